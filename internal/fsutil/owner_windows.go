@@ -1,0 +1,6 @@
+package fsutil
+
+import "io/fs"
+
+// SameOwner is true: on Windows, file sharing writes every file as the user.
+func SameOwner(_, _ fs.FileInfo) bool { return true }

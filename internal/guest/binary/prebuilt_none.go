@@ -1,0 +1,5 @@
+//go:build !prebuilt
+
+package binary
+
+func prebuilt(string) []byte { return nil }

@@ -1,0 +1,54 @@
+//go:build linux
+
+package main
+
+import (
+	"io"
+	"net"
+	"os"
+	"strconv"
+
+	"parallel-cc/internal/tunnel"
+)
+
+// examine writes its answer to w, and returns the size of it.
+func examine(w io.Writer, request tunnel.Examine) (int64, error) {
+	answer := tunnel.Examination{Files: make([]tunnel.File, len(request.Paths))}
+	for i, path := range request.Paths {
+		if info, err := os.Lstat(string(path)); err == nil {
+			answer.Files[i] = tunnel.FileOf(info)
+		}
+	}
+	if request.Confinement {
+		var err error
+		if answer.Confinement, err = readConfinement(); err != nil {
+			return 0, err
+		}
+	}
+	counted := &countingWriter{w: w}
+	err := tunnel.WriteFrame(counted, answer, tunnel.MaxFrame)
+	return counted.n, err
+}
+
+func readConfinement() (tunnel.Confinement, error) {
+	status, err := os.ReadFile("/proc/self/status")
+	if err != nil {
+		return tunnel.Confinement{}, err
+	}
+	c := tunnel.Confinement{
+		UID:             os.Getuid(),
+		NoNewPrivileges: field(string(status), "NoNewPrivs:") == "1",
+		Seccomp:         field(string(status), "Seccomp:") == "2",
+	}
+	if c.Capabilities, err = strconv.ParseUint(field(string(status), "CapBnd:"), 16, 64); err != nil {
+		return c, err
+	}
+	c.Memory, c.CPUs, c.Pids = readLimits()
+	interfaces, err := net.Interfaces()
+	for _, i := range interfaces {
+		if i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 {
+			c.Interfaces = append(c.Interfaces, i.Name)
+		}
+	}
+	return c, err
+}

@@ -1,0 +1,105 @@
+//go:build linux
+
+package main
+
+import (
+	"os"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"parallel-cc/internal/tunnel"
+)
+
+// execute runs one command to its end, and leaves none of its processes.
+func (s *server) execute(call *tunnel.Call) (tunnel.Done, error) {
+	spec := *call.Request.Exec
+	spec.Env, spec.DefaultEnv = commandEnv(spec), nil
+	files, err := openFiles(spec)
+	if err != nil {
+		return tunnel.Done{}, err
+	}
+	defer files.close()
+
+	before := readLimitEvents()
+	p, err := s.start(spec, files.child)
+	files.closeChild()
+	if err != nil {
+		return tunnel.Done{}, err
+	}
+	outputs := startOutputs(call, files)
+	go files.feed(call.Pipes[0]) // ends when the call closes
+
+	var finished atomic.Bool // from then on, the pid may be someone else's
+	defer finished.Store(true)
+	go func() { // ends when the call closes
+		obey(call, p, files, &finished)
+		if !finished.Load() {
+			p.killTree()
+			call.Close()
+		}
+	}()
+
+	stopClock := enforceTimeout(p, spec)
+	status, err := p.wait(func() { _ = call.SendEvent(tunnel.Event{Stopped: true}) })
+	timedOut := stopClock()
+	if err != nil {
+		p.killTree()
+		return tunnel.Done{}, err
+	}
+	exit := describeExit(status, before, readLimitEvents())
+	exit.TimedOut = timedOut
+	_ = call.SendEvent(tunnel.Event{Exit: &exit})
+
+	outputs.linger()
+	p.killTree()
+	return outputs.drain(), nil
+}
+
+func commandEnv(spec tunnel.Exec) []tunnel.Raw {
+	defaults := append([]string{"PATH=" + defaultPath}, tunnel.Convert[string](spec.DefaultEnv)...)
+	return tunnel.Convert[tunnel.Raw](mergeEnv(defaults, os.Environ(), tunnel.Convert[string](spec.Env)))
+}
+
+// obey carries out the host's messages until it closes the call or is gone.
+func obey(call *tunnel.Call, p *process, files *commandFiles, finished *atomic.Bool) {
+	for {
+		control, err := call.NextControl()
+		switch {
+		case err != nil || finished.Load():
+			return
+		case control.Resize != nil:
+			files.resize(*control.Resize)
+		case control.Signal != 0:
+			p.signal(unix.Signal(control.Signal))
+		}
+	}
+}
+
+// enforceTimeout works here, and not on the host, so that it holds while the
+// host is stopped. stop reports whether the time ran out.
+func enforceTimeout(p *process, spec tunnel.Exec) (stop func() bool) {
+	if spec.Timeout <= 0 {
+		return func() bool { return false }
+	}
+	term := time.AfterFunc(spec.Timeout, func() { p.signal(unix.SIGTERM) })
+	kill := time.AfterFunc(spec.Timeout+spec.Grace, p.killTree)
+	return func() bool {
+		kill.Stop()
+		return !term.Stop()
+	}
+}
+
+func describeExit(status unix.WaitStatus, before, after limitEvents) tunnel.Exit {
+	exit := tunnel.Exit{
+		Code:          status.ExitStatus(),
+		OOMKilled:     after.oomKills > before.oomKills,
+		PidsExhausted: after.refusedForks > before.refusedForks,
+	}
+	if status.Signaled() {
+		exit.Signal = tunnel.Signal(status.Signal())
+		exit.Code = exit.Signal.ExitCode()
+	}
+	return exit
+}

@@ -1,0 +1,144 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"parallel-cc/internal/tunnel"
+)
+
+// All of init's I/O on pipes and sockets is non-blocking, so it needs threads
+// only for its one processor and for calls that wait on a disk.
+const initSpareThreads = 4
+
+// server holds what the tunnels of one sandbox share.
+type server struct {
+	self   string // path of this program
+	reaper *reaper
+}
+
+func runInit(socket string, keep bool) error {
+	runtime.GOMAXPROCS(1)
+	// The image's variables are meant for the workload's runtime, not for ours.
+	debug.SetGCPercent(100)
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	s := &server{self: self, reaper: startReaper()}
+	if err := survive(initSpareThreads); err != nil {
+		return err
+	}
+	listener, err := net.ListenUnix("unix", socketAddress(socket))
+	if err != nil {
+		return err
+	}
+	if keep {
+		return s.acceptRelays(listener)
+	}
+	go func() { _ = s.acceptRelays(listener) }() // ends with the process
+	return s.serve(newStdio())
+}
+
+// socketAddress is abstract, so the workload has no file that it could delete.
+func socketAddress(name string) *net.UnixAddr {
+	return &net.UnixAddr{Net: "unix", Name: "@" + name}
+}
+
+func (s *server) acceptRelays(listener *net.UnixListener) error {
+	for {
+		conn, err := listener.AcceptUnix()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return err
+		case err != nil:
+			time.Sleep(50 * time.Millisecond) // out of memory or descriptors, for now
+		case !fromThisSandbox(conn):
+			_ = conn.Close()
+		default:
+			go func() { _ = s.serve(conn) }() // ends with the relay
+		}
+	}
+}
+
+// fromThisSandbox matters on the host's network, where every process of the
+// machine can reach an abstract socket. Those outside our namespace have no pid.
+func fromThisSandbox(conn *net.UnixConn) bool {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return false
+	}
+	inside := false
+	_ = raw.Control(func(fd uintptr) {
+		peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+		inside = err == nil && peer.Pid != 0 && int(peer.Uid) == os.Getuid()
+	})
+	return inside
+}
+
+// serve answers the calls of one tunnel, and returns when the tunnel and its
+// processes are gone.
+func (s *server) serve(conn io.ReadWriteCloser) error {
+	t, err := tunnel.Guest(conn)
+	if err != nil {
+		return fmt.Errorf("open the tunnel: %w", err)
+	}
+	var calls sync.WaitGroup
+	for {
+		call, err := t.Accept()
+		if err != nil {
+			break
+		}
+		calls.Go(func() { s.answer(call) })
+	}
+	if _, first := conn.(stdio); first && os.Getpid() == 1 {
+		return nil // our exit ends every process, and sooner than we could
+	}
+	_ = t.Close()
+	calls.Wait()
+	return nil
+}
+
+func (s *server) answer(call *tunnel.Call) {
+	defer call.Close()
+	var done tunnel.Done
+	var err error
+	switch request := call.Request; {
+	case request.Exec != nil:
+		done, err = s.execute(call)
+	case request.Upload != nil:
+		err = unpack(call.Pipes[0], string(request.Upload.Path))
+	case request.Download != nil:
+		done.Sent[0], err = pack(call.Pipes[0], string(request.Download.Path))
+	case request.Examine != nil:
+		done.Sent[0], err = examine(call.Pipes[0], *request.Examine)
+	default:
+		err = errors.New("the guest does not know this request")
+	}
+	last := tunnel.Event{Done: &done}
+	if err != nil {
+		last = tunnel.Event{Failure: asFailure(err)}
+	}
+	_ = call.SendEvent(last) // fails only if nobody is left to tell
+}
+
+func asFailure(err error) *tunnel.Failure {
+	failure, ok := errors.AsType[*tunnel.Failure](err)
+	if !ok {
+		failure = &tunnel.Failure{Reason: tunnel.Other, Message: err.Error()}
+	}
+	// A message may quote an argument of any length, and must fit in a frame.
+	failure.Message = failure.Message[:min(len(failure.Message), 4096)]
+	return failure
+}

@@ -1,0 +1,211 @@
+package tunnel
+
+import (
+	"encoding/base64"
+	"io/fs"
+	"time"
+)
+
+// Raw is a string of arbitrary bytes. Arguments, variables and paths need not
+// be UTF-8, and plain JSON strings would corrupt them.
+type Raw string
+
+// MarshalText implements encoding.TextMarshaler.
+func (r Raw) MarshalText() ([]byte, error) {
+	return base64.StdEncoding.AppendEncode(nil, []byte(r)), nil
+}
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (r *Raw) UnmarshalText(text []byte) error {
+	decoded, err := base64.StdEncoding.AppendDecode(nil, text)
+	*r = Raw(decoded)
+	return err
+}
+
+// Convert changes a list between string and Raw.
+func Convert[To, From ~string](list []From) []To {
+	converted := make([]To, len(list))
+	for i, s := range list {
+		converted[i] = To(s)
+	}
+	return converted
+}
+
+// Request opens a call. Exactly one field is set.
+type Request struct {
+	// Exec has two pipes: stdin with stdout, and stderr.
+	Exec *Exec `json:"exec,omitempty"`
+	// Upload unpacks the tar archive on its pipe into a directory.
+	Upload *Transfer `json:"upload,omitempty"`
+	// Download writes a file or directory to its pipe as a tar archive.
+	Download *Transfer `json:"download,omitempty"`
+	// Examine writes an Examination to its pipe, as one frame.
+	Examine *Examine `json:"examine,omitempty"`
+}
+
+func (r Request) pipes() int {
+	if r.Exec != nil {
+		return 2
+	}
+	return 1
+}
+
+// Exec describes a command.
+type Exec struct {
+	// Args is the program and its arguments. Empty means the image's best shell.
+	Args []Raw `json:"args"`
+	// Env overrides the image's variables; DefaultEnv only fills their gaps.
+	Env        []Raw `json:"env,omitempty"`
+	DefaultEnv []Raw `json:"defaultEnv,omitempty"`
+	Dir        Raw   `json:"dir,omitempty"`
+	Umask      int   `json:"umask"`
+	// Terminal, if set, puts stdin and stdout on a pseudo-terminal.
+	Terminal *Terminal `json:"terminal,omitempty"`
+	// MergeStderr gives stderr the same file as stdout, which keeps their order.
+	MergeStderr bool `json:"mergeStderr,omitempty"`
+	// After Timeout the command gets TERM, and after a further Grace, KILL.
+	Timeout time.Duration `json:"timeout,omitempty"`
+	Grace   time.Duration `json:"grace,omitempty"`
+}
+
+// Terminal describes a pseudo-terminal.
+type Terminal struct {
+	Size Size `json:"size"`
+	// Echo is off when the input is data rather than typing.
+	Echo bool `json:"echo,omitempty"`
+}
+
+// Size is the size of a terminal in characters.
+type Size struct {
+	Rows uint16 `json:"rows"`
+	Cols uint16 `json:"cols"`
+}
+
+// Transfer names the path inside the sandbox that a transfer works on.
+type Transfer struct {
+	Path Raw `json:"path"`
+}
+
+// Examine asks the guest what the sandbox is really like.
+type Examine struct {
+	Paths []Raw `json:"paths,omitempty"`
+	// Confinement asks for that part of the answer too.
+	Confinement bool `json:"confinement,omitempty"`
+}
+
+// Examination answers Examine.
+type Examination struct {
+	// Files describes each path, and is zero for a missing one.
+	Files       []File      `json:"files"`
+	Confinement Confinement `json:"confinement"`
+}
+
+// File is what survives of a file's attributes on any shared file system.
+type File struct {
+	Modified int64 `json:"modified"` // Unix seconds
+	Size     int64 `json:"size"`     // of a regular file
+}
+
+// FileOf describes a file the same way on either side.
+func FileOf(info fs.FileInfo) File {
+	file := File{Modified: info.ModTime().Unix()}
+	if info.Mode().IsRegular() {
+		file.Size = info.Size()
+	}
+	return file
+}
+
+// Confinement is what the kernel says of the guest. A limit of zero is none,
+// or one that cannot be seen from inside.
+type Confinement struct {
+	UID             int      `json:"uid"`
+	Capabilities    uint64   `json:"capabilities"` // the bounding set
+	NoNewPrivileges bool     `json:"noNewPrivileges"`
+	Seccomp         bool     `json:"seccomp"`
+	Interfaces      []string `json:"interfaces"` // those that are up, loopback aside
+	Memory          int64    `json:"memory"`
+	CPUs            float64  `json:"cpus"`
+	Pids            int64    `json:"pids"`
+}
+
+// Signal is a signal by its Linux number, whatever the host's system.
+type Signal int
+
+// The signals that the host sends or interprets.
+const (
+	SIGHUP  Signal = 1
+	SIGINT  Signal = 2
+	SIGQUIT Signal = 3
+	SIGKILL Signal = 9
+	SIGUSR1 Signal = 10
+	SIGUSR2 Signal = 12
+	SIGPIPE Signal = 13
+	SIGTERM Signal = 15
+	SIGCONT Signal = 18
+	SIGTSTP Signal = 20
+
+	maxSignal Signal = 64
+)
+
+// ExitCode is the status that a shell reports for a process killed by s.
+func (s Signal) ExitCode() int { return 128 + int(s) }
+
+// Control is what the host sends during a command. Exactly one field is set.
+type Control struct {
+	Signal Signal `json:"signal,omitempty"`
+	Resize *Size  `json:"resize,omitempty"`
+}
+
+// Event is what the guest sends during a call. Exactly one field is set, and
+// the last event is Done or Failure.
+type Event struct {
+	Stopped bool     `json:"stopped,omitempty"`
+	Exit    *Exit    `json:"exit,omitempty"`
+	Done    *Done    `json:"done,omitempty"`
+	Failure *Failure `json:"failure,omitempty"`
+}
+
+// Exit says how a command ended. Its output may still be on the way.
+type Exit struct {
+	Code     int    `json:"code"`
+	Signal   Signal `json:"signal,omitempty"`
+	TimedOut bool   `json:"timedOut,omitempty"`
+	// OOMKilled reports that the memory limit killed a process meanwhile.
+	OOMKilled bool `json:"oomKilled,omitempty"`
+	// PidsExhausted reports that the process limit refused a fork meanwhile.
+	PidsExhausted bool `json:"pidsExhausted,omitempty"`
+}
+
+// Valid reports whether a process could have ended this way. An exit code of
+// 256, say, would otherwise reach the user's shell as success.
+func (e Exit) Valid() bool {
+	if e.Signal != 0 {
+		return e.Signal > 0 && e.Signal <= maxSignal && e.Code == e.Signal.ExitCode()
+	}
+	return e.Code >= 0 && e.Code <= 255
+}
+
+// Done ends a successful call. A pipe reads as ended when the tunnel breaks
+// too, so only these counts prove that everything arrived.
+type Done struct {
+	Sent [2]int64 `json:"sent"`
+}
+
+// Reason classifies a Failure.
+type Reason string
+
+// The reasons that the host tells apart.
+const (
+	NotFound      Reason = "not-found"
+	NotExecutable Reason = "not-executable"
+	BadDirectory  Reason = "bad-directory"
+	Other         Reason = "other"
+)
+
+// Failure ends a call that the guest could not carry out.
+type Failure struct {
+	Reason  Reason `json:"reason"`
+	Message string `json:"message"`
+}
+
+func (f *Failure) Error() string { return f.Message }
