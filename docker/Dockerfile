@@ -1,0 +1,29 @@
+# The default sandbox image. parallel-cc embeds this file, and builds it on
+# first use. The base must be Debian or Ubuntu, with Node and npm.
+ARG BASE_IMAGE=node:lts-slim
+FROM ${BASE_IMAGE}
+
+# en_US is generated because a sandbox takes the host's locale.
+RUN apt-get update \
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+      build-essential ca-certificates curl git less locales ncurses-term \
+      openssh-client procps python3 python3-pip python3-venv \
+ && localedef -i en_US -f UTF-8 en_US.UTF-8 \
+ && rm -rf /var/lib/apt/lists/*
+
+ARG CLAUDE_CODE_VERSION=latest
+RUN npm install --global "@anthropic-ai/claude-code@${CLAUDE_CODE_VERSION}" \
+ && npm cache clean --force \
+ && claude --version
+
+# No user is built in. Any uid can write these, and installs go to its HOME.
+RUN install -d -m 1777 /home/sandbox /workspace
+ENV HOME=/home/sandbox \
+    PATH=/home/sandbox/.local/bin:${PATH} \
+    NPM_CONFIG_PREFIX=/home/sandbox/.local \
+    PIP_BREAK_SYSTEM_PACKAGES=1 \
+    DISABLE_AUTOUPDATER=1 \
+    LANG=C.UTF-8
+
+WORKDIR /workspace
+CMD ["bash"]

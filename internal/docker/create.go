@@ -1,0 +1,168 @@
+package docker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	cerrdefs "github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+)
+
+// Create implements provider.Provider.
+func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Instance, error) {
+	p.remember(spec.ID, &made{keep: spec.Keep})
+	if err := p.labels().check(spec.Labels); err != nil {
+		return provider.Instance{}, err
+	}
+	e, err := p.reach(ctx, spec.ID)
+	if err != nil {
+		return provider.Instance{}, err
+	}
+	b, err := p.draft(ctx, e, spec)
+	if err != nil {
+		return provider.Instance{}, err
+	}
+	config, host := b.containerConfig()
+	handle, err := p.createContainer(ctx, e, spec.ID, config, host)
+	if err != nil {
+		return provider.Instance{}, fmt.Errorf("create the container: %w", explainCreate(err))
+	}
+	applied := provider.Applied{User: b.user.String(), Limits: b.limits, Cache: b.usesCache()}
+	return provider.Instance{ID: spec.ID, Handle: handle, State: provider.Created, Applied: applied}, nil
+}
+
+// draft makes every choice. What can be refused is, before anything slow.
+func (p *Provider) draft(ctx context.Context, e *engine, spec provider.Spec) (b blueprint, err error) {
+	b = blueprint{spec: spec, labels: p.labels()}
+	if b.traits, err = e.traits(ctx); err != nil {
+		return b, err
+	}
+	if err := b.traits.checkRuntime(spec.Runtime); err != nil {
+		return b, err
+	}
+	var warning string
+	if b.limits, warning, err = b.traits.fit(spec.Limits); err != nil {
+		return b, err
+	}
+	if warning != "" {
+		e.log.Warnf("%s", warning)
+	}
+	if b.network, err = p.resolveNetwork(ctx, e, spec.Network); err != nil {
+		return b, err
+	}
+	image, err := p.ensureImage(ctx, e, spec.Image, spec.Pull)
+	if err != nil {
+		return b, err
+	}
+	guest, err := p.options.Guests.Path(ctx, image.arch)
+	if err != nil {
+		return b, err
+	}
+	found, err := p.surveyImage(ctx, e, spec, image.id)
+	if err != nil {
+		return b, err
+	}
+	b.imageEnv, b.lacksTmp = image.env, found.LacksTmp
+	return b, p.furnish(e, &b, guest, found.Accounts)
+}
+
+// furnish settles the user, and the files that the container is given.
+func (p *Provider) furnish(e *engine, b *blueprint, guest string, image accounts) (err error) {
+	if b.user, err = resolveUser(b.spec.User, b.traits.hostIdentity(e.machine), image); err != nil {
+		return err
+	}
+	hostName := ""
+	if b.user.isHost {
+		hostName = e.machine.Username()
+		if i := slices.IndexFunc(b.spec.Mounts, isWorkspace); i >= 0 && !b.traits.rootless {
+			b.groups = sharedGroups(b.spec.Mounts[i].Source)
+		}
+	}
+	var users accounts
+	users, b.userName = image.including(b.user, hostName)
+	support, err := p.supportFiles(guest, users)
+	if err != nil {
+		return err
+	}
+	// Root keeps the image's own files, which useradd and apt must be able to replace.
+	_, rootEntry, _ := image.Passwd.find("0")
+	mounts, err := b.hostMounts(support, b.user.uid != 0 || rootEntry == nil, e.engineSockets())
+	if err != nil {
+		return err
+	}
+	b.mounts, err = b.traits.binds(e.machine.OS, mounts)
+	return err
+}
+
+func isWorkspace(m provider.Mount) bool { return m.Target == provider.WorkspaceDir }
+
+func (t traits) checkRuntime(name string) error {
+	switch {
+	case name == "":
+		return nil
+	case t.podman:
+		return hint.New("Podman ignores a runtime that is chosen for one container", "leave out --runtime, and set runtime in containers.conf")
+	case !slices.Contains(t.runtimes, name) && !strings.HasPrefix(name, "io.containerd."):
+		return hint.New(fmt.Sprintf("the engine has no runtime %q", name), "choose one of: "+strings.Join(t.runtimes, ", "))
+	}
+	return nil
+}
+
+func explainCreate(err error) error {
+	if _, path, ok := strings.Cut(err.Error(), "bind source path does not exist: "); ok {
+		return cannotSee("it has no " + path)
+	}
+	return err
+}
+
+// createContainer returns the container's id.
+func (p *Provider) createContainer(ctx context.Context, e *engine, id provider.ID, config *container.Config, host *container.HostConfig) (string, error) {
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
+	// The engine finishes a create that we walk away from, perhaps after our
+	// clean-up has looked. So an interrupt waits a little for the answer.
+	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(3*time.Second, cancel) })()
+
+	p.recall(id).requested.Store(true)
+	sent := 0
+	created, err := ask(patient, e, func(ctx context.Context) (container.CreateResponse, error) {
+		sent++
+		return e.ContainerCreate(ctx, config, host, nil, nil, containerName(id))
+	})
+	for _, warning := range created.Warnings {
+		e.log.Debugf("the engine warns: %s", warning)
+	}
+	// Podman reports a name in use as an internal error.
+	if errors.Is(err, errTimeout) || (sent > 1 && (cerrdefs.IsConflict(err) || cerrdefs.IsInternal(err))) {
+		if handle := p.adopt(ctx, e, id); handle != "" {
+			return handle, nil
+		}
+	}
+	return created.ID, cmp.Or(context.Cause(ctx), err)
+}
+
+// adopt looks for the container of a create whose answer was lost.
+func (p *Provider) adopt(ctx context.Context, e *engine, id provider.ID) string {
+	ctx, cancel := context.WithTimeout(ctx, min(e.timeout, 10*time.Second))
+	defer cancel()
+	for {
+		if found, _ := p.list(ctx, e, withLabel(p.labels().session(), string(id))); len(found) > 0 {
+			e.log.Debugf("adopted the container whose create went unanswered")
+			return found[0].Handle
+		}
+		if !sleep(ctx, backoff) {
+			return ""
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+
+	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/api/types/container"
+
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+)
+
+// detachKeys replaces Ctrl-P Ctrl-Q, which Podman obeys even without a
+// terminal. It cannot be turned off, so it is made impossible to hit.
+const detachKeys = "ctrl-^,ctrl-_,ctrl-],ctrl-^,ctrl-@,ctrl-_,ctrl-^,ctrl-],ctrl-@,ctrl-^,ctrl-_,ctrl-]"
+
+// attachment follows a container that lives as long as our stream to it.
+type attachment struct {
+	stream *stream
+	// gone is closed when the wait for the container's removal has ended.
+	gone    chan struct{}
+	removed atomic.Bool
+	cancel  context.CancelFunc
+}
+
+// Dial implements provider.Provider.
+func (p *Provider) Dial(ctx context.Context, id provider.ID) (io.ReadWriteCloser, error) {
+	e, err := p.reach(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	name := containerName(id)
+	if m := p.recall(id); m != nil && !m.keep && !m.dialled.Swap(true) {
+		a, err := e.attach(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		m.attachment.Store(a)
+		return a.stream, nil
+	}
+	if err := p.startIfKept(ctx, e, id); err != nil {
+		return nil, err
+	}
+	return e.relay(ctx, name)
+}
+
+func (p *Provider) startIfKept(ctx context.Context, e *engine, id provider.ID) error {
+	found, err := e.inspect(ctx, id)
+	switch {
+	case err != nil || found.State.Running:
+		return err
+	case found.Config.Labels[p.labels().keep()] == "":
+		return errors.New("the sandbox is not running, and only its owner can start it")
+	}
+	return e.start(ctx, containerName(id))
+}
+
+// attach starts a container with its stdio as the stream. Attaching comes
+// first, or the start of the output would be lost.
+func (e *engine) attach(ctx context.Context, name string) (*attachment, error) {
+	s, err := e.hijack(ctx, func(ctx context.Context) (types.HijackedResponse, error) {
+		return e.ContainerAttach(ctx, name, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true, DetachKeys: detachKeys})
+	})
+	if err != nil {
+		return nil, fmt.Errorf("attach to the container: %w", err)
+	}
+	if err := e.start(ctx, name); err != nil {
+		_ = s.Close()
+		return nil, err
+	}
+	waiting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	a := &attachment{stream: s, gone: make(chan struct{}), cancel: cancel}
+	go func() { // ends with the container, or at Destroy
+		defer close(a.gone)
+		a.removed.Store(e.awaitRemoval(waiting, name) == nil)
+	}()
+	return a, nil
+}
+
+func (e *engine) start(ctx context.Context, name string) error {
+	err := e.call(ctx, func(ctx context.Context) error { return e.ContainerStart(ctx, name, container.StartOptions{}) })
+	switch {
+	case err == nil:
+		return nil
+	case strings.Contains(err.Error(), "Mounts denied"), strings.Contains(err.Error(), guestPath+": no such file"):
+		return cannotSee(err.Error())
+	case strings.Contains(err.Error(), guestPath) && strings.Contains(err.Error(), "permission denied"):
+		err = hint.With(err, "the state directory may be on a noexec file system; set PARALLEL_CC_HOME to a directory elsewhere")
+	}
+	return fmt.Errorf("start the container: %w", err)
+}
+
+// relay opens a further stream to a running container's guest.
+func (e *engine) relay(ctx context.Context, name string) (io.ReadWriteCloser, error) {
+	s, err := e.hijack(ctx, func(ctx context.Context) (types.HijackedResponse, error) {
+		created, err := e.ContainerExecCreate(ctx, name, container.ExecOptions{
+			Cmd: []string{guestPath, "relay", name}, AttachStdin: true, AttachStdout: true, AttachStderr: true, DetachKeys: detachKeys,
+		})
+		if err != nil {
+			return types.HijackedResponse{}, err
+		}
+		return e.ContainerExecAttach(ctx, created.ID, container.ExecAttachOptions{})
+	})
+	if err != nil {
+		return nil, fmt.Errorf("enter the container: %w", err)
+	}
+	return s, nil
+}
+
+// hijack works around the SDK, which stops heeding its context once it has dialled.
+func (e *engine) hijack(ctx context.Context, request func(context.Context) (types.HijackedResponse, error)) (*stream, error) {
+	return ask(ctx, e, func(ctx context.Context) (*stream, error) {
+		type answer struct {
+			response types.HijackedResponse
+			err      error
+		}
+		answered := make(chan answer)
+		go func() { // ends when the engine answers or hangs up
+			response, err := request(ctx)
+			select {
+			case answered <- answer{response, err}:
+			case <-ctx.Done():
+				if err == nil {
+					response.Close()
+				}
+			}
+		}()
+		select {
+		case a := <-answered:
+			if a.err != nil {
+				return nil, a.err
+			}
+			return newStream(a.response.Conn), nil
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	})
+}

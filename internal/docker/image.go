@@ -1,0 +1,94 @@
+package docker
+
+import (
+	"context"
+	"fmt"
+
+	cerrdefs "github.com/containerd/errdefs"
+	"github.com/distribution/reference"
+	"github.com/docker/docker/api/types/image"
+
+	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+)
+
+// imageInfo is what an image says of itself.
+type imageInfo struct {
+	id, arch string
+	env      []string
+}
+
+// findImage reports false for an image that the engine does not have.
+func (e *engine) findImage(ctx context.Context, name string) (imageInfo, bool, error) {
+	if _, err := reference.ParseAnyReference(name); err != nil {
+		return imageInfo{}, false, hint.With(fmt.Errorf("%q is not an image name: %w", name, err), "write it as [REGISTRY/]NAME[:TAG], in lower case")
+	}
+	found, err := ask(ctx, e, func(ctx context.Context) (image.InspectResponse, error) { return e.ImageInspect(ctx, name) })
+	switch {
+	case cerrdefs.IsNotFound(err):
+		return imageInfo{}, false, nil
+	case err != nil:
+		return imageInfo{}, false, err
+	case found.Os != "linux":
+		return imageInfo{}, false, hint.New(fmt.Sprintf("the image %s is for %s", name, found.Os), "use a Linux image")
+	}
+	info := imageInfo{id: found.ID, arch: goArch(found.Architecture)}
+	if found.Config != nil {
+		info.env = found.Config.Env
+	}
+	return info, true, nil
+}
+
+func isDefaultImage(name string) bool {
+	named, err := reference.ParseNormalizedNamed(name)
+	return err == nil && reference.FamiliarString(reference.TagNameOnly(named)) == provider.DefaultImage
+}
+
+// ensureImage pulls or builds an image as the policy allows.
+func (p *Provider) ensureImage(ctx context.Context, e *engine, name string, policy provider.Pull) (imageInfo, error) {
+	info, present, err := e.findImage(ctx, name)
+	switch {
+	case err != nil:
+		return info, err
+	case policy == provider.PullAlways && isDefaultImage(name):
+		return info, hint.New("--pull always: the default image is built here, and never pulled", "refresh it with `parallel-cc image build --pull --no-cache`")
+	case present && policy != provider.PullAlways:
+		return info, nil
+	case policy == provider.PullNever:
+		return info, missingImage(name)
+	case isDefaultImage(name):
+		err = p.buildOnce(ctx, e)
+	default:
+		err = e.pull(ctx, name)
+	}
+	if err == nil {
+		if info, present, err = e.findImage(ctx, name); err == nil && !present {
+			err = fmt.Errorf("the engine reported success, but does not have the image %s", name)
+		}
+	}
+	return info, err
+}
+
+func missingImage(name string) error {
+	remedy := "use --pull missing, or run `docker pull " + name + "`"
+	if isDefaultImage(name) {
+		remedy = "run `parallel-cc image build`"
+	}
+	return hint.New(fmt.Sprintf("the engine does not have the image %s, and --pull is never", name), remedy)
+}
+
+// buildOnce lets runs that start together share one build.
+func (p *Provider) buildOnce(ctx context.Context, e *engine) error {
+	e.log.Infof("building the default image %s, which takes a few minutes, once; --image picks another", provider.DefaultImage)
+	unlock, err := fsutil.Lock(ctx, p.lockFile("build"))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if _, present, err := e.findImage(ctx, provider.DefaultImage); present || err != nil {
+		return err
+	}
+	_, err = p.BuildImage(ctx, provider.Build{Tag: provider.DefaultImage})
+	return err
+}

@@ -1,0 +1,57 @@
+package docker
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"runtime"
+	"strconv"
+)
+
+// Machine is what the back end needs to know of the computer it runs on.
+type Machine struct {
+	OS       string // as GOOS names it
+	Home     string
+	UID, GID int
+	// Root is where system-wide sockets are looked for.
+	Root   string
+	Getenv func(string) string
+	// Installed reports whether a program is on PATH.
+	Installed func(program string) bool
+	// Username is called only when a passwd file must be written.
+	Username func() string
+}
+
+// ThisMachine describes the real one.
+func ThisMachine() Machine {
+	home, _ := os.UserHomeDir()
+	m := Machine{
+		OS: runtime.GOOS, Home: home, UID: os.Getuid(), GID: os.Getgid(), Root: "/", Getenv: os.Getenv,
+		Installed: func(program string) bool {
+			_, err := exec.LookPath(program)
+			return err == nil
+		},
+		Username: func() string {
+			if u, err := user.Current(); err == nil {
+				return u.Username
+			}
+			return ""
+		},
+	}
+	if m.UID < 0 { // Windows has no uid, and its file sharing accepts any
+		m.UID, m.GID = 1000, 1000
+	}
+	return m
+}
+
+func (m Machine) inWSL() bool { return m.OS == "linux" && m.Getenv("WSL_DISTRO_NAME") != "" }
+
+func (m Machine) configDir() string {
+	return cmp.Or(m.Getenv("DOCKER_CONFIG"), filepath.Join(m.Home, ".docker"))
+}
+
+func (m Machine) runtimeDir() string {
+	return cmp.Or(m.Getenv("XDG_RUNTIME_DIR"), filepath.Join(m.Root, "run/user", strconv.Itoa(m.UID)))
+}

@@ -1,0 +1,118 @@
+package docker
+
+import (
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/docker/docker/api/types/mount"
+
+	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+)
+
+// hostMounts lists every host path that the container gets. support is the
+// directory that holds the guest and the files of /etc.
+func (b blueprint) hostMounts(support string, ownAccounts bool, sockets []string) ([]provider.Mount, error) {
+	var mounts []provider.Mount
+	for _, m := range b.spec.Mounts {
+		if m.Source == "" {
+			mounts = append(mounts, provider.Mount{Source: filepath.Join(support, emptyDir), Target: m.Target})
+			continue
+		}
+		mounts = append(mounts, m)
+		for _, socket := range sockets {
+			relative, ok := fsutil.Within(m.Source, socket)
+			if ok && m.Target != provider.WorkspaceDir && !strings.HasPrefix(m.Target, provider.WorkspaceDir+"/") || ok && relative == "." {
+				return nil, hint.New(
+					fmt.Sprintf("--mount: %s would let the sandbox reach an engine's socket, and so leave the sandbox", m.Source),
+					"mount something that does not hold "+socket)
+			}
+			if ok {
+				mounts = append(mounts, provider.Mount{Source: filepath.Join(support, emptyFile), Target: path.Join(m.Target, relative)})
+			}
+		}
+	}
+	mounts = append(mounts, provider.Mount{Source: support, Target: supportDir})
+	if b.network == provider.NetworkNone {
+		mounts = append(mounts, provider.Mount{Source: filepath.Join(support, "hosts"), Target: "/etc/hosts"})
+	}
+	if ownAccounts {
+		mounts = append(mounts,
+			provider.Mount{Source: filepath.Join(support, "passwd"), Target: "/etc/passwd"},
+			provider.Mount{Source: filepath.Join(support, "group"), Target: "/etc/group"})
+	}
+	if b.usesCache() {
+		mounts = append(mounts, provider.Mount{Source: b.spec.Cache, Target: provider.CacheDir, Writable: true})
+	}
+	return mounts, nil
+}
+
+func (b blueprint) usesCache() bool { return b.spec.Cache != "" && b.user.isHost }
+
+// binds translates host mounts for the engine. Of two with one target, the first stays.
+func (t traits) binds(hostOS string, mounts []provider.Mount) ([]mount.Mount, error) {
+	var binds []mount.Mount
+	for _, m := range mounts {
+		if slices.ContainsFunc(binds, func(b mount.Mount) bool { return b.Target == m.Target }) {
+			continue
+		}
+		if t.podman && strings.Contains(m.Source+m.Target, ",") {
+			return nil, hint.New(fmt.Sprintf("Podman cannot mount %s at %s, because of the comma", m.Source, m.Target), "rename the directory")
+		}
+		source, err := t.enginePath(hostOS, m.Source)
+		if err != nil {
+			return nil, err
+		}
+		// A read-only mount leaves those below it writable, unless they are left out.
+		bind := mount.Mount{Type: mount.TypeBind, Source: source, Target: m.Target, ReadOnly: !m.Writable}
+		if bind.ReadOnly && !t.podman {
+			bind.BindOptions = &mount.BindOptions{NonRecursive: true}
+		}
+		binds = append(binds, bind)
+	}
+	return binds, nil
+}
+
+// enginePath returns the engine's name for a host path. Docker Desktop and
+// Podman take Windows paths as they are; an engine inside WSL does not.
+func (t traits) enginePath(hostOS, source string) (string, error) {
+	if hostOS != "windows" || t.desktop {
+		return source, nil
+	}
+	slashed := strings.TrimPrefix(strings.ReplaceAll(source, `\`, "/"), "//?/")
+	if len(slashed) >= 2 && slashed[1] == ':' {
+		if t.podman {
+			return source, nil
+		}
+		return path.Join("/mnt", strings.ToLower(slashed[:1]), slashed[2:]), nil
+	}
+	server, share, _ := strings.Cut(strings.TrimPrefix(slashed, "//"), "/")
+	if server = strings.ToLower(server); !t.podman && (server == "wsl$" || server == "wsl.localhost") {
+		_, inside, _ := strings.Cut(share, "/") // after the distribution's name
+		return "/" + inside, nil
+	}
+	return "", cannotSee(source + " is on a network share")
+}
+
+func cannotSee(detail string) error {
+	return hint.With(fmt.Errorf("%w: %s", provider.ErrCannotSee, detail), provider.CannotSeeRemedy)
+}
+
+// engineSockets returns the sockets on this machine that lead to any engine.
+func (e *engine) engineSockets() []string {
+	containerd := endpoint{scheme: "unix", address: filepath.Join(e.machine.Root, "run/containerd/containerd.sock")}
+	var sockets []string
+	for _, at := range append(e.machine.usualEndpoints(), e.endpoint, containerd) {
+		if at.scheme != "unix" {
+			continue
+		}
+		if socket, err := fsutil.Resolve(at.address); err == nil {
+			sockets = append(sockets, socket)
+		}
+	}
+	return sockets
+}

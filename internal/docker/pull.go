@@ -1,0 +1,91 @@
+package docker
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	cerrdefs "github.com/containerd/errdefs"
+	"github.com/distribution/reference"
+	"github.com/docker/cli/cli/config"
+	"github.com/docker/cli/cli/config/configfile"
+	"github.com/docker/cli/cli/config/credentials"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/api/types/registry"
+
+	"parallel-cc/internal/hint"
+)
+
+// hubKey is the name under which `docker login` files Docker Hub.
+const hubKey = "https://index.docker.io/v1/"
+
+func (e *engine) pull(ctx context.Context, name string) error {
+	named, err := reference.ParseNormalizedNamed(name)
+	if err != nil {
+		return hint.New(fmt.Sprintf("the engine has no image with the id %s", name), "see `docker image ls`")
+	}
+	login, err := registry.EncodeAuthConfig(e.login(named))
+	if err != nil {
+		return err
+	}
+	e.log.Infof("pulling %s", name)
+	var body io.ReadCloser
+	err = e.retry(ctx, func() (err error) {
+		body, err = e.ImagePull(ctx, name, image.PullOptions{RegistryAuth: login})
+		return err
+	})
+	if err == nil {
+		defer body.Close()
+		err = followProgress(ctx, body, e.log, func(string) {})
+	}
+	if err == nil {
+		return nil
+	}
+	wrapped := fmt.Errorf("pull %s: %w", name, err)
+	if hint.Of(err) != "" || ctx.Err() != nil {
+		return wrapped
+	}
+	return hint.With(wrapped, pullRemedy(err, reference.Domain(named)))
+}
+
+// pullRemedy goes by words: engines relay a registry's errors as plain text.
+func pullRemedy(err error, domain string) string {
+	text := strings.ToLower(err.Error())
+	says := func(word string) bool { return strings.Contains(text, word) }
+	switch {
+	case says("unauthorized"), says("denied"), says("no basic auth"), says("authentication"), says("username/password"):
+		return "check the name; if the image is private, run `docker login " + domain + "`"
+	case cerrdefs.IsNotFound(err), says("manifest unknown"), says("not found"):
+		return "check the image's name and tag"
+	}
+	return "check that the engine can reach " + domain
+}
+
+// dockerConfig is the user's Docker configuration, or an empty one.
+func (e *engine) dockerConfig() *configfile.ConfigFile {
+	file, err := config.Load(e.machine.configDir())
+	if err != nil {
+		e.log.Warnf("going on without your `docker login`: %v", err)
+	}
+	if !file.ContainsAuth() {
+		file.CredentialsStore = credentials.DetectDefaultStore(file.CredentialsStore)
+	}
+	return file
+}
+
+// login returns what `docker login` stored for the image's registry, if anything.
+func (e *engine) login(named reference.Named) registry.AuthConfig {
+	key := reference.Domain(named)
+	if key == "docker.io" {
+		key = hubKey
+	}
+	stored, err := e.dockerConfig().GetAuthConfig(key)
+	if err != nil {
+		e.log.Warnf("going on without your `docker login` for %s: %v", key, err)
+	}
+	return registry.AuthConfig{
+		Username: stored.Username, Password: stored.Password, ServerAddress: key,
+		IdentityToken: stored.IdentityToken, RegistryToken: stored.RegistryToken,
+	}
+}

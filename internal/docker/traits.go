@@ -1,0 +1,94 @@
+package docker
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/docker/docker/api/types/system"
+
+	"parallel-cc/internal/hint"
+)
+
+// traits is how one engine differs from another, as far as we care.
+type traits struct {
+	version, system, arch string
+	cpus                  int
+	podman, desktop       bool
+	// wsl means that the engine runs on the kernel of WSL 2.
+	wsl                         bool
+	rootless, remapped, selinux bool
+	cgroupV2                    bool
+	enforces                    enforces
+	runtimes                    []string
+}
+
+type enforces struct{ memory, swap, cpu, pids bool }
+
+func (e *engine) traits(ctx context.Context) (traits, error) {
+	info, err := ask(ctx, e, e.Info)
+	if err != nil {
+		return traits{}, e.explainVersion(ctx, err)
+	}
+	t := traitsOf(info, e.podman)
+	if t.podman && t.rootless && t.cgroupV2 {
+		// Its Docker-style answer describes the machine, not what systemd delegates to the user.
+		own, err := getJSON[struct {
+			Host struct{ CgroupControllers []string }
+		}](ctx, e, "/v4.0.0/libpod/info")
+		if err != nil {
+			return t, err
+		}
+		has := func(name string) bool { return slices.Contains(own.Host.CgroupControllers, name) }
+		t.enforces = enforces{memory: has("memory"), swap: has("memory"), cpu: has("cpu"), pids: has("pids")}
+	}
+	return t, nil
+}
+
+func traitsOf(info system.Info, podman bool) traits {
+	option := func(name string) bool {
+		return slices.ContainsFunc(info.SecurityOptions, func(o string) bool { return strings.HasPrefix(o, "name="+name) })
+	}
+	t := traits{
+		version: info.ServerVersion, system: info.OperatingSystem, arch: goArch(info.Architecture), cpus: info.NCPU,
+		podman: podman, desktop: strings.Contains(info.OperatingSystem, "Docker Desktop"),
+		wsl:      strings.Contains(strings.ToLower(info.KernelVersion), "microsoft"),
+		rootless: option("rootless"), remapped: option("userns"), selinux: option("selinux"),
+		cgroupV2: info.CgroupVersion == "2",
+	}
+	for name := range info.Runtimes {
+		t.runtimes = append(t.runtimes, name)
+	}
+	slices.Sort(t.runtimes)
+	if info.CgroupDriver != "none" && (!t.rootless || t.cgroupV2) {
+		t.enforces = enforces{memory: info.MemoryLimit, swap: info.SwapLimit, cpu: info.CPUCfsQuota, pids: info.PidsLimit}
+	}
+	return t
+}
+
+func goArch(arch string) string {
+	switch arch {
+	case "x86_64":
+		return "amd64"
+	case "aarch64":
+		return "arm64"
+	}
+	return arch
+}
+
+// explainVersion adds the remedy when the engine and we have no API in common.
+func (e *engine) explainVersion(ctx context.Context, err error) error {
+	if !strings.Contains(err.Error(), "client version") {
+		return err
+	}
+	offered, askErr := getJSON[struct{ APIVersion, MinAPIVersion string }](ctx, e, "/version")
+	if askErr != nil {
+		return err
+	}
+	remedy := "upgrade parallel-cc, or set DOCKER_API_VERSION=" + offered.MinAPIVersion
+	if e.machine.Getenv("DOCKER_API_VERSION") != "" {
+		remedy = "unset DOCKER_API_VERSION"
+	}
+	return hint.New(fmt.Sprintf("the engine offers API %s to %s, and we asked for %s", offered.MinAPIVersion, offered.APIVersion, e.ClientVersion()), remedy)
+}

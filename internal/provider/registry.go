@@ -1,0 +1,44 @@
+package provider
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"parallel-cc/internal/hint"
+)
+
+// Auto is the provider name that leaves the choice to the registry.
+const Auto = "auto"
+
+// Registry lists the back ends, in the order that Auto prefers them. Making a
+// back end must not connect to anything.
+type Registry []Provider
+
+// Names returns the name of each back end.
+func (r Registry) Names() []string {
+	var names []string
+	for _, p := range r {
+		names = append(names, p.Name())
+	}
+	return names
+}
+
+// Choose returns the named back end. It never falls back to another.
+func (r Registry) Choose(name string) (Provider, error) {
+	for _, p := range r {
+		if name == Auto || name == p.Name() {
+			return p, nil
+		}
+	}
+	return nil, hint.New(fmt.Sprintf("there is no provider %q", name), "choose one of: "+strings.Join(r.Names(), ", "))
+}
+
+// Close closes every back end.
+func (r Registry) Close() error {
+	var errs []error
+	for _, p := range r {
+		errs = append(errs, p.Close())
+	}
+	return errors.Join(errs...)
+}
