@@ -1,0 +1,123 @@
+// Package config turns flags, variables and files into one typed, validated
+// value. A flag beats a variable, which beats the project's file, which beats
+// the user's file, which beats the default. Lists add up in that order instead.
+package config
+
+import (
+	"fmt"
+	"time"
+
+	"parallel-cc/internal/provider"
+)
+
+// Config is every setting.
+type Config struct {
+	Provider string
+	LogLevel LogLevel
+	Docker   Docker
+	Sandbox  Sandbox
+	Budget   Budget
+}
+
+// Docker is the section providers.docker.
+type Docker struct {
+	Image       string
+	BaseImage   string
+	Pull        provider.Pull
+	Network     string
+	NetworkName string
+	LabelPrefix string
+	Runtime     string
+	Limits      provider.Limits
+}
+
+// Sandbox is the section sandbox, which holds for every provider.
+type Sandbox struct {
+	// Timeout is zero for none.
+	Timeout  time.Duration
+	User     string
+	Workdir  string
+	TTY      TTY
+	ReadOnly bool
+	NoCache  bool
+	// Env is in rising order of precedence, and may repeat a name.
+	Env    []Variable
+	Mounts []provider.Mount
+	Labels []provider.Label
+}
+
+// Budget is the section budget, in US dollars. Zero is no limit.
+type Budget struct {
+	MonthlyLimit      float64
+	PerSessionDefault float64
+	E2BHourlyRate     float64
+	WarningThresholds []float64
+}
+
+// LogLevel is how much parallel-cc says of its own.
+type LogLevel string
+
+// The log levels.
+const (
+	LogError LogLevel = "error"
+	LogWarn  LogLevel = "warn"
+	LogInfo  LogLevel = "info"
+	LogDebug LogLevel = "debug"
+)
+
+// TTY says when a command gets a terminal.
+type TTY string
+
+// The values of --tty.
+const (
+	TTYAuto   TTY = "auto"
+	TTYAlways TTY = "always"
+	TTYNever  TTY = "never"
+)
+
+// Layer is a source of settings, in rising order of precedence.
+type Layer string
+
+// The layers.
+const (
+	Default     Layer = "default"
+	UserFile    Layer = "user"
+	ProjectFile Layer = "project"
+	Environment Layer = "env"
+	Flag        Layer = "flag"
+)
+
+// Origin says where a value came from.
+type Origin struct {
+	Layer Layer `json:"layer"`
+	// Name is the file, the variable or the flag.
+	Name string `json:"name,omitempty"`
+}
+
+func (o Origin) String() string {
+	if o.Name == "" {
+		return string(o.Layer)
+	}
+	return o.Name
+}
+
+// blame prefixes err with where the value of key was written.
+func (o Origin) blame(key string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case o.isFile():
+		return fmt.Errorf("%s: %s: %w", o, key, err)
+	}
+	return fmt.Errorf("%s: %w", o, err)
+}
+
+func (o Origin) isFile() bool { return o.Layer == UserFile || o.Layer == ProjectFile }
+
+// Spec returns the part of a sandbox's description that settings decide.
+func (c Config) Spec() provider.Spec {
+	return provider.Spec{
+		Image: c.Docker.Image, Pull: c.Docker.Pull, Network: c.Docker.Network, Limits: c.Docker.Limits,
+		Runtime: c.Docker.Runtime, User: c.Sandbox.User, ReadOnly: c.Sandbox.ReadOnly, Labels: c.Sandbox.Labels,
+	}
+}

@@ -1,0 +1,41 @@
+package config
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"parallel-cc/internal/hint"
+)
+
+// maxFileSize bounds a config file or an env file.
+const maxFileSize = 1 << 20
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if len(content) > maxFileSize {
+		return nil, hint.New(path+" is over the limit of 1 MiB", "check that this is the file that you mean")
+	}
+	return content, err
+}
+
+// decodeText makes a file as editors and PowerShell save it read like a clean
+// one: no byte order mark, UTF-8 and not UTF-16, and plain newlines.
+func decodeText(path string, content []byte) (string, error) {
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), content)
+	if err != nil || bytes.IndexByte(decoded, 0) >= 0 {
+		return "", hint.New(fmt.Sprintf("%s is not text: it holds NUL bytes, as UTF-16 without a byte order mark does", path), "save it as UTF-8")
+	}
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded)), nil
+}
