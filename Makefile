@@ -1,0 +1,49 @@
+PREFIX  ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+
+GO_BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false
+PREBUILT := internal/guest/binary/prebuilt
+LINT_VERSION := v2.15.0
+LINT := .tools/golangci-lint-$(LINT_VERSION)
+
+.PHONY: build install uninstall demo test test-image bench lint clean
+
+# The guests are always rebuilt: the program names them after their source.
+build:
+	GOOS=linux GOARCH=amd64 $(GO_BUILD) -ldflags='-s -w' -o $(PREBUILT)/amd64 ./internal/guest
+	GOOS=linux GOARCH=arm64 $(GO_BUILD) -ldflags='-s -w' -o $(PREBUILT)/arm64 ./internal/guest
+	$(GO_BUILD) -tags prebuilt -ldflags='-s -w -X main.version=$(VERSION)' -o bin/parallel-cc .
+
+install: build
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 bin/parallel-cc "$(DESTDIR)$(PREFIX)/bin/parallel-cc"
+	ln -sf parallel-cc "$(DESTDIR)$(PREFIX)/bin/sandbox-run"
+
+uninstall:
+	rm -f "$(DESTDIR)$(PREFIX)/bin/parallel-cc" "$(DESTDIR)$(PREFIX)/bin/sandbox-run"
+
+demo: build
+	@scripts/demo.sh
+
+test: build
+	@scripts/test.sh $(TESTFLAGS)
+
+test-image: build
+	@scripts/test-image.sh
+
+bench: build
+	@scripts/with-engine.sh go run ./internal/bench bin/parallel-cc
+
+lint: $(LINT)
+	$(LINT) run ./...
+	for system in linux darwin windows; do \
+		GOOS=$$system CGO_ENABLED=0 go build ./... && GOOS=$$system CGO_ENABLED=0 go vet ./... || exit 1; \
+	done
+	go mod tidy -diff
+
+$(LINT):
+	GOBIN="$(CURDIR)/.tools" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	mv .tools/golangci-lint $@
+
+clean:
+	rm -rf bin $(PREBUILT)

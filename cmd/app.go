@@ -1,0 +1,117 @@
+package cmd
+
+import (
+	"io/fs"
+
+	"github.com/spf13/cobra"
+
+	"parallel-cc/internal/config"
+	"parallel-cc/internal/docker"
+	"parallel-cc/internal/guest/binary"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/session"
+	"parallel-cc/internal/terminal"
+	"parallel-cc/internal/workspace"
+)
+
+// app is what the commands share.
+type app struct {
+	streams terminal.Streams
+	build   Build
+	log     *terminal.Printer
+	// json, quiet and verbose are the flags of the command that runs.
+	json, quiet, verbose bool
+}
+
+// place is where a command runs.
+type place struct {
+	store    session.Store
+	checkout workspace.Checkout
+	sources  config.Sources
+}
+
+// locate finds the state directory and the checkout.
+func (a *app) locate(command *cobra.Command, repo string) (s place, err error) {
+	if s.store, err = session.Locate(); err != nil {
+		return s, err
+	}
+	s.checkout, err = workspace.Find(config.HostPath(repo))
+	s.sources = config.Sources{StateDir: s.store.Dir, Checkout: s.checkout.Top, Providers: a.providerNames(), Flags: command.Flags()}
+	return s, err
+}
+
+// load reads the configuration, and sets how much we say.
+func (a *app) load(s place) (*config.Loaded, error) {
+	loaded, err := config.Load(s.sources)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case a.verbose, !a.quiet && loaded.LogLevel == config.LogDebug:
+		a.log.SetLevel(terminal.LevelDebug)
+	case a.quiet, loaded.LogLevel == config.LogError:
+		a.log.SetLevel(terminal.LevelError)
+	}
+	return loaded, nil
+}
+
+// registry is the one list of back ends. Guests are also looked for in shared.
+func (a *app) registry(settings config.Config, store, shared session.Store, log provider.Log) provider.Registry {
+	recipe, _ := fs.Sub(a.build.Assets, "docker") // fails only for a malformed name
+	guests := binary.Store{
+		Source: a.build.Assets, Dir: store.GuestDir(), Borrow: shared.GuestDir(),
+		Compiling: func() { log.Status("compiling the sandbox's guest, once") },
+	}
+	return provider.Registry{
+		docker.New(docker.Options{
+			Machine: docker.ThisMachine(), Dir: store.ProviderDir("docker"), Guests: guests, Log: log,
+			LabelPrefix: settings.Docker.LabelPrefix, NetworkName: settings.Docker.NetworkName,
+			BuildContext: recipe, BaseImage: settings.Docker.BaseImage,
+		}),
+	}
+}
+
+func (a *app) providerNames() []string {
+	return a.registry(config.Config{}, session.Store{}, session.Store{}, a.log).Names()
+}
+
+// withProvider calls use with the chosen back end.
+func (a *app) withProvider(s place, use func(*config.Loaded, provider.Provider) error) error {
+	loaded, err := a.load(s)
+	if err != nil {
+		return err
+	}
+	registry := a.registry(loaded.Config, s.store, s.store, a.log)
+	defer registry.Close()
+	chosen, err := registry.Choose(loaded.Provider)
+	if err != nil {
+		return err
+	}
+	return use(loaded, chosen)
+}
+
+func (a *app) addJSONFlag(command *cobra.Command) {
+	command.Flags().BoolVar(&a.json, "json", false, "print the result as one JSON document")
+}
+
+func (a *app) addOutputFlags(command *cobra.Command) {
+	a.addJSONFlag(command)
+	command.Flags().BoolVarP(&a.quiet, "quiet", "q", false, "say nothing of our own but errors")
+	command.Flags().BoolVar(&a.verbose, "verbose", false, "tell of each step on stderr")
+	command.MarkFlagsMutuallyExclusive("quiet", "verbose")
+}
+
+// addSettingFlags defines the flags of the settings, or only the named ones.
+func (a *app) addSettingFlags(command *cobra.Command, only ...string) {
+	providers := a.providerNames()
+	config.AddFlags(command.Flags(), providers, only...)
+	for name, choices := range map[string][]string{
+		"provider": config.Choices("provider", providers),
+		"pull":     config.Choices("pull", providers),
+		"tty":      config.Choices("tty", providers),
+		"network":  {provider.NetworkNone, provider.NetworkBridge, provider.NetworkHost},
+	} {
+		// It fails for a flag that this command lacks.
+		_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+	}
+}

@@ -1,0 +1,77 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/run"
+	"parallel-cc/internal/terminal"
+	"parallel-cc/internal/tunnel"
+)
+
+// passesExitCode marks a command whose exit code is that of a sandboxed one.
+// Our own failure is then 125, which such commands rarely use.
+const passesExitCode = "passes-exit-code"
+
+// reported ends a command that has said all there is to say.
+type reported struct {
+	code int
+	// interrupted and wholeJob are for terminal.DieOfInterrupt.
+	interrupted, wholeJob bool
+}
+
+func (r reported) Error() string { return fmt.Sprintf("exit code %d", r.code) }
+
+// failure is the part of every JSON document that says what went wrong.
+type failure struct {
+	Success bool   `json:"success"`
+	Error   string `json:"error,omitempty"`
+	Hint    string `json:"hint,omitempty"`
+}
+
+func failureOf(err error) failure {
+	if err == nil {
+		return failure{Success: true}
+	}
+	return failure{Error: err.Error(), Hint: hint.Of(err)}
+}
+
+// fail is the one place where an error becomes a message and an exit code.
+func (a *app) fail(command *cobra.Command, args []string, err error) int {
+	end, ok := errors.AsType[reported](err)
+	if !ok {
+		end = a.report(command, err)
+		if a.json || asksForJSON(args) {
+			_ = printJSON(a.streams.Out, failureOf(err), false) // there is nowhere left to complain
+		}
+	}
+	if end.interrupted {
+		terminal.DieOfInterrupt(end.wholeJob)
+	}
+	return end.code
+}
+
+// report prints an error of ours, and returns the end that goes with it.
+func (a *app) report(command *cobra.Command, err error) reported {
+	if interrupted, ok := errors.AsType[run.InterruptedError](err); ok {
+		a.log.Status("")
+		return reported{code: interrupted.Signal.ExitCode(), interrupted: interrupted.Signal == tunnel.SIGINT}
+	}
+	a.log.Error(err.Error(), hint.Of(err))
+	if command.Annotations[passesExitCode] != "" {
+		return reported{code: run.ExitFailure}
+	}
+	return reported{code: 1}
+}
+
+// asksForJSON is for usage errors, which stop the parser before it gets to the flag.
+func asksForJSON(args []string) bool {
+	if end := slices.Index(args, "--"); end >= 0 {
+		args = args[:end]
+	}
+	return slices.Contains(args, "--json") || slices.Contains(args, "--json=true")
+}

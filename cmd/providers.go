@@ -1,0 +1,112 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"parallel-cc/internal/config"
+	"parallel-cc/internal/doctor"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/run"
+)
+
+type providersDocument struct {
+	Success       bool            `json:"success"`
+	Default       string          `json:"default"`
+	DefaultReason string          `json:"defaultReason"`
+	Providers     []providerEntry `json:"providers"`
+}
+
+type providerEntry struct {
+	Name         string                `json:"name"`
+	Available    bool                  `json:"available"`
+	Default      bool                  `json:"default"`
+	Reason       string                `json:"reason"`
+	Hint         string                `json:"hint,omitempty"`
+	Version      string                `json:"version,omitempty"`
+	Capabilities provider.Capabilities `json:"capabilities"`
+}
+
+func newProviders(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "providers",
+		Short:   "List the back ends, and which is the default",
+		Example: "  parallel-cc providers\n  parallel-cc providers --json",
+		Args:    arguments(cobra.NoArgs),
+		RunE:    func(command *cobra.Command, _ []string) error { return a.providers(command) },
+	}
+	a.addJSONFlag(command)
+	return command
+}
+
+func (a *app) providers(command *cobra.Command) error {
+	s, err := a.locate(command, "")
+	if err != nil {
+		return err
+	}
+	loaded, err := a.load(s)
+	if err != nil {
+		return err
+	}
+	registry := a.registry(loaded.Config, s.store, s.store, a.log)
+	defer registry.Close()
+	chosen, err := registry.Choose(loaded.Provider)
+	if err != nil {
+		return err
+	}
+	document := providersDocument{Success: true, Default: chosen.Name(), DefaultReason: whyDefault(loaded)}
+	err = run.Interruptible(command.Context(), func(ctx context.Context) error {
+		for i, report := range doctor.ProbeAll(ctx, registry, loaded.Spec()) {
+			document.Providers = append(document.Providers, describeProvider(registry[i], report, registry[i] == chosen))
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return printJSON(a.streams.Out, document, true)
+	}
+	return a.printProviders(document)
+}
+
+func whyDefault(loaded *config.Loaded) string {
+	if loaded.Provider == provider.Auto {
+		return "the setting is auto, which prefers it"
+	}
+	return "set by " + loaded.Origin("defaultProvider").String()
+}
+
+func describeProvider(p provider.Provider, report provider.Report, isDefault bool) providerEntry {
+	entry := providerEntry{Name: p.Name(), Default: isDefault, Version: report.Version, Capabilities: p.Capabilities()}
+	if problem, failed := report.Problem(); failed {
+		entry.Reason, entry.Hint = problem.Detail, problem.Remedy
+	} else {
+		entry.Available, entry.Reason = true, report.Checks[0].Detail
+	}
+	if report.Version != "" {
+		entry.Capabilities.ResourceLimits = entry.Capabilities.ResourceLimits && report.EnforcesLimits
+	}
+	return entry
+}
+
+func (a *app) printProviders(document providersDocument) error {
+	rows := [][]string{{"PROVIDER", "AVAILABLE", "VERSION", "CAPABILITIES"}}
+	var notes strings.Builder
+	for _, p := range document.Providers {
+		rows = append(rows, []string{p.Name, yesNo(p.Available), cmp.Or(p.Version, "-"), strings.Join(p.Capabilities.Names(), ", ")})
+		fmt.Fprintf(&notes, "%s: %s\n", p.Name, oneLine(p.Reason))
+		if p.Hint != "" {
+			fmt.Fprintf(&notes, "  fix: %s\n", oneLine(p.Hint))
+		}
+	}
+	if err := printTable(a.streams.Out, rows); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintf(a.streams.Out, "\n%s\nThe default is %s: %s.\n", notes.String(), document.Default, oneLine(document.DefaultReason))
+	return err
+}

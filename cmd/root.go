@@ -1,0 +1,92 @@
+// Package cmd is the command line: flags in, text or JSON out, and no policy.
+package cmd
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/terminal"
+)
+
+// Build is what the program was built with.
+type Build struct {
+	Version string
+	// Assets has the layout of the module's root.
+	Assets fs.FS
+}
+
+// Execute runs the command line, program name first, and returns the exit code.
+func Execute(ctx context.Context, args []string, streams terminal.Streams, build Build) int {
+	a := &app{streams: streams, build: build, log: terminal.NewPrinter(streams.Err)}
+	program, args := strings.TrimSuffix(filepath.Base(args[0]), ".exe"), args[1:]
+	if program == runName {
+		args = slices.Insert(args, 0, runName)
+	}
+	root := newRoot(a)
+	root.SetArgs(args)
+	root.SetIn(streams.In)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.Err)
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	return a.fail(command, args, err)
+}
+
+func newRoot(a *app) *cobra.Command {
+	root := group("parallel-cc", "Run commands on your checkout inside a hardened sandbox",
+		newRun(a, runName),
+		group("sandbox", "Run sandboxes, and clean up after them", newRun(a, "run"), newPrune(a)),
+		newDoctor(a), newProviders(a), newConfig(a),
+		group("image", "Manage the default image", newImageBuild(a)),
+		newVersion(a),
+	)
+	root.Example = `  parallel-cc doctor
+  parallel-cc sandbox-run -- make test
+  parallel-cc sandbox-run --image golang:1 -- go test ./...`
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.Version = a.version()
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.Flags().BoolP("version", "V", false, "print the version")
+	root.SetFlagErrorFunc(usageError)
+	return root
+}
+
+// group makes a command that only holds others. Cobra would answer an unknown
+// one with the help and exit code 0.
+func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{
+		Use: name, Short: summary, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2,
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return command.Help()
+			}
+			err := fmt.Errorf("unknown command %q", args[0])
+			if similar := command.SuggestionsFor(args[0]); len(similar) > 0 {
+				return hint.With(err, fmt.Sprintf("did you mean `%s %s`?", command.CommandPath(), similar[0]))
+			}
+			return usageError(command, err)
+		},
+	}
+	// An unknown command says more than the unknown flags that follow it.
+	command.Flags().SetInterspersed(false)
+	command.AddCommand(commands...)
+	return command
+}
+
+func usageError(command *cobra.Command, err error) error {
+	return hint.With(err, "see `"+command.CommandPath()+" --help`")
+}
+
+// arguments adds the pointer to the help to cobra's check of the arguments.
+func arguments(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error { return usageError(command, check(command, args)) }
+}

@@ -1,0 +1,77 @@
+package cmd
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/run"
+)
+
+type planDocument struct {
+	Success      bool        `json:"success"`
+	SessionID    provider.ID `json:"sessionId"`
+	SandboxID    string      `json:"sandboxId"`
+	WorktreePath string      `json:"worktreePath"`
+	DryRun       bool        `json:"dryRun"`
+	Plan         run.Plan    `json:"plan"`
+}
+
+func (a *app) printPlan(result run.Result, checkout string) error {
+	plan := result.Plan
+	if a.json {
+		return printJSON(a.streams.Out, planDocument{true, result.Session, result.Sandbox, checkout, true, plan}, true)
+	}
+	rows := [][]string{
+		{"provider", plan.Provider},
+		{"image", plan.Image},
+		{"command", cmp.Or(quoteWords(plan.Command), "(a shell)")},
+		{"workdir", plan.Workdir},
+		{"user", plan.User},
+		{"network", plan.Network},
+		{"memory", unlessZero(plan.Memory, units.BytesSize(float64(plan.Memory)))},
+		{"cpus", unlessZero(plan.CPUs, fmt.Sprint(plan.CPUs))},
+		{"pids", unlessZero(plan.Pids, fmt.Sprint(plan.Pids))},
+		{"timeout", unlessZero(plan.Timeout, (time.Duration(plan.Timeout) * time.Millisecond).String())},
+		{"runtime", cmp.Or(plan.Runtime, "the engine's default")},
+		{"read-only", yesNo(plan.ReadOnly)},
+		{"terminal", yesNo(plan.TTY)},
+		{"cache", yesNo(plan.Cache)},
+		{"env", cmp.Or(strings.Join(plan.Env, " "), "none")},
+	}
+	for _, m := range plan.Mounts {
+		mode := "ro"
+		if m.Writable {
+			mode = "rw"
+		}
+		rows = append(rows, []string{"mount", fmt.Sprintf("%s at %s (%s)", cmp.Or(m.Source, "an empty directory"), m.Target, mode)})
+	}
+	for _, label := range plan.Labels {
+		rows = append(rows, []string{"label", label.Key + "=" + label.Value})
+	}
+	err := printTable(a.streams.Out, rows)
+	a.log.Infof("dry run: the sandbox started and was removed; nothing ran in it")
+	return err
+}
+
+func unlessZero[T int64 | float64](limit T, text string) string {
+	if limit == 0 {
+		return "unlimited"
+	}
+	return text
+}
+
+func quoteWords(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		if quoted[i] = word; word == "" || strings.ContainsAny(word, " \t\n\"'\\") {
+			quoted[i] = strconv.Quote(word)
+		}
+	}
+	return strings.Join(quoted, " ")
+}

@@ -1,0 +1,119 @@
+package doctor
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/session"
+	"parallel-cc/internal/tunnel"
+)
+
+const (
+	canaryTimeout     = 8 * time.Second
+	slowCanaryTimeout = 3 * time.Minute
+	canaryFile        = "written-inside"
+)
+
+// evidence is what a canary sandbox showed.
+type evidence struct {
+	applied provider.Applied
+	inside  tunnel.Confinement
+	// file was written inside, and mine by us, as the host sees them.
+	file, mine os.FileInfo
+}
+
+// canary starts a real sandbox, with a state directory and a checkout of its
+// own. Its guest does the looking, so the image needs no shell.
+func (d Doctor) canary(ctx context.Context, name string, report provider.Report) []provider.Check {
+	if !report.Ready {
+		return []provider.Check{{Name: "canary", Status: provider.Info, Detail: "not run, since that would fetch or build the image"}}
+	}
+	timeout := canaryTimeout
+	if report.Slow {
+		timeout = slowCanaryTimeout
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout,
+		hint.New(fmt.Sprintf("a sandbox did not start within %s", timeout), "restart the engine, or try again when it is less busy"))
+	defer cancel()
+	found, err := d.gatherEvidence(ctx, name)
+	if err != nil {
+		return []provider.Check{provider.Failed("canary", err)}
+	}
+	return found.checks(d.Config.Spec())
+}
+
+func (d Doctor) gatherEvidence(ctx context.Context, name string) (found evidence, err error) {
+	scratch, err := scratchDir(d.Store)
+	if err == nil {
+		scratch, err = fsutil.Resolve(scratch)
+	}
+	if err != nil {
+		return found, err
+	}
+	defer func() { err = errors.Join(err, fsutil.RemoveAll(scratch)) }()
+	registry := d.Providers(session.Store{Dir: scratch})
+	defer registry.Close()
+	p, err := registry.Choose(name)
+	if err != nil {
+		return found, err
+	}
+	checkout := filepath.Join(scratch, "checkout")
+	if err := os.Mkdir(checkout, 0o700); err != nil {
+		return found, err
+	}
+
+	spec := d.Config.Spec()
+	spec.ID, spec.Pull, spec.Network, spec.User = provider.NewID(), provider.PullNever, provider.NetworkNone, ""
+	spec.Mounts = []provider.Mount{{Source: checkout, Target: provider.WorkspaceDir, Writable: true}}
+	spec.Owner, _ = d.Store.Owner() // so that a sweep finds it if we are killed
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
+		defer cancel()
+		if removal := p.Destroy(ctx, spec.ID); err == nil {
+			err = removal
+		}
+	}()
+	if found, err = observe(ctx, p, spec); err != nil {
+		return found, err
+	}
+	if found.file, err = os.Stat(filepath.Join(checkout, canaryFile)); err != nil {
+		return found, hint.With(fmt.Errorf("%w: what a sandbox wrote did not arrive here", provider.ErrCannotSee), provider.CannotSeeRemedy)
+	}
+	found.mine, err = os.Stat(checkout)
+	return found, err
+}
+
+func observe(ctx context.Context, p provider.Provider, spec provider.Spec) (evidence, error) {
+	instance, err := p.Create(ctx, spec)
+	if err != nil {
+		return evidence{}, err
+	}
+	box, err := sandbox.Connect(ctx, p, spec.ID)
+	if err != nil {
+		return evidence{}, err
+	}
+	defer box.Close()
+	answer, err := box.Examine(ctx, tunnel.Examine{Confinement: true})
+	if err != nil {
+		return evidence{}, err
+	}
+	var archive bytes.Buffer
+	files := tar.NewWriter(&archive)
+	if err := errors.Join(files.WriteHeader(&tar.Header{Name: canaryFile, Mode: 0o600, ModTime: time.Now()}), files.Close()); err != nil {
+		return evidence{}, err
+	}
+	if err := box.Upload(ctx, provider.WorkspaceDir, &archive); err != nil {
+		return evidence{}, hint.With(fmt.Errorf("a sandbox cannot write to its checkout: %w", err), ownershipRemedy)
+	}
+	return evidence{applied: instance.Applied, inside: answer.Confinement}, nil
+}

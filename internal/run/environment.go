@@ -1,0 +1,74 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/tunnel"
+)
+
+// environment returns the host's terminal and locale, then what the user named.
+func (r *run) environment() []string {
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return !describesTerminalOrLocale(name)
+	})
+	for _, variable := range r.Config.Sandbox.Env {
+		if entry, ok := variable.Resolve(); ok {
+			env = append(env, entry)
+		} else {
+			r.Log.Debugf("a variable that was named is not set here, and is left out")
+		}
+	}
+	return env
+}
+
+// describesTerminalOrLocale lists each LC_ name, because people use that prefix
+// to carry other things, secrets too, past sshd.
+func describesTerminalOrLocale(name string) bool {
+	switch name {
+	case "TERM", "COLORTERM", "NO_COLOR", "LANG", "LANGUAGE",
+		"LC_ALL", "LC_ADDRESS", "LC_COLLATE", "LC_CTYPE", "LC_IDENTIFICATION", "LC_MEASUREMENT", "LC_MESSAGES",
+		"LC_MONETARY", "LC_NAME", "LC_NUMERIC", "LC_PAPER", "LC_TELEPHONE", "LC_TIME":
+		return true
+	}
+	return false
+}
+
+// examine checks that the sandbox has the real checkout, and points the tools
+// that do not use ~/.cache at it.
+func (r *run) examine(ctx context.Context) error {
+	const imageGoModules = "/go/pkg/mod"
+	for range 3 { // the checkout's only file may be changing as we look
+		witnesses := r.Checkout.Witnesses(r.plan.Mounts)
+		answer, err := r.box.Examine(ctx, tunnel.Examine{Paths: append(witnesses.Paths, imageGoModules)})
+		if err != nil {
+			return err
+		}
+		if witnesses.Agree(answer.Files) {
+			r.plan.defaultEnv = cacheEnv(answer.Files[len(witnesses.Paths)] != tunnel.File{})
+			return nil
+		}
+	}
+	return hint.With(fmt.Errorf("%w: its %s is another directory than ours", provider.ErrCannotSee, r.Checkout.Top), provider.CannotSeeRemedy)
+}
+
+// cacheEnv leaves alone Go modules that were downloaded into the image: with
+// no network, they could not be had again.
+func cacheEnv(imageHasGoModules bool) []string {
+	env := []string{
+		"npm_config_cache=" + provider.CacheDir + "/npm",
+		"BUN_INSTALL_CACHE_DIR=" + provider.CacheDir + "/bun",
+		"CARGO_HOME=" + provider.CacheDir + "/cargo",
+		"GRADLE_USER_HOME=" + provider.CacheDir + "/gradle",
+	}
+	if !imageHasGoModules {
+		env = append(env, "GOMODCACHE="+provider.CacheDir+"/go-mod")
+	}
+	return env
+}

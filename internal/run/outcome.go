@@ -1,0 +1,93 @@
+package run
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/tunnel"
+)
+
+// The exit codes of our own, as timeout(1) and the shells use them.
+const (
+	ExitTimeout       = 124
+	ExitFailure       = 125
+	ExitNotExecutable = 126
+	ExitNotFound      = 127
+)
+
+var errTimedOut = errors.New("timed out")
+
+// Outcome is how a command ended.
+type Outcome struct {
+	ExitCode  int
+	Duration  time.Duration
+	Signal    tunnel.Signal // that killed it, if one did
+	TimedOut  bool
+	OOMKilled bool
+	// Problem explains an ExitCode that is our doing, and may carry a hint.
+	Problem error
+	// Interrupted is set if the user's Ctrl-C killed it, and InRawMode if that
+	// key reached no other process of the job.
+	Interrupted, InRawMode bool
+}
+
+func (s *supervisor) conclude(duration time.Duration) (Outcome, error) {
+	exit, err := s.process.Wait()
+	o := Outcome{ExitCode: exit.Code, Duration: duration, Signal: exit.Signal, OOMKilled: exit.OOMKilled}
+	switch failure, failed := errors.AsType[*tunnel.Failure](err); {
+	case s.outputErr != nil:
+		return o, s.outputErr
+	case exit.TimedOut || errors.Is(err, errTimedOut):
+		o.ExitCode, o.TimedOut = ExitTimeout, true
+		o.Problem = hint.New(fmt.Sprintf("the command timed out after %s", s.Config.Sandbox.Timeout), "allow it longer with --timeout")
+	case errors.Is(err, errForced) || (err == nil && s.lostOutput != 0):
+		o.Signal = cmp.Or(s.received, s.lostOutput)
+		o.ExitCode = o.Signal.ExitCode()
+	case failed:
+		return s.explainFailure(o, failure)
+	case errors.Is(err, sandbox.ErrLost):
+		return o, hint.With(err, "it may have been removed, or run out of memory, or its engine may have stopped; see `parallel-cc doctor`")
+	case err != nil:
+		return o, err
+	default:
+		o.Problem = s.explainLimits(exit)
+	}
+	o.InRawMode = s.keys != nil && s.keys.interrupted.Load()
+	o.Interrupted = o.Signal == tunnel.SIGINT && (s.received == tunnel.SIGINT || o.InRawMode)
+	return o, nil
+}
+
+func (s *supervisor) explainFailure(o Outcome, failure *tunnel.Failure) (Outcome, error) {
+	switch failure.Reason {
+	case tunnel.NotFound:
+		o.ExitCode = ExitNotFound
+		o.Problem = hint.With(failure, fmt.Sprintf("programs come from the image %s, not from this machine; choose one with --image", s.plan.Image))
+	case tunnel.NotExecutable:
+		o.ExitCode, o.Problem = ExitNotExecutable, hint.With(failure, "check its mode, and that it is built for the image's system")
+	case tunnel.BadDirectory:
+		return o, hint.With(failure, "name a directory that exists there with --workdir")
+	default:
+		return o, failure
+	}
+	return o, nil
+}
+
+func (s *supervisor) explainLimits(exit tunnel.Exit) error {
+	switch {
+	case exit.OOMKilled && s.plan.Memory > 0:
+		return hint.New(
+			"out of memory: a process was killed at the sandbox's memory limit of "+units.BytesSize(float64(s.plan.Memory)),
+			fmt.Sprintf("raise the limit, as with --memory %dm", 2*s.plan.Memory>>20))
+	case exit.OOMKilled:
+		return hint.New("out of memory: the engine's machine killed a process of the sandbox", "give that machine more memory")
+	case exit.PidsExhausted && exit.Code != 0:
+		return hint.New(fmt.Sprintf("the sandbox reached its limit of %d processes and threads", s.plan.Pids), "raise the limit with --pids")
+	}
+	return nil
+}

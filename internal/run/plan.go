@@ -1,0 +1,92 @@
+package run
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"parallel-cc/internal/config"
+	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/terminal"
+)
+
+// Plan is a run with every choice made, as --dry-run shows it. A limit of zero is none.
+type Plan struct {
+	Provider string           `json:"provider"`
+	Image    string           `json:"image"`
+	Command  []string         `json:"command"`
+	Workdir  string           `json:"workdir"`
+	User     string           `json:"user"`
+	Network  string           `json:"network"`
+	Memory   int64            `json:"memory"`
+	CPUs     float64          `json:"cpus"`
+	Pids     int64            `json:"pids"`
+	Timeout  int64            `json:"timeout"` // milliseconds
+	Runtime  string           `json:"runtime,omitempty"`
+	ReadOnly bool             `json:"readOnly"`
+	TTY      bool             `json:"tty"`
+	Cache    bool             `json:"cache"`
+	Mounts   []provider.Mount `json:"mounts"`
+	Labels   []provider.Label `json:"labels,omitempty"`
+	// Env holds names only, since values may be secret.
+	Env []string `json:"env"`
+
+	env, defaultEnv []string
+}
+
+func (r *run) makePlan() (Plan, error) {
+	settings := r.Config.Sandbox
+	plan := Plan{
+		Provider: r.Provider.Name(), Image: r.Config.Docker.Image, Network: r.Config.Docker.Network, Runtime: r.Config.Docker.Runtime,
+		Command: append([]string{}, r.Args...), Workdir: path.Join(r.Checkout.Dir, settings.Workdir),
+		Timeout: int64(settings.Timeout / time.Millisecond), ReadOnly: settings.ReadOnly, Labels: settings.Labels,
+		TTY: r.wantsTerminal(), Env: []string{}, env: r.environment(),
+	}
+	if len(r.Args) == 0 && !plan.TTY && !r.DryRun {
+		return plan, hint.New("no command was given, and a shell needs a terminal", "put the command after --, as in: parallel-cc sandbox-run -- make test")
+	}
+	if path.IsAbs(settings.Workdir) {
+		plan.Workdir = path.Clean(settings.Workdir)
+	}
+	for _, entry := range plan.env {
+		if name, _, _ := strings.Cut(entry, "="); !slices.Contains(plan.Env, name) {
+			plan.Env = append(plan.Env, name)
+		}
+	}
+	// It must exist to be hidden from a sandbox whose checkout holds it.
+	if err := r.Store.Prepare(); err != nil {
+		return plan, err
+	}
+	stateDir, err := fsutil.Resolve(r.Store.Dir)
+	if err == nil {
+		plan.Mounts, err = r.Checkout.Mounts(settings.Mounts, stateDir)
+	}
+	return plan, err
+}
+
+func (p *Plan) apply(applied provider.Applied) {
+	p.User, p.Cache = applied.User, applied.Cache
+	p.Memory, p.CPUs, p.Pids = applied.Limits.Memory.Value, applied.Limits.CPUs.Value, applied.Limits.Pids.Value
+}
+
+// stdout is where the command's stdout goes.
+func (r *run) stdout() *os.File {
+	if r.KeepStdout {
+		return r.Streams.Err
+	}
+	return r.Streams.Out
+}
+
+func (r *run) wantsTerminal() bool {
+	if mode := r.Config.Sandbox.TTY; mode != config.TTYAuto {
+		return mode == config.TTYAlways
+	}
+	interactive := !r.NoStdin && terminal.IsTerminal(r.Streams.In) && terminal.IsTerminal(r.Streams.Out) && terminal.IsTerminal(r.stdout())
+	// The jobs of make -j share one terminal, and cannot each make it raw.
+	_, underMake := os.LookupEnv("MAKELEVEL")
+	return interactive && (len(r.Args) == 0 || !underMake)
+}

@@ -1,0 +1,72 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"parallel-cc/internal/tunnel"
+)
+
+// InterruptedError means that a signal ended us before there was a command to pass it to.
+type InterruptedError struct{ Signal tunnel.Signal }
+
+func (e InterruptedError) Error() string {
+	return fmt.Sprintf("interrupted by signal %d", e.Signal)
+}
+
+// signals receives the signals that ask us to end.
+type signals struct {
+	ending chan os.Signal
+	pipe   chan os.Signal
+}
+
+func listen() *signals {
+	s := &signals{ending: make(chan os.Signal, 8), pipe: make(chan os.Signal, 1)}
+	signal.Notify(s.ending, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(s.ending, syscall.SIGHUP)
+	}
+	// Caught, so that a closed stdout is an error to handle and not our sudden end.
+	signal.Notify(s.pipe, syscall.SIGPIPE)
+	return s
+}
+
+func (s *signals) close() {
+	signal.Stop(s.ending)
+	signal.Stop(s.pipe)
+}
+
+// number is right for these signals, which every system numbers alike.
+func number(sig os.Signal) tunnel.Signal {
+	n, _ := sig.(syscall.Signal)
+	return tunnel.Signal(n)
+}
+
+// interrupt runs work, and cancels it some time after a signal. The signal
+// takes precedence over whatever work returns.
+func (s *signals) interrupt(ctx context.Context, after time.Duration, work func(context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	done := make(chan error, 1)
+	go func() { done <- work(ctx) }()
+	select {
+	case err := <-done:
+		return err
+	case sig := <-s.ending:
+		cause := InterruptedError{number(sig)}
+		defer time.AfterFunc(after, func() { cancel(cause) }).Stop()
+		<-done
+		return cause
+	}
+}
+
+// Interruptible runs work that is not a run, and cancels it on a signal.
+func Interruptible(ctx context.Context, work func(context.Context) error) error {
+	s := listen()
+	defer s.close()
+	return s.interrupt(ctx, 0, work)
+}

@@ -1,0 +1,90 @@
+// Package session keeps the state directory: who owns it, which runs are
+// alive, and the caches of each checkout.
+package session
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/hint"
+)
+
+// HomeVariable overrides the place of the state directory.
+const HomeVariable = "PARALLEL_CC_HOME"
+
+// Store is a state directory. Only Prepare and Begin create it.
+type Store struct{ Dir string }
+
+// Locate finds the user's state directory, which need not exist.
+func Locate() (Store, error) {
+	dir := os.Getenv(HomeVariable)
+	if dir == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return Store{}, hint.With(fmt.Errorf("find the state directory: %w", err), "set HOME or "+HomeVariable)
+		}
+		dir = filepath.Join(home, ".parallel-cc")
+	}
+	dir, err := filepath.Abs(dir)
+	return Store{Dir: dir}, err
+}
+
+// Prepare creates the directory, private to the user.
+func (s Store) Prepare() error {
+	err := os.MkdirAll(s.sessionsDir(), 0o700)
+	if err == nil {
+		err = os.Chmod(s.Dir, 0o700)
+	}
+	if err == nil {
+		err = s.ensureSeed()
+	}
+	if err != nil {
+		return hint.With(fmt.Errorf("prepare the state directory: %w", err), "make it writable, or set "+HomeVariable+" to a directory that is")
+	}
+	return nil
+}
+
+func (s Store) seedFile() string { return filepath.Join(s.Dir, "owner") }
+
+func (s Store) ensureSeed() error {
+	if fsutil.Exists(s.seedFile()) {
+		return nil
+	}
+	return fsutil.WriteOnce(s.seedFile(), []byte(rand.Text()+"\n"), 0o600)
+}
+
+// Owner is the mark of this directory on its sandboxes, or "" if it has never
+// run one. The path is part of it, since a copy of the directory has no locks
+// and would take the original's live runs for dead.
+func (s Store) Owner() (string, error) {
+	seed, err := os.ReadFile(s.seedFile())
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	dir, err := fsutil.Resolve(s.Dir)
+	if err != nil {
+		return "", err
+	}
+	return digest(string(seed) + dir), nil
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:12])
+}
+
+// ProviderDir is a back end's own directory, for files that it can make again.
+func (s Store) ProviderDir(name string) string { return filepath.Join(s.Dir, "providers", name) }
+
+// GuestDir holds the guest programs.
+func (s Store) GuestDir() string { return filepath.Join(s.Dir, "guests") }

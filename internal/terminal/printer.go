@@ -1,0 +1,152 @@
+package terminal
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/fatih/color"
+)
+
+// Level is how much of our own talk the user wants.
+type Level int
+
+// Errors are always shown.
+const (
+	LevelError Level = iota
+	LevelWarn
+	LevelDebug
+)
+
+// Palette colours text for one stream, or leaves it plain.
+type Palette struct{ enabled bool }
+
+// PaletteFor colours only a terminal, and obeys NO_COLOR.
+func PaletteFor(file *os.File) Palette {
+	return Palette{enabled: animated(file) && os.Getenv("NO_COLOR") == ""}
+}
+
+func animated(file *os.File) bool { return IsTerminal(file) && os.Getenv("TERM") != "dumb" }
+
+// Paint returns text with the given attributes.
+func (p Palette) Paint(text string, attributes ...color.Attribute) string {
+	if !p.enabled {
+		return text
+	}
+	c := color.New(attributes...)
+	c.EnableColor()
+	return c.Sprint(text)
+}
+
+// Printer writes our own messages to stderr. It is safe for concurrent use.
+type Printer struct {
+	out     io.Writer
+	palette Palette
+	newline string
+	started time.Time
+	screen  *os.File // nil if progress cannot be shown
+
+	mu       sync.Mutex
+	level    Level
+	progress bool // a status line is on the screen
+}
+
+// NewPrinter returns a printer at LevelWarn.
+func NewPrinter(stderr *os.File) *Printer {
+	p := &Printer{out: stderr, palette: PaletteFor(stderr), newline: "\n", started: time.Now(), level: LevelWarn}
+	if IsTerminal(stderr) {
+		p.newline = "\r\n" // it may be raw
+	}
+	if animated(stderr) {
+		p.screen = stderr
+	}
+	return p
+}
+
+// Status shows one line of passing progress on a terminal, in place of the
+// last. Empty text clears it.
+func (p *Printer) Status(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.clearStatus()
+	if text == "" || p.screen == nil || p.level < LevelWarn || !ownsScreen(p.screen) {
+		return
+	}
+	_, cols := Size(p.screen)
+	line := []rune(Escape(strings.Join(strings.Fields(text), " ")))
+	fmt.Fprint(p.out, p.palette.Paint(string(line[:min(len(line), cols-1)]), color.Faint))
+	p.progress = true
+}
+
+func ownsScreen(screen *os.File) (owns bool) {
+	withFD(screen, func(fd int) { owns = inForeground(fd) })
+	return owns
+}
+
+func (p *Printer) clearStatus() {
+	if p.progress {
+		fmt.Fprint(p.out, "\r\x1b[K")
+		p.progress = false
+	}
+}
+
+// SetLevel hides the messages above level.
+func (p *Printer) SetLevel(level Level) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.level = level
+}
+
+// Debugf tells of a step, with the time since we started.
+func (p *Printer) Debugf(format string, args ...any) {
+	stamp := fmt.Sprintf("[%.3fs] ", time.Since(p.started).Seconds())
+	p.print(LevelDebug, p.palette.Paint(stamp, color.Faint), fmt.Sprintf(format, args...))
+}
+
+// Infof tells of something that the user would otherwise wonder about.
+func (p *Printer) Infof(format string, args ...any) {
+	p.print(LevelWarn, "", fmt.Sprintf(format, args...))
+}
+
+// Warnf tells of a risk, or of something that did not work and was not needed.
+func (p *Printer) Warnf(format string, args ...any) {
+	p.print(LevelWarn, p.palette.Paint("warning: ", color.FgYellow), fmt.Sprintf(format, args...))
+}
+
+// Error tells of a failure, and of its remedy if there is one.
+func (p *Printer) Error(cause, remedy string) {
+	p.print(LevelError, p.palette.Paint("error: ", color.FgRed), cause)
+	if remedy != "" {
+		p.print(LevelError, p.palette.Paint("hint: ", color.FgCyan), remedy)
+	}
+}
+
+func (p *Printer) print(level Level, label, message string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if level > p.level {
+		return
+	}
+	p.clearStatus()
+	message = strings.ReplaceAll(Escape(message), "\n", p.newline+"  ")
+	fmt.Fprint(p.out, "parallel-cc: "+label+message+p.newline)
+}
+
+// Escape spells out control characters, but for newline and tab, so that text
+// from a sandbox, an engine or a file name cannot drive the terminal.
+func Escape(text string) string {
+	var escaped strings.Builder
+	for _, r := range text {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			escaped.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			escaped.WriteRune(r)
+		}
+	}
+	return escaped.String()
+}

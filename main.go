@@ -1,0 +1,24 @@
+// Command parallel-cc runs a command on your checkout inside a hardened sandbox.
+package main
+
+import (
+	"context"
+	"embed"
+	"os"
+
+	"parallel-cc/cmd"
+	"parallel-cc/internal/terminal"
+)
+
+// assets holds the default image's recipe, and the source of the guest.
+//
+//go:embed docker/Dockerfile go.mod go.sum internal/guest/*.go internal/tunnel/*.go
+var assets embed.FS
+
+// version is set by the linker.
+var version string
+
+func main() {
+	streams := terminal.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
+	os.Exit(cmd.Execute(context.Background(), os.Args, streams, cmd.Build{Version: version, Assets: assets}))
+}

@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# engine.sh DIR GID: runs a private Docker engine, as root, until stdin closes.
+#
+# The engine has its own network, mount and process namespaces, so it touches
+# none of the machine's networking and nothing of it outlives this script. Its
+# socket is DIR/docker.sock, open to the group GID. DIR is emptied at the end.
+set -euo pipefail
+# shellcheck source=scripts/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+dir=$1 gid=$2
+cgroup=parallel-cc-engine-$(printf %s "$dir" | cksum | cut -d' ' -f1)
+
+# Stdin alone decides when to stop, so that Ctrl-C cannot cut the clean-up short.
+trap : INT TERM HUP
+
+if [ $$ != 1 ]; then
+	setsid --wait unshare --net --mount --propagation slave --pid --fork --kill-child --mount-proc \
+		"$0" "$@" || true
+	find /sys/fs/cgroup -depth -type d -path "*/$cgroup*" -exec rmdir {} + 2>/dev/null || true
+	find "$dir" -xdev -mindepth 1 -delete
+	exit
+fi
+
+ip link set lo up
+for private in /run/containerd /run/docker; do
+	mkdir -p $private
+	mount -t tmpfs tmpfs $private
+done
+
+cat >"$dir/containerd.toml" <<TOML
+version = 2
+root = "$dir/containerd"
+state = "/run/containerd"
+disabled_plugins = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt"]
+TOML
+echo '{}' >"$dir/daemon.json"
+
+containerd --config "$dir/containerd.toml" </dev/null &
+wait_for 30 test -S /run/containerd/containerd.sock
+dockerd --config-file "$dir/daemon.json" --host "unix://$dir/docker.sock" --group "$gid" \
+	--data-root "$dir/data" --pidfile "$dir/docker.pid" \
+	--containerd /run/containerd/containerd.sock \
+	--exec-opt native.cgroupdriver=cgroupfs --cgroup-parent "/$cgroup" </dev/null &
+
+# This shell is PID 1: when it exits, the kernel ends every process of the engine.
+cat >/dev/null

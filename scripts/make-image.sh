@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# make-image.sh NAME [PROGRAM...]: imports a small image without any registry.
+# It holds busybox, and each PROGRAM of this machine with the libraries it loads.
+set -euo pipefail
+# shellcheck source=scripts/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+name=$1
+shift
+root=$(mktemp -d)
+trap 'rm -rf "$root"' EXIT
+umask 022
+chmod 755 "$root"
+mkdir -p "$root"/{bin,etc,root,tmp,usr/bin}
+chmod 1777 "$root/tmp"
+
+# add FILE DESTINATION
+add() {
+	install -D -m 755 "$1" "$root$2"
+	local library
+	for library in $(ldd "$1" 2>/dev/null | grep -o '/[^ ]*' || true); do
+		[ -e "$root$library" ] || install -D -m 755 "$library" "$root$library"
+	done
+}
+
+add "$(command -v busybox)" /bin/busybox
+for applet in $(busybox --list); do
+	[ -e "$root/bin/$applet" ] || ln -s busybox "$root/bin/$applet"
+done
+ln -s /bin/env "$root/usr/bin/env"
+for program; do
+	add "$(command -v "$program")" "/usr/bin/$program"
+	if [ "$program" = git ]; then
+		mkdir -p "$root/usr/share/git-core/templates"
+	fi
+done
+
+printf 'root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n' >"$root/etc/passwd"
+printf 'root:x:0:\nnogroup:x:65534:\n' >"$root/etc/group"
+
+tar -C "$root" --owner=0 --group=0 --numeric-owner -c . |
+	docker import --change 'ENV PATH=/usr/local/bin:/usr/bin:/bin' --change 'CMD ["sh"]' - "$name" >/dev/null
