@@ -32,7 +32,7 @@ test-image: build
 	@scripts/test-image.sh
 
 bench: build
-	@scripts/with-engine.sh go run ./internal/bench bin/parallel-cc
+	@scripts/with-engine.sh go run ./internal/bench bin/parallel-cc $(CASES)
 
 lint: $(LINT)
 	$(LINT) run ./...

@@ -19,7 +19,7 @@ func AddFlags(flags *pflag.FlagSet, providers []string, only ...string) {
 	}
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		for _, s := range table {
-			if s.alias == name {
+			if s.alias != "" && s.alias == name {
 				return pflag.NormalizedName(s.flag)
 			}
 		}

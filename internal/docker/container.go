@@ -31,6 +31,8 @@ type blueprint struct {
 	// mounts have sources as the engine names them.
 	mounts   []mount.Mount
 	imageEnv []string
+	// shortcut is the host path of the socket for the guest, if there is one.
+	shortcut string
 	// lacksTmp means that the image has no /tmp that everyone can write.
 	lacksTmp bool
 }
@@ -77,6 +79,9 @@ func (b blueprint) containerConfig() (*container.Config, *container.HostConfig) 
 		// If we die, the guest's stdin ends, it exits, and the engine removes it.
 		config.OpenStdin, config.StdinOnce, host.AutoRemove = true, true, true
 		config.AttachStdin, config.AttachStdout, config.AttachStderr = true, true, true
+	}
+	if b.shortcut != "" {
+		config.Cmd = append(config.Cmd, "via", shortcutPath)
 	}
 	if b.user.uid == 0 {
 		// What package managers need.

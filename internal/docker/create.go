@@ -70,6 +70,11 @@ func (p *Provider) draft(ctx context.Context, e *engine, spec provider.Spec) (b 
 	if err != nil {
 		return b, err
 	}
+	if spec.Scratch != "" && !spec.Keep && e.sharesKernel(b.traits) {
+		if p.recall(spec.ID).shortcut, b.shortcut, err = listenIn(spec.Scratch); err != nil {
+			e.log.Debugf("the guest will use the engine's stream: %v", err)
+		}
+	}
 	b.imageEnv, b.lacksTmp = image.env, found.LacksTmp
 	return b, p.furnish(e, &b, guest, found.Accounts)
 }

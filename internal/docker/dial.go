@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"strings"
 	"sync/atomic"
 
@@ -21,7 +22,7 @@ const detachKeys = "ctrl-^,ctrl-_,ctrl-],ctrl-^,ctrl-@,ctrl-_,ctrl-^,ctrl-],ctrl
 
 // attachment follows a container that lives as long as our stream to it.
 type attachment struct {
-	stream *stream
+	stream io.ReadWriteCloser
 	// gone is closed when the wait for the container's removal has ended.
 	gone    chan struct{}
 	removed atomic.Bool
@@ -36,7 +37,7 @@ func (p *Provider) Dial(ctx context.Context, id provider.ID) (io.ReadWriteCloser
 	}
 	name := containerName(id)
 	if m := p.recall(id); m != nil && !m.keep && !m.dialled.Swap(true) {
-		a, err := e.attach(ctx, name)
+		a, err := e.attach(ctx, name, m.shortcut)
 		if err != nil {
 			return nil, err
 		}
@@ -62,19 +63,23 @@ func (p *Provider) startIfKept(ctx context.Context, e *engine, id provider.ID) e
 
 // attach starts a container with its stdio as the stream. Attaching comes
 // first, or the start of the output would be lost.
-func (e *engine) attach(ctx context.Context, name string) (*attachment, error) {
+func (e *engine) attach(ctx context.Context, name string, shortcut net.Listener) (*attachment, error) {
 	s, err := e.hijack(ctx, func(ctx context.Context) (types.HijackedResponse, error) {
 		return e.ContainerAttach(ctx, name, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true, DetachKeys: detachKeys})
 	})
 	if err != nil {
 		return nil, fmt.Errorf("attach to the container: %w", err)
 	}
-	if err := e.start(ctx, name); err != nil {
+	var conn io.ReadWriteCloser
+	if err = e.start(ctx, name); err == nil {
+		conn, err = firstToSpeak(ctx, s, shortcut)
+	}
+	if err != nil {
 		_ = s.Close()
 		return nil, err
 	}
 	waiting, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	a := &attachment{stream: s, gone: make(chan struct{}), cancel: cancel}
+	a := &attachment{stream: conn, gone: make(chan struct{}), cancel: cancel}
 	go func() { // ends with the container, or at Destroy
 		defer close(a.gone)
 		a.removed.Store(e.awaitRemoval(waiting, name) == nil)

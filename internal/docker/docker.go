@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"io/fs"
+	"net"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -49,6 +50,8 @@ type Provider struct {
 // made is what we remember of a sandbox that this process set out to create.
 type made struct {
 	keep bool
+	// shortcut is set, if at all, before Create returns.
+	shortcut net.Listener
 	// requested is set once the engine may hold something of it.
 	requested  atomic.Bool
 	dialled    atomic.Bool

@@ -83,6 +83,9 @@ func (p *Provider) Destroy(ctx context.Context, id provider.ID) error {
 	}
 	if m := p.recall(id); m != nil {
 		defer p.remember(id, nil)
+		if m.shortcut != nil {
+			_ = m.shortcut.Close()
+		}
 		if a := m.attachment.Load(); !m.requested.Load() || (a != nil && a.letGo(ctx)) {
 			return nil
 		}

@@ -8,11 +8,13 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 )
 
 // Machine is what the back end needs to know of the computer it runs on.
 type Machine struct {
 	OS       string // as GOOS names it
+	Kernel   string // its release, on Linux
 	Home     string
 	UID, GID int
 	// Root is where system-wide sockets are looked for.
@@ -27,8 +29,9 @@ type Machine struct {
 // ThisMachine describes the real one.
 func ThisMachine() Machine {
 	home, _ := os.UserHomeDir()
+	kernel, _ := os.ReadFile("/proc/sys/kernel/osrelease")
 	m := Machine{
-		OS: runtime.GOOS, Home: home, UID: os.Getuid(), GID: os.Getgid(), Root: "/", Getenv: os.Getenv,
+		OS: runtime.GOOS, Kernel: strings.TrimSpace(string(kernel)), Home: home, UID: os.Getuid(), GID: os.Getgid(), Root: "/", Getenv: os.Getenv,
 		Installed: func(program string) bool {
 			_, err := exec.LookPath(program)
 			return err == nil

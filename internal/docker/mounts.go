@@ -37,6 +37,9 @@ func (b blueprint) hostMounts(support string, ownAccounts bool, sockets []string
 		}
 	}
 	mounts = append(mounts, provider.Mount{Source: support, Target: supportDir})
+	if b.shortcut != "" {
+		mounts = append(mounts, provider.Mount{Source: b.shortcut, Target: shortcutPath})
+	}
 	if b.network == provider.NetworkNone {
 		mounts = append(mounts, provider.Mount{Source: filepath.Join(support, "hosts"), Target: "/etc/hosts"})
 	}

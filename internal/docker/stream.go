@@ -19,6 +19,7 @@ type stream struct {
 	conn      io.ReadWriteCloser
 	frames    *bufio.Reader
 	left      int64 // of the current stdout frame
+	ended     error
 	complaint strings.Builder
 	closing   sync.Once
 }
@@ -34,11 +35,17 @@ func (s *stream) Close() (err error) {
 	return err
 }
 
+// awaitOutput returns once there is stdout to read.
+func (s *stream) awaitOutput() error {
+	for s.left == 0 && s.ended == nil {
+		s.ended = s.nextFrame()
+	}
+	return s.ended
+}
+
 func (s *stream) Read(p []byte) (int, error) {
-	for s.left == 0 {
-		if err := s.nextFrame(); err != nil {
-			return 0, s.explain(err)
-		}
+	if err := s.awaitOutput(); err != nil {
+		return 0, s.explain(err)
 	}
 	n, err := s.frames.Read(p[:min(int64(len(p)), s.left)])
 	s.left -= int64(n)

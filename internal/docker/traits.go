@@ -13,7 +13,7 @@ import (
 
 // traits is how one engine differs from another, as far as we care.
 type traits struct {
-	version, system, arch string
+	version, kernel, arch string
 	cpus                  int
 	podman, desktop       bool
 	// wsl means that the engine runs on the kernel of WSL 2.
@@ -51,7 +51,7 @@ func traitsOf(info system.Info, podman bool) traits {
 		return slices.ContainsFunc(info.SecurityOptions, func(o string) bool { return strings.HasPrefix(o, "name="+name) })
 	}
 	t := traits{
-		version: info.ServerVersion, system: info.OperatingSystem, arch: goArch(info.Architecture), cpus: info.NCPU,
+		version: info.ServerVersion, kernel: info.KernelVersion, arch: goArch(info.Architecture), cpus: info.NCPU,
 		podman: podman, desktop: strings.Contains(info.OperatingSystem, "Docker Desktop"),
 		wsl:      strings.Contains(strings.ToLower(info.KernelVersion), "microsoft"),
 		rootless: option("rootless"), remapped: option("userns"), selinux: option("selinux"),

@@ -75,6 +75,7 @@ func (d Doctor) gatherEvidence(ctx context.Context, name string) (found evidence
 	spec := d.Config.Spec()
 	spec.ID, spec.Pull, spec.Network, spec.User = provider.NewID(), provider.PullNever, provider.NetworkNone, ""
 	spec.Mounts = []provider.Mount{{Source: checkout, Target: provider.WorkspaceDir, Writable: true}}
+	spec.Scratch = scratch
 	spec.Owner, _ = d.Store.Owner() // so that a sweep finds it if we are killed
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)

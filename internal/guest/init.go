@@ -28,7 +28,8 @@ type server struct {
 	reaper *reaper
 }
 
-func runInit(socket string, keep bool) error {
+// runInit ends with the tunnel that first opens, or never if that is nil.
+func runInit(socket string, first func() io.ReadWriteCloser) error {
 	runtime.GOMAXPROCS(1)
 	// The image's variables are meant for the workload's runtime, not for ours.
 	debug.SetGCPercent(100)
@@ -44,11 +45,19 @@ func runInit(socket string, keep bool) error {
 	if err != nil {
 		return err
 	}
-	if keep {
+	if first == nil {
 		return s.acceptRelays(listener)
 	}
 	go func() { _ = s.acceptRelays(listener) }() // ends with the process
-	return s.serve(newStdio())
+	// As PID 1, our exit ends every process, and sooner than we could.
+	return s.serve(first(), os.Getpid() != 1)
+}
+
+func dialOrStdio(path string) io.ReadWriteCloser {
+	if conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: path}); err == nil {
+		return conn
+	}
+	return newStdio()
 }
 
 // socketAddress is abstract, so the workload has no file that it could delete.
@@ -67,7 +76,7 @@ func (s *server) acceptRelays(listener *net.UnixListener) error {
 		case !fromThisSandbox(conn):
 			_ = conn.Close()
 		default:
-			go func() { _ = s.serve(conn) }() // ends with the relay
+			go func() { _ = s.serve(conn, true) }() // ends with the relay
 		}
 	}
 }
@@ -87,9 +96,9 @@ func fromThisSandbox(conn *net.UnixConn) bool {
 	return inside
 }
 
-// serve answers the calls of one tunnel, and returns when the tunnel and its
-// processes are gone.
-func (s *server) serve(conn io.ReadWriteCloser) error {
+// serve answers the calls of one tunnel, until it ends. With tidy, it then
+// waits for the tunnel's processes to be killed.
+func (s *server) serve(conn io.ReadWriteCloser, tidy bool) error {
 	t, err := tunnel.Guest(conn)
 	if err != nil {
 		return fmt.Errorf("open the tunnel: %w", err)
@@ -102,11 +111,10 @@ func (s *server) serve(conn io.ReadWriteCloser) error {
 		}
 		calls.Go(func() { s.answer(call) })
 	}
-	if _, first := conn.(stdio); first && os.Getpid() == 1 {
-		return nil // our exit ends every process, and sooner than we could
+	if tidy {
+		_ = t.Close()
+		calls.Wait()
 	}
-	_ = t.Close()
-	calls.Wait()
 	return nil
 }
 

@@ -2,9 +2,10 @@
 
 // Command guest is the small static program inside every sandbox.
 //
-//	guest init SOCKET        supervise; serve stdio as a tunnel, and end with it
-//	guest init SOCKET keep   supervise, and outlive every tunnel
-//	guest relay SOCKET       connect stdio to init, as a further tunnel
+//	guest init SOCKET            supervise; serve stdio as a tunnel, and end with it
+//	guest init SOCKET via PATH   the same, over the host's socket PATH if it answers
+//	guest init SOCKET keep       supervise, and outlive every tunnel
+//	guest relay SOCKET           connect stdio to init, as a further tunnel
 //
 // init runs each command under a copy of this program, the keeper.
 package main
@@ -12,6 +13,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 )
 
@@ -25,13 +27,15 @@ func main() {
 func dispatch(args []string) error {
 	switch {
 	case len(args) == 2 && args[0] == "init":
-		return runInit(args[1], false)
+		return runInit(args[1], func() io.ReadWriteCloser { return newStdio() })
+	case len(args) == 4 && args[0] == "init" && args[2] == "via":
+		return runInit(args[1], func() io.ReadWriteCloser { return dialOrStdio(args[3]) })
 	case len(args) == 3 && args[0] == "init" && args[2] == "keep":
-		return runInit(args[1], true)
+		return runInit(args[1], nil)
 	case len(args) == 2 && args[0] == "relay":
 		return runRelay(args[1])
 	case len(args) == 1 && args[0] == keeperRole:
 		return runKeeper()
 	}
-	return errors.New("usage: guest init SOCKET [keep] | guest relay SOCKET")
+	return errors.New("usage: guest init SOCKET [keep | via PATH] | guest relay SOCKET")
 }

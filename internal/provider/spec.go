@@ -49,6 +49,8 @@ type Spec struct {
 	Keep   bool
 	Labels []Label
 	Mounts []Mount
+	// Scratch, if set, is a private host directory that outlasts the sandbox.
+	Scratch string
 	// Cache is a host directory for CacheDir. It is used only if the sandbox
 	// runs as the host's user, who could not otherwise delete what it writes.
 	Cache string

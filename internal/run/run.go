@@ -106,7 +106,7 @@ func (r *run) start(ctx context.Context) (err error) {
 
 func (r *run) spec() (spec provider.Spec, err error) {
 	spec = r.Config.Spec()
-	spec.ID, spec.Mounts = r.session.ID, r.plan.Mounts
+	spec.ID, spec.Scratch, spec.Mounts = r.session.ID, r.session.Dir, r.plan.Mounts
 	if spec.Owner, err = r.Store.Owner(); err != nil {
 		return spec, fmt.Errorf("read the state directory: %w", err)
 	}
