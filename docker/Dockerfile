@@ -17,7 +17,7 @@ RUN npm install --global "@anthropic-ai/claude-code@${CLAUDE_CODE_VERSION}" \
  && claude --version
 
 # No user is built in. Any uid can write these, and installs go to its HOME.
-RUN install -d -m 1777 /home/sandbox /workspace
+RUN mkdir -p /home/sandbox /workspace && chmod 1777 /home/sandbox /workspace
 ENV HOME=/home/sandbox \
     PATH=/home/sandbox/.local/bin:${PATH} \
     NPM_CONFIG_PREFIX=/home/sandbox/.local \

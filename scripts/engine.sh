@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
-# engine.sh DIR GID: runs a private Docker engine, as root, until stdin closes.
+# engine.sh DIR GID [FLAG...]: runs a private Docker engine, as root, until stdin closes.
 #
 # The engine has its own network, mount and process namespaces, so it touches
 # none of the machine's networking and nothing of it outlives this script. Its
 # socket is DIR/docker.sock, open to the group GID. DIR is emptied at the end.
+#
+# With SHARE_NETWORK=1 it stays on the machine's network, and makes no bridge.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -15,14 +17,21 @@ cgroup=parallel-cc-engine-$(printf %s "$dir" | cksum | cut -d' ' -f1)
 trap : INT TERM HUP
 
 if [ $$ != 1 ]; then
-	setsid --wait unshare --net --mount --propagation slave --pid --fork --kill-child --mount-proc \
+	network=(--net)
+	[ -z "${SHARE_NETWORK:-}" ] || network=()
+	setsid --wait unshare "${network[@]}" --mount --propagation slave --pid --fork --kill-child --mount-proc \
 		"$0" "$@" || true
 	find /sys/fs/cgroup -depth -type d -path "*/$cgroup*" -exec rmdir {} + 2>/dev/null || true
 	find "$dir" -xdev -mindepth 1 -delete
 	exit
 fi
 
-ip link set lo up
+shift 2
+if [ -n "${SHARE_NETWORK:-}" ]; then
+	set -- "$@" --bridge none --iptables=false --ip-forward=false --ip-masq=false
+else
+	ip link set lo up
+fi
 for private in /run/containerd /run/docker; do
 	mkdir -p $private
 	mount -t tmpfs tmpfs $private
@@ -41,7 +50,7 @@ wait_for 30 test -S /run/containerd/containerd.sock
 dockerd --config-file "$dir/daemon.json" --host "unix://$dir/docker.sock" --group "$gid" \
 	--data-root "$dir/data" --pidfile "$dir/docker.pid" \
 	--containerd /run/containerd/containerd.sock \
-	--exec-opt native.cgroupdriver=cgroupfs --cgroup-parent "/$cgroup" </dev/null &
+	--exec-opt native.cgroupdriver=cgroupfs --cgroup-parent "/$cgroup" "$@" </dev/null &
 
 # This shell is PID 1: when it exits, the kernel ends every process of the engine.
 cat >/dev/null

@@ -10,8 +10,7 @@ scripts=$(cd "$(dirname "$0")" && pwd)
 . "$scripts/lib.sh"
 
 [ "$(uname -s)" = Linux ] || die "a private engine can be started on Linux only"
-# shellcheck disable=SC2086
-need dockerd:docker.io iptables:iptables ip:iproute2 busybox:busybox-static git:git make:make ${NEED:-}
+need dockerd:docker.io iptables:iptables ip:iproute2 busybox:busybox-static git:git make:make
 # Debian 13 packages the client apart from the engine.
 need docker:docker-cli
 
@@ -36,7 +35,7 @@ stop() {
 trap stop EXIT
 
 # The engine reads the pipe that we hold, so it also stops if we are killed.
-as_root "$scripts/engine.sh" "$rig/engine" "$(id -g)" <"$rig/alive" >"$rig/engine.log" 2>&1 &
+as_root env SHARE_NETWORK="${SHARE_NETWORK:-}" "$scripts/engine.sh" "$rig/engine" "$(id -g)" <"$rig/alive" >"$rig/engine.log" 2>&1 &
 exec 9>"$rig/alive"
 
 unset DOCKER_CONTEXT DOCKER_TLS DOCKER_TLS_VERIFY DOCKER_CERT_PATH DOCKER_API_VERSION

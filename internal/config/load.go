@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -42,7 +43,7 @@ func Load(sources Sources) (*Loaded, error) {
 	flags := cmp.Or(sources.Flags, pflag.NewFlagSet("", pflag.ContinueOnError))
 	layers := viper.New()
 	for _, s := range l.table {
-		values := append(user[s.key], project[s.key]...)
+		values := slices.Concat(user[s.key], project[s.key])
 		if s.kind != list {
 			values, err = s.resolve(layers, values, flags)
 		} else {

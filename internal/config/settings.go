@@ -68,6 +68,8 @@ func onto[T any](parse func(value) (T, error), field func(*Config) *[]T) func(*C
 }
 
 // choice is the parser of a setting with choices, which are checked beforehand.
+//
+//nolint:unparam // it has the shape of every parser
 func choice[T ~string](v value) (T, error) { return T(strings.ToLower(v.text)), nil }
 
 // settings returns the table. providers names the back ends.

@@ -86,7 +86,7 @@ func (p *Provider) furnish(e *engine, b *blueprint, guest string, image accounts
 	}
 	hostName := ""
 	if b.user.isHost {
-		hostName = e.machine.Username()
+		hostName = e.machine.username()
 		if i := slices.IndexFunc(b.spec.Mounts, isWorkspace); i >= 0 && !b.traits.rootless {
 			b.groups = sharedGroups(b.spec.Mounts[i].Source)
 		}

@@ -142,14 +142,8 @@ func (m Machine) serviceCommand(at endpoint, verb string) string {
 	switch kind := m.kindOf(at); {
 	case kind == kindColima:
 		return "colima " + verb
-	case kind == kindPodman && m.OS != "linux" && verb == "restart":
-		return "podman machine stop; podman machine start"
-	case kind == kindPodman && m.OS != "linux":
-		return "podman machine start"
-	case kind == kindPodman && m.UID == 0:
-		return "systemctl " + verb + " podman.socket"
 	case kind == kindPodman:
-		return "systemctl --user " + verb + " podman.socket"
+		return m.podmanCommand(verb)
 	case kind == kindRootless:
 		return "systemctl --user " + verb + " docker"
 	case kind == kindDesktop && m.inWSL():
@@ -162,6 +156,18 @@ func (m Machine) serviceCommand(at endpoint, verb string) string {
 		return "sudo service docker " + verb
 	}
 	return "sudo systemctl " + verb + " docker"
+}
+
+func (m Machine) podmanCommand(verb string) string {
+	switch {
+	case m.OS != "linux" && verb == "restart":
+		return "podman machine stop; podman machine start"
+	case m.OS != "linux":
+		return "podman machine start"
+	case m.UID == 0:
+		return "systemctl " + verb + " podman.socket"
+	}
+	return "systemctl --user " + verb + " podman.socket"
 }
 
 func (m Machine) installCommand() string {

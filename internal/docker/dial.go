@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,6 +69,10 @@ func (e *engine) attach(ctx context.Context, name string, shortcut net.Listener)
 		return e.ContainerAttach(ctx, name, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true, DetachKeys: detachKeys})
 	})
 	if err != nil {
+		if e.podman && ctx.Err() == nil {
+			// It sets the container up at attach, where the SDK drops the reason for a failure.
+			err = cmp.Or(e.start(ctx, name), err)
+		}
 		return nil, fmt.Errorf("attach to the container: %w", err)
 	}
 	var conn io.ReadWriteCloser

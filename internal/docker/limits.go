@@ -30,7 +30,7 @@ func (t traits) fit(limits provider.Limits) (fitted provider.Limits, warning str
 	}
 	switch {
 	case len(dropped) > 0:
-		warning = fmt.Sprintf("this engine cannot enforce the default %s limit; see `parallel-cc doctor`", strings.Join(dropped, " or "))
+		warning = fmt.Sprintf("this engine cannot enforce the default limits (%s); see `parallel-cc doctor`", strings.Join(dropped, ", "))
 	case limits.Memory.Value > 0 && !t.enforces.swap:
 		warning = "this engine cannot limit swap, so the sandbox may use it beyond its memory limit"
 	}

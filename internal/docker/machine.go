@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"os/exec"
-	"os/user"
 	"path/filepath"
 	"runtime"
 	"strconv"
@@ -22,8 +21,6 @@ type Machine struct {
 	Getenv func(string) string
 	// Installed reports whether a program is on PATH.
 	Installed func(program string) bool
-	// Username is called only when a passwd file must be written.
-	Username func() string
 }
 
 // ThisMachine describes the real one.
@@ -35,12 +32,6 @@ func ThisMachine() Machine {
 		Installed: func(program string) bool {
 			_, err := exec.LookPath(program)
 			return err == nil
-		},
-		Username: func() string {
-			if u, err := user.Current(); err == nil {
-				return u.Username
-			}
-			return ""
 		},
 	}
 	if m.UID < 0 { // Windows has no uid, and its file sharing accepts any
@@ -57,4 +48,9 @@ func (m Machine) configDir() string {
 
 func (m Machine) runtimeDir() string {
 	return cmp.Or(m.Getenv("XDG_RUNTIME_DIR"), filepath.Join(m.Root, "run/user", strconv.Itoa(m.UID)))
+}
+
+// username asks no directory service, which could take longer than the run.
+func (m Machine) username() string {
+	return cmp.Or(m.Getenv("USER"), m.Getenv("LOGNAME"), m.Getenv("USERNAME"))
 }

@@ -107,7 +107,7 @@ func (t traits) selinuxCheck() provider.Check {
 }
 
 func (t traits) wslCheck() provider.Check {
-	if t.wsl {
+	if strings.Contains(strings.ToLower(t.kernel), "microsoft") {
 		return provider.Check{Name: "wsl2", Status: provider.OK, Detail: "the engine runs in WSL 2"}
 	}
 	return provider.Check{Name: "wsl2", Status: provider.Warn, Detail: "the engine does not run in WSL 2, so it may not see your drives",

@@ -27,6 +27,7 @@ type layerProgress struct{ Current, Total int64 }
 // the status 200. Each line that a build prints goes to output.
 func followProgress(ctx context.Context, body io.Reader, log provider.Log, output func(line string)) error {
 	defer log.Status("")
+	partial := "" // a message may end in the middle of a line
 	layers := map[string]layerProgress{}
 	for decoder := json.NewDecoder(body); ; {
 		var message progressMessage
@@ -39,11 +40,12 @@ func followProgress(ctx context.Context, body io.Reader, log provider.Log, outpu
 		if failure := cmp.Or(message.ErrorDetail.Message, message.Error); failure != "" {
 			return errors.New(strings.TrimSpace(failure))
 		}
-		for line := range strings.Lines(message.Stream) {
-			if line = strings.TrimSpace(line); line != "" {
-				output(line)
-			}
+		lines := strings.Split(partial+message.Stream, "\n")
+		for _, line := range lines[:len(lines)-1] {
+			output(line)
 		}
+		partial = lines[len(lines)-1]
+		partial = partial[max(0, len(partial)-maxComplaint):]
 		switch message.Status {
 		case "":
 		case "Downloading":

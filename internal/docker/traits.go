@@ -13,11 +13,9 @@ import (
 
 // traits is how one engine differs from another, as far as we care.
 type traits struct {
-	version, kernel, arch string
-	cpus                  int
-	podman, desktop       bool
-	// wsl means that the engine runs on the kernel of WSL 2.
-	wsl                         bool
+	version, kernel, arch       string
+	cpus                        int
+	podman, desktop             bool
 	rootless, remapped, selinux bool
 	cgroupV2                    bool
 	enforces                    enforces
@@ -27,33 +25,49 @@ type traits struct {
 type enforces struct{ memory, swap, cpu, pids bool }
 
 func (e *engine) traits(ctx context.Context) (traits, error) {
+	if e.podman {
+		// Its Docker-style answer omits that it is rootless, and claims limits that it lacks.
+		info, err := getJSON[podmanInfo](ctx, e, "/v4.0.0/libpod/info")
+		return info.traits(), err
+	}
 	info, err := ask(ctx, e, e.Info)
 	if err != nil {
 		return traits{}, e.explainVersion(ctx, err)
 	}
-	t := traitsOf(info, e.podman)
-	if t.podman && t.rootless && t.cgroupV2 {
-		// Its Docker-style answer describes the machine, not what systemd delegates to the user.
-		own, err := getJSON[struct {
-			Host struct{ CgroupControllers []string }
-		}](ctx, e, "/v4.0.0/libpod/info")
-		if err != nil {
-			return t, err
-		}
-		has := func(name string) bool { return slices.Contains(own.Host.CgroupControllers, name) }
-		t.enforces = enforces{memory: has("memory"), swap: has("memory"), cpu: has("cpu"), pids: has("pids")}
-	}
-	return t, nil
+	return traitsOf(info), nil
 }
 
-func traitsOf(info system.Info, podman bool) traits {
+type podmanInfo struct {
+	Version struct{ Version string }
+	Host    struct {
+		Arch, Kernel, CgroupVersion string
+		CPUs                        int
+		CgroupControllers           []string
+		Security                    struct{ Rootless, SELinuxEnabled bool }
+	}
+}
+
+func (info podmanInfo) traits() traits {
+	host := info.Host
+	t := traits{
+		version: info.Version.Version, kernel: host.Kernel, arch: host.Arch, cpus: host.CPUs, podman: true,
+		rootless: host.Security.Rootless, selinux: host.Security.SELinuxEnabled, cgroupV2: host.CgroupVersion == "v2",
+	}
+	// On cgroup v1 it lists no controller, and has them all only as root.
+	has := func(name string) bool {
+		return (t.cgroupV2 && slices.Contains(host.CgroupControllers, name)) || (!t.cgroupV2 && !t.rootless)
+	}
+	t.enforces = enforces{memory: has("memory"), swap: has("memory"), cpu: has("cpu"), pids: has("pids")}
+	return t
+}
+
+func traitsOf(info system.Info) traits {
 	option := func(name string) bool {
 		return slices.ContainsFunc(info.SecurityOptions, func(o string) bool { return strings.HasPrefix(o, "name="+name) })
 	}
 	t := traits{
 		version: info.ServerVersion, kernel: info.KernelVersion, arch: goArch(info.Architecture), cpus: info.NCPU,
-		podman: podman, desktop: strings.Contains(info.OperatingSystem, "Docker Desktop"),
-		wsl:      strings.Contains(strings.ToLower(info.KernelVersion), "microsoft"),
+		desktop:  strings.Contains(info.OperatingSystem, "Docker Desktop"),
 		rootless: option("rootless"), remapped: option("userns"), selinux: option("selinux"),
 		cgroupV2: info.CgroupVersion == "2",
 	}

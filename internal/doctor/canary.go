@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	canaryTimeout     = 8 * time.Second
+	canaryTimeout     = 15 * time.Second
 	slowCanaryTimeout = 3 * time.Minute
 	canaryFile        = "written-inside"
 )

@@ -13,7 +13,7 @@ import (
 )
 
 // probeTimeout is how long a back end gets to describe itself.
-const probeTimeout = 4 * time.Second
+const probeTimeout = 5 * time.Second
 
 // SystemSection names the checks that belong to no back end.
 const SystemSection = "system"

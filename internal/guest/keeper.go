@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -77,21 +78,49 @@ func offerToOOMKiller(score *os.File) (restore func()) {
 }
 
 // keep reports the stops and the exit of pid, and reaps until no child is left.
+// It reports before it reaps: were it killed between, the status would be lost.
 func keep(pid int, send func(report) error) error {
 	for {
-		var status unix.WaitStatus
-		child, err := unix.Wait4(-1, &status, unix.WUNTRACED, nil)
+		child, err := waitid(unix.P_ALL, 0, unix.WEXITED|unix.WSTOPPED|unix.WNOWAIT)
 		switch {
 		case errors.Is(err, syscall.EINTR):
+			continue
 		case errors.Is(err, syscall.ECHILD):
 			return nil
 		case err != nil:
 			return err
-		case child == pid:
+		}
+		status, consume := child.waitStatus(), unix.WSTOPPED
+		if int(child.pid) == pid {
 			_ = send(report{Status: status}) // the orphans need reaping even if init has left
-			if !status.Stopped() {
+		}
+		if !status.Stopped() {
+			if consume = unix.WEXITED; int(child.pid) == pid {
 				pid = 0
 			}
 		}
+		_, _ = waitid(unix.P_PID, int(child.pid), consume|unix.WNOHANG)
 	}
+}
+
+// childInfo is siginfo_t as waitid fills it on 64-bit Linux. x/sys hides these fields.
+type childInfo struct {
+	_, _, code, _, pid, _, status int32
+	_                             [100]byte
+}
+
+func waitid(kind, id, options int) (info childInfo, err error) {
+	err = unix.Waitid(kind, id, (*unix.Siginfo)(unsafe.Pointer(&info)), options, nil) //nolint:gosec // both are 128 bytes
+	return info, err
+}
+
+func (c childInfo) waitStatus() unix.WaitStatus {
+	const exited, killed, dumped = 1, 2, 3
+	switch c.code {
+	case exited:
+		return unix.WaitStatus(c.status << 8)
+	case killed, dumped:
+		return unix.WaitStatus(c.status)
+	}
+	return unix.WaitStatus(c.status<<8 | 0x7f)
 }

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -71,7 +72,7 @@ func typeInto(terminal io.Writer, input io.Reader) {
 				return
 			}
 			end = ctrlD
-			if buf[n-1] != '\n' {
+			if !bytes.HasSuffix(buf[:n], []byte("\n")) {
 				end += ctrlD // the first only completes the line
 			}
 		}

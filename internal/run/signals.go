@@ -58,7 +58,7 @@ func (s *signals) interrupt(ctx context.Context, after time.Duration, work func(
 		return err
 	case sig := <-s.ending:
 		cause := InterruptedError{number(sig)}
-		defer time.AfterFunc(after, func() { cancel(cause) }).Stop()
+		time.AfterFunc(after, func() { cancel(cause) })
 		<-done
 		return cause
 	}

@@ -1,0 +1,35 @@
+# A sandbox that stays up, hardened as parallel-cc's own are. See README.md.
+services:
+  sandbox:
+    image: ${SANDBOX_IMAGE:-claude-code:latest}
+    pull_policy: never # anyone could publish an image of that name
+    build:
+      context: .
+      args:
+        BASE_IMAGE: ${BASE_IMAGE:-node:lts-slim}
+    entrypoint: ["tail", "-f", "/dev/null"]
+    init: true # so that `down` need not wait for a PID 1 that ignores TERM
+    user: ${SANDBOX_UID:-1000}:${SANDBOX_GID:-1000}
+    working_dir: /workspace
+    environment:
+      HOME: /home/sandbox
+    volumes:
+      - type: bind
+        source: ${WORKSPACE:-..}
+        target: /workspace
+      - type: bind
+        source: ${WORKSPACE:-..}/.git
+        target: /workspace/.git
+        read_only: true
+    tmpfs:
+      - /home/sandbox:rw,exec,nosuid,nodev,mode=1777
+    network_mode: none
+    ipc: private
+    mem_limit: ${SANDBOX_MEMORY:-4g}
+    memswap_limit: ${SANDBOX_MEMORY:-4g}
+    cpus: ${SANDBOX_CPUS:-2}
+    pids_limit: 4096
+    cap_drop: [ALL]
+    security_opt: [no-new-privileges]
+    logging:
+      driver: none

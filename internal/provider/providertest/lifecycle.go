@@ -1,0 +1,138 @@
+package providertest
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/testrig"
+)
+
+func (s suite) expectState(spec provider.Spec, want provider.State) {
+	s.Helper()
+	instance, err := s.Provider.Inspect(s.ctx, spec.ID)
+	testrig.Must(s, err)
+	testrig.Equal(s, "state", instance.State, want)
+	listed, err := s.Provider.List(s.ctx, spec.Owner)
+	testrig.Must(s, err)
+	if len(listed) != 1 || listed[0] != instance {
+		s.Errorf("listed %v, want only %v", listed, instance)
+	}
+}
+
+func (s suite) isGone(id provider.ID) bool {
+	_, err := s.Provider.Inspect(s.ctx, id)
+	return errors.Is(err, provider.ErrNotFound)
+}
+
+func testLifecycle(s suite) {
+	spec := s.create()
+	s.expectState(spec, provider.Created)
+	process, _ := s.begin(s.ctx, s.connect(spec.ID), shell("echo ready; sleep 600"))
+	s.expectState(spec, provider.Running)
+
+	var destroyers sync.WaitGroup
+	for range 3 {
+		destroyers.Go(func() {
+			if err := s.Provider.Destroy(s.ctx, spec.ID); err != nil || !s.isGone(spec.ID) {
+				s.Errorf("the sandbox outlived Destroy, whose error is %v", err)
+			}
+		})
+	}
+	destroyers.Wait()
+	if _, err := process.Wait(); !errors.Is(err, sandbox.ErrLost) {
+		s.Errorf("a command in a destroyed sandbox ended with %v", err)
+	}
+	testrig.Must(s, s.Provider.Destroy(s.ctx, spec.ID))
+	testrig.Must(s, s.Provider.Destroy(s.ctx, provider.NewID()))
+}
+
+func testIDs(s suite) {
+	valid := s.create().ID
+	for _, id := range []provider.ID{"", "..", "x/../y", valid[:8], valid + "/", provider.ID(strings.ToUpper(string(valid))), "{" + valid + "}"} {
+		spec := s.Spec(s.T)
+		spec.ID = id
+		_, createErr := s.Provider.Create(s.ctx, spec)
+		_, dialErr := s.Provider.Dial(s.ctx, id)
+		_, inspectErr := s.Provider.Inspect(s.ctx, id)
+		for _, err := range []error{createErr, dialErr, inspectErr, s.Provider.Destroy(s.ctx, id)} {
+			if err == nil || !strings.Contains(err.Error(), "not a sandbox id") {
+				s.Errorf("the id %q gave %v", id, err)
+			}
+		}
+	}
+	testrig.Equal(s, "the real sandbox is gone", s.isGone(valid), false)
+}
+
+func testOwnerDeath(s suite) {
+	id := s.create().ID
+	box := s.connect(id)
+	s.begin(s.ctx, box, shell("trap '' TERM HUP; echo ready; sleep 600"))
+	testrig.Must(s, box.Close())
+	testrig.Eventually(s, "the sandbox to remove itself", func() bool { return s.isGone(id) })
+}
+
+// daemonize leaves behind a process in a session of its own.
+const daemonize = "(setsid sleep 601 >/dev/null 2>&1 &); until ps | grep -q '[s]leep 601$'; do :; done; echo ready; sleep 602"
+
+func (s suite) awaitNoSleepers(box *sandbox.Sandbox) {
+	s.Helper()
+	testrig.Eventually(s, "the command's processes to die", func() bool {
+		processes, _ := s.run(box, "ps")
+		return !strings.Contains(processes, "sleep 60")
+	})
+}
+
+func testKept(s suite) {
+	spec := s.create(func(spec *provider.Spec) { spec.Keep = true })
+	first := s.connect(spec.ID)
+	s.expect(first, "echo kept >~/note", "")
+	s.begin(s.ctx, first, shell(daemonize))
+	testrig.Must(s, first.Close())
+
+	second := s.connect(spec.ID)
+	s.awaitNoSleepers(second)
+	s.expect(second, "cat ~/note", "kept\n")
+	s.expectState(spec, provider.Running)
+}
+
+func testFurtherTunnel(s suite) {
+	id := s.create().ID
+	first, second := s.connect(id), s.connect(id)
+	s.expect(second, "echo shared >~/note", "")
+	testrig.Must(s, second.Close())
+	s.expect(first, "cat ~/note", "shared\n")
+}
+
+func testAbandoned(s suite) {
+	box := s.start()
+	ctx, cancel := context.WithCancel(s.ctx)
+	process, _ := s.begin(ctx, box, shell(daemonize))
+	cancel()
+	if _, err := process.Wait(); !errors.Is(err, context.Canceled) {
+		s.Errorf("an abandoned command ended with %v", err)
+	}
+	s.awaitNoSleepers(box)
+}
+
+func testHostileWorkload(s suite) {
+	box := s.start()
+	s.expect(box, `for n in $(seq 1 64); do case $n in 9|19|32|33|34) ;; *) kill -$n $PPID;; esac; kill -$n 1; done; echo alive`, "alive\n")
+	s.expect(box, `kill -STOP $PPID; echo alive`, "alive\n")
+	s.expect(box, `cat /proc/1/environ /proc/$PPID/environ >/dev/null 2>&1 || echo closed`, "closed\n")
+	output, exit := s.run(box, `sleep 0.2; kill -9 -1; echo alive; exit 3`)
+	testrig.Equal(s, "output", output, "alive\n")
+	testrig.Equal(s, "exit code", exit.Code, 3)
+}
+
+func testNoNetwork(s suite) {
+	if !s.Provider.Capabilities().NetworkIsolation {
+		s.Skip("the back end does not isolate the network")
+	}
+	box := s.start()
+	s.expect(box, "ip -o address | grep -v ' lo ' | wc -l", "0\n")
+	s.expect(box, "nc -l -p 8080 -e echo hello & until nc localhost 8080 2>/dev/null; do sleep 0.05; done", "hello\n")
+}

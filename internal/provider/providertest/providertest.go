@@ -1,0 +1,125 @@
+// Package providertest is the conformance suite that every back end must pass.
+package providertest
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+	"testing"
+
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/tunnel"
+)
+
+// Target is a back end under test.
+type Target struct {
+	Provider provider.Provider
+	// Spec returns a sandbox that has busybox's programs. The suite sets its ID and Owner.
+	Spec func(t *testing.T) provider.Spec
+}
+
+// Run runs the suite, in parallel subtests.
+func Run(t *testing.T, target Target) {
+	for name, test := range map[string]func(suite){
+		"lifecycle":            testLifecycle,
+		"ids are validated":    testIDs,
+		"owner death":          testOwnerDeath,
+		"kept sandbox":         testKept,
+		"further tunnel":       testFurtherTunnel,
+		"streams":              testStreams,
+		"merged streams":       testMergedStreams,
+		"single bytes":         testSingleBytes,
+		"exit codes":           testExitCodes,
+		"signals":              testSignals,
+		"timeout":              testTimeout,
+		"terminal":             testTerminal,
+		"hostile workload":     testHostileWorkload,
+		"abandoned command":    testAbandoned,
+		"files":                testFiles,
+		"escaping upload":      testEscapingUpload,
+		"bind mounts":          testBindMounts,
+		"there is no network":  testNoNetwork,
+		"arguments are opaque": testArguments,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			ctx, cancel := context.WithTimeout(context.Background(), testrig.Patience)
+			defer cancel()
+			test(suite{t, ctx, target})
+		})
+	}
+}
+
+type suite struct {
+	*testing.T
+	ctx context.Context //nolint:containedctx // the deadline of one test
+	Target
+}
+
+func (s suite) create(adjust ...func(*provider.Spec)) provider.Spec {
+	s.Helper()
+	spec := s.Spec(s.T)
+	spec.ID, spec.Owner = provider.NewID(), strings.ToLower(rand.Text())
+	for _, change := range adjust {
+		change(&spec)
+	}
+	s.Cleanup(func() { testrig.Must(s, s.Provider.Destroy(context.Background(), spec.ID)) })
+	_, err := s.Provider.Create(s.ctx, spec)
+	testrig.Must(s, err)
+	return spec
+}
+
+func (s suite) connect(id provider.ID) *sandbox.Sandbox {
+	s.Helper()
+	box, err := sandbox.Connect(s.ctx, s.Provider, id)
+	testrig.Must(s, err)
+	s.Cleanup(func() { _ = box.Close() })
+	return box
+}
+
+func (s suite) start(adjust ...func(*provider.Spec)) *sandbox.Sandbox {
+	s.Helper()
+	return s.connect(s.create(adjust...).ID)
+}
+
+func shell(script string) sandbox.Command {
+	return sandbox.Command{Args: []string{"sh", "-c", script}, Umask: 0o022}
+}
+
+// run returns a script's output, stderr included.
+func (s suite) run(box *sandbox.Sandbox, script string) (string, tunnel.Exit) {
+	s.Helper()
+	var output testrig.Buffer
+	command := shell(script)
+	command.Stdout = &output
+	exit, err := box.Execute(s.ctx, command)
+	testrig.Must(s, err)
+	return output.String(), exit
+}
+
+// expect runs a script that must succeed, with that output.
+func (s suite) expect(box *sandbox.Sandbox, script, want string) {
+	s.Helper()
+	if got, exit := s.run(box, script); got != want || exit.Code != 0 {
+		s.Errorf("%s: got %q and exit code %d, want %q", script, got, exit.Code, want)
+	}
+}
+
+// begin starts a command, and waits until it has printed "ready".
+func (s suite) begin(ctx context.Context, box *sandbox.Sandbox, command sandbox.Command) (*sandbox.Process, *testrig.Buffer) {
+	s.Helper()
+	output := &testrig.Buffer{}
+	command.Stdout = output
+	process := box.Start(ctx, command)
+	output.Await(s, "ready")
+	return process, output
+}
+
+func (s suite) wait(process *sandbox.Process) tunnel.Exit {
+	s.Helper()
+	exit, err := process.Wait()
+	testrig.Must(s, err)
+	return exit
+}

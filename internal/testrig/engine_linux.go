@@ -1,0 +1,216 @@
+package testrig
+
+import (
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+// OtherUser is the uid and gid that tests use for a user who is not root.
+const OtherUser = 1234
+
+// NeedRoot is for a test that becomes another user or enters a namespace.
+func NeedRoot(t testing.TB) {
+	t.Helper()
+	Need(t, os.Getuid() == 0, "root")
+}
+
+// AsOtherUser makes a command run as OtherUser, in the group of the engine's socket.
+func AsOtherUser() *syscall.Credential {
+	return &syscall.Credential{Uid: OtherUser, Gid: OtherUser, Groups: []uint32{uint32(os.Getgid())}}
+}
+
+// Engine is an engine of one test's own, in its own namespaces, with Image.
+type Engine struct {
+	Host string
+	// Stop ends it at once, as a crash would.
+	Stop func()
+	pid  int
+}
+
+// StartDocker starts Docker Engine with further flags.
+func StartDocker(t testing.TB, flags ...string) *Engine {
+	t.Helper()
+	return startEngine(t, "engine.sh", "docker.sock", append([]string{strconv.Itoa(os.Getgid())}, flags...))
+}
+
+// StartPodman starts rootless Podman for OtherUser.
+func StartPodman(t testing.TB) *Engine {
+	t.Helper()
+	return startEngine(t, "podman.sh", "podman.sock", []string{strconv.Itoa(OtherUser)})
+}
+
+func startEngine(t testing.TB, script, socket string, args []string) *Engine {
+	t.Helper()
+	shared := Host(t)
+	NeedRoot(t)
+	dir, err := os.MkdirTemp("/var/tmp", "pcc") // overlayfs needs a real disk
+	Must(t, err)
+	Must(t, os.Chmod(dir, 0o755))
+	var log Buffer
+	command := exec.Command(filepath.Join(Root(t), "scripts", script), append([]string{dir}, args...)...)
+	command.Stdout, command.Stderr = &log, &log
+	alive, err := command.StdinPipe()
+	Must(t, err)
+	Must(t, command.Start())
+	e := &Engine{Host: "unix://" + filepath.Join(dir, socket)}
+	e.Stop = sync.OnceFunc(func() {
+		_ = alive.Close()
+		_ = command.Wait()
+		_ = os.Remove(dir)
+	})
+	t.Cleanup(func() {
+		if e.Stop(); t.Failed() {
+			text := log.String()
+			t.Logf("the engine's log ends:\n%s", text[max(0, len(text)-1500):])
+		}
+	})
+	Eventually(t, "the engine to start", func() bool { return exec.Command("docker", "--host", e.Host, "version").Run() == nil })
+	e.pid = listenerOf(t, filepath.Join(dir, socket))
+	Output(t, exec.Command("sh", "-c", `docker -H "$1" save "$3" | docker -H "$2" load`, "sh", shared, e.Host, Image))
+	return e
+}
+
+func listenerOf(t testing.TB, socket string) int {
+	t.Helper()
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	Must(t, err)
+	defer unix.Close(fd)
+	Must(t, unix.Connect(fd, &unix.SockaddrUnix{Name: socket}))
+	peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	Must(t, err)
+	return int(peer.Pid)
+}
+
+// Enter returns the words that run a command in one of the engine's
+// namespaces, "net" or "mount".
+func (e *Engine) Enter(namespace string) []string {
+	return []string{"nsenter", "--target", strconv.Itoa(e.pid), "--" + namespace}
+}
+
+// In is Enter with the command.
+func (e *Engine) In(namespace string, args ...string) *exec.Cmd {
+	words := append(e.Enter(namespace), args...)
+	return exec.Command(words[0], words[1:]...)
+}
+
+// Serve runs a server on the engine's loopback until the test ends.
+func (e *Engine) Serve(t testing.TB, port int, args ...string) {
+	t.Helper()
+	server := e.In("net", args...)
+	server.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	Must(t, server.Start())
+	t.Cleanup(func() {
+		_ = server.Process.Kill()
+		_ = server.Wait()
+	})
+	Eventually(t, args[0]+" to listen", func() bool {
+		return Output(t, e.In("net", "ss", "--no-header", "--listening", "--tcp", "sport", strconv.Itoa(port))) != ""
+	})
+}
+
+// Hide covers an existing directory with an empty one, for the engine only.
+func (e *Engine) Hide(t testing.TB, dir string) {
+	t.Helper()
+	Output(t, e.In("mount", "mount", "-t", "tmpfs", "tmpfs", dir))
+}
+
+// Listen serves each connection to a new socket, and returns its DOCKER_HOST.
+func Listen(t testing.TB, serve func(net.Conn)) string {
+	t.Helper()
+	socket := filepath.Join(TempDir(t), "docker.sock")
+	listener, err := net.Listen("unix", socket)
+	Must(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go func() {
+				defer conn.Close()
+				serve(conn)
+			}()
+		}
+	}()
+	return "unix://" + socket
+}
+
+// Fault is what a Proxy does to a request.
+type Fault int
+
+// The faults.
+const (
+	Pass Fault = iota
+	// Reset hangs up before the engine has the request.
+	Reset
+	// LoseAnswer hangs up after the engine has carried it out.
+	LoseAnswer
+	// Stall lets the engine carry it out, and never answers.
+	Stall
+)
+
+// Proxy stands before an engine. decide sees the first line of each request.
+func Proxy(t testing.TB, host string, decide func(requestLine string) Fault) string {
+	t.Helper()
+	return Listen(t, func(client net.Conn) {
+		engine, err := net.Dial("unix", strings.TrimPrefix(host, "unix://"))
+		if err != nil {
+			return
+		}
+		defer engine.Close()
+		answers := &faultyWriter{client: client}
+		go func() {
+			_, _ = io.Copy(answers, engine)
+			_ = client.Close()
+		}()
+		for chunk := make([]byte, 64<<10); ; {
+			n, err := client.Read(chunk)
+			if line, _, ok := strings.Cut(string(chunk[:n]), " HTTP/1.1\r\n"); ok {
+				if answers.set(decide(line)) == Reset {
+					return
+				}
+			}
+			if _, _ = engine.Write(chunk[:n]); err != nil {
+				return
+			}
+		}
+	})
+}
+
+type faultyWriter struct {
+	client net.Conn
+	mu     sync.Mutex
+	fault  Fault
+}
+
+func (w *faultyWriter) set(fault Fault) Fault {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.fault = fault
+	return fault
+}
+
+func (w *faultyWriter) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	fault := w.fault
+	w.mu.Unlock()
+	switch fault {
+	case LoseAnswer:
+		return 0, io.ErrClosedPipe
+	case Stall:
+		return len(p), nil
+	default:
+		return w.client.Write(p)
+	}
+}

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# test.sh [GO TEST FLAG...]: runs every test, against engines that it starts.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=scripts/lib.sh
+. scripts/lib.sh
+
+if [ -z "${PARALLEL_CC_TEST_ENGINE:-}" ]; then
+	need gcc:gcc podman:podman newuidmap:uidmap catatonit:catatonit docker-registry:docker-registry sshd:openssh-server
+	[ -e /usr/include/stdlib.h ] || install_packages libc6-dev # for the race detector
+	exec scripts/with-engine.sh scripts/test.sh "$@"
+fi
+
+# Readable by the other users that tests run as.
+work=$(mktemp -d /var/tmp/parallel-cc-test.XXXXXX)
+trap 'rm -rf "$work"' EXIT
+chmod 755 "$work"
+export CGO_ENABLED=1 PARALLEL_CC_TEST_PROGRAM=$work/parallel-cc
+go build -race -tags prebuilt -o "$PARALLEL_CC_TEST_PROGRAM" .
+chmod 755 "$PARALLEL_CC_TEST_PROGRAM"
+
+# Tests mostly wait for the engine, so more of them than cores can run at once.
+go test -race -tags prebuilt -count=1 -p 1 -parallel 6 -timeout 15m "$@" ./...

@@ -1,0 +1,2 @@
+sandbox:
+  user: root
