@@ -3,11 +3,12 @@
 ARG BASE_IMAGE=node:lts-slim
 FROM ${BASE_IMAGE}
 
+# libnss-unknown gives any uid a name, without which ssh refuses to run.
 # en_US is generated because a sandbox takes the host's locale.
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-      build-essential ca-certificates curl git less locales ncurses-term \
-      openssh-client procps python3 python3-pip python3-venv \
+      build-essential ca-certificates curl git less libnss-unknown locales \
+      ncurses-term openssh-client procps python3 python3-pip python3-venv \
  && localedef -i en_US -f UTF-8 en_US.UTF-8 \
  && rm -rf /var/lib/apt/lists/*
 

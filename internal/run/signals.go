@@ -51,10 +51,14 @@ func number(sig os.Signal) tunnel.Signal {
 func (s *signals) interrupt(ctx context.Context, after time.Duration, work func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	done := make(chan error, 1)
-	go func() { done <- work(ctx) }()
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		err = work(ctx)
+	}()
 	select {
-	case err := <-done:
+	case <-done:
 		return err
 	case sig := <-s.ending:
 		cause := InterruptedError{number(sig)}
