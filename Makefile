@@ -1,4 +1,5 @@
 PREFIX  ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+override PREFIX := $(patsubst ~%,$(HOME)%,$(PREFIX))
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 
 GO_BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false

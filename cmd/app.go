@@ -8,7 +8,9 @@ import (
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/docker"
 	"parallel-cc/internal/guest/binary"
+	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/run"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/terminal"
 	"parallel-cc/internal/workspace"
@@ -47,10 +49,15 @@ func (a *app) load(s place) (*config.Loaded, error) {
 		return nil, err
 	}
 	switch {
+	case a.verbose && a.quiet:
+		return nil, hint.New("--quiet and --verbose contradict each other", "leave one out")
 	case a.verbose, !a.quiet && loaded.LogLevel == config.LogDebug:
 		a.log.SetLevel(terminal.LevelDebug)
 	case a.quiet, loaded.LogLevel == config.LogError:
 		a.log.SetLevel(terminal.LevelError)
+	}
+	for _, warning := range loaded.Warnings {
+		a.log.Warnf("%s", warning)
 	}
 	return loaded, nil
 }
@@ -87,7 +94,11 @@ func (a *app) withProvider(s place, use func(*config.Loaded, provider.Provider) 
 	if err != nil {
 		return err
 	}
-	return use(loaded, chosen)
+	return loaded.Blame(use(loaded, chosen))
+}
+
+func (a *app) runner(s place, chosen provider.Provider) run.Runner {
+	return run.Runner{Provider: chosen, Store: s.store, Streams: a.streams, Log: a.log}
 }
 
 func (a *app) addJSONFlag(command *cobra.Command) {
@@ -98,7 +109,6 @@ func (a *app) addOutputFlags(command *cobra.Command) {
 	a.addJSONFlag(command)
 	command.Flags().BoolVarP(&a.quiet, "quiet", "q", false, "say nothing of our own but errors")
 	command.Flags().BoolVar(&a.verbose, "verbose", false, "tell of each step on stderr")
-	command.MarkFlagsMutuallyExclusive("quiet", "verbose")
 }
 
 // addSettingFlags defines the flags of the settings, or only the named ones.
@@ -106,10 +116,11 @@ func (a *app) addSettingFlags(command *cobra.Command, only ...string) {
 	providers := a.providerNames()
 	config.AddFlags(command.Flags(), providers, only...)
 	for name, choices := range map[string][]string{
-		"provider": config.Choices("provider", providers),
-		"pull":     config.Choices("pull", providers),
-		"tty":      config.Choices("tty", providers),
-		"network":  {provider.NetworkNone, provider.NetworkBridge, provider.NetworkHost},
+		"provider":  config.Choices("provider", providers),
+		"pull":      config.Choices("pull", providers),
+		"workspace": config.Choices("workspace", providers),
+		"tty":       config.Choices("tty", providers),
+		"network":   {provider.NetworkNone, provider.NetworkBridge, provider.NetworkHost},
 	} {
 		// It fails for a flag that this command lacks.
 		_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))

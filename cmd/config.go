@@ -28,6 +28,7 @@ func (a *app) configCommand(command *cobra.Command, run func(s place, args []str
 		if err != nil {
 			return err
 		}
+		s.sources.IgnoreUntrusted = true
 		return run(s, args)
 	}
 	return command

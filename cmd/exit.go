@@ -20,7 +20,7 @@ const passesExitCode = "passes-exit-code"
 // reported ends a command that has said all there is to say.
 type reported struct {
 	code int
-	// interrupted and wholeJob are for terminal.DieOfInterrupt.
+	// interrupted and wholeJob are for terminal.PassOnInterrupt.
 	interrupted, wholeJob bool
 }
 
@@ -49,8 +49,8 @@ func (a *app) fail(command *cobra.Command, args []string, err error) int {
 			_ = printJSON(a.streams.Out, failureOf(err), false) // there is nowhere left to complain
 		}
 	}
-	if end.interrupted {
-		terminal.DieOfInterrupt(end.wholeJob)
+	if end.interrupted || end.wholeJob {
+		terminal.PassOnInterrupt(end.interrupted, end.wholeJob)
 	}
 	return end.code
 }

@@ -48,6 +48,7 @@ func (a *app) providers(command *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	s.sources.IgnoreUntrusted = true
 	loaded, err := a.load(s)
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package cmd
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +15,8 @@ import (
 type pruneDocument struct {
 	Success bool           `json:"success"`
 	Removed []run.Leftover `json:"removed"`
+	// Waiting holds the runs that stay, because their work has not come home.
+	Waiting []run.Leftover `json:"waiting"`
 	// Caches holds the checkouts whose caches were removed.
 	Caches []string `json:"caches"`
 }
@@ -23,7 +26,8 @@ func newPrune(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "prune",
 		Short: "Remove what killed runs left behind",
-		Long: `Remove what killed runs left behind, and the caches of checkouts that are gone.
+		Long: `Bring home the work of killed runs, and remove what they left behind, and the
+caches of checkouts that are gone. Work that cannot come home is kept and listed.
 A run that is alive, stopped, or another user's is never touched.`,
 		Example: "  parallel-cc sandbox prune\n  parallel-cc sandbox prune --caches",
 		Args:    arguments(cobra.NoArgs),
@@ -40,12 +44,21 @@ func (a *app) prune(command *cobra.Command, allCaches bool) error {
 	if err != nil {
 		return err
 	}
-	document := pruneDocument{Success: true, Removed: []run.Leftover{}, Caches: []string{}}
+	s.sources.IgnoreUntrusted = true
+	document := pruneDocument{Success: true, Removed: []run.Leftover{}, Waiting: []run.Leftover{}, Caches: []string{}}
 	err = a.withProvider(s, func(_ *config.Loaded, chosen provider.Provider) error {
 		return run.Interruptible(command.Context(), func(ctx context.Context) error {
-			removed, sweepErr := run.Sweep(ctx, chosen, s.store)
-			caches, cacheErr := run.PruneCaches(s.store, allCaches)
-			document.Removed, document.Caches = append(document.Removed, removed...), append(document.Caches, caches...)
+			runner := a.runner(s, chosen)
+			found, sweepErr := runner.Prune(ctx)
+			for _, left := range found {
+				if left.Checkout != "" {
+					document.Waiting = append(document.Waiting, left)
+				} else {
+					document.Removed = append(document.Removed, left)
+				}
+			}
+			caches, cacheErr := runner.PruneCaches(ctx, allCaches)
+			document.Caches = append(document.Caches, caches...)
 			return errors.Join(sweepErr, cacheErr)
 		})
 	})
@@ -58,6 +71,9 @@ func (a *app) prune(command *cobra.Command, allCaches bool) error {
 	var rows [][]string
 	for _, left := range document.Removed {
 		rows = append(rows, []string{"removed the run " + string(left.ID)})
+	}
+	for _, left := range document.Waiting {
+		rows = append(rows, []string{fmt.Sprintf("kept the run %s, whose work for %s waits for `parallel-cc sandbox apply` or `discard`", left.ID.Short(), left.Checkout)})
 	}
 	for _, checkout := range document.Caches {
 		rows = append(rows, []string{"removed the cache of " + checkout})

@@ -44,7 +44,7 @@ func Execute(ctx context.Context, args []string, streams terminal.Streams, build
 func newRoot(a *app) *cobra.Command {
 	root := group("parallel-cc", "Run commands on your checkout inside a hardened sandbox",
 		newRun(a, runName),
-		group("sandbox", "Run sandboxes, and clean up after them", newRun(a, "run"), newPrune(a)),
+		group("sandbox", "Run sandboxes, and clean up after them", newRun(a, "run"), newDiff(a), newApply(a), newDiscard(a), newPrune(a)),
 		newDoctor(a), newProviders(a), newConfig(a),
 		group("image", "Manage the default image", newImageBuild(a)),
 		newVersion(a),

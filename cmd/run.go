@@ -12,13 +12,14 @@ import (
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
+	"parallel-cc/internal/workspace"
 )
 
 const runName = "sandbox-run"
 
 type runOptions struct {
 	repo, worktree, entrypoint string
-	noStdin, dryRun            bool
+	noStdin, noApply, dryRun   bool
 }
 
 func newRun(a *app, name string) *cobra.Command {
@@ -50,6 +51,7 @@ usage, 126 not executable, 127 not found, 128+n killed by signal n.`,
 	flags.StringVar(&options.worktree, "worktree", "", "the same as --repo `directory`")
 	flags.StringVar(&options.entrypoint, "entrypoint", "", "`program` to run, with COMMAND as its arguments")
 	flags.BoolVarP(&options.noStdin, "no-stdin", "n", false, "leave stdin unread, as a loop that reads it needs")
+	flags.BoolVar(&options.noApply, "no-apply", false, "work on a copy, and keep its results for sandbox diff and sandbox apply")
 	flags.BoolVar(&options.dryRun, "dry-run", false, "print the plan and prove that the sandbox starts, but run nothing")
 	command.MarkFlagsMutuallyExclusive("repo", "worktree")
 	_ = errors.Join(command.MarkFlagDirname("repo"), command.MarkFlagDirname("worktree"))
@@ -72,10 +74,9 @@ func (a *app) run(command *cobra.Command, options runOptions, args []string) err
 		args = slices.Insert(args, 0, options.entrypoint)
 	}
 	return a.withProvider(s, func(loaded *config.Loaded, chosen provider.Provider) error {
-		runner := run.Runner{Provider: chosen, Store: s.store, Streams: a.streams, Log: a.log}
-		result, err := runner.Run(command.Context(), run.Request{
+		result, err := a.runner(s, chosen).Run(command.Context(), run.Request{
 			Config: loaded.Config, Checkout: s.checkout, Args: args,
-			NoStdin: options.noStdin, DryRun: options.dryRun, KeepStdout: a.json,
+			NoStdin: options.noStdin, NoApply: options.noApply, DryRun: options.dryRun, KeepStdout: a.json,
 		})
 		if err != nil {
 			return err
@@ -95,10 +96,12 @@ type runDocument struct {
 	ExecutionTime int64       `json:"executionTime"`
 	ExitCode      int         `json:"exitCode"`
 	WorktreePath  string      `json:"worktreePath"`
-	Provider      string      `json:"provider"`
-	Signal        int         `json:"signal,omitempty"`
-	TimedOut      bool        `json:"timedOut,omitempty"`
-	OOMKilled     bool        `json:"oomKilled,omitempty"`
+	workspace.Result
+	Workspace config.WorkspaceMode `json:"workspace"`
+	Provider  string               `json:"provider"`
+	Signal    int                  `json:"signal,omitempty"`
+	TimedOut  bool                 `json:"timedOut,omitempty"`
+	OOMKilled bool                 `json:"oomKilled,omitempty"`
 }
 
 func (a *app) printOutcome(result run.Result, checkout string) error {
@@ -116,6 +119,7 @@ func (a *app) printOutcome(result run.Result, checkout string) error {
 		err := printJSON(a.streams.Out, runDocument{
 			failure: failureOf(problem), SessionID: result.Session, SandboxID: result.Sandbox,
 			ExecutionTime: result.Duration.Milliseconds(), ExitCode: result.ExitCode, WorktreePath: checkout,
+			Result: result.Work, Workspace: result.Plan.Workspace,
 			Provider: result.Plan.Provider, Signal: int(result.Signal), TimedOut: result.TimedOut, OOMKilled: result.OOMKilled,
 		}, problem == nil)
 		if err != nil {

@@ -31,6 +31,7 @@ func (a *app) printPlan(result run.Result, checkout string) error {
 		{"provider", plan.Provider},
 		{"image", plan.Image},
 		{"command", cmp.Or(quoteWords(plan.Command), "(a shell)")},
+		{"workspace", string(plan.Workspace)},
 		{"workdir", plan.Workdir},
 		{"user", plan.User},
 		{"network", plan.Network},

@@ -17,6 +17,8 @@ type Config struct {
 	Docker   Docker
 	Sandbox  Sandbox
 	Budget   Budget
+	// UploadIgnorePatterns are left out of a copy of the checkout.
+	UploadIgnorePatterns []string
 }
 
 // Docker is the section providers.docker.
@@ -34,12 +36,17 @@ type Docker struct {
 // Sandbox is the section sandbox, which holds for every provider.
 type Sandbox struct {
 	// Timeout is zero for none.
-	Timeout  time.Duration
-	User     string
-	Workdir  string
-	TTY      TTY
-	ReadOnly bool
-	NoCache  bool
+	Timeout   time.Duration
+	User      string
+	Workdir   string
+	TTY       TTY
+	ReadOnly  bool
+	NoCache   bool
+	Workspace WorkspaceMode
+	// Hide and Show are in the syntax of .gitignore.
+	Hide, Show []string
+	// GitUser and GitEmail are empty to take them from git.
+	GitUser, GitEmail string
 	// Env is in rising order of precedence, and may repeat a name.
 	Env    []Variable
 	Mounts []provider.Mount
@@ -73,6 +80,16 @@ const (
 	TTYAuto   TTY = "auto"
 	TTYAlways TTY = "always"
 	TTYNever  TTY = "never"
+)
+
+// WorkspaceMode says how a sandbox gets the checkout.
+type WorkspaceMode string
+
+// The values of --workspace.
+const (
+	WorkspaceAuto WorkspaceMode = "auto"
+	WorkspaceBind WorkspaceMode = "bind"
+	WorkspaceCopy WorkspaceMode = "copy"
 )
 
 // Layer is a source of settings, in rising order of precedence.

@@ -20,6 +20,7 @@ import (
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/textfile"
 )
 
 func seeded() *quick.Config { return &quick.Config{Rand: rand.New(rand.NewSource(1)), MaxCount: 500} }
@@ -124,7 +125,7 @@ func TestBadFilesNameTheFileAndTheFix(t *testing.T) {
 		`[]`:                                           "does not hold an object",
 		"{\"a\":\"caf\xe9\"}":                          "not UTF-8",
 		"{\x00}\x00":                                   "UTF-16",
-		strings.Repeat(" ", maxFileSize+1):             "limit of 1 MiB",
+		strings.Repeat(" ", textfile.MaxSize+1):        "limit of 1 MiB",
 	} {
 		// The flags show that a value is checked even when it is overridden.
 		testrig.Contains(t, refusal(newSources(t, content, "", "--cpus=1", "--provider=docker")), "config.json", want)
@@ -168,7 +169,7 @@ func TestEnvFile(t *testing.T) {
 			t.Errorf("%q gave %v", content, got)
 		}
 	}
-	for content, want := range map[string]string{"A=1\nB=\"secret": "vars:2: a quote is not closed", "A='secret'x": "vars:1: text follows", "my secret": "vars:1: "} {
+	for content, want := range map[string]string{"A=1\nB=\"secret": "vars:2: a quote is not closed", "A='secret'x": "vars:1: text follows", "my secret": "vars:1: ", "A=secret # why": "quote the value"} {
 		testrig.Write(t, file, content)
 		message := refusal(newSources(t, "", "", "--env-file", file))
 		testrig.Contains(t, message, want)
@@ -206,7 +207,7 @@ func TestAnySourceSurvivesAMount(t *testing.T) {
 func TestWhatWidensNeedsTrust(t *testing.T) {
 	for _, project := range []string{
 		"defaultProvider: docker", "providers.docker.network: bridge", "providers.docker.runtime: x", "providers.docker.networkName: x",
-		"providers.docker.baseImage: x", "providers.docker.memoryLimit: UNLIMITED", "sandbox.user: root", "sandbox.mounts: [/a:/b]",
+		"providers.docker.baseImage: x", "providers.docker.memoryLimit: UNLIMITED", "providers.docker.pidsLimit: 5000", "sandbox.show: [.env]", "sandbox.user: root", "sandbox.mounts: [/a:/b]",
 		"sandbox.env: [A=1, TOKEN]", "Sandbox: {ENV: {TOKEN: }}", "sandbox.readOnly: false", "budget.monthlyLimit: 999",
 	} {
 		s := newSources(t, "", project)
@@ -216,7 +217,7 @@ func TestWhatWidensNeedsTrust(t *testing.T) {
 		testrig.Equal(t, "entries allowed", len(allows), 1)
 		load(t, s)
 	}
-	load(t, newSources(t, "", "providers.docker: {image: x, network: None, memoryLimit: 8g}\nsandbox.env: [A=1]"))
+	load(t, newSources(t, "", "providers.docker: {image: x, network: None, memoryLimit: 1g}\nsandbox.env: [A=1]"))
 }
 
 func TestTrustVersion1Opens(t *testing.T) {

@@ -58,7 +58,7 @@ func Unset(ctx context.Context, sources Sources, key string) (removed bool, err 
 
 func (f *file) remove(table []setting, key string) (removed bool) {
 	for _, l := range f.leaves(table) {
-		if l.key == key || (l.setting != nil && fold(l.key) == fold(key)) {
+		if l.key == key || strings.HasPrefix(l.key, key+".") || (l.setting != nil && fold(l.key) == fold(key)) {
 			l.parent.children = slices.DeleteFunc(l.parent.children, func(n *Node) bool { return n == l.node })
 			removed = true
 		}
@@ -107,6 +107,14 @@ func foreignEntry(table []setting, key, text string) (Entry, error) {
 		if !isName(part) || !unicode.IsLetter(rune(part[0])) || part == "constructor" || part == "prototype" || fold(key) == fold(versionKey) {
 			return Entry{}, invalid(key, "a key", "join words with dots, each starting with a letter; see `parallel-cc config list`")
 		}
+	}
+	section, name := "", key
+	if dot := strings.LastIndex(key, "."); dot >= 0 {
+		section, name = key[:dot], key[dot+1:]
+	}
+	// Stored, it would look like the setting and do nothing.
+	if meant := keyEndingIn(table, name); meant != "" && slices.Contains([]string{"", "docker", "providers", "git"}, fold(section)) {
+		return Entry{}, hint.New(fmt.Sprintf("unknown key %q", key), fmt.Sprintf("did you mean %q?", meant))
 	}
 	entry := Entry{Key: key, Value: numberOrText(text)}
 	if text == "true" || text == "false" {

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/textfile"
 )
 
 // Variable is an environment variable for the sandbox.
@@ -37,13 +38,9 @@ func parseVariable(v value) (Variable, error) {
 
 // readEnvFile reads NAME=VALUE lines. Nothing in them is expanded.
 func readEnvFile(path string) ([]Variable, error) {
-	content, err := readFile(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, fmt.Errorf("--env-file: %w", err)
-	}
-	text, err := decodeText(path, content)
-	if err != nil {
-		return nil, err
 	}
 	variables, err := parseEnvFile(text)
 	if err != nil {
@@ -85,6 +82,9 @@ func parseEnvEntry(text string) (variable Variable, rest string, err error) {
 	if strings.HasPrefix(variable.Value, `"`) || strings.HasPrefix(variable.Value, "'") {
 		opening := len(line) - len(strings.TrimLeftFunc(plain, unicode.IsSpace))
 		variable.Value, rest, err = unquote(text[opening:])
+	} else if strings.Contains(plain, " #") || strings.Contains(plain, "\t#") {
+		// docker run keeps it, and compose and dotenv drop it.
+		err = hint.New("it is unclear whether the # starts a comment", "quote the value")
 	}
 	return variable, rest, err
 }

@@ -13,6 +13,7 @@ import (
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/textfile"
 )
 
 // FileVersion is the format of both config files. One without the key
@@ -56,10 +57,10 @@ func openFile(origin Origin) (*file, error) {
 	case err == nil && !info.Mode().IsRegular(): // a pipe would block us for good
 		return nil, hint.New(origin.Name+" is not a regular file", "remove it")
 	}
-	if f.raw, err = readFile(origin.Name); err != nil {
+	if f.raw, err = textfile.ReadRaw(origin.Name); err != nil {
 		return nil, err
 	}
-	text, err := decodeText(origin.Name, f.raw)
+	text, err := textfile.Decode(origin.Name, f.raw)
 	if err != nil || strings.TrimSpace(text) == "" {
 		return f, err
 	}
@@ -113,7 +114,7 @@ func (f *file) leaves(table []setting) []leaf {
 		for _, n := range parent.children {
 			l := leaf{key: prefix + n.name, node: n, parent: parent}
 			switch l.setting = lookup(table, l.key); {
-			case fold(l.key) == fold(versionKey):
+			case fold(l.key) == fold(versionKey), l.key == "$schema":
 			case l.setting == nil && n.shape == object:
 				walk(n, l.key+".")
 			default:
@@ -127,7 +128,9 @@ func (f *file) leaves(table []setting) []leaf {
 
 func lookup(table []setting, key string) *setting {
 	key = fold(key)
-	if i := slices.IndexFunc(table, func(s setting) bool { return fold(s.key) == key }); i >= 0 {
+	if i := slices.IndexFunc(table, func(s setting) bool {
+		return fold(s.key) == key || slices.ContainsFunc(s.synonyms, func(other string) bool { return fold(other) == key })
+	}); i >= 0 {
 		return &table[i]
 	}
 	return nil

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"parallel-cc/internal/provider"
+
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 )
@@ -16,6 +18,9 @@ type Sources struct {
 	StateDir string
 	// Checkout is where the project's file is, and may be empty.
 	Checkout string
+	// IgnoreUntrusted leaves out a project's file that lacks trust, for a
+	// command that starts no sandbox on its terms.
+	IgnoreUntrusted bool
 	// Providers names the back ends.
 	Providers []string
 	// Flags may be nil, or hold only some of what AddFlags defines.
@@ -26,11 +31,13 @@ type Sources struct {
 type Loaded struct {
 	Config
 	// Files are the config files that exist.
-	Files   []string
-	table   []setting
-	values  map[string][]value
-	foreign []leaf
-	user    Origin
+	Files []string
+	// Warnings tell of what is set and does not count.
+	Warnings []string
+	table    []setting
+	values   map[string][]value
+	foreign  []leaf
+	user     Origin
 }
 
 // Load reads and validates every layer.
@@ -43,6 +50,9 @@ func Load(sources Sources) (*Loaded, error) {
 	flags := cmp.Or(sources.Flags, pflag.NewFlagSet("", pflag.ContinueOnError))
 	layers := viper.New()
 	for _, s := range l.table {
+		if s.partner != "" && isSet(s.variables[0]) && !isSet(s.partner) {
+			l.Warnings = append(l.Warnings, s.variables[0]+" counts only together with "+s.partner)
+		}
 		values := slices.Concat(user[s.key], project[s.key])
 		if s.kind != list {
 			values, err = s.resolve(layers, values, flags)
@@ -88,7 +98,7 @@ func (l *Loaded) readFiles(sources Sources) (user, project map[string][]value, e
 	if user, l.foreign, err = userFile.values(l.table); err != nil {
 		return nil, nil, err
 	}
-	p, err := openProject(sources, l.table)
+	p, err := openProject(sources, l.table, user)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -97,7 +107,11 @@ func (l *Loaded) readFiles(sources Sources) (user, project map[string][]value, e
 			l.Files = append(l.Files, f.origin.Name)
 		}
 	}
-	return user, p.values, p.requireTrust()
+	if err = p.requireTrust(); err != nil && sources.IgnoreUntrusted {
+		l.Warnings = append(l.Warnings, "going on without the project's file: "+err.Error())
+		return user, nil, nil
+	}
+	return user, p.values, err
 }
 
 // resolve returns the one value of s that wins, if it has any.
@@ -110,8 +124,7 @@ func (s setting) resolve(layers *viper.Viper, fromFiles []value, flags *pflag.Fl
 		errs = append(errs, layers.MergeConfigMap(map[string]any{s.key: v.text}))
 	}
 	for _, name := range s.variables {
-		// A blank variable counts as unset.
-		if strings.TrimSpace(os.Getenv(name)) != "" {
+		if isSet(name) && (s.partner == "" || isSet(s.partner)) {
 			origin = Origin{Environment, name}
 			errs = append(errs, layers.BindEnv(s.key, name))
 			break
@@ -126,6 +139,9 @@ func (s setting) resolve(layers *viper.Viper, fromFiles []value, flags *pflag.Fl
 	}
 	return []value{{layers.GetString(s.key), origin}}, errors.Join(errs...)
 }
+
+// isSet takes a blank variable for unset.
+func isSet(name string) bool { return strings.TrimSpace(os.Getenv(name)) != "" }
 
 // gather returns the items of a list from every layer.
 func (s setting) gather(values []value, flags *pflag.FlagSet) ([]value, error) {
@@ -152,4 +168,16 @@ func (l *Loaded) Origin(key string) Origin {
 		return values[len(values)-1].origin
 	}
 	return Origin{Layer: Default}
+}
+
+// Blame prefixes an error about a setting with where its value was written.
+func (l *Loaded) Blame(err error) error {
+	if bad, ok := errors.AsType[*provider.SettingError](err); ok {
+		for _, s := range l.table {
+			if s.flag == bad.Setting && l.Origin(s.key).Layer != Default {
+				return l.Origin(s.key).blame(s.key, bad.Err)
+			}
+		}
+	}
+	return err
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -29,11 +30,15 @@ type value struct {
 // setting is one row of the table that flags, variables, files and the config
 // command are all derived from.
 type setting struct {
-	key      string
+	key string
+	// synonyms are other keys for it.
+	synonyms []string
 	kind     kind
 	fallback string
 	// variables are in falling order of precedence.
 	variables []string
+	// partner is a variable without which these do not count.
+	partner string
 
 	flag, alias, short string
 	usage              string
@@ -74,8 +79,7 @@ func choice[T ~string](v value) (T, error) { return T(strings.ToLower(v.text)), 
 
 // settings returns the table. providers names the back ends.
 func settings(providers []string) []setting {
-	all := append(generalSettings(providers), dockerSettings()...)
-	return append(append(all, sandboxSettings()...), budgetSettings()...)
+	return slices.Concat(generalSettings(providers), dockerSettings(), sandboxSettings(), workspaceSettings(), budgetSettings())
 }
 
 func generalSettings(providers []string) []setting {
@@ -95,10 +99,10 @@ func dockerSettings() []setting {
 	return []setting{{
 		key: "providers.docker.image", fallback: provider.DefaultImage, variables: []string{"PARALLEL_CC_DOCKER_IMAGE"},
 		flag: "image", alias: "docker-image", usage: "`image` to run in",
-		apply: into(parseWord, func(c *Config) *string { return &c.Docker.Image }),
+		apply: into(parseImage, func(c *Config) *string { return &c.Docker.Image }),
 	}, {
 		key: "providers.docker.baseImage", variables: []string{"PARALLEL_CC_DOCKER_BASE_IMAGE"}, widens: always,
-		apply: into(parseWord, func(c *Config) *string { return &c.Docker.BaseImage }),
+		apply: into(parseImage, func(c *Config) *string { return &c.Docker.BaseImage }),
 	}, {
 		key: "providers.docker.pull", fallback: "missing", choices: []string{"missing", "always", "never"},
 		flag: "pull", usage: "`when` to pull the image",
@@ -116,15 +120,15 @@ func dockerSettings() []setting {
 		apply: into(parseLabelPrefix, func(c *Config) *string { return &c.Docker.LabelPrefix }),
 	}, {
 		key: "providers.docker.memoryLimit", fallback: "4g", variables: []string{"PARALLEL_CC_DOCKER_MEMORY_LIMIT"},
-		flag: "memory", alias: "docker-memory", usage: "memory limit, as a `size` such as 512m or 8g", widens: isUnlimited,
+		flag: "memory", alias: "docker-memory", usage: "memory limit, as a `size` such as 512m or 8g",
 		apply: into(limit(parseMemory), func(c *Config) *provider.Limit[int64] { return &c.Docker.Limits.Memory }),
 	}, {
 		key: "providers.docker.cpuLimit", kind: number, fallback: "2", variables: []string{"PARALLEL_CC_DOCKER_CPU_LIMIT"},
-		flag: "cpus", alias: "docker-cpus", usage: "`number` of CPUs, such as 0.5", widens: isUnlimited,
+		flag: "cpus", alias: "docker-cpus", usage: "`number` of CPUs, such as 0.5",
 		apply: into(limit(parseCPUs), func(c *Config) *provider.Limit[float64] { return &c.Docker.Limits.CPUs }),
 	}, {
 		key: "providers.docker.pidsLimit", kind: number, fallback: "4096",
-		flag: "pids", usage: "greatest `number` of processes and threads", widens: isUnlimited,
+		flag: "pids", usage: "greatest `number` of processes and threads",
 		apply: into(limit(parsePids), func(c *Config) *provider.Limit[int64] { return &c.Docker.Limits.Pids }),
 	}, {
 		key: "providers.docker.runtime", flag: "runtime", usage: "container runtime, by `name`, such as runsc", widens: always,
@@ -167,6 +171,34 @@ func sandboxSettings() []setting {
 		apply: into(parseBool, func(c *Config) *bool { return &c.Sandbox.NoCache }),
 	}}
 }
+
+func workspaceSettings() []setting {
+	return []setting{{
+		key: "sandbox.workspace", fallback: "auto", choices: []string{"auto", "bind", "copy"}, widens: unless("copy"),
+		flag: "workspace", usage: "`how` the sandbox gets the checkout; auto mounts it where the engine can",
+		apply: into(choice[WorkspaceMode], func(c *Config) *WorkspaceMode { return &c.Sandbox.Workspace }),
+	}, {
+		key: "sandbox.hide", kind: list, flag: "hide", usage: "keep untracked files from the sandbox, by a `GLOB` as in .gitignore", widens: isNegated,
+		apply: onto(parseGlob, func(c *Config) *[]string { return &c.Sandbox.Hide }),
+	}, {
+		key: "sandbox.show", kind: list, flag: "show", usage: "let in files that would be left out, such as .env from a copy, by a `GLOB`", widens: always,
+		apply: onto(parseGlob, func(c *Config) *[]string { return &c.Sandbox.Show }),
+	}, {
+		key: "sandbox.gitUser", variables: []string{"PARALLEL_CC_GIT_USER"}, partner: "PARALLEL_CC_GIT_EMAIL", widens: always,
+		flag: "git-user", usage: "`name` for commits; by default, the one that your git has",
+		apply: into(parseIdentity, func(c *Config) *string { return &c.Sandbox.GitUser }),
+	}, {
+		key: "sandbox.gitEmail", variables: []string{"PARALLEL_CC_GIT_EMAIL"}, partner: "PARALLEL_CC_GIT_USER", widens: always,
+		flag: "git-email", usage: "`address` for commits; by default, the one that your git has",
+		apply: into(parseIdentity, func(c *Config) *string { return &c.Sandbox.GitEmail }),
+	}, {
+		key: "uploadIgnorePatterns", kind: list, widens: isNegated,
+		synonyms: []string{"sandbox.uploadIgnorePatterns", "providers.docker.uploadIgnorePatterns", "providers.e2b.uploadIgnorePatterns"},
+		apply:    onto(parseGlob, func(c *Config) *[]string { return &c.UploadIgnorePatterns }),
+	}}
+}
+
+func isNegated(text string) bool { return strings.HasPrefix(text, "!") }
 
 // budgetSettings are those of the TypeScript parallel-cc, whose file we share.
 func budgetSettings() []setting {

@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/distribution/reference"
 	"github.com/docker/go-units"
 
 	"parallel-cc/internal/hint"
@@ -59,6 +61,13 @@ func invalid(text, what, remedy string) error {
 func parseWord(v value) (string, error) {
 	if v.text == "" || strings.ContainsFunc(v.text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
 		return "", invalid(v.text, "a name", "give one word, or leave the setting out")
+	}
+	return v.text, nil
+}
+
+func parseImage(v value) (string, error) {
+	if _, err := reference.ParseAnyReference(v.text); err != nil {
+		return "", invalid(v.text, "an image name", "write it as [REGISTRY/]NAME[:TAG], in lower case")
 	}
 	return v.text, nil
 }
@@ -208,4 +217,18 @@ func parseLabel(v value) (provider.Label, error) {
 		return provider.Label{}, invalid(key, "a label's key", "write KEY=VALUE, with no space in the key")
 	}
 	return provider.Label{Key: key, Value: text}, nil
+}
+
+func parseGlob(v value) (string, error) {
+	if strings.TrimSpace(v.text) == "" || strings.HasPrefix(v.text, "../") || !doublestar.ValidatePattern(v.text) {
+		return "", invalid(v.text, "a pattern", "write it as in .gitignore, from the top of the checkout: *.pem, secrets/ or /.env")
+	}
+	return v.text, nil
+}
+
+func parseIdentity(v value) (string, error) {
+	if v.text == "" || strings.ContainsAny(v.text, "<>") || strings.ContainsFunc(v.text, unicode.IsControl) {
+		return "", invalid(v.text, "a name or an address that git takes", "write it on one line, without < or >")
+	}
+	return v.text, nil
 }

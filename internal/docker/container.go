@@ -3,18 +3,20 @@ package docker
 import (
 	"fmt"
 	"math"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 
+	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/provider"
 )
 
 const (
 	supportDir = provider.PrivateDir + "/bin"
-	guestPath  = supportDir + "/guest"
+	guestPath  = provider.GuestPath
 	hostname   = "sandbox"
 )
 
@@ -124,9 +126,18 @@ func (b blueprint) resources() container.Resources {
 
 func (b blueprint) tmpfs() map[string]string {
 	const options = "rw,exec,nosuid,nodev,"
-	tmpfs := map[string]string{provider.HomeDir: options + fmt.Sprintf("mode=0700,uid=%d,gid=%d", b.user.uid, b.user.gid)}
+	own := options + fmt.Sprintf("mode=0700,uid=%d,gid=%d", b.user.uid, b.user.gid)
 	if b.traits.podman {
-		tmpfs[provider.HomeDir] = options + "mode=0700,U" // its way to say "the user's"
+		own = options + "mode=0700,U" // its way to say "the user's"
+	}
+	tmpfs := map[string]string{provider.HomeDir: own}
+	// The engine would make the directories on the way to a mount in HOME, as root.
+	for _, m := range b.mounts {
+		for dir := path.Dir(m.Target); strings.HasPrefix(dir, provider.HomeDir+"/"); dir = path.Dir(dir) {
+			if !slices.ContainsFunc(b.mounts, func(other mount.Mount) bool { _, ok := fsutil.Below(other.Target, dir); return ok }) {
+				tmpfs[dir] = own
+			}
+		}
 	}
 	if b.spec.ReadOnly || b.lacksTmp {
 		tmpfs["/tmp"] = options + "mode=1777"

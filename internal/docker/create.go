@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
 
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
@@ -18,7 +20,7 @@ import (
 
 // Create implements provider.Provider.
 func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Instance, error) {
-	p.remember(spec.ID, &made{keep: spec.Keep})
+	p.remember(spec.ID, &made{keep: spec.Keep, volume: spec.OwnWorkspace})
 	if err := p.labels().check(spec.Labels); err != nil {
 		return provider.Instance{}, err
 	}
@@ -35,7 +37,7 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 	if err != nil {
 		return provider.Instance{}, fmt.Errorf("create the container: %w", explainCreate(err))
 	}
-	applied := provider.Applied{User: b.user.String(), Limits: b.limits, Cache: b.usesCache()}
+	applied := provider.Applied{User: b.user.String(), Limits: b.limits, Cache: b.usesCache(), HostUser: b.user.isHost}
 	return provider.Instance{ID: spec.ID, Handle: handle, State: provider.Created, Applied: applied}, nil
 }
 
@@ -46,7 +48,7 @@ func (p *Provider) draft(ctx context.Context, e *engine, spec provider.Spec) (b 
 		return b, err
 	}
 	if err := b.traits.checkRuntime(spec.Runtime); err != nil {
-		return b, err
+		return b, &provider.SettingError{Setting: "runtime", Err: err}
 	}
 	var warning string
 	if b.limits, warning, err = b.traits.fit(spec.Limits); err != nil {
@@ -70,19 +72,19 @@ func (p *Provider) draft(ctx context.Context, e *engine, spec provider.Spec) (b 
 	if err != nil {
 		return b, err
 	}
-	if spec.Scratch != "" && !spec.Keep && e.sharesKernel(b.traits) {
+	if spec.Scratch != "" && !spec.Keep && !spec.Remote && e.sharesKernel(b.traits) {
 		if p.recall(spec.ID).shortcut, b.shortcut, err = listenIn(spec.Scratch); err != nil {
 			e.log.Debugf("the guest will use the engine's stream: %v", err)
 		}
 	}
 	b.imageEnv, b.lacksTmp = image.env, found.LacksTmp
-	return b, p.furnish(e, &b, guest, found.Accounts)
+	return b, p.furnish(ctx, e, &b, guest, found.Accounts)
 }
 
 // furnish settles the user, and the files that the container is given.
-func (p *Provider) furnish(e *engine, b *blueprint, guest string, image accounts) (err error) {
+func (p *Provider) furnish(ctx context.Context, e *engine, b *blueprint, guest string, image accounts) (err error) {
 	if b.user, err = resolveUser(b.spec.User, b.traits.hostIdentity(e.machine), image); err != nil {
-		return err
+		return &provider.SettingError{Setting: "user", Err: err}
 	}
 	hostName := ""
 	if b.user.isHost {
@@ -99,12 +101,45 @@ func (p *Provider) furnish(e *engine, b *blueprint, guest string, image accounts
 	}
 	// Root keeps the image's own files, which useradd and apt must be able to replace.
 	_, rootEntry, _ := image.Passwd.find("0")
-	mounts, err := b.hostMounts(support, b.user.uid != 0 || rootEntry == nil, e.engineSockets())
+	ownAccounts := b.user.uid != 0 || rootEntry == nil
+	if b.spec.Remote {
+		b.mounts, err = p.remoteMounts(ctx, e, b, support, ownAccounts)
+	} else {
+		b.mounts, err = localMounts(e, b, support, ownAccounts)
+	}
 	if err != nil {
 		return err
 	}
-	b.mounts, err = b.traits.binds(e.machine.OS, mounts)
+	volumes, err := p.ownVolumes(ctx, e, b)
+	b.mounts = append(b.mounts, volumes...)
 	return err
+}
+
+func localMounts(e *engine, b *blueprint, support string, ownAccounts bool) ([]mount.Mount, error) {
+	if e.podman && !e.endpoint.isLocal() {
+		return nil, cannotSee("Podman on another machine would create each missing path there")
+	}
+	mounts, err := b.hostMounts(support, ownAccounts, e.engineSockets())
+	if err == nil {
+		err = b.makeCachePoints()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return b.traits.binds(e.machine.OS, mounts)
+}
+
+func (p *Provider) remoteMounts(ctx context.Context, e *engine, b *blueprint, support string, ownAccounts bool) ([]mount.Mount, error) {
+	if len(b.spec.Mounts) > 0 {
+		return nil, &provider.SettingError{Setting: "mount", Err: cannotSee("it cannot mount " + b.spec.Mounts[0].Source)}
+	}
+	staged, dir, err := p.stageSupport(ctx, e, b, support)
+	mounts := []mount.Mount{staged}
+	for _, name := range b.etcFiles(ownAccounts) {
+		// Before API 1.45, one file of a volume can be mounted only by its path.
+		mounts = append(mounts, mount.Mount{Type: mount.TypeBind, Source: path.Join(dir, name), Target: "/etc/" + name, ReadOnly: true})
+	}
+	return mounts, err
 }
 
 func isWorkspace(m provider.Mount) bool { return m.Target == provider.WorkspaceDir }

@@ -49,7 +49,7 @@ type Provider struct {
 
 // made is what we remember of a sandbox that this process set out to create.
 type made struct {
-	keep bool
+	keep, volume bool
 	// shortcut is set, if at all, before Create returns.
 	shortcut net.Listener
 	// requested is set once the engine may hold something of it.

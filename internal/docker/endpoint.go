@@ -47,6 +47,11 @@ func (e endpoint) String() string {
 	return where
 }
 
+func (e endpoint) isLocal() bool {
+	u, err := url.Parse("//" + strings.TrimPrefix(e.address, "ssh://"))
+	return e.scheme == "unix" || e.scheme == "npipe" || (err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()))
+}
+
 // endpoints returns the engine that is configured, in the docker CLI's order,
 // or else the usual ones that are present. The list is never empty.
 func (m Machine) endpoints(log provider.Log) ([]endpoint, error) {

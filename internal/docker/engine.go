@@ -105,6 +105,7 @@ func (e *engine) negotiate(ctx context.Context) error {
 		return err
 	}
 	version := header.Get("Api-Version")
+	pinned := strings.TrimPrefix(e.machine.Getenv("DOCKER_API_VERSION"), "v")
 	e.podman = header.Get("Libpod-Api-Version") != ""
 	switch {
 	case version == "":
@@ -113,6 +114,8 @@ func (e *engine) negotiate(ctx context.Context) error {
 		return hint.New(
 			fmt.Sprintf("the engine's API is too old: it offers %s, and %s or later is needed", version, oldestAPI),
 			"upgrade to Docker Engine 20.10 or Podman 4, or later: "+e.machine.installCommand())
+	case pinned != "" && (versions.LessThan(pinned, oldestAPI) || versions.GreaterThan(pinned, version)):
+		return hint.New(fmt.Sprintf("DOCKER_API_VERSION is %q, and only %s to %s would do", pinned, oldestAPI, version), "unset DOCKER_API_VERSION")
 	case header.Get("Ostype") == "windows":
 		return hint.New("the engine runs Windows containers", "switch it to Linux containers: docker desktop engine use linux")
 	}

@@ -44,13 +44,13 @@ func resolveUser(user string, host identity, image accounts) (identity, error) {
 	id := identity{userns: host.userns}
 	uid, entry, ok := image.Passwd.find(name)
 	if !ok {
-		return id, hint.New(fmt.Sprintf("--user: the image has no user %q", name), "give a numeric UID[:GID], or a name from the image's /etc/passwd")
+		return id, hint.New(fmt.Sprintf("the image has no user %q", name), "give a numeric UID[:GID], or a name from the image's /etc/passwd")
 	}
 	id.uid, id.gid, id.isHost = uid, uid, uid == host.uid
 	switch {
 	case hasGroup:
 		if id.gid, _, ok = image.Group.find(group); !ok {
-			return id, hint.New(fmt.Sprintf("--user: the image has no group %q", group), "give a numeric GID, or a name from the image's /etc/group")
+			return id, hint.New(fmt.Sprintf("the image has no group %q", group), "give a numeric GID, or a name from the image's /etc/group")
 		}
 	case len(entry) > 3:
 		id.gid, _ = parseID(entry[3])

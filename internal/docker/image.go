@@ -21,9 +21,6 @@ type imageInfo struct {
 
 // findImage reports false for an image that the engine does not have.
 func (e *engine) findImage(ctx context.Context, name string) (imageInfo, bool, error) {
-	if _, err := reference.ParseAnyReference(name); err != nil {
-		return imageInfo{}, false, hint.With(fmt.Errorf("%q is not an image name: %w", name, err), "write it as [REGISTRY/]NAME[:TAG], in lower case")
-	}
 	found, err := ask(ctx, e, func(ctx context.Context) (image.InspectResponse, error) { return e.ImageInspect(ctx, name) })
 	switch {
 	case cerrdefs.IsNotFound(err):

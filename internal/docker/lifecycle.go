@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
@@ -58,7 +59,19 @@ func (p *Provider) List(ctx context.Context, owner string) ([]provider.Instance,
 	if err != nil {
 		return nil, err
 	}
-	return p.list(ctx, e, withLabel(p.labels().owner(), owner))
+	instances, err := p.list(ctx, e, withLabel(p.labels().owner(), owner))
+	if err != nil {
+		return nil, err
+	}
+	// A sandbox of which only the files remain is a stopped one.
+	volumes, err := p.volumesOf(ctx, e, owner)
+	for _, v := range volumes {
+		id := provider.ID(v.Labels[p.labels().session()])
+		if v.Name == containerName(id) && id.Validate() == nil && !slices.ContainsFunc(instances, func(i provider.Instance) bool { return i.ID == id }) {
+			instances = append(instances, provider.Instance{ID: id, Handle: v.Name, State: provider.Stopped})
+		}
+	}
+	return instances, err
 }
 
 func (p *Provider) list(ctx context.Context, e *engine, filter filters.Args) ([]provider.Instance, error) {
@@ -78,6 +91,19 @@ func (p *Provider) list(ctx context.Context, e *engine, filter filters.Args) ([]
 
 // Destroy implements provider.Provider.
 func (p *Provider) Destroy(ctx context.Context, id provider.ID) error {
+	m := p.recall(id)
+	if err := p.Vacate(ctx, id); err != nil || (m != nil && (!m.volume || !m.requested.Load())) {
+		return err
+	}
+	e, err := p.connect(ctx)
+	if err == nil {
+		err = e.removeVolume(ctx, containerName(id))
+	}
+	return err
+}
+
+// Vacate implements provider.FileKeeper.
+func (p *Provider) Vacate(ctx context.Context, id provider.ID) error {
 	if err := id.Validate(); err != nil {
 		return err
 	}

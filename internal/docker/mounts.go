@@ -1,7 +1,9 @@
 package docker
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -23,13 +25,14 @@ func (b blueprint) hostMounts(support string, ownAccounts bool, sockets []string
 			mounts = append(mounts, provider.Mount{Source: filepath.Join(support, emptyDir), Target: m.Target})
 			continue
 		}
+		m.Writable = m.Writable && (b.user.isHost || !m.HostUserOnly)
 		mounts = append(mounts, m)
 		for _, socket := range sockets {
 			relative, ok := fsutil.Within(m.Source, socket)
 			if ok && m.Target != provider.WorkspaceDir && !strings.HasPrefix(m.Target, provider.WorkspaceDir+"/") || ok && relative == "." {
-				return nil, hint.New(
-					fmt.Sprintf("--mount: %s would let the sandbox reach an engine's socket, and so leave the sandbox", m.Source),
-					"mount something that does not hold "+socket)
+				return nil, &provider.SettingError{Setting: "mount", Err: hint.New(
+					m.Source+" would let the sandbox reach an engine's socket, and so leave the sandbox",
+					"mount something that does not hold "+socket)}
 			}
 			if ok {
 				mounts = append(mounts, provider.Mount{Source: filepath.Join(support, emptyFile), Target: path.Join(m.Target, relative)})
@@ -40,18 +43,49 @@ func (b blueprint) hostMounts(support string, ownAccounts bool, sockets []string
 	if b.shortcut != "" {
 		mounts = append(mounts, provider.Mount{Source: b.shortcut, Target: shortcutPath})
 	}
-	if b.network == provider.NetworkNone {
-		mounts = append(mounts, provider.Mount{Source: filepath.Join(support, "hosts"), Target: "/etc/hosts"})
-	}
-	if ownAccounts {
-		mounts = append(mounts,
-			provider.Mount{Source: filepath.Join(support, "passwd"), Target: "/etc/passwd"},
-			provider.Mount{Source: filepath.Join(support, "group"), Target: "/etc/group"})
+	for _, name := range b.etcFiles(ownAccounts) {
+		mounts = append(mounts, provider.Mount{Source: filepath.Join(support, name), Target: "/etc/" + name})
 	}
 	if b.usesCache() {
 		mounts = append(mounts, provider.Mount{Source: b.spec.Cache, Target: provider.CacheDir, Writable: true})
 	}
 	return mounts, nil
+}
+
+// etcFiles returns the files of /etc that we supply.
+func (b blueprint) etcFiles(ownAccounts bool) []string {
+	var names []string
+	if b.network == provider.NetworkNone {
+		names = append(names, "hosts")
+	}
+	if ownAccounts {
+		names = append(names, "passwd", "group")
+	}
+	return names
+}
+
+// makeCachePoints makes the mount points in the cache as the user. The engine
+// would leave them there for good, owned by root.
+func (b blueprint) makeCachePoints() error {
+	for _, m := range b.spec.Mounts {
+		name, inCache := fsutil.Below(provider.CacheDir, m.Target)
+		if !inCache || !b.usesCache() {
+			continue
+		}
+		root, err := os.OpenRoot(b.spec.Cache)
+		if err != nil {
+			return err
+		}
+		if m.Source == "" || fsutil.IsDir(m.Source) {
+			err = root.MkdirAll(name, 0o755)
+		} else if _, err = root.Lstat(name); err != nil {
+			err = errors.Join(root.MkdirAll(path.Dir(name), 0o755), root.WriteFile(name, nil, 0o644))
+		}
+		if err = errors.Join(err, root.Close()); err != nil {
+			return hint.With(fmt.Errorf("make room for %s in the cache: %w", m.Target, err), "run `parallel-cc sandbox prune --caches`")
+		}
+	}
+	return nil
 }
 
 func (b blueprint) usesCache() bool { return b.spec.Cache != "" && b.user.isHost }

@@ -33,7 +33,8 @@ func (p *Provider) resolveNetwork(ctx context.Context, e *engine, name string) (
 			return e.NetworkInspect(ctx, name, network.InspectOptions{})
 		})
 		if cerrdefs.IsNotFound(err) {
-			err = hint.New(fmt.Sprintf("the engine has no network %q", name), "use none, bridge, host, or a name from `docker network ls`")
+			err = &provider.SettingError{Setting: "network", Err: hint.New(
+				fmt.Sprintf("the engine has no network %q", name), "use none, bridge, host, or a name from `docker network ls`")}
 		}
 	}
 	switch {

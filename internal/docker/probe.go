@@ -35,6 +35,11 @@ func (p *Provider) Probe(ctx context.Context, spec provider.Spec) provider.Repor
 	if err := t.checkRuntime(spec.Runtime); err != nil {
 		add(provider.Failed("runtime", err))
 	}
+	if spec.Network != provider.NetworkBridge { // ours would be made
+		if _, err := p.resolveNetwork(ctx, e, spec.Network); err != nil {
+			add(provider.Failed("network", err))
+		}
+	}
 	image, present, err := e.findImage(ctx, spec.Image)
 	if !present {
 		image.arch = t.arch

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"parallel-cc/internal/config"
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
@@ -28,7 +29,8 @@ const (
 type evidence struct {
 	applied provider.Applied
 	inside  tunnel.Confinement
-	// file was written inside, and mine by us, as the host sees them.
+	// file was written inside, and mine by us, as the host sees them. Both are
+	// nil if the engine cannot see our files.
 	file, mine os.FileInfo
 }
 
@@ -45,14 +47,22 @@ func (d Doctor) canary(ctx context.Context, name string, report provider.Report)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout,
 		hint.New(fmt.Sprintf("a sandbox did not start within %s", timeout), "restart the engine, or try again when it is less busy"))
 	defer cancel()
-	found, err := d.gatherEvidence(ctx, name)
+	found, err := d.gatherEvidence(ctx, name, func(*provider.Spec) {})
+	if errors.Is(err, provider.ErrCannotSee) && d.Config.Sandbox.Workspace != config.WorkspaceBind {
+		found, err = d.gatherEvidence(ctx, name, func(spec *provider.Spec) { spec.Mounts, spec.OwnWorkspace, spec.Remote = nil, true, true })
+	}
+	if user := d.Config.Sandbox.User; user != "" && err == nil {
+		_, err = d.gatherEvidence(ctx, name, func(spec *provider.Spec) {
+			spec.User, spec.Mounts, spec.OwnWorkspace, spec.Remote = user, nil, true, found.file == nil
+		})
+	}
 	if err != nil {
 		return []provider.Check{provider.Failed("canary", err)}
 	}
 	return found.checks(d.Config.Spec())
 }
 
-func (d Doctor) gatherEvidence(ctx context.Context, name string) (found evidence, err error) {
+func (d Doctor) gatherEvidence(ctx context.Context, name string, adjust func(*provider.Spec)) (found evidence, err error) {
 	scratch, err := scratchDir(d.Store)
 	if err == nil {
 		scratch, err = fsutil.Resolve(scratch)
@@ -76,15 +86,19 @@ func (d Doctor) gatherEvidence(ctx context.Context, name string) (found evidence
 	spec.ID, spec.Pull, spec.Network, spec.User = provider.NewID(), provider.PullNever, provider.NetworkNone, ""
 	spec.Mounts = []provider.Mount{{Source: checkout, Target: provider.WorkspaceDir, Writable: true}}
 	spec.Scratch = scratch
-	spec.Owner, _ = d.Store.Owner() // so that a sweep finds it if we are killed
+	spec.Owner = "doctor-" + string(spec.ID)
+	adjust(&spec)
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
 		defer cancel()
 		if removal := p.Destroy(ctx, spec.ID); err == nil {
 			err = removal
 		}
+		if keeper, ok := p.(provider.FileKeeper); ok && spec.Remote {
+			_, _ = keeper.PruneCaches(ctx, spec.Owner)
+		}
 	}()
-	if found, err = observe(ctx, p, spec); err != nil {
+	if found, err = observe(ctx, p, spec); err != nil || spec.OwnWorkspace {
 		return found, err
 	}
 	if found.file, err = os.Stat(filepath.Join(checkout, canaryFile)); err != nil {

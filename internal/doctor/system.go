@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +21,11 @@ import (
 func (d Doctor) configCheck() provider.Check {
 	if d.ConfigError != nil {
 		return provider.Failed("config", d.ConfigError)
+	}
+	for _, m := range d.Config.Sandbox.Mounts {
+		if _, err := os.Stat(m.Source); err != nil {
+			return provider.Failed("config", d.Config.Blame(&provider.SettingError{Setting: "mount", Err: hint.With(err, "create the source, or correct its path")}))
+		}
 	}
 	detail := "no config file; using the defaults"
 	if len(d.Config.Files) > 0 {
@@ -55,7 +61,7 @@ func gitCheck(ctx context.Context) provider.Check {
 	command.WaitDelay = time.Second
 	version, err := command.Output()
 	if err != nil {
-		return provider.Check{Name: "git", Status: provider.Warn, Detail: "not found", Remedy: installGit()}
+		return provider.Check{Name: "git", Status: provider.Warn, Detail: "not found, so sandboxes have no git, and no checkout can be copied", Remedy: installGit()}
 	}
 	return provider.Check{Name: "git", Status: provider.OK, Detail: strings.TrimPrefix(strings.TrimSpace(string(version)), "git version ")}
 }
@@ -77,11 +83,16 @@ func leftoversCheck(ctx context.Context, p provider.Provider, store session.Stor
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	check := provider.Check{Name: "leftovers", Status: provider.Warn}
-	switch left, err := run.Leftovers(ctx, p, store); {
+	left, err := run.Leftovers(ctx, p, store)
+	killed := slices.DeleteFunc(slices.Clone(left), func(l run.Leftover) bool { return l.Checkout != "" })
+	switch {
 	case err != nil:
 		check.Detail, check.Remedy = "unknown: "+err.Error(), hint.Of(err)
+	case len(killed) > 0:
+		check.Detail, check.Remedy = fmt.Sprintf("remains of killed runs: %d", len(killed)), "parallel-cc sandbox prune"
 	case len(left) > 0:
-		check.Detail, check.Remedy = fmt.Sprintf("remains of killed runs: %d", len(left)), "parallel-cc sandbox prune"
+		check.Detail = fmt.Sprintf("runs whose work waits: %d", len(left))
+		check.Remedy = "parallel-cc sandbox diff " + left[0].ID.Short() + ", and then apply or discard"
 	default:
 		check.Status, check.Detail = provider.OK, "none"
 	}

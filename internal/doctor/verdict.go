@@ -25,9 +25,16 @@ func (e evidence) checks(spec provider.Spec) []provider.Check {
 		e.privileges(spec.Runtime != ""),
 		verdict("canary network", len(e.inside.Interfaces) == 0, "loopback only",
 			"it has "+strings.Join(e.inside.Interfaces, ", "), engineRemedy),
-		verdict("canary files", fsutil.SameOwner(e.file, e.mine), "a file written inside is yours",
-			"a file written inside belongs to another user", ownershipRemedy),
+		e.files(),
 	}
+}
+
+func (e evidence) files() provider.Check {
+	const name = "canary files"
+	if e.file == nil {
+		return provider.Check{Name: name, Status: provider.Info, Detail: "the engine cannot see this machine's files, so checkouts are copied"}
+	}
+	return verdict(name, fsutil.SameOwner(e.file, e.mine), "a file written inside is yours", "a file written inside belongs to another user", ownershipRemedy)
 }
 
 func verdict(name string, holds bool, good, bad, remedy string) provider.Check {

@@ -113,6 +113,13 @@ func TestCachesArePerCheckout(t *testing.T) {
 	})
 }
 
+func TestMountsInHomeLeaveItTheUsers(t *testing.T) {
+	f := newFixtureAs(t, AsOtherUser())
+	f.inside("touch ~/.config/mine ~/.config/x/mine ~/.cache/q/mine", "--mount", "sub:/home/sandbox/.config/x/y", "--mount", "a:/home/sandbox/.cache/q/y")
+	Equal(t, "others' files", f.sh("find .. ! -uid 1234"), "")
+	f.inside("touch ~/.cache/x", "--user", "nobody")
+}
+
 func TestHomeAsCheckoutHidesOurOwn(t *testing.T) {
 	f := newFixture(t)
 	socket := strings.TrimPrefix(Proxy(t, f.host, func(string) Fault { return Pass }), "unix://")

@@ -173,21 +173,6 @@ func TestDefaultImageIsBuiltAndNeverPulled(t *testing.T) {
 	Equal(t, "containers", f.docker("ps", "--all", "--quiet"), "")
 }
 
-func TestEngineThatCannotSeeTheCheckout(t *testing.T) {
-	f := newFixture(t)
-	engine := StartDocker(t)
-	f.use(engine)
-	f.dir = f.root + "/main"
-	// First the path is another directory there, and then it is missing.
-	for _, hidden := range []string{f.dir, f.root} {
-		engine.Hide(t, hidden)
-		Output(t, engine.In("mount", "mkdir", "-p", hidden+"/.git"))
-		Contains(t, f.cli(125, "sandbox-run", "ls"), "cannot see")
-		f.clean()
-	}
-	Contains(t, f.cli(1, "doctor"), "cannot see")
-}
-
 func TestEngineCrashIsNeverSuccess(t *testing.T) {
 	f := newFixture(t)
 	engine := StartDocker(t)
@@ -218,6 +203,13 @@ func TestDoctorTellsFailuresApart(t *testing.T) {
 	before := f.sh("find .. | sort")
 	Contains(t, f.cli(0, "doctor"), "ok    canary limits", "ok    canary privileges", "ok    canary network", "ok    canary files")
 	Equal(t, "files after doctor", f.sh("find .. | sort"), before)
+
+	for key, value := range map[string]string{"providers.docker.network": "nosuch", "sandbox.mounts": "/nosuch:/x", "sandbox.user": "nosuch"} {
+		f.cli(0, "config", "set", key, value)
+		Contains(t, f.cli(1, "doctor"), "nosuch")
+		Contains(t, f.cli(125, "sandbox-run", "true"), "config.json: "+key+": ")
+		f.cli(0, "config", "unset", key)
+	}
 
 	f.user.Groups = nil
 	Contains(t, f.cli(1, "doctor"), "permission denied", "usermod -aG docker")

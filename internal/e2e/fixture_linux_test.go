@@ -218,8 +218,9 @@ func (f *fixture) sessions() []provider.ID {
 // clean checks that nothing of any run remains.
 func (f *fixture) clean() {
 	f.Helper()
-	if containers, sessions := f.containers("--all"), f.sessions(); len(containers)+len(sessions) > 0 {
-		f.Errorf("left behind: containers %v, sessions %v", containers, sessions)
+	volumes := f.docker("volume", "ls", "--quiet", f.ownerFilter(), "--filter=label=parallel-cc.session")
+	if containers, sessions := f.containers("--all"), f.sessions(); len(containers)+len(sessions)+len(volumes) > 0 {
+		f.Errorf("left behind: containers %v, sessions %v, volumes %s", containers, sessions, volumes)
 	}
 }
 

@@ -111,6 +111,15 @@ func TestClosedStdoutEndsTheRun(t *testing.T) {
 	}
 }
 
+func TestACommandCanOutliveItsStderr(t *testing.T) {
+	f := newFixture(t)
+	r, w := pipe(t)
+	Must(t, r.Close())
+	command := f.sandbox("trap '' PIPE; echo lost >&2; sleep 2; echo finished")
+	command.Stderr = w
+	Equal(t, "stdout", f.start(command).exits(0).stdout.String(), "finished\n")
+}
+
 func TestFullDiskIsNeverSuccess(t *testing.T) {
 	f := newFixture(t)
 	Contains(t, f.sh("parallel-cc sandbox-run echo hi 2>&1 >/dev/full || echo code $?"), "no space left", "code 125")

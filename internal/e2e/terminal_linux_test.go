@@ -228,6 +228,47 @@ func TestCtrlCEndsTheScriptAroundUs(t *testing.T) {
 	}
 }
 
+func TestCtrlCReachesTheScriptWhenTheCommandHandlesIt(t *testing.T) {
+	f := newFixture(t)
+	Write(t, f.dir+"/script", `trap "echo TRAPPED; exit 9" INT; parallel-cc sandbox-run sh -c 'trap "exit 3" INT; `+idle+`'; echo NEXT`)
+	c := f.interactiveShell()
+	c.press("bash script; echo code $?\n")
+	c.expect("ready")
+	c.press("\x03")
+	c.expect("TRAPPED")
+	c.expect("code 9")
+}
+
+func TestSecondCtrlCForcesOnlyACommandThatIgnoresIt(t *testing.T) {
+	f := newFixture(t)
+	c := f.onTerminal(f.sandbox("trap 'echo caught' INT; " + idle))
+	c.expect("ready")
+	for range 3 {
+		c.press("\x03")
+		c.expect("caught")
+	}
+	Equal(t, "ended", c.ended(), false)
+
+	c = f.onTerminal(f.sandbox("trap '' INT; " + idle))
+	c.expect("ready")
+	Eventually(t, "the end", func() bool {
+		c.press("\x03")
+		return c.ended()
+	})
+	c.exits(130)
+	c.restored()
+}
+
+func TestOverlappingRunsRestoreTheTerminal(t *testing.T) {
+	f := newFixture(t)
+	c := f.onTerminal(f.command("sh", "-c", `
+		(parallel-cc sandbox-run sh -c 'touch first; until [ -e second ]; do sleep 0.1; done' </dev/tty; touch ended) &
+		until [ -e first ]; do sleep 0.1; done
+		parallel-cc sandbox-run sh -c 'touch second; until [ -e ended ]; do sleep 0.1; done; sleep 0.3'`))
+	c.exits(0)
+	c.restored()
+}
+
 func TestPagerKeepsItsKeys(t *testing.T) {
 	f := newFixture(t)
 	c := f.onTerminal(f.command("sh", "-c", `parallel-cc sandbox-run sh -c 'echo; until [ -e go ]; do sleep 0.1; done' | {

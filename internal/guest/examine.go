@@ -25,9 +25,7 @@ func examine(w io.Writer, request tunnel.Examine) (int64, error) {
 			return 0, err
 		}
 	}
-	counted := &countingWriter{w: w}
-	err := tunnel.WriteFrame(counted, answer, tunnel.MaxFrame)
-	return counted.n, err
+	return buffered(w, func(w io.Writer) error { return tunnel.WriteFrame(w, answer, tunnel.MaxFrame) })
 }
 
 func readConfinement() (tunnel.Confinement, error) {

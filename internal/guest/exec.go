@@ -29,7 +29,11 @@ func (s *server) execute(call *tunnel.Call) (tunnel.Done, error) {
 		return tunnel.Done{}, err
 	}
 	outputs := startOutputs(call, files)
-	go files.feed(call.Pipes[0]) // ends when the call closes
+	go files.feed(call.Pipes[0], func() { // ends when the call closes
+		if ignoresInterrupt(files.stdin, p.pid) {
+			_ = call.SendEvent(tunnel.Event{IgnoredInterrupt: true})
+		}
+	})
 
 	var finished atomic.Bool // from then on, the pid may be someone else's
 	defer finished.Store(true)

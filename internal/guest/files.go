@@ -81,10 +81,11 @@ func (f *commandFiles) close() {
 	}
 }
 
-// feed copies input to the command, and then passes its end on.
-func (f *commandFiles) feed(input io.Reader) {
+// feed copies input to the command, and then passes its end on. On a terminal,
+// ctrlC is called before that key is typed.
+func (f *commandFiles) feed(input io.Reader, ctrlC func()) {
 	if f.terminal {
-		typeInto(f.stdin, input)
+		typeInto(f.stdin, input, ctrlC)
 		return
 	}
 	_, _ = tunnel.Copy(f.stdin, input) // a command need not read it all

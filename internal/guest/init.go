@@ -129,6 +129,10 @@ func (s *server) answer(call *tunnel.Call) {
 		err = unpack(call.Pipes[0], string(request.Upload.Path))
 	case request.Download != nil:
 		done.Sent[0], err = pack(call.Pipes[0], string(request.Download.Path))
+	case request.List != nil:
+		done.Sent[0], err = list(call.Pipes[0], *request.List)
+	case request.Fetch != nil:
+		done.Sent[0], err = fetch(call.Pipes[0], string(request.Fetch.Path))
 	case request.Examine != nil:
 		done.Sent[0], err = examine(call.Pipes[0], *request.Examine)
 	default:

@@ -6,6 +6,7 @@
 //	guest init SOCKET via PATH   the same, over the host's socket PATH if it answers
 //	guest init SOCKET keep       supervise, and outlive every tunnel
 //	guest relay SOCKET           connect stdio to init, as a further tunnel
+//	guest lfs STORE clean|smudge stand in for git-lfs as git's filter
 //
 // init runs each command under a copy of this program, the keeper.
 package main
@@ -34,6 +35,8 @@ func dispatch(args []string) error {
 		return runInit(args[1], nil)
 	case len(args) == 2 && args[0] == "relay":
 		return runRelay(args[1])
+	case len(args) == 3 && args[0] == "lfs":
+		return runLFS(args[1], args[2])
 	case len(args) == 1 && args[0] == keeperRole:
 		return runKeeper()
 	}

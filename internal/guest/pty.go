@@ -61,12 +61,15 @@ func control(file *os.File, use func(fd int) error) error {
 
 // typeInto copies input to a terminal. A terminal cannot be half closed, so
 // the end of the input is typed, as Ctrl-D.
-func typeInto(terminal io.Writer, input io.Reader) {
+func typeInto(terminal io.Writer, input io.Reader, ctrlC func()) {
 	const ctrlD = "\x04"
 	end := ctrlD
 	buf := make([]byte, 4096)
 	for {
 		n, readErr := input.Read(buf)
+		if bytes.IndexByte(buf[:n], 3) >= 0 {
+			ctrlC()
+		}
 		if n > 0 {
 			if _, err := terminal.Write(buf[:n]); err != nil {
 				return
@@ -81,4 +84,18 @@ func typeInto(terminal io.Writer, input io.Reader) {
 			return
 		}
 	}
+}
+
+// ignoresInterrupt reports whether Ctrl-C would send SIGINT to pid, in vain. A
+// shell or an editor, which uses the key, catches the signal or turns it off.
+func ignoresInterrupt(terminal *os.File, pid int) (ignores bool) {
+	_ = control(terminal, func(fd int) error {
+		mode, err := unix.IoctlGetTermios(fd, unix.TCGETS)
+		group, _ := unix.IoctlGetUint32(fd, unix.TIOCGPGRP)
+		status, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status")
+		ignored, _ := strconv.ParseUint(field(string(status), "SigIgn:"), 16, 64)
+		ignores = err == nil && mode.Lflag&unix.ISIG != 0 && int(group) == pid && ignored&(1<<(unix.SIGINT-1)) != 0
+		return nil
+	})
+	return ignores
 }

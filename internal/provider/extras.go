@@ -18,3 +18,13 @@ type Build struct {
 	// Pull fetches the base image even if it is present.
 	Pull bool
 }
+
+// FileKeeper is a back end whose sandboxes can have a workspace of their own.
+// Those files outlive the sandbox and its owner, until Destroy.
+type FileKeeper interface {
+	// Vacate is Destroy that keeps the files.
+	Vacate(ctx context.Context, id ID) error
+	// PruneCaches removes, and names, the caches that the back end keeps for an
+	// owner, but for those in use.
+	PruneCaches(ctx context.Context, owner string) ([]string, error)
+}

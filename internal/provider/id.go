@@ -20,3 +20,6 @@ func (id ID) Validate() error {
 	}
 	return nil
 }
+
+// Short is enough of a valid ID to type.
+func (id ID) Short() string { return string(id[:8]) }

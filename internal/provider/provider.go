@@ -87,6 +87,8 @@ type Applied struct {
 	User   string // uid:gid
 	Limits Limits // zero where none is enforced
 	Cache  bool
+	// HostUser means that what the sandbox writes belongs to the host's user.
+	HostUser bool
 }
 
 // Log is how a back end speaks to the user.
@@ -99,4 +101,14 @@ type Log interface {
 }
 
 // CannotSeeRemedy goes with ErrCannotSee.
-const CannotSeeRemedy = "use an engine on this machine, or share the checkout and the state directory with the engine's virtual machine"
+const CannotSeeRemedy = "use --workspace auto or copy, without --mount; or share the checkout and the state directory with the engine's virtual machine"
+
+// SettingError is the refusal of one of the user's settings.
+type SettingError struct {
+	// Setting is the name of its flag.
+	Setting string
+	Err     error
+}
+
+func (e *SettingError) Error() string { return "--" + e.Setting + ": " + e.Err.Error() }
+func (e *SettingError) Unwrap() error { return e.Err }

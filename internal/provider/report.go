@@ -1,6 +1,10 @@
 package provider
 
-import "parallel-cc/internal/hint"
+import (
+	"errors"
+
+	"parallel-cc/internal/hint"
+)
 
 // Report is what Probe found.
 type Report struct {
@@ -46,5 +50,8 @@ type Check struct {
 
 // Failed turns an error and its hint into a failed check.
 func Failed(name string, err error) Check {
+	if bad, ok := errors.AsType[*SettingError](err); ok {
+		name, err = bad.Setting, bad.Err // it need not have come from the flag
+	}
 	return Check{Name: name, Status: Fail, Detail: err.Error(), Remedy: hint.Of(err)}
 }

@@ -7,6 +7,7 @@ const (
 	CacheDir     = HomeDir + "/.cache"
 	// PrivateDir holds the guest, and is closed to the user's mounts.
 	PrivateDir = "/.parallel-cc"
+	GuestPath  = PrivateDir + "/bin/guest"
 )
 
 // The networks that every back end understands. Any other value names one of its own.
@@ -49,6 +50,11 @@ type Spec struct {
 	Keep   bool
 	Labels []Label
 	Mounts []Mount
+	// OwnWorkspace asks a FileKeeper for an empty WorkspaceDir that is no path of
+	// the host. With Reopen, it is the one that this ID had before.
+	OwnWorkspace, Reopen bool
+	// Remote, with OwnWorkspace, says not to count on any file of the host.
+	Remote bool
 	// Scratch, if set, is a private host directory that outlasts the sandbox.
 	Scratch string
 	// Cache is a host directory for CacheDir. It is used only if the sandbox
@@ -83,4 +89,7 @@ type Mount struct {
 	Source   string `json:"source,omitempty"`
 	Target   string `json:"target"`
 	Writable bool   `json:"writable"`
+	// HostUserOnly makes it read-only for any user but the host's, who could
+	// not delete what another wrote.
+	HostUserOnly bool `json:"-"`
 }

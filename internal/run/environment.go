@@ -42,7 +42,7 @@ func describesTerminalOrLocale(name string) bool {
 
 // examine checks that the sandbox has the real checkout, and points the tools
 // that do not use ~/.cache at it.
-func (r *run) examine(ctx context.Context) error {
+func (r *run) examine(ctx context.Context, copied bool) error {
 	const imageGoModules = "/go/pkg/mod"
 	for range 3 { // the checkout's only file may be changing as we look
 		witnesses := r.Checkout.Witnesses(r.plan.Mounts)
@@ -50,10 +50,13 @@ func (r *run) examine(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if witnesses.Agree(answer.Files) {
+		if copied || witnesses.Agree(answer.Files) {
 			r.plan.defaultEnv = cacheEnv(answer.Files[len(witnesses.Paths)] != tunnel.File{})
 			return nil
 		}
+	}
+	if info, err := os.Stat(r.Checkout.Top); err == nil && !r.instance.Applied.HostUser && info.Mode()&0o001 == 0 {
+		return hint.New("the sandbox's user may not enter "+r.Checkout.Top, "leave out --user, or use --workspace copy")
 	}
 	return hint.With(fmt.Errorf("%w: its %s is another directory than ours", provider.ErrCannotSee, r.Checkout.Top), provider.CannotSeeRemedy)
 }

@@ -70,6 +70,8 @@ func (r *run) execute(ctx context.Context, signals *signals) (Outcome, error) {
 			s.followJob(jobSignal(sig))
 		case <-s.process.Stopped():
 			s.followCommandStop()
+		case <-s.process.IgnoredInterrupt():
+			s.askToEnd(tunnel.SIGINT)
 		case failure := <-failed:
 			s.loseOutput(failure)
 		case <-deadline:
@@ -176,6 +178,9 @@ func (s *supervisor) followCommandStop() {
 func (s *supervisor) loseOutput(failure outputError) {
 	errno, _ := errors.AsType[syscall.Errno](failure.error)
 	switch {
+	case isClosedPipe(errno) && failure.file != s.stdout():
+		s.process.Signal(tunnel.SIGPIPE) // a command can do without its stderr
+		return
 	case isClosedPipe(errno):
 		s.lostOutput = tunnel.SIGPIPE
 		s.process.Signal(tunnel.SIGPIPE)

@@ -4,11 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/docker/go-units"
 
+	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/tunnel"
 )
@@ -32,8 +37,8 @@ type Outcome struct {
 	OOMKilled bool
 	// Problem explains an ExitCode that is our doing, and may carry a hint.
 	Problem error
-	// Interrupted is set if the user's Ctrl-C killed it, and InRawMode if that
-	// key reached no other process of the job.
+	// Interrupted is set if the user's Ctrl-C killed it. InRawMode is set if it
+	// failed after a Ctrl-C that reached no other process of the job.
 	Interrupted, InRawMode bool
 }
 
@@ -58,7 +63,7 @@ func (s *supervisor) conclude(duration time.Duration) (Outcome, error) {
 	default:
 		o.Problem = s.explainLimits(exit)
 	}
-	o.InRawMode = s.keys != nil && s.keys.interrupted.Load()
+	o.InRawMode = s.keys != nil && s.keys.interrupted.Load() && o.ExitCode != 0 && !o.TimedOut
 	o.Interrupted = o.Signal == tunnel.SIGINT && (s.received == tunnel.SIGINT || o.InRawMode)
 	return o, nil
 }
@@ -67,7 +72,7 @@ func (s *supervisor) explainFailure(o Outcome, failure *tunnel.Failure) (Outcome
 	switch failure.Reason {
 	case tunnel.NotFound:
 		o.ExitCode = ExitNotFound
-		o.Problem = hint.With(failure, fmt.Sprintf("programs come from the image %s, not from this machine; choose one with --image", s.plan.Image))
+		o.Problem = hint.With(failure, s.notFoundRemedy(failure))
 	case tunnel.NotExecutable:
 		o.ExitCode, o.Problem = ExitNotExecutable, hint.With(failure, "check its mode, and that it is built for the image's system")
 	case tunnel.BadDirectory:
@@ -76,6 +81,19 @@ func (s *supervisor) explainFailure(o Outcome, failure *tunnel.Failure) (Outcome
 		return o, failure
 	}
 	return o, nil
+}
+
+func (s *supervisor) notFoundRemedy(failure *tunnel.Failure) string {
+	if strings.Contains(failure.Message, `\r"`) {
+		return "the script has Windows line ends; convert them"
+	}
+	if len(s.Args) > 0 && filepath.IsAbs(s.Args[0]) {
+		program, _ := fsutil.Resolve(s.Args[0])
+		if name, inside := fsutil.Within(s.Checkout.Top, program); inside {
+			return "inside, that file is " + path.Join(provider.WorkspaceDir, name) + "; a relative path works in both places"
+		}
+	}
+	return fmt.Sprintf("programs come from the image %s, not from this machine; choose one with --image", s.plan.Image)
 }
 
 func (s *supervisor) explainLimits(exit tunnel.Exit) error {

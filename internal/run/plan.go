@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"parallel-cc/internal/config"
-	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/terminal"
@@ -16,22 +15,23 @@ import (
 
 // Plan is a run with every choice made, as --dry-run shows it. A limit of zero is none.
 type Plan struct {
-	Provider string           `json:"provider"`
-	Image    string           `json:"image"`
-	Command  []string         `json:"command"`
-	Workdir  string           `json:"workdir"`
-	User     string           `json:"user"`
-	Network  string           `json:"network"`
-	Memory   int64            `json:"memory"`
-	CPUs     float64          `json:"cpus"`
-	Pids     int64            `json:"pids"`
-	Timeout  int64            `json:"timeout"` // milliseconds
-	Runtime  string           `json:"runtime,omitempty"`
-	ReadOnly bool             `json:"readOnly"`
-	TTY      bool             `json:"tty"`
-	Cache    bool             `json:"cache"`
-	Mounts   []provider.Mount `json:"mounts"`
-	Labels   []provider.Label `json:"labels,omitempty"`
+	Provider  string               `json:"provider"`
+	Image     string               `json:"image"`
+	Command   []string             `json:"command"`
+	Workspace config.WorkspaceMode `json:"workspace"`
+	Workdir   string               `json:"workdir"`
+	User      string               `json:"user"`
+	Network   string               `json:"network"`
+	Memory    int64                `json:"memory"`
+	CPUs      float64              `json:"cpus"`
+	Pids      int64                `json:"pids"`
+	Timeout   int64                `json:"timeout"` // milliseconds
+	Runtime   string               `json:"runtime,omitempty"`
+	ReadOnly  bool                 `json:"readOnly"`
+	TTY       bool                 `json:"tty"`
+	Cache     bool                 `json:"cache"`
+	Mounts    []provider.Mount     `json:"mounts"`
+	Labels    []provider.Label     `json:"labels,omitempty"`
 	// Env holds names only, since values may be secret.
 	Env []string `json:"env"`
 
@@ -57,18 +57,13 @@ func (r *run) makePlan() (Plan, error) {
 			plan.Env = append(plan.Env, name)
 		}
 	}
-	// It must exist to be hidden from a sandbox whose checkout holds it.
-	if err := r.Store.Prepare(); err != nil {
-		return plan, err
-	}
-	stateDir, err := fsutil.Resolve(r.Store.Dir)
-	if err == nil {
-		plan.Mounts, err = r.Checkout.Mounts(settings.Mounts, stateDir)
-	}
-	return plan, err
+	return plan, nil
 }
 
-func (p *Plan) apply(applied provider.Applied) {
+func (p *Plan) apply(applied provider.Applied, copied bool) {
+	if p.Workspace = config.WorkspaceBind; copied {
+		p.Workspace = config.WorkspaceCopy
+	}
 	p.User, p.Cache = applied.User, applied.Cache
 	p.Memory, p.CPUs, p.Pids = applied.Limits.Memory.Value, applied.Limits.CPUs.Value, applied.Limits.Pids.Value
 }

@@ -5,7 +5,6 @@ package run
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"parallel-cc/internal/config"
@@ -24,7 +23,14 @@ type Runner struct {
 	Provider provider.Provider
 	Store    session.Store
 	Streams  terminal.Streams
-	Log      provider.Log
+	Log      Log
+}
+
+// Log is how a run speaks to the user.
+type Log interface {
+	provider.Log
+	// Alertf is for news of the user's work, which no level hides.
+	Alertf(format string, args ...any)
 }
 
 // Request is one command to run.
@@ -34,6 +40,8 @@ type Request struct {
 	// Args is the program and its arguments. Empty means a shell.
 	Args    []string
 	NoStdin bool
+	// NoApply works on a copy, and leaves its results for review.
+	NoApply bool
 	// DryRun starts the sandbox, and runs nothing in it.
 	DryRun bool
 	// KeepStdout sends the command's stdout to stderr, to leave ours for data.
@@ -47,14 +55,15 @@ type Result struct {
 	Sandbox string
 	Plan    Plan
 	Outcome
+	Work workspace.Result
 }
 
 // run is the state of one run in progress.
 type run struct {
-	Runner
+	// Its work is set once a command may have run.
+	homecoming
 	Request
 	plan     Plan
-	session  *session.Session
 	instance provider.Instance
 	box      *sandbox.Sandbox
 	swept    chan struct{}
@@ -63,7 +72,7 @@ type run struct {
 // Run handles this process's signals until it returns. However it ends, the
 // sandbox is gone or left to the next sweep.
 func (r Runner) Run(ctx context.Context, request Request) (result Result, err error) {
-	current := &run{Runner: r, Request: request}
+	current := &run{homecoming: homecoming{Runner: r}, Request: request}
 	if current.plan, err = current.makePlan(); err != nil {
 		return result, err
 	}
@@ -71,49 +80,23 @@ func (r Runner) Run(ctx context.Context, request Request) (result Result, err er
 	defer signals.close()
 
 	err = signals.interrupt(ctx, 0, current.start)
-	if current.session != nil {
-		defer current.finish(ctx, signals)
-		result = Result{Session: current.session.ID, Sandbox: current.instance.Handle, Plan: current.plan}
+	if current.session == nil {
+		return result, err
 	}
+	result = Result{Session: current.session.ID, Sandbox: current.instance.Handle, Plan: current.plan}
 	if err == nil && !request.DryRun {
 		result.Outcome, err = current.execute(ctx, signals)
 	}
+	err = errors.Join(err, current.finish(context.WithoutCancel(ctx), signals))
+	result.Work = current.result
 	return result, err
 }
 
-// start brings the sandbox up, to where its guest has answered.
-func (r *run) start(ctx context.Context) (err error) {
-	if r.session, err = r.Store.Begin(r.Provider.Name(), r.Checkout.Top); err != nil {
-		return err
+func (r *run) disconnect() {
+	if r.box != nil {
+		_ = r.box.Close()
+		r.box = nil
 	}
-	spec, err := r.spec()
-	if err != nil {
-		return err
-	}
-	if r.instance, err = r.Provider.Create(ctx, spec); err != nil {
-		return err
-	}
-	r.Log.Status("")
-	r.plan.apply(r.instance.Applied)
-	r.Log.Debugf("created the sandbox %s, as user %s", spec.ID, r.instance.Applied.User)
-	r.sweepInBackground(ctx)
-	if r.box, err = sandbox.Connect(ctx, r.Provider, spec.ID); err != nil {
-		return err
-	}
-	r.Log.Debugf("the guest has answered")
-	return r.examine(ctx)
-}
-
-func (r *run) spec() (spec provider.Spec, err error) {
-	spec = r.Config.Spec()
-	spec.ID, spec.Scratch, spec.Mounts = r.session.ID, r.session.Dir, r.plan.Mounts
-	if spec.Owner, err = r.Store.Owner(); err != nil {
-		return spec, fmt.Errorf("read the state directory: %w", err)
-	}
-	if !r.Config.Sandbox.NoCache {
-		spec.Cache, err = r.Store.CacheDir(r.Checkout.Top)
-	}
-	return spec, err
 }
 
 // sweepInBackground overlaps the sweep with the sandbox's start and its command.
@@ -123,24 +106,28 @@ func (r *run) sweepInBackground(ctx context.Context) {
 		defer close(r.swept)
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), teardownTimeout)
 		defer cancel()
-		removed, err := Sweep(ctx, r.Provider, r.Store)
-		if len(removed) > 0 || err != nil {
-			r.Log.Debugf("swept up after %d earlier runs (error: %v)", len(removed), err)
+		swept, err := r.sweep(ctx, false)
+		if len(swept) > 0 || err != nil {
+			r.Log.Debugf("swept up after %d earlier runs (error: %v)", len(swept), err)
 		}
 	}()
 }
 
-// finish only warns of a failure: the command's own result still stands.
-func (r *run) finish(ctx context.Context, signals *signals) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), teardownTimeout)
-	defer cancel()
-	// A further Ctrl-C is more likely impatience than a wish to leave a mess.
+// finish brings the work home and removes the sandbox. Only the first can fail
+// the run: a sandbox that stays is left to a sweep, with a warning.
+func (r *run) finish(ctx context.Context, signals *signals) (err error) {
 	var removal error
+	// A further Ctrl-C is more likely impatience than a wish to leave a mess.
 	_ = signals.interrupt(ctx, 3*time.Second, func(ctx context.Context) error {
-		if r.box != nil {
-			_ = r.box.Close()
+		if r.work != nil {
+			err = r.collect(ctx, r.box)
 		}
-		removal = r.Provider.Destroy(ctx, r.session.ID)
+		r.disconnect()
+		// Before the private git directory is read, so that nothing still writes it.
+		removal = r.vacate(ctx)
+		if r.work != nil && err == nil {
+			err = r.land(ctx, r.NoApply, false)
+		}
 		if r.swept != nil && removal == nil {
 			select {
 			case <-r.swept:
@@ -149,13 +136,18 @@ func (r *run) finish(ctx context.Context, signals *signals) {
 		}
 		return nil
 	})
-	if removal != nil {
+	left := false
+	if r.work != nil {
+		left, err = r.settle(err)
+	}
+	if left || removal != nil {
 		r.session.Release()
 	} else {
 		removal = r.session.Remove()
 	}
-	if removal != nil && !errors.Is(removal, context.Canceled) {
+	if removal != nil {
 		r.Log.Warnf("clean-up is left to the next run, or to `parallel-cc sandbox prune`: %v", removal)
 	}
 	r.Log.Debugf("finished")
+	return err
 }

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"os"
@@ -66,7 +65,7 @@ func (in input) Read(p []byte) (int, error) {
 	}
 }
 
-// keys reads a terminal, and notes whether Ctrl-C was typed in raw mode.
+// keys reads a terminal, and notes whether the last key was Ctrl-C, in raw mode.
 type keys struct {
 	*terminal.Keyboard
 	interrupted atomic.Bool
@@ -75,8 +74,8 @@ type keys struct {
 func (k *keys) Read(p []byte) (int, error) {
 	const ctrlC = 3
 	n, err := k.Keyboard.Read(p)
-	if bytes.IndexByte(p[:n], ctrlC) >= 0 && k.Raw() {
-		k.interrupted.Store(true)
+	if n > 0 {
+		k.interrupted.Store(p[n-1] == ctrlC && k.Raw())
 	}
 	return n, err
 }

@@ -6,9 +6,10 @@ import (
 	"io/fs"
 	"slices"
 
-	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/session"
+	"parallel-cc/internal/workspace"
 )
 
 // Leftover is what remains of a run whose owner is dead.
@@ -16,32 +17,93 @@ type Leftover struct {
 	ID provider.ID `json:"sessionId"`
 	// Sandbox is the back end's name for its sandbox, if that remains too.
 	Sandbox string `json:"sandboxId,omitempty"`
+	// Checkout is set if it holds work that has not come home, and so stays.
+	Checkout string `json:"worktreePath,omitempty"`
 }
 
-// Leftovers lists what Sweep would remove.
+// Leftovers lists what Prune would deal with.
 func Leftovers(ctx context.Context, p provider.Provider, store session.Store) ([]Leftover, error) {
-	return visitLeftovers(ctx, p, store, func(Leftover, *session.Session) error { return nil })
+	return visitLeftovers(ctx, p, store, func(left *Leftover, dead *session.Session) error {
+		if work, _ := loadWork(dead); work != nil && work.Waiting {
+			left.Checkout = work.Checkout
+		}
+		return nil
+	})
 }
 
-// Sweep removes the remains of this state directory's dead runs. It never
-// touches a run that is alive or stopped, or one of another state directory.
-func Sweep(ctx context.Context, p provider.Provider, store session.Store) ([]Leftover, error) {
-	return visitLeftovers(ctx, p, store, func(left Leftover, dead *session.Session) error {
+func loadWork(dead *session.Session) (*workspace.Workspace, error) {
+	if dead == nil {
+		return nil, nil
+	}
+	return workspace.Load(workspaceDir(dead))
+}
+
+// Prune brings home the work of this state directory's dead runs, and removes
+// their remains. It never touches a run that is alive or stopped, or one of
+// another state directory, and never discards work.
+func (r Runner) Prune(ctx context.Context) ([]Leftover, error) { return r.sweep(ctx, true) }
+
+// sweep leaves work where it is unless recovering: a run should not change
+// another checkout than its own.
+func (r Runner) sweep(ctx context.Context, recovering bool) ([]Leftover, error) {
+	return visitLeftovers(ctx, r.Provider, r.Store, func(left *Leftover, dead *session.Session) error {
+		work, err := loadWork(dead)
+		if err != nil {
+			return hint.With(err, "`parallel-cc sandbox discard "+left.ID.Short()+"` deletes that run, with any work")
+		}
+		h := homecoming{Runner: r, session: dead, work: work}
+		if left.Sandbox != "" && dead == nil {
+			return r.Provider.Destroy(ctx, left.ID)
+		}
 		if left.Sandbox != "" {
-			if err := p.Destroy(ctx, left.ID); err != nil {
+			err = h.vacate(ctx)
+		}
+		switch {
+		case err != nil:
+			return err
+		case work == nil || (!work.Waiting && !work.HasWork()):
+			return dead.Remove()
+		case recovering && !work.Waiting:
+			if stays, err := h.recoverKilled(ctx); !stays {
 				return err
 			}
 		}
-		if dead == nil {
-			return nil
-		}
-		return dead.Remove()
+		left.Checkout = work.Checkout
+		return nil
 	})
+}
+
+// recoverKilled only tells of work that stays, since its caller has a job of its own.
+func (h *homecoming) recoverKilled(ctx context.Context) (stays bool, err error) {
+	if stays, err = h.recover(ctx, h.work.NoApply, false); stays && err != nil {
+		h.Log.Alertf("%v; %s", err, hint.Of(err))
+	} else if !stays {
+		h.Log.Infof("recovered the work of the run %s, which was killed", h.session.ID.Short())
+	}
+	return stays, err
+}
+
+// recoverCheckout brings home what killed runs on one checkout left.
+func (r Runner) recoverCheckout(ctx context.Context, checkout string) {
+	ids, _ := r.Store.List() // Begin reports a state directory that cannot be read
+	for _, id := range ids {
+		if record := r.Store.Read(id); record.Checkout != checkout || record.Provider != r.Provider.Name() {
+			continue
+		}
+		dead, err := r.Store.Claim(id)
+		if err != nil {
+			continue
+		}
+		if work, _ := loadWork(dead); work != nil && !work.Waiting && work.HasWork() {
+			_, _ = (&homecoming{Runner: r, session: dead, work: work}).recoverKilled(ctx) // the sweep retries a removal
+		}
+		dead.Release()
+	}
 }
 
 // visitLeftovers holds each dead session while it is visited. A session is nil
 // if only its sandbox remains.
-func visitLeftovers(ctx context.Context, p provider.Provider, store session.Store, visit func(Leftover, *session.Session) error) ([]Leftover, error) {
+func visitLeftovers(ctx context.Context, p provider.Provider, store session.Store, visit func(*Leftover, *session.Session) error) ([]Leftover, error) {
 	candidates, running, err := listCandidates(ctx, p, store)
 	errs := []error{err}
 	var visited []Leftover
@@ -53,16 +115,16 @@ func visitLeftovers(ctx context.Context, p provider.Provider, store session.Stor
 		case errors.Is(err, fs.ErrNotExist):
 			// A session comes before its sandbox and outlasts it, so this is a
 			// create that outran a kill. Only a running one leaves a doubt.
-			if left.Sandbox == "" || slices.Contains(running, left.ID) || !stillThere(ctx, p, left.ID) {
+			if left.Sandbox == "" || slices.Contains(running, left.ID) || !stillThere(ctx, p, store, left.ID) {
 				continue
 			}
-			err = visit(left, nil)
+			err = visit(&left, nil)
 		case err != nil:
 		case dead.Version > session.RecordVersion || (dead.Provider != "" && dead.Provider != p.Name()):
 			dead.Release() // not ours to judge
 			continue
 		default:
-			err = visit(left, dead)
+			err = visit(&left, dead)
 			dead.Release()
 		}
 		if errs = append(errs, err); err == nil {
@@ -73,9 +135,10 @@ func visitLeftovers(ctx context.Context, p provider.Provider, store session.Stor
 }
 
 // stillThere tells a leftover from a run that finished since we listed it.
-func stillThere(ctx context.Context, p provider.Provider, id provider.ID) bool {
-	_, err := p.Inspect(ctx, id)
-	return !errors.Is(err, provider.ErrNotFound)
+func stillThere(ctx context.Context, p provider.Provider, store session.Store, id provider.ID) bool {
+	owner, _ := store.Owner()
+	instances, _ := p.List(ctx, owner)
+	return slices.ContainsFunc(instances, func(instance provider.Instance) bool { return instance.ID == id })
 }
 
 func listCandidates(ctx context.Context, p provider.Provider, store session.Store) (candidates []Leftover, running []provider.ID, err error) {
@@ -92,7 +155,7 @@ func listCandidates(ctx context.Context, p provider.Provider, store session.Stor
 		return nil, nil, err
 	}
 	for _, instance := range instances {
-		candidates = append(candidates, Leftover{instance.ID, instance.Handle})
+		candidates = append(candidates, Leftover{ID: instance.ID, Sandbox: instance.Handle})
 		ids = slices.DeleteFunc(ids, func(id provider.ID) bool { return id == instance.ID })
 		if instance.State == provider.Running {
 			running = append(running, instance.ID)
@@ -102,26 +165,4 @@ func listCandidates(ctx context.Context, p provider.Provider, store session.Stor
 		candidates = append(candidates, Leftover{ID: id})
 	}
 	return candidates, running, nil
-}
-
-// PruneCaches removes the caches of checkouts that are gone, or with all, every
-// cache that no session uses. It returns those checkouts.
-func PruneCaches(store session.Store, all bool) ([]string, error) {
-	caches, err := store.Caches()
-	if err != nil {
-		return nil, err
-	}
-	ids, err := store.List()
-	errs := []error{err}
-	var pruned []string
-	for _, cache := range caches {
-		inUse := slices.ContainsFunc(ids, func(id provider.ID) bool { return store.Read(id).Checkout == cache.Checkout })
-		if err != nil || inUse || (!all && fsutil.Exists(cache.Checkout)) {
-			continue
-		}
-		if errs = append(errs, cache.Remove()); errs[len(errs)-1] == nil {
-			pruned = append(pruned, cache.Checkout)
-		}
-	}
-	return pruned, errors.Join(errs...)
 }

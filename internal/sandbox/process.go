@@ -34,6 +34,7 @@ type Command struct {
 type Process struct {
 	controls chan control
 	stopped  chan struct{}
+	ignored  chan struct{}
 	done     chan struct{}
 	exit     atomic.Pointer[tunnel.Exit]
 	err      error
@@ -49,6 +50,7 @@ func (s *Sandbox) Start(ctx context.Context, command Command) *Process {
 	p := &Process{
 		controls: make(chan control, 64),
 		stopped:  make(chan struct{}, 1),
+		ignored:  make(chan struct{}, 1),
 		done:     make(chan struct{}),
 	}
 	x := exchange{
@@ -87,15 +89,24 @@ func orDiscard(w io.Writer) io.Writer {
 func (p *Process) observe(event tunnel.Event) error {
 	switch {
 	case event.Stopped:
-		select {
-		case p.stopped <- struct{}{}:
-		default:
-		}
+		notify(p.stopped)
+	case event.IgnoredInterrupt:
+		notify(p.ignored)
 	case event.Exit == nil || !event.Exit.Valid() || !p.exit.CompareAndSwap(nil, event.Exit):
 		return errors.New("the sandbox sent an invalid event")
 	}
 	return nil
 }
+
+func notify(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// IgnoredInterrupt receives when Ctrl-C was typed at a command that ignores SIGINT.
+func (p *Process) IgnoredInterrupt() <-chan struct{} { return p.ignored }
 
 // Signal sends sig to the command's process group.
 func (p *Process) Signal(sig tunnel.Signal) { p.send(tunnel.Control{Signal: sig}) }

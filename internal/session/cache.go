@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/hint"
 )
 
 // Cache is what the runs on one checkout keep between them.
@@ -36,6 +37,11 @@ func (s Store) CacheDir(checkout string) (string, error) {
 	return data, nil
 }
 
+// LedgerFile lists the files that copies of a checkout have added to it.
+func (s Store) LedgerFile(checkout string) string {
+	return filepath.Join(s.cachesDir(), digest(checkout)+".delivered")
+}
+
 // Caches lists the cache of every checkout.
 func (s Store) Caches() ([]Cache, error) {
 	entries, err := os.ReadDir(s.cachesDir())
@@ -46,10 +52,18 @@ func (s Store) Caches() ([]Cache, error) {
 	for _, entry := range entries {
 		dir := filepath.Join(s.cachesDir(), entry.Name())
 		checkout, _ := os.ReadFile(filepath.Join(dir, "checkout"))
-		caches = append(caches, Cache{Checkout: string(checkout), dir: dir})
+		if entry.Name() == digest(string(checkout)) { // anything else is not of our making
+			caches = append(caches, Cache{Checkout: string(checkout), dir: dir})
+		}
 	}
 	return caches, nil
 }
 
 // Remove deletes the cache.
-func (c Cache) Remove() error { return fsutil.RemoveAll(c.dir) }
+func (c Cache) Remove() error {
+	// The data first: without its label, what is left would never be found again.
+	if err := fsutil.RemoveAll(filepath.Join(c.dir, "data")); err != nil {
+		return hint.With(err, "remove it as root: "+c.dir)
+	}
+	return errors.Join(os.RemoveAll(c.dir+".delivered"), os.RemoveAll(c.dir))
+}

@@ -7,11 +7,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 )
 
@@ -131,6 +134,23 @@ func (s Store) List() ([]provider.ID, error) {
 		}
 	}
 	return ids, nil
+}
+
+// Find returns the one session whose id starts with prefix.
+func (s Store) Find(prefix string) (provider.ID, error) {
+	ids, err := s.List()
+	ids = slices.DeleteFunc(ids, func(id provider.ID) bool {
+		return prefix == "" || !strings.HasPrefix(string(id), strings.ToLower(prefix))
+	})
+	switch {
+	case err != nil:
+		return "", err
+	case len(ids) == 0: // in the words of the TypeScript parallel-cc
+		return "", hint.New("Session not found", "`parallel-cc sandbox prune` lists the runs whose work waits")
+	case len(ids) > 1:
+		return "", hint.New(fmt.Sprintf("%d sessions start with %q", len(ids), prefix), "give more of the id")
+	}
+	return ids[0], nil
 }
 
 // Release gives the session up, and leaves its directory for a later sweep.

@@ -23,10 +23,11 @@ func StopJob() { _ = unix.Kill(0, unix.SIGTSTP) }
 // StopSelf stops this process. SIGCONT tells when it runs again.
 func StopSelf() { _ = unix.Kill(os.Getpid(), unix.SIGSTOP) }
 
-// DieOfInterrupt ends this process by SIGINT, and with wholeJob the rest of
-// its job too. A shell leaves a loop or a script for a child that died so, but
-// not for one that exits with 130. With no such shell, it returns.
-func DieOfInterrupt(wholeJob bool) {
+// PassOnInterrupt completes a Ctrl-C. With job, the rest of our job gets the
+// SIGINT that raw mode kept from it. With self, we die of one: a shell leaves a
+// loop or a script for a child that died so, but not for one that exits with
+// 130. With no such shell, it does nothing.
+func PassOnInterrupt(self, job bool) {
 	tty, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return
@@ -35,11 +36,14 @@ func DieOfInterrupt(wholeJob bool) {
 	if session, _ := unix.Getsid(0); session == os.Getpid() || !inForeground(tty) {
 		return
 	}
-	signal.Reset(unix.SIGINT)
+	if signal.Reset(unix.SIGINT); !self {
+		signal.Ignore(unix.SIGINT)
+	}
 	target := os.Getpid()
-	if wholeJob {
+	if job {
 		target = 0
 	}
-	_ = unix.Kill(target, unix.SIGINT)
-	time.Sleep(100 * time.Millisecond) // another thread may take the signal
+	if _ = unix.Kill(target, unix.SIGINT); self {
+		time.Sleep(100 * time.Millisecond) // another thread may take the signal
+	}
 }

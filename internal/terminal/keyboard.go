@@ -26,6 +26,7 @@ type Keyboard struct {
 	wantRaw  bool
 	released bool
 	original *term.State // set while the terminal is raw
+	unclaim  func()
 	undoOut  func()
 }
 
@@ -49,7 +50,13 @@ func (k *Keyboard) acquire() bool {
 		return false
 	}
 	if k.wantRaw && k.original == nil {
-		k.original, _ = term.MakeRaw(k.fd)
+		// Another run of this job may have it raw, which is no mode to restore.
+		if k.unclaim = claim(); k.unclaim == nil {
+			return false
+		}
+		if k.original, _ = term.MakeRaw(k.fd); k.original == nil {
+			k.unclaim()
+		}
 	}
 	return true
 }
@@ -86,9 +93,13 @@ func (k *Keyboard) Resume() {
 }
 
 func (k *Keyboard) restore() {
-	if k.original != nil && inForeground(k.fd) {
+	if k.original == nil {
+		return
+	}
+	if inForeground(k.fd) {
 		_ = term.Restore(k.fd, k.original)
 	}
+	k.unclaim()
 	k.original = nil
 }
 

@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"github.com/fatih/color"
 )
@@ -49,6 +47,7 @@ type Printer struct {
 	palette Palette
 	newline string
 	started time.Time
+	warned  sync.Map
 	screen  *os.File // nil if progress cannot be shown
 
 	mu       sync.Mutex
@@ -115,7 +114,15 @@ func (p *Printer) Infof(format string, args ...any) {
 
 // Warnf tells of a risk, or of something that did not work and was not needed.
 func (p *Printer) Warnf(format string, args ...any) {
-	p.print(LevelWarn, p.palette.Paint("warning: ", color.FgYellow), fmt.Sprintf(format, args...))
+	message := fmt.Sprintf(format, args...)
+	if _, repeated := p.warned.LoadOrStore(message, true); !repeated {
+		p.print(LevelWarn, p.palette.Paint("warning: ", color.FgYellow), message)
+	}
+}
+
+// Alertf is a warning about the user's work, which no level hides.
+func (p *Printer) Alertf(format string, args ...any) {
+	p.print(LevelError, p.palette.Paint("warning: ", color.FgYellow), fmt.Sprintf(format, args...))
 }
 
 // Error tells of a failure, and of its remedy if there is one.
@@ -135,18 +142,4 @@ func (p *Printer) print(level Level, label, message string) {
 	p.clearStatus()
 	message = strings.ReplaceAll(Escape(message), "\n", p.newline+"  ")
 	fmt.Fprint(p.out, "parallel-cc: "+label+message+p.newline)
-}
-
-// Escape spells out control characters, but for newline and tab, so that text
-// from a sandbox, an engine or a file name cannot drive the terminal.
-func Escape(text string) string {
-	var escaped strings.Builder
-	for _, r := range text {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			escaped.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			escaped.WriteRune(r)
-		}
-	}
-	return escaped.String()
 }

@@ -3,6 +3,7 @@
 package terminal
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"time"
@@ -44,4 +45,21 @@ func waitForKeys(fd int, limit time.Duration) bool {
 	readable.Set(fd)
 	n, err := unix.Select(fd+1, &readable, nil, nil, new(unix.NsecToTimeval(limit.Nanoseconds())))
 	return err == nil && n > 0
+}
+
+// claim takes the right to make this job's terminal raw, or returns nil. The
+// lock is on the byte of /dev/tty that the process group numbers, so it needs no
+// file of ours and ends with us. Where it cannot be had at all, we go without.
+func claim() (release func()) {
+	tty, err := unix.Open("/dev/tty", unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return func() {}
+	}
+	release = func() { _ = unix.Close(tty) }
+	err = unix.FcntlFlock(uintptr(tty), unix.F_SETLK, &unix.Flock_t{Type: unix.F_WRLCK, Start: int64(processGroup()), Len: 1})
+	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
+		release()
+		return nil
+	}
+	return release
 }

@@ -44,5 +44,7 @@ func StopJob() {}
 // StopSelf is never due on Windows.
 func StopSelf() {}
 
-// DieOfInterrupt returns: Windows shells go by the exit code alone.
-func DieOfInterrupt(bool) {}
+// PassOnInterrupt returns: Windows shells go by the exit code alone.
+func PassOnInterrupt(_, _ bool) {}
+
+func claim() (release func()) { return func() {} }

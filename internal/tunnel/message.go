@@ -39,6 +39,11 @@ type Request struct {
 	Upload *Transfer `json:"upload,omitempty"`
 	// Download writes a file or directory to its pipe as a tar archive.
 	Download *Transfer `json:"download,omitempty"`
+	// List writes an Entry to its pipe, as a frame, for all that is below a directory.
+	List *Transfer `json:"list,omitempty"`
+	// Fetch reads NUL-terminated names from its pipe, relative to a directory,
+	// and writes those files and links back as a tar archive.
+	Fetch *Transfer `json:"fetch,omitempty"`
 	// Examine writes an Examination to its pipe, as one frame.
 	Examine *Examine `json:"examine,omitempty"`
 }
@@ -84,6 +89,42 @@ type Size struct {
 // Transfer names the path inside the sandbox that a transfer works on.
 type Transfer struct {
 	Path Raw `json:"path"`
+	// Skip is what List leaves out, relative to Path.
+	Skip []Raw `json:"skip,omitempty"`
+}
+
+// Kind is a type of file that can be transferred.
+type Kind string
+
+// The kinds. Sockets, pipes and devices mean nothing on the other side.
+const (
+	Regular   Kind = "file"
+	Directory Kind = "dir"
+	Symlink   Kind = "link"
+)
+
+// KindOf returns "" for a file that cannot be transferred.
+func KindOf(mode fs.FileMode) Kind {
+	switch mode.Type() {
+	case 0:
+		return Regular
+	case fs.ModeDir:
+		return Directory
+	case fs.ModeSymlink:
+		return Symlink
+	default:
+		return ""
+	}
+}
+
+// Entry is one line of a listing.
+type Entry struct {
+	Path Raw         `json:"p"`
+	Kind Kind        `json:"k"`
+	Mode fs.FileMode `json:"m"`
+	Size int64       `json:"n"`
+	// Stamp changes whenever the file does, or another takes its place.
+	Stamp string `json:"s"`
 }
 
 // Examine asks the guest what the sandbox is really like.
@@ -159,10 +200,12 @@ type Control struct {
 // Event is what the guest sends during a call. Exactly one field is set, and
 // the last event is Done or Failure.
 type Event struct {
-	Stopped bool     `json:"stopped,omitempty"`
-	Exit    *Exit    `json:"exit,omitempty"`
-	Done    *Done    `json:"done,omitempty"`
-	Failure *Failure `json:"failure,omitempty"`
+	Stopped bool `json:"stopped,omitempty"`
+	// IgnoredInterrupt means that Ctrl-C was typed at a command that ignores SIGINT.
+	IgnoredInterrupt bool     `json:"ignoredInterrupt,omitempty"`
+	Exit             *Exit    `json:"exit,omitempty"`
+	Done             *Done    `json:"done,omitempty"`
+	Failure          *Failure `json:"failure,omitempty"`
 }
 
 // Exit says how a command ended. Its output may still be on the way.

@@ -1,4 +1,5 @@
-package config
+// Package textfile reads text files as people really save them.
+package textfile
 
 import (
 	"bytes"
@@ -14,25 +15,35 @@ import (
 	"parallel-cc/internal/hint"
 )
 
-// maxFileSize bounds a config file or an env file.
-const maxFileSize = 1 << 20
+// MaxSize bounds a file.
+const MaxSize = 1 << 20
 
-func readFile(path string) ([]byte, error) {
+// Read is ReadRaw and then Decode.
+func Read(path string) (string, error) {
+	content, err := ReadRaw(path)
+	if err != nil {
+		return "", err
+	}
+	return Decode(path, content)
+}
+
+// ReadRaw returns the bytes of a file, which may be a pipe.
+func ReadRaw(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if len(content) > maxFileSize {
+	content, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
+	if len(content) > MaxSize {
 		return nil, hint.New(path+" is over the limit of 1 MiB", "check that this is the file that you mean")
 	}
 	return content, err
 }
 
-// decodeText makes a file as editors and PowerShell save it read like a clean
+// Decode makes a file as editors and PowerShell save it read like a clean
 // one: no byte order mark, UTF-8 and not UTF-16, and plain newlines.
-func decodeText(path string, content []byte) (string, error) {
+func Decode(path string, content []byte) (string, error) {
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), content)
 	if err != nil || bytes.IndexByte(decoded, 0) >= 0 {
 		return "", hint.New(fmt.Sprintf("%s is not text: it holds NUL bytes, as UTF-16 without a byte order mark does", path), "save it as UTF-8")

@@ -1,0 +1,167 @@
+//go:build linux
+
+package main
+
+import (
+	"archive/tar"
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"parallel-cc/internal/tunnel"
+)
+
+const archiveBuffer = 256 << 10
+
+// pack writes source as a tar archive whose entries start with its base name.
+// It returns the size of the archive.
+func pack(w io.Writer, source string) (int64, error) {
+	source = filepath.Clean(source)
+	if _, err := os.Lstat(source); errors.Is(err, fs.ErrNotExist) {
+		return 0, failure(tunnel.NotFound, source+": no such file in the sandbox")
+	}
+	return archived(w, func(archive *tar.Writer) error {
+		return filepath.WalkDir(source, func(file string, _ fs.DirEntry, err error) error {
+			if err != nil {
+				return err
+			}
+			name, err := filepath.Rel(filepath.Dir(source), file)
+			if err != nil {
+				return err
+			}
+			return packEntry(archive, file, name)
+		})
+	})
+}
+
+// fetch archives the files whose names it reads from pipe. One that has
+// vanished is left out, for the host to notice.
+func fetch(pipe io.ReadWriter, dir string) (int64, error) {
+	names := bufio.NewReader(pipe)
+	return archived(pipe, func(archive *tar.Writer) error {
+		for {
+			name, err := names.ReadString(0)
+			if err != nil {
+				return nil //nolint:nilerr // the end of the names
+			}
+			name = name[:len(name)-1]
+			if err := packEntry(archive, filepath.Join(dir, name), name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+	})
+}
+
+// list writes an entry for all that is below a directory, parents first.
+func list(w io.Writer, request tunnel.Transfer) (int64, error) {
+	return buffered(w, func(w io.Writer) error {
+		var visit func(prefix string) error
+		visit = func(prefix string) error {
+			dir := string(request.Path) + "/" + prefix
+			entries, err := withAccess(dir, 0o500, func() ([]fs.DirEntry, error) { return os.ReadDir(dir + ".") })
+			for _, entry := range entries {
+				name := tunnel.Raw(prefix + entry.Name())
+				if err != nil || slices.Contains(request.Skip, name) {
+					continue
+				}
+				if err = listEntry(w, name, entry); err == nil && entry.IsDir() {
+					err = visit(string(name) + "/")
+				}
+			}
+			return err
+		}
+		return visit("")
+	})
+}
+
+func listEntry(w io.Writer, name tunnel.Raw, entry fs.DirEntry) error {
+	info, err := entry.Info()
+	if err != nil {
+		return err
+	}
+	stat, _ := info.Sys().(*syscall.Stat_t)
+	stamp := fmt.Sprintf("%x.%x.%x.%x", stat.Ino, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano())
+	return tunnel.WriteFrame(w, tunnel.Entry{Path: name, Kind: tunnel.KindOf(info.Mode()), Mode: info.Mode().Perm(), Size: info.Size(), Stamp: stamp}, tunnel.MaxFrame)
+}
+
+// withAccess lets us read what the workload, which is our own user, made unreadable.
+func withAccess[T any](path string, access fs.FileMode, read func() (T, error)) (T, error) {
+	result, err := read()
+	if !errors.Is(err, fs.ErrPermission) {
+		return result, err
+	}
+	if info, statErr := os.Stat(path); statErr != nil || os.Chmod(path, info.Mode()|access) != nil {
+		return result, err
+	}
+	return read()
+}
+
+func archived(w io.Writer, fill func(*tar.Writer) error) (int64, error) {
+	return buffered(w, func(w io.Writer) error {
+		archive := tar.NewWriter(w)
+		if err := fill(archive); err != nil {
+			return err
+		}
+		return archive.Close()
+	})
+}
+
+// buffered returns how much write wrote.
+func buffered(w io.Writer, write func(io.Writer) error) (int64, error) {
+	counted := &countingWriter{w: w}
+	buffer := bufio.NewWriterSize(counted, archiveBuffer)
+	err := write(buffer)
+	if err == nil {
+		err = buffer.Flush()
+	}
+	return counted.n, err
+}
+
+func packEntry(archive *tar.Writer, file, name string) error {
+	info, err := os.Lstat(file)
+	if err != nil {
+		return err
+	}
+	header := &tar.Header{Name: name, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime(), Format: tar.FormatPAX}
+	switch info.Mode().Type() {
+	case fs.ModeDir:
+		header.Typeflag, header.Name = tar.TypeDir, name+"/"
+		return archive.WriteHeader(header)
+	case fs.ModeSymlink:
+		header.Typeflag = tar.TypeSymlink
+		if header.Linkname, err = os.Readlink(file); err != nil {
+			return err
+		}
+		return archive.WriteHeader(header)
+	case 0:
+		content, err := withAccess(file, 0o400, func() (*os.File, error) { return os.Open(file) })
+		if err != nil {
+			return err
+		}
+		defer content.Close()
+		header.Typeflag, header.Size = tar.TypeReg, info.Size()
+		if err := archive.WriteHeader(header); err != nil {
+			return err
+		}
+		_, err = io.CopyN(archive, content, header.Size)
+		return err
+	}
+	return nil // sockets, pipes and devices mean nothing outside
+}
+
+type countingWriter struct {
+	w io.Writer
+	n int64
+}
+
+func (c *countingWriter) Write(p []byte) (int, error) {
+	n, err := c.w.Write(p)
+	c.n += int64(n)
+	return n, err
+}

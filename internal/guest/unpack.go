@@ -1,0 +1,117 @@
+//go:build linux
+
+package main
+
+import (
+	"archive/tar"
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// unpacker keeps the last directory open. Resolving each path afresh, and
+// safely, would take longer than writing a small file.
+type unpacker struct {
+	root    *os.Root
+	dir     *os.File
+	dirName string
+	buffer  []byte
+}
+
+// unpack extracts a tar archive into dir. No entry can land outside it.
+func unpack(r io.Reader, dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	u := &unpacker{root: root, buffer: make([]byte, archiveBuffer)}
+	defer func() { _, _ = root.Close(), u.dir.Close() }()
+
+	archive := tar.NewReader(bufio.NewReaderSize(r, archiveBuffer))
+	var directories []*tar.Header
+	for {
+		entry, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return fmt.Errorf("read the archive: %w", err)
+		}
+		entry.Name = path.Clean(entry.Name)
+		if err := u.entry(entry, archive); err != nil {
+			return fmt.Errorf("unpack %s: %w", entry.Name, err)
+		}
+		if entry.Typeflag == tar.TypeDir {
+			directories = append(directories, entry)
+		}
+	}
+	// Last, and deepest first, since a directory may be read-only.
+	for _, entry := range slices.Backward(directories) {
+		if err := errors.Join(root.Chtimes(entry.Name, entry.ModTime, entry.ModTime), root.Chmod(entry.Name, entry.FileInfo().Mode().Perm())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (u *unpacker) entry(entry *tar.Header, content io.Reader) error {
+	switch entry.Typeflag {
+	case tar.TypeXGlobalHeader:
+		return nil
+	case tar.TypeDir:
+		return u.root.MkdirAll(entry.Name, 0o755)
+	}
+	if err := u.enter(path.Dir(entry.Name)); err != nil {
+		return err
+	}
+	err := u.create(entry, content)
+	if errors.Is(err, fs.ErrExist) { // replaced, not opened: the old entry may be a link
+		if err = u.root.Remove(entry.Name); err == nil {
+			err = u.create(entry, content)
+		}
+	}
+	return err
+}
+
+func (u *unpacker) enter(name string) (err error) {
+	if name == u.dirName {
+		return nil
+	}
+	_ = u.dir.Close()
+	if err = u.root.MkdirAll(name, 0o755); err == nil {
+		u.dir, err = u.root.Open(name)
+		u.dirName = name
+	}
+	return err
+}
+
+func (u *unpacker) create(entry *tar.Header, content io.Reader) error {
+	switch entry.Typeflag {
+	case tar.TypeSymlink:
+		return u.root.Symlink(entry.Linkname, entry.Name)
+	case tar.TypeLink:
+		return u.root.Link(entry.Linkname, entry.Name)
+	case tar.TypeReg:
+		dir, name := int(u.dir.Fd()), path.Base(entry.Name)
+		fd, err := unix.Openat(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+		if err != nil {
+			return err
+		}
+		file := os.NewFile(uintptr(fd), entry.Name)
+		_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, u.buffer)
+		when := unix.NsecToTimespec(entry.ModTime.UnixNano())
+		return errors.Join(err, file.Chmod(entry.FileInfo().Mode().Perm()), file.Close(),
+			unix.UtimesNanoAt(dir, name, []unix.Timespec{when, when}, unix.AT_SYMLINK_NOFOLLOW))
+	}
+	return errors.New("only files, directories and links can be uploaded")
+}

@@ -1,0 +1,137 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/session"
+	"parallel-cc/internal/workspace"
+)
+
+func workspaceDir(s *session.Session) string { return filepath.Join(s.Dir, "workspace") }
+
+// homecoming brings one session's work home, for its owner or for whoever
+// finds it after the owner's death.
+type homecoming struct {
+	Runner
+	session *session.Session
+	work    *workspace.Workspace
+	result  workspace.Result
+}
+
+// collect fetches a copy's results through box, or if that is nil or broken,
+// through a new sandbox on the same files.
+func (h *homecoming) collect(ctx context.Context, box *sandbox.Sandbox) (err error) {
+	if !h.work.NeedsSandbox() {
+		return nil
+	}
+	h.Log.Status("collecting the sandbox's changes")
+	defer h.Log.Status("")
+	if box != nil {
+		if h.result.Warnings, err = h.work.Collect(ctx, box); !errors.Is(err, sandbox.ErrLost) {
+			return err
+		}
+	}
+	if err := h.vacate(ctx); err != nil {
+		return err
+	}
+	was := h.work.Sandbox
+	spec := provider.Spec{ID: h.session.ID, Image: was.Image, User: was.User, Runtime: was.Runtime, Remote: was.Remote, OwnWorkspace: true, Reopen: true}
+	if spec.Owner, err = h.Store.Owner(); err == nil {
+		_, err = h.Provider.Create(ctx, spec)
+	}
+	if err == nil {
+		box, err = sandbox.Connect(ctx, h.Provider, spec.ID)
+	}
+	if err != nil {
+		return err
+	}
+	defer box.Close()
+	h.result.Warnings, err = h.work.Collect(ctx, box)
+	return err
+}
+
+// vacate ends the sandbox, and keeps its files if they are the only copy.
+func (h *homecoming) vacate(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, teardownTimeout)
+	defer cancel()
+	if keeper, ok := h.Provider.(provider.FileKeeper); ok && h.work != nil && h.work.NeedsSandbox() {
+		return keeper.Vacate(ctx, h.session.ID)
+	}
+	return h.Provider.Destroy(ctx, h.session.ID)
+}
+
+// land applies the work, unless it is to be reviewed first.
+func (h *homecoming) land(ctx context.Context, review, force bool) error {
+	if h.work.Copy && !h.work.HasWork() {
+		return nil
+	}
+	if h.result.Pending = review; review {
+		return nil
+	}
+	warnings := h.result.Warnings
+	var err error
+	h.result, err = h.work.Land(ctx, workspace.Landing{
+		Label: string(h.session.ID), Force: force, Ledger: h.Store.LedgerFile(h.work.Checkout),
+		Lock: func(ctx context.Context, dir string) (func(), error) { return fsutil.Lock(ctx, h.Store.LockFile(dir)) },
+	})
+	h.result.Warnings = append(warnings, h.result.Warnings...)
+	return err
+}
+
+// settle tells the user what became of the work, and keeps the session if any
+// is left. The error it returns says how to get at that.
+func (h *homecoming) settle(err error) (left bool, _ error) {
+	id := h.session.ID.Short()
+	for _, warning := range h.result.Warnings {
+		h.Log.Alertf("%s", warning)
+	}
+	for _, parked := range h.result.Parked {
+		h.Log.Alertf("%s; the work is kept, to take with: %s", parked.Reason, parked.Command)
+	}
+	for _, conflict := range h.result.Conflicts[:min(len(h.result.Conflicts), 10)] {
+		if h.result.Pending {
+			h.Log.Alertf("%s is not applied: %s", conflict.Path, conflict.Reason)
+		}
+	}
+	if err == nil && !h.result.Pending {
+		return false, h.work.Forget()
+	}
+	next := fmt.Sprintf("`parallel-cc sandbox diff %s` shows it, `parallel-cc sandbox apply %[1]s` applies it, and `parallel-cc sandbox discard %[1]s` drops it", id)
+	if err == nil {
+		h.Log.Alertf("the sandbox's work waits: %s", next)
+	}
+	// What an interrupt or an absent engine cut short is tried again unasked.
+	_, interrupted := errors.AsType[InterruptedError](err)
+	h.work.Waiting = !interrupted && !h.work.NeedsSandbox()
+	if err = errors.Join(err, h.work.Save()); err != nil {
+		if remedy := hint.Of(err); remedy != "" {
+			next = remedy + "; then " + next
+		}
+		err = hint.With(fmt.Errorf("the sandbox's work is kept, but has not come home: %w", err), next)
+	}
+	return true, err
+}
+
+// recover finishes a dead owner's job, and removes the session if no work is left.
+func (h *homecoming) recover(ctx context.Context, review, force bool) (left bool, err error) {
+	needed := h.work.NeedsSandbox()
+	err = h.collect(ctx, nil)
+	var removal error
+	if needed || !h.work.Waiting { // a waiting session has no sandbox, and needs no engine
+		removal = h.vacate(context.WithoutCancel(ctx))
+	}
+	if err == nil {
+		err = h.land(ctx, review, force)
+	}
+	if left, err = h.settle(err); left || removal != nil {
+		return left, errors.Join(err, removal)
+	}
+	return false, h.session.Remove()
+}

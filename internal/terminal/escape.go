@@ -1,0 +1,43 @@
+package terminal
+
+import (
+	"bytes"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Escape spells out control characters, but for newline and tab, so that text
+// from a sandbox, an engine or a file name cannot drive the terminal.
+func Escape(text string) string {
+	var escaped strings.Builder
+	for _, r := range text {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			escaped.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			escaped.WriteRune(r)
+		}
+	}
+	return escaped.String()
+}
+
+// Escaper applies Escape to a stream, a line at a time.
+type Escaper struct {
+	out     io.Writer
+	partial []byte
+}
+
+// NewEscaper returns an Escaper, which must be flushed at the end.
+func NewEscaper(out io.Writer) *Escaper { return &Escaper{out: out} }
+
+func (e *Escaper) Write(p []byte) (int, error) {
+	e.partial = append(e.partial, p...)
+	whole := bytes.LastIndexByte(e.partial, '\n') + 1
+	_, err := io.WriteString(e.out, Escape(string(e.partial[:whole])))
+	e.partial = e.partial[whole:]
+	return len(p), err
+}
+
+// Flush writes a last line that has no end.
+func (e *Escaper) Flush() { _, _ = io.WriteString(e.out, Escape(string(e.partial))) }

@@ -1,0 +1,277 @@
+package gitsync
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Outcome is what the user must be told of an import.
+type Outcome struct {
+	// Parked is work that could not land where the sandbox had put it.
+	Parked []Parked
+	Notes  []string
+}
+
+// Parked is one ref under refs/parallel-cc/.
+type Parked struct {
+	// Repo is the path of the repository within the checkout.
+	Repo   string `json:"repo"`
+	Ref    string `json:"ref"`
+	Reason string `json:"reason"`
+	// Command takes the work from there.
+	Command string `json:"command"`
+}
+
+// merger is one three-way merge: of what the sandbox did since the baseline,
+// into whatever the host is now.
+type merger struct {
+	*Repo
+	Outcome
+	label         string
+	base, sandbox *state
+	host          *hostState
+	neutral       Git
+	// staged holds the paths whose index entries changed. nil is a removal.
+	staged    map[string]*stages
+	baseIndex map[string]*stages
+	indexErr  error
+	// types holds the objects that exist, and tainted the tips that add a gitlink.
+	types, tainted map[string]string
+	failures       []error
+}
+
+// Touched reports whether there may be anything to import. It runs no git.
+func (r *Repo) Touched() bool {
+	m, err := r.compare()
+	return err != nil || m != nil
+}
+
+// ChangedRefs names the refs that the sandbox moved, made or deleted.
+func (r *Repo) ChangedRefs() []string {
+	m, _ := r.compare()
+	if m == nil {
+		return nil
+	}
+	names := slices.DeleteFunc(m.refNames(), func(name string) bool { return m.base.refs[name] == m.sandbox.refs[name] })
+	if m.base.head.String() != m.sandbox.head.String() {
+		names = append(names, "HEAD")
+	}
+	if !slices.Equal(m.base.stashes, m.sandbox.stashes) {
+		names = append(names, stashRef)
+	}
+	return names
+}
+
+// compare returns nil if the sandbox changed nothing that matters.
+func (r *Repo) compare() (*merger, error) {
+	if r.ReadOnly != "" {
+		return nil, nil
+	}
+	m := &merger{Repo: r, types: map[string]string{}, tainted: map[string]string{}}
+	var err error
+	if m.base, err = readState(r.baseline()); err != nil {
+		return nil, err
+	}
+	if m.sandbox, err = readState(r.Private()); err != nil {
+		return nil, err
+	}
+	// `git status` rewrites the index without changing what it says.
+	if !bytes.Equal(m.base.index, m.sandbox.index) && !m.sandbox.damaged {
+		m.indexErr = m.compareIndexes()
+	}
+	if m.sandbox.sameHistory(m.base) && len(m.staged) == 0 && m.indexErr == nil {
+		return nil, nil
+	}
+	return m, nil
+}
+
+// Import brings the sandbox's work home. label names the run under
+// refs/parallel-cc/. It overwrites nothing that the host did meanwhile, and can
+// be repeated after a failure. The caller keeps other imports out.
+func (r *Repo) Import(ctx context.Context, label string) (Outcome, error) {
+	m, err := r.compare()
+	if m == nil {
+		return Outcome{}, err
+	}
+	m.label = label
+	if err := m.prepare(ctx); err != nil {
+		return m.Outcome, err
+	}
+	follow, err := m.planCheckout(ctx)
+	if err != nil {
+		return m.Outcome, err
+	}
+	defer follow.release()
+	m.landRefs(ctx, follow)
+	m.landStashes(ctx)
+	m.landCheckout(ctx, follow)
+	m.landUpstreams(ctx)
+	m.tellOfOperation(ctx)
+	return m.Outcome, errors.Join(m.failures...)
+}
+
+// prepare brings the objects home. No ref has moved when it returns.
+func (m *merger) prepare(ctx context.Context) (err error) {
+	if err := m.readConfig(ctx); err != nil {
+		return err
+	}
+	if m.host, err = m.readHost(ctx); err != nil {
+		return err
+	}
+	if m.index, m.indexed, err = m.readHostIndex(ctx); err != nil {
+		return err
+	}
+	if m.neutral, err = m.Repo.neutral(); err != nil {
+		return err
+	}
+	tips, passing := m.tips()
+	if err := errors.Join(m.quarantine(ctx), m.bringLFSHome()); err != nil {
+		return err
+	}
+	if err := m.classify(ctx, slices.Concat(tips, passing, m.stagedBlobs())); err != nil {
+		return err
+	}
+	exists := func(oids []string) []string {
+		return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(oids))), func(oid string) bool { return m.types[oid] == "" })
+	}
+	tips = exists(tips)
+	if err := m.bringHome(ctx, slices.Concat(tips, exists(m.stagedBlobs()))); err != nil {
+		return err
+	}
+	// Commits that only the reflog remembers must not hold up the rest.
+	if passing = slices.DeleteFunc(exists(passing), func(oid string) bool { return slices.Contains(tips, oid) }); m.bringHome(ctx, passing) != nil {
+		for _, oid := range passing {
+			delete(m.types, oid)
+		}
+	}
+	return m.findTainted(ctx, tips)
+}
+
+// tips returns the objects that the sandbox's state newly names, and those that
+// only its reflog does.
+func (m *merger) tips() (tips, passing []string) {
+	for name, oid := range m.sandbox.refs {
+		if m.base.refs[name] != oid {
+			tips = append(tips, oid)
+		}
+	}
+	for _, stash := range missingFrom(m.base.stashes, m.sandbox.stashes) {
+		tips = append(tips, stash.to)
+	}
+	for name, content := range m.sandbox.notes {
+		if name == "ORIG_HEAD" {
+			passing = append(passing, strings.Fields(content)...)
+		} else if strings.HasSuffix(name, "_HEAD") {
+			tips = append(tips, strings.Fields(content)...)
+		}
+	}
+	for _, entry := range missingFrom(m.base.journal, m.sandbox.journal) {
+		passing = append(passing, entry.from, entry.to)
+	}
+	invalid := func(oid string) bool { return !isOID(oid) || isNull(oid) }
+	return slices.DeleteFunc(append(tips, m.sandbox.head.commit, m.autostash()), invalid), slices.DeleteFunc(passing, invalid)
+}
+
+func (m *merger) findTainted(ctx context.Context, tips []string) error {
+	if path, err := m.newGitlink(ctx, tips...); path == "" {
+		return err
+	}
+	for _, tip := range tips {
+		path, err := m.newGitlink(ctx, tip)
+		if err != nil {
+			return err
+		}
+		if path != "" {
+			m.tainted[tip] = fmt.Sprintf("it adds the nested repository %q, whose configuration your git would obey; look at that first", path)
+		}
+	}
+	return nil
+}
+
+// autostash returns the changes that an unfinished rebase or merge has put aside.
+func (m *merger) autostash() string {
+	return cmp.Or(lineIn(m.Private(), "rebase-merge/autostash"), lineIn(m.Private(), "rebase-apply/autostash"), lineIn(m.Private(), "MERGE_AUTOSTASH"))
+}
+
+func (m *merger) tellOfOperation(ctx context.Context) {
+	if operation := operationIn(m.Private()); operation != "" {
+		back := "git reset --hard"
+		if branch, ok := strings.CutPrefix(cmp.Or(lineIn(m.Private(), "rebase-merge/head-name"), lineIn(m.Private(), "rebase-apply/head-name")), "refs/heads/"); ok {
+			back = "git switch --force " + ShellWord(branch)
+		}
+		m.note("%s was left unfinished, and its list of steps stays behind; `%s` gives it up, and a sandbox shell lets you finish one", operation, back)
+	}
+	if stash := m.autostash(); m.types[stash] == "commit" {
+		m.park(ctx, "autostash", stash, "an unfinished operation had put these changes aside", "git stash apply")
+	}
+}
+
+func (m *merger) note(format string, args ...any) {
+	if m.Path != "." {
+		format = "in " + strings.ReplaceAll(m.Path, "%", "%%") + ", " + format
+	}
+	m.Notes = append(m.Notes, fmt.Sprintf(format, args...))
+}
+
+// update changes the host's refs, with lines of git update-ref --stdin.
+func (m *merger) update(ctx context.Context, message string, commands ...string) error {
+	_, err := m.Repo.host().With(m.committer()...).Feed(ctx, lines(commands), "update-ref", "--no-deref", "--create-reflog", "-m", message, "--stdin")
+	return err
+}
+
+// committer is for reflogs, which git refuses to write for nobody.
+func (m *merger) committer() []string {
+	who := m.config.identity(Identity{})
+	return []string{"GIT_COMMITTER_NAME=" + who[0].value, "GIT_COMMITTER_EMAIL=" + who[1].value}
+}
+
+func (m *merger) message() string { return "parallel-cc: run " + m.label }
+
+// park keeps an object under refs/parallel-cc/, where verb can take it from.
+func (m *merger) park(ctx context.Context, name, oid, reason, verb string) bool {
+	ref := "refs/parallel-cc/" + m.label + "/" + strings.TrimPrefix(name, "refs/")
+	if err := m.update(ctx, m.message(), "update "+ref+" "+oid); err != nil {
+		m.failures = append(m.failures, err)
+		return false
+	}
+	if m.Path != "." {
+		verb = strings.Replace(verb, "git", "git -C "+ShellWord(m.Top()), 1)
+	}
+	m.Parked = append(m.Parked, Parked{Repo: m.Path, Ref: ref, Reason: reason, Command: verb + " " + ShellWord(ref)})
+	return true
+}
+
+// ShellWord quotes a name that the sandbox chose, for a command that the user may paste.
+func ShellWord(word string) string {
+	if word != "" && strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./+-") == "" {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// landUpstreams gives new branches the upstream that they had inside. It is the
+// only configuration that comes home.
+func (m *merger) landUpstreams(ctx context.Context) {
+	var inside config
+	for _, name := range slices.Sorted(maps.Keys(m.sandbox.refs)) {
+		branch, ok := strings.CutPrefix(name, "refs/heads/")
+		if !ok || m.base.refs[name] != "" || m.host.refs[name] != m.sandbox.refs[name] || m.config.get("branch."+branch+".merge") != "" {
+			continue
+		}
+		if inside == nil && put(m.neutral.dir, "theirs", readIn(m.Private(), "config")) == nil {
+			inside, _ = listConfig(ctx, m.neutral, "--no-includes", "--file", "theirs")
+		}
+		remote, merge := inside.get("branch."+branch+".remote"), inside.get("branch."+branch+".merge")
+		if isRefName(merge) && (remote == "." || m.config.get("remote."+remote+".url") != "") {
+			// A branch without its upstream is no lost work.
+			_, _ = m.Repo.host().Run(ctx, "config", "--local", "--", "branch."+branch+".remote", remote)
+			_, _ = m.Repo.host().Run(ctx, "config", "--local", "--", "branch."+branch+".merge", merge)
+		}
+	}
+}

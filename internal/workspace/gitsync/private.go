@@ -1,0 +1,160 @@
+package gitsync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// markerFile is in a private directory for as long as it is the one that we made.
+const markerFile = "parallel-cc"
+
+// journalLength is how much of the host's reflog a sandbox gets.
+const journalLength = 100
+
+// Setup is what a private directory depends on besides the repository.
+type Setup struct {
+	Identity Identity
+	// Alternates is where the sandbox finds each of ObjectDirs.
+	Alternates []string
+	// LFSFilter, with "clean" or "smudge" appended, is the command for LFS files.
+	LFSFilter string
+	// Hidden paths are kept from git, which would see them as empty files.
+	Hidden []string
+	// Absent paths are tracked, but left out of the sandbox.
+	Absent []string
+}
+
+// Fill writes the private directory, and the baseline that it starts from.
+func (r *Repo) Fill(ctx context.Context, setup Setup) error {
+	host, err := r.readHost(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.markAbsent(ctx, setup.Absent); err != nil {
+		return err
+	}
+	files := r.stateFiles(host)
+	errs := []error{putAll(r.baseline(), files), r.writeIndex(r.baseline())}
+	maps.Copy(files, r.supportFiles(host, setup))
+	errs = append(errs, putAll(r.Private(), files), r.writeIndex(r.Private()))
+	for _, dir := range []string{"refs/heads", "refs/tags", "objects/pack", "hooks"} {
+		errs = append(errs, os.MkdirAll(filepath.Join(r.Private(), dir), 0o755))
+	}
+	return errors.Join(errs...)
+}
+
+// files maps a name in a git directory to its content.
+type files map[string]string
+
+func putAll(dir string, all files) error {
+	var errs []error
+	for name, content := range all {
+		errs = append(errs, put(dir, name, content))
+	}
+	return errors.Join(errs...)
+}
+
+// stateFiles are those that readState reads.
+func (r *Repo) stateFiles(host *hostState) files {
+	var packed strings.Builder
+	packed.WriteString("# pack-refs with: sorted \n")
+	for _, name := range slices.Sorted(maps.Keys(host.refs)) {
+		if !isPerWorktree(name) {
+			packed.WriteString(host.refs[name] + " " + name + "\n")
+		}
+	}
+	all := files{
+		"HEAD": host.head.String() + "\n", "packed-refs": packed.String(), "logs/HEAD": r.recentJournal(),
+		markerFile: "This git directory is a sandbox's own. Its work goes to the real one when the command ends.\n",
+	}
+	if len(host.stashes) > 0 {
+		all[stashRef], all["logs/"+stashRef] = host.stashes[len(host.stashes)-1].to+"\n", formatLog(host.stashes)
+	}
+	for name, content := range host.notes {
+		all[name] = content
+	}
+	return all
+}
+
+func isPerWorktree(name string) bool {
+	return strings.HasPrefix(name, "refs/bisect/") || strings.HasPrefix(name, "refs/worktree/") || strings.HasPrefix(name, "refs/rewritten/")
+}
+
+// recentJournal serves `git switch -`. Git logs a pull with the URL as it was typed.
+func (r *Repo) recentJournal() string {
+	entries := strings.SplitAfter(readIn(r.GitDir, "logs/HEAD"), "\n")
+	recent := strings.Join(entries[max(0, len(entries)-journalLength):], "")
+	if !strings.Contains(recent, "://") {
+		return recent
+	}
+	return regexp.MustCompile(`\S+://\S+`).ReplaceAllStringFunc(recent, withoutCredentials)
+}
+
+func (r *Repo) supportFiles(host *hostState, setup Setup) files {
+	settings := slices.Concat(r.config.format(), r.config.shareable(), r.config.identity(setup.Identity), config{
+		// Work in the background would be killed with the command.
+		{key: "gc.auto", value: "0"}, {key: "maintenance.auto", value: "false"},
+		{key: "filter.lfs.clean", value: setup.LFSFilter + " clean"}, {key: "filter.lfs.smudge", value: setup.LFSFilter + " smudge"},
+	})
+	if r.config.get("filter.lfs.clean") == "" { // the host takes such files as they are
+		settings = settings[:len(settings)-2]
+	}
+	excludes := r.excludes()
+	for _, path := range setup.Hidden {
+		excludes += "/" + strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?").Replace(path) + "\n"
+	}
+	all := files{"config": settings.String(), "objects/info/alternates": lines(setup.Alternates), "info/exclude": excludes}
+	for name, content := range (files{
+		"shallow":              readIn(r.CommonDir, "shallow"),
+		"info/sparse-checkout": readIn(r.GitDir, "info/sparse-checkout"),
+		"info/attributes":      strings.TrimSpace(r.config.userFile("core.attributesfile", "attributes") + "\n" + readIn(r.CommonDir, "info/attributes")),
+	}) {
+		if content != "" {
+			all[name] = content
+		}
+	}
+	for name, target := range host.symbolic {
+		all[name] = "ref: " + target + "\n"
+	}
+	// So that git inside refuses a branch that is checked out elsewhere, as the host's would.
+	for i, branch := range slices.Sorted(maps.Keys(host.elsewhere)) {
+		stub := "worktrees/host-" + strconv.Itoa(i) + "/"
+		all[stub+"HEAD"], all[stub+"commondir"] = "ref: "+branch+"\n", "../..\n"
+		all[stub+"gitdir"], all[stub+"locked"] = host.elsewhere[branch]+"/.git\n", "it is on the host\n"
+	}
+	return all
+}
+
+// markAbsent keeps git from taking files that were left out for deleted.
+func (r *Repo) markAbsent(ctx context.Context, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	g, err := r.neutral()
+	if err != nil {
+		return err
+	}
+	if err := r.writeIndex(g.dir); err != nil {
+		return err
+	}
+	if _, err := g.In(r.Top()).Feed(ctx, JoinNUL(paths), "update-index", "--skip-worktree", "-z", "--stdin"); err != nil {
+		return fmt.Errorf("leave out tracked files: %w", err)
+	}
+	r.index, err = os.ReadFile(filepath.Join(g.dir, "index"))
+	return err
+}
+
+// Freeze stands in for a read-only mount, in a copy. Locks can be removed, so
+// whatever is done all the same is imported, or parked, and not lost.
+func (r *Repo) Freeze() error {
+	r.ReadOnly = ""
+	return putAll(r.Private(), files{"index.lock": "", "HEAD.lock": ""})
+}

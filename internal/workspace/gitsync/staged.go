@@ -1,0 +1,151 @@
+package gitsync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"parallel-cc/internal/fsutil"
+)
+
+func (m *merger) compareIndexes() (err error) {
+	if m.baseIndex, err = parseIndex(m.base.index, m.HashSize); err != nil {
+		return err
+	}
+	inside, err := parseIndex(m.sandbox.index, m.HashSize)
+	if err != nil {
+		return err
+	}
+	staged := map[string]*stages{}
+	for path, entry := range inside {
+		if sameStages(entry, m.baseIndex[path]) {
+			continue
+		}
+		if !fsutil.IsPlainPath(path) || fsutil.GitPrefix(path) != "" || slices.ContainsFunc(entry[:], hasBadMode) {
+			return fmt.Errorf("the index has an entry that git would not write: %q", path)
+		}
+		staged[path] = entry
+	}
+	for path := range m.baseIndex {
+		if inside[path] == nil {
+			staged[path] = nil
+		}
+	}
+	m.staged = staged
+	return nil
+}
+
+func hasBadMode(e indexEntry) bool {
+	return e.oid != "" && !slices.Contains([]uint32{modeFile, modeExecutable, modeSymlink, modeGitlink}, e.mode)
+}
+
+// sameStages ignores skip-worktree. That bit hides a file's changes from the
+// user, so it is not the sandbox's to set.
+func sameStages(a, b *stages) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	x, y := *a, *b
+	x[0].skipWorktree, y[0].skipWorktree = false, false
+	return x == y
+}
+
+func (m *merger) stagedBlobs() []string {
+	var blobs []string
+	for _, entry := range m.staged {
+		for i := 0; entry != nil && i < len(entry); i++ {
+			if e := entry[i]; e.oid != "" && e.mode != modeGitlink && !e.intentToAdd {
+				blobs = append(blobs, e.oid)
+			}
+		}
+	}
+	return blobs
+}
+
+// vetStaged drops new gitlinks, and returns an error if the rest cannot be used.
+func (m *merger) vetStaged() error {
+	if m.indexErr != nil {
+		return m.indexErr
+	}
+	for _, path := range slices.Sorted(maps.Keys(m.staged)) {
+		entry := m.staged[path]
+		isGitlink := entry != nil && slices.ContainsFunc(entry[:], func(e indexEntry) bool { return e.mode == modeGitlink })
+		if isGitlink && !m.hadGitlink(path) && fsutil.Exists(filepath.Join(m.Top(), path, ".git")) {
+			delete(m.staged, path)
+			m.note("the nested repository %q is not staged, because your git would obey its configuration; look at that first", path)
+		}
+	}
+	for _, oid := range m.stagedBlobs() {
+		if kind := m.types[oid]; kind != "blob" && (kind != "" || !m.isPartial()) {
+			return errors.New("the index names content that is missing")
+		}
+	}
+	return nil
+}
+
+// restage applies the sandbox's changes to the neutral repository's index.
+func (m *merger) restage(ctx context.Context) error {
+	var removals, additions, intended, skipped []string
+	for _, path := range slices.Sorted(maps.Keys(m.staged)) {
+		removals = append(removals, "0 "+strings.Repeat("0", 2*m.HashSize)+"\t"+path)
+		entry := m.staged[path]
+		if entry == nil {
+			continue
+		}
+		present := fsutil.Exists(filepath.Join(m.Top(), path))
+		for stage, e := range entry {
+			if e.oid != "" && !e.intentToAdd {
+				additions = append(additions, fmt.Sprintf("%o %s %d\t%s", e.mode, e.oid, stage, path))
+			}
+		}
+		if entry[0].intentToAdd && present {
+			intended = append(intended, path)
+		} else if entry[0].skipWorktree && !present && m.config.isTrue("core.sparsecheckout") {
+			skipped = append(skipped, path)
+		}
+	}
+	g := m.neutral.In(m.Top())
+	_, err := g.Feed(ctx, JoinNUL(append(removals, additions...)), "update-index", "-z", "--index-info")
+	if len(intended) > 0 && err == nil {
+		_, err = g.Feed(ctx, JoinNUL(intended), "add", "--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
+	}
+	if len(skipped) > 0 && err == nil {
+		_, err = g.Feed(ctx, JoinNUL(skipped), "update-index", "--skip-worktree", "-z", "--stdin")
+	}
+	return err
+}
+
+// parkStaged keeps, as a commit, what the sandbox had staged and not committed.
+func (m *merger) parkStaged(ctx context.Context, reason string) error {
+	maps.DeleteFunc(m.staged, func(_ string, entry *stages) bool { return entry != nil && entry[0].oid == "" }) // conflicts have no tree
+	m.index = m.base.index
+	if err := errors.Join(fsutil.RemoveAll(filepath.Join(m.neutral.dir, "index")), m.writeIndex(m.neutral.dir)); err != nil {
+		return err
+	}
+	if err := m.restage(ctx); err != nil {
+		return err
+	}
+	tree, err := m.neutral.Run(ctx, "write-tree", "--missing-ok")
+	if err != nil {
+		return err
+	}
+	commit := []string{"commit-tree", "-m", "Staged in the sandbox " + m.label, tree}
+	if parent := m.sandbox.head.commit; m.types[parent] == "commit" {
+		if differs, _ := m.neutral.Run(ctx, "diff-tree", "--name-only", "--ignore-submodules", parent, tree); differs == "" {
+			return nil
+		}
+		commit = append(commit, "-p", parent)
+	}
+	oid, err := m.neutral.Run(ctx, commit...)
+	if err == nil {
+		err = m.bringHome(ctx, []string{oid})
+	}
+	if err == nil {
+		m.park(ctx, "staged", oid, reason, "git cherry-pick --no-commit")
+	}
+	return err
+}

@@ -1,0 +1,143 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/workspace/gitsync"
+	"parallel-cc/internal/workspace/transfer"
+)
+
+// Landing is how to bring a sandbox's work home.
+type Landing struct {
+	// Label names the run in refs and file names.
+	Label string
+	// Lock waits until no other landing is at work on a directory.
+	Lock func(ctx context.Context, dir string) (unlock func(), err error)
+	// Ledger is a file in which this checkout's landings note what they added.
+	Ledger string
+	// Force applies a copy's changes over conflicts, keeping the host's side beside them.
+	Force bool
+}
+
+// Result is what became of a sandbox's work.
+type Result struct {
+	// Files counts those that were changed from a copy.
+	Files     int                 `json:"filesDownloaded"`
+	Parked    []gitsync.Parked    `json:"parked,omitempty"`
+	Conflicts []transfer.Conflict `json:"conflicts,omitempty"`
+	Warnings  []string            `json:"warnings,omitempty"`
+	// Pending means that some or all of it still waits.
+	Pending bool `json:"pending,omitempty"`
+}
+
+// HasWork reports whether landing could change or say anything. It runs no git.
+func (w *Workspace) HasWork() bool {
+	if w.Copy {
+		if changes, err := transfer.LoadChanges(w.changesFile()); err != nil || len(changes) > 0 {
+			return true
+		}
+	} else if len(w.brokenGuards()) > 0 {
+		return true
+	}
+	return slices.ContainsFunc(w.Repos, (*gitsync.Repo).Touched)
+}
+
+// Land brings the work home. It can be repeated after a failure or a kill.
+func (w *Workspace) Land(ctx context.Context, how Landing) (result Result, err error) {
+	if !fsutil.IsDir(w.Checkout) {
+		return result, hint.New("the checkout "+w.Checkout+" is gone", "put it back there")
+	}
+	home := w.Checkout
+	if len(w.Repos) > 0 {
+		home = w.Repos[0].CommonDir
+	}
+	unlock, err := how.Lock(ctx, home)
+	if err != nil {
+		return result, err
+	}
+	defer unlock()
+	if !w.Copy {
+		result.Warnings = w.checkGuards()
+	} else if blocked, err := w.applyFiles(how, &result); blocked || err != nil {
+		return result, err // commits without their files would leave the checkout at odds with itself
+	}
+	var errs []error
+	for _, repo := range slices.Backward(w.Repos) { // a submodule before the commit that names it
+		outcome, err := repo.Import(ctx, how.Label)
+		result.Parked, result.Warnings = append(result.Parked, outcome.Parked...), append(result.Warnings, outcome.Notes...)
+		if errs = append(errs, err); err == nil {
+			repo.ReadOnly = "its work has come home"
+		}
+	}
+	return result, errors.Join(errs...)
+}
+
+func (w *Workspace) applyFiles(how Landing, result *Result) (blocked bool, err error) {
+	changes, err := transfer.LoadChanges(w.changesFile())
+	if err != nil || len(changes) == 0 {
+		return false, err
+	}
+	delivered, _ := transfer.LoadManifest(how.Ledger) // without it, more is held back
+	target := transfer.Target{Dir: w.Checkout, Since: w.Started, Guarded: w.guardedReason, Delivered: delivered}
+	if how.Force {
+		target.Force = ".host-" + how.Label[:8]
+	}
+	plan, err := changes.Plan(target)
+	if err != nil {
+		return false, err
+	}
+	result.Conflicts, result.Pending = plan.Conflicts, len(plan.Held) > 0
+	if plan.Blocked() {
+		return true, nil
+	}
+	if err := plan.Apply(w.dataFile()); err != nil {
+		return false, err
+	}
+	if result.Files = plan.Count(); plan.Deliver(delivered) {
+		maps.DeleteFunc(delivered, func(name string, _ *transfer.Sent) bool { return !fsutil.Exists(w.hostPath(name)) })
+		err = delivered.Save(how.Ledger)
+	}
+	return false, errors.Join(err, plan.Held.Save(w.changesFile()))
+}
+
+// Diff writes a patch from the checkout as it is now to the waiting changes.
+// args are further options of git diff.
+func (w *Workspace) Diff(ctx context.Context, out io.Writer, args ...string) error {
+	if !w.Copy {
+		return nil // its files are home already
+	}
+	changes, err := transfer.LoadChanges(w.changesFile())
+	if err != nil {
+		return err
+	}
+	scratch := filepath.Join(w.dir, "diff")
+	defer func() { _ = fsutil.RemoveAll(scratch) }()
+	git, err := gitsync.NewNeutral(w.Checkout, scratch)
+	if err != nil {
+		return err
+	}
+	r, export := io.Pipe()
+	defer r.Close()
+	go func() { _ = export.CloseWithError(changes.Export(export, w.Checkout, w.dataFile())) }() // ends when r closes
+	if err := git.Stream(ctx, r, nil, "fast-import", "--quiet", "--force"); err != nil {
+		return fmt.Errorf("compare the changes: %w", err)
+	}
+	return git.Stream(ctx, nil, out, slices.Concat([]string{"diff", "--find-renames"}, args, []string{"before", "after", "--"})...)
+}
+
+// PendingRefs describes the branches and tags that landing would change.
+func (w *Workspace) PendingRefs() []string {
+	var refs []string
+	for _, repo := range w.Repos {
+		refs = append(refs, repo.ChangedRefs()...)
+	}
+	return refs
+}

@@ -1,0 +1,175 @@
+package transfer
+
+import (
+	"archive/tar"
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/tunnel"
+)
+
+// Change is what happened to one path.
+type Change struct {
+	Path tunnel.Raw `json:"path"`
+	Old  State      `json:"old"`
+	New  State      `json:"new"`
+	// Offset and Size locate the new content in the data file.
+	Offset   int64     `json:"offset,omitempty"`
+	Size     int64     `json:"size,omitempty"`
+	Modified time.Time `json:"modified,omitzero"`
+}
+
+// Changes are sorted by path, which puts a directory before what is in it.
+type Changes []Change
+
+// Save stores the changes.
+func (c Changes) Save(path string) error { return saveLines(path, slices.Values(c)) }
+
+// LoadChanges reads what Save stored.
+func LoadChanges(path string) (c Changes, err error) {
+	err = loadLines(path, func(change Change) { c = append(c, change) })
+	return c, err
+}
+
+// list visits a listing whose names are plain, and whose size is within the limit.
+func list(ctx context.Context, box Box, skip []string, visit func(tunnel.Entry) error) error {
+	const maxNames = 256 << 20
+	return stream(func(w io.Writer) error { return box.List(ctx, provider.WorkspaceDir, skip, w) }, func(r io.Reader) error {
+		frames := bufio.NewReaderSize(r, 256<<10)
+		for count, names := 1, 0; ; count++ {
+			if _, err := frames.Peek(1); err == io.EOF {
+				return nil
+			}
+			entry, err := tunnel.ReadFrame[tunnel.Entry](frames, tunnel.MaxFrame)
+			switch names += len(entry.Path) + len(entry.Stamp); {
+			case err != nil:
+				return err
+			case count > MaxEntries || names > maxNames:
+				return fmt.Errorf("the sandbox's workspace is over the limit of %d files", MaxEntries)
+			case !fsutil.IsPlainPath(string(entry.Path)):
+				return fmt.Errorf("the sandbox has a file whose name cannot be used here: %.200q", entry.Path)
+			}
+			if err := visit(entry); err != nil {
+				return err
+			}
+		}
+	})
+}
+
+// Receive finds what changed since manifest, and stores the new content in
+// dataFile. What wanted refuses is neither fetched nor returned.
+func Receive(ctx context.Context, box Box, manifest Manifest, skip []string, dataFile string, wanted func(path string) bool) (Changes, error) {
+	changed, err := compare(ctx, box, manifest, skip, wanted)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for name, change := range changed {
+		if change.New.Kind == tunnel.Regular || change.New.Kind == tunnel.Symlink {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	data, err := os.Create(dataFile)
+	if err != nil {
+		return nil, err
+	}
+	defer data.Close()
+	if len(names) > 0 {
+		err = stream(
+			func(w io.Writer) error { return box.Fetch(ctx, provider.WorkspaceDir, names, w) },
+			func(r io.Reader) error { return errors.Join(readArchive(r, changed, data), data.Sync()) })
+	}
+	if err != nil {
+		return nil, err
+	}
+	var changes Changes
+	for _, name := range slices.Sorted(maps.Keys(changed)) {
+		change := changed[name]
+		if _, asked := slices.BinarySearch(names, name); asked && change.New.Hash == "" {
+			return nil, fmt.Errorf("%q vanished from the sandbox while it was collected", name)
+		}
+		if change.New != change.Old {
+			changes = append(changes, *change)
+		}
+	}
+	return changes, nil
+}
+
+// compare returns the paths that may have changed, as yet without content.
+func compare(ctx context.Context, box Box, manifest Manifest, skip []string, wanted func(string) bool) (map[string]*Change, error) {
+	changed, present := map[string]*Change{}, make(map[*Sent]bool, len(manifest))
+	room := int64(MaxBytes)
+	err := list(ctx, box, skip, func(e tunnel.Entry) error {
+		if e.Kind != tunnel.Regular && e.Kind != tunnel.Directory && e.Kind != tunnel.Symlink {
+			return nil
+		}
+		change := Change{Path: e.Path, New: State{Kind: e.Kind, Mode: modeOf(e.Kind, e.Mode)}}
+		if sent := manifest[string(e.Path)]; sent != nil {
+			if present[sent], change.Old = true, sent.State; sent.Stamp == e.Stamp || change.New == change.Old {
+				return nil
+			}
+		}
+		if !wanted(string(e.Path)) {
+			return nil
+		}
+		if e.Size < 0 || e.Size > room {
+			return errTooLarge()
+		}
+		room -= e.Size
+		changed[string(e.Path)] = new(change)
+		return nil
+	})
+	for name, sent := range manifest {
+		if err == nil && !present[sent] && wanted(name) {
+			changed[name] = &Change{Path: tunnel.Raw(name), Old: sent.State}
+		}
+	}
+	return changed, err
+}
+
+func errTooLarge() error { return fmt.Errorf("the changes are over the limit of %d GiB", MaxBytes>>30) }
+
+// readArchive takes only what was asked for, once, and of the kind that was listed.
+func readArchive(r io.Reader, changed map[string]*Change, data io.Writer) error {
+	archive, buffer := tar.NewReader(bufio.NewReaderSize(r, 256<<10)), make([]byte, 256<<10)
+	for offset := int64(0); ; {
+		header, err := archive.Next()
+		if err == io.EOF {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		change := changed[header.Name]
+		var content io.Reader
+		switch {
+		case change == nil || change.New.Hash != "":
+		case header.Typeflag == tar.TypeReg && change.New.Kind == tunnel.Regular:
+			content = archive
+		case header.Typeflag == tar.TypeSymlink && change.New.Kind == tunnel.Symlink && header.Linkname != "" && len(header.Linkname) <= 4096:
+			content = strings.NewReader(header.Linkname)
+		}
+		if content == nil {
+			return fmt.Errorf("the sandbox sent %.200q, which was not asked for", header.Name)
+		}
+		if header.Size > MaxBytes-offset {
+			return errTooLarge()
+		}
+		if change.New.Hash, change.Size, err = copyHashing(data, content, buffer); err != nil {
+			return err
+		}
+		change.Offset, change.Modified = offset, header.ModTime
+		offset += change.Size
+	}
+}

@@ -1,0 +1,179 @@
+package transfer
+
+import (
+	"archive/tar"
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/tunnel"
+)
+
+// Source is a directory of the host, or some of it, and where it goes.
+type Source struct {
+	Dir string
+	// Target is relative to the workspace.
+	Target string
+	// Names are relative to Dir, sorted. Nil means all that is in it.
+	Names []string
+	// Borrowed files never come back.
+	Borrowed bool
+}
+
+// Manifest is what a sandbox was given, by path.
+type Manifest map[string]*Sent
+
+// Sent is one file as it was sent.
+type Sent struct {
+	State
+	// Stamp is the guest's for it, from before any command ran.
+	Stamp string `json:"stamp,omitempty"`
+}
+
+type manifestLine struct {
+	Path tunnel.Raw `json:"path"`
+	*Sent
+}
+
+// Save stores the manifest.
+func (m Manifest) Save(path string) error {
+	return saveLines(path, func(yield func(manifestLine) bool) {
+		for name, sent := range m {
+			yield(manifestLine{tunnel.Raw(name), sent})
+		}
+	})
+}
+
+// LoadManifest reads what Save stored.
+func LoadManifest(path string) (Manifest, error) {
+	m := Manifest{}
+	return m, loadLines(path, func(line manifestLine) {
+		if line.Sent != nil {
+			m[string(line.Path)] = line.Sent
+		}
+	})
+}
+
+type sender struct {
+	archive  *tar.Writer
+	manifest Manifest
+	buffer   []byte
+	files    int
+	bytes    int64
+	progress func(files int, bytes int64)
+}
+
+// Send streams the sources into the sandbox's workspace. skip holds the paths
+// there that are no part of it.
+func Send(ctx context.Context, box Box, sources []Source, skip []string, progress func(files int, bytes int64)) (Manifest, error) {
+	s := &sender{manifest: Manifest{}, buffer: make([]byte, 256<<10), progress: progress}
+	err := stream(func(w io.Writer) error {
+		buffered := bufio.NewWriterSize(w, 256<<10)
+		s.archive = tar.NewWriter(buffered)
+		for _, source := range sources {
+			if err := s.send(source); err != nil {
+				return err
+			}
+		}
+		return errors.Join(s.archive.Close(), buffered.Flush())
+	}, func(r io.Reader) error { return box.Upload(ctx, provider.WorkspaceDir, r) })
+	if err != nil {
+		return nil, err
+	}
+	return s.manifest, list(ctx, box, skip, func(e tunnel.Entry) error {
+		if sent := s.manifest[string(e.Path)]; sent != nil {
+			sent.Stamp = e.Stamp
+		} else if e.Kind == tunnel.Directory { // made on the way to something else
+			s.manifest[string(e.Path)] = &Sent{State: State{Kind: e.Kind, Mode: modeOf(e.Kind, e.Mode)}}
+		}
+		return nil
+	})
+}
+
+func (s *sender) send(source Source) error {
+	t, err := openTree(source.Dir)
+	if err != nil {
+		return err
+	}
+	defer t.close()
+	one := func(name string) error {
+		// What has vanished is a deletion, or the host's git at work.
+		if err := s.file(t, source, name); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errBlocked) {
+			return fmt.Errorf("copy %s: %w", filepath.Join(source.Dir, name), err)
+		}
+		return nil
+	}
+	if source.Names == nil {
+		return filepath.WalkDir(source.Dir, func(file string, _ fs.DirEntry, err error) error {
+			name, _ := filepath.Rel(source.Dir, file)
+			if name = filepath.ToSlash(name); name == "." || errors.Is(err, fs.ErrNotExist) || (source.Borrowed && name == "info/alternates") {
+				return nil
+			}
+			return errors.Join(err, one(name))
+		})
+	}
+	for _, name := range source.Names {
+		if err := one(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *sender) file(t *tree, source Source, name string) error {
+	content, info, err := t.content(name)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	state := State{Kind: tunnel.KindOf(info.Mode()), Mode: hostMode(info)}
+	// PAX keeps fractions of a second, by which make compares.
+	header := &tar.Header{Name: path.Join(source.Target, name), Mode: int64(state.Mode), ModTime: info.ModTime(), Format: tar.FormatPAX}
+	switch state.Kind {
+	case tunnel.Directory:
+		header.Typeflag = tar.TypeDir
+		err = s.archive.WriteHeader(header)
+	case tunnel.Symlink:
+		var target strings.Builder
+		state.Hash, _, _ = copyHashing(&target, content, s.buffer)
+		header.Typeflag, header.Linkname = tar.TypeSymlink, filepath.ToSlash(target.String())
+		err = s.archive.WriteHeader(header)
+	case tunnel.Regular:
+		header.Typeflag, header.Size = tar.TypeReg, info.Size()
+		state.Hash, err = s.regular(header, content, source.Borrowed)
+	default:
+		return nil
+	}
+	if !source.Borrowed {
+		s.manifest[header.Name] = &Sent{State: state}
+	}
+	if len(s.manifest) > MaxEntries {
+		return fmt.Errorf("the checkout is over the limit of %d files", MaxEntries)
+	}
+	s.files, s.bytes = s.files+1, s.bytes+header.Size
+	s.progress(s.files, s.bytes)
+	return err
+}
+
+func (s *sender) regular(header *tar.Header, content io.Reader, borrowed bool) (hash string, err error) {
+	if err := s.archive.WriteHeader(header); err != nil {
+		return "", err
+	}
+	var size int64
+	if content = io.LimitReader(content, header.Size); borrowed {
+		size, err = io.CopyBuffer(s.archive, content, s.buffer)
+	} else {
+		hash, size, err = copyHashing(s.archive, content, s.buffer)
+	}
+	if err == nil && size != header.Size {
+		err = errors.New("it shrank while it was read")
+	}
+	return hash, err
+}
