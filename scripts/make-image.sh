@@ -32,6 +32,9 @@ for program; do
 	add "$(command -v "$program")" "/usr/bin/$program"
 	if [ "$program" = git ]; then
 		mkdir -p "$root/usr/share/git-core/templates"
+		for script in git-submodule git-sh-setup git-sh-i18n; do
+			install -D "$(git --exec-path)/$script" "$root$(git --exec-path)/$script"
+		done
 	fi
 done
 

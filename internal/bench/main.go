@@ -39,7 +39,10 @@ type benchmark struct {
 }
 
 func benchmarks() []benchmark {
-	return []benchmark{{"start", startUp}, {"stdout", stdoutRate}, {"stdin", stdinRate}, {"kill", afterKill}}
+	return []benchmark{
+		{"start", startUp}, {"stdout", stdoutRate}, {"stdin", stdinRate}, {"kill", afterKill},
+		{"git", gitOverhead}, {"copy", copyRate},
+	}
 }
 
 func main() {

@@ -57,6 +57,12 @@ func (r *rig) command(name string, args ...string) *exec.Cmd {
 	return command
 }
 
+// in returns a command that runs in a directory of the rig's home.
+func (r *rig) in(dir string, command *exec.Cmd) *exec.Cmd {
+	command.Dir = filepath.Join(r.home, dir)
+	return command
+}
+
 func (r *rig) shell(script string) error { return r.command("sh", "-ec", script).Run() }
 
 func (r *rig) ours(args ...string) *exec.Cmd {
@@ -93,9 +99,13 @@ func race(rounds int, contestants ...func() error) ([]time.Duration, error) {
 	}
 	medians := make([]time.Duration, len(times))
 	for i := range times {
-		medians[i] = slices.Sorted(slices.Values(times[i][1:]))[rounds/2]
+		medians[i] = median(times[i][1:])
 	}
 	return medians, nil
 }
 
 func milliseconds(d time.Duration) string { return fmt.Sprintf("%d ms", d.Milliseconds()) }
+
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
+}

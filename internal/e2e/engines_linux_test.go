@@ -189,6 +189,10 @@ func TestOnRootlessPodman(t *testing.T) {
 	Equal(t, "inside", f.inside("touch f ~/f ~/.cache/f; id -u; git log -1 --format=%s"), "1234\nsecond")
 	Equal(t, "others' files", f.sh(`find .. ! -uid 1234`), "")
 	f.mainJob()
+	for _, mode := range []string{"bind", "copy"} {
+		f.inside(commitFile+"c "+mode, "--workspace", mode)
+		Equal(t, "the commit", f.sh("git log -1 --format=%s"), mode)
+	}
 
 	report := f.cli(0, "doctor")
 	Contains(t, report, "Podman", "yes; you are 1234:1234 inside", "ok    canary files")

@@ -27,6 +27,8 @@ type fixture struct {
 	env  []string
 	// prefix goes before every command, as nsenter does.
 	prefix []string
+	// copied is set if runs work on a copy.
+	copied bool
 }
 
 func program(t testing.TB) string {

@@ -201,7 +201,9 @@ func TestGuestSurvivesAFullProcessLimit(t *testing.T) {
 			// bash retries a failed fork, which keeps the limit full.
 			j := f.start(f.command("parallel-cc", "sandbox-run", "--pids", fmt.Sprint(limit), "bash", "-c", `
 				trap 'exit 7' USR1
-				(while :; do sleep 600 & done) 2>&1 | { read -r line; echo "$line"; printf '%20000000s' ''; echo ready; while read -r line; do :; done; } &
+				(while :; do sleep 600 & done) 2>refused &
+				until [ -s refused ]; do :; done
+				printf '%20000000s' ''; echo ready
 				while :; do wait; done`))
 			j.stdout.Await(t, "ready")
 			j.signal(syscall.SIGUSR1)

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/provider"
@@ -122,7 +123,11 @@ func (w *Workspace) frozen() []string {
 			files = append(files, w.hostPath(link))
 		}
 	}
-	return slices.DeleteFunc(files, func(file string) bool { return !isPlain(file) })
+	files = slices.DeleteFunc(files, func(file string) bool { return !isPlain(file) })
+	// Mounted inside the private directory, .git/modules would be laid open.
+	return slices.DeleteFunc(slices.Clone(files), func(file string) bool {
+		return slices.ContainsFunc(files, func(dir string) bool { return strings.HasPrefix(file, dir+string(filepath.Separator)) })
+	})
 }
 
 // isPlain reports whether a path exists with no link in it, which a mount would follow.

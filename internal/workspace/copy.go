@@ -71,6 +71,9 @@ func (w *Workspace) gitSources() []transfer.Source {
 		for n, dir := range repo.ObjectDirs() {
 			sources = append(sources, transfer.Source{Dir: dir, Target: inside(places.objects(n)), Borrowed: true})
 		}
+		if dir := repo.LFSDir(); dir != "" {
+			sources = append(sources, transfer.Source{Dir: dir, Target: inside(places.lfs()), Borrowed: true})
+		}
 	}
 	return sources
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"parallel-cc/internal/provider"
 	"parallel-cc/internal/testrig"
 	"parallel-cc/internal/tunnel"
 )
@@ -80,4 +81,28 @@ func testEscapingUpload(s suite) {
 		}
 	}
 	s.expect(box, "test ! -e /tmp/escaped", "")
+}
+
+func testOwnWorkspace(s suite) {
+	keeper, ok := s.Provider.(provider.FileKeeper)
+	if !ok {
+		s.Skip("the back end keeps no files")
+	}
+	spec := s.create(func(spec *provider.Spec) { spec.OwnWorkspace = true })
+	box := s.connect(spec.ID)
+	s.expect(box, "ls -A /workspace; echo work >/workspace/f", "")
+	testrig.Must(s, box.Close()) // as when the owner dies
+	testrig.Must(s, keeper.Vacate(s.ctx, spec.ID))
+	listed, err := s.Provider.List(s.ctx, spec.Owner)
+	testrig.Must(s, err)
+	testrig.Equal(s, "sandboxes listed", len(listed), 1)
+
+	spec.Reopen, spec.Scratch = true, ""
+	_, err = s.Provider.Create(s.ctx, spec)
+	testrig.Must(s, err)
+	s.expect(s.connect(spec.ID), "cat /workspace/f", "work\n")
+	testrig.Must(s, s.Provider.Destroy(s.ctx, spec.ID))
+	if _, err = s.Provider.Create(s.ctx, spec); !errors.Is(err, provider.ErrNotFound) {
+		s.Errorf("reopening a destroyed workspace gave %v", err)
+	}
 }

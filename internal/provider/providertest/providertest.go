@@ -39,6 +39,7 @@ func Run(t *testing.T, target Target) {
 		"abandoned command":    testAbandoned,
 		"files":                testFiles,
 		"escaping upload":      testEscapingUpload,
+		"own workspace":        testOwnWorkspace,
 		"bind mounts":          testBindMounts,
 		"there is no network":  testNoNetwork,
 		"arguments are opaque": testArguments,
