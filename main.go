@@ -5,6 +5,7 @@ import (
 	"context"
 	"embed"
 	"os"
+	"runtime/debug"
 
 	"parallel-cc/cmd"
 	"parallel-cc/internal/terminal"
@@ -19,6 +20,8 @@ var assets embed.FS
 var version string
 
 func main() {
+	// A soft limit: with the file list of a large copy, collect sooner rather than double.
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 80<<20))
 	streams := terminal.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
 	os.Exit(cmd.Execute(context.Background(), os.Args, streams, cmd.Build{Version: version, Assets: assets}))
 }

@@ -64,26 +64,35 @@ func copyRate(r *rig) ([]row, error) {
 	if err := errors.Join(tenthErr, wholeErr); err != nil {
 		return nil, err
 	}
-	ours := func(dir string) func() error {
-		return func() error { return r.run(r.in(dir, r.ours("--workspace", "copy", "--", "true"))) }
+	// The race times each to when its volume is gone, and these to when its user can go on.
+	var returned [3][]time.Duration
+	timed := func(i int, work func() (time.Duration, error)) func() error {
+		return func() error {
+			took, err := work()
+			returned[i] = append(returned[i], took)
+			return errors.Join(err, r.shell(`until [ -z "$(docker volume ls --quiet --filter label=parallel-cc.session)" ]; do sleep 0.1; done; sync`))
+		}
 	}
-	var peerTimes []time.Duration
-	peer := func() error {
-		took, err := tarIntoContainer(r, whole)
-		peerTimes = append(peerTimes, took)
-		return err
+	ours := func(dir string) func() (time.Duration, error) {
+		return func() (time.Duration, error) {
+			started := time.Now()
+			err := r.run(r.in(dir, r.ours("--workspace", "copy", "--", "true")))
+			return time.Since(started), err
+		}
 	}
 	r.peakMemory = 0
-	medians, err := race(3, ours(tenth), ours(whole), peer)
+	gone, err := race(3, timed(0, ours(tenth)), timed(1, ours(whole)), timed(2, func() (time.Duration, error) { return tarIntoContainer(r, whole) }))
 	if err != nil {
 		return nil, err
 	}
-	copying := median(peerTimes[1:])
+	ratio := func(name string, ours, peer time.Duration, target float64) row {
+		return row{name: name, ours: milliseconds(ours), peer: milliseconds(peer), figure: ours.Seconds() / peer.Seconds(), atMost: target}
+	}
 	return []row{
-		{name: "a copied run of 100,000 files, against tar | docker exec tar", ours: milliseconds(medians[1]), peer: milliseconds(copying), figure: medians[1].Seconds() / copying.Seconds(), atMost: 1.5},
-		{name: "the same, with the peer's start and removal", ours: milliseconds(medians[1]), peer: milliseconds(medians[2]), figure: medians[1].Seconds() / medians[2].Seconds()},
+		ratio("a copied run of 100,000 files, against tar | docker exec tar", median(returned[1][1:]), median(returned[2][1:]), 1.5),
+		ratio("the same, until both have deleted their files", gone[1], gone[2], 0),
 		{name: "our memory meanwhile", figure: float64(r.peakMemory) / (1 << 20), unit: " MiB", atMost: 128},
-		{name: "100,000 files, against 10,000", ours: milliseconds(medians[1]), peer: milliseconds(medians[0]), figure: medians[1].Seconds() / medians[0].Seconds(), atMost: 12},
+		ratio("100,000 files, against 10,000, until deleted", gone[1], gone[0], 12),
 	}, nil
 }
 

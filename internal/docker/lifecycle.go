@@ -17,6 +17,9 @@ import (
 // selfRemoval is how long a container gets to end with its stream before it is forced.
 const selfRemoval = 2 * time.Second
 
+// volumePatience is how long we watch the engine delete a workspace.
+const volumePatience = 3 * time.Second
+
 // Inspect implements provider.Provider.
 func (p *Provider) Inspect(ctx context.Context, id provider.ID) (provider.Instance, error) {
 	e, err := p.reach(ctx, id)
@@ -96,10 +99,17 @@ func (p *Provider) Destroy(ctx context.Context, id provider.ID) error {
 		return err
 	}
 	e, err := p.connect(ctx)
-	if err == nil {
-		err = e.removeVolume(ctx, containerName(id))
+	if err != nil {
+		return err
 	}
-	return err
+	// Deleting very many files can take longer than copying them did. The engine
+	// goes on without us, and if it fails, List shows the volume to the next sweep.
+	patience, cancel := context.WithTimeout(ctx, volumePatience)
+	defer cancel()
+	if err := e.removeVolume(patience, containerName(id)); patience.Err() == nil || ctx.Err() != nil {
+		return err
+	}
+	return nil
 }
 
 // Vacate implements provider.FileKeeper.

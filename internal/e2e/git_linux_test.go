@@ -35,9 +35,9 @@ func (f *fixture) quietly(script string, flags ...string) string {
 }
 
 // warned runs a script that must succeed, and returns what we said.
-func (f *fixture) warned(script string, flags ...string) string {
+func (f *fixture) warned(script string) string {
 	f.Helper()
-	return f.start(f.sandbox("exec 2>&1; set -e; "+script, flags...)).exits(0).stderr.String()
+	return f.start(f.sandbox("exec 2>&1; set -e; " + script)).exits(0).stderr.String()
 }
 
 // sound checks the host's repository.
@@ -158,6 +158,25 @@ func TestAMergeCanBeFinishedInALaterRun(t *testing.T) {
 		Equal(f, "status", f.sh("git status --short"), "UU a\n A new")
 		f.quietly("echo both >a; git commit -qa --no-edit")
 		Equal(f, "parents", f.sh("git status --short; git log -1 --format=%p | wc -w; test ! -e $(git rev-parse --git-path MERGE_HEAD)"), "2")
+		f.sound()
+	})
+}
+
+func TestARebaseCanBeFinishedInALaterRun(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.sh(commitFile + "git switch -qc side; c a side; git switch -q wt; c a ours; c more")
+		Contains(f, f.warned("! git rebase side"), "a rebase is unfinished")
+		f.quietly("git rebase --abort")
+		Equal(f, "aborted", f.sh("git status --short --branch; cat a"), "## wt\nours")
+
+		f.warned("! git rebase side")
+		f.sh("test ! -e $(git rev-parse --git-path rebase-merge); echo both >a; git add a")
+		f.quietly("GIT_EDITOR=true git rebase --continue")
+		Equal(f, "finished", f.sh("git status --short --branch; git log -3 --format=%s; ls ~/.parallel-cc/paused"), "## wt\nmore\nours\nside")
+
+		f.warned("! git rebase --exec false HEAD~")
+		f.sh("git switch -q wt")
+		f.quietly("test ! -e $(git rev-parse --git-path rebase-merge)")
 		f.sound()
 	})
 }

@@ -3,7 +3,9 @@
 package fsutil
 
 import (
+	"bufio"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,19 +15,19 @@ import (
 // WriteAtomic replaces path so that a reader, or a crash, sees the old content
 // or the new and nothing between.
 func WriteAtomic(path string, content []byte, mode fs.FileMode) error {
-	return write(path, content, mode, (*os.File).Sync, os.Rename)
+	return write(path, whole(content), mode, (*os.File).Sync, os.Rename)
 }
 
 // WriteVolatile is WriteAtomic without the wait for the disk, for a file whose
 // reader copes with finding it empty after a power cut.
 func WriteVolatile(path string, content []byte, mode fs.FileMode) error {
-	return write(path, content, mode, func(*os.File) error { return nil }, os.Rename)
+	return write(path, whole(content), mode, func(*os.File) error { return nil }, os.Rename)
 }
 
 // WriteOnce is WriteAtomic that leaves an existing file alone. Replacing one
 // would detach it from every sandbox that has it mounted.
 func WriteOnce(path string, content []byte, mode fs.FileMode) error {
-	return write(path, content, mode, (*os.File).Sync, func(temp, path string) error {
+	return write(path, whole(content), mode, (*os.File).Sync, func(temp, path string) error {
 		if err := os.Link(temp, path); err != nil && !errors.Is(err, fs.ErrExist) {
 			return os.Rename(temp, path) // a file system without links
 		}
@@ -33,7 +35,22 @@ func WriteOnce(path string, content []byte, mode fs.FileMode) error {
 	})
 }
 
-func write(path string, content []byte, mode fs.FileMode, flush func(*os.File) error, place func(temp, path string) error) error {
+// WriteStream is WriteAtomic for content too large to hold.
+func WriteStream(path string, mode fs.FileMode, fill func(io.Writer) error) error {
+	return write(path, func(file io.Writer) error {
+		buffered := bufio.NewWriterSize(file, 64<<10)
+		return errors.Join(fill(buffered), buffered.Flush())
+	}, mode, (*os.File).Sync, os.Rename)
+}
+
+func whole(content []byte) func(io.Writer) error {
+	return func(file io.Writer) error {
+		_, err := file.Write(content)
+		return err
+	}
+}
+
+func write(path string, fill func(io.Writer) error, mode fs.FileMode, flush func(*os.File) error, place func(temp, path string) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -41,8 +58,7 @@ func write(path string, content []byte, mode fs.FileMode, flush func(*os.File) e
 	if err != nil {
 		return err
 	}
-	_, err = temp.Write(content)
-	if err = errors.Join(err, temp.Chmod(mode), flush(temp), temp.Close()); err == nil {
+	if err = errors.Join(fill(temp), temp.Chmod(mode), flush(temp), temp.Close()); err == nil {
 		err = place(temp.Name(), path)
 	}
 	if err != nil {

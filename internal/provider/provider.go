@@ -33,7 +33,8 @@ type Provider interface {
 	Inspect(ctx context.Context, id ID) (Instance, error)
 	// List returns the sandboxes that were created with this Spec.Owner.
 	List(ctx context.Context, owner string) ([]Instance, error)
-	// Destroy returns once the sandbox is gone. An absent one is no error.
+	// Destroy returns once the sandbox is gone, though the deletion of a large
+	// workspace may go on. An absent one is no error.
 	Destroy(ctx context.Context, id ID) error
 	// Close releases connections, and leaves the sandboxes as they are.
 	Close() error

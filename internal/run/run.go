@@ -18,6 +18,9 @@ import (
 // teardownTimeout bounds the wait for an engine to remove a sandbox.
 const teardownTimeout = 30 * time.Second
 
+// sweepPatience is how long a finished run waits for its sweep. The next takes it up.
+const sweepPatience = 3 * time.Second
+
 // Runner holds what every run needs.
 type Runner struct {
 	Provider provider.Provider
@@ -122,6 +125,7 @@ func (r *run) finish(ctx context.Context, signals *signals) (err error) {
 		if r.work != nil {
 			err = r.collect(ctx, r.box)
 		}
+		r.Log.Debugf("the command has ended, and its files are here")
 		r.disconnect()
 		// Before the private git directory is read, so that nothing still writes it.
 		removal = r.vacate(ctx)
@@ -131,6 +135,7 @@ func (r *run) finish(ctx context.Context, signals *signals) (err error) {
 		if r.swept != nil && removal == nil {
 			select {
 			case <-r.swept:
+			case <-time.After(sweepPatience):
 			case <-ctx.Done():
 			}
 		}

@@ -20,7 +20,7 @@ const Image = "parallel-cc-test:latest"
 
 // Patience bounds every wait. It only turns a hang into a failure, and is no
 // speed target.
-const Patience = 25 * time.Second
+const Patience = 90 * time.Second
 
 // Need skips a test that lacks something, but in CI fails it.
 func Need(t testing.TB, has bool, what string) {

@@ -43,7 +43,7 @@ func (w *Workspace) findGuards() {
 		if pointer := filepath.Join(repo.Top(), ".git"); pointer != repo.GitDir {
 			w.Guards = append(w.Guards, Guard{Path: path.Join(repo.Path, ".git"), WatchOnly: true})
 		}
-		if name, inside := fsutil.Within(w.Checkout, repo.CommonDir); inside && name != "." {
+		if name, inside := fsutil.Within(w.Checkout, repo.CommonDir); inside && name != "." && !w.isReplaced(name) {
 			w.Forbidden = append(w.Forbidden, name)
 		}
 	}
@@ -64,6 +64,11 @@ func (w *Workspace) findGuards() {
 			add(w.hostPath(link+"/.git"), false)
 		}
 	}
+}
+
+// isReplaced reports whether name is in a .git whose place a private directory takes.
+func (w *Workspace) isReplaced(name string) bool {
+	return slices.ContainsFunc(w.Repos, func(repo *gitsync.Repo) bool { return path.Join(repo.Path, ".git") == fsutil.GitPrefix(name) })
 }
 
 func (w *Workspace) inGitDir(file string) bool {
@@ -99,7 +104,7 @@ func fingerprint(file string) string {
 		}
 		if room -= info.Size(); room < 0 {
 			fmt.Fprintln(hash, info.Size(), info.ModTime().UnixNano())
-		} else if content, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
+		} else if content, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil { //nolint:gosec // it is only hashed
 			_, _ = io.CopyN(hash, content, info.Size())
 			_ = content.Close()
 		}

@@ -31,6 +31,9 @@ func compile(lines ...string) patterns {
 		line, p.dirOnly = strings.CutSuffix(line, "/")
 		p.anchored = strings.Contains(line, "/")
 		p.glob = strings.TrimPrefix(strings.TrimPrefix(line, "./"), "/")
+		if strings.HasSuffix(p.glob, "/**") { // to git, that is what is inside, and not the thing itself
+			p.glob += "/*"
+		}
 		compiled = append(compiled, p)
 	}
 	return compiled

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -117,6 +118,7 @@ func (w *Workspace) openRepo(ctx context.Context, at string) error {
 	case repo.ReadOnly != "":
 		w.Notices = append(w.Notices, fmt.Sprintf("git is read-only%s: %s", where, repo.ReadOnly))
 	}
+	repo.Paused = filepath.Join(w.options.StateDir, "paused", fmt.Sprintf("v%d-%.12x", recordVersion, sha256.Sum256([]byte(repo.GitDir))))
 	w.Repos = append(w.Repos, repo)
 	for _, link := range repo.Tracked(true) {
 		link = path.Join(at, link)

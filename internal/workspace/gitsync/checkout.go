@@ -182,13 +182,12 @@ func (m *merger) landNotes(ctx context.Context) error {
 	for _, name := range noteNames() {
 		content, present := m.sandbox.notes[name]
 		before, was := m.base.notes[name]
-		namesCommits := strings.HasSuffix(name, "_HEAD")
 		switch {
 		case (content == before && present == was) || m.host.notes[name] != before:
 		case !present:
 			errs = append(errs, fsutil.RemoveAll(filepath.Join(m.GitDir, name)))
-		case namesCommits && slices.ContainsFunc(strings.Fields(content), func(oid string) bool { return m.types[oid] != "commit" }):
-		case namesCommits && name != "MERGE_HEAD" && isOID(strings.TrimSpace(content)):
+		case namesCommits(name) && slices.ContainsFunc(strings.Fields(content), func(oid string) bool { return m.types[oid] != "commit" || m.tainted[oid] != "" }):
+		case namesCommits(name) && name != "MERGE_HEAD" && isOID(strings.TrimSpace(content)):
 			_, err := m.Repo.host().Run(ctx, "update-ref", "--no-deref", name, strings.TrimSpace(content))
 			errs = append(errs, err)
 		default:

@@ -2,7 +2,6 @@ package gitsync
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -112,7 +111,7 @@ func (r *Repo) Import(ctx context.Context, label string) (Outcome, error) {
 	m.landStashes(ctx)
 	m.landCheckout(ctx, follow)
 	m.landUpstreams(ctx)
-	m.tellOfOperation(ctx)
+	m.landSteps(ctx, follow.obstacle == "")
 	return m.Outcome, errors.Join(m.failures...)
 }
 
@@ -167,7 +166,7 @@ func (m *merger) tips() (tips, passing []string) {
 	for name, content := range m.sandbox.notes {
 		if name == "ORIG_HEAD" {
 			passing = append(passing, strings.Fields(content)...)
-		} else if strings.HasSuffix(name, "_HEAD") {
+		} else if namesCommits(name) {
 			tips = append(tips, strings.Fields(content)...)
 		}
 	}
@@ -192,24 +191,6 @@ func (m *merger) findTainted(ctx context.Context, tips []string) error {
 		}
 	}
 	return nil
-}
-
-// autostash returns the changes that an unfinished rebase or merge has put aside.
-func (m *merger) autostash() string {
-	return cmp.Or(lineIn(m.Private(), "rebase-merge/autostash"), lineIn(m.Private(), "rebase-apply/autostash"), lineIn(m.Private(), "MERGE_AUTOSTASH"))
-}
-
-func (m *merger) tellOfOperation(ctx context.Context) {
-	if operation := operationIn(m.Private()); operation != "" {
-		back := "git reset --hard"
-		if branch, ok := strings.CutPrefix(cmp.Or(lineIn(m.Private(), "rebase-merge/head-name"), lineIn(m.Private(), "rebase-apply/head-name")), "refs/heads/"); ok {
-			back = "git switch --force " + ShellWord(branch)
-		}
-		m.note("%s was left unfinished, and its list of steps stays behind; `%s` gives it up, and a sandbox shell lets you finish one", operation, back)
-	}
-	if stash := m.autostash(); m.types[stash] == "commit" {
-		m.park(ctx, "autostash", stash, "an unfinished operation had put these changes aside", "git stash apply")
-	}
 }
 
 func (m *merger) note(format string, args ...any) {

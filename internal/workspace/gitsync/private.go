@@ -78,9 +78,8 @@ func (r *Repo) stateFiles(host *hostState) files {
 	if len(host.stashes) > 0 {
 		all[stashRef], all["logs/"+stashRef] = host.stashes[len(host.stashes)-1].to+"\n", formatLog(host.stashes)
 	}
-	for name, content := range host.notes {
-		all[name] = content
-	}
+	maps.Copy(all, host.notes)
+	maps.Copy(all, r.pausedSteps(host.head))
 	return all
 }
 

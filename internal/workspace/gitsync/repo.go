@@ -32,6 +32,9 @@ type Repo struct {
 	// ReadOnly, if set, says why nothing may come home.
 	ReadOnly string `json:"readOnly,omitempty"`
 
+	// Paused is a directory that lasts from run to run, for an unfinished rebase.
+	Paused string `json:"paused"`
+
 	// Dir holds the private directory, and the baseline to compare it with.
 	Dir string `json:"-"`
 
@@ -138,7 +141,6 @@ func resolveFrom(dir, name string) string {
 func isObjectStore(dir string) bool { return filepath.Base(dir) == "objects" && fsutil.IsDir(dir) }
 
 // operationIn names what is under way and keeps its state as commands to run.
-// That state cannot cross the boundary in either direction.
 func operationIn(gitDir string) string {
 	for _, operation := range [][2]string{{"rebase-merge", "a rebase"}, {"rebase-apply", "a rebase or am"}, {"sequencer", "a series of picks"}} {
 		if fsutil.Exists(filepath.Join(gitDir, operation[0])) {

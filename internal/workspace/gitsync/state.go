@@ -41,6 +41,8 @@ type state struct {
 	journal []logEntry // the reflog of HEAD
 	// notes holds the files of a merge or pick in progress, by name.
 	notes map[string]string
+	// steps holds the files of an unfinished rebase or the like.
+	steps files
 	index []byte
 	// damaged means that refs may be missing for another reason than their deletion.
 	damaged bool
@@ -49,7 +51,11 @@ type state struct {
 // noteNames are the files that say what a commit in the making is. They hold
 // only commit names or plain text.
 func noteNames() []string {
-	return []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "ORIG_HEAD", "MERGE_MODE", "MERGE_MSG", "SQUASH_MSG"}
+	return []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "ORIG_HEAD", "MERGE_AUTOSTASH", "MERGE_MODE", "MERGE_MSG", "SQUASH_MSG"}
+}
+
+func namesCommits(note string) bool {
+	return strings.HasSuffix(note, "_HEAD") || note == "MERGE_AUTOSTASH"
 }
 
 func isOID(text string) bool {
@@ -137,6 +143,8 @@ func readState(dir string) (*state, error) {
 		}
 	}
 	s.index, _ = read("index")
+	s.steps, err = readSteps(root)
+	errs = append(errs, err)
 	var validHead bool
 	if s.head, validHead = parseHead(strings.TrimSpace(text("HEAD")), s.refs); !validHead {
 		s.head = head{}
@@ -200,7 +208,7 @@ func walk(root *os.Root, dir string, visit func(name string) error) error {
 
 func (s *state) sameHistory(other *state) bool {
 	return s.head == other.head && maps.Equal(s.refs, other.refs) && slices.Equal(s.stashes, other.stashes) &&
-		maps.Equal(s.notes, other.notes) && len(missingFrom(other.journal, s.journal)) == 0
+		maps.Equal(s.notes, other.notes) && maps.Equal(s.steps, other.steps) && len(missingFrom(other.journal, s.journal)) == 0
 }
 
 // missingFrom returns the entries of all that some lacks, counting repeats.

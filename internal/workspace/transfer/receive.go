@@ -145,7 +145,7 @@ func readArchive(r io.Reader, changed map[string]*Change, data io.Writer) error 
 	archive, buffer := tar.NewReader(bufio.NewReaderSize(r, 256<<10)), make([]byte, 256<<10)
 	for offset := int64(0); ; {
 		header, err := archive.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err != nil {

@@ -7,7 +7,6 @@ package transfer
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -88,16 +87,16 @@ type header struct {
 
 // saveLines stores a version, and then one JSON line for each item.
 func saveLines[T any](path string, items func(yield func(T) bool)) error {
-	var content bytes.Buffer
-	encoder := json.NewEncoder(&content)
-	err := encoder.Encode(header{formatVersion})
-	for item := range items {
-		err = errors.Join(err, encoder.Encode(item))
-	}
-	if err != nil {
+	return fsutil.WriteStream(path, 0o600, func(file io.Writer) error {
+		encoder := json.NewEncoder(file)
+		err := encoder.Encode(header{formatVersion})
+		for item := range items {
+			if err == nil {
+				err = encoder.Encode(item)
+			}
+		}
 		return err
-	}
-	return fsutil.WriteAtomic(path, content.Bytes(), 0o600)
+	})
 }
 
 func loadLines[T any](path string, visit func(T)) error {
