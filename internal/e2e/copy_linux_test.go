@@ -32,6 +32,13 @@ func TestWhatACopyHolds(t *testing.T) {
 	f.clean()
 }
 
+func TestGitInACopyKnowsWhichFilesAreClean(t *testing.T) {
+	f := copyFixture(t)
+	// The same size and time as before: only git's other attributes tell.
+	f.sh("touch -d yesterday a sub/b; git update-index -q --refresh; echo new >new; touch -r a new; mv new a")
+	Equal(t, "dirty files", f.quietly("git diff-files --name-only; git status --short; git fsck"), "a\n M a")
+}
+
 func TestResultsComeBackWholeAfterAFailure(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
 		f.sh("mkdir -p gone/deep becomes-file; touch gone/deep/f becomes-file/f becomes-dir same; ln -s sub becomes-real; echo out >.gitignore")

@@ -41,9 +41,9 @@ func TestASandboxLeavesWhatTheHostWould(t *testing.T) {
 	t.Parallel()
 	seeds, err := strconv.Atoi(os.Getenv("PARALLEL_CC_TEST_SEEDS"))
 	if err != nil {
-		seeds = 6
+		seeds = 7
 	}
-	for seed := range seeds {
+	for seed := 23; seed < 23+seeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			inBothModes(t, func(f *fixture) {
 				twin := *f

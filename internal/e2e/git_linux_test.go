@@ -137,6 +137,9 @@ func TestSubmodules(t *testing.T) {
 			(cd libs/mod/deep; c in-deep; cd ..; git commit -qam bump-deep); git commit -qam bump`)
 		Equal(f, "host", f.sh("git status --short; git log -1 --format=%s; git -C libs/mod log -1 --format=%s; git -C libs/mod/deep log -1 --format=%s"), "bump\nbump-deep\nin-deep")
 		f.sh("git submodule foreach --recursive git fsck")
+
+		f.warned(commitFile + "cd libs/mod/deep; git switch -qc keep; c kept; cd ..; rm -rf deep || true")
+		Equal(f, "after its files are gone", f.sh("git -C libs/mod/deep log -1 --format=%s keep"), "kept")
 		f.sound()
 	})
 }
@@ -224,12 +227,12 @@ func advice(f *fixture, said string) string {
 
 func TestTheHostMovedMeanwhile(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		_, resume := f.paused(commitFile+"git branch free; git commit -q --allow-empty -m inside", "true", "--quiet")
+		_, resume := f.paused(commitFile+"git branch free; echo edit >>a; git add a; c inside", "true", "--quiet")
 		f.sh(commitFile + "c outside")
 		said := resume()
 		Contains(f, said, "wt changed here meanwhile", "git merge refs/parallel-cc/")
-		Equal(f, "host", f.sh("git status --short; git log -1 --format=%s; git log -1 --format=%s free"), "outside\nsecond")
-		Equal(f, "merged", f.sh(advice(f, said)+" -q --no-edit; git log --format=%s | grep -c side$"), "2")
+		Equal(f, "host", f.sh("git status --short; git log -1 --format=%s; git log -1 --format=%s free"), "M a\n?? inside\noutside\nsecond")
+		Equal(f, "merged", f.sh("{ "+advice(f, said)+"; } >/dev/null; git status --short; git log --format=%s | grep -c side$"), "2")
 
 		// Staging other files is no obstacle; staging the same one is.
 		_, resume = f.paused(commitFile+"c theirs", "true")
@@ -241,7 +244,7 @@ func TestTheHostMovedMeanwhile(t *testing.T) {
 		f.sh("echo outside >a; git add a")
 		said = resume()
 		Contains(f, said, "a was staged here meanwhile", "/staged")
-		Equal(f, "both", f.sh("git show :a "+strings.Fields(advice(f, said))[3]+":a"), "outside\ninside")
+		Equal(f, "both", f.sh("git show :a "+said[strings.Index(said, "refs/parallel-cc/"):len(said)-1]+":a"), "outside\ninside")
 		f.sound()
 	})
 }
@@ -259,7 +262,7 @@ func TestDeletionsLoseNothing(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.sh(commitFile + "git switch -qc unmerged; c only-here; git switch -q wt; git branch merged; git branch a; echo x >>a; git stash -q")
 		said := f.warned(commitFile + "git branch -D unmerged merged; git branch -m a a/b; git stash drop; c abandoned; git reset -q --hard HEAD~")
-		Contains(f, said, "dropped a stash")
+		Contains(f, said, "dropped the stash")
 		Equal(f, "branches", f.sh("git stash list; git branch --format='%(refname:short)' | xargs"), "a/b main wt wt2")
 		Equal(f, "kept", f.sh("git for-each-ref refs/parallel-cc --format='%(subject)'; git log -1 --format=%s HEAD@{1}"), "only-here\nabandoned")
 
@@ -267,6 +270,20 @@ func TestDeletionsLoseNothing(t *testing.T) {
 		f.warned(`cd "$(git rev-parse --git-dir)"; rm -rf ./* 2>/dev/null || true; git init -q --bare .`)
 		Equal(f, "after a wipe", f.sh("git for-each-ref; git symbolic-ref HEAD"), before)
 		f.sound()
+	})
+}
+
+func TestWhatCannotFollowIsSaid(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		Contains(f, f.warned("git worktree add -q --detach /tmp/x; git -C /tmp/x commit -q --allow-empty -m aside"), "a worktree that was added inside")
+		Equal(f, "parked", f.sh("git for-each-ref refs/parallel-cc --format='%(subject)'"), "aside")
+		Contains(f, f.warned("git sparse-checkout set none"), "1 files show as deleted")
+
+		f.sh(`git restore .; mkdir hooks; git config core.hooksPath hooks; git config filter.rot.clean 'tr a-z n-za-m'; echo 's filter=rot' >.gitattributes
+			echo secret >s; touch -d yesterday s; echo old >hooks/note; git add .; git commit -qm old; git switch -qc next; echo new >hooks/note; git commit -qam new; git switch -q wt`)
+		Equal(f, "a filtered file that nobody touched", f.quietly("echo x >a; git commit -qam x; git show HEAD:s"), "frperg")
+		Contains(f, f.quietly("touch s; git status --short"), "taken unfiltered: s")
+		Contains(f, f.warned("git switch -qf next || true"), "hooks/note")
 	})
 }
 

@@ -6,7 +6,6 @@ import (
 	"archive/tar"
 	"bufio"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -86,7 +85,9 @@ func listEntry(w io.Writer, name tunnel.Raw, entry fs.DirEntry) error {
 		return err
 	}
 	stat, _ := info.Sys().(*syscall.Stat_t)
-	stamp := fmt.Sprintf("%x.%x.%x.%x", stat.Ino, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano())
+	stamp := tunnel.Stamp{
+		Inode: stat.Ino, Size: stat.Size, Modified: stat.Mtim.Nano(), Changed: stat.Ctim.Nano(), UID: int64(stat.Uid), GID: int64(stat.Gid),
+	}.String()
 	return tunnel.WriteFrame(w, tunnel.Entry{Path: name, Kind: tunnel.KindOf(info.Mode()), Mode: info.Mode().Perm(), Size: info.Size(), Stamp: stamp}, tunnel.MaxFrame)
 }
 

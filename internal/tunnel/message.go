@@ -123,7 +123,7 @@ type Entry struct {
 	Kind Kind        `json:"k"`
 	Mode fs.FileMode `json:"m"`
 	Size int64       `json:"n"`
-	// Stamp changes whenever the file does, or another takes its place.
+	// Stamp is a Stamp as a string.
 	Stamp string `json:"s"`
 }
 

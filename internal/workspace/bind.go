@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -25,6 +24,13 @@ func (w *Workspace) placesOf(i int) gitPlaces {
 	repo := w.Repos[i]
 	dotGit := path.Join(provider.WorkspaceDir, repo.Path, ".git")
 	if w.Copy {
+		if i > 0 { // where git would keep it, and where it outlasts the submodule's files
+			module, _ := fsutil.Within(w.Repos[0].GitDir, repo.GitDir)
+			if !strings.HasPrefix(module, "modules/") {
+				module = fmt.Sprint("modules/parallel-cc-", i)
+			}
+			dotGit = path.Join(provider.WorkspaceDir, ".git", module)
+		}
 		return gitPlaces{dotGit, dotGit + "/borrowed"}
 	}
 	aside := fmt.Sprintf("%s/git/%d", provider.PrivateDir, i)
@@ -70,14 +76,20 @@ func (w *Workspace) Fill(ctx context.Context) error {
 	return w.fillRepos(ctx, nil)
 }
 
+// writePointer makes the .git file that leads to a private directory, and returns its path.
+func (w *Workspace) writePointer(i int) (string, error) {
+	pointer := filepath.Join(w.Repos[i].Dir, "pointer", ".git")
+	return pointer, fsutil.WriteVolatile(pointer, []byte("gitdir: "+w.placesOf(i).private+"\n"), 0o644)
+}
+
 // gitMounts puts each private git directory in place of the host's.
 func (w *Workspace) gitMounts() (covers []provider.Mount, err error) {
 	for i, repo := range w.Repos {
 		places, dotGit := w.placesOf(i), path.Join(provider.WorkspaceDir, repo.Path, ".git")
 		covers = append(covers, provider.Mount{Source: repo.Private(), Target: places.private, Writable: repo.ReadOnly == "", HostUserOnly: true})
 		if places.private != dotGit {
-			pointer := filepath.Join(repo.Dir, "pointer")
-			err = errors.Join(err, os.WriteFile(pointer, []byte("gitdir: "+places.private+"\n"), 0o644))
+			pointer, writeErr := w.writePointer(i)
+			err = errors.Join(err, writeErr)
 			covers = append(covers, provider.Mount{Source: pointer, Target: dotGit})
 		}
 		for n, dir := range repo.ObjectDirs() {

@@ -15,6 +15,7 @@ import (
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/tunnel"
+	"parallel-cc/internal/workspace/gitsync"
 	"parallel-cc/internal/workspace/transfer"
 )
 
@@ -44,7 +45,11 @@ func (w *Workspace) Send(ctx context.Context, box transfer.Box, workdir string, 
 	if len(chosen.leftOut) > 0 {
 		log.Debugf("left out of the copy as secrets: %s", Summarize(chosen.leftOut))
 	}
-	sources := append([]transfer.Source{{Dir: w.Checkout, Names: append([]string{}, chosen.sorted()...)}}, w.gitSources()...)
+	sources, err := w.gitSources()
+	if err != nil {
+		return err
+	}
+	sources = slices.Insert(sources, 0, transfer.Source{Dir: w.Checkout, Names: append([]string{}, chosen.sorted()...)})
 	var shown time.Time
 	manifest, err := transfer.Send(ctx, box, sources, w.Skip, func(files int, bytes int64) {
 		if time.Since(shown) > 100*time.Millisecond {
@@ -52,22 +57,59 @@ func (w *Workspace) Send(ctx context.Context, box transfer.Box, workdir string, 
 			log.Status(fmt.Sprintf("copying the checkout: %d files, %s", files, units.BytesSize(float64(bytes))))
 		}
 	})
+	for i, repo := range w.Repos {
+		if err == nil {
+			err = restamp(ctx, box, repo, inside(w.placesOf(i).private), manifest)
+		}
+	}
 	if err != nil {
 		return fmt.Errorf("copy the checkout: %w", err)
 	}
 	return manifest.Save(w.manifestFile())
 }
 
-func (w *Workspace) gitSources() []transfer.Source {
-	var sources []transfer.Source
-	inside := func(place string) string {
-		name, _ := fsutil.Below(provider.WorkspaceDir, place)
-		return name
+// restamp replaces the index that was sent with one that describes the copies.
+func restamp(ctx context.Context, box transfer.Box, repo *gitsync.Repo, gitDir string, manifest transfer.Manifest) error {
+	index, when, err := repo.Restamp(ctx, func(name string) (tunnel.Stamp, bool) {
+		if sent := manifest[path.Join(repo.Path, name)]; sent != nil {
+			return tunnel.ParseStamp(sent.Stamp)
+		}
+		return tunnel.Stamp{}, false
+	})
+	if index == nil || err != nil {
+		return err
 	}
+	return manifest.Replace(ctx, box, gitDir+"/index", index, when)
+}
+
+// inside makes a path of the sandbox relative to its workspace.
+func inside(place string) string {
+	name, _ := fsutil.Below(provider.WorkspaceDir, place)
+	return name
+}
+
+// privateDirOf returns which repository's git directory in a copy holds name, and its name there.
+func (w *Workspace) privateDirOf(name string) (repo int, within string, ok bool) {
+	for i := range slices.Backward(w.Repos) { // a submodule's lies in its parent's
+		if within, ok := fsutil.Below(inside(w.placesOf(i).private), name); ok {
+			return i, within, true
+		}
+	}
+	return 0, "", false
+}
+
+func (w *Workspace) gitSources() (sources []transfer.Source, err error) {
 	for i, repo := range w.Repos {
 		places := w.placesOf(i)
 		w.Skip = append(w.Skip, inside(places.borrowed))
 		sources = append(sources, transfer.Source{Dir: repo.Private(), Target: inside(places.private)})
+		if i > 0 {
+			pointer, err := w.writePointer(i)
+			if err != nil {
+				return nil, err
+			}
+			sources = append(sources, transfer.Source{Dir: filepath.Dir(pointer), Target: repo.Path})
+		}
 		for n, dir := range repo.ObjectDirs() {
 			sources = append(sources, transfer.Source{Dir: dir, Target: inside(places.objects(n)), Borrowed: true})
 		}
@@ -75,7 +117,7 @@ func (w *Workspace) gitSources() []transfer.Source {
 			sources = append(sources, transfer.Source{Dir: dir, Target: inside(places.lfs()), Borrowed: true})
 		}
 	}
-	return sources
+	return sources, nil
 }
 
 // NeedsSandbox reports whether the only copy of the results is still in the sandbox.
@@ -88,17 +130,13 @@ func (w *Workspace) Collect(ctx context.Context, box transfer.Box) ([]string, er
 	if err != nil {
 		return nil, err
 	}
-	repos := map[string]int{}
-	for i, repo := range w.Repos {
-		repos[path.Join(repo.Path, ".git")] = i
-	}
 	refused := map[string]bool{}
 	all, err := transfer.Receive(ctx, box, manifest, w.Skip, w.dataFile(), func(name string) bool {
 		gitDir := fsutil.GitPrefix(name)
-		if _, ours := repos[gitDir]; ours || (gitDir == "" && !anyHolds(w.Forbidden, name)) {
+		if (gitDir == ".git" && len(w.Repos) > 0) || (gitDir == "" && !anyHolds(w.Forbidden, name)) {
 			return true
 		}
-		if len(refused) < 100 {
+		if manifest[name] == nil && len(refused) < 100 { // a submodule's pointer was ours
 			refused[cmp.Or(gitDir, name)] = true
 		}
 		return false
@@ -110,11 +148,11 @@ func (w *Workspace) Collect(ctx context.Context, box transfer.Box) ([]string, er
 	var files transfer.Changes
 	git := make([]transfer.Changes, len(w.Repos))
 	for _, change := range all {
-		if gitDir := fsutil.GitPrefix(string(change.Path)); gitDir == "" {
+		if fsutil.GitPrefix(string(change.Path)) == "" {
 			files = append(files, change)
-		} else if name, _ := fsutil.Below(gitDir, string(change.Path)); name != "." {
+		} else if i, name, ok := w.privateDirOf(string(change.Path)); ok && name != "." {
 			change.Path = tunnel.Raw(name)
-			git[repos[gitDir]] = append(git[repos[gitDir]], change)
+			git[i] = append(git[i], change)
 		}
 	}
 	for i, changes := range git {

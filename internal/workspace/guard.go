@@ -144,6 +144,14 @@ func (w *Workspace) moveAside(name, aside string) bool {
 	return root.Rename(name, aside) == nil
 }
 
+// isFrozen reports whether a mounted checkout had name read-only.
+func (w *Workspace) isFrozen(name string) bool {
+	return slices.ContainsFunc(w.Guards, func(g Guard) bool {
+		_, below := fsutil.Below(g.Path, name)
+		return below && !g.WatchOnly && g.Fingerprint != ""
+	})
+}
+
 // guardedReason is for a change that comes back from a copy.
 func (w *Workspace) guardedReason(name string) string {
 	name = strings.ToLower(name) // as some file systems see it

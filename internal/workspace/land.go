@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 
@@ -73,6 +74,11 @@ func (w *Workspace) Land(ctx context.Context, how Landing) (result Result, err e
 	for _, repo := range slices.Backward(w.Repos) { // a submodule before the commit that names it
 		outcome, err := repo.Import(ctx, how.Label)
 		result.Parked, result.Warnings = append(result.Parked, outcome.Parked...), append(result.Warnings, outcome.Notes...)
+		for _, name := range outcome.Restaged {
+			if name = path.Join(repo.Path, name); !w.Copy && w.isFrozen(name) {
+				result.Warnings = append(result.Warnings, name+" changed in git but not on disk, where it was read-only because your git runs or obeys it; see `git diff`, then `git restore` it")
+			}
+		}
 		if errs = append(errs, err); err == nil {
 			repo.ReadOnly = "its work has come home"
 		}

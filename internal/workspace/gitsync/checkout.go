@@ -148,12 +148,14 @@ func (m *merger) landCheckout(ctx context.Context, c *checkout) {
 	switch {
 	case target == m.base.head || m.sandbox.damaged:
 	case target.branch == "" && m.types[target.commit] == "commit":
-		m.park(ctx, "HEAD", target.commit, c.obstacle, "git merge")
+		m.park(ctx, "HEAD", target.commit, c.obstacle, m.clearing(c)+"git merge")
 	case target.branch != m.base.head.branch && target.branch != m.host.head.branch:
 		m.note("the sandbox switched to %s, and this checkout does not follow: %s", shortName(target.branch), c.obstacle)
+	case target.branch != m.host.head.branch && m.host.refs[target.branch] == target.commit:
+		m.note("the sandbox's commits are on %s, and its files are here too, uncommitted: %s", shortName(target.branch), c.obstacle)
 	}
 	if len(m.staged) > 0 {
-		m.failures = append(m.failures, m.parkStaged(ctx, c.obstacle))
+		m.failures = append(m.failures, m.parkStaged(ctx, c.obstacle, m.clearing(c)))
 	}
 }
 
@@ -218,4 +220,13 @@ func (m *merger) landJournal(c *checkout) error {
 	text := formatLog(steps)
 	_, err = file.WriteAt([]byte(text), c.journalSize)
 	return errors.Join(err, file.Truncate(c.journalSize+int64(len(text))), file.Close())
+}
+
+// clearing goes before a command that takes parked work into this checkout. The
+// sandbox's files are here already, uncommitted, and git would refuse to merge over them.
+func (m *merger) clearing(c *checkout) string {
+	if c.obstacle == "" || len(m.staged) == 0 {
+		return ""
+	}
+	return "git stash --include-untracked && "
 }

@@ -130,6 +130,20 @@ func (c config) shareable() config {
 	return kept
 }
 
+// missingFilters stands in for the host's own filters, so that git inside says
+// when it goes without one. A required filter makes git fail instead.
+func (c config) missingFilters() config {
+	const complain = `echo "warning: your git filter cannot run in the sandbox, so this is taken unfiltered:" %f >&2; cat`
+	var standIns config
+	for _, s := range c {
+		section, filter, name := split(s.key)
+		if section == "filter" && filter != "lfs" && (name == "clean" || name == "process") && !c.isTrue("filter."+filter+".required") {
+			standIns = append(standIns, setting{key: "filter." + filter + ".clean", value: complain})
+		}
+	}
+	return standIns
+}
+
 // withoutCredentials keeps only an ssh user: over HTTP, a token often poses as one.
 func withoutCredentials(address string) string {
 	const withheld = "withheld://"

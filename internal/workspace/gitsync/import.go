@@ -15,6 +15,8 @@ type Outcome struct {
 	// Parked is work that could not land where the sandbox had put it.
 	Parked []Parked
 	Notes  []string
+	// Restaged holds the paths whose entries in the host's index changed.
+	Restaged []string
 }
 
 // Parked is one ref under refs/parallel-cc/.
@@ -40,6 +42,8 @@ type merger struct {
 	staged    map[string]*stages
 	baseIndex map[string]*stages
 	indexErr  error
+	// thinned counts the files that a sparse checkout inside took away.
+	thinned int
 	// types holds the objects that exist, and tainted the tips that add a gitlink.
 	types, tainted map[string]string
 	failures       []error
@@ -84,7 +88,7 @@ func (r *Repo) compare() (*merger, error) {
 	if !bytes.Equal(m.base.index, m.sandbox.index) && !m.sandbox.damaged {
 		m.indexErr = m.compareIndexes()
 	}
-	if m.sandbox.sameHistory(m.base) && len(m.staged) == 0 && m.indexErr == nil {
+	if m.sandbox.sameHistory(m.base) && len(m.staged)+m.thinned == 0 && m.indexErr == nil {
 		return nil, nil
 	}
 	return m, nil
@@ -111,6 +115,12 @@ func (r *Repo) Import(ctx context.Context, label string) (Outcome, error) {
 	m.landStashes(ctx)
 	m.landCheckout(ctx, follow)
 	m.landUpstreams(ctx)
+	if m.thinned > 0 {
+		m.note("a change to the sparse checkout stays behind, so %d files show as deleted; repeat it here, or `git restore` them", m.thinned)
+	}
+	if follow.obstacle == "" {
+		m.Restaged = slices.Sorted(maps.Keys(m.staged))
+	}
 	m.landSteps(ctx, follow.obstacle == "")
 	return m.Outcome, errors.Join(m.failures...)
 }
@@ -222,7 +232,7 @@ func (m *merger) park(ctx context.Context, name, oid, reason, verb string) bool 
 		return false
 	}
 	if m.Path != "." {
-		verb = strings.Replace(verb, "git", "git -C "+ShellWord(m.Top()), 1)
+		verb = strings.ReplaceAll(verb, "git ", "git -C "+ShellWord(m.Top())+" ")
 	}
 	m.Parked = append(m.Parked, Parked{Repo: m.Path, Ref: ref, Reason: reason, Command: verb + " " + ShellWord(ref)})
 	return true

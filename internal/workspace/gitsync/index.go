@@ -38,9 +38,9 @@ type stages [4]indexEntry
 
 // rawEntry is valid only during the call that it is passed to.
 type rawEntry struct {
-	path, oid       []byte
-	mode            uint32
-	flags, extended uint16
+	attributes, path, oid []byte
+	mode                  uint32
+	flags, extended       uint16
 }
 
 // scanIndex reads versions 2 to 4 of git's index format.
@@ -83,7 +83,7 @@ func (e *rawEntry) read(data []byte, hashSize int, sharedPrefix bool) int {
 	if len(data) < at+2 {
 		return -1
 	}
-	e.mode, e.oid = binary.BigEndian.Uint32(data[24:]), data[attributes:at-2]
+	e.attributes, e.mode, e.oid = data[:attributes], binary.BigEndian.Uint32(data[24:]), data[attributes:at-2]
 	if e.flags, e.extended = binary.BigEndian.Uint16(data[at-2:]), 0; e.flags&hasExtended != 0 {
 		e.extended = binary.BigEndian.Uint16(data[at:])
 		at += 2

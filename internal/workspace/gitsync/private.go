@@ -106,6 +106,7 @@ func (r *Repo) supportFiles(host *hostState, setup Setup) files {
 	if r.config.get("filter.lfs.clean") == "" { // the host takes such files as they are
 		settings = settings[:len(settings)-2]
 	}
+	settings = append(settings, r.config.missingFilters()...)
 	excludes := r.excludes()
 	for _, path := range setup.Hidden {
 		excludes += "/" + strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?").Replace(path) + "\n"

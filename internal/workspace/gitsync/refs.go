@@ -33,6 +33,8 @@ func (m *merger) obstacle(mv move, follow *checkout) string {
 	switch {
 	case m.sandbox.damaged:
 		return "the sandbox's git directory was damaged or replaced"
+	case strings.HasPrefix(mv.name, worktreeHeads):
+		return "a worktree that was added inside stays behind"
 	case !comesHome(mv.name), m.host.symbolic[mv.name] != "":
 		return "a sandbox may not change " + mv.name
 	case m.tainted[mv.to] != "":
@@ -70,7 +72,7 @@ func (m *merger) landRefs(ctx context.Context, follow *checkout) {
 		case mv.to != "" && m.types[mv.to] == "":
 			m.failures = append(m.failures, fmt.Errorf("%s names an object that is missing", name))
 		case obstacle != "":
-			m.refuse(ctx, mv, obstacle)
+			m.refuse(ctx, mv, obstacle, m.clearing(follow))
 		case mv.to == "":
 			deletions = append(deletions, mv)
 		default:
@@ -82,12 +84,12 @@ func (m *merger) landRefs(ctx context.Context, follow *checkout) {
 	m.swap(ctx, updates)
 }
 
-func (m *merger) refuse(ctx context.Context, mv move, reason string) {
+func (m *merger) refuse(ctx context.Context, mv move, reason, clearing string) {
 	switch {
 	case mv.to == "":
 		m.note("%s was deleted in the sandbox, and is kept: %s", shortName(mv.name), reason)
 	case strings.HasPrefix(mv.name, "refs/heads/"):
-		m.park(ctx, mv.name, mv.to, reason, "git merge")
+		m.park(ctx, mv.name, mv.to, reason, clearing+"git merge")
 	default:
 		m.park(ctx, mv.name, mv.to, reason, "git show")
 	}
@@ -110,7 +112,7 @@ func (m *merger) swap(ctx context.Context, moves []move) {
 			}
 		}
 	case len(moves) == 1:
-		m.refuse(ctx, moves[0], err.Error())
+		m.refuse(ctx, moves[0], err.Error(), "")
 	default:
 		m.swap(ctx, moves[:len(moves)/2])
 		m.swap(ctx, moves[len(moves)/2:])
@@ -172,7 +174,7 @@ func (m *merger) landStashes(ctx context.Context) {
 		}
 		m.failures = append(m.failures, err)
 		m.host.stashes = slices.Delete(m.host.stashes, i, i+1)
-		m.note("the sandbox dropped a stash; `git stash apply %.12s` brings it back", dropped.to)
+		m.note("the sandbox popped or dropped the stash %.12s", dropped.to)
 	}
 	for i, stash := range added {
 		switch {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,6 +25,9 @@ func (m *merger) compareIndexes() (err error) {
 	staged := map[string]*stages{}
 	for path, entry := range inside {
 		if sameStages(entry, m.baseIndex[path]) {
+			if entry[0].skipWorktree && !m.baseIndex[path][0].skipWorktree && !fsutil.Exists(filepath.Join(m.Top(), path)) {
+				m.thinned++
+			}
 			continue
 		}
 		if !fsutil.IsPlainPath(path) || fsutil.GitPrefix(path) != "" || slices.ContainsFunc(entry[:], hasBadMode) {
@@ -58,7 +63,7 @@ func (m *merger) stagedBlobs() []string {
 	var blobs []string
 	for _, entry := range m.staged {
 		for i := 0; entry != nil && i < len(entry); i++ {
-			if e := entry[i]; e.oid != "" && e.mode != modeGitlink && !e.intentToAdd {
+			if e := entry[i]; e.oid != "" && e.mode != modeGitlink {
 				blobs = append(blobs, e.oid)
 			}
 		}
@@ -96,22 +101,21 @@ func (m *merger) restage(ctx context.Context) error {
 		if entry == nil {
 			continue
 		}
-		present := fsutil.Exists(filepath.Join(m.Top(), path))
 		for stage, e := range entry {
 			if e.oid != "" && !e.intentToAdd {
 				additions = append(additions, fmt.Sprintf("%o %s %d\t%s", e.mode, e.oid, stage, path))
 			}
 		}
-		if entry[0].intentToAdd && present {
+		if entry[0].intentToAdd {
 			intended = append(intended, path)
-		} else if entry[0].skipWorktree && !present && m.config.isTrue("core.sparsecheckout") {
+		} else if entry[0].skipWorktree && !fsutil.Exists(filepath.Join(m.Top(), path)) && m.config.isTrue("core.sparsecheckout") {
 			skipped = append(skipped, path)
 		}
 	}
 	g := m.neutral.In(m.Top())
 	_, err := g.Feed(ctx, JoinNUL(append(removals, additions...)), "update-index", "-z", "--index-info")
 	if len(intended) > 0 && err == nil {
-		_, err = g.Feed(ctx, JoinNUL(intended), "add", "--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
+		err = m.intend(ctx, intended)
 	}
 	if len(skipped) > 0 && err == nil {
 		_, err = g.Feed(ctx, JoinNUL(skipped), "update-index", "--skip-worktree", "-z", "--stdin")
@@ -119,8 +123,32 @@ func (m *merger) restage(ctx context.Context) error {
 	return err
 }
 
+// intend marks paths as to be added. Only `git add` can, and it takes each mode
+// from a file, so it is shown empty stand-ins: the real ones may have changed.
+func (m *merger) intend(ctx context.Context, paths []string) error {
+	tree, err := os.MkdirTemp(m.neutral.dir, "intended")
+	if err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(tree)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, path := range paths {
+		err = errors.Join(err, root.MkdirAll(filepath.Dir(path), 0o700))
+		if mode := m.staged[path][0].mode; mode != modeSymlink || root.Symlink("nowhere", path) != nil {
+			err = errors.Join(err, root.WriteFile(path, nil, fs.FileMode(mode&0o700|0o600)))
+		}
+	}
+	if err == nil {
+		_, err = m.neutral.In(tree).Feed(ctx, JoinNUL(paths), "add", "--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
+	}
+	return err
+}
+
 // parkStaged keeps, as a commit, what the sandbox had staged and not committed.
-func (m *merger) parkStaged(ctx context.Context, reason string) error {
+func (m *merger) parkStaged(ctx context.Context, reason, clearing string) error {
 	maps.DeleteFunc(m.staged, func(_ string, entry *stages) bool { return entry != nil && entry[0].oid == "" }) // conflicts have no tree
 	m.index = m.base.index
 	if err := errors.Join(fsutil.RemoveAll(filepath.Join(m.neutral.dir, "index")), m.writeIndex(m.neutral.dir)); err != nil {
@@ -145,7 +173,7 @@ func (m *merger) parkStaged(ctx context.Context, reason string) error {
 		err = m.bringHome(ctx, []string{oid})
 	}
 	if err == nil {
-		m.park(ctx, "staged", oid, reason, "git cherry-pick --no-commit")
+		m.park(ctx, "staged", oid, reason, clearing+"git cherry-pick --no-commit")
 	}
 	return err
 }

@@ -10,12 +10,16 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"parallel-cc/internal/fsutil"
 )
 
 const stashRef = "refs/stash"
+
+// worktreeHeads is where a state lists the commits that only a linked worktree's HEAD names.
+const worktreeHeads = "refs/worktrees/"
 
 // head is a branch, which may be unborn, or else a detached commit.
 type head struct{ branch, commit string }
@@ -149,10 +153,26 @@ func readState(dir string) (*state, error) {
 	if s.head, validHead = parseHead(strings.TrimSpace(text("HEAD")), s.refs); !validHead {
 		s.head = head{}
 	}
+	s.addWorktreeHeads(root)
 	// Git removes neither file; `rm -rf .git; git init` removes both.
 	_, hasMarker := read(markerFile)
 	s.damaged = !validHead || !hasPacked || !hasMarker
 	return s, errors.Join(errs...)
+}
+
+func (s *state) addWorktreeHeads(root *os.Root) {
+	dir, err := root.OpenRoot("worktrees")
+	if err != nil {
+		return
+	}
+	defer dir.Close()
+	entries, _ := fs.ReadDir(dir.FS(), ".")
+	for i, entry := range entries[:min(len(entries), 1000)] {
+		content, _ := fsutil.ReadRegular(dir, entry.Name()+"/HEAD", 4096)
+		if oid := string(bytes.TrimSpace(content)); isOID(oid) && oid != s.head.commit && !slices.Contains(slices.Collect(maps.Values(s.refs)), oid) {
+			s.refs[worktreeHeads+strconv.Itoa(i)] = oid
+		}
+	}
 }
 
 func (s *state) addPacked(text string) error {

@@ -3,6 +3,7 @@ package transfer
 import (
 	"archive/tar"
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/tunnel"
@@ -95,6 +97,18 @@ func Send(ctx context.Context, box Box, sources []Source, skip []string, progres
 		}
 		return nil
 	})
+}
+
+// Replace sends new content for one file of the manifest.
+func (m Manifest) Replace(ctx context.Context, box Box, name string, content []byte, modified time.Time) error {
+	sent := &Sent{State: State{Kind: tunnel.Regular, Mode: 0o644}}
+	m[name] = sent
+	return stream(func(w io.Writer) (err error) {
+		s := &sender{archive: tar.NewWriter(w)}
+		header := &tar.Header{Name: name, Mode: int64(sent.Mode), Size: int64(len(content)), ModTime: modified, Format: tar.FormatPAX}
+		sent.Hash, err = s.regular(header, bytes.NewReader(content), false)
+		return errors.Join(err, s.archive.Close())
+	}, func(r io.Reader) error { return box.Upload(ctx, provider.WorkspaceDir, r) })
 }
 
 func (s *sender) send(source Source) error {
