@@ -84,6 +84,13 @@ func (a *app) providerNames() []string {
 
 // withProvider calls use with the chosen back end.
 func (a *app) withProvider(s place, use func(*config.Loaded, provider.Provider) error) error {
+	return a.withRegistry(s, func(loaded *config.Loaded, _ provider.Registry, chosen provider.Provider) error {
+		return use(loaded, chosen)
+	})
+}
+
+// withRegistry is withProvider that also passes the other back ends.
+func (a *app) withRegistry(s place, use func(*config.Loaded, provider.Registry, provider.Provider) error) error {
 	loaded, err := a.load(s)
 	if err != nil {
 		return err
@@ -94,7 +101,7 @@ func (a *app) withProvider(s place, use func(*config.Loaded, provider.Provider) 
 	if err != nil {
 		return err
 	}
-	return loaded.Blame(use(loaded, chosen))
+	return loaded.Blame(use(loaded, registry, chosen))
 }
 
 func (a *app) runner(s place, chosen provider.Provider) run.Runner {

@@ -49,22 +49,15 @@ func (a *app) providers(command *cobra.Command) error {
 		return err
 	}
 	s.sources.IgnoreUntrusted = true
-	loaded, err := a.load(s)
-	if err != nil {
-		return err
-	}
-	registry := a.registry(loaded.Config, s.store, s.store, a.log)
-	defer registry.Close()
-	chosen, err := registry.Choose(loaded.Provider)
-	if err != nil {
-		return err
-	}
-	document := providersDocument{Success: true, Default: chosen.Name(), DefaultReason: whyDefault(loaded)}
-	err = run.Interruptible(command.Context(), func(ctx context.Context) error {
-		for i, report := range doctor.ProbeAll(ctx, registry, loaded.Spec()) {
-			document.Providers = append(document.Providers, describeProvider(registry[i], report, registry[i] == chosen))
-		}
-		return nil
+	document := providersDocument{Success: true}
+	err = a.withRegistry(s, func(loaded *config.Loaded, registry provider.Registry, chosen provider.Provider) error {
+		document.Default, document.DefaultReason = chosen.Name(), whyDefault(loaded)
+		return run.Interruptible(command.Context(), func(ctx context.Context) error {
+			for i, report := range doctor.ProbeAll(ctx, registry, loaded.Spec()) {
+				document.Providers = append(document.Providers, describeProvider(registry[i], report, registry[i] == chosen))
+			}
+			return nil
+		})
 	})
 	switch {
 	case err != nil:

@@ -2,7 +2,6 @@ package gitsync
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -242,72 +241,4 @@ func missingFrom(some, all []logEntry) []logEntry {
 		have[[2]string{e.to, e.message}]--
 		return have[[2]string{e.to, e.message}] >= 0
 	})
-}
-
-// hostState is a state with what only the host's repository has.
-type hostState struct {
-	state
-	symbolic map[string]string
-	// elsewhere maps a branch to the other worktree that has it checked out.
-	elsewhere map[string]string
-}
-
-// readHost asks git for the refs, so that any way of storing them works.
-func (r *Repo) readHost(ctx context.Context) (*hostState, error) {
-	s := &hostState{state: state{refs: map[string]string{}, notes: map[string]string{}}, symbolic: map[string]string{}, elsewhere: map[string]string{}}
-	listing, err := r.host().Run(ctx, "for-each-ref", "--format=%(objectname)%00%(refname)%00%(symref)%00%(worktreepath)%00")
-	if err != nil {
-		return nil, err
-	}
-	for line := range strings.SplitSeq(listing, "\x00\n") {
-		if f := strings.Split(line, "\x00"); len(f) >= 4 && f[2] != "" {
-			s.symbolic[f[1]] = f[2]
-		} else if len(f) >= 4 {
-			if s.refs[f[1]] = f[0]; f[3] != "" {
-				s.elsewhere[f[1]] = f[3]
-			}
-		}
-	}
-	if s.head, err = r.readHostHead(ctx, s.refs); err != nil {
-		return nil, err
-	}
-	delete(s.elsewhere, s.head.branch)
-	for _, name := range noteNames() {
-		if fsutil.Exists(r.GitDir + "/" + name) {
-			s.notes[name] = readIn(r.GitDir, name)
-		}
-	}
-	if _, ok := s.refs[stashRef]; ok {
-		delete(s.refs, stashRef)
-		s.stashes, err = r.readHostStashes(ctx)
-	}
-	return s, err
-}
-
-func (r *Repo) readHostHead(ctx context.Context, refs map[string]string) (head, error) {
-	if h, ok := parseHead(lineIn(r.GitDir, "HEAD"), refs); ok {
-		return h, nil
-	}
-	// With reftable, that file is a dummy.
-	line, err := r.host().Run(ctx, "symbolic-ref", "--quiet", "HEAD")
-	if line = "ref: " + line; SaidNo(err) {
-		line, err = r.host().Run(ctx, "rev-parse", "--verify", "HEAD")
-	}
-	h, ok := parseHead(line, refs)
-	if err == nil && !ok {
-		err = errors.New("HEAD is neither a branch nor a commit")
-	}
-	return h, err
-}
-
-func (r *Repo) readHostStashes(ctx context.Context) ([]logEntry, error) {
-	listing, err := r.host().Run(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %H %gn <%ge> %ct +0000%x09%gs", stashRef, "--")
-	stashes := parseLog(listing)
-	slices.Reverse(stashes)
-	for i := range stashes {
-		if stashes[i].from = strings.Repeat("0", len(stashes[i].to)); i > 0 {
-			stashes[i].from = stashes[i-1].to
-		}
-	}
-	return stashes, err
 }
