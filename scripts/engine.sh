@@ -37,6 +37,13 @@ for private in /run/containerd /run/docker; do
 	mount -t tmpfs tmpfs $private
 done
 
+# Subordinate ids for --userns-remap=daemon:daemon, which exist only in here.
+if [[ $* = *--userns-remap* ]]; then
+	echo daemon:300000:65536 >"$dir/subids"
+	mount --bind "$dir/subids" /etc/subuid
+	mount --bind "$dir/subids" /etc/subgid
+fi
+
 cat >"$dir/containerd.toml" <<TOML
 version = 2
 root = "$dir/containerd"

@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 . scripts/lib.sh
 
 if [ -z "${PARALLEL_CC_TEST_ENGINE:-}" ]; then
-	need gcc:gcc git-lfs:git-lfs podman:podman newuidmap:uidmap catatonit:catatonit docker-registry:docker-registry sshd:openssh-server
+	need gcc:gcc git-lfs:git-lfs podman:podman newuidmap:uidmap catatonit:catatonit docker-registry:docker-registry sshd:openssh-server runsc:runsc
 	[ -e /usr/include/stdlib.h ] || install_packages libc6-dev # for the race detector
 	exec scripts/with-engine.sh scripts/test.sh "$@"
 fi

@@ -72,7 +72,7 @@ func (p *Provider) draft(ctx context.Context, e *engine, spec provider.Spec) (b 
 	if err != nil {
 		return b, err
 	}
-	if spec.Scratch != "" && !spec.Keep && !spec.Remote && e.sharesKernel(b.traits) {
+	if spec.Scratch != "" && !spec.Keep && !spec.Remote && e.sharesKernel(b.traits, spec.Runtime) {
 		if p.recall(spec.ID).shortcut, b.shortcut, err = listenIn(spec.Scratch); err != nil {
 			e.log.Debugf("the guest will use the engine's stream: %v", err)
 		}

@@ -1,12 +1,14 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"parallel-cc/internal/fsutil"
@@ -19,8 +21,10 @@ import (
 const shortcutPath = provider.PrivateDir + "/host.sock"
 
 // sharesKernel is a guess, which costs only speed when it is wrongly false.
-func (e *engine) sharesKernel(t traits) bool {
-	return e.endpoint.scheme == "unix" && !t.desktop && t.kernel != "" && t.kernel == e.machine.Kernel
+// gVisor has a kernel of its own, and refuses to mount a socket.
+func (e *engine) sharesKernel(t traits, runtime string) bool {
+	native := slices.Contains([]string{"runc", "crun", "io.containerd.runc.v2"}, cmp.Or(runtime, t.defaultRuntime))
+	return native && e.endpoint.scheme == "unix" && !t.desktop && t.kernel != "" && t.kernel == e.machine.Kernel
 }
 
 // firstToSpeak returns the way by which a started guest reaches us. It closes

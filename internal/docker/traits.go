@@ -19,6 +19,7 @@ type traits struct {
 	rootless, remapped, selinux bool
 	cgroupV2                    bool
 	enforces                    enforces
+	defaultRuntime              string
 	runtimes                    []string
 }
 
@@ -43,6 +44,7 @@ type podmanInfo struct {
 		Arch, Kernel, CgroupVersion string
 		CPUs                        int
 		CgroupControllers           []string
+		OCIRuntime                  struct{ Name string }
 		Security                    struct{ Rootless, SELinuxEnabled bool }
 	}
 }
@@ -50,7 +52,7 @@ type podmanInfo struct {
 func (info podmanInfo) traits() traits {
 	host := info.Host
 	t := traits{
-		version: info.Version.Version, kernel: host.Kernel, arch: host.Arch, cpus: host.CPUs, podman: true,
+		version: info.Version.Version, kernel: host.Kernel, arch: host.Arch, cpus: host.CPUs, podman: true, defaultRuntime: host.OCIRuntime.Name,
 		rootless: host.Security.Rootless, selinux: host.Security.SELinuxEnabled, cgroupV2: host.CgroupVersion == "v2",
 	}
 	// On cgroup v1 it lists no controller, and has them all only as root.
@@ -69,7 +71,7 @@ func traitsOf(info system.Info) traits {
 		version: info.ServerVersion, kernel: info.KernelVersion, arch: goArch(info.Architecture), cpus: info.NCPU,
 		desktop:  strings.Contains(info.OperatingSystem, "Docker Desktop"),
 		rootless: option("rootless"), remapped: option("userns"), selinux: option("selinux"),
-		cgroupV2: info.CgroupVersion == "2",
+		cgroupV2: info.CgroupVersion == "2", defaultRuntime: info.DefaultRuntime,
 	}
 	for name := range info.Runtimes {
 		t.runtimes = append(t.runtimes, name)

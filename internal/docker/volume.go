@@ -73,10 +73,14 @@ func (p *Provider) ownVolumes(ctx context.Context, e *engine, b *blueprint) (mou
 	if e.podman || (b.user.uid == 0 && !b.traits.remapped) { // they are the user's already
 		return mounts, nil
 	}
+	mode := int64(0o755)
+	if b.traits.remapped {
+		mode = 0o777 // the engine shifts the owner into a range that the sandbox does not use
+	}
 	// A new volume is root's, and the guest has no right to change that.
 	return mounts, p.unpackInto(ctx, e, b, mounts, func(archive *tar.Writer) (err error) {
 		for _, m := range mounts {
-			err = errors.Join(err, archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: m.Target[1:], Mode: 0o755, Uid: b.user.uid, Gid: b.user.gid}))
+			err = errors.Join(err, archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: m.Target[1:], Mode: mode, Uid: b.user.uid, Gid: b.user.gid}))
 		}
 		return err
 	})

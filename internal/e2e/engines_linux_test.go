@@ -202,6 +202,26 @@ func TestOnRootlessPodman(t *testing.T) {
 	}
 }
 
+func TestUnderGVisor(t *testing.T) {
+	f := newFixtureAs(t, AsOtherUser())
+	// Debian's runsc mistakes a recent kernel's network namespace for the host's.
+	f.sh(`printf '#!/bin/sh\nexec %s --network=none "$@"\n' "$(command -v runsc)" >../runsc; chmod +x ../runsc`)
+	f.use(StartDocker(t, "--add-runtime", "runsc="+f.root+"/runsc"))
+	Contains(t, f.inside(commitFile+"dmesg; c made", "--runtime", "runsc"), "gVisor")
+	Equal(t, "the commit", f.sh("git log -1 --format=%s"), "made")
+	f.sound()
+}
+
+func TestUnderUserRemapping(t *testing.T) {
+	f := newFixtureAs(t, AsOtherUser())
+	f.use(StartRemappedDocker(t))
+	for _, mode := range []string{"bind", "copy"} {
+		f.inside(commitFile+"c "+mode, "--workspace", mode)
+		Equal(t, "the commit", f.sh("git log -1 --format=%s; find .. ! -uid 1234"), mode)
+	}
+	f.sound()
+}
+
 func TestDoctorTellsFailuresApart(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
 	before := f.sh("find .. | sort")

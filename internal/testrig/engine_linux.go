@@ -43,6 +43,12 @@ func StartDocker(t testing.TB, flags ...string) *Engine {
 	return startEngine(t, "engine.sh", "docker.sock", append([]string{strconv.Itoa(os.Getgid())}, flags...))
 }
 
+// StartRemappedDocker starts Docker Engine with userns-remap.
+func StartRemappedDocker(t testing.TB) *Engine {
+	t.Helper()
+	return StartDocker(t, "--userns-remap=daemon:daemon")
+}
+
 // StartPodman starts rootless Podman for OtherUser.
 func StartPodman(t testing.TB) *Engine {
 	t.Helper()
