@@ -36,7 +36,10 @@ func (e endpoint) dialer() (dialFunc, error) {
 		if err != nil {
 			return nil, err
 		}
-		return func(ctx context.Context) (net.Conn, error) { return helper.Dialer(ctx, "", "") }, nil
+		return func(ctx context.Context) (net.Conn, error) {
+			conn, err := helper.Dialer(ctx, "", "")
+			return sshConn{conn}, err
+		}, nil
 	case e.certDir != "":
 		config, err := e.tlsConfig()
 		if err != nil {
@@ -47,6 +50,15 @@ func (e endpoint) dialer() (dialFunc, error) {
 	}
 	var dialer net.Dialer
 	return func(ctx context.Context) (net.Conn, error) { return dialer.DialContext(ctx, e.scheme, e.address) }, nil
+}
+
+// sshConn leaves it to Read to say that ssh has ended, since only that error
+// holds what ssh said.
+type sshConn struct{ net.Conn }
+
+func (c sshConn) Write(p []byte) (int, error) {
+	_, _ = c.Conn.Write(p)
+	return len(p), nil
 }
 
 func (e endpoint) tlsConfig() (*tls.Config, error) {

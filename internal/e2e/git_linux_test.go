@@ -43,7 +43,7 @@ func (f *fixture) warned(script string) string {
 // sound checks the host's repository.
 func (f *fixture) sound() {
 	f.Helper()
-	Equal(f, "fsck", f.sh("git fsck --strict --no-dangling 2>&1 | grep -v ^notice: || true"), "")
+	Equal(f, "fsck", f.sh("git fsck --strict --no-dangling 2>&1 | grep -v -e ^notice: -e ^hint: || true"), "")
 	f.clean()
 }
 

@@ -43,8 +43,9 @@ func (r *run) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	// First, so that this run starts from what a killed one left.
-	r.recoverCheckout(ctx, r.Checkout.Top)
+	if !r.DryRun { // first, so that this run starts from what a killed one left
+		r.recoverCheckout(ctx, r.Checkout.Top)
+	}
 	if r.session, err = r.Store.Begin(r.Provider.Name(), r.Checkout.Top); err != nil {
 		return err
 	}
