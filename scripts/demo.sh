@@ -32,7 +32,8 @@ fi
 
 # Beside the program, because an engine in a virtual machine may not see /tmp.
 work=$(mktemp -d "$scripts/../bin/demo.XXXXXX")
-mkdir -p "$work/project/.git"
+need git:git
+git init -q "$work/project"
 cd "$work/project"
 export PARALLEL_CC_HOME=$work/state PARALLEL_CC_DOCKER_IMAGE=$image
 
