@@ -119,15 +119,17 @@ func (p *Provider) stageSupport(ctx context.Context, e *engine, b *blueprint, di
 		return m, "", err
 	}
 	// The note is for this very volume, and not for an earlier one of its name.
-	note := filepath.Join(p.options.Dir, "staged", sharedVolume("guest", e.endpoint.address+staged.Mountpoint, staged.CreatedAt))
-	if !fsutil.Exists(note) {
+	noteFor := func(v volume.Volume) string {
+		return filepath.Join(p.options.Dir, "staged", sharedVolume("guest", e.endpoint.address+v.Mountpoint, v.CreatedAt))
+	}
+	if !fsutil.Exists(noteFor(staged)) {
 		err = p.unpackInto(ctx, e, b, []mount.Mount{m}, func(archive *tar.Writer) error { return addSupport(archive, dir) })
 		if err == nil {
 			// Some engines take the time of creation from the directory, which we have changed.
 			staged, err = e.createVolume(ctx, m.Source, nil)
 		}
 		if err == nil {
-			err = fsutil.WriteVolatile(filepath.Join(filepath.Dir(note), sharedVolume("guest", e.endpoint.address+staged.Mountpoint, staged.CreatedAt)), nil, 0o600)
+			err = fsutil.WriteVolatile(noteFor(staged), nil, 0o600)
 		}
 	}
 	m.ReadOnly = true

@@ -51,10 +51,10 @@ func (r Runner) sweep(ctx context.Context, recovering bool) ([]Leftover, error) 
 		if err != nil {
 			return hint.With(err, "`parallel-cc sandbox discard "+left.ID.Short()+"` deletes that run, with any work")
 		}
-		h := homecoming{Runner: r, session: dead, work: work}
-		if left.Sandbox != "" && dead == nil {
+		if dead == nil { // only its sandbox remains
 			return r.Provider.Destroy(ctx, left.ID)
 		}
+		h := homecoming{Runner: r, session: dead, work: work}
 		if left.Sandbox != "" {
 			err = h.vacate(ctx)
 		}
