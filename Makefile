@@ -33,7 +33,7 @@ test-image: build
 	@scripts/test-image.sh
 
 bench: build
-	@scripts/with-engine.sh go run ./internal/bench bin/parallel-cc $(CASES)
+	@CGO_ENABLED=0 scripts/with-engine.sh go run ./internal/bench bin/parallel-cc $(CASES)
 
 lint: $(LINT)
 	$(LINT) run ./...

@@ -4,6 +4,8 @@ package main
 import (
 	"context"
 	"embed"
+	"io"
+	"log"
 	"os"
 	"runtime/debug"
 
@@ -22,6 +24,7 @@ var version string
 func main() {
 	// A soft limit: with the file list of a large copy, collect sooner rather than double.
 	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 80<<20))
+	log.SetOutput(io.Discard) // net/http would print there what a sandbox sends
 	streams := terminal.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
 	os.Exit(cmd.Execute(context.Background(), os.Args, streams, cmd.Build{Version: version, Assets: assets}))
 }

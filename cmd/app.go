@@ -7,6 +7,7 @@ import (
 
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/docker"
+	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/guest/binary"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
@@ -123,11 +124,13 @@ func (a *app) addSettingFlags(command *cobra.Command, only ...string) {
 	providers := a.providerNames()
 	config.AddFlags(command.Flags(), providers, only...)
 	for name, choices := range map[string][]string{
-		"provider":  config.Choices("provider", providers),
-		"pull":      config.Choices("pull", providers),
-		"workspace": config.Choices("workspace", providers),
-		"tty":       config.Choices("tty", providers),
-		"network":   {provider.NetworkNone, provider.NetworkBridge, provider.NetworkHost},
+		"provider":    config.Choices("provider", providers),
+		"pull":        config.Choices("pull", providers),
+		"workspace":   config.Choices("workspace", providers),
+		"tty":         config.Choices("tty", providers),
+		"auth-method": config.Choices("auth-method", providers),
+		"allow-host":  allow.Presets(),
+		"network":     {provider.NetworkNone, provider.NetworkBridge, provider.NetworkHost},
 	} {
 		// It fails for a flag that this command lacks.
 		_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))

@@ -69,7 +69,7 @@ func (a *app) doctor(command *cobra.Command) error {
 	}
 	problem, failed := diagnosis.Problem()
 	if a.json {
-		err = printJSON(a.streams.Out, doctorDocument{failure{!failed, problem.Detail, problem.Remedy}, diagnosis.Provider, diagnosis.Findings}, !failed)
+		err = printJSON(a.streams.Out, doctorDocument{failure{Success: !failed, Error: problem.Detail, Hint: problem.Remedy}, diagnosis.Provider, diagnosis.Findings}, !failed)
 	} else {
 		_, err = io.WriteString(a.streams.Out, renderDiagnosis(diagnosis, terminal.PaletteFor(a.streams.Out), a.quiet))
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -31,20 +32,22 @@ type failure struct {
 	Success bool   `json:"success"`
 	Error   string `json:"error,omitempty"`
 	Hint    string `json:"hint,omitempty"`
+	KeyPath string `json:"keyPath,omitempty"`
 }
 
 func failureOf(err error) failure {
 	if err == nil {
 		return failure{Success: true}
 	}
-	return failure{Error: err.Error(), Hint: hint.Of(err)}
+	key, _ := errors.AsType[keyError](err)
+	return failure{Error: err.Error(), Hint: hint.Of(err), KeyPath: key.path}
 }
 
 // fail is the one place where an error becomes a message and an exit code.
 func (a *app) fail(command *cobra.Command, args []string, err error) int {
 	end, ok := errors.AsType[reported](err)
 	if !ok {
-		end = a.report(command, err)
+		end = a.report(err, command.Annotations[passesExitCode] != "" && !asksForPrompt(command, args))
 		if a.json || asksForJSON(args) {
 			_ = printJSON(a.streams.Out, failureOf(err), false) // there is nowhere left to complain
 		}
@@ -56,13 +59,13 @@ func (a *app) fail(command *cobra.Command, args []string, err error) int {
 }
 
 // report prints an error of ours, and returns the end that goes with it.
-func (a *app) report(command *cobra.Command, err error) reported {
+func (a *app) report(err error, passesCode bool) reported {
 	if interrupted, ok := errors.AsType[run.InterruptedError](err); ok {
 		a.log.Status("")
 		return reported{code: interrupted.Signal.ExitCode(), interrupted: interrupted.Signal == tunnel.SIGINT}
 	}
 	a.log.Error(err.Error(), hint.Of(err))
-	if command.Annotations[passesExitCode] != "" {
+	if passesCode {
 		return reported{code: run.ExitFailure}
 	}
 	return reported{code: 1}
@@ -70,8 +73,21 @@ func (a *app) report(command *cobra.Command, err error) reported {
 
 // asksForJSON is for usage errors, which stop the parser before it gets to the flag.
 func asksForJSON(args []string) bool {
+	return slices.Contains(ownArgs(args), "--json") || slices.Contains(ownArgs(args), "--json=true")
+}
+
+// asksForPrompt allows for usage errors likewise.
+func asksForPrompt(command *cobra.Command, args []string) bool {
+	args = ownArgs(args[:max(0, len(args)-command.Flags().NArg())])
+	return slices.ContainsFunc(args, func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return name == "--prompt" || name == "--prompt-file"
+	})
+}
+
+func ownArgs(args []string) []string {
 	if end := slices.Index(args, "--"); end >= 0 {
-		args = args[:end]
+		return args[:end]
 	}
-	return slices.Contains(args, "--json") || slices.Contains(args, "--json=true")
+	return args
 }

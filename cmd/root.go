@@ -46,6 +46,7 @@ func newRoot(a *app) *cobra.Command {
 		newRun(a, runName),
 		group("sandbox", "Run sandboxes, and clean up after them", newRun(a, "run"), newDiff(a), newApply(a), newDiscard(a), newPrune(a)),
 		newDoctor(a), newProviders(a), newConfig(a),
+		group("budget", "Show what agents have cost", newBudgetStatus(a, "status")), hidden(newBudgetStatus(a, "budget-status")),
 		group("image", "Manage the default image", newImageBuild(a)),
 		newVersion(a),
 	)
@@ -79,6 +80,12 @@ func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
 	// An unknown command says more than the unknown flags that follow it.
 	command.Flags().SetInterspersed(false)
 	command.AddCommand(commands...)
+	return command
+}
+
+// hidden is for a name that only scripts for the TypeScript parallel-cc need.
+func hidden(command *cobra.Command) *cobra.Command {
+	command.Hidden = true
 	return command
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/docker/go-units"
 
+	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
 )
@@ -44,6 +45,17 @@ func (a *app) printPlan(result run.Result, checkout string) error {
 		{"terminal", yesNo(plan.TTY)},
 		{"cache", yesNo(plan.Cache)},
 		{"env", cmp.Or(strings.Join(plan.Env, " "), "none")},
+	}
+	if len(plan.AllowHosts) > 0 {
+		rows = append(rows, []string{"allowed", strings.Join(plan.AllowHosts, " ")})
+	}
+	if agent := plan.Agent; agent != nil {
+		rows = append(rows,
+			[]string{"model", fmt.Sprintf("%s, at %s, by %s", cmp.Or(agent.Model, "Claude Code's default"), agent.Endpoint, agent.AuthMethod)},
+			[]string{"budget", unlessZero(agent.Budget, budget.Dollars(agent.Budget))})
+	}
+	if plan.Branch != "" {
+		rows = append(rows, []string{"branch", plan.Branch})
 	}
 	for _, m := range plan.Mounts {
 		mode := "ro"

@@ -8,8 +8,13 @@ cd "$(dirname "$0")/.."
 if [ -z "${PARALLEL_CC_TEST_ENGINE:-}" ]; then
 	need gcc:gcc git-lfs:git-lfs podman:podman newuidmap:uidmap catatonit:catatonit docker-registry:docker-registry sshd:openssh-server runsc:runsc
 	[ -e /usr/include/stdlib.h ] || install_packages libc6-dev # for the race detector
+	need curl:curl ssh:openssh-client npm:npm
+	[ -d /usr/lib/python3/dist-packages/pip ] || install_packages python3-pip
 	exec scripts/with-engine.sh scripts/test.sh "$@"
 fi
+
+docker image inspect parallel-cc-test:agent >/dev/null 2>&1 ||
+	PATH=$(scripts/claude.sh):$PATH scripts/make-image.sh parallel-cc-test:agent bash git claude
 
 # Readable by the other users that tests run as.
 work=$(mktemp -d /var/tmp/parallel-cc-test.XXXXXX)

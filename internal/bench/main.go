@@ -41,7 +41,7 @@ type benchmark struct {
 func benchmarks() []benchmark {
 	return []benchmark{
 		{"start", startUp}, {"stdout", stdoutRate}, {"stdin", stdinRate}, {"kill", afterKill},
-		{"git", gitOverhead}, {"copy", copyRate},
+		{"git", gitOverhead}, {"copy", copyRate}, {"broker", brokerDelay}, {"proxy", proxyRate},
 	}
 }
 
@@ -55,6 +55,9 @@ func main() {
 func run(args []string) error {
 	if len(args) == 0 {
 		return errors.New("usage: bench PROGRAM [CASE...]")
+	}
+	if args[0] == clientRole {
+		return runClient(args[1:])
 	}
 	r, err := newRig(args[0])
 	if err != nil {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"parallel-cc/internal/egress/allow"
+	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/provider"
 )
 
@@ -16,6 +18,7 @@ type Config struct {
 	LogLevel LogLevel
 	Docker   Docker
 	Sandbox  Sandbox
+	Agent    Agent
 	Budget   Budget
 	// UploadIgnorePatterns are left out of a copy of the checkout.
 	UploadIgnorePatterns []string
@@ -36,13 +39,16 @@ type Docker struct {
 // Sandbox is the section sandbox, which holds for every provider.
 type Sandbox struct {
 	// Timeout is zero for none.
-	Timeout   time.Duration
-	User      string
-	Workdir   string
-	TTY       TTY
-	ReadOnly  bool
-	NoCache   bool
-	Workspace WorkspaceMode
+	Timeout time.Duration
+	// TimeoutSet tells a choice of none from no choice.
+	TimeoutSet bool
+	AllowHosts allow.List
+	User       string
+	Workdir    string
+	TTY        TTY
+	ReadOnly   bool
+	NoCache    bool
+	Workspace  WorkspaceMode
 	// Hide and Show are in the syntax of .gitignore.
 	Hide, Show []string
 	// GitUser and GitEmail are empty to take them from git.
@@ -53,12 +59,32 @@ type Sandbox struct {
 	Labels []provider.Label
 }
 
+// Agent is the section agent.
+type Agent struct {
+	Model      string
+	AuthMethod AuthMethod
+	// Args go to Claude Code after ours.
+	Args             []string
+	AllowServerTools bool
+}
+
+// AuthMethod says which of the user's credentials the broker uses.
+type AuthMethod string
+
+// The values of --auth-method.
+const (
+	AuthAPIKey AuthMethod = "api-key"
+	AuthOAuth  AuthMethod = "oauth"
+)
+
 // Budget is the section budget, in US dollars. Zero is no limit.
 type Budget struct {
 	MonthlyLimit      float64
 	PerSessionDefault float64
 	E2BHourlyRate     float64
 	WarningThresholds []float64
+	// Prices override the built-in ones.
+	Prices []budget.Price
 }
 
 // LogLevel is how much parallel-cc says of its own.

@@ -149,6 +149,7 @@ func TestVersion1OpensHoweverItWasSaved(t *testing.T) {
 	want.Provider, want.Docker.Image, want.Docker.Network = "docker", "node:lts", "bridge"
 	want.Docker.Limits.Memory = provider.Limit[int64]{Value: 8 << 30, Required: true}
 	want.Docker.Limits.CPUs = provider.Limit[float64]{Value: 1.5, Required: true}
+	want.Sandbox.TimeoutSet = true
 	want.Sandbox.Timeout, want.Sandbox.ReadOnly = 90*time.Second, true
 	want.Sandbox.Env = []Variable{{Name: "Café", Value: "crème"}, {Name: "NPM_TOKEN", FromHost: true}}
 	for _, content := range append(savedAs(t, clean), otherCase) {

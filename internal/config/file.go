@@ -186,6 +186,12 @@ func (s setting) textsOf(n *Node) (texts []string, ok bool) {
 		switch {
 		case n.shape == object && c.shape == null:
 			texts = append(texts, c.name)
+		case s.records && n.shape == object && c.shape == object:
+			var fields []string
+			for _, field := range c.children {
+				fields = append(fields, field.name+":"+field.text)
+			}
+			texts = append(texts, c.name+"="+strings.Join(fields, ","))
 		case !c.isScalar():
 			return nil, false
 		case n.shape == object:

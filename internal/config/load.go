@@ -145,6 +145,11 @@ func isSet(name string) bool { return strings.TrimSpace(os.Getenv(name)) != "" }
 
 // gather returns the items of a list from every layer.
 func (s setting) gather(values []value, flags *pflag.FlagSet) ([]value, error) {
+	for _, name := range s.variables {
+		if isSet(name) {
+			values = append(values, value{os.Getenv(name), Origin{Environment, name}})
+		}
+	}
 	if s.flag == "env" {
 		for _, path := range flagItems(flags, envFileFlag) {
 			variables, err := readEnvFile(HostPath(path))

@@ -3,8 +3,9 @@ package config
 import (
 	"slices"
 	"strings"
-	"time"
 
+	"parallel-cc/internal/egress/allow"
+	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/provider"
 )
 
@@ -37,6 +38,8 @@ type setting struct {
 	fallback string
 	// variables are in falling order of precedence.
 	variables []string
+	// records lets an item of a list be an object in a file, read as NAME=KEY:VALUE,KEY:VALUE.
+	records bool
 	// partner is a variable without which these do not count.
 	partner string
 
@@ -79,7 +82,7 @@ func choice[T ~string](v value) (T, error) { return T(strings.ToLower(v.text)), 
 
 // settings returns the table. providers names the back ends.
 func settings(providers []string) []setting {
-	return slices.Concat(generalSettings(providers), dockerSettings(), sandboxSettings(), workspaceSettings(), budgetSettings())
+	return slices.Concat(generalSettings(providers), dockerSettings(), sandboxSettings(), workspaceSettings(), agentSettings(), budgetSettings())
 }
 
 func generalSettings(providers []string) []setting {
@@ -140,7 +143,19 @@ func sandboxSettings() []setting {
 	return []setting{{
 		key: "sandbox.timeout", variables: []string{"PARALLEL_CC_SANDBOX_TIMEOUT"},
 		flag: "timeout", usage: "end the command after a `duration` such as 90s or 2h; a bare number is minutes",
-		apply: into(parseTimeout, func(c *Config) *time.Duration { return &c.Sandbox.Timeout }),
+		apply: func(c *Config, v value) (err error) {
+			c.Sandbox.Timeout, err = parseTimeout(v)
+			c.Sandbox.TimeoutSet = true
+			return err
+		},
+	}, {
+		key: "sandbox.allowHosts", kind: list, variables: []string{"PARALLEL_CC_ALLOW_HOSTS"}, widens: always,
+		flag: "allow-host", usage: "let the sandbox reach `HOST[:PORT]`, *.HOST, or one of " + strings.Join(allow.Presets(), " "),
+		apply: func(c *Config, v value) error {
+			rules, err := allow.Parse(v.text)
+			c.Sandbox.AllowHosts = append(c.Sandbox.AllowHosts, rules...)
+			return err
+		},
 	}, {
 		key: "sandbox.env", kind: list, flag: "env", short: "e", usage: "set a variable, or pass ours on: `NAME[=VALUE]`",
 		widens: func(text string) bool { return !strings.Contains(text, "=") },
@@ -200,13 +215,33 @@ func workspaceSettings() []setting {
 
 func isNegated(text string) bool { return strings.HasPrefix(text, "!") }
 
-// budgetSettings are those of the TypeScript parallel-cc, whose file we share.
+func agentSettings() []setting {
+	return []setting{{
+		key: "agent.model", variables: []string{"PARALLEL_CC_MODEL"},
+		flag: "model", usage: "model for the agent, by `name`, such as sonnet",
+		apply: into(parseWord, func(c *Config) *string { return &c.Agent.Model }),
+	}, {
+		key: "agent.authMethod", fallback: "api-key", choices: []string{"api-key", "oauth"}, widens: always,
+		flag: "auth-method", usage: "`how` the agent's requests are paid for",
+		apply: into(choice[AuthMethod], func(c *Config) *AuthMethod { return &c.Agent.AuthMethod }),
+	}, {
+		key: "agent.args", kind: list, flag: "agent-arg", usage: "further `argument` for Claude Code, with --prompt",
+		apply: onto(func(v value) (string, error) { return v.text, nil }, func(c *Config) *[]string { return &c.Agent.Args }),
+	}, {
+		key: "agent.allowServerTools", kind: boolean, fallback: "false", widens: unless("false"),
+		flag: "allow-server-tools", usage: "let the agent use web search and other tools that reach hosts from the API's side",
+		apply: into(parseBool, func(c *Config) *bool { return &c.Agent.AllowServerTools }),
+	}}
+}
+
+// budgetSettings, but for the prices, are those of the TypeScript parallel-cc, whose file we share.
 func budgetSettings() []setting {
 	return []setting{{
 		key: "budget.monthlyLimit", kind: number, widens: always,
 		apply: into(parseDollars, func(c *Config) *float64 { return &c.Budget.MonthlyLimit }),
 	}, {
 		key: "budget.perSessionDefault", kind: number, widens: always,
+		flag: "budget", usage: "end the run once the agent has spent this many `USD`; 0 is no limit",
 		apply: into(parseDollars, func(c *Config) *float64 { return &c.Budget.PerSessionDefault }),
 	}, {
 		key: "budget.warningThresholds", kind: numbers, fallback: "0.5,0.8", widens: always,
@@ -214,5 +249,8 @@ func budgetSettings() []setting {
 	}, {
 		key: "budget.e2bHourlyRate", kind: number, fallback: "0.1", widens: always,
 		apply: into(parseDollars, func(c *Config) *float64 { return &c.Budget.E2BHourlyRate }),
+	}, {
+		key: "budget.prices", kind: list, records: true, widens: always,
+		apply: onto(func(v value) (budget.Price, error) { return budget.ParsePrice(v.text) }, func(c *Config) *[]budget.Price { return &c.Budget.Prices }),
 	}}
 }

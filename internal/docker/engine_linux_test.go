@@ -80,7 +80,7 @@ func TestOnlyAnUnconfiguredEngineIsPassedOver(t *testing.T) {
 // faulty puts faults on the first requests for route, and counts them all.
 func faulty(t *testing.T, route string, faults ...testrig.Fault) (*Provider, *testrig.Buffer, *atomic.Int32) {
 	var seen atomic.Int32
-	p, log := newProvider(t, testrig.Proxy(t, testrig.Host(t), func(request string) testrig.Fault {
+	p, log := newProvider(t, testrig.FaultyProxy(t, testrig.Host(t), func(request string) testrig.Fault {
 		if strings.Contains(request, route) {
 			if n := int(seen.Add(1)); n <= len(faults) {
 				return faults[n-1]

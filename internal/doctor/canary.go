@@ -1,8 +1,6 @@
 package doctor
 
 import (
-	"archive/tar"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -32,6 +30,8 @@ type evidence struct {
 	// file was written inside, and mine by us, as the host sees them. Both are
 	// nil if the engine cannot see our files.
 	file, mine os.FileInfo
+	// access is how the proxy, the broker and the agent did.
+	access []provider.Check
 }
 
 // canary starts a real sandbox, with a state directory and a checkout of its
@@ -59,7 +59,7 @@ func (d Doctor) canary(ctx context.Context, name string, report provider.Report)
 	if err != nil {
 		return []provider.Check{provider.Failed("canary", err)}
 	}
-	return found.checks(d.Config.Spec())
+	return append(found.checks(d.Config.Spec()), found.access...)
 }
 
 func (d Doctor) gatherEvidence(ctx context.Context, name string, adjust func(*provider.Spec)) (found evidence, err error) {
@@ -122,13 +122,8 @@ func observe(ctx context.Context, p provider.Provider, spec provider.Spec) (evid
 	if err != nil {
 		return evidence{}, err
 	}
-	var archive bytes.Buffer
-	files := tar.NewWriter(&archive)
-	if err := errors.Join(files.WriteHeader(&tar.Header{Name: canaryFile, Mode: 0o600, ModTime: time.Now()}), files.Close()); err != nil {
-		return evidence{}, err
-	}
-	if err := box.Upload(ctx, provider.WorkspaceDir, &archive); err != nil {
+	if err := box.Put(ctx, provider.WorkspaceDir, sandbox.File{Name: canaryFile}); err != nil {
 		return evidence{}, hint.With(fmt.Errorf("a sandbox cannot write to its checkout: %w", err), ownershipRemedy)
 	}
-	return evidence{applied: instance.Applied, inside: answer.Confinement}, nil
+	return evidence{applied: instance.Applied, inside: answer.Confinement, access: append(tryEgress(ctx, box), tryAgent(ctx, box))}, nil
 }

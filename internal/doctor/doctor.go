@@ -60,6 +60,7 @@ func (d Doctor) Diagnose(ctx context.Context) Diagnosis {
 		}
 	}
 	add(SystemSection, d.configCheck(), stateCheck(d.Store), gitCheck(ctx))
+	add(SystemSection, d.accessChecks(ctx)...)
 
 	registry := d.Providers(d.Store)
 	defer registry.Close()

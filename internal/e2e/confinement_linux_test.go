@@ -122,7 +122,7 @@ func TestMountsInHomeLeaveItTheUsers(t *testing.T) {
 
 func TestHomeAsCheckoutHidesOurOwn(t *testing.T) {
 	f := newFixture(t)
-	socket := strings.TrimPrefix(Proxy(t, f.host, func(string) Fault { return Pass }), "unix://")
+	socket := strings.TrimPrefix(FaultyProxy(t, f.host, func(string) Fault { return Pass }), "unix://")
 	Must(t, os.Link(socket, f.home+"/engine.sock"))
 	f.setenv("DOCKER_HOST=unix://" + f.home + "/engine.sock")
 	f.dir = f.home

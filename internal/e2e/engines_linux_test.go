@@ -150,7 +150,7 @@ func TestDefaultImageIsBuiltAndNeverPulled(t *testing.T) {
 	f := newFixture(t)
 	engine := StartDocker(t)
 	f.use(engine)
-	f.setenv("PARALLEL_CC_DOCKER_IMAGE=", "DOCKER_HOST="+Proxy(t, engine.Host, func(request string) Fault {
+	f.setenv("PARALLEL_CC_DOCKER_IMAGE=", "DOCKER_HOST="+FaultyProxy(t, engine.Host, func(request string) Fault {
 		if strings.Contains(request, "/images/create") {
 			t.Errorf("a pull: %s", request)
 		}

@@ -87,7 +87,7 @@ func TestSignalAtAnyMoment(t *testing.T) {
 			random := rand.New(rand.NewPCG(1, uint64(sig)))
 			for _, step := range []string{"/_ping", "/info", "/create", "/create", "/attach", "/start", "/start", "/start", "/wait"} {
 				reached := make(chan struct{}, 8)
-				f.setenv("DOCKER_HOST=" + Proxy(t, f.host, func(request string) Fault {
+				f.setenv("DOCKER_HOST=" + FaultyProxy(t, f.host, func(request string) Fault {
 					if strings.Contains(request, step) {
 						reached <- struct{}{}
 					}
@@ -116,7 +116,7 @@ func TestContainerThatNeverStartedIsSwept(t *testing.T) {
 	f.inside("true")
 	created := make(chan struct{})
 	stuck := f.sandbox("true")
-	stuck.Env = append(stuck.Env, "DOCKER_HOST="+Proxy(t, f.host, func(request string) Fault {
+	stuck.Env = append(stuck.Env, "DOCKER_HOST="+FaultyProxy(t, f.host, func(request string) Fault {
 		if strings.Contains(request, "/attach") {
 			close(created)
 			return Stall

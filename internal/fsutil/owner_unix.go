@@ -5,6 +5,8 @@ package fsutil
 import (
 	"io/fs"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // SameOwner reports whether one user owns both files.
@@ -12,4 +14,13 @@ func SameOwner(a, b fs.FileInfo) bool {
 	statA, okA := a.Sys().(*syscall.Stat_t)
 	statB, okB := b.Sys().(*syscall.Stat_t)
 	return okA && okB && statA.Uid == statB.Uid
+}
+
+// Changed is when a file last changed, in a way that its writer cannot forge.
+func Changed(path string, info fs.FileInfo) int64 {
+	var stat unix.Stat_t
+	if unix.Lstat(path, &stat) != nil {
+		return info.ModTime().UnixNano()
+	}
+	return stat.Ctim.Nano()
 }

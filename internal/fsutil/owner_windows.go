@@ -4,3 +4,6 @@ import "io/fs"
 
 // SameOwner is true: on Windows, file sharing writes every file as the user.
 func SameOwner(_, _ fs.FileInfo) bool { return true }
+
+// Changed is when a file was last written.
+func Changed(_ string, info fs.FileInfo) int64 { return info.ModTime().UnixNano() }

@@ -26,6 +26,8 @@ const initSpareThreads = 4
 type server struct {
 	self   string // path of this program
 	reaper *reaper
+	// listeners maps a tunnel.Socket to its net.Listener.
+	listeners sync.Map
 }
 
 // runInit ends with the tunnel that first opens, or never if that is nil.
@@ -135,6 +137,12 @@ func (s *server) answer(call *tunnel.Call) {
 		done.Sent[0], err = fetch(call.Pipes[0], string(request.Fetch.Path))
 	case request.Examine != nil:
 		done.Sent[0], err = examine(call.Pipes[0], *request.Examine)
+	case request.Listen != nil:
+		err = s.listen(call)
+	case request.Accept != nil:
+		if err = s.accept(call); err == nil {
+			return // the call has become a connection, which has no last event
+		}
 	default:
 		err = errors.New("the guest does not know this request")
 	}

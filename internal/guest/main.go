@@ -7,6 +7,8 @@
 //	guest init SOCKET keep       supervise, and outlive every tunnel
 //	guest relay SOCKET           connect stdio to init, as a further tunnel
 //	guest lfs STORE clean|smudge stand in for git-lfs as git's filter
+//	guest connect HOST PORT      connect stdio to a host, through the sandbox's proxy
+//	guest dial ADDRESS:PORT      connect stdio to a port of the sandbox itself
 //
 // init runs each command under a copy of this program, the keeper.
 package main
@@ -37,8 +39,12 @@ func dispatch(args []string) error {
 		return runRelay(args[1])
 	case len(args) == 3 && args[0] == "lfs":
 		return runLFS(args[1], args[2])
+	case len(args) == 3 && args[0] == "connect":
+		return runConnect(args[1], args[2])
+	case len(args) == 2 && args[0] == "dial":
+		return runDial(args[1])
 	case len(args) == 1 && args[0] == keeperRole:
 		return runKeeper()
 	}
-	return errors.New("usage: guest init SOCKET [keep | via PATH] | guest relay SOCKET")
+	return errors.New("usage: guest init SOCKET [keep | via PATH] | guest relay SOCKET | guest connect HOST PORT")
 }

@@ -19,7 +19,9 @@ func (r *run) environment() []string {
 		return !describesTerminalOrLocale(name)
 	})
 	for _, variable := range r.Config.Sandbox.Env {
-		if entry, ok := variable.Resolve(); ok {
+		if r.brokered(variable.Name) {
+			r.Log.Warnf("%s is not passed in: the agent gets a placeholder, and your credential stays on this machine", variable.Name)
+		} else if entry, ok := variable.Resolve(); ok {
 			env = append(env, entry)
 		} else {
 			r.Log.Debugf("a variable that was named is not set here, and is left out")

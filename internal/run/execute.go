@@ -30,10 +30,11 @@ var errForced = errors.New("forced")
 // supervisor stands between one command and the user's shell.
 type supervisor struct {
 	*run
-	process *sandbox.Process
-	keys    *keys // nil unless stdin is a terminal
-	force   context.CancelCauseFunc
-	size    tunnel.Size
+	process   *sandbox.Process
+	keys      *keys      // nil unless stdin is a terminal
+	narration *narration // nil unless there is a prompt
+	force     context.CancelCauseFunc
+	size      tunnel.Size
 	// screen is set if the output is a terminal, which cannot be asked after a hang-up.
 	screen map[*os.File]bool
 
@@ -42,6 +43,7 @@ type supervisor struct {
 	overdue       bool
 	lostOutput    tunnel.Signal // what the loss of an output amounts to
 	outputErr     error
+	haltedBy      error // the budget
 }
 
 func (r *run) execute(ctx context.Context, signals *signals) (Outcome, error) {
@@ -74,14 +76,25 @@ func (r *run) execute(ctx context.Context, signals *signals) (Outcome, error) {
 			s.askToEnd(tunnel.SIGINT)
 		case failure := <-failed:
 			s.loseOutput(failure)
+		case reason := <-r.halted():
+			s.halt(reason)
 		case <-deadline:
 			deadline = s.checkDeadline()
 		case <-s.process.Done():
 			if len(failed) > 0 {
 				s.loseOutput(<-failed)
 			}
-			return s.conclude(time.Since(started))
+			return s.end(time.Since(started))
 		}
+	}
+}
+
+// halt ends a command that may spend no more.
+func (s *supervisor) halt(reason error) {
+	if s.haltedBy == nil {
+		s.haltedBy = reason
+		s.process.Signal(tunnel.SIGTERM)
+		s.forceAfter(sandbox.Grace)
 	}
 }
 
@@ -101,6 +114,9 @@ func (s *supervisor) command(failed chan<- outputError) sandbox.Command {
 		command.Stdin = s.keys
 	} else if !s.NoStdin {
 		command.Stdin = input{s.Streams.In, s.Log}
+	}
+	if s.Prompt != "" {
+		s.narrate(&command, failed)
 	}
 	if s.plan.TTY {
 		s.size = s.screenSize()

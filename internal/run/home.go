@@ -87,7 +87,7 @@ func (h *homecoming) land(ctx context.Context, review, force bool) error {
 
 // settle tells the user what became of the work, and keeps the session if any
 // is left. The error it returns says how to get at that.
-func (h *homecoming) settle(err error) (left bool, _ error) {
+func (h *homecoming) settle(ctx context.Context, err error) (left bool, _ error) {
 	id := h.session.ID.Short()
 	for _, warning := range h.result.Warnings {
 		h.Log.Alertf("%s", warning)
@@ -101,7 +101,7 @@ func (h *homecoming) settle(err error) (left bool, _ error) {
 		}
 	}
 	if err == nil && !h.result.Pending {
-		return false, h.work.Forget()
+		return false, h.work.Forget(ctx)
 	}
 	next := fmt.Sprintf("`parallel-cc sandbox diff %s` shows it, `parallel-cc sandbox apply %[1]s` applies it, and `parallel-cc sandbox discard %[1]s` drops it", id)
 	if err == nil {
@@ -119,6 +119,14 @@ func (h *homecoming) settle(err error) (left bool, _ error) {
 	return true, err
 }
 
+// remove deletes the session, whatever became of its work.
+func (h *homecoming) remove(ctx context.Context) error {
+	if h.work != nil {
+		_ = h.work.Forget(ctx) // for its pins; its record goes with the session
+	}
+	return h.session.Remove()
+}
+
 // recover finishes a dead owner's job, and removes the session if no work is left.
 func (h *homecoming) recover(ctx context.Context, review, force bool) (left bool, err error) {
 	needed := h.work.NeedsSandbox()
@@ -130,7 +138,7 @@ func (h *homecoming) recover(ctx context.Context, review, force bool) (left bool
 	if err == nil {
 		err = h.land(ctx, review, force)
 	}
-	if left, err = h.settle(err); left || removal != nil {
+	if left, err = h.settle(ctx, err); left || removal != nil {
 		return left, errors.Join(err, removal)
 	}
 	return false, h.session.Remove()

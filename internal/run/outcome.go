@@ -11,6 +11,8 @@ import (
 
 	"github.com/docker/go-units"
 
+	"parallel-cc/internal/agent"
+	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
@@ -30,16 +32,39 @@ var errTimedOut = errors.New("timed out")
 
 // Outcome is how a command ended.
 type Outcome struct {
-	ExitCode  int
-	Duration  time.Duration
-	Signal    tunnel.Signal // that killed it, if one did
-	TimedOut  bool
-	OOMKilled bool
+	ExitCode int
+	Duration time.Duration
+	Signal   tunnel.Signal // that killed it, if one did
+	// Received is the last signal that asked us to end, if one did.
+	Received tunnel.Signal
+	TimedOut bool
+	// OverBudget means that we ended it for what it had spent.
+	OverBudget bool
+	// Conclusion is what an agent with a prompt said at its end, if it got there.
+	Conclusion *agent.Conclusion
+	OOMKilled  bool
 	// Problem explains an ExitCode that is our doing, and may carry a hint.
 	Problem error
 	// Interrupted is set if the user's Ctrl-C killed it. InRawMode is set if it
 	// failed after a Ctrl-C that reached no other process of the job.
 	Interrupted, InRawMode bool
+}
+
+// end puts the budget's and the agent's word over the command's own.
+func (s *supervisor) end(duration time.Duration) (Outcome, error) {
+	o, err := s.conclude(duration)
+	if s.haltedBy == nil && len(s.halted()) > 0 {
+		s.haltedBy = <-s.halted()
+	}
+	if o.Received = s.received; s.haltedBy != nil && o.Received == 0 {
+		_, o.OverBudget = errors.AsType[*budget.ExceededError](s.haltedBy)
+		o.ExitCode, o.Signal, o.Problem = ExitFailure, 0, s.haltedBy
+	}
+	if s.narration != nil {
+		_, abandoned := s.process.Wait()
+		o = s.narration.judge(o, abandoned == nil)
+	}
+	return o, err
 }
 
 func (s *supervisor) conclude(duration time.Duration) (Outcome, error) {
@@ -86,6 +111,9 @@ func (s *supervisor) explainFailure(o Outcome, failure *tunnel.Failure) (Outcome
 func (s *supervisor) notFoundRemedy(failure *tunnel.Failure) string {
 	if strings.Contains(failure.Message, `\r"`) {
 		return "the script has Windows line ends; convert them"
+	}
+	if len(s.Args) > 0 && s.Args[0] == agent.Program {
+		return "the image " + s.plan.Image + " lacks Claude Code; " + agent.MissingRemedy
 	}
 	if len(s.Args) > 0 && filepath.IsAbs(s.Args[0]) {
 		program, _ := fsutil.Resolve(s.Args[0])

@@ -83,5 +83,5 @@ func (p *Pending) Discard(ctx context.Context) error {
 			return err
 		}
 	}
-	return p.session.Remove()
+	return p.remove(ctx)
 }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"os"
 	"path"
 	"slices"
@@ -15,30 +16,62 @@ import (
 
 // Plan is a run with every choice made, as --dry-run shows it. A limit of zero is none.
 type Plan struct {
-	Provider  string               `json:"provider"`
-	Image     string               `json:"image"`
-	Command   []string             `json:"command"`
-	Workspace config.WorkspaceMode `json:"workspace"`
-	Workdir   string               `json:"workdir"`
-	User      string               `json:"user"`
-	Network   string               `json:"network"`
-	Memory    int64                `json:"memory"`
-	CPUs      float64              `json:"cpus"`
-	Pids      int64                `json:"pids"`
-	Timeout   int64                `json:"timeout"` // milliseconds
-	Runtime   string               `json:"runtime,omitempty"`
-	ReadOnly  bool                 `json:"readOnly"`
-	TTY       bool                 `json:"tty"`
-	Cache     bool                 `json:"cache"`
-	Mounts    []provider.Mount     `json:"mounts"`
-	Labels    []provider.Label     `json:"labels,omitempty"`
+	Provider   string               `json:"provider"`
+	Image      string               `json:"image"`
+	Command    []string             `json:"command"`
+	Workspace  config.WorkspaceMode `json:"workspace"`
+	Workdir    string               `json:"workdir"`
+	User       string               `json:"user"`
+	Network    string               `json:"network"`
+	Memory     int64                `json:"memory"`
+	CPUs       float64              `json:"cpus"`
+	Pids       int64                `json:"pids"`
+	Timeout    int64                `json:"timeout"` // milliseconds
+	Runtime    string               `json:"runtime,omitempty"`
+	ReadOnly   bool                 `json:"readOnly"`
+	TTY        bool                 `json:"tty"`
+	Cache      bool                 `json:"cache"`
+	Mounts     []provider.Mount     `json:"mounts"`
+	Labels     []provider.Label     `json:"labels,omitempty"`
+	AllowHosts []string             `json:"allowHosts,omitempty"`
+	// Agent is set if the command may use the model.
+	Agent  *AgentPlan `json:"agent,omitempty"`
+	Branch string     `json:"branch,omitempty"`
 	// Env holds names only, since values may be secret.
 	Env []string `json:"env"`
 
 	env, defaultEnv []string
 }
 
-func (r *run) makePlan() (Plan, error) {
+// AgentPlan says how the model is reached. A budget of zero is none.
+type AgentPlan struct {
+	AuthMethod config.AuthMethod `json:"authMethod"`
+	Endpoint   string            `json:"endpoint"`
+	Model      string            `json:"model,omitempty"`
+	Budget     float64           `json:"budget"`
+}
+
+// makePlan refuses what it can before anything is created.
+func (r *run) makePlan(ctx context.Context) (err error) {
+	if r.plan, err = r.planCommand(); err == nil {
+		err = r.planDelivery()
+	}
+	if err == nil {
+		err = r.planAccess(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	for _, rule := range r.access.Hosts {
+		r.plan.AllowHosts = append(r.plan.AllowHosts, rule.String())
+	}
+	if model := r.access.Model; model != nil {
+		r.plan.Agent = &AgentPlan{r.Config.Agent.AuthMethod, model.Upstream.Host, r.Config.Agent.Model, r.Config.Budget.PerSessionDefault}
+	}
+	return nil
+}
+
+func (r *run) planCommand() (Plan, error) {
 	settings := r.Config.Sandbox
 	plan := Plan{
 		Provider: r.Provider.Name(), Image: r.Config.Docker.Image, Network: r.Config.Docker.Network, Runtime: r.Config.Docker.Runtime,
@@ -78,7 +111,7 @@ func (r *run) stdout() *os.File {
 
 func (r *run) wantsTerminal() bool {
 	if mode := r.Config.Sandbox.TTY; mode != config.TTYAuto {
-		return mode == config.TTYAlways
+		return mode == config.TTYAlways && r.Prompt == ""
 	}
 	interactive := !r.NoStdin && terminal.IsTerminal(r.Streams.In) && terminal.IsTerminal(r.Streams.Out) && terminal.IsTerminal(r.stdout())
 	// The jobs of make -j share one terminal, and cannot each make it raw.

@@ -8,6 +8,11 @@ import (
 	"time"
 
 	"parallel-cc/internal/config"
+	"parallel-cc/internal/egress"
+	"parallel-cc/internal/egress/budget"
+	"parallel-cc/internal/egress/proxy"
+	"parallel-cc/internal/egress/sshagent"
+	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
@@ -40,9 +45,18 @@ type Log interface {
 type Request struct {
 	Config   config.Config
 	Checkout workspace.Checkout
-	// Args is the program and its arguments. Empty means a shell.
-	Args    []string
-	NoStdin bool
+	// Args is the program and its arguments. Empty means a shell. With a Prompt,
+	// they are further arguments of Claude Code, or of Program in its place.
+	Args            []string
+	Prompt, Program string
+	// Agent gives the command access to the model. A Prompt implies it.
+	Agent bool
+	NPM   *egress.NPM
+	// SSHKey was read from SSHKeyFile.
+	SSHKey     *sshagent.Key
+	SSHKeyFile string
+	Delivery   Delivery
+	NoStdin    bool
 	// NoApply works on a copy, and leaves its results for review.
 	NoApply bool
 	// DryRun starts the sandbox, and runs nothing in it.
@@ -58,7 +72,12 @@ type Result struct {
 	Sandbox string
 	Plan    Plan
 	Outcome
-	Work workspace.Result
+	Work      workspace.Result
+	Delivered Delivered
+	// Traffic is nil without a proxy, and Spend and Review without an agent.
+	Traffic *proxy.Traffic
+	Spend   *budget.Spend
+	Review  *workspace.Review
 }
 
 // run is the state of one run in progress.
@@ -70,13 +89,18 @@ type run struct {
 	instance provider.Instance
 	box      *sandbox.Sandbox
 	swept    chan struct{}
+	access   egress.Options
+	gateway  *egress.Gateway
+	branch   *branch
+	pull     pullRequest
 }
 
 // Run handles this process's signals until it returns. However it ends, the
 // sandbox is gone or left to the next sweep.
 func (r Runner) Run(ctx context.Context, request Request) (result Result, err error) {
+	request.adoptPrompt()
 	current := &run{homecoming: homecoming{Runner: r}, Request: request}
-	if current.plan, err = current.makePlan(); err != nil {
+	if err = current.makePlan(ctx); err != nil {
 		return result, err
 	}
 	signals := listen()
@@ -90,8 +114,19 @@ func (r Runner) Run(ctx context.Context, request Request) (result Result, err er
 	if err == nil && !request.DryRun {
 		result.Outcome, err = current.execute(ctx, signals)
 	}
-	err = errors.Join(err, current.finish(context.WithoutCancel(ctx), signals))
+	succeeded := err == nil && result.ExitCode == 0 && !request.DryRun
+	current.closeAccess(&result, succeeded)
+	err = errors.Join(err, current.finish(context.WithoutCancel(ctx), signals, &result, succeeded))
 	result.Work = current.result
+	if d := &result.Delivered; succeeded && err == nil && current.Delivery.GitLive && d.Branch != "" && d.Err == nil {
+		err = signals.interrupt(ctx, 0, func(ctx context.Context) error {
+			d.PullRequest, d.Err = current.publish(ctx, result.Duration)
+			return nil
+		})
+		if err != nil && d.Err != nil {
+			r.Log.Alertf("%v; %s", d.Err, hint.Of(d.Err))
+		}
+	}
 	return result, err
 }
 
@@ -118,11 +153,12 @@ func (r *run) sweepInBackground(ctx context.Context) {
 
 // finish brings the work home and removes the sandbox. Only the first can fail
 // the run: a sandbox that stays is left to a sweep, with a warning.
-func (r *run) finish(ctx context.Context, signals *signals) (err error) {
+func (r *run) finish(ctx context.Context, signals *signals, result *Result, succeeded bool) (err error) {
 	var removal error
 	// A further Ctrl-C is more likely impatience than a wish to leave a mess.
 	_ = signals.interrupt(ctx, 3*time.Second, func(ctx context.Context) error {
 		if r.work != nil {
+			r.commit(ctx, result, succeeded)
 			err = r.collect(ctx, r.box)
 		}
 		r.Log.Debugf("the command has ended, and its files are here")
@@ -130,6 +166,9 @@ func (r *run) finish(ctx context.Context, signals *signals) (err error) {
 		// Before the private git directory is read, so that nothing still writes it.
 		removal = r.vacate(ctx)
 		if r.work != nil && err == nil {
+			if r.Agent {
+				result.Review = new(r.work.Review(ctx))
+			}
 			err = r.land(ctx, r.NoApply, false)
 		}
 		if r.swept != nil && removal == nil {
@@ -143,7 +182,7 @@ func (r *run) finish(ctx context.Context, signals *signals) (err error) {
 	})
 	left := false
 	if r.work != nil {
-		left, err = r.settle(err)
+		left, err = r.settle(ctx, err)
 	}
 	if left || removal != nil {
 		r.session.Release()

@@ -1,13 +1,11 @@
 package run
 
 import (
-	"archive/tar"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
-	"time"
 
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/fsutil"
@@ -28,6 +26,8 @@ func (r *run) approaches() ([]approach, error) {
 	case mode == config.WorkspaceBind && r.NoApply:
 		return nil, hint.New("--no-apply cannot hold back changes to a checkout that is mounted", "use --workspace copy")
 	case mode == config.WorkspaceBind:
+		return all[:1], nil
+	case !canCopy && mode == config.WorkspaceAuto && !r.NoApply:
 		return all[:1], nil
 	case !canCopy:
 		return nil, hint.New("the provider "+r.Provider.Name()+" cannot copy a checkout", "use --workspace bind")
@@ -55,6 +55,9 @@ func (r *run) start(ctx context.Context) (err error) {
 			break
 		}
 		r.Log.Debugf("trying another way: %v", err)
+		if r.Config.Docker.Pull == provider.PullAlways {
+			r.Config.Docker.Pull = provider.PullMissing // once is enough
+		}
 		r.disconnect()
 		if err := r.Provider.Destroy(ctx, r.session.ID); err != nil {
 			return err
@@ -64,13 +67,36 @@ func (r *run) start(ctx context.Context) (err error) {
 		return err
 	}
 	r.sweepInBackground(ctx)
-	if !r.DryRun {
+	if r.branch != nil { // which a sandbox of another user may have ruled out
+		_, err = committable(work)
+	}
+	if err == nil && !r.DryRun {
 		err = r.furnish(ctx, work)
 	}
+	r.announce(work)
+	if err != nil || r.DryRun {
+		return err
+	}
+	if r.branch != nil {
+		if err := r.enterBranch(ctx); err != nil {
+			r.branch = nil
+			return err
+		}
+	}
+	return r.openAccount()
+}
+
+func (r *run) announce(work *workspace.Workspace) {
 	for _, notice := range work.Notices {
 		r.Log.Warnf("%s", notice)
 	}
-	return err
+	tell := r.Log.Debugf
+	if r.Agent {
+		tell = r.Log.Infof
+	}
+	if secrets := work.Secrets(); len(secrets) > 0 {
+		tell("hidden from the sandbox as secrets: %s; --show lets one in", workspace.Summarize(secrets))
+	}
 }
 
 // try returns once the guest has answered.
@@ -84,7 +110,6 @@ func (r *run) try(ctx context.Context, how approach) (*workspace.Workspace, erro
 	if r.instance, err = r.Provider.Create(ctx, spec); err == nil {
 		r.Log.Status("")
 		r.Log.Debugf("created the sandbox %s, as user %s", spec.ID, r.instance.Applied.User)
-		r.Config.Docker.Pull = provider.PullNever // a further try has the image
 		r.box, err = sandbox.Connect(ctx, r.Provider, spec.ID)
 	}
 	if err == nil {
@@ -105,11 +130,14 @@ func (r *run) prepare(ctx context.Context, how approach) (work *workspace.Worksp
 	settings := r.Config.Sandbox
 	options := workspace.Options{
 		Copy: how.copied, NoApply: r.NoApply, Hide: settings.Hide, Show: settings.Show, Exclude: r.Config.UploadIgnorePatterns,
-		Mounts: settings.Mounts, GuestPath: provider.GuestPath,
+		Mounts: settings.Mounts, GuestPath: provider.GuestPath, HideSecrets: r.Agent, Watch: r.Agent, Credentials: r.credentialFiles(),
 	}
 	options.Identity.Name, options.Identity.Email = settings.GitUser, settings.GitEmail
 	if options.StateDir, err = fsutil.Resolve(r.Store.Dir); err == nil {
 		work, err = workspace.Open(ctx, r.Checkout, workspaceDir(r.session), options)
+	}
+	if err == nil {
+		err = r.planBranch(ctx, work)
 	}
 	if err == nil {
 		r.plan.Mounts, err = work.Mounts()
@@ -132,7 +160,11 @@ func (r *run) prepare(ctx context.Context, how approach) (work *workspace.Worksp
 
 // furnish gives the sandbox its files. From then on it may hold work.
 func (r *run) furnish(ctx context.Context, work *workspace.Workspace) error {
-	if err := r.furnishHome(ctx, work.UserConfig(ctx)); err != nil {
+	home, err := r.openGateway(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.furnishHome(ctx, append(home, sandbox.File{Name: ".config/git/config", Content: work.UserConfig(ctx)})); err != nil {
 		r.Log.Debugf("HOME is left as the mounts have made it: %v", err)
 	}
 	if work.Copy {
@@ -143,32 +175,23 @@ func (r *run) furnish(ctx context.Context, work *workspace.Workspace) error {
 	if err := work.Save(); err != nil {
 		return err
 	}
-	r.work = work
+	if r.work = work; r.Agent { // it may work for long enough to meet a `git gc`
+		err = work.Pin(ctx, string(r.session.ID))
+	}
 	r.Log.Debugf("the workspace is ready")
-	return nil
+	return err
 }
 
-func (r *run) furnishHome(ctx context.Context, gitConfig string) error {
+func (r *run) furnishHome(ctx context.Context, files []sandbox.File) error {
 	// Never into a directory of the user's own.
-	free := func(name string) bool {
-		return !slices.ContainsFunc(r.plan.Mounts, func(m provider.Mount) bool {
-			_, covered := fsutil.Below(m.Target, provider.HomeDir+"/"+name)
-			return covered
+	covered := func(file sandbox.File) bool {
+		return slices.ContainsFunc(r.plan.Mounts, func(m provider.Mount) bool {
+			_, below := fsutil.Below(m.Target, path.Join(provider.HomeDir, file.Name))
+			return below
 		})
 	}
-	var content bytes.Buffer
-	archive := tar.NewWriter(&content)
-	var errs []error
-	if name := ".cache"; !r.plan.Cache && free(name) {
-		errs = append(errs, archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name, Mode: 0o700, ModTime: time.Now()}))
+	if !r.plan.Cache {
+		files = append(files, sandbox.File{Name: ".cache/"})
 	}
-	if name := ".config/git/config"; free(name) {
-		errs = append(errs, archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(gitConfig)), ModTime: time.Now()}))
-		_, err := archive.Write([]byte(gitConfig))
-		errs = append(errs, err)
-	}
-	if err := errors.Join(append(errs, archive.Close())...); err != nil {
-		return err
-	}
-	return r.box.Upload(ctx, provider.HomeDir, &content)
+	return r.box.Put(ctx, provider.HomeDir, slices.DeleteFunc(files, covered)...)
 }

@@ -62,7 +62,7 @@ func (r Runner) sweep(ctx context.Context, recovering bool) ([]Leftover, error) 
 		case err != nil:
 			return err
 		case work == nil || (!work.Waiting && !work.HasWork()):
-			return dead.Remove()
+			return h.remove(ctx)
 		case recovering && !work.Waiting:
 			if stays, err := h.recoverKilled(ctx); !stays {
 				return err

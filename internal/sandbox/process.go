@@ -93,7 +93,7 @@ func (p *Process) observe(event tunnel.Event) error {
 	case event.IgnoredInterrupt:
 		notify(p.ignored)
 	case event.Exit == nil || !event.Exit.Valid() || !p.exit.CompareAndSwap(nil, event.Exit):
-		return errors.New("the sandbox sent an invalid event")
+		return errInvalidEvent
 	}
 	return nil
 }

@@ -16,6 +16,8 @@ import (
 // ErrLost means that the tunnel ended before the guest had finished answering.
 var ErrLost = errors.New("lost contact with the sandbox")
 
+var errInvalidEvent = errors.New("the sandbox sent an invalid event")
+
 // Dialer is the part of a back end that reaches a guest.
 type Dialer interface {
 	Dial(ctx context.Context, id provider.ID) (io.ReadWriteCloser, error)

@@ -1,9 +1,13 @@
 package sandbox
 
 import (
+	"archive/tar"
+	"bytes"
 	"context"
+	"errors"
 	"io"
 	"strings"
+	"time"
 
 	"parallel-cc/internal/tunnel"
 )
@@ -15,6 +19,43 @@ func (s *Sandbox) Upload(ctx context.Context, dir string, archive io.Reader) err
 		request: tunnel.Request{Upload: &tunnel.Transfer{Path: tunnel.Raw(dir)}},
 		input:   archive,
 	})
+}
+
+// File is a small file to put into a sandbox. A name that ends in a slash is a directory.
+type File struct{ Name, Content string }
+
+// Put is Upload for files that are in memory. Only the sandbox's user can read them.
+func (s *Sandbox) Put(ctx context.Context, dir string, files ...File) error {
+	var content bytes.Buffer
+	archive := tar.NewWriter(&content)
+	var errs []error
+	for _, file := range files {
+		header := &tar.Header{Name: file.Name, Mode: 0o600, Size: int64(len(file.Content)), ModTime: time.Now()}
+		if strings.HasSuffix(file.Name, "/") {
+			header.Typeflag, header.Mode = tar.TypeDir, 0o700
+		}
+		errs = append(errs, archive.WriteHeader(header))
+		_, err := io.WriteString(archive, file.Content)
+		errs = append(errs, err)
+	}
+	if err := errors.Join(append(errs, archive.Close())...); err != nil {
+		return err
+	}
+	return s.Upload(ctx, dir, &content)
+}
+
+// Get returns the content of a regular file of at most limit bytes. It is untrusted.
+func (s *Sandbox) Get(ctx context.Context, path string, limit int64) ([]byte, error) {
+	const framing = 8 << 10
+	var content bytes.Buffer
+	if err := s.Download(ctx, path, LimitWriter(&content, limit+framing)); err != nil {
+		return nil, err
+	}
+	archive := tar.NewReader(&content)
+	if _, err := archive.Next(); err != nil {
+		return nil, err
+	}
+	return io.ReadAll(io.LimitReader(archive, limit))
 }
 
 // Download streams a file or directory out as a tar archive, whose entries

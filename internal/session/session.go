@@ -111,6 +111,15 @@ func (s Store) Claim(id provider.ID) (*Session, error) {
 	return session, nil
 }
 
+// Alive reports whether a session's owner is.
+func (s Store) Alive(id provider.ID) bool {
+	dead, err := s.Claim(id)
+	if err == nil {
+		dead.Release()
+	}
+	return errors.Is(err, ErrBusy)
+}
+
 // Read returns a session's record. Of a missing or damaged one, only the ID is known.
 func (s Store) Read(id provider.ID) Record {
 	var record Record

@@ -89,5 +89,8 @@ func (s Store) ProviderDir(name string) string { return filepath.Join(s.Dir, "pr
 // GuestDir holds the guest programs.
 func (s Store) GuestDir() string { return filepath.Join(s.Dir, "guests") }
 
+// SpendDir holds the ledger of what agents have cost.
+func (s Store) SpendDir() string { return filepath.Join(s.Dir, "spend") }
+
 // LockFile is held while work comes home to the repository or checkout at dir.
 func (s Store) LockFile(dir string) string { return filepath.Join(s.Dir, "locks", digest(dir)) }

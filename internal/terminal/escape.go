@@ -33,7 +33,11 @@ func NewEscaper(out io.Writer) *Escaper { return &Escaper{out: out} }
 
 func (e *Escaper) Write(p []byte) (int, error) {
 	e.partial = append(e.partial, p...)
+	const maxLine = 1 << 20
 	whole := bytes.LastIndexByte(e.partial, '\n') + 1
+	if len(e.partial)-whole > maxLine {
+		whole = len(e.partial)
+	}
 	_, err := io.WriteString(e.out, Escape(string(e.partial[:whole])))
 	e.partial = e.partial[whole:]
 	return len(p), err

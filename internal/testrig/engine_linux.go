@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -109,6 +110,24 @@ func (e *Engine) In(namespace string, args ...string) *exec.Cmd {
 	return exec.Command(words[0], words[1:]...)
 }
 
+// InNetwork calls open in the engine's network namespace, where its sockets then stay.
+func (e *Engine) InNetwork(t testing.TB, open func() error) {
+	t.Helper()
+	namespace, err := os.Open("/proc/" + strconv.Itoa(e.pid) + "/ns/net")
+	Must(t, err)
+	defer namespace.Close()
+	done := make(chan error)
+	go func() {
+		runtime.LockOSThread() // for good, so that the thread ends with the goroutine
+		err := unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET)
+		if err == nil {
+			err = open()
+		}
+		done <- err
+	}()
+	Must(t, <-done)
+}
+
 // Serve runs a server on the engine's loopback until the test ends.
 func (e *Engine) Serve(t testing.TB, port int, args ...string) {
 	t.Helper()
@@ -136,23 +155,11 @@ func Listen(t testing.TB, serve func(net.Conn)) string {
 	socket := filepath.Join(TempDir(t), "docker.sock")
 	listener, err := net.Listen("unix", socket)
 	Must(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer conn.Close()
-				serve(conn)
-			}()
-		}
-	}()
+	serveAll(t, listener, serve)
 	return "unix://" + socket
 }
 
-// Fault is what a Proxy does to a request.
+// Fault is what a FaultyProxy does to a request.
 type Fault int
 
 // The faults.
@@ -166,8 +173,8 @@ const (
 	Stall
 )
 
-// Proxy stands before an engine. decide sees the first line of each request.
-func Proxy(t testing.TB, host string, decide func(requestLine string) Fault) string {
+// FaultyProxy stands before an engine. decide sees the first line of each request.
+func FaultyProxy(t testing.TB, host string, decide func(requestLine string) Fault) string {
 	t.Helper()
 	return Listen(t, func(client net.Conn) {
 		engine, err := net.Dial("unix", strings.TrimPrefix(host, "unix://"))

@@ -18,6 +18,9 @@ import (
 // Image is made by scripts/with-engine.sh: busybox, bash, git and make.
 const Image = "parallel-cc-test:latest"
 
+// AgentImage is made by scripts/test.sh: busybox, bash, git and the real Claude Code.
+const AgentImage = "parallel-cc-test:agent"
+
 // Patience bounds every wait. It only turns a hang into a failure, and is no
 // speed target.
 const Patience = 90 * time.Second
@@ -178,3 +181,15 @@ func (b *Buffer) Warnf(format string, args ...any) { fmt.Fprintf(b, "warning: "+
 
 // Status implements provider.Log.
 func (b *Buffer) Status(text string) { fmt.Fprintln(b, "status:", text) }
+
+// Variables returns a stand-in for os.Getenv that has only these NAME=VALUE entries.
+func Variables(entries ...string) func(string) string {
+	return func(name string) string {
+		for _, entry := range entries {
+			if value, ok := strings.CutPrefix(entry, name+"="); ok {
+				return value
+			}
+		}
+		return ""
+	}
+}

@@ -34,9 +34,14 @@ func ReadRaw(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
+	return ReadFrom(path, file)
+}
+
+// ReadFrom is ReadRaw for a file that is open.
+func ReadFrom(name string, file io.Reader) ([]byte, error) {
 	content, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
 	if len(content) > MaxSize {
-		return nil, hint.New(path+" is over the limit of 1 MiB", "check that this is the file that you mean")
+		return nil, hint.New(name+" is over the limit of 1 MiB", "check that this is the file that you mean")
 	}
 	return content, err
 }

@@ -2,6 +2,7 @@ package tunnel
 
 import (
 	"io"
+	"net"
 
 	"github.com/hashicorp/yamux"
 )
@@ -11,7 +12,7 @@ import (
 type Call struct {
 	Request Request
 	// Closing a pipe ends only its writing half.
-	Pipes   []io.ReadWriteCloser
+	Pipes   []net.Conn
 	control *yamux.Stream
 }
 

@@ -46,6 +46,17 @@ type Request struct {
 	Fetch *Transfer `json:"fetch,omitempty"`
 	// Examine writes an Examination to its pipe, as one frame.
 	Examine *Examine `json:"examine,omitempty"`
+	// Listen reports Listening, and keeps that socket open until the call closes.
+	Listen *Socket `json:"listen,omitempty"`
+	// Accept waits for a connection to a socket that Listen reported. It then
+	// reports Connected, and the call is a Conn.
+	Accept *Socket `json:"accept,omitempty"`
+}
+
+// Socket is an address inside the sandbox, as package net writes it.
+type Socket struct {
+	Network string `json:"network"`
+	Address string `json:"address"`
 }
 
 func (r Request) pipes() int {
@@ -203,6 +214,8 @@ type Event struct {
 	Stopped bool `json:"stopped,omitempty"`
 	// IgnoredInterrupt means that Ctrl-C was typed at a command that ignores SIGINT.
 	IgnoredInterrupt bool     `json:"ignoredInterrupt,omitempty"`
+	Listening        *Socket  `json:"listening,omitempty"`
+	Connected        bool     `json:"connected,omitempty"`
 	Exit             *Exit    `json:"exit,omitempty"`
 	Done             *Done    `json:"done,omitempty"`
 	Failure          *Failure `json:"failure,omitempty"`

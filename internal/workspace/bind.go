@@ -73,6 +73,9 @@ func (w *Workspace) Fill(ctx context.Context) error {
 	for i, g := range w.Guards {
 		w.Guards[i].Fingerprint = fingerprint(w.hostPath(g.Path))
 	}
+	if w.options.Watch {
+		w.before = w.survey(ctx)
+	}
 	return w.fillRepos(ctx, nil)
 }
 

@@ -42,9 +42,7 @@ func (w *Workspace) Send(ctx context.Context, box transfer.Box, workdir string, 
 	if name, ok := fsutil.Below(provider.WorkspaceDir, workdir); ok && !chosen.isOurs(name) {
 		chosen.add(name, true)
 	}
-	if len(chosen.leftOut) > 0 {
-		log.Debugf("left out of the copy as secrets: %s", Summarize(chosen.leftOut))
-	}
+	w.secrets = chosen.leftOut
 	sources, err := w.gitSources()
 	if err != nil {
 		return err

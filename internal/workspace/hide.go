@@ -28,42 +28,109 @@ func (w *Workspace) trackedPaths() map[string]bool {
 	return tracked
 }
 
-// findHidden walks a checkout that is to be mounted for what --hide names.
+// hider walks a checkout that is to be mounted, for what must be covered.
+type hider struct {
+	*Workspace
+	hide, show, secret patterns
+	tracked            map[string]bool
+	// exposed holds the tracked files that --hide names.
+	exposed []string
+}
+
 func (w *Workspace) findHidden() error {
-	hide, show := compile(w.options.Hide...), compile(w.options.Show...)
-	if len(hide) == 0 {
+	h := &hider{Workspace: w, hide: compile(w.options.Hide...), show: compile(w.options.Show...)}
+	if w.options.HideSecrets {
+		h.secret = secretPatterns()
+	}
+	if len(h.hide)+len(h.secret) == 0 {
 		return nil
 	}
-	tracked := w.trackedPaths()
-	var exposed []string
+	h.tracked = w.trackedPaths()
 	err := filepath.WalkDir(w.Checkout, func(file string, entry fs.DirEntry, err error) error {
-		name, _ := fsutil.Within(w.Checkout, file)
-		switch {
-		case err != nil || name == ".": // what we cannot read, the sandbox cannot
-			return nil
-		case entry.Name() == ".git" && tracked[path.Dir(name)] || name == ".git" || file == w.options.StateDir:
-			return skip(entry)
-		case !hide.matches(name, entry.IsDir()) || show.matches(name, entry.IsDir()):
-			return nil
-		case entry.IsDir() && (tracked[name] || len(show) > 0):
-			return nil // each thing in it is judged alone
-		case entry.Type() == fs.ModeSymlink: // a mount would follow it
-			target, _ := fsutil.Resolve(file)
-			var inside bool
-			if name, inside = fsutil.Within(w.Checkout, target); !inside || name == "." || fsutil.GitPrefix(name) != "" {
-				return nil
-			}
+		if name, _ := fsutil.Within(w.Checkout, file); err == nil && name != "." { // what we cannot read, the sandbox cannot
+			return h.visit(name, entry)
 		}
-		if tracked[name] {
-			exposed = append(exposed, name)
-		} else if w.hidden = append(w.hidden, name); len(w.hidden) > maxHidden {
-			return hint.New(fmt.Sprintf("--hide matches more than %d files", maxHidden), "hide whole directories, or use --workspace copy")
-		}
-		return skip(entry)
+		return nil
 	})
-	w.warnOfTracked(exposed)
+	w.warnOfTracked(h.exposed)
 	slices.Sort(w.hidden)
+	w.hidden = slices.Compact(w.hidden)
 	return err
+}
+
+func (h *hider) visit(name string, entry fs.DirEntry) error {
+	file, isDir := h.hostPath(name), entry.IsDir()
+	named := h.hide.matches(name, isDir)
+	switch {
+	case entry.Name() == ".git" && h.tracked[path.Dir(name)] || name == ".git" || file == h.options.StateDir:
+		return skip(entry)
+	case !named && isDir && len(h.hide) == 0 && isDependencyDir(file):
+		return fs.SkipDir
+	case (!named && !h.isSecret(name, isDir)) || h.show.matches(name, isDir):
+		return nil
+	case isDir && (h.tracked[name] || len(h.show) > 0):
+		return nil // each thing in it is judged alone
+	case entry.Type() == fs.ModeSymlink: // a mount would follow it
+		target, _ := fsutil.Resolve(file)
+		var inside bool
+		if name, inside = fsutil.Within(h.Checkout, target); !inside || name == "." || fsutil.GitPrefix(name) != "" || (!named && fsutil.IsDir(target)) {
+			return nil
+		}
+	}
+	return h.cover(name, named, entry)
+}
+
+func (h *hider) cover(name string, named bool, entry fs.DirEntry) error {
+	switch {
+	case h.tracked[name] && named:
+		h.exposed = append(h.exposed, name)
+	case h.tracked[name]:
+	case len(h.hidden) == maxHidden:
+		return hint.New(fmt.Sprintf("more than %d files are to be hidden, such as %s", maxHidden, name), "--hide whole directories, --show what is no secret, or use --workspace copy")
+	default:
+		if h.hidden = append(h.hidden, name); !named {
+			h.secrets = append(h.secrets, name)
+		}
+	}
+	return skip(entry)
+}
+
+// isSecret spares directories such as a virtual environment named .env, and the
+// certificates that packages bring.
+func (h *hider) isSecret(name string, isDir bool) bool {
+	lower := strings.ToLower(name)
+	inKeyring := slices.Contains(strings.Split(lower, "/"), ".gnupg")
+	if len(h.secret) == 0 || (!inKeyring && (isDir || !h.secret.matchesItself(lower, false))) {
+		return false
+	}
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		if isDependencyDir(h.hostPath(dir)) {
+			return false
+		}
+	}
+	return true
+}
+
+// isDependencyDir reports whether a package manager filled a directory.
+func isDependencyDir(dir string) bool {
+	name := filepath.Base(dir)
+	return name == "node_modules" || name == "site-packages" || (strings.Contains(name, "env") && fsutil.Exists(filepath.Join(dir, "pyvenv.cfg")))
+}
+
+// Secrets returns the files that were kept from the sandbox without being named.
+func (w *Workspace) Secrets() []string {
+	return slices.Compact(slices.Sorted(slices.Values(w.secrets)))
+}
+
+// Hidden returns the paths that are covered in a mounted checkout.
+func (w *Workspace) Hidden() []string { return w.hidden }
+
+// Withholder returns a test for the untracked files that no commit of ours may take.
+func (w *Workspace) Withholder() func(name string) bool {
+	hide, show, secret := compile(w.options.Hide...), compile(w.options.Show...), secretPatterns()
+	return func(name string) bool {
+		return anyHolds(w.hidden, name) || hide.matches(name, false) || (secret.matches(strings.ToLower(name), false) && !show.matches(name, false))
+	}
 }
 
 func skip(entry fs.DirEntry) error {
@@ -80,8 +147,10 @@ func (w *Workspace) warnOfTracked(names []string) {
 }
 
 // Summarize names the first few of a list.
-func Summarize(names []string) string {
-	const shown = 5
+func Summarize(names []string) string { return SummarizeUpTo(5, names) }
+
+// SummarizeUpTo is Summarize that shows more.
+func SummarizeUpTo(shown int, names []string) string {
 	if len(names) > shown {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 	}

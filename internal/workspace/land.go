@@ -32,6 +32,7 @@ type Landing struct {
 type Result struct {
 	// Files counts those that were changed from a copy.
 	Files     int                 `json:"filesDownloaded"`
+	Commits   []gitsync.Commit    `json:"commits,omitempty"`
 	Parked    []gitsync.Parked    `json:"parked,omitempty"`
 	Conflicts []transfer.Conflict `json:"conflicts,omitempty"`
 	Warnings  []string            `json:"warnings,omitempty"`
@@ -74,8 +75,11 @@ func (w *Workspace) Land(ctx context.Context, how Landing) (result Result, err e
 	for _, repo := range slices.Backward(w.Repos) { // a submodule before the commit that names it
 		outcome, err := repo.Import(ctx, how.Label)
 		result.Parked, result.Warnings = append(result.Parked, outcome.Parked...), append(result.Warnings, outcome.Notes...)
+		result.Commits = append(outcome.Commits, result.Commits...)
 		for _, name := range outcome.Restaged {
-			if name = path.Join(repo.Path, name); !w.Copy && w.isFrozen(name) {
+			if name = path.Join(repo.Path, name); anyHolds(w.hidden, name) {
+				result.Warnings = append(result.Warnings, name+" was hidden, and the sandbox added it to git as an empty file; `git rm --cached` it, or your next commit may take its content")
+			} else if !w.Copy && w.isFrozen(name) {
 				result.Warnings = append(result.Warnings, name+" changed in git but not on disk, where it was read-only because your git runs or obeys it; see `git diff`, then `git restore` it")
 			}
 		}

@@ -75,6 +75,8 @@ func (w *Workspace) coversFor(m provider.Mount) []provider.Mount {
 	concealed := []string{w.options.StateDir}
 	if m.Target == provider.WorkspaceDir {
 		concealed = append(concealed, w.concealed()...)
+	} else {
+		concealed = append(concealed, w.options.Credentials...)
 	}
 	for _, file := range concealed {
 		if name, ok := fsutil.Within(m.Source, file); ok && fsutil.IsDir(file) {

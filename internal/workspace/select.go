@@ -62,8 +62,8 @@ func (w *Workspace) selectFiles(ctx context.Context) (*selection, error) {
 // readIgnoreFile returns the lines of .e2bignore, the TypeScript parallel-cc's list.
 func (w *Workspace) readIgnoreFile() ([]string, error) {
 	file := w.hostPath(".e2bignore")
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
-		return nil, nil //nolint:nilerr // there is none
+	if !fsutil.IsRegular(file) {
+		return nil, nil
 	}
 	text, err := textfile.Read(file)
 	return strings.Split(text, "\n"), err

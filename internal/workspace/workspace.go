@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -32,7 +33,13 @@ type Options struct {
 	NoApply bool
 	// Hide, Show and Exclude are in the syntax of .gitignore.
 	Hide, Show, Exclude []string
-	Identity            gitsync.Identity
+	// HideSecrets hides from a mounted checkout what a copy leaves out anyway.
+	HideSecrets bool
+	// Credentials are files of the host, resolved, that no mount may show.
+	Credentials []string
+	// Watch prepares for Review.
+	Watch    bool
+	Identity gitsync.Identity
 	// Mounts are the user's own.
 	Mounts []provider.Mount
 	// StateDir, resolved, is hidden from the sandbox.
@@ -69,6 +76,9 @@ type Workspace struct {
 	unusable []*gitsync.Repo
 	vacant   []string
 	hidden   []string
+	// secrets are the files that were kept out without being named.
+	secrets []string
+	before  survey
 }
 
 // Sandbox describes the sandbox that holds a copy.
@@ -82,6 +92,11 @@ type Sandbox struct {
 // Open looks at the checkout. dir is the workspace's own, and is emptied first.
 func Open(ctx context.Context, checkout Checkout, dir string, options Options) (*Workspace, error) {
 	w := &Workspace{Version: recordVersion, Checkout: checkout.Top, Copy: options.Copy, NoApply: options.NoApply, Started: time.Now(), options: options}
+	for _, file := range options.Credentials {
+		if name, inside := fsutil.Within(w.Checkout, file); inside {
+			w.options.Hide = append(slices.Clip(w.options.Hide), gitsync.ExactPattern(name))
+		}
+	}
 	err := errors.Join(fsutil.RemoveAll(dir), os.MkdirAll(dir, 0o700))
 	if err == nil {
 		w.dir, err = fsutil.Resolve(dir)
@@ -167,8 +182,28 @@ func (w *Workspace) Save() error {
 	return fsutil.WriteVolatile(recordFile(w.dir), content, 0o600)
 }
 
-// Forget undoes Save, so that work which is home cannot come home twice.
-func (w *Workspace) Forget() error { return os.RemoveAll(recordFile(w.dir)) }
+// Pin keeps the commits that the sandbox starts from, and borrows, from a `git gc`
+// on the host. It saves first, so that a pin is never without its record.
+func (w *Workspace) Pin(ctx context.Context, label string) error {
+	for _, repo := range w.Repos {
+		repo.Pinned = "refs/parallel-cc/pins/" + label
+	}
+	err := w.Save()
+	for _, repo := range w.Repos {
+		if err == nil {
+			repo.Pin(ctx)
+		}
+	}
+	return err
+}
+
+// Forget undoes Pin and Save, so that work which is home cannot come home twice.
+func (w *Workspace) Forget(ctx context.Context) error {
+	for _, repo := range w.Repos {
+		repo.Unpin(context.WithoutCancel(ctx))
+	}
+	return os.RemoveAll(recordFile(w.dir))
+}
 
 // Load returns the workspace that was saved in dir, or nil if none was, which
 // means that no command ran.

@@ -42,6 +42,7 @@ func Run(t *testing.T, target Target) {
 		"own workspace":        testOwnWorkspace,
 		"bind mounts":          testBindMounts,
 		"there is no network":  testNoNetwork,
+		"connections":          testConnections,
 		"arguments are opaque": testArguments,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -166,6 +167,14 @@ func withoutCredentials(address string) string {
 		u.User = nil
 	}
 	return u.String()
+}
+
+// scrubURLs applies withoutCredentials to each URL in a text.
+func scrubURLs(text string) string {
+	if !strings.Contains(text, "://") {
+		return text
+	}
+	return regexp.MustCompile(`[^\s']+://[^\s']+`).ReplaceAllStringFunc(text, withoutCredentials)
 }
 
 // String returns the settings as a config file.

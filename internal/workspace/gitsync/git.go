@@ -32,18 +32,24 @@ type Git struct {
 	env          []string
 }
 
-// findGit skips directories of PATH that are in the checkout, such as
-// node_modules/.bin under npm, where a sandbox could put a git of its own.
+// outside returns the directories of PATH that are not in the checkout, as
+// node_modules/.bin is under npm. A sandbox could put a program of its own there.
+func outside(checkout string) []string {
+	return slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool {
+		return !filepath.IsAbs(dir) || inCheckout(checkout, dir)
+	})
+}
+
+func inCheckout(checkout, path string) bool {
+	actual, _ := fsutil.Resolve(path)
+	_, named := fsutil.Within(checkout, path)
+	_, inside := fsutil.Within(checkout, actual)
+	return (named || inside) && checkout != filepath.Dir(checkout)
+}
+
 func findGit(checkout string) string {
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		program, err := exec.LookPath(filepath.Join(dir, "git"))
-		if err != nil || !filepath.IsAbs(dir) {
-			continue
-		}
-		actual, _ := fsutil.Resolve(program)
-		_, named := fsutil.Within(checkout, dir)
-		_, inside := fsutil.Within(checkout, actual)
-		if (!named && !inside) || checkout == filepath.Dir(checkout) {
+	for _, dir := range outside(checkout) {
+		if program, err := exec.LookPath(filepath.Join(dir, "git")); err == nil && !inCheckout(checkout, program) {
 			return program
 		}
 	}

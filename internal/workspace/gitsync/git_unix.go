@@ -8,10 +8,10 @@ import (
 	"time"
 )
 
-// detach keeps the terminal's Ctrl-C from git, and lets it remove its lock
-// files if we end it.
+// detach keeps the terminal from git, both its Ctrl-C and its keys for a prompt,
+// and lets git remove its lock files if we end it.
 func detach(command *exec.Cmd) {
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	command.WaitDelay = 5 * time.Second
 }

@@ -17,6 +17,8 @@ type Outcome struct {
 	Notes  []string
 	// Restaged holds the paths whose entries in the host's index changed.
 	Restaged []string
+	// Commits are the new ones on branches and HEAD, newest first.
+	Commits []Commit
 }
 
 // Parked is one ref under refs/parallel-cc/.
@@ -106,6 +108,7 @@ func (r *Repo) Import(ctx context.Context, label string) (Outcome, error) {
 	if err := m.prepare(ctx); err != nil {
 		return m.Outcome, err
 	}
+	m.listCommits(ctx)
 	follow, err := m.planCheckout(ctx)
 	if err != nil {
 		return m.Outcome, err

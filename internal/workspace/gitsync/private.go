@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -90,11 +89,7 @@ func isPerWorktree(name string) bool {
 // recentJournal serves `git switch -`. Git logs a pull with the URL as it was typed.
 func (r *Repo) recentJournal() string {
 	entries := strings.SplitAfter(readIn(r.GitDir, "logs/HEAD"), "\n")
-	recent := strings.Join(entries[max(0, len(entries)-journalLength):], "")
-	if !strings.Contains(recent, "://") {
-		return recent
-	}
-	return regexp.MustCompile(`\S+://\S+`).ReplaceAllStringFunc(recent, withoutCredentials)
+	return scrubURLs(strings.Join(entries[max(0, len(entries)-journalLength):], ""))
 }
 
 func (r *Repo) supportFiles(host *hostState, setup Setup) files {
@@ -109,7 +104,7 @@ func (r *Repo) supportFiles(host *hostState, setup Setup) files {
 	settings = append(settings, r.config.missingFilters()...)
 	excludes := r.excludes()
 	for _, path := range setup.Hidden {
-		excludes += "/" + strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?").Replace(path) + "\n"
+		excludes += ExactPattern(path) + "\n"
 	}
 	all := files{"config": settings.String(), "objects/info/alternates": lines(setup.Alternates), "info/exclude": excludes}
 	for name, content := range (files{
@@ -131,6 +126,11 @@ func (r *Repo) supportFiles(host *hostState, setup Setup) files {
 		all[stub+"gitdir"], all[stub+"locked"] = host.elsewhere[branch]+"/.git\n", "it is on the host\n"
 	}
 	return all
+}
+
+// ExactPattern returns the line of an ignore file for one path.
+func ExactPattern(path string) string {
+	return "/" + strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`, " ", `\ `, "\n", "?").Replace(path)
 }
 
 // markAbsent keeps git from taking files that were left out for deleted.

@@ -32,6 +32,9 @@ type Repo struct {
 	// ReadOnly, if set, says why nothing may come home.
 	ReadOnly string `json:"readOnly,omitempty"`
 
+	// Pinned is a ref of the host's that keeps the sandbox's base from `git gc`.
+	Pinned string `json:"pinned,omitempty"`
+
 	// Paused is a directory that lasts from run to run, for an unfinished rebase.
 	Paused string `json:"paused"`
 

@@ -1,0 +1,90 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"parallel-cc/internal/agent"
+	"parallel-cc/internal/config"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/run"
+	"parallel-cc/internal/textfile"
+)
+
+// agentOptions are the flags that say what to do, and where the result goes.
+type agentOptions struct {
+	prompt, promptFile, agent string
+	delivery                  run.Delivery
+}
+
+func (o *agentOptions) addFlags(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&o.prompt, "prompt", "", "have Claude Code carry out this `text`; flags after -- are then its own")
+	flags.StringVar(&o.promptFile, "prompt-file", "", "take the prompt from a `file`, or from stdin with -")
+	flags.StringVar(&o.agent, "agent", "", "give COMMAND the access to the model that a prompt has; the one `name` is claude")
+	flags.StringVar(&o.delivery.Branch, "branch", "", "commit the result to the branch of this `name`, or with auto, to a new one")
+	flags.BoolVar(&o.delivery.GitLive, "git-live", false, "commit the result, push it, and open a pull request, with GITHUB_TOKEN")
+	flags.StringVar(&o.delivery.Target, "target-branch", "main", "`branch` that the pull request is for")
+	_ = errors.Join(
+		command.RegisterFlagCompletionFunc("agent", cobra.FixedCompletions([]string{agent.Program}, cobra.ShellCompDirectiveNoFileComp)),
+		command.RegisterFlagCompletionFunc("branch", cobra.FixedCompletions([]string{run.AutoBranch}, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+func (a *app) readAgentFlags(flags *pflag.FlagSet, o agentOptions, request *run.Request) (err error) {
+	if request.Prompt, err = a.readPrompt(flags, o); err != nil {
+		return err
+	}
+	prompted := request.Prompt != ""
+	request.Agent, request.Delivery = prompted || flags.Changed("agent"), o.delivery
+	tty, _ := flags.GetString("tty")
+	switch {
+	case flags.Changed("agent") && !strings.EqualFold(o.agent, agent.Program):
+		return hint.New(fmt.Sprintf("--agent: %q is not a valid choice", o.agent), "use "+agent.Program)
+	case prompted && len(request.Args) > 0 && !strings.HasPrefix(request.Args[0], "-"):
+		return hint.New("both a prompt and a command were given", "quote the whole prompt; or to give a command access to the model, use --agent claude -- COMMAND")
+	case prompted && strings.EqualFold(tty, string(config.TTYAlways)):
+		return hint.New("a prompt is carried out with no terminal", "for an interactive session, use --agent claude -- claude")
+	case !prompted && flags.Changed("agent-arg"):
+		return hint.New("--agent-arg needs --prompt or --prompt-file", "give a command its arguments after --")
+	case flags.Changed("target-branch") && !o.delivery.GitLive:
+		a.log.Warnf("--target-branch counts only with --git-live")
+	}
+	for _, name := range []string{"model", "auth-method", "allow-server-tools", "budget"} {
+		if flags.Changed(name) && !request.Agent {
+			return hint.New("--"+name+" is for a run that uses the model", "add --prompt TEXT, or --agent claude")
+		}
+	}
+	return nil
+}
+
+// readPrompt takes an empty flag for a missing one, as the TypeScript parallel-cc does.
+func (a *app) readPrompt(flags *pflag.FlagSet, o agentOptions) (prompt string, err error) {
+	var content []byte
+	switch {
+	case !flags.Changed("prompt") && !flags.Changed("prompt-file"):
+		return "", nil
+	case o.prompt != "" && o.promptFile != "":
+		return "", hint.New("both --prompt and --prompt-file were given", "leave one out")
+	case o.promptFile == "":
+		return o.prompt, agent.CheckPrompt(o.prompt)
+	case o.promptFile == "-":
+		o.promptFile = "stdin"
+		content, err = textfile.ReadFrom(o.promptFile, a.streams.In)
+	default:
+		content, err = textfile.ReadRaw(config.HostPath(o.promptFile))
+	}
+	if err == nil {
+		prompt, err = agent.DecodePrompt(o.promptFile, content)
+	}
+	if err != nil && hint.Of(err) == "" {
+		err = hint.With(err, "name a text file, relative to the current directory")
+	}
+	if err != nil {
+		return "", fmt.Errorf("--prompt-file: %w", err)
+	}
+	return prompt, nil
+}

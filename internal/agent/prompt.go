@@ -1,0 +1,46 @@
+// Package agent knows Claude Code: how it is started, and how its events read.
+package agent
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/textfile"
+)
+
+// MaxPrompt is in characters.
+const MaxPrompt = 100_000
+
+// CheckPrompt refuses one that is blank or too long.
+func CheckPrompt(prompt string) error {
+	if strings.TrimSpace(prompt) == "" {
+		return hint.New("the prompt is empty", "say what the agent is to do")
+	}
+	if length := utf8.RuneCountInString(prompt); length > MaxPrompt {
+		return hint.New(fmt.Sprintf("the prompt has %d characters, over the limit of %d", length, MaxPrompt), "put the material in a file of the checkout, and name that in the prompt")
+	}
+	return nil
+}
+
+// DecodePrompt reads a file's content as its author saw it.
+func DecodePrompt(name string, content []byte) (string, error) {
+	prompt, err := textfile.Decode(name, content)
+	if err == nil && !utf8.ValidString(prompt) {
+		err = hint.New(name+" is neither UTF-8 nor UTF-16", "save it as UTF-8")
+	}
+	if err != nil {
+		return "", err
+	}
+	return prompt, CheckPrompt(prompt)
+}
+
+// Headline returns the start of a text, on one line.
+func Headline(text string, length int) string {
+	line := []rune(strings.Join(strings.Fields(text), " "))
+	if len(line) > length {
+		return string(line[:length]) + "..."
+	}
+	return string(line)
+}

@@ -1,0 +1,117 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	. "parallel-cc/internal/testrig"
+)
+
+// plantHooks has every hook that a commit or a push could run leave a marker.
+const plantHooks = `mkdir -p hooks; for hook in pre-commit commit-msg post-commit post-checkout pre-push reference-transaction; do
+	printf '#!/bin/sh\ntouch marker ../marker\n' >hooks/$hook; chmod +x hooks/$hook; done; git config core.hooksPath hooks; `
+
+func TestBranchCommitsTheResult(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.withModel(Script(Bash("echo 1 >first; git add first; git add -f .env; git commit -qm first; git init -q nested; echo 2 >second; echo k >new.key; rm a; "+plantHooks), Step{Text: "done"}))
+		f.sh("echo SECRET >.env; echo mine >dirty")
+		before := f.sh("git rev-parse wt")
+		j := f.prompt("Fix the  \"login\" bug!\n$(reboot)", "--branch", "auto", "--json").exits(0)
+		d := j.document()
+		if !regexp.MustCompile(`^sandbox/fix-the-login-bug-reboot-\d{4}(-\d\d){4}$`).MatchString(d.Branch) {
+			f.Errorf("the branch is %q", d.Branch)
+		}
+		Equal(f, "the branches", f.sh("git branch --show-current; git rev-parse wt"), d.Branch+"\n"+before)
+		Equal(f, "the history", f.sh("git log --format=%s wt.."), "Sandbox execution: Fix the \"login\" bug! $(reboot)\nfirst")
+		Equal(f, "the tree", f.sh("git ls-tree --name-only HEAD | xargs; git status --short --untracked-files=no; cat .env; find .. -name marker"), "dirty first hooks second sub\nSECRET")
+		Contains(f, j.stderr.String(), "not committed, as hidden files, secrets or nested repositories: nested/, new.key")
+		f.sound()
+	})
+}
+
+func TestBranchWithACommand(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		state := func() string { return f.sh("git branch --show-current; git log -1 --format=%s; git status --short") }
+		Contains(f, f.cli(0, "sandbox-run", "--branch", "idle", "true"), "nothing has changed")
+		f.cli(3, "sandbox-run", "--branch", "idle", "sh", "-c", "echo x >half; exit 3")
+		Equal(f, "with nothing to commit", state()+f.sh("git branch --list idle"), "wt\nsecond\n?? half")
+
+		f.inside("git switch -qc own; echo 1 >one; git add one; git commit -qm own", "--branch", "topic")
+		Equal(f, "after a switch inside", state()+f.sh("git log -1 --format=%s HEAD~"), "topic\nSandbox execution: sh"+"own")
+		f.sh("git switch -q wt")
+		f.inside("cat one; echo 2 >two", "--branch", "topic")
+		Equal(f, "on a branch that exists", f.sh("git branch --show-current; git rev-list --count wt..; git status --short"), "topic\n3")
+
+		id := regexp.MustCompile(`sandbox apply (\w+)`).FindStringSubmatch(f.cli(0, "sandbox-run", "--workspace", "copy", "--no-apply", "--branch", "later", "touch", "three"))[1]
+		Equal(f, "before it is applied", f.sh("git branch --list later"), "")
+		f.cli(0, "sandbox", "apply", id)
+		Equal(f, "once it is applied", state(), "later\nSandbox execution: touch")
+
+		Contains(f, f.cli(125, "sandbox-run", "--branch", "wt2", "true"), "wt2 is checked out in")
+		Contains(f, f.cli(125, "sandbox-run", "--branch", "topic/sub", "true"), "cannot have both")
+		Contains(f, f.cli(125, "sandbox-run", "--branch", "x", "--image", f.derive("RUN rm /usr/bin/git"), "true"), "has no git")
+		f.sound()
+	})
+}
+
+func TestGitLive(t *testing.T) {
+	f := newFixture(t)
+	const token = "ghp_dummy0123456789"
+	var pushes, pulls atomic.Int32 // the status with which each is refused
+	f.sh("cd ..; git clone -q --bare main site/team/app.git; git -C site/team/app.git config http.receivepack true")
+	site := f.site()
+	hub, authority := StartTLS(t, func(w http.ResponseWriter, r *http.Request) {
+		switch isAPI := strings.HasPrefix(r.URL.Path, "/api/v3/repos/team/app/pulls"); {
+		case !isAPI && (pushes.Load() != 0 || r.Header.Get("Authorization") != "Basic "+base64.StdEncoding.EncodeToString([]byte("x-access-token:"+token))):
+			w.WriteHeader(http.StatusForbidden)
+		case !isAPI:
+			site(w, r)
+		case r.Method == http.MethodGet && r.URL.Query().Get("head") == "team:feature":
+			_, _ = io.WriteString(w, `[{"html_url":"https://hub.test/pull/7"}]`)
+		case pulls.Load() != 0 || r.Header.Get("Authorization") != "Bearer "+token:
+			http.Error(w, `{"message":"Validation Failed","errors":[{"field":"base","code":"invalid"}]}`, http.StatusUnprocessableEntity)
+		default:
+			w.WriteHeader(http.StatusCreated)
+			_, _ = io.WriteString(w, `{"html_url":"https://hub.test/pull/7"}`)
+		}
+	})
+	f.withModel(Script(Bash("env >seen"), Step{Text: "done"}))
+	f.setenv("GITHUB_TOKEN="+token, "GITHUB_API_URL="+hub.URL+"/api/v3/", "GIT_SSL_CAINFO="+authority)
+	Contains(t, f.prompt("work", "--git-live").exits(1).stderr.String(), "no remote named origin")
+	// The host's own hooks come from the tree, where an earlier sandbox has written them.
+	f.sh(`git remote add origin "$1/team/app.git"; `+plantHooks, hub.URL)
+	remote := func(branch string) string {
+		return f.sh("git -C ../site/team/app.git rev-parse --verify -q " + branch + " || true")
+	}
+
+	const prompt = "Ping @everyone\n```\nFixes #1"
+	d := f.prompt(prompt, "--git-live", "--branch", "feature", "--target-branch", "develop", "--json").exits(0).document()
+	Equal(t, "the report", fmt.Sprint(d.GitLive), "{feature https://hub.test/pull/7 develop}")
+	Equal(t, "the push", remote("feature"), f.sh("git rev-parse HEAD"))
+	requests := hub.Requests()
+	var opened struct{ Title, Head, Base, Body string }
+	Must(t, json.Unmarshal([]byte(requests[len(requests)-1].Body), &opened))
+	Equal(t, "the pull request", opened.Head+" "+opened.Base, "feature develop")
+	Contains(t, opened.Body, "``````text\n"+prompt+"\n``````\n")
+	Equal(t, "markers, and the token", f.sh("find .. -name marker; grep -rl ghp_dummy .. || true"), "")
+
+	live := func(code int, branch string) document {
+		return f.start(f.sandbox("date +%N >>log; cat /proc/uptime >>log", "--git-live", "--branch", branch, "--json")).exits(code).document()
+	}
+	pulls.Store(1)
+	Equal(t, "one that is open already", live(0, "feature").GitLive.PRURL, "https://hub.test/pull/7")
+	d = live(125, "second")
+	Contains(t, d.Error+d.Hint, "second is pushed", "Validation Failed; base is invalid", "gh pr create --base main --head second")
+	pushes.Store(1)
+	d = live(125, "third")
+	Contains(t, d.Error+d.Hint, "committed to third, but was not pushed", "git push -u origin third")
+	Equal(t, "the commit", f.sh("git log -1 --format=%s third")+remote("third"), "Sandbox execution: sh")
+	f.clean()
+}

@@ -1,0 +1,203 @@
+package budget
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"parallel-cc/internal/hint"
+)
+
+// Log is where an account warns.
+type Log interface {
+	Warnf(format string, args ...any)
+}
+
+// Limits are in US dollars, and zero is none.
+type Limits struct {
+	Session, Monthly float64
+	// Thresholds are the fractions of a limit at which to warn.
+	Thresholds []float64
+}
+
+// Spend is what a session has used.
+type Spend struct {
+	Tokens
+	Requests int     `json:"requests"`
+	USD      float64 `json:"costUsd"`
+	// Unpriced holds the models that were charged at the highest rate.
+	Unpriced []string `json:"unpricedModels,omitempty"`
+}
+
+// ExceededError means that a limit has been reached.
+type ExceededError struct {
+	Monthly      bool
+	Limit, Spent float64
+}
+
+func (e *ExceededError) Error() string {
+	return fmt.Sprintf("the %s of %s is used up: %s is spent", budgetName(e.Monthly), Dollars(e.Limit), Dollars(e.Spent))
+}
+
+func budgetName(monthly bool) string {
+	if monthly {
+		return "monthly budget"
+	}
+	return "budget"
+}
+
+// Account is one session's spending. It is safe for concurrent use.
+type Account struct {
+	ledger Ledger
+	limits Limits
+	prices Prices
+	log    Log
+	now    func() time.Time
+
+	mu      sync.Mutex
+	session string
+	spend   Spend
+	// month is what all sessions have spent, as far as cursor has read.
+	month  float64
+	cursor cursor
+	// unrecorded is why the ledger lacks one of our charges.
+	unrecorded error
+	// warnedAt is the highest threshold told of, for the session and for the month.
+	warnedAt map[bool]float64
+}
+
+// NewAccount writes nothing yet.
+func NewAccount(ledger Ledger, limits Limits, prices Prices, log Log) *Account {
+	return &Account{ledger: ledger, limits: limits, prices: prices, log: log, now: time.Now, warnedAt: map[bool]float64{}}
+}
+
+// Begin records the session's start.
+func (a *Account) Begin(session, sandbox string) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.session = session
+	return a.ledger.append(entry{At: a.now(), Session: session, Sandbox: sandbox, Limit: a.limits.Session, Status: Running})
+}
+
+// End records how the session ended, if it began.
+func (a *Account) End(status Status) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.session != "" {
+		a.write(entry{Status: status})
+	}
+}
+
+func (a *Account) write(e entry) {
+	e.At, e.Session = a.now(), a.session
+	if err := a.ledger.append(e); err != nil {
+		a.unrecorded = err
+		a.log.Warnf("%v", err)
+	}
+}
+
+// Spend returns what has been used so far.
+func (a *Account) Spend() Spend {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	spend := a.spend
+	spend.Unpriced = slices.Clone(spend.Unpriced)
+	return spend
+}
+
+// Check returns why nothing more may be spent, if there is a reason.
+func (a *Account) Check() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.check()
+}
+
+func (a *Account) check() error {
+	if err := a.compare(false, a.limits.Session, a.spend.USD); err != nil || a.limits.Monthly == 0 {
+		return hint.With(err, "allow more with --budget")
+	}
+	if a.unrecorded != nil {
+		return a.unrecorded
+	}
+	if path := a.ledger.file(a.now()); path != a.cursor.path {
+		a.cursor, a.month, a.warnedAt[true] = cursor{path: path}, 0, 0
+	}
+	if err := a.cursor.read(func(e entry) { a.month = rounded(a.month + e.USD) }); err != nil {
+		return err
+	}
+	return hint.With(a.compare(true, a.limits.Monthly, a.month), "allow more with `parallel-cc config set budget.monthlyLimit USD`")
+}
+
+func (a *Account) compare(monthly bool, limit, spent float64) error {
+	if limit == 0 {
+		return nil
+	}
+	passed := 0.0
+	for _, threshold := range a.limits.Thresholds {
+		if spent >= rounded(threshold*limit) {
+			passed = max(passed, threshold)
+		}
+	}
+	if spent >= limit && a.session == "" { // the error says it all
+		passed = 0
+	}
+	if passed > a.warnedAt[monthly] {
+		a.warnedAt[monthly] = passed
+		a.log.Warnf("%.4g%% of the %s of %s has been reached: %s is spent", 100*passed, budgetName(monthly), Dollars(limit), Dollars(spent))
+	}
+	if spent >= limit {
+		return &ExceededError{monthly, limit, spent}
+	}
+	return nil
+}
+
+// Bill is the running charge for one reply.
+type Bill struct {
+	account *Account
+	tokens  Tokens
+	dollars float64
+}
+
+// Open admits a request, unless Check fails.
+func (a *Account) Open() (*Bill, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if err := a.check(); err != nil {
+		return nil, err
+	}
+	a.spend.Requests++
+	return &Bill{account: a}, nil
+}
+
+// Set charges for all that the reply has used so far. It goes to the ledger at
+// once, so that other runs see it, and a kill loses little.
+func (b *Bill) Set(usages ...Usage) {
+	a := b.account
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	was := *b
+	b.tokens, b.dollars = Tokens{}, 0
+	for _, usage := range usages {
+		b.tokens, b.dollars = b.tokens.plus(1, usage.Tokens), b.dollars+a.priceOf(usage.Model).of(usage)
+	}
+	if *b == was {
+		return
+	}
+	charge := entry{Model: usages[0].Model, USD: b.dollars - was.dollars, Tokens: b.tokens.plus(-1, was.tokens)}
+	a.spend.Tokens, a.spend.USD = a.spend.plus(1, charge.Tokens), rounded(a.spend.USD+charge.USD)
+	a.write(charge)
+	_ = a.check() // for its warnings; the next request meets its error
+}
+
+func (a *Account) priceOf(model string) Price {
+	const maxUnpriced = 20
+	price, known := a.prices.find(model)
+	if !known && !slices.Contains(a.spend.Unpriced, model) && len(a.spend.Unpriced) < maxUnpriced {
+		if a.spend.Unpriced = append(a.spend.Unpriced, model); a.limits.Session > 0 || a.limits.Monthly > 0 {
+			a.log.Warnf("the model %q is unknown to the price table of %s, so it is charged at the highest rate, %s in and %s out for a million tokens; set budget.prices to correct that",
+				model, PricesDate, Dollars(price.Input), Dollars(price.Output))
+		}
+	}
+	return price
+}

@@ -1,0 +1,173 @@
+// Package egress is a sandbox's only way out while its network is off. The
+// guest listens on loopback and carries each connection here, where the proxy
+// checks it or a broker adds a credential.
+package egress
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"net/url"
+	"strings"
+
+	"parallel-cc/internal/egress/allow"
+	"parallel-cc/internal/egress/broker"
+	"parallel-cc/internal/egress/outbound"
+	"parallel-cc/internal/egress/proxy"
+	"parallel-cc/internal/egress/sshagent"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/tunnel"
+)
+
+// Options says what a sandbox may use. Each part may be left out.
+type Options struct {
+	Network *outbound.Network
+	// Proxy is for a sandbox with no network. With no Hosts, it only refuses.
+	Proxy  bool
+	Hosts  allow.List
+	Model  *broker.ModelOptions
+	NPM    *NPM
+	SSHKey *sshagent.Key
+}
+
+// NPM is a registry whose reads get a token.
+type NPM struct {
+	Registry *url.URL
+	Token    string
+	// Scopes are those that the project points at this registry.
+	Scopes []string
+}
+
+// Gateway serves one tunnel.
+type Gateway struct {
+	// Env points a command at the gateway.
+	Env []string
+	// Model is nil unless Options has one.
+	Model *broker.Model
+
+	options Options
+	box     *sandbox.Sandbox
+	log     provider.Log
+	proxy   *proxy.Proxy
+	// dir is the gateway's own, inside. files are for it.
+	dir   string
+	files []sandbox.File
+	stop  context.CancelFunc
+}
+
+// Open starts the gateway. It works until Close, and ctx bounds only the opening.
+func Open(ctx context.Context, box *sandbox.Sandbox, options Options, log provider.Log) (*Gateway, error) {
+	life, stop := context.WithCancel(context.WithoutCancel(ctx))
+	g := &Gateway{options: options, box: box, log: log, stop: stop, dir: provider.HomeDir + "/.parallel-cc/" + strings.ToLower(rand.Text()[:8])}
+	opening := opener{g, func(network, address string, serve func(context.Context, net.Listener)) (string, error) {
+		listener, err := box.Listen(ctx, network, address)
+		if err != nil {
+			return "", err
+		}
+		go serve(life, listener)
+		return listener.Addr().String(), nil
+	}}
+	if options.Model != nil {
+		g.Model = broker.NewModel(life, *options.Model, options.Network.Transport(), log)
+	}
+	if err := opening.open(ctx); err != nil {
+		stop()
+		return nil, err
+	}
+	return g, nil
+}
+
+// Close ends every connection, and returns once all that they cost is charged.
+func (g *Gateway) Close() {
+	if g.stop(); g.Model != nil {
+		g.Model.Wait()
+	}
+}
+
+// Traffic returns what the proxy was asked for, or nil if there is none.
+func (g *Gateway) Traffic() *proxy.Traffic {
+	if g.proxy == nil {
+		return nil
+	}
+	return new(g.proxy.Traffic())
+}
+
+type opener struct {
+	*Gateway
+	// listen serves a socket inside for the gateway's life, and returns its address.
+	listen func(network, address string, serve func(context.Context, net.Listener)) (string, error)
+}
+
+const anyPort = "127.0.0.1:0"
+
+func (o opener) open(ctx context.Context) (err error) {
+	if o.options.Proxy {
+		o.proxy = proxy.New(o.options.Hosts, o.options.Network, o.log)
+		// First, so that no other listener takes one of their ports.
+		if err = o.openMirrors(); err == nil {
+			err = o.openProxy()
+		}
+	}
+	if err == nil && o.Model != nil {
+		err = o.openModel()
+	}
+	if err == nil && o.options.NPM != nil {
+		err = o.openNPM()
+	}
+	if err != nil {
+		return err
+	}
+	if len(o.options.Hosts) > 0 {
+		o.shareAuthorities(ctx)
+	}
+	if len(o.files) > 0 || o.options.SSHKey != nil { // whose socket needs the directory
+		err = o.box.Put(ctx, o.dir, o.files...)
+	}
+	if err == nil && o.options.SSHKey != nil {
+		err = o.openSSHAgent()
+	}
+	return err
+}
+
+func (g *Gateway) setenv(value string, names ...string) {
+	for _, name := range names {
+		g.Env = append(g.Env, name+"="+value)
+	}
+}
+
+// file adds one, and returns its path.
+func (g *Gateway) file(name, content string) string {
+	g.files = append(g.files, sandbox.File{Name: name, Content: content})
+	return g.dir + "/" + name
+}
+
+func (o opener) openMirrors() error {
+	for _, mirror := range o.options.Hosts.Mirrors() {
+		_, err := o.listen("tcp", mirror.At.String(), func(ctx context.Context, l net.Listener) { o.proxy.Forward(ctx, l, mirror.Target) })
+		if err != nil && !mirror.Optional {
+			return &provider.SettingError{Setting: "allow-host", Err: hint.With(
+				fmt.Errorf("the sandbox cannot have %s at the same address: %w", mirror.Target, err), "name a port of 1024 or above, on localhost or 127.0.0.1")}
+		}
+	}
+	return nil
+}
+
+func (o opener) openProxy() error {
+	address, err := o.listen("tcp", anyPort, o.proxy.Serve)
+	// ALL_PROXY is not SOCKS, for which Python's httpx would need a further package.
+	o.setenv("http://"+address, "HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy")
+	o.setenv("localhost,127.0.0.1,::1", "NO_PROXY", "no_proxy")
+	o.setenv("1", "NODE_USE_ENV_PROXY")
+	o.setenv(address, tunnel.ProxyVariable)
+	return err
+}
+
+func (o opener) openModel() error {
+	address, err := o.listen("tcp", anyPort, func(ctx context.Context, l net.Listener) { proxy.ServeHTTP(ctx, l, o.Model) })
+	o.setenv("http://"+address, broker.BaseURLVariable)
+	o.setenv(o.Model.Placeholder, o.Model.Credential.Variable)
+	return err
+}

@@ -1,0 +1,140 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"parallel-cc/internal/agent"
+	"parallel-cc/internal/config"
+	"parallel-cc/internal/egress"
+	"parallel-cc/internal/egress/broker"
+	"parallel-cc/internal/egress/budget"
+	"parallel-cc/internal/egress/outbound"
+	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
+)
+
+// planAccess settles what the sandbox may reach, and finds the credentials for
+// it. A run that needs neither pays nothing.
+func (r *run) planAccess(ctx context.Context) (err error) {
+	hosts, closed := r.Config.Sandbox.AllowHosts, r.Config.Docker.Network == provider.NetworkNone
+	if len(hosts) > 0 && !closed {
+		return &provider.SettingError{Setting: "allow-host", Err: hint.New(
+			"it cannot be enforced with the network "+r.Config.Docker.Network+", where every host can be reached", "use --network none, or allow no host by name")}
+	}
+	if len(hosts) == 0 && !r.Agent && r.NPM == nil && r.SSHKey == nil && !r.Delivery.GitLive {
+		return nil
+	}
+	r.access = egress.Options{Proxy: closed && (len(hosts) > 0 || r.Agent || r.SSHKey != nil), Hosts: hosts, NPM: r.NPM, SSHKey: r.SSHKey}
+	if r.access.Network, err = outbound.New(os.Getenv); err != nil {
+		return err
+	}
+	if r.NPM != nil && r.NPM.Token != "" && outbound.InClear(r.NPM.Registry) {
+		r.Log.Warnf("the npm token goes to %s unencrypted", r.NPM.Registry.Host)
+	}
+	if r.Agent {
+		r.access.Model, err = r.planModel(ctx)
+	}
+	return err
+}
+
+func (r *run) planModel(ctx context.Context) (*broker.ModelOptions, error) {
+	settings := r.Config.Budget
+	limits := budget.Limits{Session: settings.PerSessionDefault, Monthly: settings.MonthlyLimit, Thresholds: settings.WarningThresholds}
+	model := &broker.ModelOptions{
+		AllowServerTools: r.Config.Agent.AllowServerTools,
+		Account:          budget.NewAccount(budget.Ledger{Dir: r.Store.SpendDir()}, limits, append(budget.ListPrices(), settings.Prices...), r.Log),
+	}
+	if err := model.Locate(ctx, os.Getenv, r.Config.Agent.AuthMethod == config.AuthOAuth); err != nil {
+		return nil, err
+	}
+	if outbound.InClear(model.Upstream) {
+		r.Log.Warnf("your credential goes to %s unencrypted", model.Upstream.Host)
+	}
+	return model, model.Account.Check()
+}
+
+// brokered reports whether a variable would carry a credential in that a broker keeps out.
+func (r *run) brokered(name string) bool {
+	return r.Agent && slices.Contains([]string{broker.KeyVariable, broker.GatewayVariable, broker.OAuthVariable, broker.HeadersVariable, broker.BaseURLVariable}, name)
+}
+
+// credentialFiles are those that the brokers read, and that no mount may show.
+func (r *run) credentialFiles() (files []string) {
+	candidates := []string{r.SSHKeyFile}
+	if r.Agent {
+		candidates = append(candidates, broker.LoginFile(os.Getenv))
+	}
+	for _, file := range candidates {
+		if resolved, err := fsutil.Resolve(file); err == nil && fsutil.IsRegular(file) {
+			files = append(files, resolved)
+		}
+	}
+	return files
+}
+
+// openGateway returns the files that HOME needs for it.
+func (r *run) openGateway(ctx context.Context) (home []sandbox.File, err error) {
+	if r.access.Network == nil {
+		return nil, nil
+	}
+	if r.gateway, err = egress.Open(ctx, r.box, r.access, r.Log); err != nil {
+		return nil, err
+	}
+	env := r.gateway.Env
+	if r.Agent {
+		env = slices.Concat(agent.Env(r.Config.Agent.Model), env)
+		home = agent.HomeFiles(r.gateway.Model.Placeholder, r.Config.Agent.AllowServerTools)
+	}
+	r.plan.env = slices.Concat(env, r.plan.env) // what the user names has the last word
+	if !r.access.Proxy && r.SSHKey == nil {
+		return home, nil
+	}
+	settings := egress.SSHConfig(r.access.Proxy)
+	if strings.HasPrefix(r.instance.Applied.User, "0:") { // whose home, for ssh, is the image's
+		r.plan.defaultEnv = append(r.plan.defaultEnv, "GIT_SSH_COMMAND=ssh -F "+provider.HomeDir+"/.ssh/config")
+	}
+	return append(home, sandbox.File{Name: ".ssh/config", Content: settings}), nil
+}
+
+// halted receives why the run must end early. It is nil if nothing can ask that.
+func (r *run) halted() <-chan error {
+	if r.gateway == nil || r.gateway.Model == nil {
+		return nil
+	}
+	return r.gateway.Model.Halted()
+}
+
+func (r *run) openAccount() error {
+	if r.access.Model == nil {
+		return nil
+	}
+	if err := r.access.Model.Account.Begin(string(r.session.ID), r.instance.Handle); err != nil {
+		return fmt.Errorf("start the agent: %w", err)
+	}
+	return nil
+}
+
+// closeAccess takes all access away, and reports what was made of it.
+func (r *run) closeAccess(result *Result, succeeded bool) {
+	if r.gateway == nil {
+		return
+	}
+	r.gateway.Close()
+	if result.Traffic = r.gateway.Traffic(); r.access.Model == nil {
+		return
+	}
+	status := budget.Failed
+	if succeeded {
+		status = budget.Completed
+	} else if result.TimedOut {
+		status = budget.TimedOut
+	}
+	r.access.Model.Account.End(status)
+	result.Spend = new(r.access.Model.Account.Spend())
+}

@@ -1,0 +1,162 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/tunnel"
+	"parallel-cc/internal/workspace"
+	"parallel-cc/internal/workspace/gitsync"
+)
+
+// branch is one that a run's result is committed to. All of that is done by
+// the git inside, and comes home like any other work: on the host, staging
+// files would run filters, and hidden ones could be read.
+type branch struct {
+	name    string
+	existed bool
+	// from is where HEAD was, as a ref or a commit, and base is the commit that name starts at.
+	from, base string
+	// commit is its tip at the end, and empty if there is nothing to deliver.
+	commit string
+}
+
+// errSaidNo is for git's exit code 1, which several commands use as an answer.
+var errSaidNo = errors.New("no")
+
+// git runs the sandbox's git, without hooks, and returns its trimmed output.
+func (r *run) git(ctx context.Context, input string, args ...string) (string, error) {
+	const maxOutput, maxComplaint, patience = 256 << 20, 1 << 20, 10 * time.Minute
+	var stdout, stderr strings.Builder
+	exit, err := r.box.Execute(ctx, sandbox.Command{
+		Args: slices.Concat([]string{"git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor="}, args),
+		Dir:  provider.WorkspaceDir, Umask: umask(), Timeout: patience, Stdin: strings.NewReader(input),
+		Stdout: sandbox.LimitWriter(&stdout, maxOutput), Stderr: sandbox.LimitWriter(&stderr, maxComplaint),
+	})
+	if failure, ok := errors.AsType[*tunnel.Failure](err); ok && failure.Reason == tunnel.NotFound {
+		return "", hint.New("the image "+r.plan.Image+" has no git", "choose an image that has, or leave out --branch and --git-live")
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case exit.Code == 1 && stderr.Len() == 0:
+		return "", errSaidNo
+	case exit.Code != 0:
+		return "", fmt.Errorf("git %s: %.1000s", args[0], strings.TrimSpace(stderr.String()))
+	}
+	return strings.TrimSuffix(stdout.String(), "\n"), nil
+}
+
+// head returns HEAD's commit, and its ref or else that commit. An unborn branch has no commit.
+func (r *run) head(ctx context.Context) (commit, place string, err error) {
+	if commit, err = r.git(ctx, "", "rev-parse", "--quiet", "--verify", "HEAD"); err != nil && !errors.Is(err, errSaidNo) {
+		return "", "", err
+	}
+	if place, err = r.git(ctx, "", "symbolic-ref", "--quiet", "HEAD"); errors.Is(err, errSaidNo) {
+		return commit, commit, nil
+	}
+	return commit, place, err
+}
+
+// enterBranch comes before the command, so that its own commits go there too.
+func (r *run) enterBranch(ctx context.Context) (err error) {
+	b := r.branch
+	if _, b.from, err = r.head(ctx); err == nil && b.from != "refs/heads/"+b.name {
+		args := []string{"checkout", "--quiet", "--no-track", "-b", b.name}
+		if b.existed {
+			args = []string{"checkout", "--quiet", b.name, "--"}
+		}
+		_, err = r.git(ctx, "", args...)
+	}
+	if err == nil {
+		b.base, _, err = r.head(ctx)
+	}
+	if err != nil && hint.Of(err) == "" {
+		err = hint.With(err, "commit or stash your changes, or choose another name")
+	}
+	if err != nil {
+		return fmt.Errorf("switch to %s: %w", b.name, err)
+	}
+	return nil
+}
+
+// closeBranch commits what a command that succeeded has left. A branch of our
+// making that got no commit is taken back.
+func (r *run) closeBranch(ctx context.Context, message string, succeeded bool) (failure error) {
+	b := r.branch
+	if succeeded {
+		failure = r.commitAll(ctx, message)
+	}
+	commit, place, err := r.head(ctx)
+	switch {
+	case err != nil || place != "refs/heads/"+b.name:
+	case commit != b.base || b.existed:
+		b.commit = commit
+	case b.from != place:
+		args := []string{"update-ref", "--no-deref", "HEAD", b.from}
+		if strings.HasPrefix(b.from, "refs/") {
+			args = []string{"symbolic-ref", "HEAD", b.from}
+		}
+		if _, err := r.git(ctx, "", args...); err == nil {
+			_, _ = r.git(ctx, "", "update-ref", "-d", place) // an empty branch is no harm
+		}
+	}
+	if failure == nil && succeeded {
+		failure = err
+	}
+	return failure
+}
+
+func (r *run) commitAll(ctx context.Context, message string) error {
+	b := r.branch
+	_, place, err := r.head(ctx)
+	if err == nil && place != "refs/heads/"+b.name { // the command went elsewhere
+		args := []string{"checkout", "--quiet", "-B", b.name}
+		if _, err := r.git(ctx, "", "merge-base", "--is-ancestor", "refs/heads/"+b.name, "HEAD"); errors.Is(err, errSaidNo) {
+			args = []string{"checkout", "--quiet", b.name, "--"}
+		}
+		_, err = r.git(ctx, "", args...)
+	}
+	if err == nil {
+		err = r.stageAll(ctx)
+	}
+	if err == nil {
+		if _, err = r.git(ctx, "", "diff", "--cached", "--quiet", "--no-ext-diff"); errors.Is(err, errSaidNo) {
+			_, err = r.git(ctx, message, "commit", "--quiet", "--no-verify", "--no-gpg-sign", "--cleanup=whitespace", "--file=-")
+		}
+	}
+	return err
+}
+
+func (r *run) stageAll(ctx context.Context) error {
+	listing, err := r.git(ctx, "", "ls-files", "-z", "--others", "--exclude-standard")
+	if err != nil {
+		return err
+	}
+	var added, left []string
+	withheld := r.work.Withholder()
+	for _, name := range gitsync.SplitNUL(listing) {
+		if withheld(name) || strings.HasSuffix(name, "/") {
+			left = append(left, name)
+		} else {
+			added = append(added, name)
+		}
+	}
+	if len(left) > 0 {
+		r.Log.Alertf("not committed, as hidden files, secrets or nested repositories: %s", workspace.Summarize(left))
+	}
+	if _, err = r.git(ctx, gitsync.JoinNUL(r.work.Hidden()), "update-index", "--force-remove", "-z", "--stdin"); err == nil {
+		_, err = r.git(ctx, "", "add", "--update")
+	}
+	if err == nil {
+		_, err = r.git(ctx, gitsync.JoinNUL(added), "update-index", "--add", "--replace", "-z", "--stdin")
+	}
+	return err
+}

@@ -1,0 +1,68 @@
+package run
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"parallel-cc/internal/agent"
+	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/terminal"
+)
+
+// promptTimeout applies unless the user has chosen one.
+const promptTimeout = time.Hour
+
+// adoptPrompt turns a request with a prompt into the command that carries it out.
+func (r *Request) adoptPrompt() {
+	if r.Prompt == "" {
+		return
+	}
+	settings := r.Config.Agent
+	r.Args = slices.Concat([]string{cmp.Or(r.Program, agent.Program)}, agent.Args(settings.Model), settings.Args, r.Args)
+	r.Agent, r.NoStdin = true, true
+	if !r.Config.Sandbox.TimeoutSet {
+		r.Config.Sandbox.Timeout = promptTimeout
+	}
+}
+
+// narration stands between Claude Code and the user's streams.
+type narration struct {
+	events     *agent.Transcript
+	complaints *terminal.Escaper
+}
+
+// narrate gives a command the prompt, and makes its output readable and harmless.
+func (s *supervisor) narrate(command *sandbox.Command, failed chan<- outputError) {
+	s.narration = &narration{
+		events:     agent.NewTranscript(command.Stdout, terminal.PaletteFor(s.stdout())),
+		complaints: terminal.NewEscaper(&output{file: s.Streams.Err, failed: failed}),
+	}
+	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(s.Prompt), s.narration.events, s.narration.complaints
+}
+
+// judge adds what the agent said of its end. complete means that nothing still writes.
+func (n *narration) judge(o Outcome, complete bool) Outcome {
+	if complete {
+		n.events.Flush()
+		n.complaints.Flush()
+	}
+	o.Conclusion = n.events.Conclusion()
+	switch {
+	case o.Received != 0:
+		o.Problem = errors.New("the agent was interrupted")
+	case o.Problem != nil && o.ExitCode != 0:
+		return o
+	case o.Conclusion != nil && o.Conclusion.Failed:
+		o.Problem = errors.New("the agent failed: " + agent.Headline(o.Conclusion.Text, 500))
+	case o.ExitCode != 0:
+		o.Problem = fmt.Errorf("the agent exited with %d", o.ExitCode)
+	default:
+		return o
+	}
+	o.ExitCode = cmp.Or(o.ExitCode, 1)
+	return o
+}

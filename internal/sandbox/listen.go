@@ -1,0 +1,115 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"sync"
+
+	"parallel-cc/internal/tunnel"
+)
+
+// MaxConnections bounds those that are open at once on one Listener. Further
+// ones wait their turn.
+const MaxConnections = 512
+
+// acceptors is how many calls wait in the guest, so that a connection does not
+// first cost a round trip.
+const acceptors = 4
+
+// Listener is a socket inside the sandbox, whose connections arrive here.
+type Listener struct {
+	box      *Sandbox
+	socket   tunnel.Socket
+	slots    chan struct{}
+	accepted chan net.Conn
+	closed   chan struct{}
+	stop     func()
+}
+
+// Listen opens a socket inside. It lasts until it or the tunnel is closed, and
+// ctx bounds only the opening.
+func (s *Sandbox) Listen(ctx context.Context, network, address string) (*Listener, error) {
+	l := &Listener{box: s, slots: make(chan struct{}, MaxConnections), accepted: make(chan net.Conn), closed: make(chan struct{})}
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	l.stop = sync.OnceFunc(func() {
+		end()
+		close(l.closed)
+	})
+	opened, ended := make(chan tunnel.Socket, 1), make(chan error, 1)
+	go func() {
+		defer l.stop()
+		ended <- s.carryOut(life, exchange{
+			request: tunnel.Request{Listen: &tunnel.Socket{Network: network, Address: address}},
+			observe: func(event tunnel.Event) error {
+				if event.Listening == nil || len(opened) > 0 {
+					return errInvalidEvent
+				}
+				opened <- *event.Listening
+				return nil
+			},
+		})
+	}()
+	select {
+	case l.socket = <-opened:
+	case err := <-ended:
+		return nil, cmp.Or(err, net.ErrClosed)
+	case <-ctx.Done():
+		l.stop()
+		return nil, context.Cause(ctx)
+	}
+	for range acceptors {
+		go l.acceptAll()
+	}
+	return l, nil
+}
+
+// acceptAll ends with the listener.
+func (l *Listener) acceptAll() {
+	defer l.stop()
+	for {
+		select {
+		case l.slots <- struct{}{}:
+		case <-l.closed:
+			return
+		}
+		call, err := l.box.tunnel.Open(tunnel.Request{Accept: &l.socket})
+		if err != nil {
+			return
+		}
+		if event, _ := call.NextEvent(); !event.Connected {
+			call.Close()
+			return
+		}
+		conn := call.Conn(func() { <-l.slots })
+		select {
+		case l.accepted <- conn:
+		case <-l.closed:
+			_ = conn.Close()
+		}
+	}
+}
+
+// Accept implements net.Listener. Its connections have CloseWrite.
+func (l *Listener) Accept() (net.Conn, error) {
+	select {
+	case conn := <-l.accepted:
+		return conn, nil
+	case <-l.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+// Close leaves open the connections that were accepted.
+func (l *Listener) Close() error {
+	l.stop()
+	return nil
+}
+
+// Addr is the address inside the sandbox.
+func (l *Listener) Addr() net.Addr { return addr{l.socket.Network, l.socket.Address} }
+
+type addr struct{ network, address string }
+
+func (a addr) Network() string { return a.network }
+func (a addr) String() string  { return a.address }
