@@ -41,7 +41,7 @@ linters:
     rules:
       - path: _test\.go|testrig|providertest
         linters: [gosec]
-      - path: internal/e2e # its assertions read better bare
+      - path: _test\.go # assertions read better bare
         text: dot-imports
 
 formatters:

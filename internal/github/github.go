@@ -19,7 +19,7 @@ import (
 
 // The variables that GitHub's own tools use.
 const (
-	TokenVariable = "GITHUB_TOKEN"
+	TokenVariable = "GITHUB_TOKEN" //nolint:gosec // only its name
 	APIVariable   = "GITHUB_API_URL"
 )
 

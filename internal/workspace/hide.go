@@ -70,12 +70,18 @@ func (h *hider) visit(name string, entry fs.DirEntry) error {
 		return nil
 	case isDir && (h.tracked[name] || len(h.show) > 0):
 		return nil // each thing in it is judged alone
-	case entry.Type() == fs.ModeSymlink: // a mount would follow it
-		target, _ := fsutil.Resolve(file)
-		var inside bool
-		if name, inside = fsutil.Within(h.Checkout, target); !inside || name == "." || fsutil.GitPrefix(name) != "" || (!named && fsutil.IsDir(target)) {
-			return nil
-		}
+	case entry.Type() == fs.ModeSymlink:
+		return h.coverTarget(file, named, entry)
+	}
+	return h.cover(name, named, entry)
+}
+
+// coverTarget is for a link, which a mount would follow.
+func (h *hider) coverTarget(link string, named bool, entry fs.DirEntry) error {
+	target, _ := fsutil.Resolve(link)
+	name, inside := fsutil.Within(h.Checkout, target)
+	if !inside || name == "." || fsutil.GitPrefix(name) != "" || (!named && fsutil.IsDir(target)) {
+		return nil
 	}
 	return h.cover(name, named, entry)
 }

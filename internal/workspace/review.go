@@ -37,13 +37,13 @@ type sighting struct {
 
 // wholeOf returns the name under which a survey has a file.
 func (w *Workspace) wholeOf(name string) string {
-	for end, element := 0, ""; end < len(name); end += len(element) + 1 {
-		element, _, _ = strings.Cut(name[end:], "/")
-		if dir := name[:end+len(element)]; dir != name && (fsutil.IsGitName(element) || isDependencyDir(w.hostPath(dir))) {
-			return dir + "/"
+	whole := name
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		if fsutil.IsGitName(path.Base(dir)) || isDependencyDir(w.hostPath(dir)) {
+			whole = dir + "/"
 		}
 	}
-	return name
+	return whole
 }
 
 func (w *Workspace) survey(ctx context.Context) survey {

@@ -190,8 +190,8 @@ func TestAnAbortedReplyIsCharged(t *testing.T) {
 	})
 	reply, err := r.open(t.Context(), http.MethodPost, messagesRoute, request)
 	Must(t, err)
+	defer reply.Body.Close()
 	_, err = io.ReadAll(reply.Body)
-	Must(t, reply.Body.Close())
 	Equal(t, "what the client sees", err, io.ErrUnexpectedEOF)
 	Equal(t, "aborted by the API", r.cost(), want)
 
@@ -199,15 +199,16 @@ func TestAnAbortedReplyIsCharged(t *testing.T) {
 		partial(w)
 		<-request.Context().Done()
 	})
-	reply, err = r.open(t.Context(), http.MethodPost, messagesRoute, request)
+	ctx, leave := context.WithCancel(t.Context())
+	endless, err := r.open(ctx, http.MethodPost, messagesRoute, request) //nolint:bodyclose // leaving does
 	Must(t, err)
 	var seen Buffer
-	go func() { _, _ = io.Copy(&seen, reply.Body) }()
+	go func() { _, _ = io.Copy(&seen, endless.Body) }()
 	seen.Await(t, "x\"}}\n\n")
-	Must(t, reply.Body.Close())
+	leave()
 	Equal(t, "aborted by the client", r.cost(), want)
 
-	ctx, leave := context.WithCancel(t.Context())
+	ctx, leave = context.WithCancel(t.Context())
 	r = newRig(t, 0, func(_ http.ResponseWriter, request *http.Request) {
 		leave()
 		<-request.Context().Done()

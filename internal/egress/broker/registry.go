@@ -67,11 +67,12 @@ func (g *Registry) forward(w http.ResponseWriter, r *http.Request) {
 	if next, err := reply.Location(); err == nil && next.Scheme == target.Scheme && next.Host == target.Host && w.Header().Get("Location") != "" {
 		w.Header().Set("Location", next.RequestURI())
 	}
-	if reply.StatusCode/100 == 2 {
+	switch {
+	case reply.StatusCode/100 == 2:
 		relayBody(w, reply.StatusCode, reply.Body)
-	} else if w.Header().Get("Content-Encoding") == "" {
+	case w.Header().Get("Content-Encoding") == "":
 		relayFailure(w, reply, g.token)
-	} else { // it could hide the token
+	default: // it could hide the token
 		w.Header().Del("Content-Encoding")
 		w.Header().Del("Content-Length")
 		w.WriteHeader(reply.StatusCode)
