@@ -32,6 +32,7 @@ type blueprint struct {
 	network  string
 	// mounts have sources as the engine names them.
 	mounts   []mount.Mount
+	imageID  string
 	imageEnv []string
 	// shortcut is the host path of the socket for the guest, if there is one.
 	shortcut string
@@ -100,6 +101,9 @@ func (b blueprint) containerConfig() (*container.Config, *container.HostConfig) 
 }
 
 func (b blueprint) env() []string {
+	if b.spec.Bare {
+		return nil
+	}
 	env := []string{"HOME=" + provider.HomeDir}
 	if !slices.ContainsFunc(b.imageEnv, func(entry string) bool { return strings.HasPrefix(entry, "USER=") }) {
 		env = append(env, "USER="+b.userName)
@@ -130,13 +134,10 @@ func (b blueprint) tmpfs() map[string]string {
 	if b.traits.podman {
 		own = options + "mode=0700,U" // its way to say "the user's"
 	}
-	tmpfs := map[string]string{provider.HomeDir: own}
-	// The engine would make the directories on the way to a mount in HOME, as root.
-	for _, m := range b.mounts {
-		for dir := path.Dir(m.Target); strings.HasPrefix(dir, provider.HomeDir+"/"); dir = path.Dir(dir) {
-			if !slices.ContainsFunc(b.mounts, func(other mount.Mount) bool { _, ok := fsutil.Below(other.Target, dir); return ok }) {
-				tmpfs[dir] = own
-			}
+	tmpfs := map[string]string{}
+	if !b.spec.Keep && !b.spec.Bare {
+		for _, dir := range append(b.homeDirs(), provider.HomeDir) {
+			tmpfs[dir] = own
 		}
 	}
 	if b.spec.ReadOnly || b.lacksTmp {
@@ -146,4 +147,18 @@ func (b blueprint) tmpfs() map[string]string {
 		delete(tmpfs, m.Target)
 	}
 	return tmpfs
+}
+
+// homeDirs returns the directories on the way to a mount in HOME, which the
+// engine would make as root.
+func (b blueprint) homeDirs() (dirs []string) {
+	for _, m := range b.mounts {
+		for dir := path.Dir(m.Target); strings.HasPrefix(dir, provider.HomeDir+"/"); dir = path.Dir(dir) {
+			if !slices.ContainsFunc(b.mounts, func(other mount.Mount) bool { _, ok := fsutil.Below(other.Target, dir); return ok }) {
+				dirs = append(dirs, dir)
+			}
+		}
+	}
+	slices.Sort(dirs)
+	return slices.Compact(dirs)
 }

@@ -28,6 +28,9 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 	if err != nil {
 		return provider.Instance{}, err
 	}
+	if spec.Container != "" {
+		return p.visit(ctx, e, spec)
+	}
 	b, err := p.draft(ctx, e, spec)
 	if err != nil {
 		return provider.Instance{}, err
@@ -37,7 +40,7 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 	if err != nil {
 		return provider.Instance{}, fmt.Errorf("create the container: %w", explainCreate(err))
 	}
-	applied := provider.Applied{User: b.user.String(), Limits: b.limits, Cache: b.usesCache(), HostUser: b.user.isHost}
+	applied := provider.Applied{User: b.user.String(), Limits: b.limits, Cache: b.usesCache(), HostUser: b.user.isHost, Image: b.imageID, Guest: guestPath}
 	return provider.Instance{ID: spec.ID, Handle: handle, State: provider.Created, Applied: applied}, nil
 }
 
@@ -77,7 +80,7 @@ func (p *Provider) draft(ctx context.Context, e *engine, spec provider.Spec) (b 
 			e.log.Debugf("the guest will use the engine's stream: %v", err)
 		}
 	}
-	b.imageEnv, b.lacksTmp = image.env, found.LacksTmp
+	b.imageID, b.imageEnv, b.lacksTmp = image.id, image.env, found.LacksTmp
 	return b, p.furnish(ctx, e, &b, guest, found.Accounts)
 }
 

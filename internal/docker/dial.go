@@ -3,13 +3,13 @@ package docker
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
 	"strings"
 	"sync/atomic"
 
+	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
 
@@ -37,7 +37,11 @@ func (p *Provider) Dial(ctx context.Context, id provider.ID) (io.ReadWriteCloser
 		return nil, err
 	}
 	name := containerName(id)
-	if m := p.recall(id); m != nil && !m.keep && !m.dialled.Swap(true) {
+	m := p.recall(id)
+	if m != nil && m.host != nil {
+		return e.exec(ctx, m.host.id, m.host.user, m.host.guest, "visit", name)
+	}
+	if m != nil && !m.keep && !m.dialled.Swap(true) {
 		a, err := e.attach(ctx, name, m.shortcut)
 		if err != nil {
 			return nil, err
@@ -45,21 +49,12 @@ func (p *Provider) Dial(ctx context.Context, id provider.ID) (io.ReadWriteCloser
 		m.attachment.Store(a)
 		return a.stream, nil
 	}
-	if err := p.startIfKept(ctx, e, id); err != nil {
-		return nil, err
+	if m != nil && m.keep && !m.dialled.Swap(true) {
+		if err := e.start(ctx, name); err != nil {
+			return nil, err
+		}
 	}
-	return e.relay(ctx, name)
-}
-
-func (p *Provider) startIfKept(ctx context.Context, e *engine, id provider.ID) error {
-	found, err := e.inspect(ctx, id)
-	switch {
-	case err != nil || found.State.Running:
-		return err
-	case found.Config.Labels[p.labels().keep()] == "":
-		return errors.New("the sandbox is not running, and only its owner can start it")
-	}
-	return e.start(ctx, containerName(id))
+	return e.exec(ctx, name, "", guestPath, "relay", name)
 }
 
 // attach starts a container with its stdio as the stream. Attaching comes
@@ -105,17 +100,20 @@ func (e *engine) start(ctx context.Context, name string) error {
 	return fmt.Errorf("start the container: %w", err)
 }
 
-// relay opens a further stream to a running container's guest.
-func (e *engine) relay(ctx context.Context, name string) (io.ReadWriteCloser, error) {
+// exec runs a program in a container, and returns its stdio.
+func (e *engine) exec(ctx context.Context, name, user string, args ...string) (io.ReadWriteCloser, error) {
 	s, err := e.hijack(ctx, func(ctx context.Context) (types.HijackedResponse, error) {
 		created, err := e.ContainerExecCreate(ctx, name, container.ExecOptions{
-			Cmd: []string{guestPath, "relay", name}, AttachStdin: true, AttachStdout: true, AttachStderr: true, DetachKeys: detachKeys,
+			Cmd: args, User: user, AttachStdin: true, AttachStdout: true, AttachStderr: true, DetachKeys: detachKeys,
 		})
 		if err != nil {
 			return types.HijackedResponse{}, err
 		}
 		return e.ContainerExecAttach(ctx, created.ID, container.ExecAttachOptions{})
 	})
+	if cerrdefs.IsNotFound(err) {
+		return nil, fmt.Errorf("%w: %s", provider.ErrNotFound, name)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("enter the container: %w", err)
 	}

@@ -50,6 +50,8 @@ type Provider struct {
 // made is what we remember of a sandbox that this process set out to create.
 type made struct {
 	keep, volume bool
+	// host is set for a container that is not ours, and so is never removed.
+	host *visited
 	// shortcut is set, if at all, before Create returns.
 	shortcut net.Listener
 	// requested is set once the engine may hold something of it.

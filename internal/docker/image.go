@@ -17,6 +17,8 @@ import (
 type imageInfo struct {
 	id, arch string
 	env      []string
+	// note is a template's description of itself.
+	note string
 }
 
 // findImage reports false for an image that the engine does not have.
@@ -32,7 +34,7 @@ func (e *engine) findImage(ctx context.Context, name string) (imageInfo, bool, e
 	}
 	info := imageInfo{id: found.ID, arch: goArch(found.Architecture)}
 	if found.Config != nil {
-		info.env = found.Config.Env
+		info.env, info.note = found.Config.Env, found.Config.Labels[noteLabel]
 	}
 	return info, true, nil
 }
@@ -48,6 +50,10 @@ func (p *Provider) ensureImage(ctx context.Context, e *engine, name string, poli
 	switch {
 	case err != nil:
 		return info, err
+	case isTemplateImage(name) && !present:
+		return info, hint.New("the engine does not have the template's image, "+name, "capture or fetch the template again")
+	case isTemplateImage(name):
+		return info, nil
 	case policy == provider.PullAlways && isDefaultImage(name):
 		return info, hint.New("--pull always: the default image is built here, and never pulled", "refresh it with `parallel-cc image build --pull --no-cache`")
 	case present && policy != provider.PullAlways:

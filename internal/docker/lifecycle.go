@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
@@ -50,8 +51,10 @@ func stateOf(status string) provider.State {
 	switch status {
 	case "created", "configured", "initialized":
 		return provider.Created
-	case "running", "paused", "restarting":
+	case "running", "restarting":
 		return provider.Running
+	case "paused":
+		return provider.Paused
 	}
 	return provider.Stopped
 }
@@ -70,7 +73,7 @@ func (p *Provider) List(ctx context.Context, owner string) ([]provider.Instance,
 	volumes, err := p.volumesOf(ctx, e, owner)
 	for _, v := range volumes {
 		id := provider.ID(v.Labels[p.labels().session()])
-		if v.Name == containerName(id) && id.Validate() == nil && !slices.ContainsFunc(instances, func(i provider.Instance) bool { return i.ID == id }) {
+		if strings.HasPrefix(v.Name, containerName(id)) && id.Validate() == nil && !slices.ContainsFunc(instances, func(i provider.Instance) bool { return i.ID == id }) {
 			instances = append(instances, provider.Instance{ID: id, Handle: v.Name, State: provider.Stopped})
 		}
 	}
@@ -95,7 +98,7 @@ func (p *Provider) list(ctx context.Context, e *engine, filter filters.Args) ([]
 // Destroy implements provider.Provider.
 func (p *Provider) Destroy(ctx context.Context, id provider.ID) error {
 	m := p.recall(id)
-	if err := p.Vacate(ctx, id); err != nil || (m != nil && (!m.volume || !m.requested.Load())) {
+	if err := p.Vacate(ctx, id); err != nil || (m != nil && ((!m.volume && !m.keep) || !m.requested.Load())) {
 		return err
 	}
 	e, err := p.connect(ctx)
@@ -106,7 +109,10 @@ func (p *Provider) Destroy(ctx context.Context, id provider.ID) error {
 	// goes on without us, and if it fails, List shows the volume to the next sweep.
 	patience, cancel := context.WithTimeout(ctx, volumePatience)
 	defer cancel()
-	if err := e.removeVolume(patience, containerName(id)); patience.Err() == nil || ctx.Err() != nil {
+	for _, suffix := range []string{homeSuffix, tmpSuffix, ""} {
+		err = errors.Join(err, e.removeVolume(patience, containerName(id)+suffix))
+	}
+	if patience.Err() == nil || ctx.Err() != nil {
 		return err
 	}
 	return nil
@@ -163,7 +169,11 @@ func (e *engine) remove(ctx context.Context, name string) error {
 }
 
 func (e *engine) awaitRemoval(ctx context.Context, name string) error {
-	results, failures := e.ContainerWait(ctx, name, container.WaitConditionRemoved)
+	return e.await(ctx, name, container.WaitConditionRemoved)
+}
+
+func (e *engine) await(ctx context.Context, name string, condition container.WaitCondition) error {
+	results, failures := e.ContainerWait(ctx, name, condition)
 	select {
 	case result := <-results:
 		if result.Error != nil && result.Error.Message != "" {

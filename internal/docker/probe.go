@@ -28,6 +28,7 @@ func (p *Provider) Probe(ctx context.Context, spec provider.Spec) provider.Repor
 		Detail: fmt.Sprintf("%s %s, API %s, at %s", t.product(), t.version, e.ClientVersion(), e.endpoint)})
 	add(t.identityCheck(e.machine))
 	add(t.limitChecks(spec.Limits)...)
+	add(e.capacityChecks(t, spec.Limits.Memory.Value)...)
 	add(t.selinuxCheck())
 	if e.machine.OS == "windows" || e.machine.inWSL() {
 		add(t.wslCheck())

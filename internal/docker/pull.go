@@ -2,6 +2,7 @@ package docker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/docker/docker/api/types/registry"
 
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
 )
 
 // hubKey is the name under which `docker login` files Docker Hub.
@@ -25,20 +27,7 @@ func (e *engine) pull(ctx context.Context, name string) error {
 	if err != nil {
 		return hint.New(fmt.Sprintf("the engine has no image with the id %s", name), "see `docker image ls`")
 	}
-	login, err := registry.EncodeAuthConfig(e.login(named))
-	if err != nil {
-		return err
-	}
-	e.log.Infof("pulling %s", name)
-	var body io.ReadCloser
-	err = e.retry(ctx, func() (err error) {
-		body, err = e.ImagePull(ctx, name, image.PullOptions{RegistryAuth: login})
-		return err
-	})
-	if err == nil {
-		defer body.Close()
-		err = followProgress(ctx, body, e.log, func(string) {})
-	}
+	err = e.download(ctx, name, e.login(named))
 	if err == nil {
 		return nil
 	}
@@ -49,14 +38,50 @@ func (e *engine) pull(ctx context.Context, name string) error {
 	return hint.With(wrapped, pullRemedy(err, reference.Domain(named)))
 }
 
-// pullRemedy goes by words: engines relay a registry's errors as plain text.
-func pullRemedy(err error, domain string) string {
+func (e *engine) download(ctx context.Context, name string, auth registry.AuthConfig) error {
+	e.log.Infof("pulling %s", name)
+	return e.transfer(ctx, auth, func(login string) (io.ReadCloser, error) {
+		return e.ImagePull(ctx, name, image.PullOptions{RegistryAuth: login})
+	})
+}
+
+// transfer follows a pull or a push to its end.
+func (e *engine) transfer(ctx context.Context, auth registry.AuthConfig, request func(login string) (io.ReadCloser, error)) error {
+	login, err := registry.EncodeAuthConfig(auth)
+	if err != nil {
+		return err
+	}
+	var body io.ReadCloser
+	err = e.retry(ctx, func() (err error) {
+		body, err = request(login)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	return followProgress(ctx, body, e.log, func(string) {})
+}
+
+// classify goes by words: engines relay a registry's errors as plain text.
+func classify(err error) error {
 	text := strings.ToLower(err.Error())
 	says := func(word string) bool { return strings.Contains(text, word) }
 	switch {
-	case says("unauthorized"), says("denied"), says("no basic auth"), says("authentication"), says("username/password"):
+	case says("dial tcp"), says("no such host"), says("x509"):
+	case says("unauthorized"), says("denied"), says("no basic auth"), says("authentication"), says("username/password"), says("forbidden"), says("not allowed"):
+		return provider.ErrNotAllowed
+	case cerrdefs.IsNotFound(err), says("manifest unknown"), says("not found"), says("name unknown"):
+		return provider.ErrNoImage
+	}
+	return provider.ErrUnreachable
+}
+
+func pullRemedy(err error, domain string) string {
+	switch kind := classify(err); {
+	case errors.Is(kind, provider.ErrNotAllowed):
 		return "check the name; if the image is private, run `docker login " + domain + "`"
-	case cerrdefs.IsNotFound(err), says("manifest unknown"), says("not found"):
+	case errors.Is(kind, provider.ErrNoImage):
 		return "check the image's name and tag"
 	}
 	return "check that the engine can reach " + domain

@@ -24,7 +24,12 @@ const shortcutPath = provider.PrivateDir + "/host.sock"
 // gVisor has a kernel of its own, and refuses to mount a socket.
 func (e *engine) sharesKernel(t traits, runtime string) bool {
 	native := slices.Contains([]string{"runc", "crun", "io.containerd.runc.v2"}, cmp.Or(runtime, t.defaultRuntime))
-	return native && e.endpoint.scheme == "unix" && !t.desktop && t.kernel != "" && t.kernel == e.machine.Kernel
+	return native && e.isHere(t)
+}
+
+// isHere reports whether the engine runs on this machine itself, and not in a virtual one.
+func (e *engine) isHere(t traits) bool {
+	return e.endpoint.scheme == "unix" && !t.desktop && t.kernel != "" && t.kernel == e.machine.Kernel
 }
 
 // firstToSpeak returns the way by which a started guest reaches us. It closes

@@ -35,3 +35,10 @@ func sharedGroups(dir string) []string {
 	}
 	return []string{strconv.Itoa(int(stat.Gid))}
 }
+
+// roomAt describes the file system of dir. One that has no fixed inodes has a total of zero.
+func roomAt(dir string) (r room, err error) {
+	var stat syscall.Statfs_t
+	err = syscall.Statfs(dir, &stat)
+	return room{bytes: stat.Bavail * uint64(stat.Bsize), inodes: stat.Ffree, allInodes: stat.Files}, err
+}

@@ -2,6 +2,7 @@ package docker
 
 import (
 	"context"
+	"errors"
 	"net"
 
 	"github.com/Microsoft/go-winio"
@@ -18,3 +19,5 @@ func dialPipe(ctx context.Context, address string) (net.Conn, error) {
 }
 
 func sharedGroups(string) []string { return nil }
+
+func roomAt(string) (room, error) { return room{}, errors.ErrUnsupported }

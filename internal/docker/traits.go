@@ -19,7 +19,8 @@ type traits struct {
 	rootless, remapped, selinux bool
 	cgroupV2                    bool
 	enforces                    enforces
-	defaultRuntime              string
+	defaultRuntime, dataDir     string
+	experimental                bool
 	runtimes                    []string
 }
 
@@ -40,6 +41,7 @@ func (e *engine) traits(ctx context.Context) (traits, error) {
 
 type podmanInfo struct {
 	Version struct{ Version string }
+	Store   struct{ GraphRoot string }
 	Host    struct {
 		Arch, Kernel, CgroupVersion string
 		CPUs                        int
@@ -53,7 +55,7 @@ func (info podmanInfo) traits() traits {
 	host := info.Host
 	t := traits{
 		version: info.Version.Version, kernel: host.Kernel, arch: host.Arch, cpus: host.CPUs, podman: true, defaultRuntime: host.OCIRuntime.Name,
-		rootless: host.Security.Rootless, selinux: host.Security.SELinuxEnabled, cgroupV2: host.CgroupVersion == "v2",
+		rootless: host.Security.Rootless, selinux: host.Security.SELinuxEnabled, cgroupV2: host.CgroupVersion == "v2", dataDir: info.Store.GraphRoot,
 	}
 	// On cgroup v1 it lists no controller, and has them all only as root.
 	has := func(name string) bool {
@@ -71,7 +73,7 @@ func traitsOf(info system.Info) traits {
 		version: info.ServerVersion, kernel: info.KernelVersion, arch: goArch(info.Architecture), cpus: info.NCPU,
 		desktop:  strings.Contains(info.OperatingSystem, "Docker Desktop"),
 		rootless: option("rootless"), remapped: option("userns"), selinux: option("selinux"),
-		cgroupV2: info.CgroupVersion == "2", defaultRuntime: info.DefaultRuntime,
+		cgroupV2: info.CgroupVersion == "2", defaultRuntime: info.DefaultRuntime, dataDir: info.DockerRootDir, experimental: info.ExperimentalBuild,
 	}
 	for name := range info.Runtimes {
 		t.runtimes = append(t.runtimes, name)

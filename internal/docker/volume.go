@@ -44,13 +44,18 @@ func (p *Provider) cacheLabels(owner string) map[string]string {
 	return map[string]string{p.labels().managed(): "true", p.labels().owner(): owner}
 }
 
+// A kept sandbox has volumes where another has memory, so that its files survive a stop.
+const (
+	homeSuffix = "-home"
+	tmpSuffix  = "-tmp"
+)
+
 // ownVolumes returns the mounts of the volumes that the sandbox's user writes.
 func (p *Provider) ownVolumes(ctx context.Context, e *engine, b *blueprint) (mounts []mount.Mount, err error) {
-	spec := b.spec
-	if !spec.OwnWorkspace {
+	spec, name := b.spec, containerName(b.spec.ID)
+	if !spec.OwnWorkspace && !spec.Keep {
 		return nil, nil
 	}
-	name := containerName(spec.ID)
 	p.recall(spec.ID).requested.Store(true)
 	if spec.Reopen {
 		// A new, empty one would read as every file deleted.
@@ -59,16 +64,19 @@ func (p *Provider) ownVolumes(ctx context.Context, e *engine, b *blueprint) (mou
 		}
 		return []mount.Mount{volumeMount(name, provider.WorkspaceDir)}, err
 	}
-	if _, err := e.createVolume(ctx, name, p.labels().of(spec)); err != nil {
-		return nil, err
-	}
-	mounts = []mount.Mount{volumeMount(name, provider.WorkspaceDir)}
-	if spec.Remote && b.usesCache() {
-		name = sharedVolume("cache", spec.Owner, spec.Cache+b.user.String())
-		if _, err := e.createVolume(ctx, name, p.cacheLabels(spec.Owner)); err != nil {
-			return nil, err
+	add := func(wanted bool, name, target string, labels map[string]string) {
+		if wanted && err == nil {
+			_, err = e.createVolume(ctx, name, labels)
+			mounts = append(mounts, volumeMount(name, target))
 		}
-		mounts = append(mounts, volumeMount(name, provider.CacheDir))
+	}
+	labels, inMemory := p.labels().of(spec), b.tmpfs()
+	add(spec.OwnWorkspace, name, provider.WorkspaceDir, labels)
+	add(spec.Keep, name+homeSuffix, provider.HomeDir, labels)
+	add(spec.Keep && inMemory["/tmp"] != "", name+tmpSuffix, "/tmp", labels)
+	add(spec.Remote && b.usesCache(), sharedVolume("cache", spec.Owner, spec.Cache+b.user.String()), provider.CacheDir, p.cacheLabels(spec.Owner))
+	if err != nil {
+		return nil, err
 	}
 	if e.podman || (b.user.uid == 0 && !b.traits.remapped) { // they are the user's already
 		return mounts, nil
@@ -79,8 +87,15 @@ func (p *Provider) ownVolumes(ctx context.Context, e *engine, b *blueprint) (mou
 	}
 	// A new volume is root's, and the guest has no right to change that.
 	return mounts, p.unpackInto(ctx, e, b, mounts, func(archive *tar.Writer) (err error) {
+		var dirs []string
 		for _, m := range mounts {
-			err = errors.Join(err, archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: m.Target[1:], Mode: mode, Uid: b.user.uid, Gid: b.user.gid}))
+			dirs = append(dirs, m.Target)
+		}
+		if spec.Keep {
+			dirs = append(dirs, b.homeDirs()...)
+		}
+		for _, dir := range dirs {
+			err = errors.Join(err, archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: dir[1:], Mode: mode, Uid: b.user.uid, Gid: b.user.gid}))
 		}
 		return err
 	})

@@ -31,6 +31,8 @@ type Options struct {
 	Model  *broker.ModelOptions
 	NPM    *NPM
 	SSHKey *sshagent.Key
+	// Shared is for a sandbox that outlasts this gateway, and may have others.
+	Shared bool
 }
 
 // NPM is a registry whose reads get a token.
@@ -61,9 +63,9 @@ type Gateway struct {
 // Open starts the gateway. It works until Close, and ctx bounds only the opening.
 func Open(ctx context.Context, box *sandbox.Sandbox, options Options, log provider.Log) (*Gateway, error) {
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	g := &Gateway{options: options, box: box, log: log, stop: stop, dir: provider.HomeDir + "/.parallel-cc/" + strings.ToLower(rand.Text()[:8])}
+	g := &Gateway{options: options, box: box, log: log, stop: stop, dir: provider.OwnFiles + "/" + strings.ToLower(rand.Text()[:8])}
 	opening := opener{g, func(network, address string, serve func(context.Context, net.Listener)) (string, error) {
-		listener, err := box.Listen(ctx, network, address)
+		listener, err := box.Listen(ctx, tunnel.Socket{Network: network, Address: address, Queue: options.Shared})
 		if err != nil {
 			return "", err
 		}
@@ -124,7 +126,9 @@ func (o opener) open(ctx context.Context) (err error) {
 		o.shareAuthorities(ctx)
 	}
 	if len(o.files) > 0 || o.options.SSHKey != nil { // whose socket needs the directory
-		err = o.box.Put(ctx, o.dir, o.files...)
+		if err = o.box.Put(ctx, o.dir, o.files...); err == nil && o.options.Shared {
+			err = o.box.Lease(ctx, tunnel.Lease{Scratch: tunnel.Raw(o.dir)})
+		}
 	}
 	if err == nil && o.options.SSHKey != nil {
 		err = o.openSSHAgent()

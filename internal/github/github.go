@@ -126,7 +126,8 @@ func call[T any](ctx context.Context, c Client, method, address string, body []b
 	defer reply.Body.Close()
 	decoder := json.NewDecoder(io.LimitReader(reply.Body, 8<<20))
 	if reply.StatusCode/100 == 2 {
-		return answer, reply.StatusCode, decoder.Decode(&answer)
+		err = decoder.Decode(&answer)
+		return answer, reply.StatusCode, err
 	}
 	var failure struct {
 		Message string                                  `json:"message"`

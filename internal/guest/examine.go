@@ -12,8 +12,8 @@ import (
 )
 
 // examine writes its answer to w, and returns the size of it.
-func examine(w io.Writer, request tunnel.Examine) (int64, error) {
-	answer := tunnel.Examination{Files: make([]tunnel.File, len(request.Paths))}
+func (s *server) examine(w io.Writer, request tunnel.Examine) (int64, error) {
+	answer := tunnel.Examination{Files: make([]tunnel.File, len(request.Paths)), Tunnels: int(s.tunnels.Load())}
 	for i, path := range request.Paths {
 		if info, err := os.Lstat(string(path)); err == nil {
 			answer.Files[i] = tunnel.FileOf(info)

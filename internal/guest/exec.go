@@ -4,6 +4,8 @@ package main
 
 import (
 	"os"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -12,7 +14,7 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-// execute runs one command to its end, and leaves none of its processes.
+// execute runs one command to its end. Unless it is lasting, none of its processes stays.
 func (s *server) execute(call *tunnel.Call) (tunnel.Done, error) {
 	spec := *call.Request.Exec
 	spec.Env, spec.DefaultEnv = commandEnv(spec), nil
@@ -20,7 +22,8 @@ func (s *server) execute(call *tunnel.Call) (tunnel.Done, error) {
 	if err != nil {
 		return tunnel.Done{}, err
 	}
-	defer files.close()
+	var inUse <-chan struct{} // by what the command leaves running
+	defer func() { files.closeAfter(inUse) }()
 
 	before := readLimitEvents()
 	p, err := s.start(spec, files.child)
@@ -28,6 +31,7 @@ func (s *server) execute(call *tunnel.Call) (tunnel.Done, error) {
 	if err != nil {
 		return tunnel.Done{}, err
 	}
+	_ = call.SendEvent(tunnel.Event{Started: true})
 	outputs := startOutputs(call, files)
 	go files.feed(call.Pipes[0], func() { // ends when the call closes
 		if ignoresInterrupt(files.stdin, p.pid) {
@@ -36,9 +40,10 @@ func (s *server) execute(call *tunnel.Call) (tunnel.Done, error) {
 	})
 
 	var finished atomic.Bool // from then on, the pid may be someone else's
+	var interrupted atomic.Bool
 	defer finished.Store(true)
 	go func() { // ends when the call closes
-		obey(call, p, files, &finished)
+		obey(call, p, files, &finished, &interrupted)
 		if !finished.Load() {
 			p.killTree()
 			call.Close()
@@ -57,17 +62,31 @@ func (s *server) execute(call *tunnel.Call) (tunnel.Done, error) {
 	_ = call.SendEvent(tunnel.Event{Exit: &exit})
 
 	outputs.linger()
+	if spec.Lasting && !timedOut && !interrupted.Load() && exit.Signal == 0 {
+		p.disown()
+		done, discarded := outputs.abandon()
+		inUse = discarded
+		return done, nil
+	}
 	p.killTree()
 	return outputs.drain(), nil
 }
 
 func commandEnv(spec tunnel.Exec) []tunnel.Raw {
 	defaults := append([]string{"PATH=" + defaultPath}, tunnel.Convert[string](spec.DefaultEnv)...)
-	return tunnel.Convert[tunnel.Raw](mergeEnv(defaults, os.Environ(), tunnel.Convert[string](spec.Env)))
+	var stored []string
+	if content, err := os.ReadFile(string(spec.EnvFile)); err == nil {
+		stored = strings.FieldsFunc(string(content), func(r rune) bool { return r == 0 })
+	}
+	env := mergeEnv(defaults, os.Environ(), stored, tunnel.Convert[string](spec.Env))
+	if spec.PathFirst != "" {
+		env = mergeEnv(env, []string{"PATH=" + string(spec.PathFirst) + ":" + lookupEnv(env, "PATH")})
+	}
+	return tunnel.Convert[tunnel.Raw](env)
 }
 
 // obey carries out the host's messages until it closes the call or is gone.
-func obey(call *tunnel.Call, p *process, files *commandFiles, finished *atomic.Bool) {
+func obey(call *tunnel.Call, p *process, files *commandFiles, finished, interrupted *atomic.Bool) {
 	for {
 		control, err := call.NextControl()
 		switch {
@@ -76,6 +95,9 @@ func obey(call *tunnel.Call, p *process, files *commandFiles, finished *atomic.B
 		case control.Resize != nil:
 			files.resize(*control.Resize)
 		case control.Signal != 0:
+			if slices.Contains([]tunnel.Signal{tunnel.SIGHUP, tunnel.SIGINT, tunnel.SIGQUIT, tunnel.SIGPIPE, tunnel.SIGTERM}, control.Signal) {
+				interrupted.Store(true)
+			}
 			p.signal(unix.Signal(control.Signal))
 		}
 	}

@@ -81,6 +81,18 @@ func (f *commandFiles) close() {
 	}
 }
 
+// closeAfter is close that first waits, in the background, for any done.
+func (f *commandFiles) closeAfter(done <-chan struct{}) {
+	if done == nil {
+		f.close()
+		return
+	}
+	go func() {
+		<-done
+		f.close()
+	}()
+}
+
 // feed copies input to the command, and then passes its end on. On a terminal,
 // ctrlC is called before that key is typed.
 func (f *commandFiles) feed(input io.Reader, ctrlC func()) {

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -24,10 +25,18 @@ const initSpareThreads = 4
 
 // server holds what the tunnels of one sandbox share.
 type server struct {
-	self   string // path of this program
-	reaper *reaper
-	// listeners maps a tunnel.Socket to its net.Listener.
+	self    string // path of this program
+	reaper  *reaper
+	tunnels atomic.Int64
+}
+
+// link holds what belongs to one tunnel.
+type link struct {
+	*server
+	// listeners maps a tunnel.Socket to its *heldSocket.
 	listeners sync.Map
+	mu        sync.Mutex
+	leases    []tunnel.Lease
 }
 
 // runInit ends with the tunnel that first opens, or never if that is nil.
@@ -105,14 +114,18 @@ func (s *server) serve(conn io.ReadWriteCloser, tidy bool) error {
 	if err != nil {
 		return fmt.Errorf("open the tunnel: %w", err)
 	}
+	l := &link{server: s}
+	s.tunnels.Add(1)
 	var calls sync.WaitGroup
 	for {
 		call, err := t.Accept()
 		if err != nil {
 			break
 		}
-		calls.Go(func() { s.answer(call) })
+		calls.Go(func() { l.answer(call) })
 	}
+	s.tunnels.Add(-1)
+	l.endLeases()
 	if tidy {
 		_ = t.Close()
 		calls.Wait()
@@ -120,27 +133,31 @@ func (s *server) serve(conn io.ReadWriteCloser, tidy bool) error {
 	return nil
 }
 
-func (s *server) answer(call *tunnel.Call) {
+func (l *link) answer(call *tunnel.Call) {
 	defer call.Close()
 	var done tunnel.Done
 	var err error
 	switch request := call.Request; {
 	case request.Exec != nil:
-		done, err = s.execute(call)
+		done, err = l.execute(call)
 	case request.Upload != nil:
-		err = unpack(call.Pipes[0], string(request.Upload.Path))
+		err = unpack(call.Pipes[0], *request.Upload)
 	case request.Download != nil:
 		done.Sent[0], err = pack(call.Pipes[0], string(request.Download.Path))
 	case request.List != nil:
 		done.Sent[0], err = list(call.Pipes[0], *request.List)
 	case request.Fetch != nil:
 		done.Sent[0], err = fetch(call.Pipes[0], string(request.Fetch.Path))
+	case request.Remove != nil:
+		err = remove(call.Pipes[0], string(request.Remove.Path))
 	case request.Examine != nil:
-		done.Sent[0], err = examine(call.Pipes[0], *request.Examine)
+		done.Sent[0], err = l.examine(call.Pipes[0], *request.Examine)
+	case request.Lease != nil:
+		l.lease(*request.Lease)
 	case request.Listen != nil:
-		err = s.listen(call)
-	case request.Accept != nil:
-		if err = s.accept(call); err == nil {
+		err = l.listen(call)
+	case request.Accept != nil || request.Connect != 0:
+		if err = l.carry(call); err == nil {
 			return // the call has become a connection, which has no last event
 		}
 	default:

@@ -5,10 +5,12 @@
 //	guest init SOCKET            supervise; serve stdio as a tunnel, and end with it
 //	guest init SOCKET via PATH   the same, over the host's socket PATH if it answers
 //	guest init SOCKET keep       supervise, and outlive every tunnel
+//	guest visit SOCKET           init in a container that is not ours; it deletes itself at its end
 //	guest relay SOCKET           connect stdio to init, as a further tunnel
 //	guest lfs STORE clean|smudge stand in for git-lfs as git's filter
 //	guest connect HOST PORT      connect stdio to a host, through the sandbox's proxy
 //	guest dial ADDRESS:PORT      connect stdio to a port of the sandbox itself
+//	guest seed FROM TO           copy a template's files to where a mount hides them
 //
 // init runs each command under a copy of this program, the keeper.
 package main
@@ -28,23 +30,34 @@ func main() {
 }
 
 func dispatch(args []string) error {
+	role := ""
+	if len(args) > 0 {
+		role, args = args[0], args[1:]
+	}
+	is := func(name string, count int) bool { return role == name && len(args) == count }
+	onStdio := func() io.ReadWriteCloser { return newStdio() }
 	switch {
-	case len(args) == 2 && args[0] == "init":
-		return runInit(args[1], func() io.ReadWriteCloser { return newStdio() })
-	case len(args) == 4 && args[0] == "init" && args[2] == "via":
-		return runInit(args[1], func() io.ReadWriteCloser { return dialOrStdio(args[3]) })
-	case len(args) == 3 && args[0] == "init" && args[2] == "keep":
-		return runInit(args[1], nil)
-	case len(args) == 2 && args[0] == "relay":
-		return runRelay(args[1])
-	case len(args) == 3 && args[0] == "lfs":
-		return runLFS(args[1], args[2])
-	case len(args) == 3 && args[0] == "connect":
-		return runConnect(args[1], args[2])
-	case len(args) == 2 && args[0] == "dial":
-		return runDial(args[1])
-	case len(args) == 1 && args[0] == keeperRole:
+	case is("init", 1):
+		return runInit(args[0], onStdio)
+	case is("init", 3) && args[1] == "via":
+		return runInit(args[0], func() io.ReadWriteCloser { return dialOrStdio(args[2]) })
+	case is("init", 2) && args[1] == "keep":
+		return runInit(args[0], nil)
+	case is("visit", 1):
+		defer os.Remove(os.Args[0])
+		return runInit(args[0], onStdio)
+	case is("relay", 1):
+		return runRelay(args[0])
+	case is("lfs", 2):
+		return runLFS(args[0], args[1])
+	case is("connect", 2):
+		return runConnect(args[0], args[1])
+	case is("dial", 1):
+		return runDial(args[0])
+	case is("seed", 2):
+		return runSeed(args[0], args[1])
+	case is(keeperRole, 0):
 		return runKeeper()
 	}
-	return errors.New("usage: guest init SOCKET [keep | via PATH] | guest relay SOCKET | guest connect HOST PORT")
+	return errors.New("this program is parallel-cc's own; its roles are listed in its source")
 }

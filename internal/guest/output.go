@@ -34,9 +34,13 @@ type pump struct {
 	sent     int64
 	writing  atomic.Bool
 	draining atomic.Bool
+	cut      atomic.Bool
 }
 
 func (p *pump) Read(b []byte) (int, error) {
+	if p.cut.Load() {
+		return 0, io.EOF
+	}
 	if p.draining.Load() {
 		_ = p.from.SetReadDeadline(time.Now().Add(quietTime))
 	}
@@ -100,6 +104,30 @@ func (o *outputs) drain() tunnel.Done {
 		p.draining.Store(true)
 		_ = p.from.SetReadDeadline(time.Now().Add(quietTime))
 	}
+	return o.count()
+}
+
+// abandon stops sending. Writers that live on would block or die with no reader,
+// so their output is discarded until they are gone.
+func (o *outputs) abandon() (_ tunnel.Done, gone <-chan struct{}) {
+	for _, p := range o.pumps {
+		p.cut.Store(true)
+		_ = p.from.SetReadDeadline(time.Now())
+	}
+	done, ended := o.count(), make(chan struct{})
+	var readers sync.WaitGroup
+	for _, p := range o.pumps {
+		_ = p.from.SetReadDeadline(time.Time{})
+		readers.Go(func() { _, _ = io.Copy(io.Discard, p.from) })
+	}
+	go func() {
+		readers.Wait()
+		close(ended)
+	}()
+	return done, ended
+}
+
+func (o *outputs) count() tunnel.Done {
 	<-o.ended
 	var done tunnel.Done
 	for i, p := range o.pumps {

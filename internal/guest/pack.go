@@ -130,6 +130,9 @@ func packEntry(archive *tar.Writer, file, name string) error {
 		return err
 	}
 	header := &tar.Header{Name: name, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime(), Format: tar.FormatPAX}
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+		header.Uid, header.Gid = int(stat.Uid), int(stat.Gid)
+	}
 	switch info.Mode().Type() {
 	case fs.ModeDir:
 		header.Typeflag, header.Name = tar.TypeDir, name+"/"

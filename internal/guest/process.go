@@ -113,6 +113,15 @@ func (p *process) signal(sig unix.Signal) {
 	}
 }
 
+// disown hands what the command left running to init, and so frees its keeper's threads.
+func (p *process) disown() {
+	p.reaper.Lock()
+	defer p.reaper.Unlock()
+	if len(p.keeperExit) == 0 {
+		_ = unix.Kill(p.keeper, unix.SIGKILL)
+	}
+}
+
 // killTree kills the command and all it started. It repeats until the keeper
 // has run out of children, since they may fork while we look.
 func (p *process) killTree() {

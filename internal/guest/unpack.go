@@ -12,6 +12,9 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
+
+	"parallel-cc/internal/tunnel"
 
 	"golang.org/x/sys/unix"
 )
@@ -25,8 +28,9 @@ type unpacker struct {
 	buffer  []byte
 }
 
-// unpack extracts a tar archive into dir. No entry can land outside it.
-func unpack(r io.Reader, dir string) error {
+// unpack extracts a tar archive into a directory. No entry can land outside it.
+func unpack(r io.Reader, into tunnel.Transfer) error {
+	dir := string(into.Path)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -48,7 +52,10 @@ func unpack(r io.Reader, dir string) error {
 			return fmt.Errorf("read the archive: %w", err)
 		}
 		entry.Name = path.Clean(entry.Name)
-		if err := u.entry(entry, archive); err != nil {
+		if err = u.entry(entry, archive); err == nil && into.Owners && entry.Typeflag != tar.TypeLink {
+			err = root.Lchown(entry.Name, entry.Uid, entry.Gid)
+		}
+		if err != nil {
 			return fmt.Errorf("unpack %s: %w", entry.Name, err)
 		}
 		if entry.Typeflag == tar.TypeDir {
@@ -57,11 +64,27 @@ func unpack(r io.Reader, dir string) error {
 	}
 	// Last, and deepest first, since a directory may be read-only.
 	for _, entry := range slices.Backward(directories) {
-		if err := errors.Join(root.Chtimes(entry.Name, entry.ModTime, entry.ModTime), root.Chmod(entry.Name, entry.FileInfo().Mode().Perm())); err != nil {
+		mode := entry.FileInfo().Mode() & (fs.ModePerm | fs.ModeSticky)
+		if err := errors.Join(root.Chtimes(entry.Name, entry.ModTime, entry.ModTime), root.Chmod(entry.Name, mode)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// remove deletes the files whose names it reads from pipe.
+func remove(pipe io.Reader, dir string) error {
+	for names := bufio.NewReader(pipe); ; {
+		name, err := names.ReadString(0)
+		if err != nil {
+			return nil //nolint:nilerr // the end of the names
+		}
+		if name = name[:len(name)-1]; strings.HasSuffix(name, "/") {
+			_ = unix.Rmdir(path.Join(dir, name)) // it stays if it holds anything
+		} else if err := os.RemoveAll(path.Join(dir, name)); err != nil {
+			return err
+		}
+	}
 }
 
 func (u *unpacker) entry(entry *tar.Header, content io.Reader) error {

@@ -1,6 +1,10 @@
 package provider
 
-import "context"
+import (
+	"context"
+	"errors"
+	"time"
+)
 
 // ImageBuilder is a back end that can build the default image.
 type ImageBuilder interface {
@@ -28,3 +32,76 @@ type FileKeeper interface {
 	// owner, but for those in use.
 	PruneCaches(ctx context.Context, owner string) ([]string, error)
 }
+
+// Visitor is a back end that obeys Spec.Container. It never stops or removes one.
+type Visitor interface{ CanVisit() }
+
+// Resizer is a back end that can change the limits of a sandbox that exists.
+type Resizer interface {
+	// Resize changes those that are Required, and the size of the disk unless that is zero.
+	Resize(ctx context.Context, id ID, limits Limits, disk int64) error
+}
+
+// Meter is a back end that knows what a sandbox uses.
+type Meter interface {
+	Measure(ctx context.Context, id ID) (Usage, error)
+}
+
+// Usage is what a sandbox uses now, and may use. A limit of zero is none.
+type Usage struct {
+	Memory      int64 `json:"memoryBytes"`
+	MemoryLimit int64 `json:"memoryLimit"`
+	// CPU is 100 for each one that is busy.
+	CPU       float64 `json:"cpuPercent"`
+	CPULimit  float64 `json:"cpuLimit"`
+	Pids      int64   `json:"pids"`
+	PidsLimit int64   `json:"pidsLimit"`
+}
+
+// Sleep is a way to hibernate.
+type Sleep string
+
+// The ways. Files survive each, and processes all but Stop.
+const (
+	Pause      Sleep = "pause"
+	Checkpoint Sleep = "checkpoint"
+	Stop       Sleep = "stop"
+)
+
+// Sleeper is a back end whose kept sandboxes can hibernate.
+type Sleeper interface {
+	// Hibernate fails, and changes nothing, for a way that the engine cannot take.
+	// Stop first gives the sandbox patience to end by itself.
+	Hibernate(ctx context.Context, id ID, how Sleep, patience time.Duration) error
+	// Resume starts a sandbox however it stands, and reports whether it kept its processes.
+	Resume(ctx context.Context, id ID, from Sleep) (preserved bool, err error)
+}
+
+// Archivist is a back end that can make images of sandboxes, and share them.
+// It changes and removes only images in TemplateRepository.
+type Archivist interface {
+	// Changes lists the paths outside mounts that differ from the sandbox's image.
+	Changes(ctx context.Context, id ID) (written, deleted []string, err error)
+	// Commit makes an image of a Bare sandbox. It carries note, which Fetch returns.
+	Commit(ctx context.Context, id ID, image, note string) error
+	RemoveImage(ctx context.Context, image string) error
+	Publish(ctx context.Context, image string, to Remote) error
+	Fetch(ctx context.Context, from Remote, image string) (note string, err error)
+}
+
+// TemplateRepository can never be resolved, so no pull brings a stranger's image into it.
+const TemplateRepository = "parallel-cc.invalid/templates"
+
+// Remote is an image in a registry.
+type Remote struct {
+	Image string
+	// User and Password are empty to use `docker login`.
+	User, Password string
+}
+
+// What a registry can say.
+var (
+	ErrUnreachable = errors.New("cannot reach the registry")
+	ErrNotAllowed  = errors.New("not allowed by the registry")
+	ErrNoImage     = errors.New("not found in the registry")
+)

@@ -26,7 +26,7 @@ type Provider interface {
 	Probe(ctx context.Context, spec Spec) Report
 	// Create makes a sandbox. Destroy cleans up after a failed Create too.
 	Create(ctx context.Context, spec Spec) (Instance, error)
-	// Dial returns a byte stream to the guest, starting the sandbox if need be.
+	// Dial returns a byte stream to the guest, and the first starts the sandbox.
 	// Unless it is kept, a sandbox ends with its first stream. Closing the
 	// stream interrupts its reads and writes.
 	Dial(ctx context.Context, id ID) (io.ReadWriteCloser, error)
@@ -70,6 +70,7 @@ type State string
 const (
 	Created State = "created"
 	Running State = "running"
+	Paused  State = "paused"
 	Stopped State = "stopped"
 )
 
@@ -90,6 +91,8 @@ type Applied struct {
 	Cache  bool
 	// HostUser means that what the sandbox writes belongs to the host's user.
 	HostUser bool
+	// Image is the id of the image, and Guest where the sandbox has the guest.
+	Image, Guest string
 }
 
 // Log is how a back end speaks to the user.

@@ -5,6 +5,8 @@ const (
 	WorkspaceDir = "/workspace"
 	HomeDir      = "/home/sandbox"
 	CacheDir     = HomeDir + "/.cache"
+	// OwnFiles holds what we give a sandbox once it runs.
+	OwnFiles = HomeDir + "/.parallel-cc"
 	// PrivateDir holds the guest, and is closed to the user's mounts.
 	PrivateDir = "/.parallel-cc"
 	GuestPath  = PrivateDir + "/bin/guest"
@@ -46,10 +48,14 @@ type Spec struct {
 	Runtime string
 	// ReadOnly applies to the image's own files.
 	ReadOnly bool
-	// Keep lets the sandbox outlive its first tunnel.
-	Keep   bool
-	Labels []Label
-	Mounts []Mount
+	// Keep lets the sandbox outlive its first tunnel, and its files a stop.
+	Keep bool
+	// Bare is for assembling an image: it has no HOME of its own, and no variable of ours.
+	Bare bool
+	// Container, for a Visitor, names one of the user's own to enter. Only ID and User count then.
+	Container string
+	Labels    []Label
+	Mounts    []Mount
 	// OwnWorkspace asks a FileKeeper for an empty WorkspaceDir that is no path of
 	// the host. With Reopen, it is the one that this ID had before.
 	OwnWorkspace, Reopen bool

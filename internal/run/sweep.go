@@ -157,7 +157,7 @@ func listCandidates(ctx context.Context, p provider.Provider, store session.Stor
 	for _, instance := range instances {
 		candidates = append(candidates, Leftover{ID: instance.ID, Sandbox: instance.Handle})
 		ids = slices.DeleteFunc(ids, func(id provider.ID) bool { return id == instance.ID })
-		if instance.State == provider.Running {
+		if instance.State == provider.Running || instance.State == provider.Paused {
 			running = append(running, instance.ID)
 		}
 	}

@@ -29,7 +29,7 @@ type Listener struct {
 
 // Listen opens a socket inside. It lasts until it or the tunnel is closed, and
 // ctx bounds only the opening.
-func (s *Sandbox) Listen(ctx context.Context, network, address string) (*Listener, error) {
+func (s *Sandbox) Listen(ctx context.Context, socket tunnel.Socket) (*Listener, error) {
 	l := &Listener{box: s, slots: make(chan struct{}, MaxConnections), accepted: make(chan net.Conn), closed: make(chan struct{})}
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	l.stop = sync.OnceFunc(func() {
@@ -40,7 +40,7 @@ func (s *Sandbox) Listen(ctx context.Context, network, address string) (*Listene
 	go func() {
 		defer l.stop()
 		ended <- s.carryOut(life, exchange{
-			request: tunnel.Request{Listen: &tunnel.Socket{Network: network, Address: address}},
+			request: tunnel.Request{Listen: &socket},
 			observe: func(event tunnel.Event) error {
 				if event.Listening == nil || len(opened) > 0 {
 					return errInvalidEvent
@@ -88,6 +88,23 @@ func (l *Listener) acceptAll() {
 			_ = conn.Close()
 		}
 	}
+}
+
+// Dial connects to a port on the sandbox's loopback. The connection has
+// CloseWrite, and ends with the tunnel at the latest.
+func (s *Sandbox) Dial(port uint16) (net.Conn, error) {
+	call, err := s.tunnel.Open(tunnel.Request{Connect: port})
+	if err != nil {
+		return nil, s.lost(err)
+	}
+	event, err := call.NextEvent()
+	if event.Connected {
+		return call.Conn(func() {}), nil
+	}
+	if call.Close(); event.Failure != nil {
+		return nil, event.Failure
+	}
+	return nil, s.lost(cmp.Or(err, errInvalidEvent))
 }
 
 // Accept implements net.Listener. Its connections have CloseWrite.

@@ -19,8 +19,11 @@ type Command struct {
 	Args []string
 	// Env overrides the image's variables; DefaultEnv only fills their gaps.
 	Env, DefaultEnv []string
-	Dir             string
-	Umask           int
+	// EnvFile, PathFirst and Lasting are as in tunnel.Exec.
+	EnvFile, PathFirst string
+	Lasting            bool
+	Dir                string
+	Umask              int
 	// Timeout ends the command with TERM, and after Grace with KILL.
 	Timeout  time.Duration
 	Terminal *tunnel.Terminal
@@ -36,6 +39,7 @@ type Process struct {
 	stopped  chan struct{}
 	ignored  chan struct{}
 	done     chan struct{}
+	started  chan struct{}
 	exit     atomic.Pointer[tunnel.Exit]
 	err      error
 }
@@ -52,6 +56,7 @@ func (s *Sandbox) Start(ctx context.Context, command Command) *Process {
 		stopped:  make(chan struct{}, 1),
 		ignored:  make(chan struct{}, 1),
 		done:     make(chan struct{}),
+		started:  make(chan struct{}, 1),
 	}
 	x := exchange{
 		request: tunnel.Request{Exec: &tunnel.Exec{
@@ -59,6 +64,9 @@ func (s *Sandbox) Start(ctx context.Context, command Command) *Process {
 			Env:         tunnel.Convert[tunnel.Raw](command.Env),
 			DefaultEnv:  tunnel.Convert[tunnel.Raw](command.DefaultEnv),
 			Dir:         tunnel.Raw(command.Dir),
+			EnvFile:     tunnel.Raw(command.EnvFile),
+			PathFirst:   tunnel.Raw(command.PathFirst),
+			Lasting:     command.Lasting,
 			Umask:       command.Umask,
 			Terminal:    command.Terminal,
 			MergeStderr: command.Stderr == nil,
@@ -88,6 +96,8 @@ func orDiscard(w io.Writer) io.Writer {
 
 func (p *Process) observe(event tunnel.Event) error {
 	switch {
+	case event.Started:
+		notify(p.started)
 	case event.Stopped:
 		notify(p.stopped)
 	case event.IgnoredInterrupt:
@@ -134,6 +144,9 @@ func (p *Process) send(message tunnel.Control) (sent <-chan struct{}) {
 	}
 	return c.sent
 }
+
+// Started receives once the program has been found, and runs.
+func (p *Process) Started() <-chan struct{} { return p.started }
 
 // Stopped receives when the command has been stopped, as by Ctrl-Z.
 func (p *Process) Stopped() <-chan struct{} { return p.stopped }

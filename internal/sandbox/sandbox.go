@@ -51,6 +51,14 @@ func Connect(ctx context.Context, dialer Dialer, id provider.ID) (*Sandbox, erro
 // Close ends the tunnel, and with it every process that it started.
 func (s *Sandbox) Close() error { return s.tunnel.Close() }
 
+// Ended is closed once the tunnel has ended, for whatever reason.
+func (s *Sandbox) Ended() <-chan struct{} { return s.tunnel.Ended() }
+
+// Lease limits the sandbox's life, or that of a file in it.
+func (s *Sandbox) Lease(ctx context.Context, lease tunnel.Lease) error {
+	return s.carryOut(ctx, exchange{request: tunnel.Request{Lease: &lease}})
+}
+
 // lost explains a broken call. The multiplexer hides the back end's own
 // explanation behind a plain EOF, so that one is preferred.
 func (s *Sandbox) lost(err error) error {

@@ -21,6 +21,27 @@ func (s *Sandbox) Upload(ctx context.Context, dir string, archive io.Reader) err
 	})
 }
 
+// UploadOwned is Upload that keeps the archive's owners, in a sandbox that runs as root.
+func (s *Sandbox) UploadOwned(ctx context.Context, dir string, archive io.Reader) error {
+	return s.carryOut(ctx, exchange{
+		request: tunnel.Request{Upload: &tunnel.Transfer{Path: tunnel.Raw(dir), Owners: true}},
+		input:   archive,
+	})
+}
+
+// Remove deletes names below dir, as tunnel.Request describes.
+func (s *Sandbox) Remove(ctx context.Context, dir string, names []string) error {
+	return s.carryOut(ctx, exchange{request: tunnel.Request{Remove: &tunnel.Transfer{Path: tunnel.Raw(dir)}}, input: nameList(names)})
+}
+
+func nameList(names []string) io.Reader {
+	var list strings.Builder
+	for _, name := range names {
+		list.WriteString(name + "\x00")
+	}
+	return strings.NewReader(list.String())
+}
+
 // File is a small file to put into a sandbox. A name that ends in a slash is a directory.
 type File struct{ Name, Content string }
 
@@ -70,13 +91,9 @@ func (s *Sandbox) Download(ctx context.Context, path string, archive io.Writer) 
 // Fetch streams the named files and links below dir out as a tar archive,
 // which is untrusted.
 func (s *Sandbox) Fetch(ctx context.Context, dir string, names []string, archive io.Writer) error {
-	var input strings.Builder
-	for _, name := range names {
-		input.WriteString(name + "\x00")
-	}
 	return s.carryOut(ctx, exchange{
 		request: tunnel.Request{Fetch: &tunnel.Transfer{Path: tunnel.Raw(dir)}},
-		input:   strings.NewReader(input.String()),
+		input:   nameList(names),
 		outputs: []io.Writer{archive},
 	})
 }

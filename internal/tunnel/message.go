@@ -51,12 +51,32 @@ type Request struct {
 	// Accept waits for a connection to a socket that Listen reported. It then
 	// reports Connected, and the call is a Conn.
 	Accept *Socket `json:"accept,omitempty"`
+	// Connect is Accept for a connection that the guest makes, to a port of its loopback.
+	Connect uint16 `json:"connect,omitempty"`
+	// Remove reads names as Fetch does, and deletes each with all that is in it.
+	// One that ends in a slash is deleted only if it is empty.
+	Remove *Transfer `json:"remove,omitempty"`
+	Lease  *Lease    `json:"lease,omitempty"`
+}
+
+// Lease limits the life of things in a sandbox that outlives its tunnels.
+// Nothing can lift a limit.
+type Lease struct {
+	// Tether ends the sandbox with this tunnel.
+	Tether bool `json:"tether,omitempty"`
+	// After Timeout every process gets TERM, and the sandbox ends within Grace.
+	Timeout time.Duration `json:"timeout,omitempty"`
+	Grace   time.Duration `json:"grace,omitempty"`
+	// Scratch is a path to delete when this tunnel ends.
+	Scratch Raw `json:"scratch,omitempty"`
 }
 
 // Socket is an address inside the sandbox, as package net writes it.
 type Socket struct {
 	Network string `json:"network"`
 	Address string `json:"address"`
+	// Queue makes Listen succeed at an address that is in use, and take it once it is free.
+	Queue bool `json:"queue,omitempty"`
 }
 
 func (r Request) pipes() int {
@@ -73,8 +93,14 @@ type Exec struct {
 	// Env overrides the image's variables; DefaultEnv only fills their gaps.
 	Env        []Raw `json:"env,omitempty"`
 	DefaultEnv []Raw `json:"defaultEnv,omitempty"`
-	Dir        Raw   `json:"dir,omitempty"`
-	Umask      int   `json:"umask"`
+	// EnvFile, if it exists, holds NUL-terminated variables that rank just below Env.
+	EnvFile Raw `json:"envFile,omitempty"`
+	// PathFirst is a directory to put at the front of PATH.
+	PathFirst Raw `json:"pathFirst,omitempty"`
+	// Lasting spares what the command leaves running, if it ends of its own accord.
+	Lasting bool `json:"lasting,omitempty"`
+	Dir     Raw  `json:"dir,omitempty"`
+	Umask   int  `json:"umask"`
 	// Terminal, if set, puts stdin and stdout on a pseudo-terminal.
 	Terminal *Terminal `json:"terminal,omitempty"`
 	// MergeStderr gives stderr the same file as stdout, which keeps their order.
@@ -102,6 +128,8 @@ type Transfer struct {
 	Path Raw `json:"path"`
 	// Skip is what List leaves out, relative to Path.
 	Skip []Raw `json:"skip,omitempty"`
+	// Owners has Upload keep those of the archive, which takes root.
+	Owners bool `json:"owners,omitempty"`
 }
 
 // Kind is a type of file that can be transferred.
@@ -150,6 +178,8 @@ type Examination struct {
 	// Files describes each path, and is zero for a missing one.
 	Files       []File      `json:"files"`
 	Confinement Confinement `json:"confinement"`
+	// Tunnels counts those that are open, this one included.
+	Tunnels int `json:"tunnels"`
 }
 
 // File is what survives of a file's attributes on any shared file system.
@@ -211,6 +241,7 @@ type Control struct {
 // Event is what the guest sends during a call. Exactly one field is set, and
 // the last event is Done or Failure.
 type Event struct {
+	Started bool `json:"started,omitempty"`
 	Stopped bool `json:"stopped,omitempty"`
 	// IgnoredInterrupt means that Ctrl-C was typed at a command that ignores SIGINT.
 	IgnoredInterrupt bool     `json:"ignoredInterrupt,omitempty"`

@@ -114,5 +114,8 @@ func (t *Tunnel) Accept() (*Call, error) {
 	return newCall(request, control, t.mux.AcceptStream)
 }
 
+// Ended is closed once the tunnel has ended.
+func (t *Tunnel) Ended() <-chan struct{} { return t.mux.CloseChan() }
+
 // Close ends the tunnel and every call on it.
 func (t *Tunnel) Close() error { return t.mux.Close() }

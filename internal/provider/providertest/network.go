@@ -8,14 +8,15 @@ import (
 
 	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/tunnel"
 )
 
 // testConnections covers all that egress needs of a back end.
 func testConnections(s suite) {
 	box := s.start()
-	listener, err := box.Listen(s.ctx, "tcp", "127.0.0.1:0")
+	listener, err := box.Listen(s.ctx, tunnel.Socket{Network: "tcp", Address: "127.0.0.1:0"})
 	testrig.Must(s, err)
-	_, err = box.Listen(s.ctx, "tcp", listener.Addr().String())
+	_, err = box.Listen(s.ctx, tunnel.Socket{Network: "tcp", Address: listener.Addr().String()})
 	if err == nil || !strings.Contains(err.Error(), "in use") {
 		s.Errorf("listening twice on one port: %v", err)
 	}

@@ -1,0 +1,49 @@
+//go:build linux
+
+package main
+
+import (
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"parallel-cc/internal/tunnel"
+)
+
+func (l *link) lease(lease tunnel.Lease) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.leases = append(l.leases, lease)
+	if lease.Timeout > 0 {
+		time.AfterFunc(lease.Timeout, func() { l.shutDown(lease.Grace) })
+	}
+}
+
+func (l *link) endLeases() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, lease := range l.leases {
+		if lease.Scratch != "" {
+			_ = os.RemoveAll(string(lease.Scratch))
+		}
+	}
+	for _, lease := range l.leases {
+		if lease.Tether {
+			os.Exit(0)
+		}
+	}
+}
+
+// shutDown ends the sandbox once its processes have, and their tunnels have collected the work.
+func (s *server) shutDown(grace time.Duration) {
+	for _, pid := range descendants(os.Getpid()) {
+		_, _ = unix.Kill(pid, unix.SIGTERM), unix.Kill(pid, unix.SIGCONT)
+	}
+	for deadline := time.Now().Add(grace); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if s.tunnels.Load() == 0 && len(descendants(os.Getpid())) == 0 {
+			break
+		}
+	}
+	os.Exit(0)
+}
