@@ -13,12 +13,22 @@ import (
 // printJSON writes one document. Scripts written for the TypeScript
 // parallel-cc expect a success to be indented, and a failure on one line.
 func printJSON[T any](out io.Writer, document T, indent bool) error {
-	encoder := json.NewEncoder(out)
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	if indent {
 		encoder.SetIndent("", "  ")
 	}
-	return encoder.Encode(document)
+	if err := encoder.Encode(document); err != nil {
+		return err
+	}
+	// JSON allows the second range of control characters as they are, and a terminal obeys them.
+	var escapes []string
+	for r := '\u007f'; r <= '\u009f'; r++ {
+		escapes = append(escapes, string(r), fmt.Sprintf(`\u%04x`, r))
+	}
+	_, err := strings.NewReplacer(escapes...).WriteString(out, text.String())
+	return err
 }
 
 // printTable aligns rows in columns. Their text may come from anywhere.

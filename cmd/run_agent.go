@@ -50,6 +50,8 @@ func (a *app) readAgentFlags(flags *pflag.FlagSet, o agentOptions, request *run.
 		return hint.New("a prompt is carried out with no terminal", "for an interactive session, use --agent claude -- claude")
 	case !prompted && flags.Changed("agent-arg"):
 		return hint.New("--agent-arg needs --prompt or --prompt-file", "give a command its arguments after --")
+	case flags.Changed("branch") && o.delivery.Branch == "":
+		return hint.New("--branch is empty", "give a name or auto, or leave the flag out")
 	case flags.Changed("target-branch") && !o.delivery.GitLive:
 		a.log.Warnf("--target-branch counts only with --git-live")
 	}

@@ -58,7 +58,7 @@ func (a *app) printOutcome(request run.Request, result run.Result) error {
 		problem = nil
 	}
 	if end.code == 0 && result.Delivered.Err != nil {
-		problem, end.code = result.Delivered.Err, run.ExitFailure
+		problem, end.code, result.ExitCode = result.Delivered.Err, run.ExitFailure, run.ExitFailure
 	}
 	if problem != nil {
 		a.log.Error(problem.Error(), hint.Of(problem))

@@ -2,9 +2,13 @@ package agent
 
 import (
 	"encoding/json"
+	"path/filepath"
+	"regexp"
 
+	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/textfile"
 )
 
 // Program is Claude Code's, and the one value of --agent.
@@ -26,7 +30,7 @@ func Args(model string) []string {
 // Env returns the variables for any Claude Code in a sandbox.
 func Env(model string) []string {
 	// Without the first it refuses to skip permissions as root.
-	env := []string{"IS_SANDBOX=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1"}
+	env := []string{"IS_SANDBOX=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1", "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1"}
 	if model != "" {
 		env = append(env, "ANTHROPIC_MODEL="+model)
 	}
@@ -57,4 +61,18 @@ func HomeFiles(placeholder string, serverTools bool) []sandbox.File {
 		settings += `, "permissions": {"deny": ["WebSearch"]}`
 	}
 	return []sandbox.File{{Name: ".claude.json", Content: string(encoded)}, {Name: ".claude/settings.json", Content: settings + "}\n"}}
+}
+
+// OverridingSettings returns the project's settings files that would give Claude
+// Code a credential, or send it past the broker.
+func OverridingSettings(checkout string) (files []string) {
+	overrides := regexp.MustCompile(`"(ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL|CUSTOM_HEADERS)|CLAUDE_CODE_OAUTH_TOKEN|apiKeyHelper)"\s*:`)
+	for _, name := range []string{"settings.json", "settings.local.json"} {
+		if file := filepath.Join(checkout, ".claude", name); fsutil.IsRegular(file) {
+			if text, _ := textfile.Read(file); overrides.MatchString(text) {
+				files = append(files, file)
+			}
+		}
+	}
+	return files
 }

@@ -31,7 +31,7 @@ func TestBranchCommitsTheResult(t *testing.T) {
 		Equal(f, "the branches", f.sh("git branch --show-current; git rev-parse wt"), d.Branch+"\n"+before)
 		Equal(f, "the history", f.sh("git log --format=%s wt.."), "Sandbox execution: Fix the \"login\" bug! $(reboot)\nfirst")
 		Equal(f, "the tree", f.sh("git ls-tree --name-only HEAD | xargs; git status --short --untracked-files=no; cat .env; find .. -name marker"), "dirty first hooks second sub\nSECRET")
-		Contains(f, j.stderr.String(), "not committed, as hidden files, secrets or nested repositories: nested/, new.key")
+		Contains(f, j.stderr.String(), "not committed, as hidden or ignored files, secrets or nested repositories: nested/, new.key")
 		f.sound()
 	})
 }
@@ -39,7 +39,7 @@ func TestBranchCommitsTheResult(t *testing.T) {
 func TestBranchWithACommand(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		state := func() string { return f.sh("git branch --show-current; git log -1 --format=%s; git status --short") }
-		Contains(f, f.cli(0, "sandbox-run", "--branch", "idle", "true"), "nothing has changed")
+		Contains(f, f.cli(0, "sandbox-run", "--branch", "idle", "true"), "nothing to commit")
 		f.cli(3, "sandbox-run", "--branch", "idle", "sh", "-c", "echo x >half; exit 3")
 		Equal(f, "with nothing to commit", state()+f.sh("git branch --list idle"), "wt\nsecond\n?? half")
 
@@ -59,6 +59,31 @@ func TestBranchWithACommand(t *testing.T) {
 		Contains(f, f.cli(125, "sandbox-run", "--branch", "x", "--image", f.derive("RUN rm /usr/bin/git"), "true"), "has no git")
 		f.sound()
 	})
+}
+
+func TestABranchTakesNothingPrivateAndOverwritesNothing(t *testing.T) {
+	f := newFixture(t)
+	f.sh(`git switch -qc old; echo theirs >notes; git add notes; git commit -qm notes; git switch -q wt
+		printf 'notes\nout/\n*.o\n' >.gitignore; git add .gitignore; git commit -qm ignore
+		mkdir -p out gen/deep; touch out/f gen/deep/x.o; echo mine >notes; echo SECRET >.env`)
+	Contains(t, f.cli(125, "sandbox-run", "--branch", "old", "true"), "would be overwritten")
+	Equal(t, "the ignored file", f.sh("cat notes"), "mine")
+	f.inside("test -s .env; : >.gitignore; touch gen/x.c", "--branch", "new", "--show", ".env")
+	Equal(t, "the commit", f.sh("git show --format= --name-only | xargs"), ".gitignore gen/x.c")
+
+	f.sh("git clean -qfd; git update-ref refs/remotes/origin/feat old; git remote add origin ../main")
+	f.inside("grep theirs notes; echo ours >notes", "--branch", "feat")
+	Equal(t, "a branch that only origin had", f.sh("git rev-parse HEAD~; git config branch.feat.remote"), f.sh("git rev-parse old")+"\norigin")
+
+	said := f.cli(125, "sandbox-run", "--branch", "feat", "sh", "-c", "git switch -q old; echo other >notes; git commit -qam other; git switch -q feat; git merge old; true")
+	Contains(t, said, "conflicts that are not resolved")
+	f.sh("git merge --abort")
+
+	j, resume := f.paused("true", "touch one", "--branch", "first")
+	Contains(t, f.cli(125, "sandbox-run", "--branch", "second", "true"), "another run is going to commit")
+	resume()
+	j.exits(0)
+	Contains(t, f.cli(125, "sandbox-run", "--branch=", "true"), "--branch is empty")
 }
 
 func TestGitLive(t *testing.T) {

@@ -1,9 +1,11 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +28,8 @@ type branch struct {
 	from, base string
 	// commit is its tip at the end, and empty if there is nothing to deliver.
 	commit string
+	// ignored holds what git ignored at the start, which a changed .gitignore must not publish.
+	ignored map[string]bool
 }
 
 // errSaidNo is for git's exit code 1, which several commands use as an answer.
@@ -68,23 +72,49 @@ func (r *run) head(ctx context.Context) (commit, place string, err error) {
 // enterBranch comes before the command, so that its own commits go there too.
 func (r *run) enterBranch(ctx context.Context) (err error) {
 	b := r.branch
-	if _, b.from, err = r.head(ctx); err == nil && b.from != "refs/heads/"+b.name {
-		args := []string{"checkout", "--quiet", "--no-track", "-b", b.name}
+	if _, b.from, err = r.head(ctx); err == nil {
+		b.ignored, err = r.ignoredPaths(ctx)
+	}
+	if err == nil && b.from != "refs/heads/"+b.name {
+		args, upstream := []string{"--no-track", "-b", b.name}, "refs/remotes/origin/"+b.name
 		if b.existed {
-			args = []string{"checkout", "--quiet", b.name, "--"}
+			args = []string{b.name, "--"}
+		} else if _, missing := r.git(ctx, "", "rev-parse", "--quiet", "--verify", upstream); missing == nil && r.Delivery.Branch != AutoBranch {
+			args, b.existed = []string{"--track", "-b", b.name, upstream}, true
 		}
-		_, err = r.git(ctx, "", args...)
+		err = r.checkOut(ctx, args...)
 	}
 	if err == nil {
 		b.base, _, err = r.head(ctx)
 	}
 	if err != nil && hint.Of(err) == "" {
-		err = hint.With(err, "commit or stash your changes, or choose another name")
+		err = hint.With(err, "see what `git switch "+gitsync.ShellWord(b.name)+"` says here, or choose another name")
 	}
 	if err != nil {
 		return fmt.Errorf("switch to %s: %w", b.name, err)
 	}
 	return nil
+}
+
+// checkOut spares ignored files, which git would overwrite, and of which it has no copy.
+func (r *run) checkOut(ctx context.Context, args ...string) error {
+	_, err := r.git(ctx, "", append([]string{"checkout", "--quiet", "--no-overwrite-ignore"}, args...)...)
+	return err
+}
+
+func (r *run) ignoredPaths(ctx context.Context) (map[string]bool, error) {
+	listing, err := r.git(ctx, "", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	ignored := map[string]bool{}
+	for _, name := range gitsync.SplitNUL(listing) {
+		name = path.Clean(name)
+		ignored[name] = true
+		delete(ignored, path.Dir(name)) // listed only because all that it holds is ignored
+	}
+	return ignored, err
+}
+
+func (b *branch) wasIgnored(name string) bool {
+	return name != "." && (b.ignored[name] || b.wasIgnored(path.Dir(name)))
 }
 
 // closeBranch commits what a command that succeeded has left. A branch of our
@@ -116,13 +146,17 @@ func (r *run) closeBranch(ctx context.Context, message string, succeeded bool) (
 
 func (r *run) commitAll(ctx context.Context, message string) error {
 	b := r.branch
+	if unmerged, err := r.git(ctx, "", "ls-files", "--unmerged"); err != nil || unmerged != "" {
+		return cmp.Or(err, errors.New("it has conflicts that are not resolved"))
+	}
 	_, place, err := r.head(ctx)
 	if err == nil && place != "refs/heads/"+b.name { // the command went elsewhere
-		args := []string{"checkout", "--quiet", "-B", b.name}
+		args := []string{"-B", b.name}
 		if _, err := r.git(ctx, "", "merge-base", "--is-ancestor", "refs/heads/"+b.name, "HEAD"); errors.Is(err, errSaidNo) {
-			args = []string{"checkout", "--quiet", b.name, "--"}
+			r.Log.Alertf("the command left %s for %s, whose commits are not on it", b.name, strings.TrimPrefix(place, "refs/heads/"))
+			args = []string{b.name, "--"}
 		}
-		_, err = r.git(ctx, "", args...)
+		err = r.checkOut(ctx, args...)
 	}
 	if err == nil {
 		err = r.stageAll(ctx)
@@ -130,6 +164,11 @@ func (r *run) commitAll(ctx context.Context, message string) error {
 	if err == nil {
 		if _, err = r.git(ctx, "", "diff", "--cached", "--quiet", "--no-ext-diff"); errors.Is(err, errSaidNo) {
 			_, err = r.git(ctx, message, "commit", "--quiet", "--no-verify", "--no-gpg-sign", "--cleanup=whitespace", "--file=-")
+		}
+	}
+	if err == nil && len(r.work.Repos) > 1 {
+		if dirty, _ := r.git(ctx, "", "diff", "--name-only", "-z", "--no-ext-diff", "--ignore-submodules=none"); dirty != "" {
+			r.Log.Alertf("not committed, as changes inside submodules: %s", workspace.Summarize(gitsync.SplitNUL(dirty)))
 		}
 	}
 	return err
@@ -143,14 +182,14 @@ func (r *run) stageAll(ctx context.Context) error {
 	var added, left []string
 	withheld := r.work.Withholder()
 	for _, name := range gitsync.SplitNUL(listing) {
-		if withheld(name) || strings.HasSuffix(name, "/") {
+		if withheld(name) || strings.HasSuffix(name, "/") || r.branch.wasIgnored(name) {
 			left = append(left, name)
 		} else {
 			added = append(added, name)
 		}
 	}
 	if len(left) > 0 {
-		r.Log.Alertf("not committed, as hidden files, secrets or nested repositories: %s", workspace.Summarize(left))
+		r.Log.Alertf("not committed, as hidden or ignored files, secrets or nested repositories: %s", workspace.Summarize(left))
 	}
 	if _, err = r.git(ctx, gitsync.JoinNUL(r.work.Hidden()), "update-index", "--force-remove", "-z", "--stdin"); err == nil {
 		_, err = r.git(ctx, "", "add", "--update")

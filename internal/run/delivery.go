@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -12,6 +13,7 @@ import (
 	"parallel-cc/internal/agent"
 	"parallel-cc/internal/egress/broker"
 	"parallel-cc/internal/egress/outbound"
+	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/github"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/workspace"
@@ -102,6 +104,9 @@ func (r *run) planBranch(ctx context.Context, work *workspace.Workspace) (err er
 	if err != nil {
 		return err
 	}
+	if err := r.reserveCheckout(work); err != nil {
+		return err
+	}
 	b := &branch{name: r.Delivery.Branch}
 	auto := autoName(r.task(), time.Now())
 	if b.name == AutoBranch {
@@ -126,6 +131,24 @@ func (r *run) planBranch(ctx context.Context, work *workspace.Workspace) (err er
 		return fmt.Errorf("--git-live: %w", err)
 	}
 	return nil
+}
+
+// reserveCheckout keeps two runs from each committing, and pushing, the other's files.
+func (r *run) reserveCheckout(work *workspace.Workspace) (err error) {
+	if r.releaseCheckout(); work.Copy || r.DryRun {
+		return nil
+	}
+	if r.unreserve, err = fsutil.TryLock(r.Store.LockFile("branch of " + work.Checkout)); errors.Is(err, fsutil.ErrLocked) {
+		return hint.New("another run is going to commit this checkout's files to a branch", "wait for it, run in another worktree, or use --workspace copy")
+	}
+	return err
+}
+
+func (r *run) releaseCheckout() {
+	if r.unreserve != nil {
+		r.unreserve()
+		r.unreserve = nil
+	}
 }
 
 func committable(work *workspace.Workspace) (*gitsync.Repo, error) {
@@ -156,7 +179,7 @@ func (r *run) commit(ctx context.Context, result *Result, succeeded bool) {
 	if r.branch.commit != "" {
 		result.Delivered.Branch = r.branch.name
 	} else if succeeded && result.Delivered.Err == nil {
-		r.Log.Warnf("nothing has changed, so there is no branch %s", r.branch.name)
+		r.Log.Warnf("there was nothing to commit, so there is no branch %s", r.branch.name)
 	}
 }
 
@@ -165,6 +188,10 @@ func (r *run) publish(ctx context.Context, took time.Duration) (address string, 
 	client, name := r.pull.client, r.branch.name
 	client.Transport = r.access.Network.Transport()
 	create := fmt.Sprintf("`gh pr create --base %s --head %s`", gitsync.ShellWord(r.Delivery.Target), gitsync.ShellWord(name))
+	finish := "`git push -u origin " + gitsync.ShellWord(name) + "`, and then " + create
+	if r.result.Pending {
+		return "", hint.New("nothing was pushed, because the work has not come home", "finish with `parallel-cc sandbox apply "+r.session.ID.Short()+"`, "+finish)
+	}
 
 	r.Log.Status("pushing " + name)
 	defer r.Log.Status("")
@@ -173,8 +200,7 @@ func (r *run) publish(ctx context.Context, took time.Duration) (address string, 
 	pushing, cancel := context.WithTimeout(ctx, pushTimeout)
 	defer cancel()
 	if err := r.work.Repos[0].Push(pushing, push); err != nil {
-		return "", hint.With(fmt.Errorf("the work is committed to %s, but was not pushed: %w", name, err),
-			"finish with `git push -u origin "+gitsync.ShellWord(name)+"`, and then "+create)
+		return "", hint.With(fmt.Errorf("the work is committed to %s, but was not pushed: %w", name, err), "finish with "+finish)
 	}
 	r.Log.Status("opening the pull request")
 	const maxQuoted = 15_000 // characters; GitHub takes a body of 65,536

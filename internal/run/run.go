@@ -93,6 +93,8 @@ type run struct {
 	gateway  *egress.Gateway
 	branch   *branch
 	pull     pullRequest
+	// unreserve is set while the checkout is held for the branch.
+	unreserve func()
 }
 
 // Run handles this process's signals until it returns. However it ends, the
@@ -105,6 +107,7 @@ func (r Runner) Run(ctx context.Context, request Request) (result Result, err er
 	}
 	signals := listen()
 	defer signals.close()
+	defer current.releaseCheckout()
 
 	err = signals.interrupt(ctx, 0, current.start)
 	if current.session == nil {

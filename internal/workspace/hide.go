@@ -131,11 +131,12 @@ func (w *Workspace) Secrets() []string {
 // Hidden returns the paths that are covered in a mounted checkout.
 func (w *Workspace) Hidden() []string { return w.hidden }
 
-// Withholder returns a test for the untracked files that no commit of ours may take.
+// Withholder returns a test for the untracked files that no commit of ours may
+// take. To show a secret to a sandbox is not to publish it.
 func (w *Workspace) Withholder() func(name string) bool {
-	hide, show, secret := compile(w.options.Hide...), compile(w.options.Show...), secretPatterns()
+	hide, secret := compile(w.options.Hide...), secretPatterns()
 	return func(name string) bool {
-		return anyHolds(w.hidden, name) || hide.matches(name, false) || (secret.matches(strings.ToLower(name), false) && !show.matches(name, false))
+		return anyHolds(w.hidden, name) || hide.matches(name, false) || secret.matches(strings.ToLower(name), false)
 	}
 }
 
@@ -147,6 +148,13 @@ func skip(entry fs.DirEntry) error {
 }
 
 func (w *Workspace) warnOfTracked(names []string) {
+	names = slices.DeleteFunc(names, func(name string) bool {
+		isCredential := slices.Contains(w.options.Credentials, w.hostPath(name))
+		if isCredential {
+			w.Notices = append(w.Notices, name+" has credentials or endpoints that should stay outside, but git tracks it, so the sandbox has it too")
+		}
+		return isCredential
+	})
 	if len(names) > 0 {
 		w.Notices = append(w.Notices, "--hide leaves tracked files as they are, since git shows them anyway: "+Summarize(names))
 	}

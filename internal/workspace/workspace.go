@@ -186,7 +186,7 @@ func (w *Workspace) Save() error {
 // on the host. It saves first, so that a pin is never without its record.
 func (w *Workspace) Pin(ctx context.Context, label string) error {
 	for _, repo := range w.Repos {
-		repo.Pinned = "refs/parallel-cc/pins/" + label
+		repo.Pinned = gitsync.PinPrefix + label
 	}
 	err := w.Save()
 	for _, repo := range w.Repos {

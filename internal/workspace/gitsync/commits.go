@@ -44,6 +44,9 @@ func (m *merger) listCommits(ctx context.Context) {
 	}
 }
 
+// PinPrefix starts the refs that only keep objects from `git gc`, for a while.
+const PinPrefix = "refs/parallel-cc/pins/"
+
 // Pin points the ref Pinned at the sandbox's base. Without it a run still works.
 func (r *Repo) Pin(ctx context.Context) {
 	if base, err := readState(r.baseline()); err == nil && base.head.commit != "" {

@@ -27,7 +27,7 @@ func (r *Repo) readHost(ctx context.Context) (*hostState, error) {
 	for line := range strings.SplitSeq(listing, "\x00\n") {
 		if f := strings.Split(line, "\x00"); len(f) >= 4 && f[2] != "" {
 			s.symbolic[f[1]] = f[2]
-		} else if len(f) >= 4 {
+		} else if len(f) >= 4 && !strings.HasPrefix(f[1], PinPrefix) {
 			if s.refs[f[1]] = f[0]; f[3] != "" {
 				s.elsewhere[f[1]] = f[3]
 			}

@@ -48,7 +48,9 @@ type merger struct {
 	thinned int
 	// types holds the objects that exist, and tainted the tips that add a gitlink.
 	types, tainted map[string]string
-	failures       []error
+	// gitlinks are those of the host's index, once hadGitlink has read them.
+	gitlinks []string
+	failures []error
 }
 
 // Touched reports whether there may be anything to import. It runs no git.

@@ -152,7 +152,10 @@ func (m *merger) newGitlink(ctx context.Context, tips ...string) (string, error)
 }
 
 func (m *merger) hadGitlink(path string) bool {
-	return slices.Contains(m.Tracked(true), path)
+	if m.gitlinks == nil {
+		m.gitlinks = append([]string{}, m.Tracked(true)...)
+	}
+	return slices.Contains(m.gitlinks, path)
 }
 
 // bringLFSHome copies the new content of LFS files, each under its own hash.
