@@ -22,6 +22,12 @@ type app struct {
 	streams terminal.Streams
 	build   Build
 	log     *terminal.Printer
+	// args are the program's, after its name.
+	args []string
+	// inBackground is set in the copy of the program that --detach starts.
+	inBackground bool
+	// atExit, if set, comes after the last word.
+	atExit func()
 	// json, quiet and verbose are the flags of the command that runs.
 	json, quiet, verbose bool
 }

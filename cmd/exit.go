@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -33,6 +34,7 @@ type failure struct {
 	Error   string `json:"error,omitempty"`
 	Hint    string `json:"hint,omitempty"`
 	KeyPath string `json:"keyPath,omitempty"`
+	Message string `json:"message,omitempty"`
 }
 
 func failureOf(err error) failure {
@@ -40,7 +42,11 @@ func failureOf(err error) failure {
 		return failure{Success: true}
 	}
 	key, _ := errors.AsType[keyError](err)
-	return failure{Error: err.Error(), Hint: hint.Of(err), KeyPath: key.path}
+	f := failure{Error: err.Error(), Hint: hint.Of(err), KeyPath: key.path}
+	if errors.As(err, new(storeError)) {
+		f.Message = f.Error
+	}
+	return f
 }
 
 // fail is the one place where an error becomes a message and an exit code.
@@ -90,4 +96,12 @@ func ownArgs(args []string) []string {
 		return args[:end]
 	}
 	return args
+}
+
+// unlessClosedPipe ends quietly when the reader of our data has gone, as a program that SIGPIPE kills would.
+func unlessClosedPipe(err error) error {
+	if errors.Is(err, syscall.EPIPE) {
+		return reported{code: tunnel.SIGPIPE.ExitCode()}
+	}
+	return err
 }

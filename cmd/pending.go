@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"parallel-cc/internal/config"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
@@ -19,38 +17,14 @@ import (
 
 // pendingCommand makes a command on the waiting work of one run.
 func (a *app) pendingCommand(command *cobra.Command, use func(context.Context, *run.Pending) error) *cobra.Command {
-	var sessionID string
-	a.addSettingFlags(command, "provider")
-	a.addOutputFlags(command)
-	command.Flags().StringVar(&sessionID, "session-id", "", "the run's `ID`, in place of the argument")
-	command.Args = arguments(cobra.MaximumNArgs(1))
-	command.ValidArgsFunction = func(command *cobra.Command, _ []string, _ string) (words []string, _ cobra.ShellCompDirective) {
-		s, _ := a.locate(command, "")
-		ids, _ := s.store.List()
-		for _, id := range ids {
-			words = append(words, id.Short())
-		}
-		return words, cobra.ShellCompDirectiveNoFileComp
-	}
-	command.RunE = func(command *cobra.Command, args []string) error {
-		if (len(args) == 1) == (sessionID != "") {
-			return hint.New("one ID is needed", "`parallel-cc sandbox prune` lists the runs whose work waits")
-		}
-		s, err := a.locate(command, "")
+	return a.sessionCommand(command, func(ctx context.Context, t target) error {
+		pending, err := t.Pending(ctx)
 		if err != nil {
 			return err
 		}
-		s.sources.IgnoreUntrusted = true
-		return a.withProvider(s, func(_ *config.Loaded, chosen provider.Provider) error {
-			pending, err := a.runner(s, chosen).FindPending(cmp.Or(sessionID, strings.Join(args, "")))
-			if err != nil {
-				return err
-			}
-			defer pending.Release()
-			return run.Interruptible(command.Context(), func(ctx context.Context) error { return use(ctx, pending) })
-		})
-	}
-	return command
+		defer pending.Release()
+		return use(ctx, pending)
+	})
 }
 
 type diffDocument struct {

@@ -19,27 +19,31 @@ type pruneDocument struct {
 	Waiting []run.Leftover `json:"waiting"`
 	// Caches holds the checkouts whose caches were removed.
 	Caches []string `json:"caches"`
+	// Forgotten counts the finished runs whose records and logs --history removed.
+	Forgotten int `json:"forgotten,omitempty"`
 }
 
 func newPrune(a *app) *cobra.Command {
-	var allCaches bool
+	var allCaches, history bool
 	command := &cobra.Command{
 		Use:   "prune",
 		Short: "Remove what killed runs left behind",
 		Long: `Bring home the work of killed runs, and remove what they left behind, and the
 caches of checkouts that are gone. Work that cannot come home is kept and listed.
-A run that is alive, stopped, or another user's is never touched.`,
+A run that is alive, stopped, or another user's is never touched, nor is a kept
+sandbox that its engine still has.`,
 		Example: "  parallel-cc sandbox prune\n  parallel-cc sandbox prune --caches",
 		Args:    arguments(cobra.NoArgs),
-		RunE:    func(command *cobra.Command, _ []string) error { return a.prune(command, allCaches) },
+		RunE:    func(command *cobra.Command, _ []string) error { return a.prune(command, allCaches, history) },
 	}
 	a.addSettingFlags(command, "provider")
 	a.addOutputFlags(command)
 	command.Flags().BoolVar(&allCaches, "caches", false, "also remove the caches of every checkout that is not in use")
+	command.Flags().BoolVar(&history, "history", false, "also remove the records and logs of all finished runs, and not only of old ones")
 	return command
 }
 
-func (a *app) prune(command *cobra.Command, allCaches bool) error {
+func (a *app) prune(command *cobra.Command, allCaches, history bool) error {
 	s, err := a.locate(command, "")
 	if err != nil {
 		return err
@@ -56,6 +60,9 @@ func (a *app) prune(command *cobra.Command, allCaches bool) error {
 				} else {
 					document.Removed = append(document.Removed, left)
 				}
+			}
+			if history && sweepErr == nil {
+				document.Forgotten, sweepErr = s.store.Expire(0)
 			}
 			caches, cacheErr := runner.PruneCaches(ctx, allCaches)
 			document.Caches = append(document.Caches, caches...)
@@ -77,6 +84,9 @@ func (a *app) prune(command *cobra.Command, allCaches bool) error {
 	}
 	for _, checkout := range document.Caches {
 		rows = append(rows, []string{"removed the cache of " + checkout})
+	}
+	if document.Forgotten > 0 {
+		rows = append(rows, []string{fmt.Sprint("removed the records and logs of finished runs: ", document.Forgotten)})
 	}
 	if len(rows) == 0 {
 		a.log.Infof("nothing to remove")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"parallel-cc/internal/background"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/terminal"
 )
@@ -29,6 +30,7 @@ func Execute(ctx context.Context, args []string, streams terminal.Streams, build
 	if program == runName {
 		args = slices.Insert(args, 0, runName)
 	}
+	a.args, a.inBackground = args, background.IsCopy()
 	root := newRoot(a)
 	root.SetArgs(args)
 	root.SetIn(streams.In)
@@ -38,18 +40,24 @@ func Execute(ctx context.Context, args []string, streams terminal.Streams, build
 	if err == nil {
 		return 0
 	}
+	if a.atExit != nil {
+		defer a.atExit()
+	}
 	return a.fail(command, args, err)
 }
 
 func newRoot(a *app) *cobra.Command {
 	root := group("parallel-cc", "Run commands on your checkout inside a hardened sandbox",
 		newRun(a, runName),
-		group("sandbox", "Run sandboxes, and clean up after them", newRun(a, "run"), newDiff(a), newApply(a), newDiscard(a), newPrune(a)),
-		newDoctor(a), newProviders(a), newConfig(a),
+		group("sandbox", "Run sandboxes, come back to them, and clean up after them", append(sessionCommands(a, ""), newRun(a, "run"))...),
+		newTemplates(a), newDoctor(a), newProviders(a), newConfig(a),
 		group("budget", "Show what agents have cost", newBudgetStatus(a, "status")), hidden(newBudgetStatus(a, "budget-status")),
 		group("image", "Manage the default image", newImageBuild(a)),
 		newVersion(a),
 	)
+	if len(a.args) > 0 && strings.HasPrefix(a.args[0], "sandbox-") && a.args[0] != runName { // the others need not pay for them
+		root.AddCommand(sessionCommands(a, "sandbox-")...)
+	}
 	root.Example = `  parallel-cc doctor
   parallel-cc sandbox-run -- make test
   parallel-cc sandbox-run --image golang:1 -- go test ./...`

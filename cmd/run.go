@@ -6,8 +6,10 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"parallel-cc/internal/config"
+	"parallel-cc/internal/forward"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
@@ -16,10 +18,36 @@ import (
 const runName = "sandbox-run"
 
 type runOptions struct {
-	repo, worktree, entrypoint string
-	noStdin, noApply, dryRun   bool
-	agent                      agentOptions
-	access                     accessOptions
+	repo, worktree, entrypoint       string
+	noStdin, noApply, dryRun, detach bool
+	agent                            agentOptions
+	access                           accessOptions
+	session                          sessionOptions
+}
+
+// addCommandFlags defines those that `sandbox exec` has too.
+func (o *runOptions) addCommandFlags(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&o.entrypoint, "entrypoint", "", "`program` to run, with COMMAND as its arguments")
+	flags.BoolVarP(&o.noStdin, "no-stdin", "n", false, "leave stdin unread, as a loop that reads it needs")
+	flags.BoolVarP(&o.detach, "detach", "d", false, "print the id once the command has started, and go on in the background")
+	o.agent.addFlags(command)
+	o.access.addFlags(command)
+}
+
+func (a *app) readCommandFlags(flags *pflag.FlagSet, o runOptions, args []string, request *run.Request) error {
+	request.Args, request.NoStdin, request.KeepStdout, request.Quiet = args, o.noStdin, a.json, a.quiet
+	request.Workdir, _ = flags.GetString("workdir")
+	if request.OwnBudget = flags.Changed("budget"); o.detach && !o.dryRun {
+		request.Detach = a.detacher(request)
+	}
+	if err := a.readAgentFlags(flags, o.agent, request); err != nil {
+		return err
+	}
+	if request.Program = o.entrypoint; request.Program != "" && request.Prompt == "" {
+		request.Args = slices.Insert(args, 0, request.Program)
+	}
+	return nil
 }
 
 func newRun(a *app, name string) *cobra.Command {
@@ -42,7 +70,8 @@ usage, 126 not executable, 127 not found, 128+n killed by signal n. With
   parallel-cc sandbox-run --memory 1g --timeout 90s -e CI=1 -- ./slow-test.sh
   git diff | parallel-cc sandbox-run -- wc -l
   parallel-cc sandbox-run --prompt "Fix the failing test" --budget 2 --branch auto
-  parallel-cc sandbox-run --agent claude -- claude`,
+  parallel-cc sandbox-run --agent claude -- claude
+  parallel-cc sandbox-run --detach --name web --publish 3000 -- npm run dev`,
 		Annotations:           map[string]string{passesExitCode: "true"},
 		DisableFlagsInUseLine: true,
 		RunE:                  func(command *cobra.Command, args []string) error { return a.run(command, options, args) },
@@ -53,48 +82,76 @@ usage, 126 not executable, 127 not found, 128+n killed by signal n. With
 	a.addOutputFlags(command)
 	flags.StringVar(&options.repo, "repo", "", "checkout to run on, as a `directory` in it; by default, the one around you")
 	flags.StringVar(&options.worktree, "worktree", "", "the same as --repo `directory`")
-	flags.StringVar(&options.entrypoint, "entrypoint", "", "`program` to run, with COMMAND as its arguments")
-	flags.BoolVarP(&options.noStdin, "no-stdin", "n", false, "leave stdin unread, as a loop that reads it needs")
 	flags.BoolVar(&options.noApply, "no-apply", false, "work on a copy, and keep its results for sandbox diff and sandbox apply")
 	flags.BoolVar(&options.dryRun, "dry-run", false, "print the plan and prove that the sandbox starts, but run nothing")
-	options.agent.addFlags(command)
-	options.access.addFlags(command)
+	options.addCommandFlags(command)
+	options.agent.addDeliveryFlags(command)
+	a.addRunSessionFlags(command, &options.session)
 	command.MarkFlagsMutuallyExclusive("repo", "worktree")
 	_ = errors.Join(command.MarkFlagDirname("repo"), command.MarkFlagDirname("worktree"))
 	return command
 }
 
 func (a *app) run(command *cobra.Command, options runOptions, args []string) error {
+	if options.detach && !options.dryRun && !a.inBackground {
+		return a.goToBackground()
+	}
 	repo := cmp.Or(options.repo, options.worktree)
 	if repo == "" && (command.Flags().Changed("repo") || command.Flags().Changed("worktree")) {
 		return hint.New("--repo is empty", "name a directory, or leave the flag out")
 	}
 	s, err := a.locate(command, repo)
-	if err == nil && repo == "" {
+	if err == nil && repo == "" && (options.session.container == "" || command.Flags().Changed("workspace")) {
 		err = s.checkout.RefuseIfBroad()
 	}
 	if err != nil {
 		return err
 	}
-	request := run.Request{Checkout: s.checkout, Args: args, NoStdin: options.noStdin, NoApply: options.noApply, DryRun: options.dryRun, KeepStdout: a.json}
-	if err := a.readAgentFlags(command.Flags(), options.agent, &request); err != nil {
+	request := run.Request{Checkout: s.checkout, NoApply: options.noApply, DryRun: options.dryRun}
+	if err := a.readCommandFlags(command.Flags(), options, args, &request); err != nil {
 		return err
-	}
-	if request.Program = options.entrypoint; request.Program != "" && request.Prompt == "" {
-		request.Args = slices.Insert(args, 0, request.Program)
 	}
 	return a.withProvider(s, func(loaded *config.Loaded, chosen provider.Provider) error {
 		request.Config = loaded.Config
-		if err := a.readAccessFlags(command.Flags(), options.access, &request); err != nil {
-			return err
+		err := a.readSessionFlags(command.Flags(), options.session, s, &request)
+		if err == nil && request.Container == "" {
+			err = a.readAccessFlags(command.Flags(), options.access, &request)
 		}
-		result, err := a.runner(s, chosen).Run(command.Context(), request)
+		if err == nil {
+			request.Ports, err = forward.Bind(request.Config.Sandbox.Publish)
+		}
 		if err != nil {
 			return err
 		}
-		if options.dryRun {
-			return a.printPlan(result, s.checkout.Top)
+		defer request.Ports.Close()
+		runner := a.runner(s, chosen)
+		result, err := runner.Run(command.Context(), request)
+		lingers := err == nil && result.Kept && request.Detach != nil && request.Ports != nil
+		err = a.endRun(result, func() error { return a.printRun(request, result, err, lingers) })
+		if lingers {
+			result.Close()
+			return linger(command.Context(), runner, request, result)
 		}
-		return a.printOutcome(request, result)
+		return err
 	})
+}
+
+func (a *app) printRun(request run.Request, result run.Result, err error, lingers bool) error {
+	if name := called(result.Session, request.Name); result.Kept && (request.Detach == nil || err != nil) {
+		defer a.log.Infof("the sandbox is kept: `parallel-cc sandbox exec %s` enters it, and `parallel-cc sandbox kill %[1]s` removes it", name)
+		if request.Ports != nil {
+			defer a.log.Infof("its ports are no longer forwarded; `parallel-cc sandbox port %s PORT` does that", name)
+		}
+	}
+	switch {
+	case err != nil:
+		return err
+	case request.DryRun:
+		return a.printPlan(result, request.Checkout.Top)
+	case !result.Idle:
+		return a.printOutcome(request, result)
+	case !lingers:
+		a.printStarted(a.streams.Out, request, result)
+	}
+	return nil
 }

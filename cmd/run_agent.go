@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -26,12 +25,15 @@ func (o *agentOptions) addFlags(command *cobra.Command) {
 	flags.StringVar(&o.prompt, "prompt", "", "have Claude Code carry out this `text`; flags after -- are then its own")
 	flags.StringVar(&o.promptFile, "prompt-file", "", "take the prompt from a `file`, or from stdin with -")
 	flags.StringVar(&o.agent, "agent", "", "give COMMAND the access to the model that a prompt has; the one `name` is claude")
+	_ = command.RegisterFlagCompletionFunc("agent", cobra.FixedCompletions([]string{agent.Program}, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (o *agentOptions) addDeliveryFlags(command *cobra.Command) {
+	flags := command.Flags()
 	flags.StringVar(&o.delivery.Branch, "branch", "", "commit the result to the branch of this `name`, or with auto, to a new one")
 	flags.BoolVar(&o.delivery.GitLive, "git-live", false, "commit the result, push it, and open a pull request, with GITHUB_TOKEN")
 	flags.StringVar(&o.delivery.Target, "target-branch", "main", "`branch` that the pull request is for")
-	_ = errors.Join(
-		command.RegisterFlagCompletionFunc("agent", cobra.FixedCompletions([]string{agent.Program}, cobra.ShellCompDirectiveNoFileComp)),
-		command.RegisterFlagCompletionFunc("branch", cobra.FixedCompletions([]string{run.AutoBranch}, cobra.ShellCompDirectiveNoFileComp)))
+	_ = command.RegisterFlagCompletionFunc("branch", cobra.FixedCompletions([]string{run.AutoBranch}, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func (a *app) readAgentFlags(flags *pflag.FlagSet, o agentOptions, request *run.Request) (err error) {

@@ -8,6 +8,7 @@ import (
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/egress/proxy"
+	"parallel-cc/internal/forward"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
@@ -34,6 +35,9 @@ type runDocument struct {
 	OverBudget bool                 `json:"budgetExceeded,omitempty"`
 	Network    *proxy.Traffic       `json:"network,omitempty"`
 	Agent      *agentDocument       `json:"agent,omitempty"`
+	Name       string               `json:"name,omitempty"`
+	Kept       bool                 `json:"kept,omitempty"`
+	Ports      []forward.Port       `json:"ports,omitempty"`
 }
 
 type gitLiveDocument struct {
@@ -88,6 +92,7 @@ func documentOf(request run.Request, result run.Result, problem error) runDocume
 		ExecutionTime: result.Duration.Milliseconds(), ExitCode: result.ExitCode, WorktreePath: request.Checkout.Top,
 		Result: result.Work, Branch: result.Delivered.Branch, Workspace: result.Plan.Workspace, Provider: result.Plan.Provider,
 		Signal: int(result.Signal), TimedOut: result.TimedOut, OOMKilled: result.OOMKilled, OverBudget: result.OverBudget, Network: result.Traffic,
+		Name: request.Name, Kept: result.Kept, Ports: result.Ports,
 	}
 	if d := result.Delivered; request.Delivery.GitLive && d.Branch != "" {
 		document.GitLive = &gitLiveDocument{d.Branch, d.PullRequest, request.Delivery.Target}

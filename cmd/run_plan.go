@@ -10,23 +10,25 @@ import (
 	"github.com/docker/go-units"
 
 	"parallel-cc/internal/egress/budget"
+	"parallel-cc/internal/forward"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
 )
 
 type planDocument struct {
-	Success      bool        `json:"success"`
-	SessionID    provider.ID `json:"sessionId"`
-	SandboxID    string      `json:"sandboxId"`
-	WorktreePath string      `json:"worktreePath"`
-	DryRun       bool        `json:"dryRun"`
-	Plan         run.Plan    `json:"plan"`
+	Success      bool           `json:"success"`
+	SessionID    provider.ID    `json:"sessionId"`
+	SandboxID    string         `json:"sandboxId"`
+	WorktreePath string         `json:"worktreePath"`
+	DryRun       bool           `json:"dryRun"`
+	Plan         run.Plan       `json:"plan"`
+	Ports        []forward.Port `json:"ports,omitempty"`
 }
 
 func (a *app) printPlan(result run.Result, checkout string) error {
 	plan := result.Plan
 	if a.json {
-		return printJSON(a.streams.Out, planDocument{true, result.Session, result.Sandbox, checkout, true, plan}, true)
+		return printJSON(a.streams.Out, planDocument{true, result.Session, result.Sandbox, checkout, true, plan, result.Ports}, true)
 	}
 	rows := [][]string{
 		{"provider", plan.Provider},
@@ -57,6 +59,12 @@ func (a *app) printPlan(result run.Result, checkout string) error {
 	if plan.Branch != "" {
 		rows = append(rows, []string{"branch", plan.Branch})
 	}
+	if plan.Template != "" {
+		rows = append(rows, []string{"template", plan.Template})
+	}
+	for _, port := range result.Ports {
+		rows = append(rows, []string{"port", fmt.Sprintf("%d at %s", port.Port, port.URL)})
+	}
 	for _, m := range plan.Mounts {
 		mode := "ro"
 		if m.Writable {
@@ -68,7 +76,11 @@ func (a *app) printPlan(result run.Result, checkout string) error {
 		rows = append(rows, []string{"label", label.Key + "=" + label.Value})
 	}
 	err := printTable(a.streams.Out, rows)
-	a.log.Infof("dry run: the sandbox started and was removed; nothing ran in it")
+	if result.Kept {
+		a.log.Infof("dry run: the sandbox started; nothing ran in it")
+	} else {
+		a.log.Infof("dry run: the sandbox started and was removed; nothing ran in it")
+	}
 	return err
 }
 

@@ -9,17 +9,21 @@ import (
 
 	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/egress/budget"
+	"parallel-cc/internal/forward"
 	"parallel-cc/internal/provider"
 )
 
 // Config is every setting.
 type Config struct {
-	Provider string
-	LogLevel LogLevel
-	Docker   Docker
-	Sandbox  Sandbox
-	Agent    Agent
-	Budget   Budget
+	Provider  string
+	LogLevel  LogLevel
+	Docker    Docker
+	Sandbox   Sandbox
+	Agent     Agent
+	Budget    Budget
+	Templates Templates
+	// PreviewURL makes the URL that is printed for a forwarded port.
+	PreviewURL forward.URLPattern
 	// UploadIgnorePatterns are left out of a copy of the checkout.
 	UploadIgnorePatterns []string
 }
@@ -54,9 +58,17 @@ type Sandbox struct {
 	// GitUser and GitEmail are empty to take them from git.
 	GitUser, GitEmail string
 	// Env is in rising order of precedence, and may repeat a name.
-	Env    []Variable
-	Mounts []provider.Mount
-	Labels []provider.Label
+	Env     []Variable
+	Mounts  []provider.Mount
+	Labels  []provider.Label
+	Publish []forward.Rule
+	// AutoCleanup is false to keep every sandbox.
+	AutoCleanup bool
+}
+
+// Templates is the section templates, which says where captured ones are shared.
+type Templates struct {
+	Registry, Repository string
 }
 
 // Agent is the section agent.

@@ -161,8 +161,8 @@ func TestVersion1OpensHoweverItWasSaved(t *testing.T) {
 
 func TestEnvFile(t *testing.T) {
 	const clean = "# comment\nA=1\n\nexport b = two words \nC='$not #expanded' # comment\nD=\"line\\none\nline \\\"two\\\"\"\nE=é#x=\nF\nG=\n"
-	want := []Variable{{"A", "1", false}, {"b", "two words", false}, {"C", "$not #expanded", false},
-		{"D", "line\none\nline \"two\"", false}, {"E", "é#x=", false}, {"F", "", true}, {"G", "", false}}
+	want := []Variable{{"A", "1", false, true}, {"b", "two words", false, true}, {"C", "$not #expanded", false, true},
+		{"D", "line\none\nline \"two\"", false, true}, {"E", "é#x=", false, true}, {"F", "", true, true}, {"G", "", false, true}}
 	file := filepath.Join(t.TempDir(), "vars")
 	for _, content := range savedAs(t, clean) {
 		testrig.Write(t, file, content)

@@ -16,6 +16,8 @@ type Variable struct {
 	Name, Value string
 	// FromHost means that only the name was given.
 	FromHost bool
+	// FromFlag means that it was given for this very command.
+	FromFlag bool
 }
 
 // Resolve returns NAME=VALUE, or false for a name that the host has not set.
@@ -33,7 +35,7 @@ func parseVariable(v value) (Variable, error) {
 	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) || unicode.IsSpace(r) || strings.ContainsRune(`"'`, r) }) {
 		return Variable{}, hint.New("a variable's name is empty, or holds a space or a quote", "write NAME=VALUE, or NAME alone to pass on its value here")
 	}
-	return Variable{Name: name, Value: text, FromHost: !hasValue}, nil
+	return Variable{Name: name, Value: text, FromHost: !hasValue, FromFlag: v.origin.Layer == Flag}, nil
 }
 
 // readEnvFile reads NAME=VALUE lines. Nothing in them is expanded.

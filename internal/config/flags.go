@@ -77,3 +77,14 @@ func flagItems(flags *pflag.FlagSet, name string) []string {
 	}
 	return nil
 }
+
+// Only returns some of a command's flags, for one whose others have a setting's name and not its meaning.
+func Only(flags *pflag.FlagSet, names ...string) *pflag.FlagSet {
+	only := pflag.NewFlagSet("", pflag.ContinueOnError)
+	for _, name := range names {
+		if flag := flags.Lookup(name); flag != nil {
+			only.AddFlag(flag)
+		}
+	}
+	return only
+}

@@ -6,6 +6,7 @@ import (
 
 	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/egress/budget"
+	"parallel-cc/internal/forward"
 	"parallel-cc/internal/provider"
 )
 
@@ -82,7 +83,7 @@ func choice[T ~string](v value) (T, error) { return T(strings.ToLower(v.text)), 
 
 // settings returns the table. providers names the back ends.
 func settings(providers []string) []setting {
-	return slices.Concat(generalSettings(providers), dockerSettings(), sandboxSettings(), workspaceSettings(), agentSettings(), budgetSettings())
+	return slices.Concat(generalSettings(providers), dockerSettings(), sandboxSettings(), sessionSettings(), workspaceSettings(), agentSettings(), budgetSettings())
 }
 
 func generalSettings(providers []string) []setting {
@@ -184,6 +185,27 @@ func sandboxSettings() []setting {
 		key: "sandbox.noCache", kind: boolean, fallback: "false", widens: unless("true"),
 		flag: "no-cache", usage: "start with empty build and package caches, and keep none",
 		apply: into(parseBool, func(c *Config) *bool { return &c.Sandbox.NoCache }),
+	}}
+}
+
+func sessionSettings() []setting {
+	return []setting{{
+		key: "sandbox.autoCleanup", kind: boolean, fallback: "true", variables: []string{"PARALLEL_CC_SANDBOX_AUTO_CLEANUP"}, widens: unless("true"),
+		apply: into(parseBool, func(c *Config) *bool { return &c.Sandbox.AutoCleanup }),
+	}, {
+		key: "sandbox.publish", kind: list, widens: always,
+		flag: "publish", short: "p", usage: "forward a port of the sandbox to 127.0.0.1: `[HOSTPORT:]PORT`",
+		apply: onto(func(v value) (forward.Rule, error) { return forward.Parse(v.text) }, func(c *Config) *[]forward.Rule { return &c.Sandbox.Publish }),
+	}, {
+		key: "previewUrlTemplate", synonyms: []string{"sandbox.previewUrlTemplate", "providers.docker.previewUrlTemplate"}, fallback: forward.DefaultURL, widens: always,
+		apply: into(func(v value) (forward.URLPattern, error) { return forward.ParseURLPattern(v.text) }, func(c *Config) *forward.URLPattern { return &c.PreviewURL }),
+	}, {
+		key: "templates.registry", variables: []string{"PARALLEL_CC_SANDBOX_TEMPLATE_REGISTRY", "SANDBOX_TEMPLATE_REGISTRY"}, widens: always,
+		apply: into(parseRegistry, func(c *Config) *string { return &c.Templates.Registry }),
+	}, {
+		key: "templates.repository", fallback: "parallel-cc-templates", widens: always,
+		variables: []string{"PARALLEL_CC_SANDBOX_TEMPLATE_REPOSITORY", "SANDBOX_TEMPLATE_REPOSITORY"},
+		apply:     into(parseWord, func(c *Config) *string { return &c.Templates.Repository }),
 	}}
 }
 

@@ -232,3 +232,12 @@ func parseIdentity(v value) (string, error) {
 	}
 	return v.text, nil
 }
+
+// parseRegistry wants a host: the engine would take a bare word for an account on Docker Hub.
+func parseRegistry(v value) (string, error) {
+	address := strings.Trim(strings.TrimPrefix(strings.TrimPrefix(strings.TrimSpace(v.text), "https://"), "http://"), "/")
+	if host, _, _ := strings.Cut(address, "/"); strings.ContainsAny(address, "@ \t") || (!strings.ContainsAny(host, ".:") && host != "localhost") {
+		return "", hint.New("that is not a registry", "write HOST[:PORT][/PATH], such as ghcr.io/team, with no login in it")
+	}
+	return address, nil
+}

@@ -112,6 +112,15 @@ func (p *Provider) connect(ctx context.Context) (*engine, error) {
 	return p.engine, nil
 }
 
+// Location implements provider.Locator.
+func (p *Provider) Location(ctx context.Context) string {
+	e, err := p.connect(ctx)
+	if err != nil {
+		return ""
+	}
+	return e.endpoint.address
+}
+
 // reach validates id and connects.
 func (p *Provider) reach(ctx context.Context, id provider.ID) (*engine, error) {
 	if err := id.Validate(); err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/checkpoint"
 	"github.com/docker/docker/api/types/container"
 
@@ -38,9 +39,13 @@ func (p *Provider) Hibernate(ctx context.Context, id provider.ID, how provider.S
 		waiting, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
 		_ = e.await(waiting, name, container.WaitConditionNotRunning) // then it is made to
-		return e.call(ctx, func(ctx context.Context) error {
+		err := e.call(ctx, func(ctx context.Context) error {
 			return e.ContainerStop(ctx, name, container.StopOptions{Timeout: new(0)})
 		})
+		if cerrdefs.IsNotFound(err) {
+			return fmt.Errorf("%w: %s", provider.ErrNotFound, id)
+		}
+		return err
 	}
 }
 

@@ -74,7 +74,7 @@ func (p *Provider) List(ctx context.Context, owner string) ([]provider.Instance,
 	for _, v := range volumes {
 		id := provider.ID(v.Labels[p.labels().session()])
 		if strings.HasPrefix(v.Name, containerName(id)) && id.Validate() == nil && !slices.ContainsFunc(instances, func(i provider.Instance) bool { return i.ID == id }) {
-			instances = append(instances, provider.Instance{ID: id, Handle: v.Name, State: provider.Stopped})
+			instances = append(instances, provider.Instance{ID: id, Handle: v.Name, State: provider.Stopped, FilesOnly: true})
 		}
 	}
 	return instances, err

@@ -25,9 +25,10 @@ const initSpareThreads = 4
 
 // server holds what the tunnels of one sandbox share.
 type server struct {
-	self    string // path of this program
-	reaper  *reaper
-	tunnels atomic.Int64
+	self   string // path of this program
+	reaper *reaper
+	// tunnels counts those that are open, and working those of them that have run a command.
+	tunnels, working atomic.Int64
 }
 
 // link holds what belongs to one tunnel.
@@ -37,6 +38,7 @@ type link struct {
 	listeners sync.Map
 	mu        sync.Mutex
 	leases    []tunnel.Lease
+	worked    bool
 }
 
 // runInit ends with the tunnel that first opens, or never if that is nil.
@@ -139,6 +141,7 @@ func (l *link) answer(call *tunnel.Call) {
 	var err error
 	switch request := call.Request; {
 	case request.Exec != nil:
+		l.noteWork()
 		done, err = l.execute(call)
 	case request.Upload != nil:
 		err = unpack(call.Pipes[0], *request.Upload)

@@ -20,9 +20,22 @@ func (l *link) lease(lease tunnel.Lease) {
 	}
 }
 
+func (l *link) noteWork() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.worked {
+		l.worked = true
+		l.working.Add(1)
+	}
+}
+
 func (l *link) endLeases() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.worked {
+		l.working.Add(-1)
+	}
+	l.worked = true // a call that starts late must not count
 	for _, lease := range l.leases {
 		if lease.Scratch != "" {
 			_ = os.RemoveAll(string(lease.Scratch))
@@ -41,7 +54,7 @@ func (s *server) shutDown(grace time.Duration) {
 		_, _ = unix.Kill(pid, unix.SIGTERM), unix.Kill(pid, unix.SIGCONT)
 	}
 	for deadline := time.Now().Add(grace); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if s.tunnels.Load() == 0 && len(descendants(os.Getpid())) == 0 {
+		if s.working.Load() == 0 && len(descendants(os.Getpid())) == 0 {
 			break
 		}
 	}

@@ -64,6 +64,9 @@ func list(w io.Writer, request tunnel.Transfer) (int64, error) {
 		visit = func(prefix string) error {
 			dir := string(request.Path) + "/" + prefix
 			entries, err := withAccess(dir, 0o500, func() ([]fs.DirEntry, error) { return os.ReadDir(dir + ".") })
+			if prefix != "" && errors.Is(err, fs.ErrNotExist) {
+				return nil
+			}
 			for _, entry := range entries {
 				name := tunnel.Raw(prefix + entry.Name())
 				if err != nil || slices.Contains(request.Skip, name) {
@@ -81,6 +84,9 @@ func list(w io.Writer, request tunnel.Transfer) (int64, error) {
 
 func listEntry(w io.Writer, name tunnel.Raw, entry fs.DirEntry) error {
 	info, err := entry.Info()
+	if errors.Is(err, fs.ErrNotExist) { // a command may still be at work
+		return nil
+	}
 	if err != nil {
 		return err
 	}

@@ -7,21 +7,26 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"parallel-cc/internal/tunnel"
 )
 
-// runSeed copies from to a path of the same base name. HOME is filled; anything
-// else that exists is left as it is, since it may be the user's.
+// runSeed copies from to a path of the same base name, unless that exists: it may
+// be the user's. With a last slash, each thing in it is seeded, and HOME is written over.
 func runSeed(from, to string) error {
-	parent := filepath.Dir(to)
-	if to == os.Getenv("HOME") {
+	if dir, each := strings.CutSuffix(to, "/"); each {
 		entries, err := os.ReadDir(from)
 		for _, entry := range entries {
-			err = errors.Join(err, duplicate(filepath.Join(from, entry.Name()), to))
+			if source := filepath.Join(from, entry.Name()); dir == os.Getenv("HOME") {
+				err = errors.Join(err, duplicate(source, dir))
+			} else {
+				err = errors.Join(err, runSeed(source, to+entry.Name()))
+			}
 		}
 		return err
 	}
+	parent := filepath.Dir(to)
 	if _, err := os.Lstat(to); err == nil {
 		return nil
 	}

@@ -33,6 +33,12 @@ type FileKeeper interface {
 	PruneCaches(ctx context.Context, owner string) ([]string, error)
 }
 
+// Locator is a back end of which a user may have several, such as engines.
+type Locator interface {
+	// Location names this one, without any secret. It is empty if that cannot be reached.
+	Location(ctx context.Context) string
+}
+
 // Visitor is a back end that obeys Spec.Container. It never stops or removes one.
 type Visitor interface{ CanVisit() }
 

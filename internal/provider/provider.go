@@ -80,6 +80,8 @@ type Instance struct {
 	// Handle is the back end's own name for it, such as a container id.
 	Handle string
 	State  State
+	// FilesOnly is set, by List, if all that remains of it is a workspace of its own.
+	FilesOnly bool
 	// Applied is known only from Create.
 	Applied Applied
 }

@@ -27,10 +27,11 @@ func (r *run) planAccess(ctx context.Context) (err error) {
 		return &provider.SettingError{Setting: "allow-host", Err: hint.New(
 			"it cannot be enforced with the network "+r.Config.Docker.Network+", where every host can be reached", "use --network none, or allow no host by name")}
 	}
-	if len(hosts) == 0 && !r.Agent && r.NPM == nil && r.SSHKey == nil && !r.Delivery.GitLive {
-		return nil
+	if err := r.planSetupAccess(closed); err != nil || (len(hosts) == 0 && !r.Agent && r.NPM == nil && r.SSHKey == nil && !r.Delivery.GitLive) {
+		return err
 	}
 	r.access = egress.Options{Proxy: closed && (len(hosts) > 0 || r.Agent || r.SSHKey != nil), Hosts: hosts, NPM: r.NPM, SSHKey: r.SSHKey}
+	r.access.Shared = r.lasts() || r.joined != nil || r.setupAccess.Network != nil
 	if r.access.Network, err = outbound.New(os.Getenv); err != nil {
 		return err
 	}
@@ -39,6 +40,21 @@ func (r *run) planAccess(ctx context.Context) (err error) {
 	}
 	if r.Agent {
 		r.access.Model, err = r.planModel(ctx)
+	}
+	return err
+}
+
+// planSetupAccess gives a template's commands its hosts, on top of the run's.
+func (r *run) planSetupAccess(closed bool) error {
+	if r.Template == nil || len(r.Template.SetupCommands) == 0 {
+		return nil
+	}
+	hosts, err := r.Template.Hosts()
+	if r.setupAccess = (egress.Options{Proxy: closed, NPM: r.NPM, Shared: true}); closed {
+		r.setupAccess.Hosts = append(hosts, r.Config.Sandbox.AllowHosts...)
+	}
+	if err == nil {
+		r.setupAccess.Network, err = outbound.New(os.Getenv)
 	}
 	return err
 }
@@ -78,28 +94,32 @@ func (r *run) credentialFiles() (files []string) {
 	return files
 }
 
-// openGateway returns the files that HOME needs for it.
-func (r *run) openGateway(ctx context.Context) (home []sandbox.File, err error) {
+// openGateway also gives HOME the files that point at it.
+func (r *run) openGateway(ctx context.Context) (err error) {
 	if r.access.Network == nil {
-		return nil, nil
+		return nil
 	}
 	if r.gateway, err = egress.Open(ctx, r.box, r.access, r.Log); err != nil {
-		return nil, err
+		return err
 	}
+	var home []sandbox.File
 	env := r.gateway.Env
 	if r.Agent {
 		env = slices.Concat(agent.Env(r.Config.Agent.Model), env)
 		home = agent.HomeFiles(r.gateway.Model.Placeholder, r.Config.Agent.AllowServerTools)
 	}
-	r.plan.env = slices.Concat(env, r.plan.env) // what the user names has the last word
-	if !r.access.Proxy && r.SSHKey == nil {
-		return home, nil
+	// What the user names has the last word.
+	r.plan.env = slices.Concat(r.notInherited(env), r.plan.env)
+	if r.access.Proxy || r.SSHKey != nil {
+		if strings.HasPrefix(r.instance.Applied.User, "0:") { // whose home, for ssh, is the image's
+			r.plan.defaultEnv = append(r.plan.defaultEnv, "GIT_SSH_COMMAND=ssh -F "+provider.HomeDir+"/.ssh/config")
+		}
+		if r.joined == nil || len(r.joined.Hosts) == 0 { // or it has one, which the user may have edited
+			home = append(home, sandbox.File{Name: ".ssh/config", Content: egress.SSHConfig(r.access.Proxy)})
+		}
 	}
-	settings := egress.SSHConfig(r.access.Proxy)
-	if strings.HasPrefix(r.instance.Applied.User, "0:") { // whose home, for ssh, is the image's
-		r.plan.defaultEnv = append(r.plan.defaultEnv, "GIT_SSH_COMMAND=ssh -F "+provider.HomeDir+"/.ssh/config")
-	}
-	return append(home, sandbox.File{Name: ".ssh/config", Content: settings}), nil
+	r.furnishHome(ctx, home...)
+	return nil
 }
 
 // halted receives why the run must end early. It is nil if nothing can ask that.

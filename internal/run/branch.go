@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/tunnel"
 	"parallel-cc/internal/workspace"
@@ -41,7 +40,7 @@ func (r *run) git(ctx context.Context, input string, args ...string) (string, er
 	var stdout, stderr strings.Builder
 	exit, err := r.box.Execute(ctx, sandbox.Command{
 		Args: slices.Concat([]string{"git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor="}, args),
-		Dir:  provider.WorkspaceDir, Umask: umask(), Timeout: patience, Stdin: strings.NewReader(input),
+		Dir:  r.work.Root(), Umask: umask(), Timeout: patience, Stdin: strings.NewReader(input),
 		Stdout: sandbox.LimitWriter(&stdout, maxOutput), Stderr: sandbox.LimitWriter(&stderr, maxComplaint),
 	})
 	if failure, ok := errors.AsType[*tunnel.Failure](err); ok && failure.Reason == tunnel.NotFound {

@@ -12,12 +12,30 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-// environment returns the host's terminal and locale, then what the user named.
-func (r *run) environment() []string {
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+// terminalAndLocale returns those of the host's variables that always go in.
+func terminalAndLocale() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return !describesTerminalOrLocale(name)
 	})
+}
+
+// notInherited drops the variables of our own that would override what the user gave the sandbox.
+func (r *run) notInherited(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return r.joined != nil && slices.Contains(r.joined.Variables, name) && !r.brokered(name)
+	})
+}
+
+// namedVariables returns the template's, and then the user's.
+func (r *run) namedVariables() (env []string) {
+	if r.Template != nil {
+		env = slices.DeleteFunc(r.Template.Environment.List(), func(entry string) bool {
+			name, _, _ := strings.Cut(entry, "=")
+			return r.brokered(name)
+		})
+	}
 	for _, variable := range r.Config.Sandbox.Env {
 		if r.brokered(variable.Name) {
 			r.Log.Warnf("%s is not passed in: the agent gets a placeholder, and your credential stays on this machine", variable.Name)

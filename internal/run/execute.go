@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"syscall"
 	"time"
 
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/template"
 	"parallel-cc/internal/terminal"
 	"parallel-cc/internal/tunnel"
 )
@@ -22,6 +25,8 @@ const (
 	pipeGrace = time.Second
 	// guestSlack is how long the guest gets to end a command that timed out.
 	guestSlack = 2 * time.Second
+	// killPoll is how often we look whether `sandbox kill` has asked us to end.
+	killPoll = 50 * time.Millisecond
 )
 
 // errForced is the cause with which we abandon a command.
@@ -56,6 +61,15 @@ func (r *run) execute(ctx context.Context, signals *signals) (Outcome, error) {
 		s.keys = &keys{Keyboard: terminal.OpenKeyboard(terminal.Streams{In: r.Streams.In, Out: r.stdout()}, r.plan.TTY)}
 		defer s.keys.Close()
 	}
+	if r.Ports != nil {
+		ports := r.newResult().Ports
+		for _, port := range ports {
+			r.Log.Infof("port %d is at %s", port.Port, port.URL)
+		}
+		defer r.servePorts(r.session.ID, r.box, r.Ports, ports)()
+	}
+	poll := time.NewTicker(killPoll)
+	defer poll.Stop()
 	failed := make(chan outputError, 2)
 	started := time.Now()
 	s.process = r.box.Start(ctx, s.command(failed))
@@ -70,6 +84,14 @@ func (r *run) execute(ctx context.Context, signals *signals) (Outcome, error) {
 			s.askToEnd(number(sig))
 		case sig := <-jobEvents:
 			s.followJob(jobSignal(sig))
+		case <-s.process.Started():
+			s.announce()
+		case <-poll.C:
+			// In a shared sandbox, every process gets its TERM from the guest.
+			if !r.shared && r.Store.Condemned(r.session.ID) {
+				poll.Stop()
+				s.askToEnd(tunnel.SIGTERM)
+			}
 		case <-s.process.Stopped():
 			s.followCommandStop()
 		case <-s.process.IgnoredInterrupt():
@@ -81,12 +103,29 @@ func (r *run) execute(ctx context.Context, signals *signals) (Outcome, error) {
 		case <-deadline:
 			deadline = s.checkDeadline()
 		case <-s.process.Done():
+			if len(s.process.Started()) > 0 {
+				s.announce()
+			}
 			if len(failed) > 0 {
 				s.loseOutput(<-failed)
 			}
 			return s.end(time.Since(started))
 		}
 	}
+}
+
+func (s *supervisor) announce() {
+	if s.Detach != nil {
+		s.Detach(s.newResult())
+	}
+}
+
+// sink is where one of the command's streams goes.
+func (s *supervisor) sink(file *os.File, failed chan<- outputError) io.Writer {
+	if s.Detach != nil {
+		return s.log
+	}
+	return s.logged(&output{file: file, failed: failed})
 }
 
 // halt ends a command that may spend no more.
@@ -102,10 +141,16 @@ func (s *supervisor) command(failed chan<- outputError) sandbox.Command {
 	command := sandbox.Command{
 		Args: s.Args, Env: s.plan.env, DefaultEnv: s.plan.defaultEnv, Dir: s.plan.Workdir,
 		Umask: umask(), Timeout: s.Config.Sandbox.Timeout,
-		Stdout: &output{file: s.stdout(), failed: failed},
+		Stdout: s.sink(s.stdout(), failed), Lasting: s.Keep || s.joined != nil,
 	}
-	if !terminal.SameFile(s.stdout(), s.Streams.Err) {
-		command.Stderr = &output{file: s.Streams.Err, failed: failed}
+	if s.Detach == nil && !terminal.SameFile(s.stdout(), s.Streams.Err) {
+		command.Stderr = s.sink(s.Streams.Err, failed)
+	}
+	if s.joined != nil {
+		command.EnvFile = provider.OwnFiles + "/" + envFile
+	}
+	if s.plan.Template != "" {
+		command.PathFirst = template.BinDir
 	}
 	for _, file := range []*os.File{s.stdout(), s.Streams.Err} {
 		s.screen[file] = terminal.IsTerminal(file)

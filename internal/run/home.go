@@ -42,7 +42,7 @@ func (h *homecoming) collect(ctx context.Context, box *sandbox.Sandbox) (err err
 		return err
 	}
 	was := h.work.Sandbox
-	spec := provider.Spec{ID: h.session.ID, Image: was.Image, User: was.User, Runtime: was.Runtime, Remote: was.Remote, OwnWorkspace: true, Reopen: true}
+	spec := provider.Spec{ID: h.session.ID, Image: was.Image, User: was.User, Runtime: was.Runtime, Remote: was.Remote, Container: was.Container, OwnWorkspace: true, Reopen: true}
 	if spec.Owner, err = h.Store.Owner(); err == nil {
 		_, err = h.Provider.Create(ctx, spec)
 	}
@@ -77,18 +77,20 @@ func (h *homecoming) land(ctx context.Context, review, force bool) error {
 	}
 	warnings := h.result.Warnings
 	var err error
-	h.result, err = h.work.Land(ctx, workspace.Landing{
-		Label: string(h.session.ID), Force: force, Ledger: h.Store.LedgerFile(h.work.Checkout),
-		Lock: func(ctx context.Context, dir string) (func(), error) { return fsutil.Lock(ctx, h.Store.LockFile(dir)) },
-	})
+	h.result, err = h.work.Land(ctx, h.landing(force))
 	h.result.Warnings = append(warnings, h.result.Warnings...)
 	return err
 }
 
-// settle tells the user what became of the work, and keeps the session if any
-// is left. The error it returns says how to get at that.
-func (h *homecoming) settle(ctx context.Context, err error) (left bool, _ error) {
-	id := h.session.ID.Short()
+func (h *homecoming) landing(force bool) workspace.Landing {
+	return workspace.Landing{
+		Label: string(h.session.ID), Force: force, Ledger: h.Store.LedgerFile(h.work.Checkout),
+		Lock: func(ctx context.Context, dir string) (func(), error) { return fsutil.Lock(ctx, h.Store.LockFile(dir)) },
+	}
+}
+
+// tell says what did not simply land.
+func (h *homecoming) tell() {
 	for _, warning := range h.result.Warnings {
 		h.Log.Alertf("%s", warning)
 	}
@@ -100,7 +102,13 @@ func (h *homecoming) settle(ctx context.Context, err error) (left bool, _ error)
 			h.Log.Alertf("%s is not applied: %s", conflict.Path, conflict.Reason)
 		}
 	}
-	if err == nil && !h.result.Pending {
+}
+
+// settle tells the user what became of the work, and keeps the session if any
+// is left. The error it returns says how to get at that.
+func (h *homecoming) settle(ctx context.Context, err error) (left bool, _ error) {
+	id := h.session.ID.Short()
+	if h.tell(); err == nil && !h.result.Pending {
 		return false, h.work.Forget(ctx)
 	}
 	next := fmt.Sprintf("`parallel-cc sandbox diff %s` shows it, `parallel-cc sandbox apply %[1]s` applies it, and `parallel-cc sandbox discard %[1]s` drops it", id)

@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"path"
@@ -125,6 +126,13 @@ func (s *supervisor) notFoundRemedy(failure *tunnel.Failure) string {
 }
 
 func (s *supervisor) explainLimits(exit tunnel.Exit) error {
+	if meter, ok := s.Provider.(provider.Meter); ok && (exit.OOMKilled || exit.PidsExhausted) && (s.shared || s.joined != nil) {
+		ctx, cancel := context.WithTimeout(context.Background(), guestSlack)
+		defer cancel()
+		if now, err := meter.Measure(ctx, s.session.ID); err == nil { // `sandbox update` may have changed them
+			s.plan.Memory, s.plan.Pids = now.MemoryLimit, now.PidsLimit
+		}
+	}
 	switch {
 	case exit.OOMKilled && s.plan.Memory > 0:
 		return hint.New(

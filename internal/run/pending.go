@@ -1,38 +1,50 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace"
 )
 
-// Pending is a finished run whose work has not come home. It is held until Release.
+// Pending is a run whose work has not come home: a finished one, which is held
+// until Release, or a kept one.
 type Pending struct {
 	homecoming
 	loadErr error
+	kept    *Handle
 }
 
-// FindPending takes an id, or a unique prefix of one.
-func (r Runner) FindPending(prefix string) (*Pending, error) {
-	id, err := r.Store.Find(prefix)
-	if err != nil {
-		return nil, err
+// Pending returns the session's work.
+func (h *Handle) Pending(ctx context.Context) (*Pending, error) {
+	if h.Finished {
+		return nil, hint.New("no work of the run "+h.ID.Short()+" waits", "it has come home to "+h.Checkout)
 	}
-	found, err := r.Store.Claim(id)
+	if h.Kept != nil && !h.Store.Condemned(h.ID) && (!h.Kept.Tethered || h.Store.Alive(h.ID)) {
+		home, err := h.homecoming()
+		return &Pending{*home, err, h}, nil
+	}
+	found, err := h.Store.ClaimWithin(ctx, h.ID, 100*time.Millisecond)
 	if errors.Is(err, session.ErrBusy) {
-		return nil, hint.New(fmt.Sprintf("the run %s is still going", id.Short()), "wait for it to end")
+		return nil, hint.New(fmt.Sprintf("the run %s is still going", h.ID.Short()), "wait for it to end")
 	}
 	if err != nil {
 		return nil, err
 	}
-	p := &Pending{homecoming: homecoming{Runner: r, session: found}}
-	p.work, p.loadErr = workspace.Load(workspaceDir(found))
+	p := &Pending{homecoming: homecoming{Runner: h.Runner, session: found}}
+	p.work, p.loadErr = loadWork(found)
+	if err := p.retire(ctx); err != nil {
+		p.Release()
+		return nil, cmp.Or(h.check(), err)
+	}
 	return p, nil
 }
 
@@ -40,7 +52,11 @@ func (r Runner) FindPending(prefix string) (*Pending, error) {
 func (p *Pending) ID() provider.ID { return p.session.ID }
 
 // Release lets others have the session.
-func (p *Pending) Release() { p.session.Release() }
+func (p *Pending) Release() {
+	if p.kept == nil {
+		p.session.Release()
+	}
+}
 
 func (p *Pending) check() error {
 	if p.loadErr == nil && p.work == nil {
@@ -55,6 +71,9 @@ func (p *Pending) Diff(ctx context.Context, out io.Writer, args ...string) ([]st
 	if err := p.check(); err != nil {
 		return nil, err
 	}
+	if p.kept != nil {
+		return p.diffKept(ctx, out, args)
+	}
 	if p.work.NeedsSandbox() {
 		if err := errors.Join(p.collect(ctx, nil), p.vacate(context.WithoutCancel(ctx))); err != nil {
 			return nil, err
@@ -67,10 +86,48 @@ func (p *Pending) Diff(ctx context.Context, out io.Writer, args ...string) ([]st
 	return p.work.PendingRefs(), p.work.Diff(ctx, out, args...)
 }
 
+// withKept connects only for a copy.
+func (p *Pending) withKept(ctx context.Context, use func(*sandbox.Sandbox) error) error {
+	if !p.work.Copy {
+		return use(nil)
+	}
+	box, err := p.kept.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer box.Close()
+	return use(box)
+}
+
+func (p *Pending) diffKept(ctx context.Context, out io.Writer, args []string) (refs []string, err error) {
+	err = p.withKept(ctx, func(box *sandbox.Sandbox) error {
+		release, err := p.Store.Share(ctx, p.ID())
+		if err != nil {
+			return err
+		}
+		defer release()
+		if err = p.work.Reload(); err == nil && p.work.Copy {
+			_, err = p.work.CollectLive(ctx, box)
+		}
+		if err == nil {
+			refs, err = p.work.PendingRefs(), p.work.Diff(ctx, out, args...)
+		}
+		return errors.Join(err, p.work.Uncollect())
+	})
+	return refs, err
+}
+
 // Apply brings the work home.
 func (p *Pending) Apply(ctx context.Context, force bool) (workspace.Result, error) {
 	if err := p.check(); err != nil {
 		return workspace.Result{}, err
+	}
+	if how := applying; p.kept != nil {
+		if force {
+			how = forcing
+		}
+		err := p.withKept(ctx, func(box *sandbox.Sandbox) error { return p.sync(ctx, box, how) })
+		return p.result, err
 	}
 	_, err := p.recover(ctx, false, force)
 	return p.result, err
@@ -78,6 +135,9 @@ func (p *Pending) Apply(ctx context.Context, force bool) (workspace.Result, erro
 
 // Discard deletes the work for good.
 func (p *Pending) Discard(ctx context.Context) error {
+	if p.kept != nil {
+		return hint.New("the sandbox "+p.ID().Short()+" is kept", "end it with `parallel-cc sandbox kill` first; work that cannot come home then waits")
+	}
 	if p.work == nil || !p.work.Waiting {
 		if err := p.Provider.Destroy(ctx, p.ID()); err != nil {
 			return err

@@ -35,12 +35,15 @@ type Plan struct {
 	Labels     []provider.Label     `json:"labels,omitempty"`
 	AllowHosts []string             `json:"allowHosts,omitempty"`
 	// Agent is set if the command may use the model.
-	Agent  *AgentPlan `json:"agent,omitempty"`
-	Branch string     `json:"branch,omitempty"`
+	Agent    *AgentPlan `json:"agent,omitempty"`
+	Branch   string     `json:"branch,omitempty"`
+	Template string     `json:"template,omitempty"`
+	Keep     bool       `json:"keep,omitempty"`
 	// Env holds names only, since values may be secret.
 	Env []string `json:"env"`
 
-	env, defaultEnv []string
+	// named is the part of env that the user or a template gave.
+	env, defaultEnv, named []string
 }
 
 // AgentPlan says how the model is reached. A budget of zero is none.
@@ -77,9 +80,12 @@ func (r *run) planCommand() (Plan, error) {
 		Provider: r.Provider.Name(), Image: r.Config.Docker.Image, Network: r.Config.Docker.Network, Runtime: r.Config.Docker.Runtime,
 		Command: append([]string{}, r.Args...), Workdir: path.Join(r.Checkout.Dir, settings.Workdir),
 		Timeout: int64(settings.Timeout / time.Millisecond), ReadOnly: settings.ReadOnly, Labels: settings.Labels,
-		TTY: r.wantsTerminal(), Env: []string{}, env: r.environment(),
+		TTY: r.wantsTerminal(), Env: []string{}, named: r.namedVariables(), Keep: r.Keep,
 	}
-	if len(r.Args) == 0 && !plan.TTY && !r.DryRun {
+	if plan.env = append(r.notInherited(terminalAndLocale()), plan.named...); r.Template != nil {
+		plan.Template = r.Template.Name
+	}
+	if len(r.Args) == 0 && !plan.TTY && !r.DryRun && !r.Keep {
 		return plan, hint.New("no command was given, and a shell needs a terminal", "put the command after --, as in: parallel-cc sandbox-run -- make test")
 	}
 	if path.IsAbs(settings.Workdir) {
@@ -103,7 +109,7 @@ func (p *Plan) apply(applied provider.Applied, copied bool) {
 
 // stdout is where the command's stdout goes.
 func (r *run) stdout() *os.File {
-	if r.KeepStdout {
+	if r.KeepStdout && r.Detach == nil {
 		return r.Streams.Err
 	}
 	return r.Streams.Out
@@ -113,7 +119,7 @@ func (r *run) wantsTerminal() bool {
 	if mode := r.Config.Sandbox.TTY; mode != config.TTYAuto {
 		return mode == config.TTYAlways && r.Prompt == ""
 	}
-	interactive := !r.NoStdin && terminal.IsTerminal(r.Streams.In) && terminal.IsTerminal(r.Streams.Out) && terminal.IsTerminal(r.stdout())
+	interactive := r.Detach == nil && !r.NoStdin && terminal.IsTerminal(r.Streams.In) && terminal.IsTerminal(r.Streams.Out) && terminal.IsTerminal(r.stdout())
 	// The jobs of make -j share one terminal, and cannot each make it raw.
 	_, underMake := os.LookupEnv("MAKELEVEL")
 	return interactive && (len(r.Args) == 0 || !underMake)

@@ -18,7 +18,7 @@ const promptTimeout = time.Hour
 
 // adoptPrompt turns a request with a prompt into the command that carries it out.
 func (r *Request) adoptPrompt() {
-	if r.Prompt == "" {
+	if r.NoStdin = r.NoStdin || r.Detach != nil; r.Prompt == "" {
 		return
 	}
 	settings := r.Config.Agent
@@ -39,7 +39,7 @@ type narration struct {
 func (s *supervisor) narrate(command *sandbox.Command, failed chan<- outputError) {
 	s.narration = &narration{
 		events:     agent.NewTranscript(command.Stdout, terminal.PaletteFor(s.stdout())),
-		complaints: terminal.NewEscaper(&output{file: s.Streams.Err, failed: failed}),
+		complaints: terminal.NewEscaper(s.sink(s.Streams.Err, failed)),
 	}
 	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(s.Prompt), s.narration.events, s.narration.complaints
 }

@@ -1,10 +1,12 @@
 // Package run carries one run from start to finish: prepare, create, execute,
-// destroy. It also sweeps up after runs that could not finish.
+// destroy. It also looks after the sandboxes that runs have kept, and sweeps up
+// after runs that could not finish.
 package run
 
 import (
 	"context"
 	"errors"
+	"io"
 	"time"
 
 	"parallel-cc/internal/config"
@@ -12,10 +14,12 @@ import (
 	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/egress/proxy"
 	"parallel-cc/internal/egress/sshagent"
+	"parallel-cc/internal/forward"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
+	"parallel-cc/internal/template"
 	"parallel-cc/internal/terminal"
 	"parallel-cc/internal/workspace"
 )
@@ -25,6 +29,10 @@ const teardownTimeout = 30 * time.Second
 
 // sweepPatience is how long a finished run waits for its sweep. The next takes it up.
 const sweepPatience = 3 * time.Second
+
+// impatience is how long work still gets to come home after a signal. A further
+// Ctrl-C is more likely that than a wish to leave a mess.
+const impatience = 3 * time.Second
 
 // Runner holds what every run needs.
 type Runner struct {
@@ -39,6 +47,8 @@ type Log interface {
 	provider.Log
 	// Alertf is for news of the user's work, which no level hides.
 	Alertf(format string, args ...any)
+	// Tee copies later messages to a log.
+	Tee(log io.Writer)
 }
 
 // Request is one command to run.
@@ -63,6 +73,22 @@ type Request struct {
 	DryRun bool
 	// KeepStdout sends the command's stdout to stderr, to leave ours for data.
 	KeepStdout bool
+	// Quiet holds back the output of a template's set-up, unless that fails.
+	Quiet bool
+
+	Name string
+	// Keep leaves the sandbox. With no Args and no terminal, nothing is run in it.
+	Keep bool
+	// Detach, if set, is called once the command has started. Its output goes only to the log.
+	Detach func(Result)
+	// Ports are served for as long as the command runs.
+	Ports    *forward.Set
+	Template *template.Template
+	// Container is one of the user's own, to run in.
+	Container string
+	// Workdir is the flag's value alone, and OwnBudget says that one was given.
+	Workdir   string
+	OwnBudget bool
 }
 
 // Result is what is known of a run, also of one that failed.
@@ -78,6 +104,10 @@ type Result struct {
 	Traffic *proxy.Traffic
 	Spend   *budget.Spend
 	Review  *workspace.Review
+	Ports   []forward.Port
+	// Kept means that the sandbox is still there, and Idle that nothing was run in it.
+	Kept, Idle bool
+	log        *session.Log
 }
 
 // run is the state of one run in progress.
@@ -95,6 +125,12 @@ type run struct {
 	pull     pullRequest
 	// unreserve is set while the checkout is held for the branch.
 	unreserve func()
+	// setupAccess is for a template's commands.
+	setupAccess egress.Options
+	log         *session.Log
+	// shared means that other processes may use the sandbox, and joined that one of them made it.
+	shared bool
+	joined *session.Kept
 }
 
 // Run handles this process's signals until it returns. However it ends, the
@@ -113,11 +149,12 @@ func (r Runner) Run(ctx context.Context, request Request) (result Result, err er
 	if current.session == nil {
 		return result, err
 	}
-	result = Result{Session: current.session.ID, Sandbox: current.instance.Handle, Plan: current.plan}
-	if err == nil && !request.DryRun {
+	result = current.newResult()
+	if result.Idle = current.idle(); err == nil && !result.Idle {
 		result.Outcome, err = current.execute(ctx, signals)
 	}
-	succeeded := err == nil && result.ExitCode == 0 && !request.DryRun
+	succeeded := err == nil && result.ExitCode == 0 && !result.Idle
+	current.recordEnd(result, err)
 	current.closeAccess(&result, succeeded)
 	err = errors.Join(err, current.finish(context.WithoutCancel(ctx), signals, &result, succeeded))
 	result.Work = current.result
@@ -131,6 +168,27 @@ func (r Runner) Run(ctx context.Context, request Request) (result Result, err er
 		}
 	}
 	return result, err
+}
+
+func (r *run) newResult() Result {
+	result := Result{Session: r.session.ID, Sandbox: r.instance.Handle, Plan: r.plan, log: r.log}
+	if r.Ports != nil {
+		result.Ports = r.Ports.Ports(r.Config.PreviewURL, string(r.session.ID), r.Name)
+	}
+	return result
+}
+
+// recordEnd stores nothing for a run that is about to leave no trace.
+func (r *run) recordEnd(result Result, err error) {
+	end := &session.End{At: time.Now().UTC(), ExitCode: result.ExitCode, TimedOut: result.TimedOut}
+	if interrupted, ok := errors.AsType[InterruptedError](err); ok {
+		end.ExitCode = interrupted.Signal.ExitCode()
+	} else if err != nil {
+		end.ExitCode = ExitFailure
+	}
+	if r.session.End = end; r.session.Logged {
+		_ = r.session.Save() // without it, the run shows as failed
+	}
 }
 
 func (r *run) disconnect() {
@@ -158,10 +216,13 @@ func (r *run) sweepInBackground(ctx context.Context) {
 // the run: a sandbox that stays is left to a sweep, with a warning.
 func (r *run) finish(ctx context.Context, signals *signals, result *Result, succeeded bool) (err error) {
 	var removal error
-	// A further Ctrl-C is more likely impatience than a wish to leave a mess.
-	_ = signals.interrupt(ctx, 3*time.Second, func(ctx context.Context) error {
+	stays := false
+	_ = signals.interrupt(ctx, impatience, func(ctx context.Context) error {
 		if r.work != nil {
 			r.commit(ctx, result, succeeded)
+			if stays, err = r.leave(ctx, result); stays {
+				return nil
+			}
 			err = r.collect(ctx, r.box)
 		}
 		r.Log.Debugf("the command has ended, and its files are here")
@@ -183,11 +244,17 @@ func (r *run) finish(ctx context.Context, signals *signals, result *Result, succ
 		}
 		return nil
 	})
+	if stays {
+		r.disconnect()
+		r.session.Release()
+		return err
+	}
 	left := false
 	if r.work != nil {
 		left, err = r.settle(ctx, err)
 	}
 	if left || removal != nil {
+		_ = r.session.Save() // for how it ended
 		r.session.Release()
 	} else {
 		removal = r.session.Remove()

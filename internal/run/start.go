@@ -12,6 +12,7 @@ import (
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace"
 )
 
@@ -46,9 +47,68 @@ func (r *run) start(ctx context.Context) (err error) {
 	if !r.DryRun { // first, so that this run starts from what a killed one left
 		r.recoverCheckout(ctx, r.Checkout.Top)
 	}
-	if r.session, err = r.Store.Begin(r.Provider.Name(), r.Checkout.Top); err != nil {
+	if r.session, err = r.Store.Begin(ctx, r.record(ctx)); err != nil {
 		return err
 	}
+	if r.Container != "" {
+		err = r.visit(ctx)
+	} else {
+		err = r.create(ctx, approaches)
+	}
+	if err != nil || (r.DryRun && !r.Keep) {
+		return err
+	}
+	return r.ready(ctx)
+}
+
+func (r *run) record(ctx context.Context) session.Record {
+	const maxPrompt = 1000 // characters
+	record := session.Record{
+		Provider: r.Provider.Name(), Checkout: r.Checkout.Top, Name: r.Name, Labels: r.Config.Sandbox.Labels,
+		Container: r.Container, Detached: r.Detach != nil, Prompt: fmt.Sprintf("%.*s", maxPrompt, r.Prompt),
+	}
+	if record.Network = r.plan.Network; r.Container == "" {
+		record.Image = r.plan.Image
+	}
+	if record.Logged = r.isLogged(); len(r.Args) > 0 {
+		record.Program = path.Base(r.Args[0])
+	}
+	if r.lasts() {
+		record.Engine = locationOf(ctx, r.Provider)
+	}
+	return record
+}
+
+// ready takes a furnished sandbox the rest of the way.
+func (r *run) ready(ctx context.Context) (err error) {
+	if r.session.Logged {
+		r.session.Sandbox = r.instance.Handle
+		err = errors.Join(r.openLog(), r.session.Save())
+	}
+	if err == nil && r.branch != nil {
+		if r.idle() {
+			r.branch = nil
+		} else if err = r.enterBranch(ctx); err != nil {
+			r.branch = nil
+		}
+	}
+	if err == nil && r.Template != nil && !r.DryRun {
+		err = r.setUp(ctx)
+	}
+	if err == nil && !r.idle() {
+		err = r.openGateway(ctx)
+	}
+	if err == nil && r.lasts() {
+		err = r.establish(ctx)
+	}
+	if err != nil || r.idle() {
+		return err
+	}
+	return r.openAccount()
+}
+
+// create tries each approach, and furnishes the sandbox that comes of it.
+func (r *run) create(ctx context.Context, approaches []approach) (err error) {
 	var work *workspace.Workspace
 	for i, how := range approaches {
 		if work, err = r.try(ctx, how); !errors.Is(err, provider.ErrCannotSee) || i == len(approaches)-1 {
@@ -70,20 +130,11 @@ func (r *run) start(ctx context.Context) (err error) {
 	if r.branch != nil { // which a sandbox of another user may have ruled out
 		_, err = committable(work)
 	}
-	if err == nil && !r.DryRun {
-		err = r.furnish(ctx, work)
-	}
-	r.announce(work)
-	if err != nil || r.DryRun {
+	if err != nil || (r.DryRun && !r.Keep) {
+		r.announce(work)
 		return err
 	}
-	if r.branch != nil {
-		if err := r.enterBranch(ctx); err != nil {
-			r.branch = nil
-			return err
-		}
-	}
-	return r.openAccount()
+	return r.furnish(ctx, work)
 }
 
 func (r *run) announce(work *workspace.Workspace) {
@@ -129,7 +180,7 @@ func (r *run) try(ctx context.Context, how approach) (*workspace.Workspace, erro
 func (r *run) prepare(ctx context.Context, how approach) (work *workspace.Workspace, spec provider.Spec, err error) {
 	settings := r.Config.Sandbox
 	options := workspace.Options{
-		Copy: how.copied, NoApply: r.NoApply, Hide: settings.Hide, Show: settings.Show, Exclude: r.Config.UploadIgnorePatterns,
+		Copy: how.copied, NoApply: r.NoApply, Rules: workspace.Rules{Hide: settings.Hide, Show: settings.Show, Exclude: r.Config.UploadIgnorePatterns},
 		Mounts: settings.Mounts, GuestPath: provider.GuestPath, HideSecrets: r.Agent, Watch: r.Agent, Credentials: r.credentialFiles(),
 	}
 	options.Identity.Name, options.Identity.Email = settings.GitUser, settings.GitEmail
@@ -147,7 +198,7 @@ func (r *run) prepare(ctx context.Context, how approach) (work *workspace.Worksp
 	}
 	spec = r.Config.Spec()
 	spec.ID, spec.Scratch, spec.Mounts = r.session.ID, workspaceDir(r.session), r.plan.Mounts
-	spec.OwnWorkspace, spec.Remote = how.copied, how.remote
+	spec.OwnWorkspace, spec.Remote, spec.Keep = how.copied, how.remote, r.lasts()
 	work.Sandbox = workspace.Sandbox{Image: spec.Image, User: spec.User, Runtime: spec.Runtime, Remote: how.remote}
 	if spec.Owner, err = r.Store.Owner(); err != nil {
 		return nil, spec, fmt.Errorf("read the state directory: %w", err)
@@ -159,14 +210,9 @@ func (r *run) prepare(ctx context.Context, how approach) (work *workspace.Worksp
 }
 
 // furnish gives the sandbox its files. From then on it may hold work.
-func (r *run) furnish(ctx context.Context, work *workspace.Workspace) error {
-	home, err := r.openGateway(ctx)
-	if err != nil {
-		return err
-	}
-	if err := r.furnishHome(ctx, append(home, sandbox.File{Name: ".config/git/config", Content: work.UserConfig(ctx)})); err != nil {
-		r.Log.Debugf("HOME is left as the mounts have made it: %v", err)
-	}
+func (r *run) furnish(ctx context.Context, work *workspace.Workspace) (err error) {
+	defer r.announce(work)
+	r.furnishHome(ctx, sandbox.File{Name: ".config/git/config", Content: work.UserConfig(ctx)})
 	if work.Copy {
 		if err := work.Send(ctx, r.box, r.plan.Workdir, r.Log); err != nil {
 			return err
@@ -175,14 +221,23 @@ func (r *run) furnish(ctx context.Context, work *workspace.Workspace) error {
 	if err := work.Save(); err != nil {
 		return err
 	}
-	if r.work = work; r.Agent { // it may work for long enough to meet a `git gc`
+	if r.work = work; r.Agent || r.lasts() { // it may work for long enough to meet a `git gc`
 		err = work.Pin(ctx, string(r.session.ID))
+	}
+	if err == nil && r.Template != nil {
+		err = r.seed(ctx)
+	}
+	if r.Agent && r.lasts() && work.Copy && !work.NoApply { // its changes may come home bit by bit
+		work.Watch(ctx)
 	}
 	r.Log.Debugf("the workspace is ready")
 	return err
 }
 
-func (r *run) furnishHome(ctx context.Context, files []sandbox.File) error {
+func (r *run) furnishHome(ctx context.Context, files ...sandbox.File) {
+	if r.Container != "" || len(files) == 0 {
+		return
+	}
 	// Never into a directory of the user's own.
 	covered := func(file sandbox.File) bool {
 		return slices.ContainsFunc(r.plan.Mounts, func(m provider.Mount) bool {
@@ -190,8 +245,10 @@ func (r *run) furnishHome(ctx context.Context, files []sandbox.File) error {
 			return below
 		})
 	}
-	if !r.plan.Cache {
+	if !r.plan.Cache && r.joined == nil {
 		files = append(files, sandbox.File{Name: ".cache/"})
 	}
-	return r.box.Put(ctx, provider.HomeDir, slices.DeleteFunc(files, covered)...)
+	if err := r.box.Put(ctx, provider.HomeDir, slices.DeleteFunc(files, covered)...); err != nil {
+		r.Log.Debugf("HOME is left as the mounts have made it: %v", err)
+	}
 }

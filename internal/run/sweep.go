@@ -41,11 +41,25 @@ func loadWork(dead *session.Session) (*workspace.Workspace, error) {
 // Prune brings home the work of this state directory's dead runs, and removes
 // their remains. It never touches a run that is alive or stopped, or one of
 // another state directory, and never discards work.
-func (r Runner) Prune(ctx context.Context) ([]Leftover, error) { return r.sweep(ctx, true) }
+// Of kept sandboxes, it takes only those that have vanished.
+func (r Runner) Prune(ctx context.Context) ([]Leftover, error) {
+	all, _, _ := r.List(ctx) // the sweep meets the same errors
+	for _, status := range all {
+		if !status.Kept || status.Attached || status.Damage != nil || status.State != Vanished {
+			continue
+		}
+		// Asked by its id too, since a list goes by labels, which a setting can change.
+		if again, err := r.Open(status.Record).Status(ctx); err == nil && again.State == Vanished {
+			_ = r.Store.Condemn(status.ID)
+		}
+	}
+	return r.sweep(ctx, true)
+}
 
 // sweep leaves work where it is unless recovering: a run should not change
 // another checkout than its own.
 func (r Runner) sweep(ctx context.Context, recovering bool) ([]Leftover, error) {
+	_, _ = r.Store.Expire(session.Retention) // the next sweep tries again
 	return visitLeftovers(ctx, r.Provider, r.Store, func(left *Leftover, dead *session.Session) error {
 		work, err := loadWork(dead)
 		if err != nil {
@@ -55,7 +69,7 @@ func (r Runner) sweep(ctx context.Context, recovering bool) ([]Leftover, error) 
 			return r.Provider.Destroy(ctx, left.ID)
 		}
 		h := homecoming{Runner: r, session: dead, work: work}
-		if left.Sandbox != "" {
+		if err = h.retire(ctx); err == nil && left.Sandbox != "" {
 			err = h.vacate(ctx)
 		}
 		switch {
@@ -87,15 +101,16 @@ func (h *homecoming) recoverKilled(ctx context.Context) (stays bool, err error) 
 func (r Runner) recoverCheckout(ctx context.Context, checkout string) {
 	ids, _ := r.Store.List() // Begin reports a state directory that cannot be read
 	for _, id := range ids {
-		if record := r.Store.Read(id); record.Checkout != checkout || record.Provider != r.Provider.Name() {
+		if record := r.Store.Read(id); record.Checkout != checkout || record.Provider != r.Provider.Name() || staysKept(r.Store, id) {
 			continue
 		}
 		dead, err := r.Store.Claim(id)
 		if err != nil {
 			continue
 		}
-		if work, _ := loadWork(dead); work != nil && !work.Waiting && work.HasWork() {
-			_, _ = (&homecoming{Runner: r, session: dead, work: work}).recoverKilled(ctx) // the sweep retries a removal
+		work, _ := loadWork(dead)
+		if h := (homecoming{Runner: r, session: dead, work: work}); work != nil && h.retire(ctx) == nil && !work.Waiting && work.HasWork() {
+			_, _ = h.recoverKilled(ctx) // the sweep retries a removal
 		}
 		dead.Release()
 	}
@@ -108,6 +123,9 @@ func visitLeftovers(ctx context.Context, p provider.Provider, store session.Stor
 	errs := []error{err}
 	var visited []Leftover
 	for _, left := range candidates {
+		if staysKept(store, left.ID) {
+			continue
+		}
 		dead, err := store.Claim(left.ID)
 		switch {
 		case errors.Is(err, session.ErrBusy):
@@ -127,11 +145,17 @@ func visitLeftovers(ctx context.Context, p provider.Provider, store session.Stor
 			err = visit(&left, dead)
 			dead.Release()
 		}
-		if errs = append(errs, err); err == nil {
+		if err == nil {
 			visited = append(visited, left)
+		} else if !errors.Is(err, errKept) { // as it has just come to be
+			errs = append(errs, err)
 		}
 	}
 	return visited, errors.Join(errs...)
+}
+
+func staysKept(store session.Store, id provider.ID) bool {
+	return store.IsKept(id) && !store.Condemned(id)
 }
 
 // stillThere tells a leftover from a run that finished since we listed it.

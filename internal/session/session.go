@@ -1,44 +1,28 @@
 package session
 
 import (
-	"encoding/json"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"parallel-cc/internal/fsutil"
-	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 )
-
-// RecordVersion is the format of session.json.
-const RecordVersion = 1
-
-// Record describes a run. It leaves out the command and its variables, which
-// may hold secrets.
-type Record struct {
-	Version   int         `json:"version"`
-	ID        provider.ID `json:"id"`
-	Provider  string      `json:"provider"`
-	Checkout  string      `json:"checkout"`
-	PID       int         `json:"pid"`
-	CreatedAt time.Time   `json:"createdAt"`
-}
 
 // Session is a run's directory, held by a file lock. The kernel releases the
 // lock when its holder dies and not when it is stopped, so the lock alone
 // tells whether a run is alive.
 type Session struct {
 	Record
-	Dir  string
-	lock *flock.Flock
+	Dir   string
+	store Store
+	lock  *flock.Flock
 }
 
 // ErrBusy means that a session's owner is alive.
@@ -48,25 +32,29 @@ func (s Store) sessionsDir() string { return filepath.Join(s.Dir, "sessions") }
 
 func (s Store) sessionDir(id provider.ID) string { return filepath.Join(s.sessionsDir(), string(id)) }
 
-// Begin records a new run, and holds it until Remove or Release.
-func (s Store) Begin(providerName, checkout string) (*Session, error) {
+// Begin records a new run, whose name must be free, and holds it until Remove or Release.
+func (s Store) Begin(ctx context.Context, record Record) (*Session, error) {
 	if err := s.Prepare(); err != nil {
 		return nil, err
+	}
+	if record.Name != "" {
+		unlock, err := fsutil.Lock(ctx, s.LockFile("names"))
+		if err != nil {
+			return nil, err
+		}
+		defer unlock()
+		if err := s.checkNameIsFree(record.Name); err != nil {
+			return nil, err
+		}
 	}
 	session, err := s.create()
 	if err != nil {
 		return nil, fmt.Errorf("record the session: %w", err)
 	}
-	session.Record = Record{
-		Version: RecordVersion, ID: session.ID, Provider: providerName,
-		Checkout: checkout, PID: os.Getpid(), CreatedAt: time.Now().UTC(),
-	}
-	content, err := json.Marshal(session.Record)
-	if err == nil {
-		err = fsutil.WriteVolatile(filepath.Join(session.Dir, "session.json"), content, 0o600)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("record the session: %w", err), session.Remove())
+	record.Version, record.ID, record.PID, record.CreatedAt = RecordVersion, session.ID, os.Getpid(), time.Now().UTC()
+	session.Record = record
+	if err := session.Save(); err != nil {
+		return nil, errors.Join(err, session.Remove())
 	}
 	return session, nil
 }
@@ -91,7 +79,7 @@ func (s Store) Claim(id provider.ID) (*Session, error) {
 	if err := id.Validate(); err != nil {
 		return nil, err
 	}
-	session := &Session{Dir: s.sessionDir(id)}
+	session := &Session{Dir: s.sessionDir(id), store: s}
 	session.lock = flock.New(filepath.Join(session.Dir, "lock"))
 	locked, err := session.lock.TryLock()
 	if err != nil {
@@ -111,62 +99,45 @@ func (s Store) Claim(id provider.ID) (*Session, error) {
 	return session, nil
 }
 
-// Alive reports whether a session's owner is.
-func (s Store) Alive(id provider.ID) bool {
-	dead, err := s.Claim(id)
-	if err == nil {
-		dead.Release()
+// ClaimWithin is Claim that waits for the owner to end, or for a look at the lock to pass.
+func (s Store) ClaimWithin(ctx context.Context, id provider.ID, patience time.Duration) (*Session, error) {
+	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
+		if session, err := s.Claim(id); !errors.Is(err, ErrBusy) || time.Now().After(deadline) || ctx.Err() != nil {
+			return session, err
+		}
 	}
-	return errors.Is(err, ErrBusy)
 }
 
-// Read returns a session's record. Of a missing or damaged one, only the ID is known.
-func (s Store) Read(id provider.ID) Record {
-	var record Record
-	if content, err := os.ReadFile(filepath.Join(s.sessionDir(id), "session.json")); err == nil {
-		_ = json.Unmarshal(content, &record)
-	}
-	record.ID = id
-	return record
+// Visit returns a session that is not held, and that must not be saved or removed.
+func (s Store) Visit(record Record) *Session {
+	return &Session{Record: record, Dir: s.sessionDir(record.ID), store: s}
+}
+
+// Alive reports whether a session's owner is.
+func (s Store) Alive(id provider.ID) bool {
+	return id.Validate() == nil && isLocked(filepath.Join(s.sessionDir(id), "lock"), (*flock.Flock).TryRLock)
+}
+
+// isLocked creates no file.
+func isLocked(file string, try func(*flock.Flock) (bool, error)) bool {
+	lock := flock.New(file, flock.SetFlag(os.O_RDWR))
+	defer lock.Close()
+	got, err := try(lock)
+	return !got && err == nil
 }
 
 // List returns the ids of all sessions, alive or dead.
-func (s Store) List() ([]provider.ID, error) {
-	entries, err := os.ReadDir(s.sessionsDir())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	var ids []provider.ID
-	for _, entry := range entries {
-		if id := provider.ID(entry.Name()); id.Validate() == nil {
-			ids = append(ids, id)
-		}
-	}
-	return ids, nil
-}
-
-// Find returns the one session whose id starts with prefix.
-func (s Store) Find(prefix string) (provider.ID, error) {
-	ids, err := s.List()
-	ids = slices.DeleteFunc(ids, func(id provider.ID) bool {
-		return prefix == "" || !strings.HasPrefix(string(id), strings.ToLower(prefix))
-	})
-	switch {
-	case err != nil:
-		return "", err
-	case len(ids) == 0: // in the words of the TypeScript parallel-cc
-		return "", hint.New("Session not found", "`parallel-cc sandbox prune` lists the runs whose work waits")
-	case len(ids) > 1:
-		return "", hint.New(fmt.Sprintf("%d sessions start with %q", len(ids), prefix), "give more of the id")
-	}
-	return ids[0], nil
-}
+func (s Store) List() ([]provider.ID, error) { return listIDs(s.sessionsDir(), "") }
 
 // Release gives the session up, and leaves its directory for a later sweep.
 func (s *Session) Release() { _ = s.lock.Close() }
 
-// Remove deletes the session's directory and gives it up.
+// Remove deletes the session's directory and gives it up. The record of a run
+// with a log goes to the history, unless the run was condemned.
 func (s *Session) Remove() error {
+	if fsutil.Exists(s.store.logFile(s.ID)) && (s.store.Condemned(s.ID) || s.store.archive(s.ID) != nil) {
+		_ = s.store.Forget(s.ID) // a log that stays is no reason to keep the rest
+	}
 	err := fsutil.RemoveAll(s.Dir)
 	s.Release()
 	if err != nil {

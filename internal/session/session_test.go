@@ -2,6 +2,7 @@ package session
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"sync"
 	"testing"
@@ -13,7 +14,7 @@ import (
 
 func TestOnlyTheLockTellsALiveSession(t *testing.T) {
 	store := Store{Dir: t.TempDir()}
-	live, err := store.Begin("docker", "/checkout")
+	live, err := store.Begin(t.Context(), Record{Provider: "docker", Checkout: "/checkout"})
 	testrig.Must(t, err)
 	_, err = store.Claim(live.ID)
 	testrig.Equal(t, "claiming a live one is refused", errors.Is(err, ErrBusy), true)
@@ -44,7 +45,7 @@ func TestBeginSurvivesAnEagerSweep(t *testing.T) {
 	defer sweeper.Wait()
 	defer func() { stop <- struct{}{} }()
 	for range 300 {
-		live, err := store.Begin("docker", "/checkout")
+		live, err := store.Begin(t.Context(), Record{Provider: "docker", Checkout: "/checkout"})
 		testrig.Must(t, err)
 		testrig.Equal(t, "the record", store.Read(live.ID).Checkout, "/checkout")
 		live.Release()
@@ -55,7 +56,7 @@ func TestVersion1Opens(t *testing.T) {
 	const id provider.ID = "7ab75130-3839-4b54-853a-b0dc83f8abd7"
 	store := Store{Dir: t.TempDir()}
 	testrig.Write(t, store.sessionDir(id)+"/session.json", testrig.Read(t, testrig.Root(t)+"/testdata/formats/session-v1.json"))
-	testrig.Equal(t, "record", store.Read(id), Record{
+	testrig.Equal(t, "record", fmt.Sprint(store.Read(id)), fmt.Sprint(Record{
 		Version: 1, ID: id, Provider: "docker", Checkout: "/home/dev/project", PID: 4242, CreatedAt: time.Date(2026, 12, 25, 9, 26, 0, 0, time.UTC),
-	})
+	}))
 }

@@ -94,3 +94,6 @@ func (s Store) SpendDir() string { return filepath.Join(s.Dir, "spend") }
 
 // LockFile is held while work comes home to the repository or checkout at dir.
 func (s Store) LockFile(dir string) string { return filepath.Join(s.Dir, "locks", digest(dir)) }
+
+// TemplateDir holds the user's templates.
+func (s Store) TemplateDir() string { return filepath.Join(s.Dir, "templates") }

@@ -14,14 +14,18 @@ import (
 func canAsk(s Streams) bool { return IsTerminal(s.In) && IsTerminal(s.Err) && ownsScreen(s.In) }
 
 // Confirm asks a question. With no terminal to ask on, the answer is no.
-func Confirm(s Streams, question string) bool {
-	if !canAsk(s) {
-		return false
+func Confirm(s Streams, question string) bool { return canAsk(s) && ConfirmOrRead(s, question) }
+
+// ConfirmOrRead is Confirm that also takes its answer from a pipe.
+func ConfirmOrRead(s Streams, question string) bool {
+	if !IsTerminal(s.In) {
+		defer fmt.Fprintln(s.Err)
 	}
 	fmt.Fprint(s.Err, Escape(question)+" [y/N] ")
 	line := make([]byte, 4096) // a terminal gives one line to a read
 	n, _ := s.In.Read(line)
-	answer := strings.ToLower(strings.TrimSpace(string(line[:n])))
+	answer, _, _ := strings.Cut(strings.ToLower(string(line[:n])), "\n")
+	answer = strings.TrimSpace(answer)
 	return answer == "y" || answer == "yes"
 }
 

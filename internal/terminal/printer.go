@@ -52,6 +52,7 @@ type Printer struct {
 
 	mu       sync.Mutex
 	level    Level
+	tee      io.Writer
 	progress bool // a status line is on the screen
 }
 
@@ -101,45 +102,59 @@ func (p *Printer) SetLevel(level Level) {
 	p.level = level
 }
 
+// Tee sends a plain copy of later messages to a log.
+func (p *Printer) Tee(log io.Writer) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.tee = log
+}
+
 // Debugf tells of a step, with the time since we started.
 func (p *Printer) Debugf(format string, args ...any) {
 	stamp := fmt.Sprintf("[%.3fs] ", time.Since(p.started).Seconds())
-	p.print(LevelDebug, p.palette.Paint(stamp, color.Faint), fmt.Sprintf(format, args...))
+	p.print(LevelDebug, stamp, color.Faint, fmt.Sprintf(format, args...))
 }
 
 // Infof tells of something that the user would otherwise wonder about.
 func (p *Printer) Infof(format string, args ...any) {
-	p.print(LevelWarn, "", fmt.Sprintf(format, args...))
+	p.print(LevelWarn, "", color.Reset, fmt.Sprintf(format, args...))
 }
 
 // Warnf tells of a risk, or of something that did not work and was not needed.
 func (p *Printer) Warnf(format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
 	if _, repeated := p.warned.LoadOrStore(message, true); !repeated {
-		p.print(LevelWarn, p.palette.Paint("warning: ", color.FgYellow), message)
+		p.print(LevelWarn, "warning: ", color.FgYellow, message)
 	}
 }
 
 // Alertf is a warning about the user's work, which no level hides.
 func (p *Printer) Alertf(format string, args ...any) {
-	p.print(LevelError, p.palette.Paint("warning: ", color.FgYellow), fmt.Sprintf(format, args...))
+	p.print(LevelError, "warning: ", color.FgYellow, fmt.Sprintf(format, args...))
 }
 
 // Error tells of a failure, and of its remedy if there is one.
 func (p *Printer) Error(cause, remedy string) {
-	p.print(LevelError, p.palette.Paint("error: ", color.FgRed), cause)
+	p.print(LevelError, "error: ", color.FgRed, cause)
 	if remedy != "" {
-		p.print(LevelError, p.palette.Paint("hint: ", color.FgCyan), remedy)
+		p.print(LevelError, "hint: ", color.FgCyan, remedy)
 	}
 }
 
-func (p *Printer) print(level Level, label, message string) {
+func (p *Printer) print(level Level, label string, colour color.Attribute, message string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	text := func(newline string) string {
+		return "parallel-cc: " + label + strings.ReplaceAll(Escape(message), "\n", newline+"  ") + newline
+	}
+	if p.tee != nil && level <= max(p.level, LevelWarn) { // --quiet is for the screen
+		fmt.Fprint(p.tee, text("\n"))
+	}
 	if level > p.level {
 		return
 	}
-	p.clearStatus()
-	message = strings.ReplaceAll(Escape(message), "\n", p.newline+"  ")
-	fmt.Fprint(p.out, "parallel-cc: "+label+message+p.newline)
+	if p.clearStatus(); label != "" {
+		label = p.palette.Paint(label, colour)
+	}
+	fmt.Fprint(p.out, text(p.newline))
 }

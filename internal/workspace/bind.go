@@ -22,14 +22,14 @@ type gitPlaces struct{ private, borrowed string }
 
 func (w *Workspace) placesOf(i int) gitPlaces {
 	repo := w.Repos[i]
-	dotGit := path.Join(provider.WorkspaceDir, repo.Path, ".git")
+	dotGit := path.Join(w.Root(), repo.Path, ".git")
 	if w.Copy {
 		if i > 0 { // where git would keep it, and where it outlasts the submodule's files
 			module, _ := fsutil.Within(w.Repos[0].GitDir, repo.GitDir)
 			if !strings.HasPrefix(module, "modules/") {
 				module = fmt.Sprint("modules/parallel-cc-", i)
 			}
-			dotGit = path.Join(provider.WorkspaceDir, ".git", module)
+			dotGit = path.Join(w.Root(), ".git", module)
 		}
 		return gitPlaces{dotGit, dotGit + "/borrowed"}
 	}
@@ -70,11 +70,8 @@ func (w *Workspace) Fill(ctx context.Context) error {
 	if w.Copy {
 		return nil
 	}
-	for i, g := range w.Guards {
-		w.Guards[i].Fingerprint = fingerprint(w.hostPath(g.Path))
-	}
-	if w.options.Watch {
-		w.before = w.survey(ctx)
+	if w.fingerprintGuards(); w.options.Watch {
+		w.Watch(ctx)
 	}
 	return w.fillRepos(ctx, nil)
 }

@@ -25,6 +25,7 @@ func (w *Workspace) dataFile() string     { return filepath.Join(w.dir, "changes
 
 // Send copies the checkout and its history into the sandbox. workdir is there afterwards.
 func (w *Workspace) Send(ctx context.Context, box transfer.Box, workdir string, log provider.Log) error {
+	box = w.rooted(box)
 	defer log.Status("")
 	log.Status("listing the checkout")
 	chosen, err := w.selectFiles(ctx)
@@ -39,7 +40,7 @@ func (w *Workspace) Send(ctx context.Context, box transfer.Box, workdir string, 
 	if err != nil {
 		return err
 	}
-	if name, ok := fsutil.Below(provider.WorkspaceDir, workdir); ok && !chosen.isOurs(name) {
+	if name, ok := fsutil.Below(w.Root(), workdir); ok && !chosen.isOurs(name) {
 		chosen.add(name, true)
 	}
 	w.secrets = chosen.leftOut
@@ -57,7 +58,7 @@ func (w *Workspace) Send(ctx context.Context, box transfer.Box, workdir string, 
 	})
 	for i, repo := range w.Repos {
 		if err == nil {
-			err = restamp(ctx, box, repo, inside(w.placesOf(i).private), manifest)
+			err = restamp(ctx, box, repo, w.inside(w.placesOf(i).private), manifest)
 		}
 	}
 	if err != nil {
@@ -80,16 +81,10 @@ func restamp(ctx context.Context, box transfer.Box, repo *gitsync.Repo, gitDir s
 	return manifest.Replace(ctx, box, gitDir+"/index", index, when)
 }
 
-// inside makes a path of the sandbox relative to its workspace.
-func inside(place string) string {
-	name, _ := fsutil.Below(provider.WorkspaceDir, place)
-	return name
-}
-
 // privateDirOf returns which repository's git directory in a copy holds name, and its name there.
 func (w *Workspace) privateDirOf(name string) (repo int, within string, ok bool) {
 	for i := range slices.Backward(w.Repos) { // a submodule's lies in its parent's
-		if within, ok := fsutil.Below(inside(w.placesOf(i).private), name); ok {
+		if within, ok := fsutil.Below(w.inside(w.placesOf(i).private), name); ok {
 			return i, within, true
 		}
 	}
@@ -99,8 +94,8 @@ func (w *Workspace) privateDirOf(name string) (repo int, within string, ok bool)
 func (w *Workspace) gitSources() (sources []transfer.Source, err error) {
 	for i, repo := range w.Repos {
 		places := w.placesOf(i)
-		w.Skip = append(w.Skip, inside(places.borrowed))
-		sources = append(sources, transfer.Source{Dir: repo.Private(), Target: inside(places.private)})
+		w.Skip = append(w.Skip, w.inside(places.borrowed))
+		sources = append(sources, transfer.Source{Dir: repo.Private(), Target: w.inside(places.private)})
 		if i > 0 {
 			pointer, err := w.writePointer(i)
 			if err != nil {
@@ -108,14 +103,20 @@ func (w *Workspace) gitSources() (sources []transfer.Source, err error) {
 			}
 			sources = append(sources, transfer.Source{Dir: filepath.Dir(pointer), Target: repo.Path})
 		}
-		for n, dir := range repo.ObjectDirs() {
-			sources = append(sources, transfer.Source{Dir: dir, Target: inside(places.objects(n)), Borrowed: true})
-		}
-		if dir := repo.LFSDir(); dir != "" {
-			sources = append(sources, transfer.Source{Dir: dir, Target: inside(places.lfs()), Borrowed: true})
-		}
+		sources = append(sources, w.borrowedSources(i)...)
 	}
 	return sources, nil
+}
+
+func (w *Workspace) borrowedSources(i int) (sources []transfer.Source) {
+	repo, places := w.Repos[i], w.placesOf(i)
+	for n, dir := range repo.ObjectDirs() {
+		sources = append(sources, transfer.Source{Dir: dir, Target: w.inside(places.objects(n)), Borrowed: true})
+	}
+	if dir := repo.LFSDir(); dir != "" {
+		sources = append(sources, transfer.Source{Dir: dir, Target: w.inside(places.lfs()), Borrowed: true})
+	}
+	return sources
 }
 
 // NeedsSandbox reports whether the only copy of the results is still in the sandbox.
@@ -124,12 +125,21 @@ func (w *Workspace) NeedsSandbox() bool { return w.Copy && !fsutil.Exists(w.chan
 // Collect fetches a copy's results to this machine, and returns warnings. The
 // sandbox's files are not needed afterwards.
 func (w *Workspace) Collect(ctx context.Context, box transfer.Box) ([]string, error) {
+	warnings, err := w.collect(ctx, box, false)
+	if err == nil && w.Sandbox.Container != "" {
+		_ = box.Remove(ctx, w.Root(), []string{"."}) // the results are safe either way
+	}
+	return warnings, err
+}
+
+// collect, if it may be repeated, notes in the manifest what it need not fetch again.
+func (w *Workspace) collect(ctx context.Context, box transfer.Box, again bool) ([]string, error) {
 	manifest, err := transfer.LoadManifest(w.manifestFile())
 	if err != nil {
 		return nil, err
 	}
 	refused := map[string]bool{}
-	all, err := transfer.Receive(ctx, box, manifest, w.Skip, w.dataFile(), func(name string) bool {
+	all, err := transfer.Receive(ctx, w.rooted(box), manifest, w.Skip, w.dataFile(), func(name string) bool {
 		gitDir := fsutil.GitPrefix(name)
 		if (gitDir == ".git" && len(w.Repos) > 0) || (gitDir == "" && !anyHolds(w.Forbidden, name)) {
 			return true
@@ -149,12 +159,18 @@ func (w *Workspace) Collect(ctx context.Context, box transfer.Box) ([]string, er
 		if fsutil.GitPrefix(string(change.Path)) == "" {
 			files = append(files, change)
 		} else if i, name, ok := w.privateDirOf(string(change.Path)); ok && name != "." {
+			manifest.Adopt(transfer.Changes{change})
 			change.Path = tunnel.Raw(name)
 			git[i] = append(git[i], change)
 		}
 	}
 	for i, changes := range git {
 		if err := changes.Mirror(w.Repos[i].Private(), w.dataFile()); err != nil {
+			return nil, err
+		}
+	}
+	if again {
+		if err := manifest.Save(w.manifestFile()); err != nil {
 			return nil, err
 		}
 	}

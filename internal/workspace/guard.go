@@ -113,6 +113,12 @@ func fingerprint(file string) string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
+func (w *Workspace) fingerprintGuards() {
+	for i, g := range w.Guards {
+		w.Guards[i].Fingerprint = fingerprint(w.hostPath(g.Path))
+	}
+}
+
 func (w *Workspace) brokenGuards() []Guard {
 	return slices.DeleteFunc(slices.Clone(w.Guards), func(g Guard) bool { return fingerprint(w.hostPath(g.Path)) == g.Fingerprint })
 }

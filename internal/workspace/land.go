@@ -26,6 +26,8 @@ type Landing struct {
 	Ledger string
 	// Force applies a copy's changes over conflicts, keeping the host's side beside them.
 	Force bool
+	// lasting means that the sandbox goes on, and will land again.
+	lasting bool
 }
 
 // Result is what became of a sandbox's work.
@@ -72,6 +74,9 @@ func (w *Workspace) Land(ctx context.Context, how Landing) (result Result, err e
 		return result, err // commits without their files would leave the checkout at odds with itself
 	}
 	var errs []error
+	if w.Rounds > 0 {
+		how.Label += fmt.Sprint("-", w.Rounds+1)
+	}
 	for _, repo := range slices.Backward(w.Repos) { // a submodule before the commit that names it
 		outcome, err := repo.Import(ctx, how.Label)
 		result.Parked, result.Warnings = append(result.Parked, outcome.Parked...), append(result.Warnings, outcome.Notes...)
@@ -83,9 +88,12 @@ func (w *Workspace) Land(ctx context.Context, how Landing) (result Result, err e
 				result.Warnings = append(result.Warnings, name+" changed in git but not on disk, where it was read-only because your git runs or obeys it; see `git diff`, then `git restore` it")
 			}
 		}
-		if errs = append(errs, err); err == nil {
+		if err == nil && how.lasting {
+			err = repo.Advance(outcome)
+		} else if err == nil {
 			repo.ReadOnly = "its work has come home"
 		}
+		errs = append(errs, err)
 	}
 	return result, errors.Join(errs...)
 }

@@ -47,7 +47,7 @@ func (w *Workspace) openings() ([]provider.Mount, error) {
 	mounts := []provider.Mount{{Source: w.Checkout, Target: provider.WorkspaceDir, Writable: true}}
 	for _, m := range w.options.Mounts {
 		var err error
-		if m.Source, err = w.resolveSource(m.Source); err != nil {
+		if m.Source, err = ResolveNamed(w.Checkout, m.Source); err != nil {
 			return nil, &provider.SettingError{Setting: "mount", Err: err}
 		}
 		mounts = append(mounts, m)
@@ -128,19 +128,19 @@ func layer(mounts, covers []provider.Mount) []provider.Mount {
 	return kept
 }
 
-// resolveSource refuses a link that leads out of the checkout. A clone, or an
+// ResolveNamed resolves a path that the user has named. It refuses a link that leads out of the checkout. A clone, or an
 // earlier sandbox, could have pointed it at any of the user's files.
-func (w *Workspace) resolveSource(source string) (string, error) {
+func ResolveNamed(checkout, source string) (string, error) {
 	resolved, err := fsutil.Resolve(source)
 	if err != nil {
 		return "", hint.With(err, "create the source first, or correct its path")
 	}
-	if _, inside := fsutil.Within(w.Checkout, resolved); inside {
+	if _, inside := fsutil.Within(checkout, resolved); inside {
 		return resolved, nil
 	}
 	for dir, _ := filepath.Abs(source); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		actual, _ := fsutil.Resolve(dir)
-		if _, inside := fsutil.Within(w.Checkout, actual); inside {
+		if _, inside := fsutil.Within(checkout, actual); inside {
 			return "", hint.New(fmt.Sprintf("%s is a link that leads out of the checkout, to %s", source, resolved), "if you mean that path, name it directly")
 		}
 	}

@@ -32,6 +32,7 @@ type survey map[string]sighting
 type sighting struct {
 	// stamp changes whenever the file does.
 	stamp            uint64
+	changed          int64 // in Unix nanoseconds
 	gone, executable bool
 }
 
@@ -69,20 +70,23 @@ func (w *Workspace) survey(ctx context.Context) survey {
 		if err != nil {
 			return nil //nolint:nilerr // it has just gone
 		}
-		stamp := fnv.New64a()
-		fmt.Fprint(stamp, name, " ", info.Size(), " ", fsutil.Changed(file, info))
+		stamp, changed := fnv.New64a(), fsutil.Changed(file, info)
+		fmt.Fprint(stamp, name, " ", info.Size(), " ", changed)
 		if whole != "" {
 			name = whole
 		}
-		found[name] = sighting{stamp: found[name].stamp + stamp.Sum64(), executable: info.Mode().IsRegular() && info.Mode()&0o111 != 0}
+		found[name] = sighting{stamp: found[name].stamp + stamp.Sum64(), changed: changed, executable: info.Mode().IsRegular() && info.Mode()&0o111 != 0}
 		return nil
 	})
 	return found
 }
 
+// Watch has Review look at what changes from now on.
+func (w *Workspace) Watch(ctx context.Context) { w.before = w.survey(ctx) }
+
 // touched returns what has changed since the sandbox started.
 func (w *Workspace) touched(ctx context.Context) survey {
-	if !w.Copy {
+	if w.before != nil {
 		now := w.survey(ctx)
 		for name := range w.before {
 			if _, stays := now[name]; !stays {
@@ -103,7 +107,7 @@ func (w *Workspace) touched(ctx context.Context) survey {
 	return found
 }
 
-// Review needs Options.Watch, and comes between Collect and Land.
+// Review follows Watch, or for a copy, comes between Collect and Land.
 func (w *Workspace) Review(ctx context.Context) Review {
 	touched, risky := w.touched(ctx), riskyPatterns()
 	names := slices.Sorted(maps.Keys(touched))

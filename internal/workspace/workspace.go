@@ -31,8 +31,7 @@ type Options struct {
 	Copy bool
 	// NoApply keeps a copy's results for the user to review.
 	NoApply bool
-	// Hide, Show and Exclude are in the syntax of .gitignore.
-	Hide, Show, Exclude []string
+	Rules
 	// HideSecrets hides from a mounted checkout what a copy leaves out anyway.
 	HideSecrets bool
 	// Credentials are files of the host, resolved, that no mount may show.
@@ -42,10 +41,18 @@ type Options struct {
 	Identity gitsync.Identity
 	// Mounts are the user's own.
 	Mounts []provider.Mount
-	// StateDir, resolved, is hidden from the sandbox.
-	StateDir string
 	// GuestPath is where the sandbox has the guest.
 	GuestPath string
+}
+
+// Rules are the options that hold for as long as the sandbox does.
+type Rules struct {
+	// Hide, Show and Exclude are in the syntax of .gitignore.
+	Hide    []string `json:"hide,omitempty"`
+	Show    []string `json:"show,omitempty"`
+	Exclude []string `json:"exclude,omitempty"`
+	// StateDir, resolved, is hidden from the sandbox.
+	StateDir string `json:"stateDir,omitempty"`
 }
 
 // Workspace is one sandbox's view of a checkout, and the way back for its work.
@@ -64,6 +71,9 @@ type Workspace struct {
 	Forbidden []string `json:"forbidden,omitempty"`
 	// Sandbox is what it takes to reach a copy's files again.
 	Sandbox Sandbox `json:"sandbox"`
+	Rules   Rules   `json:"rules,omitzero"`
+	// Rounds counts the landings that have parked work, whose refs must not be used again.
+	Rounds int `json:"rounds,omitempty"`
 	// Waiting means that the results are left for the user to apply or discard.
 	Waiting bool `json:"waiting,omitempty"`
 
@@ -79,6 +89,8 @@ type Workspace struct {
 	// secrets are the files that were kept out without being named.
 	secrets []string
 	before  survey
+	// held holds the paths whose changes the last SyncOut could not apply.
+	held map[string]bool
 }
 
 // Sandbox describes the sandbox that holds a copy.
@@ -87,6 +99,9 @@ type Sandbox struct {
 	User    string `json:"user,omitempty"`
 	Runtime string `json:"runtime,omitempty"`
 	Remote  bool   `json:"remote,omitempty"`
+	// Container is set for one of the user's own, which has the copy at Root.
+	Container string `json:"container,omitempty"`
+	Root      string `json:"root,omitempty"`
 }
 
 // Open looks at the checkout. dir is the workspace's own, and is emptied first.
@@ -97,6 +112,7 @@ func Open(ctx context.Context, checkout Checkout, dir string, options Options) (
 			w.options.Hide = append(slices.Clip(w.options.Hide), gitsync.ExactPattern(name))
 		}
 	}
+	w.Rules = w.options.Rules
 	err := errors.Join(fsutil.RemoveAll(dir), os.MkdirAll(dir, 0o700))
 	if err == nil {
 		w.dir, err = fsutil.Resolve(dir)
@@ -176,7 +192,7 @@ func (w *Workspace) Save() error {
 	if err != nil {
 		return err
 	}
-	if w.Copy {
+	if w.Copy || (len(w.Repos) > 0 && w.Repos[0].Pinned != "") { // those that may last
 		return fsutil.WriteAtomic(recordFile(w.dir), content, 0o600)
 	}
 	return fsutil.WriteVolatile(recordFile(w.dir), content, 0o600)
@@ -222,6 +238,7 @@ func Load(dir string) (*Workspace, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", recordFile(dir), err)
 	}
+	w.options.Rules = w.Rules
 	for i, repo := range w.Repos {
 		repo.Dir = w.repoDir(i)
 	}

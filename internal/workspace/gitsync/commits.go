@@ -43,20 +43,3 @@ func (m *merger) listCommits(ctx context.Context) {
 		m.Commits = append(m.Commits, Commit{id, strings.TrimSpace(subject)})
 	}
 }
-
-// PinPrefix starts the refs that only keep objects from `git gc`, for a while.
-const PinPrefix = "refs/parallel-cc/pins/"
-
-// Pin points the ref Pinned at the sandbox's base. Without it a run still works.
-func (r *Repo) Pin(ctx context.Context) {
-	if base, err := readState(r.baseline()); err == nil && base.head.commit != "" {
-		_, _ = r.host().Run(ctx, "update-ref", r.Pinned, base.head.commit)
-	}
-}
-
-// Unpin undoes Pin, unless the repository is gone.
-func (r *Repo) Unpin(ctx context.Context) {
-	if r.Pinned != "" {
-		_, _ = r.host().Run(ctx, "update-ref", "-d", r.Pinned)
-	}
-}

@@ -19,6 +19,8 @@ type Outcome struct {
 	Restaged []string
 	// Commits are the new ones on branches and HEAD, newest first.
 	Commits []Commit
+	// seen is the private directory as the import found it.
+	seen *state
 }
 
 // Parked is one ref under refs/parallel-cc/.
@@ -127,6 +129,9 @@ func (r *Repo) Import(ctx context.Context, label string) (Outcome, error) {
 		m.Restaged = slices.Sorted(maps.Keys(m.staged))
 	}
 	m.landSteps(ctx, follow.obstacle == "")
+	if m.seen = m.sandbox; m.indexErr != nil || m.sandbox.damaged {
+		m.seen.index = m.base.index
+	}
 	return m.Outcome, errors.Join(m.failures...)
 }
 

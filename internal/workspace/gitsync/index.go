@@ -153,6 +153,9 @@ func (r *Repo) readHostIndex(ctx context.Context) ([]byte, time.Time, error) {
 }
 
 func (r *Repo) unfold(ctx context.Context, data []byte) ([]byte, error) {
+	if err := r.needConfig(ctx); err != nil {
+		return nil, err
+	}
 	g, err := r.neutral()
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -49,6 +50,9 @@ func (m *merger) eachFile(dir string, visit func(name string, content io.Reader,
 	}
 	return walk(root, dir, func(name string) error {
 		file, info, err := fsutil.OpenRegular(root, name)
+		if errors.Is(err, fs.ErrNotExist) { // a temporary file; the loss of an object is found later
+			return nil
+		}
 		if err != nil {
 			return err
 		}

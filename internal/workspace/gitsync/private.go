@@ -61,24 +61,31 @@ func putAll(dir string, all files) error {
 	return errors.Join(errs...)
 }
 
-// stateFiles are those that readState reads.
 func (r *Repo) stateFiles(host *hostState) files {
+	s := host.state
+	s.refs, s.steps = maps.Clone(s.refs), r.pausedSteps(s.head)
+	maps.DeleteFunc(s.refs, func(name, _ string) bool { return isPerWorktree(name) })
+	all := s.files()
+	all["logs/HEAD"] = r.recentJournal()
+	return all
+}
+
+// files returns those that readState reads, but for the index.
+func (s *state) files() files {
 	var packed strings.Builder
 	packed.WriteString("# pack-refs with: sorted \n")
-	for _, name := range slices.Sorted(maps.Keys(host.refs)) {
-		if !isPerWorktree(name) {
-			packed.WriteString(host.refs[name] + " " + name + "\n")
-		}
+	for _, name := range slices.Sorted(maps.Keys(s.refs)) {
+		packed.WriteString(s.refs[name] + " " + name + "\n")
 	}
 	all := files{
-		"HEAD": host.head.String() + "\n", "packed-refs": packed.String(), "logs/HEAD": r.recentJournal(),
+		"HEAD": s.head.String() + "\n", "packed-refs": packed.String(), "logs/HEAD": formatLog(s.journal),
 		markerFile: "This git directory is a sandbox's own. Its work goes to the real one when the command ends.\n",
 	}
-	if len(host.stashes) > 0 {
-		all[stashRef], all["logs/"+stashRef] = host.stashes[len(host.stashes)-1].to+"\n", formatLog(host.stashes)
+	if len(s.stashes) > 0 {
+		all[stashRef], all["logs/"+stashRef] = s.stashes[len(s.stashes)-1].to+"\n", formatLog(s.stashes)
 	}
-	maps.Copy(all, host.notes)
-	maps.Copy(all, r.pausedSteps(host.head))
+	maps.Copy(all, s.notes)
+	maps.Copy(all, s.steps)
 	return all
 }
 

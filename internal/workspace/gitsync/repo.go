@@ -32,8 +32,10 @@ type Repo struct {
 	// ReadOnly, if set, says why nothing may come home.
 	ReadOnly string `json:"readOnly,omitempty"`
 
-	// Pinned is a ref of the host's that keeps the sandbox's base from `git gc`.
+	// Pinned starts the refs of the host's that keep the sandbox's base from `git gc`.
 	Pinned string `json:"pinned,omitempty"`
+	// SecondBaseline says which of two directories holds the baseline.
+	SecondBaseline bool `json:"secondBaseline,omitempty"`
 
 	// Paused is a directory that lasts from run to run, for an unfinished rebase.
 	Paused string `json:"paused"`
@@ -52,7 +54,12 @@ func (r *Repo) Top() string { return filepath.Join(r.Checkout, r.Path) }
 // Private is the git directory that the sandbox gets.
 func (r *Repo) Private() string { return filepath.Join(r.Dir, "private") }
 
-func (r *Repo) baseline() string { return filepath.Join(r.Dir, "baseline") }
+func (r *Repo) baseline() string {
+	if r.SecondBaseline {
+		return filepath.Join(r.Dir, "baseline-2")
+	}
+	return filepath.Join(r.Dir, "baseline")
+}
 
 func (r *Repo) host() Git { return hostGit(r.Checkout, r.GitDir) }
 

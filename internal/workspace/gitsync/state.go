@@ -132,8 +132,9 @@ func readState(dir string) (*state, error) {
 		return string(content)
 	}
 	s := &state{refs: map[string]string{}, notes: map[string]string{}, journal: parseLog(text("logs/HEAD"))}
+	errs = append(errs, s.addLoose(root)) // first, as git does, in case another is packing them
 	packed, hasPacked := read("packed-refs")
-	errs = append(errs, s.addPacked(string(packed)), s.addLoose(root))
+	errs = append(errs, s.addPacked(string(packed)))
 	if top, ok := s.refs[stashRef]; ok {
 		if s.stashes = parseLog(text("logs/" + stashRef)); len(s.stashes) == 0 || s.stashes[len(s.stashes)-1].to != top {
 			s.stashes = append(s.stashes, logEntry{to: top, message: "stashed in a sandbox"})
@@ -176,7 +177,7 @@ func (s *state) addWorktreeHeads(root *os.Root) {
 
 func (s *state) addPacked(text string) error {
 	for line := range strings.Lines(text) {
-		if oid, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " "); isOID(oid) && isRefName(name) {
+		if oid, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " "); isOID(oid) && isRefName(name) && s.refs[name] == "" {
 			s.refs[name] = oid
 		}
 	}
@@ -207,6 +208,9 @@ func (s *state) addLoose(root *os.Root) error {
 // would refuse names that are not UTF-8.
 func walk(root *os.Root, dir string, visit func(name string) error) error {
 	handle, err := root.OpenRoot(dir)
+	if errors.Is(err, fs.ErrNotExist) { // git may be at work there
+		return nil
+	}
 	if err != nil {
 		return err
 	}

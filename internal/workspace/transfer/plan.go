@@ -23,6 +23,8 @@ type Target struct {
 	// Delivered holds the hashes of files that earlier runs added. One that is
 	// unchanged since may be replaced, although this sandbox never saw it.
 	Delivered Manifest
+	// Overwrite replaces any file or link that is there, as cp does.
+	Overwrite bool
 	// Force, if set, applies everything. The host's side of each conflict is
 	// kept beside it, under a name with this suffix.
 	Force string
@@ -36,6 +38,9 @@ type Conflict struct {
 	// Otherwise only this one does.
 	Blocking bool `json:"blocking"`
 }
+
+// IsBlocking is for searching a list.
+func (c Conflict) IsBlocking() bool { return c.Blocking }
 
 // Plan is the verdict on each change.
 type Plan struct {
@@ -56,7 +61,7 @@ type step struct {
 
 // Blocked reports whether nothing will be applied.
 func (p *Plan) Blocked() bool {
-	return p.target.Force == "" && slices.ContainsFunc(p.Conflicts, func(c Conflict) bool { return c.Blocking })
+	return p.target.Force == "" && slices.ContainsFunc(p.Conflicts, Conflict.IsBlocking)
 }
 
 // Count is how many files and links Apply changes.
@@ -138,7 +143,9 @@ func (p planner) conflict(change Change, now State, info fs.FileInfo) Conflict {
 	case now.Kind == tunnel.Directory && change.Old.Kind == tunnel.Directory && !change.New.exists():
 	case now.Kind == tunnel.Directory && now == change.Old && change.New.Kind != tunnel.Directory && !p.empties(name):
 		return Conflict{Reason: "it is a directory here, with files that the sandbox never saw", Blocking: true}
-	case now == change.Old, !change.Old.exists() && delivered != nil && delivered.State == now:
+	case p.target.Overwrite && now.exists() && (now.Kind == tunnel.Directory || change.New.Kind == tunnel.Directory || now.Kind == "special"):
+		return Conflict{Reason: "what is there is of another kind", Blocking: true}
+	case p.target.Overwrite, now == change.Old, !change.Old.exists() && delivered != nil && delivered.State == now:
 	case !change.Old.exists() && info.ModTime().Before(p.target.Since):
 		return Conflict{Reason: "the sandbox never saw the one that is here"}
 	default:

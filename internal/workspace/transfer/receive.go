@@ -27,6 +27,8 @@ type Change struct {
 	Offset   int64     `json:"offset,omitempty"`
 	Size     int64     `json:"size,omitempty"`
 	Modified time.Time `json:"modified,omitzero"`
+	// Stamp is the guest's for the new file.
+	Stamp string `json:"stamp,omitempty"`
 }
 
 // Changes are sorted by path, which puts a directory before what is in it.
@@ -42,9 +44,9 @@ func LoadChanges(path string) (c Changes, err error) {
 }
 
 // list visits a listing whose names are plain, and whose size is within the limit.
-func list(ctx context.Context, box Box, skip []string, visit func(tunnel.Entry) error) error {
+func list(ctx context.Context, box Box, dir string, skip []string, visit func(tunnel.Entry) error) error {
 	const maxNames = 256 << 20
-	return stream(func(w io.Writer) error { return box.List(ctx, provider.WorkspaceDir, skip, w) }, func(r io.Reader) error {
+	return stream(func(w io.Writer) error { return box.List(ctx, dir, skip, w) }, func(r io.Reader) error {
 		frames := bufio.NewReaderSize(r, 256<<10)
 		for count, names := 1, 0; ; count++ {
 			if _, err := frames.Peek(1); err == io.EOF {
@@ -101,6 +103,8 @@ func Receive(ctx context.Context, box Box, manifest Manifest, skip []string, dat
 		}
 		if change.New != change.Old {
 			changes = append(changes, *change)
+		} else {
+			manifest[name].Stamp = change.Stamp
 		}
 	}
 	return changes, nil
@@ -110,11 +114,11 @@ func Receive(ctx context.Context, box Box, manifest Manifest, skip []string, dat
 func compare(ctx context.Context, box Box, manifest Manifest, skip []string, wanted func(string) bool) (map[string]*Change, error) {
 	changed, present := map[string]*Change{}, make(map[*Sent]bool, len(manifest))
 	room := int64(MaxBytes)
-	err := list(ctx, box, skip, func(e tunnel.Entry) error {
+	err := list(ctx, box, provider.WorkspaceDir, skip, func(e tunnel.Entry) error {
 		if e.Kind != tunnel.Regular && e.Kind != tunnel.Directory && e.Kind != tunnel.Symlink {
 			return nil
 		}
-		change := Change{Path: e.Path, New: State{Kind: e.Kind, Mode: modeOf(e.Kind, e.Mode)}}
+		change := Change{Path: e.Path, New: State{Kind: e.Kind, Mode: modeOf(e.Kind, e.Mode)}, Stamp: e.Stamp}
 		if sent := manifest[string(e.Path)]; sent != nil {
 			if present[sent], change.Old = true, sent.State; sent.Stamp == e.Stamp || change.New == change.Old {
 				return nil

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,8 @@ type Source struct {
 	Target string
 	// Names are relative to Dir, sorted. Nil means all that is in it.
 	Names []string
+	// As, if set, is the name that the one file of Names gets.
+	As string
 	// Borrowed files never come back.
 	Borrowed bool
 }
@@ -35,8 +38,9 @@ type Manifest map[string]*Sent
 // Sent is one file as it was sent.
 type Sent struct {
 	State
-	// Stamp is the guest's for it, from before any command ran.
+	// Stamp is the guest's for it, from before any command ran, and Host our own.
 	Stamp string `json:"stamp,omitempty"`
+	Host  string `json:"host,omitempty"`
 }
 
 type manifestLine struct {
@@ -72,9 +76,8 @@ type sender struct {
 	progress func(files int, bytes int64)
 }
 
-// Send streams the sources into the sandbox's workspace. skip holds the paths
-// there that are no part of it.
-func Send(ctx context.Context, box Box, sources []Source, skip []string, progress func(files int, bytes int64)) (Manifest, error) {
+// Upload streams the sources into a directory of the sandbox.
+func Upload(ctx context.Context, box Box, dir string, sources []Source, progress func(files int, bytes int64)) (Manifest, error) {
 	s := &sender{manifest: Manifest{}, buffer: make([]byte, 256<<10), progress: progress}
 	err := stream(func(w io.Writer) error {
 		buffered := bufio.NewWriterSize(w, 256<<10)
@@ -85,15 +88,24 @@ func Send(ctx context.Context, box Box, sources []Source, skip []string, progres
 			}
 		}
 		return errors.Join(s.archive.Close(), buffered.Flush())
-	}, func(r io.Reader) error { return box.Upload(ctx, provider.WorkspaceDir, r) })
+	}, func(r io.Reader) error { return box.Upload(ctx, dir, r) })
 	if err != nil {
 		return nil, err
 	}
-	return s.manifest, list(ctx, box, skip, func(e tunnel.Entry) error {
-		if sent := s.manifest[string(e.Path)]; sent != nil {
+	return s.manifest, nil
+}
+
+// Send fills the sandbox's workspace. skip holds the paths there that are no part of it.
+func Send(ctx context.Context, box Box, sources []Source, skip []string, progress func(files int, bytes int64)) (Manifest, error) {
+	manifest, err := Upload(ctx, box, provider.WorkspaceDir, sources, progress)
+	if err != nil {
+		return nil, err
+	}
+	return manifest, list(ctx, box, provider.WorkspaceDir, skip, func(e tunnel.Entry) error {
+		if sent := manifest[string(e.Path)]; sent != nil {
 			sent.Stamp = e.Stamp
 		} else if e.Kind == tunnel.Directory { // made on the way to something else
-			s.manifest[string(e.Path)] = &Sent{State: State{Kind: e.Kind, Mode: modeOf(e.Kind, e.Mode)}}
+			manifest[string(e.Path)] = &Sent{State: State{Kind: e.Kind, Mode: modeOf(e.Kind, e.Mode)}}
 		}
 		return nil
 	})
@@ -149,7 +161,7 @@ func (s *sender) file(t *tree, source Source, name string) error {
 	defer content.Close()
 	state := State{Kind: tunnel.KindOf(info.Mode()), Mode: hostMode(info)}
 	// PAX keeps fractions of a second, by which make compares.
-	header := &tar.Header{Name: path.Join(source.Target, name), Mode: int64(state.Mode), ModTime: info.ModTime(), Format: tar.FormatPAX}
+	header := &tar.Header{Name: path.Join(source.Target, cmp.Or(source.As, name)), Mode: int64(state.Mode), ModTime: info.ModTime(), Format: tar.FormatPAX}
 	switch state.Kind {
 	case tunnel.Directory:
 		header.Typeflag = tar.TypeDir
@@ -166,7 +178,7 @@ func (s *sender) file(t *tree, source Source, name string) error {
 		return nil
 	}
 	if !source.Borrowed {
-		s.manifest[header.Name] = &Sent{State: state}
+		s.manifest[header.Name] = &Sent{State: state, Host: hostStamp(filepath.Join(source.Dir, name), info)}
 	}
 	if len(s.manifest) > MaxEntries {
 		return fmt.Errorf("the checkout is over the limit of %d files", MaxEntries)

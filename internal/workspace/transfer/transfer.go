@@ -34,6 +34,7 @@ type Box interface {
 	Upload(ctx context.Context, dir string, archive io.Reader) error
 	List(ctx context.Context, dir string, skip []string, listing io.Writer) error
 	Fetch(ctx context.Context, dir string, names []string, archive io.Writer) error
+	Remove(ctx context.Context, dir string, names []string) error
 }
 
 // State is a file as far as it matters here. The zero State is no file.

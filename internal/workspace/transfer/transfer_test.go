@@ -175,3 +175,5 @@ func TestAnArchiveMustMatchItsListing(t *testing.T) {
 	huge := scriptedBox{entries: []tunnel.Entry{{Path: "a", Kind: tunnel.Regular, Size: MaxBytes}, {Path: "b", Kind: tunnel.Regular, Size: 1}}}
 	testrig.Contains(t, attack(t, huge, "").Error(), "limit of 32 GiB")
 }
+
+func (scriptedBox) Remove(context.Context, string, []string) error { return nil }

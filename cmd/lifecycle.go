@@ -1,0 +1,134 @@
+package cmd
+
+import (
+	"context"
+
+	"github.com/docker/go-units"
+	"github.com/spf13/cobra"
+
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/run"
+	"parallel-cc/internal/workspace"
+)
+
+type killDocument struct {
+	sessionHead
+	Terminated bool `json:"terminated"`
+	CleanedUp  bool `json:"cleanedUp"`
+	workspace.Result
+}
+
+func newKill(a *app) *cobra.Command {
+	return a.sessionCommand(&cobra.Command{
+		Use:   "kill ID",
+		Short: "End a sandbox, bring its work home, and delete it",
+		Long: `End a sandbox's processes, with TERM and after 10 seconds KILL, and bring its
+work home. Then delete it, with its record and its log. Work that cannot come
+home waits for sandbox apply or discard.`,
+		Example: "  parallel-cc sandbox kill dev",
+	}, func(ctx context.Context, t target) error {
+		killed, err := t.Kill(ctx)
+		if t.Sandbox = killed.Sandbox; err != nil {
+			return err
+		}
+		return conclude(a, killDocument{t.head(), killed.Terminated, killed.CleanedUp, killed.Work}, "removed the sandbox %s", called(t.ID, t.Name))
+	})
+}
+
+type sleepDocument struct {
+	sessionHead
+	State              run.State      `json:"state"`
+	Method             provider.Sleep `json:"method,omitempty"`
+	ProcessesPreserved bool           `json:"processesPreserved"`
+}
+
+func newHibernate(a *app) *cobra.Command {
+	var pause bool
+	command := &cobra.Command{
+		Use:   "hibernate ID",
+		Short: "Put a sandbox to sleep, keeping its files",
+		Long: `Put a sandbox to sleep. Where the engine can make a checkpoint, its processes
+are kept too. Otherwise they get TERM, and it is stopped. Its files stay either way.`,
+		Example: "  parallel-cc sandbox hibernate dev\n  parallel-cc sandbox hibernate --pause dev",
+	}
+	command.Flags().BoolVar(&pause, "pause", false, "only freeze it: its processes stay, and so does its memory")
+	return a.sessionCommand(command, func(ctx context.Context, t target) error {
+		how, err := t.Hibernate(ctx, pause)
+		if err != nil {
+			return err
+		}
+		return conclude(a, sleepDocument{t.head(), run.Hibernated, how, how != provider.Stop}, "hibernated %s by a %s, %s", called(t.ID, t.Name), how, withProcesses(how != provider.Stop))
+	})
+}
+
+func withProcesses(preserved bool) string {
+	if preserved {
+		return "with its files and its processes"
+	}
+	return "with its files, but not its processes"
+}
+
+func newResume(a *app) *cobra.Command {
+	return a.sessionCommand(&cobra.Command{
+		Use:     "resume ID",
+		Short:   "Start a sandbox that is hibernated, or has stopped",
+		Long:    "Start a sandbox that is hibernated, or that its timeout or its engine has stopped.\nIts first command is not run again.",
+		Example: "  parallel-cc sandbox resume dev",
+	}, func(ctx context.Context, t target) error {
+		preserved, err := t.Resume(ctx)
+		if err != nil {
+			return err
+		}
+		return conclude(a, sleepDocument{t.head(), run.Running, "", preserved}, "%s is running, %s", called(t.ID, t.Name), withProcesses(preserved))
+	})
+}
+
+type updateDocument struct {
+	sessionHead
+	Usage *provider.Usage `json:"usage,omitempty"`
+}
+
+func newUpdate(a *app) *cobra.Command {
+	var disk string
+	command := &cobra.Command{
+		Use:     "update ID",
+		Short:   "Change the limits of a sandbox while it runs",
+		Example: "  parallel-cc sandbox update dev --memory 8g --cpus 4",
+	}
+	flags := command.Flags()
+	flags.StringVar(&disk, "disk", "", "disk quota, as a `size`; refused where the engine cannot enforce one")
+	a.sessionCommand(command, func(ctx context.Context, t target) error {
+		var limits provider.Limits
+		if flags.Changed("memory") {
+			limits.Memory = t.config.Docker.Limits.Memory
+		}
+		if flags.Changed("cpus") {
+			limits.CPUs = t.config.Docker.Limits.CPUs
+		}
+		if flags.Changed("pids") {
+			limits.Pids = t.config.Docker.Limits.Pids
+		}
+		quota, err := units.RAMInBytes(disk)
+		switch {
+		case !flags.Changed("disk") && limits == provider.Limits{}:
+			return hint.New("nothing to change was given", "add --memory, --cpus or --pids")
+		case !flags.Changed("disk"):
+			quota = 0
+		case err != nil || quota <= 0:
+			return hint.New("--disk: that is not a size", "write one such as 20g")
+		}
+		if err := t.Resize(ctx, limits, quota); err != nil {
+			return err
+		}
+		document := updateDocument{sessionHead: t.head()}
+		if status, err := t.Status(ctx); err == nil && a.json {
+			document.Usage, _ = t.Usage(ctx, status) // the change is made
+		}
+		return conclude(a, document, "changed the limits of %s", called(t.ID, t.Name))
+	}, "memory", "cpus", "pids")
+	for _, name := range []string{"memory", "cpus", "pids"} {
+		flags.Lookup(name).DefValue = "" // what is not given stays as it is
+	}
+	return command
+}

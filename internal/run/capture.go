@@ -1,0 +1,124 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/session"
+	"parallel-cc/internal/template"
+	"parallel-cc/internal/tunnel"
+	"parallel-cc/internal/workspace"
+)
+
+// Capture makes a new template of the sandbox's own files, its HOME, and paths on its mounts.
+func (h *Handle) Capture(ctx context.Context, store template.Store, t template.Template, paths []string, limits provider.Limits) (template.Template, error) {
+	archivist, ok := h.backEnd().(provider.Archivist)
+	if !ok {
+		return t, unsupported(h.backEnd(), "capture a sandbox")
+	}
+	if err := store.CheckFree(t.Name); err != nil {
+		return t, err
+	}
+	box, err := h.Connect(ctx)
+	if err != nil {
+		return t, err
+	}
+	defer box.Close()
+	if h.Kept == nil {
+		return t, hint.New("the sandbox "+h.ID.Short()+" is not kept", "prepare one with --keep, and capture that")
+	}
+	origin, _ := store.Get(h.Kept.Template) // there may be none, or none any more
+	t.Image, t.Environment = template.NewImageName(t.Name), origin.Environment
+	capture := &template.Capture{From: box}
+	if t.CapturedPaths, err = capturedPaths(ctx, box, origin.CapturedPaths, paths); err == nil {
+		capture.Secrets, err = passedSecrets(ctx, box, origin)
+	}
+	if err == nil {
+		capture.Written, capture.Deleted, err = archivist.Changes(ctx, h.ID)
+	}
+	if capture.Template = t; err == nil {
+		err = h.assemble(ctx, archivist, capture, limits)
+	}
+	if err != nil {
+		return t, fmt.Errorf("capture the sandbox: %w", err)
+	}
+	if len(capture.LeftOut) > 0 {
+		h.Log.Warnf("left out as credentials, or for holding a passed variable: %s", workspace.SummarizeUpTo(20, capture.LeftOut))
+	}
+	if t, err = store.Add(ctx, t); err != nil {
+		err = errors.Join(err, archivist.RemoveImage(ctx, t.Image))
+	}
+	return t, err
+}
+
+// capturedPaths starts with HOME. Those of an earlier capture count if they are still there.
+func capturedPaths(ctx context.Context, box *sandbox.Sandbox, earlier, named []string) ([]string, error) {
+	all := slices.Clone(earlier)
+	for _, name := range named {
+		all = append(all, insidePath(name))
+	}
+	there, err := box.Examine(ctx, tunnel.Examine{Paths: tunnel.Convert[tunnel.Raw](all)})
+	if err != nil {
+		return nil, err
+	}
+	paths := []string{provider.HomeDir}
+	for i, name := range all {
+		switch exists := (there.Files[i] != tunnel.File{}); {
+		case template.IsUnfit(name):
+			return nil, hint.New("--path "+name+" belongs in no image", "name what the set-up has made")
+		case !exists && i >= len(earlier):
+			return nil, hint.New("--path "+name+" does not exist in the sandbox", "give an absolute path, or one relative to "+provider.WorkspaceDir)
+		case exists && !slices.Contains(paths, name):
+			paths = append(paths, name)
+		}
+	}
+	return paths, nil
+}
+
+func passedSecrets(ctx context.Context, box *sandbox.Sandbox, origin template.Template) ([]string, error) {
+	const maxEnv = 4 << 20
+	stored, err := box.Get(ctx, provider.OwnFiles+"/"+envFile, maxEnv)
+	if err != nil {
+		return nil, fmt.Errorf("read its variables, which must be kept out: %w", err)
+	}
+	return template.Secrets(slices.DeleteFunc(strings.Split(string(stored), "\x00"), func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		return origin.Environment[name] == value && !template.IsSecretName(name)
+	})), nil
+}
+
+// assemble uses a throwaway sandbox with a session of its own, so that a sweep finds it after a kill.
+func (h *Handle) assemble(ctx context.Context, archivist provider.Archivist, capture *template.Capture, limits provider.Limits) (err error) {
+	h.Log.Status("capturing the sandbox")
+	defer h.Log.Status("")
+	throwaway, err := h.Store.Begin(ctx, session.Record{Provider: h.backEnd().Name(), Checkout: h.Checkout, Program: "(capture)"})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if (&homecoming{Runner: h.Runner, session: throwaway}).vacate(context.WithoutCancel(ctx)) == nil {
+			_ = throwaway.Remove() // or else the next sweep does
+		}
+		throwaway.Release()
+	}()
+	spec := provider.Spec{
+		ID: throwaway.ID, Image: h.Kept.ImageID, Pull: provider.PullNever, Network: provider.NetworkNone, Limits: limits, User: "0:0", Bare: true, Remote: h.Kept.Remote,
+	}
+	if spec.Owner, err = h.Store.Owner(); err == nil {
+		_, err = h.backEnd().Create(ctx, spec)
+	}
+	if err == nil {
+		capture.To, err = sandbox.Connect(ctx, h.backEnd(), spec.ID)
+	}
+	if err != nil {
+		return err
+	}
+	defer capture.To.Close()
+	return capture.Run(ctx, func(image, note string) error { return archivist.Commit(ctx, spec.ID, image, note) })
+}

@@ -1,0 +1,110 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/session"
+	"parallel-cc/internal/workspace"
+)
+
+// Handle is a session that another process began. It holds nothing.
+type Handle struct {
+	Runner
+	session.Record
+	// Kept is nil for a sandbox that only its owner looks after.
+	Kept *session.Kept
+}
+
+// Open returns a handle, also on a session that is damaged.
+func (r Runner) Open(record session.Record) *Handle {
+	h := &Handle{Runner: r, Record: record}
+	if !record.Finished {
+		var err error
+		h.Kept, err = r.Store.ReadKept(record.ID)
+		h.Damage = errors.Join(h.Damage, err)
+	}
+	return h
+}
+
+// check refuses a session that is damaged.
+func (h *Handle) check() error {
+	return hint.With(h.Damage, "`parallel-cc sandbox kill "+h.ID.Short()+"` brings its work home, and removes it")
+}
+
+func (h *Handle) backEnd() provider.Provider { return h.Runner.Provider }
+
+// loadWork returns nil if the session has no workspace, or none any more.
+func (h *Handle) loadWork() (*workspace.Workspace, error) {
+	return workspace.Load(workspaceDir(h.Store.Visit(h.Record)))
+}
+
+func (h *Handle) homecoming() (*homecoming, error) {
+	work, err := h.loadWork()
+	return &homecoming{Runner: h.Runner, session: h.Store.Visit(h.Record), work: work}, err
+}
+
+// Connect opens a tunnel to the sandbox, or says why there can be none.
+func (h *Handle) Connect(ctx context.Context) (box *sandbox.Sandbox, err error) {
+	if err := h.check(); err != nil {
+		return nil, err
+	}
+	if h.Container != "" {
+		return nil, hint.New("the run "+h.ID.Short()+" is in a container of your own", "use `parallel-cc sandbox-run --container "+h.Container+"`")
+	}
+	if !h.Finished {
+		if box, err = sandbox.Connect(ctx, h.backEnd(), h.ID); err == nil || ctx.Err() != nil {
+			return box, err
+		}
+	}
+	if status, statusErr := h.Status(ctx); statusErr == nil && status.State != Running {
+		err = status.notRunning()
+	}
+	return nil, err
+}
+
+func (s Status) notRunning() error {
+	cause, id := fmt.Sprintf("the sandbox %s is not running: %s", s.ID.Short(), s.Explanation()), s.ID.Short()
+	switch {
+	case s.State == Unknown:
+		return hint.New(cause, "use that engine")
+	case s.State == Hibernated, s.State != Vanished && s.Kept:
+		return hint.New(cause, "start it with `parallel-cc sandbox resume "+id+"`")
+	case s.Finished:
+		return hint.New(cause, "next time, add --keep; `parallel-cc sandbox logs "+id+"` shows its output")
+	}
+	return hint.New(cause, "`parallel-cc sandbox kill "+id+"` brings its work home, and removes what is left")
+}
+
+func unsupported(p provider.Provider, what string) error {
+	return hint.New("the provider "+p.Name()+" cannot "+what, "see `parallel-cc providers`")
+}
+
+// Resize changes the limits that are Required, and the disk's size unless that is zero.
+func (h *Handle) Resize(ctx context.Context, limits provider.Limits, disk int64) error {
+	resizer, ok := h.backEnd().(provider.Resizer)
+	if !ok {
+		return unsupported(h.backEnd(), "change the limits of a sandbox")
+	}
+	if _, err := h.existing(ctx); err != nil {
+		return err
+	}
+	return resizer.Resize(ctx, h.ID, limits, disk)
+}
+
+// existing returns the status of a sandbox of ours that the back end still has.
+func (h *Handle) existing(ctx context.Context) (Status, error) {
+	status, err := h.Status(ctx)
+	switch {
+	case err != nil:
+	case h.Container != "":
+		err = hint.New("the run "+h.ID.Short()+" is in a container of your own, which parallel-cc never changes", "use the engine's own commands")
+	case !status.exists:
+		err = status.notRunning()
+	}
+	return status, err
+}

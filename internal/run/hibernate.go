@@ -1,0 +1,137 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"time"
+
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/session"
+	"parallel-cc/internal/tunnel"
+)
+
+// Hibernate brings the work home, and puts the sandbox to sleep in the best way
+// that there is, or with pause, only freezes it. It returns the way.
+func (h *Handle) Hibernate(ctx context.Context, pause bool) (provider.Sleep, error) {
+	sleeper, ok := h.backEnd().(provider.Sleeper)
+	if !ok {
+		return "", unsupported(h.backEnd(), "hibernate a sandbox")
+	}
+	status, err := h.existing(ctx)
+	switch {
+	case err != nil:
+		return "", err
+	case h.Kept == nil && !pause:
+		return "", hint.New("the sandbox "+h.ID.Short()+" is not kept, so it would not survive a stop", "freeze it with --pause, or next time run it with --keep or --detach")
+	case status.State == Hibernated && (pause || status.Sleep != provider.Pause):
+		return status.Sleep, nil
+	case status.State == Hibernated:
+		if _, err := sleeper.Resume(ctx, h.ID, provider.Pause); err != nil {
+			return "", err
+		}
+	}
+	alone, err := h.settleDown(ctx)
+	if err != nil {
+		return "", err
+	}
+	if pause {
+		return provider.Pause, sleeper.Hibernate(ctx, h.ID, provider.Pause, 0)
+	}
+	// A checkpoint cannot hold a tunnel, nor so the commands that belong to one.
+	if alone {
+		if err = sleeper.Hibernate(ctx, h.ID, provider.Checkpoint, 0); err == nil {
+			return provider.Checkpoint, h.note(ctx, provider.Checkpoint)
+		}
+		h.Log.Debugf("no checkpoint: %v", err)
+	}
+	if err := h.note(ctx, provider.Stop); err != nil {
+		return "", err
+	}
+	return provider.Stop, h.stop(ctx, sleeper)
+}
+
+// settleDown syncs, and reports whether no other process is using the sandbox.
+func (h *Handle) settleDown(ctx context.Context) (alone bool, err error) {
+	box, err := h.Connect(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer box.Close()
+	home, err := h.homecoming()
+	if err == nil && home.work != nil {
+		err = home.sync(ctx, box, outward)
+	}
+	if err != nil {
+		h.Log.Alertf("%v", err) // and files survive a hibernation
+	}
+	answer, err := box.Examine(ctx, tunnel.Examine{})
+	return answer.Tunnels == 1, err
+}
+
+// note records a sleep. The sandbox is kept from then on: whoever hibernates one wants it back.
+func (h *Handle) note(ctx context.Context, how provider.Sleep) error {
+	return h.editKept(ctx, func(kept *session.Kept) error {
+		kept.Sleep, kept.Tethered = how, false
+		return nil
+	})
+}
+
+func (h *Handle) editKept(ctx context.Context, edit func(*session.Kept) error) error {
+	release, err := h.Store.Share(ctx, h.ID)
+	if errors.Is(err, fs.ErrNotExist) {
+		return hint.New("the sandbox "+h.ID.Short()+" has just ended", "see `parallel-cc sandbox list`")
+	}
+	if err != nil {
+		return err
+	}
+	defer release()
+	if h.Kept, err = h.Store.ReadKept(h.ID); err == nil {
+		err = edit(h.Kept)
+	}
+	if err != nil {
+		return err
+	}
+	return h.Store.WriteKept(h.ID, h.Kept)
+}
+
+// stop sends every process TERM, and gives it the usual time to obey.
+func (h *Handle) stop(ctx context.Context, sleeper provider.Sleeper) error {
+	patience := time.Duration(0)
+	asking, cancel := context.WithTimeout(ctx, sandbox.Grace)
+	defer cancel()
+	if box, err := sandbox.Connect(asking, h.backEnd(), h.ID); err == nil {
+		// The sandbox may end before it answers.
+		_, _ = box.Lease(asking, tunnel.Lease{Timeout: time.Nanosecond, Grace: sandbox.Grace}), box.Close()
+		patience = sandbox.Grace
+	}
+	return sleeper.Hibernate(ctx, h.ID, provider.Stop, patience)
+}
+
+// Resume starts a sandbox that is hibernated or has stopped, and reports whether it has its processes.
+func (h *Handle) Resume(ctx context.Context) (preserved bool, err error) {
+	sleeper, ok := h.backEnd().(provider.Sleeper)
+	if !ok {
+		return false, unsupported(h.backEnd(), "resume a sandbox")
+	}
+	status, err := h.existing(ctx)
+	if err != nil {
+		return false, err
+	}
+	if h.Kept == nil {
+		if status.State != Running && status.State != Hibernated {
+			return false, status.notRunning()
+		}
+		return sleeper.Resume(ctx, h.ID, provider.Pause)
+	}
+	err = h.editKept(ctx, func(kept *session.Kept) (err error) {
+		if preserved, err = sleeper.Resume(ctx, h.ID, kept.Sleep); !preserved { // nor its timer, nor its owner
+			kept.Deadline, kept.Tethered = time.Time{}, false
+		}
+		kept.Sleep = ""
+		return err
+	})
+	return preserved, err
+}

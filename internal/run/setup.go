@@ -1,0 +1,98 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"parallel-cc/internal/egress"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/template"
+	"parallel-cc/internal/tunnel"
+)
+
+// setupTimeout bounds each of a template's commands.
+const setupTimeout = 15 * time.Minute
+
+// runScript has bash run its $0 where the image has one. The text is an argument, and is not spliced in.
+const runScript = `if command -v bash >/dev/null; then exec bash -c "$0"; else exec sh -c "$0"; fi`
+
+// ourCommand is one that prepares the sandbox. What it prints is none of the user's command's output.
+func (r *run) ourCommand(env []string, args ...string) sandbox.Command {
+	return sandbox.Command{
+		Args: args, Env: slices.Concat(env, r.plan.env), DefaultEnv: r.plan.defaultEnv, PathFirst: template.BinDir,
+		Dir: provider.WorkspaceDir, Umask: umask(), Timeout: setupTimeout,
+	}
+}
+
+// seed puts a captured template's files where the mounts hide the image's.
+func (r *run) seed(ctx context.Context) error {
+	for _, seed := range r.Template.Seeds() {
+		var complaint []byte
+		command := r.ourCommand(nil, provider.GuestPath, "seed", seed.From, seed.To)
+		command.Stdout = lastBytes{&complaint}
+		if exit, err := r.box.Execute(ctx, command); err != nil || exit.Code != 0 {
+			return hint.With(errors.Join(fmt.Errorf("put the template's %s in place: %s", seed.To, complaint), err), "check that the sandbox's user may write there, and has the memory for it")
+		}
+	}
+	return nil
+}
+
+// lastBytes keeps the end of what is written.
+type lastBytes struct{ kept *[]byte }
+
+func (l lastBytes) Write(p []byte) (int, error) {
+	const most = 2000
+	*l.kept = append(*l.kept, p...)
+	*l.kept = (*l.kept)[max(0, len(*l.kept)-most):]
+	return len(p), nil
+}
+
+// setUp runs the template's commands, with a way out that ends with them.
+func (r *run) setUp(ctx context.Context) error {
+	t := r.Template
+	if len(t.SetupCommands) == 0 {
+		return nil
+	}
+	var env []string
+	if r.setupAccess.Network != nil {
+		gateway, err := egress.Open(ctx, r.box, r.setupAccess, r.Log)
+		if err != nil {
+			return err
+		}
+		defer gateway.Close()
+		env = gateway.Env
+	}
+	for i, script := range t.SetupCommands {
+		r.Log.Infof("setting up %s, step %d of %d", t.Name, i+1, len(t.SetupCommands))
+		var tail []byte
+		command := r.ourCommand(env, "sh", "-c", runScript, script)
+		if command.Lasting, command.Stdout = true, (lastBytes{&tail}); !r.Quiet { // it may start a database, say
+			command.Stdout = r.logged(r.Streams.Err)
+		}
+		exit, err := r.box.Execute(ctx, command)
+		if failure, ok := errors.AsType[*tunnel.Failure](err); ok && failure.Reason == tunnel.NotFound {
+			return hint.New("the image "+r.plan.Image+" has no sh for the template's set-up", "choose another with --image")
+		}
+		switch {
+		case err != nil:
+			return err
+		case exit.TimedOut:
+			err = fmt.Errorf("took over %s", setupTimeout)
+		case exit.Code != 0:
+			err = fmt.Errorf("exited with %d", exit.Code)
+		default:
+			continue
+		}
+		if len(tail) > 0 {
+			err = fmt.Errorf("%w:\n%s", err, tail)
+		}
+		return hint.With(fmt.Errorf("the set-up of the template %s failed, so nothing else was run: step %d %w", t.Name, i+1, err),
+			"see its commands with `parallel-cc templates show "+t.Name+"`; they reach only the hosts in its allowHosts, and those of --allow-host")
+	}
+	return nil
+}

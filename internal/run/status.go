@@ -1,0 +1,221 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"parallel-cc/internal/egress/budget"
+	"parallel-cc/internal/forward"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/session"
+)
+
+// State is how a sandbox stands, by its back end's account.
+type State string
+
+// The states.
+const (
+	// Created is a sandbox that was made, and has not been started.
+	Created    State = "created"
+	Running    State = "running"
+	Hibernated State = "hibernated"
+	Exited     State = "exited"
+	// Vanished is one that went without our doing.
+	Vanished State = "vanished"
+	// Unknown is one whose engine cannot be asked.
+	Unknown State = "unknown"
+)
+
+// States lists them.
+func States() []State { return []State{Running, Exited, Hibernated, Vanished, Created, Unknown} }
+
+// Initializing completes the statuses of the TypeScript parallel-cc, which are those of a run's command.
+const Initializing budget.Status = "INITIALIZING"
+
+// Status is a session's record, checked against its back end.
+type Status struct {
+	session.Record
+	State   State
+	Command budget.Status
+	Kept    bool
+	// Attached means that the process which began it is alive.
+	Attached bool
+	// Pending means that work waits for the user.
+	Pending  bool
+	Sleep    provider.Sleep
+	Deadline time.Time
+	Ports    []forward.Port
+	// exists means that the back end has the sandbox.
+	exists bool
+}
+
+// Status asks the back end.
+func (h *Handle) Status(ctx context.Context) (Status, error) {
+	if err := h.check(); err != nil || h.Finished || h.Container != "" {
+		return h.status(nil, ""), err
+	}
+	instance, err := h.backEnd().Inspect(ctx, h.ID)
+	if errors.Is(err, provider.ErrNotFound) {
+		return h.status(nil, locationOf(ctx, h.backEnd())), nil
+	}
+	return h.status(&instance, ""), err
+}
+
+// Usage is zero if the back end cannot tell.
+func (h *Handle) Usage(ctx context.Context, status Status) (*provider.Usage, error) {
+	meter, ok := h.backEnd().(provider.Meter)
+	if !ok || !status.exists {
+		return nil, nil
+	}
+	usage, err := meter.Measure(ctx, h.ID)
+	if errors.Is(err, provider.ErrNotFound) {
+		return nil, nil
+	}
+	return &usage, err
+}
+
+func locationOf(ctx context.Context, p provider.Provider) string {
+	if locator, ok := p.(provider.Locator); ok {
+		return locator.Location(ctx)
+	}
+	return ""
+}
+
+// List returns every session of this back end, newest first. If that cannot be
+// asked, it returns the error too, and the state of those that it may have is Unknown.
+func (r Runner) List(ctx context.Context) (all []Status, unreachable, err error) {
+	owner, err := r.Store.Owner()
+	if err != nil || owner == "" {
+		return nil, nil, err
+	}
+	// The records first: a sandbox comes after its record, and goes before it.
+	records, err := r.Store.Records(true)
+	if err != nil {
+		return nil, nil, err
+	}
+	var instances []provider.Instance
+	needed := slices.ContainsFunc(records, func(record session.Record) bool { return !record.Finished })
+	if needed {
+		instances, unreachable = r.Provider.List(ctx, owner)
+	}
+	byID, location := map[provider.ID]*provider.Instance{}, ""
+	for i, instance := range instances {
+		if !instance.FilesOnly {
+			byID[instance.ID] = &instances[i]
+		}
+	}
+	if needed && unreachable == nil {
+		location = locationOf(ctx, r.Provider)
+	}
+	all = make([]Status, 0, len(records))
+	for _, record := range records {
+		h := r.Open(record)
+		status := h.status(byID[record.ID], location)
+		if !record.Finished && record.Container == "" && (unreachable != nil || cmp.Or(record.Provider, r.Provider.Name()) != r.Provider.Name()) {
+			status.State = Unknown
+		}
+		all = append(all, status)
+	}
+	return all, unreachable, nil
+}
+
+// status takes a nil instance for one that the back end at location does not have.
+func (h *Handle) status(instance *provider.Instance, location string) Status {
+	s := Status{Record: h.Record, exists: instance != nil}
+	if !h.Finished {
+		s.Attached, s.Kept = h.Store.Alive(h.ID), h.Store.IsKept(h.ID)
+	}
+	if h.Kept != nil {
+		s.Deadline, s.Sleep = h.Kept.Deadline, h.Kept.Sleep
+	}
+	if s.State = h.state(instance, location, s.Attached); instance != nil {
+		s.Sandbox = instance.Handle
+	}
+	switch {
+	case s.State == Running:
+		s.Sleep, s.Ports = "", h.Store.Ports(h.ID)
+	case instance != nil && instance.State == provider.Paused:
+		s.Sleep = provider.Pause
+	case s.State != Hibernated:
+		s.Sleep = ""
+	}
+	if !h.Finished && !s.Attached && h.Kept == nil {
+		work, _ := h.loadWork() // a sweep tells of damage
+		s.Pending = work != nil && work.Waiting
+	}
+	s.Command = s.commandStatus()
+	return s
+}
+
+func (h *Handle) state(instance *provider.Instance, location string, attached bool) State {
+	switch {
+	case instance == nil && h.Container != "" && attached: // and so has its tunnel
+		return Running
+	case instance == nil && h.Kept == nil && h.End != nil:
+		return Exited
+	case instance == nil && location != "" && h.Engine != "" && h.Engine != location:
+		return Unknown
+	case instance == nil && attached && h.Kept == nil && h.Sandbox == "":
+		return Created
+	case instance == nil:
+		return Vanished
+	}
+	switch instance.State {
+	case provider.Created:
+		return Created
+	case provider.Running:
+		return Running
+	case provider.Paused:
+		return Hibernated
+	default:
+		if h.Kept != nil && h.Kept.Sleep != "" && h.Kept.Sleep != provider.Pause {
+			return Hibernated
+		}
+		return Exited
+	}
+}
+
+func (s Status) expired() bool {
+	return s.State == Exited && !s.Deadline.IsZero() && time.Now().After(s.Deadline)
+}
+
+func (s Status) commandStatus() budget.Status {
+	switch {
+	case s.expired(), s.End != nil && s.End.TimedOut:
+		return budget.TimedOut
+	case s.End != nil && s.End.ExitCode == 0:
+		return budget.Completed
+	case s.End != nil, !s.Attached:
+		return budget.Failed
+	case s.State == Created:
+		return Initializing
+	}
+	return budget.Running
+}
+
+// Explanation puts the state in words.
+func (s Status) Explanation() string {
+	switch {
+	case s.State == Running:
+		return "it is running"
+	case s.State == Created && s.Attached:
+		return "it is starting"
+	case s.State == Created:
+		return "it was created, but never started"
+	case s.State == Hibernated:
+		return fmt.Sprintf("it is hibernated, by a %s", s.Sleep)
+	case s.State == Unknown:
+		return "it is on the engine at " + s.Engine
+	case s.State == Vanished:
+		return "it has vanished from its engine"
+	case s.expired():
+		return "it stopped at its timeout"
+	case !s.exists:
+		return "it has exited, and was removed"
+	}
+	return "it has exited"
+}

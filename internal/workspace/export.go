@@ -1,0 +1,125 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/workspace/transfer"
+)
+
+// ChangedSince adds to a bundle the checkout's files that were written after
+// start, and that git does not ignore. What an earlier bundle left in dir is not among them.
+func (w *Workspace) ChangedSince(ctx context.Context, start time.Time, dir string, bundle *transfer.Bundle) error {
+	dir, _ = fsutil.Resolve(dir)
+	earlier, _ := fsutil.Within(w.Checkout, dir)
+	var names []string
+	for name, s := range w.survey(ctx) {
+		if !strings.HasSuffix(name, "/") && s.changed >= start.UnixNano() && !anyHolds([]string{earlier}, name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	ignored := w.ignored(ctx, names)
+	return bundle.AddFiles(w.Checkout, slices.DeleteFunc(names, func(name string) bool { return ignored[name] }))
+}
+
+// Unlanded adds to a bundle what a copy has changed and the checkout lacks. It
+// disturbs no other process. box is nil if the sandbox does not run.
+func (w *Workspace) Unlanded(ctx context.Context, box transfer.Box, bundle *transfer.Bundle) error {
+	if box == nil {
+		changes, err := transfer.LoadChanges(w.changesFile())
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return errors.Join(err, bundle.AddChanges(changes, w.dataFile()))
+	}
+	manifest, err := transfer.LoadManifest(w.manifestFile())
+	if err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp(w.dir, "peek")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	data := filepath.Join(scratch, "data")
+	changes, err := transfer.Receive(ctx, w.rooted(box), manifest, w.Skip, data, func(name string) bool { return fsutil.GitPrefix(name) == "" })
+	return errors.Join(err, bundle.AddChanges(changes, data))
+}
+
+// Extract writes a bundle below a directory that the user has named, and makes that
+// if need be. It writes nothing that the host's git would run or obey.
+func (w *Workspace) Extract(bundle *transfer.Bundle, dir string) error {
+	dir, err := filepath.Abs(dir)
+	missing := "."
+	for ; err == nil && !fsutil.Exists(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		missing = filepath.Join(filepath.Base(dir), missing)
+	}
+	if err == nil {
+		dir, err = ResolveNamed(w.Checkout, dir)
+	}
+	if err != nil {
+		return err
+	}
+	dir = filepath.Join(dir, missing)
+	if reason := w.protects(dir); reason != "" {
+		return hint.New("nothing was written to "+dir+": "+reason, "choose another destination")
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return hint.With(err, "choose another destination")
+	}
+	return bundle.Extract(dir, func(name string) string {
+		file := filepath.Join(dir, name)
+		if name, inside := fsutil.Within(w.Checkout, file); inside && w.guardedReason(name) != "" {
+			return w.guardedReason(name)
+		}
+		return w.protects(file)
+	})
+}
+
+func (w *Workspace) protects(file string) string {
+	if _, inState := fsutil.Within(w.options.StateDir, file); inState {
+		return "it is in parallel-cc's state directory"
+	}
+	if fsutil.GitPrefix(filepath.ToSlash(file)) != "" || w.inGitDir(file) {
+		return "it is in a git directory"
+	}
+	return ""
+}
+
+// Select returns what to copy in of a file or directory that the user has named,
+// under the name as. Of a directory it leaves out, and names, secrets and git directories.
+func Select(file, as, stateDir string, show []string) (source transfer.Source, leftOut []string, err error) {
+	if !fsutil.IsDir(file) {
+		if !fsutil.IsRegular(file) {
+			return source, nil, hint.New(file+" is neither a file nor a directory", "to copy from a pipe, write - for the source")
+		}
+		return transfer.Source{Dir: filepath.Dir(file), Names: []string{filepath.Base(file)}, As: as}, nil, nil
+	}
+	source = transfer.Source{Dir: file, Target: as, Names: []string{}}
+	if as != "." {
+		source.Names = append(source.Names, ".")
+	}
+	shown, secrets := compile(show...), secretPatterns()
+	err = filepath.WalkDir(file, func(at string, entry fs.DirEntry, err error) error {
+		name, _ := fsutil.Within(file, at)
+		switch {
+		case err != nil || name == ".":
+			return err
+		case fsutil.IsGitName(entry.Name()), at == stateDir, !entry.IsDir() && secrets.matches(strings.ToLower(name), false) && !shown.matches(name, false):
+			leftOut = append(leftOut, name)
+			return skip(entry)
+		}
+		source.Names = append(source.Names, name)
+		return nil
+	})
+	return source, leftOut, err
+}
