@@ -12,6 +12,10 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
+// sendBuffer bounds what the kernel holds for a slow reader, at the sandbox's
+// expense. Left alone, it grows to megabytes.
+const sendBuffer = 128 << 10
+
 // heldSocket is one that a Listen call holds, or waits for.
 type heldSocket struct {
 	// listener is set, if at all, before settled is closed.
@@ -60,6 +64,9 @@ func (l *link) carry(call *tunnel.Call) (err error) {
 		conn, err = dialLoopback(port)
 	} else {
 		conn, err = l.accept(*call.Request.Accept)
+	}
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		_ = tcp.SetWriteBuffer(sendBuffer)
 	}
 	if err == nil {
 		_ = call.SendEvent(tunnel.Event{Connected: true}) // Join notices a lost tunnel

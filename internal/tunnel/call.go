@@ -3,6 +3,7 @@ package tunnel
 import (
 	"io"
 	"net"
+	"sync/atomic"
 
 	"github.com/hashicorp/yamux"
 )
@@ -14,10 +15,12 @@ type Call struct {
 	// Closing a pipe ends only its writing half.
 	Pipes   []net.Conn
 	control *yamux.Stream
+	// conns counts the tunnel's calls that are open as a Conn.
+	conns *atomic.Int64
 }
 
-func newCall(request Request, control *yamux.Stream, next func() (*yamux.Stream, error)) (*Call, error) {
-	call := &Call{Request: request, control: control}
+func (t *Tunnel) newCall(request Request, control *yamux.Stream, next func() (*yamux.Stream, error)) (*Call, error) {
+	call := &Call{Request: request, control: control, conns: &t.conns}
 	for range request.pipes() {
 		pipe, err := next()
 		if err != nil {

@@ -1,6 +1,8 @@
 package tunnel
 
 import (
+	"encoding/binary"
+	"errors"
 	"io"
 	"net"
 	"sync"
@@ -11,80 +13,158 @@ import (
 // ProxyVariable holds the address of the sandbox's proxy, as HOST:PORT.
 const ProxyVariable = "PARALLEL_CC_PROXY"
 
+// A Conn's control stream carries notes of four bytes. Any but these counts
+// bytes that were read.
+const (
+	noteEnd uint32 = iota
+	noteReset
+)
+
+// A tunnel's connections share one window, since what a slow reader leaves
+// unread counts against the sandbox's memory. Each has at least leastShare.
+const (
+	sharedWindow = 8 << 20
+	leastShare   = 64 << 10
+)
+
+var errReset = errors.New("the connection was reset")
+
 // Conn is a call that carries one network connection. The end of its pipe is
 // a half-close, and the end of its control stream says that nobody reads any more.
 type Conn struct {
 	net.Conn
-	call       *Call
-	closed     atomic.Bool
-	peerClosed chan struct{}
-	released   func()
+	call     *Call
+	released func()
+
+	// inFlight is what we wrote, and the peer has not reported as read.
+	inFlight atomic.Int64
+	room     chan struct{}
+	writing  sync.Mutex
+	// unreported is what we read, and the peer has not been told of.
+	unreported atomic.Int64
+
+	closed, writeClosed atomic.Bool
+	ending              sync.Once
+	// whole is set, if at all, before peerEnded is closed.
+	whole                 bool
+	peerEnded, peerClosed chan struct{}
 }
 
 // Conn turns the call into a connection. released is called once both sides
 // have closed it, and so it holds no more memory.
 func (c *Call) Conn(released func()) *Conn {
-	conn := &Conn{Conn: c.Pipes[0], call: c, peerClosed: make(chan struct{}), released: released}
-	go func() { // ends when the peer closes the call, or is gone
-		defer close(conn.peerClosed)
-		_, _ = io.Copy(io.Discard, c.control)
-		_ = conn.CloseWrite()
-	}()
+	conn := &Conn{
+		Conn: c.Pipes[0], call: c, released: released,
+		room: make(chan struct{}, 1), peerEnded: make(chan struct{}), peerClosed: make(chan struct{}),
+	}
+	c.conns.Add(1)
+	go conn.follow()
 	return conn
 }
 
+// follow ends when the peer closes the call, or is gone.
+func (c *Conn) follow() {
+	defer close(c.peerClosed)
+	var ended sync.Once
+	end := func(whole bool) {
+		ended.Do(func() {
+			c.whole = whole
+			close(c.peerEnded)
+		})
+	}
+	for word := make([]byte, 4); ; {
+		if _, err := io.ReadFull(c.call.control, word); err != nil {
+			break
+		}
+		if note := binary.BigEndian.Uint32(word); note == noteEnd || note == noteReset {
+			end(note == noteEnd)
+		} else {
+			c.inFlight.Add(-int64(note))
+			c.wake()
+		}
+	}
+	end(false)
+	_ = c.CloseWrite()
+}
+
+// tell ignores a failure, which the pipe has too.
+func (c *Conn) tell(note uint32) {
+	_, _ = c.call.control.Write(binary.BigEndian.AppendUint32(nil, note))
+}
+
+func (c *Conn) wake() {
+	select {
+	case c.room <- struct{}{}:
+	default:
+	}
+}
+
+// Read gives io.EOF only for a stream that the peer ended in order.
+func (c *Conn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if c.unreported.Add(int64(n)) >= leastShare/2 {
+		c.tell(uint32(c.unreported.Swap(0)))
+	}
+	if errors.Is(err, io.EOF) {
+		if <-c.peerEnded; !c.whole {
+			err = errReset
+		}
+	}
+	return n, err
+}
+
+// Write waits while the connection's share of the window is unread. A deadline
+// does not end that wait, and closing does.
+func (c *Conn) Write(p []byte) (written int, err error) {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	for written < len(p) && err == nil {
+		if c.writeClosed.Load() {
+			return written, net.ErrClosed
+		}
+		room := max(leastShare, sharedWindow/max(1, c.call.conns.Load())) - c.inFlight.Load()
+		if room <= 0 {
+			<-c.room
+			continue
+		}
+		var n int
+		n, err = c.Conn.Write(p[written:][:min(room, int64(len(p)-written))])
+		c.inFlight.Add(int64(n))
+		written += n
+	}
+	return written, err
+}
+
 // CloseWrite ends the stream for the peer, which can still write.
-func (c *Conn) CloseWrite() error { return c.Conn.Close() }
+func (c *Conn) CloseWrite() error { return c.end(noteEnd) }
+
+func (c *Conn) end(note uint32) error {
+	c.writeClosed.Store(true)
+	c.wake()
+	c.ending.Do(func() { c.tell(note) })
+	return c.Conn.Close()
+}
 
 // Close never waits, not even for a stalled tunnel. What was written still arrives.
 func (c *Conn) Close() error {
+	c.close(noteEnd)
+	return nil
+}
+
+// Reset is Close, but the peer reads an error in place of the stream's end.
+func (c *Conn) Reset() { c.close(noteReset) }
+
+func (c *Conn) close(note uint32) {
 	if c.closed.Swap(true) {
-		return nil
+		return
 	}
 	go func() { // ends when the peer closes the call too, or is gone
+		_ = c.end(note)
 		c.call.Close()
 		_ = c.SetReadDeadline(time.Time{})
 		_, _ = io.Copy(io.Discard, c.Conn)
 		<-c.peerClosed
+		c.call.conns.Add(-1)
 		c.released()
 	}()
-	return nil
-}
-
-// Join copies both ways, passing on a half-close, and then closes both.
-func Join(a, b net.Conn) {
-	closeBoth := func() { _, _ = a.Close(), b.Close() }
-	defer closeBoth()
-	var directions sync.WaitGroup
-	for _, ends := range [][2]net.Conn{{a, b}, {b, a}} {
-		directions.Go(func() {
-			if half, ok := ends[0].(interface{ CloseWrite() error }); pump(ends[0], ends[1]) && ok {
-				_ = half.CloseWrite()
-			} else {
-				closeBoth()
-			}
-		})
-	}
-	directions.Wait()
-}
-
-// pump reports whether the other direction may go on. After a failed write it
-// may, since the side that stopped reading can have sent a last answer. The
-// buffer grows with the traffic, because most connections carry little.
-func pump(dst io.Writer, src io.Reader) bool {
-	const least, most = 4 << 10, 256 << 10
-	for buffer := make([]byte, least); ; {
-		n, err := src.Read(buffer)
-		if n > 0 {
-			if _, err := dst.Write(buffer[:n]); err != nil {
-				return true
-			}
-		}
-		if err != nil {
-			return err == io.EOF
-		}
-		if n == len(buffer) && n < most {
-			buffer = make([]byte, 2*n)
-		}
-	}
 }

@@ -11,12 +11,13 @@ import (
 	"io"
 	"math"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/yamux"
 )
 
 // Version changes whenever an older peer could misread a newer one.
-const Version = 1
+const Version = 2
 
 const magic = "parallel-cc"
 
@@ -28,6 +29,7 @@ type Tunnel struct {
 	mux *yamux.Session
 	// A call's streams are opened back to back, which is how the peer groups them.
 	opening sync.Mutex
+	conns   atomic.Int64
 }
 
 // Host greets the guest at the other end of conn. It owns conn from then on,
@@ -97,7 +99,7 @@ func (t *Tunnel) Open(request Request) (*Call, error) {
 	if _, err := frame.WriteTo(control); err != nil {
 		return nil, err
 	}
-	return newCall(request, control, t.mux.OpenStream)
+	return t.newCall(request, control, t.mux.OpenStream)
 }
 
 // Accept waits for the peer's next call. After an error the tunnel is useless.
@@ -111,7 +113,7 @@ func (t *Tunnel) Accept() (*Call, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newCall(request, control, t.mux.AcceptStream)
+	return t.newCall(request, control, t.mux.AcceptStream)
 }
 
 // Ended is closed once the tunnel has ended.

@@ -13,6 +13,8 @@ import (
 	"net/url"
 
 	"golang.org/x/net/proxy"
+
+	"parallel-cc/internal/tunnel"
 )
 
 // Through connects to HOST:PORT by way of a proxy, which resolves the name.
@@ -102,9 +104,5 @@ func (c *rewound) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (c *rewound) CloseWrite() error {
-	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
-		return half.CloseWrite()
-	}
-	return c.Close()
-}
+func (c *rewound) CloseWrite() error { return tunnel.CloseWrite(c.Conn) }
+func (c *rewound) Reset()            { tunnel.Reset(c.Conn) }
