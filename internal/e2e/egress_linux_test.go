@@ -3,17 +3,23 @@ package e2e
 import (
 	"encoding/base64"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/cgi"
 	"os/exec"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/net/dns/dnsmessage"
 
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/sandbox"
 	. "parallel-cc/internal/testrig"
+	"parallel-cc/internal/tunnel"
 )
 
 // hostTools returns the flags that lend a sandbox this machine's curl, ssh, npm, pip and go.
@@ -57,6 +63,51 @@ func TestOnlyListedPortsAreReached(t *testing.T) {
 			fmt.Sprintf("[{127.0.0.1  %s 4} {localhost  %s 1}] 3 {other.test --allow-host other.test:8443 8443 1}", portOf(listed.Address()), portOf(echo)))
 		f.clean()
 	})
+}
+
+func TestWhatWasSentLastIsDelivered(t *testing.T) {
+	f := newFixture(t)
+	const size, notes = 6 << 20, 40
+	var arrived atomic.Int64
+	slow := ServeTCP(t, func(conn net.Conn) {
+		for n := int64(1); n > 0; time.Sleep(10 * time.Millisecond) {
+			n, _ = io.CopyN(io.Discard, conn, 64<<10)
+			arrived.Add(n)
+		}
+	})
+	const connect = `exec 3<>/dev/tcp/${PARALLEL_CC_PROXY/://}; printf 'CONNECT %s HTTP/1.1\r\nHost: x\r\n\r\n' 127.0.0.1:$PORT >&3; read <&3; read <&3; `
+	for script, want := range map[string]int64{
+		"head -c $SIZE /dev/zero >/dev/tcp/127.0.0.1/$PORT":                      size,
+		connect + "head -c $SIZE /dev/zero >&3":                                  size,
+		"for ((i=0; i<NOTES; i++)); do printf x >/dev/tcp/127.0.0.1/$PORT; done": notes,
+	} {
+		arrived.Store(0)
+		Equal(t, "the output", f.bash(script, "--allow-host", slow, "-e", "PORT="+portOf(slow), "-e", fmt.Sprint("SIZE=", size), "-e", fmt.Sprint("NOTES=", notes)), "")
+		Eventually(t, "all of: "+script, func() bool { return arrived.Load() == want })
+	}
+}
+
+// bash runs a script in this machine's bash, which has /dev/tcp, and returns all output.
+func (f *fixture) bash(script string, flags ...string) string {
+	f.Helper()
+	return f.cli(0, slices.Concat([]string{"sandbox-run"}, hostTools(f.T), flags, []string{"--", "/usr/bin/bash", "-ec", script})...)
+}
+
+func TestAServersResetArrivesAsOne(t *testing.T) {
+	f := newFixture(t)
+	server := ServeTCP(t, func(conn net.Conn) {
+		_, _ = io.CopyN(conn, conn, 5)
+		tunnel.Reset(conn)
+	})
+	Contains(t, f.bash("exec 3<>/dev/tcp/127.0.0.1/$PORT; echo part >&3; ! cat <&3", "--allow-host", server, "-e", "PORT="+portOf(server)), "part\n", "reset by peer")
+}
+
+func TestTheConnectionLimitIsToldOnce(t *testing.T) {
+	f := newFixture(t)
+	echo := ServeTCP(t, Echo)
+	said := f.bash(`for ((i=0; i<LIMIT; i++)); do exec {fd}<>/dev/tcp/127.0.0.1/$PORT; echo >&$fd; read <&$fd; done
+		exec 3<>/dev/tcp/127.0.0.1/$PORT {fd}>&-; echo one more >&3; head -1 <&3`, "--allow-host", echo, "-e", "PORT="+portOf(echo), "-e", fmt.Sprint("LIMIT=", sandbox.MaxConnections))
+	Equal(t, "the output", said, "one more\nparallel-cc: warning: the sandbox has 512 connections open to "+echo+", which is the limit; further ones wait until one closes\n")
 }
 
 // serveDNS answers every name with 127.0.0.1, and logs it.

@@ -10,6 +10,8 @@ import (
 	"net"
 	"net/url"
 	"strings"
+	"sync"
+	"time"
 
 	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/egress/broker"
@@ -21,6 +23,9 @@ import (
 	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/tunnel"
 )
+
+// drainLimit is how long Close waits for slow servers to take what a command sent.
+const drainLimit = 10 * time.Second
 
 // Options says what a sandbox may use. Each part may be left out.
 type Options struct {
@@ -54,26 +59,23 @@ type Gateway struct {
 	box     *sandbox.Sandbox
 	log     provider.Log
 	proxy   *proxy.Proxy
+	proxied []*sandbox.Listener
 	// dir is the gateway's own, inside. files are for it.
 	dir   string
 	files []sandbox.File
-	stop  context.CancelFunc
+	// stopBrokers ends all that has a credential, and stop the proxy too.
+	stop, stopBrokers context.CancelFunc
+	warnedFull        sync.Once
 }
 
 // Open starts the gateway. It works until Close, and ctx bounds only the opening.
 func Open(ctx context.Context, box *sandbox.Sandbox, options Options, log provider.Log) (*Gateway, error) {
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	g := &Gateway{options: options, box: box, log: log, stop: stop, dir: provider.OwnFiles + "/" + strings.ToLower(rand.Text()[:8])}
-	opening := opener{g, func(network, address string, serve func(context.Context, net.Listener)) (string, error) {
-		listener, err := box.Listen(ctx, tunnel.Socket{Network: network, Address: address, Queue: options.Shared})
-		if err != nil {
-			return "", err
-		}
-		go serve(life, listener)
-		return listener.Addr().String(), nil
-	}}
+	brokering, stopBrokers := context.WithCancel(life)
+	g := &Gateway{options: options, box: box, log: log, stop: stop, stopBrokers: stopBrokers, dir: provider.OwnFiles + "/" + strings.ToLower(rand.Text()[:8])}
+	opening := opener{g, g.listening(ctx, brokering, false), g.listening(ctx, life, true)}
 	if options.Model != nil {
-		g.Model = broker.NewModel(life, *options.Model, options.Network.Transport(), log)
+		g.Model = broker.NewModel(brokering, *options.Model, options.Network.Transport(), log)
 	}
 	if err := opening.open(ctx); err != nil {
 		stop()
@@ -82,11 +84,60 @@ func Open(ctx context.Context, box *sandbox.Sandbox, options Options, log provid
 	return g, nil
 }
 
-// Close ends every connection, and returns once all that they cost is charged.
+// listenFunc serves a socket inside, and returns its address.
+type listenFunc func(network, address string, serve func(context.Context, net.Listener)) (string, error)
+
+func (g *Gateway) listening(opening, life context.Context, proxied bool) listenFunc {
+	return func(network, address string, serve func(context.Context, net.Listener)) (string, error) {
+		listener, err := g.box.Listen(opening, tunnel.Socket{Network: network, Address: address, Queue: g.options.Shared})
+		if err != nil {
+			return "", err
+		}
+		if proxied {
+			g.proxied = append(g.proxied, listener)
+		}
+		go serve(life, listener)
+		go func() {
+			select {
+			case <-listener.Full():
+				g.warnedFull.Do(func() {
+					g.log.Warnf("the sandbox has %d connections open to %s, which is the limit; further ones wait until one closes", sandbox.MaxConnections, listener.Addr())
+				})
+			case <-life.Done():
+			}
+		}()
+		return listener.Addr().String(), nil
+	}
+}
+
+// Close delivers what the command sent last, and ends every connection. It
+// returns once all that they cost is charged.
 func (g *Gateway) Close() {
+	if g.stopBrokers(); g.proxy != nil && len(g.options.Hosts) > 0 {
+		ctx, cancel := context.WithTimeout(context.Background(), drainLimit)
+		defer cancel()
+		g.proxy.Drain(ctx, g.options.Shared, g.arrivals)
+	}
 	if g.stop(); g.Model != nil {
 		g.Model.Wait()
 	}
+}
+
+// arrivals adds up those of the proxy's listeners. A sandbox that is stalled or
+// gone is soon given up on.
+func (g *Gateway) arrivals() (sum tunnel.Arrivals) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	each := make([]tunnel.Arrivals, len(g.proxied))
+	var asking sync.WaitGroup
+	for i, listener := range g.proxied {
+		asking.Go(func() { each[i], _ = listener.Arrivals(ctx) })
+	}
+	asking.Wait()
+	for _, arrivals := range each {
+		sum.Accepted, sum.Queued = sum.Accepted+arrivals.Accepted, sum.Queued || arrivals.Queued
+	}
+	return sum
 }
 
 // Traffic returns what the proxy was asked for, or nil if there is none.
@@ -99,8 +150,8 @@ func (g *Gateway) Traffic() *proxy.Traffic {
 
 type opener struct {
 	*Gateway
-	// listen serves a socket inside for the gateway's life, and returns its address.
-	listen func(network, address string, serve func(context.Context, net.Listener)) (string, error)
+	// listen is for a broker. The sockets of listenProxy last through the draining too.
+	listen, listenProxy listenFunc
 }
 
 const anyPort = "127.0.0.1:0"
@@ -150,7 +201,7 @@ func (g *Gateway) file(name, content string) string {
 
 func (o opener) openMirrors() error {
 	for _, mirror := range o.options.Hosts.Mirrors() {
-		_, err := o.listen("tcp", mirror.At.String(), func(ctx context.Context, l net.Listener) { o.proxy.Forward(ctx, l, mirror.Target) })
+		_, err := o.listenProxy("tcp", mirror.At.String(), func(ctx context.Context, l net.Listener) { o.proxy.Forward(ctx, l, mirror.Target) })
 		if err != nil && !mirror.Optional {
 			return &provider.SettingError{Setting: "allow-host", Err: hint.With(
 				fmt.Errorf("the sandbox cannot have %s at the same address: %w", mirror.Target, err), "name a port of 1024 or above, on localhost or 127.0.0.1")}
@@ -160,7 +211,7 @@ func (o opener) openMirrors() error {
 }
 
 func (o opener) openProxy() error {
-	address, err := o.listen("tcp", anyPort, o.proxy.Serve)
+	address, err := o.listenProxy("tcp", anyPort, o.proxy.Serve)
 	// ALL_PROXY is not SOCKS, for which Python's httpx would need a further package.
 	o.setenv("http://"+address, "HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy")
 	o.setenv("localhost,127.0.0.1,::1", "NO_PROXY", "no_proxy")

@@ -6,8 +6,13 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"os"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"parallel-cc/internal/tunnel"
 )
@@ -21,6 +26,44 @@ type heldSocket struct {
 	// listener is set, if at all, before settled is closed.
 	listener net.Listener
 	settled  chan struct{}
+	// accepting is read-locked until a connection that is taken has been counted.
+	accepting sync.RWMutex
+	accepted  atomic.Int64
+}
+
+func (h *heldSocket) accept() (net.Conn, error) {
+	h.accepting.RLock()
+	defer h.accepting.RUnlock()
+	conn, err := h.listener.Accept()
+	if err == nil {
+		h.accepted.Add(1)
+	}
+	return conn, err
+}
+
+// arrivals pauses the accepting, so that no connection is between the queue and the count.
+func (h *heldSocket) arrivals() (arrivals tunnel.Arrivals) {
+	var listener *net.TCPListener
+	select {
+	case <-h.settled:
+		listener, _ = h.listener.(*net.TCPListener)
+	default:
+	}
+	if listener == nil {
+		return arrivals
+	}
+	_ = listener.SetDeadline(time.Now())
+	h.accepting.Lock()
+	defer h.accepting.Unlock()
+	_ = listener.SetDeadline(time.Time{})
+	if raw, err := listener.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+			arrivals.Queued = ready != 0 // after an interruption too, so that the host asks again
+		})
+	}
+	arrivals.Accepted = int(h.accepted.Load())
+	return arrivals
 }
 
 // listen holds a socket for the host. The guest only carries what arrives on
@@ -39,7 +82,10 @@ func (l *link) listen(call *tunnel.Call) error {
 	go func() { // ends when the call closes
 		defer close(closed)
 		for err := call.SendEvent(tunnel.Event{Listening: &socket}); err == nil; {
-			_, err = call.NextControl()
+			var control tunnel.Control
+			if control, err = call.NextControl(); control.Count {
+				err = call.SendEvent(tunnel.Event{Arrivals: new(held.arrivals())})
+			}
 		}
 	}()
 	for listener == nil {
@@ -86,10 +132,13 @@ func (l *link) accept(socket tunnel.Socket) (net.Conn, error) {
 		return nil, net.ErrClosed
 	}
 	for {
-		if conn, err := held.listener.Accept(); err == nil || errors.Is(err, net.ErrClosed) {
+		conn, err := held.accept()
+		if err == nil || errors.Is(err, net.ErrClosed) {
 			return conn, err
 		}
-		time.Sleep(50 * time.Millisecond) // out of memory or descriptors, for now
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
+			time.Sleep(50 * time.Millisecond) // out of memory or descriptors, for now
+		}
 	}
 }
 

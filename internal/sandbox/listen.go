@@ -5,6 +5,7 @@ import (
 	"context"
 	"net"
 	"sync"
+	"sync/atomic"
 
 	"parallel-cc/internal/tunnel"
 )
@@ -25,12 +26,20 @@ type Listener struct {
 	accepted chan net.Conn
 	closed   chan struct{}
 	stop     func()
+	open     atomic.Int64
+	full     chan struct{}
+	filled   sync.Once
+	asks     chan control
+	arrivals chan tunnel.Arrivals
 }
 
 // Listen opens a socket inside. It lasts until it or the tunnel is closed, and
 // ctx bounds only the opening.
 func (s *Sandbox) Listen(ctx context.Context, socket tunnel.Socket) (*Listener, error) {
-	l := &Listener{box: s, slots: make(chan struct{}, MaxConnections), accepted: make(chan net.Conn), closed: make(chan struct{})}
+	l := &Listener{
+		box: s, slots: make(chan struct{}, MaxConnections), accepted: make(chan net.Conn), closed: make(chan struct{}), full: make(chan struct{}),
+		asks: make(chan control), arrivals: make(chan tunnel.Arrivals, 1),
+	}
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	l.stop = sync.OnceFunc(func() {
 		end()
@@ -40,8 +49,13 @@ func (s *Sandbox) Listen(ctx context.Context, socket tunnel.Socket) (*Listener, 
 	go func() {
 		defer l.stop()
 		ended <- s.carryOut(life, exchange{
-			request: tunnel.Request{Listen: &socket},
+			request:  tunnel.Request{Listen: &socket},
+			controls: l.asks,
 			observe: func(event tunnel.Event) error {
+				if event.Arrivals != nil && len(l.arrivals) == 0 {
+					l.arrivals <- *event.Arrivals
+					return nil
+				}
 				if event.Listening == nil || len(opened) > 0 {
 					return errInvalidEvent
 				}
@@ -81,7 +95,13 @@ func (l *Listener) acceptAll() {
 			call.Close()
 			return
 		}
-		conn := call.Conn(func() { <-l.slots })
+		if l.open.Add(1) == MaxConnections {
+			l.filled.Do(func() { close(l.full) })
+		}
+		conn := call.Conn(func() {
+			l.open.Add(-1)
+			<-l.slots
+		})
 		select {
 		case l.accepted <- conn:
 		case <-l.closed:
@@ -116,6 +136,26 @@ func (l *Listener) Accept() (net.Conn, error) {
 		return nil, net.ErrClosed
 	}
 }
+
+// Arrivals accounts for the connections made so far to a TCP socket, of which
+// some may not be here yet. It must not be called concurrently.
+func (l *Listener) Arrivals(ctx context.Context) (tunnel.Arrivals, error) {
+	for asks := l.asks; ; {
+		select {
+		case asks <- control{tunnel.Control{Count: true}, make(chan struct{})}:
+			asks = nil
+		case arrivals := <-l.arrivals:
+			return arrivals, nil
+		case <-l.closed:
+			return tunnel.Arrivals{}, net.ErrClosed
+		case <-ctx.Done():
+			return tunnel.Arrivals{}, context.Cause(ctx)
+		}
+	}
+}
+
+// Full is closed the first time that MaxConnections are open.
+func (l *Listener) Full() <-chan struct{} { return l.full }
 
 // Close leaves open the connections that were accepted.
 func (l *Listener) Close() error {

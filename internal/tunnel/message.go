@@ -232,10 +232,12 @@ const (
 // ExitCode is the status that a shell reports for a process killed by s.
 func (s Signal) ExitCode() int { return 128 + int(s) }
 
-// Control is what the host sends during a command. Exactly one field is set.
+// Control is what the host sends during a call. Exactly one field is set.
 type Control struct {
 	Signal Signal `json:"signal,omitempty"`
 	Resize *Size  `json:"resize,omitempty"`
+	// Count asks a Listen call for Arrivals.
+	Count bool `json:"count,omitempty"`
 }
 
 // Event is what the guest sends during a call. Exactly one field is set, and
@@ -244,12 +246,21 @@ type Event struct {
 	Started bool `json:"started,omitempty"`
 	Stopped bool `json:"stopped,omitempty"`
 	// IgnoredInterrupt means that Ctrl-C was typed at a command that ignores SIGINT.
-	IgnoredInterrupt bool     `json:"ignoredInterrupt,omitempty"`
-	Listening        *Socket  `json:"listening,omitempty"`
-	Connected        bool     `json:"connected,omitempty"`
-	Exit             *Exit    `json:"exit,omitempty"`
-	Done             *Done    `json:"done,omitempty"`
-	Failure          *Failure `json:"failure,omitempty"`
+	IgnoredInterrupt bool      `json:"ignoredInterrupt,omitempty"`
+	Listening        *Socket   `json:"listening,omitempty"`
+	Arrivals         *Arrivals `json:"arrivals,omitempty"`
+	Connected        bool      `json:"connected,omitempty"`
+	Exit             *Exit     `json:"exit,omitempty"`
+	Done             *Done     `json:"done,omitempty"`
+	Failure          *Failure  `json:"failure,omitempty"`
+}
+
+// Arrivals accounts for every connection that has been made to a socket.
+type Arrivals struct {
+	// Accepted counts those that were given to an Accept call.
+	Accepted int `json:"accepted"`
+	// Queued is set if others still wait for one.
+	Queued bool `json:"queued,omitempty"`
 }
 
 // Exit says how a command ended. Its output may still be on the way.

@@ -7,12 +7,29 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/http/httputil"
 	"net/url"
 
 	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/egress/outbound"
 )
+
+// webConn brings a client through the HTTP server, to its handlers.
+type webConn struct {
+	net.Conn
+	client *client
+	life   context.Context //nolint:containedctx // it is the connection's
+}
+
+func (c *webConn) CloseWrite() error { return c.client.CloseWrite() }
+func (c *webConn) Reset()            { c.client.Reset() }
+
+type webConnKey struct{}
+
+func withWebConn(ctx context.Context, conn net.Conn) context.Context {
+	return context.WithValue(ctx, webConnKey{}, conn)
+}
 
 // webHandler takes CONNECT, and requests for a whole URL. It lasts as long as ctx.
 func (p *Proxy) webHandler(ctx context.Context) http.Handler {
@@ -29,18 +46,25 @@ func (p *Proxy) webHandler(ctx context.Context) http.Handler {
 	context.AfterFunc(ctx, direct.CloseIdleConnections)
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		conn, _ := r.Context().Value(webConnKey{}).(*webConn)
+		c := conn.client
+		// Not the request's own context, which a client's half-close would end.
+		life, end := context.WithCancel(context.WithoutCancel(r.Context()))
+		defer end()
+		defer context.AfterFunc(conn.life, end)()
+		r = r.WithContext(life)
 		target, err := targetOf(r)
 		switch {
 		case err != nil:
 			http.Error(w, "parallel-cc: "+err.Error(), http.StatusBadRequest)
 		case r.Method == http.MethodConnect:
-			p.connect(ctx, w, target)
+			p.connect(life, w, c, target)
 		case !p.list.Allows(target):
-			p.fail(r.Context(), w, target, &Refusal{Target: target})
+			p.fail(life, w, target, &Refusal{Target: target})
 		case p.network.Proxy(r.URL.Scheme, target.String()) != nil:
-			p.relay(w, r, target, relayed)
+			p.relay(w, r, c, target, relayed)
 		default:
-			p.relay(w, r, target, direct)
+			p.relay(w, r, c, target, direct)
 		}
 	})
 }
@@ -57,8 +81,8 @@ func targetOf(r *http.Request) (allow.Target, error) {
 	return allow.Target{}, errors.New("this is a proxy, which takes CONNECT and http:// or https:// URLs")
 }
 
-// connect does not use the request's context, which a client's half-close would end.
-func (p *Proxy) connect(ctx context.Context, w http.ResponseWriter, target allow.Target) {
+func (p *Proxy) connect(ctx context.Context, w http.ResponseWriter, c *client, target allow.Target) {
+	c.awaitAnswer()
 	origin, err := p.dial(ctx, target)
 	if err != nil {
 		w.Header().Set("Connection", "close")
@@ -66,15 +90,25 @@ func (p *Proxy) connect(ctx context.Context, w http.ResponseWriter, target allow
 		return
 	}
 	defer origin.Close()
-	client, buffered, err := http.NewResponseController(w).Hijack()
+	conn, buffered, err := http.NewResponseController(w).Hijack()
 	if err != nil {
 		return
 	}
-	_, _ = io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n") // join notices a failure
-	join(ctx, outbound.Unread(client, buffered.Reader), origin)
+	_, _ = io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n") // join notices a failure
+	c.join(ctx, outbound.Unread(conn, buffered.Reader), origin)
 }
 
-func (p *Proxy) relay(w http.ResponseWriter, r *http.Request, target allow.Target, transport http.RoundTripper) {
+func (p *Proxy) relay(w http.ResponseWriter, r *http.Request, c *client, target allow.Target, transport http.RoundTripper) {
+	if r.ContentLength == 0 {
+		c.awaitAnswer()
+	}
+	trace := &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { c.awaitAnswer() }}
+	whole := false
+	defer func() {
+		if c.resume(false); !whole { // ReverseProxy panics if the answer breaks off
+			c.Reset()
+		}
+	}()
 	_ = http.NewResponseController(w).EnableFullDuplex() // it is HTTP/1, which can
 	(&httputil.ReverseProxy{
 		Transport: transport, FlushInterval: -1,
@@ -86,12 +120,16 @@ func (p *Proxy) relay(w http.ResponseWriter, r *http.Request, target allow.Targe
 				request.Out.Host = target.Host()
 			}
 		},
-		ModifyResponse: func(*http.Response) error {
+		ModifyResponse: func(answer *http.Response) error {
+			if answer.StatusCode == http.StatusSwitchingProtocols {
+				c.resume(true)
+			}
 			p.record(r.Context(), target, nil)
 			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { p.fail(r.Context(), w, target, err) },
-	}).ServeHTTP(w, r)
+	}).ServeHTTP(w, r.WithContext(httptrace.WithClientTrace(r.Context(), trace)))
+	whole = true
 }
 
 func (p *Proxy) fail(ctx context.Context, w http.ResponseWriter, target allow.Target, err error) {

@@ -30,6 +30,10 @@ type world struct {
 }
 
 func newWorld(t *testing.T, rules, origin string, variables ...string) *world {
+	return planWorld(t, rules, origin, variables...).start()
+}
+
+func planWorld(t *testing.T, rules, origin string, variables ...string) *world {
 	w := &world{T: t}
 	list, err := allow.Parse(rules)
 	Must(t, err)
@@ -55,10 +59,15 @@ func newWorld(t *testing.T, rules, origin string, variables ...string) *world {
 		}
 		return net.Dial("tcp", origin)
 	}
+	w.Proxy = New(list, network, &w.said)
+	return w
+}
+
+func (w *world) start() *world {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	Must(t, err)
-	w.Proxy, w.address = New(list, network, &w.said), listener.Addr().String()
-	go w.Serve(t.Context(), listener)
+	Must(w, err)
+	w.address = listener.Addr().String()
+	go w.Serve(w.Context(), listener)
 	return w
 }
 

@@ -49,16 +49,16 @@ func (r *socksReader) take(n int) []byte {
 
 func (r *socksReader) counted() []byte { return r.take(int(r.take(1)[0])) }
 
-func (p *Proxy) serveSOCKS(ctx context.Context, client net.Conn) {
-	defer client.Close()
-	in := &socksReader{Reader: client}
+func (p *Proxy) serveSOCKS(ctx context.Context, c *client, conn net.Conn) {
+	defer conn.Close()
+	in := &socksReader{Reader: conn}
 	in.take(1)
 	if !bytes.Contains(in.counted(), []byte{noAuthentication}) || in.err != nil {
-		_, _ = client.Write([]byte{socksVersion, noMethod})
+		_, _ = conn.Write([]byte{socksVersion, noMethod})
 		return
 	}
-	_, _ = client.Write([]byte{socksVersion, noAuthentication}) // the next read notices a failure
-	reply := func(code byte) { _, _ = client.Write([]byte{socksVersion, code, 0, addressIPv4, 0, 0, 0, 0, 0, 0}) }
+	_, _ = conn.Write([]byte{socksVersion, noAuthentication}) // the next read notices a failure
+	reply := func(code byte) { _, _ = conn.Write([]byte{socksVersion, code, 0, addressIPv4, 0, 0, 0, 0, 0, 0}) }
 
 	header := in.take(4)
 	target, err := in.target(header[3])
@@ -69,6 +69,7 @@ func (p *Proxy) serveSOCKS(ctx context.Context, client net.Conn) {
 	case err != nil:
 		reply(replyBadAddress)
 	default:
+		c.awaitAnswer()
 		origin, err := p.dial(ctx, target)
 		if _, refused := errors.AsType[*Refusal](err); refused {
 			reply(replyNotAllowed)
@@ -76,7 +77,7 @@ func (p *Proxy) serveSOCKS(ctx context.Context, client net.Conn) {
 			reply(replyUnreachable)
 		} else {
 			reply(replySucceeded)
-			join(ctx, client, origin)
+			c.join(ctx, conn, origin)
 		}
 	}
 }
