@@ -75,7 +75,7 @@ func Open(ctx context.Context, box *sandbox.Sandbox, options Options, log provid
 	g := &Gateway{options: options, box: box, log: log, stop: stop, stopBrokers: stopBrokers, dir: provider.OwnFiles + "/" + strings.ToLower(rand.Text()[:8])}
 	opening := opener{g, g.listening(ctx, brokering, false), g.listening(ctx, life, true)}
 	if options.Model != nil {
-		g.Model = broker.NewModel(brokering, *options.Model, options.Network.Transport(), log)
+		g.Model = broker.NewModel(brokering, *options.Model, options.Network.Relay(), log)
 	}
 	if err := opening.open(ctx); err != nil {
 		stop()

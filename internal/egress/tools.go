@@ -35,7 +35,7 @@ func (g *Gateway) shareAuthorities(ctx context.Context) {
 
 func (o opener) openNPM() error {
 	npm := o.options.NPM
-	registry := broker.NewRegistry(npm.Registry, npm.Token, o.options.Network.Transport(), o.log)
+	registry := broker.NewRegistry(npm.Registry, npm.Token, o.options.Network.Relay(), o.log)
 	address, err := o.listen("tcp", anyPort, func(ctx context.Context, l net.Listener) { proxy.ServeHTTP(ctx, l, registry) })
 	inside := "http://" + address + npm.Registry.EscapedPath() + "/"
 	o.setenv(o.file("npmrc", "registry="+inside+"\n//"+address+"/:_authToken="+registry.Placeholder+"\naudit=false\n"), "NPM_CONFIG_USERCONFIG")

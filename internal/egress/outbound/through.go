@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"encoding/base64"
 	"fmt"
 	"io"
 	"net"
@@ -66,8 +65,7 @@ func connect(conn net.Conn, user *url.Userinfo, address string) (net.Conn, error
 	const maxHeader = 64 << 10
 	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
 	if user != nil {
-		password, _ := user.Password()
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+		request.Header.Set("Proxy-Authorization", "Basic "+basicToken(user))
 	}
 	if err := request.Write(conn); err != nil {
 		return nil, err
@@ -78,7 +76,7 @@ func connect(conn net.Conn, user *url.Userinfo, address string) (net.Conn, error
 		return nil, err
 	}
 	if answer.StatusCode/100 != 2 {
-		return nil, fmt.Errorf("it answered %d %s", answer.StatusCode, http.StatusText(answer.StatusCode))
+		return nil, refusedWith(answer.StatusCode)
 	}
 	return Unread(conn, reader), nil
 }

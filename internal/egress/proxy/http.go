@@ -10,6 +10,7 @@ import (
 	"net/http/httptrace"
 	"net/http/httputil"
 	"net/url"
+	"strings"
 
 	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/egress/outbound"
@@ -33,7 +34,7 @@ func withWebConn(ctx context.Context, conn net.Conn) context.Context {
 
 // webHandler takes CONNECT, and requests for a whole URL. It lasts as long as ctx.
 func (p *Proxy) webHandler(ctx context.Context) http.Handler {
-	relayed, direct := p.network.Transport(), p.network.Transport()
+	relayed, direct := p.network.Relay(), p.network.Transport()
 	direct.Proxy = nil
 	direct.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) {
 		target, err := allow.ParseTarget(address)
@@ -59,6 +60,8 @@ func (p *Proxy) webHandler(ctx context.Context) http.Handler {
 			http.Error(w, "parallel-cc: "+err.Error(), http.StatusBadRequest)
 		case r.Method == http.MethodConnect:
 			p.connect(life, w, c, target)
+		case strings.EqualFold(r.Method, http.MethodTrace): // its answer would quote the login of this machine's proxy
+			http.Error(w, "parallel-cc: TRACE is not passed on", http.StatusMethodNotAllowed)
 		case !p.list.Allows(target):
 			p.fail(life, w, target, &Refusal{Target: target})
 		case p.network.Proxy(r.URL.Scheme, target.String()) != nil:

@@ -3,6 +3,7 @@ package proxy
 import (
 	"bufio"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -189,6 +190,40 @@ func TestTheMachinesProxyIsNeverBypassed(t *testing.T) {
 		Equal(t, way+" with NO_PROXY", through(origin.Address(), "public.test:81", "ALL_PROXY=down.test", "no_proxy=.test"), "page resolve public.test\ndial 203.0.113.1:81\n")
 	}
 	Equal(t, "what it was asked", company.Requests()[0].URI+" "+company.Requests()[1].URI, "http://public.test:81/ public.test:81")
+}
+
+func TestTheLoginOfTheMachinesProxyStaysOutside(t *testing.T) {
+	const password = "dummy-password"
+	token := base64.RawStdEncoding.EncodeToString([]byte("dev:" + password))
+	company := StartServer(t, func(w http.ResponseWriter, r *http.Request) {
+		login := r.Header.Get("Proxy-Authorization")
+		switch r.URL.Path {
+		case "/login":
+			w.Header().Set("Proxy-Authenticate", "Basic realm=company")
+			http.Error(w, "the company's page", http.StatusProxyAuthRequired)
+		case "/page":
+			http.Error(w, "mailto:admin?body="+url.QueryEscape(login), http.StatusServiceUnavailable)
+		case "/header":
+			w.Header().Set("X-Seen", login)
+			w.WriteHeader(http.StatusForbidden)
+		case "/packed":
+			w.Header().Set("Content-Encoding", "gzip")
+			w.WriteHeader(http.StatusForbidden)
+		default:
+			http.Error(w, "no such package", http.StatusNotFound)
+		}
+	})
+	w := newWorld(t, "public.test", company.Address(), "HTTP_PROXY=http://dev:"+password+"@company.test:3128")
+	Contains(t, w.send("TRACE http://public.test/ HTTP/1.0\r\nMax-Forwards: 0\r\n\r\n"), "405")
+	Equal(t, "requests at the proxy", len(company.Requests()), 0)
+	for path, want := range map[string][]string{
+		"login": {"502", "cannot be reached"}, "page": {"503", "withheld"}, "header": {"403", "withheld"}, "packed": {"403", "withheld"}, "other": {"404", "no such package"},
+	} {
+		answer := w.send("GET http://public.test/" + path + " HTTP/1.0\r\n\r\n")
+		Contains(t, answer, want...)
+		Equal(t, "a leak in "+answer, strings.Contains(answer, token) || strings.Contains(answer, "company"), false)
+	}
+	Equal(t, "what we said", w.said.String(), "warning: public.test:80 is allowed, but cannot be reached: this machine's proxy, company.test:3128: it answered 407 Proxy Authentication Required\n")
 }
 
 func TestAProxyOverTLS(t *testing.T) {
