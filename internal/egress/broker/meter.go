@@ -66,6 +66,8 @@ type meter struct {
 	// written counts the output since the last figures.
 	written         int
 	told, concluded bool
+	// failed is set by an error event.
+	failed bool
 }
 
 func (m *meter) Write(p []byte) (int, error) {
@@ -94,7 +96,7 @@ func (m *meter) read(data []byte) {
 		e.Model, e.Usage = e.Message.Model, e.Message.Usage
 	}
 	m.written += len(e.Delta.Text) + len(e.Delta.Thinking) + len(e.Delta.JSON)
-	if e.Usage == nil {
+	if m.failed = m.failed || e.Type == "error"; e.Usage == nil {
 		return
 	}
 	m.own.Model = cmp.Or(e.Model[:min(len(e.Model), 200)], m.own.Model)
@@ -132,7 +134,8 @@ func (m *meter) close() {
 		m.written = len(m.pending)
 		m.read(m.pending)
 	}
-	if m.concluded {
+	// An error before anything else is a refusal, as with an error status.
+	if m.concluded || (m.failed && !m.told && m.written == 0) {
 		return
 	}
 	if !m.told {

@@ -32,6 +32,8 @@ const (
 	maxRequest = 32 << 20
 	// maxInFlight bounds our memory, and how far past a budget requests can be under way.
 	maxInFlight = 32
+	// maxAbandoned bounds the replies that are waited for, for their cost, after their clients have left.
+	maxAbandoned = 32
 	// maxWarnings bounds what a sandbox can make us say.
 	maxWarnings = 20
 	// lastCall is how long an agent has to act on the reply that used up its budget.
@@ -85,6 +87,7 @@ type Model struct {
 	log       Log
 	warnings  atomic.Int64
 	slots     chan struct{}
+	abandoned chan struct{}
 	// working is read-locked by each request, so that Wait can lock it.
 	working sync.RWMutex
 	halted  chan error
@@ -95,7 +98,7 @@ type Model struct {
 func NewModel(ctx context.Context, options ModelOptions, transport http.RoundTripper, log Log) *Model {
 	return &Model{
 		ModelOptions: options, Placeholder: newPlaceholder(), transport: transport, log: log,
-		slots: make(chan struct{}, maxInFlight), halted: make(chan error, 1), ended: ctx.Done(),
+		slots: make(chan struct{}, maxInFlight), abandoned: make(chan struct{}, maxAbandoned), halted: make(chan error, 1), ended: ctx.Done(),
 	}
 }
 
@@ -163,9 +166,10 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) *rejection {
 	if !bears(r, m.Placeholder) {
 		return &rejection{http.StatusUnauthorized, "authentication_error", errors.New("send the placeholder that is in " + m.Credential.Variable)}
 	}
+	vacate := sync.OnceFunc(func() { <-m.slots })
 	select {
 	case m.slots <- struct{}{}:
-		defer func() { <-m.slots }()
+		defer vacate()
 	case <-r.Context().Done():
 		return nil
 	}
@@ -186,7 +190,7 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) *rejection {
 	} else if err != nil {
 		return &rejection{http.StatusUnauthorized, "authentication_error", m.warn(err)}
 	}
-	return m.admit(w, r, exchange{route: route, body: body.Bytes(), asked: asked, secret: secret})
+	return m.admit(w, r, exchange{route: route, body: body.Bytes(), asked: asked, secret: secret, vacate: vacate})
 }
 
 // exchange is a request that may be passed on.
@@ -196,6 +200,8 @@ type exchange struct {
 	asked         inspection
 	// meter is nil for a request that costs nothing.
 	meter *meter
+	// vacate gives up its place among those in flight.
+	vacate func()
 }
 
 func (m *Model) admit(w http.ResponseWriter, r *http.Request, x exchange) *rejection {
@@ -216,17 +222,37 @@ func (m *Model) admit(w http.ResponseWriter, r *http.Request, x exchange) *rejec
 	if x.asked.streamed {
 		return m.forward(r.Context(), w, r, x)
 	}
-	// Its cost is told only at its end, so it is waited for even if the client leaves.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
 	defer cancel()
 	go func() {
-		select {
-		case <-m.ended:
-			cancel()
-		case <-ctx.Done():
-		}
+		defer cancel()
+		m.outlast(r.Context().Done(), ctx.Done(), x.vacate)
 	}()
 	return m.forward(ctx, w, r, x)
+}
+
+// outlast returns when a reply that is no stream is no longer waited for. Its
+// cost is told only at its end, so that is not when its client has left, unless
+// too many have.
+func (m *Model) outlast(left, answered <-chan struct{}, vacate func()) {
+	select {
+	case <-m.ended:
+		return
+	case <-answered:
+		return
+	case <-left:
+	}
+	select {
+	case m.abandoned <- struct{}{}:
+		defer func() { <-m.abandoned }()
+	default:
+		return
+	}
+	vacate()
+	select {
+	case <-m.ended:
+	case <-answered:
+	}
 }
 
 func (m *Model) forward(ctx context.Context, w http.ResponseWriter, r *http.Request, x exchange) *rejection {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 
 	"parallel-cc/internal/egress/budget"
@@ -216,6 +217,45 @@ func TestAnAbortedReplyIsCharged(t *testing.T) {
 	_, err = r.open(ctx, http.MethodPost, messagesRoute, request) //nolint:bodyclose // there is none
 	r.Wait()
 	Equal(t, "the input, aborted before any answer", fmt.Sprint(err, " ", r.Account.Spend().Input), "context canceled 15")
+}
+
+func TestAStreamThatOnlyFailsCostsNothing(t *testing.T) {
+	for _, started := range []bool{false, true} {
+		r := newRig(t, 0, func(w http.ResponseWriter, _ *http.Request) {
+			if w.Header().Set("Content-Type", "text/event-stream"); started {
+				StartReply(w, "msg", MockModel)
+			}
+			SendEvent(w, "error", `"error":{"type":"overloaded_error"}`)
+		})
+		_, text := r.post(`{"stream":true}`)
+		Contains(t, text, "overloaded_error")
+		Equal(t, "charged", r.cost() != "0.000000", started)
+	}
+}
+
+func TestAbandonedRequestsDoNotBlockOthers(t *testing.T) {
+	const each = 1000
+	release := make(chan struct{})
+	answer := sync.OnceFunc(func() { close(release) })
+	defer answer()
+	r := newRig(t, 0, func(w http.ResponseWriter, request *http.Request) {
+		if request.ContentLength == 2 {
+			<-release
+			fmt.Fprintf(w, `{"usage":{"cache_read_input_tokens":%d}}`, each)
+		}
+	})
+	for i := range maxAbandoned + maxInFlight + 1 {
+		ctx, leave := context.WithCancel(t.Context())
+		go func() { _, _ = r.open(ctx, http.MethodPost, messagesRoute, "{}") }() //nolint:bodyclose // there is none
+		Eventually(t, "the request to arrive", func() bool { return len(r.api.Requests()) > i })
+		leave()
+	}
+	status, _ := r.post(`{"stream":true}`)
+	Equal(t, "a further request", status, http.StatusOK)
+	Eventually(t, "the rest to be given up", func() bool { return len(r.slots) == 0 })
+	answer()
+	r.Wait()
+	Equal(t, "what was waited for", r.Account.Spend().CacheRead, maxAbandoned*each)
 }
 
 func TestASpentBudgetRefusesAndHalts(t *testing.T) {
