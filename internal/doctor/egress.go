@@ -33,17 +33,36 @@ const egressRemedy = "this is a fault in parallel-cc or in the sandbox's runtime
 
 // accessChecks say whether this machine could run an agent. Commands need none of it.
 func (d Doctor) accessChecks(ctx context.Context) []provider.Check {
-	network := provider.Check{Name: "proxy", Status: provider.OK, Detail: "none is set; allowed hosts are reached directly"}
-	if way, err := outbound.New(os.Getenv); err != nil {
-		network = provider.Check{Name: "proxy", Status: provider.Warn, Detail: err.Error(), Remedy: hint.Of(err)}
-	} else if via := way.Proxy("https", "example.com:443"); via != nil {
-		network.Detail = "allowed hosts are reached through " + via.Host
-	}
+	network := proxyCheck(os.Getenv)
 	var model broker.ModelOptions
 	if err := model.Locate(ctx, os.Getenv, d.Config.Agent.AuthMethod == config.AuthOAuth); err != nil {
 		return []provider.Check{network, {Name: "credential", Status: provider.Info, Detail: "--prompt cannot run: " + err.Error(), Remedy: hint.Of(err)}}
 	}
 	return []provider.Check{network, {Name: "credential", Status: provider.OK, Detail: fmt.Sprintf("%s, for %s; not tried", d.Config.Agent.AuthMethod, model.Upstream.Host)}}
+}
+
+func proxyCheck(getenv func(string) string) provider.Check {
+	way, err := outbound.New(getenv)
+	if err != nil {
+		return provider.Check{Name: "proxy", Status: provider.Warn, Detail: err.Error(), Remedy: hint.Of(err)}
+	}
+	route := func(scheme string) string {
+		if via := way.Proxy(scheme, "example.com"); via != nil {
+			return "through " + via.Host
+		}
+		return "directly"
+	}
+	secure, plain := route("https"), route("http")
+	check := provider.Check{Name: "proxy", Status: provider.OK, Detail: "allowed hosts are reached " + secure}
+	if plain != secure {
+		check.Detail += ", and with plain HTTP " + plain
+	} else if secure == "directly" {
+		check.Detail = "none is set; " + check.Detail
+	}
+	for _, err := range way.Ignored {
+		check.Status, check.Detail, check.Remedy = provider.Warn, check.Detail+"; "+err.Error(), hint.Of(err)
+	}
+	return check
 }
 
 // standIn is a server on this machine's loopback, which notes what reaches it.

@@ -74,6 +74,11 @@ func Open(ctx context.Context, box *sandbox.Sandbox, options Options, log provid
 	brokering, stopBrokers := context.WithCancel(life)
 	g := &Gateway{options: options, box: box, log: log, stop: stop, stopBrokers: stopBrokers, dir: provider.OwnFiles + "/" + strings.ToLower(rand.Text()[:8])}
 	opening := opener{g, g.listening(ctx, brokering, false), g.listening(ctx, life, true)}
+	if len(options.Hosts) > 0 || options.Model != nil || options.NPM != nil {
+		for _, err := range options.Network.Ignored {
+			log.Warnf("%v; %s", err, hint.Of(err))
+		}
+	}
 	if options.Model != nil {
 		g.Model = broker.NewModel(brokering, *options.Model, options.Network.Relay(), log)
 	}

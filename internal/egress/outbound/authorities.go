@@ -23,13 +23,13 @@ func BundleVariables() []string {
 const NodeVariable = "NODE_EXTRA_CA_CERTS"
 
 // addedAuthorities gathers those that variables name, and those that an
-// administrator gave to a Linux system.
-func addedAuthorities(getenv func(string) string) ([]byte, error) {
+// administrator gave to a Linux system. Going without a file only trusts less.
+func addedAuthorities(getenv func(string) string) (authorities []byte, ignored []error) {
 	var found certificates
 	for _, name := range append(BundleVariables(), NodeVariable) {
 		if file := getenv(name); file != "" {
 			if err := found.add(file); err != nil {
-				return nil, hint.With(fmt.Errorf("%s: %w", name, err), "name a PEM file of certificate authorities, or unset the variable")
+				ignored = append(ignored, hint.With(fmt.Errorf("%s is ignored: %w", name, err), "name a PEM file of certificate authorities, or unset the variable"))
 			}
 		}
 	}
@@ -43,7 +43,7 @@ func addedAuthorities(getenv func(string) string) ([]byte, error) {
 			_ = found.add(filepath.Join(dir, entry.Name())) // such a directory holds other things too
 		}
 	}
-	return bytes.Join(found, nil), nil
+	return bytes.Join(found, nil), ignored
 }
 
 type certificates [][]byte

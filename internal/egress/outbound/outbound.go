@@ -31,12 +31,14 @@ type Network struct {
 	Dial    func(ctx context.Context, network, address string) (net.Conn, error)
 	// Authorities holds, as PEM, the certificate authorities that were added to this machine.
 	Authorities []byte
+	// Ignored says why each variable that should name more of them does not.
+	Ignored []error
 
 	proxyFor func(*url.URL) (*url.URL, error)
 	tls      func() *tls.Config
 }
 
-// New reads the settings from variables. One that cannot be used is an error,
+// New reads the settings from variables. A proxy that cannot be used is an error,
 // since going without it would be going direct.
 func New(getenv func(string) string) (*Network, error) {
 	dialer := &net.Dialer{Timeout: ConnectTimeout}
@@ -52,10 +54,9 @@ func New(getenv func(string) string) (*Network, error) {
 		return nil, err
 	}
 	n.proxyFor = (&httpproxy.Config{HTTPSProxy: secure, HTTPProxy: plain, NoProxy: cmp.Or(getenv("NO_PROXY"), getenv("no_proxy"))}).ProxyFunc()
-	var err error
-	n.Authorities, err = addedAuthorities(getenv)
+	n.Authorities, n.Ignored = addedAuthorities(getenv)
 	n.tls = sync.OnceValue(func() *tls.Config { return trusting(n.Authorities) })
-	return n, err
+	return n, nil
 }
 
 func proxyVariable(getenv func(string) string, name string) (string, error) {
