@@ -165,7 +165,7 @@ const makePackages = `
 	mkdir -p site/npm site/simple/tool site/go/example.test/mod/@v package example.test/mod@v1.0.0 tool-1.0.dist-info
 	echo '{"name":"tool","version":"1.0.0"}' >package/package.json; tar -czf site/npm/tool-1.0.0.tgz package
 	echo '{"name":"tool","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"tool","version":"1.0.0","dist":{"tarball":"'$1'/npm/tool-1.0.0.tgz"}}}}' >site/npm/tool
-	sed 's|"tool"|"@team/tool"|g' site/npm/tool >scoped; mkdir site/npm/@team; mv scoped site/npm/@team/tool
+	for scope in @team @my_team; do mkdir site/npm/$scope; sed 's|"tool"|"'$scope'/tool"|g' site/npm/tool >site/npm/$scope/tool; done
 	printf 'Metadata-Version: 2.1\nName: tool\nVersion: 1.0\n' >tool-1.0.dist-info/METADATA; touch tool-1.0.dist-info/RECORD
 	printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' >tool-1.0.dist-info/WHEEL
 	/usr/bin/python3 -m zipfile -c site/simple/tool/tool-1.0-py3-none-any.whl tool-1.0.dist-info
@@ -214,6 +214,20 @@ func TestToolsWorkThroughACompanyProxy(t *testing.T) {
 	Equal(t, "the password in our message", strings.Contains(said, "dummy-password"), false)
 }
 
+func TestAStaleAuthorityFileOnlyWarns(t *testing.T) {
+	f := newFixture(t)
+	server := StartServer(t, Says("page"))
+	f.setenv("SSL_CERT_FILE=" + f.root + "/gone.pem")
+	Contains(t, f.bash("curl -s "+server.URL, "--allow-host", server.Address()), "page", "warning: SSL_CERT_FILE is ignored", "gone.pem")
+}
+
+func TestDoctorTellsOfAProxyForPlainHTTP(t *testing.T) {
+	f := newFixture(t)
+	company := StartServer(t, Says(""))
+	f.setenv("HTTP_PROXY="+company.URL, "PIP_CERT="+f.root+"/gone.pem")
+	Contains(t, f.cli(0, "doctor"), "reached directly, and with plain HTTP through "+company.Address(), "PIP_CERT is ignored")
+}
+
 func TestTheNPMTokenIsAddedOutside(t *testing.T) {
 	f := newFixture(t)
 	const token = "npm_dummy0123456789"
@@ -226,13 +240,14 @@ func TestTheNPMTokenIsAddedOutside(t *testing.T) {
 		site(w, r)
 	})
 	f.sh("cd ..; "+makePackages, registry.URL)
-	f.sh(`echo "@team:registry=$1/npm/" >.npmrc; echo '{"name":"mine","version":"1.0.0"}' >package.json`, registry.URL)
+	f.sh(`printf '%s\n' @{team,my_team}:registry=$1/npm/ >.npmrc; echo '{"name":"mine","version":"1.0.0"}' >package.json`, registry.URL)
 	f.setenv("PARALLEL_CC_NPM_TOKEN="+token, "NODE_EXTRA_CA_CERTS="+authority)
 	flags := append(hostTools(t), "--npm-registry", registry.URL+"/npm/", "--no-cache", "-e", "npm_config_update_notifier=false")
-	f.cli(0, append(append([]string{"sandbox-run"}, flags...), "npm", "install", "tool", "@team/tool")...)
+	f.cli(0, append(append([]string{"sandbox-run"}, flags...), "npm", "install", "tool", "@team/tool", "@my_team/tool")...)
 	Contains(t, f.sh("cat package-lock.json"), `"resolved": "`+registry.URL+"/npm/tool-1.0.0.tgz")
 	f.sh("rm -r node_modules")
-	Equal(t, "from the lock file", f.inside(`npm ci --silent; ls node_modules; ! npm publish --silent 2>/dev/null; ! env | cat - $NPM_CONFIG_USERCONFIG | grep npm_dummy`, flags...), "@team\ntool")
+	Equal(t, "from the lock file", f.inside(`npm ci --silent; ls node_modules; ! npm publish --silent 2>/dev/null; ! env | cat - $NPM_CONFIG_USERCONFIG | grep npm_dummy`, flags...), "@my_team\n@team\ntool")
+	Equal(t, "under dash, which drops a scope's variable", f.inside(`/usr/bin/dash -ec 'npm ci --silent; npm view --@team:registry=$npm_config_registry @team/tool version'`, flags...), "1.0.0")
 	for _, request := range registry.Requests() {
 		Equal(t, "the method", request.Method, http.MethodGet)
 	}

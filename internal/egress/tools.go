@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/url"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"parallel-cc/internal/egress/broker"
@@ -42,7 +43,13 @@ func (o opener) openNPM() error {
 	// As variables, which outrank the project's own file. Lock files keep the real host.
 	o.setenv(inside, "npm_config_registry")
 	o.setenv(npm.Registry.Hostname(), "npm_config_replace_registry_host")
-	for _, scope := range npm.Scopes {
+	for i, scope := range npm.Scopes {
+		// npm lowers a variable's name and turns _ into -, and only then expands ${...} in it.
+		if strings.Contains(scope, "_") || scope != strings.ToLower(scope) {
+			alias := "parallelccscope" + strconv.Itoa(i)
+			o.setenv(scope, alias)
+			scope = "${" + alias + "}"
+		}
 		o.setenv(inside, "npm_config_"+scope+":registry")
 	}
 	return err
