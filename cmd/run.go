@@ -138,9 +138,9 @@ func (a *app) run(command *cobra.Command, options runOptions, args []string) err
 
 func (a *app) printRun(request run.Request, result run.Result, err error, lingers bool) error {
 	if name := called(result.Session, request.Name); result.Kept && (request.Detach == nil || err != nil) {
-		defer a.log.Infof("the sandbox is kept: `parallel-cc sandbox exec %s` enters it, and `parallel-cc sandbox kill %[1]s` removes it", name)
+		defer a.log.Tipf("the sandbox is kept: `parallel-cc sandbox exec %s` enters it, and `parallel-cc sandbox kill %[1]s` removes it", name)
 		if request.Ports != nil {
-			defer a.log.Infof("its ports are no longer forwarded; `parallel-cc sandbox port %s PORT` does that", name)
+			defer a.log.Tipf("its ports are no longer forwarded; `parallel-cc sandbox port %s PORT` does that", name)
 		}
 	}
 	switch {

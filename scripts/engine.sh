@@ -4,6 +4,7 @@
 # The engine has its own network, mount and process namespaces, so it touches
 # none of the machine's networking and nothing of it outlives this script. Its
 # socket is DIR/docker.sock, open to the group GID. DIR is emptied at the end.
+# Each line on stdin restarts the engine, with its data.
 #
 # With SHARE_NETWORK=1 it stays on the machine's network, and makes no bridge.
 set -euo pipefail
@@ -54,10 +55,14 @@ echo '{}' >"$dir/daemon.json"
 
 containerd --config "$dir/containerd.toml" </dev/null &
 wait_for 30 test -S /run/containerd/containerd.sock
-dockerd --config-file "$dir/daemon.json" --host "unix://$dir/docker.sock" --group "$gid" \
-	--data-root "$dir/data" --pidfile "$dir/docker.pid" \
-	--containerd /run/containerd/containerd.sock \
-	--exec-opt native.cgroupdriver=cgroupfs --cgroup-parent "/$cgroup" "$@" </dev/null &
 
 # This shell is PID 1: when it exits, the kernel ends every process of the engine.
-cat >/dev/null
+while :; do
+	dockerd --config-file "$dir/daemon.json" --host "unix://$dir/docker.sock" --group "$gid" \
+		--data-root "$dir/data" --pidfile "$dir/docker.pid" \
+		--containerd /run/containerd/containerd.sock \
+		--exec-opt native.cgroupdriver=cgroupfs --cgroup-parent "/$cgroup" "$@" </dev/null &
+	read -r || exit 0
+	kill $!
+	wait $! || true
+done

@@ -42,6 +42,7 @@ func benchmarks() []benchmark {
 	return []benchmark{
 		{"start", startUp}, {"stdout", stdoutRate}, {"stdin", stdinRate}, {"kill", afterKill},
 		{"git", gitOverhead}, {"copy", copyRate}, {"broker", brokerDelay}, {"proxy", proxyRate},
+		{"exec", execDelay}, {"list", listGrowth},
 	}
 }
 

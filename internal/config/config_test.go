@@ -192,7 +192,7 @@ func TestAnyQuotedValueSurvivesAnEnvFile(t *testing.T) {
 		text := from("an \n\t\"'\\#=$", picks)
 		_, _ = parseEnvFile(text) // must not panic
 		got, err := parseEnvFile(`K="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + "\"\nL=1")
-		return err == nil && slices.Equal(got, []Variable{{"K", text, false}, {"L", "1", false}})
+		return err == nil && slices.Equal(got, []Variable{{"K", text, false, false}, {"L", "1", false, false}})
 	}, seeded()))
 }
 

@@ -103,19 +103,26 @@ func TestOverSSH(t *testing.T) {
 	f.mainJob()
 }
 
+const registryPassword = "dummy-password"
+
+// serveRegistry starts a real one at 127.0.0.1:5000, for the user dev.
+func (f *fixture) serveRegistry(engine *Engine) {
+	Write(f, f.root+"/htpasswd", "dev:$2b$04$OuclbidLx51R24pJXcLwp..BcXcYaw4Z4Od3JgC15Af0b2ib7B4l2\n") // bcrypt of the password
+	Write(f, f.root+"/registry.yml", fmt.Sprintf(
+		"version: 0.1\nhttp: {addr: '127.0.0.1:5000'}\nstorage: {filesystem: {rootdirectory: %s/registry}}\nauth: {htpasswd: {realm: test, path: %[1]s/htpasswd}}\n", f.root))
+	engine.Serve(f, 5000, "docker-registry", "serve", f.root+"/registry.yml")
+}
+
 func TestPullAndLogin(t *testing.T) {
 	f := newFixture(t)
 	engine := StartDocker(t)
 	f.use(engine)
 	f.prefix = engine.Enter("net")
-	const image, password = "127.0.0.1:5000/team/tools:1", "dummy-password"
+	const image, password = "127.0.0.1:5000/team/tools:1", registryPassword
 	f.setenv("PARALLEL_CC_DOCKER_IMAGE=" + image)
 	Contains(t, f.cli(125, "sandbox-run", "true"), "can reach 127.0.0.1:5000")
 
-	Write(t, f.root+"/htpasswd", "dev:$2b$04$OuclbidLx51R24pJXcLwp..BcXcYaw4Z4Od3JgC15Af0b2ib7B4l2\n") // bcrypt of the password
-	Write(t, f.root+"/registry.yml", fmt.Sprintf(
-		"version: 0.1\nhttp: {addr: '127.0.0.1:5000'}\nstorage: {filesystem: {rootdirectory: %s/registry}}\nauth: {htpasswd: {realm: test, path: %[1]s/htpasswd}}\n", f.root))
-	engine.Serve(t, 5000, "docker-registry", "serve", f.root+"/registry.yml")
+	f.serveRegistry(engine)
 	Contains(t, f.cli(125, "sandbox-run", "true"), "docker login 127.0.0.1:5000")
 
 	publish := func(from string) { f.sh(`docker tag "$1" "$2"; docker push "$2"; docker rmi "$2"`, from, image) }

@@ -114,11 +114,16 @@ func (l *link) carry(call *tunnel.Call) (err error) {
 	if tcp, ok := conn.(*net.TCPConn); ok {
 		_ = tcp.SetWriteBuffer(sendBuffer)
 	}
-	if err == nil {
-		_ = call.SendEvent(tunnel.Event{Connected: true}) // Join notices a lost tunnel
-		tunnel.Join(conn, call.Conn(func() {}))
+	if err != nil {
+		return err
 	}
-	return err
+	_ = call.SendEvent(tunnel.Event{Connected: true}) // Join notices a lost tunnel
+	if host := call.Conn(func() {}); call.Request.Connect != 0 {
+		tunnel.Join(host, conn)
+	} else {
+		tunnel.Join(conn, host)
+	}
+	return nil
 }
 
 // accept leaves the connections that the host has not asked for yet in the kernel's queue.

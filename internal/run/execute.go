@@ -64,7 +64,7 @@ func (r *run) execute(ctx context.Context, signals *signals) (Outcome, error) {
 	if r.Ports != nil {
 		ports := r.newResult().Ports
 		for _, port := range ports {
-			r.Log.Infof("port %d is at %s", port.Port, port.URL)
+			r.Log.Tipf("port %d is at %s", port.Port, port.URL)
 		}
 		defer r.servePorts(r.session.ID, r.box, r.Ports, ports)()
 	}

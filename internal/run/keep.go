@@ -76,7 +76,7 @@ func (r *run) leave(ctx context.Context, result *Result) (left bool, err error) 
 // syncOut follows a command in a shared sandbox.
 func (r *run) syncOut(ctx context.Context, result *Result) error {
 	if r.Agent && r.work.NoApply && r.Store.IsKept(r.session.ID) {
-		r.Log.Infof("`parallel-cc sandbox diff %s` shows the changes", r.session.ID.Short())
+		r.Log.Tipf("`parallel-cc sandbox diff %s` shows the changes", r.session.ID.Short())
 	}
 	err := r.sync(ctx, r.box, outward)
 	if r.Agent {

@@ -47,6 +47,8 @@ type Log interface {
 	provider.Log
 	// Alertf is for news of the user's work, which no level hides.
 	Alertf(format string, args ...any)
+	// Tipf is Infof that stays out of the log.
+	Tipf(format string, args ...any)
 	// Tee copies later messages to a log.
 	Tee(log io.Writer)
 }

@@ -120,6 +120,13 @@ func (p *Printer) Infof(format string, args ...any) {
 	p.print(LevelWarn, "", color.Reset, fmt.Sprintf(format, args...))
 }
 
+// Tipf is Infof for what is of use only now, and so stays out of the log.
+func (p *Printer) Tipf(format string, args ...any) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.show(LevelWarn, "", fmt.Sprintf(format, args...))
+}
+
 // Warnf tells of a risk, or of something that did not work and was not needed.
 func (p *Printer) Warnf(format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
@@ -144,17 +151,22 @@ func (p *Printer) Error(cause, remedy string) {
 func (p *Printer) print(level Level, label string, colour color.Attribute, message string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	text := func(newline string) string {
-		return "parallel-cc: " + label + strings.ReplaceAll(Escape(message), "\n", newline+"  ") + newline
-	}
 	if p.tee != nil && level <= max(p.level, LevelWarn) { // --quiet is for the screen
-		fmt.Fprint(p.tee, text("\n"))
+		fmt.Fprint(p.tee, line(label, message, "\n"))
 	}
-	if level > p.level {
-		return
-	}
-	if p.clearStatus(); label != "" {
+	if label != "" {
 		label = p.palette.Paint(label, colour)
 	}
-	fmt.Fprint(p.out, text(p.newline))
+	p.show(level, label, message)
+}
+
+func (p *Printer) show(level Level, label, message string) {
+	if level <= p.level {
+		p.clearStatus()
+		fmt.Fprint(p.out, line(label, message, p.newline))
+	}
+}
+
+func line(label, message, newline string) string {
+	return "parallel-cc: " + label + strings.ReplaceAll(Escape(message), "\n", newline+"  ") + newline
 }

@@ -36,6 +36,8 @@ type Engine struct {
 	// Stop ends it at once, as a crash would.
 	Stop func()
 	pid  int
+	// control is the stdin of its script.
+	control io.Writer
 }
 
 // StartDocker starts Docker Engine with further flags.
@@ -69,7 +71,7 @@ func startEngine(t testing.TB, script, socket string, args []string) *Engine {
 	alive, err := command.StdinPipe()
 	Must(t, err)
 	Must(t, command.Start())
-	e := &Engine{Host: "unix://" + filepath.Join(dir, socket)}
+	e := &Engine{Host: "unix://" + filepath.Join(dir, socket), control: alive}
 	e.Stop = sync.OnceFunc(func() {
 		_ = alive.Close()
 		_ = command.Wait()
@@ -85,6 +87,16 @@ func startEngine(t testing.TB, script, socket string, args []string) *Engine {
 	e.pid = listenerOf(t, filepath.Join(dir, socket))
 	Output(t, exec.Command("sh", "-c", `docker -H "$1" save "$3" | docker -H "$2" load`, "sh", shared, e.Host, Image))
 	return e
+}
+
+// Restart stops Docker Engine in good order, and starts it again with its data.
+func (e *Engine) Restart(t testing.TB) {
+	t.Helper()
+	_, err := io.WriteString(e.control, "\n")
+	Must(t, err)
+	Eventually(t, "the engine to stop", func() bool { return unix.Kill(e.pid, 0) != nil })
+	Eventually(t, "the engine to start", func() bool { return exec.Command("docker", "--host", e.Host, "version").Run() == nil })
+	e.pid = listenerOf(t, strings.TrimPrefix(e.Host, "unix://"))
 }
 
 func listenerOf(t testing.TB, socket string) int {

@@ -1,0 +1,102 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"strings"
+	"testing"
+
+	. "parallel-cc/internal/testrig"
+)
+
+func (f *fixture) createTemplate(name string, flags ...string) {
+	f.Helper()
+	f.cli(0, append([]string{"templates", "create", name, "--description", "a test"}, flags...)...)
+}
+
+func TestUsingATemplate(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		site := StartServer(f, Says("echo installed"))
+		f.createTemplate("tools", "--image", f.derive("ENV EDITION=own"), "--allow-host", site.Address(), "--env", "A=a", "B=b", "--setup-commands",
+			"mkdir -p ~/.local/bin; wget -qO ~/.local/bin/tool "+site.URL+"; chmod +x ~/.local/bin/tool", `[[ $A = a ]] && echo "$PWD" | tee prepared; cat`)
+		f.dir += "/sub"
+		j := f.start(f.sandbox("tool; echo $EDITION $A $B $PWD; wget -qO- "+site.URL+" 2>/dev/null || echo closed", "--use-template", "tools", "-e", "B=mine")).exits(0)
+		Equal(f, "stdout", j.stdout.String(), "installed\nown a mine /workspace/sub\nclosed\n")
+		Contains(f, j.stderr.String(), "step 2 of 2\n/workspace\n")
+		Equal(f, "what it wrote", f.sh("cat ../prepared"), "/workspace")
+
+		f.createTemplate("broken", "--setup-commands", "echo partial >partial", "echo why; exit 9", "touch third")
+		Contains(f, f.cli(125, "sandbox-run", "--quiet", "--keep", "--use-template", "broken", "touch", "ran"), "step 2 exited with 9", "why")
+		Equal(f, "after a failure", f.sh("ls .. . | xargs"), ".: b ..: a partial prepared sub")
+		f.clean()
+	})
+}
+
+func TestCapture(t *testing.T) {
+	forEachUser(t, func(f *fixture) {
+		const secret = "dummy-token-0123456789"
+		base := f.derive("RUN mkdir -m 777 /srv /data; touch /srv/old; chmod 666 /srv/old\nENV EDITION=" + strings.Repeat("x", f.uid()%7+1))
+		f.createTemplate("slow", "--image", base, "--env", "MODE=fast", "MY_PASSWORD=in-the-template", "--setup-commands", "echo ran >>/workspace/setups")
+		f.sh("mkdir ../data; echo mounted >../data/file")
+		f.keep("--use-template", "slow", "-e", "NPM_TOKEN="+secret, "-e", "PLAIN=passed", "--mount", f.root+"/data:/data", "--label", "mine=1")
+		f.exec(`rm /srv/old; echo tool >/srv/tool; chmod 6755 /srv/tool; env >/srv/dump; touch /tmp/passing ~/.cache/cached
+			mkdir -p ~/.local/bin ~/.ssh deps/lib; echo 'echo hi' >~/.local/bin/hi; chmod 700 ~/.local/bin/hi; echo key >~/.ssh/id_ed25519; echo login >~/.npmrc
+			echo dep >deps/lib/dep; ln -s lib/dep deps/link`)
+		Contains(f, f.cli(1, "templates", "capture", "box", "ready", "--path", "absent"), "does not exist")
+		Contains(f, f.cli(0, "templates", "capture", "box", "ready", "--path", "deps", "--path", "/data"), "/srv/dump", ".npmrc", ".ssh/id_ed25519")
+		Contains(f, f.cli(1, "templates", "capture", "box", "ready"), "already exists")
+		f.kill()
+		image := f.sh(`parallel-cc templates show ready | awk '$1 == "image" {print $2}'`)
+		Equal(f, "without us", f.docker("run", "--rm", "--network", "none", image, "sh", "-c", "cat /workspace/deps/link /data/file; find /srv /tmp /home -type f | sort; stat -c %a /srv/tool"),
+			"dep\nmounted\n/home/sandbox/.local/bin/hi\n/srv/tool\n755")
+		Equal(f, "secrets in the image", f.sh(`docker save "$1" | grep -ac -e "$2" -e in-the-template -e PLAIN=passed || true`, image, secret), "0")
+
+		for _, mode := range []string{"bind", "copy"} {
+			f.sh("rm -r deps")
+			Equal(f, "in a "+mode, f.quietly("hi; cat deps/link /data/file /srv/tool; echo $MODE ${PLAIN:-none}; touch deps/lib/more", "--use-template", "ready", "--workspace", mode), "hi\ndep\nmounted\ntool\nfast none")
+		}
+		f.sh("echo mine >deps/lib/dep")
+		Equal(f, "what is there stays", f.inside("cat deps/link; cat setups", "--use-template", "ready"), "mine\nran")
+
+		f.cli(0, "templates", "delete", "--force", "ready")
+		f.cli(0, "templates", "delete", "--force", "slow")
+		Equal(f, "the images", f.docker("images", "--quiet", image)+f.inside("ls /srv", "--image", base), "old")
+		f.clean()
+	})
+}
+
+func TestPublishAndFetch(t *testing.T) {
+	f := newFixture(t)
+	engine := StartDocker(t)
+	f.use(engine)
+	f.prefix = engine.Enter("net")
+	f.keep()
+	f.exec("echo shared >~/file")
+	f.cli(0, "templates", "capture", "box", "Ready.1", "--description", "for the team")
+	f.kill()
+	both := func(want ...string) {
+		t.Helper()
+		Contains(t, f.cli(1, "templates", "publish", "Ready.1"), want...)
+		Contains(t, f.cli(1, "templates", "fetch", "other"), want...)
+	}
+	both("no registry is configured", "SANDBOX_TEMPLATE_REGISTRY")
+	f.setenv("SANDBOX_TEMPLATE_REGISTRY=127.0.0.1:5000", "SANDBOX_TEMPLATE_REPOSITORY=team/templates")
+	Contains(t, f.cli(1, "templates", "fetch", "other"), "cannot reach the registry")
+	f.serveRegistry(engine)
+	both("not allowed by the registry", "docker login")
+	f.setenv("SANDBOX_TEMPLATE_REGISTRY_AUTH=dev:wrong-password")
+	both("not allowed by the registry")
+	f.setenv("SANDBOX_TEMPLATE_REGISTRY_AUTH=" + base64.StdEncoding.EncodeToString([]byte("dev:"+registryPassword)))
+	Contains(t, f.cli(1, "templates", "fetch", "other"), "not found in the registry")
+	Contains(t, f.cli(1, "templates", "publish", "node-20-typescript"), "no image of its own")
+	Contains(t, f.cli(0, "templates", "publish", "Ready.1"), "127.0.0.1:5000/team/templates:Ready.1")
+
+	f.cli(0, "templates", "delete", "--json", "Ready.1")
+	Equal(t, "images", f.docker("images", "--format", "{{.Repository}}:{{.Tag}}"), Image)
+	f.setenv("SANDBOX_TEMPLATE_REGISTRY_AUTH=")
+	f.sh(`echo "$1" | docker login --username dev --password-stdin 127.0.0.1:5000
+		docker tag "$2" 127.0.0.1:5000/team/templates:plain; docker push 127.0.0.1:5000/team/templates:plain`, registryPassword, Image)
+	Contains(t, f.cli(1, "templates", "fetch", "plain"), "not a template")
+	Contains(t, f.cli(0, "templates", "fetch", "Ready.1", "--json"), "for the team")
+	Equal(t, "in use", f.inside("cat ~/file", "--use-template", "ready.1"), "shared")
+	f.clean()
+}
