@@ -77,7 +77,7 @@ func newTemplateCreate(a *app) *cobra.Command {
 				return hint.New("--env has an entry that is not NAME=VALUE", "write each so, and the template's name before the flags")
 			}
 			if t.Environment == nil {
-				t.Environment = template.Variables{}
+				t.Environment = template.Environment{}
 			}
 			t.Environment[name] = value
 		}

@@ -21,7 +21,8 @@ ip link set lo up
 mkdir -p "$dir"/{etc,home/.config/containers,run}
 echo "podman-test:x:$uid:$uid::$dir/home:/bin/sh" | cat - /etc/passwd >"$dir/etc/passwd"
 echo "podman-test:200000:65536" | tee "$dir/etc/subuid" >"$dir/etc/subgid"
-for file in passwd subuid subgid; do
+echo "podman-test:x:$uid:" | cat - /etc/group >"$dir/etc/group"
+for file in passwd group subuid subgid; do
 	chmod 644 "$dir/etc/$file"
 	mount --bind "$dir/etc/$file" /etc/$file
 done
@@ -36,7 +37,7 @@ cgroup_manager = "cgroupfs"
 events_logger = "file"
 TOML
 # vfs needs neither FUSE nor a recent kernel.
-printf '[storage]\ndriver = "vfs"\n' >"$dir/home/.config/containers/storage.conf"
+printf '[storage]\ndriver = "vfs"\nrunroot = "%s/run/containers"\ngraphroot = "%s/home/storage"\n' "$dir" "$dir" >"$dir/home/.config/containers/storage.conf"
 chown -R "$uid:$uid" "$dir/home" "$dir/run"
 chown "$uid" "$dir"
 

@@ -2,6 +2,7 @@ package docker
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
 	"io"
 	"strings"
@@ -63,12 +64,20 @@ func (p *Provider) Commit(ctx context.Context, id provider.ID, name, note string
 	if err != nil {
 		return err
 	}
-	config := &container.Config{Entrypoint: []string{}, Cmd: []string{"sh"}, StopSignal: "SIGTERM", Labels: map[string]string{noteLabel: note}}
-	for key := range p.labels().of(provider.Spec{Keep: true}) {
-		config.Labels[key] = ""
+	// In base64, which needs no quoting in an instruction.
+	labels := map[string]string{noteLabel: base64.RawURLEncoding.EncodeToString([]byte(note))}
+	for key := range p.labels().of(provider.Spec{}) {
+		labels[key] = ""
+	}
+	options := container.CommitOptions{Reference: name, Config: &container.Config{Entrypoint: []string{}, Cmd: []string{"sh"}, StopSignal: "SIGTERM", Labels: labels}}
+	if e.podman { // which takes no Config, and only one change
+		options.Changes = []string{"ENTRYPOINT []\nCMD [\"sh\"]\nSTOPSIGNAL SIGTERM"}
+		for key, value := range labels {
+			options.Changes[0] += fmt.Sprintf("\nLABEL %s=%q", key, value)
+		}
 	}
 	return e.callWithin(ctx, layerTimeout, func(ctx context.Context) error {
-		_, err := e.ContainerCommit(ctx, containerName(id), container.CommitOptions{Reference: name, Config: config, Changes: []string{"ENTRYPOINT []", `CMD ["sh"]`}})
+		_, err := e.ContainerCommit(ctx, containerName(id), options)
 		return err
 	})
 }
@@ -135,13 +144,14 @@ func (p *Provider) Fetch(ctx context.Context, from provider.Remote, name string)
 		defer func() { _ = e.untag(ctx, from.Image) }()
 	}
 	found, _, err := e.findImage(ctx, from.Image)
-	if err == nil && found.note == "" {
+	decoded, _ := base64.RawURLEncoding.DecodeString(found.note)
+	if err == nil && len(decoded) == 0 {
 		err = hint.New(from.Image+" is an image, but not a template", "use it with --image")
 	}
 	if err == nil {
 		err = e.tag(ctx, from.Image, name)
 	}
-	return found.note, err
+	return string(decoded), err
 }
 
 // withRemote sorts the failures of a push or a pull into the three that a user can act on.

@@ -1,11 +1,15 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/http"
+	"net/http/httputil"
 	"os"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -150,7 +154,7 @@ func TestGitGoesBothWaysAroundEachExec(t *testing.T) {
 		agree("after a commit here")
 		f.sh("git stash -qu; git switch -qc topic; git commit -q --amend -m amended")
 		agree("after a switch here")
-		f.exec("git stash pop -q; git add -A; git commit -qm popped; git gc -q")
+		Contains(f, f.execJob("git stash pop -q; git add -A; git commit -qm popped; git gc -q").exits(0).stderr.String(), "popped or dropped")
 		agree("after a pop inside")
 		Equal(f, "the history", f.sh("git log --format=%s | xargs"), "popped amended in.txt second first")
 
@@ -383,6 +387,39 @@ func TestAnEngineRestartUnderAKeptSandbox(t *testing.T) {
 	f.kill()
 }
 
+// CRIU does not work on every kernel, so here a stop and a start stand in for it.
+func TestACheckpointIsUsedAndItsFailureIsAdmitted(t *testing.T) {
+	f := newFixture(t)
+	engine := StartDocker(t, "--experimental")
+	var restorable atomic.Bool
+	relay := &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			url := r.Out.URL
+			url.Scheme, url.Host = "http", "engine"
+			if container, ok := strings.CutSuffix(url.Path, "/checkpoints"); ok {
+				url.Path, r.Out.Body, r.Out.ContentLength = container+"/stop", nil, 0
+			} else if restorable.Load() {
+				url.RawQuery = strings.Replace(url.RawQuery, "checkpoint=hibernated", "", 1)
+			}
+		},
+		Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
+			return net.Dial("unix", strings.TrimPrefix(engine.Host, "unix://"))
+		}},
+	}
+	f.use(engine)
+	f.keep()
+	f.setenv("DOCKER_HOST=tcp://" + StartServer(t, relay.ServeHTTP).Address())
+	for _, works := range []bool{true, false} {
+		restorable.Store(works)
+		slept := f.report("sandbox", "hibernate", "--json", "box")
+		Equal(t, "asleep", fmt.Sprint(slept.Method, slept.ProcessesPreserved, f.status("box").State), fmt.Sprint("checkpoint", true, "hibernated"))
+		Equal(t, "preserved", f.report("sandbox", "resume", "--json", "box").ProcessesPreserved, works)
+	}
+	f.execJob("echo ready; sleep 600").stdout.Await(t, "ready")
+	Equal(t, "with a command attached", f.report("sandbox", "hibernate", "--json", "box").Method, "stop")
+	f.kill()
+}
+
 func TestStatusAsksTheEngine(t *testing.T) {
 	f := newFixture(t)
 	f.killAtEnd()
@@ -464,6 +501,8 @@ func TestAKeptSandboxOnOtherEngines(t *testing.T) {
 			Equal(t, "its files", f.exec("cat ~/h")+f.sh("git log -1 --format=%s")+f.status("box").State, "homeonerunning")
 			f.cli(0, "templates", "capture", "box", "saved")
 			f.kill()
+			image := f.sh(`parallel-cc templates show saved | awk '$1 == "image" {print $2}'`)
+			Equal(t, "the image", f.docker("inspect", "--format", `{{len .Config.Entrypoint}} {{index .Config.Labels "parallel-cc.template" | printf "%.3s"}}`, image), "0 eyJ")
 			Equal(t, "from a template", f.inside("cat ~/h", "--use-template", "saved"), "home")
 		})
 	}

@@ -100,3 +100,36 @@ func TestPublishAndFetch(t *testing.T) {
 	Equal(t, "in use", f.inside("cat ~/file", "--use-template", "ready.1"), "shared")
 	f.clean()
 }
+
+// publishStandIns makes a package for each name, whose program prints that name and its arguments.
+const publishStandIns = `mkdir -p site/package; cd site
+	for name in typescript eslint prettier next playwright; do
+		printf '#!/bin/sh\necho %s "$@"' $name >package/bin
+		about="\"name\":\"$name\",\"version\":\"1.0.0\",\"bin\":{\"$name\":\"bin\"}"
+		echo "{$about}" >package/package.json; tar -czf $name.tgz package
+		echo "{\"dist-tags\":{\"latest\":\"1.0.0\"},\"versions\":{\"1.0.0\":{$about,\"dist\":{\"tarball\":\"https://registry.npmjs.org/$name.tgz\"}}}}" >$name
+	done
+	for name in fastapi uvicorn pytest pytest-asyncio ruff mypy httpx; do
+		module=${name/-/_}; info=$module-1.0.dist-info; mkdir -p $info simple/$name
+		echo "def main(): print('$name')" >$module.py; touch $info/RECORD
+		printf 'Metadata-Version: 2.1\nName: %s\nVersion: 1.0\n' $name >$info/METADATA
+		printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' >$info/WHEEL
+		printf '[console_scripts]\n%s = %s:main\n' $name $module >$info/entry_points.txt
+		/usr/bin/python3 -m zipfile -c $module-1.0-py3-none-any.whl $module.py $info
+		echo "<a href=\"https://files.pythonhosted.org/$module-1.0-py3-none-any.whl\">w</a>" >simple/$name/index.html
+	done`
+
+func TestTheBuiltInTemplatesNeedNoRoot(t *testing.T) {
+	f := newFixtureAs(t, AsOtherUser())
+	f.sh(`echo '{"dependencies": {"eslint": "1"}}' >package.json; cd ..; ` + publishStandIns)
+	origin, authority := StartTLS(t, f.site(), "registry.npmjs.org", "pypi.org", "files.pythonhosted.org")
+	Write(t, f.root+"/authority", Read(t, authority))
+	f.setenv("https_proxy="+StartServer(t, Tunnelling(origin.Address())).URL, "SSL_CERT_FILE="+f.root+"/authority")
+	use := func(name, script string) *job {
+		return f.start(f.sandbox(script, append(hostTools(t), "--use-template", name, "--no-cache")...)).exits(0)
+	}
+	Equal(t, "node", use("node-20-typescript", "typescript; prettier; ls node_modules; echo $NODE_ENV").stdout.String(), "typescript\nprettier\neslint\ndevelopment\n")
+	Equal(t, "python", use("python-3.12-fastapi", "ruff; python3 -c 'import fastapi'; echo $PYTHONUNBUFFERED").stdout.String(), "ruff\n1\n")
+	j := use("full-stack-nextjs", "next")
+	Contains(t, j.stdout.String()+j.stderr.String(), "next\n", "playwright install chromium")
+}

@@ -22,4 +22,4 @@ func (id ID) Validate() error {
 }
 
 // Short is enough of a valid ID to type.
-func (id ID) Short() string { return string(id[:8]) }
+func (id ID) Short() string { return fmt.Sprintf("%.8s", string(id)) }

@@ -30,7 +30,7 @@ func builtIn() []Template {
 		Name: nodeName, Description: "Node.js with TypeScript, ESLint and Prettier",
 		SetupCommands: []string{npmGlobal + "typescript@latest eslint@latest prettier@latest", npmProject},
 		AllowHosts:    []string{"@npm"},
-		Environment:   Variables{"NODE_ENV": "development", "NODE_OPTIONS": heap},
+		Environment:   Environment{"NODE_ENV": "development", "NODE_OPTIONS": heap},
 	}, {
 		Name: nextName, Description: "Next.js, with Playwright's Chromium for browser tests",
 		SetupCommands: []string{
@@ -39,12 +39,12 @@ func builtIn() []Template {
 			`npx --yes playwright install $([ "$(id -u)" != 0 ] || echo --with-deps) chromium`,
 		},
 		AllowHosts:  []string{"@npm", "@apt", "cdn.playwright.dev", "playwright.download.prss.microsoft.com", "storage.googleapis.com"},
-		Environment: Variables{"NODE_ENV": "development", "NODE_OPTIONS": heap, "NEXT_TELEMETRY_DISABLED": "1"},
+		Environment: Environment{"NODE_ENV": "development", "NODE_OPTIONS": heap, "NEXT_TELEMETRY_DISABLED": "1"},
 	}, {
 		Name: pythonName, Description: "Python with FastAPI, pytest, ruff and mypy",
 		SetupCommands: []string{pip + "--upgrade pip", pip + "fastapi uvicorn pytest pytest-asyncio ruff mypy httpx"},
 		AllowHosts:    []string{"@pypi"},
-		Environment:   Variables{"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"},
+		Environment:   Environment{"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"},
 	}}
 	for i := range all {
 		all[i].E2BTemplate, all[i].BuiltIn = DefaultE2B, true

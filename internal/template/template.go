@@ -37,8 +37,8 @@ type Template struct {
 	Image         string   `json:"image,omitempty"`
 	SetupCommands []string `json:"setupCommands,omitempty"`
 	// AllowHosts may be reached by SetupCommands, and only by them.
-	AllowHosts  []string  `json:"allowHosts,omitempty"`
-	Environment Variables `json:"environment,omitempty"`
+	AllowHosts  []string    `json:"allowHosts,omitempty"`
+	Environment Environment `json:"environment,omitempty"`
 	// CapturedPaths are in Image, and are put in place where a mount hides them.
 	CapturedPaths []string `json:"capturedPaths,omitempty"`
 	Metadata      fields   `json:"metadata,omitempty"`
@@ -51,11 +51,11 @@ type Template struct {
 // fields are the members of a JSON object, each as it was written.
 type fields map[string]json.RawMessage
 
-// Variables maps the name of an environment variable to its value.
-type Variables map[string]string
+// Environment maps the name of a variable to its value.
+type Environment map[string]string
 
 // List returns NAME=VALUE entries.
-func (v Variables) List() (entries []string) {
+func (v Environment) List() (entries []string) {
 	for _, name := range slices.Sorted(maps.Keys(v)) {
 		entries = append(entries, name+"="+v[name])
 	}

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"strings"
 	"sync"
+	"time"
 
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/tunnel"
 )
 
 func (s suite) expectState(spec provider.Spec, want provider.State) {
@@ -97,6 +99,19 @@ func testKept(s suite) {
 	s.awaitNoSleepers(second)
 	s.expect(second, "cat ~/note", "kept\n")
 	s.expectState(spec, provider.Running)
+}
+
+func testLeases(s suite) {
+	for _, lease := range []tunnel.Lease{{Tether: true}, {Timeout: time.Millisecond, Grace: time.Minute}} {
+		spec := s.create(func(spec *provider.Spec) { spec.Keep = true })
+		box := s.connect(spec.ID)
+		_, _ = box.Lease(s.ctx, lease), box.Close() // it may end before it answers
+		testrig.Eventually(s, "the sandbox to stop", func() bool {
+			instance, err := s.Provider.Inspect(s.ctx, spec.ID)
+			testrig.Must(s, err)
+			return instance.State == provider.Stopped
+		})
+	}
 }
 
 func testFurtherTunnel(s suite) {

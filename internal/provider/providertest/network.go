@@ -1,6 +1,7 @@
 package providertest
 
 import (
+	"errors"
 	"io"
 	"net"
 	"strconv"
@@ -62,4 +63,21 @@ func testConnections(s suite) {
 
 	testrig.Must(s, listener.Close())
 	s.expect(box, "while "+connect+" 2>/dev/null; do sleep 0.05; done; echo refused", "refused\n")
+}
+
+func testPorts(s suite) {
+	box := s.start()
+	_, err := box.Dial(7000)
+	if !errors.As(err, new(*tunnel.Failure)) {
+		s.Errorf("dialling a port where nothing listens: %v", err)
+	}
+	s.begin(s.ctx, box, shell("echo ready; /bin/busybox nc -ll -p 7000 -e wc -c"))
+	var conn net.Conn
+	testrig.Eventually(s, "the port to open", func() bool { conn, err = box.Dial(7000); return err == nil })
+	defer conn.Close()
+	_, err = conn.Write(make([]byte, 3<<20))
+	testrig.Must(s, errors.Join(err, tunnel.CloseWrite(conn)))
+	answer, err := io.ReadAll(conn)
+	testrig.Must(s, err)
+	testrig.Equal(s, "the answer after a half-close", string(answer), "3145728\n")
 }

@@ -43,6 +43,8 @@ func Run(t *testing.T, target Target) {
 		"bind mounts":          testBindMounts,
 		"there is no network":  testNoNetwork,
 		"connections":          testConnections,
+		"ports":                testPorts,
+		"leases":               testLeases,
 		"arguments are opaque": testArguments,
 	} {
 		t.Run(name, func(t *testing.T) {
