@@ -65,11 +65,9 @@ func (a *app) exec(command *cobra.Command, options *runOptions, args []string) e
 			return err
 		}
 		result, err := t.Exec(command.Context(), request)
-		return a.endRun(result, func() error {
-			if err != nil {
-				return err
-			}
-			return a.printOutcome(request, result)
-		})
+		if a.atExit = result.Close; err != nil {
+			return err
+		}
+		return a.printOutcome(request, result)
 	})
 }

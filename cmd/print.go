@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -44,19 +45,20 @@ func printTable(out io.Writer, rows [][]string) error {
 		}
 	}
 	var table strings.Builder
+	var line []byte
 	for _, row := range rows {
-		line := ""
+		line = line[:0]
 		for i, cell := range row {
-			line += fmt.Sprintf("%-*s  ", widths[i], cell)
+			line = fmt.Appendf(line, "%-*s  ", widths[i], cell)
 		}
-		table.WriteString(strings.TrimRight(line, " ") + "\n")
+		table.Write(append(bytes.TrimRight(line, " "), '\n'))
 	}
 	_, err := io.WriteString(out, table.String())
 	return err
 }
 
 func oneLine(text string) string {
-	return strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(terminal.Escape(text))
+	return strings.ReplaceAll(strings.ReplaceAll(terminal.Escape(text), "\n", `\n`), "\t", `\t`)
 }
 
 func yesNo(is bool) string {

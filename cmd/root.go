@@ -37,11 +37,11 @@ func Execute(ctx context.Context, args []string, streams terminal.Streams, build
 	root.SetOut(streams.Out)
 	root.SetErr(streams.Err)
 	command, err := root.ExecuteContextC(ctx)
-	if err == nil {
-		return 0
-	}
 	if a.atExit != nil {
 		defer a.atExit()
+	}
+	if err == nil {
+		return 0
 	}
 	return a.fail(command, args, err)
 }

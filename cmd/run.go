@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 
@@ -117,23 +118,26 @@ func (a *app) run(command *cobra.Command, options runOptions, args []string) err
 		if err == nil && request.Container == "" {
 			err = a.readAccessFlags(command.Flags(), options.access, &request)
 		}
-		if err == nil {
-			request.Ports, err = forward.Bind(request.Config.Sandbox.Publish)
-		}
 		if err != nil {
 			return err
 		}
-		defer request.Ports.Close()
-		runner := a.runner(s, chosen)
-		result, err := runner.Run(command.Context(), request)
-		lingers := err == nil && result.Kept && request.Detach != nil && request.Ports != nil
-		err = a.endRun(result, func() error { return a.printRun(request, result, err, lingers) })
-		if lingers {
-			result.Close()
-			return linger(command.Context(), runner, request, result)
-		}
-		return err
+		return a.carryOut(command.Context(), a.runner(s, chosen), &request)
 	})
+}
+
+func (a *app) carryOut(ctx context.Context, runner run.Runner, request *run.Request) (err error) {
+	if request.Ports, err = forward.Bind(request.Config.Sandbox.Publish); err != nil {
+		return err
+	}
+	defer request.Ports.Close()
+	result, err := runner.Run(ctx, *request)
+	lingers := err == nil && result.Kept && request.Detach != nil && request.Ports != nil
+	a.atExit = result.Close
+	if err = a.printRun(*request, result, err, lingers); !lingers {
+		return err
+	}
+	result.Close()
+	return linger(ctx, runner, *request, result)
 }
 
 func (a *app) printRun(request run.Request, result run.Result, err error, lingers bool) error {

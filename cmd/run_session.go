@@ -143,16 +143,6 @@ func (a *app) detacher(request *run.Request) func(run.Result) {
 	}
 }
 
-// endRun has the log take whatever report says, errors too.
-func (a *app) endRun(result run.Result, report func() error) error {
-	if err := report(); err != nil {
-		a.atExit = result.Close
-		return err
-	}
-	result.Close()
-	return nil
-}
-
 // linger goes on forwarding a kept sandbox's ports, for a server that its command has left running.
 func linger(ctx context.Context, runner run.Runner, request run.Request, result run.Result) error {
 	return run.Interruptible(ctx, func(ctx context.Context) error {

@@ -37,7 +37,7 @@ func TestPorts(t *testing.T) {
 	started := f.detach("httpd -p 127.0.0.1:"+busy, "--keep", "--publish", busy)
 	url := started.Ports[0].URL
 	Equal(t, "the URL", url, fmt.Sprint("http://127.0.0.1:", started.Ports[0].HostPort))
-	Eventually(t, "the command to end", func() bool { s := f.status("box"); return s.Status == "COMPLETED" && s.PID == 0 && len(s.Ports) == 1 })
+	Eventually(t, "the command to end", func() bool { s := f.status(); return s.Status == "COMPLETED" && s.PID == 0 && len(s.Ports) == 1 })
 	Equal(t, "the page", get(url+"/a"), "one")
 	Equal(t, "where it listens", f.sh("ss -Hltn sport $1 | awk '{print $4}'", fmt.Sprint(started.Ports[0].HostPort)), strings.TrimPrefix(url, "http://"))
 	Equal(t, "interfaces", f.exec("ip -o address | grep -vc ' lo ' || true"), "0")
@@ -71,7 +71,7 @@ func TestPorts(t *testing.T) {
 
 	detached := f.report("sandbox", "port", "--detach", "--json", "box", "0:"+busy)
 	Equal(t, "in the background", get(fmt.Sprint("http://127.0.0.1:", detached.Ports[0].HostPort, "/a")), "one")
-	Equal(t, "the ports that status shows", len(f.status("box").Ports), 2)
+	Equal(t, "the ports that status shows", len(f.status().Ports), 2)
 	f.kill()
 	for _, pid := range []int{started.PID, detached.PID} {
 		Eventually(t, "the forwarder to end", func() bool { return f.sh("cat /proc/$1/cmdline 2>/dev/null | wc -c", fmt.Sprint(pid)) == "0" })
@@ -169,7 +169,7 @@ func TestAContainerOfTheUsersOwn(t *testing.T) {
 
 		f.detach("echo ready; sleep 600", "--container", name)
 		f.awaitLog("ready")
-		Equal(t, "its state", f.status("box").State, "running")
+		Equal(t, "its state", f.status().State, "running")
 		Contains(t, f.cli(1, "sandbox", "hibernate", "--pause", "box"), "never changes")
 		f.kill()
 		untouched()

@@ -37,11 +37,11 @@ func (f *fixture) report(args ...string) (r report) {
 	return r
 }
 
-func (f *fixture) status(id string) report { return f.report("sandbox", "status", "--json", id) }
+func (f *fixture) status() report { return f.report("sandbox", "status", "--json", "box") }
 
-func (f *fixture) awaitState(id, state string) {
+func (f *fixture) awaitState(state string) {
 	f.Helper()
-	Eventually(f, "the state "+state, func() bool { s := f.status(id); return s.State == state && s.PID == 0 })
+	Eventually(f, "the state "+state, func() bool { s := f.status(); return s.State == state && s.PID == 0 })
 }
 
 // killAtEnd removes whatever a test that fails has left running.
@@ -54,10 +54,10 @@ func (f *fixture) killAtEnd() {
 }
 
 // keep makes a sandbox named box, and runs nothing in it.
-func (f *fixture) keep(flags ...string) report {
+func (f *fixture) keep(flags ...string) {
 	f.Helper()
 	f.killAtEnd()
-	return f.report(append([]string{"sandbox-run", "--keep", "--name", "box", "--json"}, flags...)...)
+	f.cli(0, append([]string{"sandbox-run", "--keep", "--name", "box"}, flags...)...)
 }
 
 // detach runs a script in the background, in a sandbox named box.
@@ -106,7 +106,7 @@ func TestAKeptSandboxHasItsFilesVariablesAndDaemons(t *testing.T) {
 		Equal(f, "the log", f.cli(0, "sandbox", "logs", "box"), "********\n")
 		Equal(f, "the token outside", f.sh("grep -rl dummy-token ~/.parallel-cc || true"), "")
 		Equal(f, "the token in the engine", strings.Contains(f.docker("inspect", f.containers()[0]), "dummy-token"), false)
-		s := f.status("box")
+		s := f.status()
 		Equal(f, "the status", fmt.Sprint(s.State, s.Status, s.ExitCode, s.Health.IsHealthy, s.Usage.Memory > 0), fmt.Sprint("running", "FAILED", 3, true, true))
 		Contains(f, f.cli(125, "sandbox-run", "--name", "Box", "true"), "is in use", "sandbox kill box")
 		f.kill()
@@ -246,7 +246,7 @@ func TestDetach(t *testing.T) {
 		follower.stdout.Await(f, "200")
 		f.sh("touch go")
 		Equal(f, "followed", follower.exits(0).stdout.String(), "200\nfrom-site\nend\n")
-		s := f.status("box")
+		s := f.status()
 		Equal(f, "at its end", fmt.Sprint(s.State, s.Status, s.ExitCode), fmt.Sprint("exited", "FAILED", 5))
 		Equal(f, "its work", f.sh("git log -1 --format=%s"), "late")
 		f.clean()
@@ -268,7 +268,7 @@ func TestADetachedRunOutlivesItsTerminal(t *testing.T) {
 	Must(t, c.master.Close())
 	Eventually(t, "the shell to end", c.ended)
 	f.awaitLog("up")
-	Equal(t, "the state", f.status("box").Status, "RUNNING")
+	Equal(t, "the state", f.status().Status, "RUNNING")
 	f.kill()
 	Equal(t, "it got TERM", f.sh("cat bye"), "bye")
 }
@@ -296,8 +296,8 @@ func TestKillingADetachedRunsProcess(t *testing.T) {
 		pid := f.detach(script, "-e", "NAME=gone").PID
 		f.awaitLog("ready")
 		Must(f, syscall.Kill(pid, syscall.SIGKILL))
-		f.awaitState("box", "exited")
-		Equal(f, "the status", f.status("box").Status, "FAILED")
+		f.awaitState("exited")
+		Equal(f, "the status", f.status().Status, "FAILED")
 		Contains(f, f.cli(0, "sandbox", "prune"), "recovered")
 		Contains(f, f.cli(0, "sandbox", "logs", "box"), "ready")
 		f.sound()
@@ -306,7 +306,7 @@ func TestKillingADetachedRunsProcess(t *testing.T) {
 		pid = f.detach(script, "-e", "NAME=kept", "--keep").PID
 		f.awaitLog("ready")
 		Must(f, syscall.Kill(pid, syscall.SIGKILL))
-		f.awaitState("box", "running")
+		f.awaitState("running")
 		Eventually(f, "its command to end", func() bool { return f.exec("pidof sleep || true") == "" })
 		Equal(f, "the work", f.sh("git log -2 --format=%s | xargs"), "kept gone")
 		f.kill()
@@ -330,8 +330,8 @@ func TestATimeoutStopsAKeptSandbox(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.killAtEnd()
 		f.start(f.sandbox("echo home >~/h; echo work >work; sleep 600", "--keep", "--name", "box", "--timeout", "3s")).exits(124)
-		f.awaitState("box", "exited")
-		Equal(f, "the status", f.status("box").Status+f.sh("cat work"), "TIMEOUTwork")
+		f.awaitState("exited")
+		Equal(f, "the status", f.status().Status+f.sh("cat work"), "TIMEOUTwork")
 		Contains(f, f.cli(125, "sandbox", "exec", "box", "true"), "at its timeout", "sandbox resume")
 		f.cli(0, "sandbox", "resume", "box")
 		Equal(f, "its files", f.exec("cat ~/h"), "home")
@@ -343,7 +343,7 @@ func TestHibernate(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		do := func(args ...string) string {
 			r := f.report(append([]string{"sandbox"}, append(args, "--json", "box")...)...)
-			return fmt.Sprint(r.Method, " ", r.ProcessesPreserved, " ", f.status("box").State)
+			return fmt.Sprint(r.Method, " ", r.ProcessesPreserved, " ", f.status().State)
 		}
 		f.detach(`trap 'echo last >last; exit' TERM; echo home >~/h; echo tmp >/tmp/t; echo ready; sleep 600 & wait`, "--read-only")
 		f.awaitLog("ready")
@@ -353,7 +353,7 @@ func TestHibernate(t *testing.T) {
 		Equal(f, "its process", f.exec("pidof sleep | wc -w"), "1")
 		do("hibernate", "--pause")
 		Equal(f, "stopped", do("hibernate"), "stop false hibernated")
-		f.awaitState("box", "hibernated")
+		f.awaitState("hibernated")
 		f.cli(0, "sandbox", "prune")
 		Equal(f, "resumed", do("resume"), " false running")
 		Equal(f, "its files", f.exec("cat ~/h /tmp/t last; pidof sleep || true")+f.sh("cat last"), "home\ntmp\nlastlast")
@@ -379,7 +379,7 @@ func TestAnEngineRestartUnderAKeptSandbox(t *testing.T) {
 	j.stdout.Await(t, "ready")
 	engine.Restart(t)
 	j.exits(125)
-	f.awaitState("box", "exited")
+	f.awaitState("exited")
 	Equal(t, "on another engine", f.sh(`export DOCKER_HOST=$1; parallel-cc sandbox prune -q; parallel-cc sandbox list --status unknown --ids | wc -l`, other), "1")
 	Equal(t, "with no engine", f.sh(`DOCKER_HOST=unix://$PWD/none parallel-cc sandbox list -q --status unknown --ids | wc -l`), "1")
 	f.cli(0, "sandbox", "resume", "box")
@@ -408,11 +408,17 @@ func TestACheckpointIsUsedAndItsFailureIsAdmitted(t *testing.T) {
 	}
 	f.use(engine)
 	f.keep()
-	f.setenv("DOCKER_HOST=tcp://" + StartServer(t, relay.ServeHTTP).Address())
+	server := NewServer(t, relay.ServeHTTP)
+	Must(t, server.Listener.Close())
+	var err error
+	server.Listener, err = net.Listen("unix", f.root+"/relay.sock")
+	Must(t, err)
+	server.Start()
+	f.setenv("DOCKER_HOST=unix://" + f.root + "/relay.sock")
 	for _, works := range []bool{true, false} {
 		restorable.Store(works)
 		slept := f.report("sandbox", "hibernate", "--json", "box")
-		Equal(t, "asleep", fmt.Sprint(slept.Method, slept.ProcessesPreserved, f.status("box").State), fmt.Sprint("checkpoint", true, "hibernated"))
+		Equal(t, "asleep", fmt.Sprint(slept.Method, slept.ProcessesPreserved, f.status().State), fmt.Sprint("checkpoint", true, "hibernated"))
 		Equal(t, "preserved", f.report("sandbox", "resume", "--json", "box").ProcessesPreserved, works)
 	}
 	f.execJob("echo ready; sleep 600").stdout.Await(t, "ready")
@@ -475,7 +481,7 @@ func TestUpdate(t *testing.T) {
 	Equal(t, "the others stay", fmt.Sprint(usage.MemoryLimit>>20, usage.CPULimit, usage.PidsLimit), "64 1 99")
 	f.cli(0, "sandbox", "update", "box", "--memory", "512m", "--cpus", "0.5")
 	f.exec(hog + "; yes >/dev/null 2>&1 &")
-	Eventually(t, "the CPU to show", func() bool { usage = f.status("box").Usage; return usage.CPU > 0 })
+	Eventually(t, "the CPU to show", func() bool { usage = f.status().Usage; return usage.CPU > 0 })
 	Equal(t, "the limits", fmt.Sprint(usage.MemoryLimit>>20, usage.CPULimit, usage.PidsLimit), "512 0.5 99")
 	f.kill()
 }
@@ -498,7 +504,7 @@ func TestAKeptSandboxOnOtherEngines(t *testing.T) {
 			f.exec(commitFile + "c one; echo home >~/h")
 			f.cli(0, "sandbox", "hibernate", "box")
 			f.cli(0, "sandbox", "resume", "box")
-			Equal(t, "its files", f.exec("cat ~/h")+f.sh("git log -1 --format=%s")+f.status("box").State, "homeonerunning")
+			Equal(t, "its files", f.exec("cat ~/h")+f.sh("git log -1 --format=%s")+f.status().State, "homeonerunning")
 			f.cli(0, "templates", "capture", "box", "saved")
 			f.kill()
 			image := f.sh(`parallel-cc templates show saved | awk '$1 == "image" {print $2}'`)

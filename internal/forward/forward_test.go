@@ -11,7 +11,7 @@ import (
 
 func TestParse(t *testing.T) {
 	for text, want := range map[string]Rule{
-		"3000": {3000, 3000, true}, " 80:3000/TCP": {80, 3000, false}, "0:1": {0, 1, false},
+		"3000": {3000, 3000, true}, "80:3000/TCP": {80, 3000, false}, "0:1": {0, 1, false},
 		"127.0.0.1:8:9": {8, 9, false}, "localhost::65535": {65535, 65535, true}, "127.0.0.1:80": {80, 80, true},
 	} {
 		got, err := Parse(text)

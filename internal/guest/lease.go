@@ -4,6 +4,7 @@ package main
 
 import (
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -31,20 +32,19 @@ func (l *link) noteWork() {
 
 func (l *link) endLeases() {
 	l.mu.Lock()
-	defer l.mu.Unlock()
 	if l.worked {
 		l.working.Add(-1)
 	}
 	l.worked = true // a call that starts late must not count
-	for _, lease := range l.leases {
+	leases := l.leases
+	l.mu.Unlock()
+	for _, lease := range leases {
 		if lease.Scratch != "" {
 			_ = os.RemoveAll(string(lease.Scratch))
 		}
 	}
-	for _, lease := range l.leases {
-		if lease.Tether {
-			os.Exit(0)
-		}
+	if slices.ContainsFunc(leases, func(lease tunnel.Lease) bool { return lease.Tether }) {
+		os.Exit(0)
 	}
 }
 

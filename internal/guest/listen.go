@@ -5,7 +5,6 @@ package main
 import (
 	"errors"
 	"net"
-	"net/netip"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -149,11 +148,12 @@ func (l *link) accept(socket tunnel.Socket) (net.Conn, error) {
 
 // dialLoopback tries both families, since a server on "localhost" may have taken either.
 func dialLoopback(port uint16) (net.Conn, error) {
-	conn, err := net.Dial("tcp", netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), port).String())
-	if err != nil {
-		if conn, err := net.Dial("tcp", netip.AddrPortFrom(netip.IPv6Loopback(), port).String()); err == nil {
-			return conn, nil
-		}
+	conn, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(port)})
+	if err == nil {
+		return conn, nil
 	}
-	return conn, err
+	if conn, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: net.IPv6loopback, Port: int(port)}); err == nil {
+		return conn, nil
+	}
+	return nil, err
 }

@@ -51,7 +51,7 @@ func (r *run) planSetupAccess(closed bool) error {
 	}
 	hosts, err := r.Template.Hosts()
 	if r.setupAccess = (egress.Options{Proxy: closed, NPM: r.NPM, Shared: true}); closed {
-		r.setupAccess.Hosts = append(hosts, r.Config.Sandbox.AllowHosts...)
+		r.setupAccess.Hosts = slices.Concat(hosts, r.Config.Sandbox.AllowHosts)
 	}
 	if err == nil {
 		r.setupAccess.Network, err = outbound.New(os.Getenv)

@@ -64,7 +64,7 @@ func (r *run) inherit() error {
 		return nil
 	}
 	hosts, err := allow.Parse(strings.Join(kept.Hosts, " "))
-	settings.AllowHosts = append(hosts, settings.AllowHosts...)
+	settings.AllowHosts = slices.Concat(hosts, settings.AllowHosts)
 	return err
 }
 

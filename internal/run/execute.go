@@ -61,13 +61,7 @@ func (r *run) execute(ctx context.Context, signals *signals) (Outcome, error) {
 		s.keys = &keys{Keyboard: terminal.OpenKeyboard(terminal.Streams{In: r.Streams.In, Out: r.stdout()}, r.plan.TTY)}
 		defer s.keys.Close()
 	}
-	if r.Ports != nil {
-		ports := r.newResult().Ports
-		for _, port := range ports {
-			r.Log.Tipf("port %d is at %s", port.Port, port.URL)
-		}
-		defer r.servePorts(r.session.ID, r.box, r.Ports, ports)()
-	}
+	defer r.publishPorts()()
 	poll := time.NewTicker(killPoll)
 	defer poll.Stop()
 	failed := make(chan outputError, 2)

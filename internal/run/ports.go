@@ -17,6 +17,18 @@ func (r Runner) servePorts(id provider.ID, box *sandbox.Sandbox, set *forward.Se
 	return func() { pause(); drop() }
 }
 
+// publishPorts serves the run's own, if it has any.
+func (r *run) publishPorts() (stop func()) {
+	ports := r.newResult().Ports
+	if len(ports) == 0 {
+		return func() {}
+	}
+	for _, port := range ports {
+		r.Log.Tipf("port %d is at %s", port.Port, port.URL)
+	}
+	return r.servePorts(r.session.ID, r.box, r.Ports, ports)
+}
+
 // Forward serves ports until ctx or the sandbox ends, and calls ready once it does.
 func (h *Handle) Forward(ctx context.Context, set *forward.Set, pattern forward.URLPattern, ready func([]forward.Port)) error {
 	box, err := h.Connect(ctx)

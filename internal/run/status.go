@@ -132,8 +132,8 @@ func (h *Handle) status(instance *provider.Instance, location string) Status {
 	if h.Kept != nil {
 		s.Deadline, s.Sleep = h.Kept.Deadline, h.Kept.Sleep
 	}
-	if s.State = h.state(instance, location, s.Attached); instance != nil {
-		s.Sandbox = instance.Handle
+	if s.State = h.absentState(location, s.Attached); instance != nil {
+		s.State, s.Sandbox = h.stateOf(instance), instance.Handle
 	}
 	switch {
 	case s.State == Running:
@@ -151,19 +151,22 @@ func (h *Handle) status(instance *provider.Instance, location string) Status {
 	return s
 }
 
-func (h *Handle) state(instance *provider.Instance, location string, attached bool) State {
+// absentState is for a sandbox that the back end at location does not have.
+func (h *Handle) absentState(location string, attached bool) State {
 	switch {
-	case instance == nil && h.Container != "" && attached: // and so has its tunnel
+	case h.Container != "" && attached: // and so has its tunnel
 		return Running
-	case instance == nil && h.Kept == nil && h.End != nil:
+	case h.Kept == nil && h.End != nil:
 		return Exited
-	case instance == nil && location != "" && h.Engine != "" && h.Engine != location:
+	case location != "" && h.Engine != "" && h.Engine != location:
 		return Unknown
-	case instance == nil && attached && h.Kept == nil && h.Sandbox == "":
+	case attached && h.Kept == nil && h.Sandbox == "":
 		return Created
-	case instance == nil:
-		return Vanished
 	}
+	return Vanished
+}
+
+func (h *Handle) stateOf(instance *provider.Instance) State {
 	switch instance.State {
 	case provider.Created:
 		return Created

@@ -11,6 +11,9 @@ import (
 // Escape spells out control characters, but for newline and tab, so that text
 // from a sandbox, an engine or a file name cannot drive the terminal.
 func Escape(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var escaped strings.Builder
 	for _, r := range text {
 		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {

@@ -119,6 +119,10 @@ func (r *Repo) rewrite(base, want *state) (touched []string, err error) {
 	if now, err := readState(r.Private()); err != nil || now.damaged || len(now.steps) > 0 || r.Touched() {
 		return nil, ErrBusy
 	}
+	return r.writeDifference(root, base, want)
+}
+
+func (r *Repo) writeDifference(root *os.Root, base, want *state) (touched []string, err error) {
 	packed := *want
 	packed.refs = maps.Clone(want.refs)
 	maps.DeleteFunc(packed.refs, func(name, _ string) bool { return isSandboxOwn(name) })

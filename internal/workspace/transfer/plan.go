@@ -143,7 +143,7 @@ func (p planner) conflict(change Change, now State, info fs.FileInfo) Conflict {
 	case now.Kind == tunnel.Directory && change.Old.Kind == tunnel.Directory && !change.New.exists():
 	case now.Kind == tunnel.Directory && now == change.Old && change.New.Kind != tunnel.Directory && !p.empties(name):
 		return Conflict{Reason: "it is a directory here, with files that the sandbox never saw", Blocking: true}
-	case p.target.Overwrite && now.exists() && (now.Kind == tunnel.Directory || change.New.Kind == tunnel.Directory || now.Kind == "special"):
+	case p.target.Overwrite && !now.givesWayTo(change.New):
 		return Conflict{Reason: "what is there is of another kind", Blocking: true}
 	case p.target.Overwrite, now == change.Old, !change.Old.exists() && delivered != nil && delivered.State == now:
 	case !change.Old.exists() && info.ModTime().Before(p.target.Since):

@@ -47,6 +47,11 @@ type State struct {
 
 func (s State) exists() bool { return s.Kind != "" }
 
+// givesWayTo reports whether cp would put a new file in this one's place.
+func (s State) givesWayTo(other State) bool {
+	return !s.exists() || (s.Hash != "" && other.Hash != "")
+}
+
 // modeOf drops setuid, setgid and the sticky bit.
 func modeOf(kind tunnel.Kind, mode fs.FileMode) fs.FileMode {
 	if kind == tunnel.Symlink {
