@@ -78,6 +78,7 @@ func TestOverTLS(t *testing.T) {
 	Contains(t, f.cli(125, "sandbox-run", "true"), "TLS with the engine", "DOCKER_CERT_PATH")
 	f.setenv("DOCKER_CERT_PATH=" + certs)
 	f.mainJob()
+	Equal(t, "what doctor cannot know", strings.Count(f.cli(0, "doctor"), "unknown, since the engine is on another machine"), 3)
 
 	f.setenv("DOCKER_HOST=", "DOCKER_TLS_VERIFY=", "DOCKER_CERT_PATH=")
 	f.sh(`docker context create secure --docker "host=tcp://127.0.0.1:2376,ca=$1/ca.pem,cert=$1/cert.pem,key=$1/key.pem"; docker context use secure`, certs)

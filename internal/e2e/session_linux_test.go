@@ -290,6 +290,26 @@ func TestADetachedAgentHasItsBrokerAndBudget(t *testing.T) {
 	f.kill()
 }
 
+func TestAnAgentsSummaryCountsALastingCopysChanges(t *testing.T) {
+	f := newFixture(t)
+	f.killAtEnd()
+	f.withModel(Says(""))
+	for n, flags := range [][]string{{"--workspace=copy"}, {"--workspace=copy", "--keep"}, {"--no-apply", "--keep"}} {
+		f.detach(fmt.Sprint("touch file", n), append(flags, "--agent", "claude")...)
+		Contains(t, f.cli(0, "sandbox", "logs", "--follow", "box"), fmt.Sprint("1: file", n))
+		f.cli(0, "sandbox", "kill", "box")
+	}
+}
+
+func TestKillDuringASetUp(t *testing.T) {
+	f := newFixture(t)
+	f.createTemplate("endless", "--setup-commands", "echo begun; sleep 600")
+	j := f.start(f.sandbox("touch ran", "--detach", "--keep", "--name", "box", "--use-template", "endless"))
+	j.stderr.Await(t, "begun")
+	f.kill()
+	Equal(t, "stdout", j.exits(143).stdout.String()+f.sh("git status --short"), "")
+}
+
 func TestKillingADetachedRunsProcess(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		const script = commitFile + "c $NAME; echo ready; sleep 600"

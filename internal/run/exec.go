@@ -47,7 +47,9 @@ func (h *Handle) Exec(ctx context.Context, request Request) (result Result, err 
 			return nil
 		})
 	}
-	result.Work = current.result
+	if result.Work = current.result; started && current.Agent && !current.shared && current.work != nil {
+		result.Review = new(current.work.Review(ctx))
+	}
 	return result, err
 }
 
@@ -95,7 +97,7 @@ func (r *run) join(ctx context.Context, h *Handle) (err error) {
 	if syncErr != nil && ctx.Err() == nil { // the command may be the very remedy
 		r.Log.Warnf("%v", syncErr)
 	}
-	if r.Agent && r.shared {
+	if r.Agent && r.work != nil && !r.work.NoApply {
 		r.work.Watch(ctx)
 	}
 	if r.Agent && r.joined.ShowsSecrets {

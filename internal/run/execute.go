@@ -25,8 +25,6 @@ const (
 	pipeGrace = time.Second
 	// guestSlack is how long the guest gets to end a command that timed out.
 	guestSlack = 2 * time.Second
-	// killPoll is how often we look whether `sandbox kill` has asked us to end.
-	killPoll = 50 * time.Millisecond
 )
 
 // errForced is the cause with which we abandon a command.
@@ -62,8 +60,6 @@ func (r *run) execute(ctx context.Context, signals *signals) (Outcome, error) {
 		defer s.keys.Close()
 	}
 	defer r.publishPorts()()
-	poll := time.NewTicker(killPoll)
-	defer poll.Stop()
 	failed := make(chan outputError, 2)
 	started := time.Now()
 	s.process = r.box.Start(ctx, s.command(failed))
@@ -80,12 +76,6 @@ func (r *run) execute(ctx context.Context, signals *signals) (Outcome, error) {
 			s.followJob(jobSignal(sig))
 		case <-s.process.Started():
 			s.announce()
-		case <-poll.C:
-			// In a shared sandbox, every process gets its TERM from the guest.
-			if !r.shared && r.Store.Condemned(r.session.ID) {
-				poll.Stop()
-				s.askToEnd(tunnel.SIGTERM)
-			}
 		case <-s.process.Stopped():
 			s.followCommandStop()
 		case <-s.process.IgnoredInterrupt():

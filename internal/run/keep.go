@@ -55,6 +55,10 @@ func (r *run) establish(ctx context.Context) error {
 	if r.shared = err == nil; err != nil {
 		return fmt.Errorf("keep the sandbox: %w", err)
 	}
+	// From now on a kill has the guest send TERM, and a second might cut a clean end short.
+	if r.stopHeeding(); r.Store.Condemned(r.session.ID) {
+		return InterruptedError{tunnel.SIGTERM}
+	}
 	return nil
 }
 
@@ -75,14 +79,31 @@ func (r *run) leave(ctx context.Context, result *Result) (left bool, err error) 
 
 // syncOut follows a command in a shared sandbox.
 func (r *run) syncOut(ctx context.Context, result *Result) error {
-	if r.Agent && r.work.NoApply && r.Store.IsKept(r.session.ID) {
-		r.Log.Tipf("`parallel-cc sandbox diff %s` shows the changes", r.session.ID.Short())
-	}
 	err := r.sync(ctx, r.box, outward)
-	if r.Agent {
+	review := func() error {
 		result.Review = new(r.work.Review(ctx))
+		return nil
+	}
+	if r.Agent && (!r.work.NoApply || r.peek(ctx, r.box, review) != nil) {
+		_ = review()
 	}
 	return err
+}
+
+// peek calls look while a copy's changes are collected, and leaves them in the sandbox.
+func (h *homecoming) peek(ctx context.Context, box *sandbox.Sandbox, look func() error) error {
+	release, err := h.Store.Share(ctx, h.session.ID)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if err = h.work.Reload(); err == nil && h.work.Copy {
+		_, err = h.work.CollectLive(ctx, box)
+	}
+	if err == nil {
+		err = look()
+	}
+	return errors.Join(err, h.work.Uncollect())
 }
 
 var errKept = errors.New("the sandbox is kept")

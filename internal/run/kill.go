@@ -78,7 +78,8 @@ func (h *Handle) halt(ctx context.Context, status Status) error {
 		}
 		status.State = Running
 	}
-	if status.State != Running || (h.Kept == nil && !status.Kept) {
+	// Read after Condemn, since its owner may have got that far just now.
+	if kept, err := h.Store.ReadKept(h.ID); status.State != Running || (kept == nil && err == nil) {
 		return nil
 	}
 	if err := h.stop(ctx, sleeper); !errors.Is(err, provider.ErrNotFound) {

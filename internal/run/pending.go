@@ -72,7 +72,14 @@ func (p *Pending) Diff(ctx context.Context, out io.Writer, args ...string) ([]st
 		return nil, err
 	}
 	if p.kept != nil {
-		return p.diffKept(ctx, out, args)
+		var refs []string
+		err := p.withKept(ctx, func(box *sandbox.Sandbox) error {
+			return p.peek(ctx, box, func() error {
+				refs = p.work.PendingRefs()
+				return p.work.Diff(ctx, out, args...)
+			})
+		})
+		return refs, err
 	}
 	if p.work.NeedsSandbox() {
 		if err := errors.Join(p.collect(ctx, nil), p.vacate(context.WithoutCancel(ctx))); err != nil {
@@ -97,24 +104,6 @@ func (p *Pending) withKept(ctx context.Context, use func(*sandbox.Sandbox) error
 	}
 	defer box.Close()
 	return use(box)
-}
-
-func (p *Pending) diffKept(ctx context.Context, out io.Writer, args []string) (refs []string, err error) {
-	err = p.withKept(ctx, func(box *sandbox.Sandbox) error {
-		release, err := p.Store.Share(ctx, p.ID())
-		if err != nil {
-			return err
-		}
-		defer release()
-		if err = p.work.Reload(); err == nil && p.work.Copy {
-			_, err = p.work.CollectLive(ctx, box)
-		}
-		if err == nil {
-			refs, err = p.work.PendingRefs(), p.work.Diff(ctx, out, args...)
-		}
-		return errors.Join(err, p.work.Uncollect())
-	})
-	return refs, err
 }
 
 // Apply brings the work home.

@@ -130,6 +130,8 @@ type run struct {
 	// setupAccess is for a template's commands.
 	setupAccess egress.Options
 	log         *session.Log
+	// stopHeeding is set with the session.
+	stopHeeding func()
 	// shared means that other processes may use the sandbox, and joined that one of them made it.
 	shared bool
 	joined *session.Kept
@@ -147,7 +149,7 @@ func (r Runner) Run(ctx context.Context, request Request) (result Result, err er
 	defer signals.close()
 	defer current.releaseCheckout()
 
-	err = signals.interrupt(ctx, 0, current.start)
+	err = signals.interrupt(ctx, 0, func(ctx context.Context) error { return current.start(ctx, signals) })
 	if current.session == nil {
 		return result, err
 	}
@@ -156,6 +158,7 @@ func (r Runner) Run(ctx context.Context, request Request) (result Result, err er
 		result.Outcome, err = current.execute(ctx, signals)
 	}
 	succeeded := err == nil && result.ExitCode == 0 && !result.Idle
+	current.stopHeeding()
 	current.recordEnd(result, err)
 	current.closeAccess(&result, succeeded)
 	err = errors.Join(err, current.finish(context.WithoutCancel(ctx), signals, &result, succeeded))
@@ -173,7 +176,7 @@ func (r Runner) Run(ctx context.Context, request Request) (result Result, err er
 }
 
 func (r *run) newResult() Result {
-	result := Result{Session: r.session.ID, Sandbox: r.instance.Handle, Plan: r.plan, log: r.log}
+	result := Result{Session: r.session.ID, Sandbox: r.instance.Handle, Plan: r.plan, log: r.log, Kept: r.joined != nil && r.Store.IsKept(r.session.ID)}
 	if r.Ports != nil {
 		result.Ports = r.Ports.Ports(r.Config.PreviewURL, string(r.session.ID), r.Name)
 	}

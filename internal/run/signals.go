@@ -74,3 +74,23 @@ func Interruptible(ctx context.Context, work func(context.Context) error) error 
 	defer s.close()
 	return s.interrupt(ctx, 0, work)
 }
+
+// heed takes condemned, once it holds, for a TERM. That is how `sandbox kill` reaches an owner.
+func (s *signals) heed(condemned func() bool) (stop func()) {
+	const interval = 50 * time.Millisecond
+	ctx, stop := context.WithCancel(context.Background())
+	go func() {
+		for !condemned() {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(interval):
+			}
+		}
+		select {
+		case s.ending <- syscall.SIGTERM:
+		case <-ctx.Done():
+		}
+	}()
+	return stop
+}

@@ -39,7 +39,7 @@ func (r *run) approaches() ([]approach, error) {
 }
 
 // start brings the sandbox up, to where a command can run in it.
-func (r *run) start(ctx context.Context) (err error) {
+func (r *run) start(ctx context.Context, signals *signals) (err error) {
 	approaches, err := r.approaches()
 	if err != nil {
 		return err
@@ -50,6 +50,8 @@ func (r *run) start(ctx context.Context) (err error) {
 	if r.session, err = r.Store.Begin(ctx, r.record(ctx)); err != nil {
 		return err
 	}
+	id := r.session.ID
+	r.stopHeeding = signals.heed(func() bool { return r.Store.Condemned(id) })
 	if r.Container != "" {
 		err = r.visit(ctx)
 	} else {

@@ -86,18 +86,17 @@ func (w *Workspace) Watch(ctx context.Context) { w.before = w.survey(ctx) }
 
 // touched returns what has changed since the sandbox started.
 func (w *Workspace) touched(ctx context.Context) survey {
+	found := survey{}
 	if w.before != nil {
-		now := w.survey(ctx)
+		found = w.survey(ctx)
 		for name := range w.before {
-			if _, stays := now[name]; !stays {
-				now[name] = sighting{gone: true}
+			if _, stays := found[name]; !stays {
+				found[name] = sighting{gone: true}
 			}
 		}
-		maps.DeleteFunc(now, func(name string, s sighting) bool { return s == w.before[name] })
-		return now
+		maps.DeleteFunc(found, func(name string, s sighting) bool { return s == w.before[name] })
 	}
-	found := survey{}
-	changes, _ := transfer.LoadChanges(w.changesFile()) // Land reports that
+	changes, _ := transfer.LoadChanges(w.changesFile()) // only a copy has any, and Land reports damage
 	for _, c := range changes {
 		isFile := func(s transfer.State) bool { return s.Kind != "" && s.Kind != tunnel.Directory }
 		if isFile(c.Old) || isFile(c.New) {
@@ -107,7 +106,7 @@ func (w *Workspace) touched(ctx context.Context) survey {
 	return found
 }
 
-// Review follows Watch, or for a copy, comes between Collect and Land.
+// Review tells of what has changed here since Watch, and of what Collect has fetched and Land has not applied.
 func (w *Workspace) Review(ctx context.Context) Review {
 	touched, risky := w.touched(ctx), riskyPatterns()
 	names := slices.Sorted(maps.Keys(touched))
