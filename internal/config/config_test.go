@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -244,7 +245,7 @@ func TestSetLosesNothing(t *testing.T) {
 	}
 	tree := load(t, s).Tree().String()
 	testrig.Contains(t, tree, `"Mine":{"big":12345678901234567890,"aB":"<é>"}`, `"cpuLimit":1,`, `"warningThresholds":[0.2,0.9]`, `"env":["a=1","B"]`)
-	testrig.Equal(t, "keys that were set at once", strings.Count(tree, `":true`), 10)
+	testrig.Equal(t, "keys that were set at once", len(regexp.MustCompile(`"key\d":true`).FindAllString(tree, -1)), 10)
 }
 
 func TestWindowsPathsUnderWSL(t *testing.T) {
