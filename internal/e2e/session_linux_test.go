@@ -124,7 +124,7 @@ func TestExecIsLikeARun(t *testing.T) {
 	const tree = "(setsid sleep 601 &); echo ready; sleep 601"
 	bystander := f.execJob("echo ready; until [ -e /tmp/go ]; do sleep 0.1; done")
 	bystander.stdout.Await(t, "ready")
-	for sig, code := range map[syscall.Signal]int{syscall.SIGTERM: 143, syscall.SIGHUP: 129, syscall.SIGINT: -1, syscall.SIGKILL: -1} {
+	for sig, code := range map[syscall.Signal]int{syscall.SIGTERM: 143, syscall.SIGHUP: 129, syscall.SIGINT: 130, syscall.SIGKILL: -1} {
 		j := f.execJob(tree)
 		j.stdout.Await(t, "ready")
 		j.signal(sig)

@@ -69,20 +69,25 @@ func (w *Workspace) Extract(bundle *transfer.Bundle, dir string) error {
 	if err != nil {
 		return err
 	}
-	dir = filepath.Join(dir, missing)
-	if reason := w.protects(dir); reason != "" {
-		return hint.New("nothing was written to "+dir+": "+reason, "choose another destination")
+	whole := filepath.Join(dir, missing)
+	if reason := w.protects(whole); reason != "" {
+		return hint.New("nothing was written to "+whole+": "+reason, "choose another destination")
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return hint.With(err, "choose another destination")
-	}
-	return bundle.Extract(dir, func(name string) string {
+	bundle.Rename(".", filepath.ToSlash(missing)) // so that a refusal comes before any directory is made
+	err = bundle.Extract(dir, func(name string) string {
 		file := filepath.Join(dir, name)
 		if name, inside := fsutil.Within(w.Checkout, file); inside && w.guardedReason(name) != "" {
 			return w.guardedReason(name)
 		}
 		return w.protects(file)
 	})
+	if err == nil {
+		err = os.MkdirAll(whole, 0o777) // for a bundle that is empty
+	}
+	if err != nil && hint.Of(err) == "" {
+		return hint.With(err, "choose another destination")
+	}
+	return err
 }
 
 func (w *Workspace) protects(file string) string {
