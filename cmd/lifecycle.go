@@ -2,6 +2,8 @@ package cmd
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
@@ -20,20 +22,35 @@ type killDocument struct {
 }
 
 func newKill(a *app) *cobra.Command {
-	return a.sessionCommand(&cobra.Command{
-		Use:   "kill ID",
+	command := a.sessionCommand(&cobra.Command{
+		Use:   "kill ID...",
 		Short: "End a sandbox, bring its work home, and delete it",
 		Long: `End a sandbox's processes, with TERM and after 10 seconds KILL, and bring its
 work home. Then delete it, with its record and its log. Work that cannot come
 home waits for sandbox apply or discard.`,
-		Example: "  parallel-cc sandbox kill dev",
+		Example: "  parallel-cc sandbox kill dev\n  parallel-cc sandbox kill $(parallel-cc sandbox list --ids --repo .)",
 	}, func(ctx context.Context, t target) error {
 		killed, err := t.Kill(ctx)
 		if t.Sandbox = killed.Sandbox; err != nil {
 			return err
 		}
-		return conclude(a, killDocument{t.head(), killed.Terminated, killed.CleanedUp, killed.Work}, "removed the sandbox %s", called(t.ID, t.Name))
+		return conclude(a, killDocument{t.head(), killed.Terminated, killed.CleanedUp, killed.Work}, "ended %s", called(t.ID, t.Name))
 	})
+	one := command.RunE
+	command.RunE = func(command *cobra.Command, ids []string) (err error) {
+		if len(ids) < 2 || a.json || command.Flags().Changed(sessionIDFlag) {
+			return one(command, ids)
+		}
+		for _, id := range ids {
+			if failure := one(command, []string{id}); errors.As(failure, new(run.InterruptedError)) {
+				return failure
+			} else if failure != nil {
+				err = a.report(fmt.Errorf("%s: %w", id, failure), false)
+			}
+		}
+		return err
+	}
+	return command
 }
 
 type sleepDocument struct {

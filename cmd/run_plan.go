@@ -3,6 +3,7 @@ package cmd
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -75,8 +76,16 @@ func (a *app) printPlan(result run.Result, checkout string) error {
 	for _, label := range plan.Labels {
 		rows = append(rows, []string{"label", label.Key + "=" + label.Value})
 	}
+	if plan.Container != "" { // whose own they are
+		rows = slices.DeleteFunc(rows, func(row []string) bool {
+			return slices.Contains(strings.Fields("memory cpus pids runtime read-only cache"), row[0])
+		})
+		rows = slices.Insert(rows, 1, []string{"container", plan.Container})
+	}
 	err := printTable(a.streams.Out, rows)
-	if result.Kept {
+	if plan.Container != "" {
+		a.log.Infof("dry run: the container can be entered; nothing ran in it")
+	} else if result.Kept {
 		a.log.Infof("dry run: the sandbox started; nothing ran in it")
 	} else {
 		a.log.Infof("dry run: the sandbox started and was removed; nothing ran in it")

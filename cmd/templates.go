@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -188,14 +189,17 @@ func newTemplateExport(a *app) *cobra.Command {
 func newTemplateImport(a *app) *cobra.Command {
 	var file string
 	command := &cobra.Command{
-		Use: "import", Short: "Add a template from a file, or from stdin",
+		Use: "import [FILE]", Short: "Add a template from a file, or from stdin",
 		Long:    "Add a template from a file, or from stdin. Read it first: its commands will run\non your checkout, and reach the hosts that it lists.",
 		Example: "  parallel-cc templates import --file web.json",
 	}
 	command.Flags().StringVar(&file, "file", "", "`file` to read, in place of stdin")
-	return a.templateCommand(command, 0, func(command *cobra.Command, s place, _ []string) (err error) {
+	a.templateCommand(command, 1, func(command *cobra.Command, s place, args []string) (err error) {
 		var content []byte
-		switch {
+		if len(args) > 0 && file != "" {
+			return hint.New("two files were given", "import one at a time")
+		}
+		switch file = cmp.Or(file, strings.Join(args, "")); {
 		case file != "" && file != "-":
 			content, err = textfile.ReadRaw(config.HostPath(file))
 		case file == "" && terminal.IsTerminal(a.streams.In):
@@ -216,6 +220,8 @@ func newTemplateImport(a *app) *cobra.Command {
 		}
 		return a.added(t, "imported")
 	})
+	command.Args, command.ValidArgsFunction = arguments(cobra.MaximumNArgs(1)), nil
+	return command
 }
 
 // storeError adds the key message to a failure's JSON.

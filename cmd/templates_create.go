@@ -1,6 +1,8 @@
 package cmd
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,51 +12,53 @@ import (
 	"parallel-cc/internal/template"
 )
 
-// variadic is a flag that also takes the arguments that follow it, as those of
-// the TypeScript parallel-cc do. pflag leaves them among the positional ones, so
-// each use notes how many of those came before it.
+// variadic lets flags take the arguments that follow them, as those of the
+// TypeScript parallel-cc do. pflag leaves those among the positional ones, so each
+// use of any flag is noted, with how many of them came before it.
 type variadic struct {
 	flags *pflag.FlagSet
-	uses  *[]variadicUse
-	into  *[]string
+	uses  []flagUse
 }
 
-type variadicUse struct {
+type flagUse struct {
+	// into is nil for a flag that takes no more.
 	into  *[]string
 	first string
 	after int
 }
 
-func (v variadic) String() string { return "" }
-func (v variadic) Type() string   { return "strings" }
-
-func (v variadic) Set(value string) error {
-	*v.uses = append(*v.uses, variadicUse{v.into, value, v.flags.NArg()})
-	return nil
+type notedValue struct {
+	pflag.Value
+	note func(value string)
 }
 
-// distribute gives each use its values, and returns the one argument that is the name.
-func distribute(uses []variadicUse, args []string) (name []string) {
-	end := len(args)
-	if len(uses) == 0 {
-		return args
-	}
-	if name = args[:uses[0].after]; len(name) == 0 && end > 0 { // then it comes last
-		name, end = args[end-1:], end-1
-	}
-	for i, use := range uses {
-		next := end
-		if i+1 < len(uses) {
-			next = min(end, uses[i+1].after)
+func (v notedValue) Set(value string) error {
+	v.note(value)
+	return v.Value.Set(value)
+}
+
+// watch takes the variadic flags, by name, once all flags are defined.
+func (v *variadic) watch(lists map[string]*[]string) {
+	v.flags.VisitAll(func(flag *pflag.Flag) {
+		flag.Value = notedValue{flag.Value, func(value string) { v.uses = append(v.uses, flagUse{lists[flag.Name], value, v.flags.NArg()}) }}
+	})
+}
+
+// distribute gives each use its values, and returns the arguments that remain.
+func (v *variadic) distribute(args []string) (rest []string) {
+	for _, use := range slices.Backward(v.uses) {
+		following := slices.Clone(args[use.after:])
+		if args = args[:use.after]; use.into == nil {
+			rest = append(following, rest...)
+		} else {
+			*use.into = slices.Concat([]string{use.first}, following, *use.into)
 		}
-		*use.into = append(append(*use.into, use.first), args[min(use.after, next):next]...)
 	}
-	return name
+	return slices.Concat(args, rest)
 }
 
 func newTemplateCreate(a *app) *cobra.Command {
 	var t template.Template
-	var uses []variadicUse
 	var env []string
 	var fromRepo bool
 	command := &cobra.Command{
@@ -66,9 +70,9 @@ func newTemplateCreate(a *app) *cobra.Command {
 	flags.StringVar(&t.Description, "description", "", "`text` that says what it is for")
 	flags.StringVar(&t.Image, "image", "", "`image` to run in; by default, the usual one")
 	flags.StringVar(&t.E2BTemplate, "e2b-template", template.DefaultE2B, "`name` of the image on E2B")
-	flags.Var(variadic{flags, &uses, &t.SetupCommands}, "setup-commands", "shell `commands` to run first, in /workspace")
-	flags.Var(variadic{flags, &uses, &env}, "env", "variables for them and for the command: `NAME=VALUE...`")
-	flags.StringArrayVar(&t.AllowHosts, "allow-host", nil, "let the set-up reach `HOST[:PORT]`, as in sandbox-run")
+	flags.String("setup-commands", "", "shell `commands` to run first, in /workspace")
+	flags.String("env", "", "variables for them and for the command: `NAME=VALUE...`")
+	flags.String("allow-host", "", "let the set-up reach `HOST[:PORT]...`, as in sandbox-run")
 	flags.BoolVar(&fromRepo, "from-repo", false, "take the set-up of the built-in template that suits this project")
 	a.templateCommand(command, 1, func(command *cobra.Command, s place, _ []string) error {
 		for _, entry := range env {
@@ -96,12 +100,17 @@ func newTemplateCreate(a *app) *cobra.Command {
 		}
 		return a.added(stored, "created")
 	})
+	lists := &variadic{flags: flags}
+	lists.watch(map[string]*[]string{"setup-commands": &t.SetupCommands, "env": &env, "allow-host": &t.AllowHosts})
 	command.Args = func(command *cobra.Command, args []string) error {
-		names := distribute(uses, args)
-		if t.Name = strings.Join(names, ""); len(names) == 1 && !flags.Changed("description") {
+		names := lists.distribute(args)
+		if len(names) != 1 {
+			return hint.New(fmt.Sprintf("one name is needed, and there are %d", len(names)), "write it before the flags, and quote each text that has spaces")
+		}
+		if t.Name = names[0]; !flags.Changed("description") {
 			return hint.New("--description is needed", "say what the template is for")
 		}
-		return arguments(cobra.ExactArgs(1))(command, names)
+		return nil
 	}
 	return command
 }

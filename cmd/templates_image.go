@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -30,18 +31,20 @@ func remoteOf(loaded *config.Loaded, name string) (provider.Remote, error) {
 }
 
 func newTemplateCapture(a *app) *cobra.Command {
-	var paths []string
+	var chosen run.Selection
 	var description string
 	command := &cobra.Command{
 		Use: "capture ID NAME", Short: "Make a template of a prepared sandbox, so that later runs skip the set-up",
 		Long: `Make a template with an image of a kept sandbox: what was installed in it, its
-HOME, and the paths that you name. Credentials and passed variables stay out.`,
+HOME, and the paths that you name. The variables that you passed stay out, and
+so do files that look like credentials, or that hold a passed secret.`,
 		Example: `  parallel-cc sandbox-run --keep --name prep --allow-host @npm -- npm ci
   parallel-cc templates capture prep web --path node_modules
   parallel-cc sandbox-run --use-template web -- npm test`,
 	}
 	a.addSessionFlags(command)
-	command.Flags().StringArrayVar(&paths, "path", nil, "also take this `path` on a mount, such as node_modules in /workspace")
+	command.Flags().StringArrayVar(&chosen.Include, "include", nil, "take what is at or below this `path`, even if it looks like a credential")
+	command.Flags().StringArrayVar(&chosen.Paths, "path", nil, "also take this `path` on a mount, such as node_modules in /workspace")
 	command.Flags().StringVar(&description, "description", "", "`text` that says what it is for")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		id, names, err := takeID(command, args)
@@ -51,7 +54,7 @@ HOME, and the paths that you name. Credentials and passed variables stay out.`,
 		return a.withSession(command, id, func(t target) error {
 			return run.Interruptible(command.Context(), func(ctx context.Context) error {
 				wanted := template.Template{Name: names[0], Description: cmp.Or(description, "Captured from a sandbox"), E2BTemplate: template.DefaultE2B}
-				captured, err := t.Capture(ctx, templatesOf(t.place), wanted, paths, t.config.Docker.Limits)
+				captured, err := t.Capture(ctx, templatesOf(t.place), wanted, chosen, t.config.Docker.Limits)
 				if err != nil {
 					return err
 				}
@@ -81,6 +84,9 @@ func newTemplatePublish(a *app) *cobra.Command {
 			}
 			if err != nil {
 				return err
+			}
+			if private := t.Private(); len(private) > 0 {
+				a.log.Infof("not published, as secrets: %s", strings.Join(private, ", "))
 			}
 			message := fmt.Sprintf("Template %q published as %s", t.Name, remote.Image)
 			return conclude(a, templateDocument{Success: true, Message: message, Image: remote.Image}, "%s", message)

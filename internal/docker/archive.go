@@ -3,6 +3,7 @@ package docker
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -88,7 +89,19 @@ func (p *Provider) RemoveImage(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return e.untag(ctx, name)
+	removed, _, _ := e.findImage(ctx, name)
+	if err := e.untag(ctx, name); err != nil {
+		return err
+	}
+	// A template that this one was captured from may have been deleted, and have stayed for its sake.
+	for parent := removed.parent; parent != ""; {
+		found, _, _ := e.findImage(ctx, parent)
+		if found.note == "" || found.tagged || e.untag(ctx, parent) != nil {
+			break
+		}
+		parent = found.parent
+	}
+	return nil
 }
 
 // untag never prunes: the image's parent may be a base that has no tag.
@@ -167,5 +180,9 @@ func (e *engine) withRemote(ctx context.Context, remote provider.Remote, use fun
 	if err = use(auth); err == nil || hint.Of(err) != "" || ctx.Err() != nil {
 		return err
 	}
-	return hint.With(fmt.Errorf("%w: %s (%w)", classify(err), remote.Image, err), pullRemedy(err, reference.Domain(named)))
+	kind, remedy := classify(err, named), pullRemedy(err, named)
+	if remote.User != "" && errors.Is(kind, provider.ErrNotAllowed) {
+		remedy = "correct the login in the environment, or unset it to use `docker login`"
+	}
+	return hint.With(fmt.Errorf("%w: %s (%w)", kind, remote.Image, err), remedy)
 }

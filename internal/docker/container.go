@@ -31,9 +31,8 @@ type blueprint struct {
 	limits   provider.Limits
 	network  string
 	// mounts have sources as the engine names them.
-	mounts   []mount.Mount
-	imageID  string
-	imageEnv []string
+	mounts []mount.Mount
+	image  imageInfo
 	// shortcut is the host path of the socket for the guest, if there is one.
 	shortcut string
 	// lacksTmp means that the image has no /tmp that everyone can write.
@@ -105,7 +104,7 @@ func (b blueprint) env() []string {
 		return nil
 	}
 	env := []string{"HOME=" + provider.HomeDir}
-	if !slices.ContainsFunc(b.imageEnv, func(entry string) bool { return strings.HasPrefix(entry, "USER=") }) {
+	if !slices.ContainsFunc(b.image.env, func(entry string) bool { return strings.HasPrefix(entry, "USER=") }) {
 		env = append(env, "USER="+b.userName)
 	}
 	return env

@@ -40,7 +40,7 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 	if err != nil {
 		return provider.Instance{}, fmt.Errorf("create the container: %w", explainCreate(err))
 	}
-	applied := provider.Applied{User: b.user.String(), Limits: b.limits, Cache: b.usesCache(), HostUser: b.user.isHost, Image: b.imageID, Guest: guestPath}
+	applied := provider.Applied{User: b.user.String(), Limits: b.limits, Cache: b.usesCache(), HostUser: b.user.isHost, Image: b.image.id, Guest: guestPath, Volumes: b.image.volumes}
 	return provider.Instance{ID: spec.ID, Handle: handle, State: provider.Created, Applied: applied}, nil
 }
 
@@ -80,7 +80,7 @@ func (p *Provider) draft(ctx context.Context, e *engine, spec provider.Spec) (b 
 			e.log.Debugf("the guest will use the engine's stream: %v", err)
 		}
 	}
-	b.imageID, b.imageEnv, b.lacksTmp = image.id, image.env, found.LacksTmp
+	b.image, b.lacksTmp = image, found.LacksTmp
 	return b, p.furnish(ctx, e, &b, guest, found.Accounts)
 }
 

@@ -3,6 +3,7 @@ package docker
 import (
 	"context"
 	"fmt"
+	"path"
 
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/distribution/reference"
@@ -15,8 +16,11 @@ import (
 
 // imageInfo is what an image says of itself.
 type imageInfo struct {
-	id, arch string
-	env      []string
+	id, arch     string
+	env, volumes []string
+	// parent is the image that it was committed from, and tagged means that it has a name.
+	parent string
+	tagged bool
 	// note is a template's description of itself.
 	note string
 }
@@ -32,9 +36,12 @@ func (e *engine) findImage(ctx context.Context, name string) (imageInfo, bool, e
 	case found.Os != "linux":
 		return imageInfo{}, false, hint.New(fmt.Sprintf("the image %s is for %s", name, found.Os), "use a Linux image")
 	}
-	info := imageInfo{id: found.ID, arch: goArch(found.Architecture)}
+	info := imageInfo{id: found.ID, arch: goArch(found.Architecture), parent: found.Parent, tagged: len(found.RepoTags) > 0} //nolint:staticcheck // it is set for what was committed here
 	if found.Config != nil {
 		info.env, info.note = found.Config.Env, found.Config.Labels[noteLabel]
+		for dir := range found.Config.Volumes {
+			info.volumes = append(info.volumes, path.Clean(dir))
+		}
 	}
 	return info, true, nil
 }

@@ -35,7 +35,7 @@ func (e *engine) pull(ctx context.Context, name string) error {
 	if hint.Of(err) != "" || ctx.Err() != nil {
 		return wrapped
 	}
-	return hint.With(wrapped, pullRemedy(err, reference.Domain(named)))
+	return hint.With(wrapped, pullRemedy(err, named))
 }
 
 func (e *engine) download(ctx context.Context, name string, auth registry.AuthConfig) error {
@@ -64,8 +64,15 @@ func (e *engine) transfer(ctx context.Context, auth registry.AuthConfig, request
 }
 
 // classify goes by words: engines relay a registry's errors as plain text.
-func classify(err error) error {
+func classify(err error, image reference.Named) error {
 	text := strings.ToLower(err.Error())
+	ours := []string{image.Name(), "/" + reference.Path(image)} // a name may hold any word
+	if tagged, ok := image.(reference.Tagged); ok {
+		ours = append(ours, ":"+tagged.Tag(), "/"+tagged.Tag(), "tag "+tagged.Tag())
+	}
+	for _, name := range ours {
+		text = strings.ReplaceAll(text, strings.ToLower(name), "")
+	}
 	says := func(word string) bool { return strings.Contains(text, word) }
 	switch {
 	case says("dial tcp"), says("no such host"), says("x509"):
@@ -77,8 +84,9 @@ func classify(err error) error {
 	return provider.ErrUnreachable
 }
 
-func pullRemedy(err error, domain string) string {
-	switch kind := classify(err); {
+func pullRemedy(err error, image reference.Named) string {
+	domain := reference.Domain(image)
+	switch kind := classify(err, image); {
 	case errors.Is(kind, provider.ErrNotAllowed):
 		return "check the name; if the image is private, run `docker login " + domain + "`"
 	case errors.Is(kind, provider.ErrNoImage):

@@ -77,6 +77,9 @@ func (e *engine) deliver(ctx context.Context, v *visited, program []byte) (strin
 		if file, ok := strings.CutPrefix(strings.TrimSpace(string(answer)), "delivered "); ok {
 			return file, nil
 		}
+		if strings.Contains(string(answer), "unable to find") {
+			return "", &provider.SettingError{Setting: "user", Err: hint.New("the container has no user or group "+v.user, "name one of its own, or give a number")}
+		}
 	}
 	var content bytes.Buffer
 	archive := tar.NewWriter(&content)

@@ -32,16 +32,19 @@ func randomScript(random *rand.Rand, steps int) string {
 	return strings.Join(script, "\n") + "\ntrue"
 }
 
-const describeCheckout = `git for-each-ref refs/heads refs/tags; git symbolic-ref -q HEAD || git rev-parse HEAD; git stash list --format='%H %gs'
+const (
+	describeGit = `git for-each-ref refs/heads refs/tags; git symbolic-ref -q HEAD || git rev-parse HEAD; git stash list --format='%H %gs'
 	git ls-files --stage; git status --porcelain=v2; for h in MERGE_HEAD CHERRY_PICK_HEAD; do git rev-parse -q --verify $h || true; done
-	find . -name .git -prune -o -printf '%p %y %m %l\n' | sort; find . -name .git -prune -o -type f -exec md5sum {} + | sort -k2`
+	find . -name .git -prune -o -type f -exec md5sum {} + | sort -k2; find . -name .git -prune -o -print | sort`
+	describeCheckout = describeGit + `; find . -name .git -prune -o -printf '%p %y %m %l\n' | sort`
+)
 
-// PARALLEL_CC_TEST_SEEDS raises the number of seeds, for a longer search.
-func TestASandboxLeavesWhatTheHostWould(t *testing.T) {
+// againstATwin has play carry out random scripts, and compares the checkout with one in
+// which the host alone ran them. PARALLEL_CC_TEST_SEEDS raises the number of seeds.
+func againstATwin(t *testing.T, seeds, rounds int, play func(f *fixture, round int, script string)) {
 	t.Parallel()
-	seeds, err := strconv.Atoi(os.Getenv("PARALLEL_CC_TEST_SEEDS"))
-	if err != nil {
-		seeds = 7
+	if more, err := strconv.Atoi(os.Getenv("PARALLEL_CC_TEST_SEEDS")); err == nil {
+		seeds = more
 	}
 	for seed := 23; seed < 23+seeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
@@ -49,16 +52,39 @@ func TestASandboxLeavesWhatTheHostWould(t *testing.T) {
 				twin := *f
 				twin.dir = f.sh(`mkdir ../twin; cd ../twin; cp -a ../main .; cd main; rm -r .git/worktrees; git worktree add -q ../wt wt; git worktree add -q ../wt2 wt2; cd ../wt; pwd`)
 				random := rand.New(rand.NewPCG(uint64(seed), 4))
-				for range 5 {
+				for round := range rounds {
 					script := randomScript(random, 12)
-					f.inside("set +e; " + script)
+					play(f, round, script)
 					twin.sh(`busybox sh -c "$1"`, script)
 					if got, want := f.sh(describeCheckout), twin.sh(describeCheckout); got != want {
 						f.Fatalf("after\n%s\n\nthe sandbox left\n%s\n\nand the host\n%s", script, got, want)
 					}
 				}
+				if len(f.sessions()) > 0 {
+					f.kill()
+				}
 				f.sound()
 			})
 		})
 	}
+}
+
+func TestASandboxLeavesWhatTheHostWould(t *testing.T) {
+	againstATwin(t, 7, 5, func(f *fixture, _ int, script string) { f.inside("set +e; " + script) })
+}
+
+func TestAKeptSandboxAndTheHostCanTakeTurns(t *testing.T) {
+	againstATwin(t, 3, 6, func(f *fixture, round int, script string) {
+		if round == 0 {
+			f.keep()
+		}
+		if round%2 == 0 {
+			f.execJob(script).exits(0)
+			return
+		}
+		f.sh(`busybox sh -c "$1"`, script)
+		if got, want := f.exec(describeGit), f.sh(`busybox sh -ec "$1" 2>&1`, describeGit); got != want {
+			f.Fatalf("after\n%s\n\nthe sandbox has\n%s\n\nand the host\n%s", script, got, want)
+		}
+	})
 }

@@ -108,7 +108,7 @@ func TestCopy(t *testing.T) {
 	Equal(t, "inside", f.exec("cd /tmp; find . | sort | tr '\\n' ' '; readlink src/link; stat -c '%u %a' src/run"),
 		". ./content ./content/a b ./named ./renamed ./renamed/.env ./renamed/deep ./renamed/deep/a b ./renamed/empty ./renamed/link ./renamed/run "+
 			"./src ./src/deep ./src/deep/a b ./src/empty ./src/link ./src/run run\n1234 755")
-	Equal(t, "streams", f.sh(`tar -c -C ../src run | parallel-cc sandbox cp - box:/tmp/unpacked/; printf 'a\0b' | parallel-cc sandbox cp - box:/tmp/raw
+	Equal(t, "streams", f.sh(`tar -c -C ../src run .env deep/.git | parallel-cc sandbox cp -q - box:/tmp/unpacked/; printf 'a\0b' | parallel-cc sandbox cp - box:/tmp/raw
 		parallel-cc sandbox cp box:/tmp/unpacked - | tar -t; parallel-cc sandbox cp box:/tmp/raw - | tar -xO | wc -c`), "unpacked/\nunpacked/run\n3")
 	Contains(t, f.sh("echo no-archive | parallel-cc sandbox cp - box:/tmp 2>&1 || true"), "takes a tar archive")
 
@@ -123,6 +123,12 @@ func TestCopy(t *testing.T) {
 	Contains(t, cp(1, "planted/.gitconfig", "box:/tmp"), "leads out of the checkout")
 	Contains(t, cp(1, "box:/tmp/raw", "../main/.git/hooks/pre-commit"), "git directory")
 	Contains(t, cp(1, "box:/tmp/raw", ".githooks/pre-commit"), "runs or obeys")
+	Contains(t, cp(1, "box:/tmp/raw", f.home+"/.gitconfig"), "your git obeys it")
+	Contains(t, cp(1, "a", "box:/etc/"), "write to /etc", "may write")
+	cp(0, "a", "box:~/x")
+	f.exec("test -f ~/x; ln -s /tmp/content /tmp/to-content")
+	cp(0, "box:/tmp/to-content/.", "../followed")
+	Equal(t, "through a link", f.sh("ls ../followed"), "a b")
 	Contains(t, cp(1, "box:/tmp/absent", "."), "no such file")
 	Contains(t, cp(1, "a", "b"), "ID:PATH")
 	Equal(t, "strays", f.sh("ls ~ .githooks 2>/dev/null || true"), f.home+":")
@@ -167,6 +173,7 @@ func TestAContainerOfTheUsersOwn(t *testing.T) {
 		Contains(t, f.cli(0, "sandbox", "prune"), "recovered")
 		untouched()
 
+		Contains(t, f.cli(125, "sandbox-run", "--container", name, "--user", "ghost", "true"), "no user or group ghost")
 		f.detach("echo ready; sleep 600", "--container", name)
 		f.awaitLog("ready")
 		Equal(t, "its state", f.status().State, "running")

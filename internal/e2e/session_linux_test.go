@@ -168,6 +168,98 @@ func TestGitGoesBothWaysAroundEachExec(t *testing.T) {
 	})
 }
 
+func TestExecsDoNotDisturbACommandThatCommits(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.keep()
+		busy := f.execJob("set -e; " + commitFile + "for i in $(seq 60); do c f$i; sleep 0.02; done")
+		for n := 0; !busy.ended(); n++ {
+			f.sh(fmt.Sprint("git tag t", n, " main"))
+			f.execJob("true").exits(0)
+		}
+		busy.exits(0)
+		Equal(f, "the tags", f.exec("git tag | wc -l"), f.sh("git tag | wc -l"))
+		f.kill()
+		Equal(f, "the commits", f.sh("git rev-list --count main..wt; git status --short; git for-each-ref refs/parallel-cc"), "60")
+		f.sound()
+	})
+}
+
+func TestACopyIsNotSentWhatWouldOverwriteOrLeak(t *testing.T) {
+	f := newFixture(t)
+	f.keep("--workspace", "copy")
+	f.exec("echo placeholder >.env")
+	f.sh("echo REAL >.env")
+	Equal(t, "the secret", f.exec("cat .env"), "placeholder")
+
+	// The sandbox writes between the collection and the sending, which lists the host's files with git.
+	f.sh(`mkdir ../bin; printf '#!/bin/sh\ncase "$*" in *--others*) docker exec %s /bin/sh -c "echo inside >/workspace/a";; esac; exec %s "$@"' "$1" "$(command -v git)" >../bin/git
+		chmod +x ../bin/git; echo host >a`, f.containers()[0])
+	Contains(t, f.sh("PATH=$1/bin:$PATH parallel-cc sandbox exec box cat a 2>&1", f.root), "a has just changed", "inside", "a is not applied")
+	Equal(t, "here", f.sh("cat a"), "host")
+	Contains(t, f.cli(0, "sandbox", "list"), "work waits")
+	f.sh("echo inside >a")
+	f.exec("true")
+	f.kill()
+}
+
+func TestARebaseInAKeptSandbox(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.sh(commitFile + "git switch -qc other; c a theirs; git switch -q wt; c a ours")
+		f.keep()
+		f.execJob("git rebase other").exits(1)
+		f.sh("git reset -q --hard; git switch -q wt")
+		Equal(f, "given up", f.exec("git status | head -1; git status | grep -c rebas || true"), "On branch wt\n0")
+		f.execJob("git rebase other").exits(1)
+		f.sh("echo both >a; git add a")
+		f.exec("GIT_EDITOR=true git rebase --continue")
+		Equal(f, "finished", f.sh("git branch --show-current; git log -2 --format=%s; cat a; git status --short"), "wt\nours\ntheirs\nboth")
+		f.kill()
+		f.sound()
+	})
+}
+
+func TestHooksThatComeLaterAreWatched(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.keep()
+		f.sh("mkdir .husky; echo true >.husky/pre-commit; git config core.hooksPath .husky")
+		said := f.execJob("echo planted >.husky/pre-commit").exits(0).stderr.String()
+		if Contains(f, said, "your git runs or obeys it"); f.copied {
+			Equal(f, "the hook", f.sh("cat .husky/pre-commit"), "true")
+		}
+	})
+}
+
+func TestTheLocksOfAKilledSyncAreCleared(t *testing.T) {
+	f := newFixture(t)
+	f.keep()
+	f.sh(`cd ~/.parallel-cc/sessions/*/workspace/git/0/private; echo parallel-cc | tee index.lock HEAD.lock packed-refs.lock
+		cd "$1/main/.git/worktrees/wt"; touch "index.parallel-cc-$2"; ln "index.parallel-cc-$2" index.lock`, f.root, f.sessions()[0].Short())
+	f.exec(commitFile + "c after")
+	Equal(t, "the commit", f.sh("git log -1 --format=%s; git status --short; ls ../main/.git/worktrees/wt | grep ^index"), "after\nindex")
+	f.kill()
+}
+
+func TestAnInterruptedKillMustBeFinished(t *testing.T) {
+	f := newFixture(t)
+	f.keep()
+	j := f.execJob("trap 'echo termed' TERM; echo ready; while :; do sleep 0.1; done")
+	j.stdout.Await(t, "ready")
+	killer := f.start(f.command("parallel-cc", "sandbox", "kill", "box"))
+	j.stdout.Await(t, "termed")
+	killer.signal(syscall.SIGTERM)
+	killer.exits(143)
+	Contains(t, f.cli(1, "sandbox", "resume", "box"), "is being killed")
+	Contains(t, f.cli(125, "sandbox", "exec", "box", "true"), "is being killed")
+	f.docker("kill", f.containers()[0])
+	Contains(t, j.exits(125).stderr.String(), "the sandbox was killed")
+
+	f.sh("echo '{' >~/.parallel-cc/sessions/$1/workspace/workspace.json", string(f.sessions()[0]))
+	Contains(t, f.cli(1, "sandbox", "kill", "box"), "sandbox discard")
+	f.cli(0, "sandbox", "discard", "box")
+	Equal(t, "pins", f.sh("git for-each-ref refs/parallel-cc"), "")
+	f.clean()
+}
+
 func TestWorkComesHomeOnKillAfterAGC(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.sh(commitFile + "git switch -qc base; c only-here; git switch -q wt")
@@ -485,8 +577,7 @@ func TestStatusAsksTheEngine(t *testing.T) {
 	Contains(t, f.cli(0, "sandbox", "list"), "damaged record", "stopped")
 	f.cli(0, "sandbox", "prune")
 	Equal(t, "after a prune", names("")+f.sh("git log -1 --format=%s wt2"), "stopped exited - runningrescued")
-	f.cli(0, "sandbox", "kill", damaged.SessionID)
-	f.cli(0, "sandbox", "kill", "stopped")
+	Contains(t, f.cli(1, "sandbox", "kill", damaged.SessionID, "none", "stopped"), "none: Session not found", "ended stopped")
 	f.sound()
 }
 

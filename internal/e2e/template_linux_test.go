@@ -27,8 +27,39 @@ func TestUsingATemplate(t *testing.T) {
 		f.createTemplate("broken", "--setup-commands", "echo partial >partial", "echo why; exit 9", "touch third")
 		Contains(f, f.cli(125, "sandbox-run", "--quiet", "--keep", "--use-template", "broken", "touch", "ran"), "step 2 exited with 9", "why")
 		Equal(f, "after a failure", f.sh("ls .. . | xargs"), ".: b ..: a partial prepared sub")
+		f.createTemplate("endless", "--setup-commands", "sleep 600")
+		Contains(f, f.cli(124, "sandbox-run", "--timeout", "1s", "--use-template", "endless", "true"), "set-up of the template endless timed out")
 		f.clean()
 	})
+}
+
+func TestCaptureLeavesTheUsersMountsAlone(t *testing.T) {
+	f := newFixtureAs(t, AsOtherUser())
+	f.sh("mkdir ../notes ../m2; echo private >../notes/f; echo original >../m2/f")
+	f.keep("--mount", f.root+"/notes:/home/sandbox/notes")
+	f.exec("mkdir ~/.m2; echo template >~/.m2/f; echo fixture >~/.npmrc")
+	f.cli(0, "templates", "capture", "box", "mounted", "--include", "~/.npmrc")
+	f.kill()
+	Equal(t, "the template", f.inside("cat ~/.m2/f ~/.npmrc; ls ~", "--use-template", "mounted"), "template\nfixture")
+	for _, mode := range []string{"ro", "rw"} {
+		Equal(t, "under a mount", f.inside("cat ~/.m2/f", "--use-template", "mounted", "--mount", f.root+"/m2:/home/sandbox/.m2:"+mode), "original")
+	}
+}
+
+func TestCaptureOfVolumesChangedKindsAndAnEarlierCapture(t *testing.T) {
+	f := newFixture(t)
+	f.keep("--user", "0", "--workspace", "copy", "--image", f.derive("RUN mkdir /data; echo old >/data/v\nVOLUME /data"))
+	f.exec("echo new >/data/v; rm -r /usr/share/git-core /bin/vi; ln -s /opt /usr/share/git-core; mkdir -m 1777 /bin/vi; touch /bin/vi/f ~/gone")
+	f.cli(0, "templates", "capture", "box", "first", "--path", "/data")
+	f.kill()
+	f.keep("--user", "0", "--workspace", "copy", "--use-template", "first")
+	f.exec("rm ~/gone")
+	f.cli(0, "templates", "capture", "box", "second")
+	f.kill()
+	Equal(t, "the second", f.inside("cat /data/v; readlink /usr/share/git-core; stat -c %a /bin/vi; ls /bin/vi; ls ~", "--use-template", "second"), "new\n/opt\n1777\nf")
+	first := f.docker("inspect", "--format", "{{.Id}}", f.sh(`parallel-cc templates show first | awk '$1 == "image" {print $2}'`))
+	f.sh("parallel-cc templates delete -f first; parallel-cc templates delete -f second")
+	Equal(t, "the first's image stays", strings.Contains(f.docker("images", "--all", "--quiet", "--no-trunc"), first), false)
 }
 
 func TestCapture(t *testing.T) {
@@ -86,9 +117,9 @@ func TestPublishAndFetch(t *testing.T) {
 	f.setenv("SANDBOX_TEMPLATE_REGISTRY_AUTH=dev:wrong-password")
 	both("not allowed by the registry")
 	f.setenv("SANDBOX_TEMPLATE_REGISTRY_AUTH=" + base64.StdEncoding.EncodeToString([]byte("dev:"+registryPassword)))
-	Contains(t, f.cli(1, "templates", "fetch", "other"), "not found in the registry")
+	Contains(t, f.cli(1, "templates", "fetch", "x509-authentication"), "not found in the registry")
 	Contains(t, f.cli(1, "templates", "publish", "node-20-typescript"), "no image of its own")
-	Contains(t, f.cli(0, "templates", "publish", "Ready.1"), "127.0.0.1:5000/team/templates:Ready.1")
+	Contains(t, f.cli(0, "templates", "publish", "Ready.1"), "127.0.0.1:5000/team/templates:ready.1")
 
 	f.cli(0, "templates", "delete", "--json", "Ready.1")
 	Equal(t, "images", f.docker("images", "--format", "{{.Repository}}:{{.Tag}}"), Image)

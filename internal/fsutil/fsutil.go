@@ -120,3 +120,18 @@ func IsRegular(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular()
 }
+
+// Scratch is a temporary file. Where the system allows, it has no name, and so a kill leaves nothing.
+type Scratch struct{ *os.File }
+
+// NewScratch makes one on the file system of dir.
+func NewScratch(dir string) (Scratch, error) {
+	file, err := os.CreateTemp(dir, ".scratch-")
+	if err == nil {
+		_ = os.Remove(file.Name())
+	}
+	return Scratch{file}, err
+}
+
+// Discard deletes the file.
+func (s Scratch) Discard() { _, _ = s.Close(), os.Remove(s.Name()) }

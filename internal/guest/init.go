@@ -153,6 +153,8 @@ func (l *link) answer(call *tunnel.Call) {
 		done.Sent[0], err = fetch(call.Pipes[0], string(request.Fetch.Path))
 	case request.Remove != nil:
 		err = remove(call.Pipes[0], string(request.Remove.Path))
+	case request.Swap != nil:
+		err = swap(call.Pipes[0], *request.Swap)
 	case request.Examine != nil:
 		done.Sent[0], err = l.examine(call.Pipes[0], *request.Examine)
 	case request.Lease != nil:

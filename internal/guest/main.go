@@ -10,7 +10,8 @@
 //	guest lfs STORE clean|smudge stand in for git-lfs as git's filter
 //	guest connect HOST PORT      connect stdio to a host, through the sandbox's proxy
 //	guest dial ADDRESS:PORT      connect stdio to a port of the sandbox itself
-//	guest seed FROM TO           copy a template's files to where a mount hides them
+//	guest seed FROM TO PARTIAL [MOUNT...]
+//	                             copy a template's files to where a mount hides them
 //
 // init runs each command under a copy of this program, the keeper.
 package main
@@ -54,8 +55,8 @@ func dispatch(args []string) error {
 		return runConnect(args[0], args[1])
 	case is("dial", 1):
 		return runDial(args[0])
-	case is("seed", 2):
-		return runSeed(args[0], args[1])
+	case role == "seed" && len(args) >= 3:
+		return runSeed(args[0], args[1], args[2], args[3:])
 	case is(keeperRole, 0):
 		return runKeeper()
 	}

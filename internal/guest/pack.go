@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"parallel-cc/internal/tunnel"
@@ -19,8 +20,12 @@ import (
 const archiveBuffer = 256 << 10
 
 // pack writes source as a tar archive whose entries start with its base name.
-// It returns the size of the archive.
+// It returns the size of the archive. LINK/. is what the link leads to.
 func pack(w io.Writer, source string) (int64, error) {
+	top := filepath.Base(filepath.Clean(source))
+	if resolved, err := filepath.EvalSymlinks(source); err == nil && strings.HasSuffix(source, "/.") {
+		source = resolved
+	}
 	source = filepath.Clean(source)
 	if _, err := os.Lstat(source); errors.Is(err, fs.ErrNotExist) {
 		return 0, failure(tunnel.NotFound, source+": no such file in the sandbox")
@@ -30,11 +35,11 @@ func pack(w io.Writer, source string) (int64, error) {
 			if err != nil {
 				return err
 			}
-			name, err := filepath.Rel(filepath.Dir(source), file)
+			name, err := filepath.Rel(source, file)
 			if err != nil {
 				return err
 			}
-			return packEntry(archive, file, name)
+			return packEntry(archive, file, filepath.Join(top, name))
 		})
 	})
 }
@@ -90,11 +95,14 @@ func listEntry(w io.Writer, name tunnel.Raw, entry fs.DirEntry) error {
 	if err != nil {
 		return err
 	}
+	return tunnel.WriteFrame(w, tunnel.Entry{Path: name, Kind: tunnel.KindOf(info.Mode()), Mode: info.Mode().Perm(), Size: info.Size(), Stamp: stampOf(info)}, tunnel.MaxFrame)
+}
+
+func stampOf(info fs.FileInfo) string {
 	stat, _ := info.Sys().(*syscall.Stat_t)
-	stamp := tunnel.Stamp{
+	return tunnel.Stamp{
 		Inode: stat.Ino, Size: stat.Size, Modified: stat.Mtim.Nano(), Changed: stat.Ctim.Nano(), UID: int64(stat.Uid), GID: int64(stat.Gid),
 	}.String()
-	return tunnel.WriteFrame(w, tunnel.Entry{Path: name, Kind: tunnel.KindOf(info.Mode()), Mode: info.Mode().Perm(), Size: info.Size(), Stamp: stamp}, tunnel.MaxFrame)
 }
 
 // withAccess lets us read what the workload, which is our own user, made unreadable.
@@ -141,7 +149,9 @@ func packEntry(archive *tar.Writer, file, name string) error {
 	}
 	switch info.Mode().Type() {
 	case fs.ModeDir:
-		header.Typeflag, header.Name = tar.TypeDir, name+"/"
+		if header.Typeflag, header.Name = tar.TypeDir, name+"/"; info.Mode()&fs.ModeSticky != 0 {
+			header.Mode |= syscall.S_ISVTX
+		}
 		return archive.WriteHeader(header)
 	case fs.ModeSymlink:
 		header.Typeflag = tar.TypeSymlink
@@ -155,6 +165,9 @@ func packEntry(archive *tar.Writer, file, name string) error {
 			return err
 		}
 		defer content.Close()
+		if info, err = content.Stat(); err != nil { // git, for one, may have replaced it just now
+			return err
+		}
 		header.Typeflag, header.Size = tar.TypeReg, info.Size()
 		if err := archive.WriteHeader(header); err != nil {
 			return err

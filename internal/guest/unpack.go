@@ -12,7 +12,6 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strings"
 
 	"parallel-cc/internal/tunnel"
 
@@ -52,6 +51,9 @@ func unpack(r io.Reader, into tunnel.Transfer) error {
 			return fmt.Errorf("read the archive: %w", err)
 		}
 		entry.Name = path.Clean(entry.Name)
+		if into.Owners {
+			u.clear(entry)
+		}
 		if err = u.entry(entry, archive); err == nil && into.Owners && entry.Typeflag != tar.TypeLink {
 			err = root.Lchown(entry.Name, entry.Uid, entry.Gid)
 		}
@@ -72,6 +74,13 @@ func unpack(r io.Reader, into tunnel.Transfer) error {
 	return nil
 }
 
+// clear makes way for an entry that has become a directory, or has ceased to be one.
+func (u *unpacker) clear(entry *tar.Header) {
+	if old, err := u.root.Lstat(entry.Name); err == nil && old.IsDir() != (entry.Typeflag == tar.TypeDir) {
+		_ = u.root.RemoveAll(entry.Name) // the entry then says what is wrong
+	}
+}
+
 // remove deletes the files whose names it reads from pipe.
 func remove(pipe io.Reader, dir string) error {
 	for names := bufio.NewReader(pipe); ; {
@@ -79,9 +88,7 @@ func remove(pipe io.Reader, dir string) error {
 		if err != nil {
 			return nil //nolint:nilerr // the end of the names
 		}
-		if name = name[:len(name)-1]; strings.HasSuffix(name, "/") {
-			_ = unix.Rmdir(path.Join(dir, name)) // it stays if it holds anything
-		} else if err := os.RemoveAll(path.Join(dir, name)); err != nil {
+		if err := os.RemoveAll(path.Join(dir, name[:len(name)-1])); err != nil {
 			return err
 		}
 	}

@@ -95,6 +95,8 @@ type Applied struct {
 	HostUser bool
 	// Image is the id of the image, and Guest where the sandbox has the guest.
 	Image, Guest string
+	// Volumes are the paths at which the image asks for one.
+	Volumes []string
 }
 
 // Log is how a back end speaks to the user.

@@ -16,8 +16,14 @@ import (
 	"parallel-cc/internal/workspace"
 )
 
-// Capture makes a new template of the sandbox's own files, its HOME, and paths on its mounts.
-func (h *Handle) Capture(ctx context.Context, store template.Store, t template.Template, paths []string, limits provider.Limits) (template.Template, error) {
+// Selection is what to capture besides the sandbox's own files and its HOME.
+type Selection struct {
+	// Paths are on mounts. What is at or below Include is taken even if it looks private.
+	Paths, Include []string
+}
+
+// Capture makes a new template of the sandbox.
+func (h *Handle) Capture(ctx context.Context, store template.Store, t template.Template, chosen Selection, limits provider.Limits) (template.Template, error) {
 	archivist, ok := h.backEnd().(provider.Archivist)
 	if !ok {
 		return t, unsupported(h.backEnd(), "capture a sandbox")
@@ -35,9 +41,12 @@ func (h *Handle) Capture(ctx context.Context, store template.Store, t template.T
 	}
 	origin, _ := store.Get(h.Kept.Template) // there may be none, or none any more
 	t.Image, t.Environment = template.NewImageName(t.Name), origin.Environment
-	capture := &template.Capture{From: box}
-	if t.CapturedPaths, err = capturedPaths(ctx, box, origin.CapturedPaths, paths); err == nil {
-		capture.Secrets, err = passedSecrets(ctx, box, origin)
+	capture := &template.Capture{From: box, Mounts: h.Mounts, Earlier: origin.CapturedPaths}
+	for _, name := range chosen.Include {
+		capture.Include = append(capture.Include, insidePath(name))
+	}
+	if t.CapturedPaths, err = capturedPaths(ctx, box, origin.CapturedPaths, chosen.Paths); err == nil {
+		capture.Secrets, err = passedSecrets(ctx, box)
 	}
 	if err == nil {
 		capture.Written, capture.Deleted, err = archivist.Changes(ctx, h.ID)
@@ -49,10 +58,13 @@ func (h *Handle) Capture(ctx context.Context, store template.Store, t template.T
 		return t, fmt.Errorf("capture the sandbox: %w", err)
 	}
 	if len(capture.LeftOut) > 0 {
-		h.Log.Warnf("left out as credentials, or for holding a passed variable: %s", workspace.SummarizeUpTo(20, capture.LeftOut))
+		h.Log.Warnf("left out as credentials, or for holding a passed secret: %s; --include takes one all the same", workspace.SummarizeUpTo(20, capture.LeftOut))
 	}
-	if t, err = store.Add(ctx, t); err != nil {
-		err = errors.Join(err, archivist.RemoveImage(ctx, t.Image))
+	if err = context.Cause(ctx); err == nil {
+		t, err = store.Add(ctx, t)
+	}
+	if err != nil {
+		err = errors.Join(err, archivist.RemoveImage(context.WithoutCancel(ctx), t.Image))
 	}
 	return t, err
 }
@@ -81,16 +93,13 @@ func capturedPaths(ctx context.Context, box *sandbox.Sandbox, earlier, named []s
 	return paths, nil
 }
 
-func passedSecrets(ctx context.Context, box *sandbox.Sandbox, origin template.Template) ([]string, error) {
+func passedSecrets(ctx context.Context, box *sandbox.Sandbox) ([]string, error) {
 	const maxEnv = 4 << 20
 	stored, err := box.Get(ctx, provider.OwnFiles+"/"+envFile, maxEnv)
 	if err != nil {
 		return nil, fmt.Errorf("read its variables, which must be kept out: %w", err)
 	}
-	return template.Secrets(slices.DeleteFunc(strings.Split(string(stored), "\x00"), func(entry string) bool {
-		name, value, _ := strings.Cut(entry, "=")
-		return origin.Environment[name] == value && !template.IsSecretName(name)
-	})), nil
+	return template.Secrets(strings.Split(string(stored), "\x00")), nil
 }
 
 // assemble uses a throwaway sandbox with a session of its own, so that a sweep finds it after a kill.
@@ -111,7 +120,9 @@ func (h *Handle) assemble(ctx context.Context, archivist provider.Archivist, cap
 		ID: throwaway.ID, Image: h.Kept.ImageID, Pull: provider.PullNever, Network: provider.NetworkNone, Limits: limits, User: "0:0", Bare: true, Remote: h.Kept.Remote,
 	}
 	if spec.Owner, err = h.Store.Owner(); err == nil {
-		_, err = h.backEnd().Create(ctx, spec)
+		var made provider.Instance
+		made, err = h.backEnd().Create(ctx, spec)
+		capture.Volumes = made.Applied.Volumes
 	}
 	if err == nil {
 		capture.To, err = sandbox.Connect(ctx, h.backEnd(), spec.ID)
@@ -120,5 +131,8 @@ func (h *Handle) assemble(ctx context.Context, archivist provider.Archivist, cap
 		return err
 	}
 	defer capture.To.Close()
-	return capture.Run(ctx, func(image, note string) error { return archivist.Commit(ctx, spec.ID, image, note) })
+	// The engine would finish a commit that we walked away from, and nothing would name its image.
+	return capture.Run(ctx, func(image, note string) error {
+		return archivist.Commit(context.WithoutCancel(ctx), spec.ID, image, note)
+	})
 }

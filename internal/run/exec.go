@@ -6,18 +6,20 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 )
 
 // Exec is Run in this sandbox, which it leaves as it is. Of the request's
 // settings, those of the command count, and not those of a sandbox.
 func (h *Handle) Exec(ctx context.Context, request Request) (result Result, err error) {
-	if err := h.check(); err != nil {
+	if err := h.usable(); err != nil {
 		return result, err
 	}
 	request.adoptPrompt()
@@ -37,6 +39,11 @@ func (h *Handle) Exec(ctx context.Context, request Request) (result Result, err 
 	started := err == nil
 	if started {
 		result.Outcome, err = current.execute(ctx, signals)
+		if cause := h.whyEnding(); cause != nil && errors.Is(err, sandbox.ErrLost) {
+			err = cause
+		} else if cause != nil && result.ExitCode != 0 && result.Problem == nil {
+			result.Problem = cause
+		}
 	}
 	current.closeAccess(&result, err == nil && result.ExitCode == 0)
 	if started && current.shared {
@@ -51,6 +58,25 @@ func (h *Handle) Exec(ctx context.Context, request Request) (result Result, err 
 		result.Review = new(current.work.Review(ctx))
 	}
 	return result, err
+}
+
+// whyEnding returns what is taking the sandbox from under a command, if that is our own doing.
+func (h *Handle) whyEnding() error {
+	kept, err := h.Store.ReadKept(h.ID)
+	resume := "`parallel-cc sandbox resume " + h.ID.Short() + "` starts it again"
+	switch {
+	case err != nil:
+	case h.Store.Condemned(h.ID):
+		return errors.New("the sandbox was killed")
+	case kept == nil && (h.Kept != nil || !h.Store.Alive(h.ID)):
+		return hint.New("the sandbox has ended, with its first command or by a kill", "one that is made with --keep outlasts its first command")
+	case kept == nil:
+	case kept.Sleep == provider.Stop && (h.Kept == nil || h.Kept.Sleep == ""):
+		return hint.New("the sandbox was hibernated", resume)
+	case !kept.Deadline.IsZero() && time.Now().After(kept.Deadline):
+		return hint.New("the sandbox has reached its timeout", resume)
+	}
+	return nil
 }
 
 // inherit puts the sandbox's own settings under those of the command line.
@@ -74,6 +100,9 @@ func (r *run) inherit() error {
 func (r *run) join(ctx context.Context, h *Handle) (err error) {
 	r.instance = provider.Instance{ID: h.ID, Handle: h.Sandbox, Applied: provider.Applied{User: r.joined.User}}
 	r.plan.Template, r.plan.defaultEnv = r.joined.Template, r.joined.DefaultEnv
+	for _, target := range h.Mounts {
+		r.plan.Mounts = append(r.plan.Mounts, provider.Mount{Target: target})
+	}
 	if r.work, err = h.loadWork(); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,11 +37,20 @@ func (h *Handle) check() error {
 	return hint.With(h.Damage, "`parallel-cc sandbox kill "+h.ID.Short()+"` brings its work home, and removes it")
 }
 
+// usable also refuses one whose kill was begun, since the next sweep would finish that.
+func (h *Handle) usable() error {
+	if h.Damage == nil && !h.Finished && h.Store.Condemned(h.ID) && (h.Kept != nil || h.Store.Alive(h.ID)) {
+		return hint.New("the sandbox "+h.ID.Short()+" is being killed", "if that was interrupted, `parallel-cc sandbox kill "+h.ID.Short()+"` finishes it")
+	}
+	return h.check()
+}
+
 func (h *Handle) backEnd() provider.Provider { return h.Runner.Provider }
 
 // loadWork returns nil if the session has no workspace, or none any more.
 func (h *Handle) loadWork() (*workspace.Workspace, error) {
-	return workspace.Load(workspaceDir(h.Store.Visit(h.Record)))
+	work, err := loadWork(h.Store.Visit(h.Record))
+	return work, hint.With(err, "`parallel-cc sandbox kill "+h.ID.Short()+"` stops the sandbox, and `sandbox discard` then deletes it")
 }
 
 func (h *Handle) homecoming() (*homecoming, error) {
@@ -50,7 +60,7 @@ func (h *Handle) homecoming() (*homecoming, error) {
 
 // Connect opens a tunnel to the sandbox, or says why there can be none.
 func (h *Handle) Connect(ctx context.Context) (box *sandbox.Sandbox, err error) {
-	if err := h.check(); err != nil {
+	if err := h.usable(); err != nil {
 		return nil, err
 	}
 	if h.Container != "" {
@@ -99,7 +109,7 @@ func (h *Handle) Resize(ctx context.Context, limits provider.Limits, disk int64)
 // existing returns the status of a sandbox of ours that the back end still has.
 func (h *Handle) existing(ctx context.Context) (Status, error) {
 	status, err := h.Status(ctx)
-	switch {
+	switch err = cmp.Or(err, h.usable()); {
 	case err != nil:
 	case h.Container != "":
 		err = hint.New("the run "+h.ID.Short()+" is in a container of your own, which parallel-cc never changes", "use the engine's own commands")

@@ -131,6 +131,8 @@ func (h *homecoming) settle(ctx context.Context, err error) (left bool, _ error)
 func (h *homecoming) remove(ctx context.Context) error {
 	if h.work != nil {
 		_ = h.work.Forget(ctx) // for its pins; its record goes with the session
+	} else if _, damage := loadWork(h.session); damage != nil && h.session.Checkout != "" {
+		workspace.ForgetDamaged(ctx, h.session.Checkout, workspaceDir(h.session), string(h.session.ID))
 	}
 	return h.session.Remove()
 }

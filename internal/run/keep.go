@@ -39,6 +39,9 @@ func (r *run) establish(ctx context.Context) error {
 		name, _, _ := strings.Cut(entry, "=")
 		kept.Variables = append(kept.Variables, name)
 	}
+	if r.Keep && r.work.GitIsReadOnly {
+		r.Log.Warnf("git stays so for as long as this sandbox is kept")
+	}
 	lease := tunnel.Lease{Tether: kept.Tethered}
 	if r.Keep && settings.TimeoutSet && settings.Timeout > 0 {
 		// Just after the command's own, and with time for its work to come home.
@@ -138,7 +141,7 @@ type direction int
 const (
 	outward direction = iota
 	bothWays
-	// applying is outward at the user's own request, and forcing that over conflicts.
+	// applying is bothWays at the user's own request, and forcing that over conflicts.
 	applying
 	forcing
 )
@@ -171,7 +174,7 @@ func (h *homecoming) sync(ctx context.Context, box *sandbox.Sandbox, how directi
 		return hint.With(fmt.Errorf("the sandbox's work has not come home: %w", err),
 			fmt.Sprintf("it stays there; the next `parallel-cc sandbox exec %s`, or `sandbox kill %[1]s`, tries again", id.Short()))
 	}
-	if how == bothWays {
+	if how != outward {
 		h.syncIn(ctx, box)
 	}
 	return nil

@@ -122,6 +122,9 @@ func (s *supervisor) notFoundRemedy(failure *tunnel.Failure) string {
 			return "inside, that file is " + path.Join(provider.WorkspaceDir, name) + "; a relative path works in both places"
 		}
 	}
+	if s.joined != nil || s.Container != "" {
+		return "programs come from the container, not from this machine"
+	}
 	return fmt.Sprintf("programs come from the image %s, not from this machine; choose one with --image", s.plan.Image)
 }
 

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"time"
 
+	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
@@ -72,14 +74,7 @@ func (p *Pending) Diff(ctx context.Context, out io.Writer, args ...string) ([]st
 		return nil, err
 	}
 	if p.kept != nil {
-		var refs []string
-		err := p.withKept(ctx, func(box *sandbox.Sandbox) error {
-			return p.peek(ctx, box, func() error {
-				refs = p.work.PendingRefs()
-				return p.work.Diff(ctx, out, args...)
-			})
-		})
-		return refs, err
+		return p.diffKept(ctx, out, args)
 	}
 	if p.work.NeedsSandbox() {
 		if err := errors.Join(p.collect(ctx, nil), p.vacate(context.WithoutCancel(ctx))); err != nil {
@@ -104,6 +99,25 @@ func (p *Pending) withKept(ctx context.Context, use func(*sandbox.Sandbox) error
 	}
 	defer box.Close()
 	return use(box)
+}
+
+// diffKept stores the patch first, so that a pager keeps no other command waiting.
+func (p *Pending) diffKept(ctx context.Context, out io.Writer, args []string) (refs []string, err error) {
+	patch, err := fsutil.NewScratch(p.session.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer patch.Discard()
+	err = p.withKept(ctx, func(box *sandbox.Sandbox) error {
+		return p.peek(ctx, box, func() error {
+			refs = p.work.PendingRefs()
+			return p.work.Diff(ctx, patch, args...)
+		})
+	})
+	if err == nil {
+		_, err = io.Copy(out, io.NewSectionReader(patch, 0, math.MaxInt64))
+	}
+	return refs, err
 }
 
 // Apply brings the work home.

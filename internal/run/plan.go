@@ -35,10 +35,11 @@ type Plan struct {
 	Labels     []provider.Label     `json:"labels,omitempty"`
 	AllowHosts []string             `json:"allowHosts,omitempty"`
 	// Agent is set if the command may use the model.
-	Agent    *AgentPlan `json:"agent,omitempty"`
-	Branch   string     `json:"branch,omitempty"`
-	Template string     `json:"template,omitempty"`
-	Keep     bool       `json:"keep,omitempty"`
+	Agent     *AgentPlan `json:"agent,omitempty"`
+	Branch    string     `json:"branch,omitempty"`
+	Template  string     `json:"template,omitempty"`
+	Container string     `json:"container,omitempty"`
+	Keep      bool       `json:"keep,omitempty"`
 	// Env holds names only, since values may be secret.
 	Env []string `json:"env"`
 
@@ -80,13 +81,13 @@ func (r *run) planCommand() (Plan, error) {
 		Provider: r.Provider.Name(), Image: r.Config.Docker.Image, Network: r.Config.Docker.Network, Runtime: r.Config.Docker.Runtime,
 		Command: append([]string{}, r.Args...), Workdir: path.Join(r.Checkout.Dir, settings.Workdir),
 		Timeout: int64(settings.Timeout / time.Millisecond), ReadOnly: settings.ReadOnly, Labels: settings.Labels,
-		TTY: r.wantsTerminal(), Env: []string{}, named: r.namedVariables(), Keep: r.Keep,
+		TTY: r.wantsTerminal(), Env: []string{}, named: r.namedVariables(), Keep: r.Keep, Container: r.Container,
 	}
 	if plan.env = append(r.notInherited(terminalAndLocale()), plan.named...); r.Template != nil {
 		plan.Template = r.Template.Name
 	}
 	if len(r.Args) == 0 && !plan.TTY && !r.DryRun && !r.Keep {
-		return plan, hint.New("no command was given, and a shell needs a terminal", "put the command after --, as in: parallel-cc sandbox-run -- make test")
+		return plan, hint.New("no command was given, and a shell needs a terminal", "put the command after --, as in: -- make test")
 	}
 	if path.IsAbs(settings.Workdir) {
 		plan.Workdir = path.Clean(settings.Workdir)

@@ -156,6 +156,8 @@ func (r Runner) Run(ctx context.Context, request Request) (result Result, err er
 	result = current.newResult()
 	if result.Idle = current.idle(); err == nil && !result.Idle {
 		result.Outcome, err = current.execute(ctx, signals)
+	} else if errors.Is(err, errTimedOut) {
+		result.Outcome, result.Idle, err = Outcome{ExitCode: ExitTimeout, TimedOut: true, Problem: err}, false, nil
 	}
 	succeeded := err == nil && result.ExitCode == 0 && !result.Idle
 	current.stopHeeding()

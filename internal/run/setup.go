@@ -1,9 +1,11 @@
 package run
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -32,11 +34,23 @@ func (r *run) ourCommand(env []string, args ...string) sandbox.Command {
 // seed puts a captured template's files where the mounts hide the image's.
 func (r *run) seed(ctx context.Context) error {
 	for _, seed := range r.Template.Seeds() {
+		partial := ""
+		if seed.Lasts {
+			partial = path.Join(path.Dir(seed.To), ".parallel-cc-"+r.session.ID.Short())
+			if err := r.box.Lease(ctx, tunnel.Lease{Scratch: tunnel.Raw(partial)}); err != nil {
+				return err
+			}
+		}
 		var complaint []byte
-		command := r.ourCommand(nil, provider.GuestPath, "seed", seed.From, seed.To)
+		command := r.ourCommand(nil, append([]string{provider.GuestPath, "seed", seed.From, seed.To, partial}, r.session.Mounts...)...)
 		command.Stdout = lastBytes{&complaint}
-		if exit, err := r.box.Execute(ctx, command); err != nil || exit.Code != 0 {
-			return hint.With(errors.Join(fmt.Errorf("put the template's %s in place: %s", seed.To, complaint), err), "check that the sandbox's user may write there, and has the memory for it")
+		exit, err := r.box.Execute(ctx, command)
+		if exit.OOMKilled {
+			complaint = []byte("it is over the memory limit")
+		}
+		if err != nil || exit.Code != 0 {
+			return hint.With(errors.Join(fmt.Errorf("put the template's %s in place: %s", seed.To, bytes.TrimSpace(complaint)), err),
+				"check that the sandbox's user may write there; HOME counts toward --memory, unless the sandbox is kept")
 		}
 	}
 	return nil
@@ -67,12 +81,16 @@ func (r *run) setUp(ctx context.Context) error {
 		defer gateway.Close()
 		env = gateway.Env
 	}
+	timeout, started := r.Config.Sandbox.Timeout, time.Now()
 	for i, script := range t.SetupCommands {
 		r.Log.Infof("setting up %s, step %d of %d", t.Name, i+1, len(t.SetupCommands))
 		var tail []byte
 		command := r.ourCommand(env, "sh", "-c", runScript, script)
 		if command.Lasting, command.Stdout = true, (lastBytes{&tail}); !r.Quiet { // it may start a database, say
 			command.Stdout = r.logged(r.Streams.Err)
+		}
+		if timeout > 0 {
+			command.Timeout = min(setupTimeout, max(time.Millisecond, timeout-time.Since(started)))
 		}
 		exit, err := r.box.Execute(ctx, command)
 		if failure, ok := errors.AsType[*tunnel.Failure](err); ok && failure.Reason == tunnel.NotFound {
@@ -81,6 +99,8 @@ func (r *run) setUp(ctx context.Context) error {
 		switch {
 		case err != nil:
 			return err
+		case exit.TimedOut && command.Timeout < setupTimeout:
+			return hint.With(fmt.Errorf("the set-up of the template %s %w after %s", t.Name, errTimedOut, timeout), "allow more with --timeout")
 		case exit.TimedOut:
 			err = fmt.Errorf("took over %s", setupTimeout)
 		case exit.Code != 0:

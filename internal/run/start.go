@@ -75,6 +75,9 @@ func (r *run) record(ctx context.Context) session.Record {
 	if record.Logged = r.isLogged(); len(r.Args) > 0 {
 		record.Program = path.Base(r.Args[0])
 	}
+	for _, mount := range r.Config.Sandbox.Mounts {
+		record.Mounts = append(record.Mounts, mount.Target)
+	}
 	if r.lasts() {
 		record.Engine = locationOf(ctx, r.Provider)
 	}

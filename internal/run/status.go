@@ -127,7 +127,7 @@ func (r Runner) List(ctx context.Context) (all []Status, unreachable, err error)
 func (h *Handle) status(instance *provider.Instance, location string) Status {
 	s := Status{Record: h.Record, exists: instance != nil}
 	if !h.Finished {
-		s.Attached, s.Kept = h.Store.Alive(h.ID), h.Store.IsKept(h.ID)
+		s.Attached, s.Kept = h.Store.Alive(h.ID), staysKept(h.Store, h.ID)
 	}
 	if h.Kept != nil {
 		s.Deadline, s.Sleep = h.Kept.Deadline, h.Kept.Sleep
@@ -143,9 +143,9 @@ func (h *Handle) status(instance *provider.Instance, location string) Status {
 	case s.State != Hibernated:
 		s.Sleep = ""
 	}
-	if !h.Finished && !s.Attached && h.Kept == nil {
-		work, _ := h.loadWork() // a sweep tells of damage
-		s.Pending = work != nil && work.Waiting
+	if !h.Finished {
+		work, err := h.loadWork()
+		s.Pending, s.Damage = work != nil && (work.Waiting || work.Behind), errors.Join(s.Damage, err)
 	}
 	s.Command = s.commandStatus()
 	return s

@@ -29,7 +29,18 @@ func (s *Sandbox) UploadOwned(ctx context.Context, dir string, archive io.Reader
 	})
 }
 
-// Remove deletes names below dir, as tunnel.Request describes.
+// Swap takes steps below dir, as tunnel.Swap describes.
+func (s *Sandbox) Swap(ctx context.Context, dir, staging string, steps []tunnel.Step) error {
+	var frames bytes.Buffer
+	for _, step := range steps {
+		if err := tunnel.WriteFrame(&frames, step, tunnel.MaxFrame); err != nil {
+			return err
+		}
+	}
+	return s.carryOut(ctx, exchange{request: tunnel.Request{Swap: &tunnel.Swap{Dir: tunnel.Raw(dir), Staging: tunnel.Raw(staging), Steps: len(steps)}}, input: &frames})
+}
+
+// Remove deletes names below dir, with all that is in them.
 func (s *Sandbox) Remove(ctx context.Context, dir string, names []string) error {
 	return s.carryOut(ctx, exchange{request: tunnel.Request{Remove: &tunnel.Transfer{Path: tunnel.Raw(dir)}}, input: nameList(names)})
 }

@@ -32,6 +32,8 @@ type Record struct {
 	Prompt  string `json:"prompt,omitempty"`
 	Image   string `json:"image,omitempty"`
 	Network string `json:"network,omitempty"`
+	// Mounts holds where the user's own are, inside.
+	Mounts []string `json:"mounts,omitempty"`
 	// Container is set for a run in one of the user's own.
 	Container string `json:"container,omitempty"`
 	Detached  bool   `json:"detached,omitempty"`

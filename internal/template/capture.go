@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 	"path"
 	"slices"
 	"strconv"
-	"strings"
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/provider"
@@ -27,19 +27,22 @@ const (
 	maxBytes    = 32 << 30
 )
 
-// Seed is a captured path that must be put in place when a sandbox starts.
-type Seed struct{ From, To string }
+// Seed is a captured path that may have to be put in place when a sandbox starts.
+type Seed struct {
+	// To ends in a slash if it is the top of a mount, and so exists.
+	From, To string
+	// Lasts means that the place outlives the sandbox, and nothing in it may be replaced.
+	Lasts bool
+}
 
-// Seeds returns them. To ends in a slash if it is the top of a mount, and so exists.
+// Seeds returns them.
 func (t Template) Seeds() (seeds []Seed) {
 	for i, name := range t.CapturedPaths {
-		seed := Seed{seedOf(i, name), name}
+		seed := Seed{seedOf(i, name), name, isBelowAny([]string{provider.WorkspaceDir, provider.CacheDir}, name)}
 		if slices.Contains(ownMounts(), name) {
 			seed.To += "/"
 		}
-		if isBelowAny(ownMounts(), name) {
-			seeds = append(seeds, seed)
-		}
+		seeds = append(seeds, seed)
 	}
 	return seeds
 }
@@ -57,7 +60,7 @@ func isBelowAny(dirs []string, name string) bool {
 // IsUnfit reports whether a path is the kernel's, the engine's or ours, and so belongs in no image.
 func IsUnfit(name string) bool {
 	return name == "/" || isBelowAny([]string{
-		"/proc", "/sys", "/dev", "/run", "/etc/hosts", "/etc/hostname", "/etc/resolv.conf", provider.PrivateDir, provider.OwnFiles, seedDir,
+		"/proc", "/sys", "/dev", "/run", "/etc/hosts", "/etc/hostname", "/etc/resolv.conf", provider.PrivateDir, provider.OwnFiles, seedDir, provider.WorkspaceDir + "/.git",
 	}, name)
 }
 
@@ -69,8 +72,12 @@ type Capture struct {
 	Written, Deleted []string
 	// Template gives the paths on mounts.
 	Template Template
-	// Secrets are values that no file may hold.
-	Secrets []string
+	// Secrets are texts that no file may hold, but for those at or below Include.
+	Secrets, Include []string
+	// Mounts are the user's own in From, and Volumes those that the image declares.
+	Mounts, Volumes []string
+	// Earlier are the paths that were captured in the image before.
+	Earlier []string
 
 	// LeftOut holds the files with credentials, after Run.
 	LeftOut []string
@@ -82,7 +89,8 @@ type Capture struct {
 func (c *Capture) Run(ctx context.Context, commit func(image, note string) error) error {
 	passing := func(name string) bool { return IsUnfit(name) || isBelowAny(append(ownMounts(), "/var/tmp"), name) }
 	written := slices.Sorted(slices.Values(slices.DeleteFunc(c.Written, passing)))
-	err := c.To.Remove(ctx, "/", append(slices.DeleteFunc(c.Deleted, passing), seedDir))
+	hidden := slices.DeleteFunc(slices.Clone(c.Earlier), func(name string) bool { return !isBelowAny(ownMounts(), name) || name == "/tmp" })
+	err := c.To.Remove(ctx, "/", slices.Concat(slices.DeleteFunc(c.Deleted, passing), hidden, []string{seedDir}))
 	if err == nil {
 		err = c.pipe(ctx, func(w io.Writer) error { return c.From.Fetch(ctx, "/", written, w) }, func(name string) (string, string, bool) {
 			_, asked := slices.BinarySearch(written, name)
@@ -95,10 +103,13 @@ func (c *Capture) Run(ctx context.Context, commit func(image, note string) error
 		}
 		err = c.pipe(ctx, func(w io.Writer) error { return c.From.Download(ctx, top, w) }, func(name string) (string, string, bool) {
 			rest, asked := fsutil.Below(path.Base(top), name)
-			if !isBelowAny(ownMounts(), top) {
-				return path.Join(top, rest), "", asked
+			switch name = path.Join(top, rest); {
+			case slices.ContainsFunc(slices.Concat(c.Mounts, []string{provider.CacheDir}), func(mount string) bool { return entersBetween(top, mount, name) }):
+				return "", "", asked
+			case isBelowAny(append(ownMounts(), c.Volumes...), name):
+				return name, path.Join(seedOf(i, top), rest), asked
 			}
-			return path.Join(top, rest), path.Join(seedOf(i, top), rest), asked
+			return name, "", asked
 		})
 	}
 	if err != nil {
@@ -111,7 +122,12 @@ func (c *Capture) Run(ctx context.Context, commit func(image, note string) error
 	return commit(c.Template.Image, string(note))
 }
 
-// placer returns the path that an entry had, and its seed if it needs one.
+// entersBetween reports whether the way down from top to name leads into a mount, which is taken only if it is named.
+func entersBetween(top, mount, name string) bool {
+	return isBelowAny([]string{mount}, name) && !isBelowAny([]string{mount}, top)
+}
+
+// placer returns the path that an entry had, or "" to drop it, and its seed if it needs one.
 type placer func(entry string) (name, seed string, asked bool)
 
 func (c *Capture) pipe(ctx context.Context, read func(io.Writer) error, place placer) error {
@@ -158,8 +174,7 @@ func (c *Capture) filter(r io.Reader, w io.Writer, place placer) error {
 }
 
 func (c *Capture) copyEntry(out *tar.Writer, entry *tar.Header, content io.Reader, name, seed string) error {
-	// The checkout's caches come only if they are named, and then under that name.
-	if IsUnfit(name) || (strings.HasPrefix(seed, seedOf(0, provider.HomeDir)) && isBelowAny([]string{provider.CacheDir}, name)) {
+	if name == "" || IsUnfit(name) {
 		return nil
 	}
 	head, err := io.ReadAll(io.LimitReader(content, maxSearched))
@@ -172,21 +187,21 @@ func (c *Capture) copyEntry(out *tar.Writer, entry *tar.Header, content io.Reade
 		}
 		return nil
 	}
-	const permissions, readable = 0o777, 0o444 // no setuid; and whoever uses a seed may be another user
+	const permissions, readable = 0o1777, 0o444 // no setuid; and whoever uses the image may be another user
 	header := tar.Header{
 		Typeflag: entry.Typeflag, Name: name[1:], Linkname: entry.Linkname, Size: entry.Size, Mode: entry.Mode & permissions,
 		Uid: entry.Uid, Gid: entry.Gid, ModTime: entry.ModTime, Format: tar.FormatPAX,
 	}
-	if seed != "" {
-		header.Name, header.Mode = seed[1:], header.Mode|readable|(header.Mode&0o100)*0o11>>6
+	if seed != "" || header.Uid != 0 {
+		header.Name, header.Mode = cmp.Or(seed, name)[1:], header.Mode|readable|(header.Mode&0o100)*0o11>>6
 	}
 	if err := out.WriteHeader(&header); err != nil {
 		return err
 	}
-	if _, err := io.Copy(out, io.MultiReader(bytes.NewReader(head), content)); err != nil || seed == "" || isBelowAny([]string{"/tmp"}, name) {
+	if _, err := io.Copy(out, io.MultiReader(bytes.NewReader(head), content)); err != nil || seed == "" || isBelowAny(append([]string{"/tmp"}, c.Volumes...), name) {
 		return err
 	}
-	// At its own path too, for whoever runs the image without us. /tmp may be a mount even here.
+	// At its own path too, for whoever runs the image without us. Those two may be mounts even here.
 	if header.Name = name[1:]; header.Typeflag == tar.TypeReg {
 		header.Typeflag, header.Linkname, header.Size = tar.TypeLink, seed[1:], 0
 	}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"parallel-cc/internal/hint"
@@ -30,7 +31,7 @@ func (r Registry) Remote(name string) (remote provider.Remote, err error) {
 	if r.Host == "" {
 		return remote, hint.New("no registry is configured for templates", "run `parallel-cc config set templates.registry HOST[:PORT]`, or set SANDBOX_TEMPLATE_REGISTRY")
 	}
-	remote.Image = r.Host + "/" + r.Repository + ":" + name
+	remote.Image = r.Host + "/" + r.Repository + ":" + strings.ToLower(name)
 	remote.User, remote.Password, err = parseLogin(strings.TrimSpace(r.Login))
 	return remote, errors.Join(err, CheckName(name))
 }
@@ -67,8 +68,13 @@ func (t Template) portable() Template {
 		Name: t.Name, Description: t.Description, E2BTemplate: cmp.Or(t.E2BTemplate, DefaultE2B),
 		Environment: maps.Clone(t.Environment), CapturedPaths: t.CapturedPaths, FormatVersion: formatVersion,
 	}
-	maps.DeleteFunc(shared.Environment, func(name, _ string) bool { return IsSecretName(name) })
+	maps.DeleteFunc(shared.Environment, looksSecret)
 	return shared
+}
+
+// Private names the variables that stay behind when the template is published.
+func (t Template) Private() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.Environment)), func(name string) bool { return !looksSecret(name, t.Environment[name]) })
 }
 
 // Publish pushes a captured template.

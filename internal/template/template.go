@@ -4,6 +4,7 @@ package template
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/distribution/reference"
 
 	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/hint"
@@ -62,8 +65,8 @@ func (v Environment) List() (entries []string) {
 	return entries
 }
 
-// IsSecretName reports whether a variable's name suggests that its value is a secret.
-func IsSecretName(name string) bool {
+// isSecretName is the TypeScript parallel-cc's test.
+func isSecretName(name string) bool {
 	return slices.ContainsFunc([]string{"token", "key", "secret", "password", "credential", "auth"}, func(word string) bool {
 		return strings.Contains(strings.ToLower(name), word)
 	})
@@ -72,8 +75,8 @@ func IsSecretName(name string) bool {
 // Redacted returns the template with its secrets starred out.
 func (t Template) Redacted() Template {
 	t.Environment = maps.Clone(t.Environment)
-	for name := range t.Environment {
-		if IsSecretName(name) {
+	for name, value := range t.Environment {
+		if isSecretName(name) || looksSecret(name, value) {
 			t.Environment[name] = "********"
 		}
 	}
@@ -117,8 +120,8 @@ func Parse(source string, content []byte) (Template, error) {
 	if err = json.Unmarshal([]byte(text), &t.foreign); err == nil {
 		err = json.Unmarshal([]byte(text), (*known)(&t))
 	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		err = fmt.Errorf("%s has a %s, which does not belong there", wrong.Field, wrong.Value)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("%s has a JSON %s, which does not belong there", cmp.Or(wrong.Field, "its top"), wrong.Value)
 	}
 	if err != nil {
 		return t, hint.With(fmt.Errorf("%s is not a template: %w", source, err), "compare it with `parallel-cc templates export node-20-typescript`")
@@ -142,6 +145,7 @@ func CheckName(name string) error {
 // Check quotes no value of the environment, which may be secret.
 func (t Template) Check() error {
 	const remedy = "correct the template"
+	_, badImage := reference.ParseAnyReference(t.Image)
 	switch {
 	case t.FormatVersion > formatVersion:
 		return hint.New("the template is from a newer parallel-cc", "upgrade parallel-cc")
@@ -149,7 +153,7 @@ func (t Template) Check() error {
 		return hint.New("the template has no description", "give it one")
 	case strings.TrimSpace(t.E2BTemplate) == "" && t.Image == "":
 		return hint.New("the template has neither e2bTemplate nor image", `add "e2bTemplate": "`+DefaultE2B+`" to use your usual image`)
-	case strings.ContainsFunc(t.Image, func(r rune) bool { return r <= ' ' }):
+	case t.Image != "" && badImage != nil:
 		return hint.New(fmt.Sprintf("%.200q is not the name of an image", t.Image), remedy)
 	}
 	for i, command := range t.SetupCommands {

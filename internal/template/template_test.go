@@ -23,7 +23,7 @@ func TestVersion1OpensWholeHoweverItIsSaved(t *testing.T) {
 		written, err := parsed.Encode()
 		Must(t, err)
 		Equal(t, "written again", string(written), clean)
-		Equal(t, "its seeds", fmt.Sprint(parsed.Seeds()), "[{/opt/parallel-cc/template/0/sandbox /home/sandbox/} {/opt/parallel-cc/template/1/node_modules /workspace/node_modules}]")
+		Equal(t, "its seeds", fmt.Sprint(parsed.Seeds()), "[{/opt/parallel-cc/template/0/sandbox /home/sandbox/ false} {/opt/parallel-cc/template/1/node_modules /workspace/node_modules true} {/opt/parallel-cc/template/2/data /data false}]")
 		Equal(t, "what travels", JSON(parsed.portable().Environment)+fmt.Sprint(parsed.portable().SetupCommands, parsed.portable().AllowHosts), `{"CI":"1"}[] []`)
 	}
 }
@@ -31,8 +31,8 @@ func TestVersion1OpensWholeHoweverItIsSaved(t *testing.T) {
 func TestBadTemplatesNameTheirFault(t *testing.T) {
 	for members, want := range map[string]string{
 		`"name":"ab"`: "not a name", `"name":"Default"`: "not a name", `"description":" "`: "no description", `"e2bTemplate":""`: "neither",
-		`"setupCommands":"make"`: "setupCommands has a string", `"setupCommands":["` + strings.Repeat("é", 1001) + `"]`: "limit of 1000",
-		`"environment":{"PORT":80}`: "has a number", `"environment":{"A=B":"x"}`: "variable's name", `"allowHosts":["@none"]`: "not a preset",
+		`"setupCommands":"make"`: "setupCommands has a JSON string", `"setupCommands":["` + strings.Repeat("é", 1001) + `"]`: "limit of 1000",
+		`"environment":{"PORT":80}`: "has a JSON number", `"environment":{"A=B":"x"}`: "variable's name", `"allowHosts":["@none"]`: "not a preset",
 		`"capturedPaths":["/a/../b"]`: "not absolute", `"formatVersion":2`: "newer", `"image":"a b"`: "name of an image", `oops`: "not a template",
 	} {
 		_, err := Parse("file", []byte(`{"name":"good","description":"d","e2bTemplate":"e",`+members+`}`))
@@ -84,7 +84,12 @@ func TestLogins(t *testing.T) {
 }
 
 func TestSecrets(t *testing.T) {
-	Equal(t, "secrets", fmt.Sprint(Secrets([]string{
-		"NODE_ENV=production", "API_KEY=1", "api_key=abcdef", "X=0123456789abcdefghij", "PATH=/usr/local/bin:/usr/bin:/bin", "DB=postgres://me:pw@db.test/x", "NODE_OPTIONS=--max-old-space-size=4096",
-	})), "[abcdef 0123456789abcdefghij postgres://me:pw@db.test/x]")
+	for entry, want := range map[string]string{
+		"NODE_ENV=production": "", "PATH=/usr/local/bin:/usr/bin:/bin": "", "NODE_OPTIONS=--max-old-space-size=4096": "", "TARGET=x86_64-unknown-linux-gnu": "",
+		"GIT_AUTHOR_NAME=Robert": "", "PWD=somewhere": "", "KEY_FILE=/run/key": "", "SITE=https://example.test/0123456789abcdef0123": "", "TOKEN=": "",
+		"API_KEY=1": "API_KEY=1", "POSTGRES_PASSWORD=postgres": "POSTGRES_PASSWORD=postgres", "DB_PASS=s3cr3t": "s3cr3t", "MYSQL_PWD=hunter3": "hunter3",
+		"apikey=Abcdef": "Abcdef", "X=abc/defghijklmnop0123": "abc/defghijklmnop0123", "DB=postgres://me:pw@db.test/x": "postgres://me:pw@db.test/x",
+	} {
+		Equal(t, entry, strings.Join(Secrets([]string{entry}), " "), want)
+	}
 }

@@ -54,10 +54,43 @@ type Request struct {
 	// Connect is Accept for a connection that the guest makes, to a port of its loopback.
 	Connect uint16 `json:"connect,omitempty"`
 	// Remove reads names as Fetch does, and deletes each with all that is in it.
-	// One that ends in a slash is deleted only if it is empty.
 	Remove *Transfer `json:"remove,omitempty"`
 	Lease  *Lease    `json:"lease,omitempty"`
+	Swap   *Swap     `json:"swap,omitempty"`
 }
+
+// Swap changes files that commands may be using. It reads as many frames of Step
+// from its pipe, and takes all of them, or fails with Changed and takes none.
+type Swap struct {
+	Dir Raw `json:"dir"`
+	// Staging has the new files, under the same names. It is deleted.
+	Staging Raw `json:"staging"`
+	Steps   int `json:"steps"`
+}
+
+// Step is what a Swap does to one path.
+type Step struct {
+	Path   Raw    `json:"path"`
+	Action Action `json:"action"`
+	// Stamp is what the path must have beforehand. Empty means that it must not exist.
+	Stamp string      `json:"stamp,omitempty"`
+	Mode  fs.FileMode `json:"mode,omitempty"`
+}
+
+// AnyStamp is for a Step that checks nothing.
+const AnyStamp = "*"
+
+// Action is that of a Step.
+type Action string
+
+// The actions. A Lock is a file that exists meanwhile, and Delete spares a directory that holds anything.
+const (
+	Lock    Action = "lock"
+	Check   Action = "check"
+	Put     Action = "put"
+	MakeDir Action = "mkdir"
+	Delete  Action = "delete"
+)
 
 // Lease limits the life of things in a sandbox that outlives its tunnels.
 // Nothing can lift a limit.
@@ -128,7 +161,7 @@ type Transfer struct {
 	Path Raw `json:"path"`
 	// Skip is what List leaves out, relative to Path.
 	Skip []Raw `json:"skip,omitempty"`
-	// Owners has Upload keep those of the archive, which takes root.
+	// Owners has Upload keep those of the archive, and replace a file of any kind. It takes root.
 	Owners bool `json:"owners,omitempty"`
 }
 
@@ -297,6 +330,7 @@ const (
 	NotFound      Reason = "not-found"
 	NotExecutable Reason = "not-executable"
 	BadDirectory  Reason = "bad-directory"
+	Changed       Reason = "changed"
 	Other         Reason = "other"
 )
 

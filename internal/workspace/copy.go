@@ -1,10 +1,8 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -28,6 +26,7 @@ func (w *Workspace) Send(ctx context.Context, box transfer.Box, workdir string, 
 	box = w.rooted(box)
 	defer log.Status("")
 	log.Status("listing the checkout")
+	w.Skip = append(w.Skip, w.staging())
 	chosen, err := w.selectFiles(ctx)
 	if err == nil {
 		err = w.fillRepos(ctx, chosen.absent)
@@ -69,16 +68,21 @@ func (w *Workspace) Send(ctx context.Context, box transfer.Box, workdir string, 
 
 // restamp replaces the index that was sent with one that describes the copies.
 func restamp(ctx context.Context, box transfer.Box, repo *gitsync.Repo, gitDir string, manifest transfer.Manifest) error {
-	index, when, err := repo.Restamp(ctx, func(name string) (tunnel.Stamp, bool) {
-		if sent := manifest[path.Join(repo.Path, name)]; sent != nil {
-			return tunnel.ParseStamp(sent.Stamp)
-		}
-		return tunnel.Stamp{}, false
-	})
+	index, when, err := repo.Restamp(ctx, stampsIn(manifest, repo, func(string) bool { return false }))
 	if index == nil || err != nil {
 		return err
 	}
 	return manifest.Replace(ctx, box, gitDir+"/index", index, when)
+}
+
+// stampsIn looks a repository's files up in a manifest, but for those whose stamps are about to change.
+func stampsIn(manifest transfer.Manifest, repo *gitsync.Repo, changing func(string) bool) func(string) (tunnel.Stamp, bool) {
+	return func(name string) (tunnel.Stamp, bool) {
+		if name = path.Join(repo.Path, name); manifest[name] != nil && !changing(name) {
+			return tunnel.ParseStamp(manifest[name].Stamp)
+		}
+		return tunnel.Stamp{}, false
+	}
 }
 
 // privateDirOf returns which repository's git directory in a copy holds name, and its name there.
@@ -117,66 +121,4 @@ func (w *Workspace) borrowedSources(i int) (sources []transfer.Source) {
 		sources = append(sources, transfer.Source{Dir: dir, Target: w.inside(places.lfs()), Borrowed: true})
 	}
 	return sources
-}
-
-// NeedsSandbox reports whether the only copy of the results is still in the sandbox.
-func (w *Workspace) NeedsSandbox() bool { return w.Copy && !fsutil.Exists(w.changesFile()) }
-
-// Collect fetches a copy's results to this machine, and returns warnings. The
-// sandbox's files are not needed afterwards.
-func (w *Workspace) Collect(ctx context.Context, box transfer.Box) ([]string, error) {
-	warnings, err := w.collect(ctx, box, false)
-	if err == nil && w.Sandbox.Container != "" {
-		_ = box.Remove(ctx, w.Root(), []string{"."}) // the results are safe either way
-	}
-	return warnings, err
-}
-
-// collect, if it may be repeated, notes in the manifest what it need not fetch again.
-func (w *Workspace) collect(ctx context.Context, box transfer.Box, again bool) ([]string, error) {
-	manifest, err := transfer.LoadManifest(w.manifestFile())
-	if err != nil {
-		return nil, err
-	}
-	refused := map[string]bool{}
-	all, err := transfer.Receive(ctx, w.rooted(box), manifest, w.Skip, w.dataFile(), func(name string) bool {
-		gitDir := fsutil.GitPrefix(name)
-		if (gitDir == ".git" && len(w.Repos) > 0) || (gitDir == "" && !anyHolds(w.Forbidden, name)) {
-			return true
-		}
-		if manifest[name] == nil && len(refused) < 100 { // a submodule's pointer was ours
-			refused[cmp.Or(gitDir, name)] = true
-		}
-		return false
-	})
-	if err != nil {
-		return nil, err
-	}
-	// What changed in a git directory goes to our copy of it, to be read like a mounted one.
-	var files transfer.Changes
-	git := make([]transfer.Changes, len(w.Repos))
-	for _, change := range all {
-		if fsutil.GitPrefix(string(change.Path)) == "" {
-			files = append(files, change)
-		} else if i, name, ok := w.privateDirOf(string(change.Path)); ok && name != "." {
-			manifest.Adopt(transfer.Changes{change})
-			change.Path = tunnel.Raw(name)
-			git[i] = append(git[i], change)
-		}
-	}
-	for i, changes := range git {
-		if err := changes.Mirror(w.Repos[i].Private(), w.dataFile()); err != nil {
-			return nil, err
-		}
-	}
-	if again {
-		if err := manifest.Save(w.manifestFile()); err != nil {
-			return nil, err
-		}
-	}
-	var warnings []string
-	if len(refused) > 0 {
-		warnings = []string{"a git directory that a sandbox made never comes back: " + Summarize(slices.Sorted(maps.Keys(refused)))}
-	}
-	return warnings, files.Save(w.changesFile())
 }

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -51,7 +52,7 @@ func (w *Workspace) Unlanded(ctx context.Context, box transfer.Box, bundle *tran
 	}
 	defer os.RemoveAll(scratch)
 	data := filepath.Join(scratch, "data")
-	changes, err := transfer.Receive(ctx, w.rooted(box), manifest, w.Skip, data, func(name string) bool { return fsutil.GitPrefix(name) == "" })
+	changes, _, err := transfer.ReceiveLive(ctx, w.rooted(box), manifest, w.Skip, data, func(name string) bool { return fsutil.GitPrefix(name) == "" })
 	return errors.Join(err, bundle.AddChanges(changes, data))
 }
 
@@ -85,7 +86,7 @@ func (w *Workspace) Extract(bundle *transfer.Bundle, dir string) error {
 		err = os.MkdirAll(whole, 0o777) // for a bundle that is empty
 	}
 	if err != nil && hint.Of(err) == "" {
-		return hint.With(err, "choose another destination")
+		return hint.With(fmt.Errorf("write to %s: %w", whole, err), "choose another destination")
 	}
 	return err
 }
@@ -97,7 +98,18 @@ func (w *Workspace) protects(file string) string {
 	if fsutil.GitPrefix(filepath.ToSlash(file)) != "" || w.inGitDir(file) {
 		return "it is in a git directory"
 	}
+	if slices.Contains(userGitFiles(), file) {
+		return "your git obeys it"
+	}
 	return ""
+}
+
+// StaysOut returns a test for what is not copied in with a directory: git directories, and secrets that are not shown.
+func StaysOut(show []string) func(name string, isDir bool) bool {
+	shown, secrets := compile(show...), secretPatterns()
+	return func(name string, isDir bool) bool {
+		return fsutil.GitPrefix(name) != "" || (!isDir && secrets.matches(strings.ToLower(name), false) && !shown.matches(name, false))
+	}
 }
 
 // Select returns what to copy in of a file or directory that the user has named,
@@ -113,13 +125,13 @@ func Select(file, as, stateDir string, show []string) (source transfer.Source, l
 	if as != "." {
 		source.Names = append(source.Names, ".")
 	}
-	shown, secrets := compile(show...), secretPatterns()
+	staysOut := StaysOut(show)
 	err = filepath.WalkDir(file, func(at string, entry fs.DirEntry, err error) error {
 		name, _ := fsutil.Within(file, at)
 		switch {
 		case err != nil || name == ".":
 			return err
-		case fsutil.IsGitName(entry.Name()), at == stateDir, !entry.IsDir() && secrets.matches(strings.ToLower(name), false) && !shown.matches(name, false):
+		case at == stateDir, staysOut(name, entry.IsDir()):
 			leftOut = append(leftOut, name)
 			return skip(entry)
 		}

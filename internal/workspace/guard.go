@@ -1,6 +1,8 @@
 package workspace
 
 import (
+	"cmp"
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -64,6 +66,57 @@ func (w *Workspace) findGuards() {
 			add(w.hostPath(link+"/.git"), false)
 		}
 	}
+}
+
+// userGitFiles are where git takes the user's own settings from.
+func userGitFiles() []string {
+	home, _ := os.UserHomeDir()
+	home, _ = fsutil.Resolve(home)
+	return []string{cmp.Or(os.Getenv("GIT_CONFIG_GLOBAL"), filepath.Join(home, ".gitconfig")), filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", "config")}
+}
+
+// stampGitSettings is much quicker than asking git.
+func (w *Workspace) stampGitSettings() string {
+	files := userGitFiles()
+	for _, repo := range w.Repos {
+		files = append(files, filepath.Join(repo.CommonDir, "config"), filepath.Join(repo.GitDir, "config.worktree"), filepath.Join(repo.CommonDir, "worktrees"), filepath.Join(repo.CommonDir, "hooks"))
+	}
+	stamp := fmt.Sprint(fsutil.Exists(w.hostPath(".git")))
+	for _, file := range files {
+		if info, err := os.Stat(file); err == nil {
+			stamp += fmt.Sprint(" ", info.ModTime().UnixNano())
+		}
+	}
+	return stamp
+}
+
+// renewGuards adds what the host's git has come to obey since the sandbox was made, and returns warnings.
+func (w *Workspace) renewGuards(ctx context.Context) (warnings []string, err error) {
+	stamp := w.stampGitSettings()
+	if stamp == w.GitSettings {
+		return nil, nil
+	}
+	now, err := w.lookAgain(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(w.Repos) == 0 && strings.HasPrefix(w.GitSettings, "false") && !w.Copy && fsutil.IsDir(w.hostPath(".git")) {
+		now.Guards = append(now.Guards, Guard{Path: ".git/config"}, Guard{Path: ".git/hooks"})
+	}
+	for _, g := range now.Guards {
+		if slices.ContainsFunc(w.Guards, func(old Guard) bool { return old.Path == g.Path }) {
+			continue
+		}
+		if g.Fingerprint = fingerprint(w.hostPath(g.Path)); g.Fingerprint != "" && !w.Copy {
+			if !g.WatchOnly {
+				warnings = append(warnings, "your git has come to run or obey "+g.Path+", which this sandbox can write; changes are reported, and a new sandbox would have it read-only")
+			}
+			g.WatchOnly = true
+		}
+		w.Guards = append(w.Guards, g)
+	}
+	w.GitSettings = stamp
+	return warnings, w.Save()
 }
 
 // isReplaced reports whether name is in a .git whose place a private directory takes.

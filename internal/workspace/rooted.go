@@ -8,6 +8,7 @@ import (
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/tunnel"
 	"parallel-cc/internal/workspace/transfer"
 )
 
@@ -49,4 +50,8 @@ func (b rootedBox) Fetch(ctx context.Context, dir string, names []string, archiv
 
 func (b rootedBox) Remove(ctx context.Context, dir string, names []string) error {
 	return b.box.Remove(ctx, b.at(dir), names)
+}
+
+func (b rootedBox) Swap(ctx context.Context, dir, staging string, steps []tunnel.Step) error {
+	return b.box.Swap(ctx, b.at(dir), b.at(staging), steps)
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/tunnel"
 	"parallel-cc/internal/workspace/gitsync"
 	"parallel-cc/internal/workspace/transfer"
 )
@@ -23,7 +24,7 @@ func (w *Workspace) Reload() error {
 	if err != nil || stored == nil || len(stored.Repos) != len(w.Repos) {
 		return errors.Join(err, fmt.Errorf("%s is missing or damaged", recordFile(w.dir)))
 	}
-	w.Guards, w.Rounds = stored.Guards, stored.Rounds
+	w.Guards, w.GitSettings, w.Rounds, w.Behind = stored.Guards, stored.GitSettings, stored.Rounds, stored.Behind
 	for i, repo := range stored.Repos {
 		w.Repos[i].SecondBaseline = repo.SecondBaseline
 	}
@@ -41,20 +42,25 @@ func (w *Workspace) Uncollect() error {
 // SyncOut brings home what was done since the last time. What cannot land stays
 // in the sandbox. Only a copy needs box.
 func (w *Workspace) SyncOut(ctx context.Context, box transfer.Box, how Landing) (result Result, err error) {
-	var warnings []string
+	warnings, err := w.renewGuards(ctx)
+	if err != nil {
+		return result, err
+	}
 	var collected transfer.Changes
+	var refusals []string
 	if w.Copy {
 		defer func() { err = errors.Join(err, w.Uncollect()) }()
-		if warnings, err = w.CollectLive(ctx, box); err == nil {
+		if refusals, err = w.CollectLive(ctx, box); err == nil {
 			collected, err = transfer.LoadChanges(w.changesFile())
 		}
 	}
-	if err != nil || !w.HasWork() {
-		return result, err
+	if err != nil || (!w.HasWork() && !w.Behind) {
+		return Result{Warnings: warnings}, err
 	}
 	how.lasting = true
 	result, err = w.Land(ctx, how)
-	if result.Warnings = append(warnings, result.Warnings...); len(result.Parked) > 0 {
+	w.Behind = result.Pending
+	if result.Warnings = slices.Concat(warnings, refusals, result.Warnings); len(result.Parked) > 0 {
 		w.Rounds++
 	}
 	if w.Copy {
@@ -63,16 +69,6 @@ func (w *Workspace) SyncOut(ctx context.Context, box transfer.Box, how Landing) 
 		w.fingerprintGuards()
 	}
 	return result, errors.Join(err, w.Pin(ctx, how.Label))
-}
-
-// CollectLive is Collect from a sandbox whose files may change under it.
-func (w *Workspace) CollectLive(ctx context.Context, box transfer.Box) (warnings []string, err error) {
-	for range 3 {
-		if warnings, err = w.collect(ctx, box, true); err == nil || ctx.Err() != nil {
-			break
-		}
-	}
-	return warnings, err
 }
 
 func (w *Workspace) adoptLanded(collected transfer.Changes) error {
@@ -99,69 +95,107 @@ func (w *Workspace) editManifest(edit func(transfer.Manifest) error) error {
 	return errors.Join(edit(manifest), manifest.Save(w.manifestFile()))
 }
 
-// SyncIn gives the sandbox what the host has now. It follows a SyncOut that
-// met no blocking conflict. It fails with gitsync.ErrBusy after doing all else.
+// SyncIn gives the sandbox what the host has now. It follows a SyncOut that met
+// no blocking conflict, and overwrites nothing that was done there since.
 func (w *Workspace) SyncIn(ctx context.Context, box transfer.Box, label string) error {
-	if !w.Copy {
-		return w.refreshRepos(ctx, label, nil, func(int, []string) error { return nil })
+	if w.Copy {
+		return w.editManifest(func(manifest transfer.Manifest) error { return w.updateCopy(ctx, w.rooted(box), manifest, label) })
 	}
-	// Looked at afresh, since what is tracked or ignored may have changed.
-	rules := w.Rules
-	now, err := Open(ctx, Checkout{Top: w.Checkout}, filepath.Join(w.dir, "now"), Options{Copy: true, Rules: rules})
+	var errs []error
+	for _, repo := range w.Repos {
+		repo.ClearOwnLocks()
+		refresh, err := repo.Refresh(ctx, nil)
+		if err == nil && refresh != nil {
+			err = errors.Join(refresh.Apply(), w.Pin(ctx, label))
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+// staging is where new files wait in a copy: out of git's sight, if it has git.
+func (w *Workspace) staging() string {
+	if len(w.Repos) > 0 {
+		return ".git/parallel-cc-incoming"
+	}
+	return ".parallel-cc-incoming"
+}
+
+// lookAgain opens the checkout as it is now, in which other things may be tracked, ignored or obeyed.
+func (w *Workspace) lookAgain(ctx context.Context) (*Workspace, error) {
+	now, err := Open(ctx, Checkout{Top: w.Checkout}, filepath.Join(w.dir, "now"), Options{Copy: true, Rules: w.Rules})
+	if err == nil {
+		now.Skip = w.Skip
+	}
+	return now, err
+}
+
+// updateCopy sends files and git in one step, so that they agree.
+func (w *Workspace) updateCopy(ctx context.Context, box transfer.Box, manifest transfer.Manifest, label string) error {
+	now, err := w.lookAgain(ctx)
 	if err != nil {
 		return err
 	}
-	now.Skip = w.Skip
 	chosen, err := now.selectFiles(ctx)
 	if err != nil {
 		return err
 	}
-	absent := map[string][]string{}
-	for repo, names := range chosen.absent {
-		absent[repo.Path] = names
+	for name, sent := range manifest { // deleted here, or made inside and ignored
+		if _, isChosen := chosen.names[name]; !isChosen && !chosen.isOurs(name) && (!fsutil.Exists(w.hostPath(name)) || chosen.admits(name, sent.Kind == tunnel.Directory)) {
+			chosen.add(name, false)
+		}
 	}
-	return w.editManifest(func(manifest transfer.Manifest) error {
-		for name := range manifest { // deleted here, or made inside and ignored
-			if fsutil.GitPrefix(name) == "" {
-				chosen.add(name, false)
-			}
-		}
-		maps.DeleteFunc(chosen.names, func(name string, _ bool) bool { return w.held[name] })
-		if err := manifest.Resend(ctx, w.rooted(box), transfer.Source{Dir: w.Checkout, Names: chosen.sorted()}); err != nil {
-			return err
-		}
-		return w.refreshRepos(ctx, label, absent, func(i int, touched []string) error { return w.resendGit(ctx, w.rooted(box), manifest, i, touched) })
-	})
-}
-
-// refreshRepos calls send for each private directory that has changed.
-func (w *Workspace) refreshRepos(ctx context.Context, label string, absent map[string][]string, send func(repo int, touched []string) error) (busy error) {
+	maps.DeleteFunc(chosen.names, func(name string, _ bool) bool { return w.held[name] })
+	update, err := manifest.Update(w.Checkout, chosen.sorted())
+	if err != nil {
+		return err
+	}
+	var refreshes []*gitsync.Refresh
 	for i, repo := range w.Repos {
-		touched, err := repo.Refresh(ctx, absent[repo.Path])
-		if errors.Is(err, gitsync.ErrBusy) {
-			busy = err
-			continue
+		var absent []string
+		if same := slices.IndexFunc(now.Repos, func(other *gitsync.Repo) bool { return other.Path == repo.Path }); same >= 0 {
+			absent = chosen.absent[now.Repos[same]]
 		}
-		if err == nil && len(touched) > 0 {
-			err = errors.Join(w.Pin(ctx, label), send(i, touched))
+		refresh, err := repo.Refresh(ctx, absent)
+		if err == nil && refresh != nil {
+			refreshes, err = append(refreshes, refresh), w.addGit(ctx, box, manifest, update, i, refresh)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return busy
-}
-
-func (w *Workspace) resendGit(ctx context.Context, box transfer.Box, manifest transfer.Manifest, i int, touched []string) error {
-	for _, source := range w.borrowedSources(i) { // before the refs that name them
-		if err := transfer.TopUp(ctx, box, source); err != nil {
-			return err
-		}
-	}
-	repo, gitDir := w.Repos[i], w.inside(w.placesOf(i).private)
-	slices.Sort(touched)
-	if err := manifest.Resend(ctx, box, transfer.Source{Dir: repo.Private(), Target: gitDir, Names: touched}); err != nil || !slices.Contains(touched, "index") {
+	if err := update.Apply(ctx, box, w.staging()); err != nil || len(refreshes) == 0 {
 		return err
 	}
-	return restamp(ctx, box, repo, gitDir, manifest)
+	for _, refresh := range refreshes {
+		err = errors.Join(err, refresh.Done())
+	}
+	return errors.Join(err, w.Pin(ctx, label))
+}
+
+func (w *Workspace) addGit(ctx context.Context, box transfer.Box, manifest transfer.Manifest, update *transfer.Update, i int, refresh *gitsync.Refresh) error {
+	err := refresh.Plan()
+	for _, source := range w.borrowedSources(i) { // before the refs that name them
+		if err == nil {
+			err = transfer.TopUp(ctx, box, source)
+		}
+	}
+	if repo := w.Repos[i]; err == nil && refresh.Writes["index"] != "" {
+		var index []byte
+		index, _, err = repo.Restamp(ctx, stampsIn(manifest, repo, update.Replaces))
+		refresh.Writes["index"] = string(index)
+	}
+	gitDir := w.inside(w.placesOf(i).private) + "/"
+	add := func(action tunnel.Action, names []string) {
+		for _, name := range names {
+			update.Add(action, gitDir+name)
+		}
+	}
+	add(tunnel.Lock, refresh.Locks)
+	add(tunnel.Check, refresh.Relied)
+	for name, content := range refresh.Writes {
+		update.Write(gitDir+name, content, refresh.Indexed())
+	}
+	add(tunnel.Delete, refresh.Removals)
+	return err
 }

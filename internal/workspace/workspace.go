@@ -74,11 +74,16 @@ type Workspace struct {
 	Rules   Rules   `json:"rules,omitzero"`
 	// Rounds counts the landings that have parked work, whose refs must not be used again.
 	Rounds int `json:"rounds,omitempty"`
+	// Behind means that the last landing from a sandbox that goes on has left changes there.
+	Behind bool `json:"behind,omitempty"`
+	// GitSettings changes whenever Guards may have to.
+	GitSettings string `json:"gitSettings,omitempty"`
 	// Waiting means that the results are left for the user to apply or discard.
 	Waiting bool `json:"waiting,omitempty"`
 
 	// Notices are for the user to hear before the command starts.
-	Notices []string `json:"-"`
+	Notices       []string `json:"-"`
+	GitIsReadOnly bool     `json:"-"`
 
 	dir     string
 	options Options
@@ -123,6 +128,7 @@ func Open(ctx context.Context, checkout Checkout, dir string, options Options) (
 	if err != nil {
 		return nil, err
 	}
+	w.GitSettings = w.stampGitSettings()
 	w.findGuards()
 	return w, nil
 }
@@ -147,7 +153,7 @@ func (w *Workspace) openRepo(ctx context.Context, at string) error {
 		w.Notices = append(w.Notices, fmt.Sprintf("the sandbox has no git%s: %v", where, err))
 		return nil
 	case repo.ReadOnly != "":
-		w.Notices = append(w.Notices, fmt.Sprintf("git is read-only%s: %s", where, repo.ReadOnly))
+		w.GitIsReadOnly, w.Notices = true, append(w.Notices, "git is read-only"+where+": "+repo.ReadOnly)
 	}
 	repo.Paused = filepath.Join(w.options.StateDir, "paused", fmt.Sprintf("v%d-%.12x", recordVersion, sha256.Sum256([]byte(repo.GitDir))))
 	w.Repos = append(w.Repos, repo)
@@ -180,7 +186,7 @@ func (w *Workspace) ForbidGit(reason string) {
 		repo.ReadOnly = reason
 	}
 	if len(w.Repos) > 0 {
-		w.Notices = append(w.Notices, "git is read-only: "+reason)
+		w.GitIsReadOnly, w.Notices = true, append(w.Notices, "git is read-only: "+reason)
 	}
 }
 
@@ -219,6 +225,16 @@ func (w *Workspace) Forget(ctx context.Context) error {
 		repo.Unpin(context.WithoutCancel(ctx))
 	}
 	return os.RemoveAll(recordFile(w.dir))
+}
+
+// ForgetDamaged is Forget for a workspace that cannot be loaded.
+func ForgetDamaged(ctx context.Context, checkout, dir, label string) {
+	if w, err := Open(ctx, Checkout{Top: checkout}, dir, Options{}); err == nil {
+		for _, repo := range w.Repos {
+			repo.Pinned = gitsync.PinPrefix + label
+			repo.Unpin(ctx)
+		}
+	}
 }
 
 // Load returns the workspace that was saved in dir, or nil if none was, which

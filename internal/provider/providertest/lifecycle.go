@@ -3,6 +3,7 @@ package providertest
 import (
 	"context"
 	"errors"
+	"reflect"
 	"strings"
 	"sync"
 	"time"
@@ -20,7 +21,7 @@ func (s suite) expectState(spec provider.Spec, want provider.State) {
 	testrig.Equal(s, "state", instance.State, want)
 	listed, err := s.Provider.List(s.ctx, spec.Owner)
 	testrig.Must(s, err)
-	if len(listed) != 1 || listed[0] != instance {
+	if len(listed) != 1 || !reflect.DeepEqual(listed[0], instance) {
 		s.Errorf("listed %v, want only %v", listed, instance)
 	}
 }

@@ -3,18 +3,15 @@ package gitsync
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"parallel-cc/internal/fsutil"
 )
-
-// lockPatience is how long another git may keep the host's index from us.
-const lockPatience = 5 * time.Second
 
 // checkout is the decision on HEAD, the index and the branch that is checked
 // out. They follow the sandbox together or not at all: a branch that moved
@@ -22,15 +19,14 @@ const lockPatience = 5 * time.Second
 type checkout struct {
 	// obstacle is why they stay as they are.
 	obstacle string
-	lock     *os.File
+	lock     *indexLock
 	// journalSize is the length of the host's reflog before we added to it.
 	journalSize int64
 }
 
 func (c *checkout) release() {
 	if c.lock != nil {
-		_ = c.lock.Close()
-		_ = os.Remove(c.lock.Name())
+		c.lock.release()
 		c.lock = nil
 	}
 }
@@ -45,7 +41,7 @@ func (m *merger) planCheckout(ctx context.Context) (*checkout, error) {
 		return c, nil
 	}
 	var err error
-	if c.lock, err = lockIndex(ctx, m.GitDir); errors.Is(err, fs.ErrExist) {
+	if c.lock, err = lockIndex(ctx, m.GitDir, fmt.Sprintf("%.8s", m.label)); errors.Is(err, fs.ErrExist) {
 		c.obstacle = "another git holds the index"
 		return c, nil
 	}
@@ -70,15 +66,6 @@ func (m *merger) planCheckout(ctx context.Context) (*checkout, error) {
 		c.journalSize = info.Size()
 	}
 	return c, nil
-}
-
-func lockIndex(ctx context.Context, gitDir string) (*os.File, error) {
-	for deadline := time.Now().Add(lockPatience); ; time.Sleep(20 * time.Millisecond) {
-		lock, err := os.OpenFile(filepath.Join(gitDir, "index.lock"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-		if !errors.Is(err, fs.ErrExist) || time.Now().After(deadline) || ctx.Err() != nil {
-			return lock, err
-		}
-	}
 }
 
 // checkoutObstacle takes a host that is where the sandbox ended for unchanged,
@@ -109,7 +96,7 @@ func (m *merger) checkoutObstacle() (string, error) {
 
 // buildIndex starts from the host's index, so the attributes that it caches are
 // the host's own. The sandbox's could make a changed file look clean.
-func (m *merger) buildIndex(ctx context.Context, lock *os.File) error {
+func (m *merger) buildIndex(ctx context.Context, lock *indexLock) error {
 	built := filepath.Join(m.neutral.dir, "index")
 	if err := m.writeIndex(m.neutral.dir); err != nil {
 		return err
@@ -127,7 +114,7 @@ func (m *merger) buildIndex(ctx context.Context, lock *os.File) error {
 	if err == nil {
 		_, err = lock.Write(content)
 	}
-	return errors.Join(err, lock.Sync(), os.Chtimes(lock.Name(), info.ModTime(), info.ModTime()))
+	return errors.Join(err, lock.Sync(), os.Chtimes(lock.path, info.ModTime(), info.ModTime()))
 }
 
 // landCheckout runs once the refs have moved.
@@ -175,7 +162,7 @@ func (m *merger) follow(ctx context.Context, c *checkout, target head) (err erro
 	}
 	lock := c.lock
 	c.lock = nil
-	return errors.Join(err, lock.Close(), os.Rename(lock.Name(), filepath.Join(m.GitDir, "index")))
+	return errors.Join(err, lock.commit())
 }
 
 // landNotes carries a merge or a pick that stopped at a conflict, or its end.

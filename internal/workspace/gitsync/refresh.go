@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -17,11 +16,11 @@ import (
 )
 
 // A sandbox that lasts is synchronised in rounds. Import takes its work, Advance
-// makes that the new baseline, and Refresh gives it what the host has. The
+// makes that the new baseline, and a Refresh gives it what the host has. The
 // caller stores the Repo after each of the last two.
 
-// ErrBusy means that git is at work in the sandbox, and must not be disturbed.
-var ErrBusy = errors.New("git is in the middle of something there")
+// ErrBusy means that git has moved on in the sandbox since the import, or holds a lock there.
+var ErrBusy = errors.New("git is at work there, or has left a .lock file")
 
 // Advance keeps the work of an Import from being imported again.
 func (r *Repo) Advance(imported Outcome) error {
@@ -51,9 +50,24 @@ func isSandboxOwn(name string) bool {
 	return isPerWorktree(name) || strings.HasPrefix(name, worktreeHeads)
 }
 
-// Refresh gives the private directory the host's refs, HEAD, index and stashes.
-// It returns the files that it wrote or deleted there. absent is as in Setup.
-func (r *Repo) Refresh(ctx context.Context, absent []string) (touched []string, err error) {
+// Refresh is what the host has changed since the baseline, as changes to the
+// files of the private directory. It touches no more than it must, since a
+// command may be using git there.
+type Refresh struct {
+	// Locks are git's own, to hold meanwhile.
+	Locks []string
+	// Plan sets the rest. None of these files may change between then and the writing.
+	Writes           map[string]string
+	Removals, Relied []string
+
+	repo       *Repo
+	base, want *state
+	// checkout means that HEAD or the index changes.
+	checkout, newIndex bool
+}
+
+// Refresh returns nil if the sandbox has all that the host has. absent is as in Setup.
+func (r *Repo) Refresh(ctx context.Context, absent []string) (*Refresh, error) {
 	base, err := readState(r.baseline())
 	if err != nil {
 		return nil, err
@@ -65,101 +79,162 @@ func (r *Repo) Refresh(ctx context.Context, absent []string) (touched []string, 
 	if err != nil {
 		return nil, err
 	}
-	want := host.state
+	f := &Refresh{repo: r, base: base, want: &host.state, newIndex: !r.sameIndex(r.index, base.index), Locks: []string{"packed-refs.lock"}}
+	want := f.want
 	maps.DeleteFunc(want.refs, func(name, _ string) bool { return isSandboxOwn(name) })
 	for name, oid := range base.refs {
-		if isSandboxOwn(name) {
+		if isSandboxOwn(name) && want.head == base.head {
 			want.refs[name] = oid
 		}
 	}
-	sameStashes := slices.EqualFunc(want.stashes, base.stashes, func(a, b logEntry) bool { return a.to == b.to })
-	sameIndex := r.sameIndex(base.index)
-	if sameIndex && sameStashes && want.head == base.head && maps.Equal(want.refs, base.refs) && maps.Equal(want.notes, base.notes) {
+	if sameStashes(want, base) {
+		want.stashes = base.stashes
+	}
+	f.checkout = f.newIndex || want.head != base.head
+	if !f.checkout && sameStashes(want, base) && maps.Equal(want.refs, base.refs) && maps.Equal(want.notes, base.notes) {
 		return nil, nil
 	}
-	want.journal, want.index = base.journal, base.index
-	if want.head != base.head {
-		want.journal = parseLog(r.recentJournal())
+	if f.checkout {
+		f.Locks = append(f.Locks, "index.lock", "HEAD.lock")
 	}
-	if !sameIndex {
-		if err := errors.Join(r.needConfig(ctx), r.markAbsent(ctx, absent)); err != nil {
-			return nil, err
-		}
+	if want.journal, want.index, want.steps = base.journal, base.index, base.steps; want.head != base.head {
+		want.journal, want.steps = parseLog(r.recentJournal()), nil // which gives up a rebase, as between runs
+	}
+	if f.newIndex {
+		err = errors.Join(r.needConfig(ctx), r.markAbsent(ctx, absent))
 		want.index = r.index
 	}
-	if touched, err = r.rewrite(base, &want); err != nil {
-		return nil, err
-	}
-	return touched, r.setBaseline(&want)
+	return f, err
 }
 
-func (r *Repo) sameIndex(other []byte) bool {
-	if bytes.Equal(r.index, other) {
+func sameStashes(a, b *state) bool {
+	return slices.EqualFunc(a.stashes, b.stashes, func(x, y logEntry) bool { return x.to == y.to })
+}
+
+func (r *Repo) sameIndex(a, b []byte) bool {
+	if bytes.Equal(a, b) {
 		return true
 	}
-	ours, _ := parseIndex(r.index, r.HashSize) // readHostIndex has checked it
-	theirs, err := parseIndex(other, r.HashSize)
-	return err == nil && maps.EqualFunc(ours, theirs, sameStages)
+	first, errA := parseIndex(a, r.HashSize)
+	second, errB := parseIndex(b, r.HashSize)
+	return errA == nil && errB == nil && maps.EqualFunc(first, second, sameStages)
 }
 
-// rewrite takes the private directory from base to want, holding git's own locks.
-func (r *Repo) rewrite(base, want *state) (touched []string, err error) {
-	root, err := os.OpenRoot(r.Private())
-	if err != nil {
-		return nil, err
+// Plan reads the private directory, and fails with ErrBusy if what is to change there has changed already.
+func (f *Refresh) Plan() error {
+	base, want := f.base, f.want
+	now, err := readState(f.repo.Private())
+	if err != nil || now.damaged || f.overtakenBy(now) {
+		return ErrBusy
 	}
-	defer root.Close()
-	for _, name := range []string{"index.lock", "HEAD.lock", "packed-refs.lock"} {
-		lock, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-		if err != nil {
-			return nil, ErrBusy
+	if f.checkout {
+		f.Relied = []string{"HEAD", "index"}
+		if base.head.branch != "" {
+			f.Relied = append(f.Relied, base.head.branch)
 		}
-		defer func() { _, _ = lock.Close(), root.Remove(name) }()
 	}
-	if now, err := readState(r.Private()); err != nil || now.damaged || len(now.steps) > 0 || r.Touched() {
-		return nil, ErrBusy
-	}
-	return r.writeDifference(root, base, want)
-}
-
-func (r *Repo) writeDifference(root *os.Root, base, want *state) (touched []string, err error) {
 	packed := *want
-	packed.refs = maps.Clone(want.refs)
-	maps.DeleteFunc(packed.refs, func(name, _ string) bool { return isSandboxOwn(name) })
+	packed.refs = now.refs
+	for _, name := range slices.Sorted(maps.Keys(mapsUnion(base.refs, want.refs))) {
+		switch {
+		case want.refs[name] == base.refs[name], strings.HasPrefix(name, worktreeHeads):
+		case now.refs[name] != base.refs[name]:
+			return ErrBusy
+		default:
+			packed.refs[name], f.Removals = want.refs[name], append(f.Removals, name, "logs/"+name) // a loose ref hides a packed one
+		}
+	}
+	maps.DeleteFunc(packed.refs, func(name, oid string) bool { return oid == "" || isSandboxOwn(name) })
+
 	before, after := base.files(), packed.files()
 	before["index"], after["index"] = string(base.index), string(want.index)
-	before["packed-refs"] = "" // the baseline's has the loose refs too
-	before["shallow"], after["shallow"] = readIn(r.Private(), "shallow"), readIn(r.CommonDir, "shallow")
+	before["shallow"], after["shallow"] = readIn(f.repo.Private(), "shallow"), readIn(f.repo.CommonDir, "shallow")
+	before["packed-refs"], f.Writes = "", files{}
+	for name := range mapsUnion(before, after) {
+		if _, stays := after[name]; !stays || (after[name] == "" && before[name] != "") {
+			f.Removals = append(f.Removals, name)
+		} else if after[name] != before[name] {
+			f.Writes[name] = after[name]
+		}
+	}
+	if len(base.steps) > len(want.steps) {
+		f.Removals = append(f.Removals, stepDirs()...) // which are empty by then
+	}
+	return nil
+}
 
-	var errs []error
-	for name, content := range after {
-		if content != "" && content != before[name] {
-			touched, errs = append(touched, name), append(errs, replace(root, name, content, r.indexed))
+func (f *Refresh) overtakenBy(now *state) bool {
+	base, want := f.base, f.want
+	return (f.checkout && (now.head != base.head || !maps.Equal(now.steps, base.steps) || !f.repo.sameIndex(now.index, base.index))) ||
+		(!sameStashes(want, base) && !sameStashes(now, base)) || (!maps.Equal(want.notes, base.notes) && !maps.Equal(now.notes, base.notes))
+}
+
+func mapsUnion[M ~map[string]string](a, b M) M {
+	union := M{}
+	maps.Copy(union, a)
+	maps.Copy(union, b)
+	return union
+}
+
+// Indexed is the time that the index must have, by which git knows what to doubt.
+func (f *Refresh) Indexed() time.Time { return f.repo.indexed }
+
+// Done follows the writing.
+func (f *Refresh) Done() error { return f.repo.setBaseline(f.want) }
+
+// lockMark is in the lock files that Apply makes.
+const lockMark = "parallel-cc\n"
+
+// ClearOwnLocks removes those of an Apply that was killed.
+func (r *Repo) ClearOwnLocks() {
+	root, err := os.OpenRoot(r.Private())
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	for _, name := range []string{"packed-refs.lock", "index.lock", "HEAD.lock"} {
+		if content, _ := fsutil.ReadRegular(root, name, int64(len(lockMark))); string(content) == lockMark {
+			_ = root.Remove(name)
 		}
 	}
-	var stale []string // last, since a loose ref hides a packed one
-	for name, content := range before {
-		if _, stays := after[name]; after[name] == "" && (content != "" || !stays) {
-			stale = append(stale, name)
-		}
+}
+
+// Apply is Plan, the writing and Done, for a private directory that is mounted.
+func (f *Refresh) Apply() error {
+	root, err := os.OpenRoot(f.repo.Private())
+	if err != nil {
+		return err
 	}
-	for name, oid := range base.refs {
-		if want.refs[name] != oid {
-			stale = append(stale, name, "logs/"+name)
-		}
+	defer root.Close()
+	if f.checkout && f.Plan() != nil { // first with no lock, which would make a busy git fail
+		return ErrBusy
 	}
-	for _, name := range stale {
-		if err := root.Remove(name); err == nil {
-			touched = append(touched, name)
-		} else if info, _ := root.Lstat(name); info != nil && !info.IsDir() && !errors.Is(err, fs.ErrNotExist) {
-			errs = append(errs, err)
+	for _, name := range f.Locks {
+		lock, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+		if err != nil {
+			return ErrBusy
 		}
+		_, _ = lock.WriteString(lockMark)
+		defer func() { _, _ = lock.Close(), root.Remove(name) }()
 	}
-	return touched, errors.Join(errs...)
+	f.Removals = nil
+	if err := f.Plan(); err != nil {
+		return err
+	}
+	for name, content := range f.Writes {
+		err = errors.Join(err, replace(root, name, content, f.Indexed()))
+	}
+	if err != nil {
+		return err
+	}
+	for _, name := range f.Removals {
+		_ = root.Remove(name) // most are not there, and a directory may be in use
+	}
+	return f.Done()
 }
 
 // replace never opens what is there, which may be a link or a pipe.
-func replace(root *os.Root, name, content string, indexed time.Time) error {
+func replace(root *os.Root, name, content string, modified time.Time) error {
 	temp := "parallel-cc-" + rand.Text()
 	file, err := root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
@@ -167,10 +242,7 @@ func replace(root *os.Root, name, content string, indexed time.Time) error {
 	}
 	defer func() { _ = root.Remove(temp) }()
 	_, err = file.WriteString(content)
-	if err = errors.Join(err, file.Close(), root.MkdirAll(path.Dir(name), 0o755)); err == nil && name == "index" {
-		err = root.Chtimes(temp, indexed, indexed)
-	}
-	if err != nil {
+	if err = errors.Join(err, file.Close(), root.MkdirAll(path.Dir(name), 0o755), root.Chtimes(temp, modified, modified)); err != nil {
 		return err
 	}
 	return root.Rename(temp, name)

@@ -22,6 +22,10 @@ func (p *Plan) Apply(dataFile string) error {
 		return err
 	}
 	defer data.Close()
+	return p.applyFrom(data)
+}
+
+func (p *Plan) applyFrom(data io.ReaderAt) error {
 	t, err := openTree(p.target.Dir)
 	if err != nil {
 		return err

@@ -23,19 +23,19 @@ import (
 type Bundle struct {
 	// LeftOut holds the git directories, which never come out.
 	LeftOut []string
-	data    *os.File
+	data    fsutil.Scratch
 	size    int64
 	files   map[string]Change
 }
 
 // NewBundle keeps the content in dir, until Close.
 func NewBundle(dir string) (*Bundle, error) {
-	data, err := os.CreateTemp(dir, ".bundle-")
+	data, err := fsutil.NewScratch(dir)
 	return &Bundle{data: data, files: map[string]Change{}}, err
 }
 
 // Close deletes the content.
-func (b *Bundle) Close() { _, _ = b.data.Close(), os.Remove(b.data.Name()) }
+func (b *Bundle) Close() { b.data.Discard() }
 
 // Size returns the number of files and links, and their bytes.
 func (b *Bundle) Size() (files int, bytes int64) {
@@ -175,7 +175,7 @@ func (b *Bundle) Extract(dir string, guarded func(name string) string) error {
 	if len(plan.Conflicts) > 0 {
 		return hint.New(fmt.Sprintf("nothing was written, because of %s: %s", plan.Conflicts[0].Path, plan.Conflicts[0].Reason), "choose another destination")
 	}
-	return plan.Apply(b.data.Name())
+	return plan.applyFrom(b.data)
 }
 
 // WriteArchive writes the files as a tar archive.

@@ -71,9 +71,18 @@ func list(ctx context.Context, box Box, dir string, skip []string, visit func(tu
 // Receive finds what changed since manifest, and stores the new content in
 // dataFile. What wanted refuses is neither fetched nor returned.
 func Receive(ctx context.Context, box Box, manifest Manifest, skip []string, dataFile string, wanted func(path string) bool) (Changes, error) {
+	changes, vanished, err := ReceiveLive(ctx, box, manifest, skip, dataFile, wanted)
+	if err == nil && vanished != "" {
+		return nil, fmt.Errorf("%q vanished from the sandbox while it was collected", vanished)
+	}
+	return changes, err
+}
+
+// ReceiveLive is Receive that leaves what vanishes meanwhile for the next time, and names one such file.
+func ReceiveLive(ctx context.Context, box Box, manifest Manifest, skip []string, dataFile string, wanted func(path string) bool) (_ Changes, vanished string, _ error) {
 	changed, err := compare(ctx, box, manifest, skip, wanted)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	var names []string
 	for name, change := range changed {
@@ -84,7 +93,7 @@ func Receive(ctx context.Context, box Box, manifest Manifest, skip []string, dat
 	slices.Sort(names)
 	data, err := os.Create(dataFile)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	defer data.Close()
 	if len(names) > 0 {
@@ -93,21 +102,20 @@ func Receive(ctx context.Context, box Box, manifest Manifest, skip []string, dat
 			func(r io.Reader) error { return errors.Join(readArchive(r, changed, data), data.Sync()) })
 	}
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	var changes Changes
 	for _, name := range slices.Sorted(maps.Keys(changed)) {
 		change := changed[name]
 		if _, asked := slices.BinarySearch(names, name); asked && change.New.Hash == "" {
-			return nil, fmt.Errorf("%q vanished from the sandbox while it was collected", name)
-		}
-		if change.New != change.Old {
+			vanished = name
+		} else if change.New != change.Old {
 			changes = append(changes, *change)
 		} else {
 			manifest[name].Stamp = change.Stamp
 		}
 	}
-	return changes, nil
+	return changes, vanished, nil
 }
 
 // compare returns the paths that may have changed, as yet without content.

@@ -3,7 +3,6 @@ package transfer
 import (
 	"archive/tar"
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -112,15 +111,19 @@ func Send(ctx context.Context, box Box, sources []Source, skip []string, progres
 }
 
 // Replace sends new content for one file of the manifest.
-func (m Manifest) Replace(ctx context.Context, box Box, name string, content []byte, modified time.Time) error {
+func (m Manifest) Replace(ctx context.Context, box Box, name string, content []byte, modified time.Time) (err error) {
+	m[name], err = uploadContent(ctx, box, provider.WorkspaceDir, memoryFile{name, string(content), modified})
+	return err
+}
+
+func uploadContent(ctx context.Context, box Box, dir string, file memoryFile) (*Sent, error) {
 	sent := &Sent{State: State{Kind: tunnel.Regular, Mode: 0o644}}
-	m[name] = sent
-	return stream(func(w io.Writer) (err error) {
+	return sent, stream(func(w io.Writer) (err error) {
 		s := &sender{archive: tar.NewWriter(w)}
-		header := &tar.Header{Name: name, Mode: int64(sent.Mode), Size: int64(len(content)), ModTime: modified, Format: tar.FormatPAX}
-		sent.Hash, err = s.regular(header, bytes.NewReader(content), false)
+		header := &tar.Header{Name: file.name, Mode: int64(sent.Mode), Size: int64(len(file.content)), ModTime: file.modified, Format: tar.FormatPAX}
+		sent.Hash, err = s.regular(header, strings.NewReader(file.content), false)
 		return errors.Join(err, s.archive.Close())
-	}, func(r io.Reader) error { return box.Upload(ctx, provider.WorkspaceDir, r) })
+	}, func(r io.Reader) error { return box.Upload(ctx, dir, r) })
 }
 
 func (s *sender) send(source Source) error {

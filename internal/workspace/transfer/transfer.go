@@ -35,6 +35,7 @@ type Box interface {
 	List(ctx context.Context, dir string, skip []string, listing io.Writer) error
 	Fetch(ctx context.Context, dir string, names []string, archive io.Writer) error
 	Remove(ctx context.Context, dir string, names []string) error
+	Swap(ctx context.Context, dir, staging string, steps []tunnel.Step) error
 }
 
 // State is a file as far as it matters here. The zero State is no file.

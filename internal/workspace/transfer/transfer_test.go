@@ -177,3 +177,5 @@ func TestAnArchiveMustMatchItsListing(t *testing.T) {
 }
 
 func (scriptedBox) Remove(context.Context, string, []string) error { return nil }
+
+func (scriptedBox) Swap(context.Context, string, string, []tunnel.Step) error { return nil }
