@@ -157,6 +157,10 @@ func TestGitGoesBothWaysAroundEachExec(t *testing.T) {
 		Contains(f, f.execJob("git stash pop -q; git add -A; git commit -qm popped; git gc -q").exits(0).stderr.String(), "popped or dropped")
 		agree("after a pop inside")
 		Equal(f, "the history", f.sh("git log --format=%s | xargs"), "popped amended in.txt second first")
+		f.exec("echo more >>in.txt; git stash -q; git gc -q")
+		f.sh("git branch unrelated")
+		agree("with a stash that is packed")
+		Equal(f, "the stashes", f.sh("git stash list | wc -l"), "1")
 
 		all := []*job{f.execJob("git tag a"), f.execJob("git tag b"), f.execJob("git tag c"), f.execJob("git tag d")}
 		for _, j := range all {

@@ -134,18 +134,9 @@ func (f *Refresh) Plan() error {
 		}
 	}
 	packed := *want
-	packed.refs = now.refs
-	for _, name := range slices.Sorted(maps.Keys(mapsUnion(base.refs, want.refs))) {
-		switch {
-		case want.refs[name] == base.refs[name], strings.HasPrefix(name, worktreeHeads):
-		case now.refs[name] != base.refs[name]:
-			return ErrBusy
-		default:
-			packed.refs[name], f.Removals = want.refs[name], append(f.Removals, name, "logs/"+name) // a loose ref hides a packed one
-		}
+	if packed.refs, err = f.planRefs(now); err != nil {
+		return err
 	}
-	maps.DeleteFunc(packed.refs, func(name, oid string) bool { return oid == "" || isSandboxOwn(name) })
-
 	before, after := base.files(), packed.files()
 	before["index"], after["index"] = string(base.index), string(want.index)
 	before["shallow"], after["shallow"] = readIn(f.repo.Private(), "shallow"), readIn(f.repo.CommonDir, "shallow")
@@ -161,6 +152,29 @@ func (f *Refresh) Plan() error {
 		f.Removals = append(f.Removals, stepDirs()...) // which are empty by then
 	}
 	return nil
+}
+
+// planRefs returns what packed-refs is to hold: the sandbox's refs as they are now, with the host's changes.
+func (f *Refresh) planRefs(now *state) (map[string]string, error) {
+	base, want, refs := f.base, f.want, now.refs
+	for _, name := range slices.Sorted(maps.Keys(mapsUnion(base.refs, want.refs))) {
+		switch {
+		case want.refs[name] == base.refs[name], strings.HasPrefix(name, worktreeHeads):
+		case refs[name] != base.refs[name]:
+			return nil, ErrBusy
+		default:
+			refs[name], f.Removals = want.refs[name], append(f.Removals, name, "logs/"+name) // a loose ref hides a packed one
+		}
+	}
+	stashes := want.stashes
+	if sameStashes(want, base) {
+		stashes = now.stashes
+	}
+	if len(stashes) > 0 { // after a `git gc` there, it is nowhere else
+		refs[stashRef] = stashes[len(stashes)-1].to
+	}
+	maps.DeleteFunc(refs, func(name, oid string) bool { return oid == "" || isSandboxOwn(name) })
+	return refs, nil
 }
 
 func (f *Refresh) overtakenBy(now *state) bool {
