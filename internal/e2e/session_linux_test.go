@@ -131,7 +131,11 @@ func TestExecIsLikeARun(t *testing.T) {
 		j.exits(code)
 		Eventually(t, "the tree to end", func() bool { return f.exec("ps | grep -c 'sleep 60[1]' || true") == "0" })
 	}
-	f.exec("touch /tmp/go")
+	editing := f.execJob(`GIT_EDITOR='echo ready; sleep 600; :' git commit -a --allow-empty`)
+	editing.stdout.Await(t, "ready")
+	editing.signal(syscall.SIGKILL)
+	Eventually(t, "git to end", func() bool { return f.exec("pidof git || true") == "" })
+	f.exec("git add a; touch /tmp/go")
 	bystander.exits(0)
 
 	c := f.onTerminal(f.command("parallel-cc", "sandbox", "exec", "box"))

@@ -45,6 +45,9 @@ func (s *server) execute(call *tunnel.Call) (tunnel.Done, error) {
 	go func() { // ends when the call closes
 		obey(call, p, files, &finished, &interrupted)
 		if !finished.Load() {
+			if interrupted.Store(true); spec.Lasting {
+				p.warn()
+			}
 			p.killTree()
 			call.Close()
 		}
@@ -67,6 +70,9 @@ func (s *server) execute(call *tunnel.Call) (tunnel.Done, error) {
 		done, discarded := outputs.abandon()
 		inUse = discarded
 		return done, nil
+	}
+	if spec.Lasting {
+		p.warn()
 	}
 	p.killTree()
 	return outputs.drain(), nil

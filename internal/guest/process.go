@@ -122,6 +122,20 @@ func (p *process) disown() {
 	}
 }
 
+// warn gives the tree a moment to obey TERM. In a sandbox that goes on, a git that
+// is killed outright leaves its lock for the next command.
+func (p *process) warn() {
+	if len(p.keeperExit) > 0 {
+		return
+	}
+	for _, pid := range descendants(p.keeper) {
+		_ = unix.Kill(pid, unix.SIGTERM)
+	}
+	for deadline := time.Now().Add(250 * time.Millisecond); len(p.keeperExit) == 0 && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+}
+
 // killTree kills the command and all it started. It repeats until the keeper
 // has run out of children, since they may fork while we look.
 func (p *process) killTree() {

@@ -1,7 +1,7 @@
 package transfer
 
 import (
-	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -102,7 +102,8 @@ func (p *Plan) place(t *tree, s step, data io.ReaderAt) error {
 	if err != nil {
 		return err
 	}
-	temp := ".parallel-cc-" + rand.Text()
+	temp := fmt.Sprintf(".parallel-cc-%.8x", sha256.Sum256([]byte(base))) // so that the next try clears what a kill has left
+	_ = dir.Remove(temp)
 	if err = write(dir, temp, s.Change, io.NewSectionReader(data, s.Offset, s.Size)); err == nil {
 		if !s.inPlace() {
 			s.found = nil
