@@ -83,11 +83,12 @@ func (a *app) printPlan(result run.Result, checkout string) error {
 		rows = slices.Insert(rows, 1, []string{"container", plan.Container})
 	}
 	err := printTable(a.streams.Out, rows)
-	if plan.Container != "" {
+	switch {
+	case plan.Container != "":
 		a.log.Infof("dry run: the container can be entered; nothing ran in it")
-	} else if result.Kept {
+	case result.Kept:
 		a.log.Infof("dry run: the sandbox started; nothing ran in it")
-	} else {
+	default:
 		a.log.Infof("dry run: the sandbox started and was removed; nothing ran in it")
 	}
 	return err

@@ -102,7 +102,7 @@ func newTemplateCreate(a *app) *cobra.Command {
 	})
 	lists := &variadic{flags: flags}
 	lists.watch(map[string]*[]string{"setup-commands": &t.SetupCommands, "env": &env, "allow-host": &t.AllowHosts})
-	command.Args = func(command *cobra.Command, args []string) error {
+	command.Args = func(_ *cobra.Command, args []string) error {
 		names := lists.distribute(args)
 		if len(names) != 1 {
 			return hint.New(fmt.Sprintf("one name is needed, and there are %d", len(names)), "write it before the flags, and quote each text that has spaces")

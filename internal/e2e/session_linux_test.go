@@ -401,6 +401,16 @@ func TestAnAgentsSummaryCountsALastingCopysChanges(t *testing.T) {
 	}
 }
 
+func TestAnAgentsFilesNeverGoIntoTheUsersMount(t *testing.T) {
+	f := newFixture(t)
+	f.withModel(Says(""))
+	f.sh("mkdir ../own; echo mine >../own/settings.json")
+	f.keep("--mount", f.root+"/own:/home/sandbox/.claude:rw")
+	Contains(t, f.execJob("test -s ~/.claude.json", "--agent", "claude").exits(0).stderr.String(), "not hidden from the agent")
+	Equal(t, "the user's settings", f.sh("cat ../own/*"), "mine")
+	f.kill()
+}
+
 func TestKillDuringASetUp(t *testing.T) {
 	f := newFixture(t)
 	f.createTemplate("endless", "--setup-commands", "echo begun; sleep 600")
@@ -444,6 +454,17 @@ func TestKillEndsARunInTheForeground(t *testing.T) {
 		Equal(f, "the work", f.sh("git log -1 --format=%s"), "mine")
 		f.sound()
 	})
+}
+
+func TestACopyThatEndsUnderAnExecLosesNoCommit(t *testing.T) {
+	f := newFixture(t)
+	f.detach("until [ -e f20 ]; do sleep 0.05; done", "--workspace", "copy")
+	j := f.execJob("set -e; " + commitFile + "for i in $(seq 9999); do c f$i; echo $i; done")
+	Contains(t, j.exits(125).stderr.String(), "the sandbox has ended")
+	f.cli(0, "sandbox", "logs", "--follow", "box")
+	committed := strings.Fields(j.stdout.String())
+	Contains(t, f.sh("git log --format=%s")+"\n", "f"+committed[len(committed)-1]+"\n")
+	f.sound()
 }
 
 func TestATimeoutStopsAKeptSandbox(t *testing.T) {

@@ -126,13 +126,18 @@ func (r *run) join(ctx context.Context, h *Handle) (err error) {
 	if syncErr != nil && ctx.Err() == nil { // the command may be the very remedy
 		r.Log.Warnf("%v", syncErr)
 	}
+	return errors.Join(r.readyJoined(ctx), context.Cause(ctx))
+}
+
+// readyJoined is ready for a sandbox that exists.
+func (r *run) readyJoined(ctx context.Context) (err error) {
 	if r.Agent && r.work != nil && !r.work.NoApply {
 		r.work.Watch(ctx)
 	}
 	if r.Agent && r.joined.ShowsSecrets {
 		r.Log.Warnf("this sandbox was not made with --agent or --prompt, so files such as .env are not hidden from the agent")
 	}
-	if r.Detach != nil && !h.Logged {
+	if r.Detach != nil && !r.session.Logged {
 		return hint.New("the sandbox has no log for the output of a detached command", "use one that was made with --keep or --detach")
 	}
 	if r.Detach != nil {
@@ -144,5 +149,5 @@ func (r *run) join(ctx context.Context, h *Handle) (err error) {
 	if err == nil {
 		err = r.openAccount()
 	}
-	return errors.Join(err, context.Cause(ctx))
+	return err
 }

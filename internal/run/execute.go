@@ -125,7 +125,7 @@ func (s *supervisor) command(failed chan<- outputError) sandbox.Command {
 	command := sandbox.Command{
 		Args: s.Args, Env: s.plan.env, DefaultEnv: s.plan.defaultEnv, Dir: s.plan.Workdir,
 		Umask: umask(), Timeout: s.Config.Sandbox.Timeout,
-		Stdout: s.sink(s.stdout(), failed), Lasting: s.Keep || s.joined != nil,
+		Stdout: s.sink(s.stdout(), failed), Lasting: s.Keep || (s.joined != nil && s.shared),
 	}
 	if s.Detach == nil && !terminal.SameFile(s.stdout(), s.Streams.Err) {
 		command.Stderr = s.sink(s.Streams.Err, failed)

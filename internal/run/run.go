@@ -230,6 +230,9 @@ func (r *run) finish(ctx context.Context, signals *signals, result *Result, succ
 			if stays, err = r.leave(ctx, result); stays {
 				return nil
 			}
+			if r.work.Copy && r.hasCompany(ctx) {
+				r.disconnect() // so that it is stopped first, and nothing changes what is collected
+			}
 			err = r.collect(ctx, r.box)
 		}
 		r.Log.Debugf("the command has ended, and its files are here")
