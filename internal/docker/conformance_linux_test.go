@@ -37,7 +37,8 @@ func TestConformance(t *testing.T) {
 // from a copy of what that needs: the checkout may be closed to that user.
 func TestConformanceOnRootlessPodman(t *testing.T) {
 	t.Parallel()
-	engine := testrig.StartPodman(t)
+	testrig.Host(t)
+	testrig.NeedRoot(t)
 	dir := testrig.TempDir(t)
 	self, err := os.Executable()
 	testrig.Must(t, err)
@@ -45,8 +46,21 @@ func TestConformanceOnRootlessPodman(t *testing.T) {
 	stage.Dir = testrig.Root(t)
 	testrig.Output(t, stage)
 
-	suite := exec.Command(filepath.Join(dir, "test"), "-test.run=^TestConformance$", "-test.parallel=3", "-test.v")
-	suite.Dir, suite.Env = dir, []string{"CI=true", "PARALLEL_CC_TEST_ENGINE=" + engine.Host, "PATH=" + os.Getenv("PATH")}
-	suite.SysProcAttr = &syscall.SysProcAttr{Credential: testrig.AsOtherUser()}
-	testrig.Contains(t, testrig.Output(t, suite), "--- PASS: TestConformance/over_stdio/streams", "--- PASS: TestConformance/over_the_shortcut/streams")
+	run := func() (output []byte, crash string, err error) {
+		engine := testrig.StartPodman(t)
+		suite := exec.Command(filepath.Join(dir, "test"), "-test.run=^TestConformance$", "-test.parallel=3", "-test.v")
+		suite.Dir, suite.Env = dir, []string{"CI=true", "PARALLEL_CC_TEST_ENGINE=" + engine.Host, "PATH=" + os.Getenv("PATH")}
+		suite.SysProcAttr = &syscall.SysProcAttr{Credential: testrig.AsOtherUser()}
+		output, err = suite.CombinedOutput()
+		return output, engine.Crash(), err
+	}
+	output, crash, err := run()
+	if err != nil && crash != "" { // Podman 4.3's service does that now and then
+		t.Logf("trying once more, because Podman itself crashed:\n%s", crash)
+		output, _, err = run()
+	}
+	if err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	testrig.Contains(t, string(output), "--- PASS: TestConformance/over_stdio/streams", "--- PASS: TestConformance/over_the_shortcut/streams")
 }

@@ -1,11 +1,14 @@
 package testrig
 
 import (
+	"cmp"
+	"fmt"
 	"io"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -38,6 +41,7 @@ type Engine struct {
 	pid  int
 	// control is the stdin of its script.
 	control io.Writer
+	log     *Buffer
 }
 
 // StartDocker starts Docker Engine with further flags.
@@ -71,7 +75,7 @@ func startEngine(t testing.TB, script, socket string, args []string) *Engine {
 	alive, err := command.StdinPipe()
 	Must(t, err)
 	Must(t, command.Start())
-	e := &Engine{Host: "unix://" + filepath.Join(dir, socket), control: alive}
+	e := &Engine{Host: "unix://" + filepath.Join(dir, socket), control: alive, log: &log}
 	e.Stop = sync.OnceFunc(func() {
 		_ = alive.Close()
 		_ = command.Wait()
@@ -80,13 +84,22 @@ func startEngine(t testing.TB, script, socket string, args []string) *Engine {
 	t.Cleanup(func() {
 		if e.Stop(); t.Failed() {
 			text := log.String()
-			t.Logf("the engine's log ends:\n%s", text[max(0, len(text)-1500):])
+			t.Logf("the engine's log ends:\n%s", cmp.Or(e.Crash(), text[max(0, len(text)-1500):]))
 		}
 	})
 	Eventually(t, "the engine to start", func() bool { return exec.Command("docker", "--host", e.Host, "version").Run() == nil })
 	e.pid = listenerOf(t, filepath.Join(dir, socket))
 	Output(t, exec.Command("sh", "-c", `docker -H "$1" save "$3" | docker -H "$2" load`, "sh", shared, e.Host, Image))
 	return e
+}
+
+// Crash returns the start of the engine's last words, if it has crashed.
+func (e *Engine) Crash() string {
+	text := e.log.String()
+	if at := regexp.MustCompile(`(?m)^(fatal error|panic|SIG[A-Z]+):`).FindStringIndex(text); at != nil {
+		return fmt.Sprintf("%.4000s", text[at[0]:])
+	}
+	return ""
 }
 
 // Restart stops Docker Engine in good order, and starts it again with its data.
