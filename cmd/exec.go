@@ -1,12 +1,9 @@
 package cmd
 
 import (
-	"path"
-
 	"github.com/spf13/cobra"
 
 	"parallel-cc/internal/fsutil"
-	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
 	"parallel-cc/internal/workspace"
 )
@@ -52,12 +49,8 @@ func (a *app) exec(command *cobra.Command, options *runOptions, args []string) e
 		return a.goToBackground()
 	}
 	return a.withSession(command, id, func(t target) error {
-		checkout := workspace.Checkout{Top: t.Checkout, Dir: provider.WorkspaceDir}
-		here, _ := fsutil.Resolve(".")
-		if name, inside := fsutil.Within(checkout.Top, here); inside {
-			checkout.Dir = path.Join(provider.WorkspaceDir, name)
-		}
-		request := run.Request{Config: t.config.Config, Checkout: checkout, Name: t.Name}
+		here, _ := fsutil.Resolve(".") // without one, the command starts at the top
+		request := run.Request{Config: t.config.Config, Checkout: workspace.At(t.Checkout, here), Name: t.Name}
 		if err := a.readCommandFlags(flags, *options, rest, &request); err != nil {
 			return err
 		}

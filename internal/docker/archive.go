@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
@@ -25,13 +24,9 @@ const noteLabel = "parallel-cc.template"
 // layerTimeout allows for a request that reads every file of a container.
 const layerTimeout = 30 * time.Minute
 
-func isTemplateImage(name string) bool {
-	return strings.HasPrefix(name, provider.TemplateRepository+":")
-}
-
 // ownImage connects, for an image that we may change.
 func (p *Provider) ownImage(ctx context.Context, name string) (*engine, error) {
-	if !isTemplateImage(name) {
+	if !provider.IsTemplateImage(name) {
 		return nil, fmt.Errorf("%s is not the image of a template", name)
 	}
 	return p.connect(ctx)

@@ -57,9 +57,9 @@ func (p *Provider) ensureImage(ctx context.Context, e *engine, name string, poli
 	switch {
 	case err != nil:
 		return info, err
-	case isTemplateImage(name) && !present:
+	case provider.IsTemplateImage(name) && !present:
 		return info, hint.New("the engine does not have the template's image, "+name, "capture or fetch the template again")
-	case isTemplateImage(name):
+	case provider.IsTemplateImage(name):
 		return info, nil
 	case policy == provider.PullAlways && isDefaultImage(name):
 		return info, hint.New("--pull always: the default image is built here, and never pulled", "refresh it with `parallel-cc image build --pull --no-cache`")

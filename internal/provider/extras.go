@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 )
 
@@ -97,6 +98,9 @@ type Archivist interface {
 
 // TemplateRepository can never be resolved, so no pull brings a stranger's image into it.
 const TemplateRepository = "parallel-cc.invalid/templates"
+
+// IsTemplateImage reports whether an image is in TemplateRepository.
+func IsTemplateImage(name string) bool { return strings.HasPrefix(name, TemplateRepository+":") }
 
 // Remote is an image in a registry.
 type Remote struct {

@@ -84,7 +84,7 @@ func (t Template) Redacted() Template {
 }
 
 // Captured reports whether the template's image is one of our making.
-func (t Template) Captured() bool { return strings.HasPrefix(t.Image, provider.TemplateRepository+":") }
+func (t Template) Captured() bool { return provider.IsTemplateImage(t.Image) }
 
 // known is a Template without its own JSON methods.
 type known Template

@@ -37,14 +37,20 @@ func Find(repo string) (Checkout, error) {
 		return Checkout{}, hint.With(fmt.Errorf("find the working directory: %w", cwdErr), "change to one that exists, or pass --repo")
 	}
 
-	checkout := Checkout{Top: topOf(start), Dir: provider.WorkspaceDir}
+	checkout := Checkout{Top: topOf(start)}
 	if repo != "" && checkout.holdsEverything() {
 		checkout.Top = start // only what was named, even under a repository of dotfiles
 	}
-	if relative, ok := fsutil.Within(checkout.Top, cwd); ok {
+	return At(checkout.Top, cwd), nil
+}
+
+// At returns the checkout at top, for a user whose working directory is cwd.
+func At(top, cwd string) Checkout {
+	checkout := Checkout{Top: top, Dir: provider.WorkspaceDir}
+	if relative, ok := fsutil.Within(top, cwd); ok {
 		checkout.Dir = path.Join(provider.WorkspaceDir, relative)
 	}
-	return checkout, nil
+	return checkout
 }
 
 func topOf(start string) string {

@@ -134,6 +134,7 @@ func (f *Refresh) Plan() error {
 		}
 	}
 	packed := *want
+	f.Removals = nil // a plan replaces the one before
 	if packed.refs, err = f.planRefs(now); err != nil {
 		return err
 	}
@@ -231,7 +232,6 @@ func (f *Refresh) Apply() error {
 		_, _ = lock.WriteString(lockMark)
 		defer func() { _, _ = lock.Close(), root.Remove(name) }()
 	}
-	f.Removals = nil
 	if err := f.Plan(); err != nil {
 		return err
 	}
