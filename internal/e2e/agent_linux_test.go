@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -162,9 +163,9 @@ func TestAFailedAgentKeepsItsWork(t *testing.T) {
 	t.Parallel()
 	t.Run("the API refuses", func(t *testing.T) {
 		inBothModes(t, func(f *fixture) {
-			var api *Server
-			api = f.withModel(func(w http.ResponseWriter, r *http.Request) {
-				if len(api.Requests()) == 1 {
+			var requests atomic.Int64
+			f.withModel(func(w http.ResponseWriter, r *http.Request) {
+				if requests.Add(1) == 1 {
 					Script(work)(w, r)
 					return
 				}
