@@ -112,7 +112,7 @@ func (a *app) withRegistry(s place, use func(*config.Loaded, provider.Registry, 
 }
 
 func (a *app) runner(s place, chosen provider.Provider) run.Runner {
-	return run.Runner{Provider: chosen, Store: s.store, Streams: a.streams, Log: a.log}
+	return run.Runner{Provider: chosen, Store: s.store, Streams: a.streams, Log: a.log, Umask: run.Umask()}
 }
 
 func (a *app) addJSONFlag(command *cobra.Command) {

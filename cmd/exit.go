@@ -84,10 +84,13 @@ func asksForJSON(args []string) bool {
 
 // asksForPrompt allows for usage errors likewise.
 func asksForPrompt(command *cobra.Command, args []string) bool {
+	if multi, _ := command.Flags().GetBool("multi"); multi {
+		return true
+	}
 	args = ownArgs(args[:max(0, len(args)-command.Flags().NArg())])
 	return slices.ContainsFunc(args, func(arg string) bool {
 		name, _, _ := strings.Cut(arg, "=")
-		return name == "--prompt" || name == "--prompt-file"
+		return name == "--prompt" || name == "--prompt-file" || name == "--multi"
 	})
 }
 

@@ -2,8 +2,6 @@ package cmd
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
@@ -36,21 +34,7 @@ home waits for sandbox apply or discard.`,
 		}
 		return conclude(a, killDocument{t.head(), killed.Terminated, killed.CleanedUp, killed.Work}, "ended %s", called(t.ID, t.Name))
 	})
-	one := command.RunE
-	command.RunE = func(command *cobra.Command, ids []string) (err error) {
-		if len(ids) < 2 || a.json || command.Flags().Changed(sessionIDFlag) {
-			return one(command, ids)
-		}
-		for _, id := range ids {
-			if failure := one(command, []string{id}); errors.As(failure, new(run.InterruptedError)) {
-				return failure
-			} else if failure != nil {
-				err = a.report(fmt.Errorf("%s: %w", id, failure), false)
-			}
-		}
-		return err
-	}
-	return command
+	return a.forEachID(command)
 }
 
 type sleepDocument struct {

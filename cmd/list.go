@@ -72,10 +72,13 @@ is the sandbox's, as its engine has it now. RESULT is that of its first command.
 	flags := command.Flags()
 	flags.StringVar(&options.repo, "repo", "", "only those of the checkout around this `directory`")
 	flags.StringArrayVar(&options.labels, "label", nil, "only those with each such label: `KEY[=VALUE]`")
-	flags.StringSliceVar(&options.statuses, "status", nil, "only those in any such `state`: "+joinNames(run.States())+"; or with the result "+joinNames(results()))
+	flags.StringSliceVar(&options.statuses, "status", nil, "only those in any such `state`: "+joinNames(run.States())+"; or with the result "+joinNames(results())+"; or "+workWaits+" work")
 	flags.BoolVar(&options.ids, "ids", false, "print only their ids")
 	return command
 }
+
+// workWaits is the word of --status for a run whose work waits.
+const workWaits = "pending"
 
 func results() []budget.Status {
 	return []budget.Status{budget.Completed, budget.Failed, budget.TimedOut, run.Initializing}
@@ -87,13 +90,13 @@ func (o listOptions) admits(s run.Status) bool {
 		return !slices.ContainsFunc(s.Labels, func(l provider.Label) bool { return l.Key == key && (!withValue || l.Value == value) })
 	}
 	is := func(word string) bool {
-		return strings.EqualFold(word, string(s.State)) || (s.Command != budget.Running && strings.EqualFold(word, string(s.Command)))
+		return strings.EqualFold(word, string(s.State)) || (s.Pending && strings.EqualFold(word, workWaits)) || (s.Command != budget.Running && strings.EqualFold(word, string(s.Command)))
 	}
 	return (o.repo == "" || o.repo == s.Checkout) && !slices.ContainsFunc(o.labels, lacks) && (len(o.statuses) == 0 || slices.ContainsFunc(o.statuses, is))
 }
 
 func (a *app) list(command *cobra.Command, options listOptions) error {
-	known := joinNames(run.States()) + ", " + joinNames(results())
+	known := joinNames(run.States()) + ", " + joinNames(results()) + ", " + workWaits
 	for _, word := range options.statuses {
 		if !slices.Contains(strings.Split(known, ", "), strings.ToLower(word)) {
 			return hint.New(fmt.Sprintf("--status: %q is not a valid choice", word), "use one of: "+known)

@@ -113,14 +113,14 @@ type discardDocument struct {
 }
 
 func newDiscard(a *app) *cobra.Command {
-	return a.pendingCommand(&cobra.Command{
-		Use:     "discard ID",
+	return a.forEachID(a.pendingCommand(&cobra.Command{
+		Use:     "discard ID...",
 		Short:   "Delete a run's waiting changes and commits, for good",
-		Example: "  parallel-cc sandbox discard 7ab75130",
+		Example: "  parallel-cc sandbox discard 7ab75130\n  parallel-cc sandbox discard $(parallel-cc sandbox list --ids --status pending --repo .)",
 	}, func(ctx context.Context, pending *run.Pending) error {
 		if err := pending.Discard(ctx); err != nil || !a.json {
 			return err
 		}
 		return printJSON(a.streams.Out, discardDocument{true, pending.ID()}, true)
-	})
+	}))
 }

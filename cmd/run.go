@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"parallel-cc/internal/batch"
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/forward"
 	"parallel-cc/internal/hint"
@@ -24,6 +25,7 @@ type runOptions struct {
 	agent                            agentOptions
 	access                           accessOptions
 	session                          sessionOptions
+	multi                            multiOptions
 }
 
 // addCommandFlags defines those that `sandbox exec` has too.
@@ -42,10 +44,10 @@ func (a *app) readCommandFlags(flags *pflag.FlagSet, o runOptions, args []string
 	if request.OwnBudget = flags.Changed("budget"); o.detach && !o.dryRun {
 		request.Detach = a.detacher(request)
 	}
-	if err := a.readAgentFlags(flags, o.agent, request); err != nil {
+	if err := a.readAgentFlags(flags, o.agent, o.multi.multi && !o.multi.Exec, request); err != nil {
 		return err
 	}
-	if request.Program = o.entrypoint; request.Program != "" && request.Prompt == "" {
+	if request.Program = o.entrypoint; request.Program != "" && request.Prompt == "" && !o.multi.multi {
 		request.Args = slices.Insert(args, 0, request.Program)
 	}
 	return nil
@@ -58,24 +60,26 @@ func newRun(a *app, name string) *cobra.Command {
 		Short: "Run a command, a shell or Claude Code on this checkout in a sandbox",
 		Long: `Run a command on this checkout in a sandbox, which is removed when it ends.
 With no command, on a terminal, open a shell there. With --prompt, run Claude
-Code, whose key stays on this machine.
+Code, whose key stays on this machine. With --multi, run many prompts or commands
+side by side, each on a copy of its own, and leave a patch of each.
 
 The checkout is at /workspace, and the command runs as you, in the directory
 that matches yours. It has no network and none of your variables, unless you ask.
 
 The exit code is the command's own, or: 124 timed out, 125 our failure or bad
 usage, 126 not executable, 127 not found, 128+n killed by signal n. With
---prompt it is 0 or 1, or 128+n after a signal.`,
+--prompt or --multi it is 0 or 1, or 128+n after a signal.`,
 		Example: `  parallel-cc sandbox-run -- make test
   parallel-cc sandbox-run --image node:lts --allow-host @npm -- npm ci
   parallel-cc sandbox-run --memory 1g --timeout 90s -e CI=1 -- ./slow-test.sh
   git diff | parallel-cc sandbox-run -- wc -l
   parallel-cc sandbox-run --prompt "Fix the failing test" --budget 2 --branch auto
+  parallel-cc sandbox-run --multi --task-file tasks.txt --max-concurrent 5 --total-budget 20
   parallel-cc sandbox-run --agent claude -- claude
   parallel-cc sandbox-run --detach --name web --publish 3000 -- npm run dev`,
 		Annotations:           map[string]string{passesExitCode: "true"},
 		DisableFlagsInUseLine: true,
-		RunE:                  func(command *cobra.Command, args []string) error { return a.run(command, options, args) },
+		RunE:                  func(command *cobra.Command, args []string) error { return a.run(command, &options, args) },
 	}
 	flags := command.Flags()
 	flags.SetInterspersed(false) // the flags after the program's name are its own
@@ -88,14 +92,25 @@ usage, 126 not executable, 127 not found, 128+n killed by signal n. With
 	options.addCommandFlags(command)
 	options.agent.addDeliveryFlags(command)
 	a.addRunSessionFlags(command, &options.session)
+	options.multi.addFlags(command)
 	command.MarkFlagsMutuallyExclusive("repo", "worktree")
 	_ = errors.Join(command.MarkFlagDirname("repo"), command.MarkFlagDirname("worktree"))
 	return command
 }
 
-func (a *app) run(command *cobra.Command, options runOptions, args []string) error {
+func (a *app) run(command *cobra.Command, options *runOptions, args []string) error {
+	args, err := a.takeTasks(command, &options.multi, args)
+	if help, _ := command.Flags().GetBool("help"); err == nil && help {
+		return command.Help()
+	}
+	if err != nil {
+		return err
+	}
 	if options.detach && !options.dryRun && !a.inBackground {
 		return a.goToBackground()
+	}
+	if err := a.checkMultiFlags(command.Flags(), options.multi); err != nil {
+		return err
 	}
 	repo := cmp.Or(options.repo, options.worktree)
 	if repo == "" && (command.Flags().Changed("repo") || command.Flags().Changed("worktree")) {
@@ -109,8 +124,14 @@ func (a *app) run(command *cobra.Command, options runOptions, args []string) err
 		return err
 	}
 	request := run.Request{Checkout: s.checkout, NoApply: options.noApply, DryRun: options.dryRun}
-	if err := a.readCommandFlags(command.Flags(), options, args, &request); err != nil {
+	if err := a.readCommandFlags(command.Flags(), *options, args, &request); err != nil {
 		return err
+	}
+	var many batch.Options
+	if options.multi.multi {
+		if many, err = a.readMultiFlags(command.Flags(), options.multi); err != nil {
+			return err
+		}
 	}
 	return a.withProvider(s, func(loaded *config.Loaded, chosen provider.Provider) error {
 		request.Config = loaded.Config
@@ -120,6 +141,9 @@ func (a *app) run(command *cobra.Command, options runOptions, args []string) err
 		}
 		if err != nil {
 			return err
+		}
+		if many.Request = request; options.multi.multi {
+			return a.runBatch(command.Context(), a.runner(s, chosen), many)
 		}
 		return a.carryOut(command.Context(), a.runner(s, chosen), &request)
 	})

@@ -11,7 +11,6 @@ import (
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/run"
-	"parallel-cc/internal/textfile"
 )
 
 // agentOptions are the flags that say what to do, and where the result goes.
@@ -36,18 +35,19 @@ func (o *agentOptions) addDeliveryFlags(command *cobra.Command) {
 	_ = command.RegisterFlagCompletionFunc("branch", cobra.FixedCompletions([]string{run.AutoBranch}, cobra.ShellCompDirectiveNoFileComp))
 }
 
-func (a *app) readAgentFlags(flags *pflag.FlagSet, o agentOptions, request *run.Request) (err error) {
+// readAgentFlags takes prompted for a run whose prompts come from elsewhere.
+func (a *app) readAgentFlags(flags *pflag.FlagSet, o agentOptions, prompted bool, request *run.Request) (err error) {
 	if request.Prompt, err = a.readPrompt(flags, o); err != nil {
 		return err
 	}
-	prompted := request.Prompt != ""
+	prompted = prompted || request.Prompt != ""
 	request.Agent, request.Delivery = prompted || flags.Changed("agent"), o.delivery
 	tty, _ := flags.GetString("tty")
 	switch {
 	case flags.Changed("agent") && !strings.EqualFold(o.agent, agent.Program):
 		return hint.New(fmt.Sprintf("--agent: %q is not a valid choice", o.agent), "use "+agent.Program)
 	case prompted && len(request.Args) > 0 && !strings.HasPrefix(request.Args[0], "-"):
-		return hint.New("both a prompt and a command were given", "quote the whole prompt; or to give a command access to the model, use --agent claude -- COMMAND")
+		return hint.New("both a prompt and a command were given", "quote the whole prompt or task; or to give a command access to the model, use --agent claude -- COMMAND")
 	case prompted && strings.EqualFold(tty, string(config.TTYAlways)):
 		return hint.New("a prompt is carried out with no terminal", "for an interactive session, use --agent claude -- claude")
 	case !prompted && flags.Changed("agent-arg"):
@@ -67,7 +67,6 @@ func (a *app) readAgentFlags(flags *pflag.FlagSet, o agentOptions, request *run.
 
 // readPrompt takes an empty flag for a missing one, as the TypeScript parallel-cc does.
 func (a *app) readPrompt(flags *pflag.FlagSet, o agentOptions) (prompt string, err error) {
-	var content []byte
 	switch {
 	case !flags.Changed("prompt") && !flags.Changed("prompt-file"):
 		return "", nil
@@ -75,17 +74,10 @@ func (a *app) readPrompt(flags *pflag.FlagSet, o agentOptions) (prompt string, e
 		return "", hint.New("both --prompt and --prompt-file were given", "leave one out")
 	case o.promptFile == "":
 		return o.prompt, agent.CheckPrompt(o.prompt)
-	case o.promptFile == "-":
-		o.promptFile = "stdin"
-		content, err = textfile.ReadFrom(o.promptFile, a.streams.In)
-	default:
-		content, err = textfile.ReadRaw(config.HostPath(o.promptFile))
 	}
+	name, content, err := a.readTextFile(o.promptFile)
 	if err == nil {
-		prompt, err = agent.DecodePrompt(o.promptFile, content)
-	}
-	if err != nil && hint.Of(err) == "" {
-		err = hint.With(err, "name a text file, relative to the current directory")
+		prompt, err = agent.DecodePrompt(name, content)
 	}
 	if err != nil {
 		return "", fmt.Errorf("--prompt-file: %w", err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/docker/go-units"
 
+	"parallel-cc/internal/batch"
 	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/forward"
 	"parallel-cc/internal/provider"
@@ -24,12 +25,24 @@ type planDocument struct {
 	DryRun       bool           `json:"dryRun"`
 	Plan         run.Plan       `json:"plan"`
 	Ports        []forward.Port `json:"ports,omitempty"`
+	Tasks        []plannedTask  `json:"tasks,omitempty"`
 }
 
-func (a *app) printPlan(result run.Result, checkout string) error {
+type plannedTask struct {
+	TaskID      string       `json:"taskId"`
+	Description string       `json:"description"`
+	Status      batch.Status `json:"status"`
+}
+
+// printPlan is given tasks for a batch, whose plan is that of the first.
+func (a *app) printPlan(result run.Result, checkout string, tasks ...batch.Result) error {
 	plan := result.Plan
+	var planned []plannedTask
+	for _, t := range tasks {
+		planned = append(planned, plannedTask{t.TaskID, t.Description, t.Status})
+	}
 	if a.json {
-		return printJSON(a.streams.Out, planDocument{true, result.Session, result.Sandbox, checkout, true, plan, result.Ports}, true)
+		return printJSON(a.streams.Out, planDocument{true, result.Session, result.Sandbox, checkout, true, plan, result.Ports, planned}, true)
 	}
 	rows := [][]string{
 		{"provider", plan.Provider},
@@ -75,6 +88,15 @@ func (a *app) printPlan(result run.Result, checkout string) error {
 	}
 	for _, label := range plan.Labels {
 		rows = append(rows, []string{"label", label.Key + "=" + label.Value})
+	}
+	if len(tasks) > 0 {
+		rows = slices.DeleteFunc(rows, func(row []string) bool { return row[0] == "command" })
+	}
+	for _, t := range tasks {
+		if t.Earlier {
+			t.Description = "(completed) " + t.Description
+		}
+		rows = append(rows, []string{t.TaskID, t.Description})
 	}
 	if plan.Container != "" { // whose own they are
 		rows = slices.DeleteFunc(rows, func(row []string) bool {

@@ -46,7 +46,7 @@ func (a *app) readSessionFlags(flags *pflag.FlagSet, o sessionOptions, s place, 
 		return readContainerFlags(flags, request)
 	}
 	if !flags.Changed("keep") && !flags.Changed("no-cleanup") {
-		request.Keep = (!request.Config.Sandbox.AutoCleanup && !request.DryRun) || (request.Detach != nil && len(request.Args) == 0 && request.Prompt == "" && !request.DryRun)
+		request.Keep = (!request.Config.Sandbox.AutoCleanup && !request.DryRun) || (request.Detach != nil && len(request.Args) == 0 && request.Prompt == "" && !request.DryRun && !flags.Changed("multi"))
 	}
 	if !flags.Changed("use-template") {
 		return nil

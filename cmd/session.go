@@ -3,6 +3,7 @@ package cmd
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -137,4 +138,23 @@ func joinNames[T ~string](names []T) string {
 		words = append(words, strings.ToLower(string(name)))
 	}
 	return strings.Join(words, ", ")
+}
+
+// forEachID lets a sessionCommand take several, and go on after one that fails.
+func (a *app) forEachID(command *cobra.Command) *cobra.Command {
+	one := command.RunE
+	command.RunE = func(command *cobra.Command, ids []string) (err error) {
+		if len(ids) < 2 || a.json || command.Flags().Changed(sessionIDFlag) {
+			return one(command, ids)
+		}
+		for _, id := range ids {
+			if failure := one(command, []string{id}); errors.As(failure, new(run.InterruptedError)) {
+				return failure
+			} else if failure != nil {
+				err = a.report(fmt.Errorf("%s: %w", id, failure), false)
+			}
+		}
+		return err
+	}
+	return command
 }

@@ -187,6 +187,11 @@ func parseTimeout(v value) (time.Duration, error) {
 	return timeout, nil
 }
 
+// ParseDollars reads an amount as a setting would be.
+func ParseDollars(text string) (float64, error) {
+	return parseDollars(value{text: strings.TrimSpace(text)})
+}
+
 func parseDollars(v value) (float64, error) {
 	dollars, ok := parseNumber(v.text, 0, math.MaxFloat64)
 	if !ok {

@@ -62,6 +62,9 @@ func (r *run) planSetupAccess(closed bool) error {
 func (r *run) planModel(ctx context.Context) (*broker.ModelOptions, error) {
 	settings := r.Config.Budget
 	limits := budget.Limits{Session: settings.PerSessionDefault, Monthly: settings.MonthlyLimit, Thresholds: settings.WarningThresholds}
+	if r.Task != nil {
+		limits.Total = r.Task.Share
+	}
 	model := &broker.ModelOptions{
 		AllowServerTools: r.Config.Agent.AllowServerTools,
 		Account:          budget.NewAccount(budget.Ledger{Dir: r.Store.SpendDir()}, limits, append(budget.ListPrices(), settings.Prices...), r.Log),

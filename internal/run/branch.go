@@ -21,8 +21,9 @@ import (
 // the git inside, and comes home like any other work: on the host, staging
 // files would run filters, and hidden ones could be read.
 type branch struct {
-	name    string
-	existed bool
+	name string
+	// own means that it is to be a new one, whose name we chose.
+	existed, own bool
 	// from is where HEAD was, as a ref or a commit, and base is the commit that name starts at.
 	from, base string
 	// commit is its tip at the end, and empty if there is nothing to deliver.
@@ -40,7 +41,7 @@ func (r *run) git(ctx context.Context, input string, args ...string) (string, er
 	var stdout, stderr strings.Builder
 	exit, err := r.box.Execute(ctx, sandbox.Command{
 		Args: slices.Concat([]string{"git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor="}, args),
-		Dir:  r.work.Root(), Umask: umask(), Timeout: patience, Stdin: strings.NewReader(input),
+		Dir:  r.work.Root(), Umask: r.Umask, Timeout: patience, Stdin: strings.NewReader(input),
 		Stdout: sandbox.LimitWriter(&stdout, maxOutput), Stderr: sandbox.LimitWriter(&stderr, maxComplaint),
 	})
 	if failure, ok := errors.AsType[*tunnel.Failure](err); ok && failure.Reason == tunnel.NotFound {
@@ -78,7 +79,7 @@ func (r *run) enterBranch(ctx context.Context) (err error) {
 		args, upstream := []string{"--no-track", "-b", b.name}, "refs/remotes/origin/"+b.name
 		if b.existed {
 			args = []string{b.name, "--"}
-		} else if _, missing := r.git(ctx, "", "rev-parse", "--quiet", "--verify", upstream); missing == nil && r.Delivery.Branch != AutoBranch {
+		} else if _, missing := r.git(ctx, "", "rev-parse", "--quiet", "--verify", upstream); missing == nil && !b.own {
 			args, b.existed = []string{"--track", "-b", b.name, upstream}, true
 		}
 		err = r.checkOut(ctx, args...)

@@ -40,7 +40,7 @@ func (h *Handle) CopyIn(ctx context.Context, from, to string, show []string) (co
 	if err != nil {
 		return copied, err
 	}
-	in := &inbound{box: box, dir: path.Dir(target), as: path.Base(target), show: show}
+	in := &inbound{box: box, dir: path.Dir(target), as: path.Base(target), show: show, umask: h.Umask}
 	switch isDir := (there.Files[0] != tunnel.File{}) || wantsDir(to); {
 	case from == Stream && isDir:
 		in.dir = target
@@ -73,6 +73,7 @@ type inbound struct {
 	box           *sandbox.Sandbox
 	dir, as       string
 	show, leftOut []string
+	umask         int
 }
 
 func (in *inbound) send(ctx context.Context, file, stateDir string) error {
@@ -161,7 +162,7 @@ func (in *inbound) spool(stream io.Reader, dir string, to *tar.Writer) error {
 		return errTooMuch()
 	}
 	if in.Files = 1; err == nil {
-		err = to.WriteHeader(&tar.Header{Name: in.as, Mode: int64(0o666 &^ umask()), Size: in.Bytes, ModTime: time.Now()})
+		err = to.WriteHeader(&tar.Header{Name: in.as, Mode: int64(0o666 &^ in.umask), Size: in.Bytes, ModTime: time.Now()})
 	}
 	if err == nil {
 		_, err = io.Copy(to, io.NewSectionReader(stored, 0, in.Bytes))

@@ -50,6 +50,9 @@ type pullRequest struct {
 
 // task names the work. Of a command that is only the program, since its arguments may be secret.
 func (r *run) task() string {
+	if r.Task != nil { // which the report shows anyway
+		return r.Task.Text
+	}
 	if r.Prompt == "" && len(r.Args) > 0 {
 		return path.Base(r.Args[0])
 	}
@@ -107,14 +110,16 @@ func (r *run) planBranch(ctx context.Context, work *workspace.Workspace) (err er
 	if err := r.reserveCheckout(work); err != nil {
 		return err
 	}
-	b := &branch{name: r.Delivery.Branch}
-	auto := autoName(r.task(), time.Now())
-	if b.name == AutoBranch {
-		b.name = auto
+	wanted, own := r.Delivery.Branch, r.Task != nil || r.Delivery.Branch == AutoBranch
+	if r.Task != nil {
+		wanted = r.taskBranch()
+	} else if own {
+		wanted = autoName(r.task(), time.Now())
 	}
+	b := &branch{name: wanted, own: own}
 	b.existed, err = repo.HasBranch(ctx, b.name)
-	for n := 2; b.existed && r.Delivery.Branch == AutoBranch; n++ {
-		b.name = fmt.Sprint(auto, "-", n)
+	for n := 2; b.existed && own; n++ {
+		b.name = fmt.Sprint(wanted, "-", n)
 		b.existed, err = repo.HasBranch(ctx, b.name)
 	}
 	if err != nil {
@@ -189,7 +194,10 @@ func (r *run) publish(ctx context.Context, took time.Duration) (address string, 
 	client.Transport = r.access.Network.Transport()
 	create := fmt.Sprintf("`gh pr create --base %s --head %s`", gitsync.ShellWord(r.Delivery.Target), gitsync.ShellWord(name))
 	finish := "`git push -u origin " + gitsync.ShellWord(name) + "`, and then " + create
-	if r.result.Pending {
+	if r.Task != nil { // each push writes the repository's configuration
+		r.Task.Group.pushing.Lock()
+		defer r.Task.Group.pushing.Unlock()
+	} else if r.result.Pending {
 		return "", hint.New("nothing was pushed, because the work has not come home", "finish with `parallel-cc sandbox apply "+r.session.ID.Short()+"`, "+finish)
 	}
 

@@ -53,8 +53,12 @@ func (r *run) execute(ctx context.Context, signals *signals) (Outcome, error) {
 	ctx, force := context.WithCancelCause(ctx)
 	defer force(nil)
 	s := &supervisor{run: r, force: force, screen: map[*os.File]bool{}}
-	jobEvents, stopWatching := watchJob()
-	defer stopWatching()
+	var jobEvents <-chan os.Signal
+	if r.Task == nil {
+		var stopWatching func()
+		jobEvents, stopWatching = watchJob()
+		defer stopWatching()
+	}
 	if !r.NoStdin && terminal.IsTerminal(r.Streams.In) {
 		s.keys = &keys{Keyboard: terminal.OpenKeyboard(terminal.Streams{In: r.Streams.In, Out: r.stdout()}, r.plan.TTY)}
 		defer s.keys.Close()
@@ -71,7 +75,7 @@ func (r *run) execute(ctx context.Context, signals *signals) (Outcome, error) {
 	for {
 		select {
 		case sig := <-signals.ending:
-			s.askToEnd(number(sig))
+			s.askToEnd(Number(sig))
 		case sig := <-jobEvents:
 			s.followJob(jobSignal(sig))
 		case <-s.process.Started():
@@ -104,12 +108,16 @@ func (s *supervisor) announce() {
 	}
 }
 
-// sink is where one of the command's streams goes.
-func (s *supervisor) sink(file *os.File, failed chan<- outputError) io.Writer {
-	if s.Detach != nil {
-		return s.log
+// sinks returns where the command's streams go. merged means that it is one place.
+func (s *supervisor) sinks(failed chan<- outputError) (stdout, stderr io.Writer, merged bool) {
+	switch {
+	case s.Task != nil:
+		return s.logged(s.Task.Stdout), s.logged(s.Task.Stderr), s.Task.Stdout == s.Task.Stderr
+	case s.Detach != nil:
+		return s.log, s.log, true
 	}
-	return s.logged(&output{file: file, failed: failed})
+	report := func(failure outputError) { failed <- failure }
+	return s.logged(&output{file: s.stdout(), failed: report}), s.logged(&output{file: s.Streams.Err, failed: report}), terminal.SameFile(s.stdout(), s.Streams.Err)
 }
 
 // halt ends a command that may spend no more.
@@ -122,13 +130,14 @@ func (s *supervisor) halt(reason error) {
 }
 
 func (s *supervisor) command(failed chan<- outputError) sandbox.Command {
+	stdout, stderr, merged := s.sinks(failed)
 	command := sandbox.Command{
 		Args: s.Args, Env: s.plan.env, DefaultEnv: s.plan.defaultEnv, Dir: s.plan.Workdir,
-		Umask: umask(), Timeout: s.Config.Sandbox.Timeout,
-		Stdout: s.sink(s.stdout(), failed), Lasting: s.Keep || (s.joined != nil && s.shared),
+		Umask: s.Umask, Timeout: s.Config.Sandbox.Timeout,
+		Stdout: stdout, Lasting: s.Keep || (s.joined != nil && s.shared),
 	}
-	if s.Detach == nil && !terminal.SameFile(s.stdout(), s.Streams.Err) {
-		command.Stderr = s.sink(s.Streams.Err, failed)
+	if !merged {
+		command.Stderr = stderr
 	}
 	if s.joined != nil {
 		command.EnvFile = provider.OwnFiles + "/" + envFile
@@ -145,7 +154,7 @@ func (s *supervisor) command(failed chan<- outputError) sandbox.Command {
 		command.Stdin = input{s.Streams.In, s.Log}
 	}
 	if s.Prompt != "" {
-		s.narrate(&command, failed)
+		s.narrate(&command, stderr)
 	}
 	if s.plan.TTY {
 		s.size = s.screenSize()
@@ -169,6 +178,8 @@ func (s *supervisor) forceAfter(grace time.Duration) {
 func (s *supervisor) askToEnd(sig tunnel.Signal) {
 	s.received = sig
 	switch first := s.lastInterrupt.IsZero(); {
+	case sig == tunnel.SIGKILL:
+		s.force(errForced)
 	case sig == tunnel.SIGTERM || sig == tunnel.SIGHUP:
 		s.forceAfter(sandbox.Grace)
 	case sig != tunnel.SIGINT:

@@ -66,6 +66,9 @@ func (h *Handle) Connect(ctx context.Context) (box *sandbox.Sandbox, err error) 
 	if h.Container != "" {
 		return nil, hint.New("the run "+h.ID.Short()+" is in a container of your own", "use `parallel-cc sandbox-run --container "+h.Container+"`")
 	}
+	if h.Tasks > 0 {
+		return nil, errBatch(h.ID)
+	}
 	if !h.Finished {
 		if box, err = sandbox.Connect(ctx, h.backEnd(), h.ID); err == nil || ctx.Err() != nil {
 			return box, err
@@ -77,7 +80,14 @@ func (h *Handle) Connect(ctx context.Context) (box *sandbox.Sandbox, err error) 
 	return nil, err
 }
 
+func errBatch(id provider.ID) error {
+	return hint.New(id.Short()+" is a batch, which has no sandbox of its own", "name one of its tasks; see `parallel-cc sandbox list`")
+}
+
 func (s Status) notRunning() error {
+	if s.Tasks > 0 {
+		return errBatch(s.ID)
+	}
 	cause, id := fmt.Sprintf("the sandbox %s is not running: %s", s.ID.Short(), s.Explanation()), s.ID.Short()
 	switch {
 	case s.State == Unknown:

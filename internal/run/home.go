@@ -23,6 +23,8 @@ type homecoming struct {
 	session *session.Session
 	work    *workspace.Workspace
 	result  workspace.Result
+	// inBatch means that the batch tells the user of work that waits.
+	inBatch bool
 }
 
 // collect fetches a copy's results through box, or if that is nil or broken,
@@ -112,7 +114,7 @@ func (h *homecoming) settle(ctx context.Context, err error) (left bool, _ error)
 		return false, h.work.Forget(ctx)
 	}
 	next := fmt.Sprintf("`parallel-cc sandbox diff %s` shows it, `parallel-cc sandbox apply %[1]s` applies it, and `parallel-cc sandbox discard %[1]s` drops it", id)
-	if err == nil {
+	if err == nil && !h.inBatch {
 		h.Log.Alertf("the sandbox's work waits: %s", next)
 	}
 	// What an interrupt or an absent engine cut short is tried again unasked.

@@ -9,7 +9,7 @@ import (
 
 // isLogged reports whether nobody may be watching, or the user may want to look back.
 func (r *Request) isLogged() bool {
-	return (r.Agent || r.Detach != nil || r.Keep) && (!r.DryRun || r.Keep)
+	return (r.Agent || r.Detach != nil || r.Keep || r.Task != nil) && (!r.DryRun || r.Keep)
 }
 
 // openLog has the log take the command's output, and our own words.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -36,10 +37,14 @@ type narration struct {
 }
 
 // narrate gives a command the prompt, and makes its output readable and harmless.
-func (s *supervisor) narrate(command *sandbox.Command, failed chan<- outputError) {
+func (s *supervisor) narrate(command *sandbox.Command, stderr io.Writer) {
+	var palette terminal.Palette
+	if s.Task == nil {
+		palette = terminal.PaletteFor(s.stdout())
+	}
 	s.narration = &narration{
-		events:     agent.NewTranscript(command.Stdout, terminal.PaletteFor(s.stdout())),
-		complaints: terminal.NewEscaper(s.sink(s.Streams.Err, failed)),
+		events:     agent.NewTranscript(command.Stdout, palette),
+		complaints: terminal.NewEscaper(stderr),
 	}
 	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(s.Prompt), s.narration.events, s.narration.complaints
 }

@@ -40,6 +40,7 @@ type Runner struct {
 	Store    session.Store
 	Streams  terminal.Streams
 	Log      Log
+	Umask    int
 }
 
 // Log is how a run speaks to the user.
@@ -91,6 +92,7 @@ type Request struct {
 	// Workdir is the flag's value alone, and OwnBudget says that one was given.
 	Workdir   string
 	OwnBudget bool
+	Task      *Task
 }
 
 // Result is what is known of a run, also of one that failed.
@@ -102,6 +104,7 @@ type Result struct {
 	Outcome
 	Work      workspace.Result
 	Delivered Delivered
+	Exported  Exported
 	// Traffic is nil without a proxy, and Spend and Review without an agent.
 	Traffic *proxy.Traffic
 	Spend   *budget.Spend
@@ -145,8 +148,12 @@ func (r Runner) Run(ctx context.Context, request Request) (result Result, err er
 	if err = current.makePlan(ctx); err != nil {
 		return result, err
 	}
-	signals := listen()
+	signals := current.listen()
 	defer signals.close()
+	if current.Task != nil {
+		current.holdBack()
+		current.inBatch = true
+	}
 	defer current.releaseCheckout()
 
 	err = signals.interrupt(ctx, 0, func(ctx context.Context) error { return current.start(ctx, signals) })
@@ -219,6 +226,16 @@ func (r *run) sweepInBackground(ctx context.Context) {
 	}()
 }
 
+func (r *run) awaitSweep(ctx context.Context) {
+	if r.swept != nil {
+		select {
+		case <-r.swept:
+		case <-time.After(sweepPatience):
+		case <-ctx.Done():
+		}
+	}
+}
+
 // finish brings the work home and removes the sandbox. Only the first can fail
 // the run: a sandbox that stays is left to a sweep, with a warning.
 func (r *run) finish(ctx context.Context, signals *signals, result *Result, succeeded bool) (err error) {
@@ -243,14 +260,11 @@ func (r *run) finish(ctx context.Context, signals *signals, result *Result, succ
 			if r.Agent {
 				result.Review = new(r.work.Review(ctx))
 			}
+			r.export(ctx, result)
 			err = r.land(ctx, r.NoApply, false)
 		}
-		if r.swept != nil && removal == nil {
-			select {
-			case <-r.swept:
-			case <-time.After(sweepPatience):
-			case <-ctx.Done():
-			}
+		if removal == nil {
+			r.awaitSweep(ctx)
 		}
 		return nil
 	})

@@ -23,11 +23,14 @@ const setupTimeout = 15 * time.Minute
 // runScript has bash run its $0 where the image has one. The text is an argument, and is not spliced in.
 const runScript = `if command -v bash >/dev/null; then exec bash -c "$0"; else exec sh -c "$0"; fi`
 
+// Shell returns the arguments that run a script.
+func Shell(script string) []string { return []string{"sh", "-c", runScript, script} }
+
 // ourCommand is one that prepares the sandbox. What it prints is none of the user's command's output.
 func (r *run) ourCommand(env []string, args ...string) sandbox.Command {
 	return sandbox.Command{
 		Args: args, Env: slices.Concat(env, r.plan.env), DefaultEnv: r.plan.defaultEnv, PathFirst: template.BinDir,
-		Dir: provider.WorkspaceDir, Umask: umask(), Timeout: setupTimeout,
+		Dir: provider.WorkspaceDir, Umask: r.Umask, Timeout: setupTimeout,
 	}
 }
 
@@ -85,8 +88,10 @@ func (r *run) setUp(ctx context.Context) error {
 	for i, script := range t.SetupCommands {
 		r.Log.Infof("setting up %s, step %d of %d", t.Name, i+1, len(t.SetupCommands))
 		var tail []byte
-		command := r.ourCommand(env, "sh", "-c", runScript, script)
-		if command.Lasting, command.Stdout = true, (lastBytes{&tail}); !r.Quiet { // it may start a database, say
+		command := r.ourCommand(env, Shell(script)...)
+		if command.Lasting, command.Stdout = true, (lastBytes{&tail}); r.Task != nil { // it may start a database, say
+			command.Stdout = r.logged(r.Task.Stderr)
+		} else if !r.Quiet {
 			command.Stdout = r.logged(r.Streams.Err)
 		}
 		if timeout > 0 {

@@ -22,6 +22,21 @@ func (e InterruptedError) Error() string {
 type signals struct {
 	ending chan os.Signal
 	pipe   chan os.Signal
+	// relayed means that they are a batch's, as Task.Signals describes.
+	relayed bool
+}
+
+func (r *run) listen() *signals {
+	if r.Task != nil {
+		return &signals{ending: r.Task.Signals, relayed: true}
+	}
+	return listen()
+}
+
+// Listen receives the signals that ask this process to end, until stop.
+func Listen() (ending <-chan os.Signal, stop func()) {
+	s := listen()
+	return s.ending, s.close
 }
 
 func listen() *signals {
@@ -40,8 +55,8 @@ func (s *signals) close() {
 	signal.Stop(s.pipe)
 }
 
-// number is right for these signals, which every system numbers alike.
-func number(sig os.Signal) tunnel.Signal {
+// Number is right for these signals, which every system numbers alike.
+func Number(sig os.Signal) tunnel.Signal {
 	n, _ := sig.(syscall.Signal)
 	return tunnel.Signal(n)
 }
@@ -57,14 +72,19 @@ func (s *signals) interrupt(ctx context.Context, after time.Duration, work func(
 		defer close(done)
 		err = work(ctx)
 	}()
-	select {
-	case <-done:
-		return err
-	case sig := <-s.ending:
-		cause := InterruptedError{number(sig)}
-		time.AfterFunc(after, func() { cancel(cause) })
-		<-done
-		return cause
+	for {
+		select {
+		case <-done:
+			return err
+		case sig := <-s.ending:
+			if s.relayed && after > 0 && sig != syscall.SIGKILL {
+				continue
+			}
+			cause := InterruptedError{Number(sig)}
+			time.AfterFunc(after, func() { cancel(cause) })
+			<-done
+			return cause
+		}
 	}
 }
 

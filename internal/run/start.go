@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/fsutil"
@@ -32,6 +33,8 @@ func (r *run) approaches() ([]approach, error) {
 		return all[:1], nil
 	case !canCopy:
 		return nil, hint.New("the provider "+r.Provider.Name()+" cannot copy a checkout", "use --workspace bind")
+	case r.Task != nil && r.Task.Group.remote.Load():
+		return all[2:], nil
 	case mode == config.WorkspaceCopy || r.NoApply:
 		return all[1:], nil
 	}
@@ -44,7 +47,7 @@ func (r *run) start(ctx context.Context, signals *signals) (err error) {
 	if err != nil {
 		return err
 	}
-	if !r.DryRun { // first, so that this run starts from what a killed one left
+	if !r.DryRun && r.Task == nil { // first, so that this run starts from what a killed one left
 		r.recoverCheckout(ctx, r.Checkout.Top)
 	}
 	if r.session, err = r.Store.Begin(ctx, r.record(ctx)); err != nil {
@@ -77,6 +80,9 @@ func (r *run) record(ctx context.Context) session.Record {
 	}
 	for _, mount := range r.Config.Sandbox.Mounts {
 		record.Mounts = append(record.Mounts, mount.Target)
+	}
+	if r.Task != nil {
+		record.OwnName = strings.HasPrefix(r.Name, r.Task.Group.ID().Short())
 	}
 	if r.lasts() {
 		record.Engine = locationOf(ctx, r.Provider)
@@ -128,10 +134,15 @@ func (r *run) create(ctx context.Context, approaches []approach) (err error) {
 			return err
 		}
 	}
+	if err == nil && r.Task != nil {
+		r.Task.Group.remote.Store(work.Sandbox.Remote)
+		r.Task.dir, err = r.Task.Up(r.session.ID)
+	} else if err == nil {
+		r.sweepInBackground(ctx)
+	}
 	if err != nil {
 		return err
 	}
-	r.sweepInBackground(ctx)
 	if r.branch != nil { // which a sandbox of another user may have ruled out
 		_, err = committable(work)
 	}
@@ -182,17 +193,24 @@ func (r *run) try(ctx context.Context, how approach) (*workspace.Workspace, erro
 	return work, err
 }
 
-func (r *run) prepare(ctx context.Context, how approach) (work *workspace.Workspace, spec provider.Spec, err error) {
+func (r *run) openWork(ctx context.Context, copied bool) (_ *workspace.Workspace, err error) {
+	if r.Task != nil {
+		return r.Task.Group.snapshot.Open(workspaceDir(r.session))
+	}
 	settings := r.Config.Sandbox
 	options := workspace.Options{
-		Copy: how.copied, NoApply: r.NoApply, Rules: workspace.Rules{Hide: settings.Hide, Show: settings.Show, Exclude: r.Config.UploadIgnorePatterns},
+		Copy: copied, NoApply: r.NoApply, Rules: workspace.Rules{Hide: settings.Hide, Show: settings.Show, Exclude: r.Config.UploadIgnorePatterns},
 		Mounts: settings.Mounts, GuestPath: provider.GuestPath, HideSecrets: r.Agent, Watch: r.Agent, Credentials: r.credentialFiles(),
 	}
 	options.Identity.Name, options.Identity.Email = settings.GitUser, settings.GitEmail
-	if options.StateDir, err = fsutil.Resolve(r.Store.Dir); err == nil {
-		work, err = workspace.Open(ctx, r.Checkout, workspaceDir(r.session), options)
+	if options.StateDir, err = fsutil.Resolve(r.Store.Dir); err != nil {
+		return nil, err
 	}
-	if err == nil {
+	return workspace.Open(ctx, r.Checkout, workspaceDir(r.session), options)
+}
+
+func (r *run) prepare(ctx context.Context, how approach) (work *workspace.Workspace, spec provider.Spec, err error) {
+	if work, err = r.openWork(ctx, how.copied); err == nil {
 		err = r.planBranch(ctx, work)
 	}
 	if err == nil {
@@ -208,7 +226,7 @@ func (r *run) prepare(ctx context.Context, how approach) (work *workspace.Worksp
 	if spec.Owner, err = r.Store.Owner(); err != nil {
 		return nil, spec, fmt.Errorf("read the state directory: %w", err)
 	}
-	if !settings.NoCache {
+	if !r.Config.Sandbox.NoCache {
 		spec.Cache, err = r.Store.CacheDir(r.Checkout.Top)
 	}
 	return work, spec, err
@@ -226,7 +244,7 @@ func (r *run) furnish(ctx context.Context, work *workspace.Workspace) (err error
 	if err := work.Save(); err != nil {
 		return err
 	}
-	if r.work = work; r.Agent || r.lasts() { // it may work for long enough to meet a `git gc`
+	if r.work = work; (r.Agent && r.Task == nil) || r.lasts() { // it may work for long enough to meet a `git gc`
 		err = work.Pin(ctx, string(r.session.ID))
 	}
 	if err == nil && r.Template != nil {

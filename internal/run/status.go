@@ -97,6 +97,7 @@ func (r Runner) List(ctx context.Context) (all []Status, unreachable, err error)
 	if err != nil {
 		return nil, nil, err
 	}
+	records = slices.DeleteFunc(records, func(record session.Record) bool { return record.Tasks > 0 && !record.Detached })
 	var instances []provider.Instance
 	needed := slices.ContainsFunc(records, func(record session.Record) bool { return !record.Finished })
 	if needed {
@@ -154,7 +155,7 @@ func (h *Handle) status(instance *provider.Instance, location string) Status {
 // absentState is for a sandbox that the back end at location does not have.
 func (h *Handle) absentState(location string, attached bool) State {
 	switch {
-	case h.Container != "" && attached: // and so has its tunnel
+	case (h.Container != "" || h.Tasks > 0) && attached: // and so has its tunnel, or its tasks
 		return Running
 	case h.Kept == nil && h.End != nil:
 		return Exited

@@ -16,12 +16,20 @@ import (
 // can make it non-blocking at any moment, as Node does.
 const retryPause = 2 * time.Millisecond
 
-// output writes to one of our streams. It reports its first error on failed
+// output writes to one of our streams. It reports its first error to failed
 // and then discards, so that the command can still be ended in good order.
 type output struct {
 	file   *os.File
-	failed chan<- outputError
+	failed func(outputError)
 	broken bool
+}
+
+// NewOutput returns a writer to one of our streams that never fails. It calls lost once it must discard.
+func NewOutput(file *os.File, lost func(closedPipe bool)) io.Writer {
+	return &output{file: file, failed: func(failure outputError) {
+		errno, _ := errors.AsType[syscall.Errno](failure.error)
+		lost(isClosedPipe(errno))
+	}}
 }
 
 type outputError struct {
@@ -37,7 +45,7 @@ func (o *output) Write(p []byte) (int, error) {
 			time.Sleep(retryPause)
 		} else if err != nil {
 			o.broken = true
-			o.failed <- outputError{err, o.file}
+			o.failed(outputError{err, o.file})
 		}
 	}
 	return len(p), nil

@@ -72,8 +72,17 @@ func (h *homecoming) syncIn(ctx context.Context, box *sandbox.Sandbox) {
 func (r *run) syncOut(ctx context.Context, result *Result) error {
 	err := r.sync(ctx, r.box, outward)
 	review := func() error {
-		result.Review = new(r.work.Review(ctx))
+		if r.Agent {
+			result.Review = new(r.work.Review(ctx))
+		}
 		return nil
+	}
+	if r.Task != nil {
+		return r.peek(ctx, r.box, func() error {
+			r.export(ctx, result)
+			r.result.Pending = r.work.HasWork()
+			return review()
+		})
 	}
 	if r.Agent && (!r.work.NoApply || r.peek(ctx, r.box, review) != nil) {
 		_ = review()

@@ -34,7 +34,8 @@ func jobSignal(sig os.Signal) tunnel.Signal {
 	return 0
 }
 
-func umask() int {
+// Umask changes it for a moment, and so must be called while nothing makes a file.
+func Umask() int {
 	mask := syscall.Umask(0o077)
 	syscall.Umask(mask)
 	return mask

@@ -28,7 +28,8 @@ func watchJob() (events <-chan os.Signal, stop func()) {
 
 func jobSignal(os.Signal) tunnel.Signal { return 0 }
 
-func umask() int { return 0o022 }
+// Umask is the usual one, since Windows has none.
+func Umask() int { return 0o022 }
 
 func isClosedPipe(errno syscall.Errno) bool {
 	return errno == windows.ERROR_BROKEN_PIPE || errno == windows.ERROR_NO_DATA

@@ -40,13 +40,18 @@ type Log struct {
 	file *os.File
 }
 
-// OpenLog opens a session's log, in which secrets will be masked.
-func (s Store) OpenLog(id provider.ID, secrets []string) (l *Log, err error) {
+// Masker hides secrets in a text.
+func Masker(secrets []string) *strings.Replacer {
 	var pairs []string
 	for _, secret := range secrets {
 		pairs = append(pairs, secret, "********")
 	}
-	l = &Log{path: s.logFile(id), lock: flock.New(s.logLock(id)), mask: strings.NewReplacer(pairs...)}
+	return strings.NewReplacer(pairs...)
+}
+
+// OpenLog opens a session's log, in which secrets will be masked.
+func (s Store) OpenLog(id provider.ID, secrets []string) (l *Log, err error) {
+	l = &Log{path: s.logFile(id), lock: flock.New(s.logLock(id)), mask: Masker(secrets)}
 	if err = os.MkdirAll(filepath.Dir(l.path), 0o700); err == nil {
 		err = errors.Join(l.lock.RLock(), l.open())
 	}

@@ -37,6 +37,8 @@ type Record struct {
 	// Container is set for a run in one of the user's own.
 	Container string `json:"container,omitempty"`
 	Detached  bool   `json:"detached,omitempty"`
+	// Tasks is set for the session of a batch, which has no sandbox.
+	Tasks int `json:"tasks,omitempty"`
 	// Logged means that the run has a log, and goes to the history at its end.
 	Logged bool `json:"logged,omitempty"`
 	// Sandbox is the back end's own name for it, and Engine says where that is.
@@ -44,6 +46,8 @@ type Record struct {
 	Engine  string `json:"engine,omitempty"`
 	End     *End   `json:"end,omitempty"`
 
+	// OwnName means that Name is of our making, and cannot be in use.
+	OwnName bool `json:"-"`
 	// Finished is set for a record in the history.
 	Finished bool `json:"-"`
 	// Damage is why it could not be read. Only the ID is then sure.

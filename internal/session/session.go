@@ -37,7 +37,7 @@ func (s Store) Begin(ctx context.Context, record Record) (*Session, error) {
 	if err := s.Prepare(); err != nil {
 		return nil, err
 	}
-	if record.Name != "" {
+	if record.Name != "" && !record.OwnName {
 		unlock, err := fsutil.Lock(ctx, s.LockFile("names"))
 		if err != nil {
 			return nil, err

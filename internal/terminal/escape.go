@@ -48,3 +48,19 @@ func (e *Escaper) Write(p []byte) (int, error) {
 
 // Flush writes a last line that has no end.
 func (e *Escaper) Flush() { _, _ = io.WriteString(e.out, Escape(string(e.partial))) }
+
+// WithoutColour drops the sequences that colour a text, which Escape would spell out.
+func WithoutColour(text string) string {
+	var plain strings.Builder
+	for {
+		before, rest, found := strings.Cut(text, "\x1b[")
+		if plain.WriteString(before); !found {
+			return plain.String()
+		}
+		var isColour bool
+		if text, isColour = strings.CutPrefix(strings.TrimLeft(rest, "0123456789;:"), "m"); !isColour {
+			plain.WriteString("\x1b[")
+			text = rest
+		}
+	}
+}

@@ -53,7 +53,8 @@ type Printer struct {
 	mu       sync.Mutex
 	level    Level
 	tee      io.Writer
-	progress bool // a status line is on the screen
+	progress int // the lines of it that are on the screen
+	board    []string
 }
 
 // NewPrinter returns a printer at LevelWarn.
@@ -69,18 +70,53 @@ func NewPrinter(stderr *os.File) *Printer {
 }
 
 // Status shows one line of passing progress on a terminal, in place of the
-// last. Empty text clears it.
+// last. Empty text clears it. A board has the screen to itself.
 func (p *Printer) Status(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.clearStatus()
-	if text == "" || p.screen == nil || p.level < LevelWarn || !ownsScreen(p.screen) {
+	if p.board != nil {
+		return
+	}
+	if p.write(""); text == "" || !p.mayAnimate() {
 		return
 	}
 	_, cols := Size(p.screen)
-	line := []rune(Escape(strings.Join(strings.Fields(text), " ")))
-	fmt.Fprint(p.out, p.palette.Paint(string(line[:min(len(line), cols-1)]), color.Faint))
-	p.progress = true
+	fmt.Fprint(p.out, p.palette.Paint(Fit(text, cols-1), color.Faint))
+	p.progress = 1
+}
+
+// Fit makes any text one harmless line of at most width characters.
+func Fit(text string, width int) string {
+	return fmt.Sprintf("%.*s", max(width, 0), Escape(strings.Join(strings.Fields(text), " ")))
+}
+
+// Board shows lines below all messages, in place of the last ones. Nil removes
+// them. They must fit the screen's height, and be escaped.
+func (p *Printer) Board(lines []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.board = lines
+	p.write("")
+}
+
+// write puts text where any progress was, and the board below it. It is one
+// write, so that nothing flickers, and a kill cannot leave wrapping off.
+func (p *Printer) write(text string) {
+	const noWrap, wrap = "\x1b[?7l", "\x1b[?7h" // a wide character must not make a line two
+	text = p.eraser() + text
+	if len(p.board) > 0 && p.mayAnimate() {
+		text, p.progress = text+noWrap+strings.Join(p.board, p.newline)+wrap, len(p.board)
+	}
+	if text != "" {
+		fmt.Fprint(p.out, text)
+	}
+}
+
+// Animates reports whether progress can be shown at all.
+func (p *Printer) Animates() bool { return p.screen != nil }
+
+func (p *Printer) mayAnimate() bool {
+	return p.screen != nil && p.level >= LevelWarn && ownsScreen(p.screen)
 }
 
 func ownsScreen(screen *os.File) (owns bool) {
@@ -88,11 +124,13 @@ func ownsScreen(screen *os.File) (owns bool) {
 	return owns
 }
 
-func (p *Printer) clearStatus() {
-	if p.progress {
-		fmt.Fprint(p.out, "\r\x1b[K")
-		p.progress = false
+// eraser returns what takes the progress off the screen.
+func (p *Printer) eraser() string {
+	lines := p.progress
+	if p.progress = 0; lines == 0 || !ownsScreen(p.screen) { // the shell has written below it since
+		return ""
 	}
+	return "\r\x1b[K" + strings.Repeat("\x1b[A\x1b[K", lines-1)
 }
 
 // SetLevel hides the messages above level.
@@ -162,8 +200,7 @@ func (p *Printer) print(level Level, label string, colour color.Attribute, messa
 
 func (p *Printer) show(level Level, label, message string) {
 	if level <= p.level {
-		p.clearStatus()
-		fmt.Fprint(p.out, line(label, message, p.newline))
+		p.write(line(label, message, p.newline))
 	}
 }
 

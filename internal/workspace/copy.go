@@ -24,7 +24,34 @@ func (w *Workspace) dataFile() string     { return filepath.Join(w.dir, "changes
 // Send copies the checkout and its history into the sandbox. workdir is there afterwards.
 func (w *Workspace) Send(ctx context.Context, box transfer.Box, workdir string, log provider.Log) error {
 	box = w.rooted(box)
+	manifest, dirty, err := w.sendFiles(ctx, box, workdir, log)
+	for i := 0; i < len(w.Repos) && err == nil; i++ {
+		err = w.restamp(ctx, box, i, dirty[i], manifest)
+	}
+	if err != nil {
+		return fmt.Errorf("copy the checkout: %w", err)
+	}
+	return manifest.Save(w.manifestFile())
+}
+
+func (w *Workspace) sendFiles(ctx context.Context, box transfer.Box, workdir string, log provider.Log) (manifest transfer.Manifest, dirty [][]string, err error) {
+	if w.snapshot != nil {
+		manifest, err = w.snapshot.files.Send(ctx, box, w.Skip)
+		return manifest, w.snapshot.dirty, err
+	}
 	defer log.Status("")
+	sources, err := w.gather(ctx, workdir, log)
+	if err == nil {
+		manifest, err = transfer.Send(ctx, box, sources, w.Skip, showProgress(log))
+	}
+	if err == nil {
+		dirty, err = w.dirtyFiles(ctx)
+	}
+	return manifest, dirty, err
+}
+
+// gather chooses the files of a copy, and writes its git directories.
+func (w *Workspace) gather(ctx context.Context, workdir string, log provider.Log) ([]transfer.Source, error) {
 	log.Status("listing the checkout")
 	w.Skip = append(w.Skip, w.staging())
 	chosen, err := w.selectFiles(ctx)
@@ -37,42 +64,42 @@ func (w *Workspace) Send(ctx context.Context, box transfer.Box, workdir string, 
 		}
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if name, ok := fsutil.Below(w.Root(), workdir); ok && !chosen.isOurs(name) {
 		chosen.add(name, true)
 	}
 	w.secrets = chosen.leftOut
 	sources, err := w.gitSources()
-	if err != nil {
-		return err
-	}
-	sources = slices.Insert(sources, 0, transfer.Source{Dir: w.Checkout, Names: append([]string{}, chosen.sorted()...)})
+	return slices.Insert(sources, 0, transfer.Source{Dir: w.Checkout, Names: append([]string{}, chosen.sorted()...)}), err
+}
+
+func showProgress(log provider.Log) func(files int, bytes int64) {
 	var shown time.Time
-	manifest, err := transfer.Send(ctx, box, sources, w.Skip, func(files int, bytes int64) {
+	return func(files int, bytes int64) {
 		if time.Since(shown) > 100*time.Millisecond {
 			shown = time.Now()
 			log.Status(fmt.Sprintf("copying the checkout: %d files, %s", files, units.BytesSize(float64(bytes))))
 		}
-	})
-	for i, repo := range w.Repos {
-		if err == nil {
-			err = restamp(ctx, box, repo, w.inside(w.placesOf(i).private), manifest)
-		}
 	}
-	if err != nil {
-		return fmt.Errorf("copy the checkout: %w", err)
+}
+
+// dirtyFiles comes after the files are read, so that one which changes meanwhile counts.
+func (w *Workspace) dirtyFiles(ctx context.Context) (dirty [][]string, err error) {
+	dirty = make([][]string, len(w.Repos))
+	for i := 0; i < len(w.Repos) && err == nil; i++ {
+		dirty[i], err = w.Repos[i].Dirty(ctx)
 	}
-	return manifest.Save(w.manifestFile())
+	return dirty, err
 }
 
 // restamp replaces the index that was sent with one that describes the copies.
-func restamp(ctx context.Context, box transfer.Box, repo *gitsync.Repo, gitDir string, manifest transfer.Manifest) error {
-	index, when, err := repo.Restamp(ctx, stampsIn(manifest, repo, func(string) bool { return false }))
+func (w *Workspace) restamp(ctx context.Context, box transfer.Box, i int, dirty []string, manifest transfer.Manifest) error {
+	index, when, err := w.Repos[i].Restamp(dirty, stampsIn(manifest, w.Repos[i], func(string) bool { return false }))
 	if index == nil || err != nil {
 		return err
 	}
-	return manifest.Replace(ctx, box, gitDir+"/index", index, when)
+	return manifest.Replace(ctx, box, w.inside(w.placesOf(i).private)+"/index", index, when)
 }
 
 // stampsIn looks a repository's files up in a manifest, but for those whose stamps are about to change.

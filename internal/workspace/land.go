@@ -42,6 +42,11 @@ type Result struct {
 	Pending bool `json:"pending,omitempty"`
 }
 
+func (r *Result) take(outcome gitsync.Outcome) {
+	r.Parked, r.Warnings = append(r.Parked, outcome.Parked...), append(r.Warnings, outcome.Notes...)
+	r.Commits = append(outcome.Commits, r.Commits...)
+}
+
 // HasWork reports whether landing could change or say anything. It runs no git.
 func (w *Workspace) HasWork() bool {
 	if w.Copy {
@@ -51,7 +56,7 @@ func (w *Workspace) HasWork() bool {
 	} else if len(w.brokenGuards()) > 0 {
 		return true
 	}
-	return slices.ContainsFunc(w.Repos, (*gitsync.Repo).Touched)
+	return w.UsedGit()
 }
 
 // Land brings the work home. It can be repeated after a failure or a kill.
@@ -79,8 +84,7 @@ func (w *Workspace) Land(ctx context.Context, how Landing) (result Result, err e
 	}
 	for _, repo := range slices.Backward(w.Repos) { // a submodule before the commit that names it
 		outcome, err := repo.Import(ctx, how.Label)
-		result.Parked, result.Warnings = append(result.Parked, outcome.Parked...), append(result.Warnings, outcome.Notes...)
-		result.Commits = append(outcome.Commits, result.Commits...)
+		result.take(outcome)
 		for _, name := range outcome.Restaged {
 			if name = path.Join(repo.Path, name); anyHolds(w.hidden, name) {
 				result.Warnings = append(result.Warnings, name+" was hidden, and the sandbox added it to git as an empty file; `git rm --cached` it, or your next commit may take its content")
@@ -136,15 +140,20 @@ func (w *Workspace) Diff(ctx context.Context, out io.Writer, args ...string) err
 	if err != nil {
 		return err
 	}
+	return w.diff(ctx, out, func(stream io.Writer) error { return changes.Export(stream, w.Checkout, w.dataFile()) }, args...)
+}
+
+// diff compares the two branches that export writes for git fast-import.
+func (w *Workspace) diff(ctx context.Context, out io.Writer, export func(io.Writer) error, args ...string) error {
 	scratch := filepath.Join(w.dir, "diff")
 	defer func() { _ = fsutil.RemoveAll(scratch) }()
 	git, err := gitsync.NewNeutral(w.Checkout, scratch)
 	if err != nil {
 		return err
 	}
-	r, export := io.Pipe()
+	r, stream := io.Pipe()
 	defer r.Close()
-	go func() { _ = export.CloseWithError(changes.Export(export, w.Checkout, w.dataFile())) }() // ends when r closes
+	go func() { _ = stream.CloseWithError(export(stream)) }() // ends when r closes
 	if err := git.Stream(ctx, r, nil, "fast-import", "--quiet", "--force"); err != nil {
 		return fmt.Errorf("compare the changes: %w", err)
 	}

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"parallel-cc/internal/fsutil"
-	"parallel-cc/internal/tunnel"
 	"parallel-cc/internal/workspace/gitsync"
 	"parallel-cc/internal/workspace/transfer"
 )
@@ -98,7 +97,6 @@ func (w *Workspace) touched(ctx context.Context) survey {
 	}
 	changes, _ := transfer.LoadChanges(w.changesFile()) // only a copy has any, and Land reports damage
 	for _, c := range changes {
-		isFile := func(s transfer.State) bool { return s.Kind != "" && s.Kind != tunnel.Directory }
 		if isFile(c.Old) || isFile(c.New) {
 			found[w.wholeOf(string(c.Path))] = sighting{gone: !isFile(c.New), executable: c.New.Mode&0o111 != 0}
 		}

@@ -182,7 +182,10 @@ func (w *Workspace) addGit(ctx context.Context, box transfer.Box, manifest trans
 	}
 	if repo := w.Repos[i]; err == nil && refresh.Writes["index"] != "" {
 		var index []byte
-		index, _, err = repo.Restamp(ctx, stampsIn(manifest, repo, update.Replaces))
+		var dirty []string
+		if dirty, err = repo.Dirty(ctx); err == nil {
+			index, _, err = repo.Restamp(dirty, stampsIn(manifest, repo, update.Replaces))
+		}
 		refresh.Writes["index"] = string(index)
 	}
 	gitDir := w.inside(w.placesOf(i).private) + "/"

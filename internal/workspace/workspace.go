@@ -96,6 +96,8 @@ type Workspace struct {
 	before  survey
 	// held holds the paths whose changes the last SyncOut could not apply.
 	held map[string]bool
+	// snapshot is set for a copy of one.
+	snapshot *Snapshot
 }
 
 // Sandbox describes the sandbox that holds a copy.
@@ -118,10 +120,7 @@ func Open(ctx context.Context, checkout Checkout, dir string, options Options) (
 		}
 	}
 	w.Rules = w.options.Rules
-	err := errors.Join(fsutil.RemoveAll(dir), os.MkdirAll(dir, 0o700))
-	if err == nil {
-		w.dir, err = fsutil.Resolve(dir)
-	}
+	err := w.occupy(dir)
 	if err == nil && fsutil.Exists(filepath.Join(w.Checkout, ".git")) {
 		err = w.openRepo(ctx, ".")
 	}
@@ -131,6 +130,13 @@ func Open(ctx context.Context, checkout Checkout, dir string, options Options) (
 	w.GitSettings = w.stampGitSettings()
 	w.findGuards()
 	return w, nil
+}
+
+func (w *Workspace) occupy(dir string) (err error) {
+	if err = errors.Join(fsutil.RemoveAll(dir), os.MkdirAll(dir, 0o700)); err == nil {
+		w.dir, err = fsutil.Resolve(dir)
+	}
+	return err
 }
 
 func (w *Workspace) repoDir(i int) string { return filepath.Join(w.dir, "git", strconv.Itoa(i)) }

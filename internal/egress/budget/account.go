@@ -1,7 +1,6 @@
 package budget
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -19,6 +18,8 @@ type Limits struct {
 	Session, Monthly float64
 	// Thresholds are the fractions of a limit at which to warn.
 	Thresholds []float64
+	// Total is nil for a session that is no part of a batch.
+	Total *Share
 }
 
 // Spend is what a session has used.
@@ -28,23 +29,6 @@ type Spend struct {
 	USD      float64 `json:"costUsd"`
 	// Unpriced holds the models that were charged at the highest rate.
 	Unpriced []string `json:"unpricedModels,omitempty"`
-}
-
-// ExceededError means that a limit has been reached.
-type ExceededError struct {
-	Monthly      bool
-	Limit, Spent float64
-}
-
-func (e *ExceededError) Error() string {
-	return fmt.Sprintf("the %s of %s is used up: %s is spent", budgetName(e.Monthly), Dollars(e.Limit), Dollars(e.Spent))
-}
-
-func budgetName(monthly bool) string {
-	if monthly {
-		return "monthly budget"
-	}
-	return "budget"
 }
 
 // Account is one session's spending. It is safe for concurrent use.
@@ -62,14 +46,17 @@ type Account struct {
 	month  float64
 	cursor cursor
 	// unrecorded is why the ledger lacks one of our charges.
-	unrecorded error
-	// warnedAt is the highest threshold told of, for the session and for the month.
-	warnedAt map[bool]float64
+	unrecorded   error
+	own, monthly gauge
 }
 
 // NewAccount writes nothing yet.
 func NewAccount(ledger Ledger, limits Limits, prices Prices, log Log) *Account {
-	return &Account{ledger: ledger, limits: limits, prices: prices, log: log, now: time.Now, warnedAt: map[bool]float64{}}
+	return &Account{
+		ledger: ledger, limits: limits, prices: prices, log: log, now: time.Now,
+		own:     gauge{name: "budget", limit: limits.Session, thresholds: limits.Thresholds, log: log},
+		monthly: gauge{name: "monthly budget", limit: limits.Monthly, thresholds: limits.Thresholds, log: log},
+	}
 }
 
 // Begin records the session's start.
@@ -114,42 +101,23 @@ func (a *Account) Check() error {
 }
 
 func (a *Account) check() error {
-	if err := a.compare(false, a.limits.Session, a.spend.USD); err != nil || a.limits.Monthly == 0 {
-		return hint.With(err, "allow more with --budget")
+	err := hint.With(a.own.read(a.spend.USD, a.session != ""), "allow more with --budget")
+	if err == nil && a.limits.Total != nil {
+		err = a.limits.Total.Check()
+	}
+	if err != nil || a.limits.Monthly == 0 {
+		return err
 	}
 	if a.unrecorded != nil {
 		return a.unrecorded
 	}
 	if path := a.ledger.file(a.now()); path != a.cursor.path {
-		a.cursor, a.month, a.warnedAt[true] = cursor{path: path}, 0, 0
+		a.cursor, a.month, a.monthly.warnedAt = cursor{path: path}, 0, 0
 	}
 	if err := a.cursor.read(func(e entry) { a.month = rounded(a.month + e.USD) }); err != nil {
 		return err
 	}
-	return hint.With(a.compare(true, a.limits.Monthly, a.month), "allow more with `parallel-cc config set budget.monthlyLimit USD`")
-}
-
-func (a *Account) compare(monthly bool, limit, spent float64) error {
-	if limit == 0 {
-		return nil
-	}
-	passed := 0.0
-	for _, threshold := range a.limits.Thresholds {
-		if spent >= rounded(threshold*limit) {
-			passed = max(passed, threshold)
-		}
-	}
-	if spent >= limit && a.session == "" { // the error says it all
-		passed = 0
-	}
-	if passed > a.warnedAt[monthly] {
-		a.warnedAt[monthly] = passed
-		a.log.Warnf("%.4g%% of the %s of %s has been reached: %s is spent", 100*passed, budgetName(monthly), Dollars(limit), Dollars(spent))
-	}
-	if spent >= limit {
-		return &ExceededError{monthly, limit, spent}
-	}
-	return nil
+	return hint.With(a.monthly.read(a.month, a.session != ""), "allow more with `parallel-cc config set budget.monthlyLimit USD`")
 }
 
 // Bill is the running charge for one reply.
@@ -186,7 +154,9 @@ func (b *Bill) Set(usages ...Usage) {
 	}
 	charge := entry{Model: usages[0].Model, USD: b.dollars - was.dollars, Tokens: b.tokens.plus(-1, was.tokens)}
 	a.spend.Tokens, a.spend.USD = a.spend.plus(1, charge.Tokens), rounded(a.spend.USD+charge.USD)
-	a.write(charge)
+	if a.write(charge); a.limits.Total != nil {
+		a.limits.Total.add(charge.USD)
+	}
 	_ = a.check() // for its warnings; the next request meets its error
 }
 

@@ -40,10 +40,21 @@ func (r *Repo) Fill(ctx context.Context, setup Setup) error {
 	if err := r.markAbsent(ctx, setup.Absent); err != nil {
 		return err
 	}
-	files := r.stateFiles(host)
-	errs := []error{putAll(r.baseline(), files), r.writeIndex(r.baseline())}
-	maps.Copy(files, r.supportFiles(host, setup))
-	errs = append(errs, putAll(r.Private(), files), r.writeIndex(r.Private()))
+	r.first.baseline = r.stateFiles(host)
+	r.first.private = maps.Clone(r.first.baseline)
+	maps.Copy(r.first.private, r.supportFiles(host, setup))
+	return r.writeFirst()
+}
+
+// Clone returns the repository as Fill found it, with directories of its own in dir.
+func (r *Repo) Clone(dir string) (*Repo, error) {
+	clone := *r
+	clone.Dir, clone.Pinned = dir, ""
+	return &clone, clone.writeFirst()
+}
+
+func (r *Repo) writeFirst() error {
+	errs := []error{putAll(r.baseline(), r.first.baseline), r.writeIndex(r.baseline()), putAll(r.Private(), r.first.private), r.writeIndex(r.Private())}
 	for _, dir := range []string{"refs/heads", "refs/tags", "objects/pack", "hooks"} {
 		errs = append(errs, os.MkdirAll(filepath.Join(r.Private(), dir), 0o755))
 	}
@@ -162,6 +173,8 @@ func (r *Repo) markAbsent(ctx context.Context, paths []string) error {
 // Freeze stands in for a read-only mount, in a copy. Locks can be removed, so
 // whatever is done all the same is imported, or parked, and not lost.
 func (r *Repo) Freeze() error {
+	locks := files{"index.lock": "", "HEAD.lock": ""}
+	maps.Copy(r.first.private, locks)
 	r.ReadOnly = ""
-	return putAll(r.Private(), files{"index.lock": "", "HEAD.lock": ""})
+	return putAll(r.Private(), locks)
 }

@@ -46,6 +46,8 @@ type Repo struct {
 	config  config
 	index   []byte
 	indexed time.Time
+	// first holds the files of the baseline and of the private directory, as Fill made them.
+	first struct{ baseline, private files }
 }
 
 // Top is the repository's work tree.

@@ -11,25 +11,29 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-// Restamp returns the index for a copy of the work tree, and its time. Each
-// file that is clean here gets the attributes that stamp gives for its copy.
-// With ours, git inside would take every file for touched: it would read them
-// all, `git diff-index` would call them dirty, and a reset would rewrite them.
-func (r *Repo) Restamp(ctx context.Context, stamp func(path string) (tunnel.Stamp, bool)) ([]byte, time.Time, error) {
+// Dirty returns the files that differ from the index, sorted.
+func (r *Repo) Dirty(ctx context.Context) ([]string, error) {
 	if len(r.index) == 0 {
-		return nil, r.indexed, nil
+		return nil, nil
 	}
 	g, err := r.Lister()
 	if err != nil {
-		return nil, r.indexed, err
+		return nil, err
 	}
 	listing, err := g.Run(ctx, "diff-files", "--name-only", "-z", "--ignore-submodules")
-	if err != nil {
-		return nil, r.indexed, err
+	return slices.Sorted(slices.Values(SplitNUL(listing))), err
+}
+
+// Restamp returns the index for a copy of the work tree, and its time. Each
+// file that is not dirty gets the attributes that stamp gives for its copy.
+// With ours, git inside would take every file for touched: it would read them
+// all, `git diff-index` would call them dirty, and a reset would rewrite them.
+func (r *Repo) Restamp(dirty []string, stamp func(path string) (tunnel.Stamp, bool)) ([]byte, time.Time, error) {
+	if len(r.index) == 0 {
+		return nil, r.indexed, nil
 	}
-	dirty := slices.Sorted(slices.Values(SplitNUL(listing)))
 	index := slices.Clone(r.index)
-	err = scanIndex(index, r.HashSize, func(e rawEntry) {
+	err := scanIndex(index, r.HashSize, func(e rawEntry) {
 		const assumeUnchanged = 0x8000 // git did not look at such a file
 		s, sent := stamp(string(e.path))
 		if _, isDirty := slices.BinarySearch(dirty, string(e.path)); !sent || isDirty || e.mode == modeGitlink || e.extended != 0 || e.flags&assumeUnchanged != 0 {

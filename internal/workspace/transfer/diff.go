@@ -19,6 +19,11 @@ func (c Changes) Export(w io.Writer, dir, dataFile string) error {
 		return err
 	}
 	defer t.close()
+	return c.export(w, dataFile, func(name tunnel.Raw) error { return exportCurrent(w, t, name) })
+}
+
+// export has before write a path's old state, if it had one.
+func (c Changes) export(w io.Writer, dataFile string, before func(name tunnel.Raw) error) error {
 	data, err := os.Open(dataFile)
 	if err != nil {
 		return err
@@ -27,7 +32,7 @@ func (c Changes) Export(w io.Writer, dir, dataFile string) error {
 	const commit = "commit refs/heads/%s\ncommitter x <x> 0 +0000\ndata 0\n"
 	fmt.Fprintf(w, commit, "before")
 	for _, change := range c {
-		if err := exportCurrent(w, t, change.Path); err != nil {
+		if err := before(change.Path); err != nil {
 			return err
 		}
 	}

@@ -75,23 +75,28 @@ type sender struct {
 	progress func(files int, bytes int64)
 }
 
-// Upload streams the sources into a directory of the sandbox.
-func Upload(ctx context.Context, box Box, dir string, sources []Source, progress func(files int, bytes int64)) (Manifest, error) {
-	s := &sender{manifest: Manifest{}, buffer: make([]byte, 256<<10), progress: progress}
-	err := stream(func(w io.Writer) error {
-		buffered := bufio.NewWriterSize(w, 256<<10)
-		s.archive = tar.NewWriter(buffered)
-		for _, source := range sources {
-			if err := s.send(source); err != nil {
-				return err
-			}
+// pack writes the sources as a tar archive.
+func pack(w io.Writer, sources []Source, progress func(files int, bytes int64)) (Manifest, error) {
+	buffered := bufio.NewWriterSize(w, 256<<10)
+	s := &sender{archive: tar.NewWriter(buffered), manifest: Manifest{}, buffer: make([]byte, 256<<10), progress: progress}
+	for _, source := range sources {
+		if err := s.send(source); err != nil {
+			return nil, err
 		}
-		return errors.Join(s.archive.Close(), buffered.Flush())
+	}
+	return s.manifest, errors.Join(s.archive.Close(), buffered.Flush())
+}
+
+// Upload streams the sources into a directory of the sandbox.
+func Upload(ctx context.Context, box Box, dir string, sources []Source, progress func(files int, bytes int64)) (manifest Manifest, err error) {
+	err = stream(func(w io.Writer) (err error) {
+		manifest, err = pack(w, sources, progress)
+		return err
 	}, func(r io.Reader) error { return box.Upload(ctx, dir, r) })
 	if err != nil {
 		return nil, err
 	}
-	return s.manifest, nil
+	return manifest, nil
 }
 
 // Send fills the sandbox's workspace. skip holds the paths there that are no part of it.
@@ -100,11 +105,16 @@ func Send(ctx context.Context, box Box, sources []Source, skip []string, progres
 	if err != nil {
 		return nil, err
 	}
-	return manifest, list(ctx, box, provider.WorkspaceDir, skip, func(e tunnel.Entry) error {
-		if sent := manifest[string(e.Path)]; sent != nil {
+	return manifest, manifest.stamp(ctx, box, skip)
+}
+
+// stamp notes how the guest sees what it has just been sent.
+func (m Manifest) stamp(ctx context.Context, box Box, skip []string) error {
+	return list(ctx, box, provider.WorkspaceDir, skip, func(e tunnel.Entry) error {
+		if sent := m[string(e.Path)]; sent != nil {
 			sent.Stamp = e.Stamp
 		} else if e.Kind == tunnel.Directory { // made on the way to something else
-			manifest[string(e.Path)] = &Sent{State: State{Kind: e.Kind, Mode: modeOf(e.Kind, e.Mode)}}
+			m[string(e.Path)] = &Sent{State: State{Kind: e.Kind, Mode: modeOf(e.Kind, e.Mode)}}
 		}
 		return nil
 	})
