@@ -106,8 +106,7 @@ func TestOnlyConnectionFaultsAreRetried(t *testing.T) {
 	testrig.Equal(t, "requests", seen.Load(), 1)
 }
 
-func TestUnansweredCreateIsAdopted(t *testing.T) {
-	t.Parallel()
+func TestUnansweredCreateIsAdopted(t *testing.T) { // alone, since its short timeout holds for every request
 	for _, fault := range []testrig.Fault{testrig.Stall, testrig.LoseAnswer} {
 		// The first create is that of the look into the image.
 		p, log, _ := faulty(t, "/containers/create", testrig.Pass, fault)

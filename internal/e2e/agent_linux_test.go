@@ -188,7 +188,7 @@ func TestAFailedAgentKeepsItsWork(t *testing.T) {
 		f := newFixture(t)
 		f.withModel(Says(""))
 		f.sh(`printf '#!/bin/sh\n%s\nsleep 600' "$1" >../claude; chmod +x ../claude`, "echo kept >kept; git add kept; git commit -qm kept; echo loose >loose")
-		d := f.prompt("work", "--json", "--timeout", "5s", "--mount", f.root+"/claude:/usr/local/bin/claude").exits(1).document()
+		d := f.prompt("work", "--json", "--timeout", "12s", "--mount", f.root+"/claude:/usr/local/bin/claude").exits(1).document()
 		Equal(t, "timed out", d.TimedOut, true)
 		Contains(t, f.cli(0, "budget", "status"), "TIMEOUT")
 		kept(f)

@@ -82,9 +82,10 @@ func TestTheImagesOwnHabitsAreSetAside(t *testing.T) {
 		ENV KEPT=yes CARGO_HOME=/theirs
 		ENTRYPOINT ["false"]
 		HEALTHCHECK --interval=1s CMD touch /workspace/checked`)
-	j := f.ready(`echo $(whoami) $KEPT $CARGO_HOME $PWD $(grep ^app /etc/passwd | cut -d: -f6); git status --short; touch /tmp/x; echo ready; sleep 2`, "--image", image)
+	j, resume := f.paused(`echo $(whoami) $KEPT $CARGO_HOME $PWD $(grep ^app /etc/passwd | cut -d: -f6); git status --short; touch /tmp/x`, "sleep 2", "--image", image)
 	volume := f.docker("inspect", "--format", `{{range .Mounts}}{{.Name}}{{end}}`, f.containers()[0])
-	Equal(t, "output", j.exits(0).stdout.String()+j.stderr.String(), "app yes /theirs /workspace /home/sandbox\nready\n")
+	said := resume()
+	Equal(t, "output", j.stdout.String()+said, "app yes /theirs /workspace /home/sandbox\nready\n")
 	Equal(t, "the checkout", f.sh("ls"), "a\nsub")
 	Equal(t, "its volume", f.docker("volume", "ls", "--quiet", "--filter", "name="+volume), "")
 }

@@ -208,7 +208,7 @@ func TestToolsWorkThroughACompanyProxy(t *testing.T) {
 	Equal(t, "what the proxy was asked", requests[0].URI+" "+requests[1].URI, "packages.test:8443 packages.test:443")
 	Equal(t, "its login", requests[0].Header.Get("Proxy-Authorization"), "Basic "+base64.StdEncoding.EncodeToString([]byte("dev:dummy-password")))
 
-	company.Close()
+	f.setenv("https_proxy=http://dev:dummy-password@" + DeadAddress(t))
 	said := f.start(f.sandbox("curl -s https://packages.test/", append(tools, "--allow-host", "packages.test")...)).exits(56).stderr.String()
 	Contains(t, said, "packages.test:443 is allowed, but cannot be reached: this machine's proxy cannot be reached")
 	Equal(t, "the password in our message", strings.Contains(said, "dummy-password"), false)

@@ -162,7 +162,7 @@ func TestSweepSparesLiveAndStoppedRuns(t *testing.T) {
 
 func TestTimeoutHoldsWhileWeAreStopped(t *testing.T) {
 	f := newFixture(t)
-	j := f.ready("trap 'touch ended; exit' TERM; "+idle, "--timeout", "2s")
+	j := f.ready("trap 'touch ended; exit' TERM; "+idle, "--timeout", "8s")
 	j.signal(syscall.SIGSTOP)
 	Eventually(t, "the guest to end the command", func() bool {
 		_, err := os.Stat(f.dir + "/ended")

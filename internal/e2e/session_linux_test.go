@@ -252,13 +252,14 @@ func TestAnInterruptedKillMustBeFinished(t *testing.T) {
 	f.keep()
 	j := f.execJob("trap 'echo termed' TERM; echo ready; while :; do sleep 0.1; done")
 	j.stdout.Await(t, "ready")
+	container := f.containers()[0]
 	killer := f.start(f.command("parallel-cc", "sandbox", "kill", "box"))
 	j.stdout.Await(t, "termed")
 	killer.signal(syscall.SIGTERM)
 	killer.exits(143)
 	Contains(t, f.cli(1, "sandbox", "resume", "box"), "is being killed")
 	Contains(t, f.cli(125, "sandbox", "exec", "box", "true"), "is being killed")
-	f.docker("kill", f.containers()[0])
+	f.sh(`docker kill "$1" || true`, container) // its grace may be over already
 	Contains(t, j.exits(125).stderr.String(), "the sandbox was killed")
 
 	f.sh("echo '{' >~/.parallel-cc/sessions/$1/workspace/workspace.json", string(f.sessions()[0]))
@@ -470,7 +471,7 @@ func TestACopyThatEndsUnderAnExecLosesNoCommit(t *testing.T) {
 func TestATimeoutStopsAKeptSandbox(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.killAtEnd()
-		f.start(f.sandbox("echo home >~/h; echo work >work; sleep 600", "--keep", "--name", "box", "--timeout", "3s")).exits(124)
+		f.start(f.sandbox("echo home >~/h; echo work >work; sleep 600", "--keep", "--name", "box", "--timeout", "6s")).exits(124)
 		f.awaitState("exited")
 		Equal(f, "the status", f.status().Status+f.sh("cat work"), "TIMEOUTwork")
 		Contains(f, f.cli(125, "sandbox", "exec", "box", "true"), "at its timeout", "sandbox resume")

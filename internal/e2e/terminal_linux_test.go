@@ -200,7 +200,7 @@ func TestBackgroundRunLeavesTheTerminalAlone(t *testing.T) {
 	c.restored()
 	c.press("touch go; jobs\n")
 	c.expect("asking")
-	Contains(t, c.screen.String(), "Running")
+	c.screen.Await(t, "Running")
 	c.press("fg\n")
 	Eventually(t, "raw mode", c.isRaw)
 	c.press("more\r")

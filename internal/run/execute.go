@@ -136,6 +136,9 @@ func (s *supervisor) command(failed chan<- outputError) sandbox.Command {
 		Umask: s.Umask, Timeout: s.Config.Sandbox.Timeout,
 		Stdout: stdout, Lasting: s.Keep || (s.joined != nil && s.shared),
 	}
+	if !s.deadline.IsZero() {
+		command.Timeout = max(time.Until(s.deadline), time.Millisecond)
+	}
 	if !merged {
 		command.Stderr = stderr
 	}

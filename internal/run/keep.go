@@ -43,7 +43,8 @@ func (r *run) establish(ctx context.Context) error {
 	if r.Keep && settings.TimeoutSet && settings.Timeout > 0 {
 		// Just after the command's own, and with time for its work to come home.
 		lease.Timeout, lease.Grace = settings.Timeout+time.Second, sandbox.Grace+5*time.Second
-		kept.Deadline = time.Now().Add(settings.Timeout).UTC()
+		r.deadline = time.Now().Add(settings.Timeout)
+		kept.Deadline = r.deadline.UTC()
 	}
 	err := r.box.Put(ctx, provider.OwnFiles, sandbox.File{Name: envFile, Content: strings.Join(r.plan.named, "\x00")})
 	if err == nil {

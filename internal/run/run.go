@@ -133,6 +133,8 @@ type run struct {
 	// setupAccess is for a template's commands.
 	setupAccess egress.Options
 	log         *session.Log
+	// deadline is set for a kept sandbox with a timeout, and is its first command's too.
+	deadline time.Time
 	// stopHeeding is set with the session.
 	stopHeeding func()
 	// shared means that other processes may use the sandbox, and joined that one of them made it.
