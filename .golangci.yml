@@ -1,5 +1,7 @@
 version: "2"
 
+run:
+  build-tags: [kubernetes]
 linters:
   default: standard
   enable:

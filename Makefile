@@ -7,7 +7,7 @@ PREBUILT := internal/guest/binary/prebuilt
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build install uninstall demo test test-image bench lint clean
+.PHONY: build install uninstall demo test test-kubernetes test-image bench lint clean
 
 # The guests are always rebuilt: the program names them after their source.
 build:
@@ -28,6 +28,9 @@ demo: build
 
 test: build
 	@scripts/test.sh $(TESTFLAGS)
+
+test-kubernetes: build
+	@scripts/test-kubernetes.sh $(TESTFLAGS)
 
 test-image: build
 	@scripts/test-image.sh

@@ -10,6 +10,7 @@ import (
 	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/guest/binary"
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/kube"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
 	"parallel-cc/internal/session"
@@ -26,6 +27,8 @@ type app struct {
 	args []string
 	// inBackground is set in the copy of the program that --detach starts.
 	inBackground bool
+	// providers are the back ends, once one has been chosen.
+	providers provider.Registry
 	// atExit, if set, comes after the last word.
 	atExit func()
 	// json, quiet and verbose are the flags of the command that runs.
@@ -76,11 +79,16 @@ func (a *app) registry(settings config.Config, store, shared session.Store, log 
 		Source: a.build.Assets, Dir: store.GuestDir(), Borrow: shared.GuestDir(),
 		Compiling: func() { log.Status("compiling the sandbox's guest, once") },
 	}
+	k := settings.Kubernetes
 	return provider.Registry{
 		docker.New(docker.Options{
 			Machine: docker.ThisMachine(), Dir: store.ProviderDir("docker"), Guests: guests, Log: log,
 			LabelPrefix: settings.Docker.LabelPrefix, NetworkName: settings.Docker.NetworkName,
 			BuildContext: recipe, BaseImage: settings.Docker.BaseImage,
+		}),
+		kube.New(kube.Options{
+			Context: k.Context, Namespace: k.Namespace, CPURequest: k.CPURequest, MemoryRequest: k.MemoryRequest, PullSecrets: k.PullSecrets,
+			Grace: k.Grace, Lifetime: k.Lifetime, StartTimeout: k.StartTimeout, Anonymous: settings.Provider != kube.Name, Guests: guests, Log: log,
 		}),
 	}
 }
@@ -108,11 +116,15 @@ func (a *app) withRegistry(s place, use func(*config.Loaded, provider.Registry, 
 	if err != nil {
 		return err
 	}
+	if err := loaded.CheckFlagsFor(chosen.Name()); err != nil {
+		return err
+	}
+	a.providers = registry
 	return loaded.Blame(use(loaded, registry, chosen))
 }
 
 func (a *app) runner(s place, chosen provider.Provider) run.Runner {
-	return run.Runner{Provider: chosen, Store: s.store, Streams: a.streams, Log: a.log, Umask: run.Umask()}
+	return run.Runner{Provider: chosen, Providers: a.providers, Store: s.store, Streams: a.streams, Log: a.log, Umask: run.Umask()}
 }
 
 func (a *app) addJSONFlag(command *cobra.Command) {

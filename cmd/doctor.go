@@ -35,7 +35,7 @@ Nothing is changed. The exit code is 0 if a sandbox can run, and 1 if not.`,
 		Args:    arguments(cobra.NoArgs),
 		RunE:    func(command *cobra.Command, _ []string) error { return a.doctor(command) },
 	}
-	a.addSettingFlags(command, "provider", "image", "runtime", "memory", "cpus", "pids")
+	a.addSettingFlags(command, "provider", "image", "network", "runtime", "memory", "cpus", "pids", "context", "namespace", "runtime-class")
 	a.addOutputFlags(command)
 	return command
 }

@@ -57,7 +57,7 @@ func (a *app) logs(ctx context.Context, t target, lines string, follow bool) err
 			return err
 		}
 		if record, err := t.Store.Find(string(t.ID)); err == nil {
-			t.Handle = t.Open(record)
+			t.Handle = t.Open(ctx, record)
 		}
 	}
 	status, err := t.Status(ctx)

@@ -37,13 +37,13 @@ func newProviders(a *app) *cobra.Command {
 		Short:   "List the back ends, and which is the default",
 		Example: "  parallel-cc providers\n  parallel-cc providers --json",
 		Args:    arguments(cobra.NoArgs),
-		RunE:    func(command *cobra.Command, _ []string) error { return a.providers(command) },
+		RunE:    func(command *cobra.Command, _ []string) error { return a.listProviders(command) },
 	}
 	a.addJSONFlag(command)
 	return command
 }
 
-func (a *app) providers(command *cobra.Command) error {
+func (a *app) listProviders(command *cobra.Command) error {
 	s, err := a.locate(command, "")
 	if err != nil {
 		return err
@@ -53,7 +53,7 @@ func (a *app) providers(command *cobra.Command) error {
 	err = a.withRegistry(s, func(loaded *config.Loaded, registry provider.Registry, chosen provider.Provider) error {
 		document.Default, document.DefaultReason = chosen.Name(), whyDefault(loaded)
 		return run.Interruptible(command.Context(), func(ctx context.Context) error {
-			for i, report := range doctor.ProbeAll(ctx, registry, loaded.Spec()) {
+			for i, report := range doctor.ProbeAll(ctx, registry, loaded) {
 				document.Providers = append(document.Providers, describeProvider(registry[i], report, registry[i] == chosen))
 			}
 			return nil

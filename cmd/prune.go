@@ -36,7 +36,7 @@ sandbox that its engine still has.`,
 		Args:    arguments(cobra.NoArgs),
 		RunE:    func(command *cobra.Command, _ []string) error { return a.prune(command, allCaches, history) },
 	}
-	a.addSettingFlags(command, "provider")
+	a.addSettingFlags(command, "provider", "context", "namespace")
 	a.addOutputFlags(command)
 	command.Flags().BoolVar(&allCaches, "caches", false, "also remove the caches of every checkout that is not in use")
 	command.Flags().BoolVar(&history, "history", false, "also remove the records and logs of all finished runs, and not only of old ones")

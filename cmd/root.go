@@ -13,6 +13,7 @@ import (
 
 	"parallel-cc/internal/background"
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/kube"
 	"parallel-cc/internal/terminal"
 )
 
@@ -31,6 +32,7 @@ func Execute(ctx context.Context, args []string, streams terminal.Streams, build
 		args = slices.Insert(args, 0, runName)
 	}
 	a.args, a.inBackground = args, background.IsCopy()
+	kube.Hush()
 	root := newRoot(a)
 	root.SetArgs(args)
 	root.SetIn(streams.In)

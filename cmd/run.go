@@ -134,7 +134,7 @@ func (a *app) run(command *cobra.Command, options *runOptions, args []string) er
 		}
 	}
 	return a.withProvider(s, func(loaded *config.Loaded, chosen provider.Provider) error {
-		request.Config = loaded.Config
+		request.Config = loaded.For(chosen.Name())
 		err := a.readSessionFlags(command.Flags(), options.session, s, &request)
 		if err == nil && request.Container == "" {
 			err = a.readAccessFlags(command.Flags(), options.access, &request)

@@ -146,7 +146,7 @@ func (a *app) detacher(request *run.Request) func(run.Result) {
 // linger goes on forwarding a kept sandbox's ports, for a server that its command has left running.
 func linger(ctx context.Context, runner run.Runner, request run.Request, result run.Result) error {
 	return run.Interruptible(ctx, func(ctx context.Context) error {
-		return runner.Open(runner.Store.Read(result.Session)).Forward(ctx, request.Ports, request.Config.PreviewURL, func([]forward.Port) {
+		return runner.Open(ctx, runner.Store.Read(result.Session)).Forward(ctx, request.Ports, request.Config.PreviewURL, func([]forward.Port) {
 			if result.Idle {
 				request.Detach(result)
 			}

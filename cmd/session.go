@@ -117,7 +117,8 @@ func (a *app) withSession(command *cobra.Command, id string, use func(target) er
 	if err != nil {
 		return err
 	}
-	return loaded.Blame(use(target{a.runner(s, chosen).Open(record), loaded, s}))
+	a.providers = registry
+	return loaded.Blame(use(target{a.runner(s, chosen).Open(command.Context(), record), loaded, s}))
 }
 
 // conclude prints a command's document, or else says a line about it on stderr.

@@ -15,20 +15,21 @@ import (
 
 // Config is every setting.
 type Config struct {
-	Provider  string
-	LogLevel  LogLevel
-	Docker    Docker
-	Sandbox   Sandbox
-	Agent     Agent
-	Budget    Budget
-	Templates Templates
+	Provider   string
+	LogLevel   LogLevel
+	Docker     Docker
+	Kubernetes Kubernetes
+	Sandbox    Sandbox
+	Agent      Agent
+	Budget     Budget
+	Templates  Templates
 	// PreviewURL makes the URL that is printed for a forwarded port.
 	PreviewURL forward.URLPattern
 	// UploadIgnorePatterns are left out of a copy of the checkout.
 	UploadIgnorePatterns []string
 }
 
-// Docker is the section providers.docker.
+// Docker is the section providers.docker. Loaded.For makes it any provider's.
 type Docker struct {
 	Image       string
 	BaseImage   string
@@ -173,6 +174,6 @@ func (o Origin) isFile() bool { return o.Layer == UserFile || o.Layer == Project
 func (c Config) Spec() provider.Spec {
 	return provider.Spec{
 		Image: c.Docker.Image, Pull: c.Docker.Pull, Network: c.Docker.Network, Limits: c.Docker.Limits,
-		Runtime: c.Docker.Runtime, User: c.Sandbox.User, ReadOnly: c.Sandbox.ReadOnly, Labels: c.Sandbox.Labels,
+		Runtime: c.Docker.Runtime, User: c.Sandbox.User, ReadOnly: c.Sandbox.ReadOnly, Labels: c.Sandbox.Labels, Timeout: c.Sandbox.Timeout,
 	}
 }

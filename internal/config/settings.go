@@ -83,7 +83,7 @@ func choice[T ~string](v value) (T, error) { return T(strings.ToLower(v.text)), 
 
 // settings returns the table. providers names the back ends.
 func settings(providers []string) []setting {
-	return slices.Concat(generalSettings(providers), dockerSettings(), sandboxSettings(), sessionSettings(), workspaceSettings(), agentSettings(), budgetSettings())
+	return slices.Concat(generalSettings(providers), dockerSettings(), kubernetesSettings(), sandboxSettings(), sessionSettings(), workspaceSettings(), agentSettings(), budgetSettings())
 }
 
 func generalSettings(providers []string) []setting {

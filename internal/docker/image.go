@@ -6,7 +6,6 @@ import (
 	"path"
 
 	cerrdefs "github.com/containerd/errdefs"
-	"github.com/distribution/reference"
 	"github.com/docker/docker/api/types/image"
 
 	"parallel-cc/internal/fsutil"
@@ -46,11 +45,6 @@ func (e *engine) findImage(ctx context.Context, name string) (imageInfo, bool, e
 	return info, true, nil
 }
 
-func isDefaultImage(name string) bool {
-	named, err := reference.ParseNormalizedNamed(name)
-	return err == nil && reference.FamiliarString(reference.TagNameOnly(named)) == provider.DefaultImage
-}
-
 // ensureImage pulls or builds an image as the policy allows.
 func (p *Provider) ensureImage(ctx context.Context, e *engine, name string, policy provider.Pull) (imageInfo, error) {
 	info, present, err := e.findImage(ctx, name)
@@ -61,13 +55,13 @@ func (p *Provider) ensureImage(ctx context.Context, e *engine, name string, poli
 		return info, hint.New("the engine does not have the template's image, "+name, "capture or fetch the template again")
 	case provider.IsTemplateImage(name):
 		return info, nil
-	case policy == provider.PullAlways && isDefaultImage(name):
+	case policy == provider.PullAlways && provider.IsDefaultImage(name):
 		return info, hint.New("--pull always: the default image is built here, and never pulled", "refresh it with `parallel-cc image build --pull --no-cache`")
 	case present && policy != provider.PullAlways:
 		return info, nil
 	case policy == provider.PullNever:
 		return info, missingImage(name)
-	case isDefaultImage(name):
+	case provider.IsDefaultImage(name):
 		err = p.buildOnce(ctx, e)
 	default:
 		err = e.pull(ctx, name)
@@ -82,7 +76,7 @@ func (p *Provider) ensureImage(ctx context.Context, e *engine, name string, poli
 
 func missingImage(name string) error {
 	remedy := "use --pull missing, or run `docker pull " + name + "`"
-	if isDefaultImage(name) {
+	if provider.IsDefaultImage(name) {
 		remedy = "run `parallel-cc image build`"
 	}
 	return hint.New(fmt.Sprintf("the engine does not have the image %s, and --pull is never", name), remedy)

@@ -144,7 +144,7 @@ func imageCheck(spec provider.Spec, present bool, err error) provider.Check {
 		return provider.Check{Name: "image", Status: provider.OK, Detail: spec.Image}
 	case spec.Pull == provider.PullNever:
 		return provider.Failed("image", missingImage(spec.Image))
-	case isDefaultImage(spec.Image):
+	case provider.IsDefaultImage(spec.Image):
 		return missing("built", "parallel-cc image build")
 	}
 	return missing("pulled", "docker pull "+spec.Image)

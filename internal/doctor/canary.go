@@ -27,6 +27,7 @@ const (
 type evidence struct {
 	applied provider.Applied
 	inside  tunnel.Confinement
+	network string
 	// file was written inside, and mine by us, as the host sees them. Both are
 	// nil if the engine cannot see our files.
 	file, mine os.FileInfo
@@ -36,7 +37,8 @@ type evidence struct {
 
 // canary starts a real sandbox, with a state directory and a checkout of its
 // own. Its guest does the looking, so the image needs no shell.
-func (d Doctor) canary(ctx context.Context, name string, report provider.Report) []provider.Check {
+func (d Doctor) canary(ctx context.Context, p provider.Provider, report provider.Report) []provider.Check {
+	name := p.Name()
 	if !report.Ready {
 		return []provider.Check{{Name: "canary", Status: provider.Info, Detail: "not run, since that would fetch or build the image"}}
 	}
@@ -47,7 +49,10 @@ func (d Doctor) canary(ctx context.Context, name string, report provider.Report)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout,
 		hint.New(fmt.Sprintf("a sandbox did not start within %s", timeout), "restart the engine, or try again when it is less busy"))
 	defer cancel()
-	found, err := d.gatherEvidence(ctx, name, func(*provider.Spec) {})
+	found, err := evidence{}, hint.With(provider.ErrCannotSee, provider.CannotSeeRemedy)
+	if p.Capabilities().BindMounts {
+		found, err = d.gatherEvidence(ctx, name, func(*provider.Spec) {})
+	}
 	if errors.Is(err, provider.ErrCannotSee) && d.Config.Sandbox.Workspace != config.WorkspaceBind {
 		found, err = d.gatherEvidence(ctx, name, func(spec *provider.Spec) { spec.Mounts, spec.OwnWorkspace, spec.Remote = nil, true, true })
 	}
@@ -59,7 +64,7 @@ func (d Doctor) canary(ctx context.Context, name string, report provider.Report)
 	if err != nil {
 		return []provider.Check{provider.Failed("canary", err)}
 	}
-	return append(found.checks(d.Config.Spec()), found.access...)
+	return append(found.checks(d.Config.For(name).Spec()), found.access...)
 }
 
 func (d Doctor) gatherEvidence(ctx context.Context, name string, adjust func(*provider.Spec)) (found evidence, err error) {
@@ -82,14 +87,16 @@ func (d Doctor) gatherEvidence(ctx context.Context, name string, adjust func(*pr
 		return found, err
 	}
 
-	spec := d.Config.Spec()
-	spec.ID, spec.Pull, spec.Network, spec.User = provider.NewID(), provider.PullNever, provider.NetworkNone, ""
+	spec := d.Config.For(name).Spec()
+	if spec.ID, spec.User = provider.NewID(), ""; !p.Capabilities().Remote { // where nothing else can tell whether these work
+		spec.Pull, spec.Network = provider.PullNever, provider.NetworkNone
+	}
 	spec.Mounts = []provider.Mount{{Source: checkout, Target: provider.WorkspaceDir, Writable: true}}
 	spec.Scratch = scratch
 	spec.Owner = "doctor-" + string(spec.ID)
 	adjust(&spec)
 	defer func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), canaryTimeout)
 		defer cancel()
 		if removal := p.Destroy(ctx, spec.ID); err == nil {
 			err = removal
@@ -125,5 +132,5 @@ func observe(ctx context.Context, p provider.Provider, spec provider.Spec) (evid
 	if err := box.Put(ctx, provider.WorkspaceDir, sandbox.File{Name: canaryFile}); err != nil {
 		return evidence{}, hint.With(fmt.Errorf("a sandbox cannot write to its checkout: %w", err), ownershipRemedy)
 	}
-	return evidence{applied: instance.Applied, inside: answer.Confinement, access: append(tryEgress(ctx, box), tryAgent(ctx, box))}, nil
+	return evidence{applied: instance.Applied, network: spec.Network, inside: answer.Confinement, access: append(tryEgress(ctx, box), tryAgent(ctx, box))}, nil
 }

@@ -65,32 +65,47 @@ func (d Doctor) Diagnose(ctx context.Context) Diagnosis {
 	registry := d.Providers(d.Store)
 	defer registry.Close()
 	chosen, err := registry.Choose(d.Config.Provider)
+	if err == nil {
+		err = d.Config.CheckFlagsFor(chosen.Name())
+	}
 	if err != nil {
 		add(SystemSection, provider.Failed("provider", err))
 	} else {
 		diagnosis.Provider = chosen.Name()
 	}
-	for i, report := range ProbeAll(ctx, registry, d.Config.Spec()) {
+	for i, report := range ProbeAll(ctx, registry, d.Config) {
 		p := registry[i]
-		add(p.Name(), report.Checks...)
-		if report.Version != "" {
+		if p != chosen {
+			add(p.Name(), inBrief(p.Name(), report))
+			continue
+		}
+		if add(p.Name(), report.Checks...); report.Version != "" {
 			add(p.Name(), leftoversCheck(ctx, p, d.Store))
 		}
-		if _, failed := diagnosis.Problem(); p == chosen && !failed {
-			add(p.Name(), d.canary(ctx, p.Name(), report)...)
+		if _, failed := diagnosis.Problem(); !failed {
+			add(p.Name(), d.canary(ctx, p, report)...)
 		}
 	}
 	return diagnosis
 }
 
+// inBrief is all that is said of a provider that a run would not use.
+func inBrief(name string, report provider.Report) provider.Check {
+	check := provider.Check{Name: "not chosen", Status: provider.Info, Detail: report.Checks[0].Detail + "; check it with --provider " + name}
+	if problem, failed := report.Problem(); failed {
+		check.Detail = "not available: " + problem.Detail
+	}
+	return check
+}
+
 // ProbeAll probes every back end at once, within a few seconds.
-func ProbeAll(ctx context.Context, registry provider.Registry, spec provider.Spec) []provider.Report {
+func ProbeAll(ctx context.Context, registry provider.Registry, settings *config.Loaded) []provider.Report {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	reports := make([]provider.Report, len(registry))
 	var probes sync.WaitGroup
 	for i, p := range registry {
-		probes.Go(func() { reports[i] = p.Probe(ctx, spec) })
+		probes.Go(func() { reports[i] = p.Probe(ctx, settings.For(p.Name()).Spec()) })
 	}
 	probes.Wait()
 	return reports

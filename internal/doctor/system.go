@@ -83,7 +83,7 @@ func leftoversCheck(ctx context.Context, p provider.Provider, store session.Stor
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	check := provider.Check{Name: "leftovers", Status: provider.Warn}
-	left, err := run.Leftovers(ctx, p, store)
+	left, err := run.Runner{Provider: p, Store: store}.Leftovers(ctx)
 	killed := slices.DeleteFunc(slices.Clone(left), func(l run.Leftover) bool { return l.Checkout != "" })
 	switch {
 	case err != nil:

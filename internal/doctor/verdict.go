@@ -23,10 +23,20 @@ func (e evidence) checks(spec provider.Spec) []provider.Check {
 	return []provider.Check{
 		e.limits(spec.Runtime != ""),
 		e.privileges(spec.Runtime != ""),
-		verdict("canary network", len(e.inside.Interfaces) == 0, "loopback only",
-			"it has "+strings.Join(e.inside.Interfaces, ", "), engineRemedy),
+		e.reach(),
 		e.files(),
 	}
+}
+
+func (e evidence) reach() provider.Check {
+	const name = "canary network"
+	switch {
+	case e.applied.Fenced:
+		return provider.Check{Name: name, Status: provider.OK, Detail: "closed by a policy, which was seen to hold"}
+	case e.network == provider.NetworkBridge:
+		return provider.Check{Name: name, Status: provider.Info, Detail: "open, as you have chosen"}
+	}
+	return verdict(name, len(e.inside.Interfaces) == 0, "loopback only", "it has "+strings.Join(e.inside.Interfaces, ", "), engineRemedy)
 }
 
 func (e evidence) files() provider.Check {

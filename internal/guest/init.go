@@ -29,6 +29,8 @@ type server struct {
 	reaper *reaper
 	// tunnels counts those that are open, and working those of them that have run a command.
 	tunnels, working atomic.Int64
+	// lingering is nil where the files outlast init.
+	lingering *lingering
 }
 
 // link holds what belongs to one tunnel.
@@ -42,7 +44,7 @@ type link struct {
 }
 
 // runInit ends with the tunnel that first opens, or never if that is nil.
-func runInit(socket string, first func() io.ReadWriteCloser) error {
+func runInit(socket string, first func() io.ReadWriteCloser, linger *lingering) error {
 	runtime.GOMAXPROCS(1)
 	// The image's variables are meant for the workload's runtime, not for ours.
 	debug.SetGCPercent(100)
@@ -50,9 +52,16 @@ func runInit(socket string, first func() io.ReadWriteCloser) error {
 	if err != nil {
 		return err
 	}
-	s := &server{self: self, reaper: startReaper()}
+	s := &server{self: self, reaper: startReaper(), lingering: linger}
 	if err := survive(initSpareThreads); err != nil {
 		return err
+	}
+	if linger != nil {
+		orders, err := net.ListenUnix("unix", socketAddress(socket+orderSuffix))
+		if err != nil {
+			return err
+		}
+		go linger.takeOrders(orders)
 	}
 	listener, err := net.ListenUnix("unix", socketAddress(socket))
 	if err != nil {
@@ -117,7 +126,10 @@ func (s *server) serve(conn io.ReadWriteCloser, tidy bool) error {
 		return fmt.Errorf("open the tunnel: %w", err)
 	}
 	l := &link{server: s}
-	s.tunnels.Add(1)
+	if s.tunnels.Add(1); s.lingering != nil {
+		s.lingering.opened(conn)
+		defer s.lingering.closed(conn)
+	}
 	var calls sync.WaitGroup
 	for {
 		call, err := t.Accept()

@@ -44,8 +44,16 @@ func (l *link) endLeases() {
 		}
 	}
 	if slices.ContainsFunc(leases, func(lease tunnel.Lease) bool { return lease.Tether }) {
+		l.end()
+	}
+}
+
+// end stops the sandbox, and leaves its files.
+func (s *server) end() {
+	if s.lingering == nil {
 		os.Exit(0)
 	}
+	s.lingering.vacate()
 }
 
 // shutDown ends the sandbox once its processes have, and their tunnels have collected the work.
@@ -58,5 +66,5 @@ func (s *server) shutDown(grace time.Duration) {
 			break
 		}
 	}
-	os.Exit(0)
+	s.end()
 }

@@ -5,8 +5,14 @@
 //	guest init SOCKET            supervise; serve stdio as a tunnel, and end with it
 //	guest init SOCKET via PATH   the same, over the host's socket PATH if it answers
 //	guest init SOCKET keep       supervise, and outlive every tunnel
+//	guest init SOCKET linger GRACE [keep]
+//	                             the same as either, but keep the files for a while after the end
+//	guest launch SOCKET [ADDR...] wake the shell that is to become init; print what can be reached
+//	guest cutoff ADDR...         wait until a network policy has taken addresses away
+//	guest order SOCKET vacate|exit
+//	                             end the processes of a lingering init, or init itself
 //	guest visit SOCKET           init in a container that is not ours; it deletes itself at its end
-//	guest relay SOCKET           connect stdio to init, as a further tunnel
+//	guest relay SOCKET [SILENCE] connect stdio to init, as a further tunnel, until it ends or falls silent
 //	guest lfs STORE clean|smudge stand in for git-lfs as git's filter
 //	guest connect HOST PORT      connect stdio to a host, through the sandbox's proxy
 //	guest dial ADDRESS:PORT      connect stdio to a port of the sandbox itself
@@ -21,6 +27,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 )
 
 func main() {
@@ -36,19 +43,23 @@ func dispatch(args []string) error {
 		role, args = args[0], args[1:]
 	}
 	is := func(name string, count int) bool { return role == name && len(args) == count }
-	onStdio := func() io.ReadWriteCloser { return newStdio() }
 	switch {
-	case is("init", 1):
-		return runInit(args[0], onStdio)
-	case is("init", 3) && args[1] == "via":
-		return runInit(args[0], func() io.ReadWriteCloser { return dialOrStdio(args[2]) })
-	case is("init", 2) && args[1] == "keep":
-		return runInit(args[0], nil)
+	case role == "init" && len(args) > 0:
+		return dispatchInit(args[0], args[1:])
 	case is("visit", 1):
 		defer os.Remove(os.Args[0])
-		return runInit(args[0], onStdio)
+		return dispatchInit(args[0], nil)
 	case is("relay", 1):
-		return runRelay(args[0])
+		return runRelay(args[0], 0)
+	case is("relay", 2):
+		silence, _ := time.ParseDuration(args[1])
+		return runRelay(args[0], silence)
+	case role == "launch" && len(args) > 0:
+		return runLaunch(args[0], args[1:])
+	case role == "cutoff":
+		return runCutoff(args)
+	case is("order", 2):
+		return runOrder(args[0], args[1])
 	case is("lfs", 2):
 		return runLFS(args[0], args[1])
 	case is("connect", 2):
@@ -60,5 +71,23 @@ func dispatch(args []string) error {
 	case is(keeperRole, 0):
 		return runKeeper()
 	}
-	return errors.New("this program is parallel-cc's own; its roles are listed in its source")
+	return errUsage
+}
+
+var errUsage = errors.New("this program is parallel-cc's own; its roles are listed in its source")
+
+func dispatchInit(socket string, args []string) error {
+	switch {
+	case len(args) == 0:
+		return runInit(socket, func() io.ReadWriteCloser { return newStdio() }, nil)
+	case len(args) == 2 && args[0] == "via":
+		return runInit(socket, func() io.ReadWriteCloser { return dialOrStdio(args[1]) }, nil)
+	case len(args) == 1 && args[0] == "keep":
+		return runInit(socket, nil, nil)
+	case len(args) >= 2 && args[0] == "linger":
+		if grace, err := time.ParseDuration(args[1]); err == nil {
+			return runInit(socket, nil, newLingering(grace, len(args) > 2))
+		}
+	}
+	return errUsage
 }

@@ -40,6 +40,18 @@ type Locator interface {
 	Location(ctx context.Context) string
 }
 
+// Traveller is a Locator that can reach any Location, and not only the one that is configured now.
+type Traveller interface {
+	// At returns the same value for the same location, and itself for its own or for none.
+	At(ctx context.Context, location string) Provider
+}
+
+// Leased is a stream of Dial over a network, where the end of the other side may never arrive.
+type Leased interface {
+	// Silence is how long either side may go without hearing from the other.
+	Silence() time.Duration
+}
+
 // Visitor is a back end that obeys Spec.Container. It never stops or removes one.
 type Visitor interface{ CanVisit() }
 

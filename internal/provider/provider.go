@@ -13,6 +13,8 @@ import (
 var (
 	// ErrNotFound means that no sandbox has the given id.
 	ErrNotFound = errors.New("no such sandbox")
+	// ErrFilesGone means that a workspace to reopen has surely ceased to exist, as a pod's does after a while.
+	ErrFilesGone = errors.New("the sandbox's files are gone")
 	// ErrCannotSee means that the back end does not share this machine's files.
 	ErrCannotSee = errors.New("the engine cannot see this machine's files")
 )
@@ -46,6 +48,9 @@ type Capabilities struct {
 	BindMounts       bool `json:"bindMounts"`
 	ResourceLimits   bool `json:"resourceLimits"`
 	NetworkIsolation bool `json:"networkIsolation"`
+	// Remote means that sandboxes are reached only over a network, through a process
+	// inside. One that loses its owner ends its commands, but lingers with its files.
+	Remote bool `json:"remote"`
 }
 
 // Names lists the capabilities in words.
@@ -60,6 +65,7 @@ func (c Capabilities) Names() []string {
 	add(c.BindMounts, "bind mounts")
 	add(c.ResourceLimits, "resource limits")
 	add(c.NetworkIsolation, "network isolation")
+	add(c.Remote, "remote")
 	return names
 }
 
@@ -93,6 +99,8 @@ type Applied struct {
 	Cache  bool
 	// HostUser means that what the sandbox writes belongs to the host's user.
 	HostUser bool
+	// Fenced means that it has a network interface, which was shown to lead nowhere.
+	Fenced bool
 	// Image is the id of the image, and Guest where the sandbox has the guest.
 	Image, Guest string
 	// Volumes are the paths at which the image asks for one.

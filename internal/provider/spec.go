@@ -1,5 +1,11 @@
 package provider
 
+import (
+	"time"
+
+	"github.com/distribution/reference"
+)
+
 // Paths that are the same in every sandbox.
 const (
 	WorkspaceDir = "/workspace"
@@ -22,6 +28,12 @@ const (
 // DefaultImage is built on this machine, and never pulled: anyone could
 // publish an image of that name.
 const DefaultImage = "claude-code:latest"
+
+// IsDefaultImage reports whether a name is any spelling of DefaultImage.
+func IsDefaultImage(name string) bool {
+	named, err := reference.ParseNormalizedNamed(name)
+	return err == nil && reference.FamiliarString(reference.TagNameOnly(named)) == DefaultImage
+}
 
 // Pull says when to fetch an image. The zero value is PullMissing.
 type Pull string
@@ -50,6 +62,10 @@ type Spec struct {
 	ReadOnly bool
 	// Keep lets the sandbox outlive its first tunnel, and its files a stop.
 	Keep bool
+	// Timeout is that of its command, for a back end that sets a deadline of its own. Zero is none.
+	Timeout time.Duration
+	// Patient has Create wait for room, such as quota, in place of failing.
+	Patient bool
 	// Bare is for assembling an image: it has no HOME of its own, and no variable of ours.
 	Bare bool
 	// Container, for a Visitor, names one of the user's own to enter. Only ID and User count then.

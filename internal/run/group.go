@@ -41,7 +41,7 @@ func (r Runner) OpenGroup(ctx context.Context, request Request, tasks int) (_ *G
 	}
 	r.recoverCheckout(ctx, request.Checkout.Top)
 	current.session, err = r.Store.Begin(ctx, session.Record{
-		Provider: r.Provider.Name(), Checkout: request.Checkout.Top, Name: request.Name, Labels: request.Config.Sandbox.Labels,
+		Provider: r.Provider.Name(), Engine: current.record(ctx).Engine, Checkout: request.Checkout.Top, Name: request.Name, Labels: request.Config.Sandbox.Labels,
 		Program: fmt.Sprintf("(a batch of %d)", tasks), Tasks: tasks, Detached: request.Detach != nil, Logged: request.Detach != nil,
 	})
 	if err != nil {

@@ -22,8 +22,8 @@ type Handle struct {
 }
 
 // Open returns a handle, also on a session that is damaged.
-func (r Runner) Open(record session.Record) *Handle {
-	h := &Handle{Runner: r, Record: record}
+func (r Runner) Open(ctx context.Context, record session.Record) *Handle {
+	h := &Handle{Runner: r.at(ctx, record), Record: record}
 	if !record.Finished {
 		var err error
 		h.Kept, err = r.Store.ReadKept(record.ID)

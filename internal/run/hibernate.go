@@ -50,7 +50,7 @@ func (h *Handle) Hibernate(ctx context.Context, pause bool) (provider.Sleep, err
 	if err := h.note(ctx, provider.Stop); err != nil {
 		return "", err
 	}
-	return provider.Stop, h.stop(ctx, sleeper)
+	return provider.Stop, h.stop(ctx)
 }
 
 // settleDown syncs, and reports whether no other process is using the sandbox.
@@ -98,14 +98,23 @@ func (h *Handle) editKept(ctx context.Context, edit func(*session.Kept) error) e
 }
 
 // stop sends every process TERM, and gives it the usual time to obey.
-func (h *Handle) stop(ctx context.Context, sleeper provider.Sleeper) error {
+func (h *Handle) stop(ctx context.Context) error {
+	sleeper, sleeps := h.backEnd().(provider.Sleeper)
 	patience := time.Duration(0)
 	asking, cancel := context.WithTimeout(ctx, sandbox.Grace)
 	defer cancel()
 	if box, err := sandbox.Connect(asking, h.backEnd(), h.ID); err == nil {
 		// The sandbox may end before it answers.
-		_, _ = box.Lease(asking, tunnel.Lease{Timeout: time.Nanosecond, Grace: sandbox.Grace}), box.Close()
-		patience = sandbox.Grace
+		if box.Lease(asking, tunnel.Lease{Timeout: time.Nanosecond, Grace: sandbox.Grace}) == nil && !sleeps {
+			select {
+			case <-box.Ended():
+			case <-asking.Done():
+			}
+		}
+		_, patience = box.Close(), sandbox.Grace
+	}
+	if !sleeps {
+		return context.Cause(ctx)
 	}
 	return sleeper.Hibernate(ctx, h.ID, provider.Stop, patience)
 }

@@ -113,6 +113,9 @@ func (h *homecoming) settle(ctx context.Context, err error) (left bool, _ error)
 	if h.tell(); err == nil && !h.result.Pending {
 		return false, h.work.Forget(ctx)
 	}
+	if errors.Is(err, provider.ErrFilesGone) {
+		return false, errors.Join(err, h.work.Forget(ctx))
+	}
 	next := fmt.Sprintf("`parallel-cc sandbox diff %s` shows it, `parallel-cc sandbox apply %[1]s` applies it, and `parallel-cc sandbox discard %[1]s` drops it", id)
 	if err == nil && !h.inBatch {
 		h.Log.Alertf("the sandbox's work waits: %s", next)
@@ -153,5 +156,5 @@ func (h *homecoming) recover(ctx context.Context, review, force bool) (left bool
 	if left, err = h.settle(ctx, err); left || removal != nil {
 		return left, errors.Join(err, removal)
 	}
-	return false, h.session.Remove()
+	return false, errors.Join(err, h.session.Remove())
 }

@@ -68,11 +68,11 @@ func (h *Handle) Kill(ctx context.Context) (killed Killed, err error) {
 
 // halt ends what the owner, who heeds Condemn, would not.
 func (h *Handle) halt(ctx context.Context, status Status) error {
-	sleeper, ok := h.backEnd().(provider.Sleeper)
-	if !ok || !status.exists {
+	sleeper, sleeps := h.backEnd().(provider.Sleeper)
+	if !status.exists {
 		return nil
 	}
-	if status.Sleep == provider.Pause {
+	if sleeps && status.Sleep == provider.Pause {
 		if _, err := sleeper.Resume(ctx, h.ID, provider.Pause); err != nil {
 			return err
 		}
@@ -82,7 +82,7 @@ func (h *Handle) halt(ctx context.Context, status Status) error {
 	if kept, err := h.Store.ReadKept(h.ID); status.State != Running || (kept == nil && err == nil) {
 		return nil
 	}
-	if err := h.stop(ctx, sleeper); !errors.Is(err, provider.ErrNotFound) {
+	if err := h.stop(ctx); !errors.Is(err, provider.ErrNotFound) {
 		return err
 	}
 	return nil

@@ -82,7 +82,7 @@ func (s *supervisor) conclude(duration time.Duration) (Outcome, error) {
 		o.ExitCode = o.Signal.ExitCode()
 	case failed:
 		return s.explainFailure(o, failure)
-	case errors.Is(err, sandbox.ErrLost):
+	case errors.Is(err, sandbox.ErrLost) && hint.Of(err) == "":
 		return o, hint.With(err, "it may have been removed, or run out of memory, or its engine may have stopped; see `parallel-cc doctor`")
 	case err != nil:
 		return o, err

@@ -37,10 +37,12 @@ const impatience = 3 * time.Second
 // Runner holds what every run needs.
 type Runner struct {
 	Provider provider.Provider
-	Store    session.Store
-	Streams  terminal.Streams
-	Log      Log
-	Umask    int
+	// Providers are for sessions that are on another.
+	Providers provider.Registry
+	Store     session.Store
+	Streams   terminal.Streams
+	Log       Log
+	Umask     int
 }
 
 // Log is how a run speaks to the user.

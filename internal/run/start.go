@@ -24,16 +24,19 @@ type approach struct{ copied, remote bool }
 func (r *run) approaches() ([]approach, error) {
 	all := []approach{{}, {copied: true}, {copied: true, remote: true}}
 	_, canCopy := r.Provider.(provider.FileKeeper)
+	remote := !r.Provider.Capabilities().BindMounts
 	switch mode := r.Config.Sandbox.Workspace; {
 	case mode == config.WorkspaceBind && r.NoApply:
 		return nil, hint.New("--no-apply cannot hold back changes to a checkout that is mounted", "use --workspace copy")
+	case mode == config.WorkspaceBind && remote:
+		return nil, &provider.SettingError{Setting: "workspace", Err: hint.New("the provider "+r.Provider.Name()+" cannot mount a checkout", "use copy, or auto")}
 	case mode == config.WorkspaceBind:
 		return all[:1], nil
 	case !canCopy && mode == config.WorkspaceAuto && !r.NoApply:
 		return all[:1], nil
 	case !canCopy:
 		return nil, hint.New("the provider "+r.Provider.Name()+" cannot copy a checkout", "use --workspace bind")
-	case r.Task != nil && r.Task.Group.remote.Load():
+	case remote, r.Task != nil && r.Task.Group.remote.Load():
 		return all[2:], nil
 	case mode == config.WorkspaceCopy || r.NoApply:
 		return all[1:], nil
@@ -84,7 +87,7 @@ func (r *run) record(ctx context.Context) session.Record {
 	if r.Task != nil {
 		record.OwnName = strings.HasPrefix(r.Name, r.Task.Group.ID().Short())
 	}
-	if r.lasts() {
+	if _, travels := r.Provider.(provider.Traveller); r.lasts() || travels {
 		record.Engine = locationOf(ctx, r.Provider)
 	}
 	return record
@@ -222,6 +225,7 @@ func (r *run) prepare(ctx context.Context, how approach) (work *workspace.Worksp
 	spec = r.Config.Spec()
 	spec.ID, spec.Scratch, spec.Mounts = r.session.ID, workspaceDir(r.session), r.plan.Mounts
 	spec.OwnWorkspace, spec.Remote, spec.Keep = how.copied, how.remote, r.lasts()
+	spec.Patient = r.Task != nil
 	work.Sandbox = workspace.Sandbox{Image: spec.Image, User: spec.User, Runtime: spec.Runtime, Remote: how.remote}
 	if spec.Owner, err = r.Store.Owner(); err != nil {
 		return nil, spec, fmt.Errorf("read the state directory: %w", err)

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,15 +77,8 @@ func (h *Handle) Usage(ctx context.Context, status Status) (*provider.Usage, err
 	return &usage, err
 }
 
-func locationOf(ctx context.Context, p provider.Provider) string {
-	if locator, ok := p.(provider.Locator); ok {
-		return locator.Location(ctx)
-	}
-	return ""
-}
-
-// List returns every session of this back end, newest first. If that cannot be
-// asked, it returns the error too, and the state of those that it may have is Unknown.
+// List returns every session, newest first. If a back end cannot be asked, it
+// returns that error too, and the state of those that it may have is Unknown.
 func (r Runner) List(ctx context.Context) (all []Status, unreachable, err error) {
 	owner, err := r.Store.Owner()
 	if err != nil || owner == "" {
@@ -98,25 +90,24 @@ func (r Runner) List(ctx context.Context) (all []Status, unreachable, err error)
 		return nil, nil, err
 	}
 	records = slices.DeleteFunc(records, func(record session.Record) bool { return record.Tasks > 0 && !record.Detached })
-	var instances []provider.Instance
-	needed := slices.ContainsFunc(records, func(record session.Record) bool { return !record.Finished })
-	if needed {
-		instances, unreachable = r.Provider.List(ctx, owner)
-	}
-	byID, location := map[provider.ID]*provider.Instance{}, ""
-	for i, instance := range instances {
-		if !instance.FilesOnly {
-			byID[instance.ID] = &instances[i]
+	byID, locations := map[provider.ID]*provider.Instance{}, map[provider.Provider]string{}
+	for _, there := range r.places(ctx, records) {
+		instances, err := there.Provider.List(ctx, owner)
+		if unreachable = errors.Join(unreachable, err); err == nil {
+			locations[there.Provider] = locationOf(ctx, there.Provider)
 		}
-	}
-	if needed && unreachable == nil {
-		location = locationOf(ctx, r.Provider)
+		for i, instance := range instances {
+			if !instance.FilesOnly {
+				byID[instance.ID] = &instances[i]
+			}
+		}
 	}
 	all = make([]Status, 0, len(records))
 	for _, record := range records {
-		h := r.Open(record)
+		h := r.Open(ctx, record)
+		location, answered := locations[h.backEnd()]
 		status := h.status(byID[record.ID], location)
-		if !record.Finished && record.Container == "" && (unreachable != nil || cmp.Or(record.Provider, r.Provider.Name()) != r.Provider.Name()) {
+		if !record.Finished && record.Container == "" && (!answered || !h.has(ctx, record)) {
 			status.State = Unknown
 		}
 		all = append(all, status)

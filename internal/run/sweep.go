@@ -22,8 +22,8 @@ type Leftover struct {
 }
 
 // Leftovers lists what Prune would deal with.
-func Leftovers(ctx context.Context, p provider.Provider, store session.Store) ([]Leftover, error) {
-	return visitLeftovers(ctx, p, store, func(left *Leftover, dead *session.Session) error {
+func (r Runner) Leftovers(ctx context.Context) ([]Leftover, error) {
+	return r.visitLeftovers(ctx, func(left *Leftover, dead *session.Session) error {
 		if work, _ := loadWork(dead); work != nil && work.Waiting {
 			left.Checkout = work.Checkout
 		}
@@ -42,25 +42,34 @@ func loadWork(dead *session.Session) (*workspace.Workspace, error) {
 // their remains. It never touches a run that is alive or stopped, or one of
 // another state directory, and never discards work.
 // Of kept sandboxes, it takes only those that have vanished.
-func (r Runner) Prune(ctx context.Context) ([]Leftover, error) {
+func (r Runner) Prune(ctx context.Context) (found []Leftover, err error) {
 	all, _, _ := r.List(ctx) // the sweep meets the same errors
 	for _, status := range all {
 		if !status.Kept || status.Attached || status.Damage != nil || status.State != Vanished {
 			continue
 		}
 		// Asked by its id too, since a list goes by labels, which a setting can change.
-		if again, err := r.Open(status.Record).Status(ctx); err == nil && again.State == Vanished {
+		if again, err := r.Open(ctx, status.Record).Status(ctx); err == nil && again.State == Vanished {
 			_ = r.Store.Condemn(status.ID)
 		}
 	}
-	return r.sweep(ctx, true)
+	records, _ := r.Store.Records(false)
+	places := r.places(ctx, records)
+	if !slices.ContainsFunc(places, r.sharesBackEnd) {
+		places = append(places, r)
+	}
+	for _, there := range places {
+		swept, sweepErr := there.sweep(ctx, true)
+		found, err = append(found, swept...), errors.Join(err, sweepErr)
+	}
+	return found, err
 }
 
 // sweep leaves work where it is unless recovering: a run should not change
 // another checkout than its own.
 func (r Runner) sweep(ctx context.Context, recovering bool) ([]Leftover, error) {
 	_, _ = r.Store.Expire(session.Retention) // the next sweep tries again
-	return visitLeftovers(ctx, r.Provider, r.Store, func(left *Leftover, dead *session.Session) error {
+	return r.visitLeftovers(ctx, func(left *Leftover, dead *session.Session) error {
 		work, err := loadWork(dead)
 		if err != nil {
 			return hint.With(err, "`parallel-cc sandbox discard "+left.ID.Short()+"` deletes that run, with any work")
@@ -89,7 +98,11 @@ func (r Runner) sweep(ctx context.Context, recovering bool) ([]Leftover, error) 
 
 // recoverKilled only tells of work that stays, since its caller has a job of its own.
 func (h *homecoming) recoverKilled(ctx context.Context) (stays bool, err error) {
-	if stays, err = h.recover(ctx, h.work.NoApply, false); stays && err != nil {
+	if stays, err = h.recover(ctx, h.work.NoApply, false); errors.Is(err, provider.ErrFilesGone) {
+		h.Log.Alertf("the work of the run %s, which was killed, is lost: %v", h.session.ID.Short(), err)
+		return false, nil
+	}
+	if stays && err != nil {
 		h.Log.Alertf("%v; %s", err, hint.Of(err))
 	} else if !stays {
 		h.Log.Infof("recovered the work of the run %s, which was killed", h.session.ID.Short())
@@ -109,7 +122,7 @@ func (r Runner) recoverCheckout(ctx context.Context, checkout string) {
 			continue
 		}
 		work, _ := loadWork(dead)
-		if h := (homecoming{Runner: r, session: dead, work: work}); work != nil && h.retire(ctx) == nil && !work.Waiting && work.HasWork() {
+		if h := (homecoming{Runner: r.at(ctx, dead.Record), session: dead, work: work}); work != nil && h.retire(ctx) == nil && !work.Waiting && work.HasWork() {
 			_, _ = h.recoverKilled(ctx) // the sweep retries a removal
 		}
 		dead.Release()
@@ -118,7 +131,8 @@ func (r Runner) recoverCheckout(ctx context.Context, checkout string) {
 
 // visitLeftovers holds each dead session while it is visited. A session is nil
 // if only its sandbox remains.
-func visitLeftovers(ctx context.Context, p provider.Provider, store session.Store, visit func(*Leftover, *session.Session) error) ([]Leftover, error) {
+func (r Runner) visitLeftovers(ctx context.Context, visit func(*Leftover, *session.Session) error) ([]Leftover, error) {
+	p, store := r.Provider, r.Store
 	candidates, running, err := listCandidates(ctx, p, store)
 	errs := []error{err}
 	var visited []Leftover
@@ -138,7 +152,7 @@ func visitLeftovers(ctx context.Context, p provider.Provider, store session.Stor
 			}
 			err = visit(&left, nil)
 		case err != nil:
-		case dead.Version > session.RecordVersion || (dead.Provider != "" && dead.Provider != p.Name()):
+		case dead.Version > session.RecordVersion || !r.has(ctx, dead.Record):
 			dead.Release() // not ours to judge
 			continue
 		default:

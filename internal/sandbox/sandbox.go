@@ -45,7 +45,11 @@ func Connect(ctx context.Context, dialer Dialer, id provider.ID) (*Sandbox, erro
 	if err != nil {
 		return nil, fmt.Errorf("the sandbox did not start: %w", err)
 	}
-	return &Sandbox{tunnel: t, conn: conn}, nil
+	s := &Sandbox{tunnel: t, conn: conn}
+	if leased, ok := stream.(provider.Leased); ok {
+		go s.beat(leased.Silence())
+	}
+	return s, nil
 }
 
 // Close ends the tunnel, and with it every process that it started.
@@ -75,11 +79,13 @@ func (s *Sandbox) lost(err error) error {
 type watchedConn struct {
 	io.ReadWriteCloser
 	cause atomic.Pointer[error]
+	// heard is set by each read.
+	heard atomic.Bool
 }
 
 func (c *watchedConn) Read(p []byte) (int, error) {
 	n, err := c.ReadWriteCloser.Read(p)
-	if err != nil {
+	if c.heard.Store(true); err != nil {
 		c.cause.CompareAndSwap(nil, new(err))
 	}
 	return n, err

@@ -102,7 +102,7 @@ func testOwnWorkspace(s suite) {
 	testrig.Must(s, err)
 	s.expect(s.connect(spec.ID), "cat /workspace/f", "work\n")
 	testrig.Must(s, s.Provider.Destroy(s.ctx, spec.ID))
-	if _, err = s.Provider.Create(s.ctx, spec); !errors.Is(err, provider.ErrNotFound) {
+	if _, err = s.Provider.Create(s.ctx, spec); !errors.Is(err, provider.ErrNotFound) && !errors.Is(err, provider.ErrFilesGone) {
 		s.Errorf("reopening a destroyed workspace gave %v", err)
 	}
 }

@@ -33,7 +33,9 @@ func (s suite) isGone(id provider.ID) bool {
 
 func testLifecycle(s suite) {
 	spec := s.create()
-	s.expectState(spec, provider.Created)
+	if !s.Provider.Capabilities().Remote { // which is started in order to be reached
+		s.expectState(spec, provider.Created)
+	}
 	process, _ := s.begin(s.ctx, s.connect(spec.ID), shell("echo ready; sleep 600"))
 	s.expectState(spec, provider.Running)
 
@@ -75,7 +77,33 @@ func testOwnerDeath(s suite) {
 	box := s.connect(id)
 	s.begin(s.ctx, box, shell("trap '' TERM HUP; echo ready; sleep 600"))
 	testrig.Must(s, box.Close())
-	testrig.Eventually(s, "the sandbox to remove itself", func() bool { return s.isGone(id) })
+	testrig.Eventually(s, "the sandbox to end itself", func() bool {
+		instance, err := s.Provider.Inspect(s.ctx, id)
+		return errors.Is(err, provider.ErrNotFound) || (s.Provider.Capabilities().Remote && instance.State == provider.Stopped)
+	})
+}
+
+// testLingering is owner death where the files go with the sandbox.
+func testLingering(s suite) {
+	if !s.Provider.Capabilities().Remote {
+		s.Skip("the back end's sandboxes do not linger")
+	}
+	id := s.create(func(spec *provider.Spec) { spec.OwnWorkspace = true }).ID
+	box := s.connect(id)
+	lasting := shell("echo work >/workspace/f; (setsid sleep 603 >/dev/null 2>&1 &)")
+	lasting.Lasting = true
+	s.wait(box.Start(s.ctx, lasting))
+	s.begin(s.ctx, box, shell("trap '' TERM HUP; "+daemonize))
+	other := s.connect(id)
+	testrig.Must(s, box.Close())
+	select {
+	case <-other.Ended():
+	case <-s.ctx.Done():
+		s.Fatal("another tunnel outlived the owner's")
+	}
+	later := s.connect(id)
+	s.awaitNoSleepers(later)
+	s.expect(later, "cat /workspace/f", "work\n")
 }
 
 // daemonize leaves behind a process in a session of its own.
@@ -135,10 +163,18 @@ func testAbandoned(s suite) {
 }
 
 func testHostileWorkload(s suite) {
-	box := s.start()
+	id := s.create(func(spec *provider.Spec) { spec.OwnWorkspace = s.Provider.Capabilities().Remote }).ID
+	box := s.connect(id)
 	s.expect(box, `for n in $(seq 1 64); do case $n in 9|19|32|33|34) ;; *) kill -$n $PPID;; esac; kill -$n 1; done; echo alive`, "alive\n")
 	s.expect(box, `kill -STOP $PPID; echo alive`, "alive\n")
 	s.expect(box, `cat /proc/1/environ /proc/$PPID/environ >/dev/null 2>&1 || echo closed`, "closed\n")
+	if s.Provider.Capabilities().Remote { // its tunnel is one of the processes
+		if _, err := box.Execute(s.ctx, shell("echo work >/workspace/f; kill -9 -1; sleep 600")); !errors.Is(err, sandbox.ErrLost) {
+			s.Errorf("a command that killed its tunnel ended with %v", err)
+		}
+		s.expect(s.connect(id), "cat /workspace/f", "work\n")
+		return
+	}
 	output, exit := s.run(box, `sleep 0.2; kill -9 -1; echo alive; exit 3`)
 	testrig.Equal(s, "output", output, "alive\n")
 	testrig.Equal(s, "exit code", exit.Code, 3)
@@ -149,6 +185,11 @@ func testNoNetwork(s suite) {
 		s.Skip("the back end does not isolate the network")
 	}
 	box := s.start()
-	s.expect(box, "ip -o address | grep -v ' lo ' | wc -l", "0\n")
+	if s.Outside == "" {
+		s.expect(box, "ip -o address | grep -v ' lo ' | wc -l", "0\n")
+	} else {
+		_, exit := s.run(box, "nc -w 3 "+strings.Replace(s.Outside, ":", " ", 1))
+		testrig.Equal(s, "it reaches "+s.Outside, exit.Code == 0, s.network() != provider.NetworkNone)
+	}
 	s.expect(box, "nc -l -p 8080 -e echo hello & until nc localhost 8080 2>/dev/null; do sleep 0.05; done", "hello\n")
 }

@@ -2,6 +2,7 @@
 package providertest
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"strings"
@@ -18,6 +19,8 @@ type Target struct {
 	Provider provider.Provider
 	// Spec returns a sandbox that has busybox's programs. The suite sets its ID and Owner.
 	Spec func(t *testing.T) provider.Spec
+	// Outside is for a back end whose sandboxes have a network interface: an address that it would otherwise lead to.
+	Outside string
 }
 
 // Run runs the suite, in parallel subtests.
@@ -26,6 +29,7 @@ func Run(t *testing.T, target Target) {
 		"lifecycle":            testLifecycle,
 		"ids are validated":    testIDs,
 		"owner death":          testOwnerDeath,
+		"lingering":            testLingering,
 		"kept sandbox":         testKept,
 		"further tunnel":       testFurtherTunnel,
 		"streams":              testStreams,
@@ -44,6 +48,8 @@ func Run(t *testing.T, target Target) {
 		"there is no network":  testNoNetwork,
 		"connections":          testConnections,
 		"ports":                testPorts,
+		"git":                  testGit,
+		"egress":               testEgress,
 		"leases":               testLeases,
 		"arguments are opaque": testArguments,
 	} {
@@ -74,6 +80,8 @@ func (s suite) create(adjust ...func(*provider.Spec)) provider.Spec {
 	testrig.Must(s, err)
 	return spec
 }
+
+func (s suite) network() string { return cmp.Or(s.Spec(s.T).Network, provider.NetworkNone) }
 
 func (s suite) connect(id provider.ID) *sandbox.Sandbox {
 	s.Helper()

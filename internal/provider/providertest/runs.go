@@ -1,0 +1,95 @@
+package providertest
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"parallel-cc/internal/config"
+	"parallel-cc/internal/egress/allow"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/run"
+	"parallel-cc/internal/session"
+	"parallel-cc/internal/terminal"
+	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/workspace"
+)
+
+// checkout is a repository with one commit, for whole runs.
+type checkout struct {
+	suite
+	dir string
+}
+
+func (s suite) checkout() checkout {
+	c := checkout{s, filepath.Join(testrig.TempDir(s), "checkout")}
+	testrig.Must(s, os.Mkdir(c.dir, 0o755))
+	c.sh("git init -q -b main; echo one >a; git add a; git commit -qm first")
+	return c
+}
+
+func (c checkout) sh(script string) string {
+	c.Helper()
+	command := exec.CommandContext(c.ctx, "sh", "-ec", script)
+	command.Dir, command.Env = c.dir, []string{
+		"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1",
+		"GIT_AUTHOR_NAME=Host", "GIT_AUTHOR_EMAIL=host@example.com", "GIT_COMMITTER_NAME=Host", "GIT_COMMITTER_EMAIL=host@example.com",
+	}
+	return testrig.Output(c, command)
+}
+
+// run returns all that a script which must succeed, and we, have said.
+func (c checkout) run(script string, adjust func(*config.Sandbox)) (run.Result, string) {
+	c.Helper()
+	spec, settings := c.Spec(c.T), config.Defaults().Config
+	settings.Docker = config.Docker{Image: spec.Image, Pull: spec.Pull, Network: c.network()}
+	adjust(&settings.Sandbox)
+	output, err := os.Create(filepath.Join(filepath.Dir(c.dir), "output"))
+	testrig.Must(c, err)
+	defer output.Close()
+	runner := run.Runner{
+		Provider: c.Provider, Store: session.Store{Dir: filepath.Join(filepath.Dir(c.dir), "state")}, Umask: 0o022,
+		Streams: terminal.Streams{Out: output, Err: output}, Log: terminal.NewPrinter(output),
+	}
+	result, err := runner.Run(c.ctx, run.Request{Config: settings, Checkout: workspace.At(c.dir, c.dir), Args: []string{"sh", "-ec", script}, NoStdin: true})
+	said := testrig.Read(c, output.Name())
+	if err != nil || result.ExitCode != 0 {
+		c.Fatalf("%s: exit code %d, error %v\n%s", script, result.ExitCode, err, said)
+	}
+	testrig.Equal(c, "the sandbox is gone", c.isGone(result.Session), true)
+	return result, said
+}
+
+func testGit(s suite) {
+	modes := []config.WorkspaceMode{config.WorkspaceAuto}
+	if _, copies := s.Provider.(provider.FileKeeper); copies && s.Provider.Capabilities().BindMounts {
+		modes = append(modes, config.WorkspaceCopy)
+	}
+	for _, mode := range modes {
+		c := s.checkout()
+		_, said := c.run(`git log --format=%s; git switch -qc topic; echo two >>a; git commit -qam second
+			echo staged >s; git add s; echo loose >l; git config core.fsmonitor planted; echo planted >.git/hooks/pre-commit`,
+			func(settings *config.Sandbox) { settings.Workspace = mode })
+		testrig.Equal(s, "output", said, "first\n")
+		testrig.Equal(s, "the checkout", c.sh("git fsck; git log --format=%s; git status -sb; cat a"), "second\nfirst\n## topic\nA  s\n?? l\none\ntwo")
+		testrig.Equal(s, "what was planted", c.sh("grep -rl planted .git/config .git/hooks || true"), "")
+	}
+}
+
+func testEgress(s suite) {
+	if s.network() != provider.NetworkNone {
+		s.Skip("an allow-list cannot be enforced on an open network")
+	}
+	listed, other := testrig.StartServer(s, testrig.Says("listed\n")), testrig.StartServer(s, testrig.Says("other\n"))
+	hosts, err := allow.Parse(listed.Address())
+	testrig.Must(s, err)
+	_, port, _ := net.SplitHostPort(other.Address())
+	result, said := s.checkout().run(`busybox wget -qO- `+listed.URL+`
+		! busybox wget -qO- `+other.URL+` 2>/dev/null
+		! busybox wget -qO- http://blocked.invalid:`+port+` 2>/dev/null`,
+		func(settings *config.Sandbox) { settings.AllowHosts = hosts })
+	testrig.Contains(s, said, "listed\n", "--allow-host blocked.invalid:"+port)
+	testrig.Equal(s, "requests to the other server", len(other.Requests()), 0)
+	testrig.Equal(s, "hosts refused", len(result.Traffic.Refused), 1)
+}

@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# test-kubernetes.sh [GO TEST FLAG...]: runs the tests that need a cluster, on one
+# that enforces NetworkPolicy and then on one that does not.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+export TEST_TAGS=prebuilt,kubernetes TEST_PACKAGES="./internal/kube ./internal/e2e"
+ENFORCE_NETWORK_POLICY=1 TEST_WRAPPER=scripts/with-cluster.sh scripts/test.sh -run 'TestConformance|TestKubernetes' "$@"
+ENFORCE_NETWORK_POLICY='' TEST_WRAPPER=scripts/with-cluster.sh scripts/test.sh -run 'TestConformance|TestKubernetesNetwork' "$@"
