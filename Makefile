@@ -36,7 +36,8 @@ test-image: build
 	@scripts/test-image.sh
 
 bench: build
-	@CGO_ENABLED=0 scripts/with-engine.sh go run ./internal/bench bin/parallel-cc $(CASES)
+	$(GO_BUILD) -o bin/bench ./internal/bench
+	@scripts/with-engine.sh bin/bench bin/parallel-cc $(CASES)
 
 lint: $(LINT)
 	$(LINT) run ./...

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # make-image.sh NAME [PROGRAM...]: imports a small image without any registry.
 # It holds busybox, and each PROGRAM of this machine with the libraries it loads.
+# ONLY, if set, lists the programs of busybox that it is to have.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -24,7 +25,7 @@ add() {
 }
 
 add "$(command -v busybox)" /bin/busybox
-for applet in $(busybox --list); do
+for applet in ${ONLY:-$(busybox --list)}; do
 	[ -e "$root/bin/$applet" ] || ln -s busybox "$root/bin/$applet"
 done
 ln -s /bin/env "$root/usr/bin/env"

@@ -16,6 +16,11 @@ fi
 docker image inspect parallel-cc-test:agent >/dev/null 2>&1 ||
 	PATH=$(scripts/claude.sh):$PATH scripts/make-image.sh parallel-cc-test:agent bash git claude
 
+if [ -n "${TEST_WRAPPER:-}" ]; then
+	ONLY='sh cat chmod' scripts/make-image.sh parallel-cc-test:least
+	ONLY=cat scripts/make-image.sh parallel-cc-test:shellless
+fi
+
 # Readable by the other users that tests run as.
 work=$(mktemp -d /var/tmp/parallel-cc-test.XXXXXX)
 trap 'rm -rf "$work"' EXIT

@@ -86,15 +86,30 @@ func (r *rig) run(command *exec.Cmd) error {
 // race times the contestants in turn, so that the machine's drift affects all
 // alike, and returns their medians. A first round warms the caches.
 func race(rounds int, contestants ...func() error) ([]time.Duration, error) {
+	var whole []func() (time.Duration, error)
+	for _, contestant := range contestants {
+		whole = append(whole, func() (time.Duration, error) { return timed(contestant) })
+	}
+	return raceTimed(rounds, whole...)
+}
+
+func timed(work func() error) (time.Duration, error) {
+	started := time.Now()
+	err := work()
+	return time.Since(started), err
+}
+
+// raceTimed is race for contestants that say how much of their time counts.
+func raceTimed(rounds int, contestants ...func() (time.Duration, error)) ([]time.Duration, error) {
 	times := make([][]time.Duration, len(contestants))
 	for round := range rounds + 1 {
 		for turn := range contestants {
 			i := (turn + round) % len(contestants)
-			started := time.Now()
-			if err := contestants[i](); err != nil {
+			took, err := contestants[i]()
+			if err != nil {
 				return nil, err
 			}
-			times[i] = append(times[i], time.Since(started))
+			times[i] = append(times[i], took)
 		}
 	}
 	medians := make([]time.Duration, len(times))
@@ -102,6 +117,11 @@ func race(rounds int, contestants ...func() error) ([]time.Duration, error) {
 		medians[i] = median(times[i][1:])
 	}
 	return medians, nil
+}
+
+// against is the row of a ratio of times. A bound of zero is none.
+func against(name string, ours, peer time.Duration, atMost float64) row {
+	return row{name: name, ours: milliseconds(ours), peer: milliseconds(peer), figure: ours.Seconds() / peer.Seconds(), atMost: atMost}
 }
 
 func milliseconds(d time.Duration) string { return fmt.Sprintf("%d ms", d.Milliseconds()) }

@@ -22,10 +22,7 @@ func startUp(r *rig) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []row{{
-		name: "true, against docker run", ours: milliseconds(medians[0]), peer: milliseconds(medians[1]),
-		figure: medians[0].Seconds() / medians[1].Seconds(), atMost: 0.75,
-	}}, nil
+	return []row{against("true, against docker run", medians[0], medians[1], 0.75)}, nil
 }
 
 // counter is a writer that only counts.

@@ -32,10 +32,7 @@ func execDelay(r *rig) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []row{{
-		name: "sandbox exec true, against docker exec", ours: milliseconds(medians[0]), peer: milliseconds(medians[1]),
-		figure: medians[0].Seconds() / medians[1].Seconds(), atMost: 1.2,
-	}}, nil
+	return []row{against("sandbox exec true, against docker exec", medians[0], medians[1], 1.2)}, nil
 }
 
 // listGrowth lists one real sandbox, among copies of its record as finished runs.

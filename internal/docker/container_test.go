@@ -2,8 +2,6 @@ package docker
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -22,7 +20,6 @@ func defaultLimits() (limits provider.Limits) {
 	return limits
 }
 
-// Run with UPDATE_GOLDEN=1 after a deliberate change, and read the diff.
 func TestContainerConfigIsPinned(t *testing.T) {
 	rootless := traitsOf(system.Info{SecurityOptions: []string{"name=seccomp", "name=rootless"}, CgroupVersion: "1", MemoryLimit: true})
 	selinux := traitsOf(system.Info{SecurityOptions: []string{"name=selinux"}, CgroupVersion: "2", MemoryLimit: true, SwapLimit: true, CPUCfsQuota: true, PidsLimit: true, NCPU: 1})
@@ -50,13 +47,7 @@ func TestContainerConfigIsPinned(t *testing.T) {
 			_, value, _ := strings.Cut(strings.TrimRight(line, ",\n"), `": `)
 			return slices.Contains([]string{"null", `""`, "0", "false"}, value)
 		}), "")
-		golden := filepath.Join(testrig.Root(t), "testdata", "golden", "container-"+name+".txt")
-		if os.Getenv("UPDATE_GOLDEN") != "" {
-			testrig.Write(t, golden, got)
-		}
-		if got != testrig.Read(t, golden) {
-			t.Errorf("%s differs:\n%s", golden, got)
-		}
+		testrig.Golden(t, "container-"+name+".txt", got)
 	}
 }
 

@@ -26,6 +26,7 @@ func startReaper() *reaper {
 	r := &reaper{watched: map[int]watcher{}}
 	changes := make(chan os.Signal, 1)
 	signal.Notify(changes, unix.SIGCHLD)
+	r.reap()    // a shell that became init may have left a child
 	go func() { // ends with the process
 		for range changes {
 			r.reap()

@@ -223,6 +223,8 @@ func (p *Provider) reopen(ctx context.Context, c *cluster, id provider.ID) (prov
 		switch {
 		case err != nil:
 			return provider.Instance{}, err
+		case now == nil:
+			return provider.Instance{}, fmt.Errorf("%w: its pod was deleted, or has outlasted its grace period", provider.ErrFilesGone)
 		case now.isOver():
 			return provider.Instance{}, fmt.Errorf("%w: %w", provider.ErrFilesGone, now.whyOver())
 		case now.isRunning():

@@ -111,6 +111,19 @@ func Contains(t testing.TB, text string, parts ...string) {
 	}
 }
 
+// Golden fails the test unless got is what a file in testdata/golden holds. Run with
+// UPDATE_GOLDEN=1 after a deliberate change, and read the diff.
+func Golden(t testing.TB, name, got string) {
+	t.Helper()
+	file := filepath.Join(Root(t), "testdata", "golden", name)
+	if os.Getenv("UPDATE_GOLDEN") != "" {
+		Write(t, file, got)
+	}
+	if got != Read(t, file) {
+		t.Errorf("%s differs:\n%s", file, got)
+	}
+}
+
 // Eventually waits until holds does.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()

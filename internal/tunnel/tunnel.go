@@ -116,9 +116,6 @@ func (t *Tunnel) Accept() (*Call, error) {
 	return t.newCall(request, control, t.mux.AcceptStream)
 }
 
-// Ping makes each end hear from the other. It returns with the answer, or with the tunnel's end.
-func (t *Tunnel) Ping() { _, _ = t.mux.Ping() }
-
 // Ended is closed once the tunnel has ended.
 func (t *Tunnel) Ended() <-chan struct{} { return t.mux.CloseChan() }
 

@@ -91,5 +91,5 @@ func testEgress(s suite) {
 		func(settings *config.Sandbox) { settings.AllowHosts = hosts })
 	testrig.Contains(s, said, "listed\n", "--allow-host blocked.invalid:"+port)
 	testrig.Equal(s, "requests to the other server", len(other.Requests()), 0)
-	testrig.Equal(s, "hosts refused", len(result.Traffic.Refused), 1)
+	testrig.Equal(s, "hosts refused", len(result.Traffic.Refused), 2)
 }
