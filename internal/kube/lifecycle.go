@@ -76,21 +76,33 @@ func (p *Provider) Destroy(ctx context.Context, id provider.ID) error {
 	if err != nil {
 		return err
 	}
-	// Never with no grace at all: the pod would be forgotten, and lose its policy, while it still ran.
-	deleted, err := exchange[*pod](ctx, c, http.MethodDelete, c.pods()+"/"+podName(id), []byte(`{"gracePeriodSeconds":1}`))
-	if hasCode(err, http.StatusNotFound) {
-		return nil
+	// Not yet with no grace at all: the pod would be forgotten, and lose its policy, while it still ran.
+	latest, err := c.delete(ctx, podName(id), 1)
+	if err == nil && latest.isRunning() {
+		hurrying, stop := context.WithCancel(ctx)
+		defer stop()
+		go func() { _, _ = c.runGuest(hurrying, podName(id), "order", socketName, "exit") }() // it discards TERM, and the node would wait two seconds
 	}
-	if err == nil {
-		if deleted.isRunning() { // the guest discards TERM, and the node would wait two seconds
-			hurrying, stop := context.WithCancel(ctx)
-			defer stop()
-			go func() { _, _ = c.runGuest(hurrying, podName(id), "order", socketName, "exit") }()
-		}
-		err = c.follow(ctx, podName(id), func(now *pod) bool { return now == nil })
+	if err == nil && latest != nil {
+		err = c.follow(ctx, podName(id), func(now *pod) bool {
+			latest = now
+			return now.isOver()
+		})
+	}
+	if err == nil && latest != nil { // the node would first remove its volumes
+		_, err = c.delete(ctx, podName(id), 0)
 	}
 	if err != nil {
 		return fmt.Errorf("delete the pod: %w", err)
 	}
 	return nil
+}
+
+// delete returns the pod as it then stands, and nil if there was none.
+func (c *cluster) delete(ctx context.Context, name string, graceSeconds int) (*pod, error) {
+	deleted, err := exchange[*pod](ctx, c, http.MethodDelete, c.pods()+"/"+name, fmt.Appendf(nil, `{"gracePeriodSeconds":%d}`, graceSeconds))
+	if hasCode(err, http.StatusNotFound) {
+		return nil, nil
+	}
+	return deleted, err
 }
