@@ -112,14 +112,7 @@ func (a *app) run(command *cobra.Command, options *runOptions, args []string) er
 	if err := a.checkMultiFlags(command.Flags(), options.multi); err != nil {
 		return err
 	}
-	repo := cmp.Or(options.repo, options.worktree)
-	if repo == "" && (command.Flags().Changed("repo") || command.Flags().Changed("worktree")) {
-		return hint.New("--repo is empty", "name a directory, or leave the flag out")
-	}
-	s, err := a.locate(command, repo)
-	if err == nil && repo == "" && (options.session.container == "" || command.Flags().Changed("workspace")) {
-		err = s.checkout.RefuseIfBroad()
-	}
+	s, err := a.locateCheckout(command, *options)
 	if err != nil {
 		return err
 	}
@@ -147,6 +140,18 @@ func (a *app) run(command *cobra.Command, options *runOptions, args []string) er
 		}
 		return a.carryOut(command.Context(), a.runner(s, chosen), &request)
 	})
+}
+
+func (a *app) locateCheckout(command *cobra.Command, options runOptions) (place, error) {
+	repo := cmp.Or(options.repo, options.worktree)
+	if repo == "" && (command.Flags().Changed("repo") || command.Flags().Changed("worktree")) {
+		return place{}, hint.New("--repo is empty", "name a directory, or leave the flag out")
+	}
+	s, err := a.locate(command, repo)
+	if err == nil && repo == "" && (options.session.container == "" || command.Flags().Changed("workspace")) {
+		err = s.checkout.RefuseIfBroad()
+	}
+	return s, err
 }
 
 func (a *app) carryOut(ctx context.Context, runner run.Runner, request *run.Request) (err error) {

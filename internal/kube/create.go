@@ -80,7 +80,7 @@ func admit[T any](ctx context.Context, p *Provider, c *cluster, collection, name
 		stop()
 		cancel()
 		r, _ := errors.AsType[*refusal](err)
-		problem, passing := quotaProblem(err)
+		passing, problem := quotaProblem(err)
 		switch {
 		case r == nil:
 			return made, cmp.Or(context.Cause(ctx), err)
@@ -130,7 +130,7 @@ func (p *Provider) awaitStart(ctx context.Context, c *cluster, latest *pod, pati
 		if cancel(); err == nil || !timedOut {
 			return latest, cmp.Or(err, fatal)
 		}
-		trouble, unscheduled := c.trouble(ctx, latest)
+		unscheduled, trouble := c.trouble(ctx, latest)
 		switch {
 		case unscheduled && patient && p.hasLive():
 			p.options.Log.Warnf("the cluster is full, so tasks wait for their turn")
@@ -148,18 +148,18 @@ func (p *Provider) awaitStart(ctx context.Context, c *cluster, latest *pod, pati
 }
 
 // trouble returns what holds a pod up for now, if that is more than a pull.
-func (c *cluster) trouble(ctx context.Context, p *pod) (trouble error, unscheduled bool) { //nolint:staticcheck // the error is no failure of this function
+func (c *cluster) trouble(ctx context.Context, p *pod) (unscheduled bool, trouble error) {
 	const longer = "providers.kubernetes.startTimeout waits longer"
 	if scheduled := p.condition("PodScheduled"); scheduled.Status == "False" {
 		cause, _, _ := strings.Cut(scheduled.Message, " preemption:")
-		return hint.New("no node can take the pod: "+cause, "lower providers.kubernetes.cpuRequest or memoryRequest, or make room; on a cluster that adds nodes, "+longer), true
+		return true, hint.New("no node can take the pod: "+cause, "lower providers.kubernetes.cpuRequest or memoryRequest, or make room; on a cluster that adds nodes, "+longer)
 	}
 	// Without the right to read them, the pod only seems slow.
 	events, _ := list[event](ctx, c, c.events(), url.Values{"fieldSelector": {"involvedObject.uid=" + p.Metadata.UID + ",reason!=FailedScheduling"}})
 	if len(events) > 0 && events[len(events)-1].Type == "Warning" {
-		return hint.New("the pod does not start: "+events[len(events)-1].Message, "ask the cluster's administrator; "+longer), false
+		return false, hint.New("the pod does not start: "+events[len(events)-1].Message, "ask the cluster's administrator; "+longer)
 	}
-	return nil, false
+	return false, nil
 }
 
 // installer says which guest the node needs, stores that, and has it take over.

@@ -58,10 +58,10 @@ func shortened(r *refusal, lead string) *refusal {
 }
 
 // quotaProblem recognises a quota's refusal. passing means that others' ending would make room.
-func quotaProblem(err error) (problem error, passing bool) { //nolint:staticcheck // the error is no failure of this function
+func quotaProblem(err error) (passing bool, problem error) {
 	r, ok := errors.AsType[*refusal](err)
 	if !ok || r.Code != http.StatusForbidden || !strings.Contains(r.Message, "exceeded quota: ") {
-		return nil, false
+		return false, nil
 	}
 	r = shortened(r, "exceeded quota: ")
 	_, amounts, _ := strings.Cut(r.Message, "requested: ")
@@ -70,10 +70,10 @@ func quotaProblem(err error) (problem error, passing bool) { //nolint:staticchec
 	limits := quantities(limited)
 	for name, wanted := range quantities(requested) {
 		if limit, ok := limits[name]; ok && wanted.Cmp(limit) > 0 {
-			return hint.With(fmt.Errorf("one sandbox is more than the namespace's whole quota: %w", r), "lower --memory and --cpus, or have the quota raised"), false
+			return false, hint.With(fmt.Errorf("one sandbox is more than the namespace's whole quota: %w", r), "lower --memory and --cpus, or have the quota raised")
 		}
 	}
-	return hint.With(fmt.Errorf("the namespace's quota is used up: %w", r), "wait for other pods to end, lower --memory and --cpus, or have the quota raised"), true
+	return true, hint.With(fmt.Errorf("the namespace's quota is used up: %w", r), "wait for other pods to end, lower --memory and --cpus, or have the quota raised")
 }
 
 func quantities(list string) map[string]resource.Quantity {

@@ -32,7 +32,7 @@ func TestAQuotaIsWaitedForOnlyIfThePodCouldFit(t *testing.T) {
 		"requested: limits.cpu=2,limits.memory=4Gi, used: limits.cpu=1,limits.memory=1Gi, limited: limits.cpu=2500m,limits.memory=4Gi": true,
 		"requested: limits.cpu=2,limits.memory=4Gi, used: limits.cpu=1,limits.memory=1Gi, limited: limits.cpu=2500m,limits.memory=4G":  false,
 	} {
-		problem, passing := quotaProblem(&refusal{Code: http.StatusForbidden, Message: `pods "x" is forbidden: exceeded quota: q, ` + amounts})
+		passing, problem := quotaProblem(&refusal{Code: http.StatusForbidden, Message: `pods "x" is forbidden: exceeded quota: q, ` + amounts})
 		Contains(t, problem.Error(), amounts)
 		Equal(t, amounts, passing, want)
 	}
@@ -73,6 +73,7 @@ func TestASessionIsNeverLookedForInAnotherCluster(t *testing.T) {
 	p := against(t, func(http.ResponseWriter, *http.Request) { t.Error("the cluster was asked") })
 	here := p.Location(t.Context())
 	Equal(t, "its own place", p.At(t.Context(), here), provider.Provider(p))
-	_, err := p.At(t.Context(), "https://other.invalid"+here[strings.Index(here, namespacePart):]).Inspect(t.Context(), provider.NewID())
+	_, rest, _ := strings.Cut(here, namespacePart)
+	_, err := p.At(t.Context(), "https://other.invalid"+namespacePart+rest).Inspect(t.Context(), provider.NewID())
 	Contains(t, err.Error()+hint.Of(err), "other.invalid", "KUBECONFIG")
 }

@@ -120,7 +120,7 @@ func (c *cluster) admissionCheck(ctx context.Context, spec provider.Spec, option
 	const name = "admission"
 	spec.ID, spec.Owner = provider.NewID(), "doctor"
 	_, err := post(ctx, c, c.pods()+"?dryRun=All", podFor(spec, options))
-	if problem, _ := quotaProblem(err); problem != nil {
+	if _, problem := quotaProblem(err); problem != nil {
 		return provider.Failed(name, problem)
 	}
 	if err != nil {

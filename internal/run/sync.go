@@ -71,21 +71,18 @@ func (h *homecoming) syncIn(ctx context.Context, box *sandbox.Sandbox) {
 // syncOut follows a command in a shared sandbox.
 func (r *run) syncOut(ctx context.Context, result *Result) error {
 	err := r.sync(ctx, r.box, outward)
-	review := func() error {
+	look := func() error {
 		if r.Agent {
 			result.Review = new(r.work.Review(ctx))
 		}
+		r.export(ctx, result)
 		return nil
 	}
-	if r.Task != nil {
-		return r.peek(ctx, r.box, func() error {
-			r.export(ctx, result)
-			r.result.Pending = r.work.HasWork()
-			return review()
-		})
-	}
-	if r.Agent && (!r.work.NoApply || r.peek(ctx, r.box, review) != nil) {
-		_ = review()
+	switch {
+	case r.Task != nil:
+		return r.peek(ctx, r.box, look)
+	case r.Agent && (!r.work.NoApply || r.peek(ctx, r.box, look) != nil):
+		result.Review = new(r.work.Review(ctx))
 	}
 	return err
 }

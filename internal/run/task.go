@@ -58,7 +58,9 @@ func (r *run) export(ctx context.Context, result *Result) {
 	}
 	e := &result.Exported
 	e.Files, e.Err = r.work.Export(ctx, r.Task.dir)
-	if e.Done = true; !r.shared {
+	if e.Done = true; r.shared {
+		r.result.Pending = r.work.HasWork()
+	} else {
 		r.work.DropIfIdle()
 	}
 	if !r.work.UsedGit() {
