@@ -1,16 +1,11 @@
 package cmd
 
 import (
-	"io/fs"
-
 	"github.com/spf13/cobra"
 
 	"parallel-cc/internal/config"
-	"parallel-cc/internal/docker"
 	"parallel-cc/internal/egress/allow"
-	"parallel-cc/internal/guest/binary"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/kube"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
 	"parallel-cc/internal/session"
@@ -48,7 +43,7 @@ func (a *app) locate(command *cobra.Command, repo string) (s place, err error) {
 		return s, err
 	}
 	s.checkout, err = workspace.Find(config.HostPath(repo))
-	s.sources = config.Sources{StateDir: s.store.Dir, Checkout: s.checkout.Top, Providers: a.providerNames(), Flags: command.Flags()}
+	s.sources = config.Sources{StateDir: s.store.Dir, Checkout: s.checkout.Top, Providers: providerNames(), Flags: command.Flags()}
 	return s, err
 }
 
@@ -72,31 +67,6 @@ func (a *app) load(s place) (*config.Loaded, error) {
 	return loaded, nil
 }
 
-// registry is the one list of back ends. Guests are also looked for in shared.
-func (a *app) registry(settings config.Config, store, shared session.Store, log provider.Log) provider.Registry {
-	recipe, _ := fs.Sub(a.build.Assets, "docker") // fails only for a malformed name
-	guests := binary.Store{
-		Source: a.build.Assets, Dir: store.GuestDir(), Borrow: shared.GuestDir(),
-		Compiling: func() { log.Status("compiling the sandbox's guest, once") },
-	}
-	k := settings.Kubernetes
-	return provider.Registry{
-		docker.New(docker.Options{
-			Machine: docker.ThisMachine(), Dir: store.ProviderDir("docker"), Guests: guests, Log: log,
-			LabelPrefix: settings.Docker.LabelPrefix, NetworkName: settings.Docker.NetworkName,
-			BuildContext: recipe, BaseImage: settings.Docker.BaseImage,
-		}),
-		kube.New(kube.Options{
-			Context: k.Context, Namespace: k.Namespace, CPURequest: k.CPURequest, MemoryRequest: k.MemoryRequest, PullSecrets: k.PullSecrets,
-			Grace: k.Grace, Lifetime: k.Lifetime, StartTimeout: k.StartTimeout, Anonymous: settings.Provider != kube.Name, Guests: guests, Log: log,
-		}),
-	}
-}
-
-func (a *app) providerNames() []string {
-	return a.registry(config.Config{}, session.Store{}, session.Store{}, a.log).Names()
-}
-
 // withProvider calls use with the chosen back end.
 func (a *app) withProvider(s place, use func(*config.Loaded, provider.Provider) error) error {
 	return a.withRegistry(s, func(loaded *config.Loaded, _ provider.Registry, chosen provider.Provider) error {
@@ -110,7 +80,7 @@ func (a *app) withRegistry(s place, use func(*config.Loaded, provider.Registry, 
 	if err != nil {
 		return err
 	}
-	registry := a.registry(loaded.Config, s.store, s.store, a.log)
+	registry := a.registry(loaded, s.store, s.store, a.log)
 	defer registry.Close()
 	chosen, err := registry.Choose(loaded.Provider)
 	if err != nil {
@@ -139,7 +109,7 @@ func (a *app) addOutputFlags(command *cobra.Command) {
 
 // addSettingFlags defines the flags of the settings, or only the named ones.
 func (a *app) addSettingFlags(command *cobra.Command, only ...string) {
-	providers := a.providerNames()
+	providers := providerNames()
 	config.AddFlags(command.Flags(), providers, only...)
 	for name, choices := range map[string][]string{
 		"provider":    config.Choices("provider", providers),

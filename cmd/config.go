@@ -40,7 +40,7 @@ func (a *app) completeKey(command *cobra.Command, args []string, _ string) ([]st
 	if len(args) == 0 {
 		words = config.Keys()
 	} else if len(args) == 1 && command.Name() == "set" {
-		words = config.Choices(args[0], a.providerNames())
+		words = config.Choices(args[0], providerNames())
 	}
 	return words, cobra.ShellCompDirectiveNoFileComp
 }

@@ -35,7 +35,7 @@ Nothing is changed. The exit code is 0 if a sandbox can run, and 1 if not.`,
 		Args:    arguments(cobra.NoArgs),
 		RunE:    func(command *cobra.Command, _ []string) error { return a.doctor(command) },
 	}
-	a.addSettingFlags(command, "provider", "image", "network", "runtime", "memory", "cpus", "pids", "context", "namespace", "runtime-class")
+	a.addSettingFlags(command, "provider", "image", "network", "runtime", "memory", "cpus", "pids", "context", "namespace", "runtime-class", "template")
 	a.addOutputFlags(command)
 	return command
 }
@@ -55,7 +55,7 @@ func (a *app) doctor(command *cobra.Command) error {
 		d.Config = config.Defaults()
 	}
 	d.Providers = func(store session.Store) provider.Registry {
-		return a.registry(d.Config.Config, store, s.store, withoutWarnings{a.log})
+		return a.registry(d.Config, store, s.store, withoutWarnings{a.log})
 	}
 	var diagnosis doctor.Diagnosis
 	err = run.Interruptible(command.Context(), func(ctx context.Context) error {

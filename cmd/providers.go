@@ -27,6 +27,7 @@ type providerEntry struct {
 	Default      bool                  `json:"default"`
 	Reason       string                `json:"reason"`
 	Hint         string                `json:"hint,omitempty"`
+	Note         string                `json:"note,omitempty"`
 	Version      string                `json:"version,omitempty"`
 	Capabilities provider.Capabilities `json:"capabilities"`
 }
@@ -51,9 +52,9 @@ func (a *app) listProviders(command *cobra.Command) error {
 	s.sources.IgnoreUntrusted = true
 	document := providersDocument{Success: true}
 	err = a.withRegistry(s, func(loaded *config.Loaded, registry provider.Registry, chosen provider.Provider) error {
-		document.Default, document.DefaultReason = chosen.Name(), whyDefault(loaded)
+		document.Default, document.DefaultReason = chosen.Name(), whyDefault(loaded, chosen == registry[0])
 		return run.Interruptible(command.Context(), func(ctx context.Context) error {
-			for i, report := range doctor.ProbeAll(ctx, registry, loaded) {
+			for i, report := range doctor.ProbeAll(ctx, registry, chosen, loaded) {
 				document.Providers = append(document.Providers, describeProvider(registry[i], report, registry[i] == chosen))
 			}
 			return nil
@@ -68,15 +69,20 @@ func (a *app) listProviders(command *cobra.Command) error {
 	return a.printProviders(document)
 }
 
-func whyDefault(loaded *config.Loaded) string {
-	if loaded.Provider == provider.Auto {
+const noEngine = "no engine or image is configured, and no engine's socket exists"
+
+func whyDefault(loaded *config.Loaded, isFirst bool) string {
+	switch {
+	case loaded.Provider == provider.Auto && isFirst:
 		return "the setting is auto, which prefers it"
+	case loaded.Provider == provider.Auto:
+		return "the setting is auto, and " + noEngine
 	}
 	return "set by " + loaded.Origin("defaultProvider").String()
 }
 
 func describeProvider(p provider.Provider, report provider.Report, isDefault bool) providerEntry {
-	entry := providerEntry{Name: p.Name(), Default: isDefault, Version: report.Version, Capabilities: p.Capabilities()}
+	entry := providerEntry{Name: p.Name(), Default: isDefault, Note: report.Caveat, Version: report.Version, Capabilities: p.Capabilities()}
 	if problem, failed := report.Problem(); failed {
 		entry.Reason, entry.Hint = problem.Detail, problem.Remedy
 	} else {
@@ -96,6 +102,9 @@ func (a *app) printProviders(document providersDocument) error {
 		fmt.Fprintf(&notes, "%s: %s\n", p.Name, oneLine(p.Reason))
 		if p.Hint != "" {
 			fmt.Fprintf(&notes, "  fix: %s\n", oneLine(p.Hint))
+		}
+		if p.Note != "" {
+			fmt.Fprintf(&notes, "  note: %s\n", p.Note)
 		}
 	}
 	if err := printTable(a.streams.Out, rows); err != nil {

@@ -127,8 +127,10 @@ func (a *app) run(command *cobra.Command, options *runOptions, args []string) er
 		}
 	}
 	return a.withProvider(s, func(loaded *config.Loaded, chosen provider.Provider) error {
-		request.Config = loaded.For(chosen.Name())
-		err := a.readSessionFlags(command.Flags(), options.session, s, &request)
+		if request.Config = loaded.For(chosen.Name()); loaded.Provider == provider.Auto && chosen != a.providers[0] {
+			a.log.Infof("using the provider %s, since %s; `parallel-cc config set defaultProvider %[1]s` makes that your choice", chosen.Name(), noEngine)
+		}
+		err := a.readSessionFlags(command.Flags(), options.session, s, chosen.Name(), &request)
 		if err == nil && request.Container == "" {
 			err = a.readAccessFlags(command.Flags(), options.access, &request)
 		}

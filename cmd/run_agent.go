@@ -57,7 +57,7 @@ func (a *app) readAgentFlags(flags *pflag.FlagSet, o agentOptions, prompted bool
 	case flags.Changed("target-branch") && !o.delivery.GitLive:
 		a.log.Warnf("--target-branch counts only with --git-live")
 	}
-	for _, name := range []string{"model", "auth-method", "allow-server-tools", "budget"} {
+	for _, name := range []string{"model", "auth-method", "allow-server-tools"} {
 		if flags.Changed(name) && !request.Agent {
 			return hint.New("--"+name+" is for a run that uses the model", "add --prompt TEXT, or --agent claude")
 		}

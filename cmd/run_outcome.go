@@ -33,6 +33,7 @@ type runDocument struct {
 	TimedOut   bool                 `json:"timedOut,omitempty"`
 	OOMKilled  bool                 `json:"oomKilled,omitempty"`
 	OverBudget bool                 `json:"budgetExceeded,omitempty"`
+	Cost       float64              `json:"costUsd,omitempty"`
 	Network    *proxy.Traffic       `json:"network,omitempty"`
 	Agent      *agentDocument       `json:"agent,omitempty"`
 	Name       string               `json:"name,omitempty"`
@@ -97,6 +98,9 @@ func documentOf(request run.Request, result run.Result, problem error) runDocume
 	if d := result.Delivered; request.Delivery.GitLive && d.Branch != "" {
 		document.GitLive = &gitLiveDocument{d.Branch, d.PullRequest, request.Delivery.Target}
 	}
+	if result.Spend != nil {
+		document.Cost = result.Spend.USD
+	}
 	if result.Spend == nil || result.Review == nil {
 		return document
 	}
@@ -139,6 +143,9 @@ func agentRows(result run.Result) [][]string {
 	cost := budget.Dollars(spend.USD)
 	if limit := result.Plan.Agent.Budget; limit > 0 {
 		cost += " of " + budget.Dollars(limit)
+	}
+	if spend.Rent > 0 {
+		cost += ", of which " + budget.Dollars(spend.Rent) + " for the sandbox's time"
 	}
 	if len(spend.Unpriced) > 0 {
 		cost += ", at the highest rate for the unknown " + workspace.Summarize(spend.Unpriced)

@@ -46,7 +46,7 @@ func (a *app) printPlan(result run.Result, checkout string, tasks ...batch.Resul
 	}
 	rows := [][]string{
 		{"provider", plan.Provider},
-		{"image", plan.Image},
+		{"image", cmp.Or(plan.Image, "none: this machine's own tools")},
 		{"command", cmp.Or(quoteWords(plan.Command), "(a shell)")},
 		{"workspace", string(plan.Workspace)},
 		{"workdir", plan.Workdir},

@@ -11,6 +11,7 @@ import (
 
 	"parallel-cc/internal/background"
 	"parallel-cc/internal/config"
+	"parallel-cc/internal/e2b"
 	"parallel-cc/internal/forward"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
@@ -35,7 +36,7 @@ func (a *app) addRunSessionFlags(command *cobra.Command, o *sessionOptions) {
 	_ = command.RegisterFlagCompletionFunc("use-template", a.completeTemplates) // it fails only for a flag that is missing
 }
 
-func (a *app) readSessionFlags(flags *pflag.FlagSet, o sessionOptions, s place, request *run.Request) error {
+func (a *app) readSessionFlags(flags *pflag.FlagSet, o sessionOptions, s place, backEnd string, request *run.Request) error {
 	request.Name, request.Container, request.Keep = o.name, o.container, o.keep || o.noCleanup
 	if flags.Changed("name") {
 		if err := session.CheckName(o.name); err != nil {
@@ -57,6 +58,10 @@ func (a *app) readSessionFlags(flags *pflag.FlagSet, o sessionOptions, s place, 
 	}
 	settings := &request.Config.Docker
 	switch request.Template = &t; {
+	case backEnd == e2b.Name && t.E2BTemplate != "" && !t.Captured():
+		settings.Image = t.E2BTemplate
+	case backEnd == e2b.Name:
+		return hint.New("the template "+t.Name+" is made for an image, which E2B cannot run", "use --provider docker")
 	case t.Captured() && flags.Changed("image"):
 		return hint.New("the template "+t.Name+" is an image itself", "leave out --image")
 	case t.Captured():

@@ -111,7 +111,8 @@ func (a *app) withSession(command *cobra.Command, id string, use func(target) er
 	if command.Flags().Changed("provider") && loaded.Provider != provider.Auto && loaded.Provider != name {
 		return hint.New(fmt.Sprintf("the session %s is one of the provider %s", record.ID.Short(), name), "leave out --provider")
 	}
-	registry := a.registry(loaded.Config, s.store, s.store, a.log)
+	loaded.Provider = name
+	registry := a.registry(loaded, s.store, s.store, a.log)
 	defer registry.Close()
 	chosen, err := registry.Choose(name)
 	if err != nil {

@@ -26,7 +26,7 @@ func (b *batch) checkRequest() error {
 	switch {
 	case b.Exec && len(request.Args) > 0:
 		return hint.New("with --exec, the tasks are the commands", "quote each task as one word, and put nothing after --")
-	case b.TotalBudget > 0 && b.Exec && !request.Agent:
+	case b.TotalBudget > 0 && b.Exec && !request.Agent && run.HourlyRate(b.runner.Provider) == 0:
 		return hint.New("--total-budget is for tasks that use the model", "leave out --exec, or add --agent claude")
 	case request.Name != "":
 		return session.CheckName(fmt.Sprint(request.Name, "-", len(b.Tasks)))

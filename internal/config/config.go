@@ -19,6 +19,8 @@ type Config struct {
 	LogLevel   LogLevel
 	Docker     Docker
 	Kubernetes Kubernetes
+	Native     Native
+	E2B        E2B
 	Sandbox    Sandbox
 	Agent      Agent
 	Budget     Budget

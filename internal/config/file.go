@@ -220,7 +220,7 @@ func checkUnknownKey(table []setting, key string, lenient bool) error {
 		case fold(guess) == fold(part):
 			section += guess + "."
 			continue
-		case lenient && !isClose && section != "providers.docker." && section != "providers.kubernetes." && section != "sandbox.":
+		case lenient && !isClose && section != "sandbox." && (!strings.HasPrefix(section, "providers.") || section == "providers." || section == "providers.e2b."):
 			return nil
 		}
 		suggestion := strings.Join(append([]string{section + guess}, parts[i+1:]...), ".")

@@ -38,11 +38,12 @@ type Loaded struct {
 	values   map[string][]value
 	foreign  []leaf
 	user     Origin
+	checkout string
 }
 
 // Load reads and validates every layer.
 func Load(sources Sources) (*Loaded, error) {
-	l := &Loaded{table: settings(sources.Providers), values: map[string][]value{}, user: Origin{UserFile, UserFilePath(sources.StateDir)}}
+	l := &Loaded{table: settings(sources.Providers), values: map[string][]value{}, user: Origin{UserFile, UserFilePath(sources.StateDir)}, checkout: sources.Checkout}
 	user, project, err := l.readFiles(sources)
 	if err != nil {
 		return nil, err
@@ -166,6 +167,9 @@ func (s setting) gather(values []value, flags *pflag.FlagSet) ([]value, error) {
 	}
 	return values, nil
 }
+
+// Checkout is the one whose project file counts.
+func (l *Loaded) Checkout() string { return l.checkout }
 
 // Origin returns where the value of one of our keys came from.
 func (l *Loaded) Origin(key string) Origin {

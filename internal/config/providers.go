@@ -2,9 +2,13 @@ package config
 
 import (
 	"cmp"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"parallel-cc/internal/egress/allow"
+	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 )
@@ -62,6 +66,70 @@ func kubernetesSettings() []setting {
 	}}
 }
 
+// Native is the section providers.native. For adds its hosts, and the paths that it shows, to those of Sandbox.
+type Native struct {
+	AllowHosts allow.List
+	// These are absolute, or relative to the checkout.
+	AllowRead, AllowWrite, DenyRead []string
+}
+
+func nativeSettings() []setting {
+	const section = "providers.native."
+	paths := func(field func(*Config) *[]string) func(*Config, value) error {
+		return func(c *Config, v value) error {
+			items := []string{v.text}
+			if v.origin.Layer == Environment {
+				items = strings.FieldsFunc(v.text, func(r rune) bool { return r == ',' || r == ':' })
+			}
+			for _, item := range items {
+				if item = strings.TrimSpace(item); item == "" || strings.ContainsAny(item, "*?") {
+					return invalid(item, "a path", "name a file or a directory, with no pattern; sandbox.hide takes patterns for the checkout")
+				}
+				*field(c) = append(*field(c), HostPath(item))
+			}
+			return nil
+		}
+	}
+	return []setting{{
+		key: section + "allowedDomains", kind: list, variables: []string{"PARALLEL_CC_NATIVE_ALLOWED_DOMAINS"}, widens: always,
+		apply: addHosts(func(c *Config) *allow.List { return &c.Native.AllowHosts }),
+	}, {
+		key: section + "filesystem.allowRead", kind: list, variables: []string{"PARALLEL_CC_NATIVE_ALLOW_READ_PATHS"}, widens: always,
+		apply: paths(func(c *Config) *[]string { return &c.Native.AllowRead }),
+	}, {
+		key: section + "filesystem.allowWrite", kind: list, variables: []string{"PARALLEL_CC_NATIVE_ALLOW_WRITE_PATHS"}, widens: always,
+		apply: paths(func(c *Config) *[]string { return &c.Native.AllowWrite }),
+	}, {
+		key: section + "filesystem.denyRead", kind: list, variables: []string{"PARALLEL_CC_NATIVE_DENY_READ_PATHS"},
+		apply: paths(func(c *Config) *[]string { return &c.Native.DenyRead }),
+	}}
+}
+
+// E2B is the section providers.e2b.
+type E2B struct {
+	// These two take the place of Docker's image and network.
+	Template, Network string
+	Grace, KeepFor    time.Duration
+}
+
+func e2bSettings() []setting {
+	const section = "providers.e2b."
+	return []setting{{
+		key: section + "template", fallback: "anthropic-claude-code", variables: []string{"E2B_TEMPLATE"}, widens: always,
+		flag: "template", alias: "e2b-template", usage: "sandbox template, by `name`, for --provider e2b",
+		apply: into(parseWord, func(c *Config) *string { return &c.E2B.Template }),
+	}, {
+		key: section + "network", choices: []string{provider.NetworkNone, provider.NetworkBridge}, widens: unless(provider.NetworkNone),
+		apply: into(choice[string], func(c *Config) *string { return &c.E2B.Network }),
+	}, {
+		key: section + "gracePeriod", fallback: "10m", widens: always,
+		apply: into(parsePeriod, func(c *Config) *time.Duration { return &c.E2B.Grace }),
+	}, {
+		key: section + "keepFor", fallback: "55m", widens: always,
+		apply: into(parsePeriod, func(c *Config) *time.Duration { return &c.E2B.KeepFor }),
+	}}
+}
+
 func parsePeriod(v value) (time.Duration, error) {
 	period, err := parseTimeout(v)
 	if err != nil || period < time.Second {
@@ -78,43 +146,86 @@ func parseText(v value) (string, error) {
 	return v.text, nil
 }
 
-// For returns the settings as they hold for one provider. Docker's image and
-// limits are every provider's, but what a file says of its network, runtime and
-// processes is true of an engine alone. A flag or a variable is for whichever runs.
+// For returns the settings as they hold for one provider. What a file says of
+// Docker's network, runtime and processes is true of an engine alone, and its image
+// and limits carry over where they can. A flag or a variable is for whichever runs.
 func (l *Loaded) For(name string) Config {
-	c := l.Config
-	if name == "docker" {
+	c, own := l.Config, Docker{Image: l.Docker.Image, Limits: l.Docker.Limits}
+	switch name {
+	case "kubernetes":
+		own.Image, own.Network, own.Runtime = cmp.Or(c.Kubernetes.Image, own.Image), c.Kubernetes.Network, c.Kubernetes.RuntimeClass
+		own.Limits.Pids.Required = false
+	case "native":
+		c.Docker.Image, own.Image = "", ""
+		own.Limits.Memory.Required, own.Limits.CPUs.Required, own.Limits.Pids.Required = false, false, false
+		c.Sandbox = l.withNative(c.Sandbox)
+	case "e2b":
+		c.Docker.Image, own = c.E2B.Template, Docker{Image: c.E2B.Template, Network: c.E2B.Network}
+	default:
 		return c
 	}
-	var image, network, runtime string
-	if name == "kubernetes" {
-		image, network, runtime = c.Kubernetes.Image, c.Kubernetes.Network, c.Kubernetes.RuntimeClass
-	}
-	stored := func(key string) bool {
-		layer := l.Origin("providers.docker." + key).Layer
-		return layer != Flag && layer != Environment
-	}
-	if stored("image") {
-		c.Docker.Image = cmp.Or(image, c.Docker.Image)
-	}
-	if stored("network") {
-		c.Docker.Network = cmp.Or(network, provider.NetworkNone)
-	}
-	if stored("runtime") {
-		c.Docker.Runtime = runtime
-	}
-	if stored("pidsLimit") {
-		c.Docker.Limits.Pids.Required = false
-	}
+	own.Network = cmp.Or(own.Network, provider.NetworkNone)
+	replace(l, "image", &c.Docker.Image, own.Image)
+	replace(l, "network", &c.Docker.Network, own.Network)
+	replace(l, "runtime", &c.Docker.Runtime, own.Runtime)
+	replace(l, "memoryLimit", &c.Docker.Limits.Memory, own.Limits.Memory)
+	replace(l, "cpuLimit", &c.Docker.Limits.CPUs, own.Limits.CPUs)
+	replace(l, "pidsLimit", &c.Docker.Limits.Pids, own.Limits.Pids)
 	return c
+}
+
+// replace sets one of Docker's settings, unless that was given for this very command.
+func replace[T any](l *Loaded, key string, setting *T, with T) {
+	if layer := l.Origin("providers.docker." + key).Layer; layer != Flag && layer != Environment {
+		*setting = with
+	}
+}
+
+// withNative makes the section's paths mounts, which the workspace then checks and guards like any other.
+func (l *Loaded) withNative(s Sandbox) Sandbox {
+	s.AllowHosts, s.Mounts, s.Hide = slices.Concat(s.AllowHosts, l.Native.AllowHosts), slices.Clone(s.Mounts), slices.Clone(s.Hide)
+	for i, path := range slices.Concat(l.Native.AllowWrite, l.Native.AllowRead) {
+		file, _, inCheckout := l.place(path)
+		if !inCheckout && !slices.ContainsFunc(s.Mounts, func(m provider.Mount) bool { return m.Target == file }) {
+			s.Mounts = append(s.Mounts, provider.Mount{Source: file, Target: file, Writable: i < len(l.Native.AllowWrite)})
+		}
+	}
+	for _, path := range l.Native.DenyRead {
+		if _, name, inCheckout := l.place(path); inCheckout {
+			s.Hide = append(s.Hide, "/"+strings.NewReplacer(`\`, `\\`, "[", `\[`, "{", `\{`).Replace(name))
+		}
+	}
+	return s
+}
+
+// DeniedPaths returns those of providers.native.filesystem.denyRead that lie outside the checkout.
+func (l *Loaded) DeniedPaths() (files []string) {
+	for _, path := range l.Native.DenyRead {
+		if file, _, inCheckout := l.place(path); !inCheckout {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// place makes a path absolute, and returns its name in the checkout too.
+func (l *Loaded) place(path string) (file, name string, inCheckout bool) {
+	if file = filepath.Clean(path); !filepath.IsAbs(file) {
+		file = filepath.Join(l.checkout, file)
+	}
+	parent, _ := fsutil.Resolve(filepath.Dir(file))
+	name, inCheckout = fsutil.Within(l.checkout, filepath.Join(cmp.Or(parent, filepath.Dir(file)), filepath.Base(file)))
+	return file, name, inCheckout
 }
 
 // CheckFlagsFor refuses a flag that only another provider could obey.
 func (l *Loaded) CheckFlagsFor(name string) error {
 	for _, s := range l.table {
 		section, isProviders := strings.CutPrefix(s.key, "providers.")
-		if owner, _, _ := strings.Cut(section, "."); isProviders && owner != name && owner != "docker" && l.Origin(s.key).Layer == Flag {
-			return hint.New("--"+s.flag+" is for the provider "+owner+", and this run has "+name, "add --provider "+owner+", or leave the flag out")
+		owner, _, _ := strings.Cut(section, ".")
+		isShared := owner == "docker" && (name == "kubernetes" || (s.flag != "image" && s.flag != "pull"))
+		if isProviders && owner != name && !isShared && l.Origin(s.key).Layer == Flag {
+			return hint.New("--"+s.flag+" is for the provider "+owner+", and this run has "+name, "use --provider "+owner+", or leave the flag out")
 		}
 	}
 	return nil

@@ -76,6 +76,14 @@ func onto[T any](parse func(value) (T, error), field func(*Config) *[]T) func(*C
 	}
 }
 
+func addHosts(field func(*Config) *allow.List) func(*Config, value) error {
+	return func(c *Config, v value) error {
+		rules, err := allow.Parse(v.text)
+		*field(c) = append(*field(c), rules...)
+		return err
+	}
+}
+
 // choice is the parser of a setting with choices, which are checked beforehand.
 //
 //nolint:unparam // it has the shape of every parser
@@ -83,7 +91,8 @@ func choice[T ~string](v value) (T, error) { return T(strings.ToLower(v.text)), 
 
 // settings returns the table. providers names the back ends.
 func settings(providers []string) []setting {
-	return slices.Concat(generalSettings(providers), dockerSettings(), kubernetesSettings(), sandboxSettings(), sessionSettings(), workspaceSettings(), agentSettings(), budgetSettings())
+	return slices.Concat(generalSettings(providers), dockerSettings(), kubernetesSettings(), nativeSettings(), e2bSettings(),
+		sandboxSettings(), sessionSettings(), workspaceSettings(), agentSettings(), budgetSettings())
 }
 
 func generalSettings(providers []string) []setting {
@@ -152,11 +161,7 @@ func sandboxSettings() []setting {
 	}, {
 		key: "sandbox.allowHosts", kind: list, variables: []string{"PARALLEL_CC_ALLOW_HOSTS"}, widens: always,
 		flag: "allow-host", usage: "let the sandbox reach `HOST[:PORT]`, *.HOST, or one of " + strings.Join(allow.Presets(), " "),
-		apply: func(c *Config, v value) error {
-			rules, err := allow.Parse(v.text)
-			c.Sandbox.AllowHosts = append(c.Sandbox.AllowHosts, rules...)
-			return err
-		},
+		apply: addHosts(func(c *Config) *allow.List { return &c.Sandbox.AllowHosts }),
 	}, {
 		key: "sandbox.env", kind: list, flag: "env", short: "e", usage: "set a variable, or pass ours on: `NAME[=VALUE]`",
 		widens: func(text string) bool { return !strings.Contains(text, "=") },

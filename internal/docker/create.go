@@ -122,7 +122,7 @@ func localMounts(e *engine, b *blueprint, support string, ownAccounts bool) ([]m
 	if e.podman && !e.endpoint.isLocal() {
 		return nil, cannotSee("Podman on another machine would create each missing path there")
 	}
-	mounts, err := b.hostMounts(support, ownAccounts, e.engineSockets())
+	mounts, err := b.hostMounts(support, ownAccounts, e.machine.sockets(e.endpoint))
 	if err == nil {
 		err = b.makeCachePoints()
 	}

@@ -9,10 +9,12 @@ import (
 	"io/fs"
 	"net"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/guest/binary"
 	"parallel-cc/internal/provider"
 )
@@ -31,7 +33,9 @@ type Options struct {
 	BuildContext fs.FS
 	// BaseImage, if set, replaces the base in that Dockerfile.
 	BaseImage string
-	Log       provider.Log
+	// HasImage means that the user has configured one, and so wants an engine.
+	HasImage bool
+	Log      provider.Log
 	// RequestTimeout bounds a request that has no progress to show. Zero is a minute.
 	RequestTimeout time.Duration
 }
@@ -87,6 +91,17 @@ func (*Provider) Name() string { return "docker" }
 // Capabilities implements provider.Provider.
 func (*Provider) Capabilities() provider.Capabilities {
 	return provider.Capabilities{Images: true, BindMounts: true, ResourceLimits: true, NetworkIsolation: true}
+}
+
+// Suits implements provider.Candidate. An engine that is there but stopped does, so that the user hears of that.
+func (p *Provider) Suits() bool {
+	if p.options.HasImage {
+		return true
+	}
+	found, err := p.options.Machine.endpoints(p.options.Log)
+	return err != nil || slices.ContainsFunc(found, func(e endpoint) bool {
+		return e.variable != "" || e.context != "" || fsutil.Exists(e.address)
+	}) || p.options.Machine.Getenv("DOCKER_CONTEXT") != ""
 }
 
 // Close implements provider.Provider.

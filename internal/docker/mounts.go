@@ -19,6 +19,9 @@ import (
 // hostMounts lists every host path that the container gets. support is the
 // directory that holds the guest and the files of /etc.
 func (b blueprint) hostMounts(support string, ownAccounts bool, sockets []string) ([]provider.Mount, error) {
+	if err := provider.RefuseSockets(b.spec.Mounts, sockets); err != nil {
+		return nil, err
+	}
 	var mounts []provider.Mount
 	for _, m := range b.spec.Mounts {
 		if m.Source == "" {
@@ -28,13 +31,7 @@ func (b blueprint) hostMounts(support string, ownAccounts bool, sockets []string
 		m.Writable = m.Writable && (b.user.isHost || !m.HostUserOnly)
 		mounts = append(mounts, m)
 		for _, socket := range sockets {
-			relative, ok := fsutil.Within(m.Source, socket)
-			if ok && m.Target != provider.WorkspaceDir && !strings.HasPrefix(m.Target, provider.WorkspaceDir+"/") || ok && relative == "." {
-				return nil, &provider.SettingError{Setting: "mount", Err: hint.New(
-					m.Source+" would let the sandbox reach an engine's socket, and so leave the sandbox",
-					"mount something that does not hold "+socket)}
-			}
-			if ok {
+			if relative, ok := fsutil.Within(m.Source, socket); ok {
 				mounts = append(mounts, provider.Mount{Source: filepath.Join(support, emptyFile), Target: path.Join(m.Target, relative)})
 			}
 		}
@@ -139,11 +136,15 @@ func cannotSee(detail string) error {
 	return hint.With(fmt.Errorf("%w: %s", provider.ErrCannotSee, detail), provider.CannotSeeRemedy)
 }
 
-// engineSockets returns the sockets on this machine that lead to any engine.
-func (e *engine) engineSockets() []string {
-	containerd := endpoint{scheme: "unix", address: filepath.Join(e.machine.Root, "run/containerd/containerd.sock")}
-	var sockets []string
-	for _, at := range append(e.machine.usualEndpoints(), e.endpoint, containerd) {
+// Sockets returns those on this machine that lead to any engine.
+func (m Machine) Sockets(log provider.Log) []string {
+	configured, _ := m.endpoints(log) // one that is misconfigured has no socket
+	return m.sockets(configured...)
+}
+
+func (m Machine) sockets(others ...endpoint) (sockets []string) {
+	containerd := endpoint{scheme: "unix", address: filepath.Join(m.Root, "run/containerd/containerd.sock")}
+	for _, at := range slices.Concat(m.usualEndpoints(), others, []endpoint{containerd}) {
 		if at.scheme != "unix" {
 			continue
 		}

@@ -73,13 +73,16 @@ func (d Doctor) Diagnose(ctx context.Context) Diagnosis {
 	} else {
 		diagnosis.Provider = chosen.Name()
 	}
-	for i, report := range ProbeAll(ctx, registry, d.Config) {
+	for i, report := range ProbeAll(ctx, registry, chosen, d.Config) {
 		p := registry[i]
 		if p != chosen {
 			add(p.Name(), inBrief(p.Name(), report))
 			continue
 		}
-		if add(p.Name(), report.Checks...); report.Version != "" {
+		if add(p.Name(), report.Checks...); report.Caveat != "" {
+			add(p.Name(), provider.Check{Name: "note", Status: provider.Info, Detail: report.Caveat})
+		}
+		if report.Version != "" {
 			add(p.Name(), leftoversCheck(ctx, p, d.Store))
 		}
 		if _, failed := diagnosis.Problem(); !failed {
@@ -99,13 +102,15 @@ func inBrief(name string, report provider.Report) provider.Check {
 }
 
 // ProbeAll probes every back end at once, within a few seconds.
-func ProbeAll(ctx context.Context, registry provider.Registry, settings *config.Loaded) []provider.Report {
+func ProbeAll(ctx context.Context, registry provider.Registry, chosen provider.Provider, settings *config.Loaded) []provider.Report {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	reports := make([]provider.Report, len(registry))
 	var probes sync.WaitGroup
 	for i, p := range registry {
-		probes.Go(func() { reports[i] = p.Probe(ctx, settings.For(p.Name()).Spec()) })
+		spec := settings.For(p.Name()).Spec()
+		spec.Unchosen = p != chosen
+		probes.Go(func() { reports[i] = p.Probe(ctx, spec) })
 	}
 	probes.Wait()
 	return reports

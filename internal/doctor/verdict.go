@@ -20,6 +20,9 @@ const (
 
 // checks compares what the sandbox showed with what was asked of it.
 func (e evidence) checks(spec provider.Spec) []provider.Check {
+	if e.applied.Machine {
+		return []provider.Check{{Name: "canary", Status: provider.OK, Detail: "a virtual machine started, whose limits and network are the service's to enforce"}, e.files()}
+	}
 	return []provider.Check{
 		e.limits(spec.Runtime != ""),
 		e.privileges(spec.Runtime != ""),

@@ -43,17 +43,45 @@ type link struct {
 	worked    bool
 }
 
-// runInit ends with the tunnel that first opens, or never if that is nil.
-func runInit(socket string, first func() io.ReadWriteCloser, linger *lingering) error {
+func newServer(linger *lingering) (*server, error) {
 	runtime.GOMAXPROCS(1)
 	// The image's variables are meant for the workload's runtime, not for ours.
 	debug.SetGCPercent(100)
 	self, err := os.Executable()
 	if err != nil {
+		return nil, err
+	}
+	return &server{self: self, reaper: startReaper(), lingering: linger}, survive(initSpareThreads)
+}
+
+// runServe inherits a listener that only the host can reach, and a lock to hold for as long as it lives.
+func runServe(keep bool) error {
+	const listenerFD, lockFD = 3, 4
+	unix.CloseOnExec(lockFD)
+	inherited := os.NewFile(listenerFD, "listener")
+	listener, err := net.FileListener(inherited)
+	if err = errors.Join(err, inherited.Close()); err != nil {
 		return err
 	}
-	s := &server{self: self, reaper: startReaper(), lingering: linger}
-	if err := survive(initSpareThreads); err != nil {
+	s, err := newServer(nil)
+	if err != nil {
+		return err
+	}
+	if keep {
+		return s.accept(listener, func(net.Conn) bool { return true })
+	}
+	first, err := listener.Accept()
+	if err != nil {
+		return err
+	}
+	go func() { _ = s.accept(listener, func(net.Conn) bool { return true }) }() // ends with the process
+	return s.serve(first, false)
+}
+
+// runInit ends with the tunnel that first opens, or never if that is nil.
+func runInit(socket string, first func() io.ReadWriteCloser, linger *lingering) error {
+	s, err := newServer(linger)
+	if err != nil {
 		return err
 	}
 	if linger != nil {
@@ -68,9 +96,9 @@ func runInit(socket string, first func() io.ReadWriteCloser, linger *lingering) 
 		return err
 	}
 	if first == nil {
-		return s.acceptRelays(listener)
+		return s.accept(listener, fromThisSandbox)
 	}
-	go func() { _ = s.acceptRelays(listener) }() // ends with the process
+	go func() { _ = s.accept(listener, fromThisSandbox) }() // ends with the process
 	// As PID 1, our exit ends every process, and sooner than we could.
 	return s.serve(first(), os.Getpid() != 1)
 }
@@ -87,15 +115,15 @@ func socketAddress(name string) *net.UnixAddr {
 	return &net.UnixAddr{Net: "unix", Name: "@" + name}
 }
 
-func (s *server) acceptRelays(listener *net.UnixListener) error {
+func (s *server) accept(listener net.Listener, admits func(net.Conn) bool) error {
 	for {
-		conn, err := listener.AcceptUnix()
+		conn, err := listener.Accept()
 		switch {
 		case errors.Is(err, net.ErrClosed):
 			return err
 		case err != nil:
 			time.Sleep(50 * time.Millisecond) // out of memory or descriptors, for now
-		case !fromThisSandbox(conn):
+		case !admits(conn):
 			_ = conn.Close()
 		default:
 			go func() { _ = s.serve(conn, true) }() // ends with the relay
@@ -105,8 +133,8 @@ func (s *server) acceptRelays(listener *net.UnixListener) error {
 
 // fromThisSandbox matters on the host's network, where every process of the
 // machine can reach an abstract socket. Those outside our namespace have no pid.
-func fromThisSandbox(conn *net.UnixConn) bool {
-	raw, err := conn.SyscallConn()
+func fromThisSandbox(conn net.Conn) bool {
+	raw, err := conn.(*net.UnixConn).SyscallConn()
 	if err != nil {
 		return false
 	}

@@ -7,7 +7,9 @@ import (
 	"io"
 	"net"
 	"os"
+	"os/exec"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -129,4 +131,22 @@ func runLaunch(socket string, addresses []string) error {
 	}
 	_ = conn.Close()
 	return printReachable(addresses)
+}
+
+// runSummon is for a machine that has a PID 1 of its own. Two that race are no harm: one init fails to listen.
+func runSummon(socket string, silence time.Duration, lingerArgs []string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	conn, err := dialInit(socket, sync.OnceFunc(func() {
+		init := exec.Command(self, append([]string{"init", socket, "linger"}, lingerArgs...)...) //nolint:noctx // it is to outlive us
+		init.Dir, init.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
+		_ = init.Start() // dialInit then gives up
+	}))
+	if err != nil {
+		return err
+	}
+	_ = conn.Close()
+	return runRelay(socket, silence)
 }

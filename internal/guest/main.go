@@ -7,6 +7,9 @@
 //	guest init SOCKET keep       supervise, and outlive every tunnel
 //	guest init SOCKET linger GRACE [keep]
 //	                             the same as either, but keep the files for a while after the end
+//	guest serve [keep]           init whose tunnels all come from the listener that it inherits
+//	guest summon SOCKET SILENCE GRACE [keep]
+//	                             relay, which first starts a lingering init if there is none
 //	guest launch SOCKET [ADDR...] wake the shell that is to become init; print what can be reached
 //	guest cutoff ADDR...         wait until a network policy has taken addresses away
 //	guest order SOCKET vacate|exit
@@ -49,6 +52,11 @@ func dispatch(args []string) error {
 	case is("visit", 1):
 		defer os.Remove(os.Args[0])
 		return dispatchInit(args[0], nil)
+	case role == "serve":
+		return runServe(len(args) > 0)
+	case role == "summon" && len(args) >= 3:
+		silence, _ := time.ParseDuration(args[1])
+		return runSummon(args[0], silence, args[2:])
 	case is("relay", 1):
 		return runRelay(args[0], 0)
 	case is("relay", 2):

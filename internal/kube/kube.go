@@ -36,10 +36,8 @@ type Options struct {
 	StartTimeout time.Duration
 	// Silence is how long a tunnel may go without a sign of life. Zero is 45 seconds.
 	Silence time.Duration
-	// Anonymous keeps Probe from using credentials, whose plugin may ask for a login.
-	Anonymous bool
-	Guests    binary.Store
-	Log       provider.Log
+	Guests  binary.Store
+	Log     provider.Log
 }
 
 // Provider implements provider.Provider. It reads the kubeconfig on first use.

@@ -7,6 +7,21 @@ import (
 	"time"
 )
 
+// Candidate is a back end that Auto may choose.
+type Candidate interface {
+	// Suits reports whether this machine is set up for it. It connects to nothing.
+	Suits() bool
+}
+
+// Biller is a back end whose sandboxes cost money for as long as they run.
+type Biller interface {
+	// HourlyRate is in US dollars.
+	HourlyRate() float64
+}
+
+// BranchNamer is a back end whose users' scripts expect automatic branches to have its own prefix.
+type BranchNamer interface{ BranchPrefix() string }
+
 // ImageBuilder is a back end that can build the default image.
 type ImageBuilder interface {
 	// BuildImage returns the id of the image.

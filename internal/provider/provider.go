@@ -99,6 +99,8 @@ type Applied struct {
 	Cache  bool
 	// HostUser means that what the sandbox writes belongs to the host's user.
 	HostUser bool
+	// Machine means that it is a virtual machine, whose confinement cannot be seen from inside.
+	Machine bool
 	// Fenced means that it has a network interface, which was shown to lead nowhere.
 	Fenced bool
 	// Image is the id of the image, and Guest where the sandbox has the guest.

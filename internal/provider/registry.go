@@ -24,12 +24,16 @@ func (r Registry) Names() []string {
 	return names
 }
 
-// Choose returns the named back end. It never falls back to another.
+// Choose returns the named back end, and never falls back to another. For Auto it
+// is the first that suits, or else the first, whose error says what to install.
 func (r Registry) Choose(name string) (Provider, error) {
 	for _, p := range r {
-		if name == Auto || name == p.Name() {
+		if candidate, ok := p.(Candidate); name == p.Name() || (name == Auto && ok && candidate.Suits()) {
 			return p, nil
 		}
+	}
+	if name == Auto {
+		return r[0], nil
 	}
 	return nil, hint.New(fmt.Sprintf("there is no provider %q", name), "choose one of: "+strings.Join(r.Names(), ", "))
 }

@@ -9,6 +9,8 @@ import (
 // Report is what Probe found.
 type Report struct {
 	Version string
+	// Caveat is what every user of the back end should know, however the checks went.
+	Caveat string
 	// Checks is never empty, and starts with that of the back end itself.
 	Checks []Check
 	// EnforcesLimits means that memory, CPU and process limits all work here.

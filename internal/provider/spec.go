@@ -62,8 +62,12 @@ type Spec struct {
 	ReadOnly bool
 	// Keep lets the sandbox outlive its first tunnel, and its files a stop.
 	Keep bool
+	// Tethered means that a sandbox with Keep is to go with its owner all the same.
+	Tethered bool
 	// Timeout is that of its command, for a back end that sets a deadline of its own. Zero is none.
 	Timeout time.Duration
+	// Unchosen has Probe use no credential, since the user has not asked for this back end.
+	Unchosen bool
 	// Patient has Create wait for room, such as quota, in place of failing.
 	Patient bool
 	// Bare is for assembling an image: it has no HOME of its own, and no variable of ours.

@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/egress"
 	"parallel-cc/internal/egress/broker"
-	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/egress/outbound"
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
@@ -60,22 +58,14 @@ func (r *run) planSetupAccess(closed bool) error {
 }
 
 func (r *run) planModel(ctx context.Context) (*broker.ModelOptions, error) {
-	settings := r.Config.Budget
-	limits := budget.Limits{Session: settings.PerSessionDefault, Monthly: settings.MonthlyLimit, Thresholds: settings.WarningThresholds}
-	if r.Task != nil {
-		limits.Total = r.Task.Share
-	}
-	model := &broker.ModelOptions{
-		AllowServerTools: r.Config.Agent.AllowServerTools,
-		Account:          budget.NewAccount(budget.Ledger{Dir: r.Store.SpendDir()}, limits, append(budget.ListPrices(), settings.Prices...), r.Log),
-	}
+	model := &broker.ModelOptions{AllowServerTools: r.Config.Agent.AllowServerTools, Account: r.account}
 	if err := model.Locate(ctx, os.Getenv, r.Config.Agent.AuthMethod == config.AuthOAuth); err != nil {
 		return nil, err
 	}
 	if outbound.InClear(model.Upstream) {
 		r.Log.Warnf("your credential goes to %s unencrypted", model.Upstream.Host)
 	}
-	return model, model.Account.Check()
+	return model, nil
 }
 
 // brokered reports whether a variable would carry a credential in that a broker keeps out.
@@ -125,39 +115,10 @@ func (r *run) openGateway(ctx context.Context) (err error) {
 	return nil
 }
 
-// halted receives why the run must end early. It is nil if nothing can ask that.
-func (r *run) halted() <-chan error {
-	if r.gateway == nil || r.gateway.Model == nil {
-		return nil
-	}
-	return r.gateway.Model.Halted()
-}
-
-func (r *run) openAccount() error {
-	if r.access.Model == nil {
-		return nil
-	}
-	if err := r.access.Model.Account.Begin(string(r.session.ID), r.instance.Handle); err != nil {
-		return fmt.Errorf("start the agent: %w", err)
-	}
-	return nil
-}
-
 // closeAccess takes all access away, and reports what was made of it.
-func (r *run) closeAccess(result *Result, succeeded bool) {
-	if r.gateway == nil {
-		return
+func (r *run) closeAccess(result *Result) {
+	if r.gateway != nil {
+		r.gateway.Close()
+		result.Traffic = r.gateway.Traffic()
 	}
-	r.gateway.Close()
-	if result.Traffic = r.gateway.Traffic(); r.access.Model == nil {
-		return
-	}
-	status := budget.Failed
-	if succeeded {
-		status = budget.Completed
-	} else if result.TimedOut {
-		status = budget.TimedOut
-	}
-	r.access.Model.Account.End(status)
-	result.Spend = new(r.access.Model.Account.Spend())
 }

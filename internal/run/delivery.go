@@ -16,6 +16,7 @@ import (
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/github"
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
 	"parallel-cc/internal/workspace"
 	"parallel-cc/internal/workspace/gitsync"
 )
@@ -59,11 +60,15 @@ func (r *run) task() string {
 	return cmp.Or(r.Prompt, "shell")
 }
 
-// autoName is that of the TypeScript parallel-cc, but for its prefix.
-func autoName(task string, now time.Time) string {
+// autoName is that of the TypeScript parallel-cc, with the back end's prefix.
+func (r *run) autoName(now time.Time) string {
 	const maxSlug = 50
+	task, prefix := r.task(), "sandbox/"
+	if namer, ok := r.Provider.(provider.BranchNamer); ok {
+		prefix = namer.BranchPrefix()
+	}
 	slug := strings.Join(strings.FieldsFunc(strings.ToLower(task), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') }), "-")
-	return "sandbox/" + cmp.Or(strings.TrimSuffix(slug[:min(len(slug), maxSlug)], "-"), "task") + now.UTC().Format("-2006-01-02-15-04")
+	return prefix + cmp.Or(strings.TrimSuffix(slug[:min(len(slug), maxSlug)], "-"), "task") + now.UTC().Format("-2006-01-02-15-04")
 }
 
 // planDelivery makes the checks that need no repository.
@@ -114,7 +119,7 @@ func (r *run) planBranch(ctx context.Context, work *workspace.Workspace) (err er
 	if r.Task != nil {
 		wanted = r.taskBranch()
 	} else if own {
-		wanted = autoName(r.task(), time.Now())
+		wanted = r.autoName(time.Now())
 	}
 	b := &branch{name: wanted, own: own}
 	b.existed, err = repo.HasBranch(ctx, b.name)

@@ -45,7 +45,8 @@ func (h *Handle) Exec(ctx context.Context, request Request) (result Result, err 
 			result.Problem = cause
 		}
 	}
-	current.closeAccess(&result, err == nil && result.ExitCode == 0)
+	current.closeAccess(&result)
+	current.closeAccount(&result, err == nil && result.ExitCode == 0)
 	if started && current.shared {
 		_ = signals.interrupt(context.WithoutCancel(ctx), impatience, func(ctx context.Context) error {
 			if syncErr := current.syncOut(ctx, &result); err == nil {
@@ -145,6 +146,9 @@ func (r *run) readyJoined(ctx context.Context) (err error) {
 	}
 	if err == nil {
 		err = r.openGateway(ctx)
+	}
+	if err == nil {
+		err = r.startRent()
 	}
 	if err == nil {
 		err = r.openAccount()

@@ -88,6 +88,8 @@ func (r *run) execute(ctx context.Context, signals *signals) (Outcome, error) {
 			s.loseOutput(failure)
 		case reason := <-r.halted():
 			s.halt(reason)
+		case reason := <-r.overspent:
+			s.halt(reason)
 		case <-deadline:
 			deadline = s.checkDeadline()
 		case <-s.process.Done():

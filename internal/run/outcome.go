@@ -113,6 +113,10 @@ func (s *supervisor) notFoundRemedy(failure *tunnel.Failure) string {
 	if strings.Contains(failure.Message, `\r"`) {
 		return "the script has Windows line ends; convert them"
 	}
+	hasImage := s.Provider.Capabilities().Images
+	if len(s.Args) > 0 && s.Args[0] == agent.Program && !hasImage {
+		return "install Claude Code on this machine, in a directory on PATH"
+	}
 	if len(s.Args) > 0 && s.Args[0] == agent.Program {
 		return "the image " + s.plan.Image + " lacks Claude Code; " + agent.MissingRemedy
 	}
@@ -121,6 +125,9 @@ func (s *supervisor) notFoundRemedy(failure *tunnel.Failure) string {
 		if name, inside := fsutil.Within(s.Checkout.Top, program); inside {
 			return "inside, that file is " + path.Join(provider.WorkspaceDir, name) + "; a relative path works in both places"
 		}
+	}
+	if !hasImage {
+		return "the sandbox has this machine's system directories, and the programs on PATH; --mount shows it others"
 	}
 	if s.joined != nil || s.Container != "" {
 		return "programs come from the container, not from this machine"

@@ -64,6 +64,9 @@ func (r *run) makePlan(ctx context.Context) (err error) {
 		err = &provider.SettingError{Setting: "timeout", Err: hint.New("the provider "+r.Provider.Name()+" cannot stop a kept sandbox without losing its files", "use --timeout 0 with --keep, and give `sandbox exec` a timeout")}
 	}
 	if err == nil {
+		err = r.planAccount()
+	}
+	if err == nil {
 		err = r.planAccess(ctx)
 	}
 	if err != nil {

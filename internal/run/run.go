@@ -107,7 +107,7 @@ type Result struct {
 	Work      workspace.Result
 	Delivered Delivered
 	Exported  Exported
-	// Traffic is nil without a proxy, and Spend and Review without an agent.
+	// Traffic is nil without a proxy, Review without an agent, and Spend if the run costs nothing.
 	Traffic *proxy.Traffic
 	Spend   *budget.Spend
 	Review  *workspace.Review
@@ -135,6 +135,10 @@ type run struct {
 	// setupAccess is for a template's commands.
 	setupAccess egress.Options
 	log         *session.Log
+	// account is nil for a run that costs nothing. With stopRent, overspent receives once its time has cost too much.
+	account   *budget.Account
+	overspent chan error
+	stopRent  func()
 	// deadline is set for a kept sandbox with a timeout, and is its first command's too.
 	deadline time.Time
 	// stopHeeding is set with the session.
@@ -173,8 +177,9 @@ func (r Runner) Run(ctx context.Context, request Request) (result Result, err er
 	succeeded := err == nil && result.ExitCode == 0 && !result.Idle
 	current.stopHeeding()
 	current.recordEnd(result, err)
-	current.closeAccess(&result, succeeded)
+	current.closeAccess(&result)
 	err = errors.Join(err, current.finish(context.WithoutCancel(ctx), signals, &result, succeeded))
+	current.closeAccount(&result, succeeded)
 	result.Work = current.result
 	if d := &result.Delivered; succeeded && err == nil && current.Delivery.GitLive && d.Branch != "" && d.Err == nil {
 		err = signals.interrupt(ctx, 0, func(ctx context.Context) error {

@@ -180,6 +180,9 @@ func (r *run) try(ctx context.Context, how approach) (*workspace.Workspace, erro
 	if r.instance, err = r.Provider.Create(ctx, spec); err == nil {
 		r.Log.Status("")
 		r.Log.Debugf("created the sandbox %s, as user %s", spec.ID, r.instance.Applied.User)
+		err = r.startRent()
+	}
+	if err == nil {
 		r.box, err = sandbox.Connect(ctx, r.Provider, spec.ID)
 	}
 	if err == nil {
@@ -225,7 +228,7 @@ func (r *run) prepare(ctx context.Context, how approach) (work *workspace.Worksp
 	spec = r.Config.Spec()
 	spec.ID, spec.Scratch, spec.Mounts = r.session.ID, workspaceDir(r.session), r.plan.Mounts
 	spec.OwnWorkspace, spec.Remote, spec.Keep = how.copied, how.remote, r.lasts()
-	spec.Patient = r.Task != nil
+	spec.Tethered, spec.Patient = !r.Keep, r.Task != nil
 	work.Sandbox = workspace.Sandbox{Image: spec.Image, User: spec.User, Runtime: spec.Runtime, Remote: how.remote}
 	if spec.Owner, err = r.Store.Owner(); err != nil {
 		return nil, spec, fmt.Errorf("read the state directory: %w", err)

@@ -46,7 +46,7 @@ func (r *Request) holdBack() { r.NoApply, r.Config.Sandbox.Workspace = true, con
 func (r *run) taskBranch() string {
 	name := r.Delivery.Branch
 	if name == AutoBranch {
-		name = autoName(r.task(), r.Task.Group.began)
+		name = r.autoName(r.Task.Group.began)
 	}
 	return fmt.Sprint(name, "-task-", r.Task.Number)
 }

@@ -86,6 +86,9 @@ func digest(text string) string {
 // ProviderDir is a back end's own directory, for files that it can make again.
 func (s Store) ProviderDir(name string) string { return filepath.Join(s.Dir, "providers", name) }
 
+// SandboxDir is where a back end keeps its sandboxes' own files, which may be work.
+func (s Store) SandboxDir(name string) string { return filepath.Join(s.Dir, "sandboxes", name) }
+
 // GuestDir holds the guest programs.
 func (s Store) GuestDir() string { return filepath.Join(s.Dir, "guests") }
 

@@ -27,6 +27,8 @@ type Spend struct {
 	Tokens
 	Requests int     `json:"requests"`
 	USD      float64 `json:"costUsd"`
+	// Rent is the part of USD that is for the sandbox's time.
+	Rent float64 `json:"sandboxCostUsd,omitempty"`
 	// Unpriced holds the models that were charged at the highest rate.
 	Unpriced []string `json:"unpricedModels,omitempty"`
 }
@@ -48,6 +50,9 @@ type Account struct {
 	// unrecorded is why the ledger lacks one of our charges.
 	unrecorded   error
 	own, monthly gauge
+	// rate is hourly. The ledger has the rent as far as recordedRent, as of recordedAt.
+	rate, recordedRent   float64
+	rentedAt, recordedAt time.Time
 }
 
 // NewAccount writes nothing yet.
@@ -72,7 +77,32 @@ func (a *Account) End(status Status) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.session != "" {
+		a.accrue(0)
+		a.rate = 0
 		a.write(entry{Status: status})
+	}
+}
+
+// Rent charges for the time from now until End, at an hourly rate.
+func (a *Account) Rent(rate float64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.rate, a.rentedAt, a.recordedAt = rate, a.now(), a.now()
+}
+
+// accrue brings the rent up to date, and in the ledger too if that has waited so long.
+func (a *Account) accrue(wait time.Duration) {
+	if a.rate == 0 {
+		return
+	}
+	rent := rounded(a.rate * a.now().Sub(a.rentedAt).Hours())
+	if a.limits.Total != nil {
+		a.limits.Total.add(rent - a.spend.Rent)
+	}
+	a.spend.USD, a.spend.Rent = rounded(a.spend.USD+rent-a.spend.Rent), rent
+	if a.now().Sub(a.recordedAt) >= wait {
+		a.write(entry{USD: rent - a.recordedRent})
+		a.recordedRent, a.recordedAt = rent, a.now()
 	}
 }
 
@@ -101,6 +131,7 @@ func (a *Account) Check() error {
 }
 
 func (a *Account) check() error {
+	a.accrue(time.Minute)
 	err := hint.With(a.own.read(a.spend.USD, a.session != ""), "allow more with --budget")
 	if err == nil && a.limits.Total != nil {
 		err = a.limits.Total.Check()

@@ -1,0 +1,130 @@
+package e2b
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"parallel-cc/internal/provider"
+)
+
+const socketName = "parallel-cc"
+
+// summon runs the guest with the PATH of a login, as E2B's SDK does any command,
+// and keeps what a profile prints out of the tunnel.
+const summon = `shell=sh; ! command -v bash >/dev/null || shell=bash
+exec $shell -l -c 'HOME=$0; export HOME; exec "$@" <&4 >&3 3>&- 4<&-' "$0" "$@" 3>&1 4<&0 >/dev/null </dev/null`
+
+// Dial implements provider.Provider. The sandbox's lease is renewed for as long as the stream is open.
+func (p *Provider) Dial(ctx context.Context, id provider.ID) (io.ReadWriteCloser, error) {
+	m, err := p.reach(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	// The lease is what ends the sandbox, so its guest may linger for as long as it likes.
+	command := []string{"/bin/sh", "-c", summon, provider.HomeDir, provider.GuestPath, "summon", socketName, p.options.Silence.String(), "24h"}
+	if m.keep {
+		command = append(command, "keep")
+	}
+	relay, err := m.start(ctx, m.user, true, command)
+	if err != nil {
+		return nil, p.unlessGone(ctx, id, err)
+	}
+	life, end := context.WithCancelCause(context.WithoutCancel(ctx))
+	l := &link{process: relay, silence: p.options.Silence, end: end, ended: life.Done(), cause: func() error { return context.Cause(life) }, due: make(chan struct{}, 1), sent: make(chan struct{}, 1)}
+	context.AfterFunc(life, relay.drop)
+	go m.holdLease(life, p.options.Log)
+	go l.deliver(life)
+	return l, nil
+}
+
+// maxPending bounds what is written and not yet on its way.
+const maxPending = 1 << 20
+
+// link is a tunnel's stream. Each piece of input is a request of its own, and the
+// next may not overtake it, so all that is written meanwhile goes together.
+type link struct {
+	*process
+	silence time.Duration
+	end     context.CancelCauseFunc
+	ended   <-chan struct{}
+	cause   func() error
+	closing sync.Once
+	// due receives when there is input, and sent when there is room.
+	due, sent chan struct{}
+	mu        sync.Mutex
+	pending   []byte
+}
+
+// Silence implements provider.Leased.
+func (l *link) Silence() time.Duration { return l.silence }
+
+func (l *link) Read(p []byte) (int, error) {
+	n, err := l.process.Read(p)
+	if err != nil {
+		err = cmp.Or(l.cause(), err)
+	}
+	return n, err
+}
+
+func (l *link) Write(p []byte) (int, error) {
+	for {
+		l.mu.Lock()
+		hasRoom := len(l.pending) < maxPending
+		if hasRoom {
+			l.pending = append(l.pending, p...)
+		}
+		l.mu.Unlock()
+		if hasRoom {
+			nudge(l.due)
+			return len(p), l.cause()
+		}
+		select {
+		case <-l.sent:
+		case <-l.ended:
+			return 0, l.cause()
+		}
+	}
+}
+
+func nudge(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (l *link) deliver(ctx context.Context) {
+	for {
+		select {
+		case <-l.due:
+		case <-l.ended:
+			return
+		}
+		l.mu.Lock()
+		data := l.pending
+		l.pending = nil
+		l.mu.Unlock()
+		if nudge(l.sent); len(data) == 0 {
+			continue
+		}
+		if err := l.send(ctx, data); err != nil {
+			_ = sleep(ctx, 500*time.Millisecond) // a process that has ended has its last words on the way
+			l.end(err)
+		}
+	}
+}
+
+// Close also ends the relay, which the end of its stream would leave running.
+func (l *link) Close() error {
+	l.closing.Do(func() {
+		l.end(net.ErrClosed)
+		ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+		defer cancel()
+		l.kill(ctx)
+	})
+	return nil
+}

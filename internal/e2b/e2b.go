@@ -1,0 +1,108 @@
+// Package e2b is the back end for E2B's hosted sandboxes. It has been run against
+// a stand-in and E2B's own in-sandbox daemon, and never against the hosted service.
+package e2b
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"parallel-cc/internal/guest/binary"
+	"parallel-cc/internal/provider"
+)
+
+// Name is the provider's.
+const Name = "e2b"
+
+// The variables of E2B's own SDK.
+const (
+	keyVariable        = "E2B_API_KEY" //nolint:gosec // only its name
+	apiVariable        = "E2B_API_URL"
+	sandboxURLVariable = "E2B_SANDBOX_URL"
+	domainVariable     = "E2B_DOMAIN"
+)
+
+// Options configures the back end.
+type Options struct {
+	Getenv     func(name string) string
+	HourlyRate float64
+	// Grace is how long a sandbox outlasts its owner, and KeepFor how long a kept one outlasts its last use.
+	Grace, KeepFor time.Duration
+	// Silence is how long a tunnel may go without a sign of life. Zero is 45 seconds.
+	Silence time.Duration
+	Guests  binary.Store
+	Log     provider.Log
+}
+
+// Provider implements provider.Provider.
+type Provider struct {
+	options Options
+	service func() (*service, error)
+	// known holds, by id, the *machine of each sandbox that this process has reached.
+	// It is nil for one that it set out to create, and of which the service has nothing.
+	known sync.Map
+}
+
+// New returns the back end.
+func New(options Options) *Provider {
+	options.Silence = cmp.Or(options.Silence, 45*time.Second)
+	return &Provider{options: options, service: sync.OnceValues(func() (*service, error) { return newService(options) })}
+}
+
+// Name implements provider.Provider.
+func (*Provider) Name() string { return Name }
+
+// Capabilities implements provider.Provider. Its images are templates, which fix the memory and the CPUs too.
+func (*Provider) Capabilities() provider.Capabilities {
+	return provider.Capabilities{Images: true, NetworkIsolation: true, Remote: true}
+}
+
+// Close implements provider.Provider. Connections end with the process.
+func (*Provider) Close() error { return nil }
+
+// Suits implements provider.Candidate.
+func (p *Provider) Suits() bool { return strings.TrimSpace(p.options.Getenv(keyVariable)) != "" }
+
+// HourlyRate implements provider.Biller.
+func (p *Provider) HourlyRate() float64 { return p.options.HourlyRate }
+
+// BranchPrefix implements provider.BranchNamer.
+func (*Provider) BranchPrefix() string { return "e2b/" }
+
+// Location implements provider.Locator.
+func (p *Provider) Location(context.Context) string {
+	s, err := p.service()
+	if err != nil {
+		return ""
+	}
+	return s.api
+}
+
+// Probe implements provider.Provider.
+func (p *Provider) Probe(ctx context.Context, spec provider.Spec) provider.Report {
+	report := provider.Report{Caveat: "this provider has not been run against the hosted service"}
+	add := func(checks ...provider.Check) { report.Checks = append(report.Checks, checks...) }
+	s, err := p.service()
+	if err == nil && spec.Unchosen {
+		add(provider.Check{Name: "service", Status: provider.OK, Detail: keyVariable + " is set, for " + s.api + ", which was not asked"})
+		return report
+	}
+	if err == nil {
+		_, err = s.list(ctx, ownerKey, "doctor")
+	}
+	if err != nil {
+		add(provider.Failed("service", err))
+		return report
+	}
+	add(provider.Check{Name: "service", Status: provider.OK, Detail: s.api + " accepts " + keyVariable},
+		provider.Check{Name: "cost", Status: provider.Info, Detail: fmt.Sprintf("counted as $%g an hour, for the template %s", p.options.HourlyRate, spec.Image)})
+	if err := check(spec); err != nil {
+		add(provider.Failed("settings", err))
+	}
+	_, failed := report.Problem()
+	report.Version, report.Ready, report.Slow = "hosted", !failed, true
+	return report
+}
