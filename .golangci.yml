@@ -41,7 +41,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - path: _test\.go|testrig|providertest
+      - path: _test\.go|testrig|providertest|standin
         linters: [gosec]
       - path: _test\.go # assertions read better bare
         text: dot-imports

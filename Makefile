@@ -7,7 +7,7 @@ PREBUILT := internal/guest/binary/prebuilt
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build install uninstall demo test test-kubernetes test-image bench lint clean
+.PHONY: build install uninstall demo test test-kubernetes test-image test-release bench soak fuzz snapshot lint clean
 
 # The guests are always rebuilt: the program names them after their source.
 build:
@@ -37,7 +37,19 @@ test-image: build
 
 bench: build
 	$(GO_BUILD) -o bin/bench ./internal/bench
-	@scripts/with-engine.sh bin/bench bin/parallel-cc $(CASES)
+	@scripts/bench.sh $(CASES)
+
+soak: build
+	@scripts/soak.sh $(SOAKFLAGS)
+
+fuzz:
+	@scripts/fuzz.sh $(FUZZTIME)
+
+snapshot:
+	@scripts/snapshot.sh
+
+test-release: snapshot
+	@scripts/test-release.sh
 
 lint: $(LINT)
 	$(LINT) run ./...

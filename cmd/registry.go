@@ -39,7 +39,7 @@ func (a *app) registry(settings *config.Loaded, store, shared session.Store, log
 			Getenv: os.Getenv, HourlyRate: settings.Budget.E2BHourlyRate, Grace: settings.E2B.Grace, KeepFor: settings.E2B.KeepFor, Guests: guests, Log: log,
 		}),
 		kube.New(kube.Options{
-			Context: k.Context, Namespace: k.Namespace, CPURequest: k.CPURequest, MemoryRequest: k.MemoryRequest, PullSecrets: k.PullSecrets,
+			Context: k.Context, Namespace: k.Namespace, CPURequest: k.CPURequest, MemoryRequest: k.MemoryRequest, Disk: k.Disk, PullSecrets: k.PullSecrets,
 			Grace: k.Grace, Lifetime: k.Lifetime, StartTimeout: k.StartTimeout, Guests: guests, Log: log,
 		}),
 	}

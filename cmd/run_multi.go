@@ -215,7 +215,7 @@ func (a *app) summarizeBatch(outcome batch.Outcome) {
 	s := outcome.Summary
 	a.log.Infof("%d of %d tasks completed, in %s, for %s\n%sreport: %s", s.Succeeded, len(outcome.Tasks), batch.Span(s.TotalDuration), budget.Dollars(s.Cost), table.String(), outcome.ReportPath)
 	if i := slices.IndexFunc(outcome.Tasks, func(t batch.Result) bool { return t.Pending && !t.Earlier }); i >= 0 {
-		a.log.Infof("`parallel-cc sandbox diff %s` shows a task's work, `sandbox apply` takes it, and `sandbox discard` drops it", outcome.Tasks[i].Name)
+		a.log.Infof("`parallel-cc sandbox diff %s` shows a task's work, `sandbox apply` takes it, and `sandbox discard` drops it", outcome.Tasks[i].SessionID.Short())
 	}
 	if slices.ContainsFunc(outcome.Tasks, func(t batch.Result) bool { return t.Kept && !t.Earlier }) {
 		a.log.Tipf("the sandboxes are kept: `parallel-cc sandbox kill $(parallel-cc sandbox list --ids --label batch=%s)` removes them", s.BatchID)

@@ -56,8 +56,12 @@ func (a *app) readSessionFlags(flags *pflag.FlagSet, o sessionOptions, s place, 
 	if err != nil {
 		return err
 	}
-	settings := &request.Config.Docker
-	switch request.Template = &t; {
+	request.Template = &t
+	return useImageOf(t, flags, backEnd, &request.Config.Docker)
+}
+
+func useImageOf(t template.Template, flags *pflag.FlagSet, backEnd string, settings *config.Docker) error {
+	switch {
 	case backEnd == e2b.Name && t.E2BTemplate != "" && !t.Captured():
 		settings.Image = t.E2BTemplate
 	case backEnd == e2b.Name:

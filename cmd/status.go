@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/docker/go-units"
@@ -109,7 +110,10 @@ func statusRows(d statusDocument, s run.Status) (rows [][]string) {
 	add(d.StopsAt != "", "stops at", "%s UTC", d.StopsAt)
 	add(true, "checkout", "%s", d.WorktreePath)
 	add(d.Image != "", "image", "%s", d.Image)
-	add(d.SandboxID != "", "sandbox", "%.12s, of %s", d.SandboxID, d.Provider)
+	if strings.Trim(d.SandboxID, "0123456789abcdef") == "" { // a container's id, which engines show in short
+		d.SandboxID = fmt.Sprintf("%.12s", d.SandboxID)
+	}
+	add(d.SandboxID != "", "sandbox", "%s, of %s", d.SandboxID, d.Provider)
 	if u := d.Usage; u != nil {
 		add(true, "memory", "%s of %s", units.BytesSize(float64(u.Memory)), unlessZero(u.MemoryLimit, units.BytesSize(float64(u.MemoryLimit))))
 		add(true, "cpu", "%.1f%% of %s", u.CPU, unlessZero(u.CPULimit, fmt.Sprintf("%.4g%%", 100*u.CPULimit)))

@@ -8,13 +8,16 @@ cd "$(dirname "$0")/.."
 if [ -z "${PARALLEL_CC_TEST_ENGINE:-}" ]; then
 	need gcc:gcc git-lfs:git-lfs podman:podman newuidmap:uidmap catatonit:catatonit docker-registry:docker-registry sshd:openssh-server runsc:runsc
 	[ -e /usr/include/stdlib.h ] || install_packages libc6-dev # for the race detector
-	need curl:curl ssh:openssh-client npm:npm
+	need curl:curl ssh:openssh-client npm:npm bwrap:bubblewrap pgrep:procps
 	[ -d /usr/lib/python3/dist-packages/pip ] || install_packages python3-pip
 	exec scripts/with-engine.sh scripts/test.sh "$@"
 fi
 
+PARALLEL_CC_TEST_CLAUDE=$(scripts/claude.sh)
+PARALLEL_CC_TEST_E2B_SDK=$(scripts/npm-tool.sh e2b@2.62.1)/node_modules
+export PARALLEL_CC_TEST_CLAUDE PARALLEL_CC_TEST_E2B_SDK
 docker image inspect parallel-cc-test:agent >/dev/null 2>&1 ||
-	PATH=$(scripts/claude.sh):$PATH scripts/make-image.sh parallel-cc-test:agent bash git claude
+	PATH=$PARALLEL_CC_TEST_CLAUDE:$PATH scripts/make-image.sh parallel-cc-test:agent bash git claude
 
 if [ -n "${TEST_WRAPPER:-}" ]; then
 	ONLY='sh cat chmod' scripts/make-image.sh parallel-cc-test:least

@@ -14,8 +14,17 @@ import (
 // Program is Claude Code's, and the one value of --agent.
 const Program = "claude"
 
-// MissingRemedy is for an image that lacks Program.
-const MissingRemedy = "leave out --image to use the default one, or add `RUN npm install --global @anthropic-ai/claude-code` to yours"
+// MissingRemedy is for a sandbox that lacks Program.
+func MissingRemedy(backEnd provider.Capabilities) string {
+	const install = "npm install --global @anthropic-ai/claude-code"
+	switch {
+	case !backEnd.Images:
+		return "install it on this machine: " + install
+	case backEnd.Remote:
+		return "choose an image or a template that has it, or add `RUN " + install + "` to yours"
+	}
+	return "leave out --image to use the default one, or add `RUN " + install + "` to yours"
+}
 
 // Args returns the arguments that carry out a prompt on stdin. Nobody could
 // answer a question, and the sandbox is what confines it.

@@ -97,7 +97,7 @@ func (b *batch) plan(lock bool) (err error) {
 		return err
 	}
 	if b.Resume {
-		err = b.results.resume(&b.Options, b.runner.Log)
+		err = b.results.resume(&b.Options, budget.Ledger{Dir: b.runner.Store.SpendDir()}, b.runner.Log)
 	}
 	if err == nil {
 		err = checkTasks(b.Tasks)

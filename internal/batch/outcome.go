@@ -81,7 +81,7 @@ func (r *Result) take(ran run.Result, err, stopped error) {
 	if err != nil {
 		r.ExitCode = -1
 	}
-	_, interrupted := errors.AsType[run.InterruptedError](err)
+	_, interrupted := errors.AsType[run.InterruptedError](errors.Join(err, ran.Exported.Err))
 	switch {
 	case interrupted || (ran.Received != 0 && err == nil): // whatever it exited with, it was cut short
 		r.fail(cmp.Or(stopped, errKilled))

@@ -7,7 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
+	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
@@ -114,7 +116,7 @@ func (r *results) readRecord() (record, error) {
 
 // resume takes up the batch that is in the directory, if there is one. The
 // options get its tasks if they have none.
-func (r *results) resume(options *Options, log run.Log) error {
+func (r *results) resume(options *Options, ledger budget.Ledger, log run.Log) error {
 	stored, err := r.readRecord()
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && len(options.Tasks) == 0:
@@ -134,6 +136,9 @@ func (r *results) resume(options *Options, log run.Log) error {
 	r.earlier = earlier{id: stored.ID, spent: stored.SetAside, setAside: stored.SetAside, completed: map[string]metadata{}}
 	for i := range min(len(stored.Tasks), MaxTasks) {
 		m, _ := readJSON[metadata](filepath.Join(r.taskDir(i+1), metadataName)) // without it, the task is run again
+		if m.State == Running {
+			m.Cost = ledger.CostOf(string(m.SessionID), time.Now())
+		}
 		switch r.earlier.spent += m.Cost; {
 		case m.State != Completed:
 			r.earlier.setAside += m.Cost

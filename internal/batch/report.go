@@ -55,7 +55,7 @@ func report(o Outcome, now time.Time) string {
 		}
 	}
 	if review.Len() > 0 {
-		text.WriteString("\n## Review\n\n" + review.String())
+		text.WriteString("\n## Review\n\nRun `git apply` from the top of the checkout: elsewhere it leaves files out.\n\n" + review.String())
 	}
 	if failures.Len() > 0 {
 		text.WriteString("\n## Errors\n" + failures.String())
@@ -69,7 +69,7 @@ func (r Result) places() (places []string) {
 		places = append(places, fmt.Sprintf("[patch](%s/%s)", r.TaskID, workspace.PatchFile))
 	}
 	if r.Pending {
-		places = append(places, "parallel-cc sandbox apply "+plain(r.Name))
+		places = append(places, "parallel-cc sandbox apply "+plain(r.SessionID.Short()))
 	}
 	if r.Branch != "" {
 		places = append(places, "branch "+plain(r.Branch))

@@ -19,6 +19,7 @@ import (
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
 	"parallel-cc/internal/session"
+	"parallel-cc/internal/textfile"
 	"parallel-cc/internal/workspace"
 	"parallel-cc/internal/workspace/gitsync"
 )
@@ -30,6 +31,9 @@ const (
 	earlierName  = "earlier"
 	logName      = "execution.log"
 	metadataName = "metadata.json"
+	ignoreName   = ".gitignore"
+
+	ownRules = "/" + ignoreName + "\n/" + reportName + "\n/" + recordName + "\n/" + earlierName + "/\n/task-[0-9]*/\n"
 )
 
 // results is the output directory. Nothing in it is ever replaced: what is in
@@ -38,6 +42,8 @@ type results struct {
 	dir, checkout string
 	release       func()
 	earlier       earlier
+	// exposed means that no rule of ours keeps git from the tasks' directories.
+	exposed bool
 }
 
 // findResults creates nothing in the directory. With lock, it keeps other batches out until release.
@@ -55,6 +61,8 @@ func findResults(store session.Store, checkout, dir string, lock bool) (*results
 		err = hint.New(existing+" is not a directory", "choose another")
 	case inState || fsutil.GitPrefix(filepath.ToSlash(r.dir)) != "":
 		err = hint.New(r.dir+" is in a git directory, or in parallel-cc's own", "choose another")
+	case !fsutil.CanWrite(existing):
+		err = hint.New("you may not write to "+existing, "choose another")
 	case lock:
 		if r.release, err = fsutil.TryLock(store.LockFile("results in " + r.dir)); errors.Is(err, fsutil.ErrLocked) {
 			err = hint.New("another batch is writing to "+r.dir, "wait for it, or choose another directory")
@@ -112,10 +120,18 @@ func (r *results) open(options Options, id provider.ID, log run.Log) (err error)
 			err = hint.With(fmt.Errorf("write to %s: %w", r.dir, err), "choose another --output-dir")
 		}
 	}()
-	if entries, _ := os.ReadDir(r.dir); len(entries) == 0 { // so that git shows the checkout as it was
-		if err := errors.Join(os.MkdirAll(r.dir, 0o777), os.WriteFile(filepath.Join(r.dir, ".gitignore"), []byte("*\n"), 0o666)); err != nil {
+	if err := os.MkdirAll(r.dir, 0o777); err != nil {
+		return err
+	}
+	// So that git shows the checkout as it was. A directory with other files is the user's to make rules for.
+	if entries, _ := os.ReadDir(r.dir); len(entries) == 0 {
+		if err := os.WriteFile(filepath.Join(r.dir, ignoreName), []byte(ownRules), 0o666); err != nil {
 			return err
 		}
+	}
+	if r.exposed = !fsutil.IsRegular(filepath.Join(r.dir, ignoreName)); !r.exposed {
+		rules, _ := textfile.Read(filepath.Join(r.dir, ignoreName))
+		r.exposed = rules != ownRules
 	}
 	resumed, aside := r.earlier.id != "", ""
 	for _, name := range r.contents() {
@@ -161,6 +177,9 @@ func (r *results) makeAside() (string, error) {
 func (r *results) makeTaskDir(number int) (string, error) {
 	if err := os.Mkdir(r.taskDir(number), 0o777); err != nil {
 		return "", hint.With(err, "leave the output directory alone while a batch runs")
+	}
+	if r.exposed {
+		return r.taskDir(number), os.WriteFile(filepath.Join(r.taskDir(number), ignoreName), []byte("*\n"), 0o666)
 	}
 	return r.taskDir(number), nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"parallel-cc/internal/egress/budget"
@@ -42,8 +43,11 @@ func (b *batch) carryOut(ctx context.Context, t *task) error {
 	request, runner := b.requestFor(t), b.runner
 	request.Task = &run.Task{Group: b.group, Number: t.number, Text: t.text, Signals: t.signals, Share: t.share}
 	request.Task.Stdout, request.Task.Stderr = voice.streams()
-	request.Task.Up = func(provider.ID) (string, error) {
+	request.Task.Up = func(id provider.ID) (string, error) {
 		dir, err := b.furnish(t, voice)
+		if err == nil && (request.Agent || run.HourlyRate(runner.Provider) > 0) { // by which a resume finds what it cost before a kill
+			err = writeJSON(filepath.Join(dir, metadataName), metadata{TaskID: taskID(t.number), Prompt: t.text, State: Running, Details: Details{ExitCode: -1, SessionID: id}})
+		}
 		if err == nil {
 			b.edit(func() { t.result.Status = Running })
 			b.view.began(t, request.Name)
@@ -67,11 +71,10 @@ func (b *batch) carryOut(ctx context.Context, t *task) error {
 	case interrupted:
 		b.edit(func() { t.result.cancel(cmp.Or(b.stopped, errKilled)); t.signals = nil })
 		return nil
-	case !b.isOpen():
+	case !b.isOpen() || b.open() != nil:
 		return err
 	default:
-		_, dirErr := b.furnish(t, voice)
-		err = errors.Join(err, dirErr)
+		_, _ = b.furnish(t, voice) // the report has the failure either way
 	}
 	b.conclude(t, voice, request.Name, ran, err)
 	return nil

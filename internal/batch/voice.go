@@ -38,9 +38,9 @@ type voice struct {
 
 func newVoice(b *batch, t *task) *voice {
 	v := &voice{batch: b, task: t, mask: session.Masker(b.group.Secrets())}
-	v.stdout = &lines{take: func(text []byte) { v.output(text, b.view.stdout) }}
+	v.stdout = &lines{take: func(text []byte) { v.output(text, b.view.stdout) }, peek: v.show}
 	if v.stderr = v.stdout; b.view.stderr != b.view.stdout {
-		v.stderr = &lines{take: func(text []byte) { v.output(text, b.view.stderr) }}
+		v.stderr = &lines{take: func(text []byte) { v.output(text, b.view.stderr) }, peek: v.show}
 	}
 	return v
 }
@@ -68,11 +68,10 @@ func (v *voice) close() {
 
 func (v *voice) output(text []byte, to *stream) {
 	v.store(string(text))
-	if line := lastLine(text); line != "" {
-		v.batch.edit(func() { v.task.latest = line })
-	}
 	to.write(v.task.number, text)
 }
+
+func (v *voice) show(text []byte) { v.Status(lastLine(text)) }
 
 // lastLine is what a terminal would show last, of a progress bar too.
 func lastLine(text []byte) string {
@@ -154,9 +153,10 @@ func (v *voice) Tee(log io.Writer) {
 
 // lines passes on whole lines, so that those of two tasks never mix.
 type lines struct {
-	take    func(text []byte)
-	mu      sync.Mutex
-	partial []byte
+	// peek also sees a line that has no end yet.
+	take, peek func(text []byte)
+	mu         sync.Mutex
+	partial    []byte
 }
 
 func (l *lines) Write(p []byte) (int, error) {
@@ -168,7 +168,7 @@ func (l *lines) Write(p []byte) (int, error) {
 	}
 	l.partial = bytes.Clone(text[whole:])
 	l.mu.Unlock()
-	if whole > 0 {
+	if l.peek(text); whole > 0 {
 		l.take(text[:whole])
 	}
 	return len(p), nil

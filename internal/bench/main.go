@@ -42,7 +42,7 @@ func benchmarks() []benchmark {
 	return []benchmark{
 		{"start", startUp}, {"stdout", stdoutRate}, {"stdin", stdinRate}, {"kill", afterKill},
 		{"git", gitOverhead}, {"copy", copyRate}, {"broker", brokerDelay}, {"proxy", proxyRate},
-		{"exec", execDelay}, {"list", listGrowth}, {"batch", batchRate}, {"many", batchGrowth}, {"pod", podStart},
+		{"exec", execDelay}, {"list", listGrowth}, {"batch", batchRate}, {"many", batchGrowth}, {"native", nativeStart}, {"pod", podStart},
 	}
 }
 

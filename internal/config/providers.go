@@ -20,7 +20,7 @@ type Kubernetes struct {
 	Image, Network, RuntimeClass string
 
 	CPURequest                    float64
-	MemoryRequest                 int64
+	MemoryRequest, Disk           int64
 	PullSecrets                   []string
 	Grace, Lifetime, StartTimeout time.Duration
 }
@@ -51,6 +51,9 @@ func kubernetesSettings() []setting {
 	}, {
 		key: section + "memoryRequest", fallback: "512m", widens: always,
 		apply: into(func(v value) (int64, error) { return parseMemory(v.text) }, func(c *Config) *int64 { return &c.Kubernetes.MemoryRequest }),
+	}, {
+		key: section + "disk", widens: always,
+		apply: into(func(v value) (int64, error) { return parseMemory(v.text) }, func(c *Config) *int64 { return &c.Kubernetes.Disk }),
 	}, {
 		key: section + "imagePullSecrets", kind: list, widens: always,
 		apply: onto(parseWord, func(c *Config) *[]string { return &c.Kubernetes.PullSecrets }),

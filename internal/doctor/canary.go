@@ -132,5 +132,5 @@ func observe(ctx context.Context, p provider.Provider, spec provider.Spec) (evid
 	if err := box.Put(ctx, provider.WorkspaceDir, sandbox.File{Name: canaryFile}); err != nil {
 		return evidence{}, hint.With(fmt.Errorf("a sandbox cannot write to its checkout: %w", err), ownershipRemedy)
 	}
-	return evidence{applied: instance.Applied, network: spec.Network, inside: answer.Confinement, access: append(tryEgress(ctx, box), tryAgent(ctx, box))}, nil
+	return evidence{applied: instance.Applied, network: spec.Network, inside: answer.Confinement, access: append(tryEgress(ctx, box), tryAgent(ctx, box, p))}, nil
 }

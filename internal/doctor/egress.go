@@ -154,18 +154,18 @@ func (silence) Warnf(string, ...any)  {}
 func (silence) Status(string)         {}
 
 // tryAgent only informs, since an image for commands has no need of Claude Code.
-func tryAgent(ctx context.Context, box *sandbox.Sandbox) provider.Check {
+func tryAgent(ctx context.Context, box *sandbox.Sandbox, p provider.Provider) provider.Check {
 	const patience = 5 * time.Second
-	check := provider.Check{Name: "canary agent", Status: provider.Info, Remedy: agent.MissingRemedy}
+	check := provider.Check{Name: "canary agent", Status: provider.Info, Remedy: agent.MissingRemedy(p.Capabilities())}
 	var version strings.Builder
 	exit, err := box.Execute(ctx, sandbox.Command{
 		Args: []string{agent.Program, "--version"}, Env: agent.Env(""), Timeout: patience, Stdout: sandbox.LimitWriter(&version, 4096),
 	})
 	switch failure, _ := errors.AsType[*tunnel.Failure](err); {
 	case failure != nil && failure.Reason == tunnel.NotFound:
-		check.Detail = "--prompt cannot run, since the image has no " + agent.Program
+		check.Detail = "--prompt cannot run, since the sandbox has no " + agent.Program
 	case err != nil || exit.Code != 0:
-		check.Status, check.Detail = provider.Warn, "`claude --version` fails in the image"
+		check.Status, check.Detail = provider.Warn, "`claude --version` fails in the sandbox"
 	default:
 		check.Status, check.Detail, check.Remedy = provider.OK, agent.Headline(version.String(), 80), ""
 	}

@@ -80,7 +80,7 @@ func (e evidence) limits(ownKernel bool) provider.Check {
 
 func (e evidence) privileges(ownKernel bool) provider.Check {
 	allowed, detail := uint64(0), "no capabilities, no new privileges"
-	if e.inside.UID == 0 {
+	if e.inside.UID == 0 && e.inside.Capabilities != 0 {
 		allowed, detail = rootCapabilities, "five capabilities for root, no new privileges"
 	}
 	check := verdict("canary privileges", e.inside.Capabilities&^allowed == 0 && (e.inside.NoNewPrivileges || ownKernel), detail,

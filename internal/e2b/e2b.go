@@ -19,7 +19,7 @@ const Name = "e2b"
 
 // The variables of E2B's own SDK.
 const (
-	keyVariable        = "E2B_API_KEY" //nolint:gosec // only its name
+	keyVariable        = "E2B_API_KEY"
 	apiVariable        = "E2B_API_URL"
 	sandboxURLVariable = "E2B_SANDBOX_URL"
 	domainVariable     = "E2B_DOMAIN"
@@ -68,6 +68,9 @@ func (p *Provider) Suits() bool { return strings.TrimSpace(p.options.Getenv(keyV
 
 // HourlyRate implements provider.Biller.
 func (p *Provider) HourlyRate() float64 { return p.options.HourlyRate }
+
+// Grace implements provider.Lingerer.
+func (p *Provider) Grace() time.Duration { return p.options.Grace }
 
 // BranchPrefix implements provider.BranchNamer.
 func (*Provider) BranchPrefix() string { return "e2b/" }

@@ -70,7 +70,7 @@ func (m *machine) start(ctx context.Context, user string, stdin bool, command []
 	life, drop := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, drop)()
 	defer time.AfterFunc(requestTimeout, drop).Stop()
-	response, err := r.open(life, m.client) //nolint:bodyclose // drop does
+	response, err := r.open(life, m.client)
 	if err != nil {
 		drop()
 		return nil, cmp.Or(context.Cause(ctx), err)

@@ -30,18 +30,6 @@ func (c cluster) set(key, value string) {
 	c.cli(0, "config", "set", "providers.kubernetes."+key, value)
 }
 
-func (c cluster) run(script string, flags ...string) *job {
-	c.Helper()
-	return c.start(c.command(append(append([]string{"parallel-cc", "sandbox-run"}, flags...), "--", "sh", "-c", script)...))
-}
-
-func (c cluster) working(flags ...string) *job {
-	c.Helper()
-	j := c.run("echo work >work; git add work; git commit -qm work; echo ready; sleep 600", flags...)
-	j.stdout.Await(c, "ready")
-	return j
-}
-
 func (c cluster) pod() string {
 	return c.ns.Kubectl("get", "pods", "-o", "jsonpath={.items[0].metadata.name}")
 }
@@ -108,6 +96,7 @@ func TestKubernetesOwnerDeath(t *testing.T) {
 	// Whatever is configured now, a session is where it was made.
 	c.setenv("PARALLEL_CC_SANDBOX_PROVIDER=docker", "PARALLEL_CC_KUBERNETES_NAMESPACE=default")
 	Contains(t, c.cli(0, "sandbox", "list"), "running")
+	Contains(t, c.cli(0, "sandbox", "status", "box"), "ends 15m0s after its last contact")
 	c.cli(0, "sandbox", "download", "box", "--output", "../fetched")
 	Equal(t, "the download", c.sh("cat ../fetched/work; git status -s"), "work")
 	c.cli(0, "sandbox", "prune", "--namespace", c.ns.Name, "--provider", "kubernetes")
@@ -150,6 +139,13 @@ func TestKubernetesEvictionSavesTheWork(t *testing.T) {
 	c.workIsHome()
 }
 
+func TestKubernetesDeadlineSavesTheWork(t *testing.T) {
+	c := newCluster(t)
+	c.set("lifetime", "25s")
+	Contains(t, c.working().exits(125).stderr.String(), "has reached its deadline")
+	c.workIsHome()
+}
+
 func TestKubernetesCrashSavesTheWork(t *testing.T) {
 	c := newCluster(t)
 	j := c.working()
@@ -168,6 +164,9 @@ func TestKubernetesKeptSandbox(t *testing.T) {
 	Equal(t, "a later command", c.cli(0, "sandbox", "exec", "box", "--", "sh", "-c", "cat ~/note host"), "kept\nhost\n")
 	j := c.start(c.command("parallel-cc", "sandbox", "exec", "box", "--", "sh", "-c", "trap 'echo work >work; git add work; git commit -qm work; exit' TERM; echo ready; while :; do sleep 0.1; done"))
 	j.stdout.Await(t, "ready")
+	c.ns.Apply(`{"apiVersion":"networking.k8s.io/v1","kind":"NetworkPolicy","metadata":{"name":"later"},"spec":{"podSelector":{},"policyTypes":["Egress"],"egress":[{}]}}`)
+	Contains(t, c.cli(125, "sandbox", "exec", "box", "true"), "the NetworkPolicy later")
+	c.ns.Kubectl("delete", "networkpolicy", "later")
 	Contains(t, c.cli(1, "sandbox", "hibernate", "box"), "cannot hibernate")
 	c.cli(0, "sandbox", "kill", "box")
 	c.workIsHome()

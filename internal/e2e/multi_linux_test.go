@@ -109,6 +109,30 @@ func TestTasksSeeTheCheckoutAsItStoodAtTheStart(t *testing.T) {
 	f.discardAll()
 }
 
+func TestAPatchGoesByTheTasksOwnIgnoreRules(t *testing.T) {
+	f := newFixture(t)
+	f.sh("echo '*.log' >.gitignore; git add .gitignore; git commit -qm rules; echo mine >.env")
+	j := f.multi("--output-dir", "reports", "--task", `mkdir -p reports modules; touch reports/finding modules/x plain.log forced.log .env
+		echo modules >>.gitignore; git add -f forced.log`).exits(0)
+	Contains(t, j.stderr.String(), "left out of the patch", ".env")
+	Equal(t, "the patch", f.sh("git apply reports/task-1/changes.patch; git apply --numstat reports/task-1/changes.patch | cut -f3 | xargs"), ".gitignore forced.log reports/finding")
+	f.discardAll()
+}
+
+func TestATotalBudgetRemembersAKilledTask(t *testing.T) {
+	f := newFixture(t)
+	handler, waiting, _ := gated(t, writesItsPrompt)
+	f.withModel(handler)
+	words := []string{"parallel-cc", "sandbox-run", "--multi", "--resume", "--model", MockModel, "--task", "WRITE-x"}
+	j := f.start(f.command(words...))
+	j.reaches(waiting)
+	j.signal(syscall.SIGKILL)
+	<-j.done
+	Contains(t, f.cli(1, append(words[1:], "--total-budget", dollars(StepCost))...), "the total budget", "is used up")
+	f.cli(0, "sandbox", "prune")
+	f.discardAll()
+}
+
 func TestEachTaskBecomesABranch(t *testing.T) {
 	f := newFixture(t)
 	f.sh("git branch fix-task-2")
@@ -228,11 +252,10 @@ func writesItsPrompt(w http.ResponseWriter, r *http.Request) {
 	Script(Bash("echo done >"+name[:1]+".txt"), Step{Text: "finished"})(w, r)
 }
 
-// agentsCompleteABatch takes flags that choose the provider.
-func (f *fixture) agentsCompleteABatch(flags ...string) {
+func (f *fixture) agentsCompleteABatch() {
 	f.Helper()
 	f.withModel(writesItsPrompt)
-	d := f.start(f.command(append([]string{"parallel-cc", "sandbox-run", "--multi", "--json", "--model", MockModel, "--branch", "auto", "--task", "WRITE-x", "WRITE-y", "WRITE-z"}, flags...)...)).exits(0).batch()
+	d := f.start(f.command("parallel-cc", "sandbox-run", "--multi", "--json", "--model", MockModel, "--branch", "auto", "--task", "WRITE-x", "WRITE-y", "WRITE-z")).exits(0).batch()
 	Equal(f, "the cost", dollars(d.Summary.Cost)+dollars(d.Tasks[1].Cost), dollars(6*StepCost)+dollars(2*StepCost))
 	Equal(f, "the branch", f.sh(`git diff --name-only wt "$1"`, d.Tasks[1].Branch), "y.txt")
 	Equal(f, "all patches", f.sh("git apply parallel-results/*/changes.patch; cat ?.txt | xargs"), "done done done")

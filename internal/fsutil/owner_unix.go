@@ -24,3 +24,6 @@ func Changed(path string, info fs.FileInfo) int64 {
 	}
 	return stat.Ctim.Nano()
 }
+
+// CanWrite reports whether this user may make files in a directory.
+func CanWrite(dir string) bool { return unix.Access(dir, unix.W_OK|unix.X_OK) == nil }

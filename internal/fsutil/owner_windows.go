@@ -7,3 +7,6 @@ func SameOwner(_, _ fs.FileInfo) bool { return true }
 
 // Changed is when a file was last written.
 func Changed(_ string, info fs.FileInfo) int64 { return info.ModTime().UnixNano() }
+
+// CanWrite leaves it to the attempt, since only that is sure.
+func CanWrite(string) bool { return true }

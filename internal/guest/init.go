@@ -10,6 +10,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -57,6 +58,7 @@ func newServer(linger *lingering) (*server, error) {
 // runServe inherits a listener that only the host can reach, and a lock to hold for as long as it lives.
 func runServe(keep bool) error {
 	const listenerFD, lockFD = 3, 4
+	closeInherited(lockFD)
 	unix.CloseOnExec(lockFD)
 	inherited := os.NewFile(listenerFD, "listener")
 	listener, err := net.FileListener(inherited)
@@ -76,6 +78,17 @@ func runServe(keep bool) error {
 	}
 	go func() { _ = s.accept(listener, func(net.Conn) bool { return true }) }() // ends with the process
 	return s.serve(first, false)
+}
+
+// closeInherited closes what the user's shell had open above a descriptor, such as a file or a socket of the host.
+func closeInherited(last int) {
+	entries, _ := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		fd, _ := strconv.Atoi(entry.Name())
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && fd > last && flags&unix.FD_CLOEXEC == 0 { // unlike the runtime's own
+			_ = unix.Close(fd)
+		}
+	}
 }
 
 // runInit ends with the tunnel that first opens, or never if that is nil.

@@ -11,7 +11,7 @@
 //	guest summon SOCKET SILENCE GRACE [keep]
 //	                             relay, which first starts a lingering init if there is none
 //	guest launch SOCKET [ADDR...] wake the shell that is to become init; print what can be reached
-//	guest cutoff ADDR...         wait until a network policy has taken addresses away
+//	guest cutoff TIME ADDR...     wait until a network policy has taken addresses away
 //	guest order SOCKET vacate|exit
 //	                             end the processes of a lingering init, or init itself
 //	guest visit SOCKET           init in a container that is not ours; it deletes itself at its end
@@ -64,10 +64,20 @@ func dispatch(args []string) error {
 		return runRelay(args[0], silence)
 	case role == "launch" && len(args) > 0:
 		return runLaunch(args[0], args[1:])
-	case role == "cutoff":
-		return runCutoff(args)
+	case role == "cutoff" && len(args) > 0:
+		return runCutoff(args[0], args[1:])
 	case is("order", 2):
 		return runOrder(args[0], args[1])
+	case is(keeperRole, 0):
+		return runKeeper()
+	}
+	return dispatchTool(role, args)
+}
+
+// dispatchTool has the roles that a command runs.
+func dispatchTool(role string, args []string) error {
+	is := func(name string, count int) bool { return role == name && len(args) == count }
+	switch {
 	case is("lfs", 2):
 		return runLFS(args[0], args[1])
 	case is("connect", 2):
@@ -76,8 +86,6 @@ func dispatch(args []string) error {
 		return runDial(args[0])
 	case role == "seed" && len(args) >= 3:
 		return runSeed(args[0], args[1], args[2], args[3:])
-	case is(keeperRole, 0):
-		return runKeeper()
 	}
 	return errUsage
 }

@@ -18,16 +18,23 @@ import (
 // serviceAddress stands for the address that Kubernetes gives each pod for its API.
 const serviceAddress = "$KUBERNETES_SERVICE"
 
-// printReachable tells a back end which addresses to watch a network policy take away.
+// printReachable gives a back end the arguments of runCutoff: how long an answer takes, and which addresses give one.
 func printReachable(addresses []string) error {
 	const patience, afterFirst = 5 * time.Second, 100 * time.Millisecond
-	return printAll(knock(resolve(addresses), patience, afterFirst))
+	targets := resolve(addresses)
+	began := time.Now()
+	open := knock(targets, patience, afterFirst)
+	if _, err := fmt.Println(time.Since(began).Round(time.Millisecond)); err != nil {
+		return err
+	}
+	return printAll(open)
 }
 
 // runCutoff waits until none of the addresses can be reached, and prints those that still can if it gives up.
-func runCutoff(addresses []string) error {
-	// Within a cluster, an answer takes a few milliseconds. A second try allows for a lost packet.
-	const patience, silence, quietRounds = 10 * time.Second, 150 * time.Millisecond, 2
+func runCutoff(answerTime string, addresses []string) error {
+	const patience, quietRounds = 10 * time.Second, 2 // the second allows for a lost packet
+	usual, _ := time.ParseDuration(answerTime)
+	silence := max(150*time.Millisecond, 3*usual)
 	targets := resolve(addresses)
 	if len(targets) == 0 {
 		return fmt.Errorf("none of %q is an address to check", addresses)

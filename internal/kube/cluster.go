@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -34,6 +35,7 @@ type cluster struct {
 	client *http.Client
 	// server is a URL without a login.
 	server, context, namespace string
+	answered                   atomic.Bool
 }
 
 // loadCluster connects to nothing.
@@ -94,6 +96,8 @@ type refusal struct {
 	Code    int    `json:"code"`
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
+
+	retryAfter time.Duration
 }
 
 func (r *refusal) Error() string { return r.Message }
@@ -103,37 +107,51 @@ func hasCode(err error, code int) bool {
 	return ok && r.Code == code
 }
 
-// open sends a request. It tries again while the server is busy or out of reach, which is safe for all of ours.
-func (c *cluster) open(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
-	const attempts, patientAttempts = 3, 10
-	for attempt, pause := 1, 100*time.Millisecond; ; attempt, pause = attempt+1, min(2*pause, 5*time.Second) {
+// outage is how long a cluster that has answered before is waited for.
+const outage = 20 * time.Second
+
+// persist repeats an attempt while the server is busy or out of reach, which is safe for all of ours.
+func (c *cluster) persist(ctx context.Context, attempt func() error) error {
+	const tries = 3
+	for try, pause, began := 1, 100*time.Millisecond, time.Now(); ; try, pause = try+1, min(2*pause, 2*time.Second) {
+		err := attempt()
+		r, refused := errors.AsType[*refusal](err)
+		passing := isConnectionFault(err) || (refused && (r.Code == http.StatusTooManyRequests || r.Code > http.StatusNotImplemented))
+		switch {
+		case err == nil:
+			c.answered.Store(true)
+			return nil
+		case refused && r.Code == http.StatusUnauthorized && try == 1: // which makes a plugin renew its credential
+		case !passing || (try >= tries && (time.Since(began) > outage || (!refused && !c.answered.Load()))):
+			return cmp.Or(context.Cause(ctx), c.explain(err))
+		case refused:
+			pause = max(pause, r.retryAfter)
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+// open sends a request, and returns the body of its success.
+func (c *cluster) open(ctx context.Context, method, path string, body []byte) (answer io.ReadCloser, err error) {
+	err = c.persist(ctx, func() error {
 		request, err := http.NewRequestWithContext(ctx, method, c.server+path, bytes.NewReader(body))
 		if err != nil {
-			return nil, err
+			return err
 		}
 		request.Header.Set("Content-Type", "application/json")
 		request.Header.Set("Accept", "application/json")
 		response, err := c.client.Do(request)
-		again := attempt < attempts && isConnectionFault(err)
-		if err == nil {
-			if response.StatusCode < http.StatusMultipleChoices {
-				return response.Body, nil
-			}
-			if seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")); seconds > 0 {
-				pause = time.Duration(min(seconds, 10)) * time.Second
-			}
-			code := response.StatusCode
-			// The first 401 makes a plugin renew its credential.
-			again = (code == http.StatusTooManyRequests && attempt < patientAttempts) || (code > http.StatusNotImplemented && attempt < attempts) || (code == http.StatusUnauthorized && attempt == 1)
-			err = readRefusal(response)
+		if err != nil {
+			return err
 		}
-		if !again {
-			return nil, cmp.Or(context.Cause(ctx), c.explain(err))
+		if answer = response.Body; response.StatusCode >= http.StatusMultipleChoices {
+			return readRefusal(response)
 		}
-		if err := sleep(ctx, pause); err != nil {
-			return nil, err
-		}
-	}
+		return nil
+	})
+	return answer, err
 }
 
 func readRefusal(response *http.Response) error {
@@ -143,7 +161,8 @@ func readRefusal(response *http.Response) error {
 	if _ = json.Unmarshal(content, r); r.Message == "" {
 		r.Message = "the cluster answered " + response.Status
 	}
-	r.Code = response.StatusCode
+	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+	r.Code, r.retryAfter = response.StatusCode, time.Duration(min(seconds, 10))*time.Second
 	return r
 }
 

@@ -55,6 +55,9 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 	}
 	p.advance(spec.ID, live)
 	reachable, err := p.install(ctx, c, made, fence.controls())
+	if errors.Is(err, errBroken) {
+		reachable, err = p.install(ctx, c, made, fence.controls())
+	}
 	if err == nil && fence != nil {
 		err = fence.raise(ctx, p, made, reachable, spec.Patient)
 	}
@@ -88,6 +91,7 @@ func admit[T any](ctx context.Context, p *Provider, c *cluster, collection, name
 			return get[T](ctx, c, collection+"/"+name)
 		case passing && patient:
 			p.options.Log.Warnf("the quota of the namespace %s is used up, so tasks wait for their turn", c.namespace)
+		case passing && time.Since(began) < 3*time.Second: // the quota takes a moment to notice a pod that has gone
 		case problem != nil:
 			return made, problem
 		case !isUnsettled(r) || time.Since(began) > p.options.StartTimeout:
@@ -151,7 +155,7 @@ func (p *Provider) awaitStart(ctx context.Context, c *cluster, latest *pod, pati
 func (c *cluster) trouble(ctx context.Context, p *pod) (unscheduled bool, trouble error) {
 	const longer = "providers.kubernetes.startTimeout waits longer"
 	if scheduled := p.condition("PodScheduled"); scheduled.Status == "False" {
-		cause, _, _ := strings.Cut(scheduled.Message, " preemption:")
+		cause, _, _ := strings.Cut(scheduled.Message, ". ") // the rest is about preemption
 		return true, hint.New("no node can take the pod: "+cause, "lower providers.kubernetes.cpuRequest or memoryRequest, or make room; on a cluster that adds nodes, "+longer)
 	}
 	// Without the right to read them, the pod only seems slow.
@@ -169,7 +173,8 @@ while read -r word rest; do
 	case $word in flags) arch=amd64; break;; Features) arch=arm64; break;; esac
 done </proc/cpuinfo
 echo $arch
-cat >"$0" && chmod 755 "$0" && exec "$0" launch "$@"`
+to=$0; (: >"$to") 2>/dev/null || to=/dev/null # it runs already, and our connection broke
+cat >"$to" && chmod 755 "$0" && exec "$0" launch "$@"`
 
 // install returns those of the addresses that the pod can reach.
 func (p *Provider) install(ctx context.Context, c *cluster, made *pod, addresses []string) (reachable []string, err error) {
@@ -232,7 +237,7 @@ func (p *Provider) reopen(ctx context.Context, c *cluster, id provider.ID) (prov
 				return now.instance(id), nil
 			}
 		}
-		if hint.Of(err) != "" || time.Since(began) > patience {
+		if (hint.Of(err) != "" && !errors.Is(err, errBroken)) || time.Since(began) > patience {
 			return provider.Instance{}, cmp.Or(err, errors.New("the pod's container is not running"))
 		}
 		if err := sleep(ctx, 500*time.Millisecond); err != nil {

@@ -53,9 +53,14 @@ type link struct {
 // watch ends the tunnel as soon as the pod is told to go, while there is time to fetch its files.
 func (l *link) watch(ctx context.Context, c *cluster, before *pod) {
 	defer close(l.watched)
+	isLast := before.whyOver() != nil // this is the tunnel that fetches them
 	for l.cause == nil && ctx.Err() == nil {
-		err := c.follow(ctx, before.Metadata.Name, func(now *pod) bool {
-			if now.isOver() || before.whyOver() == nil { // or else this is the tunnel that fetches them
+		following, stop := ctx, func() {}
+		if left := before.timeLeft(); left > 0 {
+			following, stop = context.WithTimeout(ctx, min(left, time.Hour))
+		}
+		err := c.follow(following, before.Metadata.Name, func(now *pod) bool {
+			if now.isOver() || !isLast {
 				l.cause = now.whyOver()
 			}
 			if l.cause == nil {
@@ -63,9 +68,10 @@ func (l *link) watch(ctx context.Context, c *cluster, before *pod) {
 			}
 			return l.cause != nil
 		})
-		if err != nil {
+		if err != nil && following.Err() == nil {
 			_ = sleep(ctx, 5*time.Second) // the tunnel does not depend on it
 		}
+		stop()
 	}
 	if l.cause != nil {
 		_ = l.stream.Close()

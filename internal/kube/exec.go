@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -33,6 +34,8 @@ const (
 	closeChannel  = 255
 )
 
+var errBroken = errors.New("the connection to the cluster broke")
+
 // stream is the stdin and stdout of a command in a pod. Reading ends with
 // io.EOF only if the command has succeeded.
 type stream struct {
@@ -44,9 +47,17 @@ type stream struct {
 }
 
 // exec starts a command. ctx bounds only that.
-func (c *cluster) exec(ctx context.Context, name string, command []string) (*stream, error) {
+func (c *cluster) exec(ctx context.Context, name string, command []string) (s *stream, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, c.explain(errSilent))
 	defer cancel()
+	err = c.persist(ctx, func() (err error) {
+		s, err = c.upgrade(ctx, name, command)
+		return err
+	})
+	return s, err
+}
+
+func (c *cluster) upgrade(ctx context.Context, name string, command []string) (*stream, error) {
 	query := url.Values{"container": {containerName}, "command": command, "stdin": {"true"}, "stdout": {"true"}, "stderr": {"true"}}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.server+c.pods()+"/"+name+"/exec?"+query.Encode(), nil)
 	if err != nil {
@@ -80,10 +91,16 @@ func (c *cluster) exec(ctx context.Context, name string, command []string) (*str
 func (c *cluster) explainUpgrade(err error) error {
 	upgrade, ok := errors.AsType[*httpstream.UpgradeFailureError](err)
 	if !ok {
-		return c.explain(err)
+		return err
 	}
 	if status, ok := errors.AsType[*apierrors.StatusError](upgrade.Cause); ok {
-		return c.explain(&refusal{Code: int(status.ErrStatus.Code), Message: status.ErrStatus.Message})
+		return &refusal{Code: int(status.ErrStatus.Code), Message: status.ErrStatus.Message}
+	}
+	// An answer that is no Status, as from a proxy or from the server's own throttling, has its code only in these words.
+	if _, rest, found := strings.Cut(upgrade.Cause.Error(), "bad handshake ("); found {
+		if code, _ := strconv.Atoi(fmt.Sprintf("%.3s", rest)); code == http.StatusTooManyRequests || code > http.StatusNotImplemented {
+			return &refusal{Code: code, Message: "the cluster answered " + strings.Replace(rest, ")", "", 1)}
+		}
 	}
 	return hint.With(fmt.Errorf("the cluster at %s opens no WebSocket to the pod: %w", c.server, upgrade.Cause), "it needs Kubernetes 1.30 or later, and any proxy before it must pass WebSockets")
 }
@@ -126,7 +143,7 @@ func (s *stream) next() error {
 	const maxComplaint = 2000
 	_, message, err := s.conn.NextReader()
 	if err != nil {
-		return fmt.Errorf("the connection to the cluster broke: %w", err)
+		return hint.With(fmt.Errorf("%w: %w", errBroken, err), "check your network")
 	}
 	channel := make([]byte, 1)
 	if _, err := io.ReadFull(message, channel); err != nil {

@@ -35,6 +35,7 @@ func (c *cluster) explain(err error) error {
 	}
 	r, refused := errors.AsType[*refusal](err)
 	switch {
+	case hint.Of(err) != "":
 	case errors.As(err, new(*tls.CertificateVerificationError)):
 		return hint.With(fmt.Errorf("the cluster at %s is not the one that the kubeconfig trusts: %w", c.server, err), "get a fresh kubeconfig for it")
 	case !refused && isLoginFailure(err):
@@ -45,6 +46,8 @@ func (c *cluster) explain(err error) error {
 		return hint.With(fmt.Errorf("the cluster does not accept the credentials of the context %s: %w", c.context, err), "log in again; `kubectl auth whoami` tries them")
 	case r.Code == http.StatusForbidden && strings.Contains(r.Message, " cannot "):
 		return hint.With(fmt.Errorf("a permission is missing: %w", shortened(r, "is forbidden: ")), roleRemedy)
+	case r.Code == http.StatusTooManyRequests || r.Code >= http.StatusInternalServerError:
+		return hint.With(err, "try again when the cluster is less busy")
 	case r.Code == http.StatusNotFound && strings.HasPrefix(r.Message, "namespaces "):
 		return hint.With(fmt.Errorf("the cluster has no namespace %s: %w", c.namespace, err), "create it, or choose another with --namespace")
 	}
@@ -54,7 +57,7 @@ func (c *cluster) explain(err error) error {
 // shortened drops the part of a message that only names our object.
 func shortened(r *refusal, lead string) *refusal {
 	_, message, _ := strings.Cut(r.Message, lead)
-	return &refusal{r.Code, r.Reason, cmp.Or(message, r.Message)}
+	return &refusal{Code: r.Code, Reason: r.Reason, Message: cmp.Or(message, r.Message)}
 }
 
 // quotaProblem recognises a quota's refusal. passing means that others' ending would make room.
@@ -73,7 +76,7 @@ func quotaProblem(err error) (passing bool, problem error) {
 			return false, hint.With(fmt.Errorf("one sandbox is more than the namespace's whole quota: %w", r), "lower --memory and --cpus, or have the quota raised")
 		}
 	}
-	return true, hint.With(fmt.Errorf("the namespace's quota is used up: %w", r), "wait for other pods to end, lower --memory and --cpus, or have the quota raised")
+	return true, hint.With(fmt.Errorf("the namespace's quota is used up: %w", r), "wait for other pods to end, or lower --memory and --cpus; `parallel-cc sandbox prune` removes those of killed runs")
 }
 
 func quantities(list string) map[string]resource.Quantity {
@@ -98,7 +101,7 @@ func explainCreate(err error) error {
 	case r.Code == http.StatusUnprocessableEntity:
 		return hint.With(fmt.Errorf("the cluster finds the pod invalid: %w", shortened(r, "is invalid: ")), "correct that setting; a label is up to 63 letters, digits and _.-")
 	}
-	return hint.With(fmt.Errorf("the cluster refuses the pod: %w", shortened(r, "is forbidden: ")), "meet that rule with --memory, --cpus, --user or --label, or ask the cluster's administrator")
+	return hint.With(fmt.Errorf("the cluster refuses the pod: %w", shortened(r, "is forbidden: ")), "meet that rule with --memory, --cpus, --user or --label, or with cpuRequest, memoryRequest or disk in providers.kubernetes; or ask the cluster's administrator")
 }
 
 // cannotStart returns why a pod will never run, if that is known.
@@ -135,7 +138,7 @@ func (p *pod) whyOver() error {
 		return hint.New("the pod was deleted", again)
 	}
 	switch disruption := p.condition("DisruptionTarget"); {
-	case p.Status.Reason == "DeadlineExceeded":
+	case p.Status.Reason == "DeadlineExceeded" || (!p.isOver() && p.timeLeft() <= 0):
 		return hint.New("the pod has reached its deadline", "allow longer with providers.kubernetes.lifetime")
 	case p.Status.Reason == "Evicted":
 		return hint.New("the pod was evicted: "+p.Status.Message, "run it again; a pod that stays within its requests is among the last to be evicted")

@@ -1,9 +1,11 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
 )
 
 const acceptRemedy = "to accept the cluster's network, use --network bridge"
@@ -45,7 +48,7 @@ func (f *fence) checkOthers(ctx context.Context, p *pod) error {
 	// Not those of other sandboxes, of which there may be many.
 	others, err := list[networkPolicy](ctx, f.cluster, f.policies(), url.Values{"labelSelector": {"!" + sessionLabel}})
 	if err != nil {
-		return hint.With(fmt.Errorf("check the namespace's network policies: %w", err), strings.TrimPrefix(hint.Of(err)+"; "+acceptRemedy, "; "))
+		return orAccept("check the namespace's network policies", err)
 	}
 	for _, other := range others {
 		selector, err := metav1.LabelSelectorAsSelector(&other.Spec.PodSelector)
@@ -62,6 +65,30 @@ func (f *fence) checkOthers(ctx context.Context, p *pod) error {
 	return nil
 }
 
+// orAccept offers the open network only where that would help, and not for a login that has failed.
+func orAccept(attempt string, err error) error {
+	if !hasCode(err, http.StatusForbidden) {
+		return err
+	}
+	return hint.With(fmt.Errorf("%s: %w", attempt, err), strings.TrimPrefix(hint.Of(err)+"; "+acceptRemedy, "; "))
+}
+
+// Recheck implements provider.Rechecker. Policies may have changed since the pod was made.
+func (p *Provider) Recheck(ctx context.Context, id provider.ID) error {
+	c, err := p.reach(id)
+	if err != nil {
+		return err
+	}
+	now, err := c.pod(ctx, podName(id))
+	if err = cmp.Or(err, now.whyOver()); err != nil || now.Metadata.Annotations[fencedAnnotation] == "" {
+		return err
+	}
+	if _, err = get[networkPolicy](ctx, c, c.policies()+"/"+podName(id)); hasCode(err, http.StatusNotFound) {
+		return hint.New("the sandbox has a network: its NetworkPolicy was deleted", "end it with `parallel-cc sandbox kill "+id.Short()+"`, and make another")
+	}
+	return cmp.Or(err, (&fence{cluster: c}).checkOthers(ctx, now))
+}
+
 // controls returns the addresses to try before the policy exists. The fence may be nil.
 func (f *fence) controls() []string {
 	if f == nil || f.closed {
@@ -70,23 +97,23 @@ func (f *fence) controls() []string {
 	return f.addresses
 }
 
-// raise is given those of the controls that the pod could reach.
+// raise is given what the guest said of the controls: how long an answer took, and those that gave one.
 func (f *fence) raise(ctx context.Context, p *Provider, made *pod, reachable []string, patient bool) error {
 	if f.closed {
-		reachable = f.addresses
-	} else if len(reachable) == 0 {
+		reachable = append([]string{"200ms"}, f.addresses...)
+	} else if len(reachable) < 2 {
 		return hint.New("there is no way to check that the sandbox has no network: even without a policy, its pod cannot reach the cluster's API", acceptRemedy)
 	}
 	name := made.Metadata.Name
 	policy := networkPolicy{kind: kind{"networking.k8s.io/v1", "NetworkPolicy"}}
 	policy.Spec.PodSelector.MatchLabels = map[string]string{sessionLabel: made.Metadata.Labels[sessionLabel]}
 	policy.Spec.PolicyTypes = []string{"Ingress", "Egress"}
-	// The cluster deletes it with the pod, and so never before.
+	// The cluster deletes it once the pod has gone.
 	policy.Metadata = metadata{Name: name, Labels: policy.Spec.PodSelector.MatchLabels, OwnerReferences: []owner{{kind{"v1", "Pod"}, name, made.Metadata.UID}}}
 
 	p.options.Log.Status("checking that the pod has no network")
 	if _, err := admit(ctx, p, f.cluster, f.policies(), name, policy, patient); err != nil {
-		return hint.With(fmt.Errorf("make the pod's network policy: %w", err), strings.TrimPrefix(hint.Of(err)+"; "+acceptRemedy, "; "))
+		return orAccept("make the pod's network policy", err)
 	}
 	checked := make(chan error, 1)
 	go func() { checked <- f.checkOthers(ctx, made) }() // again, since admission may have given the pod more labels

@@ -29,7 +29,9 @@ type Options struct {
 	// CPURequest and MemoryRequest give way to a lower limit.
 	CPURequest    float64
 	MemoryRequest int64
-	PullSecrets   []string
+	// Disk, unless zero, is the request and the limit of ephemeral storage.
+	Disk        int64
+	PullSecrets []string
 	// Grace is how long a pod keeps its files without an owner, and Lifetime how long it may last at all.
 	Grace, Lifetime time.Duration
 	// StartTimeout is how long a pod may be stuck before it has started.
@@ -81,6 +83,9 @@ func (*Provider) Capabilities() provider.Capabilities {
 
 // Close implements provider.Provider. Connections end with the process.
 func (*Provider) Close() error { return nil }
+
+// Grace implements provider.Lingerer.
+func (p *Provider) Grace() time.Duration { return p.options.Grace }
 
 const namespacePart = "/namespaces/"
 

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gorilla/websocket"
+
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	. "parallel-cc/internal/testrig"
@@ -61,6 +63,26 @@ func TestListFollowsPagesAndOutwaitsThrottling(t *testing.T) {
 	instances, err := p.List(t.Context(), "owner")
 	Must(t, err)
 	Equal(t, "pods", len(instances), 2)
+}
+
+func TestAnExecOutwaitsThrottling(t *testing.T) {
+	var requests atomic.Int64
+	c, err := against(t, func(w http.ResponseWriter, r *http.Request) {
+		if requests.Add(1) < 3 {
+			http.Error(w, "Too many requests", http.StatusTooManyRequests)
+			return
+		}
+		conn, err := (&websocket.Upgrader{Subprotocols: []string{protocol}}).Upgrade(w, r, nil)
+		if err == nil {
+			_, _ = conn.WriteMessage(websocket.BinaryMessage, []byte("\x01hello")), conn.WriteMessage(websocket.BinaryMessage, []byte("\x03"+`{"status":"Success"}`))
+			_, _, _ = conn.ReadMessage()
+			_ = conn.Close()
+		}
+	}).cluster()
+	Must(t, err)
+	output, err := c.runGuest(t.Context(), "pod", "role")
+	Must(t, err)
+	Equal(t, "output", output, "hello")
 }
 
 func TestAnEvictionByTheNodeIsExplained(t *testing.T) {

@@ -1,7 +1,9 @@
 package kube
 
 import (
+	"math"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -82,6 +84,7 @@ type resources struct {
 type amounts struct {
 	CPU    string `json:"cpu,omitempty"`
 	Memory string `json:"memory,omitempty"`
+	Disk   string `json:"ephemeral-storage,omitempty"`
 }
 
 type securityContext struct {
@@ -124,6 +127,7 @@ type downwardFile struct {
 
 type podStatus struct {
 	Phase, Reason, Message string
+	StartTime              time.Time
 	Conditions             []condition
 	ContainerStatuses      []containerStatus
 }
@@ -159,6 +163,14 @@ func (p *pod) condition(name string) (found condition) {
 // isOver also holds for nil. The files of such a pod are out of reach.
 func (p *pod) isOver() bool {
 	return p == nil || p.Status.Phase == "Succeeded" || p.Status.Phase == "Failed"
+}
+
+// timeLeft is until its deadline, after which it has evictionGrace, and its status does not yet say so.
+func (p *pod) timeLeft() time.Duration {
+	if p.Status.StartTime.IsZero() || p.Spec.ActiveDeadlineSeconds == 0 {
+		return math.MaxInt64
+	}
+	return time.Until(p.Status.StartTime.Add(time.Duration(p.Spec.ActiveDeadlineSeconds) * time.Second))
 }
 
 func (p *pod) isRunning() bool { return !p.isOver() && p.container().State.Running != nil }

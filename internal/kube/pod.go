@@ -19,9 +19,10 @@ const (
 	// socketName is init's, in a network namespace that is the pod's alone.
 	socketName = "parallel-cc"
 
-	labelPrefix  = "parallel-cc/"
-	ownerLabel   = labelPrefix + "owner"
-	sessionLabel = labelPrefix + "session"
+	labelPrefix      = "parallel-cc/"
+	ownerLabel       = labelPrefix + "owner"
+	sessionLabel     = labelPrefix + "session"
+	fencedAnnotation = labelPrefix + "fenced"
 
 	// defaultUser is the first ordinary one of most images.
 	defaultUser = 1000
@@ -34,7 +35,7 @@ const (
 // no sleep, the shell reads a stdin that nobody writes, until the pod's deadline.
 const boot = `trap : USR1
 if [ ! -x "$0" ]; then
-	if command -v sleep >/dev/null; then sleep 900 & wait; kill $!; else read -r line; fi
+	if command -v sleep >/dev/null; then sleep 300 & wait; kill $!; else read -r line; fi
 fi 2>/dev/null
 [ ! -x "$0" ] || exec "$0" "$@"`
 
@@ -89,6 +90,9 @@ func podFor(spec provider.Spec, options Options) *pod {
 		"karpenter.sh/do-not-disrupt":                    "true",
 		// Without an entry for the user, ssh refuses to run.
 		labelPrefix + "passwd": fmt.Sprintf("root:x:0:0::/root:/bin/sh\nsandbox:x:%d:%d::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", uid, gid, provider.HomeDir),
+	}
+	if spec.Network != provider.NetworkBridge { // a mesh's sidecar would take every connection
+		p.Metadata.Annotations[fencedAnnotation], p.Metadata.Annotations["linkerd.io/inject"], p.Metadata.Labels["sidecar.istio.io/inject"] = "true", "disabled", "false"
 	}
 
 	c := container{
@@ -163,12 +167,15 @@ func resourcesFor(limits provider.Limits, options Options) (r resources) {
 		return resource.NewMilliQuantity(int64(math.Round(count*1000)), resource.DecimalSI).String()
 	}
 	memory := func(bytes int64) string { return resource.NewQuantity(bytes, resource.BinarySI).String() }
-	r.Requests = amounts{cpu(options.CPURequest), memory(options.MemoryRequest)}
+	r.Requests = amounts{CPU: cpu(options.CPURequest), Memory: memory(options.MemoryRequest)}
 	if limit := limits.CPUs.Value; limit > 0 {
 		r.Requests.CPU, r.Limits.CPU = cpu(min(options.CPURequest, limit)), cpu(limit)
 	}
 	if limit := limits.Memory.Value; limit > 0 {
 		r.Requests.Memory, r.Limits.Memory = memory(min(options.MemoryRequest, limit)), memory(limit)
+	}
+	if options.Disk > 0 {
+		r.Requests.Disk, r.Limits.Disk = memory(options.Disk), memory(options.Disk)
 	}
 	return r
 }

@@ -55,12 +55,10 @@ func (p *Provider) Probe(ctx context.Context, spec provider.Spec) (report provid
 // version may be empty if the cluster tells it only to those who log in.
 func (c *cluster) version(ctx context.Context, anonymous bool) (string, error) {
 	if anonymous {
-		stranger := *c
-		stranger.config = rest.AnonymousClientConfig(c.config)
-		if err := stranger.prepare(); err != nil {
+		c = &cluster{config: rest.AnonymousClientConfig(c.config), context: c.context, namespace: c.namespace}
+		if err := c.prepare(); err != nil {
 			return "", err
 		}
-		c = &stranger
 	}
 	version, err := get[struct{ GitVersion, Minor string }](ctx, c, "/version")
 	if anonymous && (hasCode(err, http.StatusUnauthorized) || hasCode(err, http.StatusForbidden)) {

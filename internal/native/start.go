@@ -149,9 +149,8 @@ type inheritance struct {
 	err   error
 }
 
-func (in *inheritance) add(file *os.File, err error) *os.File {
+func (in *inheritance) add(file *os.File, err error) {
 	in.files, in.err = append(in.files, file), errors.Join(in.err, err)
-	return file
 }
 
 func (in *inheritance) close() {

@@ -150,7 +150,7 @@ func (t *toolbox) addRoot(root string) {
 	case fsutil.Exists(root+"/pkg/tool") && fsutil.Exists(root+"/VERSION"): // Go's own
 		parts = append(parts, "src", "pkg", "api", "VERSION", "go.env")
 	case root != filepath.Join(t.home, ".local"): // whose share is where programs keep the user's data
-		parts = append(parts, strings.Fields("share pyvenv.cfg versions version plugins pyenv.d rbenv.d installs toolchains settings.toml tools/image tools/user conf release Cellar opt ssl")...)
+		parts = append(parts, strings.Fields("share pyvenv.cfg versions version plugins pyenv.d rbenv.d installs toolchains settings.toml update-hashes tools/image tools/user conf release Cellar opt ssl")...)
 	}
 	t.seen[root+"/"] = true
 	for _, part := range parts {

@@ -240,11 +240,11 @@ func (p *Provider) userName() string {
 
 // writeAccounts gives the user the sandbox's home, since ssh and Java ask this file and not HOME. No other user exists inside.
 func (d dir) writeAccounts(name string) error {
-	passwd := fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", name, os.Getuid(), os.Getgid(), provider.HomeDir)
+	accounts := fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", name, os.Getuid(), os.Getgid(), provider.HomeDir)
 	if os.Getuid() != 0 {
-		passwd += "root:x:0:0::/root:/bin/sh\n"
+		accounts += "root:x:0:0::/root:/bin/sh\n"
 	}
-	return fsutil.WriteVolatile(d.file("passwd"), []byte(passwd), 0o644)
+	return fsutil.WriteVolatile(d.file("passwd"), []byte(accounts), 0o644)
 }
 
 func (d dir) furnish(spec provider.Spec) error {

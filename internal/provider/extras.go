@@ -61,6 +61,15 @@ type Traveller interface {
 	At(ctx context.Context, location string) Provider
 }
 
+// Lingerer is a back end whose sandboxes keep their files only for a while, once nobody is in touch.
+type Lingerer interface{ Grace() time.Duration }
+
+// Rechecker is a back end on which others can undo a sandbox's confinement.
+type Rechecker interface {
+	// Recheck returns why no further command may run in a sandbox, if there is a reason.
+	Recheck(ctx context.Context, id ID) error
+}
+
 // Leased is a stream of Dial over a network, where the end of the other side may never arrive.
 type Leased interface {
 	// Silence is how long either side may go without hearing from the other.

@@ -45,7 +45,7 @@ func (r *run) git(ctx context.Context, input string, args ...string) (string, er
 		Stdout: sandbox.LimitWriter(&stdout, maxOutput), Stderr: sandbox.LimitWriter(&stderr, maxComplaint),
 	})
 	if failure, ok := errors.AsType[*tunnel.Failure](err); ok && failure.Reason == tunnel.NotFound {
-		return "", hint.New("the image "+r.plan.Image+" has no git", "choose an image that has, or leave out --branch and --git-live")
+		return "", hint.New(r.origin()+" has no git", "use one that has, or leave out --branch and --git-live")
 	}
 	switch {
 	case err != nil:

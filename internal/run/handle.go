@@ -92,6 +92,8 @@ func (s Status) notRunning() error {
 	switch {
 	case s.State == Unknown:
 		return hint.New(cause, "use that engine")
+	case s.expiry != "" && !s.Finished && (s.State == Exited || s.State == Vanished):
+		return hint.New(cause+"; its files have gone with it", "`parallel-cc sandbox kill "+id+"` removes what is left")
 	case s.State == Hibernated, s.State != Vanished && s.Kept:
 		return hint.New(cause, "start it with `parallel-cc sandbox resume "+id+"`")
 	case s.Finished:

@@ -120,6 +120,9 @@ func (h *homecoming) settle(ctx context.Context, err error) (left bool, _ error)
 	if err == nil && !h.inBatch {
 		h.Log.Alertf("the sandbox's work waits: %s", next)
 	}
+	if warning := expiry(h.Provider, h.session.ID); warning != "" && h.work.NeedsSandbox() {
+		h.Log.Alertf("the only copy of the work is in the sandbox, %s", warning)
+	}
 	// What an interrupt or an absent engine cut short is tried again unasked.
 	_, interrupted := errors.AsType[InterruptedError](err)
 	h.work.Waiting = !interrupted && !h.work.NeedsSandbox()
@@ -130,6 +133,16 @@ func (h *homecoming) settle(ctx context.Context, err error) (left bool, _ error)
 		err = hint.With(fmt.Errorf("the sandbox's work is kept, but has not come home: %w", err), next)
 	}
 	return true, err
+}
+
+// expiry ends a sentence about a sandbox whose owner has gone, if its files will go too.
+func expiry(p provider.Provider, id provider.ID) string {
+	lingerer, ok := p.(provider.Lingerer)
+	if !ok {
+		return ""
+	}
+	return fmt.Sprintf("which ends %s after its last contact; until then `parallel-cc sandbox prune` brings the work home, and `parallel-cc sandbox download %s --output DIR` fetches its files",
+		lingerer.Grace(), id.Short())
 }
 
 // remove deletes the session, whatever became of its work.

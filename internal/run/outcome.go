@@ -82,6 +82,8 @@ func (s *supervisor) conclude(duration time.Duration) (Outcome, error) {
 		o.ExitCode = o.Signal.ExitCode()
 	case failed:
 		return s.explainFailure(o, failure)
+	case errors.Is(err, sandbox.ErrLost) && hint.Of(err) == "" && s.Provider.Capabilities().Remote:
+		return o, hint.With(err, "a remote sandbox ends its command once it has heard nothing from this machine for 45 seconds, as after Ctrl-Z or sleep")
 	case errors.Is(err, sandbox.ErrLost) && hint.Of(err) == "":
 		return o, hint.With(err, "it may have been removed, or run out of memory, or its engine may have stopped; see `parallel-cc doctor`")
 	case err != nil:
@@ -113,12 +115,9 @@ func (s *supervisor) notFoundRemedy(failure *tunnel.Failure) string {
 	if strings.Contains(failure.Message, `\r"`) {
 		return "the script has Windows line ends; convert them"
 	}
-	hasImage := s.Provider.Capabilities().Images
-	if len(s.Args) > 0 && s.Args[0] == agent.Program && !hasImage {
-		return "install Claude Code on this machine, in a directory on PATH"
-	}
+	can := s.Provider.Capabilities()
 	if len(s.Args) > 0 && s.Args[0] == agent.Program {
-		return "the image " + s.plan.Image + " lacks Claude Code; " + agent.MissingRemedy
+		return s.origin() + " lacks Claude Code; " + agent.MissingRemedy(can)
 	}
 	if len(s.Args) > 0 && filepath.IsAbs(s.Args[0]) {
 		program, _ := fsutil.Resolve(s.Args[0])
@@ -126,7 +125,7 @@ func (s *supervisor) notFoundRemedy(failure *tunnel.Failure) string {
 			return "inside, that file is " + path.Join(provider.WorkspaceDir, name) + "; a relative path works in both places"
 		}
 	}
-	if !hasImage {
+	if !can.Images {
 		return "the sandbox has this machine's system directories, and the programs on PATH; --mount shows it others"
 	}
 	if s.joined != nil || s.Container != "" {

@@ -114,6 +114,14 @@ func (p *Plan) apply(applied provider.Applied, copied bool) {
 	p.Memory, p.CPUs, p.Pids = applied.Limits.Memory.Value, applied.Limits.CPUs.Value, applied.Limits.Pids.Value
 }
 
+// origin says where the sandbox's programs come from.
+func (r *run) origin() string {
+	if !r.Provider.Capabilities().Images {
+		return "this machine"
+	}
+	return "the image " + r.plan.Image
+}
+
 // stdout is where the command's stdout goes.
 func (r *run) stdout() *os.File {
 	if r.KeepStdout && r.Detach == nil {

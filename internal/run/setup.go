@@ -99,7 +99,7 @@ func (r *run) setUp(ctx context.Context) error {
 		}
 		exit, err := r.box.Execute(ctx, command)
 		if failure, ok := errors.AsType[*tunnel.Failure](err); ok && failure.Reason == tunnel.NotFound {
-			return hint.New("the image "+r.plan.Image+" has no sh for the template's set-up", "choose another with --image")
+			return hint.New(r.origin()+" has no sh for the template's set-up", "choose another with --image")
 		}
 		switch {
 		case err != nil:

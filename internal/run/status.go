@@ -50,6 +50,8 @@ type Status struct {
 	Ports    []forward.Port
 	// exists means that the back end has the sandbox.
 	exists bool
+	// expiry is set for a back end that keeps files only for a while.
+	expiry string
 }
 
 // Status asks the back end.
@@ -117,7 +119,7 @@ func (r Runner) List(ctx context.Context) (all []Status, unreachable, err error)
 
 // status takes a nil instance for one that the back end at location does not have.
 func (h *Handle) status(instance *provider.Instance, location string) Status {
-	s := Status{Record: h.Record, exists: instance != nil}
+	s := Status{Record: h.Record, exists: instance != nil, expiry: expiry(h.backEnd(), h.ID)}
 	if !h.Finished {
 		s.Attached, s.Kept = h.Store.Alive(h.ID), staysKept(h.Store, h.ID)
 	}
@@ -195,6 +197,8 @@ func (s Status) commandStatus() budget.Status {
 // Explanation puts the state in words.
 func (s Status) Explanation() string {
 	switch {
+	case s.State == Running && s.expiry != "" && !s.Attached && !s.Kept:
+		return "its run was killed; the files are in the sandbox, " + s.expiry
 	case s.State == Running:
 		return "it is running"
 	case s.State == Created && s.Attached:

@@ -11,6 +11,7 @@ import (
 	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/workspace"
 )
 
 // Task makes a run one of a batch. It works on a copy of the group's snapshot,
@@ -57,7 +58,10 @@ func (r *run) export(ctx context.Context, result *Result) {
 		return
 	}
 	e := &result.Exported
-	e.Files, e.Err = r.work.Export(ctx, r.Task.dir)
+	var withheld []string
+	if e.Files, withheld, e.Err = r.work.Export(ctx, r.Task.dir); len(withheld) > 0 {
+		r.Log.Alertf("left out of the patch, since the checkout has its own, which the task never saw: %s", workspace.Summarize(withheld))
+	}
 	if e.Done = true; r.shared {
 		r.result.Pending = r.work.HasWork()
 	} else {

@@ -133,18 +133,8 @@ func (w *Workspace) ignored(ctx context.Context, names []string) map[string]bool
 	if err != nil {
 		return nil
 	}
-	var asked []string
 	tracked := w.trackedPaths()
-	for _, name := range names {
-		if !tracked[path.Clean(name)] {
-			asked = append(asked, "./"+name) // so that a leading colon means nothing
-		}
-	}
-	listing, _ := git.In(w.Checkout).With("GIT_LITERAL_PATHSPECS=0").Feed(ctx, gitsync.JoinNUL(asked), "check-ignore", "-z", "--no-index", "--stdin")
-	ignored := map[string]bool{}
-	for _, name := range gitsync.SplitNUL(listing) {
-		ignored[strings.TrimPrefix(name, "./")] = true
-	}
+	ignored, _ := git.In(w.Checkout).CheckIgnore(ctx, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return tracked[path.Clean(name)] }))
 	return ignored
 }
 

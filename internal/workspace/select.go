@@ -178,20 +178,19 @@ func (s *selection) addBareDirs(ctx context.Context, git gitsync.Git, top string
 				if name := path.Join(level[i], entry.Name()); s.names[name] {
 					level = append(level, name)
 				} else if own, _ := fsutil.Below(top, name); s.admits(name, true) && !anyHolds(s.vacant, name) && !fsutil.Exists(s.hostPath(name+"/.git")) {
-					unknown = append(unknown, "./"+own) // so that a leading colon means nothing
+					unknown = append(unknown, own)
 				}
 			}
 		}
 		if level = nil; len(unknown) == 0 {
 			break
 		}
-		listing, err := git.With("GIT_LITERAL_PATHSPECS=0").Feed(ctx, gitsync.JoinNUL(unknown), "check-ignore", "-z", "--no-index", "--stdin")
-		if err != nil && !gitsync.SaidNo(err) {
+		ignored, err := git.CheckIgnore(ctx, unknown)
+		if err != nil {
 			return err
 		}
-		ignored := slices.Sorted(slices.Values(gitsync.SplitNUL(listing)))
 		for _, own := range unknown {
-			if _, isIgnored := slices.BinarySearch(ignored, own); !isIgnored {
+			if !ignored[own] {
 				level = append(level, path.Join(top, own))
 				s.add(path.Join(top, own), true)
 			}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 
@@ -67,23 +68,58 @@ const (
 	ChangedDir = "changed-files"
 )
 
-// Export writes a snapshot's collected changes below dir, as files and as a
-// patch against the snapshot, and counts them. It leaves out what git ignores.
-func (w *Workspace) Export(ctx context.Context, dir string) (files int, err error) {
+// Export writes a snapshot's collected changes below dir, as files and as a patch against
+// the snapshot, and counts them. It leaves out what git ignores. The patch also lacks, and
+// withheld names, the files that the checkout has and the copy was not given.
+func (w *Workspace) Export(ctx context.Context, dir string) (files int, withheld []string, err error) {
 	changes, err := transfer.LoadChanges(w.changesFile())
-	if err != nil {
-		return 0, err
-	}
 	changes = slices.DeleteFunc(changes, func(c transfer.Change) bool { return !isFile(c.Old) && !isFile(c.New) })
-	names := make([]string, len(changes))
-	for i, change := range changes {
-		names[i] = string(change.Path)
+	if err == nil && len(changes) > 0 {
+		changes, err = w.withoutIgnored(ctx, changes)
 	}
-	ignored := w.ignored(ctx, names)
-	if changes = slices.DeleteFunc(changes, func(c transfer.Change) bool { return ignored[string(c.Path)] }); len(changes) == 0 {
-		return 0, os.MkdirAll(filepath.Join(dir, ChangedDir), 0o777)
+	if err != nil || len(changes) == 0 {
+		return 0, nil, errors.Join(err, os.MkdirAll(filepath.Join(dir, ChangedDir), 0o777))
 	}
-	return len(changes), errors.Join(w.exportPatch(ctx, changes, filepath.Join(dir, PatchFile)), w.exportFiles(changes, filepath.Join(dir, ChangedDir)))
+	isWithheld := w.Withholder()
+	patched := slices.DeleteFunc(slices.Clone(changes), func(c transfer.Change) bool {
+		if name := string(c.Path); !isFile(c.Old) && isWithheld(name) && fsutil.Exists(w.hostPath(name)) { // git apply would refuse it all
+			withheld = append(withheld, name)
+			return true
+		}
+		return false
+	})
+	return len(changes), withheld, errors.Join(w.exportPatch(ctx, patched, filepath.Join(dir, PatchFile)), w.exportFiles(changes, filepath.Join(dir, ChangedDir)))
+}
+
+// withoutIgnored goes by the rules and the index that the sandbox ended with, and not by the checkout's now.
+func (w *Workspace) withoutIgnored(ctx context.Context, changes transfer.Changes) (transfer.Changes, error) {
+	data, err := os.Open(w.dataFile())
+	if err != nil {
+		return nil, err
+	}
+	defer data.Close()
+	tracked, excludes := w.trackedPaths(), ""
+	for _, repo := range slices.Backward(w.Repos) {
+		for _, name := range repo.TrackedInside() {
+			tracked[path.Join(repo.Path, name)] = true
+		}
+		excludes = repo.Excludes()
+	}
+	read, rules := w.snapshot.files.Reader(changes, data), map[string][]byte{}
+	var asked []string
+	for _, change := range changes {
+		if name := string(change.Path); !tracked[name] && !isFile(change.Old) {
+			asked = append(asked, name)
+			for dir := name; dir != "."; {
+				dir = path.Dir(dir)
+				if _, known := rules[dir]; !known {
+					rules[dir] = read(path.Join(dir, ".gitignore"))
+				}
+			}
+		}
+	}
+	ignored, err := gitsync.Ignored(ctx, w.Checkout, filepath.Join(w.dir, "rules"), excludes, rules, asked)
+	return slices.DeleteFunc(changes, func(c transfer.Change) bool { return ignored[string(c.Path)] }), err
 }
 
 func isFile(s transfer.State) bool { return s.Kind != "" && s.Kind != tunnel.Directory }

@@ -92,3 +92,15 @@ func (l Ledger) Report(period Period, now time.Time) (Report, error) {
 
 // Remaining is what is left of a limit.
 func (r Report) Remaining(limit float64) float64 { return rounded(max(0, limit-r.Spent)) }
+
+// CostOf returns what a session of this month or the last has cost, as far as the ledger can be read.
+func (l Ledger) CostOf(session string, now time.Time) (dollars float64) {
+	for _, month := range []time.Time{Monthly.Start(now).AddDate(0, -1, 0), now} {
+		_ = (&cursor{path: l.file(month)}).read(func(e entry) {
+			if e.Session == session {
+				dollars = rounded(dollars + e.USD)
+			}
+		})
+	}
+	return dollars
+}

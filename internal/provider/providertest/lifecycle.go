@@ -131,12 +131,18 @@ func testKept(s suite) {
 }
 
 func testLeases(s suite) {
+	var specs []provider.Spec
 	for _, lease := range []tunnel.Lease{{Tether: true}, {Timeout: time.Millisecond, Grace: time.Minute}} {
-		spec := s.create(func(spec *provider.Spec) { spec.Keep = true })
-		box := s.connect(spec.ID)
+		specs = append(specs, s.create(func(spec *provider.Spec) { spec.Keep = true }))
+		box := s.connect(specs[len(specs)-1].ID)
 		_, _ = box.Lease(s.ctx, lease), box.Close() // it may end before it answers
+	}
+	for _, spec := range specs {
 		testrig.Eventually(s, "the sandbox to stop", func() bool {
 			instance, err := s.Provider.Inspect(s.ctx, spec.ID)
+			if errors.Is(err, provider.ErrNotFound) && s.Provider.Capabilities().Remote { // whose files go with it
+				return true
+			}
 			testrig.Must(s, err)
 			return instance.State == provider.Stopped
 		})
@@ -165,7 +171,7 @@ func testAbandoned(s suite) {
 func testHostileWorkload(s suite) {
 	id := s.create(func(spec *provider.Spec) { spec.OwnWorkspace = s.Provider.Capabilities().Remote }).ID
 	box := s.connect(id)
-	s.expect(box, `for n in $(seq 1 64); do case $n in 9|19|32|33|34) ;; *) kill -$n $PPID;; esac; kill -$n 1; done; echo alive`, "alive\n")
+	s.expect(box, `for n in $(seq 1 64); do case $n in 9|19|32|33|34) ;; *) kill -$n $PPID;; esac; kill -$n 1 2>/dev/null; done; echo alive`, "alive\n")
 	s.expect(box, `kill -STOP $PPID; echo alive`, "alive\n")
 	s.expect(box, `cat /proc/1/environ /proc/$PPID/environ >/dev/null 2>&1 || echo closed`, "closed\n")
 	if s.Provider.Capabilities().Remote { // its tunnel is one of the processes

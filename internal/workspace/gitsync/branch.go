@@ -34,3 +34,15 @@ func (r *Repo) ImportBranch(ctx context.Context, label, name string) (Outcome, e
 	}
 	return m.Outcome, errors.Join(m.failures...)
 }
+
+// TrackedInside returns the paths in the sandbox's index, as far as that can be read.
+func (r *Repo) TrackedInside() []string {
+	inside := Repo{HashSize: r.HashSize}
+	if s, _ := readState(r.Private()); s != nil {
+		inside.index = s.index
+	}
+	return inside.Tracked(false)
+}
+
+// Excludes returns the ignore rules that Fill gave the sandbox, besides those in its files.
+func (r *Repo) Excludes() string { return r.first.private["info/exclude"] }

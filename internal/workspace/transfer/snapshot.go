@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"parallel-cc/internal/fsutil"
@@ -95,4 +96,19 @@ func (s *Snapshot) Export(w io.Writer, changes Changes, dataFile string) error {
 		}
 		return exportFile(w, name, s.manifest[string(name)].State, io.NewSectionReader(s.archive, at.offset, at.size), at.size)
 	})
+}
+
+// Reader returns one of small regular files, as they are with the changes made. Any other file reads as empty.
+func (s *Snapshot) Reader(changes Changes, data io.ReaderAt) func(name string) []byte {
+	const maxSize = 1 << 20
+	return func(name string) []byte {
+		from, at := io.ReaderAt(s.archive), s.places[name]
+		if i, changed := slices.BinarySearchFunc(changes, name, func(c Change, name string) int { return strings.Compare(string(c.Path), name) }); changed {
+			if from, at = data, (place{offset: changes[i].Offset, size: changes[i].Size}); changes[i].New.Kind != tunnel.Regular {
+				return nil
+			}
+		}
+		content, _ := io.ReadAll(io.NewSectionReader(from, at.offset, min(at.size, maxSize)))
+		return content
+	}
 }

@@ -1,0 +1,172 @@
+package e2b
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"parallel-cc/internal/e2b/standin"
+	"parallel-cc/internal/guest/binary"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/provider/providertest"
+	. "parallel-cc/internal/testrig"
+)
+
+func newProvider(t *testing.T, lease time.Duration, env ...string) (*Provider, *standin.Service) {
+	service := standin.Start(t)
+	return New(Options{
+		Getenv: Variables(append(env, service.Env()...)...), Grace: lease, KeepFor: lease,
+		Guests: binary.Store{Source: os.DirFS(Root(t)), Dir: TempDir(t)}, Log: &Buffer{},
+	}), service
+}
+
+func plainSpec(*testing.T) provider.Spec {
+	return provider.Spec{ID: provider.NewID(), Owner: "test", Image: "base"}
+}
+
+func TestConformance(t *testing.T) {
+	// Short enough to see run out, and long enough for a busy machine.
+	p, _ := newProvider(t, 20*time.Second)
+	providertest.Run(t, providertest.Target{Provider: p, Spec: plainSpec})
+}
+
+func TestTheStandInSatisfiesTheOfficialSDK(t *testing.T) {
+	t.Parallel()
+	modules := os.Getenv("PARALLEL_CC_TEST_E2B_SDK")
+	Need(t, modules != "", "the SDK that `make test` fetches")
+	service := standin.Start(t)
+	node := exec.Command("node", Root(t)+"/testdata/e2b-sdk.cjs")
+	node.Env = append(service.Env(), "NODE_PATH="+modules)
+	Equal(t, "its verdict", Output(t, node), "the SDK is content")
+
+	// We ask for a closed sandbox in the words that the SDK does.
+	p := New(Options{Getenv: Variables(service.Env()...), Grace: time.Minute, Guests: binary.Store{Source: os.DirFS(Root(t)), Dir: TempDir(t)}, Log: &Buffer{}})
+	_, err := p.Create(t.Context(), plainSpec(t))
+	Must(t, err)
+	for _, order := range service.Orders() {
+		Equal(t, "internet and public ports", fmt.Sprint(*order.Internet, *order.Network.AllowPublicTraffic), "false false")
+	}
+}
+
+// failing has the first requests to a route meet faults, in turn.
+func failing(service *standin.Service, route string, faults ...standin.Fault) {
+	var seen atomic.Int64
+	service.Inject(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		if strings.HasSuffix(r.Method+" "+r.URL.Path, route) {
+			if n := int(seen.Add(1)); n <= len(faults) {
+				faults[n-1](w, r, serve)
+				return
+			}
+		}
+		serve(w, r)
+	})
+}
+
+func status(code int) standin.Fault {
+	return func(w http.ResponseWriter, _ *http.Request, _ http.HandlerFunc) { standin.Refuse(w, code, "injected") }
+}
+
+func TestACreateIsNeverPaidForTwice(t *testing.T) {
+	t.Parallel()
+	p, service := newProvider(t, time.Hour/2)
+	answeredLate := func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		serve(httptest.NewRecorder(), r)
+		standin.Refuse(w, http.StatusGatewayTimeout, "injected")
+	}
+	// After the last, the older route is taken.
+	failing(service, "POST /v2/sandboxes", status(429), status(503), answeredLate, status(404))
+	spec := plainSpec(t)
+	instance, err := p.Create(t.Context(), spec)
+	Must(t, err)
+	Equal(t, "sandboxes", fmt.Sprint(len(service.Orders()), service.Running()), fmt.Sprint(2, []string{instance.Handle}))
+	Equal(t, "a token is asked for", service.Orders()[1].Secure, true)
+
+	failing(service, instance.Handle, status(500), status(429))
+	Must(t, p.Destroy(t.Context(), spec.ID))
+	Equal(t, "sandboxes", len(service.Running()), 0)
+}
+
+func TestListFollowsPages(t *testing.T) {
+	t.Parallel()
+	p, service := newProvider(t, time.Hour/2)
+	for range 3 {
+		_, err := p.Create(t.Context(), plainSpec(t))
+		Must(t, err)
+	}
+	failing(service, "GET /v2/sandboxes", status(502), func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) { serve(w, r) }, status(429))
+	instances, err := p.List(t.Context(), "test")
+	Must(t, err)
+	Equal(t, "sandboxes", len(instances), 3)
+}
+
+func TestRefusalsNameTheirCause(t *testing.T) {
+	t.Parallel()
+	told := func(p *Provider, adjust func(*provider.Spec)) string {
+		spec := plainSpec(t)
+		adjust(&spec)
+		_, err := p.Create(t.Context(), spec)
+		Must(t, p.Destroy(t.Context(), spec.ID))
+		return fmt.Sprint(err, "; ", hint.Of(err))
+	}
+	p, service := newProvider(t, time.Hour/2)
+	Contains(t, told(p, func(s *provider.Spec) { s.Image = "absent" }), "there is no template absent", "--template")
+	Contains(t, told(p, func(s *provider.Spec) { s.User = "absent" }), "the user absent", "--user")
+	failing(service, "/Start", func(w http.ResponseWriter, _ *http.Request, _ http.HandlerFunc) {
+		_, _ = w.Write(standin.Frame(lastFrame, `{"error":{"code":"internal","message":"inside a 200"}}`))
+	})
+	Contains(t, told(p, func(*provider.Spec) {}), "inside a 200")
+	Equal(t, "sandboxes", len(service.Running()), 0)
+
+	p, _ = newProvider(t, 2*time.Hour)
+	Contains(t, told(p, func(*provider.Spec) {}), "greater than 1 hours", "gracePeriod")
+	p, _ = newProvider(t, time.Minute, "E2B_API_KEY=wrong-key")
+	Equal(t, "a wrong key", told(p, func(*provider.Spec) {}), "E2B does not accept E2B_API_KEY; set it to a current key from your E2B dashboard")
+
+	elsewhere := StartServer(t, Says("[]"))
+	p, _ = newProvider(t, time.Minute, "E2B_API_URL="+StartServer(t, http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP).URL)
+	Contains(t, told(p, func(*provider.Spec) {}), "307")
+	Equal(t, "requests that took the key elsewhere", len(elsewhere.Requests()), 0)
+}
+
+func TestTheDaemonsAddress(t *testing.T) {
+	for domain, want := range map[string]string{"": "https://sandbox.e2b.app", "e2b.example": "https://49983-i1.e2b.example"} {
+		s, err := newService(Options{Getenv: Variables("E2B_API_KEY=key", "E2B_DOMAIN="+domain)})
+		Must(t, err)
+		Equal(t, "for "+domain, s.machineOf(listed{}, listed{SandboxID: "i1"}).url, want)
+	}
+}
+
+func TestOnlyAWholeStreamIsASuccess(t *testing.T) {
+	whole := bytes.Join([][]byte{
+		standin.Frame(0, `{"event":{"data":{"stdout":"aGk="}}}`), standin.Frame(0, `{"event":{"keepalive":{}}}`), standin.Frame(0, `{"event":{"end":{"exited":true}}}`),
+	}, nil)
+	read := func(stream []byte) (string, error) {
+		output, err := io.ReadAll(&process{frames: bufio.NewReader(bytes.NewReader(stream))})
+		return string(output), err
+	}
+	output, err := read(whole)
+	Equal(t, "a whole stream", fmt.Sprint(output, err), "hi<nil>")
+	random := rand.New(rand.NewPCG(2, 2))
+	for cut := range whole {
+		if _, err := read(whole[:cut]); err == nil || errors.Is(err, io.EOF) {
+			t.Errorf("a stream cut at %d gave %v", cut, err)
+		}
+		garbled := bytes.Clone(whole[:len(whole)-1])
+		garbled[random.IntN(len(garbled))] = byte(random.Uint32())
+		if _, err := read(garbled); err == nil {
+			t.Errorf("%q was a success", garbled)
+		}
+	}
+}
