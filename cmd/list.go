@@ -44,6 +44,7 @@ type listItem struct {
 	State         run.State        `json:"state"`
 	Name          string           `json:"name,omitempty"`
 	Kept          bool             `json:"kept"`
+	Spare         bool             `json:"spare,omitempty"`
 	Pending       bool             `json:"pending,omitempty"`
 	ExitCode      *int             `json:"exit_code,omitempty"`
 	Labels        []provider.Label `json:"labels,omitempty"`
@@ -133,7 +134,7 @@ func itemOf(s run.Status) listItem {
 	item := listItem{
 		ID: s.ID, PID: s.PID, RepoPath: s.Checkout, WorktreePath: s.Checkout, CreatedAt: timestamp(s.CreatedAt), LastHeartbeat: timestamp(s.CreatedAt),
 		ExecutionMode: s.Provider, SandboxID: s.Sandbox, Prompt: s.Prompt, Status: s.Command, State: s.State,
-		Name: s.Name, Kept: s.Kept, Pending: s.Pending, Labels: s.Labels, Ports: s.Ports,
+		Name: s.Name, Kept: s.Kept, Spare: !s.SpareUntil.IsZero(), Pending: s.Pending, Labels: s.Labels, Ports: s.Ports,
 	}
 	if s.End != nil {
 		item.ExitCode, item.LastHeartbeat = &s.End.ExitCode, timestamp(s.End.At)

@@ -48,17 +48,37 @@ func Execute(ctx context.Context, args []string, streams terminal.Streams, build
 	return a.fail(command, args, err)
 }
 
+// newRoot makes only the command that is named, since making all would double the time of a short one.
 func newRoot(a *app) *cobra.Command {
-	root := group("parallel-cc", "Run commands on your checkout inside a hardened sandbox",
-		newRun(a, runName),
-		group("sandbox", "Run sandboxes, come back to them, and clean up after them", append(sessionCommands(a, ""), newRun(a, "run"))...),
-		newTemplates(a), newDoctor(a), newProviders(a), newConfig(a),
-		group("budget", "Show what agents have cost", newBudgetStatus(a, "status")), hidden(newBudgetStatus(a, "budget-status")),
-		group("image", "Manage the default image", newImageBuild(a)),
-		newVersion(a),
-	)
-	if len(a.args) > 0 && strings.HasPrefix(a.args[0], "sandbox-") && a.args[0] != runName { // the others need not pay for them
+	root := group("parallel-cc", "Run commands on your checkout inside a hardened sandbox")
+	makers := map[string]func() *cobra.Command{
+		runName: func() *cobra.Command { return newRun(a, runName) },
+		"sandbox": func() *cobra.Command {
+			return group("sandbox", "Run sandboxes, come back to them, and clean up after them", append(sessionCommands(a, ""), newRun(a, "run"))...)
+		},
+		"templates": func() *cobra.Command { return newTemplates(a) },
+		"doctor":    func() *cobra.Command { return newDoctor(a) },
+		"providers": func() *cobra.Command { return newProviders(a) },
+		"config":    func() *cobra.Command { return newConfig(a) },
+		"budget": func() *cobra.Command {
+			return group("budget", "Show what agents have cost", newBudgetStatus(a, "status"))
+		},
+		"image":   func() *cobra.Command { return group("image", "Manage the default image", newImageBuild(a)) },
+		"version": func() *cobra.Command { return newVersion(a) },
+
+		"budget-status": func() *cobra.Command { return hidden(newBudgetStatus(a, "budget-status")) },
+		keepSpareName:   func() *cobra.Command { return newKeepSpare(a) },
+	}
+	switch named := append(slices.Clip(a.args), "")[0]; {
+	case makers[named] != nil:
+		root.AddCommand(makers[named]())
+	case strings.HasPrefix(named, "sandbox-"):
 		root.AddCommand(sessionCommands(a, "sandbox-")...)
+		fallthrough
+	default:
+		for _, command := range makers {
+			root.AddCommand(command())
+		}
 	}
 	root.Example = `  parallel-cc doctor
   parallel-cc sandbox-run -- make test

@@ -134,6 +134,9 @@ func (a *app) run(command *cobra.Command, options *runOptions, args []string) er
 		if err == nil && request.Container == "" {
 			err = a.readAccessFlags(command.Flags(), options.access, &request)
 		}
+		if err == nil {
+			err = a.readWarmFlag(command.Flags(), chosen, &request)
+		}
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"parallel-cc/internal/terminal"
@@ -77,3 +78,25 @@ func Release(streams terminal.Streams, announce func(io.Writer)) {
 	_, _ = streams.Out.Write([]byte{underWay})
 	dropStreams(streams)
 }
+
+// Spawn starts a copy of the program that has nothing to do with our terminal, and does not wait for it.
+func Spawn(args, env []string, input []byte) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	command := exec.Command(self, args...) //nolint:noctx // it is to outlive us
+	command.Args[0], command.Env, command.Dir, command.SysProcAttr = "parallel-cc", env, filepath.Dir(self), aloof()
+	stdin, err := command.StdinPipe()
+	if err == nil {
+		err = command.Start()
+	}
+	if err != nil {
+		return err
+	}
+	_, err = stdin.Write(input)
+	return errors.Join(err, stdin.Close(), command.Process.Release())
+}
+
+// Abandon has a copy from Spawn let go of all that it has inherited.
+func Abandon(streams terminal.Streams) { dropStreams(streams) }

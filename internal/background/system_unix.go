@@ -14,6 +14,8 @@ import (
 
 func attributes() *syscall.SysProcAttr { return nil }
 
+func aloof() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+
 func leaveSession() { _, _ = unix.Setsid() }
 
 // dropStreams also closes whatever else we inherited, for which a pipeline or a

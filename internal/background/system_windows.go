@@ -13,6 +13,8 @@ func attributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
 }
 
+func aloof() *syscall.SysProcAttr { return attributes() }
+
 func leaveSession() {}
 
 func dropStreams(streams terminal.Streams) {

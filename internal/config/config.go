@@ -65,6 +65,8 @@ type Sandbox struct {
 	Mounts  []provider.Mount
 	Labels  []provider.Label
 	Publish []forward.Rule
+	// Warm is how long a spare sandbox waits for the next run. Zero is none.
+	Warm time.Duration
 	// AutoCleanup is false to keep every sandbox.
 	AutoCleanup bool
 }

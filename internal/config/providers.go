@@ -133,6 +133,14 @@ func e2bSettings() []setting {
 	}}
 }
 
+// parseWarm takes a bare number for minutes in a variable too.
+func parseWarm(v value) (time.Duration, error) {
+	if strings.EqualFold(v.text, "off") {
+		return 0, nil
+	}
+	return parseTimeout(value{text: v.text})
+}
+
 func parsePeriod(v value) (time.Duration, error) {
 	period, err := parseTimeout(v)
 	if err != nil || period < time.Second {

@@ -3,6 +3,7 @@ package config
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/egress/budget"
@@ -197,6 +198,10 @@ func sessionSettings() []setting {
 	return []setting{{
 		key: "sandbox.autoCleanup", kind: boolean, fallback: "true", variables: []string{"PARALLEL_CC_SANDBOX_AUTO_CLEANUP"}, widens: unless("true"),
 		apply: into(parseBool, func(c *Config) *bool { return &c.Sandbox.AutoCleanup }),
+	}, {
+		key: "sandbox.warm", variables: []string{"PARALLEL_CC_WARM"}, widens: always,
+		flag: "warm", usage: "keep a spare sandbox ready for the next run, for a `duration` such as 10m",
+		apply: into(parseWarm, func(c *Config) *time.Duration { return &c.Sandbox.Warm }),
 	}, {
 		key: "sandbox.publish", kind: list, widens: always,
 		flag: "publish", short: "p", usage: "forward a port of the sandbox to 127.0.0.1: `[HOSTPORT:]PORT`",

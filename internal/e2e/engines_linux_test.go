@@ -245,7 +245,7 @@ func TestDoctorTellsFailuresApart(t *testing.T) {
 
 	f.user.Groups = nil
 	Contains(t, f.cli(1, "doctor"), "permission denied", "usermod -aG docker")
-	Contains(t, f.cli(0, "providers"), "docker    no", "permission denied")
+	Contains(t, f.cli(0, "providers"), "docker      no", "permission denied")
 
 	f.user = nil
 	f.setenv("DOCKER_HOST=" + Listen(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) }))

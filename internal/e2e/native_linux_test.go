@@ -62,7 +62,7 @@ func TestNativeShowsToolsAndNothingElse(t *testing.T) {
 		Equal(f, "sockets", f.says(`find / \( -path /proc -o -path /sys -o -path /usr \) -prune -o -type s -print 2>/dev/null; ls /run 2>/dev/null; grep `+f.root+` /proc/net/unix; tail -n +3 /proc/net/dev | grep -v lo: | wc -l`), "0")
 		Contains(f, f.run("true", "--mount", strings.TrimPrefix(f.host, "unix://")+":/s").exits(125).stderr.String(), "an engine's socket")
 		Equal(f, "confinement", f.says(`grep -E '^(CapBnd|NoNewPrivs|Seccomp):' /proc/self/status | cut -f2 | xargs; unshare -U true 2>/dev/null || echo refused; cat /proc/1/comm`), "0000000000000000 1 2\nrefused\nguest")
-		Equal(f, "the shell's own descriptors", f.sh(program(f)+` sandbox-run -- sh -c 'ls /proc/$$/fd | xargs' 7<~/.ssh/id 33<~/.ssh/id; ls ~/escaped 2>/dev/null || true`), "0 1 2")
+		Equal(f, "the shell's own descriptors", f.sh(program(f)+` sandbox-run -- sh -c 'ls /proc/$$/fd; :' 7<~/.ssh/id 33<~/.ssh/id | xargs; ls ~/escaped 2>/dev/null || true`), "0 1 2")
 		f.cleanNative()
 	})
 }

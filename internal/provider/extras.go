@@ -13,6 +13,12 @@ type Candidate interface {
 	Suits() bool
 }
 
+// Warmer is a back end on which a sandbox can wait, unused, for a run.
+type Warmer interface {
+	// IsCurrent reports whether Create would still make of a spec what it did.
+	IsCurrent(ctx context.Context, spec Spec, applied Applied) bool
+}
+
 // Biller is a back end whose sandboxes cost money for as long as they run.
 type Biller interface {
 	// HourlyRate is in US dollars.

@@ -42,6 +42,9 @@ func (h *Handle) usable() error {
 	if h.Damage == nil && !h.Finished && h.Store.Condemned(h.ID) && (h.Kept != nil || h.Store.Alive(h.ID)) {
 		return hint.New("the sandbox "+h.ID.Short()+" is being killed", "if that was interrupted, `parallel-cc sandbox kill "+h.ID.Short()+"` finishes it")
 	}
+	if !h.SpareUntil.IsZero() {
+		return hint.New(h.ID.Short()+" is a spare, which must stay unused for the next run", "make a sandbox with --keep; `parallel-cc sandbox kill "+h.ID.Short()+"` removes this one")
+	}
 	return h.check()
 }
 

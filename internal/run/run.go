@@ -95,6 +95,7 @@ type Request struct {
 	Workdir   string
 	OwnBudget bool
 	Task      *Task
+	Warm      *Warmth
 }
 
 // Result is what is known of a run, also of one that failed.
@@ -139,6 +140,10 @@ type run struct {
 	account   *budget.Account
 	overspent chan error
 	stopRent  func()
+	// warm means that the sandbox was a spare. order is for the next, which nextSpare starts.
+	warm      bool
+	order     SpareOrder
+	nextSpare func()
 	// deadline is set for a kept sandbox with a timeout, and is its first command's too.
 	deadline time.Time
 	// stopHeeding is set with the session.
@@ -167,6 +172,9 @@ func (r Runner) Run(ctx context.Context, request Request) (result Result, err er
 	err = signals.interrupt(ctx, 0, func(ctx context.Context) error { return current.start(ctx, signals) })
 	if current.session == nil {
 		return result, err
+	}
+	if current.nextSpare != nil {
+		defer current.nextSpare()
 	}
 	result = current.newResult()
 	if result.Idle = current.idle(); err == nil && !result.Idle {
@@ -262,9 +270,11 @@ func (r *run) finish(ctx context.Context, signals *signals, result *Result, succ
 			err = r.collect(ctx, r.box)
 		}
 		r.Log.Debugf("the command has ended, and its files are here")
-		r.disconnect()
 		// Before the private git directory is read, so that nothing still writes it.
-		removal = r.vacate(ctx)
+		ended := r.endWarm(ctx)
+		if r.disconnect(); !ended {
+			removal = r.vacate(ctx)
+		}
 		if r.work != nil && err == nil {
 			if r.Agent {
 				result.Review = new(r.work.Review(ctx))

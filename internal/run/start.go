@@ -53,14 +53,22 @@ func (r *run) start(ctx context.Context, signals *signals) (err error) {
 	if !r.DryRun && r.Task == nil { // first, so that this run starts from what a killed one left
 		r.recoverCheckout(ctx, r.Checkout.Top)
 	}
-	if r.session, err = r.Store.Begin(ctx, r.record(ctx)); err != nil {
-		return err
+	var spare *workspace.Workspace
+	if r.Warm != nil {
+		spare = r.claimSpare(ctx)
+	}
+	if spare == nil {
+		if r.session, err = r.Store.Begin(ctx, r.record(ctx)); err != nil {
+			return err
+		}
 	}
 	id := r.session.ID
-	r.stopHeeding = signals.heed(func() bool { return r.Store.Condemned(id) })
-	if r.Container != "" {
+	switch r.stopHeeding = signals.heed(func() bool { return r.Store.Condemned(id) }); {
+	case spare != nil:
+		err = r.moveIn(ctx, spare)
+	case r.Container != "":
 		err = r.visit(ctx)
-	} else {
+	default:
 		err = r.create(ctx, approaches)
 	}
 	if err != nil || (r.DryRun && !r.Keep) {
@@ -146,6 +154,14 @@ func (r *run) create(ctx context.Context, approaches []approach) (err error) {
 	if err != nil {
 		return err
 	}
+	return r.moveIn(ctx, work)
+}
+
+// moveIn furnishes a sandbox whose guest has answered.
+func (r *run) moveIn(ctx context.Context, work *workspace.Workspace) (err error) {
+	if r.Warm != nil {
+		r.nextSpare = r.orderSpare(work)
+	}
 	if r.branch != nil { // which a sandbox of another user may have ruled out
 		_, err = committable(work)
 	}
@@ -175,28 +191,36 @@ func (r *run) try(ctx context.Context, how approach) (*workspace.Workspace, erro
 	if err != nil {
 		return nil, err
 	}
-	filled := make(chan error, 1)
-	go func() { filled <- work.Fill(ctx) }() // behind the engine's own slowness
-	if r.instance, err = r.Provider.Create(ctx, spec); err == nil {
+	return work, r.meet(ctx, work, func() (_ sandbox.Dialer, err error) {
+		if r.instance, err = r.Provider.Create(ctx, spec); err != nil {
+			return nil, err
+		}
 		r.Log.Status("")
 		r.Log.Debugf("created the sandbox %s, as user %s", spec.ID, r.instance.Applied.User)
-		err = r.startRent()
-	}
+		return r.Provider, r.startRent()
+	})
+}
+
+// meet connects to the sandbox that obtain comes by, and checks that it has the checkout.
+func (r *run) meet(ctx context.Context, work *workspace.Workspace, obtain func() (sandbox.Dialer, error)) error {
+	filled := make(chan error, 1)
+	go func() { filled <- work.Fill(ctx) }() // behind the engine's own slowness
+	dialer, err := obtain()
 	if err == nil {
-		r.box, err = sandbox.Connect(ctx, r.Provider, spec.ID)
+		r.box, err = sandbox.Connect(ctx, dialer, r.session.ID)
 	}
 	if err == nil {
 		r.Log.Debugf("the guest has answered")
-		r.plan.apply(r.instance.Applied, how.copied)
-		err = r.examine(ctx, how.copied)
+		r.plan.apply(r.instance.Applied, work.Copy)
+		err = r.examine(ctx, work.Copy)
 	}
 	if fillErr := <-filled; err == nil {
 		err = fillErr
 	}
-	if err == nil && !how.copied && !r.instance.Applied.HostUser {
+	if err == nil && !work.Copy && !r.instance.Applied.HostUser {
 		work.ForbidGit("the command runs as another user than you, and so do the files that it writes here")
 	}
-	return work, err
+	return err
 }
 
 func (r *run) openWork(ctx context.Context, copied bool) (_ *workspace.Workspace, err error) {
@@ -206,7 +230,7 @@ func (r *run) openWork(ctx context.Context, copied bool) (_ *workspace.Workspace
 	settings := r.Config.Sandbox
 	options := workspace.Options{
 		Copy: copied, NoApply: r.NoApply, Rules: workspace.Rules{Hide: settings.Hide, Show: settings.Show, Exclude: r.Config.UploadIgnorePatterns},
-		Mounts: settings.Mounts, GuestPath: provider.GuestPath, HideSecrets: r.Agent, Watch: r.Agent, Credentials: r.credentialFiles(),
+		Mounts: settings.Mounts, GuestPath: provider.GuestPath, HideSecrets: r.Agent, Watch: r.Agent, Credentials: r.credentialFiles(), Mounted: r.warm,
 	}
 	options.Identity.Name, options.Identity.Email = settings.GitUser, settings.GitEmail
 	if options.StateDir, err = fsutil.Resolve(r.Store.Dir); err != nil {

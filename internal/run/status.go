@@ -123,7 +123,7 @@ func (h *Handle) status(instance *provider.Instance, location string) Status {
 	if !h.Finished {
 		s.Attached, s.Kept = h.Store.Alive(h.ID), staysKept(h.Store, h.ID)
 	}
-	if h.Kept != nil {
+	if s.Deadline = h.SpareUntil; h.Kept != nil {
 		s.Deadline, s.Sleep = h.Kept.Deadline, h.Kept.Sleep
 	}
 	if s.State = h.absentState(location, s.Attached); instance != nil {

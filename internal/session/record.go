@@ -39,6 +39,8 @@ type Record struct {
 	Detached  bool   `json:"detached,omitempty"`
 	// Tasks is set for the session of a batch, which has no sandbox.
 	Tasks int `json:"tasks,omitempty"`
+	// SpareUntil is set for a sandbox that waits, unused, for a run.
+	SpareUntil time.Time `json:"spareUntil,omitzero"`
 	// Logged means that the run has a log, and goes to the history at its end.
 	Logged bool `json:"logged,omitempty"`
 	// Sandbox is the back end's own name for it, and Engine says where that is.

@@ -37,6 +37,15 @@ func (s Store) Begin(ctx context.Context, record Record) (*Session, error) {
 	if err := s.Prepare(); err != nil {
 		return nil, err
 	}
+	return s.begin(ctx, record, s.create)
+}
+
+// Adopt is Begin in the directory of the record's ID, which a spare's keeper has just released.
+func (s Store) Adopt(ctx context.Context, record Record) (*Session, error) {
+	return s.begin(ctx, record, func() (*Session, error) { return s.ClaimWithin(ctx, record.ID, 100*time.Millisecond) })
+}
+
+func (s Store) begin(ctx context.Context, record Record, take func() (*Session, error)) (*Session, error) {
 	if record.Name != "" && !record.OwnName {
 		unlock, err := fsutil.Lock(ctx, s.LockFile("names"))
 		if err != nil {
@@ -47,7 +56,7 @@ func (s Store) Begin(ctx context.Context, record Record) (*Session, error) {
 			return nil, err
 		}
 	}
-	session, err := s.create()
+	session, err := take()
 	if err != nil {
 		return nil, fmt.Errorf("record the session: %w", err)
 	}

@@ -89,6 +89,9 @@ func (s Store) ProviderDir(name string) string { return filepath.Join(s.Dir, "pr
 // SandboxDir is where a back end keeps its sandboxes' own files, which may be work.
 func (s Store) SandboxDir(name string) string { return filepath.Join(s.Dir, "sandboxes", name) }
 
+// SpareDir holds the sockets of spare sandboxes.
+func (s Store) SpareDir() string { return filepath.Join(s.Dir, "spares") }
+
 // GuestDir holds the guest programs.
 func (s Store) GuestDir() string { return filepath.Join(s.Dir, "guests") }
 

@@ -21,6 +21,9 @@ const Version = 2
 
 const magic = "parallel-cc"
 
+// GreetingSize is that of all that either end says before it has heard the other.
+const GreetingSize = len(magic) + 1
+
 // window bounds what either side buffers for one pipe.
 const window = 2 << 20
 

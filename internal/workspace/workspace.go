@@ -36,6 +36,8 @@ type Options struct {
 	HideSecrets bool
 	// Credentials are files of the host, resolved, that no mount may show.
 	Credentials []string
+	// Mounted means that a sandbox has the workspace's directories already, so they must stay the same ones.
+	Mounted bool
 	// Watch prepares for Review.
 	Watch    bool
 	Identity gitsync.Identity
@@ -133,7 +135,10 @@ func Open(ctx context.Context, checkout Checkout, dir string, options Options) (
 }
 
 func (w *Workspace) occupy(dir string) (err error) {
-	if err = errors.Join(fsutil.RemoveAll(dir), os.MkdirAll(dir, 0o700)); err == nil {
+	if !w.options.Mounted {
+		err = errors.Join(fsutil.RemoveAll(dir), os.MkdirAll(dir, 0o700))
+	}
+	if err == nil {
 		w.dir, err = fsutil.Resolve(dir)
 	}
 	return err
