@@ -40,7 +40,8 @@ type benchmark struct {
 
 func benchmarks() []benchmark {
 	return []benchmark{
-		{"start", startUp}, {"stdout", stdoutRate}, {"stdin", stdinRate}, {"kill", afterKill},
+		{"start", startUp}, {"warm", warmStart}, {"crowd", crowdStart}, {"version", versionDelay}, {"devcontainer", devContainerStart},
+		{"stdout", stdoutRate}, {"stdin", stdinRate}, {"kill", afterKill},
 		{"git", gitOverhead}, {"copy", copyRate}, {"broker", brokerDelay}, {"proxy", proxyRate},
 		{"exec", execDelay}, {"list", listGrowth}, {"batch", batchRate}, {"many", batchGrowth}, {"native", nativeStart}, {"pod", podStart},
 	}

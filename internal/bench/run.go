@@ -15,16 +15,6 @@ import (
 
 const gibibyte = 1 << 30
 
-func startUp(r *rig) ([]row, error) {
-	medians, err := race(41,
-		func() error { return r.run(r.ours("--", "true")) },
-		func() error { return r.run(r.dockerRun(image, "true")) })
-	if err != nil {
-		return nil, err
-	}
-	return []row{against("true, against docker run", medians[0], medians[1], 0.75)}, nil
-}
-
 // counter is a writer that only counts.
 type counter int64
 
@@ -43,7 +33,7 @@ func stdoutRate(r *rig) ([]row, error) {
 		}
 		return fmt.Errorf("%s delivered %d bytes", command, received)
 	}
-	return rate(r, "stdout", 0.8,
+	return rate(r, "stdout",
 		func() error { return drain(r.ours(append([]string{"--"}, produce...)...)) },
 		func() error {
 			return drain(r.dockerRun(append([]string{"--log-driver", "none", image}, produce...)...))
@@ -73,12 +63,12 @@ func stdinRate(r *rig) ([]row, error) {
 		}
 		return fmt.Errorf("%s said %q", command, report.String())
 	}
-	return rate(r, "stdin", 0,
+	return rate(r, "stdin",
 		func() error { return feed(r.ours("--", "sh", "-c", consume)) },
 		func() error { return feed(r.dockerRun("-i", "--log-driver", "none", image, "sh", "-c", consume)) })
 }
 
-func rate(r *rig, stream string, target float64, ours, peer func() error) ([]row, error) {
+func rate(r *rig, stream string, ours, peer func() error) ([]row, error) {
 	r.peakMemory = 0
 	medians, err := race(5, ours, peer)
 	if err != nil {
@@ -88,7 +78,7 @@ func rate(r *rig, stream string, target float64, ours, peer func() error) ([]row
 	return []row{
 		{
 			name: "1 GiB of " + stream + ", against docker run", ours: perSecond(medians[0]), peer: perSecond(medians[1]),
-			figure: medians[1].Seconds() / medians[0].Seconds(), atLeast: target,
+			figure: medians[1].Seconds() / medians[0].Seconds(), atLeast: 0.9,
 		},
 		{name: "our memory meanwhile", figure: float64(r.peakMemory) / (1 << 20), unit: " MiB", atMost: 64},
 	}, nil

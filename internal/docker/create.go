@@ -24,6 +24,9 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 	if err := p.labels().check(spec.Labels); err != nil {
 		return provider.Instance{}, err
 	}
+	if err := p.awaitPrime(); err != nil {
+		return provider.Instance{}, err
+	}
 	e, err := p.reach(ctx, spec.ID)
 	if err != nil {
 		return provider.Instance{}, err

@@ -46,6 +46,7 @@ type Provider struct {
 
 	connecting sync.Mutex
 	engine     *engine
+	primed     atomic.Pointer[chan error]
 
 	mu   sync.Mutex
 	made map[provider.ID]*made

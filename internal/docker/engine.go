@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -42,6 +43,7 @@ type engine struct {
 	log      provider.Log
 	timeout  time.Duration
 	podman   bool
+	known    atomic.Pointer[traits]
 }
 
 // connect tries more than one engine only if none is configured.

@@ -3,7 +3,6 @@ package docker
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"net"
 	"os"
@@ -88,14 +87,12 @@ func listenIn(dir string) (net.Listener, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	handle, err := os.Open(dir)
-	if err != nil {
-		return nil, "", err
-	}
-	defer handle.Close()
-	// By way of /proc, because a socket's path has room for only 108 bytes.
 	const name = "host.sock"
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: fmt.Sprintf("/proc/self/fd/%d/%s", handle.Fd(), name)})
+	var listener *net.UnixListener
+	err = fsutil.WithSocket(dir, name, func(address *net.UnixAddr) (err error) {
+		listener, err = net.ListenUnix("unix", address)
+		return err
+	})
 	if err != nil {
 		return nil, "", err
 	}

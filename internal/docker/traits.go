@@ -26,7 +26,19 @@ type traits struct {
 
 type enforces struct{ memory, swap, cpu, pids bool }
 
+// traits are asked for once: to answer, the engine runs three programs.
 func (e *engine) traits(ctx context.Context) (traits, error) {
+	if known := e.known.Load(); known != nil {
+		return *known, nil
+	}
+	t, err := e.askTraits(ctx)
+	if err == nil {
+		e.known.Store(&t)
+	}
+	return t, err
+}
+
+func (e *engine) askTraits(ctx context.Context) (traits, error) {
 	if e.podman {
 		// Its Docker-style answer omits that it is rootless, and claims limits that it lacks.
 		info, err := getJSON[podmanInfo](ctx, e, "/v4.0.0/libpod/info")

@@ -13,6 +13,12 @@ type Candidate interface {
 	Suits() bool
 }
 
+// Primer is a back end with questions to ask before it creates, whatever the spec.
+type Primer interface {
+	// Prime returns at once. The next Create takes the answers, or reports the failure.
+	Prime(ctx context.Context)
+}
+
 // Warmer is a back end on which a sandbox can wait, unused, for a run.
 type Warmer interface {
 	// IsCurrent reports whether Create would still make of a spec what it did.
