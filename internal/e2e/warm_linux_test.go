@@ -133,6 +133,10 @@ func TestAWarmRunEndsLikeAnyOther(t *testing.T) {
 		Eventually(f, "its container to go", func() bool { return f.docker("ps", "--all", "--quiet", "--filter", "name="+spare) == "" })
 		Equal(f, "the next run's history", f.inside("git log -1 --format=%s"), "work")
 
+		f.awaitSpare()
+		f.inside("setsid sh -c 'while :; do echo x >>busy; done' >/dev/null 2>&1 & until test -s busy; do :; done")
+		f.sh(`cp busy ~/then; sleep 0.2; cmp busy ~/then; rm busy`)
+
 		// A keeper that is killed takes its sandbox along, and the next run does without.
 		f.sh(`kill -9 $(sed 's/.*"pid":\([0-9]*\).*/\1/' ~/.parallel-cc/sessions/$1/session.json)`, f.awaitSpare())
 		Eventually(f, "the spare to go", func() bool { return len(f.containers("--all")) == 0 })

@@ -211,7 +211,7 @@ func (l *link) answer(call *tunnel.Call) {
 	case request.Examine != nil:
 		done.Sent[0], err = l.examine(call.Pipes[0], *request.Examine)
 	case request.Lease != nil:
-		l.lease(*request.Lease)
+		err = l.lease(*request.Lease)
 	case request.Listen != nil:
 		err = l.listen(call)
 	case request.Accept != nil || request.Connect != 0:

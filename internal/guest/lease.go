@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"time"
@@ -12,13 +13,17 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-func (l *link) lease(lease tunnel.Lease) {
+func (l *link) lease(lease tunnel.Lease) error {
+	if lease.Clear && !killDescendants() {
+		return errors.New("a process has outlived SIGKILL")
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.leases = append(l.leases, lease)
 	if lease.Timeout > 0 {
 		time.AfterFunc(lease.Timeout, func() { l.shutDown(lease.Grace) })
 	}
+	return nil
 }
 
 func (l *link) noteWork() {

@@ -69,16 +69,7 @@ func (l *lingering) vacate() {
 			_ = conn.Close()
 		}
 	}
-	// They may fork while we look.
-	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		tree := descendants(os.Getpid())
-		for _, pid := range tree {
-			_ = unix.Kill(pid, unix.SIGKILL)
-		}
-		if len(tree) == 0 {
-			break
-		}
-	}
+	killDescendants()
 	if l.vacated = true; len(l.conns) == 0 {
 		l.exit.Reset(l.grace)
 	}

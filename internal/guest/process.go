@@ -172,6 +172,20 @@ func descendants(root int) []int {
 	return tree[1:]
 }
 
+// killDescendants reports whether all have gone. They may fork while we look.
+func killDescendants() bool {
+	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); time.Sleep(200 * time.Microsecond) {
+		tree := descendants(os.Getpid())
+		if len(tree) == 0 {
+			return true
+		}
+		for _, pid := range tree {
+			_ = unix.Kill(pid, unix.SIGKILL)
+		}
+	}
+	return false
+}
+
 func parentOf(pid int) int {
 	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	// The fields after the name, which may hold anything, are state and parent.

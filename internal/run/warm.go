@@ -132,11 +132,5 @@ func (r *run) endWarm(ctx context.Context) (ended bool) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, guestSlack)
 	defer cancel()
-	_ = r.box.Lease(ctx, tunnel.Lease{Timeout: time.Nanosecond}) // it may end before it answers
-	select {
-	case <-r.box.Ended():
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return r.box.Lease(ctx, tunnel.Lease{Clear: true}) == nil
 }

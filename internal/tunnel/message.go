@@ -100,6 +100,8 @@ type Lease struct {
 	// After Timeout every process gets TERM, and the sandbox ends within Grace.
 	Timeout time.Duration `json:"timeout,omitempty"`
 	Grace   time.Duration `json:"grace,omitempty"`
+	// Clear kills every process but the guest, and fails if one is left.
+	Clear bool `json:"clear,omitempty"`
 	// Scratch is a path to delete when this tunnel ends.
 	Scratch Raw `json:"scratch,omitempty"`
 }

@@ -93,9 +93,7 @@ func testOwnWorkspace(s suite) {
 	s.expect(box, "ls -A /workspace; echo work >/workspace/f", "")
 	testrig.Must(s, box.Close()) // as when the owner dies
 	testrig.Must(s, keeper.Vacate(s.ctx, spec.ID))
-	listed, err := s.Provider.List(s.ctx, spec.Owner)
-	testrig.Must(s, err)
-	testrig.Equal(s, "sandboxes listed", len(listed), 1)
+	testrig.Equal(s, "times listed", len(s.listed(spec.Owner, spec.ID)), 1)
 
 	spec.Reopen, spec.Scratch = true, ""
 	_, err = s.Provider.Create(s.ctx, spec)

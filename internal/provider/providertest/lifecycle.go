@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -19,11 +20,18 @@ func (s suite) expectState(spec provider.Spec, want provider.State) {
 	instance, err := s.Provider.Inspect(s.ctx, spec.ID)
 	testrig.Must(s, err)
 	testrig.Equal(s, "state", instance.State, want)
-	listed, err := s.Provider.List(s.ctx, spec.Owner)
-	testrig.Must(s, err)
-	if len(listed) != 1 || !reflect.DeepEqual(listed[0], instance) {
-		s.Errorf("listed %v, want only %v", listed, instance)
+	if listed := s.listed(spec.Owner, spec.ID); len(listed) != 1 || !reflect.DeepEqual(listed[0], instance) {
+		s.Errorf("listed %v, want %v", listed, instance)
 	}
+	testrig.Equal(s, "times listed for another owner", len(s.listed("another", spec.ID)), 0)
+}
+
+// listed leaves out other sandboxes: one that another test is making may have no owner yet.
+func (s suite) listed(owner string, id provider.ID) []provider.Instance {
+	s.Helper()
+	all, err := s.Provider.List(s.ctx, owner)
+	testrig.Must(s, err)
+	return slices.DeleteFunc(all, func(i provider.Instance) bool { return i.ID != id })
 }
 
 func (s suite) isGone(id provider.ID) bool {
