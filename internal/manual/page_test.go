@@ -16,7 +16,7 @@ func TestEveryCommandHasItsOwnPageWithItsFlags(t *testing.T) {
 	var check func(*cobra.Command)
 	check = func(command *cobra.Command) {
 		text := all[pageName(command)]
-		if !strings.Contains(text, ".SH SYNOPSIS\n"+escape(command.CommandPath())+" ") {
+		if !strings.Contains(text, ".SH SYNOPSIS\n"+escape(synopsis(command))+"\n") {
 			t.Errorf("%s has no page of its own", command.CommandPath())
 		}
 		command.Flags().VisitAll(func(flag *pflag.Flag) {
@@ -29,6 +29,11 @@ func TestEveryCommandHasItsOwnPageWithItsFlags(t *testing.T) {
 		}
 	}
 	check(root)
+	for _, name := range []string{"parallel-cc", "sandbox-run", "parallel-cc-sandbox-run", "parallel-cc-sandbox-exec", "parallel-cc-config-set"} {
+		if all[name] == "" {
+			t.Errorf("there is no page %s", name)
+		}
+	}
 }
 
 func TestTextIsNotReadAsRoff(t *testing.T) {
