@@ -96,7 +96,7 @@ func testOwnWorkspace(s suite) {
 	testrig.Equal(s, "times listed", len(s.listed(spec.Owner, spec.ID)), 1)
 
 	spec.Reopen, spec.Scratch = true, ""
-	_, err = s.Provider.Create(s.ctx, spec)
+	_, err := s.Provider.Create(s.ctx, spec)
 	testrig.Must(s, err)
 	s.expect(s.connect(spec.ID), "cat /workspace/f", "work\n")
 	testrig.Must(s, s.Provider.Destroy(s.ctx, spec.ID))
