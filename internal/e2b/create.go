@@ -38,6 +38,8 @@ func check(spec provider.Spec) error {
 		return refuse("read-only", "an E2B sandbox's files cannot be made read-only", "leave it out")
 	case strings.Contains(spec.User, ":"):
 		return refuse("user", "E2B takes the name of a user, and no group", "write NAME alone")
+	case spec.User != "" && strings.Trim(spec.User, "0123456789") == "":
+		return refuse("user", "E2B takes the name of a user, and no number", "write the name, such as user or root")
 	case spec.Network != "" && spec.Network != provider.NetworkNone && spec.Network != provider.NetworkBridge:
 		return refuse("network", "an E2B sandbox has no network "+spec.Network, "use none, or bridge for the internet")
 	}
@@ -156,9 +158,11 @@ func explainCreate(err error, template string) error {
 }
 
 // prepare runs as root. HOME is the user's own under our name for it, since the template keeps its tools there.
+// What the template has in the workspace is put aside, or it would come home as the run's work.
 const prepare = `set -e
 ids=$(id -u "$0"):$(id -g "$0")
-home=$(awk -F: -v user="$0" '$1 == user { print $6 }' /etc/passwd)
+home=$(while IFS=: read -r name _ _ _ _ dir _; do [ "$name" != "$0" ] || echo "$dir"; done </etc/passwd)
+[ -z "$(ls -A "$1" 2>/dev/null)" ] || mv "$1" "$1.template"
 mkdir -p "$1" "${home:=$2}" "${2%/*}" "${3%/*}"
 [ -e "$2" ] || ln -s "$home" "$2"
 chown "$ids" "$1" "$home"

@@ -14,9 +14,9 @@ import (
 const socketName = "parallel-cc"
 
 // summon runs the guest with the PATH of a login, as E2B's SDK does any command,
-// and keeps what a profile prints out of the tunnel.
+// and keeps what a profile prints out of the tunnel. A profile may use the lowest descriptors itself.
 const summon = `shell=sh; ! command -v bash >/dev/null || shell=bash
-exec $shell -l -c 'HOME=$0; export HOME; exec "$@" <&4 >&3 3>&- 4<&-' "$0" "$@" 3>&1 4<&0 >/dev/null </dev/null`
+exec $shell -l -c 'HOME=$0; export HOME; exec "$@" <&8 >&7 7>&- 8<&-' "$0" "$@" 7>&1 8<&0 >/dev/null </dev/null`
 
 // Dial implements provider.Provider. The sandbox's lease is renewed for as long as the stream is open.
 func (p *Provider) Dial(ctx context.Context, id provider.ID) (io.ReadWriteCloser, error) {
@@ -29,20 +29,21 @@ func (p *Provider) Dial(ctx context.Context, id provider.ID) (io.ReadWriteCloser
 	if m.keep {
 		command = append(command, "keep")
 	}
-	relay, err := m.start(ctx, m.user, true, command)
+	// A relay that we have not greeted is no tunnel, so its end does not end the sandbox.
+	relay, err := despiteCuts(func() (*process, error) { return m.start(ctx, m.user, true, command) })
 	if err != nil {
 		return nil, p.unlessGone(ctx, id, err)
 	}
 	life, end := context.WithCancelCause(context.WithoutCancel(ctx))
-	l := &link{process: relay, silence: p.options.Silence, end: end, ended: life.Done(), cause: func() error { return context.Cause(life) }, due: make(chan struct{}, 1), sent: make(chan struct{}, 1)}
+	l := &link{process: relay, silence: p.options.Silence, end: end, ended: life.Done(), cause: func() error { return context.Cause(life) }, due: make(chan struct{}, 1), sent: make(chan struct{}, 1), piece: 4 * minPiece}
 	context.AfterFunc(life, relay.drop)
 	go m.holdLease(life, p.options.Log)
 	go l.deliver(life)
 	return l, nil
 }
 
-// maxPending bounds what is written and not yet on its way.
-const maxPending = 1 << 20
+// The bounds of one request's input.
+const minPiece, maxPiece = 16 << 10, 1 << 20
 
 // link is a tunnel's stream. Each piece of input is a request of its own, and the
 // next may not overtake it, so all that is written meanwhile goes together.
@@ -57,6 +58,9 @@ type link struct {
 	due, sent chan struct{}
 	mu        sync.Mutex
 	pending   []byte
+	// piece bounds pending. The daemon passes nothing on before a request is
+	// whole, so on a slow uplink a large one would be taken for silence.
+	piece int
 }
 
 // Silence implements provider.Leased.
@@ -71,21 +75,19 @@ func (l *link) Read(p []byte) (int, error) {
 }
 
 func (l *link) Write(p []byte) (int, error) {
-	for {
+	for written := 0; ; {
 		l.mu.Lock()
-		hasRoom := len(l.pending) < maxPending
-		if hasRoom {
-			l.pending = append(l.pending, p...)
-		}
+		n := min(len(p)-written, max(0, l.piece-len(l.pending)))
+		l.pending = append(l.pending, p[written:written+n]...)
 		l.mu.Unlock()
-		if hasRoom {
-			nudge(l.due)
-			return len(p), l.cause()
+		nudge(l.due)
+		if written += n; written == len(p) {
+			return written, l.cause()
 		}
 		select {
 		case <-l.sent:
 		case <-l.ended:
-			return 0, l.cause()
+			return written, l.cause()
 		}
 	}
 }
@@ -111,10 +113,24 @@ func (l *link) deliver(ctx context.Context) {
 		if nudge(l.sent); len(data) == 0 {
 			continue
 		}
+		began := time.Now()
 		if err := l.send(ctx, data); err != nil {
 			_ = sleep(ctx, 500*time.Millisecond) // a process that has ended has its last words on the way
 			l.end(err)
 		}
+		l.pace(len(data), time.Since(began))
+	}
+}
+
+// pace keeps a request to about a tenth of the silence that either side bears.
+func (l *link) pace(size int, took time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch aim := l.silence / 10; {
+	case took > aim:
+		l.piece = max(l.piece/2, minPiece)
+	case took < aim/2 && size >= l.piece/2:
+		l.piece = min(l.piece*2, maxPiece)
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package e2b is the back end for E2B's hosted sandboxes. It has been run against
-// a stand-in and E2B's own in-sandbox daemon, and never against the hosted service.
+// Package e2b is the back end for E2B's hosted sandboxes. Its tests use a stand-in. It has
+// also been run against E2B's own in-sandbox daemon, envd 0.6.13, and never against the hosted service.
 package e2b
 
 import (

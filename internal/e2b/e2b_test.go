@@ -3,10 +3,12 @@ package e2b
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -21,6 +23,7 @@ import (
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/provider/providertest"
+	"parallel-cc/internal/sandbox"
 	. "parallel-cc/internal/testrig"
 )
 
@@ -98,6 +101,80 @@ func TestACreateIsNeverPaidForTwice(t *testing.T) {
 	Equal(t, "sandboxes", len(service.Running()), 0)
 }
 
+func TestAStreamCutAtItsStartIsBegunAgain(t *testing.T) {
+	t.Parallel()
+	p, service := newProvider(t, time.Hour/2)
+	cut := func(frames ...byte) standin.Fault {
+		return func(w http.ResponseWriter, _ *http.Request, _ http.HandlerFunc) { _, _ = w.Write(frames) }
+	}
+	cuts := []standin.Fault{cut(), cut(standin.Frame(0, `{"event":{"start":{"pid":999}}}`)...)}
+	spec := plainSpec(t)
+	failing(service, "/Start", cuts...)
+	_, err := p.Create(t.Context(), spec)
+	Must(t, err)
+	failing(service, "/Start", cuts...)
+	box, err := sandbox.Connect(t.Context(), p, spec.ID)
+	Must(t, err)
+	Must(t, box.Close())
+}
+
+func TestASlowUplinkIsNotSilence(t *testing.T) {
+	t.Parallel()
+	p, service := newProvider(t, time.Hour/2)
+	p.options.Silence = 5 * time.Second
+	spec := plainSpec(t)
+	_, err := p.Create(t.Context(), spec)
+	Must(t, err)
+	box, err := sandbox.Connect(t.Context(), p, spec.ID)
+	Must(t, err)
+	defer box.Close()
+	service.Inject(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		const bytesPerSecond = 200_000
+		time.Sleep(time.Duration(r.ContentLength) * time.Second / bytesPerSecond)
+		serve(w, r)
+	})
+	Must(t, box.Put(t.Context(), provider.HomeDir, sandbox.File{Name: "large", Content: strings.Repeat("x", 3<<19)}))
+}
+
+// deafened is a connection that hears no more once it is dead, as after a change of network.
+type deafened struct {
+	net.Conn
+	dead *atomic.Bool
+}
+
+func (c deafened) Read(p []byte) (int, error) {
+	for {
+		if n, err := c.Conn.Read(p); err != nil || !c.dead.Load() {
+			return n, err
+		}
+	}
+}
+
+func TestADeadConnectionIsNotUsedAgain(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewUnstartedServer(Says("[]"))
+	server.EnableHTTP2 = true
+	server.StartTLS()
+	defer server.Close()
+	const silence = 2 * time.Second
+	client := newClient(silence)
+	defer client.CloseIdleConnections()
+	transport := client.Transport.(*http.Transport)
+	transport.TLSClientConfig = server.Client().Transport.(*http.Transport).TLSClientConfig
+	var latest atomic.Pointer[atomic.Bool]
+	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		latest.Store(new(atomic.Bool))
+		return deafened{conn, latest.Load()}, err
+	}
+	r := request{method: http.MethodGet, url: server.URL, header: http.Header{}, repeatable: true, patience: 5 * silence}
+	_, _, err := r.do(t.Context(), client)
+	Must(t, err)
+	latest.Load().Store(true)
+	_, _, err = r.do(t.Context(), client)
+	Must(t, err)
+}
+
 func TestListFollowsPages(t *testing.T) {
 	t.Parallel()
 	p, service := newProvider(t, time.Hour/2)
@@ -123,6 +200,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 	p, service := newProvider(t, time.Hour/2)
 	Contains(t, told(p, func(s *provider.Spec) { s.Image = "absent" }), "there is no template absent", "--template")
 	Contains(t, told(p, func(s *provider.Spec) { s.User = "absent" }), "the user absent", "--user")
+	Contains(t, told(p, func(s *provider.Spec) { s.User = "1000" }), "no number")
 	failing(service, "/Start", func(w http.ResponseWriter, _ *http.Request, _ http.HandlerFunc) {
 		_, _ = w.Write(standin.Frame(lastFrame, `{"error":{"code":"internal","message":"inside a 200"}}`))
 	})

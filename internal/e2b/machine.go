@@ -91,13 +91,17 @@ func (m *machine) upload(ctx context.Context, path string, content []byte) error
 	_, _ = file.Write(content)
 	_ = form.Close()
 	r := m.daemon(http.MethodPost, "/files?"+url.Values{"path": {path}, "username": {"root"}}.Encode(), form.FormDataContentType(), "", body.Bytes())
-	r.repeatable = true
+	r.repeatable, r.patience = true, 10*time.Minute // a batch's tasks share one uplink
 	_, _, err := r.do(ctx, m.client)
 	return err
 }
 
-// run returns the output of a short command that must succeed.
+// run returns the output of a short command that must succeed, and may be repeated.
 func (m *machine) run(ctx context.Context, user string, command ...string) (string, error) {
+	return despiteCuts(func() (string, error) { return m.runOnce(ctx, user, command) })
+}
+
+func (m *machine) runOnce(ctx context.Context, user string, command []string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	p, err := m.start(ctx, user, false, command)

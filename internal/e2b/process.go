@@ -11,7 +11,8 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"time"
+
+	"parallel-cc/internal/hint"
 )
 
 const (
@@ -21,7 +22,10 @@ const (
 	lastFrame = 2
 )
 
-var errGarbled = errors.New("the answer is not in E2B's protocol")
+var (
+	errGarbled = errors.New("the answer is not in E2B's protocol")
+	errCut     = errors.New("the stream from E2B was cut")
+)
 
 // frame is one of a process's stream. A field that is zero is left out, an exit code too.
 type frame struct {
@@ -52,7 +56,17 @@ type process struct {
 	complaint string
 }
 
-// start returns once the process runs. ctx bounds only that.
+// despiteCuts repeats what does no harm twice. A proxy may cut a stream that it has only just begun.
+func despiteCuts[T any](try func() (T, error)) (T, error) {
+	const attempts = 3
+	for attempt := 1; ; attempt++ {
+		if result, err := try(); !errors.Is(err, errCut) || attempt == attempts {
+			return result, err
+		}
+	}
+}
+
+// start returns once the process runs, and if it takes input, once it has spoken. ctx bounds only that.
 func (m *machine) start(ctx context.Context, user string, stdin bool, command []string) (*process, error) {
 	type config struct {
 		Cmd  string   `json:"cmd"`
@@ -67,9 +81,10 @@ func (m *machine) start(ctx context.Context, user string, stdin bool, command []
 	r.header.Set("Keepalive-Ping-Interval", "50")
 	r.repeatable = true // of ours, a second does no harm
 
+	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, hint.New("the sandbox started no command in a minute", "check your network, and that the template's login profile ends"))
+	defer cancel()
 	life, drop := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, drop)()
-	defer time.AfterFunc(requestTimeout, drop).Stop()
 	response, err := r.open(life, m.client)
 	if err != nil {
 		drop()
@@ -77,7 +92,7 @@ func (m *machine) start(ctx context.Context, user string, stdin bool, command []
 	}
 	context.AfterFunc(life, func() { _ = response.Body.Close() })
 	p := &process{machine: m, drop: drop, frames: bufio.NewReaderSize(response.Body, 64<<10)}
-	for p.Pid == 0 {
+	for p.Pid == 0 || (stdin && len(p.output) == 0) {
 		if err := p.next(); err != nil {
 			drop()
 			return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("start %s in the sandbox: %w", command[0], err))
@@ -90,7 +105,7 @@ func (m *machine) start(ctx context.Context, user string, stdin bool, command []
 func readFrame(r io.Reader) (f frame, err error) {
 	var head [5]byte
 	if _, err := io.ReadFull(r, head[:]); err != nil {
-		return f, errors.New("the stream from E2B was cut: " + err.Error()) // and is no io.EOF
+		return f, fmt.Errorf("%w: %s", errCut, err.Error()) // and is no io.EOF
 	}
 	size := binary.BigEndian.Uint32(head[1:])
 	if size > maxFrame || head[0]&^lastFrame != 0 {
@@ -98,7 +113,7 @@ func readFrame(r io.Reader) (f frame, err error) {
 	}
 	body := make([]byte, size)
 	if _, err := io.ReadFull(r, body); err != nil {
-		return f, errors.New("the stream from E2B was cut: " + err.Error())
+		return f, fmt.Errorf("%w: %s", errCut, err.Error())
 	}
 	switch err := json.Unmarshal(body, &f); {
 	case err != nil:

@@ -44,12 +44,16 @@ type request struct {
 	body        []byte
 	// repeatable means that it does no harm if it arrives twice. Any is sent again after a 429.
 	repeatable bool
+	// patience replaces requestTimeout, unless it is zero.
+	patience time.Duration
 }
 
 // newClient follows no redirect, which would take the key along.
-func newClient() *http.Client {
+func newClient(silence time.Duration) *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = 64
+	// HTTP/2 would send the calls that fetch a lost run's files down the same dead connection.
+	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: silence / 3, PingTimeout: silence * 3 / 5}
 	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }
 
@@ -104,7 +108,8 @@ func readRefusal(response *http.Response) error {
 
 // do returns the whole of an answer that is a success.
 func (r request) do(ctx context.Context, client *http.Client) ([]byte, http.Header, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, hint.New("E2B gave no answer in a minute", "check your network, and try again"))
+	patience := cmp.Or(r.patience, requestTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, hint.New("E2B gave no answer in "+patience.String(), "check your network, and try again"))
 	defer cancel()
 	response, err := r.open(ctx, client)
 	if err != nil {

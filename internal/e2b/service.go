@@ -27,7 +27,7 @@ type service struct {
 
 func newService(options Options) (*service, error) {
 	get := func(name string) string { return strings.TrimSpace(options.Getenv(name)) }
-	s := &service{client: newClient(), key: get(keyVariable), domain: cmp.Or(get(domainVariable), "e2b.app")}
+	s := &service{client: newClient(options.Silence), key: get(keyVariable), domain: cmp.Or(get(domainVariable), "e2b.app")}
 	switch {
 	case s.key == "":
 		return nil, hint.New(keyVariable+" is not set", "set it to a key from your E2B dashboard")

@@ -208,10 +208,12 @@ func (s *Service) extend(r *http.Request, box *sandbox, onlyLonger bool) {
 	}
 }
 
-// boot gives the container the user and the shell that E2B gives a template, and a profile that talks.
+// boot gives the container the user and the shell that E2B gives a template, a profile that talks
+// and takes a descriptor, and a file where the workspace is to be.
 const boot = `echo user:x:1000:1000::/home/user:/bin/bash >>/etc/passwd; echo user:x:1000: >>/etc/group
 mkdir -p /home/user; chown user /home/user; ln -s /usr/bin/bash /bin/bash; echo 'PATH=$PATH:/from/profile' >/etc/profile
-echo '[ "$0" = /bin/bash ] || echo welcome' >>/etc/profile`
+echo '[ "$0" = /bin/bash ] || echo welcome' >>/etc/profile; echo 'exec 3>/dev/null' >>/etc/profile
+mkdir -p /workspace; touch /workspace/of-the-template`
 
 func (s *Service) create(w http.ResponseWriter, r *http.Request) {
 	box := &sandbox{id: "i" + strings.ToLower(rand.Text()[:20]), token: rand.Text(), started: time.Now(), processes: map[int]*process{}}
