@@ -63,4 +63,4 @@ $(LINT):
 	mv .tools/golangci-lint $@
 
 clean:
-	rm -rf bin $(PREBUILT)
+	rm -rf bin dist $(PREBUILT)

@@ -25,6 +25,8 @@ type Config struct {
 	Agent      Agent
 	Budget     Budget
 	Templates  Templates
+	// ImageFlag chooses the image, if that is not --image.
+	ImageFlag string
 	// PreviewURL makes the URL that is printed for a forwarded port.
 	PreviewURL forward.URLPattern
 	// UploadIgnorePatterns are left out of a copy of the checkout.
@@ -83,6 +85,8 @@ type Agent struct {
 	// Args go to Claude Code after ours.
 	Args             []string
 	AllowServerTools bool
+	// Timeout is for a prompt that is given none. Zero is an hour.
+	Timeout time.Duration
 }
 
 // AuthMethod says which of the user's credentials the broker uses.

@@ -172,6 +172,8 @@ func (l *Loaded) For(name string) Config {
 		c.Sandbox = l.withNative(c.Sandbox)
 	case "e2b":
 		c.Docker.Image, own = c.E2B.Template, Docker{Image: c.E2B.Template, Network: c.E2B.Network}
+		// The smallest plan ends a sandbox after an hour, with its work.
+		c.ImageFlag, c.Agent.Timeout = "--template", 55*time.Minute
 	default:
 		return c
 	}

@@ -141,7 +141,7 @@ func expiry(p provider.Provider, id provider.ID) string {
 	if !ok {
 		return ""
 	}
-	return fmt.Sprintf("which ends %s after its last contact; until then `parallel-cc sandbox prune` brings the work home, and `parallel-cc sandbox download %s --output DIR` fetches its files",
+	return fmt.Sprintf("which may end %s after its last contact; until then `parallel-cc sandbox prune` brings the work home, and `parallel-cc sandbox download %s --output DIR` fetches its files",
 		lingerer.Grace(), id.Short())
 }
 

@@ -83,7 +83,7 @@ func (s *supervisor) conclude(duration time.Duration) (Outcome, error) {
 	case failed:
 		return s.explainFailure(o, failure)
 	case errors.Is(err, sandbox.ErrLost) && hint.Of(err) == "" && s.Provider.Capabilities().Remote:
-		return o, hint.With(err, "a remote sandbox ends its command once it has heard nothing from this machine for 45 seconds, as after Ctrl-Z or sleep")
+		return o, hint.With(err, "the connection may have broken; a remote sandbox also ends its command once it has heard nothing from this machine for 45 seconds, as after Ctrl-Z or sleep")
 	case errors.Is(err, sandbox.ErrLost) && hint.Of(err) == "":
 		return o, hint.With(err, "it may have been removed, or run out of memory, or its engine may have stopped; see `parallel-cc doctor`")
 	case err != nil:
@@ -131,7 +131,7 @@ func (s *supervisor) notFoundRemedy(failure *tunnel.Failure) string {
 	if s.joined != nil || s.Container != "" {
 		return "programs come from the container, not from this machine"
 	}
-	return fmt.Sprintf("programs come from the image %s, not from this machine; choose one with --image", s.plan.Image)
+	return fmt.Sprintf("programs come from the image %s, not from this machine; choose one with %s", s.plan.Image, cmp.Or(s.Config.ImageFlag, "--image"))
 }
 
 func (s *supervisor) explainLimits(exit tunnel.Exit) error {

@@ -14,9 +14,6 @@ import (
 	"parallel-cc/internal/terminal"
 )
 
-// promptTimeout applies unless the user has chosen one.
-const promptTimeout = time.Hour
-
 // adoptPrompt turns a request with a prompt into the command that carries it out.
 func (r *Request) adoptPrompt() {
 	if r.NoStdin = r.NoStdin || r.Detach != nil; r.Prompt == "" {
@@ -26,7 +23,7 @@ func (r *Request) adoptPrompt() {
 	r.Args = slices.Concat([]string{cmp.Or(r.Program, agent.Program)}, agent.Args(settings.Model), settings.Args, r.Args)
 	r.Agent, r.NoStdin = true, true
 	if !r.Config.Sandbox.TimeoutSet {
-		r.Config.Sandbox.Timeout = promptTimeout
+		r.Config.Sandbox.Timeout = cmp.Or(settings.Timeout, time.Hour)
 	}
 }
 
