@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	"parallel-cc/internal/config"
@@ -160,34 +159,6 @@ func (r *run) create(ctx context.Context, approaches []approach) (err error) {
 	return r.moveIn(ctx, work)
 }
 
-// moveIn furnishes a sandbox whose guest has answered.
-func (r *run) moveIn(ctx context.Context, work *workspace.Workspace) (err error) {
-	if r.Warm != nil {
-		r.nextSpare = r.orderSpare(work)
-	}
-	if r.branch != nil { // which a sandbox of another user may have ruled out
-		_, err = committable(work)
-	}
-	if err != nil || (r.DryRun && !r.Keep) {
-		r.announce(work)
-		return err
-	}
-	return r.furnish(ctx, work)
-}
-
-func (r *run) announce(work *workspace.Workspace) {
-	for _, notice := range work.Notices {
-		r.Log.Warnf("%s", notice)
-	}
-	tell := r.Log.Debugf
-	if r.Agent {
-		tell = r.Log.Infof
-	}
-	if secrets := work.Secrets(); len(secrets) > 0 {
-		tell("hidden from the sandbox as secrets: %s; --show lets one in", workspace.Summarize(secrets))
-	}
-}
-
 // try returns once the guest has answered.
 func (r *run) try(ctx context.Context, how approach) (*workspace.Workspace, error) {
 	work, spec, err := r.prepare(ctx, how)
@@ -264,48 +235,4 @@ func (r *run) prepare(ctx context.Context, how approach) (work *workspace.Worksp
 		spec.Cache, err = r.Store.CacheDir(r.Checkout.Top)
 	}
 	return work, spec, err
-}
-
-// furnish gives the sandbox its files. From then on it may hold work.
-func (r *run) furnish(ctx context.Context, work *workspace.Workspace) (err error) {
-	defer r.announce(work)
-	r.furnishHome(ctx, sandbox.File{Name: ".config/git/config", Content: work.UserConfig(ctx)})
-	if work.Copy {
-		if err := work.Send(ctx, r.box, r.plan.Workdir, r.Log); err != nil {
-			return err
-		}
-	}
-	if err := work.Save(); err != nil {
-		return err
-	}
-	if r.work = work; (r.Agent && r.Task == nil) || r.lasts() { // it may work for long enough to meet a `git gc`
-		err = work.Pin(ctx, string(r.session.ID))
-	}
-	if err == nil && r.Template != nil {
-		err = r.seed(ctx)
-	}
-	if r.Agent && r.lasts() && work.Copy && !work.NoApply { // its changes may come home bit by bit
-		work.Watch(ctx)
-	}
-	r.Log.Debugf("the workspace is ready")
-	return err
-}
-
-func (r *run) furnishHome(ctx context.Context, files ...sandbox.File) {
-	if r.Container != "" || len(files) == 0 {
-		return
-	}
-	// Never into a directory of the user's own.
-	covered := func(file sandbox.File) bool {
-		return slices.ContainsFunc(r.plan.Mounts, func(m provider.Mount) bool {
-			_, below := fsutil.Below(m.Target, path.Join(provider.HomeDir, file.Name))
-			return below
-		})
-	}
-	if !r.plan.Cache && r.joined == nil {
-		files = append(files, sandbox.File{Name: ".cache/"})
-	}
-	if err := r.box.Put(ctx, provider.HomeDir, slices.DeleteFunc(files, covered)...); err != nil {
-		r.Log.Debugf("HOME is left as the mounts have made it: %v", err)
-	}
 }
