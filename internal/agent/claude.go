@@ -78,7 +78,7 @@ func OverridingSettings(checkout string) (files []string) {
 	overrides := regexp.MustCompile(`"(ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL|CUSTOM_HEADERS)|CLAUDE_CODE_OAUTH_TOKEN|apiKeyHelper)"\s*:`)
 	for _, name := range []string{"settings.json", "settings.local.json"} {
 		if file := filepath.Join(checkout, ".claude", name); fsutil.IsRegular(file) {
-			if text, _ := textfile.Read(file); overrides.MatchString(text) {
+			if text, _ := textfile.ReadForeign(file); overrides.MatchString(text) {
 				files = append(files, file)
 			}
 		}

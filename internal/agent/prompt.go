@@ -27,9 +27,6 @@ func CheckPrompt(prompt string) error {
 // DecodePrompt reads a file's content as its author saw it.
 func DecodePrompt(name string, content []byte) (string, error) {
 	prompt, err := textfile.Decode(name, content)
-	if err == nil && !utf8.ValidString(prompt) {
-		err = hint.New(name+" is neither UTF-8 nor UTF-16", "save it as UTF-8")
-	}
 	if err != nil {
 		return "", err
 	}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
@@ -71,9 +70,6 @@ func openFile(origin Origin) (*file, error) {
 }
 
 func (f *file) parse(text string) error {
-	if !utf8.ValidString(text) {
-		return errors.New("it is not UTF-8")
-	}
 	parse := parseYAML
 	if filepath.Ext(f.origin.Name) == ".json" {
 		parse = parseJSON

@@ -61,7 +61,7 @@ func NPMScopes(checkout string, registry *url.URL) (scopes []string) {
 	if !fsutil.IsRegular(file) {
 		return nil
 	}
-	text, _ := textfile.Read(file)
+	text, _ := textfile.ReadForeign(file)
 	for line := range strings.Lines(text) {
 		key, value, _ := strings.Cut(line, "=")
 		scope, isScope := strings.CutSuffix(strings.TrimSpace(key), ":registry")

@@ -58,7 +58,7 @@ func Detect(dir string) (Template, bool) {
 	name, file := "", filepath.Join(dir, "package.json")
 	text := ""
 	if fsutil.IsRegular(file) {
-		text, _ = textfile.Read(file)
+		text, _ = textfile.ReadForeign(file)
 	}
 	switch {
 	case json.Unmarshal([]byte(text), &manifest) == nil:

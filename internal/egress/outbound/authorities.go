@@ -50,7 +50,7 @@ type certificates [][]byte
 
 // add takes only certificates. A private key in the same file must stay here.
 func (c *certificates) add(file string) error {
-	text, err := textfile.Read(file)
+	text, err := textfile.ReadForeign(file)
 	if err != nil {
 		return err
 	}

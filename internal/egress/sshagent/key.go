@@ -34,7 +34,7 @@ func Load(path string, passphrase func() ([]byte, error)) (*Key, error) {
 	}
 	var text string
 	if err == nil {
-		text, err = textfile.Read(path)
+		text, err = textfile.ReadForeign(path)
 	}
 	if err != nil {
 		return nil, hint.With(err, remedy)
