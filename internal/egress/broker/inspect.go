@@ -23,13 +23,15 @@ type inspection struct {
 type inspector struct {
 	*jsontext.Decoder
 	inspection
+	// topKeys are in lower case, as we read them: Model must not stand in for model.
+	topKeys map[string]bool
 }
 
 // inspect refuses a body that two parsers could read differently, as one with
 // a key that is given twice.
 func inspect(body []byte) (inspection, error) {
 	// JavaScript writes half of a surrogate pair when it cuts a string there.
-	in := inspector{Decoder: jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowInvalidUTF8(true))}
+	in := inspector{Decoder: jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowInvalidUTF8(true)), topKeys: map[string]bool{}}
 	if in.PeekKind() != '{' {
 		return inspection{}, errors.New("the body is not a JSON object")
 	}
@@ -73,6 +75,12 @@ func (in *inspector) member(parent string) error {
 		return err
 	}
 	key, top := strings.ToLower(token.String()), in.StackDepth() == 1
+	if top {
+		if in.topKeys[key] {
+			return jsontext.ErrDuplicateName
+		}
+		in.topKeys[key] = true
+	}
 	switch kind := in.PeekKind(); {
 	case isData(parent, key):
 		return in.SkipValue()
