@@ -127,7 +127,9 @@ func Parse(source string, content []byte) (Template, error) {
 		return t, hint.With(fmt.Errorf("%s is not a template: %w", source, err), "compare it with `parallel-cc templates export node-20-typescript`")
 	}
 	ours := strings.Fields("name description e2btemplate image setupcommands allowhosts environment capturedpaths metadata formatversion")
-	maps.DeleteFunc(t.foreign, func(key string, _ json.RawMessage) bool { return slices.Contains(ours, strings.ToLower(key)) })
+	maps.DeleteFunc(t.foreign, func(key string, _ json.RawMessage) bool {
+		return slices.ContainsFunc(ours, func(own string) bool { return strings.EqualFold(own, key) }) // as package json matches them
+	})
 	if err := t.Check(); err != nil {
 		return t, fmt.Errorf("%s: %w", source, err)
 	}

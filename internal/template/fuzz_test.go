@@ -1,0 +1,30 @@
+package template
+
+import (
+	"path/filepath"
+	"testing"
+
+	"parallel-cc/internal/testrig"
+)
+
+func FuzzParse(f *testing.F) {
+	f.Add([]byte(`{"name":"web","description":"é","e2bTemplate":"x","setupCommands":["a && b"],"allowHosts":["@npm"],"environment":{"A":"1"},"theirs":[1]}`))
+	f.Add([]byte(`{"NAME":"web","description":"d","image":"node","capturedPaths":["/a"],"metadata":{"a":null}}`))
+	f.Add([]byte(`{"name":"web","de\u017fcription":"d","image":"node"}`))
+	f.Add([]byte(`{"name":"../x"}`))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		parsed, err := Parse("file", content)
+		if err != nil {
+			return
+		}
+		testrig.Equal(t, "the name as that of a file", filepath.Base(parsed.Name), parsed.Name)
+		parsed.Description = "changed"
+		stored, err := encode(parsed)
+		testrig.Must(t, err)
+		again, err := Parse("file", stored)
+		testrig.Must(t, err)
+		testrig.Equal(t, "once stored", testrig.JSON(again), testrig.JSON(parsed))
+		shared := parsed.portable()
+		testrig.Equal(t, "commands and hosts that travel", len(shared.SetupCommands)+len(shared.AllowHosts)+len(shared.foreign), 0)
+	})
+}
