@@ -33,8 +33,9 @@ const (
 	object
 )
 
-// maxNodes stops a YAML file whose aliases multiply.
-const maxNodes = 100_000
+// maxNodes stops a YAML file whose aliases multiply. A text counts once more
+// for each nodeSize bytes, or aliases of a long one could fill the memory.
+const maxNodes, nodeSize = 100_000, 100
 
 func (n *Node) isScalar() bool { return n.shape == str || n.shape == literal }
 
@@ -155,7 +156,7 @@ func parseYAML(text string) (*Node, error) {
 
 // fromYAML keeps every scalar as it was written, so 1.10 and 0755 stay so.
 func fromYAML(y *yaml.Node, budget *int) (*Node, error) {
-	if *budget--; *budget < 0 {
+	if *budget -= 1 + len(y.Value)/nodeSize; *budget < 0 {
 		return nil, fmt.Errorf("it expands to more than %d values", maxNodes)
 	}
 	n, step := &Node{shape: array}, 1
@@ -176,6 +177,7 @@ func fromYAML(y *yaml.Node, budget *int) (*Node, error) {
 		}
 		if n.shape == object {
 			child.name = y.Content[i-1].Value
+			*budget -= len(child.name) / nodeSize
 		}
 		n.children = append(n.children, child)
 	}
