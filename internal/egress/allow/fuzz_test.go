@@ -8,7 +8,7 @@ import (
 )
 
 func FuzzTarget(f *testing.F) {
-	for _, seed := range []string{"Example.test.:443", "bücher.test:80", "[::ffff:10.0.0.1]:22", "[2001:db8::1]:443", "localhost:80", "127.1:80", "a。test:1"} {
+	for _, seed := range []string{"Example.test.:443", "bücher.test:80", "[::ffff:10.0.0.1]:22", "[2001:db8::1]:443", "localhost:80", "127.1:80", "a。test:1", "caf\xe9.test:80", "00\x80:1"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

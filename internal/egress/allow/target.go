@@ -49,7 +49,11 @@ func parsePort(text string) (uint16, error) {
 // parseName refuses what some resolvers take for an address, such as 127.1 and 0x7f000001.
 func parseName(text string) (string, error) {
 	const maxName, maxLabel = 253, 63
-	name, err := idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false)).ToASCII(text[:min(len(text), 4*maxName)])
+	profile := idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false))
+	name, err := profile.ToASCII(text[:min(len(text), 4*maxName)])
+	if err == nil && name != text { // it can encode what it would refuse to decode, such as bytes that are not UTF-8
+		_, err = profile.ToASCII(name)
+	}
 	name = strings.TrimSuffix(name, ".")
 	labels := strings.Split(name, ".")
 	last := labels[len(labels)-1]
