@@ -168,6 +168,9 @@ func TestTheExamplesInTheDocsWork(t *testing.T) {
 func (f *fixture) runExample(e example) {
 	if e.until == "" {
 		f.start(f.command("bash", "-euo", "pipefail", "-c", e.before+e.line)).exits(0)
+		if strings.Contains(e.line, "--warm") { // it starts in the background, and must be there to be removed
+			Eventually(f, "the spare", func() bool { return len(f.spares()) > 0 })
+		}
 		return
 	}
 	j := f.start(f.command("bash", "-euc", e.before+"exec "+e.line))
