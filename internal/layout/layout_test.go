@@ -38,9 +38,9 @@ func isBackEnd(name string) bool {
 	return slices.Contains([]string{"docker", "native", "e2b", "kube"}, top(name))
 }
 
-// isForTests reports whether a package is no part of the product.
-func isForTests(name string) bool {
-	return slices.Contains([]string{"testrig", "e2e", "bench", "soak", "layout"}, top(name)) || name == "provider/providertest" || name == "e2b/standin"
+// isTooling reports whether a package is no part of the product.
+func isTooling(name string) bool {
+	return slices.Contains([]string{"testrig", "e2e", "bench", "soak", "layout", "manual"}, top(name)) || name == "provider/providertest" || name == "e2b/standin"
 }
 
 func shorten(dir string) string {
@@ -61,8 +61,8 @@ func objection(table map[string]int, from, imported string) string {
 		return "only kube imports Kubernetes"
 	case !ours:
 		return ""
-	case isForTests(to):
-		return "that is for tests"
+	case isTooling(to):
+		return "that is for tests or builds"
 	case from == "guest" && to != "tunnel", from == "tunnel":
 		return "of our packages, the guest holds only tunnel"
 	case top(from) == top(to):
@@ -88,7 +88,7 @@ func TestImportsPointOneWay(t *testing.T) {
 			return fs.SkipDir
 		}
 		from := shorten(path.Dir(name))
-		if path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") || isForTests(from) {
+		if path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") || isTooling(from) {
 			return nil
 		}
 		if _, listed := table[top(from)]; !listed {
