@@ -37,6 +37,7 @@ func notes() []note {
 		{about: `: scripts/`, notRun: "it is the rig that runs this test"},
 		{about: `: sudo `, notRun: "it changes the machine"},
 		{about: `: export `, notRun: "the fixture has its own variables"},
+		{about: `^docs/dependencies.md: `, notRun: "it examines this module, and not the program"},
 		{about: `: docker (push|compose) `, notRun: "it needs a registry; make test-image starts the compose file"},
 		{about: `: npm install `, notRun: "it is typed inside a sandbox"},
 		{about: `^docs/configuration.md: (export )?[A-Z_]+\b`, notRun: "it is a line of an env file"},
