@@ -72,11 +72,14 @@ func (e *engine) attach(ctx context.Context, name string, shortcut net.Listener)
 	}
 	var conn io.ReadWriteCloser
 	if err = e.start(ctx, name); err == nil {
-		conn, err = firstToSpeak(ctx, s, shortcut)
+		conn, err = e.awaitGuest(ctx, s, shortcut)
 	}
 	if err != nil {
 		_ = s.Close()
 		return nil, err
+	}
+	if conn == io.ReadWriteCloser(s) && e.endpoint.isNetworked() {
+		conn = leasedStream{s}
 	}
 	waiting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	a := &attachment{stream: conn, gone: make(chan struct{}), cancel: cancel}
@@ -85,6 +88,14 @@ func (e *engine) attach(ctx context.Context, name string, shortcut net.Listener)
 		a.removed.Store(e.awaitRemoval(waiting, name) == nil)
 	}()
 	return a, nil
+}
+
+// awaitGuest bounds the wait for a started guest's first word, which a stalled stream never brings.
+func (e *engine) awaitGuest(ctx context.Context, stdio *stream, shortcut net.Listener) (io.ReadWriteCloser, error) {
+	silent := hint.New(fmt.Sprintf("nothing has come from the container in %s", e.timeout), "check the connection to the engine; see `parallel-cc doctor`")
+	ctx, cancel := context.WithTimeoutCause(ctx, e.timeout, silent)
+	defer cancel()
+	return firstToSpeak(ctx, stdio, shortcut)
 }
 
 func (e *engine) start(ctx context.Context, name string) error {

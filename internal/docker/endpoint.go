@@ -52,6 +52,9 @@ func (e endpoint) isLocal() bool {
 	return e.scheme == "unix" || e.scheme == "npipe" || (err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()))
 }
 
+// isNetworked reports whether a connection can die without our hearing of it. A port on loopback may be a forwarded one.
+func (e endpoint) isNetworked() bool { return e.scheme != "unix" && e.scheme != "npipe" }
+
 // endpoints returns the engine that is configured, in the docker CLI's order,
 // or else the usual ones that are present. The list is never empty.
 func (m Machine) endpoints(log provider.Log) ([]endpoint, error) {

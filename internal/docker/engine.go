@@ -201,12 +201,19 @@ func (e *engine) retry(ctx context.Context, request func() error) error {
 
 func transient(err error) bool {
 	for _, fault := range []error{errRefused, errReset, syscall.EPIPE, syscall.EAGAIN, io.EOF, io.ErrUnexpectedEOF} {
-		if errors.Is(err, fault) {
+		// By its text too, which is all that the SDK keeps of some answers that broke off.
+		if errors.Is(err, fault) || (!isAnswer(err) && strings.HasSuffix(err.Error(), ": "+fault.Error())) {
 			return true
 		}
 	}
 	// net/http does not export this one.
 	return strings.HasSuffix(err.Error(), "http: server closed idle connection")
+}
+
+// isAnswer reports whether err is in the engine's own words.
+func isAnswer(err error) bool {
+	_, refused := errors.AsType[*statusError](err)
+	return refused || strings.Contains(err.Error(), "Error response from daemon")
 }
 
 // sleep reports whether the whole time passed.

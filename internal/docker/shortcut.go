@@ -35,17 +35,18 @@ func (e *engine) isHere(t traits) bool {
 // firstToSpeak returns the way by which a started guest reaches us. It closes
 // listener, so the workload finds nothing there.
 func firstToSpeak(ctx context.Context, stdio *stream, listener net.Listener) (io.ReadWriteCloser, error) {
+	defer context.AfterFunc(ctx, func() { _ = stdio.Close() })()
 	if listener == nil {
-		return stdio, nil
+		_ = stdio.awaitOutput() // the first read explains it
+		return stdio, context.Cause(ctx)
 	}
 	defer listener.Close()
 	spoke := make(chan struct{})
 	go func() { // ends with stdio's first output, or with stdio
-		defer close(spoke)
 		_ = stdio.awaitOutput()
+		close(spoke) // first, so that it explains the end of Accept
 		_ = listener.Close()
 	}()
-	defer context.AfterFunc(ctx, func() { _ = stdio.Close() })()
 	conn, err := listener.Accept()
 	if err == nil {
 		return &shortcut{conn, stdio, spoke}, nil

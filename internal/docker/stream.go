@@ -8,6 +8,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"time"
 )
 
 // maxComplaint bounds how much of the guest's stderr is kept to explain its end.
@@ -81,3 +82,10 @@ func (s *stream) explain(err error) error {
 	}
 	return err
 }
+
+// leasedStream is the stream over a network to a sandbox that is not kept. One
+// that is kept may be paused, and so be silent for any time.
+type leasedStream struct{ *stream }
+
+// Silence implements provider.Leased.
+func (leasedStream) Silence() time.Duration { return 45 * time.Second }

@@ -41,7 +41,10 @@ func (p *Provider) surveyImage(ctx context.Context, e *engine, spec provider.Spe
 	s = survey{Version: surveyVersion}
 	err := p.withIdleContainer(ctx, e, spec, &container.HostConfig{}, func(name string) error {
 		tmp, tmpErr := ask(ctx, e, func(ctx context.Context) (container.PathStat, error) { return e.ContainerStatPath(ctx, name, "/tmp") })
-		s.LacksTmp = tmpErr != nil || tmp.Mode.Perm() != 0o777
+		if tmpErr != nil && !cerrdefs.IsNotFound(tmpErr) { // or a passing fault would be remembered as the image's
+			return tmpErr
+		}
+		s.LacksTmp = tmp.Mode.Perm() != 0o777
 		passwd, passwdErr := e.readFile(ctx, name, "/etc/passwd")
 		group, groupErr := e.readFile(ctx, name, "/etc/group")
 		s.Accounts = accounts{table(passwd), table(group)}
