@@ -104,6 +104,9 @@ func (m *merger) bringHome(ctx context.Context, tips []string) error {
 	if len(tips) == 0 {
 		return nil
 	}
+	if err := fsutil.RemoveAll(m.incoming()); err != nil { // what a kill has left
+		return err
+	}
 	pack, err := os.Create(filepath.Join(m.neutral.dir, "outgoing"))
 	if err != nil {
 		return err
@@ -114,7 +117,7 @@ func (m *merger) bringHome(ctx context.Context, tips []string) error {
 		return err
 	}
 	if size, _ := pack.Seek(0, io.SeekEnd); size > 0 {
-		if err := m.Repo.host().Stream(ctx, io.NewSectionReader(pack, 0, size), nil, "index-pack", "--strict", "--stdin"); err != nil {
+		if err := m.installPack(ctx, io.NewSectionReader(pack, 0, size)); err != nil {
 			return err
 		}
 	}
