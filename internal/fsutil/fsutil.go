@@ -54,10 +54,11 @@ func write(path string, fill func(io.Writer) error, mode fs.FileMode, flush func
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(filepath.Dir(path), ".tmp-*")
+	temp, release, err := createTemp(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
+	defer release()
 	if err = errors.Join(fill(temp), temp.Chmod(mode), flush(temp), temp.Close()); err == nil {
 		err = place(temp.Name(), path)
 	}

@@ -53,6 +53,7 @@ func (r Runner) Prune(ctx context.Context) (found []Leftover, err error) {
 			_ = r.Store.Condemn(status.ID)
 		}
 	}
+	r.Store.RemoveAbandoned()
 	records, _ := r.Store.Records(false)
 	places := r.places(ctx, records)
 	if !slices.ContainsFunc(places, r.sharesBackEnd) {
