@@ -78,12 +78,17 @@ func (r *rig) auditCommits(ctx context.Context, users []*trial, remedies map[str
 	}
 	refs, _ := r.output(ctx, at, "git", "for-each-ref", "--format=%(refname)", "refs/parallel-cc") // fsck has judged them
 	for ref := range strings.FieldsSeq(refs) {
-		// The index that goes with parked commits holds nothing more here, and would conflict with them.
-		if remedy := remedies[ref]; remedy != "" && !strings.HasSuffix(ref, "/staged") {
-			r.report.countRemedy()
-			if _, err := r.shell(ctx, at, remedy+" && git merge-base --is-ancestor "+ref+" HEAD"); err != nil {
-				r.report.fail(failedRemedy, users, "%v", err)
-			}
+		remedy, printed := remedies[ref]
+		if !printed { // its run was killed first, or had no stderr
+			continue
+		}
+		proof := "git merge-base --is-ancestor " + ref + " HEAD"
+		if strings.HasSuffix(ref, "/staged") { // committed, as a user would before the next merge
+			proof = "git commit -q --allow-empty -m staged"
+		}
+		r.report.countRemedy()
+		if _, err := r.shell(ctx, at, remedy+" && "+proof); err != nil {
+			r.report.fail(failedRemedy, users, "%v", err)
 		}
 	}
 	for _, t := range users {

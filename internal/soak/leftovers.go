@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -54,6 +55,9 @@ func (r *rig) findProcesses(ctx context.Context, trials []*trial) {
 	for dir, environment := range marked {
 		words, _ := os.ReadFile(filepath.Join(dir, "cmdline"))
 		r.report.fail(leftProcess, named(trials, regexp.QuoteMeta(mark), environment), "%s %q", dir, words)
+		if pid, err := strconv.Atoi(filepath.Base(dir)); err == nil {
+			_ = syscall.Kill(pid, syscall.SIGKILL) // the mark makes it ours to end
+		}
 	}
 }
 
