@@ -3,7 +3,6 @@ package batch
 import (
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"parallel-cc/internal/agent"
 	"parallel-cc/internal/hint"
@@ -22,12 +21,8 @@ func ParseTasks(name string, content []byte) (tasks []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if !utf8.ValidString(text) {
-		return nil, hint.New(name+" is neither UTF-8 nor UTF-16", "save it as UTF-8")
-	}
 	for line := range strings.Lines(text) {
-		// Files that were joined with cat have a byte order mark at each joint.
-		if line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); line != "" && line[0] != '#' {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
 			tasks = append(tasks, line)
 		}
 	}

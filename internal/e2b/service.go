@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"parallel-cc/internal/egress/outbound"
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/outbound"
 	"parallel-cc/internal/provider"
 )
 

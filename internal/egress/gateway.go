@@ -15,10 +15,10 @@ import (
 
 	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/egress/broker"
-	"parallel-cc/internal/egress/outbound"
 	"parallel-cc/internal/egress/proxy"
 	"parallel-cc/internal/egress/sshagent"
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/outbound"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/tunnel"

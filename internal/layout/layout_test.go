@@ -69,8 +69,6 @@ func objection(table map[string]int, from, imported string) string {
 		return ""
 	case isBackEnd(to) && from != "cmd":
 		return "only cmd knows the back ends"
-	case isBackEnd(from) && to == "egress/outbound": // a hosted service is reached through the host's own network
-		return ""
 	case table[top(to)] < table[top(from)]:
 		return "imports point down the table in docs/architecture.md"
 	}

@@ -10,9 +10,9 @@ import (
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/egress"
 	"parallel-cc/internal/egress/broker"
-	"parallel-cc/internal/egress/outbound"
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/outbound"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
 )

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"parallel-cc/internal/egress/allow"
-	"parallel-cc/internal/egress/outbound"
+	"parallel-cc/internal/outbound"
 	. "parallel-cc/internal/testrig"
 )
 

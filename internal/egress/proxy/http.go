@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"parallel-cc/internal/egress/allow"
-	"parallel-cc/internal/egress/outbound"
+	"parallel-cc/internal/outbound"
 )
 
 // webConn brings a client through the HTTP server, to its handlers.

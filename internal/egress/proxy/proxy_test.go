@@ -17,7 +17,7 @@ import (
 	socks "golang.org/x/net/proxy"
 
 	"parallel-cc/internal/egress/allow"
-	"parallel-cc/internal/egress/outbound"
+	"parallel-cc/internal/outbound"
 	. "parallel-cc/internal/testrig"
 )
 
