@@ -62,9 +62,20 @@ func TestNativeShowsToolsAndNothingElse(t *testing.T) {
 		Equal(f, "sockets", f.says(`find / \( -path /proc -o -path /sys -o -path /usr \) -prune -o -type s -print 2>/dev/null; ls /run 2>/dev/null; grep `+f.root+` /proc/net/unix; tail -n +3 /proc/net/dev | grep -v lo: | wc -l`), "0")
 		Contains(f, f.run("true", "--mount", strings.TrimPrefix(f.host, "unix://")+":/s").exits(125).stderr.String(), "an engine's socket")
 		Equal(f, "confinement", f.says(`grep -E '^(CapBnd|NoNewPrivs|Seccomp):' /proc/self/status | cut -f2 | xargs; unshare -U true 2>/dev/null || echo refused; cat /proc/1/comm`), "0000000000000000 1 2\nrefused\nguest")
+		Equal(f, "the kernel's settings", f.says(`find /proc/sys/kernel/core_pattern /proc/sys/vm /proc/sys/fs/binfmt_misc /proc/sysrq-trigger -writable 2>/dev/null || true`), "")
 		Equal(f, "the shell's own descriptors", f.sh(program(f)+` sandbox-run -- sh -c 'ls /proc/$$/fd; :' 7<~/.ssh/id 33<~/.ssh/id | xargs; ls ~/escaped 2>/dev/null || true`), "0 1 2")
 		f.cleanNative()
 	})
+}
+
+func TestNativeRunsAVirtualEnvironmentButShowsNoProjectsKeys(t *testing.T) {
+	f := newFixtureAs(t, AsOtherUser()).goNative()
+	f.sh(`python=~/.local/share/uv/python/3/bin; mkdir -p $python .venv/bin ~/app/{bin,conf,ssl} ~/maven/{bin,boot,conf} ~/.pyenv/versions
+		cp /bin/sh $python/python; ln -s $python/python .venv/bin; printf '#!%s/.venv/bin/python\necho ran' "$PWD" >.venv/bin/tool; chmod +x .venv/bin/tool
+		touch ~/maven/bin/m2.conf`)
+	f.setenv(fmt.Sprintf("PATH=%s/.venv/bin:%s/app/bin:%[2]s/maven/bin:%s:/usr/bin:/bin", f.dir, f.home, strings.TrimSuffix(program(t), "/parallel-cc")))
+	Equal(t, "inside", f.says(`tool; cd `+f.home+`; echo app/* maven/*; ls "$PYENV_ROOT"`), "ran\napp/bin maven/bin maven/boot maven/conf\nversions")
+	f.cleanNative()
 }
 
 func TestNativeSettings(t *testing.T) {

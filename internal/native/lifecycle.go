@@ -158,8 +158,15 @@ func (p *Provider) Resume(ctx context.Context, id provider.ID, _ provider.Sleep)
 	if err != nil || d.isRunning() {
 		return err == nil, err
 	}
+	r, err := d.load()
+	if err != nil {
+		return false, err
+	}
+	if a := p.findAuthority(r.mounts()); r.Scope && (len(a.controllers) == 0 || len(a.parents) > 0) {
+		return false, hint.New("the sandbox's limits need a systemd scope, and systemd cannot be reached from here", "resume it from a login session, where XDG_RUNTIME_DIR is set")
+	}
 	c := &child{}
-	if c.bubblewrap, err = p.findBubblewrap(nil); err != nil {
+	if c.bubblewrap, err = p.findBubblewrap(r.mounts()); err != nil {
 		return false, err
 	}
 	conn, err := p.start(ctx, id, c)

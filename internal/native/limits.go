@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
+	"net"
 	"os"
 	"path"
 	"path/filepath"
@@ -90,6 +91,15 @@ func cgroupsOf(pid string) (found []cgroup) {
 
 func isWritable(file string) bool { return unix.Access(file, unix.W_OK) == nil }
 
+// isListening tells a server from the socket that a dead one has left.
+func isListening(socket string) bool {
+	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket})
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err == nil || errors.Is(err, unix.EAGAIN) // it is busy
+}
+
 // findAuthority prefers systemd, which would not expect a stranger in its tree.
 func (p *Provider) findAuthority(mounts []provider.Mount) (a authority) {
 	own := cgroupsOf("self")
@@ -98,7 +108,7 @@ func (p *Provider) findAuthority(mounts []provider.Mount) (a authority) {
 	if uid := os.Getuid(); uid != 0 {
 		manager, delegated = filepath.Join(p.options.Getenv("XDG_RUNTIME_DIR"), "systemd", "private"), fmt.Sprintf("%s/user.slice/user-%d.slice/user@%[2]d.service", cgroupRoot, uid)
 	}
-	if unified && filepath.IsAbs(manager) && fsutil.Exists(manager) && p.find("systemd-run", mounts) != "" {
+	if unified && filepath.IsAbs(manager) && isListening(manager) && p.find("systemd-run", mounts) != "" {
 		return authority{controllers: strings.Fields(readText(delegated + "/cgroup.controllers"))}
 	}
 	for _, group := range own {
@@ -156,8 +166,9 @@ func (p *Provider) planLimits(spec provider.Spec, r *record) (provider.Limits, e
 func (l limits) quota() int64 { return int64(math.Round(l.CPUs * cpuPeriod)) }
 
 // scopeArgs are systemd-run's. Delegate keeps systemd from ending the scope when one process is out of memory.
+// The guest outlasts SIGTERM, and would hold up a logout or a shutdown for 90 seconds.
 func (l limits) scopeArgs(unit string) []string {
-	args := []string{"--scope", "--quiet", "--collect", "--unit", unit, "--property", "Delegate=yes"}
+	args := []string{"--scope", "--quiet", "--collect", "--unit", unit, "--property", "Delegate=yes", "--property", "TimeoutStopSec=5"}
 	if os.Getuid() != 0 {
 		args = append(args, "--user")
 	}

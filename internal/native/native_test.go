@@ -4,6 +4,7 @@ package native
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"strings"
@@ -49,6 +50,28 @@ func TestWhatBlocksUserNamespacesIsNamed(t *testing.T) {
 			Contains(t, err.Error()+hint.Of(err), "user namespaces are blocked", want)
 		}
 	}
+}
+
+func TestASocketInASystemDirectoryIsCovered(t *testing.T) {
+	opt := TempDir(t)
+	for _, name := range []string{"db/s", "home/s", "asked/s"} {
+		Write(t, opt+"/"+name+".pid", "")
+		listener, err := net.Listen("unix", opt+"/"+name)
+		Must(t, err)
+		t.Cleanup(func() { _ = listener.Close() })
+	}
+	args := []string{readOnly, opt, opt, tmpfs, opt + "/home", writable, opt + "/asked", opt + "/asked"}
+	Equal(t, "the covers", strings.Join(coverSockets(args, readText("/proc/net/unix"), "blank", []string{opt}), " "), "--ro-bind blank "+opt+"/db/s")
+}
+
+func TestADeadSystemdsSocketDoesNotCount(t *testing.T) {
+	socket := TempDir(t) + "/private"
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket})
+	Must(t, err)
+	listener.SetUnlinkOnClose(false)
+	Equal(t, "alive", isListening(socket), true)
+	Must(t, listener.Close())
+	Eventually(t, "it to count as dead", func() bool { return !isListening(socket) })
 }
 
 func TestAStoredSandboxOpens(t *testing.T) {

@@ -118,7 +118,7 @@ func (p *Provider) start(ctx context.Context, id provider.ID, c *child) (_ net.C
 		words = append(words, "keep")
 	}
 	if r.Scope {
-		words = slices.Concat([]string{p.find("systemd-run", nil)}, r.Limits.scopeArgs(unit), words)
+		words = slices.Concat([]string{p.find("systemd-run", r.mounts())}, r.Limits.scopeArgs(unit), words)
 	}
 	command := exec.Command(words[0], words[1:]...) //nolint:noctx // it may outlive us
 	command.Dir, command.Env, command.ExtraFiles, command.Stderr = "/", []string{"XDG_RUNTIME_DIR=" + p.options.Getenv("XDG_RUNTIME_DIR")}, files.files[:infoFD-listenerFD+1], files.files[infoFD-listenerFD+1]
@@ -136,9 +136,11 @@ func (p *Provider) start(ctx context.Context, id provider.ID, c *child) (_ net.C
 	// Bubblewrap does nothing until it has its arguments.
 	counters, err := r.confine(ctx, c, unit)
 	if err != nil {
+		_ = command.Process.Kill() // it may still wait for systemd, and it holds the lock
 		return nil, errors.Join(err, conn.Close())
 	}
-	all := slices.Concat([]string{"--clearenv", "--seccomp", fmt.Sprint(seccompFD), "--info-fd", fmt.Sprint(infoFD)}, r.Args, counters, []string{"--remount-ro", "/"})
+	covers := coverSockets(r.Args, readText("/proc/net/unix"), c.dir.file("blank"), systemDirs())
+	all := slices.Concat([]string{"--clearenv", "--seccomp", fmt.Sprint(seccompFD), "--info-fd", fmt.Sprint(infoFD)}, r.Args, sealKernel(), covers, counters, []string{"--remount-ro", "/"})
 	_, _ = args.WriteString(strings.Join(all, "\x00") + "\x00") // if it has failed, the tunnel says why
 	return conn, nil
 }

@@ -68,11 +68,15 @@ func (p *Provider) addTools(v *view, mounts []provider.Mount) map[string]string 
 	}
 	env["PATH"] = strings.Join(search, ":")
 	// These managers look in HOME, which is another inside.
-	for variable, usual := range map[string]string{"RUSTUP_HOME": ".rustup", "VOLTA_HOME": ".volta", "ASDF_DATA_DIR": ".asdf", "GOROOT": "", "JAVA_HOME": ""} {
+	for variable, usual := range map[string]string{"RUSTUP_HOME": ".rustup", "VOLTA_HOME": ".volta", "ASDF_DATA_DIR": ".asdf", "PYENV_ROOT": ".pyenv", "RBENV_ROOT": ".rbenv", "GOROOT": "", "JAVA_HOME": ""} {
 		if root := cmp.Or(p.options.Getenv(variable), filepath.Join(t.home, usual)); filepath.IsAbs(root) && root != t.home && fsutil.IsDir(root) {
 			t.addRoot(root)
 			env[variable] = root
 		}
+	}
+	// A virtual environment in the checkout links to one of these, and no link from there is followed.
+	if pythons := cmp.Or(p.options.Getenv("UV_PYTHON_INSTALL_DIR"), filepath.Join(t.home, ".local/share/uv/python")); filepath.IsAbs(pythons) {
+		t.show(filepath.Clean(pythons))
 	}
 	return env
 }
@@ -150,7 +154,13 @@ func (t *toolbox) addRoot(root string) {
 	case fsutil.Exists(root+"/pkg/tool") && fsutil.Exists(root+"/VERSION"): // Go's own
 		parts = append(parts, "src", "pkg", "api", "VERSION", "go.env")
 	case root != filepath.Join(t.home, ".local"): // whose share is where programs keep the user's data
-		parts = append(parts, strings.Fields("share pyvenv.cfg versions version plugins pyenv.d rbenv.d installs toolchains settings.toml update-hashes tools/image tools/user conf release Cellar opt ssl")...)
+		parts = append(parts, strings.Fields("share pyvenv.cfg versions version plugins pyenv.d rbenv.d installs toolchains settings.toml update-hashes tools/image tools/user release Cellar opt")...)
+	}
+	// In a project, unlike in a JDK, Maven or conda, these would hold its passwords and keys.
+	for mark, more := range map[string][]string{"lib/modules": {"conf"}, "bin/m2.conf": {"conf", "boot"}, "conda-meta": {"ssl"}} {
+		if fsutil.Exists(filepath.Join(root, mark)) {
+			parts = append(parts, more...)
+		}
 	}
 	t.seen[root+"/"] = true
 	for _, part := range parts {

@@ -130,7 +130,9 @@ func (p *Provider) planView(spec provider.Spec, d dir, guest string) ([]string, 
 	for _, file := range sockets {
 		v.cover(file, func(layer) bool { return true })
 	}
-	v.addCheckoutLink(p.options.Checkout)
+	if err := v.addCheckoutLink(p.options.Checkout, d); err != nil {
+		return nil, err
+	}
 
 	args := []string{"--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--new-session", "--as-pid-1", "--cap-drop", "ALL", "--chdir", "/"}
 	if spec.Network != provider.NetworkHost {
@@ -183,11 +185,76 @@ func (v *view) addSystem(hostNetwork bool) {
 }
 
 // addCheckoutLink lets the checkout's own path work inside, as a virtual environment needs.
-func (v *view) addCheckoutLink(checkout string) {
+func (v *view) addCheckoutLink(checkout string, d dir) error {
 	holdsOthers := slices.ContainsFunc(v.layers, func(l layer) bool { _, below := fsutil.Below(checkout, l.target); return below })
-	if under := v.over(checkout); checkout != "" && !holdsOthers && (under.option == "" || under.option == tmpfs) {
+	switch under := v.over(checkout); {
+	case checkout == "" || holdsOthers:
+	case under.option == "" || under.option == tmpfs:
 		v.add(layer{option: symlink, source: provider.WorkspaceDir, target: checkout})
+	case under.source == d.file("tmp") && !fsutil.Exists(under.source):
+		// This /tmp lasts, so the link is made once, before a sandbox can have put anything in its way.
+		link := filepath.Join(under.source, strings.TrimPrefix(checkout, under.target))
+		if err := os.MkdirAll(filepath.Dir(link), 0o700); err != nil {
+			return err
+		}
+		return os.Symlink(provider.WorkspaceDir, link)
 	}
+	return nil
+}
+
+// mountsIn reads the layers back from bubblewrap's arguments, but for links.
+func mountsIn(args []string) (layers []layer) {
+	for i, option := range args {
+		switch {
+		case (option == readOnly || option == writable) && i+2 < len(args):
+			layers = append(layers, layer{option: option, source: args[i+1], target: args[i+2]})
+		case option == tmpfs && i+1 < len(args):
+			layers = append(layers, layer{option: option, target: args[i+1]})
+		}
+	}
+	return layers
+}
+
+// mounts returns the host's paths that the sandbox has.
+func (r record) mounts() (mounts []provider.Mount) {
+	for _, l := range mountsIn(r.Args) {
+		mounts = append(mounts, provider.Mount{Source: l.source, Target: l.target, Writable: l.option == writable})
+	}
+	return mounts
+}
+
+// sealKernel returns the arguments that keep root from the machine's settings. The kernel lets
+// their owner write them with no capability, and bubblewrap leaves /proc/sys writable.
+func sealKernel() (args []string) {
+	if os.Getuid() != 0 {
+		return nil
+	}
+	for _, name := range strings.Fields("sys sysrq-trigger irq bus fs acpi asound scsi driver dynamic_debug") {
+		args = append(args, "--ro-bind-try", "/proc/"+name, "/proc/"+name)
+	}
+	// What the host mounts here on demand would arrive writable.
+	if formats := "/proc/sys/fs/binfmt_misc"; fsutil.Exists(formats) {
+		args = append(args, tmpfs, formats, "--remount-ro", formats)
+	}
+	return args
+}
+
+// coverSockets returns what to add to args to hide the sockets that servers keep in system directories,
+// such as a database's in /opt. The table is /proc/net/unix. They come and go, so no record holds them.
+func coverSockets(args []string, table, blank string, system []string) []string {
+	v := &view{layers: mountsIn(args), blank: blank}
+	shown := slices.Clone(v.layers)
+	for line := range strings.Lines(table) {
+		_, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " /")
+		if info, err := os.Stat("/" + name); name == "" || err != nil || info.Mode().Type() != fs.ModeSocket {
+			continue
+		}
+		if file, err := fsutil.Resolve("/" + name); err == nil {
+			v.cover(file, func(l layer) bool { return slices.Contains(system, l.target) })
+		}
+	}
+	v.layers = slices.DeleteFunc(v.layers, func(l layer) bool { return slices.Contains(shown, l) })
+	return v.args()
 }
 
 // homes returns what is the user's own, even if it lies in a system directory.
