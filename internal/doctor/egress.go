@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -95,13 +96,16 @@ func tryEgress(ctx context.Context, box *sandbox.Sandbox) []provider.Check {
 	defer cancel()
 	c := &egressCanary{box: box, key: rand.Text()}
 	if err := c.open(ctx); err != nil {
-		return []provider.Check{provider.Failed("canary egress", hint.With(err, egressRemedy))}
+		return []provider.Check{provider.Failed("canary egress", cmp.Or(context.Cause(ctx), hint.With(err, egressRemedy)))}
 	}
 	defer c.gateway.Close()
 	const get = "GET / HTTP/1.0\r\n\r\n"
 	c.send(ctx, c.listed.address, get)
 	c.send(ctx, c.unlisted.address, get)
 	c.send(ctx, "", "POST /v1/messages/count_tokens HTTP/1.0\r\nX-Api-Key: "+c.gateway.Model.Placeholder+"\r\nContent-Length: 2\r\n\r\n{}")
+	if ctx.Err() != nil {
+		return []provider.Check{provider.Failed("canary egress", context.Cause(ctx))}
+	}
 	arrived := c.model.key.Load()
 	return []provider.Check{
 		verdict("canary egress", c.listed.key.Load() != nil && c.unlisted.key.Load() == nil && len(c.gateway.Traffic().Refused) == 1,

@@ -45,6 +45,7 @@ func (f *fixture) warmed(flags ...string) (spare string) {
 	f.Cleanup(func() {
 		f.cli(0, "sandbox", "kill", f.awaitSpare())
 		f.clean()
+		Equal(f, "what is left of the slot", f.sh("ls ~/.parallel-cc/spares"), "")
 	})
 	f.inside("true", flags...)
 	return f.awaitSpare()

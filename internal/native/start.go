@@ -58,19 +58,9 @@ func (p *Provider) recall(id provider.ID) *child {
 	return c
 }
 
-// withSocket goes by way of /proc, because a socket's path has room for only 108 bytes.
-func (d dir) withSocket(use func(*net.UnixAddr) error) error {
-	handle, err := os.Open(string(d))
-	if err != nil {
-		return err
-	}
-	defer handle.Close()
-	return use(&net.UnixAddr{Name: fmt.Sprintf("/proc/self/fd/%d/%s", handle.Fd(), socketFile)})
-}
-
 func (d dir) dial() (net.Conn, error) {
 	var conn net.Conn
-	err := d.withSocket(func(address *net.UnixAddr) (err error) {
+	err := fsutil.WithSocket(string(d), socketFile, func(address *net.UnixAddr) (err error) {
 		conn, err = net.DialUnix("unix", nil, address)
 		return err
 	})
@@ -194,7 +184,7 @@ func (d dir) listen() (file *os.File, err error) {
 	if err := fsutil.RemoveAll(d.file(socketFile)); err != nil {
 		return nil, err
 	}
-	err = d.withSocket(func(address *net.UnixAddr) error {
+	err = fsutil.WithSocket(string(d), socketFile, func(address *net.UnixAddr) error {
 		listener, err := net.ListenUnix("unix", address)
 		if err != nil {
 			return err

@@ -103,7 +103,7 @@ func (k *keeper) serve(ctx context.Context) error {
 	return nil
 }
 
-// lateWriter discards until it has a connection.
+// lateWriter fails until it has a connection.
 type lateWriter struct{ atomic.Pointer[net.Conn] }
 
 func (w *lateWriter) Write(p []byte) (int, error) {
@@ -136,7 +136,11 @@ func (k *keeper) handOver(ctx context.Context, conn net.Conn) error {
 	current := make(chan bool, 1)
 	go func() { current <- k.Provider.(provider.Warmer).IsCurrent(ctx, k.spec, k.instance.Applied) }()
 	_ = conn.SetDeadline(time.Now().Add(time.Minute)) // for a run that is stopped
-	fingerprint, err := spare.Negotiate(conn, spare.Offer{Instance: k.instance, Copied: k.order.Copied, Remote: k.order.Remote})
+	offer := spare.Offer{Instance: k.instance, Copied: k.order.Copied, Remote: k.order.Remote}
+	if leased, ok := k.stream.(provider.Leased); ok {
+		offer.Silence = leased.Silence()
+	}
+	fingerprint, err := spare.Negotiate(conn, offer)
 	if err = errors.Join(err, conn.SetDeadline(time.Time{})); err != nil {
 		return err
 	}

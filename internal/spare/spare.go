@@ -35,6 +35,8 @@ type Offer struct {
 	Instance provider.Instance
 	// Copied and Remote say how it is to get the checkout.
 	Copied, Remote bool
+	// Silence is that of its stream, if that is provider.Leased.
+	Silence time.Duration
 }
 
 // Claim is a spare that is on offer to this process alone.
@@ -76,7 +78,19 @@ func (c *Claim) Confirm(fingerprint string) error {
 }
 
 // Dial implements sandbox.Dialer, once.
-func (c *Claim) Dial(context.Context, provider.ID) (io.ReadWriteCloser, error) { return c.conn, nil }
+func (c *Claim) Dial(context.Context, provider.ID) (io.ReadWriteCloser, error) {
+	if c.Silence > 0 {
+		return leased{c.conn, c.Silence}, nil
+	}
+	return c.conn, nil
+}
+
+type leased struct {
+	net.Conn
+	silence time.Duration
+}
+
+func (l leased) Silence() time.Duration { return l.silence }
 
 // Close has the keeper remove the sandbox.
 func (c *Claim) Close() { _ = c.conn.Close() }
@@ -84,7 +98,7 @@ func (c *Claim) Close() { _ = c.conn.Close() }
 // Keeper holds a slot.
 type Keeper struct {
 	listener *net.UnixListener
-	vacate   func()
+	vacate   func(forGood bool)
 	// Claims receives the one connection that is accepted.
 	Claims chan net.Conn
 }
@@ -107,13 +121,18 @@ func (s Slot) Hold() (*Keeper, error) {
 		return nil, err
 	}
 	k.listener.SetUnlinkOnClose(false)
-	k.vacate = sync.OnceFunc(func() {
-		_, _ = os.Remove(socket), k.listener.Close()
-		unlock()
-	})
+	var once sync.Once
+	k.vacate = func(forGood bool) {
+		once.Do(func() {
+			if _, _ = os.Remove(socket), k.listener.Close(); forGood { // otherwise the next keeper is about to lock it
+				_ = os.Remove(s.lockFile())
+			}
+			unlock()
+		})
+	}
 	go func() { // ends with the listener
 		if conn, err := k.listener.Accept(); err == nil {
-			k.vacate()
+			k.vacate(false)
 			k.Claims <- conn
 		}
 	}()
@@ -121,7 +140,7 @@ func (s Slot) Hold() (*Keeper, error) {
 }
 
 // Close makes room for another keeper.
-func (k *Keeper) Close() { k.vacate() }
+func (k *Keeper) Close() { k.vacate(true) }
 
 // Negotiate makes the offer, and returns the fingerprint that the run asks for.
 func Negotiate(conn net.Conn, offer Offer) (fingerprint string, err error) {
