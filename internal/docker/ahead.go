@@ -7,16 +7,36 @@ import (
 )
 
 // Prime implements provider.Primer.
-func (p *Provider) Prime(ctx context.Context) {
+func (p *Provider) Prime(ctx context.Context, image string) {
 	outcome := make(chan error, 1)
 	p.primed.Store(&outcome)
 	go func() {
 		e, err := p.connect(ctx)
 		if err == nil {
+			go e.glimpse(ctx, image)
 			_, err = e.traits(ctx)
 		}
 		outcome <- err
 	}()
+}
+
+type glimpsed struct {
+	name string
+	info imageInfo
+}
+
+// glimpse saves the first ensureImage a question, if it is in time.
+func (e *engine) glimpse(ctx context.Context, name string) {
+	if info, present, _ := e.findImage(ctx, name); present {
+		e.glimpsed.CompareAndSwap(nil, &glimpsed{name, info})
+	}
+}
+
+func (e *engine) recallImage(ctx context.Context, name string) (imageInfo, bool, error) {
+	if g := e.glimpsed.Swap(&glimpsed{}); g != nil && g.name == name {
+		return g.info, true, nil
+	}
+	return e.findImage(ctx, name)
 }
 
 func (p *Provider) awaitPrime() error {

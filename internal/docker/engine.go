@@ -44,6 +44,7 @@ type engine struct {
 	timeout  time.Duration
 	podman   bool
 	known    atomic.Pointer[traits]
+	glimpsed atomic.Pointer[glimpsed]
 }
 
 // connect tries more than one engine only if none is configured.

@@ -47,7 +47,7 @@ func (e *engine) findImage(ctx context.Context, name string) (imageInfo, bool, e
 
 // ensureImage pulls or builds an image as the policy allows.
 func (p *Provider) ensureImage(ctx context.Context, e *engine, name string, policy provider.Pull) (imageInfo, error) {
-	info, present, err := e.findImage(ctx, name)
+	info, present, err := e.recallImage(ctx, name)
 	switch {
 	case err != nil:
 		return info, err

@@ -13,10 +13,10 @@ type Candidate interface {
 	Suits() bool
 }
 
-// Primer is a back end with questions to ask before it creates, whatever the spec.
+// Primer is a back end with questions to ask before it creates, whatever the checkout.
 type Primer interface {
 	// Prime returns at once. The next Create takes the answers, or reports the failure.
-	Prime(ctx context.Context)
+	Prime(ctx context.Context, image string)
 }
 
 // Warmer is a back end on which a sandbox can wait, unused, for a run.

@@ -50,7 +50,7 @@ func (r *run) start(ctx context.Context, signals *signals) (err error) {
 		return err
 	}
 	if primer, ok := r.Provider.(provider.Primer); ok && r.Task == nil && r.Warm == nil && r.Container == "" {
-		primer.Prime(ctx) // while git is asked about the checkout
+		primer.Prime(ctx, r.plan.Image) // while git is asked about the checkout
 	}
 	if !r.DryRun && r.Task == nil { // first, so that this run starts from what a killed one left
 		r.recoverCheckout(ctx, r.Checkout.Top)
