@@ -102,6 +102,7 @@ func statusRows(d statusDocument, s run.Status) (rows [][]string) {
 	add(d.Name != "", "name", "%s", d.Name)
 	add(d.Health.IsHealthy, "state", "%s", d.State)
 	add(!d.Health.IsHealthy, "state", "%s: %s", d.State, d.Health.Error)
+	add(s.Lingers(), "warning", "%s", s.Explanation())
 	add(s.Prompt+s.Program != "", "command", "%.100s", cmp.Or(s.Prompt, s.Program))
 	add(resultOf(s) != "-", "result", "%s", resultOf(s))
 	add(d.PID != 0, "run by", "process %d", d.PID)

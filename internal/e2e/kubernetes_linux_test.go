@@ -96,7 +96,7 @@ func TestKubernetesOwnerDeath(t *testing.T) {
 	// Whatever is configured now, a session is where it was made.
 	c.setenv("PARALLEL_CC_SANDBOX_PROVIDER=docker", "PARALLEL_CC_KUBERNETES_NAMESPACE=default")
 	Contains(t, c.cli(0, "sandbox", "list"), "running")
-	Contains(t, c.cli(0, "sandbox", "status", "box"), "ends 15m0s after its last contact")
+	Contains(t, c.cli(0, "sandbox", "status", "box"), "may end 15m0s after its last contact")
 	c.cli(0, "sandbox", "download", "box", "--output", "../fetched")
 	Equal(t, "the download", c.sh("cat ../fetched/work; git status -s"), "work")
 	c.cli(0, "sandbox", "prune", "--namespace", c.ns.Name, "--provider", "kubernetes")

@@ -194,10 +194,13 @@ func (s Status) commandStatus() budget.Status {
 	return budget.Running
 }
 
+// Lingers reports whether the sandbox has lost its run, and will take its files along when it ends.
+func (s Status) Lingers() bool { return s.State == Running && s.expiry != "" && !s.Attached && !s.Kept }
+
 // Explanation puts the state in words.
 func (s Status) Explanation() string {
 	switch {
-	case s.State == Running && s.expiry != "" && !s.Attached && !s.Kept:
+	case s.Lingers():
 		return "its run was killed; the files are in the sandbox, " + s.expiry
 	case s.State == Running:
 		return "it is running"
