@@ -21,7 +21,7 @@ docker image inspect parallel-cc-test:agent >/dev/null 2>&1 ||
 
 if [ -n "${TEST_WRAPPER:-}" ]; then
 	ONLY='sh cat chmod' scripts/make-image.sh parallel-cc-test:least
-	ONLY=cat scripts/make-image.sh parallel-cc-test:shellless
+	ONLY='cat' scripts/make-image.sh parallel-cc-test:shellless
 fi
 
 # Readable by the other users that tests run as.

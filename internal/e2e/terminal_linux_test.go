@@ -255,7 +255,10 @@ func TestSecondCtrlCForcesOnlyACommandThatIgnoresIt(t *testing.T) {
 		c.press("\x03")
 		return c.ended()
 	})
-	c.exits(130)
+	// A key pressed in our last instant kills us, which a shell reports as 130 too.
+	if c.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGINT {
+		c.exits(130)
+	}
 	c.restored()
 }
 
