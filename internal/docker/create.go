@@ -207,7 +207,7 @@ func (p *Provider) adopt(ctx context.Context, e *engine, id provider.ID) string 
 			e.log.Debugf("adopted the container whose create went unanswered")
 			return found[0].Handle
 		}
-		if !sleep(ctx, backoff) {
+		if provider.Wait(ctx, backoff) != nil {
 			return ""
 		}
 	}

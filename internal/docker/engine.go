@@ -198,7 +198,7 @@ func (e *engine) retry(ctx context.Context, request func() error) error {
 			return e.machine.diagnose(e.endpoint, err)
 		}
 		e.log.Debugf("retrying in %s after: %v", pause, rootCause(err))
-		sleep(ctx, pause)
+		_ = provider.Wait(ctx, pause)
 	}
 }
 
@@ -217,14 +217,4 @@ func transient(err error) bool {
 func isAnswer(err error) bool {
 	_, refused := errors.AsType[*statusError](err)
 	return refused || strings.Contains(err.Error(), "Error response from daemon")
-}
-
-// sleep reports whether the whole time passed.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-time.After(duration):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

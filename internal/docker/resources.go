@@ -69,7 +69,7 @@ func (p *Provider) Measure(ctx context.Context, id provider.ID) (usage provider.
 		return usage, nil
 	}
 	first, err := e.sample(ctx, id)
-	if err != nil || !sleep(ctx, interval) {
+	if err != nil || provider.Wait(ctx, interval) != nil {
 		return usage, err
 	}
 	last, err := e.sample(ctx, id)

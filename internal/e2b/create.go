@@ -104,7 +104,7 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 	holding, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {
-		if sleep(holding, interval(m.lease)) == nil {
+		if provider.Wait(holding, interval(m.lease)) == nil {
 			m.holdLease(holding, p.options.Log)
 		}
 	}()
@@ -138,7 +138,7 @@ func (p *Provider) place(ctx context.Context, s *service, spec provider.Spec, o 
 				return made, cmp.Or(context.Cause(ctx), err)
 			}
 		}
-		if err := sleep(ctx, 500*time.Millisecond); err != nil {
+		if err := provider.Wait(ctx, 500*time.Millisecond); err != nil {
 			return made, err
 		}
 	}

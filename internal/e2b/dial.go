@@ -115,7 +115,7 @@ func (l *link) deliver(ctx context.Context) {
 		}
 		began := time.Now()
 		if err := l.send(ctx, data); err != nil {
-			_ = sleep(ctx, 500*time.Millisecond) // a process that has ended has its last words on the way
+			_ = provider.Wait(ctx, 500*time.Millisecond) // a process that has ended has its last words on the way
 			l.end(err)
 		}
 		l.pace(len(data), time.Since(began))

@@ -56,7 +56,7 @@ func (m *machine) holdLease(ctx context.Context, log provider.Log) {
 		if err := m.renew(ctx, m.handle, m.lease+interval(m.lease)); err != nil && ctx.Err() == nil && !hasStatus(err, http.StatusNotFound) {
 			log.Warnf("the sandbox's lease was not renewed, so it may end within %s: %v", m.lease, err)
 		}
-		if sleep(ctx, interval(m.lease)) != nil {
+		if provider.Wait(ctx, interval(m.lease)) != nil {
 			return
 		}
 	}

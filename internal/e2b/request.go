@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
 )
 
 const (
@@ -79,7 +80,7 @@ func (r request) open(ctx context.Context, client *http.Client) (*http.Response,
 		if !again || attempt == attempts {
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
-		if err := sleep(ctx, pause+rand.N(pause/2)); err != nil { //nolint:gosec // only so that tasks do not ask in step
+		if err := provider.Wait(ctx, pause+rand.N(pause/2)); err != nil { //nolint:gosec // only so that tasks do not ask in step
 			return nil, err
 		}
 	}
@@ -124,13 +125,4 @@ func (r request) do(ctx context.Context, client *http.Client) ([]byte, http.Head
 func encode[T any](value T) []byte {
 	content, _ := json.Marshal(value)
 	return content
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

@@ -22,6 +22,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
 )
 
 const (
@@ -127,7 +128,7 @@ func (c *cluster) persist(ctx context.Context, attempt func() error) error {
 		case refused:
 			pause = max(pause, r.retryAfter)
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := provider.Wait(ctx, pause); err != nil {
 			return err
 		}
 	}
@@ -221,7 +222,7 @@ func (c *cluster) follow(ctx context.Context, name string, visit func(*pod) (don
 				return err
 			}
 		}
-		if err := sleep(ctx, 200*time.Millisecond); err != nil { // a server ends each watch after a while
+		if err := provider.Wait(ctx, 200*time.Millisecond); err != nil { // a server ends each watch after a while
 			return err
 		}
 	}

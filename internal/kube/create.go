@@ -97,7 +97,7 @@ func admit[T any](ctx context.Context, p *Provider, c *cluster, collection, name
 		case !isUnsettled(r) || time.Since(began) > p.options.StartTimeout:
 			return made, err
 		}
-		if err := sleep(ctx, 500*time.Millisecond+rand.N(time.Second)); err != nil { //nolint:gosec // only so that tasks do not ask in step
+		if err := provider.Wait(ctx, 500*time.Millisecond+rand.N(time.Second)); err != nil { //nolint:gosec // only so that tasks do not ask in step
 			return made, err
 		}
 	}
@@ -240,7 +240,7 @@ func (p *Provider) reopen(ctx context.Context, c *cluster, id provider.ID) (prov
 		if (hint.Of(err) != "" && !errors.Is(err, errBroken)) || time.Since(began) > patience {
 			return provider.Instance{}, cmp.Or(err, errors.New("the pod's container is not running"))
 		}
-		if err := sleep(ctx, 500*time.Millisecond); err != nil {
+		if err := provider.Wait(ctx, 500*time.Millisecond); err != nil {
 			return provider.Instance{}, err
 		}
 	}

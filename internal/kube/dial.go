@@ -69,7 +69,7 @@ func (l *link) watch(ctx context.Context, c *cluster, before *pod) {
 			return l.cause != nil
 		})
 		if err != nil && following.Err() == nil {
-			_ = sleep(ctx, 5*time.Second) // the tunnel does not depend on it
+			_ = provider.Wait(ctx, 5*time.Second) // the tunnel does not depend on it
 		}
 		stop()
 	}

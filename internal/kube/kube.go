@@ -151,12 +151,3 @@ func (p *Provider) hasLive() bool {
 
 // podName is known before the pod exists, so that even a create whose answer never came can be undone.
 func podName(id provider.ID) string { return "parallel-cc-" + string(id) }
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
