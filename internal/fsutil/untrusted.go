@@ -63,18 +63,23 @@ func IsGitName(element string) bool {
 		return false
 	}
 	for name := range strings.SplitSeq(element, `\`) {
-		name, _, _ = strings.Cut(name, ":")
-		name = strings.TrimRight(strings.Map(func(r rune) rune {
-			if r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) {
-				return -1
-			}
-			return r
-		}, name), ". ")
-		if strings.EqualFold(name, ".git") || strings.EqualFold(name, "git~1") {
+		if folded := foldName(name); folded == ".git" || folded == "git~1" {
 			return true
 		}
 	}
 	return false
+}
+
+// foldName reduces a path element to what the most lenient file system compares.
+func foldName(name string) string {
+	name, _, _ = strings.Cut(name, ":")
+	name = strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return unicode.ToLower(unicode.ToUpper(r)) // both, so that the long s becomes s
+	}, name)
+	return strings.TrimRight(name, ". ")
 }
 
 // IsPlainPath reports whether a slash-separated name is relative and clean, and
