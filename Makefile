@@ -2,12 +2,15 @@ PREFIX  ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 override PREFIX := $(patsubst ~%,$(HOME)%,$(PREFIX))
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 
+# ENGINE chooses the Docker engine of test, bench and soak: 28 (the default), 26,
+# 20.10, installed or own. See docs/testing.md.
+
 GO_BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false
 PREBUILT := internal/guest/binary/prebuilt
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build install uninstall demo test test-kubernetes test-image test-release bench soak fuzz snapshot lint clean
+.PHONY: build install uninstall demo test test-unit test-kubernetes test-image test-release bench soak fuzz snapshot lint clean
 
 # The guests are always rebuilt: the program names them after their source.
 build:
@@ -29,6 +32,10 @@ demo: build
 test: build
 	@scripts/test.sh $(TESTFLAGS)
 
+# Without these variables, a test that lacks an engine or a tool skips.
+test-unit:
+	env -u CI -u PARALLEL_CC_TEST_ENGINE -u PARALLEL_CC_TEST_PROGRAM CGO_ENABLED=0 go test $(TESTFLAGS) ./...
+
 test-kubernetes: build
 	@scripts/test-kubernetes.sh $(TESTFLAGS)
 
@@ -40,6 +47,7 @@ bench: build
 	@scripts/bench.sh $(CASES)
 
 soak: build
+	$(if $(filter own,$(ENGINE)),$(error the soak restarts its engine, so it cannot use yours; try ENGINE=installed))
 	@scripts/soak.sh $(SOAKFLAGS)
 
 fuzz:

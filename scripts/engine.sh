@@ -7,6 +7,7 @@
 # Each line on stdin restarts the engine, with its data.
 #
 # With SHARE_NETWORK=1 it stays on the machine's network, and makes no bridge.
+# PARALLEL_CC_TEST_DAEMONS, if set, is the directory of dockerd, containerd and runc.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -28,6 +29,7 @@ if [ $$ != 1 ]; then
 fi
 
 shift 2
+PATH=${PARALLEL_CC_TEST_DAEMONS:+$PARALLEL_CC_TEST_DAEMONS:}$PATH
 if [ -n "${SHARE_NETWORK:-}" ]; then
 	set -- "$@" --bridge none --iptables=false --ip-forward=false --ip-masq=false
 else
@@ -43,6 +45,12 @@ if [[ $* = *--userns-remap* ]]; then
 	echo daemon:300000:65536 >"$dir/subids"
 	mount --bind "$dir/subids" /etc/subuid
 	mount --bind "$dir/subids" /etc/subgid
+fi
+
+# New installations have the containerd image store, except with userns-remap.
+major=$(dockerd --version | sed -E 's/^[^0-9]*([0-9]+).*/\1/')
+if [ "$major" -ge 28 ] && [[ $* != *--userns-remap* ]]; then
+	set -- "$@" --feature containerd-snapshotter=true
 fi
 
 cat >"$dir/containerd.toml" <<TOML

@@ -24,18 +24,28 @@ add() {
 	done
 }
 
+# The system's own git, since the one on PATH may be a script of debian-tool.sh.
+add_git() {
+	local git programs script
+	git=$(PATH=/usr/bin:$PATH command -v git)
+	programs=$(env -u GIT_EXEC_PATH "$git" --exec-path)
+	add "$git" /usr/bin/git
+	mkdir -p "$root/usr/share/git-core/templates"
+	for script in git-submodule git-sh-setup git-sh-i18n; do
+		install -D "$programs/$script" "$root$programs/$script"
+	done
+}
+
 add "$(command -v busybox)" /bin/busybox
 for applet in ${ONLY:-$(busybox --list)}; do
 	[ -e "$root/bin/$applet" ] || ln -s busybox "$root/bin/$applet"
 done
 ln -s /bin/env "$root/usr/bin/env"
 for program; do
-	add "$(command -v "$program")" "/usr/bin/$program"
 	if [ "$program" = git ]; then
-		mkdir -p "$root/usr/share/git-core/templates"
-		for script in git-submodule git-sh-setup git-sh-i18n; do
-			install -D "$(git --exec-path)/$script" "$root$(git --exec-path)/$script"
-		done
+		add_git
+	else
+		add "$(command -v "$program")" "/usr/bin/$program"
 	fi
 done
 

@@ -14,7 +14,8 @@ cd "$(dirname "$0")/.."
 if [ -z "${SHARE_NETWORK:-}" ]; then
 	need debootstrap:debootstrap npm:npm
 	docker compose version >/dev/null 2>&1 || need docker-compose:docker-compose
-	SHARE_NETWORK=1 exec scripts/with-engine.sh "$0"
+	# The installed client has the plug-ins for building and for compose.
+	ENGINE=${ENGINE:-installed} SHARE_NETWORK=1 exec scripts/with-engine.sh "$0"
 fi
 
 work=$(mktemp -d /var/tmp/parallel-cc-image.XXXXXX)

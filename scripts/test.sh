@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 . scripts/lib.sh
 
 if [ -z "${PARALLEL_CC_TEST_ENGINE:-}" ]; then
-	need gcc:gcc git-lfs:git-lfs podman:podman newuidmap:uidmap catatonit:catatonit docker-registry:docker-registry sshd:openssh-server runsc:runsc
+	need gcc:gcc git-lfs:git-lfs podman:podman runc:runc newuidmap:uidmap catatonit:catatonit docker-registry:docker-registry sshd:openssh-server runsc:runsc
 	[ -e /usr/include/stdlib.h ] || install_packages libc6-dev # for the race detector
 	need curl:curl ssh:openssh-client npm:npm bwrap:bubblewrap pgrep:procps
 	[ -d /usr/lib/python3/dist-packages/pip ] || install_packages python3-pip

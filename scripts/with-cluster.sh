@@ -38,7 +38,7 @@ stop() {
 trap stop EXIT
 
 # The cluster reads the pipe that we hold, so it also stops if we are killed.
-as_root env DOCKER_HOST="$PARALLEL_CC_TEST_ENGINE" ENFORCE_NETWORK_POLICY="${ENFORCE_NETWORK_POLICY:-}" \
+as_root env PATH="$PATH" DOCKER_HOST="$PARALLEL_CC_TEST_ENGINE" ENFORCE_NETWORK_POLICY="${ENFORCE_NETWORK_POLICY:-}" \
 	"$scripts/cluster.sh" "$rig" "$tools" <"$rig/alive" >&2 &
 cluster=$!
 exec 9>"$rig/alive"

@@ -24,6 +24,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          fetch-depth: 0 # a test builds an earlier release
       - uses: actions/setup-go@v5
         with:
           go-version: 1.26.x

@@ -30,7 +30,13 @@ func NeedRoot(t testing.TB) {
 
 // AsOtherUser makes a command run as OtherUser, in the group of the engine's socket.
 func AsOtherUser() *syscall.Credential {
-	return &syscall.Credential{Uid: OtherUser, Gid: OtherUser, Groups: []uint32{uint32(os.Getgid())}}
+	groups := []uint32{uint32(os.Getgid())}
+	// A developer's own engine has a group of its own.
+	var socket unix.Stat_t
+	if unix.Stat(strings.TrimPrefix(os.Getenv("PARALLEL_CC_TEST_ENGINE"), "unix://"), &socket) == nil && socket.Gid != groups[0] {
+		groups = append(groups, socket.Gid)
+	}
+	return &syscall.Credential{Uid: OtherUser, Gid: OtherUser, Groups: groups}
 }
 
 // Engine is an engine of one test's own, in its own namespaces, with Image.
@@ -44,9 +50,11 @@ type Engine struct {
 	log     *Buffer
 }
 
-// StartDocker starts Docker Engine with further flags.
+// StartDocker starts Docker Engine with further flags, in the version that `make test` chose.
 func StartDocker(t testing.TB, flags ...string) *Engine {
 	t.Helper()
+	_, err := exec.LookPath(filepath.Join(os.Getenv("PARALLEL_CC_TEST_DAEMONS"), "dockerd"))
+	Need(t, err == nil, "dockerd")
 	return startEngine(t, "engine.sh", "docker.sock", append([]string{strconv.Itoa(os.Getgid())}, flags...))
 }
 
