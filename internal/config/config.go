@@ -62,6 +62,8 @@ type Sandbox struct {
 	Hide, Show []string
 	// GitUser and GitEmail are empty to take them from git.
 	GitUser, GitEmail string
+	// EnvFiles are the resolved paths of the regular files that --env-file named.
+	EnvFiles []string
 	// Env is in rising order of precedence, and may repeat a name.
 	Env     []Variable
 	Mounts  []provider.Mount

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/textfile"
 )
@@ -49,6 +50,18 @@ func readEnvFile(path string) ([]Variable, error) {
 		return nil, fmt.Errorf("%s:%w", path, err)
 	}
 	return variables, nil
+}
+
+// resolveEnvFiles leaves out a pipe, such as <(…), which no sandbox could read again.
+func resolveEnvFiles(paths []string) []string {
+	var files []string
+	for _, path := range paths {
+		file, err := fsutil.Resolve(HostPath(path))
+		if err == nil && fsutil.IsRegular(file) {
+			files = append(files, file)
+		}
+	}
+	return files
 }
 
 func parseEnvFile(text string) ([]Variable, error) {

@@ -67,6 +67,7 @@ func Load(sources Sources) (*Loaded, error) {
 			return nil, err
 		}
 	}
+	l.Sandbox.EnvFiles = resolveEnvFiles(flagItems(flags, envFileFlag))
 	return l, nil
 }
 

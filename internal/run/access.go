@@ -77,7 +77,7 @@ func (r *run) brokered(name string) bool {
 func (r *run) credentialFiles() (files []string) {
 	candidates := []string{r.SSHKeyFile}
 	if r.Agent {
-		candidates = slices.Concat(candidates, []string{broker.LoginFile(os.Getenv)}, agent.OverridingSettings(r.Checkout.Top))
+		candidates = slices.Concat(candidates, []string{broker.LoginFile(os.Getenv)}, agent.OverridingSettings(r.Checkout.Top), r.envFilesElsewhere())
 	}
 	for _, file := range candidates {
 		if resolved, err := fsutil.Resolve(file); err == nil && fsutil.IsRegular(file) {

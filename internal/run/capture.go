@@ -10,6 +10,7 @@ import (
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/secret"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/template"
 	"parallel-cc/internal/tunnel"
@@ -99,7 +100,7 @@ func passedSecrets(ctx context.Context, box *sandbox.Sandbox) ([]string, error) 
 	if err != nil {
 		return nil, fmt.Errorf("read its variables, which must be kept out: %w", err)
 	}
-	return template.Secrets(strings.Split(string(stored), "\x00")), nil
+	return secret.Texts(strings.Split(string(stored), "\x00")), nil
 }
 
 // assemble uses a throwaway sandbox with a session of its own, so that a sweep finds it after a kill.

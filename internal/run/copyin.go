@@ -8,6 +8,7 @@ import (
 	"io"
 	"path"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"parallel-cc/internal/fsutil"
@@ -31,6 +32,10 @@ func (h *Handle) CopyIn(ctx context.Context, from, to string, show []string) (co
 	if _, inState := fsutil.Within(h.Store.Dir, file); inState || fsutil.GitPrefix(target) != "" || fsutil.IsGitName(filepath.Base(file)) {
 		return copied, hint.New("neither a git directory nor parallel-cc's own state is copied into a sandbox", "commit here: each `sandbox exec` sees your commits")
 	}
+	envFiles, err := h.envFiles()
+	if err != nil {
+		return copied, err
+	}
 	box, err := h.Connect(ctx)
 	if err != nil {
 		return copied, err
@@ -40,7 +45,7 @@ func (h *Handle) CopyIn(ctx context.Context, from, to string, show []string) (co
 	if err != nil {
 		return copied, err
 	}
-	in := &inbound{box: box, dir: path.Dir(target), as: path.Base(target), show: show, umask: h.Umask}
+	in := &inbound{box: box, dir: path.Dir(target), as: path.Base(target), show: show, umask: h.Umask, checkout: h.Checkout, envFiles: envFiles}
 	switch isDir := (there.Files[0] != tunnel.File{}) || wantsDir(to); {
 	case from == Stream && isDir:
 		in.dir = target
@@ -74,6 +79,15 @@ type inbound struct {
 	dir, as       string
 	show, leftOut []string
 	umask         int
+	// envFiles are the sandbox's, by their names in checkout.
+	checkout string
+	envFiles []string
+}
+
+// withholdsEnvFile reports whether the entry name below dir is an env file that --show does not name.
+func (in *inbound) withholdsEnvFile(dir, name string) bool {
+	inCheckout, _ := fsutil.Within(in.checkout, filepath.Join(dir, name))
+	return slices.Contains(in.envFiles, inCheckout) && !workspace.Matches(in.show, name)
 }
 
 func (in *inbound) send(ctx context.Context, file, stateDir string) error {
@@ -81,6 +95,13 @@ func (in *inbound) send(ctx context.Context, file, stateDir string) error {
 	if in.leftOut = leftOut; err != nil {
 		return err
 	}
+	source.Names = slices.DeleteFunc(source.Names, func(name string) bool {
+		withheld := in.withholdsEnvFile(file, name)
+		if withheld {
+			in.leftOut = append(in.leftOut, name)
+		}
+		return withheld
+	})
 	sent, err := transfer.Upload(ctx, in.box, in.dir, []transfer.Source{source}, func(_ int, bytes int64) { in.Bytes = bytes })
 	for _, entry := range sent {
 		if entry.Kind != tunnel.Directory {
@@ -122,7 +143,8 @@ func (in *inbound) filter(from *tar.Reader, to *tar.Writer) error {
 			return hint.With(fmt.Errorf("read the archive on stdin: %w", err), "a directory takes a tar archive that is not compressed; name a file to write the stream as it is")
 		}
 		name := path.Clean(header.Name)
-		if staysOut(name, header.Typeflag == tar.TypeDir) {
+		// An archive does not say where it was made. The top of the checkout is the likely place.
+		if staysOut(name, header.Typeflag == tar.TypeDir) || in.withholdsEnvFile(in.checkout, name) {
 			if gitDir := fsutil.GitPrefix(name); gitDir == "" || gitDir == name {
 				in.leftOut = append(in.leftOut, name)
 			}

@@ -108,6 +108,9 @@ func (r *run) join(ctx context.Context, h *Handle) (err error) {
 		return err
 	}
 	r.shared = h.Kept != nil && r.work != nil
+	if err := r.storeEnvFiles(ctx); err != nil {
+		return err
+	}
 	r.plan.apply(r.instance.Applied, r.work != nil && r.work.Copy)
 
 	synced := make(chan error, 1)

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/secret"
 	"parallel-cc/internal/session"
-	"parallel-cc/internal/template"
 	"parallel-cc/internal/workspace"
 )
 
@@ -95,7 +95,7 @@ func (g *Group) Log() io.WriteCloser {
 }
 
 // Secrets returns the texts that no log of a task may hold.
-func (g *Group) Secrets() []string { return template.Secrets(g.run.plan.named) }
+func (g *Group) Secrets() []string { return secret.Texts(g.run.plan.named) }
 
 // Condemned reports whether `sandbox kill` has been given the group's id.
 func (g *Group) Condemned() bool { return g.run.Store.Condemned(g.ID()) }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"parallel-cc/internal/template"
+	"parallel-cc/internal/secret"
 )
 
 // isLogged reports whether nobody may be watching, or the user may want to look back.
@@ -14,7 +14,7 @@ func (r *Request) isLogged() bool {
 
 // openLog has the log take the command's output, and our own words.
 func (r *run) openLog() (err error) {
-	if r.log, err = r.Store.OpenLog(r.session.ID, template.Secrets(r.plan.named)); err != nil {
+	if r.log, err = r.Store.OpenLog(r.session.ID, secret.Texts(r.plan.named)); err != nil {
 		r.log = nil
 		return fmt.Errorf("open the run's log: %w", err)
 	}

@@ -206,6 +206,7 @@ func (r *run) openWork(ctx context.Context, copied bool) (_ *workspace.Workspace
 		Copy: copied, NoApply: r.NoApply, Rules: workspace.Rules{Hide: settings.Hide, Show: settings.Show, Exclude: r.Config.UploadIgnorePatterns},
 		Mounts: settings.Mounts, GuestPath: provider.GuestPath, HideSecrets: r.Agent, Watch: r.Agent, Credentials: r.credentialFiles(), Mounted: r.warm,
 	}
+	options.EnvFiles = r.envFilesInCheckout()
 	options.Identity.Name, options.Identity.Email = settings.GitUser, settings.GitEmail
 	if options.StateDir, err = fsutil.Resolve(r.Store.Dir); err != nil {
 		return nil, err

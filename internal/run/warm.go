@@ -45,9 +45,12 @@ type shape struct {
 
 func (r *run) shape(ctx context.Context) shape {
 	s := r.Config.Sandbox
+	if !r.Agent {
+		s.EnvFiles = nil // only an agent's mounts cover them
+	}
 	return shape{
 		Provider: r.Provider.Name(), Engine: locationOf(ctx, r.Provider), Checkout: r.Checkout.Top, Docker: r.Config.Docker,
-		Sandbox: config.Sandbox{User: s.User, ReadOnly: s.ReadOnly, NoCache: s.NoCache, Workspace: s.Workspace, Hide: s.Hide, Show: s.Show, Mounts: s.Mounts, Labels: s.Labels},
+		Sandbox: config.Sandbox{User: s.User, ReadOnly: s.ReadOnly, NoCache: s.NoCache, Workspace: s.Workspace, Hide: s.Hide, Show: s.Show, EnvFiles: s.EnvFiles, Mounts: s.Mounts, Labels: s.Labels},
 		Exclude: r.Config.UploadIgnorePatterns, Agent: r.Agent, NoApply: r.NoApply, SSHKeyFile: r.SSHKeyFile,
 	}
 }

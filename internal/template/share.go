@@ -14,6 +14,7 @@ import (
 
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/secret"
 )
 
 // LoginVariable holds a login for the registry, in place of `docker login`'s.
@@ -68,13 +69,13 @@ func (t Template) portable() Template {
 		Name: t.Name, Description: t.Description, E2BTemplate: cmp.Or(t.E2BTemplate, DefaultE2B),
 		Environment: maps.Clone(t.Environment), CapturedPaths: t.CapturedPaths, FormatVersion: formatVersion,
 	}
-	maps.DeleteFunc(shared.Environment, looksSecret)
+	maps.DeleteFunc(shared.Environment, secret.IsVariable)
 	return shared
 }
 
 // Private names the variables that stay behind when the template is published.
 func (t Template) Private() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.Environment)), func(name string) bool { return !looksSecret(name, t.Environment[name]) })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.Environment)), func(name string) bool { return !secret.IsVariable(name, t.Environment[name]) })
 }
 
 // Publish pushes a captured template.

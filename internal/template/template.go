@@ -20,6 +20,7 @@ import (
 	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/secret"
 	"parallel-cc/internal/textfile"
 )
 
@@ -76,7 +77,7 @@ func isSecretName(name string) bool {
 func (t Template) Redacted() Template {
 	t.Environment = maps.Clone(t.Environment)
 	for name, value := range t.Environment {
-		if isSecretName(name) || looksSecret(name, value) {
+		if isSecretName(name) || secret.IsVariable(name, value) {
 			t.Environment[name] = "********"
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/secret"
 )
 
 // maxHidden bounds the mounts that --hide makes.
@@ -31,18 +32,15 @@ func (w *Workspace) trackedPaths() map[string]bool {
 // hider walks a checkout that is to be mounted, for what must be covered.
 type hider struct {
 	*Workspace
-	hide, show, secret patterns
-	tracked            map[string]bool
+	hide, show patterns
+	tracked    map[string]bool
 	// exposed holds the tracked files that --hide names.
 	exposed []string
 }
 
 func (w *Workspace) findHidden() error {
 	h := &hider{Workspace: w, hide: compile(w.options.Hide...), show: compile(w.options.Show...)}
-	if w.options.HideSecrets {
-		h.secret = secretPatterns()
-	}
-	if len(h.hide)+len(h.secret) == 0 {
+	if len(h.hide) == 0 && !w.options.HideSecrets {
 		return nil
 	}
 	h.tracked = w.trackedPaths()
@@ -64,7 +62,7 @@ func (h *hider) visit(name string, entry fs.DirEntry) error {
 	switch {
 	case entry.Name() == ".git" && h.tracked[path.Dir(name)] || name == ".git" || file == h.options.StateDir:
 		return skip(entry)
-	case !named && isDir && len(h.hide) == 0 && isDependencyDir(file):
+	case !named && isDir && len(h.hide) == 0 && isDependencyDir(file) && !h.secretFiles().hasEnvFileIn(name):
 		return fs.SkipDir
 	case (!named && !h.isSecret(name, isDir)) || h.show.matches(name, isDir):
 		return nil
@@ -104,9 +102,13 @@ func (h *hider) cover(name string, named bool, entry fs.DirEntry) error {
 // isSecret spares directories such as a virtual environment named .env, and the
 // certificates that packages bring.
 func (h *hider) isSecret(name string, isDir bool) bool {
-	lower := strings.ToLower(name)
-	inKeyring := slices.Contains(strings.Split(lower, "/"), ".gnupg")
-	if len(h.secret) == 0 || (!inKeyring && (isDir || !h.secret.matchesItself(lower, false))) {
+	if !h.options.HideSecrets {
+		return false
+	}
+	if h.secretFiles().isEnvFile(name) {
+		return true
+	}
+	if (isDir && !secret.IsDir(name)) || (!isDir && !secret.IsFile(name)) {
 		return false
 	}
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
@@ -134,9 +136,9 @@ func (w *Workspace) Hidden() []string { return w.hidden }
 // Withholder returns a test for the untracked files that no commit of ours may
 // take. To show a secret to a sandbox is not to publish it.
 func (w *Workspace) Withholder() func(name string) bool {
-	hide, secret := compile(w.options.Hide...), secretPatterns()
+	hide, secrets := compile(w.options.Hide...), w.secretFiles()
 	return func(name string) bool {
-		return anyHolds(w.hidden, name) || hide.matches(name, false) || secret.matches(strings.ToLower(name), false)
+		return anyHolds(w.hidden, name) || hide.matches(name, false) || secrets.matches(name, false)
 	}
 }
 

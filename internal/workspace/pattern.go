@@ -63,12 +63,5 @@ func (ps patterns) matches(name string, isDir bool) bool {
 	return false
 }
 
-// secretPatterns are the untracked files that a copy leaves out, and that are
-// hidden from an agent. They are matched against names in lower case.
-func secretPatterns() patterns {
-	return compile(
-		".env*", "!.env*.example", "!.env*.sample", "!.env*.template", "!.env*.dist", ".npmrc", ".netrc",
-		"*.pem", "*.key", "*.p12", "*.pfx", "credentials.json", ".credentials.json", "service-account.json",
-		"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "**/.aws/credentials", "**/.ssh/id_*", ".gnupg/",
-	)
-}
+// Matches reports whether lines in the syntax of .gitignore match a file.
+func Matches(lines []string, name string) bool { return compile(lines...).matches(name, false) }

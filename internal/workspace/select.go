@@ -20,7 +20,7 @@ import (
 // selection is the choice of files for a copy.
 type selection struct {
 	*Workspace
-	exclude, hide, show, secrets patterns
+	exclude, hide, show patterns
 	// names holds what is sent, and for each whether it is a directory.
 	names map[string]bool
 	// absent holds the tracked files that are left out.
@@ -36,7 +36,7 @@ func (w *Workspace) selectFiles(ctx context.Context) (*selection, error) {
 	}
 	s := &selection{
 		Workspace: w, exclude: compile(slices.Concat(w.options.Exclude, own)...),
-		hide: compile(w.options.Hide...), show: compile(w.options.Show...), secrets: secretPatterns(),
+		hide: compile(w.options.Hide...), show: compile(w.options.Show...),
 		names: map[string]bool{}, absent: map[*gitsync.Repo][]string{},
 	}
 	if len(w.Repos) == 0 {
@@ -124,7 +124,7 @@ func (s *selection) admits(name string, isDir bool) bool {
 		return true
 	case s.exclude.matches(name, isDir), s.hide.matches(name, isDir):
 		return false
-	case s.secrets.matches(strings.ToLower(name), isDir):
+	case s.secretFiles().matches(name, isDir):
 		if !isDir {
 			s.leftOut = append(s.leftOut, name)
 		}

@@ -25,6 +25,7 @@ func (w *Workspace) Reload() error {
 		return errors.Join(err, fmt.Errorf("%s is missing or damaged", recordFile(w.dir)))
 	}
 	w.Guards, w.GitSettings, w.Rounds, w.Behind = stored.Guards, stored.GitSettings, stored.Rounds, stored.Behind
+	w.addEnvFiles(stored.Rules.EnvFiles)
 	for i, repo := range stored.Repos {
 		w.Repos[i].SecondBaseline = repo.SecondBaseline
 	}
