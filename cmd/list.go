@@ -18,6 +18,7 @@ import (
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
+	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace"
 )
 
@@ -29,27 +30,28 @@ type listOptions struct {
 
 // listItem has the keys of the TypeScript parallel-cc first, and ours in the same case.
 type listItem struct {
-	ID            provider.ID      `json:"id"`
-	PID           int              `json:"pid"`
-	RepoPath      string           `json:"repo_path"`
-	WorktreePath  string           `json:"worktree_path"`
-	WorktreeName  *string          `json:"worktree_name"`
-	IsMainRepo    bool             `json:"is_main_repo"`
-	CreatedAt     string           `json:"created_at"`
-	LastHeartbeat string           `json:"last_heartbeat"`
-	ExecutionMode string           `json:"execution_mode"`
-	SandboxID     string           `json:"sandbox_id"`
-	Prompt        string           `json:"prompt"`
-	Status        budget.Status    `json:"status"`
-	State         run.State        `json:"state"`
-	Name          string           `json:"name,omitempty"`
-	Kept          bool             `json:"kept"`
-	Spare         bool             `json:"spare,omitempty"`
-	Pending       bool             `json:"pending,omitempty"`
-	ExitCode      *int             `json:"exit_code,omitempty"`
-	Labels        []provider.Label `json:"labels,omitempty"`
-	Ports         []forward.Port   `json:"ports,omitempty"`
-	Error         string           `json:"error,omitempty"`
+	ID            provider.ID       `json:"id"`
+	PID           int               `json:"pid"`
+	RepoPath      string            `json:"repo_path"`
+	WorktreePath  string            `json:"worktree_path"`
+	WorktreeName  *string           `json:"worktree_name"`
+	IsMainRepo    bool              `json:"is_main_repo"`
+	CreatedAt     string            `json:"created_at"`
+	LastHeartbeat string            `json:"last_heartbeat"`
+	ExecutionMode string            `json:"execution_mode"`
+	SandboxID     string            `json:"sandbox_id"`
+	Prompt        string            `json:"prompt"`
+	Status        budget.Status     `json:"status"`
+	State         run.State         `json:"state"`
+	Name          string            `json:"name,omitempty"`
+	Kept          bool              `json:"kept"`
+	Spare         bool              `json:"spare,omitempty"`
+	Pending       bool              `json:"pending,omitempty"`
+	EndReason     session.EndReason `json:"end_reason,omitempty"`
+	ExitCode      *int              `json:"exit_code,omitempty"`
+	Labels        []provider.Label  `json:"labels,omitempty"`
+	Ports         []forward.Port    `json:"ports,omitempty"`
+	Error         string            `json:"error,omitempty"`
 }
 
 type listDocument struct {
@@ -82,7 +84,7 @@ is the sandbox's, as its engine has it now. RESULT is that of its first command.
 const workWaits = "pending"
 
 func results() []budget.Status {
-	return []budget.Status{budget.Completed, budget.Failed, budget.TimedOut, run.Initializing}
+	return []budget.Status{budget.Completed, budget.Failed, budget.TimedOut, run.Stopped, run.Initializing}
 }
 
 func (o listOptions) admits(s run.Status) bool {
@@ -138,6 +140,7 @@ func itemOf(s run.Status) listItem {
 	}
 	if s.End != nil {
 		item.ExitCode, item.LastHeartbeat = &s.End.ExitCode, timestamp(s.End.At)
+		item.EndReason = s.End.Reason()
 	}
 	if s.State == run.Running {
 		item.LastHeartbeat = timestamp(time.Now())
@@ -148,20 +151,29 @@ func itemOf(s run.Status) listItem {
 	return item
 }
 
-func resultOf(s run.Status) string {
-	text := strings.ToLower(string(s.Command))
+// describeResult puts a command's status in words. end is nil if none was recorded.
+func describeResult(status budget.Status, end *session.End) string {
 	switch {
-	case s.Damage != nil:
+	case status != budget.Failed || end == nil:
+		return strings.ToLower(string(status))
+	case end.Reason() == session.Exited, end.Reason() == session.Errored:
+		return fmt.Sprintf("failed (%d)", end.ExitCode)
+	}
+	return fmt.Sprintf("failed (%s)", end.Reason())
+}
+
+func resultOf(s run.Status) string {
+	if s.Damage != nil {
 		return "damaged record"
-	case s.Command == budget.Running, s.Command == run.Initializing:
-		return "-"
-	case s.Command == budget.Failed && s.End != nil:
-		text = fmt.Sprintf("failed (%d)", s.End.ExitCode)
+	}
+	var parts []string
+	if s.Command != budget.Running && s.Command != run.Initializing {
+		parts = append(parts, describeResult(s.Command, s.End))
 	}
 	if s.Pending {
-		text += ", work waits"
+		parts = append(parts, "work waits")
 	}
-	return text
+	return cmp.Or(strings.Join(parts, ", "), "-")
 }
 
 func (a *app) printList(all []run.Status, onlyIDs bool) error {

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
+	"parallel-cc/internal/session"
 	"parallel-cc/internal/tunnel"
 	"parallel-cc/internal/workspace"
 )
@@ -29,6 +31,7 @@ type runDocument struct {
 	Branch     string               `json:"branch,omitempty"`
 	Workspace  config.WorkspaceMode `json:"workspace"`
 	Provider   string               `json:"provider"`
+	EndReason  session.EndReason    `json:"endReason"`
 	Signal     int                  `json:"signal,omitempty"`
 	TimedOut   bool                 `json:"timedOut,omitempty"`
 	OOMKilled  bool                 `json:"oomKilled,omitempty"`
@@ -69,6 +72,8 @@ func (a *app) printOutcome(request run.Request, result run.Result) error {
 		a.log.Error(problem.Error(), hint.Of(problem))
 	} else if end.code != 0 {
 		problem = fmt.Errorf("the command exited with %d", end.code)
+	} else if !result.Succeeded() {
+		problem = errors.New("the command was interrupted")
 	}
 	if a.json {
 		if err := printJSON(a.streams.Out, documentOf(request, result, problem), problem == nil); err != nil {
@@ -92,7 +97,8 @@ func documentOf(request run.Request, result run.Result, problem error) runDocume
 		failure: failureOf(problem), SessionID: result.Session, SandboxID: result.Sandbox,
 		ExecutionTime: result.Duration.Milliseconds(), ExitCode: result.ExitCode, WorktreePath: request.Checkout.Top,
 		Result: result.Work, Branch: result.Delivered.Branch, Workspace: result.Plan.Workspace, Provider: result.Plan.Provider,
-		Signal: int(result.Signal), TimedOut: result.TimedOut, OOMKilled: result.OOMKilled, OverBudget: result.OverBudget, Network: result.Traffic,
+		Signal: int(result.Signal), OOMKilled: result.OOMKilled, Network: result.Traffic,
+		EndReason: result.Reason, TimedOut: result.Reason == session.TimedOut, OverBudget: result.Reason == session.OverBudget,
 		Name: request.Name, Kept: result.Kept, Ports: result.Ports,
 	}
 	if d := result.Delivered; request.Delivery.GitLive && d.Branch != "" {

@@ -11,6 +11,7 @@ import (
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
+	"parallel-cc/internal/session"
 	"parallel-cc/internal/tunnel"
 )
 
@@ -83,11 +84,11 @@ func (r *Result) take(ran run.Result, err, stopped error) {
 	}
 	_, interrupted := errors.AsType[run.InterruptedError](errors.Join(err, ran.Exported.Err))
 	switch {
-	case interrupted || (ran.Received != 0 && err == nil): // whatever it exited with, it was cut short
+	case interrupted || ran.Reason == session.Interrupted:
 		r.fail(cmp.Or(stopped, errKilled))
 	case err != nil:
 		r.fail(err)
-	case ran.ExitCode != 0:
+	case !ran.Succeeded():
 		r.fail(cmp.Or(ran.Problem, fmt.Errorf("the command exited with %d", ran.ExitCode)))
 	case ran.Exported.Err != nil:
 		r.fail(hint.With(fmt.Errorf("its results could not be written: %w", ran.Exported.Err), "`parallel-cc sandbox diff "+ran.Session.Short()+"` still shows them"))

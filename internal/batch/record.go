@@ -14,6 +14,7 @@ import (
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
+	"parallel-cc/internal/session"
 	"parallel-cc/internal/textfile"
 	"parallel-cc/internal/workspace"
 )
@@ -61,7 +62,7 @@ func (r *results) writeTask(result *Result, ran run.Result) error {
 		Success: result.Status == Completed, State: result.Status, Error: result.Error, Downloaded: ran.Exported.Done && ran.Exported.Err == nil,
 		Duration: result.Duration, Cost: result.Cost, Details: result.Details,
 	}
-	if ran.TimedOut {
+	if ran.Reason == session.TimedOut {
 		m.State = timedOut
 	}
 	if ran.Exported.Err != nil {

@@ -99,7 +99,7 @@ func (r *run) execute(ctx context.Context, signals *signals) (Outcome, error) {
 			if len(failed) > 0 {
 				s.loseOutput(<-failed)
 			}
-			return s.end(time.Since(started))
+			return s.end(started)
 		}
 	}
 }

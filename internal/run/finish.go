@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"time"
-
-	"parallel-cc/internal/session"
 )
 
 // teardownTimeout bounds the wait for an engine to remove a sandbox.
@@ -18,17 +16,49 @@ const sweepPatience = 3 * time.Second
 // Ctrl-C is more likely that than a wish to leave a mess.
 const impatience = 3 * time.Second
 
+// wrapUp does all that follows the command. err is the run's failure so far.
+func (r *run) wrapUp(ctx context.Context, signals *signals, result *Result, err error) error {
+	r.stopHeeding()
+	r.recordEnd(*result, err)
+	r.closeAccess(result)
+	r.withholdCommit(signals, result)
+	sessionStays, finishErr := r.finish(context.WithoutCancel(ctx), signals, result)
+	err = errors.Join(err, result.withCause(finishErr))
+	r.closeAccount(result, err == nil && result.Succeeded())
+	result.Work = r.result
+	// The session is held until the push is over, so that a kill can end it, and its failure is recorded.
+	if err == nil {
+		r.publishIfDue(ctx, signals, result)
+	}
+	r.reviseEnd(*result, err)
+	if sessionStays {
+		_ = r.session.Save() // for how it ended
+		r.session.Release()
+	} else if removal := r.session.Remove(); removal != nil {
+		r.warnOfLeftovers(removal)
+	}
+	r.Log.Debugf("finished")
+	return err
+}
+
 // recordEnd stores nothing for a run that is about to leave no trace.
 func (r *run) recordEnd(result Result, err error) {
-	end := &session.End{At: time.Now().UTC(), ExitCode: result.ExitCode, TimedOut: result.TimedOut}
-	if interrupted, ok := errors.AsType[InterruptedError](err); ok {
-		end.ExitCode = interrupted.Signal.ExitCode()
-	} else if err != nil {
-		end.ExitCode = ExitFailure
-	}
-	if r.session.End = end; r.session.Logged {
+	r.session.End = new(endOf(result, err))
+	if r.session.Logged {
 		_ = r.session.Save() // without it, the run shows as failed
 	}
+}
+
+// reviseEnd records a failure or an interruption that came after the command had ended.
+func (r *run) reviseEnd(result Result, err error) {
+	recorded, final := r.session.End, endOf(result, err)
+	if final.ExitCode != recorded.ExitCode || final.Reason() != recorded.Reason() {
+		r.recordEnd(result, err)
+	}
+}
+
+func (r *run) warnOfLeftovers(removal error) {
+	r.Log.Warnf("clean-up is left to the next run, or to `parallel-cc sandbox prune`: %v", removal)
 }
 
 func (r *run) disconnect() {
@@ -64,12 +94,12 @@ func (r *run) awaitSweep(ctx context.Context) {
 
 // finish brings the work home and removes the sandbox. Only the first can fail
 // the run: a sandbox that stays is left to a sweep, with a warning.
-func (r *run) finish(ctx context.Context, signals *signals, result *Result, succeeded bool) (err error) {
+func (r *run) finish(ctx context.Context, signals *signals, result *Result) (sessionStays bool, err error) {
 	var removal error
 	stays := false
 	_ = signals.interrupt(ctx, impatience, func(ctx context.Context) error {
 		if r.work != nil {
-			r.commit(ctx, result, succeeded)
+			r.commit(ctx, result, result.Succeeded())
 			if stays, err = r.leave(ctx, result); stays {
 				return nil
 			}
@@ -98,22 +128,14 @@ func (r *run) finish(ctx context.Context, signals *signals, result *Result, succ
 	})
 	if stays {
 		r.disconnect()
-		r.session.Release()
-		return err
+		return true, err
 	}
-	left := false
 	if r.work != nil {
-		left, err = r.settle(ctx, err)
-	}
-	if left || removal != nil {
-		_ = r.session.Save() // for how it ended
-		r.session.Release()
-	} else {
-		removal = r.session.Remove()
+		sessionStays, err = r.settle(ctx, err)
 	}
 	if removal != nil {
-		r.Log.Warnf("clean-up is left to the next run, or to `parallel-cc sandbox prune`: %v", removal)
+		r.warnOfLeftovers(removal)
+		return true, err
 	}
-	r.Log.Debugf("finished")
-	return err
+	return sessionStays, err
 }

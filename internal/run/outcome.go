@@ -13,11 +13,11 @@ import (
 	"github.com/docker/go-units"
 
 	"parallel-cc/internal/agent"
-	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/session"
 	"parallel-cc/internal/tunnel"
 )
 
@@ -33,14 +33,13 @@ var errTimedOut = errors.New("timed out")
 
 // Outcome is how a command ended.
 type Outcome struct {
+	// Reason is empty if no command was started.
+	Reason   session.EndReason
 	ExitCode int
 	Duration time.Duration
 	Signal   tunnel.Signal // that killed it, if one did
 	// Received is the last signal that asked us to end, if one did.
 	Received tunnel.Signal
-	TimedOut bool
-	// OverBudget means that we ended it for what it had spent.
-	OverBudget bool
 	// Conclusion is what an agent with a prompt said at its end, if it got there.
 	Conclusion *agent.Conclusion
 	OOMKilled  bool
@@ -51,21 +50,55 @@ type Outcome struct {
 	Interrupted, InRawMode bool
 }
 
-// end puts the budget's and the agent's word over the command's own.
-func (s *supervisor) end(duration time.Duration) (Outcome, error) {
-	o, err := s.conclude(duration)
+// end decides why the command ended, and makes its exit code agree.
+func (s *supervisor) end(started time.Time) (Outcome, error) {
+	o, err := s.conclude(time.Since(started))
+	o.Received = s.received
 	if s.haltedBy == nil && len(s.halted()) > 0 {
 		s.haltedBy = <-s.halted()
 	}
-	if o.Received = s.received; s.haltedBy != nil && o.Received == 0 {
-		_, o.OverBudget = errors.AsType[*budget.ExceededError](s.haltedBy)
+	lost := errors.Is(err, sandbox.ErrLost)
+	shutdown := s.shutdownCause(started, lost)
+	switch {
+	case s.haltedBy != nil && o.Received == 0:
+		o.Reason = reasonOf(s.haltedBy)
 		o.ExitCode, o.Signal, o.Problem = ExitFailure, 0, s.haltedBy
+	case err != nil && (!lost || shutdown == nil):
+		o.Reason = reasonOf(err)
+	case o.Reason == session.TimedOut:
+	case shutdown != nil:
+		o.blameShutdown(shutdown, lost)
+		err = nil
+	case s.wasInterrupted():
+		o.Reason = session.Interrupted
+	default:
+		o.Reason = session.Exited
 	}
 	if s.narration != nil {
 		_, abandoned := s.process.Wait()
 		o = s.narration.judge(o, abandoned == nil)
 	}
 	return o, err
+}
+
+// wasInterrupted includes a Ctrl-C in raw mode, which reaches the command as a key.
+func (s *supervisor) wasInterrupted() bool {
+	return s.received != 0 || s.lostOutput != 0 || (s.keys != nil && s.keys.interrupted.Load())
+}
+
+// blameShutdown makes a failure of a command whose sandbox was stopped under it.
+// lost means that its exit status never arrived.
+func (o *Outcome) blameShutdown(cause error, lost bool) {
+	o.Reason = reasonOf(cause)
+	o.Problem = cause
+	switch {
+	case o.Reason == session.TimedOut:
+		o.ExitCode = ExitTimeout
+	case lost:
+		o.ExitCode = ExitFailure
+	case o.ExitCode == 0:
+		o.ExitCode = tunnel.SIGTERM.ExitCode()
+	}
 }
 
 func (s *supervisor) conclude(duration time.Duration) (Outcome, error) {
@@ -75,7 +108,7 @@ func (s *supervisor) conclude(duration time.Duration) (Outcome, error) {
 	case s.outputErr != nil:
 		return o, s.outputErr
 	case exit.TimedOut || errors.Is(err, errTimedOut):
-		o.ExitCode, o.TimedOut = ExitTimeout, true
+		o.ExitCode, o.Reason = ExitTimeout, session.TimedOut
 		o.Problem = hint.New(fmt.Sprintf("the command timed out after %s", s.Config.Sandbox.Timeout), "allow it longer with --timeout")
 	case errors.Is(err, errForced) || (err == nil && s.lostOutput != 0):
 		o.Signal = cmp.Or(s.received, s.lostOutput)
@@ -91,7 +124,7 @@ func (s *supervisor) conclude(duration time.Duration) (Outcome, error) {
 	default:
 		o.Problem = s.explainLimits(exit)
 	}
-	o.InRawMode = s.keys != nil && s.keys.interrupted.Load() && o.ExitCode != 0 && !o.TimedOut
+	o.InRawMode = s.keys != nil && s.keys.interrupted.Load() && o.ExitCode != 0 && o.Reason != session.TimedOut
 	o.Interrupted = o.Signal == tunnel.SIGINT && (s.received == tunnel.SIGINT || o.InRawMode)
 	return o, nil
 }

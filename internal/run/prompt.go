@@ -11,6 +11,7 @@ import (
 
 	"parallel-cc/internal/agent"
 	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/session"
 	"parallel-cc/internal/terminal"
 )
 
@@ -54,7 +55,7 @@ func (n *narration) judge(o Outcome, complete bool) Outcome {
 	}
 	o.Conclusion = n.events.Conclusion()
 	switch {
-	case o.Received != 0:
+	case o.Reason == session.Interrupted && o.Received != 0:
 		o.Problem = errors.New("the agent was interrupted")
 	case o.Problem != nil && o.ExitCode != 0:
 		return o

@@ -15,7 +15,6 @@ import (
 	"parallel-cc/internal/egress/proxy"
 	"parallel-cc/internal/egress/sshagent"
 	"parallel-cc/internal/forward"
-	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
@@ -167,27 +166,16 @@ func (r Runner) Run(ctx context.Context, request Request) (result Result, err er
 		defer current.nextSpare()
 	}
 	result = current.newResult()
-	if result.Idle = current.idle(); err == nil && !result.Idle {
+	switch {
+	case errors.Is(err, errTimedOut):
+		result.Outcome = Outcome{Reason: session.TimedOut, ExitCode: ExitTimeout, Problem: err}
+		err = nil
+	case err != nil || current.idle():
+		result.Idle = current.idle()
+	default:
 		result.Outcome, err = current.execute(ctx, signals)
-	} else if errors.Is(err, errTimedOut) {
-		result.Outcome, result.Idle, err = Outcome{ExitCode: ExitTimeout, TimedOut: true, Problem: err}, false, nil
 	}
-	succeeded := err == nil && result.ExitCode == 0 && !result.Idle
-	current.stopHeeding()
-	current.recordEnd(result, err)
-	current.closeAccess(&result)
-	err = errors.Join(err, current.finish(context.WithoutCancel(ctx), signals, &result, succeeded))
-	current.closeAccount(&result, succeeded)
-	result.Work = current.result
-	if d := &result.Delivered; succeeded && err == nil && current.Delivery.GitLive && d.Branch != "" && d.Err == nil {
-		err = signals.interrupt(ctx, 0, func(ctx context.Context) error {
-			d.PullRequest, d.Err = current.publish(ctx, result.Duration)
-			return nil
-		})
-		if err != nil && d.Err != nil {
-			r.Log.Alertf("%v; %s", d.Err, hint.Of(d.Err))
-		}
-	}
+	err = current.wrapUp(ctx, signals, &result, err)
 	return result, err
 }
 

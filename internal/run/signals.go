@@ -24,6 +24,8 @@ type signals struct {
 	pipe   chan os.Signal
 	// relayed means that they are a batch's, as Task.Signals describes.
 	relayed bool
+	// taken is the last one that interrupt has received.
+	taken tunnel.Signal
 }
 
 func (r *run) listen() *signals {
@@ -77,6 +79,7 @@ func (s *signals) interrupt(ctx context.Context, after time.Duration, work func(
 		case <-done:
 			return err
 		case sig := <-s.ending:
+			s.taken = Number(sig)
 			if s.relayed && after > 0 && sig != syscall.SIGKILL {
 				continue
 			}
@@ -86,6 +89,20 @@ func (s *signals) interrupt(ctx context.Context, after time.Duration, work func(
 			return cause
 		}
 	}
+}
+
+// latest returns a signal that interrupt has received, or one that is still queued, or 0.
+func (s *signals) latest() tunnel.Signal {
+	select {
+	case sig := <-s.ending:
+		s.taken = Number(sig)
+		select {
+		case s.ending <- sig: // the next wait must be cut short too
+		default:
+		}
+	default:
+	}
+	return s.taken
 }
 
 // Interruptible runs work that is not a run, and cancels it on a signal.

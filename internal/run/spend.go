@@ -8,6 +8,7 @@ import (
 	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/session"
 )
 
 // HourlyRate is what a back end's sandboxes cost, in US dollars.
@@ -85,7 +86,7 @@ func (r *run) closeAccount(result *Result, succeeded bool) {
 	status := budget.Failed
 	if succeeded {
 		status = budget.Completed
-	} else if result.TimedOut {
+	} else if result.Reason == session.TimedOut {
 		status = budget.TimedOut
 	}
 	r.account.End(status)

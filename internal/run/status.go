@@ -32,8 +32,12 @@ const (
 // States lists them.
 func States() []State { return []State{Running, Exited, Hibernated, Vanished, Created, Unknown} }
 
-// Initializing completes the statuses of the TypeScript parallel-cc, which are those of a run's command.
-const Initializing budget.Status = "INITIALIZING"
+// The statuses of a command that the ledger has no use for.
+const (
+	Initializing budget.Status = "INITIALIZING"
+	// Stopped is for one that a hibernation ended, which is no failure.
+	Stopped budget.Status = "STOPPED"
+)
 
 // Status is a session's record, checked against its back end.
 type Status struct {
@@ -182,16 +186,28 @@ func (s Status) expired() bool {
 
 func (s Status) commandStatus() budget.Status {
 	switch {
-	case s.expired(), s.End != nil && s.End.TimedOut:
+	case s.expired():
 		return budget.TimedOut
-	case s.End != nil && s.End.ExitCode == 0:
-		return budget.Completed
-	case s.End != nil, !s.Attached:
+	case s.End != nil:
+		return statusOf(*s.End)
+	case !s.Attached:
 		return budget.Failed
 	case s.State == Created:
 		return Initializing
 	}
 	return budget.Running
+}
+
+func statusOf(end session.End) budget.Status {
+	switch {
+	case end.Succeeded():
+		return budget.Completed
+	case end.Reason() == session.TimedOut:
+		return budget.TimedOut
+	case end.Reason() == session.Hibernated:
+		return Stopped
+	}
+	return budget.Failed
 }
 
 // Lingers reports whether the sandbox has lost its run, and will take its files along when it ends.

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"os"
@@ -82,8 +83,9 @@ type keys struct {
 func (k *keys) Read(p []byte) (int, error) {
 	const ctrlC = 3
 	n, err := k.Keyboard.Read(p)
-	if n > 0 {
-		k.interrupted.Store(p[n-1] == ctrlC && k.Raw())
+	// People press Enter at a command that is slow to obey Ctrl-C.
+	if typed := bytes.TrimRight(p[:n], "\r\n"); len(typed) > 0 {
+		k.interrupted.Store(typed[len(typed)-1] == ctrlC && k.Raw())
 	}
 	return n, err
 }

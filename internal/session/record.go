@@ -56,13 +56,6 @@ type Record struct {
 	Damage error `json:"-"`
 }
 
-// End is how a run's command ended.
-type End struct {
-	At       time.Time `json:"at"`
-	ExitCode int       `json:"exitCode"`
-	TimedOut bool      `json:"timedOut,omitempty"`
-}
-
 func (s Store) recordFile(id provider.ID) string {
 	return filepath.Join(s.sessionDir(id), "session.json")
 }
