@@ -3,51 +3,27 @@ package docker
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"math"
 	"time"
 
-	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
 
-	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 )
 
-// Resize implements provider.Resizer.
-func (p *Provider) Resize(ctx context.Context, id provider.ID, limits provider.Limits, disk int64) error {
-	if disk != 0 {
-		return &provider.SettingError{Setting: "disk", Err: hint.New(
-			"this engine cannot put a disk quota on a container that exists, nor on its mounts", "leave it out; nothing was changed")}
+// limitsOf returns a Usage that has only the container's limits.
+func limitsOf(config *container.HostConfig) provider.Usage {
+	if config == nil {
+		return provider.Usage{}
 	}
-	if (limits.Memory.Required && limits.Memory.Value == 0) || (limits.CPUs.Required && limits.CPUs.Value == 0) {
-		return hint.New("the engine cannot lift a memory or CPU limit, only change it", "give a large value")
+	usage := provider.Usage{MemoryLimit: config.Memory, CPULimit: float64(config.NanoCPUs) / 1e9}
+	if config.CPUQuota > 0 && config.CPUPeriod > 0 { // as Podman keeps it
+		usage.CPULimit = float64(config.CPUQuota) / float64(config.CPUPeriod)
 	}
-	e, err := p.reach(ctx, id)
-	if err != nil {
-		return err
+	if config.PidsLimit != nil {
+		usage.PidsLimit = max(0, *config.PidsLimit)
 	}
-	b := blueprint{}
-	if b.traits, err = e.traits(ctx); err != nil {
-		return err
-	}
-	if b.limits, _, err = b.traits.fit(limits); err != nil {
-		return err
-	}
-	resources := b.resources() // in which zero is no change
-	if !limits.Pids.Required {
-		resources.PidsLimit = nil
-	}
-	_, err = ask(ctx, e, func(ctx context.Context) (container.UpdateResponse, error) {
-		return e.ContainerUpdate(ctx, containerName(id), container.UpdateConfig{Resources: resources})
-	})
-	switch {
-	case err == nil || hint.Of(err) != "":
-		return err
-	case e.podman && cerrdefs.IsNotFound(err):
-		return hint.New("this Podman cannot change a container's limits", "upgrade it, or start a new sandbox")
-	}
-	return hint.With(fmt.Errorf("change the limits: %w", err), "a memory limit cannot be below what the sandbox uses; see `parallel-cc sandbox status`")
+	return usage
 }
 
 // Measure implements provider.Meter. The engine's own pair of samples would take two seconds.
@@ -61,10 +37,7 @@ func (p *Provider) Measure(ctx context.Context, id provider.ID) (usage provider.
 	if err != nil || found.HostConfig == nil {
 		return usage, err
 	}
-	usage.MemoryLimit, usage.CPULimit = found.HostConfig.Memory, float64(found.HostConfig.NanoCPUs)/1e9
-	if pids := found.HostConfig.PidsLimit; pids != nil {
-		usage.PidsLimit = max(0, *pids)
-	}
+	usage = limitsOf(found.HostConfig)
 	if !found.State.Running {
 		return usage, nil
 	}
