@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"text/tabwriter"
 )
 
@@ -61,6 +62,10 @@ func run(args []string) error {
 	if args[0] == clientRole {
 		return runClient(args[1:])
 	}
+	chosen, err := choose(args[1:])
+	if err != nil {
+		return err
+	}
 	r, err := newRig(args[0])
 	if err != nil {
 		return err
@@ -69,24 +74,43 @@ func run(args []string) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	defer table.Flush()
 	fmt.Fprintln(table, "CASE\tOURS\tPEER\tFIGURE\tTARGET\t")
-	var missed []error
-	for _, b := range benchmarks() {
-		if len(args) > 1 && !slices.Contains(args[1:], b.name) {
-			continue
-		}
+	var failures []error
+	for _, b := range chosen {
 		fmt.Fprintln(os.Stderr, "measuring:", b.name)
 		rows, err := b.measure(r)
 		if err != nil {
-			return fmt.Errorf("%s: %w", b.name, err)
+			failures = append(failures, fmt.Errorf("%s: %w", b.name, err))
+			continue
 		}
 		for _, row := range rows {
 			target, met := row.verdict()
 			if !met {
 				target += ": MISSED"
-				missed = append(missed, fmt.Errorf("missed: %s", row.name))
+				failures = append(failures, fmt.Errorf("missed: %s", row.name))
 			}
 			fmt.Fprintf(table, "%s\t%s\t%s\t%.2f%s\t%s\t\n", row.name, row.ours, row.peer, row.figure, row.unit, target)
 		}
 	}
-	return errors.Join(missed...)
+	return errors.Join(failures...)
+}
+
+// choose returns the named cases, or all of them if none is named.
+func choose(names []string) ([]benchmark, error) {
+	all := benchmarks()
+	if len(names) == 0 {
+		return all, nil
+	}
+	var known []string
+	for _, b := range all {
+		known = append(known, b.name)
+	}
+	var chosen []benchmark
+	for _, name := range names {
+		i := slices.Index(known, name)
+		if i < 0 {
+			return nil, fmt.Errorf("there is no case %q; choose from: %s", name, strings.Join(known, " "))
+		}
+		chosen = append(chosen, all[i])
+	}
+	return chosen, nil
 }

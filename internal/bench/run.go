@@ -111,7 +111,7 @@ func killOnce(r *rig) (time.Duration, error) {
 	_ = command.Wait() // it reports the kill
 	for err == nil && time.Since(killed) < 30*time.Second {
 		var containers []byte
-		if containers, err = r.command("docker", "ps", "--all", "--quiet").Output(); len(containers) == 0 {
+		if containers, err = r.command("docker", "ps", "--all", "--quiet", "--filter", "ancestor="+image).Output(); len(containers) == 0 {
 			break
 		}
 	}

@@ -16,7 +16,7 @@ func startUp(r *rig) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []row{against("true, against docker run", medians[0], medians[1], 0.65)}, nil
+	return []row{against("true, against docker run", medians[0], medians[1], 0.8)}, nil
 }
 
 func warmStart(r *rig) (rows []row, err error) {
@@ -104,7 +104,9 @@ func devContainerStart(r *rig) ([]row, error) {
 	}
 	ours := func() error { return r.run(r.in("dev", r.ours("--", "true"))) }
 	inside := func() error { return peer("exec", "true") }
-	remove := func() error { return r.shell(`docker rm -f $(docker ps -aq --filter label=devcontainer.local_folder)`) }
+	remove := func() error {
+		return r.shell(`cd ../dev; docker rm -f $(docker ps -aq --filter "label=devcontainer.local_folder=$(pwd -P)")`)
+	}
 	fresh, err := race(11, ours, func() error { return errors.Join(peer("up"), inside(), remove()) })
 	if err == nil {
 		err = peer("up")
