@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -29,6 +31,8 @@ type fixture struct {
 	prefix []string
 	// copied is set if runs work on a copy.
 	copied bool
+	// program, if set, runs in place of the program under test.
+	program string
 }
 
 func program(t testing.TB) string {
@@ -88,6 +92,14 @@ func (f *fixture) uid() int {
 
 func (f *fixture) setenv(entries ...string) { f.env = append(f.env, entries...) }
 
+// withProgram returns the same machine, with another build of the program.
+func (f *fixture) withProgram(path string) *fixture {
+	other := *f
+	other.program = path
+	other.env = append(slices.Clone(f.env), "PATH="+filepath.Dir(path)+":"+os.Getenv("PATH"))
+	return &other
+}
+
 func (f *fixture) use(engine *Engine) {
 	f.host = engine.Host
 	f.setenv("DOCKER_HOST=" + engine.Host)
@@ -95,7 +107,7 @@ func (f *fixture) use(engine *Engine) {
 
 func (f *fixture) command(words ...string) *exec.Cmd {
 	if words[0] == "parallel-cc" {
-		words = append([]string{program(f)}, words[1:]...)
+		words = append([]string{cmp.Or(f.program, program(f))}, words[1:]...)
 	}
 	words = append(f.prefix[:len(f.prefix):len(f.prefix)], words...)
 	command := exec.Command(words[0], words[1:]...)
