@@ -7,11 +7,15 @@ cd "$(dirname "$0")/.."
 
 if [ -z "${SOAK_SCRATCH:-}" ]; then
 	[ "$(uname -s)" = Linux ] || die "the soak runs on Linux only"
+	[ "${ENGINE:-}" != own ] || die "the soak restarts its engine, so it cannot use yours; use ENGINE=installed"
+	need npm:npm
+	claude=$(scripts/claude.sh)
 	CGO_ENABLED=0 go build -buildvcs=false -o bin/soak ./internal/soak
 	confirm "The soak mounts small disks and starts a private engine. Run it with sudo?"
 	scratch=$(mktemp -d /var/tmp/parallel-cc-soak.XXXXXX)
 	trap 'as_root rm -rf "$scratch"' EXIT
-	as_root env SOAK_SCRATCH="$scratch" unshare --mount --propagation private scripts/soak.sh "$@"
+	as_root env SOAK_SCRATCH="$scratch" SOAK_CLAUDE="$claude" ENGINE="${ENGINE:-}" \
+		unshare --mount --propagation private scripts/soak.sh "$@"
 	exit
 fi
 
@@ -19,4 +23,8 @@ fi
 mount --bind "$SOAK_SCRATCH" "$SOAK_SCRATCH"
 mount --make-shared "$SOAK_SCRATCH"
 # The proxy offers the engine on loopback, which nobody else may reach.
-exec scripts/with-engine.sh unshare --net sh -c 'ip link set lo up && exec "$@"' sh bin/soak -scratch "$SOAK_SCRATCH" "$@"
+# shellcheck disable=SC2016
+exec scripts/with-engine.sh unshare --net sh -ec '
+	ip link set lo up
+	PATH=$SOAK_CLAUDE:$PATH scripts/make-image.sh parallel-cc-test:agent bash git claude
+	exec bin/soak -scratch "$SOAK_SCRATCH" "$@"' sh "$@"

@@ -8,58 +8,86 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
+)
+
+const (
+	parkedPrefix = "refs/parallel-cc/"
+	pinPrefix    = parkedPrefix + "pins/"
 )
 
 // audit sweeps each state directory once, does what the user was told to, and
 // then looks for what is missing or left over.
 func (r *rig) audit(ctx context.Context, trials []*trial) error {
-	byState, byCheckout := map[string][]*trial{}, map[string][]*trial{}
-	for _, t := range trials {
-		byState[t.state], byCheckout[t.checkout] = append(byState[t.state], t), append(byCheckout[t.checkout], t)
-	}
-	var told strings.Builder
-	for _, state := range slices.Sorted(maps.Keys(byState)) {
-		told.WriteString(r.sweep(ctx, state, byState[state]))
-	}
-	for _, t := range trials {
-		told.WriteString(t.said)
+	r.findProcesses(ctx, trials, spareLifetime+time.Minute, isKeeper)
+	byState := groupBy(trials, func(t *trial) string { return t.state })
+	if err := inParallel(ctx, r.lanes, byState, func(users []*trial) { r.sweep(ctx, users) }); err != nil {
+		return err
 	}
 	if err := r.findEngineLeftovers(ctx, trials); err != nil {
 		return err
 	}
-	r.findProcesses(ctx, trials)
-	for state, users := range byState {
-		r.findStateFiles(state, users)
+	r.findProcesses(ctx, trials, 5*time.Second, func(process) bool { return true })
+	for _, users := range byState {
+		r.findStateFiles(users)
 	}
 	r.findFiles(r.path("tmp"), nil, func(string) bool { return false })
 	r.findFiles(r.path("home"), nil, func(string) bool { return false })
 
-	remedies := map[string]string{} // by the ref that each takes
-	for _, found := range regexp.MustCompile(`to take with: (.* (refs/parallel-cc/\S+))\n`).FindAllStringSubmatch(told.String(), -1) {
-		remedies[found[2]] = found[1]
-	}
-	return inParallel(ctx, r.lanes, slices.Collect(maps.Values(byCheckout)), func(users []*trial) error {
+	commands := parkedCommands(trials)
+	err := inParallel(ctx, r.lanes, groupBy(trials, func(t *trial) string { return t.checkout }), func(users []*trial) {
 		r.findCheckoutFiles(users)
-		r.auditCommits(ctx, users, remedies)
-		return nil
+		r.auditCheckout(ctx, users, commands)
 	})
+	// Some go unprinted, because their run was killed first or had no stderr, but never most.
+	if parked, taken := r.report.parked.Load(), r.report.taken.Load(); parked >= 10 && taken < parked/2 {
+		r.report.fail(failedRemedy, nil, "a command was found for only %d of %d parked refs", taken, parked)
+	}
+	return err
 }
 
-// sweep prunes, applies the work that is said to wait, and returns all that was printed.
-func (r *rig) sweep(ctx context.Context, state string, users []*trial) string {
-	at := place{state: state, checkout: r.path("home")}
-	told, err := r.output(ctx, at, r.program, "sandbox", "prune", "--provider", "docker")
-	if err != nil {
-		r.report.fail(failedSweep, sole(users), "%v", err)
+func groupBy(trials []*trial, key func(*trial) string) [][]*trial {
+	groups := map[string][]*trial{}
+	for _, t := range trials {
+		groups[key(t)] = append(groups[key(t)], t)
 	}
-	for _, found := range regexp.MustCompile(`kept the run (\w+), whose work for (\S+) waits`).FindAllStringSubmatch(told, -1) {
-		r.report.countRemedy()
-		more, err := r.output(ctx, at, r.program, "sandbox", "apply", found[1])
-		if told += more; err != nil {
-			r.report.fail(failedRemedy, slices.DeleteFunc(slices.Clone(users), func(t *trial) bool { return t.checkout != found[2] }), "%v", err)
+	return slices.Collect(maps.Values(groups))
+}
+
+// sweep prunes one state directory, and applies the work that is pending there.
+func (r *rig) sweep(ctx context.Context, users []*trial) {
+	at := place{state: users[0].state, checkout: r.path("home")}
+	pruned, err := r.manage(ctx, at, "prune")
+	if err != nil {
+		r.report.fail(failedCommand, sole(users), "%v", err)
+	}
+	users[0].tell("$ [prune]\n" + pruned.stderr)
+	pending, err := r.list(ctx, at, "--status", "pending")
+	if err != nil {
+		r.report.fail(failedCommand, sole(users), "%v", err)
+	}
+	for _, s := range pending {
+		suspects := slices.DeleteFunc(slices.Clone(users), func(t *trial) bool { return t.checkout != s.Checkout })
+		r.report.applied.Add(1)
+		applied, err := r.manage(ctx, at, "apply", printedID(suspects, s.ID))
+		if err != nil {
+			r.report.fail(failedRemedy, suspects, "%v", err)
+		}
+		append(suspects, users[0])[0].tell("$ [apply " + s.ID + "]\n" + applied.stderr)
+	}
+}
+
+// printedID returns a session's id as it stood in a printed `sandbox apply`, or else as it is listed.
+func printedID(trials []*trial, id string) string {
+	command := regexp.MustCompile(`sandbox apply (\w+)`)
+	for _, t := range trials {
+		for _, found := range command.FindAllStringSubmatch(t.transcript(), -1) {
+			if strings.HasPrefix(id, found[1]) {
+				return found[1]
+			}
 		}
 	}
-	return told
+	return id
 }
 
 // sole names the user of a state directory that only one run had.
@@ -70,35 +98,67 @@ func sole(users []*trial) []*trial {
 	return users
 }
 
-// auditCommits checks one checkout.
-func (r *rig) auditCommits(ctx context.Context, users []*trial, remedies map[string]string) {
-	at := users[0].place
+// parkedCommands maps each parked ref to the command that was printed for it.
+func parkedCommands(trials []*trial) map[string]string {
+	commands := map[string]string{}
+	line := regexp.MustCompile(`(?m) with: (.*(` + parkedPrefix + `[\w/-]+).*)$`)
+	for _, t := range trials {
+		for _, found := range line.FindAllStringSubmatch(t.transcript(), -1) {
+			commands[found[2]] = found[1]
+		}
+	}
+	return commands
+}
+
+// auditCheckout looks for all work, and again after taking what is parked, which must cost none.
+func (r *rig) auditCheckout(ctx context.Context, users []*trial, commands map[string]string) {
+	at := place{state: users[0].state, checkout: users[0].checkout}
 	if _, err := r.output(ctx, at, "git", "fsck", "--no-dangling"); err != nil {
 		r.report.fail(damagedCheckout, users, "%v", err)
 	}
-	refs, _ := r.output(ctx, at, "git", "for-each-ref", "--format=%(refname)", "refs/parallel-cc") // fsck has judged them
-	for ref := range strings.FieldsSeq(refs) {
-		remedy, printed := remedies[ref]
-		if !printed { // its run was killed first, or had no stderr
-			continue
+	var whole []*trial
+	for _, t := range users {
+		losses := t.losses(ctx)
+		for _, l := range losses {
+			t.fail(l.check, "%s", l.problem)
 		}
-		proof := "git merge-base --is-ancestor " + ref + " HEAD"
-		if strings.HasSuffix(ref, "/staged") { // committed, as a user would before the next merge
-			proof = "git commit -q --allow-empty -m staged"
-		}
-		r.report.countRemedy()
-		if _, err := r.shell(ctx, at, remedy+" && "+proof); err != nil {
-			r.report.fail(failedRemedy, users, "%v", err)
+		if len(losses) == 0 {
+			whole = append(whole, t)
 		}
 	}
-	for _, t := range users {
-		if t.commit != "" && !r.reachable(ctx, at, t.commit) {
-			t.fail(lostCommit, "no ref of %s leads to %s", at.checkout, t.commit)
+	if !r.takeParked(ctx, at, users, commands) {
+		return
+	}
+	for _, t := range whole {
+		if losses := t.losses(ctx); len(losses) > 0 {
+			t.fail(failedRemedy, "after the commands for parked refs, %s", losses[0].problem)
 		}
 	}
 }
 
-func (r *rig) reachable(ctx context.Context, at place, commit string) bool {
-	refs, err := r.output(ctx, at, "git", "for-each-ref", "--count=1", "--contains", commit)
-	return err == nil && refs != ""
+// takeParked runs the printed commands, and reports whether there were any.
+func (r *rig) takeParked(ctx context.Context, at place, users []*trial, commands map[string]string) (took bool) {
+	refs, _ := r.output(ctx, at, "git", "for-each-ref", "--format=%(refname) %(objectname)", parkedPrefix) // fsck has judged them
+	for line := range strings.Lines(refs.stdout) {
+		ref, commit, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if strings.HasPrefix(ref, pinPrefix) {
+			r.report.fail(leftFile, users, "the pin %s in %s", ref, at.checkout)
+			continue
+		}
+		r.report.parked.Add(1)
+		command, printed := commands[ref]
+		if !printed {
+			continue
+		}
+		proof := "git merge-base --is-ancestor " + commit + " HEAD"
+		if strings.HasSuffix(ref, "/staged") { // committed, as a user would before the next merge
+			proof = "git commit -q --allow-empty -m staged"
+		}
+		r.report.taken.Add(1)
+		took = true
+		if _, err := r.shell(ctx, at, command+" && "+proof); err != nil {
+			r.report.fail(failedRemedy, users, "in %s: %v", at.checkout, err)
+		}
+	}
+	return took
 }

@@ -4,9 +4,14 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -16,9 +21,17 @@ import (
 // engine is the one that scripts/with-engine.sh has started.
 type engine struct {
 	socket string
+	client *http.Client
 	// down is held during a restart, or the other lanes would spend their runs on a closed socket.
 	down     sync.Mutex
 	restarts atomic.Int64
+}
+
+func newEngine(socket string) *engine {
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return (&net.Dialer{}).DialContext(ctx, "unix", socket)
+	}
+	return &engine{socket: socket, client: &http.Client{Transport: &http.Transport{DialContext: dial}, Timeout: 2 * time.Minute}}
 }
 
 // await returns, once the engine is up, how often it has been restarted.
@@ -42,13 +55,52 @@ func (e *engine) restart(ctx context.Context) error {
 		return err
 	}
 	back := eventually(ctx, 3*time.Minute, func() bool {
-		now := pid()
-		return now != "" && now != old && exec.CommandContext(ctx, "docker", "--host", "unix://"+e.socket, "version").Run() == nil
+		if now := pid(); now == "" || now == old {
+			return false
+		}
+		status, _, _ := e.request(ctx, http.MethodGet, "/version")
+		return status == http.StatusOK
 	})
 	if !back {
 		return errors.New("the engine did not come back from its restart")
 	}
 	return nil
+}
+
+// forceRemove sends what `docker rm -f` does, for each container with the label.
+// That program itself takes too long to start to meet a given moment.
+func (e *engine) forceRemove(ctx context.Context, label string) (removed bool, err error) {
+	filters := url.QueryEscape(fmt.Sprintf(`{"label":[%q]}`, label))
+	_, body, err := e.request(ctx, http.MethodGet, "/containers/json?all=1&filters="+filters)
+	if err != nil {
+		return false, err
+	}
+	var containers []struct{ ID string }
+	if err := json.Unmarshal(body, &containers); err != nil {
+		return false, fmt.Errorf("list containers: %w: %s", err, body)
+	}
+	for _, container := range containers {
+		status, _, err := e.request(ctx, http.MethodDelete, "/containers/"+container.ID+"?force=1")
+		if err != nil {
+			return removed, err
+		}
+		removed = removed || status == http.StatusNoContent
+	}
+	return removed, nil
+}
+
+func (e *engine) request(ctx context.Context, method, path string) (status int, body []byte, err error) {
+	request, err := http.NewRequestWithContext(ctx, method, "http://engine"+path, nil)
+	if err != nil {
+		return 0, nil, err
+	}
+	response, err := e.client.Do(request)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer response.Body.Close()
+	body, err = io.ReadAll(response.Body)
+	return response.StatusCode, body, err
 }
 
 func eventually(ctx context.Context, limit time.Duration, holds func() bool) bool {

@@ -31,50 +31,69 @@ func (r *rig) findEngineLeftovers(ctx context.Context, trials []*trial) error {
 		if err != nil {
 			return err
 		}
-		for line := range strings.Lines(listing) {
+		for line := range strings.Lines(listing.stdout) {
 			r.report.fail(kind, named(trials, "soak-run=", line), "%s", line)
 		}
 	}
 	return nil
 }
 
-// findProcesses sees into sandboxes too, whose commands are given the mark.
-func (r *rig) findProcesses(ctx context.Context, trials []*trial) {
-	mark := runVariable + "=" + r.scratch + ":"
-	marked := map[string]string{}
-	eventually(ctx, 5*time.Second, func() bool {
-		clear(marked)
-		files, _ := filepath.Glob("/proc/[0-9]*/environ")
-		for _, file := range files {
-			if environment, _ := os.ReadFile(file); strings.Contains(string(environment), mark) {
-				marked[filepath.Dir(file)] = string(environment)
-			}
-		}
-		return len(marked) == 0
+func isKeeper(p process) bool { return slices.Contains(p.args, "keep-spare") }
+
+// findProcesses reports and ends those that match, and are still there after a time.
+func (r *rig) findProcesses(ctx context.Context, trials []*trial, limit time.Duration, matches func(process) bool) {
+	var left []process
+	eventually(ctx, limit, func() bool {
+		left = slices.DeleteFunc(markedProcesses(r.markPrefix()), func(p process) bool { return !matches(p) })
+		return len(left) == 0
 	})
-	for dir, environment := range marked {
-		words, _ := os.ReadFile(filepath.Join(dir, "cmdline"))
-		r.report.fail(leftProcess, named(trials, regexp.QuoteMeta(mark), environment), "%s %q", dir, words)
-		if pid, err := strconv.Atoi(filepath.Base(dir)); err == nil {
-			_ = syscall.Kill(pid, syscall.SIGKILL) // the mark makes it ours to end
-		}
+	for _, p := range left {
+		r.report.fail(leftProcess, named(trials, regexp.QuoteMeta(r.markPrefix()), p.mark), "%d %q", p.pid, p.args)
+		_ = syscall.Kill(p.pid, syscall.SIGKILL) // the mark makes it ours to end
 	}
 }
 
-func (r *rig) findStateFiles(state string, users []*trial) {
+// anyOf matches a whole name against several regular expressions.
+func anyOf(patterns ...string) func(string) bool {
+	return regexp.MustCompile(`^(` + strings.Join(patterns, "|") + `)$`).MatchString
+}
+
+func (r *rig) findStateFiles(users []*trial) {
+	state := users[0].state
 	sessions, _ := filepath.Glob(filepath.Join(state, "sessions", "*"))
 	for _, dir := range sessions {
-		record, _ := os.ReadFile(filepath.Join(dir, "session.json"))
+		record, _ := os.ReadFile(filepath.Join(dir, "session.json")) // it only names the run
 		r.report.fail(leftFile, named(users, `soak-run\D+`, string(record)), "%s", dir)
 	}
-	// What the documentation says can be made again, but for a file that was being written.
-	lasting := regexp.MustCompile(`^(owner|sessions(/.*)?|(caches|guests|locks|providers)(/[^./][^/]*)*)$`)
-	r.findFiles(state, sole(users), lasting.MatchString)
+	lasting := anyOf(
+		`owner`, `sessions(/.*)?`, `spares`, `logs`, `history(/[\w-]+\.json)?`, `spend(/[\d-]+\.jsonl|/lock)?`,
+		`(caches|guests|locks|providers)(/[^./][^/]*)*`, // these can be made again, but for a file that was being written
+	)
+	r.findFiles(state, sole(users), func(name string) bool { return lasting(name) || isLogOfFinishedRun(state, name) })
+}
+
+func isLogOfFinishedRun(state, name string) bool {
+	found := regexp.MustCompile(`^logs/([\w-]+)\.log(\.lock)?$`).FindStringSubmatch(name)
+	if found == nil {
+		return false
+	}
+	_, err := os.Stat(filepath.Join(state, "history", found[1]+".json"))
+	return err == nil
 }
 
 func (r *rig) findCheckoutFiles(users []*trial) {
-	lasting := regexp.MustCompile(`^(README|run-\d+|\.git(/(HEAD|ORIG_HEAD|COMMIT_EDITMSG|config|index|objects(/(info|pack(/pack-\w+\.(pack|idx|rev))?|\w\w(/[0-9a-f]+)?))?|(logs|refs)(/[\w/-]+)?))?)$`)
-	r.findFiles(users[0].checkout, users, func(name string) bool { return lasting.MatchString(name) && !strings.Contains(name, "/pins/") })
+	const (
+		jobFile = `(plain|tracked)-\d+[a-z]\d?`
+		task    = `task-\d(/(\.gitignore|changes\.patch|execution\.log|metadata\.json|changed-files(/` + jobFile + `)?))?`
+		attempt = `(summary-report\.md|` + task + `)`
+	)
+	lasting := anyOf(
+		`README`, jobFile,
+		`results-\d+(/(\.gitignore|batch\.json|`+attempt+`|earlier(/[\d-]+(/`+attempt+`)?)?))?`,
+		`\.git(/(HEAD|ORIG_HEAD|COMMIT_EDITMSG|config|index|(logs|refs)(/[\w/-]+)?))?`,
+		`\.git/objects(/(info|pack(/pack-\w+\.(pack|idx|rev))?|\w\w(/[0-9a-f]+)?))?`,
+	)
+	r.findFiles(users[0].checkout, users, func(name string) bool { return lasting(name) && !strings.Contains(name, "/pins/") })
 }
 
 // findFiles reports all below dir that does not belong.
@@ -83,7 +102,8 @@ func (r *rig) findFiles(dir string, suspects []*trial, belongs func(name string)
 		if name == "." || belongs(name) { // a run may have ended before it made dir
 			return nil
 		}
-		if r.report.fail(leftFile, suspects, "%s", filepath.Join(dir, name)); entry.IsDir() {
+		r.report.fail(leftFile, suspects, "%s", filepath.Join(dir, name))
+		if entry.IsDir() {
 			return fs.SkipDir
 		}
 		return nil

@@ -11,53 +11,71 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 )
-
-// runVariable marks every process of a run, with the scratch directory and the run's number.
-const runVariable = "SOAK_RUN"
 
 // rig is what all runs share.
 type rig struct {
 	options
 	engine *engine
 	report *report
-	// usual holds how long each phase last took, so that faults find their moment on any machine.
-	usual [phases]atomic.Int64
+	pace   *pace
 	// creating is held while a checkout is made.
 	creating sync.Mutex
 }
 
-func newRig(o options) (r *rig, err error) {
+func newRig(ctx context.Context, o options) (*rig, error) {
 	socket, ok := strings.CutPrefix(os.Getenv("PARALLEL_CC_TEST_ENGINE"), "unix://")
 	if !ok || o.scratch == "" {
 		return nil, errors.New("there is no private engine; use `make soak`")
 	}
-	if o.program, err = filepath.Abs(o.program); err != nil {
+	program, err := filepath.Abs(o.program)
+	if err != nil {
 		return nil, err
 	}
-	r = &rig{options: o, engine: &engine{socket: socket}, report: &report{seed: o.seed}}
-	for p := range phases {
-		r.usual[p].Store(int64(200 * time.Millisecond))
+	o.program = program
+	r := &rig{options: o, engine: newEngine(socket), report: newReport(o.seed), pace: &pace{last: map[paceKey]time.Duration{}}}
+	return r, r.makeScratch(ctx)
+}
+
+func (r *rig) makeScratch(ctx context.Context) error {
+	for _, dir := range []string{"bin", "home", "tmp", "proxies", "template", "jobs/journals"} {
+		if err := os.MkdirAll(r.path(dir), 0o755); err != nil {
+			return err
+		}
 	}
-	for _, dir := range []string{"home", "tmp", "proxies", "template"} {
-		err = errors.Join(err, os.Mkdir(r.path(dir), 0o755))
+	if err := os.WriteFile(filepath.Join(r.jobDir(), "job.sh"), []byte(jobScript), 0o644); err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = r.shell(context.Background(), place{checkout: r.path("template")}, "git init -q --template= -b main && echo soak >README && git add README && git commit -qm start")
+	// For the commands that the program prints.
+	if err := os.Symlink(r.program, r.path("bin", "parallel-cc")); err != nil {
+		return err
 	}
-	return r, err
+	_, err := r.shell(ctx, place{checkout: r.path("template")}, "git init -q --template= -b main && echo soak >README && git add README && git commit -qm start")
+	return err
 }
 
 func (r *rig) path(names ...string) string { return filepath.Join(r.scratch, filepath.Join(names...)) }
 
-// place is where a run happens.
-type place struct{ state, checkout string }
+func (r *rig) jobDir() string { return r.path("jobs") }
 
-// placeOf lets four runs share a checkout, so that some meet, and some find a killed one's work.
+func (r *rig) diskOf(p plan) string { return r.path("disks", fmt.Sprint(p.number)) }
+
+func (r *rig) markPrefix() string { return r.scratch + ":" }
+
+// place is where a command runs, and with which further variables.
+type place struct {
+	state, checkout string
+	env             []string
+}
+
+// placeOf lets four runs share a checkout, so that some meet, and some find a
+// killed one's work. A state directory serves 128, and so is often a new one.
 func (r *rig) placeOf(p plan) place {
-	at := place{r.path("state"), r.path("checkouts", fmt.Sprintf("%d-%d", p.number/32, p.number%8))}
+	at := place{
+		state:    r.path("states", fmt.Sprint(p.number/128)),
+		checkout: r.path("checkouts", fmt.Sprintf("%d-%d", p.number/32, p.number%8)),
+	}
 	switch p.fault {
 	case fullState:
 		at.state = filepath.Join(r.diskOf(p), "state")
@@ -67,8 +85,6 @@ func (r *rig) placeOf(p plan) place {
 	}
 	return at
 }
-
-func (r *rig) diskOf(p plan) string { return r.path("disks", fmt.Sprint(p.number)) }
 
 func (r *rig) makeCheckout(dir string) error {
 	r.creating.Lock()
@@ -82,25 +98,32 @@ func (r *rig) makeCheckout(dir string) error {
 func (r *rig) command(ctx context.Context, at place, name string, args ...string) *exec.Cmd {
 	c := exec.CommandContext(ctx, name, args...)
 	c.Dir, c.WaitDelay = at.checkout, time.Second
-	c.Env = []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + r.path("home"), "TMPDIR=" + r.path("tmp"), "DOCKER_HOST=unix://" + r.engine.socket,
-		"PARALLEL_CC_HOME=" + at.state, "PARALLEL_CC_DOCKER_IMAGE=parallel-cc-test:latest", runVariable + "=" + r.scratch + ":sweep",
+	c.Env = append([]string{
+		"PATH=" + r.path("bin") + ":" + os.Getenv("PATH"), "HOME=" + r.path("home"), "TMPDIR=" + r.path("tmp"),
+		"DOCKER_HOST=unix://" + r.engine.socket, runVariable + "=" + r.markPrefix() + "audit:",
+		"PARALLEL_CC_HOME=" + at.state, "PARALLEL_CC_SANDBOX_PROVIDER=docker", "PARALLEL_CC_DOCKER_IMAGE=parallel-cc-test:latest",
 		"GIT_AUTHOR_NAME=Soak", "GIT_AUTHOR_EMAIL=soak@example.com", "GIT_COMMITTER_NAME=Soak", "GIT_COMMITTER_EMAIL=soak@example.com",
-	}
+	}, at.env...)
 	return c
 }
 
-// output runs a command within the patience, and returns its stdout and stderr.
-func (r *rig) output(ctx context.Context, at place, name string, args ...string) (string, error) {
+// printed is the output of a command.
+type printed struct{ stdout, stderr string }
+
+// output runs a command within the patience.
+func (r *rig) output(ctx context.Context, at place, name string, args ...string) (printed, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.patience)
 	defer cancel()
-	text, err := r.command(ctx, at, name, args...).CombinedOutput()
+	var stdout, stderr strings.Builder
+	c := r.command(ctx, at, name, args...)
+	c.Stdout, c.Stderr = &stdout, &stderr
+	err := c.Run()
 	if err != nil {
-		err = fmt.Errorf("%s %s: %w\n%s", filepath.Base(name), strings.Join(args, " "), errors.Join(err, ctx.Err()), text)
+		err = fmt.Errorf("%s %s: %w\n%s%s", filepath.Base(name), strings.Join(args, " "), errors.Join(err, ctx.Err()), &stdout, &stderr)
 	}
-	return string(text), err
+	return printed{stdout.String(), stderr.String()}, err
 }
 
-func (r *rig) shell(ctx context.Context, at place, script string) (string, error) {
+func (r *rig) shell(ctx context.Context, at place, script string) (printed, error) {
 	return r.output(ctx, at, "sh", "-c", script)
 }

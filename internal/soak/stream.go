@@ -4,19 +4,19 @@ package main
 
 import (
 	"bytes"
+	"io"
 	"os"
 )
 
-// stream is one output of a run, on a pipe that we can close.
+// stream is one output of an invocation, on a pipe that we can close.
 type stream struct {
 	reader, writer *os.File
 	// text may be read once ended is closed.
-	text  []byte
+	text  bytes.Buffer
 	ended chan struct{}
 }
 
-// newStream calls reached as the output shows each phase to begin.
-func newStream(reached func(phase)) (*stream, error) {
+func newStream() (*stream, error) {
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -24,24 +24,12 @@ func newStream(reached func(phase)) (*stream, error) {
 	s := &stream{reader: reader, writer: writer, ended: make(chan struct{})}
 	go func() { // ends when either end closes
 		defer close(s.ended)
-		for chunk := make([]byte, 32<<10); ; {
-			n, err := reader.Read(chunk)
-			if err != nil {
-				return
-			}
-			s.text = append(s.text, chunk[:n]...)
-			if bytes.Contains(s.text, []byte(saidStarted)) {
-				reached(command)
-			}
-			if bytes.Contains(s.text, []byte(saidDone)) {
-				reached(tearDown)
-			}
-		}
+		_, _ = io.Copy(&s.text, reader)
 	}()
 	return s, nil
 }
 
 func (s *stream) close() {
-	_, _ = s.reader.Close(), s.writer.Close()
+	_ = s.reader.Close()
 	<-s.ended
 }

@@ -4,162 +4,112 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
-	"syscall"
 	"time"
 )
 
-// trial is one run, and what was seen of it.
+// trial is one run of a scenario, with one fault, and what was seen of it.
 type trial struct {
 	plan
 	place
-	rig *rig
+	rig   *rig
+	proxy *proxy
+	jobs  []job
+	// restartsBefore is the engine's count when the run began.
+	restartsBefore int64
 
-	// began has a channel for each phase, which is closed as it begins.
-	began   [phases]chan struct{}
-	beganAt [phases]time.Time
-	once    [phases]sync.Once
+	// timeline is that of the invocation at which the fault is aimed.
+	timeline timeline
+	// struckAt is zero unless the fault reached that invocation before its end.
+	struckAt time.Time
+	// metRestart means that the engine was restarted during the run, by its own fault or another's.
+	metRestart bool
 
-	process        *os.Process
-	stdout, stderr *stream
-	proxy          *proxy
-
-	// struck means that the fault came before the run's end, and shaken that a restart did.
-	struck, shaken bool
-	status         syscall.WaitStatus
-	// commit is the one that the command reported, and said is its stderr with ours.
-	commit, said string
-}
-
-func (r *rig) newTrial(p plan) *trial {
-	t := &trial{plan: p, place: r.placeOf(p), rig: r}
-	for i := range t.began {
-		t.began[i] = make(chan struct{})
-	}
-	return t
-}
-
-func (t *trial) reach(p phase) {
-	t.once[p].Do(func() {
-		t.beganAt[p] = time.Now()
-		close(t.began[p])
-	})
-}
-
-func (t *trial) disk() disk { return disk(t.rig.diskOf(t.plan)) }
-
-func (t *trial) hasDisk() bool { return t.fault == fullState || t.fault == fullCheckout }
-
-func (t *trial) prepare(ctx context.Context) (err error) {
-	if t.hasDisk() {
-		err = t.disk().mount()
-	} else if t.fault.needsProxy() {
-		t.proxy, err = startProxy(ctx, t.plan, t.rig.path("proxies", fmt.Sprint(t.number)), t.rig.engine.socket)
-	}
-	if err == nil {
-		t.stdout, err = newStream(t.reach)
-	}
-	if err == nil {
-		t.stderr, err = newStream(t.reach)
-	}
-	if err != nil {
-		return err
-	}
-	return t.rig.makeCheckout(t.checkout)
+	mu sync.Mutex
+	// told is what the program has told the user.
+	told strings.Builder
 }
 
 // run returns an error only if the soak itself cannot go on.
 func (t *trial) run(ctx context.Context) error {
-	restarts := t.rig.engine.await()
-	limited, cancel := context.WithTimeout(ctx, t.rig.patience)
-	defer cancel()
-	if err := t.prepare(limited); err != nil {
+	t.restartsBefore = t.rig.engine.await()
+	if err := t.prepare(ctx); err != nil {
 		return err
 	}
-	c := t.rig.command(limited, t.place, t.rig.program, "sandbox-run", "--provider", "docker", "--workspace", t.workspace(),
-		"--label", fmt.Sprint("soak-run=", t.number), "--env", runVariable, "--", "sh", "-c", t.script())
-	c.Env = append(c.Env, fmt.Sprintf("%s=%s:%d", runVariable, t.rig.scratch, t.number))
-	if t.proxy != nil {
-		c.Env = append(c.Env, "DOCKER_HOST="+t.proxy.host())
-	}
-	c.Stdout, c.Stderr, c.SysProcAttr = t.stdout.writer, t.stderr.writer, &syscall.SysProcAttr{Setsid: true}
-	if err := errors.Join(c.Start(), t.stdout.writer.Close(), t.stderr.writer.Close()); err != nil {
+	if err := t.scenario.run(ctx, t); err != nil {
 		return err
 	}
-	t.process = c.Process
-	t.reach(startUp)
-
-	exited, disturbed := make(chan struct{}), make(chan error)
-	go func() { disturbed <- t.disturb(ctx, exited) }()
-	_ = c.Wait() // the status is judged below
-	endedAt := time.Now()
-	close(exited)
-	for _, s := range []*stream{t.stdout, t.stderr} {
-		select {
-		case <-s.ended:
-		case <-limited.Done(): // a pipe that stays open would hang a shell too
-		}
-		s.close()
-	}
-	hung := limited.Err() != nil
-	err := <-disturbed
-	if t.hasDisk() {
-		err = errors.Join(err, t.disk().free())
-	}
-	if err = errors.Join(err, context.Cause(ctx)); err != nil {
-		return err
-	}
-	t.status, _ = c.ProcessState.Sys().(syscall.WaitStatus)
-	t.shaken = t.rig.engine.restarts.Load() != restarts
-	if t.proxy != nil {
-		t.struck = t.proxy.harmed.Load()
-	}
-	t.notePace(endedAt)
-	t.judge(ctx, hung)
-	return nil
+	t.metRestart = t.shaken()
+	return context.Cause(ctx)
 }
 
-// notePace takes only the phases that ended before the fault's own began.
-func (t *trial) notePace(endedAt time.Time) {
-	times := append(t.beganAt[:], endedAt)
-	for p := range phases {
-		if (p < t.phase || !t.struck) && !t.shaken && !times[p].IsZero() && !times[p+1].IsZero() {
-			t.rig.usual[p].Store(int64(times[p+1].Sub(times[p])))
+func (t *trial) prepare(ctx context.Context) error {
+	t.place = t.rig.placeOf(t.plan)
+	t.env = []string{runVariable + "=" + t.mark()}
+	if t.fault.fillsDisk() {
+		if err := t.disk().mount(); err != nil {
+			return err
 		}
 	}
+	if t.fault.harmsTraffic() || t.fault == killByStage {
+		proxy, err := startProxy(ctx, t.plan, &t.timeline, t.rig.path("proxies", fmt.Sprint(t.number)), t.rig.engine.socket)
+		if err != nil {
+			return err
+		}
+		t.proxy = proxy
+		t.env = append(t.env, "DOCKER_HOST="+proxy.host())
+	}
+	return t.rig.makeCheckout(t.checkout)
 }
 
-// disturb waits for the plan's moment, unless the run ends first.
-func (t *trial) disturb(ctx context.Context, exited <-chan struct{}) error {
-	select {
-	case <-t.began[t.phase]:
-		select {
-		case <-time.After(time.Duration(t.fraction * float64(t.rig.usual[t.phase].Load()))):
-			t.struck = t.fault != undisturbed
-		case <-exited:
-		}
-	case <-exited:
-	}
-	switch {
-	case t.fault == restart: // even if late, for the other lanes
-		return t.rig.engine.restart(ctx)
-	case !t.struck:
-	case t.fault.signal() != 0:
-		for range t.severity {
-			_ = t.process.Signal(t.fault.signal()) // it may have ended
-			time.Sleep(60 * time.Millisecond)      // sooner, a second INT counts as the first
-		}
-	case t.fault == closeStdout:
-		t.stdout.close()
-	case t.fault == closeStderr:
-		t.stderr.close()
-	case t.hasDisk():
-		return t.disk().fill([]int{40, 8, 2, 0}[t.severity-1])
-	default:
-		t.proxy.arm()
-	}
-	return nil
+func (t *trial) mark() string { return fmt.Sprintf("%s%d:", t.rig.markPrefix(), t.number) }
+
+func (t *trial) label() string { return fmt.Sprint("soak-run=", t.number) }
+
+func (t *trial) disk() disk { return disk(t.rig.diskOf(t.plan)) }
+
+func (t *trial) struck() bool { return !t.struckAt.IsZero() }
+
+// shaken reports whether the engine has been restarted since the run began.
+func (t *trial) shaken() bool { return t.rig.engine.restarts.Load() != t.restartsBefore }
+
+// newJob returns a job whose work the audit will look for.
+func (t *trial) newJob(suffix string, code int) job {
+	name := fmt.Sprint(t.number, suffix)
+	made := job{name: name, code: code, tries: 1, journalFile: filepath.Join(t.rig.jobDir(), "journals", name)}
+	t.jobs = append(t.jobs, made)
+	return made
+}
+
+// runArgs are those of a sandbox-run with further flags.
+func (t *trial) runArgs(flags ...string) []string {
+	return append([]string{
+		"sandbox-run", "--workspace", t.workspace(), "--label", t.label(), "--env", runVariable,
+		"--mount", t.rig.jobDir() + ":" + jobMount + ":rw",
+	}, flags...)
+}
+
+// sandboxRun is the invocation that runs one job in a new sandbox.
+func (t *trial) sandboxRun(j job, flags ...string) *invocation {
+	return &invocation{args: slices.Concat(t.runArgs(flags...), []string{"--"}, j.args()), jobs: []job{j}}
+}
+
+func (t *trial) tell(text string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.told.WriteString(text)
+}
+
+func (t *trial) transcript() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.told.String()
+}
+
+func (t *trial) fail(broken check, format string, args ...any) {
+	t.rig.report.fail(broken, []*trial{t}, format, args...)
 }

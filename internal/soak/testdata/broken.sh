@@ -1,43 +1,53 @@
 #!/bin/sh
-# A parallel-cc that fails each check of the soak, to show that each can fail:
-#
-#   make soak SOAKFLAGS='-program internal/soak/testdata/broken.sh -count 16 -patience 30s'
-real=$(dirname "$0")/../../../bin/parallel-cc
-number=${SOAK_RUN##*:}
+# A parallel-cc that fails each check of the soak, to show that each can fail.
+# docs/soak.md has the command, under which the seven scenarios take turns.
+real=$(dirname "$(readlink -f "$0")")/../../../bin/parallel-cc
+number=${LOGNAME%:}
+number=${number##*:}
 label=--label=soak-run=$number
-trap '' INT TERM HUP PIPE
 
-# The numbers fit the plans of seed 1, and avoid the runs that are killed at once.
-case $number in
-sweep)
+case "$number $*" in
+# The audit
+"audit sandbox prune")
 	"$real" "$@"
-	[ "$2" = apply ] || echo "kept the run 00000000, whose work for $HOME waits"
 	exit 1
 	;;
-3) exec sleep 600 ;;
-4) exit 0 ;;
-5)
-	echo 'soak: done'
-	exit 7
+"audit sandbox apply"*) exit 1 ;;
+
+# Plain runs
+"1 "*) exec sleep 600 ;;
+"8 "*) exit 0 ;;
+"15 "*) exit 3 ;;
+"22 "*) exec "$real" "$@" >/dev/null ;;
+"29 "*)
+	docker create "$label" parallel-cc-test:latest >&2
+	docker volume create "$label" >&2
+	docker network create "$label" soak >&2
+	sleep 600 >/dev/null 2>&1 &
+	mkdir -p "$PARALLEL_CC_HOME/spares"
+	touch "$TMPDIR/stray" "$PARALLEL_CC_HOME/spares/stray.lock" .git/stray.lock
+	git update-ref refs/parallel-cc/29/heads/main HEAD
+	echo "take it with: git no-such-verb refs/parallel-cc/29/heads/main" >&2
 	;;
-6) printf 'soak: committed %040d\n' 6 ;;
-7) docker create "$label" parallel-cc-test:latest ;;
-8) docker volume create "$label" && docker network create "$label" soak ;;
-10) sleep 600 >/dev/null 2>&1 & ;;
-11)
-	mkdir -p "$PARALLEL_CC_HOME"
-	touch "$TMPDIR/stray" "$PARALLEL_CC_HOME/stray" .git/stray.lock
+
+# A kept sandbox that loses a file, and one that loses its commits.
+"2 sandbox kill"*)
+	"$real" "$@"
+	exec rm plain-2z
+	;;
+"3 sandbox kill"*)
+	"$real" "$@"
+	git for-each-ref --format='delete %(refname)' refs/parallel-cc | git update-ref --stdin
+	exec git update-ref refs/heads/main "$(git rev-list --max-parents=0 HEAD)"
+	;;
+"9 sandbox kill"*)
+	"$real" "$@"
 	printf '%040d\n' 1 >.git/refs/heads/damaged
+	exit
 	;;
-13)
-	git update-ref refs/parallel-cc/13/heads/main HEAD
-	echo "to take with: git no-such-verb refs/parallel-cc/13/heads/main" >&2
-	;;
-15) exit 3 ;;
-16)
-	printf 'soak: started\nsoak: committed %040d\n%s\nsoak: done\n' 16 "$(seq 20000)"
-	exit 0
-	;;
-*) exec "$real" "$@" ;;
+
+# An exec, a detached run, a warm run, a batch and an agent that only say that they succeeded.
+"10 sandbox exec"* | "4 sandbox-run"* | "5 sandbox-run"* | "7 sandbox-run"*) exit 0 ;;
+"6 sandbox-run"*) exec echo '{"success": true}' ;;
 esac
-exit 125
+exec "$real" "$@"
