@@ -125,6 +125,9 @@ func (b *batch) plan(lock bool) (err error) {
 
 func (b *batch) openResults() error {
 	defer close(b.opened)
+	if err := b.group.NoteResults(b.results.dir); err != nil {
+		return err
+	}
 	if err := b.results.open(b.Options, b.group.ID(), b.runner.Log); err != nil {
 		return err
 	}

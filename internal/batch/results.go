@@ -64,7 +64,7 @@ func findResults(store session.Store, checkout, dir string, lock bool) (*results
 	case !fsutil.CanWrite(existing):
 		err = hint.New("you may not write to "+existing, "choose another")
 	case lock:
-		if r.release, err = fsutil.TryLock(store.LockFile("results in " + r.dir)); errors.Is(err, fsutil.ErrLocked) {
+		if r.release, err = store.LockResults(r.dir); errors.Is(err, fsutil.ErrLocked) {
 			err = hint.New("another batch is writing to "+r.dir, "wait for it, or choose another directory")
 		}
 	}
@@ -123,9 +123,10 @@ func (r *results) open(options Options, id provider.ID, log run.Log) (err error)
 	if err := os.MkdirAll(r.dir, 0o777); err != nil {
 		return err
 	}
+	session.RemoveHalfWrittenResults(r.dir)
 	// So that git shows the checkout as it was. A directory with other files is the user's to make rules for.
 	if entries, _ := os.ReadDir(r.dir); len(entries) == 0 {
-		if err := os.WriteFile(filepath.Join(r.dir, ignoreName), []byte(ownRules), 0o666); err != nil {
+		if err := fsutil.WriteAtomic(filepath.Join(r.dir, ignoreName), []byte(ownRules), 0o644); err != nil {
 			return err
 		}
 	}

@@ -147,6 +147,7 @@ func (s *Session) Remove() error {
 	if fsutil.Exists(s.store.logFile(s.ID)) && (s.store.Condemned(s.ID) || s.store.archive(s.ID) != nil) {
 		_ = s.store.Forget(s.ID) // a log that stays is no reason to keep the rest
 	}
+	s.cleanResults()
 	err := fsutil.RemoveAll(s.Dir)
 	s.Release()
 	if err != nil {

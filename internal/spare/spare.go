@@ -28,7 +28,11 @@ const patience = 3 * time.Second
 // Slot is the place of the one spare for some settings.
 type Slot struct{ Dir, Key string }
 
-func (s Slot) lockFile() string { return filepath.Join(s.Dir, s.Key+".lock") }
+const lockSuffix = ".lock"
+
+func (s Slot) socketFile() string { return filepath.Join(s.Dir, s.Key) }
+
+func (s Slot) lockFile() string { return s.socketFile() + lockSuffix }
 
 // Offer describes a spare.
 type Offer struct {
@@ -109,7 +113,7 @@ func (s Slot) Hold() (*Keeper, error) {
 	if err != nil {
 		return nil, err
 	}
-	socket := filepath.Join(s.Dir, s.Key)
+	socket := s.socketFile()
 	_ = os.Remove(socket) // of a keeper that was killed
 	k := &Keeper{Claims: make(chan net.Conn, 1)}
 	err = fsutil.WithSocket(s.Dir, s.Key, func(address *net.UnixAddr) (err error) {
