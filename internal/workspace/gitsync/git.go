@@ -30,6 +30,10 @@ var ErrNoGit = errors.New("git is not installed on this machine")
 type Git struct {
 	program, dir string
 	env          []string
+	// checkout is where a sandbox may have written.
+	checkout string
+	// isNeutral means that the configuration is ours alone.
+	isNeutral bool
 }
 
 // outside returns the directories of PATH that are not in the checkout, as
@@ -63,7 +67,7 @@ func hostGit(checkout, gitDir string) Git {
 		name, _, _ := strings.Cut(entry, "=")
 		return strings.HasPrefix(name, "GIT_") && name != "GIT_EXEC_PATH" && !strings.HasPrefix(name, "GIT_CONFIG_")
 	})
-	g := Git{program: findGit(checkout), dir: gitDir, env: env}
+	g := Git{program: findGit(checkout), dir: gitDir, env: append(env, falseVariable+"=false"), checkout: checkout}
 	return g.With("GIT_DIR="+gitDir, "LC_ALL=C", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", "GIT_NO_REPLACE_OBJECTS=1", "GIT_OPTIONAL_LOCKS=0")
 }
 
@@ -72,6 +76,7 @@ func NewNeutral(checkout, dir string) (Git, error) { return newNeutral(checkout,
 
 func newNeutral(checkout, dir, settings string, alternates []string) (Git, error) {
 	g := hostGit(checkout, dir)
+	g.isNeutral = true
 	g.env = slices.DeleteFunc(g.env, func(entry string) bool { return strings.HasPrefix(entry, "GIT_CONFIG_") })
 	g = g.With("HOME="+dir, "XDG_CONFIG_HOME="+dir, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_LITERAL_PATHSPECS=1")
 	return g.With(fallbackIdentity()...), errors.Join(
@@ -107,12 +112,12 @@ func (g Git) Stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args
 	if g.program == "" {
 		return ErrNoGit
 	}
-	safe := args
-	if args[0] != "config" { // which would list these as the user's
-		safe = slices.Concat([]string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor="}, args)
+	options, err := g.safetyOptions(ctx, args[0])
+	if err != nil {
+		return err
 	}
 	var stderr bytes.Buffer
-	command := exec.CommandContext(ctx, g.program, safe...)
+	command := exec.CommandContext(ctx, g.program, slices.Concat(options, args)...)
 	command.Dir, command.Env, command.Stdin, command.Stdout, command.Stderr = g.dir, g.env, stdin, stdout, &stderr
 	detach(command)
 	if err := command.Run(); err != nil {

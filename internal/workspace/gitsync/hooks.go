@@ -43,8 +43,8 @@ func (r *Repo) HookPaths() []string {
 		switch {
 		case (section == "include" || section == "includeif") && name == "path":
 			paths = append(paths, from(filepath.Dir(s.file), s.value))
-		case s.key == "core.fsmonitor" && strings.Contains(s.value, "/"):
-			paths = append(paths, from(r.Top(), strings.Fields(s.value)[0]))
+		case namesProgram(s.key):
+			paths = append(paths, scriptsIn(s.value, r.Top())...)
 		}
 		if filepath.IsAbs(s.file) && !slices.Contains(paths, s.file) {
 			paths = append(paths, s.file)
@@ -59,13 +59,20 @@ const hookNames = `applypatch-msg pre-applypatch post-applypatch pre-commit pre-
 // HookManifests returns the files in which hook managers list what to run, if
 // the repository has a hook that could be one of theirs.
 func (r *Repo) HookManifests() []string {
+	if !r.hasHook() {
+		return nil
+	}
+	return []string{
+		filepath.Join(r.Top(), ".pre-commit-config.yaml"), filepath.Join(r.Top(), "lefthook.yml"),
+		filepath.Join(r.Top(), ".lefthook.yml"), filepath.Join(r.Top(), "lefthook-local.yml"),
+	}
+}
+
+func (r *Repo) hasHook() bool {
 	for name := range strings.FieldsSeq(hookNames) {
 		if fsutil.Exists(filepath.Join(r.CommonDir, "hooks", name)) {
-			return []string{
-				filepath.Join(r.Top(), ".pre-commit-config.yaml"), filepath.Join(r.Top(), "lefthook.yml"),
-				filepath.Join(r.Top(), ".lefthook.yml"), filepath.Join(r.Top(), "lefthook-local.yml"),
-			}
+			return true
 		}
 	}
-	return nil
+	return slices.ContainsFunc(r.config, func(s setting) bool { return keyPattern(s.key) == "hook.*.command" })
 }
