@@ -282,7 +282,6 @@ func TestWhatCannotFollowIsSaid(t *testing.T) {
 		f.sh(`git restore .; mkdir hooks; git config core.hooksPath hooks; git config filter.rot.clean 'tr a-z n-za-m'; echo 's filter=rot' >.gitattributes
 			echo secret >s; touch -d yesterday s; echo old >hooks/note; git add .; git commit -qm old; git switch -qc next; echo new >hooks/note; git commit -qam new; git switch -q wt`)
 		Equal(f, "a filtered file that nobody touched", f.quietly("echo x >a; git commit -qam x; git show HEAD:s"), "frperg")
-		Contains(f, f.quietly("touch s; git status --short"), "taken unfiltered: s")
 		Contains(f, f.warned("git switch -qf next || true"), "hooks/note")
 	})
 }

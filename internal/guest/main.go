@@ -17,6 +17,7 @@
 //	guest visit SOCKET           init in a container that is not ours; it deletes itself at its end
 //	guest relay SOCKET [SILENCE] connect stdio to init, as a further tunnel, until it ends or falls silent
 //	guest lfs STORE clean|smudge stand in for git-lfs as git's filter
+//	guest filter FILE            stand in for a clean filter that only the host has
 //	guest connect HOST PORT      connect stdio to a host, through the sandbox's proxy
 //	guest dial ADDRESS:PORT      connect stdio to a port of the sandbox itself
 //	guest seed FROM TO PARTIAL [MOUNT...]
@@ -80,6 +81,8 @@ func dispatchTool(role string, args []string) error {
 	switch {
 	case is("lfs", 2):
 		return runLFS(args[0], args[1])
+	case is("filter", 1):
+		return runFilter(args[0])
 	case is("connect", 2):
 		return runConnect(args[0], args[1])
 	case is("dial", 1):

@@ -50,6 +50,7 @@ func (w *Workspace) fillRepos(ctx context.Context, absent map[*gitsync.Repo][]st
 	for i, repo := range w.Repos {
 		places := w.placesOf(i)
 		setup := gitsync.Setup{Identity: w.options.Identity, Absent: absent[repo], LFSFilter: w.options.GuestPath + " lfs " + gitsync.ShellWord(places.private)}
+		setup.CleanFilter = w.options.GuestPath + " filter"
 		for n := range repo.ObjectDirs() {
 			setup.Alternates = append(setup.Alternates, places.objects(n))
 		}

@@ -22,6 +22,8 @@ const (
 // setting is one line of git's configuration. Keys are as git lists them.
 type setting struct{ key, value, scope, file string }
 
+func (s setting) isRepositoryOwn() bool { return s.scope == "local" || s.scope == "worktree" }
+
 type config []setting
 
 func listConfig(ctx context.Context, g Git, source ...string) (config, error) {
@@ -75,7 +77,7 @@ func (c config) format() config {
 // userFile reads the user's own ignore or attributes file. A repository may not
 // choose which, since its content goes into the sandbox.
 func (c config) userFile(key, name string) string {
-	own := slices.DeleteFunc(slices.Clone(c), func(s setting) bool { return s.scope == "local" || s.scope == "worktree" })
+	own := slices.DeleteFunc(slices.Clone(c), setting.isRepositoryOwn)
 	path := cmp.Or(own.get(key), filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), "~/.config"), "git", name))
 	content, _ := os.ReadFile(expandHome(path))
 	return strings.TrimPrefix(string(content), "\ufeff")
@@ -94,55 +96,6 @@ func split(key string) (section, subsection, name string) {
 	section, rest, _ := strings.Cut(key, ".")
 	dot := strings.LastIndex(rest, ".")
 	return section, rest[:max(dot, 0)], rest[dot+1:]
-}
-
-// shareable returns the settings that change what git does, and can neither
-// hold a credential nor name a program of the host. It is a list of what is
-// allowed, so that a new kind of secret stays out.
-func (c config) shareable() config {
-	allowed := map[string]string{
-		"core":        "filemode symlinks ignorecase precomposeunicode autocrlf eol safecrlf whitespace quotepath abbrev commentchar sparsecheckout sparsecheckoutcone",
-		"branch":      "autosetupmerge autosetuprebase sort",
-		"branch.*":    "remote pushremote merge rebase",
-		"remote.*":    "url pushurl fetch push tagopt promisor partialclonefilter",
-		"submodule":   "active recurse",
-		"submodule.*": "url active branch ignore",
-		"filter.*":    "required", // so that a file which needs git-crypt is not committed in the clear
-		"extensions":  "partialclone",
-		"pull":        "rebase ff",
-		"push":        "default",
-		"merge":       "ff conflictstyle",
-		"rebase":      "autosquash autostash updaterefs",
-		"diff":        "algorithm renames",
-	}
-	var kept config
-	for _, s := range c {
-		section, subsection, name := split(s.key)
-		if subsection != "" {
-			section += ".*"
-		}
-		if name == "url" || name == "pushurl" || name == "remote" || name == "pushremote" {
-			s.value = withoutCredentials(s.value)
-		}
-		if slices.Contains(strings.Fields(allowed[section]), name) && !strings.Contains(subsection, "://") {
-			kept = append(kept, s)
-		}
-	}
-	return kept
-}
-
-// missingFilters stands in for the host's own filters, so that git inside says
-// when it goes without one. A required filter makes git fail instead.
-func (c config) missingFilters() config {
-	const complain = `echo "warning: your git filter cannot run in the sandbox, so this is taken unfiltered:" %f >&2; cat`
-	var standIns config
-	for _, s := range c {
-		section, filter, name := split(s.key)
-		if section == "filter" && filter != "lfs" && (name == "clean" || name == "process") && !c.isTrue("filter."+filter+".required") {
-			standIns = append(standIns, setting{key: "filter." + filter + ".clean", value: complain})
-		}
-	}
-	return standIns
 }
 
 // withoutCredentials keeps only an ssh user: over HTTP, a token often poses as one.
@@ -217,10 +170,12 @@ func UserConfig(ctx context.Context, checkout string, r *Repo, chosen Identity) 
 		g.dir = ""
 		c, _ = listConfig(ctx, g) // with no git here, the defaults do
 	}
+	// The repository's own settings are in its private directory. So are the URL rewrites, which
+	// often turn https into ssh, for which a package manager inside has no key.
+	user := slices.DeleteFunc(slices.Clone(c), func(s setting) bool {
+		section, _, _ := split(s.key)
+		return section == "url" || (s.isRepositoryOwn() && section != "user" && section != "init")
+	})
 	// File sharing, or --user, can make the checkout seem someone else's.
-	own := append(c.identity(chosen), setting{key: "safe.directory", value: "*"})
-	if branch := c.get("init.defaultbranch"); branch != "" {
-		own = append(own, setting{key: "init.defaultBranch", value: branch})
-	}
-	return own.String()
+	return append(user.forSandbox(chosen), setting{key: "safe.directory", value: "*"}).String()
 }

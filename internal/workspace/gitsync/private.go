@@ -25,6 +25,8 @@ type Setup struct {
 	Alternates []string
 	// LFSFilter, with "clean" or "smudge" appended, is the command for LFS files.
 	LFSFilter string
+	// CleanFilter, with a file's name appended, stands in for the host's other filters.
+	CleanFilter string
 	// Hidden paths are kept from git, which would see them as empty files.
 	Hidden []string
 	// Absent paths are tracked, but left out of the sandbox.
@@ -111,15 +113,10 @@ func (r *Repo) recentJournal() string {
 }
 
 func (r *Repo) supportFiles(host *hostState, setup Setup) files {
-	settings := slices.Concat(r.config.format(), r.config.shareable(), r.config.identity(setup.Identity), config{
+	settings := slices.Concat(r.config.format(), r.config.forSandbox(setup.Identity), r.filterSettings(setup), config{
 		// Work in the background would be killed with the command.
 		{key: "gc.auto", value: "0"}, {key: "maintenance.auto", value: "false"},
-		{key: "filter.lfs.clean", value: setup.LFSFilter + " clean"}, {key: "filter.lfs.smudge", value: setup.LFSFilter + " smudge"},
 	})
-	if r.config.get("filter.lfs.clean") == "" { // the host takes such files as they are
-		settings = settings[:len(settings)-2]
-	}
-	settings = append(settings, r.config.missingFilters()...)
 	excludes := r.excludes()
 	for _, path := range setup.Hidden {
 		excludes += ExactPattern(path) + "\n"
