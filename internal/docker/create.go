@@ -44,6 +44,7 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 		return provider.Instance{}, fmt.Errorf("create the container: %w", explainCreate(err))
 	}
 	applied := provider.Applied{User: b.user.String(), Limits: b.limits, Cache: b.usesCache(), HostUser: b.user.isHost, Image: b.image.id, Guest: guestPath, Volumes: b.image.volumes}
+	applied.Covers = b.socketCovers()
 	return provider.Instance{ID: spec.ID, Handle: handle, State: provider.Created, Applied: applied}, nil
 }
 

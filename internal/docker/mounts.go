@@ -49,6 +49,17 @@ func (b blueprint) hostMounts(support string, ownAccounts bool, sockets []string
 	return mounts, nil
 }
 
+// socketCovers returns the paths in the container at which hostMounts has covered an engine's socket.
+func (b blueprint) socketCovers() (targets []string) {
+	for _, m := range b.mounts {
+		isRequested := slices.ContainsFunc(b.spec.Mounts, func(requested provider.Mount) bool { return requested.Target == m.Target })
+		if _, inCheckout := fsutil.Below(provider.WorkspaceDir, m.Target); inCheckout && m.Type == mount.TypeBind && !isRequested {
+			targets = append(targets, m.Target)
+		}
+	}
+	return targets
+}
+
 // etcFiles returns the files of /etc that we supply.
 func (b blueprint) etcFiles(ownAccounts bool) []string {
 	var names []string

@@ -156,7 +156,7 @@ func TestAnAgentsFilesNeverGoIntoTheUsersMount(t *testing.T) {
 	f.withModel(Says(""))
 	f.sh("mkdir ../own; echo mine >../own/settings.json")
 	f.keep("--mount", f.root+"/own:/home/sandbox/.claude:rw")
-	Contains(t, f.execJob("test -s ~/.claude.json", "--agent", "claude").exits(0).stderr.String(), "not hidden from the agent")
+	f.execJob("test -s ~/.claude.json", "--agent", "claude").exits(0)
 	Equal(t, "the user's settings", f.sh("cat ../own/*"), "mine")
 	f.kill()
 }

@@ -87,14 +87,13 @@ func TestARebaseInAKeptSandbox(t *testing.T) {
 	})
 }
 
-func TestHooksThatComeLaterAreWatched(t *testing.T) {
+func TestHooksThatComeLaterAreProtected(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.keep()
 		f.sh("mkdir .husky; echo true >.husky/pre-commit; git config core.hooksPath .husky")
 		said := f.execJob("echo planted >.husky/pre-commit").exits(0).stderr.String()
-		if Contains(f, said, "your git runs or obeys it"); f.copied {
-			Equal(f, "the hook", f.sh("cat .husky/pre-commit"), "true")
-		}
+		Contains(f, said, "your git runs or obeys it")
+		Equal(f, "the hook", f.sh("cat .husky/pre-commit"), "true")
 	})
 }
 

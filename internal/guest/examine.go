@@ -12,8 +12,8 @@ import (
 )
 
 // examine writes its answer to w, and returns the size of it.
-func (s *server) examine(w io.Writer, request tunnel.Examine) (int64, error) {
-	answer := tunnel.Examination{Files: make([]tunnel.File, len(request.Paths)), Tunnels: int(s.tunnels.Load())}
+func (l *link) examine(w io.Writer, request tunnel.Examine) (int64, error) {
+	answer := tunnel.Examination{Files: make([]tunnel.File, len(request.Paths)), Tunnels: int(l.tunnels.Load())}
 	for i, path := range request.Paths {
 		if info, err := os.Lstat(string(path)); err == nil {
 			answer.Files[i] = tunnel.FileOf(info)
@@ -25,7 +25,33 @@ func (s *server) examine(w io.Writer, request tunnel.Examine) (int64, error) {
 			return 0, err
 		}
 	}
+	if request.Mounts != nil {
+		l.noteWork() // a command follows this check
+		var err error
+		if answer.Mounts, err = l.checkMounts(*request.Mounts); err != nil {
+			return 0, err
+		}
+	}
+	if request.Idle {
+		answer.Idle = l.isIdle()
+	}
 	return buffered(w, func(w io.Writer) error { return tunnel.WriteFrame(w, answer, tunnel.MaxFrame) })
+}
+
+// isIdle reports whether nothing in the sandbox can write a file until this
+// tunnel, or one that has yet to check the mounts, starts a command.
+func (l *link) isIdle() bool {
+	l.noteWork() // so that this tunnel counts as exactly one
+	if l.working.Load() > 1 {
+		return false
+	}
+	for _, pid := range descendants(os.Getpid()) {
+		// A command that has just ended, and its keeper, may not have been reaped yet.
+		if !l.reaper.isKeeper(pid) && !hasExited(pid) {
+			return false
+		}
+	}
+	return true
 }
 
 func readConfinement() (tunnel.Confinement, error) {

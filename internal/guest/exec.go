@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"strings"
@@ -16,6 +17,9 @@ import (
 
 // execute runs one command to its end. Unless it is lasting, none of its processes stays.
 func (s *server) execute(call *tunnel.Call) (tunnel.Done, error) {
+	if err := s.mounts.failure(); err != nil {
+		return tunnel.Done{}, err
+	}
 	spec := *call.Request.Exec
 	spec.Env, spec.DefaultEnv = commandEnv(spec), nil
 	files, err := openFiles(spec)
@@ -30,6 +34,9 @@ func (s *server) execute(call *tunnel.Call) (tunnel.Done, error) {
 	files.closeChild()
 	if err != nil {
 		return tunnel.Done{}, err
+	}
+	if s.mounts.failure() != nil { // the watcher may have looked for processes before this one started
+		p.killTree()
 	}
 	_ = call.SendEvent(tunnel.Event{Started: true})
 	outputs := startOutputs(call, files)
@@ -58,10 +65,11 @@ func (s *server) execute(call *tunnel.Call) (tunnel.Done, error) {
 	timedOut := stopClock()
 	if err != nil {
 		p.killTree()
-		return tunnel.Done{}, err
+		return tunnel.Done{}, cmp.Or(s.mounts.failure(), err)
 	}
 	exit := describeExit(status, before, readLimitEvents())
 	exit.TimedOut = timedOut
+	exit.LostMount = tunnel.Raw(s.mounts.lostPath())
 	_ = call.SendEvent(tunnel.Event{Exit: &exit})
 
 	outputs.linger()

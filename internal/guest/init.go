@@ -32,6 +32,7 @@ type server struct {
 	tunnels, working atomic.Int64
 	// lingering is nil where the files outlast init.
 	lingering *lingering
+	mounts    mountWatcher
 }
 
 // link holds what belongs to one tunnel.

@@ -186,10 +186,25 @@ func killDescendants() bool {
 	return false
 }
 
-func parentOf(pid int) int {
+// statFields returns the fields of a process's stat file that follow its name, which
+// may hold anything. They start with its state and its parent.
+func statFields(pid int) [][]byte {
 	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	// The fields after the name, which may hold anything, are state and parent.
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	return bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+}
+
+// hasExited reports whether a process is gone, or is a zombie with no thread that still runs.
+func hasExited(pid int) bool {
+	const threadsField = 17
+	fields := statFields(pid)
+	if len(fields) <= threadsField {
+		return errors.Is(unix.Kill(pid, 0), unix.ESRCH)
+	}
+	return string(fields[0]) == "Z" && string(fields[threadsField]) == "1"
+}
+
+func parentOf(pid int) int {
+	fields := statFields(pid)
 	if len(fields) < 2 {
 		return 0
 	}

@@ -52,6 +52,13 @@ func (r *reaper) forget(pid int, exit <-chan unix.WaitStatus) {
 	}
 }
 
+// isKeeper reports whether pid is the keeper of a command.
+func (r *reaper) isKeeper(pid int) bool {
+	r.Lock()
+	defer r.Unlock()
+	return r.watched[pid].resume
+}
+
 func (r *reaper) reap() {
 	r.Lock()
 	defer r.Unlock()

@@ -148,6 +148,7 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 	p.made.Store(spec.ID, c)
 	return provider.Instance{ID: spec.ID, Handle: handle(spec.ID), State: provider.Created, Applied: provider.Applied{
 		User: fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid()), Limits: applied, Cache: spec.Cache != "", HostUser: true, Guest: provider.GuestPath,
+		Covers: r.covers(d.file("blank")),
 	}}, nil
 }
 

@@ -223,6 +223,16 @@ func (r record) mounts() (mounts []provider.Mount) {
 	return mounts
 }
 
+// covers returns the paths inside that are covered with the file blank, or with an empty directory.
+func (r record) covers(blank string) (targets []string) {
+	for _, l := range mountsIn(r.Args) {
+		if l.option == tmpfs || l.source == blank {
+			targets = append(targets, l.target)
+		}
+	}
+	return targets
+}
+
 // sealKernel returns the arguments that keep root from the machine's settings. The kernel lets
 // their owner write them with no capability, and bubblewrap leaves /proc/sys writable.
 func sealKernel() (args []string) {

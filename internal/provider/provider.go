@@ -107,6 +107,8 @@ type Applied struct {
 	Image, Guest string
 	// Volumes are the paths at which the image asks for one.
 	Volumes []string
+	// Covers are the paths inside at which the back end itself hides a file of the host.
+	Covers []string
 }
 
 // Log is how a back end speaks to the user.

@@ -41,6 +41,9 @@ func (h *Handle) CopyIn(ctx context.Context, from, to string, show []string) (co
 		return copied, err
 	}
 	defer box.Close()
+	if err := h.checkAcceptsWork(); err != nil {
+		return copied, err
+	}
 	there, err := box.Examine(ctx, tunnel.Examine{Paths: []tunnel.Raw{tunnel.Raw(target + "/.")}})
 	if err != nil {
 		return copied, err

@@ -22,6 +22,9 @@ func (h *Handle) Exec(ctx context.Context, request Request) (result Result, err 
 	if err := h.usable(); err != nil {
 		return result, err
 	}
+	if err := h.awaitReady(ctx); err != nil {
+		return result, err
+	}
 	request.adoptPrompt()
 	current := &run{homecoming: homecoming{Runner: h.Runner, session: h.Store.Visit(h.Record)}, Request: request, joined: cmp.Or(h.Kept, &session.Kept{})}
 	if err = current.inherit(); err == nil {
@@ -107,6 +110,9 @@ func (r *run) join(ctx context.Context, h *Handle) (err error) {
 	if r.work, err = h.loadWork(); err != nil {
 		return err
 	}
+	if err := h.checkOrigin(r.work); err != nil {
+		return err
+	}
 	r.shared = h.Kept != nil && r.work != nil
 	if err := r.storeEnvFiles(ctx); err != nil {
 		return err
@@ -133,6 +139,9 @@ func (r *run) join(ctx context.Context, h *Handle) (err error) {
 	if syncErr != nil && ctx.Err() == nil { // the command may be the very remedy
 		r.Log.Warnf("%v", syncErr)
 	}
+	if err := r.verifyJoined(ctx, h); err != nil {
+		return err
+	}
 	return errors.Join(r.readyJoined(ctx), context.Cause(ctx))
 }
 
@@ -140,9 +149,6 @@ func (r *run) join(ctx context.Context, h *Handle) (err error) {
 func (r *run) readyJoined(ctx context.Context) (err error) {
 	if r.Agent && r.work != nil && !r.work.NoApply {
 		r.work.Watch(ctx)
-	}
-	if r.Agent && r.joined.ShowsSecrets {
-		r.Log.Warnf("this sandbox was not made with --agent or --prompt, so files such as .env are not hidden from the agent")
 	}
 	if r.Detach != nil && !r.session.Logged {
 		return hint.New("the sandbox has no log for the output of a detached command", "use one that was made with --keep or --detach")

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,6 +71,9 @@ func (h *Handle) Connect(ctx context.Context) (box *sandbox.Sandbox, err error) 
 	if h.Tasks > 0 {
 		return nil, errBatch(h.ID)
 	}
+	if err := h.awaitReady(ctx); err != nil {
+		return nil, err
+	}
 	if !h.Finished {
 		if box, err = sandbox.Connect(ctx, h.backEnd(), h.ID); err == nil || ctx.Err() != nil {
 			return box, err
@@ -123,8 +125,14 @@ func (h *Handle) Resize(ctx context.Context, limits provider.Limits, disk int64)
 
 // existing returns the status of a sandbox of ours that the back end still has.
 func (h *Handle) existing(ctx context.Context) (Status, error) {
+	if err := h.usable(); err != nil {
+		return Status{}, err
+	}
+	if err := h.awaitReady(ctx); err != nil {
+		return Status{}, err
+	}
 	status, err := h.Status(ctx)
-	switch err = cmp.Or(err, h.usable()); {
+	switch {
 	case err != nil:
 	case h.Container != "":
 		err = hint.New("the run "+h.ID.Short()+" is in a container of your own, which parallel-cc never changes", "use the engine's own commands")

@@ -50,7 +50,30 @@ func (h *Handle) Hibernate(ctx context.Context, pause bool) (provider.Sleep, err
 	if err := h.note(ctx, provider.Stop); err != nil {
 		return "", err
 	}
-	return provider.Stop, h.stop(ctx)
+	if err := h.stop(ctx); err != nil {
+		return provider.Stop, err
+	}
+	h.syncAfterStop(ctx)
+	return provider.Stop, nil
+}
+
+// syncAfterStop takes in what the processes did to a mounted checkout as they
+// ended. What changes there from now on is the user's doing.
+func (h *Handle) syncAfterStop(ctx context.Context) {
+	home, err := h.homecoming()
+	if err != nil || home.work == nil || home.work.Copy {
+		return // the sync before the stop has reported the error
+	}
+	if err := home.sync(ctx, nil, outward); err != nil {
+		h.Log.Debugf("no sync after the stop: %v", err)
+		return
+	}
+	_ = h.editKept(ctx, func(kept *session.Kept) error { // without the mark, changes count as the sandbox's
+		if kept.Sleep == provider.Stop {
+			home.work.MarkIdle()
+		}
+		return nil
+	})
 }
 
 // settleDown syncs, and reports whether no other process is using the sandbox.
@@ -117,30 +140,4 @@ func (h *Handle) stop(ctx context.Context) error {
 		return context.Cause(ctx)
 	}
 	return sleeper.Hibernate(ctx, h.ID, provider.Stop, patience)
-}
-
-// Resume starts a sandbox that is hibernated or has stopped, and reports whether it has its processes.
-func (h *Handle) Resume(ctx context.Context) (preserved bool, err error) {
-	sleeper, ok := h.backEnd().(provider.Sleeper)
-	if !ok {
-		return false, unsupported(h.backEnd(), "resume a sandbox")
-	}
-	status, err := h.existing(ctx)
-	if err != nil {
-		return false, err
-	}
-	if h.Kept == nil {
-		if status.State != Running && status.State != Hibernated {
-			return false, status.notRunning()
-		}
-		return sleeper.Resume(ctx, h.ID, provider.Pause)
-	}
-	err = h.editKept(ctx, func(kept *session.Kept) (err error) {
-		if preserved, err = sleeper.Resume(ctx, h.ID, kept.Sleep); !preserved { // nor its timer, nor its owner
-			kept.Deadline, kept.Tethered = time.Time{}, false
-		}
-		kept.Sleep = ""
-		return err
-	})
-	return preserved, err
 }

@@ -43,6 +43,7 @@ func (h *homecoming) collect(ctx context.Context, box *sandbox.Sandbox) (err err
 	if err := h.vacate(ctx); err != nil {
 		return err
 	}
+	_ = h.session.MarkEnding() // fails only on a disk with no room for the work either
 	was := h.work.Sandbox
 	spec := provider.Spec{ID: h.session.ID, Image: was.Image, User: was.User, Runtime: was.Runtime, Remote: was.Remote, Container: was.Container, OwnWorkspace: true, Reopen: true}
 	if spec.Owner, err = h.Store.Owner(); err == nil {

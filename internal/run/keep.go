@@ -80,7 +80,8 @@ func (r *run) leave(ctx context.Context, result *Result) (left bool, err error) 
 
 // hasCompany reports whether `sandbox exec` may have processes in the sandbox.
 func (r *run) hasCompany(ctx context.Context) bool {
-	if r.shared {
+	// First, so that a command which connects after the count is refused.
+	if r.session.MarkEnding() != nil || r.shared {
 		return true
 	}
 	answer, _ := r.box.Examine(ctx, tunnel.Examine{}) // the collection notices one that is lost

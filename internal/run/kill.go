@@ -79,7 +79,8 @@ func (h *Handle) halt(ctx context.Context, status Status) error {
 		status.State = Running
 	}
 	// Read after Condemn, since its owner may have got that far just now.
-	if kept, err := h.Store.ReadKept(h.ID); status.State != Running || (kept == nil && err == nil) {
+	mayRun := status.State == Running || status.State == Created
+	if kept, err := h.Store.ReadKept(h.ID); !mayRun || (kept == nil && err == nil) {
 		return nil
 	}
 	if err := h.stop(ctx); !errors.Is(err, provider.ErrNotFound) {

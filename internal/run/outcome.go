@@ -120,7 +120,7 @@ func (s *supervisor) conclude(duration time.Duration) (Outcome, error) {
 	case errors.Is(err, sandbox.ErrLost) && hint.Of(err) == "":
 		return o, hint.With(err, "it may have been removed, or run out of memory, or its engine may have stopped; see `parallel-cc doctor`")
 	case err != nil:
-		return o, err
+		return o, s.explainLostMount(err)
 	default:
 		o.Problem = s.explainLimits(exit)
 	}

@@ -76,7 +76,10 @@ func (r *run) start(ctx context.Context, signals *signals) (err error) {
 	if err != nil || (r.DryRun && !r.Keep) {
 		return err
 	}
-	return r.ready(ctx)
+	if err := r.ready(ctx); err != nil {
+		return err
+	}
+	return r.session.MarkReady()
 }
 
 func (r *run) record(ctx context.Context) session.Record {
@@ -187,6 +190,9 @@ func (r *run) meet(ctx context.Context, work *workspace.Workspace, obtain func()
 		r.Log.Debugf("the guest has answered")
 		r.plan.apply(r.instance.Applied, work.Copy)
 		err = r.examine(ctx, work.Copy)
+	}
+	if err == nil {
+		err = r.verifyNewMounts(ctx, work)
 	}
 	if fillErr := <-filled; err == nil {
 		err = fillErr

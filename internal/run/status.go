@@ -169,6 +169,9 @@ func (h *Handle) stateOf(instance *provider.Instance) State {
 	case provider.Created:
 		return Created
 	case provider.Running:
+		if h.SpareUntil.IsZero() && h.Store.IsStarting(h.ID) {
+			return Created
+		}
 		return Running
 	case provider.Paused:
 		return Hibernated
@@ -223,7 +226,7 @@ func (s Status) Explanation() string {
 	case s.State == Created && s.Attached:
 		return "it is starting"
 	case s.State == Created:
-		return "it was created, but never started"
+		return "it was created, but never became ready"
 	case s.State == Hibernated:
 		return fmt.Sprintf("it is hibernated, by a %s", s.Sleep)
 	case s.State == Unknown:

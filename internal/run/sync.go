@@ -38,8 +38,12 @@ func (h *homecoming) sync(ctx context.Context, box *sandbox.Sandbox, how directi
 		return err
 	}
 	defer release()
+	idle := how == outward && !h.work.Copy && box != nil && box.IsIdle(ctx)
 	if err = h.work.Reload(); err == nil {
 		h.result, err = h.work.SyncOut(ctx, box, h.landing(how == forcing))
+	}
+	if idle && err == nil {
+		h.work.MarkIdle()
 	}
 	if how == bothWays { // what waits is told of after the command
 		h.result.Pending = false
@@ -71,6 +75,7 @@ func (h *homecoming) syncIn(ctx context.Context, box *sandbox.Sandbox) {
 // syncOut follows a command in a shared sandbox.
 func (r *run) syncOut(ctx context.Context, result *Result) error {
 	err := r.sync(ctx, r.box, outward)
+	r.noteOwnFiles(ctx)
 	look := func() error {
 		if r.Agent {
 			result.Review = new(r.work.Review(ctx))

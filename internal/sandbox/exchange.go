@@ -85,6 +85,8 @@ func (s *Sandbox) awaitEnd(call *tunnel.Call, observe func(tunnel.Event) error) 
 		switch {
 		case err != nil:
 			return tunnel.Done{}, s.lost(err)
+		case event.Failure != nil && event.Failure.Reason == tunnel.MountLost:
+			return tunnel.Done{}, &MountLostError{Path: event.Failure.Message}
 		case event.Failure != nil:
 			return tunnel.Done{}, event.Failure
 		case event.Done != nil:

@@ -167,5 +167,8 @@ func (p *Process) Done() <-chan struct{} { return p.done }
 func (p *Process) Wait() (tunnel.Exit, error) {
 	<-p.done
 	exit, _ := p.Exited()
+	if exit.LostMount != "" {
+		return exit, &MountLostError{Path: string(exit.LostMount)}
+	}
 	return exit, p.err
 }

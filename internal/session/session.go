@@ -62,6 +62,9 @@ func (s Store) begin(ctx context.Context, record Record, take func() (*Session, 
 	}
 	record.Version, record.ID, record.PID, record.CreatedAt = RecordVersion, session.ID, os.Getpid(), time.Now().UTC()
 	session.Record = record
+	if err := session.markStarting(); err != nil {
+		return nil, errors.Join(fmt.Errorf("record the session: %w", err), session.Remove())
+	}
 	if err := session.Save(); err != nil {
 		return nil, errors.Join(err, session.Remove())
 	}

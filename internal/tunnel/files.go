@@ -85,6 +85,9 @@ type Examine struct {
 	Paths []Raw `json:"paths,omitempty"`
 	// Confinement asks for that part of the answer too.
 	Confinement bool `json:"confinement,omitempty"`
+	// Mounts and Idle ask for the parts of the answer with the same names.
+	Mounts *MountCheck `json:"mounts,omitempty"`
+	Idle   bool        `json:"idle,omitempty"`
 }
 
 // Examination answers Examine.
@@ -94,6 +97,11 @@ type Examination struct {
 	Confinement Confinement `json:"confinement"`
 	// Tunnels counts those that are open, this one included.
 	Tunnels int `json:"tunnels"`
+	// Mounts is nil if the guest is too old to check them.
+	Mounts *MountReport `json:"mounts,omitempty"`
+	// Idle means that no process of the workload runs, and that no other tunnel
+	// has started one or is about to.
+	Idle bool `json:"idle,omitempty"`
 }
 
 // File is what survives of a file's attributes on any shared file system.

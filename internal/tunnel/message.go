@@ -199,6 +199,8 @@ type Exit struct {
 	OOMKilled bool `json:"oomKilled,omitempty"`
 	// PidsExhausted reports that the process limit refused a fork meanwhile.
 	PidsExhausted bool `json:"pidsExhausted,omitempty"`
+	// LostMount is the watched mount whose loss has ended the sandbox, if one has.
+	LostMount Raw `json:"lostMount,omitempty"`
 }
 
 // Valid reports whether a process could have ended this way. An exit code of
@@ -225,7 +227,9 @@ const (
 	NotExecutable Reason = "not-executable"
 	BadDirectory  Reason = "bad-directory"
 	Changed       Reason = "changed"
-	Other         Reason = "other"
+	// MountLost has the path of a watched mount as its message.
+	MountLost Reason = "mount-lost"
+	Other     Reason = "other"
 )
 
 // Failure ends a call that the guest could not carry out.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -74,13 +75,21 @@ func (w *Workspace) Fill(ctx context.Context) error {
 	if w.fingerprintGuards(); w.options.Watch {
 		w.Watch(ctx)
 	}
+	if err := w.backUpGuards(); err != nil {
+		return err
+	}
 	return w.fillRepos(ctx, nil)
 }
 
 // writePointer makes the .git file that leads to a private directory, and returns its path.
 func (w *Workspace) writePointer(i int) (string, error) {
 	pointer := filepath.Join(w.Repos[i].Dir, "pointer", ".git")
-	return pointer, fsutil.WriteVolatile(pointer, []byte("gitdir: "+w.placesOf(i).private+"\n"), 0o644)
+	content := "gitdir: " + w.placesOf(i).private + "\n"
+	// A spare sandbox has the file mounted already. Behind a file share, it would lose one that is replaced.
+	if existing, err := os.ReadFile(pointer); err == nil && string(existing) == content {
+		return pointer, nil
+	}
+	return pointer, fsutil.WriteVolatile(pointer, []byte(content), 0o644)
 }
 
 // gitMounts puts each private git directory in place of the host's.

@@ -90,15 +90,15 @@ func (w *Workspace) stampGitSettings() string {
 	return stamp
 }
 
-// renewGuards adds what the host's git has come to obey since the sandbox was made, and returns warnings.
-func (w *Workspace) renewGuards(ctx context.Context) (warnings []string, err error) {
+// renewGuards adds what the host's git has come to obey since the sandbox was made.
+func (w *Workspace) renewGuards(ctx context.Context) error {
 	stamp := w.stampGitSettings()
-	if stamp == w.GitSettings {
-		return nil, nil
+	if stamp == w.GitSettings || w.hasNewHostRepository() {
+		return nil
 	}
 	now, err := w.lookAgain(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if len(w.Repos) == 0 && strings.HasPrefix(w.GitSettings, "false") && !w.Copy && fsutil.IsDir(w.hostPath(".git")) {
 		now.Guards = append(now.Guards, Guard{Path: ".git/config"}, Guard{Path: ".git/hooks"})
@@ -107,16 +107,14 @@ func (w *Workspace) renewGuards(ctx context.Context) (warnings []string, err err
 		if slices.ContainsFunc(w.Guards, func(old Guard) bool { return old.Path == g.Path }) {
 			continue
 		}
-		if g.Fingerprint = fingerprint(w.hostPath(g.Path)); g.Fingerprint != "" && !w.Copy {
-			if !g.WatchOnly {
-				warnings = append(warnings, "your git has come to run or obey "+g.Path+", which this sandbox can write; changes are reported, and a new sandbox would have it read-only")
-			}
-			g.WatchOnly = true
+		g.Fingerprint = fingerprint(w.hostPath(g.Path))
+		if g.Fingerprint != "" && !w.Copy && len(w.Repos) == 0 {
+			g.WatchOnly = true // the repository may be the sandbox's own, whose commands go on changing it
 		}
 		w.Guards = append(w.Guards, g)
 	}
 	w.GitSettings = stamp
-	return warnings, w.Save()
+	return w.Save()
 }
 
 // isReplaced reports whether name is in a .git whose place a private directory takes.
@@ -176,18 +174,32 @@ func (w *Workspace) brokenGuards() []Guard {
 	return slices.DeleteFunc(slices.Clone(w.Guards), func(g Guard) bool { return fingerprint(w.hostPath(g.Path)) == g.Fingerprint })
 }
 
-// checkGuards returns warnings. What appeared where no mount could prevent it
-// is moved aside, before any git of ours or the user's can obey it.
+// checkGuards undoes what the sandbox may have done where no mount could prevent
+// it, before any git of ours or the user's can obey that. It returns warnings.
 func (w *Workspace) checkGuards() []string {
+	if w.isIdle() || w.checkoutIsReplaced() {
+		return nil // the sandbox cannot have written these files
+	}
 	var warnings []string
 	for _, g := range w.brokenGuards() {
-		warning := g.Path + " changed during the run, and your git runs or obeys it; look at it before you use git here"
-		if aside := g.Path + ".from-sandbox"; g.Fingerprint == "" && !g.WatchOnly && w.moveAside(g.Path, aside) {
-			warning = fmt.Sprintf("%s appeared during the run, and your git would run or obey it; it is now %s, to move back if you trust it", g.Path, aside)
-		}
-		warnings = append(warnings, warning)
+		warnings = append(warnings, w.repairGuard(g))
 	}
 	return warnings
+}
+
+// repairGuard returns a warning.
+func (w *Workspace) repairGuard(g Guard) string {
+	aside := g.Path + ".from-sandbox"
+	if g.Fingerprint == "" && !g.WatchOnly && w.moveAside(g.Path, aside) {
+		return fmt.Sprintf("%s appeared during the run, and your git would run or obey it; it is now %s, to move back if you trust it", g.Path, aside)
+	}
+	if backup := w.changedBackup(g); backup != nil && w.moveAside(g.Path, aside) {
+		if err := w.restore(backup); err != nil {
+			return fmt.Sprintf("%s changed during the run, and your git runs or obeys it; it is now %s, and the earlier version could not be restored: %v", g.Path, aside, err)
+		}
+		return fmt.Sprintf("%s changed during the run, and your git runs or obeys it; the earlier version is restored, and the changed one is %s", g.Path, aside)
+	}
+	return g.Path + " changed during the run, and your git runs or obeys it; look at it before you use git here"
 }
 
 func (w *Workspace) moveAside(name, aside string) bool {
@@ -207,7 +219,7 @@ func (w *Workspace) moveAside(name, aside string) bool {
 func (w *Workspace) isFrozen(name string) bool {
 	return slices.ContainsFunc(w.Guards, func(g Guard) bool {
 		_, below := fsutil.Below(g.Path, name)
-		return below && !g.WatchOnly && g.Fingerprint != ""
+		return below && !g.WatchOnly && w.isProtected(w.hostPath(g.Path))
 	})
 }
 

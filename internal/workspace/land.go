@@ -72,8 +72,14 @@ func (w *Workspace) Land(ctx context.Context, how Landing) (result Result, err e
 	defer unlock()
 	if !w.Copy {
 		result.Warnings = w.checkGuards()
-	} else if blocked, err := w.applyFiles(how, &result); blocked || err != nil {
-		return result, err // commits without their files would leave the checkout at odds with itself
+	}
+	if err := w.checkNotReplaced(); err != nil && !how.Force && (w.Copy || w.UsedGit()) {
+		return result, hint.With(err, "put the original back, or add --force to `sandbox apply` for the one that is there now")
+	}
+	if w.Copy {
+		if blocked, err := w.applyFiles(how, &result); blocked || err != nil {
+			return result, err // commits without their files would leave the checkout at odds with itself
+		}
 	}
 	var errs []error
 	if w.Rounds > 0 {

@@ -39,7 +39,9 @@ func (w *Workspace) Mounts() ([]provider.Mount, error) {
 		}
 		covers = append(covers, w.coversFor(m)...)
 	}
-	return layer(mounts, covers), nil
+	all := layer(mounts, covers)
+	w.recordMounts(all, len(mounts))
+	return all, nil
 }
 
 // openings returns the checkout's mount, and then the user's, checked.

@@ -26,6 +26,7 @@ func (w *Workspace) Reload() error {
 	}
 	w.Guards, w.GitSettings, w.Rounds, w.Behind = stored.Guards, stored.GitSettings, stored.Rounds, stored.Behind
 	w.addEnvFiles(stored.Rules.EnvFiles)
+	w.OwnFiles = stored.OwnFiles
 	for i, repo := range stored.Repos {
 		w.Repos[i].SecondBaseline = repo.SecondBaseline
 	}
@@ -43,8 +44,10 @@ func (w *Workspace) Uncollect() error {
 // SyncOut brings home what was done since the last time. What cannot land stays
 // in the sandbox. Only a copy needs box.
 func (w *Workspace) SyncOut(ctx context.Context, box transfer.Box, how Landing) (result Result, err error) {
-	warnings, err := w.renewGuards(ctx)
-	if err != nil {
+	if err := w.checkNotReplaced(); err != nil && !how.Force {
+		return result, err
+	}
+	if err := w.renewGuards(ctx); err != nil {
 		return result, err
 	}
 	var collected transfer.Changes
@@ -56,12 +59,12 @@ func (w *Workspace) SyncOut(ctx context.Context, box transfer.Box, how Landing) 
 		}
 	}
 	if err != nil || (!w.HasWork() && !w.Behind) {
-		return Result{Warnings: warnings}, err
+		return Result{}, err
 	}
 	how.lasting = true
 	result, err = w.Land(ctx, how)
 	w.Behind = result.Pending
-	if result.Warnings = slices.Concat(warnings, refusals, result.Warnings); len(result.Parked) > 0 {
+	if result.Warnings = slices.Concat(refusals, result.Warnings); len(result.Parked) > 0 {
 		w.Rounds++
 	}
 	if w.Copy {

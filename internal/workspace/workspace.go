@@ -84,6 +84,10 @@ type Workspace struct {
 	GitSettings string `json:"gitSettings,omitempty"`
 	// Waiting means that the results are left for the user to apply or discard.
 	Waiting bool `json:"waiting,omitempty"`
+	// Origin, MountRecords and OwnFiles are for the checks before a later command.
+	Origin       Origin        `json:"origin,omitzero"`
+	MountRecords []MountRecord `json:"mounts,omitempty"`
+	OwnFiles     []OwnFile     `json:"ownFiles,omitempty"`
 
 	// Notices are for the user to hear before the command starts.
 	Notices       []string `json:"-"`
@@ -131,6 +135,7 @@ func Open(ctx context.Context, checkout Checkout, dir string, options Options) (
 	if err != nil {
 		return nil, err
 	}
+	w.Origin = w.currentOrigin()
 	w.GitSettings = w.stampGitSettings()
 	w.findGuards()
 	return w, nil
@@ -271,5 +276,6 @@ func Load(dir string) (*Workspace, error) {
 	for i, repo := range w.Repos {
 		repo.Dir = w.repoDir(i)
 	}
+	w.inferMountRecords()
 	return w, nil
 }

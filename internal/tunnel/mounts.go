@@ -1,0 +1,49 @@
+package tunnel
+
+import "strings"
+
+// MountCheck asks the guest about the mounts that hide a host path or make it read-only.
+//
+// The guest watches each mount that it finds in place, for the rest of its life.
+// If one disappears, it kills every process and ends the sandbox. No request can
+// take a mount off that list, because the workload can reach the guest too.
+type MountCheck struct {
+	Mounts []WatchedMount `json:"mounts"`
+}
+
+// WatchedMount is one mount point inside the sandbox.
+type WatchedMount struct {
+	Path Raw `json:"path"`
+	// MayBeDeleted means that the mount is not missed while nothing exists at Path.
+	MayBeDeleted bool `json:"mayBeDeleted,omitempty"`
+	// Spellings are Path in other letter cases, none of which may bypass the mount.
+	Spellings []Raw `json:"spellings,omitempty"`
+}
+
+// MountReport answers a MountCheck.
+type MountReport struct {
+	// Missing holds the indexes of the paths that are not mount points.
+	Missing []int `json:"missing,omitempty"`
+	// Bypass is a spelling that reaches what lies under a mount, if there is one.
+	Bypass Raw `json:"bypass,omitempty"`
+}
+
+// MountTable is the set of mount points in a /proc/PID/mountinfo.
+type MountTable struct{ points map[string]bool }
+
+// ParseMountTable reads the text of a mountinfo file, as proc_pid_mountinfo(5) describes it.
+func ParseMountTable(mountinfo string) MountTable {
+	const pointField = 4
+	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
+	table := MountTable{points: map[string]bool{}}
+	for line := range strings.Lines(mountinfo) {
+		fields := strings.Split(line, " ")
+		if len(fields) > pointField {
+			table.points[unescape.Replace(fields[pointField])] = true
+		}
+	}
+	return table
+}
+
+// Has reports whether something is mounted at a resolved path.
+func (t MountTable) Has(path string) bool { return t.points[path] }
