@@ -38,9 +38,10 @@ type Credential struct {
 	Secret func(context.Context) (string, error)
 }
 
-// apiKey finds a key, or else the bearer token of a gateway.
+// apiKey finds the bearer token of a gateway, or else a key. Whoever has set both
+// has the key for Anthropic itself, and a gateway must not learn it.
 func apiKey(getenv func(string) string) (Credential, error) {
-	for _, name := range []string{KeyVariable, GatewayVariable} {
+	for _, name := range []string{GatewayVariable, KeyVariable} {
 		if strings.TrimSpace(getenv(name)) != "" {
 			return fromVariable(getenv, name)
 		}
