@@ -40,10 +40,11 @@ type usage struct {
 
 // event is one of a stream, or a whole reply that is no stream.
 type event struct {
-	Type    string `json:"type"`
-	Model   string `json:"model"`
-	Usage   *usage `json:"usage"`
-	Message *event `json:"message"`
+	Type    string   `json:"type"`
+	Model   string   `json:"model"`
+	Usage   *usage   `json:"usage"`
+	Message *event   `json:"message"`
+	Block   handover `json:"content_block"`
 	Delta   struct {
 		Text     string `json:"text"`
 		Thinking string `json:"thinking"`
@@ -58,10 +59,11 @@ type meter struct {
 	// requestSize is for a reply that ends before it has told of its input.
 	requestSize int
 	streamed    bool
+	askedFast   bool
 
 	pending []byte
 	own     budget.Usage
-	// extra is the work of further models, which the reply's own figures leave out.
+	// extra is the work of the reply's other iterations.
 	extra []budget.Usage
 	// written counts the output since the last figures.
 	written         int
@@ -95,19 +97,17 @@ func (m *meter) read(data []byte) {
 	if e.Type == "message_start" && e.Message != nil {
 		e.Model, e.Usage = e.Message.Model, e.Message.Usage
 	}
+	if e.Block.Type == "fallback" {
+		m.handOver(e.Block)
+	}
 	m.written += len(e.Delta.Text) + len(e.Delta.Thinking) + len(e.Delta.JSON)
 	if m.failed = m.failed || e.Type == "error"; e.Usage == nil {
 		return
 	}
-	m.own.Model = cmp.Or(e.Model[:min(len(e.Model), 200)], m.own.Model)
+	m.own.Model = cmp.Or(modelName(e.Model), m.own.Model)
 	m.own = e.Usage.over(m.own)
-	if e.Usage.Iterations != nil {
-		m.extra = nil
-	}
-	for _, step := range e.Usage.Iterations {
-		if step.Type == "compaction" || step.Type == "advisor_message" {
-			m.extra = append(m.extra, step.over(budget.Usage{Model: cmp.Or(step.Model, m.own.Model)}))
-		}
+	if len(e.Usage.Iterations) > 0 {
+		m.own, m.extra = splitIterations(m.own, e.Usage.Iterations, m.askedFast)
 	}
 	m.told, m.concluded, m.written = true, e.Type != "message_start", 0
 	m.charge()

@@ -218,7 +218,7 @@ func (m *Model) admit(w http.ResponseWriter, r *http.Request, x exchange) *rejec
 			time.AfterFunc(lastCall, func() { m.halt(err) })
 		}
 	}()
-	x.meter = &meter{bill: bill, started: time.Now(), requestSize: len(x.body), own: budget.Usage{Model: x.asked.model, Fast: x.asked.fast}}
+	x.meter = &meter{bill: bill, started: time.Now(), requestSize: len(x.body), askedFast: x.asked.fast, own: budget.Usage{Model: x.asked.model, Fast: x.asked.fast}}
 	if x.asked.streamed {
 		return m.forward(r.Context(), w, r, x)
 	}
