@@ -19,10 +19,13 @@ import (
 // HomeVariable overrides the place of the state directory.
 const HomeVariable = "PARALLEL_CC_HOME"
 
+// defaultName is that of the state directory in the user's home.
+const defaultName = ".parallel-cc"
+
 // Store is a state directory. Only Prepare and Begin create it.
 type Store struct{ Dir string }
 
-// Locate finds the user's state directory, which need not exist.
+// Locate finds the user's state directory, which need not exist. It refuses one that others can write.
 func Locate() (Store, error) {
 	dir := os.Getenv(HomeVariable)
 	if dir == "" {
@@ -30,25 +33,38 @@ func Locate() (Store, error) {
 		if err != nil {
 			return Store{}, hint.With(fmt.Errorf("find the state directory: %w", err), "set HOME or "+HomeVariable)
 		}
-		dir = filepath.Join(home, ".parallel-cc")
+		dir = filepath.Join(home, defaultName)
 	}
 	dir, err := filepath.Abs(dir)
-	return Store{Dir: dir}, err
+	if err != nil {
+		return Store{}, err
+	}
+	store := Store{Dir: dir}
+	return store, store.refuseShared()
 }
 
 // Prepare creates the directory, private to the user.
 func (s Store) Prepare() error {
-	err := os.MkdirAll(s.sessionsDir(), 0o700)
-	if err == nil {
-		err = os.Chmod(s.Dir, 0o700)
+	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
+		return cannotPrepare(err)
 	}
-	if err == nil {
-		err = s.ensureSeed()
+	if err := s.refuseShared(); err != nil { // another user may have created it since Locate
+		return err
 	}
-	if err != nil {
-		return hint.With(fmt.Errorf("prepare the state directory: %w", err), "make it writable, or set "+HomeVariable+" to a directory that is")
+	if err := s.makePrivate(); err != nil {
+		return cannotPrepare(err)
+	}
+	if err := os.MkdirAll(s.sessionsDir(), 0o700); err != nil {
+		return cannotPrepare(err)
+	}
+	if err := s.ensureSeed(); err != nil {
+		return cannotPrepare(err)
 	}
 	return nil
+}
+
+func cannotPrepare(err error) error {
+	return hint.With(fmt.Errorf("prepare the state directory: %w", err), "make it writable, or set "+HomeVariable+" to a directory that is")
 }
 
 func (s Store) seedFile() string { return filepath.Join(s.Dir, "owner") }
