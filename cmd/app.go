@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/egress/allow"
@@ -44,7 +45,15 @@ func (a *app) locate(command *cobra.Command, repo string) (s place, err error) {
 	}
 	s.checkout, err = workspace.Find(config.HostPath(repo))
 	s.sources = config.Sources{StateDir: s.store.Dir, Checkout: s.checkout.Top, Providers: providerNames(), Flags: command.Flags()}
+	s.sources.Prompt = carriesOutPrompt(command.Flags())
 	return s, err
+}
+
+func carriesOutPrompt(flags *pflag.FlagSet) bool {
+	// A command that lacks one of these flags gets false.
+	multi, _ := flags.GetBool("multi")
+	commands, _ := flags.GetBool("exec")
+	return flags.Changed("prompt") || flags.Changed("prompt-file") || (multi && !commands)
 }
 
 // load reads the configuration, and sets how much we say.

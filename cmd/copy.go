@@ -63,7 +63,7 @@ func (a *app) copy(command *cobra.Command, from, to string) error {
 			if outward {
 				copied, err = t.CopyOut(ctx, fromPath, config.HostPath(to))
 			} else {
-				copied, err = t.CopyIn(ctx, config.HostPath(from), toPath, t.config.Sandbox.Show)
+				copied, err = t.CopyIn(ctx, config.HostPath(from), toPath, t.config.Sandbox)
 			}
 			if err != nil || !a.json {
 				return unlessClosedPipe(err)

@@ -60,6 +60,8 @@ type Sandbox struct {
 	Workspace  WorkspaceMode
 	// Hide and Show are in the syntax of .gitignore.
 	Hide, Show []string
+	// HideFlags and ShowFlags are the values of the flags, which may also be paths.
+	HideFlags, ShowFlags []string
 	// GitUser and GitEmail are empty to take them from git.
 	GitUser, GitEmail string
 	// EnvFiles are the resolved paths of the regular files that --env-file named.

@@ -21,6 +21,8 @@ type Sources struct {
 	// IgnoreUntrusted leaves out a project's file that lacks trust, for a
 	// command that starts no sandbox on its terms.
 	IgnoreUntrusted bool
+	// Prompt means that the command carries out a prompt, whose default timeout is a limit too.
+	Prompt bool
 	// Providers names the back ends.
 	Providers []string
 	// Flags may be nil, or hold only some of what AddFlags defines.

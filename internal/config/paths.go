@@ -27,6 +27,21 @@ func parseWorkdir(v value) (string, error) {
 	return v.text, nil
 }
 
+// addPattern keeps a flag's value apart from a file's pattern, since it may be a path from the working directory.
+func addPattern(fields func(*Config) (patterns, typed *[]string)) func(*Config, value) error {
+	return func(c *Config, v value) error {
+		patterns, typed := fields(c)
+		// `config set` also checks its values as flags, under the key's name.
+		if v.origin.Layer == Flag && strings.HasPrefix(v.origin.Name, "--") {
+			*typed = append(*typed, HostPath(v.text))
+			return nil
+		}
+		pattern, err := parseGlob(v)
+		*patterns = append(*patterns, pattern)
+		return err
+	}
+}
+
 // addMount lets a mount replace one that a lower layer has at its destination.
 func addMount(c *Config, v value) error {
 	m, err := parseMount(v)

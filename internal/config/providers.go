@@ -64,7 +64,7 @@ func kubernetesSettings() []setting {
 		key: section + "lifetime", fallback: "24h", widens: always,
 		apply: into(parsePeriod, func(c *Config) *time.Duration { return &c.Kubernetes.Lifetime }),
 	}, {
-		key: section + "startTimeout", fallback: "30s",
+		key: section + "startTimeout", fallback: "30s", lifts: liftsStartTimeout,
 		apply: into(parsePeriod, func(c *Config) *time.Duration { return &c.Kubernetes.StartTimeout }),
 	}}
 }

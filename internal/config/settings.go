@@ -51,7 +51,9 @@ type setting struct {
 
 	// widens reports whether a project's file needs trust for this value.
 	widens func(text string) bool
-	apply  func(c *Config, v value) error
+	// lifts is widens for a value that needs trust only if it loosens what would hold without it.
+	lifts func(override) bool
+	apply func(c *Config, v value) error
 }
 
 func always(string) bool { return true }
@@ -119,7 +121,7 @@ func dockerSettings() []setting {
 		apply: into(parseImage, func(c *Config) *string { return &c.Docker.BaseImage }),
 	}, {
 		key: "providers.docker.pull", fallback: "missing", choices: []string{"missing", "always", "never"},
-		flag: "pull", usage: "`when` to pull the image",
+		flag: "pull", usage: "`when` to pull the image", lifts: liftsPullBan,
 		apply: into(choice[provider.Pull], func(c *Config) *provider.Pull { return &c.Docker.Pull }),
 	}, {
 		key: "providers.docker.network", fallback: provider.NetworkNone, variables: []string{"PARALLEL_CC_DOCKER_NETWORK"},
@@ -134,15 +136,15 @@ func dockerSettings() []setting {
 		apply: into(parseLabelPrefix, func(c *Config) *string { return &c.Docker.LabelPrefix }),
 	}, {
 		key: "providers.docker.memoryLimit", fallback: "4g", variables: []string{"PARALLEL_CC_DOCKER_MEMORY_LIMIT"},
-		flag: "memory", alias: "docker-memory", usage: "memory limit, as a `size` such as 512m or 8g",
+		flag: "memory", alias: "docker-memory", usage: "memory limit, as a `size` such as 512m or 8g", lifts: liftsResourceLimit,
 		apply: into(limit(parseMemory), func(c *Config) *provider.Limit[int64] { return &c.Docker.Limits.Memory }),
 	}, {
 		key: "providers.docker.cpuLimit", kind: number, fallback: "2", variables: []string{"PARALLEL_CC_DOCKER_CPU_LIMIT"},
-		flag: "cpus", alias: "docker-cpus", usage: "`number` of CPUs, such as 0.5",
+		flag: "cpus", alias: "docker-cpus", usage: "`number` of CPUs, such as 0.5", lifts: liftsResourceLimit,
 		apply: into(limit(parseCPUs), func(c *Config) *provider.Limit[float64] { return &c.Docker.Limits.CPUs }),
 	}, {
 		key: "providers.docker.pidsLimit", kind: number, fallback: "4096",
-		flag: "pids", usage: "greatest `number` of processes and threads",
+		flag: "pids", usage: "greatest `number` of processes and threads", lifts: liftsResourceLimit,
 		apply: into(limit(parsePids), func(c *Config) *provider.Limit[int64] { return &c.Docker.Limits.Pids }),
 	}, {
 		key: "providers.docker.runtime", flag: "runtime", usage: "container runtime, by `name`, such as runsc", widens: always,
@@ -152,7 +154,7 @@ func dockerSettings() []setting {
 
 func sandboxSettings() []setting {
 	return []setting{{
-		key: "sandbox.timeout", variables: []string{"PARALLEL_CC_SANDBOX_TIMEOUT"},
+		key: "sandbox.timeout", variables: []string{"PARALLEL_CC_SANDBOX_TIMEOUT"}, lifts: liftsTimeout,
 		flag: "timeout", usage: "end the command after a `duration` such as 90s or 2h; a bare number is minutes",
 		apply: func(c *Config, v value) (err error) {
 			c.Sandbox.Timeout, err = parseTimeout(v)
@@ -171,7 +173,7 @@ func sandboxSettings() []setting {
 		key: "sandbox.mounts", kind: list, flag: "mount", usage: "show a host path inside, read-only unless :rw: `SRC:DST[:ro|rw]`", widens: always,
 		apply: addMount,
 	}, {
-		key: "sandbox.labels", kind: list, flag: "label", usage: "label the sandbox: `KEY=VALUE`",
+		key: "sandbox.labels", kind: list, flag: "label", usage: "label the sandbox: `KEY=VALUE`", widens: isControllersLabel,
 		apply: onto(parseLabel, func(c *Config) *[]provider.Label { return &c.Sandbox.Labels }),
 	}, {
 		key: "sandbox.user", flag: "user", usage: "run as `NAME|UID[:GROUP]`, and not as yourself", widens: always,
@@ -225,11 +227,11 @@ func workspaceSettings() []setting {
 		flag: "workspace", usage: "`how` the sandbox gets the checkout; auto mounts it where the engine can",
 		apply: into(choice[WorkspaceMode], func(c *Config) *WorkspaceMode { return &c.Sandbox.Workspace }),
 	}, {
-		key: "sandbox.hide", kind: list, flag: "hide", usage: "keep untracked files from the sandbox, by a `GLOB` as in .gitignore", widens: isNegated,
-		apply: onto(parseGlob, func(c *Config) *[]string { return &c.Sandbox.Hide }),
+		key: "sandbox.hide", kind: list, flag: "hide", usage: "keep untracked files from the sandbox, by a path, or a `GLOB` as in .gitignore", widens: isNegated,
+		apply: addPattern(func(c *Config) (patterns, typed *[]string) { return &c.Sandbox.Hide, &c.Sandbox.HideFlags }),
 	}, {
-		key: "sandbox.show", kind: list, flag: "show", usage: "let in files that would be left out, such as .env from a copy, by a `GLOB`", widens: always,
-		apply: onto(parseGlob, func(c *Config) *[]string { return &c.Sandbox.Show }),
+		key: "sandbox.show", kind: list, flag: "show", usage: "let in files that would be left out, such as .env from a copy, by a path or a `GLOB`", widens: always,
+		apply: addPattern(func(c *Config) (patterns, typed *[]string) { return &c.Sandbox.Show, &c.Sandbox.ShowFlags }),
 	}, {
 		key: "sandbox.gitUser", variables: []string{"PARALLEL_CC_GIT_USER"}, partner: "PARALLEL_CC_GIT_EMAIL", widens: always,
 		flag: "git-user", usage: "`name` for commits; by default, the one that your git has",
@@ -257,7 +259,7 @@ func agentSettings() []setting {
 		flag: "auth-method", usage: "`how` the agent's requests are paid for",
 		apply: into(choice[AuthMethod], func(c *Config) *AuthMethod { return &c.Agent.AuthMethod }),
 	}, {
-		key: "agent.args", kind: list, flag: "agent-arg", usage: "further `argument` for Claude Code, with --prompt",
+		key: "agent.args", kind: list, flag: "agent-arg", usage: "further `argument` for Claude Code, with --prompt", lifts: liftsAgentArgs,
 		apply: onto(func(v value) (string, error) { return v.text, nil }, func(c *Config) *[]string { return &c.Agent.Args }),
 	}, {
 		key: "agent.allowServerTools", kind: boolean, fallback: "false", widens: unless("false"),

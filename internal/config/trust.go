@@ -14,7 +14,6 @@ import (
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/provider"
 )
 
 // trustVersion is the format of a trust record.
@@ -51,27 +50,12 @@ func openProject(sources Sources, table []setting, user map[string][]value) (*pr
 		return nil, err
 	}
 	for _, s := range table {
-		wide := slices.DeleteFunc(slices.Clone(p.values[s.key]), func(v value) bool { return (s.widens == nil || !s.widens(v.text)) && !s.raisesLimit(user[s.key], v) })
+		wide := slices.DeleteFunc(slices.Clone(p.values[s.key]), func(v value) bool { return !s.needsTrust(v, user[s.key], sources.Prompt) })
 		if len(wide) > 0 {
 			p.widening = append(p.widening, Entry{s.key, s.node(wide), p.file.origin})
 		}
 	}
 	return p, nil
-}
-
-// raisesLimit reports whether v lets a sandbox use more than it otherwise could.
-func (s setting) raisesLimit(user []value, v value) bool {
-	var before, after Config
-	for _, v := range append([]value{{s.fallback, Origin{}}}, user...) {
-		_ = s.take(&before, v) // each was checked, and a setting with no default is no limit
-	}
-	_ = s.take(&after, v)
-	was, is := before.Docker.Limits, after.Docker.Limits
-	return above(is.Memory, was.Memory) || above(is.CPUs, was.CPUs) || above(is.Pids, was.Pids)
-}
-
-func above[T int64 | float64](is, was provider.Limit[T]) bool {
-	return was.Value != 0 && (is.Value == 0 || is.Value > was.Value)
 }
 
 func trustRecord(sources Sources) string {
@@ -111,6 +95,7 @@ func (p *project) requireTrust() error {
 // Trust records the present content of the project's file, and returns what
 // that allows.
 func Trust(sources Sources) (Trusted, []Entry, error) {
+	sources.Prompt = true // the trust holds for later prompts too
 	table := settings(sources.Providers)
 	var user map[string][]value
 	if own, err := openFile(Origin{UserFile, UserFilePath(sources.StateDir)}); err == nil {

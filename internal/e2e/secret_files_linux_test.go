@@ -8,7 +8,7 @@ import (
 )
 
 // findSecrets lists the files in which a sandbox can read the word SECRET.
-const findSecrets = `find . -name .git -prune -o -type f -print | sort | xargs grep -l SECRET; true`
+const findSecrets = `find . -name .git -prune -o -type f -print | sort | xargs grep -l SECRET || true`
 
 func TestCredentialsAndEnvFilesAreHiddenFromAnAgent(t *testing.T) {
 	inBothModes(t, func(f *fixture) {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"parallel-cc/internal/config"
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/sandbox"
@@ -21,7 +22,7 @@ import (
 
 // CopyIn copies a file or a directory as cp -R would. From Stream it unpacks a tar
 // archive into a directory, or writes any other destination with the bytes as they are.
-func (h *Handle) CopyIn(ctx context.Context, from, to string, show []string) (copied Copied, err error) {
+func (h *Handle) CopyIn(ctx context.Context, from, to string, settings config.Sandbox) (copied Copied, err error) {
 	file := from
 	if from != Stream {
 		if file, err = workspace.ResolveNamed(h.Checkout, from); err != nil {
@@ -31,6 +32,10 @@ func (h *Handle) CopyIn(ctx context.Context, from, to string, show []string) (co
 	target := insidePath(to)
 	if _, inState := fsutil.Within(h.Store.Dir, file); inState || fsutil.GitPrefix(target) != "" || fsutil.IsGitName(filepath.Base(file)) {
 		return copied, hint.New("neither a git directory nor parallel-cc's own state is copied into a sandbox", "commit here: each `sandbox exec` sees your commits")
+	}
+	show, err := shownForCopy(file, settings)
+	if err != nil {
+		return copied, err
 	}
 	envFiles, err := h.envFiles()
 	if err != nil {
@@ -73,6 +78,14 @@ func (h *Handle) CopyIn(ctx context.Context, from, to string, show []string) (co
 		h.Log.Warnf("left out as secrets or git directories: %s; --show lets a secret in", workspace.Summarize(in.leftOut))
 	}
 	return in.Copied, nil
+}
+
+// shownForCopy returns patterns for the names below the source. Those in an archive start at the working directory.
+func shownForCopy(source string, settings config.Sandbox) ([]string, error) {
+	if source == Stream {
+		source, _ = fsutil.Resolve(".") // without one, no relative path matches
+	}
+	return shownPatterns(source, settings)
 }
 
 // inbound is one copy into dir, where a single file or directory gets the name as.

@@ -57,6 +57,9 @@ type AgentPlan struct {
 
 // makePlan refuses what it can before anything is created.
 func (r *run) makePlan(ctx context.Context) (err error) {
+	if err := r.planHiding(); err != nil {
+		return err
+	}
 	if r.plan, err = r.planCommand(); err == nil {
 		err = r.planDelivery()
 	}

@@ -20,7 +20,8 @@ import (
 // selection is the choice of files for a copy.
 type selection struct {
 	*Workspace
-	exclude, hide, show patterns
+	// exclude and ignoreFile stay apart, so that a ! in the project's file cannot undo a pattern of the user's.
+	exclude, ignoreFile, hide, show patterns
 	// names holds what is sent, and for each whether it is a directory.
 	names map[string]bool
 	// absent holds the tracked files that are left out.
@@ -35,7 +36,7 @@ func (w *Workspace) selectFiles(ctx context.Context) (*selection, error) {
 		return nil, err
 	}
 	s := &selection{
-		Workspace: w, exclude: compile(slices.Concat(w.options.Exclude, own)...),
+		Workspace: w, exclude: compile(w.options.Exclude...), ignoreFile: compile(own...),
 		hide: compile(w.options.Hide...), show: compile(w.options.Show...),
 		names: map[string]bool{}, absent: map[*gitsync.Repo][]string{},
 	}
@@ -69,6 +70,10 @@ func (w *Workspace) readIgnoreFile() ([]string, error) {
 	return strings.Split(text, "\n"), err
 }
 
+func (s *selection) excludes(name string, isDir bool) bool {
+	return s.exclude.matches(name, isDir) || s.ignoreFile.matches(name, isDir)
+}
+
 func (s *selection) sorted() []string { return slices.Sorted(maps.Keys(s.names)) }
 
 // isOurs reports whether a path is none of the checkout's content.
@@ -92,7 +97,7 @@ func (s *selection) addRepo(ctx context.Context, repo *gitsync.Repo) error {
 	gitlinks := repo.Tracked(true)
 	for _, own := range repo.Tracked(false) {
 		name, isDir := path.Join(repo.Path, own), slices.Contains(gitlinks, own)
-		if s.isOurs(name) || (s.exclude.matches(name, isDir) && !s.show.matches(name, isDir)) {
+		if s.isOurs(name) || (s.excludes(name, isDir) && !s.show.matches(name, isDir)) {
 			s.absent[repo] = append(s.absent[repo], own)
 			continue
 		}
@@ -122,7 +127,7 @@ func (s *selection) admits(name string, isDir bool) bool {
 		return false
 	case s.show.matches(name, isDir):
 		return true
-	case s.exclude.matches(name, isDir), s.hide.matches(name, isDir):
+	case s.excludes(name, isDir), s.hide.matches(name, isDir):
 		return false
 	case s.secretFiles().matches(name, isDir):
 		if !isDir {
