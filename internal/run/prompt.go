@@ -7,9 +7,9 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"parallel-cc/internal/agent"
+	"parallel-cc/internal/config"
 	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/terminal"
@@ -24,7 +24,7 @@ func (r *Request) adoptPrompt() {
 	r.Args = slices.Concat([]string{cmp.Or(r.Program, agent.Program)}, agent.Args(settings.Model), settings.Args, r.Args)
 	r.Agent, r.NoStdin = true, true
 	if !r.Config.Sandbox.TimeoutSet {
-		r.Config.Sandbox.Timeout = cmp.Or(settings.Timeout, time.Hour)
+		r.Config.Sandbox.Timeout = cmp.Or(settings.Timeout, config.PromptTimeout)
 	}
 }
 
