@@ -12,6 +12,7 @@ import (
 // and lets git remove its lock files if we end it.
 func detach(command *exec.Cmd) {
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
+	// The whole group, since a remote helper would finish a push by itself.
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGTERM) }
 	command.WaitDelay = 5 * time.Second
 }
