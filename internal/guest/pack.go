@@ -13,6 +13,9 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"parallel-cc/internal/tunnel"
 )
@@ -55,7 +58,8 @@ func fetch(pipe io.ReadWriter, dir string) (int64, error) {
 				return nil //nolint:nilerr // the end of the names
 			}
 			name = name[:len(name)-1]
-			if err := packEntry(archive, filepath.Join(dir, name), name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			err = withParentAccess(dir, name, func() error { return packEntry(archive, filepath.Join(dir, name), name) })
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}
@@ -68,7 +72,11 @@ func list(w io.Writer, request tunnel.Transfer) (int64, error) {
 		var visit func(prefix string) error
 		visit = func(prefix string) error {
 			dir := string(request.Path) + "/" + prefix
-			entries, err := withAccess(dir, 0o500, func() ([]fs.DirEntry, error) { return os.ReadDir(dir + ".") })
+			entries, err := os.ReadDir(dir + ".")
+			if errors.Is(err, fs.ErrPermission) {
+				defer grant(dir, 0o500)()
+				entries, err = os.ReadDir(dir + ".")
+			}
 			if prefix != "" && errors.Is(err, fs.ErrNotExist) {
 				return nil
 			}
@@ -77,7 +85,7 @@ func list(w io.Writer, request tunnel.Transfer) (int64, error) {
 				if err != nil || slices.Contains(request.Skip, name) {
 					continue
 				}
-				if err = listEntry(w, name, entry); err == nil && entry.IsDir() {
+				if err = listEntry(w, dir, name, entry); err == nil && entry.IsDir() {
 					err = visit(string(name) + "/")
 				}
 			}
@@ -87,7 +95,7 @@ func list(w io.Writer, request tunnel.Transfer) (int64, error) {
 	})
 }
 
-func listEntry(w io.Writer, name tunnel.Raw, entry fs.DirEntry) error {
+func listEntry(w io.Writer, dir string, name tunnel.Raw, entry fs.DirEntry) error {
 	info, err := entry.Info()
 	if errors.Is(err, fs.ErrNotExist) { // a command may still be at work
 		return nil
@@ -95,7 +103,21 @@ func listEntry(w io.Writer, name tunnel.Raw, entry fs.DirEntry) error {
 	if err != nil {
 		return err
 	}
-	return tunnel.WriteFrame(w, tunnel.Entry{Path: name, Kind: tunnel.KindOf(info.Mode()), Mode: info.Mode().Perm(), Size: info.Size(), Stamp: stampOf(info)}, tunnel.MaxFrame)
+	listed := tunnel.Entry{
+		Path: name, Kind: tunnel.KindOf(info.Mode()), Mode: info.Mode().Perm(), Size: info.Size(),
+		Stamp: stampOf(info), Created: creationTime(dir + entry.Name()),
+	}
+	return tunnel.WriteFrame(w, listed, tunnel.MaxFrame)
+}
+
+// creationTime returns Unix nanoseconds, or 0 if the file system does not say.
+func creationTime(file string) int64 {
+	var stat unix.Statx_t
+	err := unix.Statx(unix.AT_FDCWD, file, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME, &stat)
+	if err != nil || stat.Mask&unix.STATX_BTIME == 0 {
+		return 0
+	}
+	return time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec)).UnixNano()
 }
 
 func stampOf(info fs.FileInfo) string {
@@ -103,18 +125,6 @@ func stampOf(info fs.FileInfo) string {
 	return tunnel.Stamp{
 		Inode: stat.Ino, Size: stat.Size, Modified: stat.Mtim.Nano(), Changed: stat.Ctim.Nano(), UID: int64(stat.Uid), GID: int64(stat.Gid),
 	}.String()
-}
-
-// withAccess lets us read what the workload, which is our own user, made unreadable.
-func withAccess[T any](path string, access fs.FileMode, read func() (T, error)) (T, error) {
-	result, err := read()
-	if !errors.Is(err, fs.ErrPermission) {
-		return result, err
-	}
-	if info, statErr := os.Stat(path); statErr != nil || os.Chmod(path, info.Mode()|access) != nil {
-		return result, err
-	}
-	return read()
 }
 
 func archived(w io.Writer, fill func(*tar.Writer) error) (int64, error) {
@@ -160,7 +170,7 @@ func packEntry(archive *tar.Writer, file, name string) error {
 		}
 		return archive.WriteHeader(header)
 	case 0:
-		content, err := withAccess(file, 0o400, func() (*os.File, error) { return os.Open(file) })
+		content, err := openGranting(file)
 		if err != nil {
 			return err
 		}

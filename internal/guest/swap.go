@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -37,20 +38,31 @@ func swap(pipe io.Reader, request tunnel.Swap) error {
 		}
 	}
 	for _, step := range steps {
-		stamp := ""
-		if info, err := os.Lstat(path.Join(dir, string(step.Path))); err == nil {
-			stamp = stampOf(info)
-		}
-		if step.Stamp != tunnel.AnyStamp && step.Stamp != stamp {
+		if step.Stamp != tunnel.AnyStamp && step.Stamp != currentStamp(dir, string(step.Path)) {
 			return failure(tunnel.Changed, string(step.Path)+" has just changed")
 		}
 	}
 	for _, step := range steps {
-		if err := take(step, path.Join(dir, string(step.Path)), path.Join(staging, string(step.Path))); err != nil {
+		name := string(step.Path)
+		err := withParentAccess(dir, name, func() error { return take(step, path.Join(dir, name), path.Join(staging, name)) })
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// currentStamp returns "" for a file that does not exist.
+func currentStamp(dir, name string) (stamp string) {
+	_ = withParentAccess(dir, name, func() error {
+		info, err := os.Lstat(path.Join(dir, name))
+		if err != nil {
+			return err
+		}
+		stamp = stampOf(info)
+		return nil
+	})
+	return stamp
 }
 
 func take(step tunnel.Step, file, staged string) error {
@@ -63,7 +75,14 @@ func take(step tunnel.Step, file, staged string) error {
 		if err := os.Remove(file); errors.Is(err, unix.EACCES) {
 			return err
 		}
-	case tunnel.Lock, tunnel.Check:
+	case tunnel.Check:
+		if step.Modified == 0 {
+			return nil
+		}
+		if err := os.Chtimes(file, time.Time{}, time.Unix(0, step.Modified)); errors.Is(err, unix.EACCES) {
+			return err
+		}
+	case tunnel.Lock:
 	}
 	return nil
 }

@@ -20,6 +20,8 @@ type Step struct {
 	// Stamp is what the path must have beforehand. Empty means that it must not exist.
 	Stamp string      `json:"stamp,omitempty"`
 	Mode  fs.FileMode `json:"mode,omitempty"`
+	// Modified, in Unix nanoseconds, is the time that a Check gives the path, if any.
+	Modified int64 `json:"modified,omitempty"`
 }
 
 // AnyStamp is for a Step that checks nothing.
@@ -78,6 +80,8 @@ type Entry struct {
 	Size int64       `json:"n"`
 	// Stamp is a Stamp as a string.
 	Stamp string `json:"s"`
+	// Created, in Unix nanoseconds, tells a file from an earlier one with the same inode. 0 means unknown.
+	Created int64 `json:"c,omitempty"`
 }
 
 // Examine asks the guest what the sandbox is really like.
