@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -21,9 +22,12 @@ const (
 	PartCommonDir
 )
 
+// GitDirPartNames are the names of those entries.
+func GitDirPartNames() []string { return []string{"HEAD", "objects", "refs", "commondir"} }
+
 // GitDirPart returns the part that any file system could take an entry's name for, or 0.
 func GitDirPart(name string) GitDirParts {
-	switch foldName(name) {
+	switch FoldName(name) {
 	case "head":
 		return PartHead
 	case "objects":
@@ -48,7 +52,7 @@ func (p GitDirParts) Complete() bool {
 // GitDirPartsIn returns the parts that a directory on disk has.
 func GitDirPartsIn(dir string) GitDirParts {
 	var parts GitDirParts
-	for _, name := range []string{"HEAD", "objects", "refs", "commondir"} {
+	for _, name := range GitDirPartNames() {
 		if Exists(filepath.Join(dir, name)) {
 			parts |= GitDirPart(name)
 		}
@@ -87,7 +91,7 @@ func GitControlNames() []string {
 // is one of GitControlNames, or lies below one.
 func IsGitControlPath(within string) bool {
 	first, _, _ := strings.Cut(within, "/")
-	first = foldName(first)
-	isShortName := strings.Contains(first, "~") // NTFS gives one to each long name
+	first = FoldName(first)
+	isShortName := runtime.GOOS == "windows" && strings.Contains(first, "~") // NTFS gives one to each long name
 	return isShortName || slices.Contains(GitControlNames(), first)
 }

@@ -63,15 +63,15 @@ func IsGitName(element string) bool {
 		return false
 	}
 	for name := range strings.SplitSeq(element, `\`) {
-		if folded := foldName(name); folded == ".git" || folded == "git~1" {
+		if folded := FoldName(name); folded == ".git" || folded == "git~1" {
 			return true
 		}
 	}
 	return false
 }
 
-// foldName reduces a path element to what the most lenient file system compares.
-func foldName(name string) string {
+// FoldName reduces a path element to what the most lenient file system compares.
+func FoldName(name string) string {
 	name, _, _ = strings.Cut(name, ":")
 	name = strings.Map(func(r rune) rune {
 		if r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) {

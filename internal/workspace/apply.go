@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/hint"
 	"parallel-cc/internal/workspace/gitsync"
 	"parallel-cc/internal/workspace/transfer"
 )
@@ -32,14 +33,36 @@ func (w *Workspace) applyFiles(how Landing, result *Result) (blocked bool, err e
 	if plan.Blocked() {
 		return true, nil
 	}
-	if err := plan.Apply(w.dataFile()); err != nil {
-		return false, err
+	applyErr := plan.Apply(w.dataFile())
+	remaining := plan.Held
+	if applyErr != nil {
+		remaining = plan.Remaining()
+	} else {
+		result.Files = plan.Count()
 	}
-	if result.Files = plan.Count(); plan.Deliver(delivered) {
-		maps.DeleteFunc(delivered, func(name string, _ *transfer.Sent) bool { return !fsutil.Exists(w.hostPath(name)) })
-		err = delivered.Save(how.Ledger)
+	if fsutil.IsDiskFull(applyErr) {
+		applyErr = hint.With(fmt.Errorf("the checkout's disk is full: %w", applyErr), "free some space in "+w.Checkout)
 	}
-	return false, errors.Join(err, plan.Held.Save(w.changesFile()))
+	if how.Force {
+		result.Warnings = append(result.Warnings, forcedWarnings(plan)...)
+	}
+	return false, errors.Join(applyErr, w.noteDelivered(plan, delivered, how.Ledger), remaining.Save(w.changesFile()))
+}
+
+func (w *Workspace) noteDelivered(plan *transfer.Plan, delivered transfer.Manifest, ledger string) error {
+	if !plan.Deliver(delivered) {
+		return nil
+	}
+	maps.DeleteFunc(delivered, func(name string, _ *transfer.Sent) bool { return !fsutil.Exists(w.hostPath(name)) })
+	return delivered.Save(ledger)
+}
+
+// forcedWarnings tells of the git directories that --force has let through, perhaps for the sake of another file.
+func forcedWarnings(plan *transfer.Plan) []string {
+	if len(plan.GitDirPaths) == 0 {
+		return nil
+	}
+	return []string{"git would take these for a repository, or obey them in one; look at them before you use git there: " + Summarize(plan.GitDirPaths)}
 }
 
 // Diff writes a patch from the checkout as it is now to the waiting changes.

@@ -71,7 +71,7 @@ func (w *Workspace) gather(ctx context.Context, workdir string, log provider.Log
 	}
 	w.secrets = chosen.leftOut
 	sources, err := w.gitSources()
-	return slices.Insert(sources, 0, transfer.Source{Dir: w.Checkout, Names: append([]string{}, chosen.sorted()...)}), err
+	return slices.Insert(sources, 0, transfer.Source{Dir: w.Checkout, Names: append([]string{}, chosen.sorted()...), KeepUnreadable: true}), err
 }
 
 func showProgress(log provider.Log) func(files int, bytes int64) {

@@ -96,7 +96,7 @@ func (w *Workspace) touched(ctx context.Context) survey {
 		maps.DeleteFunc(found, func(name string, s sighting) bool { return s == w.before[name] })
 	}
 	changes, _ := transfer.LoadChanges(w.changesFile()) // only a copy has any, and Land reports damage
-	for _, c := range changes {
+	for _, c := range changes.WithoutTimeOnly() {
 		if isFile(c.Old) || isFile(c.New) {
 			found[w.wholeOf(string(c.Path))] = sighting{gone: !isFile(c.New), executable: c.New.Mode&0o111 != 0}
 		}

@@ -1,12 +1,10 @@
 package transfer
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"iter"
 	"os"
 	"path"
 	"slices"
@@ -26,33 +24,49 @@ func (p *Plan) Apply(dataFile string) error {
 }
 
 func (p *Plan) applyFrom(data io.ReaderAt) error {
-	t, err := openTree(p.target.Dir)
+	t, err := p.target.open(writeAccess)
 	if err != nil {
 		return err
 	}
 	defer t.close()
-	// Out from the leaves, in from the top, and modes last: one may forbid writing.
-	for _, pass := range []struct {
-		order func([]step) iter.Seq2[int, step]
-		do    func(step) error
-	}{
-		{slices.Backward[[]step], func(s step) error { return p.clear(t, s) }},
-		{slices.All[[]step], func(s step) error { return p.place(t, s, data) }},
-		{slices.Backward[[]step], func(s step) error { return setDirMode(t, s) }},
-	} {
-		for _, s := range pass.order(p.steps) {
-			if err := pass.do(s); err != nil {
+	// Directories get their modes last, since one may forbid writing. After a
+	// failure too: the next plan would take their modes for the user's.
+	return errors.Join(p.changeFiles(t, data), p.finishDirs(t), p.applyTouches(t))
+}
+
+// changeFiles deletes from the leaves, then writes from the top, and then makes hard links to what it wrote.
+func (p *Plan) changeFiles(t *tree, data io.ReaderAt) error {
+	for _, s := range slices.Backward(p.steps) {
+		if err := p.clear(t, s); err != nil {
+			return fmt.Errorf("apply %s: %w", s.Path, err)
+		}
+		p.applied[s.Path] = !s.New.exists()
+	}
+	for _, links := range []bool{false, true} {
+		for _, s := range p.steps {
+			if !s.New.exists() || (s.LinkTo != "") != links {
+				continue
+			}
+			if err := placeFile(t, s, data); err != nil {
 				return fmt.Errorf("apply %s: %w", s.Path, err)
 			}
+			p.applied[s.Path] = true
 		}
 	}
 	return nil
+}
+
+// Remaining returns the changes that a failed Apply has not made.
+func (p *Plan) Remaining() Changes {
+	return slices.DeleteFunc(slices.Clone(p.changes), func(c Change) bool { return p.applied[c.Path] })
 }
 
 // inPlace reports whether the new file can simply be renamed over the old.
 func (s step) inPlace() bool {
 	return s.found != nil && !s.displace && s.New.exists() && s.found.IsDir() == (s.New.Kind == tunnel.Directory)
 }
+
+var errChangedJustNow = errors.New("it changed just now, or differs from another name only in letter case")
 
 // verify closes the gap between the plan and its turn, in which the user may have saved.
 func verify(dir *os.Root, base string, expected fs.FileInfo) error {
@@ -61,7 +75,7 @@ func verify(dir *os.Root, base string, expected fs.FileInfo) error {
 		return nil
 	}
 	if !os.SameFile(now, expected) || (!now.IsDir() && (now.Size() != expected.Size() || !now.ModTime().Equal(expected.ModTime()))) {
-		return errors.New("it changed just now, or differs from another name only in letter case")
+		return errChangedJustNow
 	}
 	return nil
 }
@@ -90,71 +104,47 @@ func (p *Plan) clear(t *tree, s step) error {
 	return nil // a directory stays if it has files that the sandbox never saw
 }
 
-func (p *Plan) place(t *tree, s step, data io.ReaderAt) error {
-	if !s.New.exists() {
-		return nil
-	}
-	if s.New.Kind == tunnel.Directory {
-		_, _, err := t.parent(string(s.Path)+"/.", true)
-		return err
-	}
-	dir, base, err := t.parent(string(s.Path), true)
-	if err != nil {
-		return err
-	}
-	temp := fmt.Sprintf(".parallel-cc-%.8x", sha256.Sum256([]byte(base))) // so that the next try clears what a kill has left
-	_ = dir.Remove(temp)
-	if err = write(dir, temp, s.Change, io.NewSectionReader(data, s.Offset, s.Size)); err == nil {
-		if !s.inPlace() {
-			s.found = nil
+func (p *Plan) finishDirs(t *tree) error {
+	for _, s := range slices.Backward(p.steps) {
+		if s.New.Kind != tunnel.Directory || !p.applied[s.Path] {
+			continue
 		}
-		if err = verify(dir, base, s.found); err == nil {
-			err = dir.Rename(temp, base)
+		if err := finishDir(t, s); err != nil {
+			return fmt.Errorf("apply %s: %w", s.Path, err)
 		}
 	}
-	if err != nil {
-		_ = dir.Remove(temp)
-	}
-	return err
+	return nil
 }
 
-func write(dir *os.Root, name string, change Change, content io.Reader) error {
-	if change.New.Kind == tunnel.Symlink {
-		target, err := io.ReadAll(content)
-		if err != nil {
-			return err
-		}
-		return dir.Symlink(string(target), name)
-	}
-	file, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+// finishDir keeps the setgid and sticky bits that a directory has on the host, or has inherited there.
+func finishDir(t *tree, s step) error {
+	dir, base, err := t.parent(string(s.Path), false)
 	if err != nil {
 		return err
 	}
-	size, err := io.Copy(file, content)
-	if err == nil && size != change.Size {
-		err = errors.New("its stored content is cut short")
+	info, err := dir.Lstat(base)
+	if err != nil {
+		return err
 	}
-	if err = errors.Join(err, file.Chmod(change.New.Mode.Perm()), file.Close()); err != nil || change.Modified.After(time.Now()) {
-		return err // a time in the future would confuse make
+	if !info.IsDir() {
+		return errBlocked
 	}
-	return dir.Chtimes(name, change.Modified, change.Modified)
-}
-
-func setDirMode(t *tree, s step) error {
-	if s.New.Kind != tunnel.Directory {
+	special := info.Mode()
+	if s.kept != nil {
+		special = s.kept.info.Mode()
+	}
+	_ = dir.Chtimes(base, time.Time{}, s.Modified) // only its owner may
+	mode := fs.ModeDir | special&(fs.ModeSetgid|fs.ModeSticky) | s.New.Mode.Perm()
+	if mode == info.Mode() {
 		return nil
 	}
-	dir, _, err := t.parent(string(s.Path)+"/.", false)
-	if err != nil {
-		return err
-	}
-	return dir.Chmod(".", s.New.Mode.Perm())
+	return dir.Chmod(base, mode)
 }
 
 // Deliver notes the files that Apply added, and reports whether there are any.
 func (p *Plan) Deliver(delivered Manifest) (added bool) {
 	for _, s := range p.steps {
-		if !s.Old.exists() && s.New.Hash != "" {
+		if p.applied[s.Path] && !s.Old.exists() && s.New.Hash != "" {
 			delivered[string(s.Path)], added = &Sent{State: s.New}, true
 		}
 	}
@@ -184,7 +174,7 @@ func (c Changes) Mirror(dir, dataFile string) error {
 		}
 		if change.New.Mode = 0o600; err == nil && change.New.Kind == tunnel.Regular {
 			if err = root.MkdirAll(path.Dir(name), 0o700); err == nil {
-				err = write(root, name, change, io.NewSectionReader(data, change.Offset, change.Size))
+				err = create(root, name, step{Change: change}, data)
 			}
 		}
 		if err != nil {

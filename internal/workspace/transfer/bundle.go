@@ -3,6 +3,7 @@ package transfer
 import (
 	"archive/tar"
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -64,6 +65,7 @@ func (b *Bundle) add(change Change, content io.Reader) (err error) {
 	case gitDir != "":
 		return nil
 	}
+	change.Origin, change.LinkTo, change.Previous = "", "", 0 // they describe the checkout
 	change.Old, change.New.Hash, change.New.Mode, change.Offset = State{}, "", modeOf(change.New.Kind, change.New.Mode), b.size
 	if change.New.Kind != tunnel.Directory {
 		change.New.Hash, change.Size, err = copyHashing(b.data, io.LimitReader(content, MaxBytes-b.size+1), nil)
@@ -137,12 +139,50 @@ func (b *Bundle) AddChanges(changes Changes, dataFile string) error {
 		return err
 	}
 	defer data.Close()
-	for _, change := range changes {
+	for _, change := range changes.WithoutTimeOnly() {
 		if delete(b.files, string(change.Path)); change.New.Hash != "" && err == nil {
 			err = b.add(change, io.NewSectionReader(data, change.Offset, change.Size))
 		}
 	}
 	return err
+}
+
+// AddLive is AddChanges of what ReceiveLive would find outside git directories. It stores the content only once.
+func (b *Bundle) AddLive(ctx context.Context, box Box, manifest Manifest, skip []string) error {
+	changes, _, err := receive(ctx, box, manifest, skip, b.data, func(name string) bool { return fsutil.GitPrefix(name) == "" })
+	if err != nil {
+		return err
+	}
+	for _, c := range changes.WithoutTimeOnly() {
+		delete(b.files, string(c.Path))
+		if c.hasContent() {
+			b.files[string(c.Path)] = Change{Path: c.Path, New: c.New, Offset: b.size + c.Offset, Size: c.Size, Modified: c.Modified}
+		}
+	}
+	b.size, err = b.data.Seek(0, io.SeekCurrent)
+	return err
+}
+
+// GitDirs returns the directories in the bundle that git would take for repositories.
+func (b *Bundle) GitDirs() []string { return fsutil.GitDirsAmong(slices.Collect(maps.Keys(b.files))) }
+
+// LeaveOutGitDirs drops the entries that make GitDirs repositories, and adds them to LeftOut.
+func (b *Bundle) LeaveOutGitDirs() {
+	gitDirs := map[string]bool{}
+	for _, dir := range b.GitDirs() {
+		gitDirs[dir] = true
+	}
+	leftOut := map[string]bool{}
+	for name := range b.files {
+		for dir, entry := range ancestry(name) {
+			if gitDirs[dir] && isGitEntry(entry) {
+				leftOut[path.Join(dir, entry)] = true
+				delete(b.files, name)
+				break
+			}
+		}
+	}
+	b.LeftOut = append(b.LeftOut, slices.Sorted(maps.Keys(leftOut))...)
 }
 
 // Rename gives the top of an archive another name. With ".", its content takes its place.

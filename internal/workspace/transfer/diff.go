@@ -14,7 +14,8 @@ import (
 // Export writes, for git fast-import, the branch "before" with the changed
 // paths as they are in dir now, and the branch "after" as the sandbox left them.
 func (c Changes) Export(w io.Writer, dir, dataFile string) error {
-	t, err := openTree(dir)
+	c = c.WithoutTimeOnly()
+	t, err := openTreeGranting(dir, readAccess)
 	if err != nil {
 		return err
 	}

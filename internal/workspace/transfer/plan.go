@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -30,6 +31,14 @@ type Target struct {
 	Force string
 }
 
+// open gets through locked directories as the sandbox did, but not for Overwrite, since cp would not.
+func (t Target) open(access fs.FileMode) (*tree, error) {
+	if t.Overwrite {
+		return openTree(t.Dir)
+	}
+	return openTreeGranting(t.Dir, access)
+}
+
 // Conflict is a change that cannot simply be applied.
 type Conflict struct {
 	Path   string `json:"path"`
@@ -46,9 +55,17 @@ func (c Conflict) IsBlocking() bool { return c.Blocking }
 type Plan struct {
 	Conflicts []Conflict
 	// Held is what Apply will leave for later.
-	Held   Changes
-	target Target
-	steps  []step
+	Held Changes
+	// GitDirPaths are those among Conflicts that make a git directory, or change what git obeys in one.
+	GitDirPaths []string
+
+	target  Target
+	changes Changes
+	steps   []step
+	// touches are files that need no more than a new time.
+	touches []step
+	// applied holds the paths of the steps that Apply has completed.
+	applied map[tunnel.Raw]bool
 }
 
 // step is a change to make, with what it was decided against.
@@ -57,6 +74,8 @@ type step struct {
 	found fs.FileInfo
 	// displace means that what is there is the user's, and must be kept.
 	displace bool
+	// kept is the metadata of the host's file that the new one takes over, or nil.
+	kept *metadata
 }
 
 // Blocked reports whether nothing will be applied.
@@ -80,16 +99,19 @@ type planner struct {
 	tree    *tree
 	changes map[string]Change
 	held    map[string]bool
+	// gitDirs holds why a change must wait, for those that concern a git directory.
+	gitDirs map[string]string
 }
 
 // Plan looks at the target, and changes nothing.
 func (c Changes) Plan(target Target) (*Plan, error) {
-	t, err := openTree(target.Dir)
+	t, err := target.open(readAccess)
 	if err != nil {
 		return nil, err
 	}
 	defer t.close()
-	p := planner{Plan: &Plan{target: target}, tree: t, changes: make(map[string]Change, len(c)), held: map[string]bool{}}
+	plan := &Plan{target: target, changes: c, applied: map[tunnel.Raw]bool{}}
+	p := planner{Plan: plan, gitDirs: c.gitDirChanges(t), tree: t, changes: make(map[string]Change, len(c)), held: map[string]bool{}}
 	for _, change := range c {
 		p.changes[string(change.Path)] = change
 	}
@@ -99,7 +121,7 @@ func (c Changes) Plan(target Target) (*Plan, error) {
 		}
 	}
 	if p.Blocked() {
-		p.Held, p.steps = c, nil
+		p.Held, p.steps, p.touches = c, nil, nil
 	}
 	return p.Plan, nil
 }
@@ -109,29 +131,86 @@ func (p planner) judge(change Change) error {
 	if !fsutil.IsPlainPath(name) || fsutil.GitPrefix(name) != "" {
 		return errors.New("no change may have this name")
 	}
+	if change.TimeOnly() {
+		now, info, err := p.tree.state(name)
+		if err == nil && now.Kind == change.New.Kind && now.Hash == change.New.Hash {
+			p.addTouch(change, info)
+		}
+		return nil //nolint:nilerr // a time is not worth holding other changes back
+	}
 	if p.held[path.Dir(name)] {
-		p.held[name], p.Held = true, append(p.Held, change)
+		p.hold(change)
 		return nil
 	}
 	now, info, err := p.tree.state(name)
-	if runtime.GOOS == "windows" && change.New.exists() {
-		change.New.Mode = modeOf(change.New.Kind, 0o755)
-	}
-	bothDirs := now.Kind == tunnel.Directory && change.New.Kind == tunnel.Directory
-	if err != nil || now == change.New || (bothDirs && now != change.Old) {
+	if err != nil {
 		return err
 	}
-	conflict := p.conflict(change, now, info)
-	if conflict.Reason != "" {
-		conflict.Path = name
-		p.Conflicts = append(p.Conflicts, conflict)
+	local := p.withHostModes(change, now)
+	bothDirs := now.Kind == tunnel.Directory && local.New.Kind == tunnel.Directory
+	if now == local.New || (bothDirs && now != local.Old) {
+		p.addTouch(local, info)
+		return nil
 	}
-	if conflict.Reason != "" && p.target.Force == "" {
-		p.held[name], p.Held = true, append(p.Held, change)
-	} else {
-		p.steps = append(p.steps, step{change, info, conflict.Reason != "" && info != nil && (now != change.Old || info.IsDir())})
+	conflict := p.conflict(local, now, info)
+	if conflict.Reason == "" {
+		p.addStep(step{Change: local, found: info})
+		return nil
 	}
+	conflict.Path = name
+	p.Conflicts = append(p.Conflicts, conflict)
+	if p.gitDirs[name] != "" {
+		p.GitDirPaths = append(p.GitDirPaths, name)
+	}
+	if p.target.Force == "" {
+		p.hold(change)
+		return nil
+	}
+	p.addStep(step{Change: local, found: info, displace: info != nil && (now != local.Old || info.IsDir())})
 	return nil
+}
+
+func (p planner) hold(change Change) {
+	p.held[string(change.Path)] = true
+	p.Held = append(p.Held, change)
+}
+
+// withHostModes gives a change the modes that its files would have had in a mounted checkout.
+func (p planner) withHostModes(change Change, now State) Change {
+	name := string(change.Path)
+	switch {
+	case runtime.GOOS == "windows" && change.New.exists():
+		change.New.Mode = modeOf(change.New.Kind, 0o755)
+	case !change.Old.exists() && change.Origin == "":
+		change.New = p.tree.inherit(name, change.New)
+	case now != change.Old && now == p.tree.inherit(name, change.Old): // an earlier sync made it so
+		change.Old = now
+		change.New = p.tree.inherit(name, change.New)
+	}
+	return change
+}
+
+func (p planner) addStep(s step) {
+	source := cmp.Or(s.Origin, s.Path)
+	staysDir := s.New.Kind == tunnel.Directory && source == s.Path
+	if s.New.exists() && !staysDir {
+		s.kept = p.tree.metadata(string(source), s.New.Kind)
+	}
+	if s.LinkTo != "" && !p.mayLink(string(s.LinkTo)) {
+		s.LinkTo = ""
+	}
+	p.steps = append(p.steps, s)
+}
+
+// mayLink refuses a second name for a file that git obeys, through which a later run could edit it unchecked.
+func (p planner) mayLink(name string) bool {
+	if !fsutil.IsPlainPath(name) || fsutil.GitPrefix(name) != "" || p.gitDirs[name] != "" {
+		return false
+	}
+	if p.target.Guarded != nil && p.target.Guarded(name) != "" {
+		return false
+	}
+	return !p.tree.controlsGit(name)
 }
 
 func (p planner) conflict(change Change, now State, info fs.FileInfo) Conflict {
@@ -146,15 +225,25 @@ func (p planner) conflict(change Change, now State, info fs.FileInfo) Conflict {
 	case p.target.Overwrite && !now.givesWayTo(change.New):
 		return Conflict{Reason: "what is there is of another kind", Blocking: true}
 	case p.target.Overwrite, now == change.Old, !change.Old.exists() && delivered != nil && delivered.State == now:
+	case !now.exists() && change.New.exists() && change.Old.Kind != change.New.Kind: // as after an apply that was cut short
 	case !change.Old.exists() && info.ModTime().Before(p.target.Since):
 		return Conflict{Reason: "the sandbox never saw the one that is here"}
 	default:
 		return Conflict{Reason: "it changed here too", Blocking: true}
 	}
-	if p.target.Guarded != nil && change.New.Kind != tunnel.Directory {
-		return Conflict{Reason: p.target.Guarded(name)}
+	return Conflict{Reason: p.reviewReason(change)}
+}
+
+// reviewReason returns why the user must look at a change before it is applied, or "".
+func (p planner) reviewReason(change Change) string {
+	name := string(change.Path)
+	if reason := p.gitDirs[name]; reason != "" {
+		return reason
 	}
-	return Conflict{}
+	if p.target.Guarded != nil && change.New.Kind != tunnel.Directory {
+		return p.target.Guarded(name)
+	}
+	return ""
 }
 
 // isBlocked reports whether a parent of name will not be a directory when its turn comes.

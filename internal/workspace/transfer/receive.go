@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/docker/go-units"
+
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/tunnel"
@@ -29,6 +31,16 @@ type Change struct {
 	Modified time.Time `json:"modified,omitzero"`
 	// Stamp is the guest's for the new file.
 	Stamp string `json:"stamp,omitempty"`
+	// Previous is the host's time for the old file, as Sent.Modified.
+	Previous int64 `json:"previous,omitempty"`
+	// Origin is the path that this very file had before: its own if it was edited
+	// in place, another if it was moved or linked to, and none if it is new.
+	Origin tunnel.Raw `json:"origin,omitempty"`
+	// LinkTo is another name of the same file, if it has hard links.
+	LinkTo tunnel.Raw `json:"linkTo,omitempty"`
+
+	// created is that of the listing's entry.
+	created int64
 }
 
 // Changes are sorted by path, which puts a directory before what is in it.
@@ -80,42 +92,95 @@ func Receive(ctx context.Context, box Box, manifest Manifest, skip []string, dat
 
 // ReceiveLive is Receive that leaves what vanishes meanwhile for the next time, and names one such file.
 func ReceiveLive(ctx context.Context, box Box, manifest Manifest, skip []string, dataFile string, wanted func(path string) bool) (_ Changes, vanished string, _ error) {
-	changed, err := compare(ctx, box, manifest, skip, wanted)
-	if err != nil {
-		return nil, "", err
-	}
-	var names []string
-	for name, change := range changed {
-		if change.New.Kind == tunnel.Regular || change.New.Kind == tunnel.Symlink {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
 	data, err := os.Create(dataFile)
 	if err != nil {
 		return nil, "", err
 	}
-	defer data.Close()
-	if len(names) > 0 {
-		err = stream(
-			func(w io.Writer) error { return box.Fetch(ctx, provider.WorkspaceDir, names, w) },
-			func(r io.Reader) error { return errors.Join(readArchive(r, changed, data), data.Sync()) })
+	changes, vanished, err := receive(ctx, box, manifest, skip, data, wanted)
+	if err = errors.Join(err, data.Sync(), data.Close()); err != nil {
+		_ = os.Remove(dataFile) // a partial one is of no use, and may have filled the disk
+		return nil, "", err
 	}
+	return changes, vanished, nil
+}
+
+func receive(ctx context.Context, box Box, manifest Manifest, skip []string, data io.Writer, wanted func(path string) bool) (_ Changes, vanished string, _ error) {
+	changed, err := compare(ctx, box, manifest, skip, wanted)
 	if err != nil {
+		return nil, "", err
+	}
+	if err := fetch(ctx, box, changed, data); err != nil {
+		return nil, "", err
+	}
+	traceOrigins(changed, manifest)
+	traceLinks(changed)
+	if err := restampUnreadable(ctx, box, skip, changed); err != nil {
 		return nil, "", err
 	}
 	var changes Changes
 	for _, name := range slices.Sorted(maps.Keys(changed)) {
 		change := changed[name]
-		if _, asked := slices.BinarySearch(names, name); asked && change.New.Hash == "" {
+		change.Modified = change.hostTime()
+		switch {
+		case change.hasContent() && change.New.Hash == "":
 			vanished = name
-		} else if change.New != change.Old {
+		case change.New != change.Old || manifest[name].touchedBy(change):
 			changes = append(changes, *change)
-		} else {
+		default:
 			manifest[name].Stamp = change.Stamp
 		}
 	}
 	return changes, vanished, nil
+}
+
+func (c Change) hasContent() bool {
+	return c.New.Kind == tunnel.Regular || c.New.Kind == tunnel.Symlink
+}
+
+// fetch writes the content of the changed files to data, and notes its place and hash.
+func fetch(ctx context.Context, box Box, changed map[string]*Change, data io.Writer) error {
+	var names []string
+	var size int64
+	for name, change := range changed {
+		if change.hasContent() {
+			names = append(names, name)
+			size += change.Size
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	slices.Sort(names)
+	err := stream(
+		func(w io.Writer) error { return box.Fetch(ctx, provider.WorkspaceDir, names, w) },
+		func(r io.Reader) error { return readArchive(r, changed, data) })
+	if fsutil.IsDiskFull(err) {
+		return fmt.Errorf("fetch %s: %w", units.BytesSize(float64(size)), err)
+	}
+	return err
+}
+
+// restampUnreadable takes new stamps for the files whose mode the guest had to
+// change and restore in order to read them. An Update would find the old ones stale.
+func restampUnreadable(ctx context.Context, box Box, skip []string, changed map[string]*Change) error {
+	unreadable := maps.Clone(changed)
+	maps.DeleteFunc(unreadable, func(_ string, c *Change) bool { return c.New.Kind != tunnel.Regular || c.New.Mode&0o400 != 0 })
+	if len(unreadable) == 0 {
+		return nil
+	}
+	return list(ctx, box, provider.WorkspaceDir, skip, func(e tunnel.Entry) error {
+		change := unreadable[string(e.Path)]
+		if change == nil || e.Mode.Perm() != change.New.Mode {
+			return nil
+		}
+		before, _ := tunnel.ParseStamp(change.Stamp)
+		after, _ := tunnel.ParseStamp(e.Stamp)
+		before.Changed = after.Changed
+		if before == after {
+			change.Stamp = e.Stamp
+		}
+		return nil
+	})
 }
 
 // compare returns the paths that may have changed, as yet without content.
@@ -126,11 +191,13 @@ func compare(ctx context.Context, box Box, manifest Manifest, skip []string, wan
 		if e.Kind != tunnel.Regular && e.Kind != tunnel.Directory && e.Kind != tunnel.Symlink {
 			return nil
 		}
-		change := Change{Path: e.Path, New: State{Kind: e.Kind, Mode: modeOf(e.Kind, e.Mode)}, Stamp: e.Stamp}
+		change := Change{Path: e.Path, New: State{Kind: e.Kind, Mode: modeOf(e.Kind, e.Mode)}, Stamp: e.Stamp, created: e.Created}
 		if sent := manifest[string(e.Path)]; sent != nil {
-			if present[sent], change.Old = true, sent.State; sent.Stamp == e.Stamp || change.New == change.Old {
+			present[sent] = true
+			if sent.Stamp == e.Stamp {
 				return nil
 			}
+			change.Old, change.Previous = sent.State, sent.Modified
 		}
 		if !wanted(string(e.Path)) {
 			return nil
@@ -139,6 +206,11 @@ func compare(ctx context.Context, box Box, manifest Manifest, skip []string, wan
 			return errTooLarge()
 		}
 		room -= e.Size
+		if change.hasContent() {
+			change.Size = e.Size
+		} else if stamp, ok := tunnel.ParseStamp(e.Stamp); ok {
+			change.Modified = time.Unix(0, stamp.Modified)
+		}
 		changed[string(e.Path)] = new(change)
 		return nil
 	})

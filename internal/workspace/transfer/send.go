@@ -29,6 +29,9 @@ type Source struct {
 	As string
 	// Borrowed files never come back.
 	Borrowed bool
+	// KeepUnreadable sends a file that we cannot read as an empty one that the sandbox cannot
+	// read either, and leaves out what a locked directory holds. Without it both are errors.
+	KeepUnreadable bool
 }
 
 // Manifest is what a sandbox was given, by path.
@@ -40,6 +43,8 @@ type Sent struct {
 	// Stamp is the guest's for it, from before any command ran, and Host our own.
 	Stamp string `json:"stamp,omitempty"`
 	Host  string `json:"host,omitempty"`
+	// Modified is the host's time for it, in Unix nanoseconds, when the two sides last agreed. 0 means unknown.
+	Modified int64 `json:"modified,omitempty"`
 }
 
 type manifestLine struct {
@@ -73,12 +78,14 @@ type sender struct {
 	files    int
 	bytes    int64
 	progress func(files int, bytes int64)
+	// linked holds the first name under which each file with several was sent.
+	linked map[fileID]string
 }
 
 // pack writes the sources as a tar archive.
 func pack(w io.Writer, sources []Source, progress func(files int, bytes int64)) (Manifest, error) {
 	buffered := bufio.NewWriterSize(w, 256<<10)
-	s := &sender{archive: tar.NewWriter(buffered), manifest: Manifest{}, buffer: make([]byte, 256<<10), progress: progress}
+	s := &sender{archive: tar.NewWriter(buffered), manifest: Manifest{}, buffer: make([]byte, 256<<10), progress: progress, linked: map[fileID]string{}}
 	for _, source := range sources {
 		if err := s.send(source); err != nil {
 			return nil, err
@@ -168,6 +175,9 @@ func (s *sender) send(source Source) error {
 
 func (s *sender) file(t *tree, source Source, name string) error {
 	content, info, err := t.content(name)
+	if source.KeepUnreadable && errors.Is(err, fs.ErrPermission) {
+		return s.placeholder(t, source, name)
+	}
 	if err != nil {
 		return err
 	}
@@ -185,19 +195,52 @@ func (s *sender) file(t *tree, source Source, name string) error {
 		header.Typeflag, header.Linkname = tar.TypeSymlink, filepath.ToSlash(target.String())
 		err = s.archive.WriteHeader(header)
 	case tunnel.Regular:
+		if first := s.firstName(info, header.Name, source); first != header.Name {
+			header.Typeflag, header.Linkname = tar.TypeLink, first
+			state = s.manifest[first].State
+			err = s.archive.WriteHeader(header)
+			break
+		}
 		header.Typeflag, header.Size = tar.TypeReg, info.Size()
 		state.Hash, err = s.regular(header, content, source.Borrowed)
 	default:
 		return nil
 	}
 	if !source.Borrowed {
-		s.manifest[header.Name] = &Sent{State: state, Host: hostStamp(filepath.Join(source.Dir, name), info)}
+		s.manifest[header.Name] = &Sent{State: state, Host: hostStamp(filepath.Join(source.Dir, name), info), Modified: info.ModTime().UnixNano()}
 	}
 	if len(s.manifest) > MaxEntries {
 		return fmt.Errorf("the checkout is over the limit of %d files", MaxEntries)
 	}
 	s.files, s.bytes = s.files+1, s.bytes+header.Size
 	s.progress(s.files, s.bytes)
+	return err
+}
+
+// firstName returns the name under which a file was first sent, so that hard links stay linked.
+func (s *sender) firstName(info fs.FileInfo, name string, source Source) string {
+	id, hasLinks := hardLinkID(info)
+	if !hasLinks || source.Borrowed {
+		return name
+	}
+	if s.linked[id] == "" {
+		s.linked[id] = name
+	}
+	return s.linked[id]
+}
+
+// placeholder stands in for an unreadable file, which git would otherwise take for deleted.
+func (s *sender) placeholder(t *tree, source Source, name string) error {
+	info, err := t.lstat(name)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	header := &tar.Header{Name: path.Join(source.Target, name), ModTime: info.ModTime(), Format: tar.FormatPAX}
+	hash, err := s.regular(header, strings.NewReader(""), false)
+	s.manifest[header.Name] = &Sent{State: State{Kind: tunnel.Regular, Hash: hash}}
 	return err
 }
 

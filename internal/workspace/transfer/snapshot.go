@@ -62,7 +62,9 @@ func (s *Snapshot) index() (err error) {
 		if err != nil {
 			return err
 		}
-		if sent := s.manifest[header.Name]; sent != nil && sent.Kind != tunnel.Directory {
+		if header.Typeflag == tar.TypeLink {
+			s.places[header.Name] = s.places[header.Linkname]
+		} else if sent := s.manifest[header.Name]; sent != nil && sent.Kind != tunnel.Directory {
 			offset, _ := file.Seek(0, io.SeekCurrent)
 			s.places[header.Name] = place{offset, header.Size, header.Linkname}
 		}

@@ -20,9 +20,15 @@ import (
 // Adopt notes changes that both sides now have.
 func (m Manifest) Adopt(changes Changes) {
 	for _, change := range changes {
-		if m[string(change.Path)] = (&Sent{State: change.New, Stamp: change.Stamp}); !change.New.exists() {
+		if !change.New.exists() {
 			delete(m, string(change.Path))
+			continue
 		}
+		sent := &Sent{State: change.New, Stamp: change.Stamp}
+		if !change.Modified.IsZero() {
+			sent.Modified = change.Modified.UnixNano()
+		}
+		m[string(change.Path)] = sent
 	}
 }
 
@@ -39,6 +45,8 @@ type Update struct {
 	// dirs are those that will be made, and written the files that come from memory.
 	dirs    Manifest
 	written []memoryFile
+	// dirTimes holds the host's time for every directory, and retimed the times that the sandbox is to get.
+	dirTimes, retimed map[string]int64
 }
 
 type memoryFile struct {
@@ -53,32 +61,74 @@ func (m Manifest) Update(dir string, names []string) (*Update, error) {
 		return nil, err
 	}
 	defer t.close()
-	u := &Update{manifest: m, source: Source{Dir: dir, Names: []string{}}, dirs: Manifest{}}
+	u := &Update{manifest: m, source: Source{Dir: dir, Names: []string{}}, dirs: Manifest{}, dirTimes: map[string]int64{}, retimed: map[string]int64{}}
 	var arrivals []tunnel.Step
 	for _, name := range names {
-		sent, file := m[name], filepath.Join(dir, name)
-		if info, err := t.lstat(name); sent != nil && err == nil && sent.Host == hostStamp(file, info) {
+		now, changed, err := u.examine(t, name)
+		if err != nil {
+			return nil, fmt.Errorf("copy %s: %w", filepath.Join(dir, name), err)
+		}
+		if !changed {
 			continue
 		}
-		now, info, err := t.state(name)
-		switch {
-		case err != nil:
-			return nil, fmt.Errorf("copy %s: %w", file, err)
-		case sent != nil && now == sent.State:
-			sent.Host = hostStamp(file, info)
-			continue
-		case sent != nil && now.Kind != sent.Kind:
+		if sent := m[name]; sent != nil && now.Kind != sent.Kind {
 			u.Add(tunnel.Delete, name)
 		}
 		if now.Kind == tunnel.Directory {
-			arrivals, u.dirs[name] = append(arrivals, tunnel.Step{Path: tunnel.Raw(name), Action: tunnel.MakeDir, Stamp: tunnel.AnyStamp, Mode: now.Mode}), &Sent{State: now}
+			arrivals = append(arrivals, tunnel.Step{Path: tunnel.Raw(name), Action: tunnel.MakeDir, Stamp: tunnel.AnyStamp, Mode: now.Mode})
+			u.dirs[name] = &Sent{State: now}
+			u.retimed[name] = u.dirTimes[name]
 		} else if now.Hash != "" {
-			arrivals, u.source.Names = append(arrivals, u.step(tunnel.Put, name)), append(u.source.Names, name)
+			arrivals = append(arrivals, u.step(tunnel.Put, name))
+			u.source.Names = append(u.source.Names, name)
 		}
 	}
 	slices.Reverse(u.steps) // out from the leaves
 	u.steps = append(u.steps, arrivals...)
+	u.addTimes()
 	return u, nil
+}
+
+// examine returns the state of a file if it differs from what the sandbox has. It notes a change of time alone.
+func (u *Update) examine(t *tree, name string) (now State, changed bool, err error) {
+	sent, file := u.manifest[name], filepath.Join(u.source.Dir, name)
+	if info, err := t.lstat(name); err == nil {
+		if info.IsDir() {
+			u.dirTimes[name] = info.ModTime().UnixNano()
+		}
+		if sent != nil && sent.Host == hostStamp(file, info) {
+			return now, false, nil
+		}
+	}
+	now, info, err := t.state(name)
+	switch {
+	case errors.Is(err, fs.ErrPermission): // the sandbox keeps what it has
+		return now, false, nil
+	case err != nil:
+		return now, false, err
+	case sent == nil || (now != sent.State && now != t.inherit(name, sent.State)):
+		return now, true, nil
+	case now.Kind != tunnel.Symlink && sent.Modified != 0 && !sameTime(info.ModTime(), sent.Modified):
+		u.retimed[name] = info.ModTime().UnixNano()
+	default:
+		sent.Host = hostStamp(file, info)
+	}
+	return now, false, nil
+}
+
+// addTimes adds the steps that set times. They come last, since the others change those of their directories.
+func (u *Update) addTimes() {
+	for _, step := range u.steps {
+		dir := path.Dir(string(step.Path))
+		if modified, known := u.dirTimes[dir]; known {
+			u.retimed[dir] = modified
+		}
+	}
+	for name, modified := range u.retimed {
+		step := u.step(tunnel.Check, name)
+		step.Modified = modified
+		u.steps = append(u.steps, step)
+	}
 }
 
 // step expects a path to be as it was last collected.
@@ -111,8 +161,8 @@ func (u *Update) Replaces(name string) bool {
 	return found
 }
 
-// Apply goes by way of staging, a directory that is no part of the workspace. What
-// it sends has no stamp, so the next Receive looks at its content.
+// Apply goes by way of staging, a directory that is no part of the workspace. Files
+// keep the stamps that they had there, which the move outdates, so the next Receive looks at their content.
 func (u *Update) Apply(ctx context.Context, box Box, staging string) error {
 	if len(u.steps) == 0 {
 		return nil
@@ -127,10 +177,13 @@ func (u *Update) Apply(ctx context.Context, box Box, staging string) error {
 	if err == nil && len(sent) != len(u.source.Names) {
 		err = errors.New("files were deleted here while they were copied")
 	}
-	if err == nil {
-		err = box.Swap(ctx, provider.WorkspaceDir, staging, u.steps)
-	}
 	if err != nil {
+		return err
+	}
+	if err := sent.stampStaged(ctx, box, staging); err != nil {
+		return err
+	}
+	if err := box.Swap(ctx, provider.WorkspaceDir, staging, u.steps); err != nil {
 		return err
 	}
 	for _, step := range u.steps {
@@ -140,7 +193,25 @@ func (u *Update) Apply(ctx context.Context, box Box, staging string) error {
 	}
 	maps.Copy(u.manifest, u.dirs)
 	maps.Copy(u.manifest, sent)
+	for name, modified := range u.retimed {
+		if sent := u.manifest[name]; sent != nil {
+			sent.Modified = modified
+		}
+	}
 	return nil
+}
+
+// stampStaged learns the inodes of files that were just sent, by which an edit in place is recognised.
+func (m Manifest) stampStaged(ctx context.Context, box Box, staging string) error {
+	if len(m) == 0 {
+		return nil
+	}
+	return list(ctx, box, staging, nil, func(e tunnel.Entry) error {
+		if sent := m[string(e.Path)]; sent != nil {
+			sent.Stamp = e.Stamp
+		}
+		return nil
+	})
 }
 
 // TopUp sends the files of a store of objects that the sandbox lacks. A name there stands for its content.
