@@ -3,14 +3,17 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/workspace"
 	"parallel-cc/internal/workspace/transfer"
 )
@@ -51,13 +54,16 @@ func (h *Handle) CopyOut(ctx context.Context, from, to string) (Copied, error) {
 		return Copied{}, err
 	}
 	defer box.Close()
-	return h.deliver(func(bundle *transfer.Bundle) (string, error) {
-		top := path.Base(source)
-		if wantsContent(from) {
-			source += "/."
-		}
+	top := path.Base(source)
+	if wantsContent(from) {
+		source += "/."
+	}
+	return h.deliver(to, func(bundle *transfer.Bundle) (string, error) {
 		if err := bundle.AddArchive(top, func(w io.Writer) error { return box.Download(ctx, source, w) }); err != nil {
 			return "", err
+		}
+		if slices.Contains(bundle.GitDirs(), top) {
+			return "", hint.New("git would take "+from+" for a repository and obey its configuration, so it is not copied out", "name the other files in it, one at a time")
 		}
 		switch {
 		case wantsContent(from) && bundle.IsDir(top):
@@ -87,17 +93,14 @@ func (h *Handle) Download(ctx context.Context, dir string) (Copied, error) {
 	}
 	var box transfer.Box
 	if work.Copy && (work.NeedsSandbox() || h.Kept != nil) {
-		if status.State != Running {
-			return Copied{}, status.notRunning()
-		}
-		live, err := h.Connect(ctx)
+		live, release, err := h.reachFiles(ctx, status)
 		if err != nil {
 			return Copied{}, err
 		}
-		defer live.Close()
+		defer release()
 		box = live
 	}
-	return h.deliver(func(bundle *transfer.Bundle) (_ string, err error) {
+	return h.deliver(dir, func(bundle *transfer.Bundle) (_ string, err error) {
 		if !work.Copy || (h.Kept != nil && !work.NoApply) { // it has been coming home all along
 			err = work.ChangedSince(ctx, work.Started, dir, bundle)
 		}
@@ -108,17 +111,88 @@ func (h *Handle) Download(ctx context.Context, dir string) (Copied, error) {
 	})
 }
 
+// reachFiles connects to the sandbox that has a copy's files. If its run has ended
+// without collecting them, it makes one, which release removes again.
+func (h *Handle) reachFiles(ctx context.Context, status Status) (_ *sandbox.Sandbox, release func(), _ error) {
+	if status.State == Running {
+		box, err := h.Connect(ctx)
+		return box, func() { _ = box.Close() }, err
+	}
+	if h.Kept != nil || status.State == Unknown || status.expiry != "" {
+		return nil, nil, status.notRunning()
+	}
+	pending, err := h.Pending(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if pending.work == nil || !pending.work.NeedsSandbox() {
+		pending.Release()
+		return nil, nil, hint.New("another process has just collected the work of "+h.ID.Short(), "try again")
+	}
+	vacate := func() {
+		_ = pending.vacate(context.WithoutCancel(ctx)) // otherwise the next sweep does
+		pending.Release()
+	}
+	box, err := pending.reopen(ctx)
+	if err != nil {
+		vacate()
+		return nil, nil, err
+	}
+	return box, func() {
+		_ = box.Close()
+		vacate()
+	}, nil
+}
+
+// fillBundle gathers files, and returns the directory to write them to.
+type fillBundle func(*transfer.Bundle) (dir string, err error)
+
+// gather stores the files in the state directory, or if that has no room, on the disk of their destination.
+func (h *Handle) gather(destination string, fill fillBundle) (*transfer.Bundle, string, error) {
+	bundle, dir, err := gatherIn(h.Store.Visit(h.Record).Dir, fill)
+	if !fsutil.IsDiskFull(err) {
+		return bundle, dir, err
+	}
+	full := h.Store.Dir
+	if destination != Stream {
+		full = nearestDir(destination)
+		bundle, dir, err = gatherIn(full, fill)
+	}
+	if fsutil.IsDiskFull(err) {
+		err = hint.With(fmt.Errorf("there is no room for the files: %w", err), "free some space in "+full)
+	}
+	return bundle, dir, err
+}
+
+func gatherIn(scratch string, fill fillBundle) (*transfer.Bundle, string, error) {
+	bundle, err := transfer.NewBundle(scratch)
+	if err != nil {
+		return nil, "", err
+	}
+	dir, err := fill(bundle)
+	if err != nil {
+		bundle.Close()
+		return nil, "", err
+	}
+	return bundle, dir, nil
+}
+
+// nearestDir returns name, or the closest directory above it that exists.
+func nearestDir(name string) string {
+	for !fsutil.IsDir(name) && name != filepath.Dir(name) {
+		name = filepath.Dir(name)
+	}
+	return name
+}
+
 // deliver writes out what fill has gathered, to the directory that it names.
-func (h *Handle) deliver(fill func(*transfer.Bundle) (dir string, err error)) (copied Copied, err error) {
-	bundle, err := transfer.NewBundle(h.Store.Visit(h.Record).Dir)
+func (h *Handle) deliver(destination string, fill fillBundle) (copied Copied, err error) {
+	bundle, dir, err := h.gather(destination, fill)
 	if err != nil {
 		return copied, err
 	}
 	defer bundle.Close()
-	dir, err := fill(bundle)
-	if err != nil {
-		return copied, err
-	}
+	bundle.LeaveOutGitDirs()
 	if len(bundle.LeftOut) > 0 {
 		h.Log.Warnf("a git directory never comes out of a sandbox: %s", workspace.Summarize(bundle.LeftOut))
 	}

@@ -40,24 +40,34 @@ func (h *homecoming) collect(ctx context.Context, box *sandbox.Sandbox) (err err
 			return err
 		}
 	}
-	if err := h.vacate(ctx); err != nil {
-		return err
-	}
-	_ = h.session.MarkEnding() // fails only on a disk with no room for the work either
-	was := h.work.Sandbox
-	spec := provider.Spec{ID: h.session.ID, Image: was.Image, User: was.User, Runtime: was.Runtime, Remote: was.Remote, Container: was.Container, OwnWorkspace: true, Reopen: true}
-	if spec.Owner, err = h.Store.Owner(); err == nil {
-		_, err = h.Provider.Create(ctx, spec)
-	}
-	if err == nil {
-		box, err = sandbox.Connect(ctx, h.Provider, spec.ID)
-	}
+	box, err = h.reopen(ctx)
 	if err != nil {
 		return err
 	}
 	defer box.Close()
 	h.result.Warnings, err = h.work.Collect(ctx, box)
 	return err
+}
+
+// reopen makes a new sandbox on the files of a copy whose own has ended.
+func (h *homecoming) reopen(ctx context.Context) (*sandbox.Sandbox, error) {
+	if err := h.vacate(ctx); err != nil {
+		return nil, err
+	}
+	_ = h.session.MarkEnding() // fails only on a disk with no room for the work either
+	owner, err := h.Store.Owner()
+	if err != nil {
+		return nil, err
+	}
+	was := h.work.Sandbox
+	spec := provider.Spec{
+		ID: h.session.ID, Owner: owner, Image: was.Image, User: was.User, Runtime: was.Runtime, Remote: was.Remote, Container: was.Container,
+		OwnWorkspace: true, Reopen: true,
+	}
+	if _, err := h.Provider.Create(ctx, spec); err != nil {
+		return nil, err
+	}
+	return sandbox.Connect(ctx, h.Provider, spec.ID)
 }
 
 // vacate ends the sandbox, and keeps its files if they are the only copy.
@@ -127,6 +137,10 @@ func (h *homecoming) settle(ctx context.Context, err error) (left bool, _ error)
 	// What an interrupt or an absent engine cut short is tried again unasked.
 	_, interrupted := errors.AsType[InterruptedError](err)
 	h.work.Waiting = !interrupted && !h.work.NeedsSandbox()
+	if h.work.NeedsSandbox() {
+		h.work.Behind = true // so that it is listed as pending
+	}
+	h.work.RemoveScratch()
 	if err = errors.Join(err, h.work.Save()); err != nil {
 		if remedy := hint.Of(err); remedy != "" {
 			next = remedy + "; then " + next

@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/hint"
 	"parallel-cc/internal/tunnel"
 	"parallel-cc/internal/workspace/transfer"
 )
@@ -24,38 +28,82 @@ func (w *Workspace) Collect(ctx context.Context, box transfer.Box) ([]string, er
 	if err != nil {
 		return nil, err
 	}
-	all, err := transfer.Receive(ctx, c.box, c.manifest, w.Skip, w.dataFile(), c.wants)
-	if err == nil {
-		all, _, err = c.mirrorGit(all, w.dataFile())
+	if err := c.collect(ctx); err != nil {
+		return nil, w.abandonCollection(err)
 	}
-	if err == nil {
-		err = all.Save(w.changesFile())
-	}
-	if err == nil && w.Sandbox.Container != "" {
+	if w.Sandbox.Container != "" {
 		_ = box.Remove(ctx, w.Root(), []string{"."}) // the results are safe either way
 	}
-	return c.warnings(), err
+	return c.warnings(), nil
+}
+
+func (c *collector) collect(ctx context.Context) error {
+	all, err := transfer.Receive(ctx, c.box, c.manifest, c.Skip, c.dataFile(), c.wants)
+	if err != nil {
+		return err
+	}
+	files, _, err := c.mirrorGit(all, c.dataFile())
+	if err != nil {
+		return err
+	}
+	return c.saveChanges(files)
 }
 
 // CollectLive is Collect from a sandbox whose files may change under it, and that will be collected again.
-func (w *Workspace) CollectLive(ctx context.Context, box transfer.Box) (warnings []string, err error) {
+func (w *Workspace) CollectLive(ctx context.Context, box transfer.Box) ([]string, error) {
 	c, err := w.newCollector(box)
 	if err != nil {
 		return nil, err
 	}
-	files, usedGit, err := c.receiveLive(ctx, w.dataFile(), c.wants)
+	if err := c.collectLive(ctx); err != nil {
+		return nil, w.abandonCollection(err)
+	}
+	return c.warnings(), nil
+}
+
+func (c *collector) collectLive(ctx context.Context) error {
+	files, usedGit, err := c.receiveLive(ctx, c.dataFile(), c.wants)
 	if usedGit && err == nil { // for the objects that a ref came to name after the listing
-		data := filepath.Join(w.dir, "objects.data")
+		data := filepath.Join(c.dir, "objects.data")
 		defer os.Remove(data)
-		_, _, err = c.receiveLive(ctx, data, func(name string) bool {
-			_, within, ok := w.privateDirOf(name)
-			return ok && anyHolds([]string{"objects", "lfs/objects"}, within)
-		})
+		_, _, err = c.receiveLive(ctx, data, c.isObject)
 	}
-	if err = errors.Join(err, c.manifest.Save(w.manifestFile())); err != nil {
-		return nil, err
+	if err = errors.Join(err, c.manifest.Save(c.manifestFile())); err != nil {
+		return err
 	}
-	return c.warnings(), files.Save(w.changesFile())
+	return c.saveChanges(files)
+}
+
+func (c *collector) isObject(name string) bool {
+	_, within, ok := c.privateDirOf(name)
+	if !ok {
+		within, ok = c.inNestedGitDir(name)
+	}
+	return ok && strings.Contains("/"+within, "/objects/")
+}
+
+// saveChanges drops new times if they are all that there would be to review.
+func (c *collector) saveChanges(files transfer.Changes) error {
+	if c.NoApply && len(files.WithoutTimeOnly()) == 0 && !c.UsedGit() {
+		files = nil
+	}
+	return files.Save(c.changesFile())
+}
+
+// abandonCollection deletes what was fetched, which the sandbox still has, and explains a full disk.
+func (w *Workspace) abandonCollection(err error) error {
+	_ = os.Remove(w.dataFile())
+	if !fsutil.IsDiskFull(err) {
+		return err
+	}
+	return hint.With(fmt.Errorf("the state directory has no room for the sandbox's changes: %w", err), "free some space in "+w.Rules.StateDir)
+}
+
+// RemoveScratch deletes the copies of objects that a failed import has left, which may have filled the disk.
+func (w *Workspace) RemoveScratch() {
+	for _, repo := range w.Repos {
+		_ = fsutil.RemoveAll(filepath.Join(repo.Dir, "neutral")) // the next import starts afresh
+	}
 }
 
 type collector struct {
@@ -75,6 +123,9 @@ func (c *collector) wants(name string) bool {
 	if (gitDir == ".git" && len(c.Repos) > 0) || (gitDir == "" && !anyHolds(c.Forbidden, name)) {
 		return true
 	}
+	if _, isNested := c.inNestedGitDir(name); isNested { // for its commits
+		return true
+	}
 	if c.manifest[name] == nil && len(c.refused) < 100 { // a submodule's pointer was ours
 		c.refused[cmp.Or(gitDir, name)] = true
 	}
@@ -91,8 +142,12 @@ func (c *collector) warnings() []string {
 // receiveLive tries again, since a file may shrink or change its kind as it is read.
 func (c *collector) receiveLive(ctx context.Context, dataFile string, wanted func(string) bool) (files transfer.Changes, usedGit bool, err error) {
 	for range 5 {
-		if files, _, err = transfer.ReceiveLive(ctx, c.box, c.manifest, c.Skip, dataFile, wanted); err == nil {
+		files, _, err = transfer.ReceiveLive(ctx, c.box, c.manifest, c.Skip, dataFile, wanted)
+		if err == nil {
 			return c.mirrorGit(files, dataFile)
+		}
+		if fsutil.IsDiskFull(err) {
+			break
 		}
 	}
 	return nil, false, err
@@ -102,7 +157,7 @@ func (c *collector) receiveLive(ctx context.Context, dataFile string, wanted fun
 // a mounted one. It returns the other changes.
 func (c *collector) mirrorGit(all transfer.Changes, dataFile string) (files transfer.Changes, usedGit bool, err error) {
 	git := make([]transfer.Changes, len(c.Repos))
-	var mirrored transfer.Changes
+	var mirrored, nested transfer.Changes
 	for _, change := range all {
 		if fsutil.GitPrefix(string(change.Path)) == "" {
 			files = append(files, change)
@@ -110,7 +165,13 @@ func (c *collector) mirrorGit(all transfer.Changes, dataFile string) (files tran
 			mirrored = append(mirrored, change)
 			change.Path = tunnel.Raw(name)
 			git[i] = append(git[i], change)
+		} else if _, ok := c.inNestedGitDir(string(change.Path)); ok {
+			mirrored = append(mirrored, change)
+			nested = append(nested, change)
 		}
+	}
+	if err := c.mirrorNested(nested, dataFile); err != nil {
+		return nil, false, err
 	}
 	for i, changes := range git {
 		if err := changes.Mirror(c.Repos[i].Private(), dataFile); err != nil {
@@ -119,4 +180,26 @@ func (c *collector) mirrorGit(all transfer.Changes, dataFile string) (files tran
 	}
 	c.manifest.Adopt(mirrored)
 	return files, len(mirrored) > 0, nil
+}
+
+// nestedDir holds the git directories that were made in a copy, under their paths there.
+func (w *Workspace) nestedDir() string { return filepath.Join(w.dir, "nested") }
+
+// inNestedGitDir returns the name within a .git directory that a copy was not given, if name is in one.
+func (w *Workspace) inNestedGitDir(name string) (within string, ok bool) {
+	gitDir := fsutil.GitPrefix(name)
+	if path.Base(gitDir) != ".git" || gitDir == name || (gitDir == ".git" && len(w.Repos) > 0) {
+		return "", false
+	}
+	return fsutil.Below(gitDir, name)
+}
+
+func (c *collector) mirrorNested(changes transfer.Changes, dataFile string) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	if err := os.MkdirAll(c.nestedDir(), 0o700); err != nil {
+		return err
+	}
+	return changes.Mirror(c.nestedDir(), dataFile)
 }

@@ -46,14 +46,7 @@ func (w *Workspace) Unlanded(ctx context.Context, box transfer.Box, bundle *tran
 	if err != nil {
 		return err
 	}
-	scratch, err := os.MkdirTemp(w.dir, "peek")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch)
-	data := filepath.Join(scratch, "data")
-	changes, _, err := transfer.ReceiveLive(ctx, w.rooted(box), manifest, w.Skip, data, func(name string) bool { return fsutil.GitPrefix(name) == "" })
-	return errors.Join(err, bundle.AddChanges(changes, data))
+	return bundle.AddLive(ctx, w.rooted(box), manifest, w.Skip)
 }
 
 // Extract writes a bundle below a directory that the user has named, and makes that

@@ -69,17 +69,23 @@ const (
 )
 
 // Export writes a snapshot's collected changes below dir, as files and as a patch against
-// the snapshot, and counts them. It leaves out what git ignores. The patch also lacks, and
-// withheld names, the files that the checkout has and the copy was not given.
-func (w *Workspace) Export(ctx context.Context, dir string) (files int, withheld []string, err error) {
-	changes, err := transfer.LoadChanges(w.changesFile())
-	changes = slices.DeleteFunc(changes, func(c transfer.Change) bool { return !isFile(c.Old) && !isFile(c.New) })
-	if err == nil && len(changes) > 0 {
-		changes, err = w.withoutIgnored(ctx, changes)
+// the snapshot, and counts them. It leaves out what git ignores, and what would make a git
+// directory. The patch also lacks the files that the checkout has and the copy was not given.
+func (w *Workspace) Export(ctx context.Context, dir string) (files int, warnings []string, err error) {
+	changes, gitDirPaths, err := w.exportedChanges(ctx)
+	if err != nil {
+		return 0, nil, err
 	}
-	if err != nil || len(changes) == 0 {
-		return 0, nil, errors.Join(err, os.MkdirAll(filepath.Join(dir, ChangedDir), 0o777))
+	if err := os.MkdirAll(filepath.Join(dir, ChangedDir), 0o777); err != nil {
+		return 0, nil, err
 	}
+	if len(gitDirPaths) > 0 {
+		warnings = append(warnings, "left out of the results, since git would take their directory for a repository: "+Summarize(gitDirPaths))
+	}
+	if len(changes) == 0 {
+		return 0, warnings, nil
+	}
+	var withheld []string
 	isWithheld := w.Withholder()
 	patched := slices.DeleteFunc(slices.Clone(changes), func(c transfer.Change) bool {
 		if name := string(c.Path); !isFile(c.Old) && isWithheld(name) && fsutil.Exists(w.hostPath(name)) { // git apply would refuse it all
@@ -88,7 +94,36 @@ func (w *Workspace) Export(ctx context.Context, dir string) (files int, withheld
 		}
 		return false
 	})
-	return len(changes), withheld, errors.Join(w.exportPatch(ctx, patched, filepath.Join(dir, PatchFile)), w.exportFiles(changes, filepath.Join(dir, ChangedDir)))
+	if len(withheld) > 0 {
+		warnings = append(warnings, "left out of the patch, since the checkout has its own, which the task never saw: "+Summarize(withheld))
+	}
+	patchErr := w.exportPatch(ctx, patched, filepath.Join(dir, PatchFile))
+	return len(changes), warnings, errors.Join(patchErr, w.exportFiles(changes, filepath.Join(dir, ChangedDir)))
+}
+
+// exportedChanges returns the changes of files that belong in the results, and the paths that were left out for making a git directory.
+func (w *Workspace) exportedChanges(ctx context.Context) (_ transfer.Changes, gitDirPaths []string, _ error) {
+	changes, err := transfer.LoadChanges(w.changesFile())
+	if err != nil {
+		return nil, nil, err
+	}
+	gitDirs, err := changes.GitDirChanges(w.Checkout)
+	if err != nil {
+		return nil, nil, err
+	}
+	changes = slices.DeleteFunc(changes, func(c transfer.Change) bool { return c.TimeOnly() || (!isFile(c.Old) && !isFile(c.New)) })
+	if len(changes) == 0 {
+		return nil, nil, nil
+	}
+	changes, err = w.withoutIgnored(ctx, changes)
+	changes = slices.DeleteFunc(changes, func(c transfer.Change) bool {
+		if gitDirs[string(c.Path)] == "" {
+			return false
+		}
+		gitDirPaths = append(gitDirPaths, string(c.Path))
+		return true
+	})
+	return changes, gitDirPaths, err
 }
 
 // withoutIgnored goes by the rules and the index that the sandbox ended with, and not by the checkout's now.
@@ -144,6 +179,7 @@ func (w *Workspace) exportFiles(changes transfer.Changes, dir string) error {
 	if err := bundle.AddChanges(changes, w.dataFile()); err != nil {
 		return err
 	}
+	bundle.LeaveOutGitDirs() // the files of one that the checkout has would make another here
 	return w.Extract(bundle, dir)
 }
 
@@ -171,9 +207,14 @@ func (w *Workspace) UsedGit() bool { return slices.ContainsFunc(w.Repos, (*gitsy
 
 // DropIfIdle keeps a copy from waiting if it differs only in its reflog, as after a branch that was taken back.
 func (w *Workspace) DropIfIdle() {
-	if changes, err := transfer.LoadChanges(w.changesFile()); err == nil && len(changes)+len(w.PendingRefs()) == 0 {
-		for _, repo := range w.Repos {
-			repo.ReadOnly = "nothing was changed"
-		}
+	changes, err := transfer.LoadChanges(w.changesFile())
+	if err != nil || len(changes.WithoutTimeOnly())+len(w.PendingRefs()) > 0 {
+		return
+	}
+	if len(changes) > 0 {
+		_ = transfer.Changes{}.Save(w.changesFile()) // otherwise the new times are pending
+	}
+	for _, repo := range w.Repos {
+		repo.ReadOnly = "nothing was changed"
 	}
 }
