@@ -11,7 +11,6 @@ import (
 	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/workspace"
 )
 
 // Task makes a run one of a batch. It works on a copy of the group's snapshot,
@@ -58,9 +57,10 @@ func (r *run) export(ctx context.Context, result *Result) {
 		return
 	}
 	e := &result.Exported
-	var withheld []string
-	if e.Files, withheld, e.Err = r.work.Export(ctx, r.Task.dir); len(withheld) > 0 {
-		r.Log.Alertf("left out of the patch, since the checkout has its own, which the task never saw: %s", workspace.Summarize(withheld))
+	var warnings []string
+	e.Files, warnings, e.Err = r.work.Export(ctx, r.Task.dir)
+	for _, warning := range warnings {
+		r.Log.Alertf("%s", warning)
 	}
 	if e.Done = true; r.shared {
 		r.result.Pending = r.work.HasWork()

@@ -72,6 +72,7 @@ func (w *Workspace) Fill(ctx context.Context) error {
 	if w.Copy {
 		return nil
 	}
+	w.indexDirs()
 	if w.fingerprintGuards(); w.options.Watch {
 		w.Watch(ctx)
 	}

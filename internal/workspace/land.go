@@ -53,7 +53,7 @@ func (w *Workspace) HasWork() bool {
 	} else if len(w.brokenGuards()) > 0 {
 		return true
 	}
-	return w.UsedGit()
+	return w.UsedGit() || w.hasNestedWork() || len(w.changedGitDirs()) > 0
 }
 
 // Land brings the work home. It can be repeated after a failure or a kill.
@@ -72,6 +72,7 @@ func (w *Workspace) Land(ctx context.Context, how Landing) (result Result, err e
 	defer unlock()
 	if !w.Copy {
 		result.Warnings = w.checkGuards()
+		w.reportGitDirs(how.lasting, &result)
 	}
 	if err := w.checkNotReplaced(); err != nil && !how.Force && (w.Copy || w.UsedGit()) {
 		return result, hint.With(err, "put the original back, or add --force to `sandbox apply` for the one that is there now")
@@ -81,7 +82,7 @@ func (w *Workspace) Land(ctx context.Context, how Landing) (result Result, err e
 			return result, err // commits without their files would leave the checkout at odds with itself
 		}
 	}
-	var errs []error
+	errs := []error{w.keepNested(ctx, how.Label, &result)}
 	if w.Rounds > 0 {
 		how.Label += fmt.Sprint("-", w.Rounds+1)
 	}

@@ -71,6 +71,7 @@ const (
 // Export writes a snapshot's collected changes below dir, as files and as a patch against
 // the snapshot, and counts them. It leaves out what git ignores, and what would make a git
 // directory. The patch also lacks the files that the checkout has and the copy was not given.
+// Repositories that the task made are written as bundles.
 func (w *Workspace) Export(ctx context.Context, dir string) (files int, warnings []string, err error) {
 	changes, gitDirPaths, err := w.exportedChanges(ctx)
 	if err != nil {
@@ -79,11 +80,12 @@ func (w *Workspace) Export(ctx context.Context, dir string) (files int, warnings
 	if err := os.MkdirAll(filepath.Join(dir, ChangedDir), 0o777); err != nil {
 		return 0, nil, err
 	}
+	warnings, nestedErr := w.exportNested(ctx, dir)
 	if len(gitDirPaths) > 0 {
 		warnings = append(warnings, "left out of the results, since git would take their directory for a repository: "+Summarize(gitDirPaths))
 	}
 	if len(changes) == 0 {
-		return 0, warnings, nil
+		return 0, warnings, nestedErr
 	}
 	var withheld []string
 	isWithheld := w.Withholder()
@@ -98,7 +100,7 @@ func (w *Workspace) Export(ctx context.Context, dir string) (files int, warnings
 		warnings = append(warnings, "left out of the patch, since the checkout has its own, which the task never saw: "+Summarize(withheld))
 	}
 	patchErr := w.exportPatch(ctx, patched, filepath.Join(dir, PatchFile))
-	return len(changes), warnings, errors.Join(patchErr, w.exportFiles(changes, filepath.Join(dir, ChangedDir)))
+	return len(changes), warnings, errors.Join(nestedErr, patchErr, w.exportFiles(changes, filepath.Join(dir, ChangedDir)))
 }
 
 // exportedChanges returns the changes of files that belong in the results, and the paths that were left out for making a git directory.

@@ -106,6 +106,8 @@ type Workspace struct {
 	held map[string]bool
 	// snapshot is set for a copy of one.
 	snapshot *Snapshot
+	// dirs makes the search for git directories in a mounted checkout quick.
+	dirs *dirIndex
 }
 
 // Sandbox describes the sandbox that holds a copy.
