@@ -60,6 +60,13 @@ func (p *Provider) visit(ctx context.Context, e *engine, spec provider.Spec) (in
 	return provider.Instance{ID: spec.ID, Handle: found.ID, State: provider.Running, Applied: provider.Applied{User: cmp.Or(v.user, "root"), Image: found.Image, Guest: v.guest}}, nil
 }
 
+// unknownUserText is in an engine's message for a user or group that a container lacks.
+const unknownUserText = "unable to find"
+
+func unknownUserError(user string) error {
+	return &provider.SettingError{Setting: "user", Err: hint.New("the container has no user or group "+user, "name one of its own, or give a number")}
+}
+
 // deliver prefers the container's own shell: the engine's copy cannot write to
 // a tmpfs, or to a read-only container.
 func (e *engine) deliver(ctx context.Context, v *visited, program []byte) (string, error) {
@@ -69,6 +76,10 @@ func (e *engine) deliver(ctx context.Context, v *visited, program []byte) (strin
 		head -c "$1" >"$f" && [ "$(wc -c <"$f")" -eq "$1" ] && echo "delivered $f" || rm -f "$f"; exit
 	done`
 	stdio, err := e.exec(ctx, v.id, v.user, "sh", "-c", script, name, strconv.Itoa(len(program)))
+	// Engine 28 refuses an unknown user here. Older ones say so in the command's output.
+	if err != nil && strings.Contains(err.Error(), unknownUserText) {
+		return "", unknownUserError(v.user)
+	}
 	if err == nil {
 		defer context.AfterFunc(ctx, func() { _ = stdio.Close() })()
 		go func() { _, _ = stdio.Write(program) }() // ends when stdio closes
@@ -77,8 +88,8 @@ func (e *engine) deliver(ctx context.Context, v *visited, program []byte) (strin
 		if file, ok := strings.CutPrefix(strings.TrimSpace(string(answer)), "delivered "); ok {
 			return file, nil
 		}
-		if strings.Contains(string(answer), "unable to find") {
-			return "", &provider.SettingError{Setting: "user", Err: hint.New("the container has no user or group "+v.user, "name one of its own, or give a number")}
+		if strings.Contains(string(answer), unknownUserText) {
+			return "", unknownUserError(v.user)
 		}
 	}
 	var content bytes.Buffer
