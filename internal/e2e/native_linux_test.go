@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -34,7 +35,10 @@ func (f *fixture) says(script string, flags ...string) string {
 }
 
 func (f *fixture) goNative() *fixture {
-	f.setenv("PARALLEL_CC_SANDBOX_PROVIDER=native", "PATH="+strings.TrimSuffix(program(f), "/parallel-cc")+":/usr/local/go/bin:/usr/local/bin:/usr/bin:/bin")
+	git, err := exec.LookPath("git")
+	Must(f, err)
+	path := []string{filepath.Dir(program(f)), filepath.Dir(git), "/usr/local/go/bin", "/usr/local/bin", "/usr/bin", "/bin"}
+	f.setenv("PARALLEL_CC_SANDBOX_PROVIDER=native", "PATH="+strings.Join(path, ":"))
 	return f
 }
 

@@ -79,7 +79,10 @@ func TestCapture(t *testing.T) {
 		image := f.sh(`parallel-cc templates show ready | awk '$1 == "image" {print $2}'`)
 		Equal(f, "without us", f.docker("run", "--rm", "--network", "none", image, "sh", "-c", "cat /workspace/deps/link /data/file; find /srv /tmp /home -type f | sort; stat -c %a /srv/tool"),
 			"dep\nmounted\n/home/sandbox/.local/bin/hi\n/srv/tool\n755")
-		Equal(f, "secrets in the image", f.sh(`docker save "$1" | grep -ac -e "$2" -e in-the-template -e PLAIN=passed || true`, image, secret), "0")
+		// The containerd image store saves its layers compressed.
+		f.sh(`mkdir ../saved; docker save "$1" | tar -x -C ../saved; find ../saved -type f -exec gzip -dcf {} + >../unpacked`, image)
+		Equal(f, "a captured file in the layers", f.sh(`grep -ac "echo hi" ../unpacked`) != "0", true)
+		Equal(f, "secrets in the image", f.sh(`grep -ac -e "$1" -e in-the-template -e PLAIN=passed ../unpacked || true`, secret), "0")
 
 		for _, mode := range []string{"bind", "copy"} {
 			f.sh("rm -r deps")
