@@ -230,7 +230,7 @@ func TestTheHostMovedMeanwhile(t *testing.T) {
 		_, resume := f.paused(commitFile+"git branch free; echo edit >>a; git add a; c inside", "true", "--quiet")
 		f.sh(commitFile + "c outside")
 		said := resume()
-		Contains(f, said, "wt changed here meanwhile", "git merge refs/parallel-cc/")
+		Contains(f, said, "wt changed here meanwhile", "parallel-cc sandbox merge refs/parallel-cc/")
 		Equal(f, "host", f.sh("git status --short; git log -1 --format=%s; git log -1 --format=%s free"), "M a\n?? inside\noutside\nsecond")
 		Equal(f, "merged", f.sh("{ "+advice(f, said)+"; } >/dev/null; git status --short; git log --format=%s | grep -c side$"), "2")
 

@@ -51,8 +51,11 @@ func (r *run) furnish(ctx context.Context, work *workspace.Workspace) (err error
 	if err := work.Save(); err != nil {
 		return err
 	}
-	if r.work = work; (r.Agent && r.Task == nil) || r.lasts() { // it may work for long enough to meet a `git gc`
+	r.work = work
+	if r.lasts() || (r.Task == nil && (r.Agent || r.NoApply)) { // it may last for long enough to meet a `git gc`
 		err = work.Pin(ctx, string(r.session.ID))
+	} else if r.Task == nil { // a batch pins for all its tasks
+		work.PinLater(ctx, string(r.session.ID))
 	}
 	if err == nil && r.Template != nil {
 		err = r.seed(ctx)

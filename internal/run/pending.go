@@ -81,7 +81,7 @@ func (p *Pending) Diff(ctx context.Context, out io.Writer, args ...string) ([]st
 			return nil, err
 		}
 		p.work.Waiting = true // whoever looks wants to decide
-		if err := p.work.Save(); err != nil {
+		if err := p.work.Pin(ctx, string(p.ID())); err != nil {
 			return nil, err
 		}
 	}

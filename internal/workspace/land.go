@@ -3,11 +3,9 @@ package workspace
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 
-	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/workspace/gitsync"
 	"parallel-cc/internal/workspace/transfer"
@@ -58,8 +56,8 @@ func (w *Workspace) HasWork() bool {
 
 // Land brings the work home. It can be repeated after a failure or a kill.
 func (w *Workspace) Land(ctx context.Context, how Landing) (result Result, err error) {
-	if !fsutil.IsDir(w.Checkout) {
-		return result, hint.New("the checkout "+w.Checkout+" is gone", "put it back there")
+	if w.isGone() {
+		return w.rescue(ctx, how)
 	}
 	home := w.Checkout
 	if len(w.Repos) > 0 {
@@ -70,6 +68,7 @@ func (w *Workspace) Land(ctx context.Context, how Landing) (result Result, err e
 		return result, err
 	}
 	defer unlock()
+	w.markWithheld(how)
 	if !w.Copy {
 		result.Warnings = w.checkGuards()
 		w.reportGitDirs(how.lasting, &result)
@@ -83,16 +82,12 @@ func (w *Workspace) Land(ctx context.Context, how Landing) (result Result, err e
 		}
 	}
 	errs := []error{w.keepNested(ctx, how.Label, &result)}
-	if w.Rounds > 0 {
-		how.Label += fmt.Sprint("-", w.Rounds+1)
-	}
 	for _, repo := range slices.Backward(w.Repos) { // a submodule before the commit that names it
-		outcome, err := repo.Import(ctx, how.Label)
+		outcome, err := repo.Import(ctx, w.refLabel(how.Label))
 		result.take(outcome)
 		for _, name := range outcome.Restaged {
-			if name = path.Join(repo.Path, name); anyHolds(w.hidden, name) {
-				result.Warnings = append(result.Warnings, name+" was hidden, and the sandbox added it to git as an empty file; `git rm --cached` it, or your next commit may take its content")
-			} else if !w.Copy && w.isFrozen(name) {
+			name = path.Join(repo.Path, name)
+			if !w.Copy && w.isFrozen(name) {
 				result.Warnings = append(result.Warnings, name+" changed in git but not on disk, where it was read-only because your git runs or obeys it; see `git diff`, then `git restore` it")
 			}
 		}

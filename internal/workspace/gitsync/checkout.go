@@ -1,6 +1,7 @@
 package gitsync
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +21,7 @@ type checkout struct {
 	// obstacle is why they stay as they are.
 	obstacle string
 	lock     *indexLock
-	// journalSize is the length of the host's reflog before we added to it.
+	// journalSize is the length of the host's reflog before we added to it, in bytes, or with reftable in entries.
 	journalSize int64
 }
 
@@ -40,7 +41,10 @@ func (m *merger) planCheckout(ctx context.Context) (*checkout, error) {
 		m.note("what was staged in the sandbox is not staged here: %v", err)
 		return c, nil
 	}
-	var err error
+	err := m.rejectStaged(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if c.lock, err = lockIndex(ctx, m.GitDir, fmt.Sprintf("%.8s", m.label)); errors.Is(err, fs.ErrExist) {
 		c.obstacle = "another git holds the index"
 		return c, nil
@@ -62,7 +66,9 @@ func (m *merger) planCheckout(ctx context.Context) (*checkout, error) {
 		c.release()
 		return nil, err
 	}
-	if info, err := os.Stat(m.journalFile()); err == nil {
+	if m.usesReftable() {
+		c.journalSize = m.countReftableJournal(ctx)
+	} else if info, err := os.Stat(m.journalFile()); err == nil {
 		c.journalSize = info.Size()
 	}
 	return c, nil
@@ -80,6 +86,8 @@ func (m *merger) checkoutObstacle() (string, error) {
 		return m.tainted[inside.commit], nil
 	case operationIn(m.GitDir) != "":
 		return operationIn(m.GitDir) + " is in progress here", nil
+	case isBisecting(m.GitDir) && inside != base: // its next step would leave new commits on no ref
+		return "a bisect is in progress here", nil
 	case host != base && host != inside && (host != halfWay || base.branch == ""):
 		return "HEAD moved here meanwhile", nil
 	case len(m.staged) == 0:
@@ -101,7 +109,7 @@ func (m *merger) buildIndex(ctx context.Context, lock *indexLock) error {
 	if err := m.writeIndex(m.neutral.dir); err != nil {
 		return err
 	}
-	if err := m.restage(ctx); err != nil {
+	if err := m.restage(ctx, m.staged); err != nil {
 		return err
 	}
 	// Only a saving for the host's next git, so a failure is none.
@@ -130,33 +138,40 @@ func (m *merger) landCheckout(ctx context.Context, c *checkout) {
 	}
 	if c.obstacle == "" {
 		m.failures = append(m.failures, m.follow(ctx, c, target))
+		if m.rejected != nil {
+			m.failures = append(m.failures, m.parkRejected(ctx))
+		}
 		return
 	}
 	switch {
 	case target == m.base.head || m.sandbox.damaged:
 	case target.branch == "" && m.types[target.commit] == "commit":
-		m.park(ctx, "HEAD", target.commit, c.obstacle, m.clearing(c)+"git merge")
+		m.park(ctx, "HEAD", target.commit, c.obstacle, m.mergeVerb(c))
 	case target.branch != m.base.head.branch && target.branch != m.host.head.branch:
 		m.note("the sandbox switched to %s, and this checkout does not follow: %s", shortName(target.branch), c.obstacle)
 	case target.branch != m.host.head.branch && m.host.refs[target.branch] == target.commit:
 		m.note("the sandbox's commits are on %s, and its files are here too, uncommitted: %s", shortName(target.branch), c.obstacle)
 	}
-	if len(m.staged) > 0 {
-		m.failures = append(m.failures, m.parkStaged(ctx, c.obstacle, m.clearing(c)))
+	if m.rejected != nil {
+		m.failures = append(m.failures, m.parkRejected(ctx))
+	} else if len(m.staged) > 0 {
+		m.failures = append(m.failures, m.parkStaged(ctx, m.staged, c.obstacle))
 	}
 }
 
 func (m *merger) follow(ctx context.Context, c *checkout, target head) (err error) {
+	// `git switch -` goes by this message, where the sandbox's own steps cannot replace it.
+	message := cmp.Or(lastSwitch(missingFrom(m.base.journal, m.sandbox.journal)), m.message())
 	switch {
 	case target.branch == "" && target != m.host.head:
-		err = m.update(ctx, m.message(), "update HEAD "+target.commit)
+		err = m.update(ctx, message, "update HEAD "+target.commit)
 	case target.branch != m.host.head.branch:
-		_, err = m.Repo.host().With(m.committer()...).Run(ctx, "symbolic-ref", "-m", m.message(), "HEAD", target.branch)
+		_, err = m.Repo.host().With(m.committer()...).Run(ctx, "symbolic-ref", "-m", message, "HEAD", target.branch)
 	}
 	if err != nil {
 		return err
 	}
-	err = errors.Join(m.landNotes(ctx), m.landJournal(c))
+	err = errors.Join(m.landNotes(ctx), m.landJournal(ctx, c))
 	if len(m.staged) == 0 {
 		return err
 	}
@@ -173,10 +188,13 @@ func (m *merger) landNotes(ctx context.Context) error {
 		before, was := m.base.notes[name]
 		switch {
 		case (content == before && present == was) || m.host.notes[name] != before:
+		case !present && isRootRef(name) && m.usesReftable():
+			_, err := m.Repo.host().Run(ctx, "update-ref", "--no-deref", "-d", name)
+			errs = append(errs, err)
 		case !present:
 			errs = append(errs, fsutil.RemoveAll(filepath.Join(m.GitDir, name)))
 		case namesCommits(name) && slices.ContainsFunc(strings.Fields(content), func(oid string) bool { return m.types[oid] != "commit" || m.tainted[oid] != "" }):
-		case namesCommits(name) && name != "MERGE_HEAD" && isOID(strings.TrimSpace(content)):
+		case isRootRef(name) && isOID(strings.TrimSpace(content)):
 			_, err := m.Repo.host().Run(ctx, "update-ref", "--no-deref", name, strings.TrimSpace(content))
 			errs = append(errs, err)
 		default:
@@ -190,15 +208,21 @@ func (m *merger) journalFile() string { return filepath.Join(m.GitDir, "logs", "
 
 // landJournal puts the sandbox's own steps in the reflog of HEAD, in place of
 // our summary of them. Commits that it abandoned stay within reach that way.
-func (m *merger) landJournal(c *checkout) error {
+func (m *merger) landJournal(ctx context.Context, c *checkout) error {
 	steps := missingFrom(m.base.journal, m.sandbox.journal)
 	unknown := func(oid string) bool { return !isNull(oid) && m.types[oid] != "commit" }
-	if len(steps) == 0 || steps[len(steps)-1].to != m.sandbox.head.commit || !fsutil.Exists(m.journalFile()) ||
+	if len(steps) == 0 || steps[len(steps)-1].to != m.sandbox.head.commit ||
 		slices.ContainsFunc(steps, func(e logEntry) bool { return unknown(e.from) || unknown(e.to) }) {
 		return nil
 	}
 	if m.base.head.commit != "" && steps[0].from != m.base.head.commit {
 		return nil // they would hide where HEAD was
+	}
+	if m.usesReftable() {
+		return m.writeReftableJournal(ctx, steps, c.journalSize)
+	}
+	if !fsutil.Exists(m.journalFile()) {
+		return nil
 	}
 	file, err := os.OpenFile(m.journalFile(), os.O_WRONLY, 0)
 	if err != nil {
@@ -209,11 +233,11 @@ func (m *merger) landJournal(c *checkout) error {
 	return errors.Join(err, file.Truncate(c.journalSize+int64(len(text))), file.Close())
 }
 
-// clearing goes before a command that takes parked work into this checkout. The
-// sandbox's files are here already, uncommitted, and git would refuse to merge over them.
-func (m *merger) clearing(c *checkout) string {
+// mergeVerb is the command that takes a parked commit into this checkout. Where the
+// sandbox's files are here already, uncommitted, git would refuse to merge over them.
+func (m *merger) mergeVerb(c *checkout) string {
 	if c.obstacle == "" || len(m.staged) == 0 {
-		return ""
+		return gitMerge
 	}
-	return "git stash --include-untracked && "
+	return ourMerge
 }

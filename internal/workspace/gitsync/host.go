@@ -15,28 +15,34 @@ type hostState struct {
 	symbolic map[string]string
 	// elsewhere maps a branch to the other worktree that has it checked out.
 	elsewhere map[string]string
+	// busy maps those of them that are being "rebased" or "bisected", in any worktree, to that word.
+	busy map[string]string
 }
 
 // readHost asks git for the refs, so that any way of storing them works.
 func (r *Repo) readHost(ctx context.Context) (*hostState, error) {
-	s := &hostState{state: state{refs: map[string]string{}, notes: map[string]string{}}, symbolic: map[string]string{}, elsewhere: map[string]string{}}
-	listing, err := r.host().Run(ctx, "for-each-ref", "--format=%(objectname)%00%(refname)%00%(symref)%00%(worktreepath)%00")
+	s := &hostState{
+		state:    state{refs: map[string]string{}, notes: map[string]string{}},
+		symbolic: map[string]string{}, elsewhere: map[string]string{}, busy: map[string]string{},
+	}
+	list := []string{"for-each-ref", "--format=%(objectname)%00%(refname)%00%(symref)%00%(worktreepath)%00"}
+	if r.usesReftable() {
+		list = append(list, "--include-root-refs")
+	}
+	listing, err := r.host().Run(ctx, list...)
 	if err != nil {
 		return nil, err
 	}
 	for line := range strings.SplitSeq(listing, "\x00\n") {
-		if f := strings.Split(line, "\x00"); len(f) >= 4 && f[2] != "" {
-			s.symbolic[f[1]] = f[2]
-		} else if len(f) >= 4 && !strings.HasPrefix(f[1], PinPrefix) {
-			if s.refs[f[1]] = f[0]; f[3] != "" {
-				s.elsewhere[f[1]] = f[3]
-			}
+		if f := strings.Split(line, "\x00"); len(f) >= 4 {
+			s.addRef(f[1], f[0], f[2], f[3])
 		}
 	}
 	if s.head, err = r.readHostHead(ctx, s.refs); err != nil {
 		return nil, err
 	}
 	delete(s.elsewhere, s.head.branch)
+	r.addBusyBranches(s)
 	for _, name := range noteNames() {
 		if fsutil.Exists(r.GitDir + "/" + name) {
 			s.notes[name] = readIn(r.GitDir, name)
@@ -47,6 +53,21 @@ func (r *Repo) readHost(ctx context.Context) (*hostState, error) {
 		s.stashes, err = r.readHostStashes(ctx)
 	}
 	return s, err
+}
+
+func (s *hostState) addRef(name, oid, target, worktree string) {
+	switch {
+	case slices.Contains(noteNames(), name):
+		s.notes[name] = oid + "\n"
+	case !strings.HasPrefix(name, "refs/"), strings.HasPrefix(name, PinPrefix):
+	case target != "":
+		s.symbolic[name] = target
+	default:
+		s.refs[name] = oid
+		if worktree != "" {
+			s.elsewhere[name] = worktree
+		}
+	}
 }
 
 func (r *Repo) readHostHead(ctx context.Context, refs map[string]string) (head, error) {
@@ -67,12 +88,5 @@ func (r *Repo) readHostHead(ctx context.Context, refs map[string]string) (head, 
 
 func (r *Repo) readHostStashes(ctx context.Context) ([]logEntry, error) {
 	listing, err := r.host().Run(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %H %gn <%ge> %ct +0000%x09%gs", stashRef, "--")
-	stashes := parseLog(listing)
-	slices.Reverse(stashes)
-	for i := range stashes {
-		if stashes[i].from = strings.Repeat("0", len(stashes[i].to)); i > 0 {
-			stashes[i].from = stashes[i-1].to
-		}
-	}
-	return stashes, err
+	return chainEntries(parseLog(listing)), err
 }

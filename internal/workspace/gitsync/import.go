@@ -48,8 +48,13 @@ type merger struct {
 	indexErr  error
 	// thinned counts the files that a sparse checkout inside took away.
 	thinned int
-	// types holds the objects that exist, and tainted the tips that add a gitlink.
+	// types holds the objects that exist, and tainted the reason why a tip must not land.
 	types, tainted map[string]string
+	// addsWithheld holds the commits that would make git track a withheld file.
+	addsWithheld map[string]bool
+	rejected     *rejection
+	// tracked holds the paths in the host's index, once coversWithheld has read them.
+	tracked map[string]bool
 	// gitlinks are those of the host's index, once hadGitlink has read them.
 	gitlinks []string
 	failures []error
@@ -82,7 +87,7 @@ func (r *Repo) compare() (*merger, error) {
 	if r.ReadOnly != "" {
 		return nil, nil
 	}
-	m := &merger{Repo: r, types: map[string]string{}, tainted: map[string]string{}}
+	m := &merger{Repo: r, types: map[string]string{}, tainted: map[string]string{}, addsWithheld: map[string]bool{}}
 	var err error
 	if m.base, err = readState(r.baseline()); err != nil {
 		return nil, err
@@ -129,6 +134,9 @@ func (r *Repo) Import(ctx context.Context, label string) (Outcome, error) {
 		m.Restaged = slices.Sorted(maps.Keys(m.staged))
 	}
 	m.landSteps(ctx, follow.obstacle == "")
+	if errors.Join(m.failures...) == nil {
+		m.failures = append(m.failures, m.dropRescued(ctx))
+	}
 	if m.seen = m.sandbox; m.indexErr != nil || m.sandbox.damaged {
 		m.seen.index = m.base.index
 	}
@@ -150,7 +158,7 @@ func (m *merger) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	tips, passing := m.tips()
-	if err := errors.Join(m.quarantine(ctx), m.bringLFSHome()); err != nil {
+	if err := errors.Join(m.quarantine(ctx), m.restoreRetained(), m.bringLFSHome()); err != nil {
 		return err
 	}
 	if err := m.classify(ctx, slices.Concat(tips, passing, m.stagedBlobs())); err != nil {
@@ -160,6 +168,9 @@ func (m *merger) prepare(ctx context.Context) (err error) {
 		return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(oids))), func(oid string) bool { return m.types[oid] == "" })
 	}
 	tips = exists(tips)
+	if err := m.importShallow(ctx, tips); err != nil {
+		return err
+	}
 	if err := m.bringHome(ctx, slices.Concat(tips, exists(m.stagedBlobs()))); err != nil {
 		return err
 	}
@@ -197,22 +208,6 @@ func (m *merger) tips() (tips, passing []string) {
 	return slices.DeleteFunc(append(tips, m.sandbox.head.commit, m.autostash()), invalid), slices.DeleteFunc(passing, invalid)
 }
 
-func (m *merger) findTainted(ctx context.Context, tips []string) error {
-	if path, err := m.newGitlink(ctx, tips...); path == "" {
-		return err
-	}
-	for _, tip := range tips {
-		path, err := m.newGitlink(ctx, tip)
-		if err != nil {
-			return err
-		}
-		if path != "" {
-			m.tainted[tip] = fmt.Sprintf("it adds the nested repository %q, whose configuration your git would obey; look at that first", path)
-		}
-	}
-	return nil
-}
-
 func (m *merger) note(format string, args ...any) {
 	if m.Path != "." {
 		format = "in " + strings.ReplaceAll(m.Path, "%", "%%") + ", " + format
@@ -234,14 +229,30 @@ func (m *merger) committer() []string {
 
 func (m *merger) message() string { return "parallel-cc: run " + m.label }
 
+const parkedPrefix = "refs/parallel-cc/"
+
+// The commands that take parked work.
+const (
+	gitMerge = "git merge"
+	gitShow  = "git show"
+	ourMerge = "parallel-cc sandbox merge"
+)
+
 // park keeps an object under refs/parallel-cc/, where verb can take it from.
 func (m *merger) park(ctx context.Context, name, oid, reason, verb string) bool {
-	ref := "refs/parallel-cc/" + m.label + "/" + strings.TrimPrefix(name, "refs/")
+	ref := parkedPrefix + m.label + "/" + strings.TrimPrefix(name, "refs/")
 	if err := m.update(ctx, m.message(), "update "+ref+" "+oid); err != nil {
 		m.failures = append(m.failures, err)
 		return false
 	}
-	if m.Path != "." {
+	if m.addsWithheld[oid] { // a merge would track the user's file, or overwrite it if git ignores it
+		verb = gitShow
+	}
+	switch {
+	case m.Path == ".":
+	case verb == ourMerge:
+		verb += " --repo " + ShellWord(m.Top())
+	default:
 		verb = strings.ReplaceAll(verb, "git ", "git -C "+ShellWord(m.Top())+" ")
 	}
 	m.Parked = append(m.Parked, Parked{Repo: m.Path, Ref: ref, Reason: reason, Command: verb + " " + ShellWord(ref)})

@@ -31,6 +31,9 @@ func (m *merger) quarantine(ctx context.Context) error {
 		if room -= size; room < 0 {
 			return fmt.Errorf("the new objects are over the limit of %d GiB", maxBytes>>30)
 		}
+		if isPack && m.isPartial() && m.hasPromisorMark(name) {
+			return m.installFetchedPack(ctx, base, content)
+		}
 		if isPack {
 			return m.neutral.Stream(ctx, content, nil, "index-pack", "--stdin")
 		}
@@ -104,7 +107,7 @@ func (m *merger) bringHome(ctx context.Context, tips []string) error {
 	if len(tips) == 0 {
 		return nil
 	}
-	if err := fsutil.RemoveAll(m.incoming()); err != nil { // what a kill has left
+	if err := fsutil.RemoveAll(m.incoming()); err != nil { // what a kill has left, even if no pack is needed now
 		return err
 	}
 	pack, err := os.Create(filepath.Join(m.neutral.dir, "outgoing"))
@@ -113,11 +116,15 @@ func (m *merger) bringHome(ctx context.Context, tips []string) error {
 	}
 	defer pack.Close()
 	revisions := lines(tips) + m.known()
-	if err := m.neutral.Stream(ctx, strings.NewReader(revisions), pack, "pack-objects", "--revs", "--local", "--stdout", "--quiet", "--non-empty", "--missing=allow-any"); err != nil {
+	packer, missing := m.neutral, "--missing=allow-any"
+	if m.isPartial() { // which may lack trees too; git heeds the option only if some remote is a promisor
+		packer, missing = packer.With("GIT_CONFIG_PARAMETERS='remote.none.promisor=true'"), "--exclude-promisor-objects"
+	}
+	if err := packer.Stream(ctx, strings.NewReader(revisions), pack, "pack-objects", "--revs", "--local", "--stdout", "--quiet", "--non-empty", missing); err != nil {
 		return err
 	}
 	if size, _ := pack.Seek(0, io.SeekEnd); size > 0 {
-		if err := m.installPack(ctx, io.NewSectionReader(pack, 0, size)); err != nil {
+		if err := m.installPack(ctx, io.NewSectionReader(pack, 0, size), false); err != nil {
 			return err
 		}
 	}
@@ -133,29 +140,6 @@ func (r *Repo) isPartial() bool {
 	return slices.ContainsFunc(r.config, func(s setting) bool {
 		return s.key == "extensions.partialclone" || strings.HasSuffix(s.key, ".promisor")
 	})
-}
-
-// newGitlink returns a path at which the new commits below tips add a
-// submodule. With one in its index, the host's git would enter that directory,
-// and obey whatever repository the sandbox had left there.
-func (m *merger) newGitlink(ctx context.Context, tips ...string) (string, error) {
-	if len(tips) == 0 {
-		return "", nil
-	}
-	listing, err := m.neutral.Feed(ctx, lines(tips)+m.known(), "log", "--stdin", "--format=", "--raw", "-z", "-c", "--root", "--no-renames", "--ignore-submodules=none")
-	// Each change is ":OLD NEW OID OID STATUS" and a path, with a colon and a mode more for each further parent.
-	for fields := SplitNUL(listing); len(fields) >= 2; fields = fields[1:] {
-		change := strings.TrimLeft(fields[0], "\n")
-		words := strings.Fields(strings.TrimLeft(change, ":"))
-		parents := len(change) - len(strings.TrimLeft(change, ":"))
-		if parents == 0 || len(words) <= parents {
-			continue
-		}
-		if fields = fields[1:]; words[parents] == "160000" && !slices.Contains(words[:parents], "160000") && !m.hadGitlink(fields[0]) {
-			return fields[0], nil
-		}
-	}
-	return "", err
 }
 
 func (m *merger) hadGitlink(path string) bool {

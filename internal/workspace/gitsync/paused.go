@@ -2,6 +2,7 @@ package gitsync
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,6 +17,9 @@ import (
 // for the next sandbox that finds HEAD where the last one left it.
 
 const pausedAt = "paused-at"
+
+// PausedName is the name of Repo.Paused for a git directory.
+func PausedName(gitDir string) string { return fmt.Sprintf("v1-%.12x", sha256.Sum256([]byte(gitDir))) }
 
 func stepDirs() []string {
 	return []string{"rebase-merge", "rebase-apply", "sequencer", "refs/rewritten"}

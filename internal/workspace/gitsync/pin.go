@@ -3,6 +3,8 @@ package gitsync
 import (
 	"context"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -13,9 +15,14 @@ const PinPrefix = "refs/parallel-cc/pins/"
 // maxPins bounds the refs that one sandbox adds to a repository.
 const maxPins = 200
 
-// Pin makes a ref below Pinned for the baseline's HEAD, stashes and branches,
-// on which the sandbox may build. Without them a run still works.
+// Pin makes a ref below Pinned for the baseline's HEAD, stashes, branches and other
+// refs, on which the sandbox may build. Without them a run still works.
 func (r *Repo) Pin(ctx context.Context) {
+	r.settleLatePin()
+	if len(r.Rescued) > 0 { // the work has refs of its own
+		r.Unpin(ctx)
+		return
+	}
 	base, err := readState(r.baseline())
 	if err != nil || r.Pinned == "" {
 		return
@@ -24,18 +31,25 @@ func (r *Repo) Pin(ctx context.Context) {
 	for _, stash := range base.stashes {
 		tips = append(tips, stash.to)
 	}
-	for _, name := range slices.Sorted(maps.Keys(base.refs)) {
-		if strings.HasPrefix(name, "refs/heads/") {
-			tips = append(tips, base.refs[name])
+	for _, prefix := range []string{"refs/heads/", "refs/remotes/", "refs/tags/"} { // in the order of their claim to maxPins
+		for _, name := range slices.Sorted(maps.Keys(base.refs)) {
+			if strings.HasPrefix(name, prefix) {
+				tips = append(tips, base.refs[name])
+			}
 		}
 	}
-	r.setPins(ctx, tips)
+	r.common().setPins(context.WithoutCancel(ctx), tips)
 }
 
-// Unpin undoes Pin, unless the repository is gone.
+// Unpin undoes Pin, unless the repository is gone. Its worktree may be.
 func (r *Repo) Unpin(ctx context.Context) {
-	if r.Pinned != "" {
-		r.setPins(ctx, nil)
+	r.settleLatePin()
+	if r.Pinned == "" {
+		return
+	}
+	r.common().setPins(context.WithoutCancel(ctx), nil)
+	for _, dir := range []string{r.Pinned, PinPrefix, parkedPrefix} {
+		_ = os.Remove(filepath.Join(r.CommonDir, dir)) // only if it is empty
 	}
 }
 

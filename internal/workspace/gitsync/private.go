@@ -42,7 +42,8 @@ func (r *Repo) Fill(ctx context.Context, setup Setup) error {
 	if err := r.markAbsent(ctx, setup.Absent); err != nil {
 		return err
 	}
-	r.first.baseline = r.stateFiles(host)
+	r.Hidden = setup.Hidden
+	r.first.baseline = r.stateFiles(ctx, host)
 	r.first.private = maps.Clone(r.first.baseline)
 	maps.Copy(r.first.private, r.supportFiles(host, setup))
 	return r.writeFirst()
@@ -56,6 +57,7 @@ func (r *Repo) Clone(dir string) (*Repo, error) {
 }
 
 func (r *Repo) writeFirst() error {
+	r.isRetained = r.retainObjects()
 	errs := []error{putAll(r.baseline(), r.first.baseline), r.writeIndex(r.baseline()), putAll(r.Private(), r.first.private), r.writeIndex(r.Private())}
 	for _, dir := range []string{"refs/heads", "refs/tags", "objects/pack", "hooks"} {
 		errs = append(errs, os.MkdirAll(filepath.Join(r.Private(), dir), 0o755))
@@ -74,12 +76,12 @@ func putAll(dir string, all files) error {
 	return errors.Join(errs...)
 }
 
-func (r *Repo) stateFiles(host *hostState) files {
+func (r *Repo) stateFiles(ctx context.Context, host *hostState) files {
 	s := host.state
 	s.refs, s.steps = maps.Clone(s.refs), r.pausedSteps(s.head)
 	maps.DeleteFunc(s.refs, func(name, _ string) bool { return isPerWorktree(name) })
 	all := s.files()
-	all["logs/HEAD"] = r.recentJournal()
+	all["logs/HEAD"] = r.recentJournal(ctx)
 	return all
 }
 
@@ -107,7 +109,10 @@ func isPerWorktree(name string) bool {
 }
 
 // recentJournal serves `git switch -`. Git logs a pull with the URL as it was typed.
-func (r *Repo) recentJournal() string {
+func (r *Repo) recentJournal(ctx context.Context) string {
+	if r.usesReftable() {
+		return scrubURLs(formatLog(r.readReftableJournal(ctx)))
+	}
 	entries := strings.SplitAfter(readIn(r.GitDir, "logs/HEAD"), "\n")
 	return scrubURLs(strings.Join(entries[max(0, len(entries)-journalLength):], ""))
 }
@@ -136,6 +141,9 @@ func (r *Repo) supportFiles(host *hostState, setup Setup) files {
 	}
 	// So that git inside refuses a branch that is checked out elsewhere, as the host's would.
 	for i, branch := range slices.Sorted(maps.Keys(host.elsewhere)) {
+		if host.busy[branch] != "" { // a kept sandbox may outlast that; the import checks again
+			continue
+		}
 		stub := "worktrees/host-" + strconv.Itoa(i) + "/"
 		all[stub+"HEAD"], all[stub+"commondir"] = "ref: "+branch+"\n", "../..\n"
 		all[stub+"gitdir"], all[stub+"locked"] = host.elsewhere[branch]+"/.git\n", "it is on the host\n"

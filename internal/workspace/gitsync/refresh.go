@@ -98,7 +98,7 @@ func (r *Repo) Refresh(ctx context.Context, absent []string) (*Refresh, error) {
 		f.Locks = append(f.Locks, "index.lock", "HEAD.lock")
 	}
 	if want.journal, want.index, want.steps = base.journal, base.index, base.steps; want.head != base.head {
-		want.journal, want.steps = parseLog(r.recentJournal()), nil // which gives up a rebase, as between runs
+		want.journal, want.steps = parseLog(r.recentJournal(ctx)), nil // which gives up a rebase, as between runs
 	}
 	if f.newIndex {
 		err = errors.Join(r.needConfig(ctx), r.markAbsent(ctx, absent))

@@ -41,6 +41,8 @@ func (m *merger) obstacle(mv move, follow *checkout) string {
 		return m.tainted[mv.to]
 	case m.host.refs[mv.name] != mv.from:
 		return short + " changed here meanwhile"
+	case m.host.busy[mv.name] != "":
+		return short + " is being " + m.host.busy[mv.name] + " in " + m.host.elsewhere[mv.name]
 	case m.host.elsewhere[mv.name] != "":
 		return short + " is checked out in " + m.host.elsewhere[mv.name]
 	case mv.name == m.host.head.branch:
@@ -72,7 +74,7 @@ func (m *merger) landRefs(ctx context.Context, follow *checkout) {
 		case mv.to != "" && m.types[mv.to] == "":
 			m.failures = append(m.failures, fmt.Errorf("%s names an object that is missing", name))
 		case obstacle != "":
-			m.refuse(ctx, mv, obstacle, m.clearing(follow))
+			m.refuse(ctx, mv, obstacle, m.mergeVerb(follow))
 		case mv.to == "":
 			deletions = append(deletions, mv)
 		default:
@@ -84,14 +86,15 @@ func (m *merger) landRefs(ctx context.Context, follow *checkout) {
 	m.swap(ctx, updates)
 }
 
-func (m *merger) refuse(ctx context.Context, mv move, reason, clearing string) {
+// refuse parks a move. verb is the command that takes a branch, if it is not git merge.
+func (m *merger) refuse(ctx context.Context, mv move, reason, verb string) {
 	switch {
 	case mv.to == "":
 		m.note("%s was deleted in the sandbox, and is kept: %s", shortName(mv.name), reason)
 	case strings.HasPrefix(mv.name, "refs/heads/"):
-		m.park(ctx, mv.name, mv.to, reason, clearing+"git merge")
+		m.park(ctx, mv.name, mv.to, reason, cmp.Or(verb, gitMerge))
 	default:
-		m.park(ctx, mv.name, mv.to, reason, "git show")
+		m.park(ctx, mv.name, mv.to, reason, gitShow)
 	}
 }
 
@@ -152,7 +155,7 @@ func (m *merger) keepOrphans(ctx context.Context, deletions, updates []move) []m
 			return false
 		}
 		reason := shortName(mv.name) + " was deleted in the sandbox, and nothing else leads to it"
-		return !m.park(ctx, "deleted/"+strings.TrimPrefix(mv.name, "refs/"), mv.from, reason, "git show")
+		return !m.park(ctx, "deleted/"+strings.TrimPrefix(mv.name, "refs/"), mv.from, reason, gitShow)
 	})
 }
 

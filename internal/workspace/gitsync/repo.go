@@ -34,6 +34,12 @@ type Repo struct {
 
 	// Pinned starts the refs of the host's that keep the sandbox's base from `git gc`.
 	Pinned string `json:"pinned,omitempty"`
+	// Rescued holds the refs that keep the work while the work tree is gone.
+	Rescued []string `json:"rescued,omitempty"`
+	// Hidden holds the paths that a mounted checkout had covered.
+	Hidden []string `json:"hidden,omitempty"`
+	// Withheld, if set, reports whether the host has a file at a path that the sandbox was not given.
+	Withheld func(name string) bool `json:"-"`
 	// SecondBaseline says which of two directories holds the baseline.
 	SecondBaseline bool `json:"secondBaseline,omitempty"`
 
@@ -46,6 +52,9 @@ type Repo struct {
 	config  config
 	index   []byte
 	indexed time.Time
+	// isRetained means that all the host's object files are linked in Dir.
+	isRetained    bool
+	cancelLatePin func()
 	// first holds the files of the baseline and of the private directory, as Fill made them.
 	first struct{ baseline, private files }
 }

@@ -77,9 +77,7 @@ func (m *merger) vetStaged() error {
 		return m.indexErr
 	}
 	for _, path := range slices.Sorted(maps.Keys(m.staged)) {
-		entry := m.staged[path]
-		isGitlink := entry != nil && slices.ContainsFunc(entry[:], func(e indexEntry) bool { return e.mode == modeGitlink })
-		if isGitlink && !m.hadGitlink(path) && fsutil.Exists(filepath.Join(m.Top(), path, ".git")) {
+		if isGitlink(m.staged[path]) && !m.hadGitlink(path) && fsutil.Exists(filepath.Join(m.Top(), path, ".git")) {
 			delete(m.staged, path)
 			m.note("the nested repository %q is not staged, because your git would obey its configuration; look at that first", path)
 		}
@@ -93,11 +91,11 @@ func (m *merger) vetStaged() error {
 }
 
 // restage applies the sandbox's changes to the neutral repository's index.
-func (m *merger) restage(ctx context.Context) error {
+func (m *merger) restage(ctx context.Context, staged map[string]*stages) error {
 	var removals, additions, intended, skipped []string
-	for _, path := range slices.Sorted(maps.Keys(m.staged)) {
+	for _, path := range slices.Sorted(maps.Keys(staged)) {
 		removals = append(removals, "0 "+strings.Repeat("0", 2*m.HashSize)+"\t"+path)
-		entry := m.staged[path]
+		entry := staged[path]
 		if entry == nil {
 			continue
 		}
@@ -115,7 +113,7 @@ func (m *merger) restage(ctx context.Context) error {
 	g := m.neutral.In(m.Top())
 	_, err := g.Feed(ctx, JoinNUL(append(removals, additions...)), "update-index", "-z", "--index-info")
 	if len(intended) > 0 && err == nil {
-		err = m.intend(ctx, intended)
+		err = m.intend(ctx, staged, intended)
 	}
 	if len(skipped) > 0 && err == nil {
 		_, err = g.Feed(ctx, JoinNUL(skipped), "update-index", "--skip-worktree", "-z", "--stdin")
@@ -125,7 +123,7 @@ func (m *merger) restage(ctx context.Context) error {
 
 // intend marks paths as to be added. Only `git add` can, and it takes each mode
 // from a file, so it is shown empty stand-ins: the real ones may have changed.
-func (m *merger) intend(ctx context.Context, paths []string) error {
+func (m *merger) intend(ctx context.Context, staged map[string]*stages, paths []string) error {
 	tree, err := os.MkdirTemp(m.neutral.dir, "intended")
 	if err != nil {
 		return err
@@ -137,7 +135,7 @@ func (m *merger) intend(ctx context.Context, paths []string) error {
 	defer root.Close()
 	for _, path := range paths {
 		err = errors.Join(err, root.MkdirAll(filepath.Dir(path), 0o700))
-		if mode := m.staged[path][0].mode; mode != modeSymlink || root.Symlink("nowhere", path) != nil {
+		if mode := staged[path][0].mode; mode != modeSymlink || root.Symlink("nowhere", path) != nil {
 			err = errors.Join(err, root.WriteFile(path, nil, fs.FileMode(mode&0o700|0o600)))
 		}
 	}
@@ -147,14 +145,18 @@ func (m *merger) intend(ctx context.Context, paths []string) error {
 	return err
 }
 
+// stagedName ends the ref of parkStaged.
+const stagedName = "staged"
+
 // parkStaged keeps, as a commit, what the sandbox had staged and not committed.
-func (m *merger) parkStaged(ctx context.Context, reason, clearing string) error {
-	maps.DeleteFunc(m.staged, func(_ string, entry *stages) bool { return entry != nil && entry[0].oid == "" }) // conflicts have no tree
+func (m *merger) parkStaged(ctx context.Context, staged map[string]*stages, reason string) error {
+	staged = maps.Clone(staged)
+	maps.DeleteFunc(staged, func(_ string, entry *stages) bool { return entry != nil && entry[0].oid == "" }) // conflicts have no tree
 	m.index = m.base.index
 	if err := errors.Join(fsutil.RemoveAll(filepath.Join(m.neutral.dir, "index")), m.writeIndex(m.neutral.dir)); err != nil {
 		return err
 	}
-	if err := m.restage(ctx); err != nil {
+	if err := m.restage(ctx, staged); err != nil {
 		return err
 	}
 	tree, err := m.neutral.Run(ctx, "write-tree", "--missing-ok")
@@ -173,7 +175,8 @@ func (m *merger) parkStaged(ctx context.Context, reason, clearing string) error 
 		err = m.bringHome(ctx, []string{oid})
 	}
 	if err == nil {
-		m.park(ctx, "staged", oid, reason, clearing+"git cherry-pick --no-commit")
+		m.addsWithheld[oid] = slices.ContainsFunc(slices.Collect(maps.Keys(staged)), m.coversWithheld)
+		m.park(ctx, stagedName, oid, reason, ourMerge)
 	}
 	return err
 }
