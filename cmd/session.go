@@ -19,7 +19,7 @@ import (
 func sessionCommands(a *app, prefix string) []*cobra.Command {
 	commands := []*cobra.Command{
 		newList(a), newStatus(a), newLogs(a), newExec(a), newCopy(a), newDownload(a), newPort(a), newUpdate(a),
-		newHibernate(a), newResume(a), newKill(a), newDiff(a), newApply(a), newDiscard(a), newPrune(a),
+		newHibernate(a), newResume(a), newKill(a), newDiff(a), newApply(a), newMerge(a), newDiscard(a), newPrune(a),
 	}
 	for _, command := range commands {
 		command.Use, command.Hidden = prefix+command.Use, prefix != ""

@@ -141,7 +141,7 @@ func (h *homecoming) settle(ctx context.Context, err error) (left bool, _ error)
 		h.work.Behind = true // so that it is listed as pending
 	}
 	h.work.RemoveScratch()
-	if err = errors.Join(err, h.work.Save()); err != nil {
+	if err = errors.Join(err, h.work.Pin(ctx, string(h.session.ID))); err != nil {
 		if remedy := hint.Of(err); remedy != "" {
 			next = remedy + "; then " + next
 		}

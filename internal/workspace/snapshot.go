@@ -192,6 +192,7 @@ func (w *Workspace) LandBranch(ctx context.Context, how Landing, name string) (r
 		return result, err
 	}
 	defer unlock()
+	w.markWithheld(how)
 	for i := len(w.Repos) - 1; i >= 0 && err == nil; i-- { // a submodule before the commit that names it
 		var outcome gitsync.Outcome
 		if i == 0 {

@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -175,7 +174,7 @@ func (w *Workspace) openRepo(ctx context.Context, at string) error {
 	case repo.ReadOnly != "":
 		w.GitIsReadOnly, w.Notices = true, append(w.Notices, "git is read-only"+where+": "+repo.ReadOnly)
 	}
-	repo.Paused = filepath.Join(w.options.StateDir, "paused", fmt.Sprintf("v%d-%.12x", recordVersion, sha256.Sum256([]byte(repo.GitDir))))
+	repo.Paused = filepath.Join(w.options.StateDir, "paused", gitsync.PausedName(repo.GitDir))
 	w.Repos = append(w.Repos, repo)
 	for _, link := range repo.Tracked(true) {
 		link = path.Join(at, link)
