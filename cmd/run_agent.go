@@ -31,7 +31,8 @@ func (o *agentOptions) addDeliveryFlags(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&o.delivery.Branch, "branch", "", "commit the result to the branch of this `name`, or with auto, to a new one")
 	flags.BoolVar(&o.delivery.GitLive, "git-live", false, "commit the result, push it, and open a pull request, with GITHUB_TOKEN")
-	flags.StringVar(&o.delivery.Target, "target-branch", "main", "`branch` that the pull request is for")
+	flags.StringVar(&o.delivery.Target, "target-branch", "", "`branch` that the pull request is for; the remote's default branch if not given")
+	flags.BoolVar(&o.delivery.IncludeUncommitted, "include-uncommitted", false, "commit your own uncommitted changes with the result, except secrets")
 	_ = command.RegisterFlagCompletionFunc("branch", cobra.FixedCompletions([]string{run.AutoBranch}, cobra.ShellCompDirectiveNoFileComp))
 }
 
@@ -52,15 +53,23 @@ func (a *app) readAgentFlags(flags *pflag.FlagSet, o agentOptions, prompted bool
 		return hint.New("a prompt is carried out with no terminal", "for an interactive session, use --agent claude -- claude")
 	case !prompted && flags.Changed("agent-arg"):
 		return hint.New("--agent-arg needs --prompt or --prompt-file", "give a command its arguments after --")
-	case flags.Changed("branch") && o.delivery.Branch == "":
-		return hint.New("--branch is empty", "give a name or auto, or leave the flag out")
-	case flags.Changed("target-branch") && !o.delivery.GitLive:
-		a.log.Warnf("--target-branch counts only with --git-live")
 	}
 	for _, name := range []string{"model", "auth-method", "allow-server-tools"} {
 		if flags.Changed(name) && !request.Agent {
 			return hint.New("--"+name+" is for a run that uses the model", "add --prompt TEXT, or --agent claude")
 		}
+	}
+	return a.checkDeliveryFlags(flags, o.delivery)
+}
+
+func (a *app) checkDeliveryFlags(flags *pflag.FlagSet, delivery run.Delivery) error {
+	switch {
+	case flags.Changed("branch") && delivery.Branch == "":
+		return hint.New("--branch is empty", "give a name or auto, or leave the flag out")
+	case flags.Changed("target-branch") && !delivery.GitLive:
+		a.log.Warnf("--target-branch counts only with --git-live")
+	case flags.Changed("target-branch") && delivery.Target == "":
+		return hint.New("--target-branch is empty", "give a name, or leave the flag out")
 	}
 	return nil
 }

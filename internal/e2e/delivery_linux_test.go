@@ -1,14 +1,9 @@
 package e2e
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
 	"regexp"
-	"strings"
-	"sync/atomic"
 	"testing"
 
 	. "parallel-cc/internal/testrig"
@@ -30,8 +25,8 @@ func TestBranchCommitsTheResult(t *testing.T) {
 		}
 		Equal(f, "the branches", f.sh("git branch --show-current; git rev-parse wt"), d.Branch+"\n"+before)
 		Equal(f, "the history", f.sh("git log --format=%s wt.."), "Sandbox execution: Fix the \"login\" bug! $(reboot)\nfirst")
-		Equal(f, "the tree", f.sh("git ls-tree --name-only HEAD | xargs; git status --short --untracked-files=no; cat .env; find .. -name marker"), "dirty first hooks second sub\nSECRET")
-		Contains(f, j.stderr.String(), "not committed, as hidden or ignored files, secrets or nested repositories: nested/, new.key")
+		Equal(f, "the tree", f.sh("git ls-tree --name-only HEAD | xargs; git status --short --untracked-files=no; cat .env; find .. -name marker"), "first hooks second sub\nSECRET")
+		Contains(f, j.stderr.String(), "uncommitted changes", "dirty", "secrets", "new.key", "repositories: nested/")
 		f.sound()
 	})
 }
@@ -43,9 +38,9 @@ func TestBranchWithACommand(t *testing.T) {
 		f.cli(3, "sandbox-run", "--branch", "idle", "sh", "-c", "echo x >half; exit 3")
 		Equal(f, "with nothing to commit", state()+f.sh("git branch --list idle"), "wt\nsecond\n?? half")
 
-		f.inside("git switch -qc own; echo 1 >one; git add one; git commit -qm own", "--branch", "topic")
-		Equal(f, "after a switch inside", state()+f.sh("git log -1 --format=%s HEAD~"), "topic\nSandbox execution: sh"+"own")
-		f.sh("git switch -q wt")
+		f.inside("git switch -qc own; echo 1 >one; git add one; git commit -qm own; echo 0 >rest", "--branch", "topic")
+		Equal(f, "after a switch inside", state()+f.sh("git log -1 --format=%s HEAD~"), "topic\nSandbox execution: sh\n?? half"+"own")
+		f.sh("rm half; git switch -q wt")
 		f.inside("cat one; echo 2 >two", "--branch", "topic")
 		Equal(f, "on a branch that exists", f.sh("git branch --show-current; git rev-list --count wt..; git status --short"), "topic\n3")
 
@@ -88,30 +83,12 @@ func TestABranchTakesNothingPrivateAndOverwritesNothing(t *testing.T) {
 
 func TestGitLive(t *testing.T) {
 	f := newFixture(t)
-	const token = "ghp_dummy0123456789"
-	var pushes, pulls atomic.Int32 // the status with which each is refused
-	f.sh("cd ..; git clone -q --bare main site/team/app.git; git -C site/team/app.git config http.receivepack true")
-	site := f.site()
-	hub, authority := StartTLS(t, func(w http.ResponseWriter, r *http.Request) {
-		switch isAPI := strings.HasPrefix(r.URL.Path, "/api/v3/repos/team/app/pulls"); {
-		case !isAPI && (pushes.Load() != 0 || r.Header.Get("Authorization") != "Basic "+base64.StdEncoding.EncodeToString([]byte("x-access-token:"+token))):
-			w.WriteHeader(http.StatusForbidden)
-		case !isAPI:
-			site(w, r)
-		case r.Method == http.MethodGet && r.URL.Query().Get("head") == "team:feature":
-			_, _ = io.WriteString(w, `[{"html_url":"https://hub.test/pull/7"}]`)
-		case pulls.Load() != 0 || r.Header.Get("Authorization") != "Bearer "+token:
-			http.Error(w, `{"message":"Validation Failed","errors":[{"field":"base","code":"invalid"}]}`, http.StatusUnprocessableEntity)
-		default:
-			w.WriteHeader(http.StatusCreated)
-			_, _ = io.WriteString(w, `{"html_url":"https://hub.test/pull/7"}`)
-		}
-	})
+	hub := f.startHub()
 	f.withModel(Script(Bash("env >seen"), Step{Text: "done"}))
-	f.setenv("GITHUB_TOKEN="+token, "GITHUB_API_URL="+hub.URL+"/api/v3/", "GIT_SSL_CAINFO="+authority)
+	f.sh("git remote rename origin other")
 	Contains(t, f.prompt("work", "--git-live").exits(1).stderr.String(), "no remote named origin")
 	// The host's own hooks come from the tree, where an earlier sandbox has written them.
-	f.sh(`git remote add origin "$1/team/app.git"; `+plantHooks, hub.URL)
+	f.sh("git remote rename other origin; " + plantHooks)
 	remote := func(branch string) string {
 		return f.sh("git -C ../site/team/app.git rev-parse --verify -q " + branch + " || true")
 	}
@@ -130,11 +107,11 @@ func TestGitLive(t *testing.T) {
 	live := func(code int, branch string) document {
 		return f.start(f.sandbox("date +%N >>log; cat /proc/uptime >>log", "--git-live", "--branch", branch, "--json")).exits(code).document()
 	}
-	pulls.Store(1)
+	hub.refusesPulls.Store(true)
 	Equal(t, "one that is open already", live(0, "feature").GitLive.PRURL, "https://hub.test/pull/7")
 	d = live(125, "second")
-	Contains(t, d.Error+d.Hint, "second is pushed", "Validation Failed; base is invalid", "gh pr create --base main --head second")
-	pushes.Store(1)
+	Contains(t, d.Error+d.Hint, "second is pushed", "Validation Failed; base is invalid", "gh pr create --base master --head second")
+	hub.refusesPushes.Store(true)
 	d = live(125, "third")
 	Contains(t, d.Error+d.Hint, "committed to third, but was not pushed", "git push -u origin third")
 	Equal(t, "the commit", f.sh("git log -1 --format=%s third")+remote("third"), "Sandbox execution: sh")

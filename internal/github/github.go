@@ -75,6 +75,10 @@ func (c Client) PushHeader(r Repository) (site, header string) {
 	return r.scheme + "://" + r.host + "/", "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte("x-access-token:"+c.Token))
 }
 
+func (c Client) address(r Repository) string {
+	return c.API.String() + "/repos/" + url.PathEscape(r.Owner) + "/" + url.PathEscape(r.Name)
+}
+
 // PullRequest is one to open.
 type PullRequest struct {
 	Title string `json:"title"`
@@ -91,7 +95,7 @@ type opened struct {
 func (c Client) Open(ctx context.Context, r Repository, request PullRequest) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	pulls := c.API.String() + "/repos/" + url.PathEscape(r.Owner) + "/" + url.PathEscape(r.Name) + "/pulls"
+	pulls := c.address(r) + "/pulls"
 	body, err := json.Marshal(request)
 	if err != nil {
 		return "", err

@@ -1,201 +1,157 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path"
-	"slices"
+	"maps"
 	"strings"
 	"time"
 
+	"parallel-cc/internal/agent"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/sandbox"
-	"parallel-cc/internal/tunnel"
+	"parallel-cc/internal/run/commit"
 	"parallel-cc/internal/workspace"
 	"parallel-cc/internal/workspace/gitsync"
 )
 
-// branch is one that a run's result is committed to. All of that is done by
-// the git inside, and comes home like any other work: on the host, staging
-// files would run filters, and hidden ones could be read.
+// branch is one that a run's result is committed to.
 type branch struct {
 	name string
 	// own means that it is to be a new one, whose name we chose.
 	existed, own bool
-	// from is where HEAD was, as a ref or a commit, and base is the commit that name starts at.
-	from, base string
-	// commit is its tip at the end, and empty if there is nothing to deliver.
-	commit string
-	// ignored holds what git ignored at the start, which a changed .gitignore must not publish.
-	ignored map[string]bool
+	// hostHead is where the host's HEAD was before the sandbox got the checkout.
+	hostHead gitsync.Position
+	// secretBlobs holds the ids of the content of the user's secrets.
+	secretBlobs map[string]bool
+	inside      *commit.Branch
+	// tip is its commit at the end, and empty if there is nothing to deliver.
+	tip string
 }
 
-// errSaidNo is for git's exit code 1, which several commands use as an answer.
-var errSaidNo = errors.New("no")
-
-// git runs the sandbox's git, without hooks, and returns its trimmed output.
-func (r *run) git(ctx context.Context, input string, args ...string) (string, error) {
-	const maxOutput, maxComplaint, patience = 256 << 20, 1 << 20, 10 * time.Minute
-	var stdout, stderr strings.Builder
-	exit, err := r.box.Execute(ctx, sandbox.Command{
-		Args: slices.Concat([]string{"git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor="}, args),
-		Dir:  r.work.Root(), Umask: r.Umask, Timeout: patience, Stdin: strings.NewReader(input),
-		Stdout: sandbox.LimitWriter(&stdout, maxOutput), Stderr: sandbox.LimitWriter(&stderr, maxComplaint),
-	})
-	if failure, ok := errors.AsType[*tunnel.Failure](err); ok && failure.Reason == tunnel.NotFound {
-		return "", hint.New(r.origin()+" has no git", "use one that has, or leave out --branch and --git-live")
-	}
-	switch {
-	case err != nil:
-		return "", err
-	case exit.Code == 1 && stderr.Len() == 0:
-		return "", errSaidNo
-	case exit.Code != 0:
-		return "", fmt.Errorf("git %s: %.1000s", args[0], strings.TrimSpace(stderr.String()))
-	}
-	return strings.TrimSuffix(stdout.String(), "\n"), nil
-}
-
-// head returns HEAD's commit, and its ref or else that commit. An unborn branch has no commit.
-func (r *run) head(ctx context.Context) (commit, place string, err error) {
-	if commit, err = r.git(ctx, "", "rev-parse", "--quiet", "--verify", "HEAD"); err != nil && !errors.Is(err, errSaidNo) {
-		return "", "", err
-	}
-	if place, err = r.git(ctx, "", "symbolic-ref", "--quiet", "HEAD"); errors.Is(err, errSaidNo) {
-		return commit, commit, nil
-	}
-	return commit, place, err
-}
+var errHeadMoved = errors.New("HEAD moved in this checkout during the run, so its files may no longer be the run's")
 
 // enterBranch comes before the command, so that its own commits go there too.
 func (r *run) enterBranch(ctx context.Context) (err error) {
-	b := r.branch
-	if _, b.from, err = r.head(ctx); err == nil {
-		b.ignored, err = r.ignoredPaths(ctx)
+	b, repo := r.branch, r.work.Repos[0]
+	if b.secretBlobs, err = r.work.SecretBlobs(ctx); err != nil {
+		return fmt.Errorf("find the checkout's secrets: %w", err)
 	}
-	if err == nil && b.from != "refs/heads/"+b.name {
-		args, upstream := []string{"--no-track", "-b", b.name}, "refs/remotes/origin/"+b.name
-		if b.existed {
-			args = []string{b.name, "--"}
-		} else if _, missing := r.git(ctx, "", "rev-parse", "--quiet", "--verify", upstream); missing == nil && !b.own {
-			args, b.existed = []string{"--track", "-b", b.name, upstream}, true
-		}
-		err = r.checkOut(ctx, args...)
-	}
-	if err == nil {
-		b.base, _, err = r.head(ctx)
-	}
-	if err != nil && hint.Of(err) == "" {
+	b.inside, err = commit.Enter(ctx, r.box, commit.Options{
+		Name: b.name, Exists: b.existed, MustBeNew: b.own, Dir: r.work.Root(), Umask: r.Umask,
+		IncludeUncommitted: r.Delivery.IncludeUncommitted, IsSecret: r.work.Withholder(), SecretBlobs: b.secretBlobs,
+		Filters: repo.HostFilters(), HostAttributes: repo.FilterAttributes, HasSubmodules: len(r.work.Repos) > 1,
+	})
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, commit.ErrNoGit):
+		err = hint.New(r.origin()+" has no git", "use one that has, or leave out --branch and --git-live")
+	case hint.Of(err) == "":
 		err = hint.With(err, "see what `git switch "+gitsync.ShellWord(b.name)+"` says here, or choose another name")
 	}
-	if err != nil {
-		return fmt.Errorf("switch to %s: %w", b.name, err)
-	}
-	return nil
+	return fmt.Errorf("switch to %s: %w", b.name, err)
 }
 
-// checkOut spares ignored files, which git would overwrite, and of which it has no copy.
-func (r *run) checkOut(ctx context.Context, args ...string) error {
-	_, err := r.git(ctx, "", append([]string{"checkout", "--quiet", "--no-overwrite-ignore"}, args...)...)
-	return err
-}
-
-func (r *run) ignoredPaths(ctx context.Context) (map[string]bool, error) {
-	listing, err := r.git(ctx, "", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-	ignored := map[string]bool{}
-	for _, name := range gitsync.SplitNUL(listing) {
-		name = path.Clean(name)
-		ignored[name] = true
-		delete(ignored, path.Dir(name)) // listed only because all that it holds is ignored
-	}
-	return ignored, err
-}
-
-func (b *branch) wasIgnored(name string) bool {
-	return name != "." && (b.ignored[name] || b.wasIgnored(path.Dir(name)))
-}
-
-// closeBranch commits what a command that succeeded has left. A branch of our
-// making that got no commit is taken back.
-func (r *run) closeBranch(ctx context.Context, message string, succeeded bool) (failure error) {
+// commit runs while the sandbox is still there.
+func (r *run) commit(ctx context.Context, result *Result, succeeded bool) {
 	b := r.branch
-	if succeeded {
-		failure = r.commitAll(ctx, message)
+	if b == nil || b.inside == nil {
+		return
 	}
-	commit, place, err := r.head(ctx)
+	r.Log.Status("committing to " + b.name)
+	defer r.Log.Status("")
+	outcome, err := r.closeBranch(ctx, r.commitMessage(result.Duration), succeeded)
+	r.reportLeftOut(outcome)
+	b.tip = outcome.Tip
+	delivered := &result.Delivered
+	if b.tip != "" {
+		delivered.Branch, delivered.Target = b.name, r.pull.target
+	}
 	switch {
-	case err != nil || place != "refs/heads/"+b.name:
-	case commit != b.base || b.existed:
-		b.commit = commit
-	case b.from != place:
-		args := []string{"update-ref", "--no-deref", "HEAD", b.from}
-		if strings.HasPrefix(b.from, "refs/") {
-			args = []string{"symbolic-ref", "HEAD", b.from}
-		}
-		if _, err := r.git(ctx, "", args...); err == nil {
-			_, _ = r.git(ctx, "", "update-ref", "-d", place) // an empty branch is no harm
-		}
+	case err != nil && !succeeded:
+		r.Log.Alertf("the commits on %s could not be checked for your own files and secrets: %v", b.name, err)
+	case err != nil:
+		delivered.Err = hint.With(fmt.Errorf("the work is kept, but could not be committed to %s: %w", b.name, err), "commit it yourself; see `git status`")
+	default:
+		delivered.Err = b.checkComplete(outcome.LeftOut)
 	}
-	if failure == nil && succeeded {
-		failure = err
+	if succeeded && b.tip == "" && delivered.Err == nil {
+		r.Log.Warnf("there was nothing to commit, so there is no branch %s", b.name)
 	}
-	return failure
 }
 
-func (r *run) commitAll(ctx context.Context, message string) error {
+func (r *run) closeBranch(ctx context.Context, message string, succeeded bool) (commit.Result, error) {
+	inside := r.branch.inside
+	if !succeeded {
+		return inside.Close(ctx)
+	}
+	verify := func() error { return r.checkHostHead(ctx) }
+	if err := verify(); err != nil {
+		outcome, closeErr := inside.Close(ctx)
+		return outcome, errors.Join(err, closeErr)
+	}
+	return inside.Commit(ctx, message, verify)
+}
+
+// checkHostHead fails if the user has switched, committed or reset on the host
+// since the run began, and the sandbox has seen the result.
+func (r *run) checkHostHead(ctx context.Context) error {
 	b := r.branch
-	if unmerged, err := r.git(ctx, "", "ls-files", "--unmerged"); err != nil || unmerged != "" {
-		return cmp.Or(err, errors.New("it has conflicts that are not resolved"))
+	if r.work.Copy && (!r.shared || r.Task != nil) { // nothing is sent to it again
+		return nil
 	}
-	_, place, err := r.head(ctx)
-	if err == nil && place != "refs/heads/"+b.name { // the command went elsewhere
-		args := []string{"-B", b.name}
-		if _, err := r.git(ctx, "", "merge-base", "--is-ancestor", "refs/heads/"+b.name, "HEAD"); errors.Is(err, errSaidNo) {
-			r.Log.Alertf("the command left %s for %s, whose commits are not on it", b.name, strings.TrimPrefix(place, "refs/heads/"))
-			args = []string{b.name, "--"}
-		}
-		err = r.checkOut(ctx, args...)
-	}
-	if err == nil {
-		err = r.stageAll(ctx)
-	}
-	if err == nil {
-		if _, err = r.git(ctx, "", "diff", "--cached", "--quiet", "--no-ext-diff"); errors.Is(err, errSaidNo) {
-			_, err = r.git(ctx, message, "commit", "--quiet", "--no-verify", "--no-gpg-sign", "--cleanup=whitespace", "--file=-")
-		}
-	}
-	if err == nil && len(r.work.Repos) > 1 {
-		if dirty, _ := r.git(ctx, "", "diff", "--name-only", "-z", "--no-ext-diff", "--ignore-submodules=none"); dirty != "" {
-			r.Log.Alertf("not committed, as changes inside submodules: %s", workspace.Summarize(gitsync.SplitNUL(dirty)))
-		}
-	}
-	return err
-}
-
-func (r *run) stageAll(ctx context.Context) error {
-	listing, err := r.git(ctx, "", "ls-files", "-z", "--others", "--exclude-standard")
-	if err != nil {
+	now, err := r.work.Repos[0].Position(ctx)
+	if err != nil || !now.MovedSince(b.hostHead) {
 		return err
 	}
-	var added, left []string
-	withheld := r.work.Withholder()
-	for _, name := range gitsync.SplitNUL(listing) {
-		if withheld(name) || strings.HasSuffix(name, "/") || r.branch.wasIgnored(name) {
-			left = append(left, name)
-		} else {
-			added = append(added, name)
-		}
+	if !r.shared {
+		return errHeadMoved
 	}
-	if len(left) > 0 {
-		r.Log.Alertf("not committed, as hidden or ignored files, secrets or nested repositories: %s", workspace.Summarize(left))
+	// Each `sandbox exec` takes the sandbox's HEAD to the host, and then the host's into the sandbox.
+	isOnBranch := now.Ref == "refs/heads/"+b.name && b.inside.Contains(ctx, now.Commit)
+	if r.work.Copy {
+		isOnBranch = b.inside.IsCurrent(ctx)
 	}
-	if _, err = r.git(ctx, gitsync.JoinNUL(r.work.Hidden()), "update-index", "--force-remove", "-z", "--stdin"); err == nil {
-		_, err = r.git(ctx, "", "add", "--update")
+	if !isOnBranch {
+		return errHeadMoved
 	}
-	if err == nil {
-		_, err = r.git(ctx, gitsync.JoinNUL(added), "update-index", "--add", "--replace", "-z", "--stdin")
+	moved, err := b.inside.MovedFromOutside(ctx)
+	if moved {
+		return errHeadMoved
 	}
 	return err
+}
+
+func (r *run) commitMessage(took time.Duration) string {
+	subject := strings.ReplaceAll(agent.Headline(r.task(), 100), "\x00", "")
+	return fmt.Sprintf("Sandbox execution: %s\n\nSandbox: %s\nExecution time: %.1f minutes\n", subject, r.session.ID, took.Minutes())
+}
+
+func (r *run) reportLeftOut(outcome commit.Result) {
+	if outcome.Abandoned != "" {
+		r.Log.Alertf("the command left %s for %s, whose commits are not on it", r.branch.name, strings.TrimPrefix(outcome.Abandoned, "refs/heads/"))
+	}
+	if len(outcome.Stripped) > 0 {
+		r.Log.Alertf("the command's own commits had files that may not go on %s, and are rewritten without them", r.branch.name)
+	}
+	all := commit.LeftOut{}
+	maps.Copy(all, outcome.Stripped)
+	maps.Copy(all, outcome.LeftOut)
+	for _, reason := range all.Reasons() {
+		r.Log.Alertf("not committed, as %s: %s", reason, workspace.Summarize(all.Paths(reason)))
+	}
+}
+
+// checkComplete fails if the branch lacks changes that the run made to ordinary files.
+func (b *branch) checkComplete(leftOut commit.LeftOut) error {
+	missing := leftOut.Paths(commit.Filtered, commit.Overlapping)
+	if len(missing) == 0 {
+		return nil
+	}
+	remedy := "commit them with your own git; see `git status`"
+	if len(leftOut.Paths(commit.Overlapping)) > 0 {
+		remedy += ". To have a run commit your changes with its own, use --include-uncommitted"
+	}
+	return hint.New(fmt.Sprintf("the work is kept, but %s lacks the run's changes to %s", b.name, workspace.Summarize(missing)), remedy)
 }

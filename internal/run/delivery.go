@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
-	"parallel-cc/internal/agent"
 	"parallel-cc/internal/egress/broker"
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/github"
@@ -24,13 +24,13 @@ import (
 // AutoBranch is the value of --branch that has us choose the name.
 const AutoBranch = "auto"
 
-const pushTimeout = 10 * time.Minute
-
 // Delivery says what becomes of a run's result, beyond coming home.
 type Delivery struct {
 	// Branch is where it is committed. Empty is nowhere, or with GitLive, AutoBranch.
 	Branch string
-	// GitLive pushes it, and opens a pull request against Target.
+	// IncludeUncommitted commits the user's own changes too, except secrets.
+	IncludeUncommitted bool
+	// GitLive pushes it, and opens a pull request against Target, or else the remote's default branch.
 	GitLive bool
 	Target  string
 }
@@ -39,14 +39,10 @@ type Delivery struct {
 type Delivered struct {
 	// Branch is empty if there was nothing to commit.
 	Branch, PullRequest string
+	// Target is the base of the pull request.
+	Target string
 	// Err is why it is not complete, and its hint says how to finish.
 	Err error
-}
-
-// pullRequest is where one is to be opened.
-type pullRequest struct {
-	client     github.Client
-	repository github.Repository
 }
 
 // task names the work. Of a command that is only the program, since its arguments may be secret.
@@ -81,12 +77,16 @@ func (r *run) planDelivery() (err error) {
 	switch {
 	case d.Branch != "" && !gitsync.IsBranchName(d.Branch):
 		return hint.New(fmt.Sprintf("--branch: %q is not a name that git takes for a branch", d.Branch), remedy+", or auto")
+	case d.Branch == "" && d.IncludeUncommitted:
+		return hint.New("--include-uncommitted is for a run that commits its result", "add --branch or --git-live, or leave it out")
 	case !d.GitLive:
 		return nil
-	case !gitsync.IsBranchName(d.Target):
+	case d.Target != "" && !gitsync.IsBranchName(d.Target):
 		return hint.New(fmt.Sprintf("--target-branch: %q is not a name that git takes for a branch", d.Target), remedy)
 	case d.Branch == d.Target:
-		return hint.New("--git-live would push straight to "+d.Target+", its target", "choose another --branch")
+		return errStraightPush(d.Target, "its target")
+	case d.Branch == "main" && d.Target == "": // a main line, even where the default branch is another
+		return errStraightPush(d.Branch, "with no other --target-branch")
 	case r.NoApply:
 		return hint.New("--git-live would push work that --no-apply holds back", "leave one out")
 	}
@@ -108,39 +108,57 @@ func (r *run) planBranch(ctx context.Context, work *workspace.Workspace) (err er
 	if r.Delivery.Branch == "" {
 		return nil
 	}
-	repo, err := committable(work)
+	repo, err := r.checkDelivery(ctx, work)
 	if err != nil {
 		return err
 	}
 	if err := r.reserveCheckout(work); err != nil {
 		return err
 	}
+	b, err := r.chooseBranch(ctx, repo)
+	if err != nil {
+		return fmt.Errorf("--branch: %w", err)
+	}
+	if r.Delivery.GitLive {
+		if err := r.pull.checkHead(b.name); err != nil {
+			return err
+		}
+	}
+	if r.Task == nil { // which works on a snapshot
+		if b.hostHead, err = repo.Position(ctx); err != nil {
+			return fmt.Errorf("--branch: %w", err)
+		}
+	}
+	r.branch, r.plan.Branch = b, b.name
+	return nil
+}
+
+// chooseBranch adds a number to a name of our own that is taken, here or on origin.
+func (r *run) chooseBranch(ctx context.Context, repo *gitsync.Repo) (*branch, error) {
 	wanted, own := r.Delivery.Branch, r.Task != nil || r.Delivery.Branch == AutoBranch
 	if r.Task != nil {
 		wanted = r.taskBranch()
 	} else if own {
 		wanted = r.autoName(time.Now())
 	}
-	b := &branch{name: wanted, own: own}
-	b.existed, err = repo.HasBranch(ctx, b.name)
-	for n := 2; b.existed && own; n++ {
-		b.name = fmt.Sprint(wanted, "-", n)
-		b.existed, err = repo.HasBranch(ctx, b.name)
+	name := wanted
+	for n := 2; ; n++ {
+		exists, err := repo.HasBranch(ctx, name)
+		isTaken := exists || slices.Contains(r.pull.remote.Names, name)
+		if !own || !isTaken {
+			return &branch{name: name, existed: exists, own: own}, err
+		}
+		name = fmt.Sprint(wanted, "-", n)
 	}
+}
+
+// checkDelivery returns the repository that the branch goes to, once its remote is known to be fine.
+func (r *run) checkDelivery(ctx context.Context, work *workspace.Workspace) (*gitsync.Repo, error) {
+	repo, err := committable(work)
 	if err != nil {
-		return fmt.Errorf("--branch: %w", err)
+		return nil, err
 	}
-	if r.branch, r.plan.Branch = b, b.name; !r.Delivery.GitLive {
-		return nil
-	}
-	origin, err := repo.Origin(ctx)
-	if err == nil {
-		r.pull.repository, err = r.pull.client.Locate(origin)
-	}
-	if err != nil {
-		return fmt.Errorf("--git-live: %w", err)
-	}
-	return nil
+	return repo, r.findTarget(ctx, repo)
 }
 
 // reserveCheckout keeps two runs from each committing, and pushing, the other's files.
@@ -169,62 +187,4 @@ func committable(work *workspace.Workspace) (*gitsync.Repo, error) {
 		return nil, hint.New("nothing can be committed to a branch: "+work.Repos[0].ReadOnly, "change that, or leave out --branch and --git-live")
 	}
 	return work.Repos[0], nil
-}
-
-func (r *run) commitMessage(took time.Duration) string {
-	subject := strings.ReplaceAll(agent.Headline(r.task(), 100), "\x00", "")
-	return fmt.Sprintf("Sandbox execution: %s\n\nSandbox: %s\nExecution time: %.1f minutes\n", subject, r.session.ID, took.Minutes())
-}
-
-// commit runs while the sandbox is still there.
-func (r *run) commit(ctx context.Context, result *Result, succeeded bool) {
-	if r.branch == nil {
-		return
-	}
-	r.Log.Status("committing to " + r.branch.name)
-	defer r.Log.Status("")
-	if err := r.closeBranch(ctx, r.commitMessage(result.Duration), succeeded); err != nil {
-		result.Delivered.Err = hint.With(fmt.Errorf("the work is kept, but could not be committed to %s: %w", r.branch.name, err), "commit it yourself; see `git status`")
-	}
-	if r.branch.commit != "" {
-		result.Delivered.Branch = r.branch.name
-	} else if succeeded && result.Delivered.Err == nil {
-		r.Log.Warnf("there was nothing to commit, so there is no branch %s", r.branch.name)
-	}
-}
-
-// publish runs once the work is home, and the sandbox is gone.
-func (r *run) publish(ctx context.Context, took time.Duration) (address string, err error) {
-	client, name := r.pull.client, r.branch.name
-	client.Transport = r.access.Network.Transport()
-	create := fmt.Sprintf("`gh pr create --base %s --head %s`", gitsync.ShellWord(r.Delivery.Target), gitsync.ShellWord(name))
-	finish := "`git push -u origin " + gitsync.ShellWord(name) + "`, and then " + create
-	if r.Task != nil { // each push writes the repository's configuration
-		r.Task.Group.pushing.Lock()
-		defer r.Task.Group.pushing.Unlock()
-	} else if r.result.Pending {
-		return "", hint.New("nothing was pushed, because the work has not come home", "finish with `parallel-cc sandbox apply "+r.session.ID.Short()+"`, "+finish)
-	}
-
-	r.Log.Status("pushing " + name)
-	defer r.Log.Status("")
-	push := gitsync.Push{Branch: name, Commit: r.branch.commit}
-	push.Site, push.Header = client.PushHeader(r.pull.repository)
-	pushing, cancel := context.WithTimeout(ctx, pushTimeout)
-	defer cancel()
-	if err := r.work.Repos[0].Push(pushing, push); err != nil {
-		return "", hint.With(fmt.Errorf("the work is committed to %s, but was not pushed: %w", name, err), "finish with "+finish)
-	}
-	r.Log.Status("opening the pull request")
-	const maxQuoted = 15_000 // characters; GitHub takes a body of 65,536
-	task := []rune(r.task())
-	address, err = client.Open(ctx, r.pull.repository, github.PullRequest{
-		Title: "Sandbox: " + agent.Headline(r.task(), 100), Head: name, Base: r.Delivery.Target,
-		Body: fmt.Sprintf("Made in a parallel-cc sandbox, in %s, for this task:\n\n%s\nSession: `%s`\n\nNobody has reviewed these changes yet.\n",
-			took.Round(time.Second), github.Verbatim(string(task[:min(len(task), maxQuoted)])), r.session.ID),
-	})
-	if err != nil {
-		return "", hint.With(fmt.Errorf("%s is pushed, but no pull request was opened: %w", name, err), "finish with "+create)
-	}
-	return address, nil
 }

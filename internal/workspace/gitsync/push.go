@@ -5,9 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
-	"strconv"
 	"strings"
 
 	"parallel-cc/internal/hint"
@@ -56,42 +53,66 @@ func (r *Repo) Origin(ctx context.Context) (string, error) {
 // Push is what to send to origin.
 type Push struct {
 	Branch, Commit string
-	// Header, if set, goes with requests to addresses that start with Site.
-	Site, Header string
+	Authorization  Authorization
 }
 
-// Push sends a branch with the user's own credentials and settings, but runs
-// no hook, and no program from the checkout's part of PATH.
+// Push sends one commit to the branch of that name, whatever the user's settings
+// would map it to, and makes that the branch's upstream. It runs no hook.
 func (r *Repo) Push(ctx context.Context, push Push) error {
 	ref := "refs/heads/" + push.Branch
-	if now, _ := r.host().Run(ctx, "rev-parse", "--verify", "--quiet", ref); now != push.Commit {
+	now, _ := r.host().Run(ctx, "rev-parse", "--verify", "--quiet", ref)
+	if now != push.Commit {
 		return errors.New("the branch here is not where the sandbox left it")
 	}
 	if r.LFSDir() != "" {
 		// Only git-lfs's hook sends them, to wherever the tree's .lfsconfig says.
-		pointers, err := r.host().Run(ctx, "log", "--max-count=1", "--format=%h", "--no-show-signature", "--no-ext-diff", "--no-textconv", "-G^oid sha256:", ref, "--not", "--remotes=origin", "--")
+		pointers, err := r.host().Run(ctx, "log", "--max-count=1", "--format=%h", "--no-show-signature", "--no-ext-diff", "--no-textconv", "-G^oid sha256:", push.Commit, "--not", "--remotes=origin", "--")
 		if err != nil || pointers != "" {
 			return cmp.Or(err, errors.New("it has LFS files, which only your own `git push` can send"))
 		}
 	}
-	g := r.host().In(r.Top())
-	g.env = slices.DeleteFunc(g.env, func(entry string) bool { return strings.HasPrefix(entry, "GIT_ALLOW_PROTOCOL=") })
-	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "GIT_SS") || slices.Contains([]string{"GIT_ASKPASS", "GIT_ALLOW_PROTOCOL", "GIT_PROXY_COMMAND"}, name) {
-			g = g.With(entry)
+	g := r.online(push.Authorization, setting{key: "remote.origin.mirror", value: "false"})
+	// By its id, since the branch may move while git connects.
+	if _, err := g.Run(ctx, "push", "--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", "origin", push.Commit+":"+ref); err != nil {
+		return withoutCredentialsIn(err)
+	}
+	// A branch without its upstream is pushed all the same.
+	_, _ = r.host().Run(ctx, "config", "--local", "--", "branch."+push.Branch+".remote", "origin")
+	_, _ = r.host().Run(ctx, "config", "--local", "--", "branch."+push.Branch+".merge", ref)
+	return nil
+}
+
+// AddedFile is content that some commits bring, with a path that it has there.
+type AddedFile struct {
+	Path, ID string
+	// IsNew means that the commit they start from has no such path.
+	IsNew bool
+}
+
+// AddedFiles lists what is in the commits from start up to tip, even if a later
+// one deletes it. An empty start is the beginning of history.
+func (r *Repo) AddedFiles(ctx context.Context, start, tip string) ([]AddedFile, error) {
+	if !isOID(tip) {
+		return nil, errors.New("the sandbox named no commit")
+	}
+	revisions, existing := []string{tip}, map[string]bool{}
+	if start != "" {
+		listing, err := r.host().Run(ctx, "ls-tree", "-r", "-t", "-z", "--name-only", start)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range SplitNUL(listing) {
+			existing[name] = true
+		}
+		revisions = append(revisions, "^"+start)
+	}
+	listing, err := r.host().Feed(ctx, lines(revisions), "rev-list", "--objects", "--missing=allow-promisor", "--stdin")
+	var files []AddedFile
+	for line := range strings.SplitSeq(listing, "\n") {
+		id, name, _ := strings.Cut(line, " ")
+		if name != "" {
+			files = append(files, AddedFile{Path: name, ID: id, IsNew: !existing[name]})
 		}
 	}
-	g = g.With("PATH="+strings.Join(outside(r.Checkout), string(os.PathListSeparator)), "GIT_TERMINAL_PROMPT=0")
-	if push.Header != "" { // in a variable, since arguments are for all to see
-		n, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
-		for i, value := range []string{"", push.Header} { // an empty one drops any that is configured
-			g = g.With(fmt.Sprintf("GIT_CONFIG_KEY_%d=http.%s.extraHeader", n+i, push.Site), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n+i, value))
-		}
-		g = g.With("GIT_CONFIG_COUNT=" + strconv.Itoa(n+2))
-	}
-	_, err := g.Run(ctx, "push", "--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--set-upstream", "origin", ref+":"+ref)
-	if failure, ok := errors.AsType[*gitError](err); ok {
-		failure.complaint = scrubURLs(failure.complaint)
-	}
-	return err
+	return files, err
 }
