@@ -102,7 +102,7 @@ func documentOf(request run.Request, result run.Result, problem error) runDocume
 		Name: request.Name, Kept: result.Kept, Ports: result.Ports,
 	}
 	if d := result.Delivered; request.Delivery.GitLive && d.Branch != "" {
-		document.GitLive = &gitLiveDocument{d.Branch, d.PullRequest, request.Delivery.Target}
+		document.GitLive = &gitLiveDocument{d.Branch, d.PullRequest, d.Target}
 	}
 	if result.Spend != nil {
 		document.Cost = result.Spend.USD

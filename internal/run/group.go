@@ -62,7 +62,7 @@ func (g *Group) furnish(ctx context.Context) error {
 		_, err = work.Mounts()
 	}
 	if err == nil && r.Delivery.Branch != "" {
-		_, err = committable(work)
+		_, err = r.checkDelivery(ctx, work)
 	}
 	if err == nil {
 		g.snapshot, err = work.Snapshot(ctx, r.plan.Workdir, r.Log)
