@@ -197,3 +197,38 @@ func TestACommandThatItsSandboxCutsShortFails(t *testing.T) {
 		})
 	}
 }
+
+func TestAKillDuringThePushEndsIt(t *testing.T) {
+	f := newFixture(t)
+	origin := f.withPushTarget()
+	pushing, abandoned := make(chan struct{}, 8), make(chan struct{}, 8)
+	j := f.ready("echo ready; until [ -e work ]; do sleep 0.1; done; echo more >>a", "--git-live", "--name", "box")
+	origin.beforePush.Store(new(func(r *http.Request) {
+		pushing <- struct{}{}
+		select {
+		case <-r.Context().Done():
+			abandoned <- struct{}{}
+		case <-t.Context().Done():
+		}
+	}))
+	f.sh("touch work")
+	j.reaches(pushing)
+	f.cli(0, "sandbox", "kill", "box")
+	Contains(t, j.exits(143).stderr.String(), "not pushed")
+	Eventually(t, "git to close its connection", func() bool { return len(abandoned) > 0 })
+	origin.receivedNothing()
+	f.clean()
+}
+
+func TestAnExecThatMissesAHibernationStillFails(t *testing.T) {
+	f := newFixture(t)
+	f.keep()
+	j := f.execJob(exitsCleanly)
+	j.stdout.Await(t, "ready")
+	j.signal(syscall.SIGSTOP)
+	f.cli(0, "sandbox", "hibernate", "box")
+	f.cli(0, "sandbox", "resume", "box")
+	j.signal(syscall.SIGCONT)
+	<-j.done
+	Equal(t, "it succeeded", j.ProcessState.Success(), false)
+}

@@ -69,6 +69,7 @@ func (s *server) execute(call *tunnel.Call) (tunnel.Done, error) {
 	}
 	exit := describeExit(status, before, readLimitEvents())
 	exit.TimedOut = timedOut
+	exit.Stopping = s.stopping.Load()
 	exit.LostMount = tunnel.Raw(s.mounts.lostPath())
 	_ = call.SendEvent(tunnel.Event{Exit: &exit})
 

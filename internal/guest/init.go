@@ -30,6 +30,8 @@ type server struct {
 	reaper *reaper
 	// tunnels counts those that are open, and working those of them that have run a command.
 	tunnels, working atomic.Int64
+	// stopping is set once a lease has run out.
+	stopping atomic.Bool
 	// lingering is nil where the files outlast init.
 	lingering *lingering
 	mounts    mountWatcher

@@ -63,6 +63,7 @@ func (s *server) end() {
 
 // shutDown ends the sandbox once its processes have, and their tunnels have collected the work.
 func (s *server) shutDown(grace time.Duration) {
+	s.stopping.Store(true)
 	for _, pid := range descendants(os.Getpid()) {
 		_, _ = unix.Kill(pid, unix.SIGTERM), unix.Kill(pid, unix.SIGCONT)
 	}

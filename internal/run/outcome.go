@@ -58,7 +58,11 @@ func (s *supervisor) end(started time.Time) (Outcome, error) {
 		s.haltedBy = <-s.halted()
 	}
 	lost := errors.Is(err, sandbox.ErrLost)
-	shutdown := s.shutdownCause(started, lost)
+	exit, _ := s.process.Exited()
+	shutdown := s.shutdownCause(started, lost || exit.Stopping)
+	if shutdown == nil && exit.Stopping { // it has been resumed since, while this process was stopped
+		shutdown = endError{errors.New("the sandbox was stopped"), session.SandboxStopped}
+	}
 	switch {
 	case s.haltedBy != nil && o.Received == 0:
 		o.Reason = reasonOf(s.haltedBy)

@@ -58,13 +58,9 @@ func (r *run) removalCause(stopping bool) error {
 	if r.shared && !r.joined.Tethered { // nothing else removes a kept sandbox
 		return killedError()
 	}
-	if stopping && (r.shared || r.ownerIsDone()) {
+	if stopping && (r.shared || r.Store.IsEnding(r.session.ID) || !r.Store.Alive(r.session.ID)) {
 		ended := hint.New("the sandbox has ended, with its first command or by a kill", "one that is made with --keep outlasts its first command")
 		return endError{ended, session.SandboxStopped}
 	}
 	return nil
-}
-
-func (r *run) ownerIsDone() bool {
-	return !r.Store.Alive(r.session.ID) || r.Store.Read(r.session.ID).End != nil
 }

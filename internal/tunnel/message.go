@@ -201,6 +201,9 @@ type Exit struct {
 	PidsExhausted bool `json:"pidsExhausted,omitempty"`
 	// LostMount is the watched mount whose loss has ended the sandbox, if one has.
 	LostMount Raw `json:"lostMount,omitempty"`
+	// Stopping reports that a Lease has run out, and every process has been sent TERM.
+	// The first release's guest never sets it.
+	Stopping bool `json:"stopping,omitempty"`
 }
 
 // Valid reports whether a process could have ended this way. An exit code of
