@@ -9,6 +9,7 @@ import (
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
+	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace"
 )
 
@@ -20,21 +21,36 @@ type killDocument struct {
 }
 
 func newKill(a *app) *cobra.Command {
-	command := a.sessionCommand(&cobra.Command{
+	kill := removal[killDocument]{
+		applies: func(_ session.Store, record session.Record) bool { return !record.OnlyParked },
+		remove:  a.kill,
+	}
+	return kill.attach(a, &cobra.Command{
 		Use:   "kill ID...",
 		Short: "End a sandbox, bring its work home, and delete it",
 		Long: `End a sandbox's processes, with TERM and after 10 seconds KILL, and bring its
 work home. Then delete it, with its record and its log. Work that cannot come
 home waits for sandbox apply or discard.`,
 		Example: "  parallel-cc sandbox kill dev\n  parallel-cc sandbox kill $(parallel-cc sandbox list --ids --repo .)",
-	}, func(ctx context.Context, t target) error {
-		killed, err := t.Kill(ctx)
-		if t.Sandbox = killed.Sandbox; err != nil {
-			return err
-		}
-		return conclude(a, killDocument{t.head(), killed.Terminated, killed.CleanedUp, killed.Work}, "ended %s", called(t.ID, t.Name))
 	})
-	return a.forEachID(command)
+}
+
+func (a *app) kill(ctx context.Context, t target) (killDocument, error) {
+	killed, err := t.Kill(ctx)
+	if err != nil {
+		return killDocument{}, err
+	}
+	t.Sandbox = killed.Sandbox
+	document := killDocument{t.head(), killed.Terminated, killed.CleanedUp, killed.Work}
+	document.Pending = killed.Work.Pending || len(t.Parked(ctx)) > 0
+	switch {
+	case a.json:
+	case t.Finished:
+		a.log.Infof("removed the record and the log of %s", t.describe())
+	default:
+		a.log.Infof("ended %s", t.describe())
+	}
+	return document, nil
 }
 
 type sleepDocument struct {

@@ -51,6 +51,7 @@ type listItem struct {
 	ExitCode      *int              `json:"exit_code,omitempty"`
 	Labels        []provider.Label  `json:"labels,omitempty"`
 	Ports         []forward.Port    `json:"ports,omitempty"`
+	FailedExecs   int               `json:"failed_execs,omitempty"`
 	Error         string            `json:"error,omitempty"`
 }
 
@@ -137,6 +138,7 @@ func itemOf(s run.Status) listItem {
 		ID: s.ID, PID: s.PID, RepoPath: s.Checkout, WorktreePath: s.Checkout, CreatedAt: timestamp(s.CreatedAt), LastHeartbeat: timestamp(s.CreatedAt),
 		ExecutionMode: s.Provider, SandboxID: s.Sandbox, Prompt: s.Prompt, Status: s.Command, State: s.State,
 		Name: s.Name, Kept: s.Kept, Spare: !s.SpareUntil.IsZero(), Pending: s.Pending, Labels: s.Labels, Ports: s.Ports,
+		FailedExecs: countFailed(s.Execs),
 	}
 	if s.End != nil {
 		item.ExitCode, item.LastHeartbeat = &s.End.ExitCode, timestamp(s.End.At)
@@ -169,6 +171,9 @@ func resultOf(s run.Status) string {
 	var parts []string
 	if s.Command != budget.Running && s.Command != run.Initializing {
 		parts = append(parts, describeResult(s.Command, s.End))
+	}
+	if failed := countFailed(s.Execs); failed > 0 {
+		parts = append(parts, fmt.Sprintf("failed execs: %d", failed))
 	}
 	if s.Pending {
 		parts = append(parts, "work waits")

@@ -17,10 +17,11 @@ const defaultLines = 100
 
 type logsDocument struct {
 	sessionHead
-	Status    budget.Status `json:"status"`
-	Output    string        `json:"output"`
-	LineCount int           `json:"lineCount"`
-	State     run.State     `json:"state"`
+	Status    budget.Status  `json:"status"`
+	Output    string         `json:"output"`
+	LineCount int            `json:"lineCount"`
+	State     run.State      `json:"state"`
+	Execs     []execDocument `json:"execs,omitempty"`
 }
 
 func newLogs(a *app) *cobra.Command {
@@ -64,7 +65,10 @@ func (a *app) logs(ctx context.Context, t target, lines string, follow bool) err
 	if err != nil {
 		status.State = run.Unknown
 	}
-	return printJSON(a.streams.Out, logsDocument{t.head(), status.Command, output.String(), bytes.Count(output.Bytes(), []byte("\n")) + 1, status.State}, true)
+	return printJSON(a.streams.Out, logsDocument{
+		sessionHead: t.head(), Status: status.Command, State: status.State, Execs: execDocuments(status.Execs),
+		Output: output.String(), LineCount: bytes.Count(output.Bytes(), []byte("\n")) + 1,
+	}, true)
 }
 
 // lastLines takes what is no count for the default, as the TypeScript parallel-cc does.

@@ -11,6 +11,7 @@ import (
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
+	"parallel-cc/internal/session"
 	"parallel-cc/internal/terminal"
 	"parallel-cc/internal/workspace"
 )
@@ -18,6 +19,9 @@ import (
 // pendingCommand makes a command on the waiting work of one run.
 func (a *app) pendingCommand(command *cobra.Command, use func(context.Context, *run.Pending) error) *cobra.Command {
 	return a.sessionCommand(command, func(ctx context.Context, t target) error {
+		if err := refuseIfOnlyParked(ctx, t); err != nil {
+			return err
+		}
 		pending, err := t.Pending(ctx)
 		if err != nil {
 			return err
@@ -25,6 +29,22 @@ func (a *app) pendingCommand(command *cobra.Command, use func(context.Context, *
 		defer pending.Release()
 		return use(ctx, pending)
 	})
+}
+
+// refuseIfOnlyParked explains a run that is listed as pending, but has nothing to show or apply.
+func refuseIfOnlyParked(ctx context.Context, t target) error {
+	if !t.Finished {
+		return nil
+	}
+	var refs, commands []string
+	for _, parked := range t.Parked(ctx) {
+		refs = append(refs, parked.Ref)
+		commands = append(commands, "`"+parked.Command+"`")
+	}
+	if len(refs) == 0 {
+		return nil
+	}
+	return hint.New("the pending work of the run "+t.ID.Short()+" is in git, under "+workspace.Summarize(refs), "take it with "+strings.Join(commands, ", then "))
 }
 
 type diffDocument struct {
@@ -96,7 +116,9 @@ changed too is never overwritten: undo or move your change first, or use --force
 			a.log.Infof("applied; files changed: %d", result.Files)
 		}
 		if a.json {
-			if err := printJSON(a.streams.Out, applyDocument{failureOf(err), pending.ID(), result}, err == nil); err != nil {
+			document := applyDocument{failureOf(err), pending.ID(), result}
+			document.Pending = run.IsPending(result)
+			if err := printJSON(a.streams.Out, document, err == nil); err != nil {
 				return err
 			}
 		}
@@ -108,19 +130,58 @@ changed too is never overwritten: undo or move your change first, or use --force
 }
 
 type discardDocument struct {
-	Success   bool        `json:"success"`
-	SessionID provider.ID `json:"sessionId"`
+	Success      bool        `json:"success"`
+	SessionID    provider.ID `json:"sessionId"`
+	Name         string      `json:"name,omitempty"`
+	WorktreePath string      `json:"worktreePath,omitempty"`
+	DeletedRefs  []string    `json:"deletedRefs,omitempty"`
 }
 
 func newDiscard(a *app) *cobra.Command {
-	return a.forEachID(a.pendingCommand(&cobra.Command{
+	discard := removal[discardDocument]{
+		applies: func(store session.Store, record session.Record) bool {
+			return !record.Finished || len(store.Parked(record.ID)) > 0
+		},
+		remove: a.discard,
+	}
+	return discard.attach(a, &cobra.Command{
 		Use:     "discard ID...",
 		Short:   "Delete a run's waiting changes and commits, for good",
 		Example: "  parallel-cc sandbox discard 7ab75130\n  parallel-cc sandbox discard $(parallel-cc sandbox list --ids --status pending --repo .)",
-	}, func(ctx context.Context, pending *run.Pending) error {
-		if err := pending.Discard(ctx); err != nil || !a.json {
-			return err
+	})
+}
+
+func (a *app) discard(ctx context.Context, t target) (discardDocument, error) {
+	document := discardDocument{Success: true, SessionID: t.ID, Name: t.Name, WorktreePath: t.Checkout}
+	if !t.Finished || len(t.Store.Parked(t.ID)) == 0 {
+		if err := discardSession(ctx, t); err != nil {
+			return document, err
 		}
-		return printJSON(a.streams.Out, discardDocument{true, pending.ID()}, true)
-	}))
+	}
+	deleted, err := t.DiscardParked(ctx)
+	if err != nil {
+		return document, err
+	}
+	for _, parked := range deleted {
+		document.DeletedRefs = append(document.DeletedRefs, parked.Ref)
+	}
+	switch {
+	case a.json:
+	case len(deleted) > 0:
+		a.log.Infof("discarded the pending work of %s, and deleted %s", t.describe(), workspace.Summarize(document.DeletedRefs))
+	case t.Finished:
+		a.log.Infof("%s has no pending work any more", t.describe())
+	default:
+		a.log.Infof("discarded the pending work of %s", t.describe())
+	}
+	return document, nil
+}
+
+func discardSession(ctx context.Context, t target) error {
+	pending, err := t.Pending(ctx)
+	if err != nil {
+		return err
+	}
+	defer pending.Release()
+	return pending.Discard(ctx)
 }

@@ -101,6 +101,7 @@ func documentOf(request run.Request, result run.Result, problem error) runDocume
 		EndReason: result.Reason, TimedOut: result.Reason == session.TimedOut, OverBudget: result.Reason == session.OverBudget,
 		Name: request.Name, Kept: result.Kept, Ports: result.Ports,
 	}
+	document.Pending = run.IsPending(result.Work)
 	if d := result.Delivered; request.Delivery.GitLive && d.Branch != "" {
 		document.GitLive = &gitLiveDocument{d.Branch, d.PullRequest, d.Target}
 	}

@@ -13,6 +13,7 @@ import (
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
+	"parallel-cc/internal/session"
 )
 
 // sessionCommands returns those below `sandbox`, with a prefix to each name.
@@ -92,16 +93,42 @@ func (a *app) sessionCommand(command *cobra.Command, use func(context.Context, t
 	return command
 }
 
-// withSession uses the session's own back end, and the settings of its own checkout.
-func (a *app) withSession(command *cobra.Command, id string, use func(target) error) error {
+// useOf says what a command does to the session that it is given.
+func useOf(command *cobra.Command) session.Use {
+	switch strings.TrimPrefix(command.Name(), "sandbox-") {
+	case "kill", "discard", "apply", "hibernate":
+		return session.Destroying
+	case "exec", "cp", "update", "resume":
+		return session.Changing
+	}
+	return session.Reading
+}
+
+// resolve finds what an ID on the command line stands for.
+func (a *app) resolve(command *cobra.Command, id string) (place, session.Match, error) {
 	s, err := a.locate(command, "")
 	if err != nil {
-		return err
+		return s, session.Match{}, err
 	}
-	record, err := s.store.Find(id)
+	match, err := s.store.Resolve(id, useOf(command))
+	return s, match, err
+}
+
+// withSession is withRecord for the one session that id stands for.
+func (a *app) withSession(command *cobra.Command, id string, use func(target) error) error {
+	s, match, err := a.resolve(command, id)
 	if err != nil {
 		return err
 	}
+	record, err := match.One()
+	if err != nil {
+		return err
+	}
+	return a.withRecord(command, s, record, use)
+}
+
+// withRecord uses the session's own back end, and the settings of its own checkout.
+func (a *app) withRecord(command *cobra.Command, s place, record session.Record, use func(target) error) error {
 	s.sources.Checkout, s.sources.IgnoreUntrusted = record.Checkout, true
 	loaded, err := a.load(s)
 	if err != nil {

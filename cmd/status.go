@@ -15,6 +15,7 @@ import (
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
 	"parallel-cc/internal/session"
+	"parallel-cc/internal/workspace/gitsync"
 )
 
 // statusDocument has the keys of the TypeScript parallel-cc first.
@@ -34,6 +35,8 @@ type statusDocument struct {
 	ExitCode       *int              `json:"exitCode,omitempty"`
 	EndReason      session.EndReason `json:"endReason,omitempty"`
 	Pending        bool              `json:"pending,omitempty"`
+	Parked         []gitsync.Parked  `json:"parked,omitempty"`
+	Execs          []execDocument    `json:"execs,omitempty"`
 	Hibernation    provider.Sleep    `json:"hibernation,omitempty"`
 	StopsAt        string            `json:"stopsAt,omitempty"`
 	Labels         []provider.Label  `json:"labels,omitempty"`
@@ -64,6 +67,7 @@ func (a *app) status(ctx context.Context, t target) error {
 	d := statusDocument{
 		sessionHead: t.head(), Status: s.Command, CreatedAt: timestamp(s.CreatedAt), Prompt: s.Prompt, State: s.State, WorktreePath: s.Checkout,
 		Provider: s.Provider, Image: s.Image, Kept: s.Kept, Pending: s.Pending, Hibernation: s.Sleep, Labels: s.Labels, Ports: s.Ports,
+		Parked: parkedDocuments(s.Parked), Execs: execDocuments(s.Execs),
 	}
 	if d.SandboxID = s.Sandbox; err == nil {
 		d.Usage, err = t.Usage(ctx, s)
@@ -95,6 +99,15 @@ func (a *app) status(ctx context.Context, t target) error {
 	return printTable(a.streams.Out, statusRows(d, s))
 }
 
+// parkedDocuments have the keys that a run's document has for parked refs.
+func parkedDocuments(refs []session.ParkedRef) []gitsync.Parked {
+	var documents []gitsync.Parked
+	for _, ref := range refs {
+		documents = append(documents, gitsync.Parked{Repo: ref.Repo, Ref: ref.Ref, Reason: ref.Reason, Command: ref.Command})
+	}
+	return documents
+}
+
 func statusRows(d statusDocument, s run.Status) (rows [][]string) {
 	add := func(when bool, name, format string, args ...any) {
 		if when {
@@ -108,6 +121,10 @@ func statusRows(d statusDocument, s run.Status) (rows [][]string) {
 	add(s.Lingers(), "warning", "%s", s.Explanation())
 	add(s.Prompt+s.Program != "", "command", "%.100s", cmp.Or(s.Prompt, s.Program))
 	add(resultOf(s) != "-", "result", "%s", resultOf(s))
+	for _, parked := range d.Parked {
+		add(true, "parked", "%s; take it with: %s", parked.Reason, parked.Command)
+	}
+	rows = append(rows, execRows(s.Execs)...)
 	add(d.PID != 0, "run by", "process %d", d.PID)
 	add(true, "kept", "%s", yesNo(d.Kept))
 	add(true, "created", "%s UTC", d.CreatedAt)

@@ -106,6 +106,7 @@ func (r *run) execute(ctx context.Context, signals *signals) (Outcome, error) {
 
 func (s *supervisor) announce() {
 	if s.Detach != nil {
+		s.beginDetachedExec()
 		s.Detach(s.newResult())
 	}
 }

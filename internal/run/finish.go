@@ -103,6 +103,7 @@ func (r *run) finish(ctx context.Context, signals *signals, result *Result) (ses
 			if stays, err = r.leave(ctx, result); stays {
 				return nil
 			}
+			_ = r.session.MarkEnding() // hasCompany allows for a failure
 			if r.work.Copy && r.hasCompany(ctx) {
 				r.disconnect() // so that it is stopped first, and nothing changes what is collected
 			}
@@ -128,6 +129,7 @@ func (r *run) finish(ctx context.Context, signals *signals, result *Result) (ses
 	})
 	if stays {
 		r.disconnect()
+		r.noteParked() // a kept task's branch is made without a sync
 		return true, err
 	}
 	if r.work != nil {

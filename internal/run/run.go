@@ -140,6 +140,8 @@ type run struct {
 	// shared means that other processes may use the sandbox, and joined that one of them made it.
 	shared bool
 	joined *session.Kept
+	// detachedExec is set once a command of `sandbox exec --detach` has started.
+	detachedExec *session.RunningExec
 }
 
 // Run handles this process's signals until it returns. However it ends, the

@@ -52,6 +52,9 @@ type Status struct {
 	Sleep    provider.Sleep
 	Deadline time.Time
 	Ports    []forward.Port
+	// Parked holds the run's commits that have yet to be merged, and Execs its detached commands.
+	Parked []session.ParkedRef
+	Execs  []ExecStatus
 	// exists means that the back end has the sandbox.
 	exists bool
 	// expiry is set for a back end that keeps files only for a while.
@@ -61,13 +64,13 @@ type Status struct {
 // Status asks the back end.
 func (h *Handle) Status(ctx context.Context) (Status, error) {
 	if err := h.check(); err != nil || h.Finished || h.Container != "" {
-		return h.status(nil, ""), err
+		return h.status(ctx, nil, ""), err
 	}
 	instance, err := h.backEnd().Inspect(ctx, h.ID)
 	if errors.Is(err, provider.ErrNotFound) {
-		return h.status(nil, locationOf(ctx, h.backEnd())), nil
+		return h.status(ctx, nil, locationOf(ctx, h.backEnd())), nil
 	}
-	return h.status(&instance, ""), err
+	return h.status(ctx, &instance, ""), err
 }
 
 // Usage is zero if the back end cannot tell.
@@ -112,7 +115,10 @@ func (r Runner) List(ctx context.Context) (all []Status, unreachable, err error)
 	for _, record := range records {
 		h := r.Open(ctx, record)
 		location, answered := locations[h.backEnd()]
-		status := h.status(byID[record.ID], location)
+		status := h.status(ctx, byID[record.ID], location)
+		if record.OnlyParked && !status.Pending {
+			continue
+		}
 		if !record.Finished && record.Container == "" && (!answered || !h.has(ctx, record)) {
 			status.State = Unknown
 		}
@@ -122,7 +128,7 @@ func (r Runner) List(ctx context.Context) (all []Status, unreachable, err error)
 }
 
 // status takes a nil instance for one that the back end at location does not have.
-func (h *Handle) status(instance *provider.Instance, location string) Status {
+func (h *Handle) status(ctx context.Context, instance *provider.Instance, location string) Status {
 	s := Status{Record: h.Record, exists: instance != nil, expiry: expiry(h.backEnd(), h.ID)}
 	if !h.Finished {
 		s.Attached, s.Kept = h.Store.Alive(h.ID), staysKept(h.Store, h.ID)
@@ -145,6 +151,9 @@ func (h *Handle) status(instance *provider.Instance, location string) Status {
 		work, err := h.loadWork()
 		s.Pending, s.Damage = work != nil && (work.Waiting || work.Behind), errors.Join(s.Damage, err)
 	}
+	s.Parked = h.Parked(ctx)
+	s.Pending = s.Pending || len(s.Parked) > 0
+	s.Execs = h.execStatuses()
 	s.Command = s.commandStatus()
 	return s
 }
@@ -154,7 +163,7 @@ func (h *Handle) absentState(location string, attached bool) State {
 	switch {
 	case (h.Container != "" || h.Tasks > 0) && attached: // and so has its tunnel, or its tasks
 		return Running
-	case h.Kept == nil && h.End != nil:
+	case h.OnlyParked, h.Kept == nil && h.End != nil:
 		return Exited
 	case location != "" && h.Engine != "" && h.Engine != location:
 		return Unknown

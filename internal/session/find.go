@@ -24,7 +24,7 @@ func CheckName(name string) error {
 	return nil
 }
 
-// Records returns the records of all sessions, newest first, and with finished, the history too.
+// Records returns the records of all sessions, newest first, and with finished, those of finished runs too.
 func (s Store) Records(finished bool) ([]Record, error) {
 	ids, err := s.List()
 	sessions := len(ids)
@@ -47,36 +47,27 @@ func (s Store) Records(finished bool) ([]Record, error) {
 		})
 	}
 	reading.Wait()
+	if finished && err == nil {
+		var parked []Record
+		parked, err = s.parkedOnlyRecords(ids)
+		records = append(records, parked...)
+	}
 	// With no record, a session is being made or removed.
 	records = slices.DeleteFunc(records, func(r Record) bool { return errors.Is(r.Damage, fs.ErrNotExist) && !fsutil.Exists(s.keptFile(r.ID)) })
 	slices.SortFunc(records, func(a, b Record) int { return cmp.Or(b.CreatedAt.Compare(a.CreatedAt), cmp.Compare(a.ID, b.ID)) })
 	return records, err
 }
 
-// Find takes an id, a name, or the start of just one id, in that order. Of
-// runs that had one name, it takes the newest whose session remains, or else the newest.
-func (s Store) Find(word string) (Record, error) {
-	if id := provider.ID(strings.ToLower(word)); id.Validate() == nil && fsutil.IsDir(s.sessionDir(id)) {
-		return s.Read(id), nil
-	}
+// parkedOnlyRecords returns those of the runs that have parked refs, and are not among known.
+func (s Store) parkedOnlyRecords(known []provider.ID) ([]Record, error) {
+	ids, err := listIDs(s.parkedDir(), parkedSuffix)
 	var records []Record
-	for _, finished := range []bool{false, true} {
-		var err error
-		if records, err = s.Records(finished); err != nil {
-			return Record{}, err
-		}
-		if i := slices.IndexFunc(records, func(r Record) bool { return word != "" && strings.EqualFold(r.Name, word) }); i >= 0 {
-			return records[i], nil
+	for _, id := range ids {
+		if !slices.Contains(known, id) {
+			records = append(records, s.readParkedOnly(id))
 		}
 	}
-	records = slices.DeleteFunc(records, func(r Record) bool { return word == "" || !strings.HasPrefix(string(r.ID), strings.ToLower(word)) })
-	switch len(records) {
-	case 0: // in the words of the TypeScript parallel-cc
-		return Record{}, hint.New("Session not found", "see `parallel-cc sandbox list`")
-	case 1:
-		return records[0], nil
-	}
-	return Record{}, hint.New(fmt.Sprintf("%q is ambiguous: %d sessions start with it", word, len(records)), "give more of the id")
+	return records, err
 }
 
 // checkNameIsFree lets a name go once its run has ended and is not kept.

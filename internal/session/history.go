@@ -52,7 +52,7 @@ func listIDs(dir, suffix string) ([]provider.ID, error) {
 // Forget deletes the log of a run, and its record in the history.
 func (s Store) Forget(id provider.ID) error {
 	var errs []error
-	for _, file := range append(s.logFiles(id), s.logLock(id), s.historyFile(id)) {
+	for _, file := range append(s.logFiles(id), s.logLock(id), s.execsFile(id), s.historyFile(id)) {
 		errs = append(errs, os.RemoveAll(file))
 	}
 	return errors.Join(errs...)

@@ -52,6 +52,8 @@ type Record struct {
 	OwnName bool `json:"-"`
 	// Finished is set for a record in the history.
 	Finished bool `json:"-"`
+	// OnlyParked means that nothing of the run remains but its parked refs.
+	OnlyParked bool `json:"-"`
 	// Damage is why it could not be read. Only the ID is then sure.
 	Damage error `json:"-"`
 }
