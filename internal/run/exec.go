@@ -6,13 +6,11 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 )
 
@@ -42,18 +40,13 @@ func (h *Handle) Exec(ctx context.Context, request Request) (result Result, err 
 	started := err == nil
 	if started {
 		result.Outcome, err = current.execute(ctx, signals)
-		if cause := h.whyEnding(); cause != nil && errors.Is(err, sandbox.ErrLost) {
-			err = cause
-		} else if cause != nil && result.ExitCode != 0 && result.Problem == nil {
-			result.Problem = cause
-		}
 	}
 	current.closeAccess(&result)
-	current.closeAccount(&result, err == nil && result.ExitCode == 0)
+	current.closeAccount(&result, err == nil && result.Succeeded())
 	if started && current.shared {
 		_ = signals.interrupt(context.WithoutCancel(ctx), impatience, func(ctx context.Context) error {
 			if syncErr := current.syncOut(ctx, &result); err == nil {
-				err = syncErr
+				err = result.withCause(syncErr)
 			}
 			return nil
 		})
@@ -61,26 +54,8 @@ func (h *Handle) Exec(ctx context.Context, request Request) (result Result, err 
 	if result.Work = current.result; started && current.Agent && !current.shared && current.work != nil {
 		result.Review = new(current.work.Review(ctx))
 	}
+	current.endDetachedExec(result, err)
 	return result, err
-}
-
-// whyEnding returns what is taking the sandbox from under a command, if that is our own doing.
-func (h *Handle) whyEnding() error {
-	kept, err := h.Store.ReadKept(h.ID)
-	resume := "`parallel-cc sandbox resume " + h.ID.Short() + "` starts it again"
-	switch {
-	case err != nil:
-	case h.Store.Condemned(h.ID):
-		return errors.New("the sandbox was killed")
-	case kept == nil && (h.Kept != nil || !h.Store.Alive(h.ID)):
-		return hint.New("the sandbox has ended, with its first command or by a kill", "one that is made with --keep outlasts its first command")
-	case kept == nil:
-	case kept.Sleep == provider.Stop && (h.Kept == nil || h.Kept.Sleep == ""):
-		return hint.New("the sandbox was hibernated", resume)
-	case !kept.Deadline.IsZero() && time.Now().After(kept.Deadline):
-		return hint.New("the sandbox has reached its timeout", resume)
-	}
-	return nil
 }
 
 // inherit puts the sandbox's own settings under those of the command line.

@@ -104,6 +104,7 @@ func (h *homecoming) landing(force bool) workspace.Landing {
 
 // tell says what did not simply land.
 func (h *homecoming) tell() {
+	h.noteParked()
 	for _, warning := range h.result.Warnings {
 		h.Log.Alertf("%s", warning)
 	}
