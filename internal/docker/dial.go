@@ -39,7 +39,11 @@ func (p *Provider) Dial(ctx context.Context, id provider.ID) (io.ReadWriteCloser
 	name := containerName(id)
 	m := p.recall(id)
 	if m != nil && m.host != nil {
-		return e.exec(ctx, m.host.id, m.host.user, m.host.guest, "visit", name)
+		visit, err := e.openTunnel(ctx, m.host.id, m.host.user, m.host.guest, "visit", name)
+		if err != nil {
+			return nil, err
+		}
+		return visit, nil
 	}
 	if m != nil && !m.keep && !m.dialled.Swap(true) {
 		a, err := e.attach(ctx, name, m.shortcut)
@@ -54,7 +58,13 @@ func (p *Provider) Dial(ctx context.Context, id provider.ID) (io.ReadWriteCloser
 			return nil, err
 		}
 	}
-	return e.exec(ctx, name, "", guestPath, "relay", name)
+	command := []string{guestPath, "relay", name}
+	relay, err := e.openTunnel(ctx, name, "", command...)
+	if err != nil {
+		return nil, err
+	}
+	relay.relay = command
+	return relay, nil
 }
 
 // attach starts a container with its stdio as the stream. Attaching comes
@@ -112,7 +122,7 @@ func (e *engine) start(ctx context.Context, name string) error {
 }
 
 // exec runs a program in a container, and returns its stdio.
-func (e *engine) exec(ctx context.Context, name, user string, args ...string) (io.ReadWriteCloser, error) {
+func (e *engine) exec(ctx context.Context, name, user string, args ...string) (*stream, error) {
 	s, err := e.hijack(ctx, func(ctx context.Context) (types.HijackedResponse, error) {
 		created, err := e.ContainerExecCreate(ctx, name, container.ExecOptions{
 			Cmd: args, User: user, AttachStdin: true, AttachStdout: true, AttachStderr: true, DetachKeys: detachKeys,

@@ -3,7 +3,6 @@ package docker
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -57,19 +56,7 @@ func TestASilentContainerIsGivenUp(t *testing.T) {
 }
 
 func TestATunnelOverANetworkIsLeased(t *testing.T) {
-	engine := strings.TrimPrefix(testrig.Host(t), "unix://")
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	testrig.Must(t, err)
-	defer listener.Close()
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			if conn, err := net.Dial("unix", engine); err == nil {
-				go func() { _, _ = io.Copy(conn, client); _ = conn.Close() }()
-				go func() { _, _ = io.Copy(client, conn); _ = client.Close() }()
-			}
-		}
-	}()
-	for host, want := range map[string]bool{"tcp://" + listener.Addr().String(): true, testrig.Host(t): false} {
+	for host, want := range map[string]bool{hostOverTCP(t): true, testrig.Host(t): false} {
 		p, _ := newProvider(t, host)
 		spec := plainSpec(t)
 		_, err := p.Create(t.Context(), spec)

@@ -83,9 +83,8 @@ func (s *stream) explain(err error) error {
 	return err
 }
 
-// leasedStream is the stream over a network to a sandbox that is not kept. One
-// that is kept may be paused, and so be silent for any time.
+// leasedStream is the stream over a network to a sandbox that is not kept.
 type leasedStream struct{ *stream }
 
 // Silence implements provider.Leased.
-func (leasedStream) Silence() time.Duration { return 45 * time.Second }
+func (leasedStream) Silence() time.Duration { return silenceLimit }

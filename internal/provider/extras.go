@@ -88,6 +88,13 @@ type Leased interface {
 	Silence() time.Duration
 }
 
+// Suspendable is a Leased stream whose sandbox may have a reason to be silent.
+type Suspendable interface {
+	Leased
+	// IsSuspended reports whether the sandbox cannot answer now, as when it is paused.
+	IsSuspended(ctx context.Context) bool
+}
+
 // Visitor is a back end that obeys Spec.Container. It never stops or removes one.
 type Visitor interface{ CanVisit() }
 

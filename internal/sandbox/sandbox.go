@@ -47,7 +47,7 @@ func Connect(ctx context.Context, dialer Dialer, id provider.ID) (*Sandbox, erro
 	}
 	s := &Sandbox{tunnel: t, conn: conn}
 	if leased, ok := stream.(provider.Leased); ok {
-		go s.beat(leased.Silence())
+		go s.beat(leased)
 	}
 	return s, nil
 }

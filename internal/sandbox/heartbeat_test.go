@@ -1,0 +1,57 @@
+package sandbox
+
+import (
+	"context"
+	"io"
+	"net"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/tunnel"
+)
+
+// silentGuest greets, and then takes all that it is sent without an answer.
+type silentGuest struct {
+	net.Conn
+	paused atomic.Bool
+}
+
+func (g *silentGuest) Dial(context.Context, provider.ID) (io.ReadWriteCloser, error) {
+	ours, theirs := net.Pipe()
+	g.Conn = ours
+	go func() {
+		_, _ = io.CopyN(theirs, theirs, int64(tunnel.GreetingSize)) // both sides send the same
+		_, _ = io.Copy(io.Discard, theirs)
+	}()
+	return g, nil
+}
+
+func (*silentGuest) Silence() time.Duration { return time.Minute }
+
+func (g *silentGuest) IsSuspended(context.Context) bool { return g.paused.Load() }
+
+func TestSilenceEndsATunnelUnlessItsSandboxIsPaused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		guest := &silentGuest{}
+		guest.paused.Store(true)
+		box, err := Connect(t.Context(), guest, "")
+		testrig.Must(t, err)
+		defer box.Close()
+		endsWithin := func(limit time.Duration) bool {
+			select {
+			case <-box.Ended():
+				return true
+			case <-time.After(limit):
+				return false
+			}
+		}
+		testrig.Equal(t, "ended during the pause", endsWithin(10*time.Minute), false)
+		guest.paused.Store(false)
+		testrig.Equal(t, "ended right after the pause", endsWithin(30*time.Second), false)
+		testrig.Equal(t, "ended by the silence", endsWithin(time.Minute), true)
+	})
+}
