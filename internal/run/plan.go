@@ -45,6 +45,8 @@ type Plan struct {
 
 	// named is the part of env that the user or a template gave.
 	env, defaultEnv, named []string
+	// makeEnv is from a make that started us. It is for this command only, and is never stored.
+	makeEnv []string
 }
 
 // AgentPlan says how the model is reached. A budget of zero is none.
@@ -101,7 +103,8 @@ func (r *run) planCommand() (Plan, error) {
 	if path.IsAbs(settings.Workdir) {
 		plan.Workdir = path.Clean(settings.Workdir)
 	}
-	for _, entry := range plan.env {
+	plan.makeEnv = r.subMakeEnv(plan.named)
+	for _, entry := range plan.commandEnv() {
 		if name, _, _ := strings.Cut(entry, "="); !slices.Contains(plan.Env, name) {
 			plan.Env = append(plan.Env, name)
 		}

@@ -8,29 +8,78 @@ import (
 	"unicode"
 )
 
-// IsVariable reports whether a variable looks secret. It goes by the words of its name, and by the shape of its value.
+func isSecretName(name string) bool {
+	return regexp.MustCompile(`(?i)(token|key|secret|passw(or)?d|passphrase|credential)s?(_|$)|(^|_)(auth|pass)(_|$)|_pwd$`).MatchString(name)
+}
+
+// isPath tells the file that holds a secret from a key in base64 that starts with a slash.
+func isPath(value string) bool {
+	const minKey = 32
+	isKey := len(value) >= minKey && !strings.ContainsAny(value, "._- ") &&
+		strings.ContainsFunc(value, unicode.IsUpper) && strings.ContainsFunc(value, unicode.IsDigit)
+	return strings.HasPrefix(value, "/") && !isKey
+}
+
+func isRandom(run string, minLength int) bool {
+	return len(run) >= minLength && strings.ContainsFunc(run, unicode.IsDigit) && strings.ContainsFunc(run, unicode.IsLetter)
+}
+
+// isPlainWord is for a value that could be in any output or file.
+func isPlainWord(value string) bool {
+	const maxWord = 11
+	return len(value) <= maxWord && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLower(r) })
+}
+
+// IsVariable reports whether a variable may be secret. It goes by the words of its name, and by the shape of its value.
 func IsVariable(name, value string) bool {
-	const randomRun = 16
-	secretWord := regexp.MustCompile(`(?i)(token|key|secret|passw(or)?d|passphrase|credential)s?(_|$)|(^|_)(auth|pass)(_|$)|_pwd$`)
-	if secretWord.MatchString(name) {
-		return !strings.HasPrefix(value, "/") // which is the file that holds it
+	const minRandom = 16
+	if isSecretName(name) {
+		return !isPath(value)
 	}
 	if address, err := url.Parse(value); err == nil && address.Host != "" {
 		return address.User != nil
 	}
-	return !strings.HasPrefix(value, "/") && slices.ContainsFunc(strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" -_.,:", r) }), func(run string) bool {
-		return len(run) >= randomRun && strings.ContainsFunc(run, unicode.IsDigit) && strings.ContainsFunc(run, unicode.IsLetter)
+	runs := strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" -_.,:", r) })
+	return !isPath(value) && slices.ContainsFunc(runs, func(run string) bool { return isRandom(run, minRandom) })
+}
+
+// IsInBuildSetting is IsVariable for the settings of a build, which must not be withheld by mistake.
+// It accepts hashes and relative paths, and it also finds a secret among options, as in --token=abc.
+func IsInBuildSetting(name, value string) bool {
+	const minRandom = 20
+	if value == "" {
+		return false
+	}
+	if isSecretName(name) {
+		return !isPath(value)
+	}
+	if regexp.MustCompile(`://[^/\s@]*:[^/\s@]+@`).MatchString(value) {
+		return true
+	}
+	for _, inner := range regexp.MustCompile(`(\w+)\s*[:+?]*=\s*([^\s=]+)`).FindAllStringSubmatch(value, -1) {
+		if isSecretName(inner[1]) && !isPath(inner[2]) {
+			return true
+		}
+	}
+	runs := strings.FieldsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return slices.ContainsFunc(runs, func(run string) bool {
+		return isRandom(run, minRandom) && !isCamelCase(run) && strings.Trim(run, "0123456789abcdef") != ""
 	})
+}
+
+// isCamelCase tells a name such as TestParsesUTF8Correctly from a token, whose digits are scattered.
+func isCamelCase(run string) bool {
+	return len(strings.FieldsFunc(run, unicode.IsLetter)) == 1 && strings.ToUpper(run) != run && strings.ToLower(run) != run
 }
 
 // Texts returns the texts by which to know the secrets among NAME=VALUE entries.
 // A value that is short, or a plain word, could be in any file, and so counts only with its name.
 func Texts(entries []string) (texts []string) {
-	const short, word = 6, 12
+	const short = 6
 	for _, entry := range entries {
 		switch name, value, _ := strings.Cut(entry, "="); {
 		case value == "" || !IsVariable(name, value):
-		case len(value) < short || (len(value) < word && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLower(r) })):
+		case len(value) < short || isPlainWord(value):
 			texts = append(texts, entry)
 		default:
 			texts = append(texts, value)

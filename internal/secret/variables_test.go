@@ -17,3 +17,20 @@ func TestTexts(t *testing.T) {
 		Equal(t, entry, strings.Join(Texts([]string{entry}), " "), want)
 	}
 }
+
+func TestAKeyMayStartWithASlash(t *testing.T) {
+	Equal(t, "a key", IsVariable("AWS_SECRET_ACCESS_KEY", "/JalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"), true)
+	Equal(t, "a path", IsVariable("KEY_FILE", "/Users/Robert2/Library/keys/deploy.pem"), false)
+}
+
+func TestSecretsInBuildSettings(t *testing.T) {
+	for entry, want := range map[string]bool{
+		"V=1": false, "API_TOKEN=": false, "OUT=out/linux/amd64/release/bin": false, "RUN=TestParsesUTF8Correctly": false,
+		"COMMIT=e83c5163316f89bfbde7d9ab23ca2e25604af290": false, "CFLAGS=-O2 -DLEVEL=3": false, "KEY_FILE=/run/key": false, "REPO=ssh://git@host.test/a": false,
+		"API_TOKEN=1": true, "DB=postgres://me:pw@db.test/x": true, "ARGS=-v --token=abc": true, "=PASSWORD := abc": true,
+		"GH=ghp_a1B2c3D4e5F6g7H8i9J0k1L2m3N4": true,
+	} {
+		name, value, _ := strings.Cut(entry, "=")
+		Equal(t, entry, IsInBuildSetting(name, value), want)
+	}
+}
