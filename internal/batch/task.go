@@ -112,6 +112,7 @@ func (b *batch) conclude(t *task, voice *voice, name string, ran run.Result, err
 	if result.OutputPath = voice.dir; result.SessionID != "" {
 		result.Name = name
 	}
+	b.maskSecrets(&result)
 	if err := b.results.writeTask(&result, ran); err != nil {
 		result.fail(err)
 	}
@@ -125,6 +126,12 @@ func (b *batch) conclude(t *task, voice *voice, name string, ran run.Result, err
 	b.view.ended(result)
 }
 
+// maskSecrets is for a result that goes into a report. An error may quote what the task printed.
+func (b *batch) maskSecrets(result *Result) {
+	mask := b.group.Masker().Mask
+	result.Description, result.Error, result.Hint = mask(result.Description), mask(result.Error), mask(result.Hint)
+}
+
 // snapshot returns how each task stands now.
 func (b *batch) snapshot() []Result {
 	b.mu.Lock()
@@ -133,6 +140,9 @@ func (b *batch) snapshot() []Result {
 	for i, t := range b.tasks {
 		if all[i] = t.result; t.signals != nil {
 			all[i].Duration, all[i].Cost, all[i].latest = time.Since(t.started).Milliseconds(), t.share.Own(), t.latest
+		}
+		if b.group != nil { // a dry run has none
+			b.maskSecrets(&all[i])
 		}
 	}
 	return all

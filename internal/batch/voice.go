@@ -6,10 +6,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 
-	"parallel-cc/internal/session"
+	"parallel-cc/internal/secret"
 	"parallel-cc/internal/terminal"
 )
 
@@ -24,7 +23,7 @@ const (
 type voice struct {
 	batch          *batch
 	task           *task
-	mask           *strings.Replacer
+	mask           *secret.Masker
 	stdout, stderr *lines
 	warned         sync.Map
 	// dir is set, by the task's own goroutine, once it has one.
@@ -37,10 +36,10 @@ type voice struct {
 }
 
 func newVoice(b *batch, t *task) *voice {
-	v := &voice{batch: b, task: t, mask: session.Masker(b.group.Secrets())}
-	v.stdout = &lines{take: func(text []byte) { v.output(text, b.view.stdout) }, peek: v.show}
+	v := &voice{batch: b, task: t, mask: b.group.Masker()}
+	v.stdout = v.newLines(b.view.stdout)
 	if v.stderr = v.stdout; b.view.stderr != b.view.stdout {
-		v.stderr = &lines{take: func(text []byte) { v.output(text, b.view.stderr) }, peek: v.show}
+		v.stderr = v.newLines(b.view.stderr)
 	}
 	return v
 }
@@ -66,9 +65,17 @@ func (v *voice) close() {
 	_, v.file = v.file.Close(), nil
 }
 
-func (v *voice) output(text []byte, to *stream) {
-	v.store(string(text))
-	to.write(v.task.number, text)
+func (v *voice) newLines(to *stream) *lines {
+	show := func(text []byte) { to.write(v.task.number, text) }
+	return &lines{mask: v.mask, log: v.mask.Stream(logFile{v}), take: show, peek: v.show}
+}
+
+// logFile is the task's execution.log, for text that is masked already.
+type logFile struct{ voice *voice }
+
+func (f logFile) Write(p []byte) (int, error) {
+	f.voice.store(string(p))
+	return len(p), nil
 }
 
 func (v *voice) show(text []byte) { v.Status(lastLine(text)) }
@@ -91,12 +98,12 @@ func (v *voice) store(text string) {
 	if v.size += int64(len(text)); v.size > maxLog {
 		text = "\nparallel-cc: this log has reached its limit of 100 MiB; `parallel-cc sandbox logs` has the end\n"
 	}
-	_, _ = v.file.WriteString(v.mask.Replace(text))
+	_, _ = v.file.WriteString(text)
 }
 
 // note adds words of ours to the task's logs.
 func (v *voice) note(label, message string) {
-	line := "parallel-cc: " + label + terminal.Escape(message) + "\n"
+	line := "parallel-cc: " + label + terminal.Escape(v.mask.Mask(message)) + "\n"
 	v.store(line)
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -153,6 +160,8 @@ func (v *voice) Tee(log io.Writer) {
 
 // lines passes on whole lines, so that those of two tasks never mix.
 type lines struct {
+	mask *secret.Masker
+	log  *secret.Stream
 	// peek also sees a line that has no end yet.
 	take, peek func(text []byte)
 	mu         sync.Mutex
@@ -164,12 +173,12 @@ func (l *lines) Write(p []byte) (int, error) {
 	text := append(l.partial, p...) //nolint:gocritic // partial is set below
 	whole := bytes.LastIndexByte(text, '\n') + 1
 	if len(text)-whole > maxLine {
-		whole = len(text)
+		whole = l.mask.Boundary(string(text)) // the view ends the line there, which must not split a secret
 	}
 	l.partial = bytes.Clone(text[whole:])
 	l.mu.Unlock()
 	if l.peek(text); whole > 0 {
-		l.take(text[:whole])
+		l.pass(text[:whole])
 	}
 	return len(p), nil
 }
@@ -181,6 +190,12 @@ func (l *lines) flush() {
 	l.partial = nil
 	l.mu.Unlock()
 	if len(text) > 0 {
-		l.take(text)
+		l.pass(text)
 	}
+	_ = l.log.Flush() // the log never fails a write
+}
+
+func (l *lines) pass(text []byte) {
+	_, _ = l.log.Write(text) // the log never fails a write
+	l.take(text)
 }

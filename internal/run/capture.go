@@ -47,7 +47,7 @@ func (h *Handle) Capture(ctx context.Context, store template.Store, t template.T
 		capture.Include = append(capture.Include, insidePath(name))
 	}
 	if t.CapturedPaths, err = capturedPaths(ctx, box, origin.CapturedPaths, chosen.Paths); err == nil {
-		capture.Secrets, err = passedSecrets(ctx, box)
+		capture.Secrets, err = h.allSecrets(ctx, box)
 	}
 	if err == nil {
 		capture.Written, capture.Deleted, err = archivist.Changes(ctx, h.ID)
@@ -94,9 +94,19 @@ func capturedPaths(ctx context.Context, box *sandbox.Sandbox, earlier, named []s
 	return paths, nil
 }
 
+// allSecrets adds those that were passed to single commands.
+func (h *Handle) allSecrets(ctx context.Context, box *sandbox.Sandbox) ([]string, error) {
+	stored, err := passedSecrets(ctx, box)
+	if err != nil {
+		return nil, err
+	}
+	sealed, err := newSealedSecrets(box, h.Store.Visit(h.Record).Dir).all(ctx)
+	return append(stored, sealed...), err
+}
+
+// passedSecrets returns the secrets among the variables that a lasting sandbox was made with.
 func passedSecrets(ctx context.Context, box *sandbox.Sandbox) ([]string, error) {
-	const maxEnv = 4 << 20
-	stored, err := box.Get(ctx, provider.OwnFiles+"/"+envFile, maxEnv)
+	stored, err := box.Get(ctx, provider.OwnFiles+"/"+envFile, maxSecrets)
 	if err != nil {
 		return nil, fmt.Errorf("read its variables, which must be kept out: %w", err)
 	}

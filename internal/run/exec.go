@@ -128,8 +128,9 @@ func (r *run) readyJoined(ctx context.Context) (err error) {
 	if r.Detach != nil && !r.session.Logged {
 		return hint.New("the sandbox has no log for the output of a detached command", "use one that was made with --keep or --detach")
 	}
+	r.shareSecrets(ctx)
 	if r.Detach != nil {
-		err = r.openLog()
+		err = r.openLog(ctx)
 	}
 	if err == nil {
 		err = r.openGateway(ctx)

@@ -20,6 +20,7 @@ import (
 type Group struct {
 	run      *run
 	snapshot *workspace.Snapshot
+	masker   *secret.Masker
 	// began is in the names of automatic branches.
 	began time.Time
 	// remote is set once a task has found that the engine cannot see our files.
@@ -47,7 +48,7 @@ func (r Runner) OpenGroup(ctx context.Context, request Request, tasks int) (_ *G
 	if err != nil {
 		return nil, err
 	}
-	g := &Group{run: current, began: time.Now()}
+	g := &Group{run: current, began: time.Now(), masker: secret.NewMasker(secret.Texts(current.plan.named))}
 	if err := g.furnish(ctx); err != nil {
 		_ = current.remove(ctx) // or else the next sweep does
 		return nil, err
@@ -73,11 +74,14 @@ func (g *Group) furnish(ctx context.Context) error {
 	r.announce(work)
 	r.work = work
 	if err = work.Pin(ctx, string(r.session.ID)); err == nil && r.session.Logged {
-		err = r.openLog()
+		err = r.openMaskedLog(g.masker)
 	}
 	if err != nil {
 		g.snapshot.Close()
 		return err
+	}
+	if r.log != nil {
+		r.Log.Tee(r.log.Messages())
 	}
 	r.sweepInBackground(ctx)
 	return nil
@@ -94,8 +98,8 @@ func (g *Group) Log() io.WriteCloser {
 	return g.run.log
 }
 
-// Secrets returns the texts that no log of a task may hold.
-func (g *Group) Secrets() []string { return secret.Texts(g.run.plan.named) }
+// Masker knows the secrets that no log or report of the batch may hold.
+func (g *Group) Masker() *secret.Masker { return g.masker }
 
 // Condemned reports whether `sandbox kill` has been given the group's id.
 func (g *Group) Condemned() bool { return g.run.Store.Condemned(g.ID()) }

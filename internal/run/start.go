@@ -12,6 +12,7 @@ import (
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/secret"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace"
 )
@@ -84,9 +85,10 @@ func (r *run) start(ctx context.Context, signals *signals) (err error) {
 
 func (r *run) record(ctx context.Context) session.Record {
 	const maxPrompt = 1000 // characters
+	prompt := secret.NewMasker(secret.Texts(r.plan.named)).Mask(r.Prompt)
 	record := session.Record{
 		Provider: r.Provider.Name(), Checkout: r.Checkout.Top, Name: r.Name, Labels: r.Config.Sandbox.Labels,
-		Container: r.Container, Detached: r.Detach != nil, Prompt: fmt.Sprintf("%.*s", maxPrompt, r.Prompt),
+		Container: r.Container, Detached: r.Detach != nil, Prompt: fmt.Sprintf("%.*s", maxPrompt, prompt),
 	}
 	if record.Network = r.plan.Network; r.Container == "" {
 		record.Image = r.plan.Image
@@ -110,7 +112,8 @@ func (r *run) record(ctx context.Context) session.Record {
 func (r *run) ready(ctx context.Context) (err error) {
 	if r.session.Logged {
 		r.session.Sandbox = r.instance.Handle
-		err = errors.Join(r.openLog(), r.session.Save())
+		err = errors.Join(r.openLog(ctx), r.session.Save())
+		r.shareSecrets(ctx)
 	}
 	if err == nil && r.branch != nil {
 		if r.idle() {

@@ -1,19 +1,20 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/secret"
 )
 
 // logPart is the size at which a log starts a new file. The one before is kept.
@@ -34,24 +35,20 @@ func (s Store) logLock(id provider.ID) string { return s.logFile(id) + ".lock" }
 type Log struct {
 	path string
 	lock *flock.Flock
-	mask *strings.Replacer
 
-	mu   sync.Mutex
-	file *os.File
+	masker *secret.Masker
+	update func()
+	main   io.Writer
+
+	mu      sync.Mutex
+	file    *os.File
+	streams []*secret.Stream
 }
 
-// Masker hides secrets in a text.
-func Masker(secrets []string) *strings.Replacer {
-	var pairs []string
-	for _, secret := range secrets {
-		pairs = append(pairs, secret, "********")
-	}
-	return strings.NewReplacer(pairs...)
-}
-
-// OpenLog opens a session's log, in which secrets will be masked.
-func (s Store) OpenLog(id provider.ID, secrets []string) (l *Log, err error) {
-	l = &Log{path: s.logFile(id), lock: flock.New(s.logLock(id)), mask: Masker(secrets)}
+// OpenLog opens a session's log. masker may be nil if there are no secrets.
+func (s Store) OpenLog(id provider.ID, masker *secret.Masker) (l *Log, err error) {
+	l = &Log{path: s.logFile(id), lock: flock.New(s.logLock(id)), masker: cmp.Or(masker, &secret.Masker{}), update: func() {}}
+	l.main = l.NewStream()
 	if err = os.MkdirAll(filepath.Dir(l.path), 0o700); err == nil {
 		err = errors.Join(l.lock.RLock(), l.open())
 	}
@@ -64,7 +61,7 @@ func (l *Log) open() (err error) {
 	return err
 }
 
-func (l *Log) Write(p []byte) (int, error) {
+func (l *Log) append(p []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	ours, closed := l.file.Stat()
@@ -77,12 +74,12 @@ func (l *Log) Write(p []byte) (int, error) {
 	case !os.SameFile(ours, current):
 		_ = l.open()
 	}
-	_, _ = l.file.WriteString(l.mask.Replace(string(p)))
-	return len(p), nil
+	_, _ = l.file.Write(p)
 }
 
 // Close tells followers that this writer has finished.
 func (l *Log) Close() error {
+	l.Flush()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return errors.Join(l.file.Close(), l.lock.Close())
