@@ -63,6 +63,7 @@ func (r *run) execute(ctx context.Context, signals *signals) (Outcome, error) {
 		s.keys = &keys{Keyboard: terminal.OpenKeyboard(terminal.Streams{In: r.Streams.In, Out: r.stdout()}, r.plan.TTY)}
 		defer s.keys.Close()
 	}
+	defer r.flushLog()
 	defer r.publishPorts()()
 	failed := make(chan outputError, 2)
 	started := time.Now()
@@ -135,7 +136,7 @@ func (s *supervisor) halt(reason error) {
 func (s *supervisor) command(failed chan<- outputError) sandbox.Command {
 	stdout, stderr, merged := s.sinks(failed)
 	command := sandbox.Command{
-		Args: s.Args, Env: s.plan.env, DefaultEnv: s.plan.defaultEnv, Dir: s.plan.Workdir,
+		Args: s.Args, Env: s.plan.commandEnv(), DefaultEnv: s.plan.defaultEnv, Dir: s.plan.Workdir,
 		Umask: s.Umask, Timeout: s.Config.Sandbox.Timeout,
 		Stdout: stdout, Lasting: s.Keep || (s.joined != nil && s.shared),
 	}
