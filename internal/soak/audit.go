@@ -68,12 +68,15 @@ func (r *rig) sweep(ctx context.Context, users []*trial) {
 	}
 	for _, s := range pending {
 		suspects := slices.DeleteFunc(slices.Clone(users), func(t *trial) bool { return t.checkout != s.Checkout })
-		r.report.applied.Add(1)
 		applied, err := r.manage(ctx, at, "apply", printedID(suspects, s.ID))
+		if err != nil && strings.Contains(applied.stderr, parkedPrefix) {
+			continue // only its commits are pending, and takeParked sees to those
+		}
 		if err != nil {
 			r.report.fail(failedRemedy, suspects, "%v", err)
 		}
-		append(suspects, users[0])[0].tell("$ [apply " + s.ID + "]\n" + applied.stderr)
+		r.report.applied.Add(1)
+		users[0].tell("$ [apply " + s.ID + "]\n" + applied.stderr)
 	}
 }
 

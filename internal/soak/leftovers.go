@@ -66,7 +66,7 @@ func (r *rig) findStateFiles(users []*trial) {
 		r.report.fail(leftFile, named(users, `soak-run\D+`, string(record)), "%s", dir)
 	}
 	lasting := anyOf(
-		`owner`, `sessions(/.*)?`, `spares`, `logs`, `history(/[\w-]+\.json)?`, `spend(/[\d-]+\.jsonl|/lock)?`,
+		`owner`, `sessions(/.*)?`, `spares`, `logs`, `parked(/[\w-]+\.jsonl)?`, `history(/[\w-]+\.json)?`, `spend(/[\d-]+\.jsonl|/lock)?`,
 		`(caches|guests|locks|providers)(/[^./][^/]*)*`, // these can be made again, but for a file that was being written
 	)
 	r.findFiles(state, sole(users), func(name string) bool { return lasting(name) || isLogOfFinishedRun(state, name) })

@@ -70,10 +70,10 @@ type place struct {
 }
 
 // placeOf lets four runs share a checkout, so that some meet, and some find a
-// killed one's work. A state directory serves 128, and so is often a new one.
+// killed one's work. A state directory serves 64, and so is often a new one.
 func (r *rig) placeOf(p plan) place {
 	at := place{
-		state:    r.path("states", fmt.Sprint(p.number/128)),
+		state:    r.path("states", fmt.Sprint(p.number/64)),
 		checkout: r.path("checkouts", fmt.Sprintf("%d-%d", p.number/32, p.number%8)),
 	}
 	switch p.fault {

@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 )
 
 // runKeep disturbs the run that makes a kept sandbox, and then uses whatever has come of it.
@@ -41,9 +42,22 @@ func (t *trial) useAndKill(ctx context.Context) error {
 			t.judgeCommand(ctx, next)
 		}
 		if s.Kept {
-			t.manage(ctx, "kill", s.ID)
+			t.kill(ctx, s)
 		}
 	}
 	t.pruneBehindProxy(ctx)
 	return nil
+}
+
+// kill allows for a sandbox that is gone already: any prune removes one that has vanished, and a restart repeats the kill.
+func (t *trial) kill(ctx context.Context, s session) {
+	text, err := t.rig.manage(ctx, t.place, "kill", s.ID)
+	t.tell("$ [kill]\n" + text.stderr)
+	if err == nil {
+		return
+	}
+	mayBeGone := s.State == "vanished" || t.shaken()
+	if !mayBeGone || slices.ContainsFunc(t.sessions(ctx), func(other session) bool { return other.Kept }) {
+		t.fail(failedCommand, "%v", err)
+	}
 }
