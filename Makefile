@@ -47,7 +47,6 @@ bench: build
 	@scripts/bench.sh $(CASES)
 
 soak: build
-	$(if $(filter own,$(ENGINE)),$(error the soak restarts its engine, so it cannot use yours; try ENGINE=installed))
 	@scripts/soak.sh $(SOAKFLAGS)
 
 fuzz:
