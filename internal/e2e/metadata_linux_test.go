@@ -101,3 +101,12 @@ func TestATouchIsNeitherAConflictNorPendingWork(t *testing.T) {
 	f.quietly("touch a temporary; rm temporary; touch sub/temporary; rm sub/temporary", "--no-apply")
 	f.clean()
 }
+
+func TestAnEditDoesNotReachAHookThroughAHardLink(t *testing.T) {
+	f := copyFixture(t)
+	f.sh("echo true >check; mkdir -p ../main/.git/hooks; ln check ../main/.git/hooks/pre-commit")
+	Contains(t, f.warned("echo edit | tee -a a check"), "check is not applied", "hard link")
+	Equal(t, "host", f.sh("cat ../main/.git/hooks/pre-commit a"), "true\none\nedit")
+	f.cli(0, "sandbox", "discard", f.sessions()[0].Short())
+	f.clean()
+}

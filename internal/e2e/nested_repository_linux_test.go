@@ -105,6 +105,16 @@ func TestCommitsInANewSubmoduleAreKept(t *testing.T) {
 	})
 }
 
+func TestCommitsInAWorktreeOfAKeptSandboxAreKept(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.keep()
+		f.execJob(commitFile + "git worktree add -q --detach z; cd z; c first-worktree").exits(0)
+		f.execJob(commitFile + "git worktree add -q -b side y; (cd y; c on-a-branch); git worktree add -q --detach x; cd x; c last-worktree").exits(0)
+		f.kill()
+		Contains(f, f.sh("git log --all --format=%s"), "first-worktree", "on-a-branch", "last-worktree")
+	})
+}
+
 func TestCommitsInARepositoryMadeInACopyAreKept(t *testing.T) {
 	f := copyFixture(t)
 	said := f.warned(commitFile + canClone + `git init -q empty; git init -q lib; (cd lib; c packed; git gc -q; git switch -qc side; c loose)
@@ -112,6 +122,10 @@ func TestCommitsInARepositoryMadeInACopyAreKept(t *testing.T) {
 		git clone -q lib public; git -C public remote set-url origin https://example.test/lib`)
 	Equal(t, "commits", f.takeBundles(said), "loose packed borrowing first second wide")
 	Equal(t, "git directories on the host", f.sh("find . -mindepth 2 -name .git"), "")
+
+	// As in the reftable format, which the image's git may be too old for: the refs are not in files that we read.
+	said = f.warned(commitFile + `git init -q table; cd table; c under; c over; rm .git/refs/heads/*; mkdir .git/reftable; echo 1.ref >.git/reftable/tables.list`)
+	Equal(t, "without readable refs", f.takeBundles(said), "over under")
 
 	said = f.warned(commitFile + canClone + `git init -q /tmp/up; (cd /tmp/up; c old; c new); git clone -q --depth 1 file:///tmp/up thin; (cd thin; c on-top)`)
 	Contains(t, said, "git fetch", "/thin-")

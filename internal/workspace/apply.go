@@ -21,7 +21,7 @@ func (w *Workspace) applyFiles(how Landing, result *Result) (blocked bool, err e
 		return false, err
 	}
 	delivered, _ := transfer.LoadManifest(how.Ledger) // without it, more is held back
-	target := transfer.Target{Dir: w.Checkout, Since: w.Started, Guarded: w.guardedReason, Delivered: delivered}
+	target := transfer.Target{Dir: w.Checkout, Since: w.Started, Guarded: w.guardedReason, Obeyed: w.obeyedFileTest(), Delivered: delivered}
 	if how.Force {
 		target.Force = ".host-" + how.Label[:8]
 	}

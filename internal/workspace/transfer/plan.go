@@ -21,6 +21,8 @@ type Target struct {
 	Since time.Time
 	// Guarded returns why a path needs the user's own eyes first, or "".
 	Guarded func(path string) string
+	// Obeyed reports whether git runs or obeys a file under any of its names.
+	Obeyed func(fs.FileInfo) bool
 	// Delivered holds the hashes of files that earlier runs added. One that is
 	// unchanged since may be replaced, although this sandbox never saw it.
 	Delivered Manifest
@@ -231,17 +233,23 @@ func (p planner) conflict(change Change, now State, info fs.FileInfo) Conflict {
 	default:
 		return Conflict{Reason: "it changed here too", Blocking: true}
 	}
-	return Conflict{Reason: p.reviewReason(change)}
+	return Conflict{Reason: p.reviewReason(change, info)}
 }
 
 // reviewReason returns why the user must look at a change before it is applied, or "".
-func (p planner) reviewReason(change Change) string {
+func (p planner) reviewReason(change Change, found fs.FileInfo) string {
 	name := string(change.Path)
 	if reason := p.gitDirs[name]; reason != "" {
 		return reason
 	}
-	if p.target.Guarded != nil && change.New.Kind != tunnel.Directory {
+	if change.New.Kind == tunnel.Directory {
+		return ""
+	}
+	if p.target.Guarded != nil && p.target.Guarded(name) != "" {
 		return p.target.Guarded(name)
+	}
+	if p.target.Obeyed != nil && found != nil && change.editedInPlace() && p.target.Obeyed(found) {
+		return "it is a hard link to a file that your git runs or obeys"
 	}
 	return ""
 }
