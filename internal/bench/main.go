@@ -29,7 +29,7 @@ func (r row) verdict() (target string, met bool) {
 	case r.atMost > 0:
 		return fmt.Sprintf("at most %g%s", r.atMost, r.unit), r.figure <= r.atMost
 	case r.atLeast > 0:
-		return fmt.Sprintf("at least %g%s", r.atLeast, r.unit), r.figure >= r.atLeast
+		return fmt.Sprintf("at least %.3g%s", r.atLeast, r.unit), r.figure >= r.atLeast
 	}
 	return "none", true
 }
