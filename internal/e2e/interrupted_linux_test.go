@@ -232,3 +232,40 @@ func TestAnExecThatMissesAHibernationStillFails(t *testing.T) {
 	<-j.done
 	Equal(t, "it succeeded", j.ProcessState.Success(), false)
 }
+
+// killUnderAnExec checks that an exec fails although its command exits with 0 on the kill's TERM.
+func (f *fixture) killUnderAnExec() {
+	f.Helper()
+	j := f.execJob(exitsCleanly)
+	j.stdout.Await(f, "ready")
+	f.cli(0, "sandbox", "kill", "box")
+	Contains(f, j.exits(143).stderr.String(), "the sandbox was killed")
+}
+
+func TestAnExecIsCutShortWithOtherGuests(t *testing.T) {
+	t.Parallel()
+	t.Run("the first release's", func(t *testing.T) {
+		f := newFixture(t)
+		old := f.withProgram(BuildRelease(t, firstRelease))
+		old.keep("--timeout", "8s")
+		Contains(t, f.execJob(exitsCleanly).exits(124).stderr.String(), "reached its timeout")
+		f.awaitState("exited")
+		f.cli(0, "sandbox", "resume", "box")
+		j := f.execJob(exitsCleanly)
+		j.stdout.Await(t, "ready")
+		f.cli(0, "sandbox", "hibernate", "box")
+		Contains(t, j.exits(143).stderr.String(), "was hibernated")
+		f.cli(0, "sandbox", "resume", "box")
+		f.killUnderAnExec()
+	})
+	t.Run("native", func(t *testing.T) {
+		f := newFixture(t).goNative()
+		f.keep()
+		f.killUnderAnExec()
+	})
+	t.Run("e2b", func(t *testing.T) {
+		f, _ := newE2B(t)
+		f.keep()
+		f.killUnderAnExec()
+	})
+}
