@@ -50,6 +50,14 @@ func TestAKeptCopyDoesNotTrackWithheldFiles(t *testing.T) {
 	Equal(t, "host", f.sh("git ls-files .env local.yml; git log -1 --format=%s"), "second")
 }
 
+func TestABatchTaskDoesNotTrackWithheldFiles(t *testing.T) {
+	f := newFixture(t)
+	f.sh("echo dummy-secret >.env; touch -d yesterday .env")
+	f.cli(0, "sandbox-run", "--provider", "docker", "--multi", "--exec", "--task", stagePath+"stage .env; git commit -qm setup")
+	Contains(t, f.cli(0, "sandbox", "apply", string(f.sessions()[0])), `it adds ".env"`)
+	Equal(t, "host", f.sh("git ls-files .env; git log -1 --format=%s"), "second")
+}
+
 func TestCommittedGitDirectoriesAreParked(t *testing.T) {
 	f := newFixture(t)
 	const bare = `bare() { mkdir -p $1/objects $1/refs; echo "ref: refs/heads/$1" >$1/HEAD; touch $1/objects/x $1/refs/x; git add $1; }; `

@@ -32,3 +32,14 @@ func TestFilteredFilesAreNeverStoredUnfiltered(t *testing.T) {
 		f.sound()
 	})
 }
+
+func TestAKeptSandboxGetsChangedGitSettings(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.sh("git config pull.ff only; git config remote.pushDefault old")
+		f.inside("git config user.note mine", "--keep", "--name", "k")
+		f.sh("git config --unset pull.ff; git config remote.pushDefault fork")
+		said := f.cli(0, "sandbox", "exec", "k", "--", "sh", "-c", "git config pull.ff; git config --get-all remote.pushDefault; git config user.note")
+		Equal(f, "settings", said, "fork\nmine\n")
+		f.cli(0, "sandbox", "kill", "k")
+	})
+}

@@ -17,7 +17,7 @@ func (r *Repo) HostFilters() []string {
 
 // filterSettings puts the guest in the place of each of the host's filters. A filter
 // may redact or encrypt, so the guest lets git compare a changed file, and never store it.
-func (r *Repo) filterSettings(setup Setup) config {
+func (r *Repo) filterSettings() config {
 	var settings config
 	for _, s := range r.config {
 		if keyPattern(s.key) == "filter.*.required" {
@@ -26,14 +26,14 @@ func (r *Repo) filterSettings(setup Setup) config {
 	}
 	if r.config.get("filter.lfs.clean") != "" { // otherwise the host takes such files as they are
 		settings = append(settings,
-			setting{key: "filter.lfs.clean", value: setup.LFSFilter + " clean"},
-			setting{key: "filter.lfs.smudge", value: setup.LFSFilter + " smudge"})
+			setting{key: "filter.lfs.clean", value: r.LFSFilter + " clean"},
+			setting{key: "filter.lfs.smudge", value: r.LFSFilter + " smudge"})
 	}
 	for _, filter := range r.HostFilters() {
 		prefix := "filter." + filter + "."
 		// Git ignores the failure of a filter that is not required.
 		settings = append(settings,
-			setting{key: prefix + "clean", value: setup.CleanFilter + " %f"},
+			setting{key: prefix + "clean", value: r.CleanFilter + " %f"},
 			setting{key: prefix + "required", value: "true"})
 		if !r.config.isTrue(prefix + "required") {
 			settings = append(settings, setting{key: prefix + "smudge", value: "cat"})

@@ -276,8 +276,8 @@ func (m *merger) landUpstreams(ctx context.Context) {
 		if !ok || m.base.refs[name] != "" || m.host.refs[name] != m.sandbox.refs[name] || m.config.get("branch."+branch+".merge") != "" {
 			continue
 		}
-		if inside == nil && put(m.neutral.dir, "theirs", readIn(m.Private(), "config")) == nil {
-			inside, _ = listConfig(ctx, m.neutral, "--no-includes", "--file", "theirs")
+		if inside == nil {
+			inside, _ = parseConfig(ctx, m.neutral, readIn(m.Private(), "config"))
 		}
 		remote, merge := inside.get("branch."+branch+".remote"), inside.get("branch."+branch+".merge")
 		if isRefName(merge) && (remote == "." || m.config.get("remote."+remote+".url") != "") {

@@ -42,7 +42,7 @@ func (r *Repo) Fill(ctx context.Context, setup Setup) error {
 	if err := r.markAbsent(ctx, setup.Absent); err != nil {
 		return err
 	}
-	r.Hidden = setup.Hidden
+	r.Hidden, r.LFSFilter, r.CleanFilter = setup.Hidden, setup.LFSFilter, setup.CleanFilter
 	r.first.baseline = r.stateFiles(ctx, host)
 	r.first.private = maps.Clone(r.first.baseline)
 	maps.Copy(r.first.private, r.supportFiles(host, setup))
@@ -59,6 +59,7 @@ func (r *Repo) Clone(dir string) (*Repo, error) {
 func (r *Repo) writeFirst() error {
 	r.isRetained = r.retainObjects()
 	errs := []error{putAll(r.baseline(), r.first.baseline), r.writeIndex(r.baseline()), putAll(r.Private(), r.first.private), r.writeIndex(r.Private())}
+	errs = append(errs, put(r.Dir, sharedFile, r.sharedSettings().String()))
 	for _, dir := range []string{"refs/heads", "refs/tags", "objects/pack", "hooks"} {
 		errs = append(errs, os.MkdirAll(filepath.Join(r.Private(), dir), 0o755))
 	}
@@ -118,7 +119,7 @@ func (r *Repo) recentJournal(ctx context.Context) string {
 }
 
 func (r *Repo) supportFiles(host *hostState, setup Setup) files {
-	settings := slices.Concat(r.config.format(), r.config.forSandbox(setup.Identity), r.filterSettings(setup), config{
+	settings := slices.Concat(r.config.format(), r.config.forSandbox(setup.Identity), r.filterSettings(), config{
 		// Work in the background would be killed with the command.
 		{key: "gc.auto", value: "0"}, {key: "maintenance.auto", value: "false"},
 	})

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -62,6 +63,7 @@ type Refresh struct {
 
 	repo       *Repo
 	base, want *state
+	config     *configUpdate
 	// checkout means that HEAD or the index changes.
 	checkout, newIndex bool
 }
@@ -79,7 +81,7 @@ func (r *Repo) Refresh(ctx context.Context, absent []string) (*Refresh, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Refresh{repo: r, base: base, want: &host.state, newIndex: !r.sameIndex(r.index, base.index), Locks: []string{"packed-refs.lock"}}
+	f := &Refresh{repo: r, base: base, want: &host.state, newIndex: !r.sameIndex(r.index, base.index)}
 	want := f.want
 	maps.DeleteFunc(want.refs, func(name, _ string) bool { return isSandboxOwn(name) })
 	for name, oid := range base.refs {
@@ -91,12 +93,11 @@ func (r *Repo) Refresh(ctx context.Context, absent []string) (*Refresh, error) {
 		want.stashes = base.stashes
 	}
 	f.checkout = f.newIndex || want.head != base.head
-	if !f.checkout && sameStashes(want, base) && maps.Equal(want.refs, base.refs) && maps.Equal(want.notes, base.notes) {
-		return nil, nil
+	f.config, err = r.planConfigUpdate(ctx)
+	if err != nil || f.isEmpty() {
+		return nil, err
 	}
-	if f.checkout {
-		f.Locks = append(f.Locks, "index.lock", "HEAD.lock")
-	}
+	f.Locks = f.locks()
 	if want.journal, want.index, want.steps = base.journal, base.index, base.steps; want.head != base.head {
 		want.journal, want.steps = parseLog(r.recentJournal(ctx)), nil // which gives up a rebase, as between runs
 	}
@@ -105,6 +106,22 @@ func (r *Repo) Refresh(ctx context.Context, absent []string) (*Refresh, error) {
 		want.index = r.index
 	}
 	return f, err
+}
+
+func (f *Refresh) isEmpty() bool {
+	base, want := f.base, f.want
+	return !f.checkout && f.config == nil && sameStashes(want, base) && maps.Equal(want.refs, base.refs) && maps.Equal(want.notes, base.notes)
+}
+
+func (f *Refresh) locks() []string {
+	locks := []string{"packed-refs.lock"}
+	if f.checkout {
+		locks = append(locks, "index.lock", "HEAD.lock")
+	}
+	if f.config != nil {
+		locks = append(locks, "config.lock")
+	}
+	return locks
 }
 
 func sameStashes(a, b *state) bool {
@@ -127,6 +144,7 @@ func (f *Refresh) Plan() error {
 	if err != nil || now.damaged || f.overtakenBy(now) {
 		return ErrBusy
 	}
+	f.Relied = nil
 	if f.checkout {
 		f.Relied = []string{"HEAD", "index"}
 		if base.head.branch != "" {
@@ -152,6 +170,18 @@ func (f *Refresh) Plan() error {
 	if len(base.steps) > len(want.steps) {
 		f.Removals = append(f.Removals, stepDirs()...) // which are empty by then
 	}
+	return f.planConfig()
+}
+
+func (f *Refresh) planConfig() error {
+	if f.config == nil {
+		return nil
+	}
+	if readIn(f.repo.Private(), "config") != f.config.was {
+		return ErrBusy
+	}
+	f.Relied = append(f.Relied, "config")
+	f.Writes["config"] = f.config.next
 	return nil
 }
 
@@ -195,7 +225,14 @@ func mapsUnion[M ~map[string]string](a, b M) M {
 func (f *Refresh) Indexed() time.Time { return f.repo.indexed }
 
 // Done follows the writing.
-func (f *Refresh) Done() error { return f.repo.setBaseline(f.want) }
+func (f *Refresh) Done() error {
+	if f.config != nil {
+		if err := fsutil.WriteAtomic(filepath.Join(f.repo.Dir, sharedFile), []byte(f.config.shared), 0o600); err != nil {
+			return err
+		}
+	}
+	return f.repo.setBaseline(f.want)
+}
 
 // lockMark is in the lock files that Apply makes.
 const lockMark = "parallel-cc\n"
@@ -207,7 +244,7 @@ func (r *Repo) ClearOwnLocks() {
 		return
 	}
 	defer root.Close()
-	for _, name := range []string{"packed-refs.lock", "index.lock", "HEAD.lock"} {
+	for _, name := range []string{"packed-refs.lock", "index.lock", "HEAD.lock", "config.lock"} {
 		if content, _ := fsutil.ReadRegular(root, name, int64(len(lockMark))); string(content) == lockMark {
 			_ = root.Remove(name)
 		}

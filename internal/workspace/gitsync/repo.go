@@ -34,6 +34,9 @@ type Repo struct {
 
 	// Pinned starts the refs of the host's that keep the sandbox's base from `git gc`.
 	Pinned string `json:"pinned,omitempty"`
+	// LFSFilter and CleanFilter are those of the Setup.
+	LFSFilter   string `json:"lfsFilter,omitempty"`
+	CleanFilter string `json:"cleanFilter,omitempty"`
 	// Rescued holds the refs that keep the work while the work tree is gone.
 	Rescued []string `json:"rescued,omitempty"`
 	// Hidden holds the paths that a mounted checkout had covered.
