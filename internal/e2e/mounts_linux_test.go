@@ -71,7 +71,8 @@ func TestResumeRestoresALostMount(t *testing.T) {
 		for _, change := range []string{"git switch -q bare; git switch -q -", "echo new >saved; mv saved notes"} {
 			f.exec("sleep 600 &")
 			f.sh(change)
-			Contains(f, f.refusedExec(), "sandbox resume")
+			f.awaitState("exited")
+			Contains(f, f.refusedExec(), "was replaced or deleted", "sandbox resume")
 			Equal(f, "processes preserved", f.report("sandbox", "resume", "--json", "box").ProcessesPreserved, false)
 			Equal(f, "after "+change, f.exec("exec 2>/dev/null; "+tryBoth), "")
 		}

@@ -31,7 +31,7 @@ func reasonOf(err error) session.EndReason {
 		return session.TimedOut
 	case errors.As(err, new(*budget.ExceededError)):
 		return session.OverBudget
-	case errors.Is(err, sandbox.ErrLost):
+	case errors.Is(err, sandbox.ErrLost), errors.As(err, new(*sandbox.MountLostError)):
 		return session.SandboxStopped
 	}
 	return session.Errored

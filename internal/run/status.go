@@ -59,6 +59,8 @@ type Status struct {
 	exists bool
 	// expiry is set for a back end that keeps files only for a while.
 	expiry string
+	// replaced is a hidden or read-only host path whose mount a stopped sandbox has lost.
+	replaced string
 }
 
 // Status asks the back end.
@@ -150,6 +152,9 @@ func (h *Handle) status(ctx context.Context, instance *provider.Instance, locati
 	if !h.Finished {
 		work, err := h.loadWork()
 		s.Pending, s.Damage = work != nil && (work.Waiting || work.Behind), errors.Join(s.Damage, err)
+		if work != nil && s.Kept && s.State == Exited {
+			s.replaced = work.ReplacedMountPoint()
+		}
 	}
 	s.Parked = h.Parked(ctx)
 	s.Pending = s.Pending || len(s.Parked) > 0
@@ -244,6 +249,8 @@ func (s Status) Explanation() string {
 		return "it has vanished from its engine"
 	case s.expired():
 		return "it stopped at its timeout"
+	case s.replaced != "":
+		return "it has exited; " + s.replaced + " was replaced or deleted, which ends a sandbox that has it hidden or read-only"
 	case !s.exists:
 		return "it has exited, and was removed"
 	}

@@ -22,6 +22,8 @@ type MountRecord struct {
 	Point string    `json:"point,omitempty"`
 	IsDir bool      `json:"isDir,omitempty"`
 	Role  MountRole `json:"role"`
+	// Identity is that of a protective mount's Point when the sandbox last started.
+	Identity fsutil.Identity `json:"identity,omitzero"`
 }
 
 // MountRole says why a sandbox has a mount.
@@ -64,6 +66,26 @@ func (w *Workspace) recordMounts(all []provider.Mount, shared int) {
 		}
 		w.MountRecords = append(w.MountRecords, record)
 	}
+	w.identifyMountPoints()
+}
+
+func (w *Workspace) identifyMountPoints() {
+	for i, m := range w.MountRecords {
+		if m.Role == roleProtective {
+			w.MountRecords[i].Identity = fsutil.IdentityOf(m.Point)
+		}
+	}
+}
+
+// ReplacedMountPoint returns a protected host path that has been replaced or deleted since
+// the sandbox last started, or "". It explains why a sandbox has stopped, and enforces nothing.
+func (w *Workspace) ReplacedMountPoint() string {
+	for _, m := range w.MountRecords {
+		if m.Identity != (fsutil.Identity{}) && (!fsutil.Exists(m.Point) || m.Identity.Differs(fsutil.IdentityOf(m.Point))) {
+			return m.Point
+		}
+	}
+	return ""
 }
 
 // mountPoint returns the host path under a mount, or "" if there is none.

@@ -19,7 +19,13 @@ type Placeholders struct{ paths []string }
 // PrepareRestart checks the host paths that the engine is about to look up
 // again, and makes those that are missing. The caller removes the placeholders
 // once the sandbox has started, which also detaches the mounts over them.
+// It holds the session's shared lock.
 func (w *Workspace) PrepareRestart() (*Placeholders, error) {
+	if err := w.Reload(); err != nil {
+		return nil, err
+	}
+	w.identifyMountPoints()
+	_ = w.Save() // a full disk must not keep the sandbox's work out of reach
 	placeholders := &Placeholders{}
 	for _, m := range w.MountRecords {
 		err := placeholders.prepare(m)

@@ -26,7 +26,7 @@ func (w *Workspace) Reload() error {
 	}
 	w.Guards, w.GitSettings, w.Rounds, w.Behind = stored.Guards, stored.GitSettings, stored.Rounds, stored.Behind
 	w.addEnvFiles(stored.Rules.EnvFiles)
-	w.OwnFiles = stored.OwnFiles
+	w.OwnFiles, w.MountRecords = stored.OwnFiles, stored.MountRecords
 	for i, repo := range stored.Repos {
 		w.Repos[i].SecondBaseline = repo.SecondBaseline
 	}
