@@ -100,8 +100,19 @@ func (r *run) execute(ctx context.Context, signals *signals) (Outcome, error) {
 			if len(failed) > 0 {
 				s.loseOutput(<-failed)
 			}
+			s.checkLog()
 			return s.end(started)
 		}
+	}
+}
+
+// checkLog fails a detached command that has lost output, since the log is the only place for it.
+func (s *supervisor) checkLog() {
+	if s.Detach == nil || s.Task != nil {
+		return
+	}
+	if err := s.log.Err(); err != nil {
+		s.outputErr = hint.With(fmt.Errorf("a part of the command's output is missing from its log: %w", err), "free some space in the state directory")
 	}
 }
 

@@ -43,6 +43,8 @@ type Log struct {
 	mu      sync.Mutex
 	file    *os.File
 	streams []*secret.Stream
+	// failure is that of the first write which failed.
+	failure error
 }
 
 // OpenLog opens a session's log. masker may be nil if there are no secrets.
@@ -74,7 +76,16 @@ func (l *Log) append(p []byte) {
 	case !os.SameFile(ours, current):
 		_ = l.open()
 	}
-	_, _ = l.file.Write(p)
+	_, err := l.file.Write(p)
+	l.failure = cmp.Or(l.failure, err)
+}
+
+// Err reports why a part of what was written is missing from the log, if any is.
+func (l *Log) Err() error {
+	l.Flush()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.failure
 }
 
 // Close tells followers that this writer has finished.
