@@ -75,7 +75,7 @@ const exampleProject = `printf 'test lint:\n\t@true\n' >Makefile; echo 'Say hell
 // pages returns the text of the docs, by their paths from the top.
 func pages(t *testing.T) map[string]string {
 	root, texts := Root(t), map[string]string{}
-	for _, pattern := range []string{"README.md", "docs/*.md", "docker/README.md"} {
+	for _, pattern := range []string{"README.md", "CHANGELOG.md", "docs/*.md", "docker/README.md"} {
 		files, err := filepath.Glob(filepath.Join(root, pattern))
 		Must(t, err)
 		for _, file := range files {

@@ -69,7 +69,7 @@ func (s Store) hasDefaultName() bool {
 }
 
 func (s Store) holdsOnlyState() bool {
-	ours := strings.Fields("caches config.json config.json.lock guests history locks logs owner parked paused providers sandboxes sessions spares spend templates trust")
+	ours := strings.Fields("bundles caches config.json config.json.lock guests history locks logs owner parked paused providers sandboxes sessions spares spend templates trust")
 	entries, err := os.ReadDir(s.Dir)
 	return err == nil && !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
 		return !slices.Contains(ours, entry.Name()) && !strings.HasPrefix(entry.Name(), ".tmp-")
