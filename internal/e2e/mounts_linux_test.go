@@ -235,6 +235,13 @@ func TestALinkedHooksDirectoryIsPutBack(t *testing.T) {
 	Equal(t, "the hook", f.sh("readlink hooks; cat hooks/pre-commit"), "scripts\ntrue")
 }
 
+func TestAHardLinkToAHookIsReadOnly(t *testing.T) {
+	f := newFixture(t)
+	f.sh("echo true >check; ln check ../main/.git/hooks/pre-commit")
+	Contains(t, f.says("echo planted >>check; true"), "Read-only")
+	Equal(t, "the hook", f.sh("cat ../main/.git/hooks/pre-commit"), "true")
+}
+
 // Behind a file share, a mounted file that the host has replaced cannot be read at all.
 func TestASpareKeepsTheFilesThatItHasMounted(t *testing.T) {
 	f := newFixture(t)

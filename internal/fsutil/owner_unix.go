@@ -27,3 +27,9 @@ func Changed(path string, info fs.FileInfo) int64 {
 
 // CanWrite reports whether this user may make files in a directory.
 func CanWrite(dir string) bool { return unix.Access(dir, unix.W_OK|unix.X_OK) == nil }
+
+// HasOtherNames reports whether a file has more than one hard link.
+func HasOtherNames(info fs.FileInfo) bool {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	return ok && stat.Nlink > 1
+}

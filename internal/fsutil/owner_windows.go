@@ -10,3 +10,6 @@ func Changed(_ string, info fs.FileInfo) int64 { return info.ModTime().UnixNano(
 
 // CanWrite leaves it to the attempt, since only that is sure.
 func CanWrite(string) bool { return true }
+
+// HasOtherNames is false: a directory listing on Windows has no count of links.
+func HasOtherNames(fs.FileInfo) bool { return false }

@@ -60,6 +60,9 @@ func (w *Workspace) findGuards() {
 			add(file, true)
 		}
 	}
+	for _, file := range w.hardLinksToHooks() {
+		add(file, false)
+	}
 	// The host's git enters a submodule as soon as there is a repository in it.
 	for _, link := range w.vacant {
 		if !w.isEmptyDir(link) {

@@ -44,3 +44,41 @@ func (w *Workspace) obeyedFiles() []fs.FileInfo {
 	}
 	return files
 }
+
+// hardLinksToHooks returns the files of the checkout that are, under another name,
+// hooks in a git directory. The checkout is searched only if a hook has a second name.
+func (w *Workspace) hardLinksToHooks() (files []string) {
+	linked := w.hooksWithOtherNames()
+	if len(linked) == 0 {
+		return nil
+	}
+	_ = filepath.WalkDir(w.Checkout, func(file string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return nil //nolint:nilerr // what we cannot read, the sandbox cannot
+		}
+		if fsutil.IsGitName(entry.Name()) {
+			return skip(entry)
+		}
+		info, err := entry.Info()
+		if err == nil && slices.ContainsFunc(linked, func(hook fs.FileInfo) bool { return os.SameFile(info, hook) }) {
+			files = append(files, file)
+		}
+		return nil
+	})
+	return files
+}
+
+func (w *Workspace) hooksWithOtherNames() (hooks []fs.FileInfo) {
+	for _, repo := range w.Repos {
+		entries, _ := os.ReadDir(filepath.Join(repo.CommonDir, "hooks")) // it need not exist
+		for _, entry := range entries {
+			if filepath.Ext(entry.Name()) == ".sample" || !entry.Type().IsRegular() {
+				continue
+			}
+			if info, err := entry.Info(); err == nil && fsutil.HasOtherNames(info) {
+				hooks = append(hooks, info)
+			}
+		}
+	}
+	return hooks
+}
