@@ -94,3 +94,18 @@ func TestKeptVersion1Opens(t *testing.T) {
 		Equal(t, "it is kept with "+content, store.IsKept(id), true)
 	}
 }
+
+func TestJournalsOfVersion1Open(t *testing.T) {
+	store, id := Store{Dir: t.TempDir()}, provider.NewID()
+	Write(t, store.execsFile(id), Read(t, Root(t)+"/testdata/formats/execs-v1.jsonl"))
+	Write(t, store.parkedFile(id), Read(t, Root(t)+"/testdata/formats/parked-v1.jsonl"))
+
+	execs, parked := store.Execs(id), store.Parked(id)
+	if len(execs) != 1 || execs[0].End == nil || len(parked) != 1 {
+		t.Fatalf("got the execs %+v and the refs %+v, want one of each", execs, parked)
+	}
+	Equal(t, "the program", execs[0].Program, "npm")
+	Equal(t, "why it ended", execs[0].End.Reason(), Hibernated)
+	Equal(t, "the ref", parked[0].Ref, "refs/parallel-cc/7ab75130/heads/main")
+	Equal(t, "the run's name", store.readParkedOnly(id).Name, "fix")
+}
