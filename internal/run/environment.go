@@ -64,16 +64,16 @@ func describesTerminalOrLocale(name string) bool {
 // that do not use ~/.cache at it.
 func (r *run) examine(ctx context.Context, copied bool) error {
 	const imageGoModules = "/go/pkg/mod"
-	for range 3 { // the checkout's only file may be changing as we look
-		witnesses := r.Checkout.Witnesses(r.plan.Mounts)
-		answer, err := r.box.Examine(ctx, tunnel.Examine{Paths: append(witnesses.Paths, imageGoModules)})
-		if err != nil {
-			return err
-		}
-		if copied || witnesses.Agree(answer.Files) {
-			r.plan.defaultEnv = cacheEnv(answer.Files[len(witnesses.Paths)] != tunnel.File{})
-			return nil
-		}
+	answer, err := r.box.Examine(ctx, tunnel.Examine{Paths: []tunnel.Raw{imageGoModules}})
+	if err != nil {
+		return err
+	}
+	r.plan.defaultEnv = cacheEnv(answer.Files[0] != tunnel.File{})
+	if copied {
+		return nil
+	}
+	if same, err := r.hasCheckout(ctx, r.plan.Mounts); same || err != nil {
+		return err
 	}
 	if info, err := os.Stat(r.Checkout.Top); err == nil && !r.instance.Applied.HostUser && info.Mode()&0o001 == 0 {
 		return hint.New("the sandbox's user may not enter "+r.Checkout.Top, "leave out --user, or use --workspace copy")
