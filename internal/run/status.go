@@ -152,6 +152,11 @@ func (h *Handle) status(ctx context.Context, instance *provider.Instance, locati
 	if !h.Finished {
 		work, err := h.loadWork()
 		s.Pending, s.Damage = work != nil && (work.Waiting || work.Behind), errors.Join(s.Damage, err)
+		// A kill or a full disk after the command's end leaves no note that its work has not landed.
+		abandoned := s.End != nil && !s.Attached && !s.Kept && s.Tasks == 0
+		if abandoned && work != nil && work.HasWork() {
+			s.Pending = true
+		}
 		if work != nil && s.Kept && s.State == Exited {
 			s.replaced = work.ReplacedMountPoint()
 		}

@@ -64,6 +64,11 @@ func (r *Repo) userGit() Git {
 	g.env = slices.DeleteFunc(g.env, func(entry string) bool {
 		return strings.HasPrefix(entry, "GIT_ALLOW_PROTOCOL=") || strings.HasPrefix(entry, "GIT_NO_LAZY_FETCH=")
 	})
+	for _, entry := range os.Environ() {
+		if strings.HasPrefix(entry, "GIT_AUTHOR_") || strings.HasPrefix(entry, "GIT_COMMITTER_") {
+			g = g.With(entry) // the merge commit is the user's own
+		}
+	}
 	return g.With("GIT_CONFIG_PARAMETERS='merge.autostash=false' 'core.splitindex=false' 'rerere.enabled=false'")
 }
 
