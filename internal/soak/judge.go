@@ -90,10 +90,10 @@ func (t *trial) judgeTask(in *invocation) {
 
 // checkDelivered holds a success to its word: the work is on the host now, or listed as pending.
 func (t *trial) checkDelivered(ctx context.Context, j job) {
-	if len(t.missingWork(ctx, j)) == 0 {
-		return
-	}
-	if slices.ContainsFunc(t.sessions(ctx), func(s session) bool { return s.Pending }) {
+	delivered := eventually(ctx, t.grace, func() bool {
+		return len(t.missingWork(ctx, j)) == 0 || slices.ContainsFunc(t.sessions(ctx), func(s session) bool { return s.Pending })
+	})
+	if delivered {
 		return
 	}
 	for _, missing := range t.missingWork(ctx, j) { // again, since another command may have just applied it

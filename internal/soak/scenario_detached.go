@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"strings"
+	"time"
 )
 
 // runDetached disturbs a run in the background, and checks what is recorded of it.
@@ -20,6 +21,9 @@ func runDetached(ctx context.Context, t *trial) error {
 	}
 	if victim.code() != 0 && !t.excuses(victim.code(), true) {
 		t.fail(wrongExit, "no fault explains why the run did not detach")
+	}
+	if t.struck() || t.shaken() {
+		t.grace = 30 * time.Second // another run may be recovering the work just now
 	}
 	recorded := t.sessions(ctx)
 	if len(recorded) == 0 && !t.struck() && !t.shaken() {

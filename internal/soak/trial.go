@@ -19,6 +19,8 @@ type trial struct {
 	rig   *rig
 	proxy *proxy
 	jobs  []job
+	// grace is how long the work of a success may be neither on the host nor pending.
+	grace time.Duration
 	// restartsBefore is the engine's count when the run began.
 	restartsBefore int64
 
