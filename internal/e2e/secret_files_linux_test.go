@@ -40,3 +40,14 @@ func TestAnEnvFileIsNeverCommitted(t *testing.T) {
 		Equal(f, "the commit", f.sh("git show --format= --name-only x"), "new")
 	})
 }
+
+func TestTheBackupOfAForcedApplyStaysSecret(t *testing.T) {
+	f := copyFixture(t)
+	f.sh("echo TOKEN=real >prod.env")
+	f.warned("echo TOKEN= >prod.env")
+	f.cli(0, "sandbox", "apply", "--force", f.sessions()[0].Short())
+	Equal(t, "the backup", f.sh("cat prod.env.host-*"), "TOKEN=real")
+	Equal(t, "what the next copy has", f.inside("ls | xargs"), "a sub")
+	f.inside("touch new", "--branch", "x", "--include-uncommitted", "--workspace", "bind")
+	Equal(t, "the files on the branch", f.changedOn("x"), "new")
+}

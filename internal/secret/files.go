@@ -15,6 +15,9 @@ import (
 func IsFile(name string) bool {
 	name = trimBackupSuffix(strings.ToLower(name))
 	base := path.Base(name)
+	if isConflictBackup(name) {
+		return true
+	}
 	if isSample(base) {
 		return false
 	}
@@ -33,6 +36,22 @@ func trimBackupSuffix(name string) string {
 		return strings.TrimSuffix(name, extension)
 	}
 	return name
+}
+
+// isConflictBackup recognises NAME.host-ID, where `sandbox apply --force` keeps the user's side of a
+// conflict. No rule that hid or ignored NAME matches that, and it may be a directory.
+func isConflictBackup(name string) bool {
+	const idLength = 8
+	for {
+		_, rest, found := strings.Cut(name, ".host-")
+		if !found || len(rest) < idLength {
+			return false
+		}
+		if strings.Trim(rest[:idLength], "0123456789abcdef") == "" {
+			return true
+		}
+		name = rest
+	}
 }
 
 // isSample recognises .env.example, example.env and prod.example.tfvars.
