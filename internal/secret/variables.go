@@ -51,13 +51,13 @@ func IsInBuildSetting(name, value string) bool {
 		return false
 	}
 	if isSecretName(name) {
-		return !isPath(value)
+		return !isPath(value) && !isSwitch(name, value)
 	}
 	if regexp.MustCompile(`://[^/\s@]*:[^/\s@]+@`).MatchString(value) {
 		return true
 	}
 	for _, inner := range regexp.MustCompile(`(\w+)\s*[:+?]*=\s*([^\s=]+)`).FindAllStringSubmatch(value, -1) {
-		if isSecretName(inner[1]) && !isPath(inner[2]) {
+		if isSecretName(inner[1]) && !isPath(inner[2]) && !isSwitch(inner[1], inner[2]) {
 			return true
 		}
 	}
@@ -67,9 +67,19 @@ func IsInBuildSetting(name, value string) bool {
 	})
 }
 
-// isCamelCase tells a name such as TestParsesUTF8Correctly from a token, whose digits are scattered.
+// isSwitch reports whether a variable turns something on or off, as ENABLE_AUTH=1 and -DUSE_KEY=0 do.
+func isSwitch(name, value string) bool {
+	hasVerb := regexp.MustCompile(`(?i)(^D?|_)(use|enabled?|disabled?|with|without|have|no|skip)(_|$)`).MatchString(name)
+	return hasVerb && slices.Contains(strings.Fields("0 1 y n yes no true false on off none auto"), strings.ToLower(value))
+}
+
+// isCamelCase tells a name such as TestHTTP2Server404Handler from a token, whose digits are scattered and which has few words.
 func isCamelCase(run string) bool {
-	return len(strings.FieldsFunc(run, unicode.IsLetter)) == 1 && strings.ToUpper(run) != run && strings.ToLower(run) != run
+	if strings.ToUpper(run) == run || strings.ToLower(run) == run {
+		return false
+	}
+	words := strings.Join(regexp.MustCompile(`[A-Z][a-z]{3,}`).FindAllString(run, -1), "")
+	return len(strings.FieldsFunc(run, unicode.IsLetter)) == 1 || 3*len(words) >= 2*len(run)
 }
 
 // Texts returns the texts by which to know the secrets among NAME=VALUE entries.

@@ -28,6 +28,9 @@ func TestSecretsInBuildSettings(t *testing.T) {
 		"V=1": false, "API_TOKEN=": false, "OUT=out/linux/amd64/release/bin": false, "RUN=TestParsesUTF8Correctly": false,
 		"COMMIT=e83c5163316f89bfbde7d9ab23ca2e25604af290": false, "CFLAGS=-O2 -DLEVEL=3": false, "KEY_FILE=/run/key": false, "REPO=ssh://git@host.test/a": false,
 		"API_TOKEN=1": true, "DB=postgres://me:pw@db.test/x": true, "ARGS=-v --token=abc": true, "=PASSWORD := abc": true,
+		"ENABLE_AUTH=1":                       false,
+		"CFLAGS=-O2 -DUSE_AUTH=1":             false,
+		"RUN=TestHTTP2Server404Handler":       false,
 		"GH=ghp_a1B2c3D4e5F6g7H8i9J0k1L2m3N4": true,
 	} {
 		name, value, _ := strings.Cut(entry, "=")
