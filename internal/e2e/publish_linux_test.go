@@ -151,3 +151,14 @@ func TestGitLivePushesOnlyWhatTheRunMade(t *testing.T) {
 	Contains(t, j.exits(125).stderr.String(), "raced changed here meanwhile", "not pushed")
 	Equal(t, "the remote", f.onHub(listBranches), "develop master swept")
 }
+
+func TestTrackedFilesWithSecretNamesArePushed(t *testing.T) {
+	f := newFixture(t)
+	f.startHub()
+	f.sh(`mkdir app; echo A=1 >app/defaults.env; echo cert >app/test.pem; git add app; git commit -qm app
+		git switch -qc upstream; echo B=1 >test.env; git add test.env; git commit -qm upstream
+		git update-ref refs/remotes/origin/master HEAD; git switch -q wt`)
+	f.inside("git merge -q --no-ff --no-edit origin/master; mkdir web; git mv app/test.pem web; git commit -qm move; mv app/defaults.env web; echo C=1 >web/new.env",
+		"--git-live", "--branch", "x")
+	Equal(t, "the files that were pushed", f.onHub("git ls-tree -r --name-only x | xargs"), "a sub/b test.env web/defaults.env web/test.pem")
+}

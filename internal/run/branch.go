@@ -24,7 +24,9 @@ type branch struct {
 	hostHead gitsync.Position
 	// secretBlobs holds the ids of the content of the user's secrets.
 	secretBlobs map[string]bool
-	inside      *commit.Branch
+	// published holds origin's tips from before the command, which can move the refs that name them.
+	published []string
+	inside    *commit.Branch
 	// tip is its commit at the end, and empty if there is nothing to deliver.
 	tip string
 }
@@ -36,6 +38,11 @@ func (r *run) enterBranch(ctx context.Context) (err error) {
 	b, repo := r.branch, r.work.Repos[0]
 	if b.secretBlobs, err = r.work.SecretBlobs(ctx); err != nil {
 		return fmt.Errorf("find the checkout's secrets: %w", err)
+	}
+	if r.Delivery.GitLive {
+		if b.published, err = repo.OriginTips(ctx); err != nil {
+			return fmt.Errorf("read origin's branches: %w", err)
+		}
 	}
 	b.inside, err = commit.Enter(ctx, r.box, commit.Options{
 		Name: b.name, Exists: b.existed, MustBeNew: b.own, Dir: r.work.Root(), Umask: r.Umask,

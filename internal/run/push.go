@@ -53,7 +53,7 @@ func (r *run) checkPublishable(ctx context.Context) error {
 			return hint.New(b.name+" was not pushed, because it lacks the run's commits: "+parked.Reason, "take them with: "+parked.Command)
 		}
 	}
-	files, err := r.work.Repos[0].AddedFiles(ctx, b.inside.Start(), b.tip)
+	files, err := r.work.Repos[0].AddedFiles(ctx, b.inside.Start(), b.tip, b.published)
 	if err != nil {
 		return hint.With(fmt.Errorf("%s was not pushed, because its commits could not be checked for secrets: %w", b.name, err), "read them, and push it yourself")
 	}

@@ -52,6 +52,8 @@ func (s *selector) selectFromWorkTree(ctx context.Context, untracked []string) (
 		switch {
 		case isNestedRepo(path):
 			unread[path] = Repository
+		case s.IsSecret(path) && s.before.isNew(path):
+			hashOnly = append(hashOnly, path) // it may be a tracked file that was moved
 		case s.IsSecret(path):
 			unread[path] = Secret
 		case s.before.wasIgnored(path):
@@ -84,11 +86,14 @@ func (s *selector) selectFrom(ctx context.Context, tree changes) (selection, err
 			chosen.index[path] = staged
 		}
 	}
-	moved := s.movedContent(tree)
+	moved, deleted := s.movedContent(tree), deletedContent(tree)
 	for path, c := range tree {
 		v, err := s.cachedVerdict(ctx, path, c)
 		if err != nil {
 			return selection{}, err
+		}
+		if v.reason == Secret && s.before.isNew(path) && deleted[c.now.oid] { // git has that content already
+			v = verdict{commit: c.now, index: c.now}
 		}
 		if v.reason == 0 && !c.base.exists() && moved[c.now.oid] {
 			v = s.leaveOut(path, c, Overlapping)
@@ -119,6 +124,20 @@ func (s *selector) movedContent(tree changes) map[string]bool {
 	}
 	return moved
 }
+
+// deletedContent returns the ids of the committed files that a tree no longer has in their places.
+func deletedContent(tree changes) map[string]bool {
+	deleted := map[string]bool{}
+	for _, c := range tree {
+		if c.base.exists() && !c.now.exists() {
+			deleted[c.base.oid] = true
+		}
+	}
+	return deleted
+}
+
+// isNew reports whether the user had no file of their own at a path.
+func (b baseline) isNew(path string) bool { return !b.wasUncommitted(path) && !b.wasIgnored(path) }
 
 func (s *selector) cachedVerdict(ctx context.Context, path string, c change) (verdict, error) {
 	key := version{path: path, entry: c.now}

@@ -82,6 +82,12 @@ func (r *Repo) Push(ctx context.Context, push Push) error {
 	return nil
 }
 
+// OriginTips returns the commits that origin's branches were last seen at.
+func (r *Repo) OriginTips(ctx context.Context) ([]string, error) {
+	listing, err := r.host().Run(ctx, "for-each-ref", "--format=%(objectname)", "refs/remotes/origin/")
+	return strings.Fields(listing), err
+}
+
 // AddedFile is content that some commits bring, with a path that it has there.
 type AddedFile struct {
 	Path, ID string
@@ -90,12 +96,15 @@ type AddedFile struct {
 }
 
 // AddedFiles lists what is in the commits from start up to tip, even if a later
-// one deletes it. An empty start is the beginning of history.
-func (r *Repo) AddedFiles(ctx context.Context, start, tip string) ([]AddedFile, error) {
+// one deletes it. An empty start is the beginning of history. What published leads to is left out.
+func (r *Repo) AddedFiles(ctx context.Context, start, tip string, published []string) ([]AddedFile, error) {
 	if !isOID(tip) {
 		return nil, errors.New("the sandbox named no commit")
 	}
 	revisions, existing := []string{tip}, map[string]bool{}
+	for _, commit := range published {
+		revisions = append(revisions, "^"+commit)
+	}
 	if start != "" {
 		listing, err := r.host().Run(ctx, "ls-tree", "-r", "-t", "-z", "--name-only", start)
 		if err != nil {
