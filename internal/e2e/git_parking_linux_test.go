@@ -96,6 +96,13 @@ func TestMergeShowsConflictsAndRestoresMissingFiles(t *testing.T) {
 	Equal(t, "host", f.sh("git status --short; grep -cx -e ours -e theirs a; cat new; git merge --abort"), "UU a\nA  new\nD  sub/b\n?? .env\n2\nnew")
 }
 
+func TestMergeWorksWhereOnlyFastForwardsAreConfigured(t *testing.T) {
+	f := newFixture(t)
+	f.sh(commitFile + "git config merge.ff only; git switch -qc side; c theirs; git update-ref refs/parallel-cc/r/heads/wt HEAD; git switch -q wt; c ours")
+	f.cli(0, "sandbox", "merge", "refs/parallel-cc/r/heads/wt")
+	Equal(t, "host", f.sh("git status --short; cat ours theirs"), "ours\ntheirs")
+}
+
 func TestBranchesInARebaseOrBisectAreNotMoved(t *testing.T) {
 	for name, c := range map[string]struct{ start, end string }{
 		"rebase elsewhere": {"cd ../wt2; git switch -q f; git rebase --exec false HEAD~ || true", "git -C ../wt2 rebase --abort"},

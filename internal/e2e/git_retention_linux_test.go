@@ -73,3 +73,21 @@ func TestCommitsOutliveTheirWorktree(t *testing.T) {
 		f.sound()
 	})
 }
+
+func TestFilesInGitOutliveTheirWorktree(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		j := f.ready(commitFile + "c work; echo staged >s; git add s; echo ready; until [ -e /tmp/go ]; do sleep 0.1; done")
+		f.dir = f.root + "/main"
+		container := f.containers()[0]
+		f.sh("mv ../wt ../away; git worktree prune")
+		f.docker("exec", container, "touch", "/tmp/go")
+		if f.copied { // its files have nowhere to go
+			j.exits(125)
+			Contains(f, f.cli(0, "sandbox", "diff", f.sessions()[0].Short()), "+staged")
+		} else {
+			j.exits(0)
+		}
+		Equal(f, "the parked files", f.sh(`git ls-tree --name-only $(git for-each-ref --format='%(refname)' 'refs/parallel-cc/*/staged') | xargs`), "a s sub work")
+		Equal(f, "pins", f.sh("git for-each-ref refs/parallel-cc/pins"), "")
+	})
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -75,7 +76,14 @@ func (w *Workspace) Diff(ctx context.Context, out io.Writer, args ...string) err
 	if err != nil {
 		return err
 	}
-	return w.diff(ctx, out, func(stream io.Writer) error { return changes.Export(stream, w.Checkout, w.dataFile()) }, args...)
+	before := w.Checkout
+	if !fsutil.IsDir(before) { // then every file shows as new
+		before = filepath.Join(w.dir, "empty")
+		if err := os.MkdirAll(before, 0o700); err != nil {
+			return err
+		}
+	}
+	return w.diff(ctx, out, func(stream io.Writer) error { return changes.Export(stream, before, w.dataFile()) }, args...)
 }
 
 // diff compares the two branches that export writes for git fast-import.

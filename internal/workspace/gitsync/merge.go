@@ -94,6 +94,9 @@ func (r *Repo) mergeCommand(ctx context.Context, ref string) ([]string, error) {
 	if SaidNo(err) {
 		return nil, hint.New("git cannot merge while changes are staged", "commit them, or unstage them with `git reset`")
 	}
+	if r.config.get("merge.ff") == "only" { // a parked commit has usually diverged, and the user has asked for this merge
+		return []string{"merge", "--no-edit", "--ff", ref}, nil
+	}
 	return []string{"merge", "--no-edit", ref}, nil
 }
 

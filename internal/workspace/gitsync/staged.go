@@ -110,7 +110,7 @@ func (m *merger) restage(ctx context.Context, staged map[string]*stages) error {
 			skipped = append(skipped, path)
 		}
 	}
-	g := m.neutral.In(m.Top())
+	g := m.neutral.In(m.neutral.dir) // no file is read, and the real work tree may be gone
 	_, err := g.Feed(ctx, JoinNUL(append(removals, additions...)), "update-index", "-z", "--index-info")
 	if len(intended) > 0 && err == nil {
 		err = m.intend(ctx, staged, intended)
