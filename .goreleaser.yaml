@@ -30,6 +30,7 @@ archives:
       - {src: bin/extras/completions/*, dst: completions, info: *root}
       - {src: bin/extras/man/man1/*, dst: man/man1, info: *root}
       - {src: README.md, info: *root}
+      - {src: CHANGELOG.md, info: *root}
       - {src: docs/*.md, info: *root}
       - {src: docker/README.md, info: *root}
   # Windows unpacks no links and reads no man pages.
@@ -40,6 +41,7 @@ archives:
     files:
       - {src: bin/extras/completions/*, dst: completions}
       - README.md
+      - CHANGELOG.md
       - docs/*.md
       - docker/README.md
 
@@ -58,6 +60,7 @@ nfpms:
       - {src: bin/extras/completions/_parallel-cc, dst: /usr/share/zsh/site-functions/_parallel-cc, packager: rpm}
       - {src: bin/extras/man/man1/*, dst: /usr/share/man/man1/}
       - {src: README.md, dst: /usr/share/doc/parallel-cc/README.md}
+      - {src: CHANGELOG.md, dst: /usr/share/doc/parallel-cc/CHANGELOG.md}
       - {src: docs/*.md, dst: /usr/share/doc/parallel-cc/docs/}
       - {src: docker/README.md, dst: /usr/share/doc/parallel-cc/docker/README.md}
 

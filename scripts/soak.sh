@@ -14,7 +14,7 @@ if [ -z "${SOAK_SCRATCH:-}" ]; then
 	confirm "The soak mounts small disks and starts a private engine. Run it with sudo?"
 	scratch=$(mktemp -d /var/tmp/parallel-cc-soak.XXXXXX)
 	trap 'as_root rm -rf "$scratch"' EXIT
-	as_root env SOAK_SCRATCH="$scratch" SOAK_CLAUDE="$claude" ENGINE="${ENGINE:-}" \
+	as_root env SOAK_SCRATCH="$scratch" SOAK_CLAUDE="$claude" ENGINE="${ENGINE:-}" DEBIAN_MIRROR="${DEBIAN_MIRROR:-}" \
 		unshare --mount --propagation private scripts/soak.sh "$@"
 	exit
 fi
