@@ -248,6 +248,7 @@ func TestDoctorTellsFailuresApart(t *testing.T) {
 	Contains(t, f.cli(0, "providers"), "docker      no", "permission denied")
 
 	f.user = nil
+	f.setenv("PARALLEL_CC_HOME=" + f.root + "/state-of-root")
 	f.setenv("DOCKER_HOST=" + Listen(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) }))
 	Contains(t, f.cli(1, "doctor", "--json"), `"success":false`, "gave no answer", "restart it")
 }

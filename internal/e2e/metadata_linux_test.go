@@ -105,8 +105,11 @@ func TestATouchIsNeitherAConflictNorPendingWork(t *testing.T) {
 func TestAnEditDoesNotReachAHookThroughAHardLink(t *testing.T) {
 	f := copyFixture(t)
 	f.sh("echo true >check; mkdir -p ../main/.git/hooks; ln check ../main/.git/hooks/pre-commit")
-	Contains(t, f.warned("echo edit | tee -a a check"), "check is not applied", "hard link")
+	Contains(t, f.warned("echo edit | tee -a a check"), "check is not applied: your git runs or obeys it")
 	Equal(t, "host", f.sh("cat ../main/.git/hooks/pre-commit a"), "true\none\nedit")
+	f.cli(0, "sandbox", "discard", f.sessions()[0].Short())
+	f.sh("ln ../main/.git/config settings")
+	Contains(t, f.warned("echo '# edit' >>settings"), "settings is not applied", "hard link")
 	f.cli(0, "sandbox", "discard", f.sessions()[0].Short())
 	f.clean()
 }
