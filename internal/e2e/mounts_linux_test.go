@@ -144,6 +144,7 @@ func TestWorkNeverGoesToAnotherCloneAtTheSamePath(t *testing.T) {
 		f.keep()
 		f.sh(replace)
 		Contains(f, f.refusedExec(), "another has taken its place")
+		Contains(f, f.cli(1, "sandbox", "cp", "a", "box:b"), "another has taken its place")
 		f.sh(putBack)
 
 		j := f.execJob(commitFile + "c work; echo ready; until [ -e /tmp/go ]; do sleep 0.1; done")
@@ -188,7 +189,10 @@ func TestExecRefusesToShowANewSecret(t *testing.T) {
 	Contains(t, f.refusedExec(asAgent...), ": plain.key\n")
 	f.sh("rm plain.key")
 	f.execJob("true", asAgent...).exits(0)
-	f.sh("echo real >>test.key")
+	f.execJob("touch detached.key", "--detach", "--agent", "claude").exits(0)
+	f.cli(0, "sandbox", "logs", "--follow", "box")
+	Contains(t, f.refusedExec(asAgent...), ": detached.key\n")
+	f.sh("rm detached.key; echo real >>test.key")
 	Contains(t, f.refusedExec(asAgent...), "test.key")
 	f.kill()
 
@@ -226,6 +230,32 @@ func TestHooksThatTheUserInstallsAreLeftAlone(t *testing.T) {
 		f.kill()
 		Equal(f, "after a kill", f.sh(state), ".husky\n750\ntrue")
 	})
+}
+
+func TestHooksInstalledAfterTheLastProcessEndedAreLeftAlone(t *testing.T) {
+	f := newFixture(t)
+	f.sh("git config core.hooksPath .husky/_")
+	f.keep()
+	f.exec("(until [ -e go ]; do sleep 0.1; done) &")
+	f.sh("touch go")
+	Eventually(t, "the process to end", func() bool { return !strings.Contains(f.docker("top", f.containers()[0]), "until") })
+	f.sh("sleep 0.5; mkdir -p .husky/_")
+	f.exec("true")
+	Equal(t, "the hooks", f.sh("ls -d .husky*"), ".husky")
+	f.kill()
+}
+
+func TestTheUsersChangesBesideAServerAreNotUndone(t *testing.T) {
+	f := newFixture(t)
+	f.keep()
+	f.sh(trackedHooks + "; git worktree add -q trees/x")
+	f.execJob("sleep 600", "--detach").exits(0)
+	f.sh("echo lint >hooks/pre-commit; git worktree remove trees/x")
+	Contains(t, f.execJob("true").exits(0).stderr.String(), "hooks changed")
+	f.sh("git worktree add -q trees/x")
+	f.exec("true")
+	Equal(t, "the hook and the worktree", f.sh("cat hooks/pre-commit; git -C trees/x branch --show-current"), "lint\nx")
+	f.kill()
 }
 
 func TestALinkedHooksDirectoryIsPutBack(t *testing.T) {

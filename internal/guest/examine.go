@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"strconv"
+	"time"
 
 	"parallel-cc/internal/tunnel"
 )
@@ -33,25 +34,29 @@ func (l *link) examine(w io.Writer, request tunnel.Examine) (int64, error) {
 		}
 	}
 	if request.Idle {
-		answer.Idle = l.isIdle()
+		answer.Idle = l.idleTime()
 	}
 	return buffered(w, func(w io.Writer) error { return tunnel.WriteFrame(w, answer, tunnel.MaxFrame) })
 }
 
-// isIdle reports whether nothing in the sandbox can write a file until this
+// idleTime is zero unless nothing in the sandbox can write a file until this
 // tunnel, or one that has yet to check the mounts, starts a command.
-func (l *link) isIdle() bool {
+func (l *link) idleTime() time.Duration {
 	l.noteWork() // so that this tunnel counts as exactly one
 	if l.working.Load() > 1 {
-		return false
+		return 0
 	}
-	for _, pid := range descendants(os.Getpid()) {
-		// A command that has just ended, and its keeper, may not have been reaped yet.
+	remaining := descendants(os.Getpid())
+	if len(remaining) == 0 {
+		return max(time.Since(l.reaper.lastExitTime()), time.Nanosecond)
+	}
+	// A command that has just ended, and its keeper, may not have been reaped yet.
+	for _, pid := range remaining {
 		if !l.reaper.isKeeper(pid) && !hasExited(pid) {
-			return false
+			return 0
 		}
 	}
-	return true
+	return time.Nanosecond
 }
 
 func readConfinement() (tunnel.Confinement, error) {

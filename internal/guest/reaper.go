@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,6 +16,8 @@ type reaper struct {
 	// Held from a fork until its pid is watched, so that no exit is missed.
 	sync.Mutex
 	watched map[int]watcher
+	// lastExit is when a child was last reaped, or else when init started.
+	lastExit time.Time
 }
 
 type watcher struct {
@@ -23,7 +26,7 @@ type watcher struct {
 }
 
 func startReaper() *reaper {
-	r := &reaper{watched: map[int]watcher{}}
+	r := &reaper{watched: map[int]watcher{}, lastExit: time.Now()}
 	changes := make(chan os.Signal, 1)
 	signal.Notify(changes, unix.SIGCHLD)
 	r.reap()    // a shell that became init may have left a child
@@ -59,6 +62,12 @@ func (r *reaper) isKeeper(pid int) bool {
 	return r.watched[pid].resume
 }
 
+func (r *reaper) lastExitTime() time.Time {
+	r.Lock()
+	defer r.Unlock()
+	return r.lastExit
+}
+
 func (r *reaper) reap() {
 	r.Lock()
 	defer r.Unlock()
@@ -68,6 +77,7 @@ func (r *reaper) reap() {
 		if err != nil || pid == 0 {
 			return
 		}
+		r.lastExit = time.Now()
 		switch w, ok := r.watched[pid]; {
 		case ok && !status.Stopped():
 			w.exit <- status

@@ -37,6 +37,13 @@ func (h *Handle) CopyIn(ctx context.Context, from, to string, settings config.Sa
 	if err != nil {
 		return copied, err
 	}
+	work, err := h.loadWork()
+	if err != nil {
+		return copied, err
+	}
+	if err := h.checkOrigin(work); err != nil {
+		return copied, err
+	}
 	envFiles, err := h.envFiles()
 	if err != nil {
 		return copied, err

@@ -88,6 +88,7 @@ func (r *run) join(ctx context.Context, h *Handle) (err error) {
 	if err := h.checkOrigin(r.work); err != nil {
 		return err
 	}
+	h.acceptUsersNewHooks(ctx)
 	r.shared = h.Kept != nil && r.work != nil
 	if err := r.storeEnvFiles(ctx); err != nil {
 		return err

@@ -78,6 +78,7 @@ func (h *Handle) syncAfterStop(ctx context.Context) {
 
 // settleDown syncs, and reports whether no other process is using the sandbox.
 func (h *Handle) settleDown(ctx context.Context) (alone bool, err error) {
+	h.acceptUsersNewHooks(ctx)
 	box, err := h.Connect(ctx)
 	if err != nil {
 		return false, err

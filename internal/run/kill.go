@@ -38,6 +38,9 @@ func (h *Handle) Kill(ctx context.Context) (killed Killed, err error) {
 	if err == nil && status.State == Unknown {
 		err = status.notRunning()
 	}
+	if status.State == Running {
+		h.acceptUsersNewHooks(ctx)
+	}
 	if err == nil {
 		err = h.Store.Condemn(h.ID)
 	}

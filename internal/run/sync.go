@@ -38,7 +38,10 @@ func (h *homecoming) sync(ctx context.Context, box *sandbox.Sandbox, how directi
 		return err
 	}
 	defer release()
-	idle := how == outward && !h.work.Copy && box != nil && box.IsIdle(ctx)
+	idle := false
+	if how == outward && !h.work.Copy && box != nil {
+		_, idle = box.IdleSince(ctx)
+	}
 	if err = h.work.Reload(); err == nil {
 		h.result, err = h.work.SyncOut(ctx, box, h.landing(how == forcing))
 	}

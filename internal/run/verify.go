@@ -86,7 +86,39 @@ func (r *run) verifyJoined(ctx context.Context, h *Handle) error {
 	if err := r.verifyJoinedMounts(ctx, h); err != nil {
 		return err
 	}
-	return r.updateSharedWork(ctx, func() error { return h.needsNewSandbox(r.work.MarkBusy()) })
+	backUp := r.Detach == nil || r.Agent // a server runs for so long that a change is more likely the user's
+	return r.updateSharedWork(ctx, func() error { return h.needsNewSandbox(r.work.MarkBusy(backUp)) })
+}
+
+// acceptUsersNewHooks keeps the next sync from moving aside hooks that appeared
+// after the sandbox's last process had ended. In any doubt it does nothing.
+func (h *Handle) acceptUsersNewHooks(ctx context.Context) {
+	work, _ := h.loadWork()
+	if work == nil || h.Kept == nil {
+		return
+	}
+	if _, found := work.NewGuardsTime(); !found {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, sandbox.Grace)
+	defer cancel()
+	release, err := h.Store.Share(ctx, h.ID)
+	if err != nil {
+		return
+	}
+	defer release()
+	box, err := sandbox.Connect(ctx, h.backEnd(), h.ID)
+	if err != nil {
+		return
+	}
+	defer box.Close()
+	idleSince, idle := box.IdleSince(ctx)
+	if !idle || work.Reload() != nil {
+		return
+	}
+	if written, found := work.NewGuardsTime(); found && written.After(idleSince) {
+		work.MarkIdle()
+	}
 }
 
 // verifySameCheckout compares a few files, where the checkout has no identity to go by.
@@ -166,7 +198,11 @@ func (r *run) noteOwnFiles(ctx context.Context) {
 	if r.work.Copy || r.idle() {
 		return
 	}
-	err := r.updateSharedWork(ctx, func() error { return r.work.NoteOwnFiles(ctx, r.privacy()) })
+	privacy := r.privacy()
+	if r.Detach != nil {
+		privacy.Agent = false // the user went on working meanwhile, so no later agent may see these files
+	}
+	err := r.updateSharedWork(ctx, func() error { return r.work.NoteOwnFiles(ctx, privacy) })
 	if err != nil {
 		r.Log.Debugf("the next command may be refused for a file that this one wrote: %v", err)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"parallel-cc/internal/tunnel"
 )
@@ -59,9 +60,9 @@ func (s *Sandbox) checkMountsWithCat(ctx context.Context, mounts []tunnel.Watche
 	return report, nil
 }
 
-// IsIdle reports whether the sandbox surely has no process of the workload, and
-// no other connection that is about to start one.
-func (s *Sandbox) IsIdle(ctx context.Context) bool {
+// IdleSince returns since when the sandbox has surely had no process of the workload. It
+// reports false if it has one, or has another connection that is about to start one.
+func (s *Sandbox) IdleSince(ctx context.Context) (since time.Time, idle bool) {
 	answer, err := s.Examine(ctx, tunnel.Examine{Idle: true})
-	return err == nil && answer.Idle
+	return time.Now().Add(-answer.Idle), err == nil && answer.Idle > 0
 }

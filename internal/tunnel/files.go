@@ -2,6 +2,7 @@ package tunnel
 
 import (
 	"io/fs"
+	"time"
 )
 
 // Swap changes files that commands may be using. It reads as many frames of Step
@@ -103,9 +104,9 @@ type Examination struct {
 	Tunnels int `json:"tunnels"`
 	// Mounts is nil if the guest is too old to check them.
 	Mounts *MountReport `json:"mounts,omitempty"`
-	// Idle means that no process of the workload runs, and that no other tunnel
-	// has started one or is about to.
-	Idle bool `json:"idle,omitempty"`
+	// Idle is how long ago the workload's last process ended. It is zero if one runs,
+	// or if another tunnel has started one or is about to.
+	Idle time.Duration `json:"idle,omitempty"`
 }
 
 // File is what survives of a file's attributes on any shared file system.

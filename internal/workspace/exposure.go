@@ -83,8 +83,8 @@ func (w *Workspace) privateNames(ctx context.Context, privacy Privacy) ([]string
 type OwnFile struct {
 	Name  string `json:"name"`
 	Stamp string `json:"stamp"`
-	// SeenByAgent is set if that command was an agent. The user may have written the file
-	// while the command ran, so no agent is shown what only a plain command could see.
+	// SeenByAgent is set if that command was an agent in the foreground. The user may have
+	// written the file while any other command ran, and then no agent may be shown it.
 	SeenByAgent bool `json:"seenByAgent,omitempty"`
 }
 

@@ -185,9 +185,16 @@ func (w *Workspace) checkGuards() []string {
 	}
 	var warnings []string
 	for _, g := range w.brokenGuards() {
-		warnings = append(warnings, w.repairGuard(g))
+		if !w.isWorktreePointer(g) {
+			warnings = append(warnings, w.repairGuard(g))
+		}
 	}
 	return warnings
+}
+
+// isWorktreePointer reports whether a guard is the .git file of a worktree, as the host's git writes it.
+func (w *Workspace) isWorktreePointer(g Guard) bool {
+	return slices.ContainsFunc(w.Repos, func(repo *gitsync.Repo) bool { return repo.IsWorktreePointer(w.hostPath(g.Path)) })
 }
 
 // repairGuard returns a warning.

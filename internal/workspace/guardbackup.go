@@ -34,8 +34,10 @@ func (f savedFile) equal(other savedFile) bool {
 	return f.Name == other.Name && f.Mode == other.Mode && bytes.Equal(f.Content, other.Content)
 }
 
+func (w *Workspace) backupDir() string { return filepath.Join(w.dir, "guards") }
+
 func (w *Workspace) backupFile(g Guard) string {
-	return filepath.Join(w.dir, "guards", fmt.Sprintf("%.12x", sha256.Sum256([]byte(g.Path))))
+	return filepath.Join(w.backupDir(), fmt.Sprintf("%.12x", sha256.Sum256([]byte(g.Path))))
 }
 
 func (w *Workspace) needsBackup(g Guard) bool {
@@ -43,15 +45,13 @@ func (w *Workspace) needsBackup(g Guard) bool {
 	return !g.WatchOnly && g.Fingerprint != "" && fsutil.Exists(file) && isPlain(filepath.Dir(file)) && !w.isProtected(file)
 }
 
-// backUpGuards keeps an earlier backup unless the sandbox has been idle: a process
-// that still runs may have changed the guard since it was last checked.
+// dropGuardBackups follows a check of the guards. From then on only a process that was left
+// running could change one, and the user is far more likely to: their edit must not be undone.
+func (w *Workspace) dropGuardBackups() { _ = os.RemoveAll(w.backupDir()) }
+
 func (w *Workspace) backUpGuards() error {
 	for _, g := range w.Guards {
 		if !w.needsBackup(g) {
-			_ = os.Remove(w.backupFile(g)) // there is usually none
-			continue
-		}
-		if fsutil.Exists(w.backupFile(g)) && !w.isIdle() {
 			continue
 		}
 		if err := w.backUp(g); err != nil {

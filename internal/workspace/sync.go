@@ -50,6 +50,7 @@ func (w *Workspace) SyncOut(ctx context.Context, box transfer.Box, how Landing) 
 	if err := w.renewGuards(ctx); err != nil {
 		return result, err
 	}
+	defer w.dropGuardBackups()
 	var collected transfer.Changes
 	var refusals []string
 	if w.Copy {

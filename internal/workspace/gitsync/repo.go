@@ -209,6 +209,25 @@ func (r *Repo) Worktrees() []string {
 	return pointers
 }
 
+// IsWorktreePointer reports whether a file is the .git of one of the repository's
+// linked worktrees, and holds nothing but the path of that worktree's git directory.
+func (r *Repo) IsWorktreePointer(file string) bool {
+	if !slices.Contains(r.Worktrees(), file) {
+		return false
+	}
+	top := filepath.Dir(file)
+	target, isPointer := strings.CutPrefix(strings.TrimRight(readIn(top, ".git"), "\r\n"), "gitdir: ")
+	// A path that takes a detour through the checkout could later be made to lead elsewhere.
+	admin := filepath.Clean(target)
+	if !isPointer || filepath.ToSlash(admin) != target {
+		return false
+	}
+	if !filepath.IsAbs(admin) {
+		admin = filepath.Join(top, admin)
+	}
+	return filepath.Dir(admin) == filepath.Join(r.CommonDir, "worktrees") && resolveFrom(admin, lineIn(admin, "gitdir")) == file
+}
+
 // neutral makes a fresh neutral repository that can read this one's objects.
 func (r *Repo) neutral() (Git, error) {
 	dir := filepath.Join(r.Dir, "neutral")
