@@ -124,8 +124,9 @@ func TestNativeDoesTheEverydayThings(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser()).goNative()
 	goRoot := Output(t, exec.Command("go", "env", "GOROOT"))
 	f.setenv("PATH=" + strings.TrimSuffix(program(t), "/parallel-cc") + ":" + goRoot + "/bin:/usr/bin:/bin")
-	f.sh(`echo 'module m' >go.mod; printf 'package m\nimport "testing"\nfunc TestA(*testing.T) {}' >a_test.go`)
-	Contains(t, f.says("set -e; git add -A; git commit -qm all; go test ./...", "-e", "CGO_ENABLED=0"), "ok  \tm")
+	// It imports nothing, since the sandbox's empty cache makes Go compile every package that it does.
+	f.sh(`echo 'module m' >go.mod; printf 'package main\nfunc main() { println("built inside") }' >main.go`)
+	Contains(t, f.says("set -e; git add -A; git commit -qm all; go run .", "-e", "CGO_ENABLED=0"), "built inside")
 	Equal(t, "the linked worktree", f.sh("git log -1 --format=%s; git status -s"), "all")
 
 	j := f.run("echo ready; sleep 600")

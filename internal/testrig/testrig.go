@@ -127,10 +127,13 @@ func Golden(t testing.TB, name, got string) {
 // Eventually waits until holds does.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !holds(); {
+		waited := time.Since(began)
+		if waited > Patience {
 			t.Fatalf("gave up waiting for %s", what)
 		}
+		// Many conditions start a program, so a long wait must not take the CPU from what it waits for.
+		time.Sleep(min(20*time.Millisecond+waited/10, 300*time.Millisecond))
 	}
 }
 
