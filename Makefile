@@ -58,10 +58,14 @@ snapshot:
 test-release: snapshot
 	@scripts/test-release.sh
 
+# With the settings of GO_BUILD, so that each dependency is compiled once for each system.
+lint $(LINT): export CGO_ENABLED := 0
+lint $(LINT): export GOFLAGS := -trimpath -buildvcs=false $(GOFLAGS)
+
 lint: $(LINT)
 	$(LINT) run ./...
 	for system in linux darwin windows; do \
-		GOOS=$$system CGO_ENABLED=0 go build ./... && GOOS=$$system CGO_ENABLED=0 go vet ./... || exit 1; \
+		GOOS=$$system go build ./... && GOOS=$$system go vet ./... || exit 1; \
 	done
 	go mod tidy -diff
 

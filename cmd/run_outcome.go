@@ -68,11 +68,12 @@ func (a *app) printOutcome(request run.Request, result run.Result) error {
 	if end.code == 0 && result.Delivered.Err != nil {
 		problem, end.code, result.ExitCode = result.Delivered.Err, run.ExitFailure, run.ExitFailure
 	}
-	if problem != nil {
+	switch {
+	case problem != nil:
 		a.log.Error(problem.Error(), hint.Of(problem))
-	} else if end.code != 0 {
+	case end.code != 0:
 		problem = fmt.Errorf("the command exited with %d", end.code)
-	} else if !result.Succeeded() {
+	case !result.Succeeded():
 		problem = errors.New("the command was interrupted")
 	}
 	if a.json {

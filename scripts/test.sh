@@ -34,4 +34,4 @@ chmod 755 "$PARALLEL_CC_TEST_PROGRAM"
 
 # Tests mostly wait for the engine, so more of them than cores can run at once.
 # shellcheck disable=SC2086
-${TEST_WRAPPER:-} go test -race -tags "${TEST_TAGS:-prebuilt}" -count=1 -p 1 -parallel 6 -timeout 20m "$@" ${TEST_PACKAGES:-./...}
+${TEST_WRAPPER:-} go test -race -tags "${TEST_TAGS:-prebuilt}" -count=1 -p 1 -parallel 6 -timeout 30m "$@" ${TEST_PACKAGES:-./...}

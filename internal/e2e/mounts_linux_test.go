@@ -132,7 +132,7 @@ func TestExecRefusesARepositoryThatIsNotTheSandboxs(t *testing.T) {
 		f.sh("git init -q")
 		Contains(t, f.refusedExec(), "could write its .git")
 		f.sh("rm -rf .git")
-		f.exec("git init -q")
+		f.execJob("git init -q").exits(0)
 		f.execJob("git commit -q --allow-empty -m own").exits(0)
 	})
 }

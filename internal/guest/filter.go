@@ -124,7 +124,7 @@ func commitsOnlyTheIndex(options []string) bool {
 				i++
 			}
 		case slices.Contains(plain, option), strings.HasPrefix(option, "--no-"), letters == "":
-		case !strings.Contains("mFCc", letters[:1]):
+		case !strings.ContainsAny(letters[:1], "mFCc"):
 			return false
 		case len(letters) == 1:
 			i++

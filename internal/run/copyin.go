@@ -37,25 +37,15 @@ func (h *Handle) CopyIn(ctx context.Context, from, to string, settings config.Sa
 	if err != nil {
 		return copied, err
 	}
-	work, err := h.loadWork()
-	if err != nil {
-		return copied, err
-	}
-	if err := h.checkOrigin(work); err != nil {
-		return copied, err
-	}
 	envFiles, err := h.envFiles()
 	if err != nil {
 		return copied, err
 	}
-	box, err := h.Connect(ctx)
+	box, err := h.connectToWrite(ctx)
 	if err != nil {
 		return copied, err
 	}
 	defer box.Close()
-	if err := h.checkAcceptsWork(); err != nil {
-		return copied, err
-	}
 	there, err := box.Examine(ctx, tunnel.Examine{Paths: []tunnel.Raw{tunnel.Raw(target + "/.")}})
 	if err != nil {
 		return copied, err

@@ -46,7 +46,8 @@ func (h *homecoming) noteParked() {
 func (h *Handle) byRepository(refs []session.ParkedRef) map[string]gitsync.ParkedRefs {
 	groups := map[string]gitsync.ParkedRefs{}
 	for _, ref := range refs {
-		names := append(groups[ref.CommonDir].Names, ref.Ref)
+		names := groups[ref.CommonDir].Names
+		names = append(names, ref.Ref)
 		groups[ref.CommonDir] = gitsync.ParkedRefs{Checkout: h.Checkout, CommonDir: ref.CommonDir, Names: names}
 	}
 	return groups

@@ -40,15 +40,16 @@ func (r *run) withholdCommit(signals *signals, result *Result) {
 	if r.branch == nil || result.Idle {
 		return
 	}
-	if result.Succeeded() {
+	switch {
+	case result.Succeeded():
 		cause := r.lateInterruption(signals)
 		if cause == nil {
 			return
 		}
 		result.interrupt(cause)
-	} else if result.Reason == session.Interrupted && result.ExitCode == 0 {
+	case result.Reason == session.Interrupted && result.ExitCode == 0:
 		result.ExitCode = cmp.Or(result.Received, tunnel.SIGINT).ExitCode()
-	} else {
+	default:
 		return
 	}
 	result.Problem = hint.New("the run was interrupted, so its changes were not committed to "+r.branch.name, "its files are kept; see `git status`")

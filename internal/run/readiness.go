@@ -6,6 +6,7 @@ import (
 
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
 )
 
 // awaitReady waits while the sandbox's owner is still preparing it, and refuses one whose
@@ -41,6 +42,26 @@ func (h *Handle) reload() error {
 	}
 	h.Record, h.Kept = record, kept
 	return nil
+}
+
+// connectToWrite is Connect for a caller that puts files into the sandbox.
+func (h *Handle) connectToWrite(ctx context.Context) (*sandbox.Sandbox, error) {
+	work, err := h.loadWork()
+	if err != nil {
+		return nil, err
+	}
+	if err := h.checkOrigin(work); err != nil {
+		return nil, err
+	}
+	box, err := h.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := h.checkAcceptsWork(); err != nil {
+		_ = box.Close()
+		return nil, err
+	}
+	return box, nil
 }
 
 // checkAcceptsWork refuses a sandbox in which new work might never be collected. It comes

@@ -61,7 +61,7 @@ func (s *sealedSecrets) add(ctx context.Context, texts []string) error {
 	if err != nil {
 		return err
 	}
-	sealed := sealer.Seal(nil, nil, []byte(strings.Join(texts, "\x00")), nil)
+	sealed := sealer.Seal(nil, nil, []byte(strings.Join(texts, "\x00")), nil) //nolint:gosec // this AEAD makes its own random nonce
 	if err := s.box.Put(ctx, provider.OwnFiles, sandbox.File{Name: sealedName(key), Content: string(sealed)}); err != nil {
 		return err
 	}

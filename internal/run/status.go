@@ -150,22 +150,28 @@ func (h *Handle) status(ctx context.Context, instance *provider.Instance, locati
 		s.Sleep = ""
 	}
 	if !h.Finished {
-		work, err := h.loadWork()
-		s.Pending, s.Damage = work != nil && (work.Waiting || work.Behind), errors.Join(s.Damage, err)
-		// A kill or a full disk after the command's end leaves no note that its work has not landed.
-		abandoned := s.End != nil && !s.Attached && !s.Kept && s.Tasks == 0
-		if abandoned && work != nil && work.HasWork() {
-			s.Pending = true
-		}
-		if work != nil && s.Kept && s.State == Exited {
-			s.replaced = work.ReplacedMountPoint()
-		}
+		h.describeWork(&s)
 	}
 	s.Parked = h.Parked(ctx)
 	s.Pending = s.Pending || len(s.Parked) > 0
 	s.Execs = h.execStatuses()
 	s.Command = s.commandStatus()
 	return s
+}
+
+// describeWork adds what the stored workspace says of a session that has not finished.
+func (h *Handle) describeWork(s *Status) {
+	work, err := h.loadWork()
+	s.Damage = errors.Join(s.Damage, err)
+	if work == nil {
+		return
+	}
+	// A kill or a full disk after the command's end leaves no note that its work has not landed.
+	abandoned := s.End != nil && !s.Attached && !s.Kept && s.Tasks == 0
+	s.Pending = work.Waiting || work.Behind || (abandoned && work.HasWork())
+	if s.Kept && s.State == Exited {
+		s.replaced = work.ReplacedMountPoint()
+	}
 }
 
 // absentState is for a sandbox that the back end at location does not have.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"runtime"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -35,6 +36,10 @@ func (*silentGuest) Silence() time.Duration { return time.Minute }
 func (g *silentGuest) IsSuspended(context.Context) bool { return g.paused.Load() }
 
 func TestSilenceEndsATunnelUnlessItsSandboxIsPaused(t *testing.T) {
+	// yamux keeps its timers in a global sync.Pool, and one from the bubble must not
+	// reach another test. It takes two collections to empty a pool.
+	t.Cleanup(runtime.GC)
+	t.Cleanup(runtime.GC)
 	synctest.Test(t, func(t *testing.T) {
 		guest := &silentGuest{}
 		guest.paused.Store(true)

@@ -15,7 +15,7 @@ func TestAMountTableHasThePathsThatTheKernelEscaped(t *testing.T) {
 		for range random.IntN(8) {
 			part := parts[random.IntN(len(parts))]
 			point += part
-			if strings.Contains(" \t\n\\", part) {
+			if strings.ContainsAny(part, " \t\n\\") {
 				part = fmt.Sprintf(`\%03o`, part[0])
 			}
 			escaped += part

@@ -25,7 +25,7 @@ const (
 
 // String completes "not committed, as".
 func (r Reason) String() string {
-	return map[Reason]string{
+	return map[Reason]string{ //nolint:gosec // these are messages about secrets, and hold none
 		Uncommitted:         "your own uncommitted changes, which --include-uncommitted would add",
 		UncommittedFiltered: "files that the run did not change, and that need a git filter of yours",
 		Secret:              "secrets or hidden files",
