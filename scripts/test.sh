@@ -30,7 +30,11 @@ trap 'rm -rf "$work"' EXIT
 chmod 755 "$work"
 export CGO_ENABLED=1 PARALLEL_CC_TEST_PROGRAM=$work/parallel-cc
 go build -race -tags prebuilt -o "$PARALLEL_CC_TEST_PROGRAM" .
-chmod 755 "$PARALLEL_CC_TEST_PROGRAM"
+if [ -z "${FULL:-}" ]; then
+	export PARALLEL_CC_TEST_PLAIN_PROGRAM=$work/plain/parallel-cc
+	CGO_ENABLED=0 go build -trimpath -buildvcs=false -tags prebuilt -o "$PARALLEL_CC_TEST_PLAIN_PROGRAM" .
+fi
+chmod -R 755 "$work"
 
 # Tests mostly wait for the engine, so more of them than cores can run at once.
 # shellcheck disable=SC2086

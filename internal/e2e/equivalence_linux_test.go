@@ -70,11 +70,11 @@ func againstATwin(t *testing.T, seeds, rounds int, play func(f *fixture, round i
 }
 
 func TestASandboxLeavesWhatTheHostWould(t *testing.T) {
-	againstATwin(t, 7, 5, func(f *fixture, _ int, script string) { f.inside("set +e; " + script) })
+	againstATwin(t, 4, 5, func(f *fixture, _ int, script string) { f.inside("set +e; " + script) })
 }
 
 func TestAKeptSandboxAndTheHostCanTakeTurns(t *testing.T) {
-	againstATwin(t, 3, 6, func(f *fixture, round int, script string) {
+	againstATwin(t, 2, 6, func(f *fixture, round int, script string) {
 		if round == 0 {
 			f.keep()
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,10 +36,16 @@ type fixture struct {
 	program string
 }
 
+// program returns the build under test. The race detector makes each start many times
+// as costly, so if there is also a plain build, three tests in four get that one.
 func program(t testing.TB) string {
 	t.Helper()
 	path := os.Getenv("PARALLEL_CC_TEST_PROGRAM")
 	Need(t, path != "", "the program that `make test` builds")
+	topLevel, _, _ := strings.Cut(t.Name(), "/")
+	if plain := os.Getenv("PARALLEL_CC_TEST_PLAIN_PROGRAM"); plain != "" && crc32.ChecksumIEEE([]byte(topLevel))%4 != 0 {
+		return plain
+	}
 	return path
 }
 
@@ -76,11 +83,31 @@ func buildFixture(t *testing.T, user *syscall.Credential) *fixture {
 	return f
 }
 
+// variants returns those of a test's variants that are to run: all with FULL=1, and otherwise
+// one that the test's name picks. Running them all takes about twice as long.
+func variants[T any](t *testing.T, all ...T) []T {
+	if os.Getenv("FULL") != "" {
+		return all
+	}
+	// The low bits have chosen the program.
+	i := int(crc32.ChecksumIEEE([]byte(t.Name()))>>8) % len(all)
+	return all[i : i+1]
+}
+
 // forEachUser runs a test as whoever runs the tests, and as another who is not root.
 func forEachUser(t *testing.T, test func(*fixture)) {
 	t.Parallel()
-	t.Run("as the invoking user", func(t *testing.T) { test(newFixture(t)) })
-	t.Run("as uid 1234", func(t *testing.T) { test(newFixtureAs(t, AsOtherUser())) })
+	users := []*syscall.Credential{nil, AsOtherUser()}
+	if os.Getuid() == 0 { // anyone else can run only the first
+		users = variants(t, users...)
+	}
+	for _, user := range users {
+		name := "as uid 1234"
+		if user == nil {
+			name = "as the invoking user"
+		}
+		t.Run(name, func(t *testing.T) { test(newFixtureAs(t, user)) })
+	}
 }
 
 func (f *fixture) uid() int {

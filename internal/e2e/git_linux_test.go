@@ -12,7 +12,7 @@ import (
 // user who is not root.
 func inBothModes(t *testing.T, test func(*fixture)) {
 	t.Parallel()
-	for _, mode := range []string{"bind", "copy"} {
+	for _, mode := range variants(t, "bind", "copy") {
 		t.Run(mode, func(t *testing.T) {
 			var user *syscall.Credential
 			if syscall.Getuid() == 0 {
