@@ -41,6 +41,22 @@ func TestAnEnvFileIsNeverCommitted(t *testing.T) {
 	})
 }
 
+func TestTheTargetOfALinkedSecretIsASecret(t *testing.T) {
+	const link = `echo A=SECRET >sub/local; ln -s sub/local .env; echo .env >>.git/info/exclude`
+	t.Run("in a copy", func(t *testing.T) {
+		f := copyFixture(t)
+		f.sh(link)
+		Equal(t, "what the command reads", f.inside(findSecrets), "")
+		Equal(t, "what it reads with --show", f.inside(findSecrets, "--show", ".env"), "./sub/local")
+	})
+	t.Run("on a branch", func(t *testing.T) {
+		f := newFixture(t)
+		f.sh(link)
+		f.inside("touch new", "--branch", "x", "--include-uncommitted", "--workspace", "bind")
+		Equal(t, "the files on the branch", f.changedOn("x"), "new")
+	})
+}
+
 func TestTheBackupOfAForcedApplyStaysSecret(t *testing.T) {
 	f := copyFixture(t)
 	f.sh("echo TOKEN=real >prod.env")

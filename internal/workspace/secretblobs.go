@@ -34,6 +34,9 @@ func (w *Workspace) SecretBlobs(ctx context.Context) (map[string]bool, error) {
 		case entry.IsDir() || !isWithheld(name):
 			return ctx.Err()
 		}
+		if target, found := w.linkedFile(name); found {
+			name = target
+		}
 		content, _ := fsutil.ReadRegular(root, name, maxSize)
 		if len(content) > 0 {
 			ids[repo.BlobID(content)] = true

@@ -56,6 +56,7 @@ func (w *Workspace) selectFiles(ctx context.Context) (*selection, error) {
 	if errors.Is(err, gitsync.ErrNoGit) {
 		err = hint.With(err, "install it: a copy takes its list of files from git")
 	}
+	s.leaveOutLinkedSecrets()
 	w.warnOfTracked(s.exposed)
 	return s, err
 }

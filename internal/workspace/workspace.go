@@ -52,7 +52,8 @@ type Rules struct {
 	Hide    []string `json:"hide,omitempty"`
 	Show    []string `json:"show,omitempty"`
 	Exclude []string `json:"exclude,omitempty"`
-	// EnvFiles are the checkout's files that were given to --env-file. They count as secrets.
+	// EnvFiles are the checkout's files that were given to --env-file, or that a secret is a link to.
+	// They count as secrets.
 	EnvFiles []string `json:"envFiles,omitempty"`
 	// StateDir, resolved, is hidden from the sandbox.
 	StateDir string `json:"stateDir,omitempty"`
