@@ -17,6 +17,8 @@ type baseline struct {
 	ignored map[string]bool
 	// tips are the commits of all refs.
 	tips []string
+	// takenAt is when it was read, in Unix seconds, by the clock that dates the sandbox's files.
+	takenAt int64
 }
 
 // readBaseline does not read the untracked files that isSecret names.
@@ -35,6 +37,11 @@ func (r repo) readBaseline(ctx context.Context, isSecret func(string) bool) (b b
 	if b.ignored, err = r.listIgnored(ctx); err != nil {
 		return b, err
 	}
+	times, err := r.modificationTimes(ctx, []string{r.scratchPath()})
+	if err != nil {
+		return b, err
+	}
+	b.takenAt = times[0]
 	tips, err := r.run(ctx, "rev-parse", "--branches", "--tags", "--remotes")
 	b.tips = strings.Fields(tips)
 	return b, err

@@ -128,6 +128,23 @@ name' '*'; chmod +x mode; echo run >filled; git rm -q --cached untrack.env`)
 	Equal(t, "the user's changes", repo.sh("git show x:mode; git status --short; ls .git | grep -c parallel-cc || true"), "mode\n A intended\n M mode\n?? untrack.env\n0")
 }
 
+func TestAnIgnoredFileIsCommittedOnlyIfTheRunWroteAndForcedIt(t *testing.T) {
+	const setup = `printf 'dist\nlocal\n' >.gitignore; git add .; git commit -qm base
+		mkdir dist; echo mine >dist/old; echo mine >local; touch -d 2020-01-01 dist/old local`
+	for name, c := range map[string]struct{ script, want string }{
+		"committed":         {"echo run >dist/new; git add -f dist/new; git commit -qm own", ".gitignore\ndist/new"},
+		"staged":            {"echo run >dist/new; git add -f dist/new", ".gitignore\ndist/new"},
+		"with the user's":   {"echo run >dist/new; git add -Af; git commit -qm own", ".gitignore\ndist/new"},
+		"no longer ignored": {"rm .gitignore; echo run >>local; echo run >new; git add -A; git commit -qm own", "new"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			repo := newCheckout(t, setup)
+			repo.run(c.script)
+			Equal(t, "the branch", repo.sh("git ls-tree -r --name-only x"), c.want)
+		})
+	}
+}
+
 func TestAnUnbornBranch(t *testing.T) {
 	repo := newCheckout(t, "echo mine >draft; echo mine >.env")
 	repo.run("git add -A; git commit -qm swept; echo run >new")

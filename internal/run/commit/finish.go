@@ -65,11 +65,15 @@ func (b *Branch) newSelector(ctx context.Context, untracked []string) (*selector
 	if err != nil {
 		return nil, err
 	}
+	forceAdded, err := b.repo.listForceAdded(ctx, b.before.takenAt)
+	if err != nil {
+		return nil, err
+	}
 	history := slices.Concat(b.before.tips, strings.Fields(remotes), strings.Fields(b.start))
 	slices.Sort(history)
 	return &selector{
 		repo: b.repo, Options: b.options, before: b.before, gitDirs: dirs, history: slices.Compact(history),
-		filtered: map[string]bool{}, verdicts: map[version]verdict{},
+		forceAdded: forceAdded, filtered: map[string]bool{}, verdicts: map[version]verdict{},
 	}, nil
 }
 

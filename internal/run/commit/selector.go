@@ -21,6 +21,8 @@ type selector struct {
 	history []string
 	// filtered says of each path seen so far whether it needs a filter of the host's.
 	filtered map[string]bool
+	// forceAdded holds the ignored files that the run wrote, and then added on purpose.
+	forceAdded map[string]bool
 	// verdicts saves asking git again about a file that is the same in many commits.
 	verdicts map[version]verdict
 }
@@ -46,13 +48,18 @@ type selection struct {
 
 // selectFromWorkTree stores the content of no untracked file that is sure to be left out.
 func (s *selector) selectFromWorkTree(ctx context.Context, untracked []string) (selection, error) {
+	staged, err := s.readIndex(ctx)
+	if err != nil {
+		return selection{}, err
+	}
 	unread := LeftOut{}
 	var stored, hashOnly []string
 	for _, path := range untracked {
+		wasRemovedFromIndex := staged[path].base.exists()
 		switch {
 		case isNestedRepo(path):
 			unread[path] = Repository
-		case s.IsSecret(path) && s.before.isNew(path):
+		case s.IsSecret(path) && s.before.isNew(path) && !wasRemovedFromIndex:
 			hashOnly = append(hashOnly, path) // it may be a tracked file that was moved
 		case s.IsSecret(path):
 			unread[path] = Secret
@@ -197,7 +204,7 @@ func (s *selector) objection(path string, c change) Reason {
 		return 0
 	case !c.base.exists() && s.IsSecret(path):
 		return Secret
-	case !c.base.exists() && s.before.wasIgnored(path):
+	case !c.base.exists() && s.before.wasIgnored(path) && !s.forceAdded[path]:
 		return Ignored
 	case s.gitDirs.holds(path):
 		return Repository
