@@ -46,7 +46,8 @@ func (r *rig) xargsOf(dir string, count int, flags ...string) func() (time.Durat
 }
 
 func batchRate(r *rig) (rows []row, err error) {
-	const files = `mkdir ../thousand; cd ../thousand; git init -q
+	// The commit would otherwise start a repack in the background, which makes the gc fail.
+	const files = `mkdir ../thousand; cd ../thousand; git init -q; git config maintenance.auto false
 		for d in $(seq 20); do mkdir $d; for f in $(seq 50); do head -c 3000 /dev/urandom | base64 >$d/$f; done; done
 		git add .; git commit -qm x; git gc -q`
 	if err := r.shell(files); err != nil {

@@ -35,7 +35,7 @@ func (r *rig) makeRepo(files, refs int) (dir string, err error) {
 	if err := r.makeFiles(dir, files); err != nil {
 		return "", err
 	}
-	return dir, r.in(dir, r.command("sh", "-ec", `git init -q; git config gc.auto 0; git -c core.bigFileThreshold=1 add .; git commit -qm files
+	return dir, r.in(dir, r.command("sh", "-ec", `git init -q; git config maintenance.auto false; git -c core.bigFileThreshold=1 add .; git commit -qm files
 		seq "$1" | sed "s,.*,create refs/heads/branch& $(git rev-parse HEAD)," | git update-ref --stdin; git pack-refs --all; git repack -qd; sync`, "sh", fmt.Sprint(refs))).Run()
 }
 
