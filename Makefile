@@ -62,8 +62,9 @@ test-release: snapshot
 lint $(LINT): export CGO_ENABLED := 0
 lint $(LINT): export GOFLAGS := -trimpath -buildvcs=false $(GOFLAGS)
 
+# The memory limit leaves room for the tests, which CI runs beside the linters.
 lint: $(LINT)
-	$(LINT) run ./...
+	GOMEMLIMIT=1500MiB $(LINT) run ./...
 	for system in linux darwin windows; do \
 		GOOS=$$system go build ./... && GOOS=$$system go vet ./... || exit 1; \
 	done
