@@ -42,7 +42,7 @@ func TestAnEnvFileIsNeverCommitted(t *testing.T) {
 }
 
 func TestTheTargetOfALinkedSecretIsASecret(t *testing.T) {
-	const link = `echo A=SECRET >sub/local; ln -s sub/local .env; echo .env >>.git/info/exclude`
+	const link = `echo A=SECRET >sub/local; ln -s sub/local .env; echo .env >>$(git rev-parse --git-path info/exclude)`
 	t.Run("in a copy", func(t *testing.T) {
 		f := copyFixture(t)
 		f.sh(link)
