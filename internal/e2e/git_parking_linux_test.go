@@ -76,13 +76,48 @@ func TestTakingParkedWorkLeavesOtherFilesAlone(t *testing.T) {
 		f.sh("echo dummy-secret >.env; echo mine >>sub/b")
 		_, resume := f.paused(commitFile+"git rm -q a; c inside; c edited; echo more >>edited; echo s >staged; git add staged", "true")
 		f.sh(commitFile + "c outside")
-		for line := range strings.Lines(resume()) {
-			f.sh(advice(f, line))
-		}
+		f.takeAll(resume())
 		Equal(f, "status", f.sh("git status --short; git stash list; cat edited"), "M edited\nA  staged\n M sub/b\n?? .env\nedited\nmore")
 		Equal(f, "history", f.sh("git log --format=%s | grep -c side$"), "2")
 		f.sh("! git cat-file -e $(git hash-object .env) 2>/dev/null")
 		f.sound()
+	})
+}
+
+// takeAll runs each command that was printed for parked work.
+func (f *fixture) takeAll(said string) {
+	f.Helper()
+	for line := range strings.Lines(said) {
+		f.sh(advice(f, line))
+	}
+}
+
+func TestParkedStagingHoldsOnlyWhatTheSandboxStaged(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.sh("git rm -q --cached sub/b; echo draft >>a; git add a")
+		_, resume := f.paused("echo s >staged; git add staged", "true")
+		f.sh(commitFile + "git reset -q; git checkout -q a; c outside")
+		f.takeAll(resume())
+		Equal(f, "status", f.sh("git status --short"), "A  staged")
+	})
+}
+
+func TestTakingParkedStagingKeepsAFileThatWasOnlyUntracked(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		_, resume := f.paused("git rm -q --cached a; git rm -q sub/b", "true")
+		f.sh(commitFile + "c outside")
+		f.takeAll(resume())
+		Equal(f, "status", f.sh("git status --short"), "D  a\nD  sub/b\n?? a")
+	})
+}
+
+func TestAParkedCommitOfEarlierStagingCanBeTaken(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.sh("echo early >early; git add early")
+		_, resume := f.paused("git commit -qm inside", "true")
+		f.sh(commitFile + "git reset -q; c outside")
+		f.takeAll(resume())
+		Equal(f, "host", f.sh("git status --short; git ls-files early"), "early")
 	})
 }
 

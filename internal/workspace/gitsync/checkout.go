@@ -146,7 +146,7 @@ func (m *merger) landCheckout(ctx context.Context, c *checkout) {
 	switch {
 	case target == m.base.head || m.sandbox.damaged:
 	case target.branch == "" && m.types[target.commit] == "commit":
-		m.park(ctx, "HEAD", target.commit, c.obstacle, m.mergeVerb(c))
+		m.park(ctx, "HEAD", target.commit, c.obstacle, c.mergeVerb())
 	case target.branch != m.base.head.branch && target.branch != m.host.head.branch:
 		m.note("the sandbox switched to %s, and this checkout does not follow: %s", shortName(target.branch), c.obstacle)
 	case target.branch != m.host.head.branch && m.host.refs[target.branch] == target.commit:
@@ -233,10 +233,10 @@ func (m *merger) landJournal(ctx context.Context, c *checkout) error {
 	return errors.Join(err, file.Truncate(c.journalSize+int64(len(text))), file.Close())
 }
 
-// mergeVerb is the command that takes a parked commit into this checkout. Where the
-// sandbox's files are here already, uncommitted, git would refuse to merge over them.
-func (m *merger) mergeVerb(c *checkout) string {
-	if c.obstacle == "" || len(m.staged) == 0 {
+// mergeVerb is the command that takes a parked commit into this checkout. If that did not
+// follow, the sandbox's files are here uncommitted, and git would refuse to merge over them.
+func (c *checkout) mergeVerb() string {
+	if c.obstacle == "" {
 		return gitMerge
 	}
 	return ourMerge

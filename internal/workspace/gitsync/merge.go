@@ -50,7 +50,7 @@ func (r *Repo) MergeParked(ctx context.Context, ref string, isSecret func(name s
 	}
 	_, mergeErr := g.In(empty).Run(ctx, command...)
 	// The files follow the index even if git stopped before its commit.
-	merged, err := r.updateFiles(context.WithoutCancel(ctx), before, parked)
+	merged, err := r.updateFiles(context.WithoutCancel(ctx), ref, before, parked)
 	if len(merged.Conflicts) > 0 {
 		return merged, err
 	}
@@ -87,7 +87,7 @@ func (r *Repo) mergeCommand(ctx context.Context, ref string) ([]string, error) {
 	if unmerged != "" || operationIn(r.GitDir) != "" || fsutil.Exists(filepath.Join(r.GitDir, "MERGE_HEAD")) {
 		return nil, hint.New("a merge, rebase or pick is in progress", "finish or abort it first")
 	}
-	if _, name, _ := strings.Cut(within, "/"); name == stagedName {
+	if isStagedRef(ref) {
 		return []string{"cherry-pick", "--no-commit", ref}, nil
 	}
 	_, err = g.Run(ctx, "diff-index", "--cached", "--quiet", "HEAD", "--")
@@ -98,6 +98,12 @@ func (r *Repo) mergeCommand(ctx context.Context, ref string) ([]string, error) {
 		return []string{"merge", "--no-edit", "--ff", ref}, nil
 	}
 	return []string{"merge", "--no-edit", ref}, nil
+}
+
+// isStagedRef reports whether a parked ref holds what a sandbox had staged and not committed.
+func isStagedRef(ref string) bool {
+	_, name, _ := strings.Cut(strings.TrimPrefix(ref, parkedPrefix), "/")
+	return name == stagedName
 }
 
 func (r *Repo) refuseToTrackSecrets(ctx context.Context, before, parked map[string]*stages, isSecret func(string) bool) error {
@@ -120,7 +126,7 @@ func (r *Repo) refuseToTrackSecrets(ctx context.Context, before, parked map[stri
 }
 
 // updateFiles brings the work tree in line with what a merge has changed in the index.
-func (r *Repo) updateFiles(ctx context.Context, before, parked map[string]*stages) (Merged, error) {
+func (r *Repo) updateFiles(ctx context.Context, ref string, before, parked map[string]*stages) (Merged, error) {
 	index, _, err := r.readHostIndex(ctx)
 	if err != nil {
 		return Merged{}, err
@@ -145,6 +151,7 @@ func (r *Repo) updateFiles(ctx context.Context, before, parked map[string]*stage
 		}
 		switch {
 		case same[0][name], after[name] != nil && after[name][0].skipWorktree, isGitlink(after[name]), isGitlink(before[name]):
+		case after[name] == nil && isStagedRef(ref): // a file that the sandbox deleted is gone already, so this was `git rm --cached`
 		case same[1][name], same[2][name], !fsutil.Exists(filepath.Join(r.Top(), name)):
 			outdated = append(outdated, name)
 		case after[name] != nil || !fsutil.IsDir(filepath.Join(r.Top(), name)):

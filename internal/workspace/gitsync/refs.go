@@ -74,7 +74,7 @@ func (m *merger) landRefs(ctx context.Context, follow *checkout) {
 		case mv.to != "" && m.types[mv.to] == "":
 			m.failures = append(m.failures, fmt.Errorf("%s names an object that is missing", name))
 		case obstacle != "":
-			m.refuse(ctx, mv, obstacle, m.mergeVerb(follow))
+			m.refuse(ctx, mv, obstacle, follow.mergeVerb())
 		case mv.to == "":
 			deletions = append(deletions, mv)
 		default:

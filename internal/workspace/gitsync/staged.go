@@ -148,12 +148,25 @@ func (m *merger) intend(ctx context.Context, staged map[string]*stages, paths []
 // stagedName ends the ref of parkStaged.
 const stagedName = "staged"
 
+// resetNeutralIndex gives the neutral repository's index what the sandbox's HEAD has.
+// The baseline's index would add what the user had staged, and may have undone since.
+func (m *merger) resetNeutralIndex(ctx context.Context) error {
+	if err := fsutil.RemoveAll(filepath.Join(m.neutral.dir, "index")); err != nil {
+		return err
+	}
+	head := m.sandbox.head.commit
+	if m.types[head] != "commit" {
+		return nil
+	}
+	_, err := m.neutral.Run(ctx, "read-tree", head)
+	return err
+}
+
 // parkStaged keeps, as a commit, what the sandbox had staged and not committed.
 func (m *merger) parkStaged(ctx context.Context, staged map[string]*stages, reason string) error {
 	staged = maps.Clone(staged)
 	maps.DeleteFunc(staged, func(_ string, entry *stages) bool { return entry != nil && entry[0].oid == "" }) // conflicts have no tree
-	m.index = m.base.index
-	if err := errors.Join(fsutil.RemoveAll(filepath.Join(m.neutral.dir, "index")), m.writeIndex(m.neutral.dir)); err != nil {
+	if err := m.resetNeutralIndex(ctx); err != nil {
 		return err
 	}
 	if err := m.restage(ctx, staged); err != nil {
