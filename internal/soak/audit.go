@@ -16,6 +16,10 @@ const (
 	pinPrefix    = parkedPrefix + "pins/"
 )
 
+// commitStaged is what a user does before a merge, which git refuses while changes
+// are staged. A job that was ended between `git add` and `git commit` leaves some.
+const commitStaged = "(git diff --cached --quiet || git commit -q -m staged)"
+
 // audit sweeps each state directory once, does what the user was told to, and
 // then looks for what is missing or left over.
 func (r *rig) audit(ctx context.Context, trials []*trial) error {
@@ -119,6 +123,10 @@ func (r *rig) auditCheckout(ctx context.Context, users []*trial, commands map[st
 	if _, err := r.output(ctx, at, "git", "fsck", "--no-dangling"); err != nil {
 		r.report.fail(damagedCheckout, users, "%v", err)
 	}
+	// No job removes a file, so the user's next commit would undo some run's work.
+	if _, err := r.output(ctx, at, "git", "diff", "--cached", "--no-renames", "--exit-code", "--name-only", "--diff-filter=D"); err != nil {
+		r.report.fail(damagedCheckout, users, "a removal is staged: %v", err)
+	}
 	var whole []*trial
 	for _, t := range users {
 		losses := t.losses(ctx)
@@ -154,12 +162,12 @@ func (r *rig) takeParked(ctx context.Context, at place, users []*trial, commands
 			continue
 		}
 		proof := "git merge-base --is-ancestor " + commit + " HEAD"
-		if strings.HasSuffix(ref, "/staged") { // committed, as a user would before the next merge
-			proof = "git commit -q --allow-empty -m staged"
+		if strings.HasSuffix(ref, "/staged") {
+			proof = "git diff --no-renames --name-only " + commit + "~ " + commit + " | xargs git ls-files --error-unmatch"
 		}
 		r.report.taken.Add(1)
 		took = true
-		if _, err := r.shell(ctx, at, command+" && "+proof); err != nil {
+		if _, err := r.shell(ctx, at, commitStaged+" && "+command+" && "+proof); err != nil {
 			r.report.fail(failedRemedy, users, "in %s: %v", at.checkout, err)
 		}
 	}

@@ -30,9 +30,10 @@ case "$number $*" in
 	echo "take it with: git no-such-verb refs/parallel-cc/29/heads/main" >&2
 	;;
 
-# A kept sandbox that loses a file, and one that loses its commits.
+# A kept sandbox that loses a file and unstages another, and one that loses its commits.
 "2 sandbox kill"*)
 	"$real" "$@"
+	git rm -q --cached tracked-2z
 	exec rm plain-2z
 	;;
 "3 sandbox kill"*)
