@@ -71,9 +71,13 @@ func (s Store) begin(ctx context.Context, record Record, take func() (*Session, 
 	return session, nil
 }
 
+// createAttempts is high because a busy sweep wins often: its listing waits for
+// our mkdir, and so returns at the moment when the directory is not yet locked.
+const createAttempts = 1000
+
 // create retries, because a sweep may take the directory before it is locked.
 func (s Store) create() (session *Session, err error) {
-	for range 10 {
+	for range createAttempts {
 		id := provider.NewID()
 		if err := os.Mkdir(s.sessionDir(id), 0o700); err != nil {
 			return nil, err
