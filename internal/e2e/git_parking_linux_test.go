@@ -92,33 +92,40 @@ func (f *fixture) takeAll(said string) {
 	}
 }
 
-func TestParkedStagingHoldsOnlyWhatTheSandboxStaged(t *testing.T) {
-	inBothModes(t, func(f *fixture) {
-		f.sh("git rm -q --cached sub/b; echo draft >>a; git add a")
-		_, resume := f.paused("echo s >staged; git add staged", "true")
-		f.sh(commitFile + "git reset -q; git checkout -q a; c outside")
-		f.takeAll(resume())
-		Equal(f, "status", f.sh("git status --short"), "A  staged")
-	})
-}
-
-func TestTakingParkedStagingKeepsAFileThatWasOnlyUntracked(t *testing.T) {
-	inBothModes(t, func(f *fixture) {
-		_, resume := f.paused("git rm -q --cached a; git rm -q sub/b", "true")
-		f.sh(commitFile + "c outside")
-		f.takeAll(resume())
-		Equal(f, "status", f.sh("git status --short"), "D  a\nD  sub/b\n?? a")
-	})
-}
-
-func TestAParkedCommitOfEarlierStagingCanBeTaken(t *testing.T) {
-	inBothModes(t, func(f *fixture) {
-		f.sh("echo early >early; git add early")
-		_, resume := f.paused("git commit -qm inside", "true")
-		f.sh(commitFile + "git reset -q; c outside")
-		f.takeAll(resume())
-		Equal(f, "host", f.sh("git status --short; git ls-files early"), "early")
-	})
+func TestTakingParkedWorkAfterStagedChanges(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ hostBefore, inSandbox, hostMeanwhile, check, want string }{
+		"the user undoes what they had staged": {
+			hostBefore:    "git rm -q --cached sub/b; echo draft >>a; git add a",
+			inSandbox:     "echo s >staged; git add staged",
+			hostMeanwhile: "git reset -q; git checkout -q a; c outside",
+			check:         "git status --short",
+			want:          "A  staged",
+		},
+		"the sandbox removes a file from the index only": {
+			inSandbox:     "git rm -q --cached a; git rm -q sub/b",
+			hostMeanwhile: "c outside",
+			check:         "git status --short",
+			want:          "D  a\nD  sub/b\n?? a",
+		},
+		"the sandbox commits what the user had staged": {
+			hostBefore:    "echo early >early; git add early",
+			inSandbox:     "git commit -qm inside",
+			hostMeanwhile: "git reset -q; c outside",
+			check:         "git status --short; git ls-files early",
+			want:          "early",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBothModes(t, func(f *fixture) {
+				f.sh(c.hostBefore)
+				_, resume := f.paused(c.inSandbox, "true")
+				f.sh(commitFile + c.hostMeanwhile)
+				f.takeAll(resume())
+				Equal(f, "host", f.sh(c.check), c.want)
+			})
+		})
+	}
 }
 
 func TestMergeShowsConflictsAndRestoresMissingFiles(t *testing.T) {

@@ -71,8 +71,7 @@ func (s Store) begin(ctx context.Context, record Record, take func() (*Session, 
 	return session, nil
 }
 
-// createAttempts is high because a busy sweep wins often: its listing waits for
-// our mkdir, and so returns at the moment when the directory is not yet locked.
+// createAttempts is high because a busy sweep can take ten new directories in a row.
 const createAttempts = 1000
 
 // create retries, because a sweep may take the directory before it is locked.

@@ -16,8 +16,8 @@ const (
 	pinPrefix    = parkedPrefix + "pins/"
 )
 
-// commitStaged is what a user does before a merge, which git refuses while changes
-// are staged. A job that was ended between `git add` and `git commit` leaves some.
+// commitStaged runs before each merge, since git refuses to merge while changes are
+// staged. A job that is ended between `git add` and `git commit` leaves a staged file.
 const commitStaged = "(git diff --cached --quiet || git commit -q -m staged)"
 
 // audit sweeps each state directory once, does what the user was told to, and
@@ -123,7 +123,7 @@ func (r *rig) auditCheckout(ctx context.Context, users []*trial, commands map[st
 	if _, err := r.output(ctx, at, "git", "fsck", "--no-dangling"); err != nil {
 		r.report.fail(damagedCheckout, users, "%v", err)
 	}
-	// No job removes a file, so the user's next commit would undo some run's work.
+	// No job removes a file, so a staged removal is a fault: the user's next commit would undo a run's work.
 	if _, err := r.output(ctx, at, "git", "diff", "--cached", "--no-renames", "--exit-code", "--name-only", "--diff-filter=D"); err != nil {
 		r.report.fail(damagedCheckout, users, "a removal is staged: %v", err)
 	}

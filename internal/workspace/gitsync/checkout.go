@@ -233,8 +233,8 @@ func (m *merger) landJournal(ctx context.Context, c *checkout) error {
 	return errors.Join(err, file.Truncate(c.journalSize+int64(len(text))), file.Close())
 }
 
-// mergeVerb is the command that takes a parked commit into this checkout. If that did not
-// follow, the sandbox's files are here uncommitted, and git would refuse to merge over them.
+// mergeVerb is the command that merges a parked commit. If the host's HEAD and index were not
+// updated, the sandbox's files are in the work tree uncommitted, and `git merge` refuses to overwrite them.
 func (c *checkout) mergeVerb() string {
 	if c.obstacle == "" {
 		return gitMerge

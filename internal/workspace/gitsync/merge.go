@@ -151,7 +151,8 @@ func (r *Repo) updateFiles(ctx context.Context, ref string, before, parked map[s
 		}
 		switch {
 		case same[0][name], after[name] != nil && after[name][0].skipWorktree, isGitlink(after[name]), isGitlink(before[name]):
-		case after[name] == nil && isStagedRef(ref): // a file that the sandbox deleted is gone already, so this was `git rm --cached`
+		case after[name] == nil && isStagedRef(ref):
+			// The sandbox's deletions are already on disk. A file that remains was removed with `git rm --cached`, and must stay.
 		case same[1][name], same[2][name], !fsutil.Exists(filepath.Join(r.Top(), name)):
 			outdated = append(outdated, name)
 		case after[name] != nil || !fsutil.IsDir(filepath.Join(r.Top(), name)):

@@ -148,8 +148,8 @@ func (m *merger) intend(ctx context.Context, staged map[string]*stages, paths []
 // stagedName ends the ref of parkStaged.
 const stagedName = "staged"
 
-// resetNeutralIndex gives the neutral repository's index what the sandbox's HEAD has.
-// The baseline's index would add what the user had staged, and may have undone since.
+// resetNeutralIndex resets the neutral repository's index to the sandbox's HEAD. The baseline's
+// index is no substitute: it holds changes that the user staged before the run, and may have undone since.
 func (m *merger) resetNeutralIndex(ctx context.Context) error {
 	if err := fsutil.RemoveAll(filepath.Join(m.neutral.dir, "index")); err != nil {
 		return err
