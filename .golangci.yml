@@ -36,12 +36,12 @@ linters:
         - G302
         - G306
     staticcheck:
-      dot-import-whitelist: [parallel-cc/internal/testrig]
+      dot-import-whitelist: [parallel-cc/internal/test/testrig]
       checks: [all]
   exclusions:
     presets: [std-error-handling]
     rules:
-      - path: _test\.go|testrig|providertest|standin
+      - path: _test\.go|testrig|providertest|fakee2b
         linters: [gosec]
       - path: _test\.go # assertions read better bare
         text: dot-imports

@@ -6,7 +6,7 @@ before:
   hooks:
     - make build VERSION={{ .Version }} # for the guests, which every build embeds
     - rm -rf bin/extras
-    - go run -trimpath ./internal/manual bin/extras {{ .Version }}
+    - go run -trimpath ./internal/tools/manpages bin/extras {{ .Version }}
     - ln -sf parallel-cc bin/sandbox-run
 
 env:

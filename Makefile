@@ -43,7 +43,7 @@ test-image: build
 	@scripts/test-image.sh
 
 bench: build
-	$(GO_BUILD) -o bin/bench ./internal/bench
+	$(GO_BUILD) -o bin/bench ./internal/tools/bench
 	@scripts/bench.sh $(CASES)
 
 soak: build

@@ -6,11 +6,11 @@ import (
 
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/docker"
-	"parallel-cc/internal/e2b"
 	"parallel-cc/internal/guest/binary"
-	"parallel-cc/internal/kube"
-	"parallel-cc/internal/native"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/provider/e2b"
+	"parallel-cc/internal/provider/kube"
+	"parallel-cc/internal/provider/native"
 	"parallel-cc/internal/session"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"parallel-cc/internal/background"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/kube"
+	"parallel-cc/internal/provider/kube"
 	"parallel-cc/internal/terminal"
 )
 

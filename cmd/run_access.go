@@ -13,9 +13,9 @@ import (
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/egress"
 	"parallel-cc/internal/egress/broker"
+	"parallel-cc/internal/egress/outbound"
 	"parallel-cc/internal/egress/sshagent"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/outbound"
 	"parallel-cc/internal/run"
 	"parallel-cc/internal/terminal"
 )

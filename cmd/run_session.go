@@ -11,10 +11,10 @@ import (
 
 	"parallel-cc/internal/background"
 	"parallel-cc/internal/config"
-	"parallel-cc/internal/e2b"
 	"parallel-cc/internal/forward"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/provider/e2b"
 	"parallel-cc/internal/run"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/template"

@@ -10,7 +10,7 @@ if [ -z "${SOAK_SCRATCH:-}" ]; then
 	[ "${ENGINE:-}" != own ] || die "the soak restarts its engine, so it cannot use yours; use ENGINE=installed"
 	need npm:npm
 	claude=$(scripts/claude.sh)
-	CGO_ENABLED=0 go build -buildvcs=false -o bin/soak ./internal/soak
+	CGO_ENABLED=0 go build -buildvcs=false -o bin/soak ./internal/tools/soak
 	confirm "The soak mounts small disks and starts a private engine. Run it with sudo?"
 	scratch=$(mktemp -d /var/tmp/parallel-cc-soak.XXXXXX)
 	trap 'as_root rm -rf "$scratch"' EXIT

@@ -6,8 +6,8 @@ import (
 	"regexp"
 
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/textfile"
 )
 
@@ -48,7 +48,7 @@ func Env(model string) []string {
 
 // HomeFiles spare an interactive Claude Code its first-run questions, some of
 // which need the network, and keep it from tools that the broker would refuse.
-func HomeFiles(placeholder string, serverTools bool) []sandbox.File {
+func HomeFiles(placeholder string, serverTools bool) []client.File {
 	type project struct {
 		Trusted bool `json:"hasTrustDialogAccepted"`
 	}
@@ -69,7 +69,7 @@ func HomeFiles(placeholder string, serverTools bool) []sandbox.File {
 	if !serverTools {
 		settings += `, "permissions": {"deny": ["WebSearch"]}`
 	}
-	return []sandbox.File{{Name: ".claude.json", Content: string(encoded)}, {Name: ".claude/settings.json", Content: settings + "}\n"}}
+	return []client.File{{Name: ".claude.json", Content: string(encoded)}, {Name: ".claude/settings.json", Content: settings + "}\n"}}
 }
 
 // OverridingSettings returns the project's settings files that would give Claude

@@ -7,7 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	. "parallel-cc/internal/testrig"
+	. "parallel-cc/internal/test/testrig"
 )
 
 func FuzzTranscript(f *testing.F) {

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"parallel-cc/internal/terminal"
-	. "parallel-cc/internal/testrig"
+	. "parallel-cc/internal/test/testrig"
 )
 
 func render(events string, random *rand.Rand) (string, *Conclusion) {

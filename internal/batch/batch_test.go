@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"parallel-cc/internal/terminal"
-	. "parallel-cc/internal/testrig"
+	. "parallel-cc/internal/test/testrig"
 )
 
 func TestTaskFilesReadAlikeHoweverSaved(t *testing.T) {

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"parallel-cc/internal/agent"
+	"parallel-cc/internal/deliver/github"
 	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/fsutil"
-	"parallel-cc/internal/github"
 	"parallel-cc/internal/terminal"
 	"parallel-cc/internal/workspace"
 )

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 )
 
 func TestLiftingALimitNeedsTrust(t *testing.T) {

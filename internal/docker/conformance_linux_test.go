@@ -9,7 +9,7 @@ import (
 
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/provider/providertest"
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 )
 
 func plainSpec(*testing.T) provider.Spec {

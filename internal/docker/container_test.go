@@ -10,7 +10,7 @@ import (
 	"github.com/docker/docker/api/types/system"
 
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 )
 
 func fullSupport() traits { return traits{cpus: 8, enforces: enforces{true, true, true, true}} }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 )
 
 func TestEndpointOrder(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 )
 
 // mockEngine offers a range of API versions that no real engine here has.

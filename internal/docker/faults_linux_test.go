@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 )
 
 func TestAnAnswerThatBreaksOffIsAskedForAgain(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 
 	"parallel-cc/internal/guest/binary"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 )
 
 // testMachine knows nothing of the real one's engines, so no default can reach one.

@@ -11,7 +11,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 )
 
 // mockPodman has one container, and updates it as Podman 5.1 and later do:

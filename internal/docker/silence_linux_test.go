@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 )
 
 // hostOverTCP offers the test engine on loopback.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/docker/docker/pkg/stdcopy"
 
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 )
 
 func streamOf(wire io.Reader) *stream {

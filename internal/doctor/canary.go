@@ -10,9 +10,9 @@ import (
 
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/tunnel"
 )
@@ -120,7 +120,7 @@ func observe(ctx context.Context, p provider.Provider, spec provider.Spec) (evid
 	if err != nil {
 		return evidence{}, err
 	}
-	box, err := sandbox.Connect(ctx, p, spec.ID)
+	box, err := client.Connect(ctx, p, spec.ID)
 	if err != nil {
 		return evidence{}, err
 	}
@@ -129,7 +129,7 @@ func observe(ctx context.Context, p provider.Provider, spec provider.Spec) (evid
 	if err != nil {
 		return evidence{}, err
 	}
-	if err := box.Put(ctx, provider.WorkspaceDir, sandbox.File{Name: canaryFile}); err != nil {
+	if err := box.Put(ctx, provider.WorkspaceDir, client.File{Name: canaryFile}); err != nil {
 		return evidence{}, hint.With(fmt.Errorf("a sandbox cannot write to its checkout: %w", err), ownershipRemedy)
 	}
 	return evidence{applied: instance.Applied, network: spec.Network, inside: answer.Confinement, access: append(tryEgress(ctx, box), tryAgent(ctx, box, p))}, nil

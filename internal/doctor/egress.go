@@ -22,11 +22,11 @@ import (
 	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/egress/broker"
 	"parallel-cc/internal/egress/budget"
+	"parallel-cc/internal/egress/outbound"
 	"parallel-cc/internal/egress/proxy"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/outbound"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/tunnel"
 )
 
@@ -84,14 +84,14 @@ func startStandIn(ctx context.Context) (*standIn, error) {
 
 // egressCanary reaches stand-ins, and so nothing beyond this machine.
 type egressCanary struct {
-	box                     *sandbox.Sandbox
+	box                     *client.Sandbox
 	gateway                 *egress.Gateway
 	listed, unlisted, model *standIn
 	key                     string
 }
 
 // tryEgress has the guest play a client of the proxy and of the broker.
-func tryEgress(ctx context.Context, box *sandbox.Sandbox) []provider.Check {
+func tryEgress(ctx context.Context, box *client.Sandbox) []provider.Check {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	c := &egressCanary{box: box, key: rand.Text()}
@@ -147,7 +147,7 @@ func (c *egressCanary) send(ctx context.Context, address, request string) {
 	}
 	input, open := io.Pipe() // a server takes the end of its input for the client's leaving
 	defer open.Close()
-	_, _ = c.box.Execute(ctx, sandbox.Command{Args: args, Env: c.gateway.Env, Stdin: io.MultiReader(strings.NewReader(request), input)})
+	_, _ = c.box.Execute(ctx, client.Command{Args: args, Env: c.gateway.Env, Stdin: io.MultiReader(strings.NewReader(request), input)})
 }
 
 type silence struct{}
@@ -158,12 +158,12 @@ func (silence) Warnf(string, ...any)  {}
 func (silence) Status(string)         {}
 
 // tryAgent only informs, since an image for commands has no need of Claude Code.
-func tryAgent(ctx context.Context, box *sandbox.Sandbox, p provider.Provider) provider.Check {
+func tryAgent(ctx context.Context, box *client.Sandbox, p provider.Provider) provider.Check {
 	const patience = 5 * time.Second
 	check := provider.Check{Name: "canary agent", Status: provider.Info, Remedy: agent.MissingRemedy(p.Capabilities())}
 	var version strings.Builder
-	exit, err := box.Execute(ctx, sandbox.Command{
-		Args: []string{agent.Program, "--version"}, Env: agent.Env(""), Timeout: patience, Stdout: sandbox.LimitWriter(&version, 4096),
+	exit, err := box.Execute(ctx, client.Command{
+		Args: []string{agent.Program, "--version"}, Env: agent.Env(""), Timeout: patience, Stdout: client.LimitWriter(&version, 4096),
 	})
 	switch failure, _ := errors.AsType[*tunnel.Failure](err); {
 	case failure != nil && failure.Reason == tunnel.NotFound:

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 	"parallel-cc/internal/tunnel"
 )
 

@@ -15,12 +15,12 @@ import (
 
 	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/egress/broker"
+	"parallel-cc/internal/egress/outbound"
 	"parallel-cc/internal/egress/proxy"
 	"parallel-cc/internal/egress/sshagent"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/outbound"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/tunnel"
 )
 
@@ -56,20 +56,20 @@ type Gateway struct {
 	Model *broker.Model
 
 	options Options
-	box     *sandbox.Sandbox
+	box     *client.Sandbox
 	log     provider.Log
 	proxy   *proxy.Proxy
-	proxied []*sandbox.Listener
+	proxied []*client.Listener
 	// dir is the gateway's own, inside. files are for it.
 	dir   string
-	files []sandbox.File
+	files []client.File
 	// stopBrokers ends all that has a credential, and stop the proxy too.
 	stop, stopBrokers context.CancelFunc
 	warnedFull        sync.Once
 }
 
 // Open starts the gateway. It works until Close, and ctx bounds only the opening.
-func Open(ctx context.Context, box *sandbox.Sandbox, options Options, log provider.Log) (*Gateway, error) {
+func Open(ctx context.Context, box *client.Sandbox, options Options, log provider.Log) (*Gateway, error) {
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	brokering, stopBrokers := context.WithCancel(life)
 	g := &Gateway{options: options, box: box, log: log, stop: stop, stopBrokers: stopBrokers, dir: provider.OwnFiles + "/" + strings.ToLower(rand.Text()[:8])}
@@ -106,7 +106,7 @@ func (g *Gateway) listening(opening, life context.Context, proxied bool) listenF
 			select {
 			case <-listener.Full():
 				g.warnedFull.Do(func() {
-					g.log.Warnf("the sandbox has %d connections open to %s, which is the limit; further ones wait until one closes", sandbox.MaxConnections, listener.Addr())
+					g.log.Warnf("the sandbox has %d connections open to %s, which is the limit; further ones wait until one closes", client.MaxConnections, listener.Addr())
 				})
 			case <-life.Done():
 			}
@@ -200,7 +200,7 @@ func (g *Gateway) setenv(value string, names ...string) {
 
 // file adds one, and returns its path.
 func (g *Gateway) file(name, content string) string {
-	g.files = append(g.files, sandbox.File{Name: name, Content: content})
+	g.files = append(g.files, client.File{Name: name, Content: content})
 	return g.dir + "/" + name
 }
 

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"parallel-cc/internal/egress/broker"
+	"parallel-cc/internal/egress/outbound"
 	"parallel-cc/internal/egress/proxy"
 	"parallel-cc/internal/fsutil"
-	"parallel-cc/internal/outbound"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/textfile"
 )

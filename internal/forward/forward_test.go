@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	. "parallel-cc/internal/testrig"
+	. "parallel-cc/internal/test/testrig"
 )
 
 func TestParse(t *testing.T) {

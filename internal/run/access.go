@@ -10,11 +10,11 @@ import (
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/egress"
 	"parallel-cc/internal/egress/broker"
+	"parallel-cc/internal/egress/outbound"
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/outbound"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 )
 
 // planAccess settles what the sandbox may reach, and finds the credentials for
@@ -95,7 +95,7 @@ func (r *run) openGateway(ctx context.Context) (err error) {
 	if r.gateway, err = egress.Open(ctx, r.box, r.access, r.Log); err != nil {
 		return err
 	}
-	var home []sandbox.File
+	var home []client.File
 	env := r.gateway.Env
 	if r.Agent {
 		env = slices.Concat(agent.Env(r.Config.Agent.Model), env)
@@ -108,7 +108,7 @@ func (r *run) openGateway(ctx context.Context) (err error) {
 			r.plan.defaultEnv = append(r.plan.defaultEnv, "GIT_SSH_COMMAND=ssh -F "+provider.HomeDir+"/.ssh/config")
 		}
 		if r.joined == nil || len(r.joined.Hosts) == 0 { // or it has one, which the user may have edited
-			home = append(home, sandbox.File{Name: ".ssh/config", Content: egress.SSHConfig(r.access.Proxy)})
+			home = append(home, client.File{Name: ".ssh/config", Content: egress.SSHConfig(r.access.Proxy)})
 		}
 	}
 	r.furnishHome(ctx, home...)

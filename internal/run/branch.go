@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"parallel-cc/internal/agent"
+	"parallel-cc/internal/deliver/commit"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/run/commit"
 	"parallel-cc/internal/workspace"
 	"parallel-cc/internal/workspace/gitsync"
 )

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/secret"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/template"
@@ -71,7 +71,7 @@ func (h *Handle) Capture(ctx context.Context, store template.Store, t template.T
 }
 
 // capturedPaths starts with HOME. Those of an earlier capture count if they are still there.
-func capturedPaths(ctx context.Context, box *sandbox.Sandbox, earlier, named []string) ([]string, error) {
+func capturedPaths(ctx context.Context, box *client.Sandbox, earlier, named []string) ([]string, error) {
 	all := slices.Clone(earlier)
 	for _, name := range named {
 		all = append(all, insidePath(name))
@@ -95,7 +95,7 @@ func capturedPaths(ctx context.Context, box *sandbox.Sandbox, earlier, named []s
 }
 
 // allSecrets adds those that were passed to single commands.
-func (h *Handle) allSecrets(ctx context.Context, box *sandbox.Sandbox) ([]string, error) {
+func (h *Handle) allSecrets(ctx context.Context, box *client.Sandbox) ([]string, error) {
 	stored, err := passedSecrets(ctx, box)
 	if err != nil {
 		return nil, err
@@ -105,7 +105,7 @@ func (h *Handle) allSecrets(ctx context.Context, box *sandbox.Sandbox) ([]string
 }
 
 // passedSecrets returns the secrets among the variables that a lasting sandbox was made with.
-func passedSecrets(ctx context.Context, box *sandbox.Sandbox) ([]string, error) {
+func passedSecrets(ctx context.Context, box *client.Sandbox) ([]string, error) {
 	stored, err := box.Get(ctx, provider.OwnFiles+"/"+envFile, maxSecrets)
 	if err != nil {
 		return nil, fmt.Errorf("read its variables, which must be kept out: %w", err)
@@ -136,7 +136,7 @@ func (h *Handle) assemble(ctx context.Context, archivist provider.Archivist, cap
 		capture.Volumes = made.Applied.Volumes
 	}
 	if err == nil {
-		capture.To, err = sandbox.Connect(ctx, h.backEnd(), spec.ID)
+		capture.To, err = client.Connect(ctx, h.backEnd(), spec.ID)
 	}
 	if err != nil {
 		return err

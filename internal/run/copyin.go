@@ -13,8 +13,8 @@ import (
 
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/tunnel"
 	"parallel-cc/internal/workspace"
 	"parallel-cc/internal/workspace/transfer"
@@ -88,7 +88,7 @@ func shownForCopy(source string, settings config.Sandbox) ([]string, error) {
 // inbound is one copy into dir, where a single file or directory gets the name as.
 type inbound struct {
 	Copied
-	box           *sandbox.Sandbox
+	box           *client.Sandbox
 	dir, as       string
 	show, leftOut []string
 	umask         int

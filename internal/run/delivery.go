@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
+	"parallel-cc/internal/deliver/github"
 	"parallel-cc/internal/egress/broker"
+	"parallel-cc/internal/egress/outbound"
 	"parallel-cc/internal/fsutil"
-	"parallel-cc/internal/github"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/outbound"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/workspace"
 	"parallel-cc/internal/workspace/gitsync"

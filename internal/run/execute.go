@@ -9,9 +9,9 @@ import (
 	"syscall"
 	"time"
 
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/template"
 	"parallel-cc/internal/terminal"
 	"parallel-cc/internal/tunnel"
@@ -33,7 +33,7 @@ var errForced = errors.New("forced")
 // supervisor stands between one command and the user's shell.
 type supervisor struct {
 	*run
-	process   *sandbox.Process
+	process   *client.Process
 	keys      *keys      // nil unless stdin is a terminal
 	narration *narration // nil unless there is a prompt
 	force     context.CancelCauseFunc
@@ -140,13 +140,13 @@ func (s *supervisor) halt(reason error) {
 	if s.haltedBy == nil {
 		s.haltedBy = reason
 		s.process.Signal(tunnel.SIGTERM)
-		s.forceAfter(sandbox.Grace)
+		s.forceAfter(client.Grace)
 	}
 }
 
-func (s *supervisor) command(failed chan<- outputError) sandbox.Command {
+func (s *supervisor) command(failed chan<- outputError) client.Command {
 	stdout, stderr, merged := s.sinks(failed)
-	command := sandbox.Command{
+	command := client.Command{
 		Args: s.Args, Env: s.plan.commandEnv(), DefaultEnv: s.plan.defaultEnv, Dir: s.plan.Workdir,
 		Umask: s.Umask, Timeout: s.Config.Sandbox.Timeout,
 		Stdout: stdout, Lasting: s.Keep || (s.joined != nil && s.shared),
@@ -199,7 +199,7 @@ func (s *supervisor) askToEnd(sig tunnel.Signal) {
 	case sig == tunnel.SIGKILL:
 		s.force(errForced)
 	case sig == tunnel.SIGTERM || sig == tunnel.SIGHUP:
-		s.forceAfter(sandbox.Grace)
+		s.forceAfter(client.Grace)
 	case sig != tunnel.SIGINT:
 	case first:
 		s.lastInterrupt = time.Now()
@@ -276,7 +276,7 @@ func (s *supervisor) loseOutput(failure outputError) {
 func (s *supervisor) checkDeadline() (next <-chan time.Time) {
 	if !s.overdue {
 		s.overdue = true
-		return time.After(sandbox.Grace + guestSlack)
+		return time.After(client.Grace + guestSlack)
 	}
 	if exit, exited := s.process.Exited(); !exited || exit.TimedOut {
 		s.force(errTimedOut)

@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/workspace"
 	"parallel-cc/internal/workspace/transfer"
 )
@@ -113,7 +113,7 @@ func (h *Handle) Download(ctx context.Context, dir string) (Copied, error) {
 
 // reachFiles connects to the sandbox that has a copy's files. If its run has ended
 // without collecting them, it makes one, which release removes again.
-func (h *Handle) reachFiles(ctx context.Context, status Status) (_ *sandbox.Sandbox, release func(), _ error) {
+func (h *Handle) reachFiles(ctx context.Context, status Status) (_ *client.Sandbox, release func(), _ error) {
 	if status.State == Running {
 		box, err := h.Connect(ctx)
 		return box, func() { _ = box.Close() }, err

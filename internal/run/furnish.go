@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/workspace"
 )
 
@@ -42,7 +42,7 @@ func (r *run) announce(work *workspace.Workspace) {
 // furnish gives the sandbox its files. From then on it may hold work.
 func (r *run) furnish(ctx context.Context, work *workspace.Workspace) (err error) {
 	defer r.announce(work)
-	r.furnishHome(ctx, sandbox.File{Name: ".config/git/config", Content: work.UserConfig(ctx)})
+	r.furnishHome(ctx, client.File{Name: ".config/git/config", Content: work.UserConfig(ctx)})
 	if work.Copy {
 		if err := work.Send(ctx, r.box, r.plan.Workdir, r.Log); err != nil {
 			return err
@@ -67,19 +67,19 @@ func (r *run) furnish(ctx context.Context, work *workspace.Workspace) (err error
 	return err
 }
 
-func (r *run) furnishHome(ctx context.Context, files ...sandbox.File) {
+func (r *run) furnishHome(ctx context.Context, files ...client.File) {
 	if r.Container != "" || len(files) == 0 {
 		return
 	}
 	// Never into a directory of the user's own.
-	covered := func(file sandbox.File) bool {
+	covered := func(file client.File) bool {
 		return slices.ContainsFunc(r.plan.Mounts, func(m provider.Mount) bool {
 			_, below := fsutil.Below(m.Target, path.Join(provider.HomeDir, file.Name))
 			return below
 		})
 	}
 	if !r.plan.Cache && r.joined == nil {
-		files = append(files, sandbox.File{Name: ".cache/"})
+		files = append(files, client.File{Name: ".cache/"})
 	}
 	if err := r.box.Put(ctx, provider.HomeDir, slices.DeleteFunc(files, covered)...); err != nil {
 		r.Log.Debugf("HOME is left as the mounts have made it: %v", err)

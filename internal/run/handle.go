@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace"
 )
@@ -61,7 +61,7 @@ func (h *Handle) homecoming() (*homecoming, error) {
 }
 
 // Connect opens a tunnel to the sandbox, or says why there can be none.
-func (h *Handle) Connect(ctx context.Context) (box *sandbox.Sandbox, err error) {
+func (h *Handle) Connect(ctx context.Context) (box *client.Sandbox, err error) {
 	if err := h.usable(); err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func (h *Handle) Connect(ctx context.Context) (box *sandbox.Sandbox, err error) 
 		return nil, err
 	}
 	if !h.Finished {
-		if box, err = sandbox.Connect(ctx, h.backEnd(), h.ID); err == nil || ctx.Err() != nil {
+		if box, err = client.Connect(ctx, h.backEnd(), h.ID); err == nil || ctx.Err() != nil {
 			return box, err
 		}
 	}

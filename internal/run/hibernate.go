@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"time"
 
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/tunnel"
 )
@@ -125,17 +125,17 @@ func (h *Handle) editKept(ctx context.Context, edit func(*session.Kept) error) e
 func (h *Handle) stop(ctx context.Context) error {
 	sleeper, sleeps := h.backEnd().(provider.Sleeper)
 	patience := time.Duration(0)
-	asking, cancel := context.WithTimeout(ctx, sandbox.Grace)
+	asking, cancel := context.WithTimeout(ctx, client.Grace)
 	defer cancel()
-	if box, err := sandbox.Connect(asking, h.backEnd(), h.ID); err == nil {
+	if box, err := client.Connect(asking, h.backEnd(), h.ID); err == nil {
 		// The sandbox may end before it answers.
-		if box.Lease(asking, tunnel.Lease{Timeout: time.Nanosecond, Grace: sandbox.Grace}) == nil && !sleeps {
+		if box.Lease(asking, tunnel.Lease{Timeout: time.Nanosecond, Grace: client.Grace}) == nil && !sleeps {
 			select {
 			case <-box.Ended():
 			case <-asking.Done():
 			}
 		}
-		_, patience = box.Close(), sandbox.Grace
+		_, patience = box.Close(), client.Grace
 	}
 	if !sleeps {
 		return context.Cause(ctx)

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace"
 )
@@ -29,14 +29,14 @@ type homecoming struct {
 
 // collect fetches a copy's results through box, or if that is nil or broken,
 // through a new sandbox on the same files.
-func (h *homecoming) collect(ctx context.Context, box *sandbox.Sandbox) (err error) {
+func (h *homecoming) collect(ctx context.Context, box *client.Sandbox) (err error) {
 	if !h.work.NeedsSandbox() {
 		return nil
 	}
 	h.Log.Status("collecting the sandbox's changes")
 	defer h.Log.Status("")
 	if box != nil {
-		if h.result.Warnings, err = h.work.Collect(ctx, box); !errors.Is(err, sandbox.ErrLost) {
+		if h.result.Warnings, err = h.work.Collect(ctx, box); !errors.Is(err, client.ErrLost) {
 			return err
 		}
 	}
@@ -50,7 +50,7 @@ func (h *homecoming) collect(ctx context.Context, box *sandbox.Sandbox) (err err
 }
 
 // reopen makes a new sandbox on the files of a copy whose own has ended.
-func (h *homecoming) reopen(ctx context.Context) (*sandbox.Sandbox, error) {
+func (h *homecoming) reopen(ctx context.Context) (*client.Sandbox, error) {
 	if err := h.vacate(ctx); err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (h *homecoming) reopen(ctx context.Context) (*sandbox.Sandbox, error) {
 	if _, err := h.Provider.Create(ctx, spec); err != nil {
 		return nil, err
 	}
-	return sandbox.Connect(ctx, h.Provider, spec.ID)
+	return client.Connect(ctx, h.Provider, spec.ID)
 }
 
 // vacate ends the sandbox, and keeps its files if they are the only copy.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/tunnel"
 )
@@ -42,11 +42,11 @@ func (r *run) establish(ctx context.Context) error {
 	lease := tunnel.Lease{Tether: kept.Tethered}
 	if r.Keep && settings.TimeoutSet && settings.Timeout > 0 {
 		// Just after the command's own, and with time for its work to come home.
-		lease.Timeout, lease.Grace = settings.Timeout+time.Second, sandbox.Grace+5*time.Second
+		lease.Timeout, lease.Grace = settings.Timeout+time.Second, client.Grace+5*time.Second
 		r.deadline = time.Now().Add(settings.Timeout)
 		kept.Deadline = r.deadline.UTC()
 	}
-	err := r.box.Put(ctx, provider.OwnFiles, sandbox.File{Name: envFile, Content: strings.Join(r.plan.named, "\x00")})
+	err := r.box.Put(ctx, provider.OwnFiles, client.File{Name: envFile, Content: strings.Join(r.plan.named, "\x00")})
 	if err == nil {
 		err = r.box.Lease(ctx, lease)
 	}

@@ -6,15 +6,15 @@ import (
 	"io/fs"
 	"time"
 
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace"
 )
 
 // ownerPatience is how long a condemned run gets to end its command, and bring its work home.
-const ownerPatience = sandbox.Grace + 20*time.Second
+const ownerPatience = client.Grace + 20*time.Second
 
 // Killed is what Kill did.
 type Killed struct {

@@ -14,9 +14,9 @@ import (
 
 	"parallel-cc/internal/agent"
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/tunnel"
 )
@@ -57,7 +57,7 @@ func (s *supervisor) end(started time.Time) (Outcome, error) {
 	if s.haltedBy == nil && len(s.halted()) > 0 {
 		s.haltedBy = <-s.halted()
 	}
-	lost := errors.Is(err, sandbox.ErrLost)
+	lost := errors.Is(err, client.ErrLost)
 	exit, _ := s.process.Exited()
 	shutdown := s.shutdownCause(started, lost || exit.Stopping)
 	if shutdown == nil && exit.Stopping { // it has been resumed since, while this process was stopped
@@ -119,9 +119,9 @@ func (s *supervisor) conclude(duration time.Duration) (Outcome, error) {
 		o.ExitCode = o.Signal.ExitCode()
 	case failed:
 		return s.explainFailure(o, failure)
-	case errors.Is(err, sandbox.ErrLost) && hint.Of(err) == "" && s.Provider.Capabilities().Remote:
+	case errors.Is(err, client.ErrLost) && hint.Of(err) == "" && s.Provider.Capabilities().Remote:
 		return o, hint.With(err, "the connection may have broken; a remote sandbox also ends its command once it has heard nothing from this machine for 45 seconds, as after Ctrl-Z or sleep")
-	case errors.Is(err, sandbox.ErrLost) && hint.Of(err) == "":
+	case errors.Is(err, client.ErrLost) && hint.Of(err) == "":
 		return o, hint.With(err, "it may have been removed, or run out of memory, or its engine may have stopped; see `parallel-cc doctor`")
 	case err != nil:
 		return o, s.explainLostMount(err)

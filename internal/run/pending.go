@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace"
 )
@@ -89,7 +89,7 @@ func (p *Pending) Diff(ctx context.Context, out io.Writer, args ...string) ([]st
 }
 
 // withKept connects only for a copy.
-func (p *Pending) withKept(ctx context.Context, use func(*sandbox.Sandbox) error) error {
+func (p *Pending) withKept(ctx context.Context, use func(*client.Sandbox) error) error {
 	if !p.work.Copy {
 		return use(nil)
 	}
@@ -108,7 +108,7 @@ func (p *Pending) diffKept(ctx context.Context, out io.Writer, args []string) (r
 		return nil, err
 	}
 	defer patch.Discard()
-	err = p.withKept(ctx, func(box *sandbox.Sandbox) error {
+	err = p.withKept(ctx, func(box *client.Sandbox) error {
 		return p.peek(ctx, box, func() error {
 			refs = p.work.PendingRefs()
 			return p.work.Diff(ctx, patch, args...)
@@ -129,7 +129,7 @@ func (p *Pending) Apply(ctx context.Context, force bool) (workspace.Result, erro
 		if force {
 			how = forcing
 		}
-		err := p.withKept(ctx, func(box *sandbox.Sandbox) error { return p.sync(ctx, box, how) })
+		err := p.withKept(ctx, func(box *client.Sandbox) error { return p.sync(ctx, box, how) })
 		return p.result, err
 	}
 	_, err := p.recover(ctx, false, force)

@@ -4,12 +4,12 @@ import (
 	"context"
 
 	"parallel-cc/internal/forward"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 )
 
 // servePorts forwards until stop.
-func (r Runner) servePorts(id provider.ID, box *sandbox.Sandbox, set *forward.Set, ports []forward.Port) (stop func()) {
+func (r Runner) servePorts(id provider.ID, box *client.Sandbox, set *forward.Set, ports []forward.Port) (stop func()) {
 	drop := r.Store.NotePorts(id, ports)
 	pause := set.Serve(box.Dial, func(port uint16) {
 		r.Log.Warnf("a connection came for port %d, where nothing in the sandbox listens yet", port)

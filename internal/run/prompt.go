@@ -10,7 +10,7 @@ import (
 
 	"parallel-cc/internal/agent"
 	"parallel-cc/internal/config"
-	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/terminal"
 )
@@ -35,7 +35,7 @@ type narration struct {
 }
 
 // narrate gives a command the prompt, and makes its output readable and harmless.
-func (s *supervisor) narrate(command *sandbox.Command, stderr io.Writer) {
+func (s *supervisor) narrate(command *client.Command, stderr io.Writer) {
 	var palette terminal.Palette
 	if s.Task == nil {
 		palette = terminal.PaletteFor(s.stdout())

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"parallel-cc/internal/agent"
-	"parallel-cc/internal/github"
+	"parallel-cc/internal/deliver/github"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/workspace"
 	"parallel-cc/internal/workspace/gitsync"

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 )
 
 // awaitReady waits while the sandbox's owner is still preparing it, and refuses one whose
@@ -45,7 +45,7 @@ func (h *Handle) reload() error {
 }
 
 // connectToWrite is Connect for a caller that puts files into the sandbox.
-func (h *Handle) connectToWrite(ctx context.Context) (*sandbox.Sandbox, error) {
+func (h *Handle) connectToWrite(ctx context.Context) (*client.Sandbox, error) {
 	work, err := h.loadWork()
 	if err != nil {
 		return nil, err

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"parallel-cc/internal/egress/budget"
-	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/session"
 )
 
@@ -31,7 +31,7 @@ func reasonOf(err error) session.EndReason {
 		return session.TimedOut
 	case errors.As(err, new(*budget.ExceededError)):
 		return session.OverBudget
-	case errors.Is(err, sandbox.ErrLost), errors.As(err, new(*sandbox.MountLostError)):
+	case errors.Is(err, client.ErrLost), errors.As(err, new(*client.MountLostError)):
 		return session.SandboxStopped
 	}
 	return session.Errored

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace"
 )
@@ -62,13 +62,13 @@ func (h *Handle) keepProcesses(ctx context.Context, sleeper provider.Sleeper, st
 	if status.State != Running || work == nil || h.Kept == nil { // only a kept one can be restarted
 		return status.State == Running, nil
 	}
-	box, err := sandbox.Connect(ctx, h.backEnd(), h.ID)
+	box, err := client.Connect(ctx, h.backEnd(), h.ID)
 	if err != nil {
 		return false, h.unlessStopping(ctx, err)
 	}
 	report, err := box.CheckMounts(ctx, work.ProtectiveMounts())
 	_ = box.Close()
-	if len(report.Missing) > 0 || errors.As(err, new(*sandbox.MountLostError)) {
+	if len(report.Missing) > 0 || errors.As(err, new(*client.MountLostError)) {
 		h.Log.Warnf("a hidden or read-only path has lost its mount, so the sandbox is restarted, without its processes")
 		return false, h.stopAtOnce(ctx)
 	}

@@ -15,8 +15,8 @@ import (
 	"parallel-cc/internal/egress/proxy"
 	"parallel-cc/internal/egress/sshagent"
 	"parallel-cc/internal/forward"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/template"
 	"parallel-cc/internal/terminal"
@@ -114,7 +114,7 @@ type run struct {
 	Request
 	plan     Plan
 	instance provider.Instance
-	box      *sandbox.Sandbox
+	box      *client.Sandbox
 	swept    chan struct{}
 	access   egress.Options
 	gateway  *egress.Gateway

@@ -15,8 +15,8 @@ import (
 	"strings"
 	"sync"
 
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/tunnel"
 )
 
@@ -31,7 +31,7 @@ const (
 // The values must be in no file on the host, and later commands must not be able to read them. So each
 // set is encrypted into a file in the sandbox, and its key is appended to a file in the session's directory.
 type sealedSecrets struct {
-	box      *sandbox.Sandbox
+	box      *client.Sandbox
 	keysFile string
 
 	mu sync.Mutex
@@ -39,7 +39,7 @@ type sealedSecrets struct {
 	read int64
 }
 
-func newSealedSecrets(box *sandbox.Sandbox, sessionDir string) *sealedSecrets {
+func newSealedSecrets(box *client.Sandbox, sessionDir string) *sealedSecrets {
 	return &sealedSecrets{box: box, keysFile: filepath.Join(sessionDir, "secrets.keys")}
 }
 
@@ -62,7 +62,7 @@ func (s *sealedSecrets) add(ctx context.Context, texts []string) error {
 		return err
 	}
 	sealed := sealer.Seal(nil, nil, []byte(strings.Join(texts, "\x00")), nil) //nolint:gosec // this AEAD makes its own random nonce
-	if err := s.box.Put(ctx, provider.OwnFiles, sandbox.File{Name: sealedName(key), Content: string(sealed)}); err != nil {
+	if err := s.box.Put(ctx, provider.OwnFiles, client.File{Name: sealedName(key), Content: string(sealed)}); err != nil {
 		return err
 	}
 	keys, err := os.OpenFile(s.keysFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"parallel-cc/internal/egress"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/template"
 	"parallel-cc/internal/tunnel"
 )
@@ -27,8 +27,8 @@ const runScript = `if command -v bash >/dev/null; then exec bash -c "$0"; else e
 func Shell(script string) []string { return []string{"sh", "-c", runScript, script} }
 
 // ourCommand is one that prepares the sandbox. What it prints is none of the user's command's output.
-func (r *run) ourCommand(env []string, args ...string) sandbox.Command {
-	return sandbox.Command{
+func (r *run) ourCommand(env []string, args ...string) client.Command {
+	return client.Command{
 		Args: args, Env: slices.Concat(env, r.plan.env), DefaultEnv: r.plan.defaultEnv, PathFirst: template.BinDir,
 		Dir: provider.WorkspaceDir, Umask: r.Umask, Timeout: setupTimeout,
 	}

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"time"
 
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 )
 
@@ -44,7 +44,7 @@ func (r *run) shutdownCause(started time.Time, stopping bool) error {
 	}
 	// The first command has the deadline as its own timeout. A sandbox outlives
 	// its deadline if the machine has slept, since the guest's timer then stands still.
-	if stopping || (r.joined != nil && started.Before(kept.Deadline.Add(sandbox.Grace))) {
+	if stopping || (r.joined != nil && started.Before(kept.Deadline.Add(client.Grace))) {
 		return endError{hint.New("the sandbox has reached its timeout", resume), session.TimedOut}
 	}
 	return nil

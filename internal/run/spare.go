@@ -11,8 +11,8 @@ import (
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox/pool"
 	"parallel-cc/internal/session"
-	"parallel-cc/internal/spare"
 	"parallel-cc/internal/tunnel"
 	"parallel-cc/internal/workspace"
 )
@@ -20,9 +20,9 @@ import (
 // keeper is the process that keeps one spare ready, and then carries its tunnel.
 type keeper struct {
 	*run
-	slot *spare.Keeper
+	slot *pool.Keeper
 	spec provider.Spec
-	pins spare.Pins
+	pins pool.Pins
 	// stream is the sandbox's first. Its guest has sent greeting, and waits for ours.
 	stream   io.ReadWriteCloser
 	greeting []byte
@@ -118,7 +118,7 @@ func (k *keeper) create(ctx context.Context) (err error) {
 		return err
 	}
 	own, _ := fsutil.Resolve(k.session.Dir)
-	k.pins = spare.Pin(k.spec.Mounts, own)
+	k.pins = pool.Pin(k.spec.Mounts, own)
 	if k.instance, err = k.Provider.Create(ctx, k.spec); err != nil {
 		return err
 	}
@@ -136,11 +136,11 @@ func (k *keeper) handOver(ctx context.Context, conn net.Conn) error {
 	current := make(chan bool, 1)
 	go func() { current <- k.Provider.(provider.Warmer).IsCurrent(ctx, k.spec, k.instance.Applied) }()
 	_ = conn.SetDeadline(time.Now().Add(time.Minute)) // for a run that is stopped
-	offer := spare.Offer{Instance: k.instance, Copied: k.order.Copied, Remote: k.order.Remote}
+	offer := pool.Offer{Instance: k.instance, Copied: k.order.Copied, Remote: k.order.Remote}
 	if leased, ok := k.stream.(provider.Leased); ok {
 		offer.Silence = leased.Silence()
 	}
-	fingerprint, err := spare.Negotiate(conn, offer)
+	fingerprint, err := pool.Negotiate(conn, offer)
 	if err = errors.Join(err, conn.SetDeadline(time.Time{})); err != nil {
 		return err
 	}
@@ -158,7 +158,7 @@ func (k *keeper) handOver(ctx context.Context, conn net.Conn) error {
 		k.session.Release()
 		k.claimed = true
 	}
-	return spare.Answer(conn, objection)
+	return pool.Answer(conn, objection)
 }
 
 // leave keeps the files of a copy that a run has used, which are that run's to collect and remove.

@@ -9,9 +9,9 @@ import (
 
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/secret"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace"
@@ -171,7 +171,7 @@ func (r *run) try(ctx context.Context, how approach) (*workspace.Workspace, erro
 	if err != nil {
 		return nil, err
 	}
-	return work, r.meet(ctx, work, func() (_ sandbox.Dialer, err error) {
+	return work, r.meet(ctx, work, func() (_ client.Dialer, err error) {
 		if r.instance, err = r.Provider.Create(ctx, spec); err != nil {
 			return nil, err
 		}
@@ -182,12 +182,12 @@ func (r *run) try(ctx context.Context, how approach) (*workspace.Workspace, erro
 }
 
 // meet connects to the sandbox that obtain comes by, and checks that it has the checkout.
-func (r *run) meet(ctx context.Context, work *workspace.Workspace, obtain func() (sandbox.Dialer, error)) error {
+func (r *run) meet(ctx context.Context, work *workspace.Workspace, obtain func() (client.Dialer, error)) error {
 	filled := make(chan error, 1)
 	go func() { filled <- work.Fill(ctx) }() // behind the engine's own slowness
 	dialer, err := obtain()
 	if err == nil {
-		r.box, err = sandbox.Connect(ctx, dialer, r.session.ID)
+		r.box, err = client.Connect(ctx, dialer, r.session.ID)
 	}
 	if err == nil {
 		r.Log.Debugf("the guest has answered")

@@ -3,7 +3,7 @@ package run
 import (
 	"testing"
 
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 )
 
 func TestPathsInTheCheckoutAreTranslated(t *testing.T) {

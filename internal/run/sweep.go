@@ -8,8 +8,8 @@ import (
 
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox/pool"
 	"parallel-cc/internal/session"
-	"parallel-cc/internal/spare"
 	"parallel-cc/internal/workspace"
 )
 
@@ -55,7 +55,7 @@ func (r Runner) Prune(ctx context.Context) (found []Leftover, err error) {
 		}
 	}
 	r.Store.RemoveAbandoned()
-	spare.RemoveAbandoned(r.Store.SpareDir())
+	pool.RemoveAbandoned(r.Store.SpareDir())
 	records, _ := r.Store.Records(false)
 	places := r.places(ctx, records)
 	if !slices.ContainsFunc(places, r.sharesBackEnd) {

@@ -7,8 +7,8 @@ import (
 	"io/fs"
 	"slices"
 
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/workspace/transfer"
 )
 
@@ -25,7 +25,7 @@ const (
 
 // sync brings a shared sandbox's work home. Only a copy needs box. A sandbox
 // that is being killed is left to whoever does that.
-func (h *homecoming) sync(ctx context.Context, box *sandbox.Sandbox, how direction) error {
+func (h *homecoming) sync(ctx context.Context, box *client.Sandbox, how direction) error {
 	id := h.session.ID
 	if (h.work.NoApply && how < applying) || h.Store.Condemned(id) {
 		return nil
@@ -65,7 +65,7 @@ func (h *homecoming) sync(ctx context.Context, box *sandbox.Sandbox, how directi
 }
 
 // syncIn only warns: a command on a sandbox that is behind loses nothing.
-func (h *homecoming) syncIn(ctx context.Context, box *sandbox.Sandbox) {
+func (h *homecoming) syncIn(ctx context.Context, box *client.Sandbox) {
 	err := errors.New("both sides have changed the same files")
 	if !slices.ContainsFunc(h.result.Conflicts, transfer.Conflict.IsBlocking) {
 		err = h.work.SyncIn(ctx, box, string(h.session.ID))
@@ -96,7 +96,7 @@ func (r *run) syncOut(ctx context.Context, result *Result) error {
 }
 
 // peek calls look while a copy's changes are collected, and leaves them in the sandbox.
-func (h *homecoming) peek(ctx context.Context, box *sandbox.Sandbox, look func() error) error {
+func (h *homecoming) peek(ctx context.Context, box *client.Sandbox, look func() error) error {
 	release, err := h.Store.Share(ctx, h.session.ID)
 	if err != nil {
 		return err

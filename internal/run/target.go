@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"parallel-cc/internal/github"
+	"parallel-cc/internal/deliver/github"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/workspace/gitsync"
 )

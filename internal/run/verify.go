@@ -7,9 +7,9 @@ import (
 	"io/fs"
 
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/tunnel"
 	"parallel-cc/internal/workspace"
 )
@@ -47,7 +47,7 @@ func (r *run) verifyNewMounts(ctx context.Context, work *workspace.Workspace) er
 	}
 	for _, i := range report.Missing {
 		if i < required {
-			return r.explainLostMount(&sandbox.MountLostError{Path: string(mounts[i].Path)})
+			return r.explainLostMount(&client.MountLostError{Path: string(mounts[i].Path)})
 		}
 	}
 	return nil
@@ -60,9 +60,9 @@ func explainBypass(spelling string, copied bool) error {
 	return hint.With(bypassError{spelling: spelling}, "leave out that --mount, or mount only a part that needs no protection")
 }
 
-// explainLostMount adds a remedy to a sandbox.MountLostError, and passes any other error on.
+// explainLostMount adds a remedy to a client.MountLostError, and passes any other error on.
 func (r *run) explainLostMount(err error) error {
-	if !errors.As(err, new(*sandbox.MountLostError)) {
+	if !errors.As(err, new(*client.MountLostError)) {
 		return err
 	}
 	if r.Store.IsKept(r.session.ID) {
@@ -100,14 +100,14 @@ func (h *Handle) acceptUsersNewHooks(ctx context.Context) {
 	if _, found := work.NewGuardsTime(); !found {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, sandbox.Grace)
+	ctx, cancel := context.WithTimeout(ctx, client.Grace)
 	defer cancel()
 	release, err := h.Store.Share(ctx, h.ID)
 	if err != nil {
 		return
 	}
 	defer release()
-	box, err := sandbox.Connect(ctx, h.backEnd(), h.ID)
+	box, err := client.Connect(ctx, h.backEnd(), h.ID)
 	if err != nil {
 		return
 	}
@@ -175,7 +175,7 @@ func (r *run) verifyJoinedMounts(ctx context.Context, h *Handle) error {
 	var exposed []string
 	for _, i := range report.Missing {
 		if i < required {
-			lost := &sandbox.MountLostError{Path: string(mounts[i].Path)}
+			lost := &client.MountLostError{Path: string(mounts[i].Path)}
 			return r.explainLostMount(errors.Join(lost, h.stopAtOnce(ctx)))
 		}
 		exposed = append(exposed, private[i-required].Name)

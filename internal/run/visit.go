@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"parallel-cc/internal/config"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/workspace"
 )
 
@@ -25,7 +25,7 @@ func (r *run) visit(ctx context.Context) (err error) {
 	}
 	spec := provider.Spec{ID: r.session.ID, Container: r.Container, User: r.Config.Sandbox.User}
 	if r.instance, err = r.Provider.Create(ctx, spec); err == nil {
-		r.box, err = sandbox.Connect(ctx, r.Provider, spec.ID)
+		r.box, err = client.Connect(ctx, r.Provider, spec.ID)
 	}
 	if err != nil {
 		return err

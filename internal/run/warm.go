@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"parallel-cc/internal/config"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
-	"parallel-cc/internal/spare"
+	"parallel-cc/internal/sandbox/pool"
 	"parallel-cc/internal/tunnel"
 	"parallel-cc/internal/workspace"
 )
@@ -67,7 +67,7 @@ func fingerprintOf(spec provider.Spec) string {
 	return digest(spec)
 }
 
-func (r *run) slot(key string) spare.Slot { return spare.Slot{Dir: r.Store.SpareDir(), Key: key} }
+func (r *run) slot(key string) pool.Slot { return pool.Slot{Dir: r.Store.SpareDir(), Key: key} }
 
 // claimSpare returns nil, and leaves the run as it was, unless it now has a sandbox whose guest has answered.
 func (r *run) claimSpare(ctx context.Context) *workspace.Workspace {
@@ -91,7 +91,7 @@ func (r *run) claimSpare(ctx context.Context) *workspace.Workspace {
 	return work
 }
 
-func (r *run) adopt(ctx context.Context, claim *spare.Claim) (*workspace.Workspace, error) {
+func (r *run) adopt(ctx context.Context, claim *pool.Claim) (*workspace.Workspace, error) {
 	record := r.record(ctx)
 	record.ID, r.instance = claim.Instance.ID, claim.Instance
 	r.session = r.Store.Visit(record)
@@ -105,7 +105,7 @@ func (r *run) adopt(ctx context.Context, claim *spare.Claim) (*workspace.Workspa
 	if err != nil {
 		return nil, err
 	}
-	err = r.meet(ctx, work, func() (sandbox.Dialer, error) { return claim, nil })
+	err = r.meet(ctx, work, func() (client.Dialer, error) { return claim, nil })
 	if err != nil {
 		r.session.Release() // the next sweep removes it
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	. "parallel-cc/internal/testrig"
+	. "parallel-cc/internal/test/testrig"
 )
 
 func TestMask(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"parallel-cc/internal/provider"
-	. "parallel-cc/internal/testrig"
+	. "parallel-cc/internal/test/testrig"
 )
 
 func TestOnlyOneOfManyGetsAName(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"parallel-cc/internal/provider"
-	. "parallel-cc/internal/testrig"
+	. "parallel-cc/internal/test/testrig"
 )
 
 func TestResolve(t *testing.T) {

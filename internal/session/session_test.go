@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 )
 
 func TestOnlyTheLockTellsALiveSession(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"strconv"
 
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
 )
 
 const (
@@ -67,7 +67,7 @@ func IsUnfit(name string) bool {
 // Capture copies what was done in one sandbox into another, of the same image, in
 // which nothing has run. All that From sends is checked on the way.
 type Capture struct {
-	From, To *sandbox.Sandbox
+	From, To *client.Sandbox
 	// Written and Deleted are the changes to the image's own files.
 	Written, Deleted []string
 	// Template gives the paths on mounts.

@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 )
 
 func FuzzParse(f *testing.F) {

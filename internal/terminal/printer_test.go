@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 )
 
 func TestMessagesCannotDriveTheTerminal(t *testing.T) {

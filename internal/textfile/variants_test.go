@@ -16,7 +16,7 @@ import (
 	"parallel-cc/internal/batch"
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/template"
-	. "parallel-cc/internal/testrig"
+	. "parallel-cc/internal/test/testrig"
 	"parallel-cc/internal/textfile"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	. "parallel-cc/internal/testrig"
+	. "parallel-cc/internal/test/testrig"
 )
 
 func TestAGatewaysTokenComesBeforeTheKey(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"testing"
 
-	. "parallel-cc/internal/testrig"
+	. "parallel-cc/internal/test/testrig"
 )
 
 // A million tokens in and out cost $10 and $50 on the first, $5 and $25 on the second, and $1 and $5 on the third.

@@ -20,8 +20,8 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"parallel-cc/internal/egress/budget"
+	"parallel-cc/internal/egress/outbound"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/outbound"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"parallel-cc/internal/egress/budget"
-	. "parallel-cc/internal/testrig"
+	. "parallel-cc/internal/test/testrig"
 )
 
 const key = "sk-ant-dummy"

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	. "parallel-cc/internal/testrig"
+	. "parallel-cc/internal/test/testrig"
 )
 
 func TestTheTokenGoesOnlyToReadsOfTheRegistry(t *testing.T) {

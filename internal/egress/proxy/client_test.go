@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	. "parallel-cc/internal/testrig"
+	. "parallel-cc/internal/test/testrig"
 	"parallel-cc/internal/tunnel"
 )
 

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"parallel-cc/internal/egress/allow"
-	"parallel-cc/internal/outbound"
-	. "parallel-cc/internal/testrig"
+	"parallel-cc/internal/egress/outbound"
+	. "parallel-cc/internal/test/testrig"
 )
 
 // recordedClient sends its bytes, half-closes, and discards the answer.

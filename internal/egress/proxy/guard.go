@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"parallel-cc/internal/egress/allow"
-	"parallel-cc/internal/outbound"
+	"parallel-cc/internal/egress/outbound"
 )
 
 // Refusal is the error for a target that the list does not allow.

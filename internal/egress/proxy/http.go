@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"parallel-cc/internal/egress/allow"
-	"parallel-cc/internal/outbound"
+	"parallel-cc/internal/egress/outbound"
 )
 
 // webConn brings a client through the HTTP server, to its handlers.

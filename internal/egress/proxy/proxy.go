@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"parallel-cc/internal/egress/allow"
-	"parallel-cc/internal/outbound"
+	"parallel-cc/internal/egress/outbound"
 	"parallel-cc/internal/tunnel"
 )
 

@@ -17,8 +17,8 @@ import (
 	socks "golang.org/x/net/proxy"
 
 	"parallel-cc/internal/egress/allow"
-	"parallel-cc/internal/outbound"
-	. "parallel-cc/internal/testrig"
+	"parallel-cc/internal/egress/outbound"
+	. "parallel-cc/internal/test/testrig"
 )
 
 // world is a network in which every dial that succeeds reaches one origin of the test's.

@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 )
 
 // This is what a plain `go install` relies on.

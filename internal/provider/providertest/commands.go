@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 	"parallel-cc/internal/tunnel"
 )
 
@@ -39,7 +39,7 @@ func testMergedStreams(s suite) {
 // testSingleBytes is typing: each byte must arrive by itself, detach keys too.
 func testSingleBytes(s suite) {
 	id := s.create().ID
-	for _, box := range []*sandbox.Sandbox{s.connect(id), s.connect(id)} {
+	for _, box := range []*client.Sandbox{s.connect(id), s.connect(id)} {
 		keys, typist := io.Pipe()
 		command := shell("echo ready; cat")
 		command.Stdin = keys
@@ -57,7 +57,7 @@ func testSingleBytes(s suite) {
 func testArguments(s suite) {
 	const odd = "a b\n$(id) '\xff\xfe\" *"
 	var output testrig.Buffer
-	s.wait(s.start().Start(s.ctx, sandbox.Command{
+	s.wait(s.start().Start(s.ctx, client.Command{
 		Args: []string{"sh", "-c", `printf '%s|' "$1" "$2" "$ODD" "$FILL" "$PWD" "$(umask)"`, "sh", odd, ""},
 		Env:  []string{"ODD=first", "ODD=" + odd}, DefaultEnv: []string{"ODD=no", "FILL=yes"},
 		Dir: "/etc", Umask: 0o027, Stdout: &output,
@@ -77,7 +77,7 @@ func testExitCodes(s suite) {
 		"no-such-program": tunnel.NotFound, "/no/such": tunnel.NotFound, "": tunnel.NotFound,
 		"/etc/passwd": tunnel.NotExecutable, "/etc": tunnel.NotExecutable,
 	} {
-		_, err := box.Execute(s.ctx, sandbox.Command{Args: []string{program}})
+		_, err := box.Execute(s.ctx, client.Command{Args: []string{program}})
 		if failure, ok := errors.AsType[*tunnel.Failure](err); !ok || failure.Reason != want {
 			s.Errorf("%q gave %v, want %s", program, err, want)
 		}
@@ -100,7 +100,7 @@ func testSignals(s suite) {
 }
 
 func testTimeout(s suite) {
-	exit := s.wait(s.start().Start(s.ctx, sandbox.Command{Args: []string{"sleep", "600"}, Timeout: 100 * time.Millisecond}))
+	exit := s.wait(s.start().Start(s.ctx, client.Command{Args: []string{"sleep", "600"}, Timeout: 100 * time.Millisecond}))
 	testrig.Equal(s, "exit", exit, tunnel.Exit{Code: 143, Signal: tunnel.SIGTERM, TimedOut: true})
 }
 

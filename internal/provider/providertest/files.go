@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 	"parallel-cc/internal/tunnel"
 )
 

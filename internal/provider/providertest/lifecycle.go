@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 	"parallel-cc/internal/tunnel"
 )
 
@@ -56,7 +56,7 @@ func testLifecycle(s suite) {
 		})
 	}
 	destroyers.Wait()
-	if _, err := process.Wait(); !errors.Is(err, sandbox.ErrLost) {
+	if _, err := process.Wait(); !errors.Is(err, client.ErrLost) {
 		s.Errorf("a command in a destroyed sandbox ended with %v", err)
 	}
 	testrig.Must(s, s.Provider.Destroy(s.ctx, spec.ID))
@@ -117,7 +117,7 @@ func testLingering(s suite) {
 // daemonize leaves behind a process in a session of its own.
 const daemonize = "(setsid sleep 601 >/dev/null 2>&1 &); until ps | grep -q '[s]leep 601$'; do :; done; echo ready; sleep 602"
 
-func (s suite) awaitNoSleepers(box *sandbox.Sandbox) {
+func (s suite) awaitNoSleepers(box *client.Sandbox) {
 	s.Helper()
 	testrig.Eventually(s, "the command's processes to die", func() bool {
 		processes, _ := s.run(box, "ps")
@@ -183,7 +183,7 @@ func testHostileWorkload(s suite) {
 	s.expect(box, `kill -STOP $PPID; echo alive`, "alive\n")
 	s.expect(box, `cat /proc/1/environ /proc/$PPID/environ >/dev/null 2>&1 || echo closed`, "closed\n")
 	if s.Provider.Capabilities().Remote { // its tunnel is one of the processes
-		if _, err := box.Execute(s.ctx, shell("echo work >/workspace/f; kill -9 -1; sleep 600")); !errors.Is(err, sandbox.ErrLost) {
+		if _, err := box.Execute(s.ctx, shell("echo work >/workspace/f; kill -9 -1; sleep 600")); !errors.Is(err, client.ErrLost) {
 			s.Errorf("a command that killed its tunnel ended with %v", err)
 		}
 		s.expect(s.connect(id), "cat /workspace/f", "work\n")

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"parallel-cc/internal/sandbox"
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/guest/client"
+	"parallel-cc/internal/test/testrig"
 	"parallel-cc/internal/tunnel"
 )
 
@@ -53,7 +53,7 @@ func testConnections(s suite) {
 	}
 
 	// A closed connection makes room for another.
-	const many = sandbox.MaxConnections + 20
+	const many = client.MaxConnections + 20
 	go func() {
 		for range many {
 			serve(func(conn net.Conn) { _, _ = io.WriteString(conn, "hello\n") })

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/sandbox"
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 	"parallel-cc/internal/tunnel"
 )
 
@@ -83,25 +83,25 @@ func (s suite) create(adjust ...func(*provider.Spec)) provider.Spec {
 
 func (s suite) network() string { return cmp.Or(s.Spec(s.T).Network, provider.NetworkNone) }
 
-func (s suite) connect(id provider.ID) *sandbox.Sandbox {
+func (s suite) connect(id provider.ID) *client.Sandbox {
 	s.Helper()
-	box, err := sandbox.Connect(s.ctx, s.Provider, id)
+	box, err := client.Connect(s.ctx, s.Provider, id)
 	testrig.Must(s, err)
 	s.Cleanup(func() { _ = box.Close() })
 	return box
 }
 
-func (s suite) start(adjust ...func(*provider.Spec)) *sandbox.Sandbox {
+func (s suite) start(adjust ...func(*provider.Spec)) *client.Sandbox {
 	s.Helper()
 	return s.connect(s.create(adjust...).ID)
 }
 
-func shell(script string) sandbox.Command {
-	return sandbox.Command{Args: []string{"sh", "-c", script}, Umask: 0o022}
+func shell(script string) client.Command {
+	return client.Command{Args: []string{"sh", "-c", script}, Umask: 0o022}
 }
 
 // run returns a script's output, stderr included.
-func (s suite) run(box *sandbox.Sandbox, script string) (string, tunnel.Exit) {
+func (s suite) run(box *client.Sandbox, script string) (string, tunnel.Exit) {
 	s.Helper()
 	var output testrig.Buffer
 	command := shell(script)
@@ -112,7 +112,7 @@ func (s suite) run(box *sandbox.Sandbox, script string) (string, tunnel.Exit) {
 }
 
 // expect runs a script that must succeed, with that output.
-func (s suite) expect(box *sandbox.Sandbox, script, want string) {
+func (s suite) expect(box *client.Sandbox, script, want string) {
 	s.Helper()
 	if got, exit := s.run(box, script); got != want || exit.Code != 0 {
 		s.Errorf("%s: got %q and exit code %d, want %q", script, got, exit.Code, want)
@@ -120,7 +120,7 @@ func (s suite) expect(box *sandbox.Sandbox, script, want string) {
 }
 
 // begin starts a command, and waits until it has printed "ready".
-func (s suite) begin(ctx context.Context, box *sandbox.Sandbox, command sandbox.Command) (*sandbox.Process, *testrig.Buffer) {
+func (s suite) begin(ctx context.Context, box *client.Sandbox, command client.Command) (*client.Process, *testrig.Buffer) {
 	s.Helper()
 	output := &testrig.Buffer{}
 	command.Stdout = output
@@ -129,7 +129,7 @@ func (s suite) begin(ctx context.Context, box *sandbox.Sandbox, command sandbox.
 	return process, output
 }
 
-func (s suite) wait(process *sandbox.Process) tunnel.Exit {
+func (s suite) wait(process *client.Process) tunnel.Exit {
 	s.Helper()
 	exit, err := process.Wait()
 	testrig.Must(s, err)

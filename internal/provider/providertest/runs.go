@@ -12,7 +12,7 @@ import (
 	"parallel-cc/internal/run"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/terminal"
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 	"parallel-cc/internal/workspace"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 )
 
 // FuzzStateFiles reads one text as HEAD, packed-refs and a reflog. What comes

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 )
 
 func scratchGit(t testing.TB) Git {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"parallel-cc/internal/fsutil"
-	"parallel-cc/internal/testrig"
+	"parallel-cc/internal/test/testrig"
 )
 
 func TestOnlyHarmlessSettingsAreShared(t *testing.T) {

@@ -1,0 +1,299 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/cgi"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/net/dns/dnsmessage"
+
+	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/guest/client"
+	. "parallel-cc/internal/test/testrig"
+	"parallel-cc/internal/tunnel"
+)
+
+// hostTools returns the flags that lend a sandbox this machine's curl, ssh, npm, pip and go.
+func hostTools(t *testing.T) []string {
+	t.Helper()
+	for _, file := range []string{"/usr/bin/curl", "/usr/bin/ssh", "/usr/bin/npm", "/usr/lib/python3/dist-packages/pip"} {
+		Need(t, fsutil.Exists(file), file)
+	}
+	return []string{"--mount", "/usr:/usr", "--mount", Output(t, exec.Command("go", "env", "GOROOT")) + ":/opt/go", "-e", "PATH=/usr/bin:/bin:/opt/go/bin"}
+}
+
+func portOf(address string) string { return address[strings.LastIndex(address, ":")+1:] }
+
+func TestOnlyListedPortsAreReached(t *testing.T) {
+	forEachUser(t, func(f *fixture) {
+		listed, unlisted, echo := StartServer(f, Says("listed")), StartServer(f, Says("unlisted")), ServeTCP(f, Echo)
+		j := f.start(f.sandbox(`exec 2>&1
+			try() { curl -sf -m 60 "$@" || printf 'failed'; echo; }
+			for url in $A $B; do
+				try $url; try --noproxy '' $url; try --noproxy '' --proxytunnel $url; try --noproxy '' --socks5-hostname $PARALLEL_CC_PROXY $url
+			done
+			seq 100000 | /bin/busybox nc localhost $ECHO | tail -1
+			curl -s http://other.test/path; curl -s -o /dev/null -w '%{http_connect}\n' https://other.test:8443/; true`,
+			append(hostTools(f.T), "--json", "--allow-host", listed.Address(), "--allow-host", "LocalHost:"+portOf(echo),
+				"-e", "A="+listed.URL, "-e", "B="+unlisted.URL, "-e", "ECHO="+portOf(echo))...)).exits(0)
+		var ours, theirs string
+		for line := range strings.Lines(j.stderr.String()) {
+			if strings.HasPrefix(line, "parallel-cc: warning") {
+				ours += line
+			} else {
+				theirs += line
+			}
+		}
+		Equal(f, "the command's output", theirs, strings.Repeat("listed\n", 4)+strings.Repeat("failed\n", 4)+"100000\n"+
+			"parallel-cc: refused other.test:80; allow it with --allow-host other.test\n403\n")
+		Equal(f, "our warnings", strings.ReplaceAll(ours, "parallel-cc: warning: ", ""), fmt.Sprintf("refused %s; allow it with --allow-host %[1]s\n", unlisted.Address())+
+			"refused other.test:80; allow it with --allow-host other.test\nrefused other.test:8443; allow it with --allow-host other.test:8443\n")
+		Equal(f, "requests at the unlisted server", len(unlisted.Requests()), 0)
+		network := j.document().Network
+		Equal(f, "the lists", fmt.Sprint(network.Allowed, network.Refused[0].Count, network.Refused[2]),
+			fmt.Sprintf("[{127.0.0.1  %s 4} {localhost  %s 1}] 3 {other.test --allow-host other.test:8443 8443 1}", portOf(listed.Address()), portOf(echo)))
+		f.clean()
+	})
+}
+
+func TestWhatWasSentLastIsDelivered(t *testing.T) {
+	f := newFixture(t)
+	const size, notes = 6 << 20, 40
+	var arrived atomic.Int64
+	slow := ServeTCP(t, func(conn net.Conn) {
+		for n := int64(1); n > 0; time.Sleep(10 * time.Millisecond) {
+			n, _ = io.CopyN(io.Discard, conn, 64<<10)
+			arrived.Add(n)
+		}
+	})
+	const connect = `exec 3<>/dev/tcp/${PARALLEL_CC_PROXY/://}; printf 'CONNECT %s HTTP/1.1\r\nHost: x\r\n\r\n' 127.0.0.1:$PORT >&3; read <&3; read <&3; `
+	for script, want := range map[string]int64{
+		"head -c $SIZE /dev/zero >/dev/tcp/127.0.0.1/$PORT":                      size,
+		connect + "head -c $SIZE /dev/zero >&3":                                  size,
+		"for ((i=0; i<NOTES; i++)); do printf x >/dev/tcp/127.0.0.1/$PORT; done": notes,
+	} {
+		arrived.Store(0)
+		Equal(t, "the output", f.bash(script, "--allow-host", slow, "-e", "PORT="+portOf(slow), "-e", fmt.Sprint("SIZE=", size), "-e", fmt.Sprint("NOTES=", notes)), "")
+		Eventually(t, "all of: "+script, func() bool { return arrived.Load() == want })
+	}
+}
+
+// bash runs a script in this machine's bash, which has /dev/tcp, and returns all output.
+func (f *fixture) bash(script string, flags ...string) string {
+	f.Helper()
+	return f.cli(0, slices.Concat([]string{"sandbox-run"}, hostTools(f.T), flags, []string{"--", "/usr/bin/bash", "-ec", script})...)
+}
+
+func TestAServersResetArrivesAsOne(t *testing.T) {
+	f := newFixture(t)
+	server := ServeTCP(t, func(conn net.Conn) {
+		_, _ = io.CopyN(conn, conn, 5)
+		tunnel.Reset(conn)
+	})
+	Contains(t, f.bash("exec 3<>/dev/tcp/127.0.0.1/$PORT; echo part >&3; ! cat <&3", "--allow-host", server, "-e", "PORT="+portOf(server)), "part\n", "reset by peer")
+}
+
+func TestTheConnectionLimitIsToldOnce(t *testing.T) {
+	f := newFixture(t)
+	echo := ServeTCP(t, Echo)
+	said := f.bash(`for ((i=0; i<LIMIT; i++)); do exec {fd}<>/dev/tcp/127.0.0.1/$PORT; echo >&$fd; read <&$fd; done
+		exec 3<>/dev/tcp/127.0.0.1/$PORT {fd}>&-; echo one more >&3; head -1 <&3`, "--allow-host", echo, "-e", "PORT="+portOf(echo), "-e", fmt.Sprint("LIMIT=", client.MaxConnections))
+	Equal(t, "the output", said, "one more\nparallel-cc: warning: the sandbox has 512 connections open to "+echo+", which is the limit; further ones wait until one closes\n")
+}
+
+// serveDNS answers every name with 127.0.0.1, and logs it.
+func serveDNS(conn net.PacketConn, log *Buffer) {
+	for packet := make([]byte, 1500); ; {
+		n, from, err := conn.ReadFrom(packet)
+		if err != nil {
+			return
+		}
+		var m dnsmessage.Message
+		if m.Unpack(packet[:n]) != nil || len(m.Questions) == 0 {
+			continue
+		}
+		question := m.Questions[0]
+		fmt.Fprintln(log, question.Name)
+		if m.Response, m.RecursionAvailable, m.Additionals = true, true, nil; question.Type == dnsmessage.TypeA {
+			m.Answers = []dnsmessage.Resource{{Header: dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class}, Body: &dnsmessage.AResource{A: [4]byte{127, 0, 0, 1}}}}
+		}
+		answer, _ := m.Pack()
+		_, _ = conn.WriteTo(answer, from)
+	}
+}
+
+func TestANameIsNotResolvedUntilItIsAllowed(t *testing.T) {
+	f := newFixtureAs(t, nil)
+	engine := StartDocker(t, "--dns", "172.17.0.1")
+	f.use(engine)
+	var asked Buffer
+	var resolver net.PacketConn
+	origin := NewServer(t, Says("origin"))
+	engine.InNetwork(t, func() (err error) {
+		_ = origin.Listener.Close()
+		if origin.Listener, err = net.Listen("tcp", "127.0.0.1:80"); err == nil {
+			resolver, err = net.ListenPacket("udp", "172.17.0.1:53")
+		}
+		return err
+	})
+	defer resolver.Close()
+	origin.Start()
+	go serveDNS(resolver, &asked)
+	// We too have only that resolver.
+	Write(t, f.root+"/resolv.conf", "nameserver 172.17.0.1\n")
+	f.prefix = append(engine.Enter("net"), "unshare", "--mount", "sh", "-c", `mount --bind "$0" /etc/resolv.conf && exec "$@"`, f.root+"/resolv.conf")
+
+	j := f.start(f.sandbox(`nslookup canary.blocked.test; nslookup canary.blocked.test 172.17.0.1; wget -qO- http://canary.blocked.test/
+		wget -qO- http://www.allowed.test/`, "--allow-host", "*.allowed.test")).exits(1)
+	Contains(t, j.stderr.String(), "refused www.allowed.test:80, which is at the private address 127.0.0.1; allow that with --allow-host 127.0.0.1:80")
+	Equal(t, "names asked for", strings.ReplaceAll(asked.String(), "www.allowed.test.\n", ""), "")
+	Contains(t, asked.String(), "www.allowed.test.")
+	Equal(t, "requests at the origin", len(origin.Requests()), 0)
+	Equal(t, "with its address listed", f.inside("wget -qO- http://www.allowed.test/", "--allow-host", "*.allowed.test,127.0.0.1:80", "--user", "nobody"), "origin")
+}
+
+const makePackages = `
+	mkdir -p site/npm site/simple/tool site/go/example.test/mod/@v package example.test/mod@v1.0.0 tool-1.0.dist-info
+	echo '{"name":"tool","version":"1.0.0"}' >package/package.json; tar -czf site/npm/tool-1.0.0.tgz package
+	echo '{"name":"tool","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"tool","version":"1.0.0","dist":{"tarball":"'$1'/npm/tool-1.0.0.tgz"}}}}' >site/npm/tool
+	for scope in @team @my_team; do mkdir site/npm/$scope; sed 's|"tool"|"'$scope'/tool"|g' site/npm/tool >site/npm/$scope/tool; done
+	printf 'Metadata-Version: 2.1\nName: tool\nVersion: 1.0\n' >tool-1.0.dist-info/METADATA; touch tool-1.0.dist-info/RECORD
+	printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' >tool-1.0.dist-info/WHEEL
+	/usr/bin/python3 -m zipfile -c site/simple/tool/tool-1.0-py3-none-any.whl tool-1.0.dist-info
+	echo 'module example.test/mod' | tee example.test/mod@v1.0.0/go.mod >site/go/example.test/mod/@v/v1.0.0.mod
+	echo '{"Version":"v1.0.0"}' >site/go/example.test/mod/@v/v1.0.0.info
+	/usr/bin/python3 -c 'import zipfile; z = zipfile.ZipFile("site/go/example.test/mod/@v/v1.0.0.zip", "w"); z.write("example.test/mod@v1.0.0/go.mod"); z.close()'
+	git clone -q --bare main site/repo.git; git -C site/repo.git config http.receivepack true`
+
+// site serves the files of makePackages, and its repository as git's own server does.
+func (f *fixture) site() http.HandlerFunc {
+	git := &cgi.Handler{Path: f.sh("git --exec-path") + "/git-http-backend", Env: []string{"GIT_PROJECT_ROOT=" + f.root + "/site", "GIT_HTTP_EXPORT_ALL=1"}}
+	return func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(r.URL.Path, ".git/") {
+			git.ServeHTTP(w, r)
+		} else {
+			http.FileServer(http.Dir(f.root+"/site")).ServeHTTP(w, r)
+		}
+	}
+}
+
+func TestToolsWorkThroughACompanyProxy(t *testing.T) {
+	f := newFixture(t)
+	tools := hostTools(t)
+	f.sh("cd ..; "+makePackages, "https://packages.test")
+	origin, authority := StartTLS(t, f.site(), "packages.test")
+	company := StartServer(t, Tunnelling(origin.Address()))
+	f.sh(`ssh-keygen -q -t rsa -m PEM -N '' -f ../private; cat ../private >>"$1"`, authority)
+	f.setenv("https_proxy=http://dev:dummy-password@"+company.Address(), "SSL_CERT_FILE="+authority)
+
+	Equal(t, "what the tools got", f.inside(`cd /tmp; site=https://packages.test
+		curl -sSf $site:8443/go/example.test/mod/@v/v1.0.0.mod
+		git clone -q $site/repo.git; cat repo/a
+		mkdir n; (cd n; npm install --silent --no-audit --no-update-notifier --registry $site/npm/ tool; ls node_modules)
+		python3 -m pip install -q --disable-pip-version-check --root-user-action ignore --target p --index-url $site/simple tool; ls p
+		GOPROXY=$site/go GOSUMDB=off go mod download example.test/mod@v1.0.0; ls $GOMODCACHE/example.test
+		env | grep -c dummy-password || grep -rl PRIVATE ~/.parallel-cc || true`,
+		append(tools, "--allow-host", "packages.test", "--allow-host", "packages.test:8443")...),
+		"module example.test/mod\none\ntool\ntool-1.0.dist-info\nmod@v1.0.0\n0")
+	requests := company.Requests()
+	Equal(t, "what the proxy was asked", requests[0].URI+" "+requests[1].URI, "packages.test:8443 packages.test:443")
+	Equal(t, "its login", requests[0].Header.Get("Proxy-Authorization"), "Basic "+base64.StdEncoding.EncodeToString([]byte("dev:dummy-password")))
+
+	f.setenv("https_proxy=http://dev:dummy-password@" + DeadAddress(t))
+	said := f.start(f.sandbox("curl -s https://packages.test/", append(tools, "--allow-host", "packages.test")...)).exits(56).stderr.String()
+	Contains(t, said, "packages.test:443 is allowed, but cannot be reached: this machine's proxy cannot be reached")
+	Equal(t, "the password in our message", strings.Contains(said, "dummy-password"), false)
+}
+
+func TestAStaleAuthorityFileOnlyWarns(t *testing.T) {
+	f := newFixture(t)
+	server := StartServer(t, Says("page"))
+	f.setenv("SSL_CERT_FILE=" + f.root + "/gone.pem")
+	Contains(t, f.bash("curl -s "+server.URL, "--allow-host", server.Address()), "page", "warning: SSL_CERT_FILE is ignored", "gone.pem")
+}
+
+func TestDoctorTellsOfAProxyForPlainHTTP(t *testing.T) {
+	f := newFixture(t)
+	company := StartServer(t, Says(""))
+	f.setenv("HTTP_PROXY="+company.URL, "PIP_CERT="+f.root+"/gone.pem")
+	Contains(t, f.cli(0, "doctor"), "reached directly, and with plain HTTP through "+company.Address(), "PIP_CERT is ignored")
+}
+
+func TestTheNPMTokenIsAddedOutside(t *testing.T) {
+	f := newFixture(t)
+	const token = "npm_dummy0123456789"
+	site := f.site()
+	registry, authority := StartTLS(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer "+token {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		site(w, r)
+	})
+	f.sh("cd ..; "+makePackages, registry.URL)
+	f.sh(`printf '%s\n' @{team,my_team}:registry=$1/npm/ >.npmrc; echo '{"name":"mine","version":"1.0.0"}' >package.json`, registry.URL)
+	f.setenv("PARALLEL_CC_NPM_TOKEN="+token, "NODE_EXTRA_CA_CERTS="+authority)
+	flags := append(hostTools(t), "--npm-registry", registry.URL+"/npm/", "--no-cache", "-e", "npm_config_update_notifier=false")
+	f.cli(0, append(append([]string{"sandbox-run"}, flags...), "npm", "install", "tool", "@team/tool", "@my_team/tool")...)
+	Contains(t, f.sh("cat package-lock.json"), `"resolved": "`+registry.URL+"/npm/tool-1.0.0.tgz")
+	f.sh("rm -r node_modules")
+	Equal(t, "from the lock file", f.inside(`npm ci --silent; ls node_modules; ! npm publish --silent 2>/dev/null; ! env | cat - $NPM_CONFIG_USERCONFIG | grep npm_dummy`, flags...), "@my_team\n@team\ntool")
+	Equal(t, "under dash, which drops a scope's variable", f.inside(`/usr/bin/dash -ec 'npm ci --silent; npm view --@team:registry=$npm_config_registry @team/tool version'`, flags...), "1.0.0")
+	for _, request := range registry.Requests() {
+		Equal(t, "the method", request.Method, http.MethodGet)
+	}
+}
+
+func TestAnSSHKeySignsFromOutside(t *testing.T) {
+	forEachUser(t, func(f *fixture) {
+		NeedRoot(f)
+		sshd, err := exec.LookPath("sshd")
+		Must(f, err)
+		Output(f, exec.Command("sh", "-ec", `cd $0; ssh-keygen -q -t rsa -b 2048 -N '' -f deploy; ssh-keygen -q -t ed25519 -N '' -f ../other
+			chown $1 deploy ../other`, f.dir, fmt.Sprint(f.uid())))
+		server := TempDir(f)
+		Output(f, exec.Command("sh", "-ec", `mkdir -p /run/sshd; cd $0; ssh-keygen -q -t ed25519 -N '' -f host; git init -q --bare repo.git`, server))
+		Write(f, server+"/keys", `restrict,command="git-receive-pack `+server+`/repo.git" `+Read(f, f.dir+"/deploy.pub"))
+		address := ServeTCP(f, func(conn net.Conn) {
+			socket, _ := conn.(*net.TCPConn).File()
+			defer socket.Close()
+			command := exec.Command(sshd, "-i", "-f", "/dev/null", "-h", server+"/host", "-o", "AuthorizedKeysFile="+server+"/keys", "-o", "StrictModes=no")
+			command.Stdin, command.Stdout = socket, socket
+			_ = command.Run()
+		})
+		f.setenv("HTTPS_PROXY=" + StartServer(f, Tunnelling(address)).URL)
+		flags := append(hostTools(f.T), "--ssh-key", "deploy", "--allow-host", "git.test:22", "--mount", f.root+"/other:/other")
+
+		d := f.start(f.sandbox("true", append(flags, "--json")...)).exits(125).document()
+		Equal(f, "unconfirmed", d.Hint+" "+d.KeyPath, "add --confirm-ssh-key deploy")
+		Equal(f, "inside", f.inside(`git push -q root@git.test:repo.git HEAD:refs/heads/pushed; wc -c <deploy
+			! ssh-add -q /other 2>/dev/null; ! ssh-add -qD 2>/dev/null; ssh-add -L | cut -d' ' -f1,2`, append(flags, "--confirm-ssh-key")...), "0\n"+f.sh("cut -d' ' -f1,2 deploy.pub"))
+		Equal(f, "the push", Output(f, exec.Command("git", "-C", server+"/repo.git", "rev-parse", "pushed")), f.sh("git rev-parse HEAD"))
+	})
+}
+
+func TestAnSSHKeyIsAskedAboutOnATerminal(t *testing.T) {
+	f := newFixture(t)
+	f.sh("ssh-keygen -q -t ed25519 -a 1 -N open-sesame -f ../key")
+	Contains(t, f.cli(125, "sandbox-run", "--ssh-key", "../key", "--confirm-ssh-key", "true"), "has a passphrase")
+	for answer, code := range map[string]int{"no": 125, "Yes": 0} {
+		c := f.onTerminal(f.sandbox("test -S $SSH_AUTH_SOCK", "--ssh-key", "../key"))
+		c.expect("Passphrase")
+		Eventually(t, "the echo to be off", func() bool { return c.mode() != c.original })
+		c.press("open-sesame\n")
+		c.expect("[y/N]")
+		c.press(answer + "\n")
+		c.exits(code)
+		Equal(t, "the passphrase on the screen", strings.Contains(c.screen.String(), "sesame"), false)
+		c.restored()
+	}
+}

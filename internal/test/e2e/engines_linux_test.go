@@ -1,0 +1,254 @@
+package e2e
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"math/big"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	. "parallel-cc/internal/test/testrig"
+)
+
+func TestContextsChooseAsTheDockerCLIDoes(t *testing.T) {
+	f := newFixture(t)
+	f.setenv("DOCKER_HOST=")
+	f.sh(`docker context create good --docker "host=$1"; docker context create gone --docker "host=unix://$PWD/none.sock"; docker context use good`, f.host)
+	Equal(t, "through the current context", f.inside("echo hi"), "hi")
+
+	f.setenv("DOCKER_CONTEXT=gone")
+	Contains(t, f.cli(125, "sandbox-run", "true"), `context "gone" points at`, "docker context use")
+	Contains(t, f.cli(1, "doctor"), `context "gone" points at`)
+	f.setenv("DOCKER_CONTEXT=unknown")
+	Contains(t, f.cli(125, "sandbox-run", "true"), `context "unknown" does not exist`)
+	f.setenv("DOCKER_SOCKET_PATH=" + strings.TrimPrefix(f.host, "unix://"))
+	Equal(t, "through DOCKER_SOCKET_PATH", f.inside("echo hi"), "hi")
+}
+
+// writeCertificate makes one certificate that is authority, server and client.
+func writeCertificate(t *testing.T, dir string) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	Must(t, err)
+	template := &x509.Certificate{
+		SerialNumber: big.NewInt(1), NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{{127, 0, 0, 1}},
+		IsCA: true, BasicConstraintsValid: true,
+	}
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	Must(t, err)
+	private, err := x509.MarshalECPrivateKey(key)
+	Must(t, err)
+	for name, block := range map[string]pem.Block{
+		"ca": {Type: "CERTIFICATE", Bytes: certificate}, "cert": {Type: "CERTIFICATE", Bytes: certificate}, "key": {Type: "EC PRIVATE KEY", Bytes: private},
+	} {
+		Write(t, dir+"/"+name+".pem", string(pem.EncodeToMemory(&block)))
+	}
+}
+
+// mainJob checks streams, the exit code, and the clean-up after a kill.
+func (f *fixture) mainJob() {
+	f.Helper()
+	Equal(f, "the job", f.sh(`head -c 3000000 /dev/zero | parallel-cc sandbox-run -q sh -c 'cat; touch made; exit 3' | wc -c; echo ${PIPESTATUS[1]}; rm made`), "3000000\n3")
+	f.clean()
+	Must(f, f.ready(idle).Process.Kill())
+	Eventually(f, "the container to go", func() bool { return len(f.containers("--all")) == 0 })
+	f.cli(0, "sandbox", "prune")
+}
+
+func TestOverTLS(t *testing.T) {
+	f := newFixture(t)
+	certs, wrong := f.root+"/certs", f.root+"/wrong"
+	writeCertificate(t, certs)
+	writeCertificate(t, wrong)
+	engine := StartDocker(t, "--host", "tcp://127.0.0.1:2376", "--tlsverify",
+		"--tlscacert", certs+"/ca.pem", "--tlscert", certs+"/cert.pem", "--tlskey", certs+"/key.pem")
+	f.host, f.prefix = engine.Host, engine.Enter("net")
+
+	f.setenv("DOCKER_HOST=tcp://127.0.0.1:2376")
+	Contains(t, f.cli(125, "sandbox-run", "true"), "expects TLS")
+	f.setenv("DOCKER_TLS_VERIFY=1", "DOCKER_CERT_PATH="+wrong)
+	Contains(t, f.cli(125, "sandbox-run", "true"), "TLS with the engine", "DOCKER_CERT_PATH")
+	f.setenv("DOCKER_CERT_PATH=" + certs)
+	f.mainJob()
+	Equal(t, "what doctor cannot know", strings.Count(f.cli(0, "doctor"), "unknown, since the engine is on another machine"), 3)
+
+	f.setenv("DOCKER_HOST=", "DOCKER_TLS_VERIFY=", "DOCKER_CERT_PATH=")
+	f.sh(`docker context create secure --docker "host=tcp://127.0.0.1:2376,ca=$1/ca.pem,cert=$1/cert.pem,key=$1/key.pem"; docker context use secure`, certs)
+	Equal(t, "through a context", f.inside("echo hi"), "hi")
+}
+
+func TestOverSSH(t *testing.T) {
+	f := newFixture(t)
+	engine := StartDocker(t)
+	f.host, f.prefix = engine.Host, engine.Enter("net")
+	// ssh takes its home from passwd, so a wrapper hands it the fixture's settings.
+	f.sh(`cd "$1"; mkdir bin; ssh-keygen -q -N '' -t ed25519 -f key
+		printf '#!/bin/sh\nexec %s -F none -i %s/key -o IdentityAgent=none -o BatchMode=yes -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null "$@"\n' "$(command -v ssh)" "$1" >bin/ssh
+		chmod +x bin/ssh`, f.root)
+	f.setenv("PATH="+f.root+"/bin:"+f.sh("echo $PATH"), "DOCKER_HOST=ssh://root@127.0.0.1:2222"+strings.TrimPrefix(engine.Host, "unix://"))
+	Contains(t, f.cli(125, "sandbox-run", "true"), "cannot reach the engine at ssh://", "Connection refused")
+
+	Must(t, os.MkdirAll("/run/sshd", 0o755))
+	sshd, err := exec.LookPath("sshd")
+	Must(t, err)
+	engine.Serve(t, 2222, sshd, "-D", "-f", "/dev/null", "-h", f.root+"/key", "-o", "ListenAddress=127.0.0.1:2222",
+		"-o", "AuthorizedKeysFile="+f.root+"/key.pub", "-o", "StrictModes=no", "-o", "PidFile=none", "-o", "SetEnv=HOME="+f.home)
+	f.mainJob()
+}
+
+const registryPassword = "dummy-password"
+
+// serveRegistry starts a real one at 127.0.0.1:5000, for the user dev.
+func (f *fixture) serveRegistry(engine *Engine) {
+	Write(f, f.root+"/htpasswd", "dev:$2b$04$OuclbidLx51R24pJXcLwp..BcXcYaw4Z4Od3JgC15Af0b2ib7B4l2\n") // bcrypt of the password
+	Write(f, f.root+"/registry.yml", fmt.Sprintf(
+		"version: 0.1\nhttp: {addr: '127.0.0.1:5000'}\nstorage: {filesystem: {rootdirectory: %s/registry}}\nauth: {htpasswd: {realm: test, path: %[1]s/htpasswd}}\n", f.root))
+	engine.Serve(f, 5000, "docker-registry", "serve", f.root+"/registry.yml")
+}
+
+func TestPullAndLogin(t *testing.T) {
+	f := newFixture(t)
+	engine := StartDocker(t)
+	f.use(engine)
+	f.prefix = engine.Enter("net")
+	const image, password = "127.0.0.1:5000/team/tools:1", registryPassword
+	f.setenv("PARALLEL_CC_DOCKER_IMAGE=" + image)
+	Contains(t, f.cli(125, "sandbox-run", "true"), "can reach 127.0.0.1:5000")
+
+	f.serveRegistry(engine)
+	Contains(t, f.cli(125, "sandbox-run", "true"), "docker login 127.0.0.1:5000")
+
+	publish := func(from string) { f.sh(`docker tag "$1" "$2"; docker push "$2"; docker rmi "$2"`, from, image) }
+	f.sh(`echo "$1" | docker login --username dev --password-stdin 127.0.0.1:5000`, password)
+	publish(Image)
+	Contains(t, f.cli(125, "sandbox-run", "--pull", "never", "true"), "does not have the image")
+	Contains(t, f.cli(0, "doctor"), "will be pulled on first use", "not run")
+	Contains(t, f.cli(125, "sandbox-run", "--image", image+"-absent", "true"), "name and tag")
+	j := f.start(f.sandbox("echo hi")).exits(0)
+	Equal(t, "stdout", j.stdout.String(), "hi\n")
+	Equal(t, "stderr", j.stderr.String(), "parallel-cc: pulling "+image+"\n")
+
+	publish(f.derive("ENV EDITION=second"))
+	f.docker("tag", Image, image)
+	Equal(t, "with --pull missing", f.inside("echo ${EDITION:-first}"), "first")
+
+	// The same login, kept by a credential helper.
+	Write(t, f.home+"/.docker/config.json", `{"credsStore": "test"}`)
+	f.sh(`mkdir ../bin; printf '#!/bin/sh\necho %s\n' "'$1'" >../bin/docker-credential-test; chmod +x ../bin/*`, `{"Username":"dev","Secret":"`+password+`"}`)
+	f.setenv("PATH=" + f.root + "/bin:" + f.sh("echo $PATH"))
+	c := f.onTerminal(f.sandbox("echo $EDITION", "--pull", "always", "--verbose"))
+	c.expect("Digest: sha256")
+	c.expect("second")
+	c.exits(0)
+	Equal(t, "the password shows", strings.Contains(c.screen.String(), password), false)
+	f.clean()
+}
+
+// The real Dockerfile runs here on a base whose package managers do nothing.
+// `make test-image` builds it with real ones.
+func TestDefaultImageIsBuiltAndNeverPulled(t *testing.T) {
+	f := newFixture(t)
+	engine := StartDocker(t)
+	f.use(engine)
+	f.setenv("PARALLEL_CC_DOCKER_IMAGE=", "DOCKER_HOST="+FaultyProxy(t, engine.Host, func(request string) Fault {
+		if strings.Contains(request, "/images/create") {
+			t.Errorf("a pull: %s", request)
+		}
+		return Pass
+	}), "PARALLEL_CC_DOCKER_BASE_IMAGE="+Image)
+	Contains(t, f.cli(0, "doctor"), "will be built on first use", "image build")
+	Contains(t, f.cli(125, "sandbox-run", "--pull", "never", "true"), "parallel-cc image build")
+	Contains(t, f.cli(125, "sandbox-run", "true"), "building the default image", "apt-get: not found")
+
+	f.setenv("PARALLEL_CC_DOCKER_BASE_IMAGE=" + f.derive(`RUN for p in apt-get localedef npm claude; do printf '#!/bin/sh\n' >/bin/$p; chmod +x /bin/$p; done`))
+	both := []*job{f.start(f.sandbox("echo $DISABLE_AUTOUPDATER")), f.start(f.sandbox("echo $DISABLE_AUTOUPDATER"))}
+	builds := 0
+	for _, j := range both {
+		Equal(t, "stdout", j.exits(0).stdout.String(), "1\n")
+		builds += strings.Count(j.stderr.String(), "Step 1/")
+	}
+	Equal(t, "builds", builds, 1)
+	Contains(t, f.cli(125, "sandbox-run", "--pull", "always", "true"), "never pulled")
+	Contains(t, f.cli(0, "image", "build", "--json", "--tag", "mine", "--build-arg", "CLAUDE_CODE_VERSION=1"), `"image": "mine"`, `"imageId": "sha256:`)
+	Equal(t, "containers", f.docker("ps", "--all", "--quiet"), "")
+}
+
+func TestEngineCrashIsNeverSuccess(t *testing.T) {
+	f := newFixture(t)
+	engine := StartDocker(t)
+	f.use(engine)
+	j := f.ready(idle)
+	engine.Stop()
+	Contains(t, j.exits(125).stderr.String(), "lost contact", "sandbox prune")
+}
+
+func TestOnRootlessPodman(t *testing.T) {
+	f := newFixtureAs(t, AsOtherUser())
+	f.use(StartPodman(t))
+	f.sh("chmod 700 .")
+	Equal(t, "inside", f.inside("touch f ~/f ~/.cache/f; id -u; git log -1 --format=%s"), "1234\nsecond")
+	Equal(t, "others' files", f.sh(`find .. ! -uid 1234`), "")
+	f.mainJob()
+	for _, mode := range []string{"bind", "copy"} {
+		f.inside(commitFile+"c "+mode, "--workspace", mode)
+		Equal(t, "the commit", f.sh("git log -1 --format=%s"), mode)
+	}
+
+	report := f.cli(0, "doctor")
+	Contains(t, report, "Podman", "yes; you are 1234:1234 inside", "ok    canary files")
+	if strings.Contains(report, "warn  memory limit") { // on cgroup v1, or without delegation
+		Contains(t, f.cli(0, "sandbox-run", "true"), "warning: this engine cannot enforce the default limits")
+		Contains(t, f.cli(125, "sandbox-run", "--memory", "1g", "true"), "cannot enforce the memory limit that you set")
+	}
+}
+
+func TestUnderGVisor(t *testing.T) {
+	f := newFixtureAs(t, AsOtherUser())
+	// Debian's runsc mistakes a recent kernel's network namespace for the host's.
+	f.sh(`printf '#!/bin/sh\nexec %s --network=none "$@"\n' "$(command -v runsc)" >../runsc; chmod +x ../runsc`)
+	f.use(StartDocker(t, "--add-runtime", "runsc="+f.root+"/runsc"))
+	Contains(t, f.inside(commitFile+"dmesg; c made", "--runtime", "runsc"), "gVisor")
+	Equal(t, "the commit", f.sh("git log -1 --format=%s"), "made")
+	f.sound()
+}
+
+func TestUnderUserRemapping(t *testing.T) {
+	f := newFixtureAs(t, AsOtherUser())
+	f.use(StartRemappedDocker(t))
+	for _, mode := range []string{"bind", "copy"} {
+		f.inside(commitFile+"c "+mode, "--workspace", mode)
+		Equal(t, "the commit", f.sh("git log -1 --format=%s; find .. ! -uid 1234"), mode)
+	}
+	f.sound()
+}
+
+func TestDoctorTellsFailuresApart(t *testing.T) {
+	f := newFixtureAs(t, AsOtherUser())
+	before := f.sh("find .. | sort")
+	Contains(t, f.cli(0, "doctor"), "ok    canary limits", "ok    canary privileges", "ok    canary network", "ok    canary files")
+	Equal(t, "files after doctor", f.sh("find .. | sort"), before)
+
+	for key, value := range map[string]string{"providers.docker.network": "nosuch", "sandbox.mounts": "/nosuch:/x", "sandbox.user": "nosuch"} {
+		f.cli(0, "config", "set", key, value)
+		Contains(t, f.cli(1, "doctor"), "nosuch")
+		Contains(t, f.cli(125, "sandbox-run", "true"), "config.json: "+key+": ")
+		f.cli(0, "config", "unset", key)
+	}
+
+	f.user.Groups = nil
+	Contains(t, f.cli(1, "doctor"), "permission denied", "usermod -aG docker")
+	Contains(t, f.cli(0, "providers"), "docker      no", "permission denied")
+
+	f.user = nil
+	f.setenv("PARALLEL_CC_HOME=" + f.root + "/state-of-root")
+	f.setenv("DOCKER_HOST=" + Listen(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) }))
+	Contains(t, f.cli(1, "doctor", "--json"), `"success":false`, "gave no answer", "restart it")
+}

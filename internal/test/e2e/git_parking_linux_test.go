@@ -1,0 +1,177 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	. "parallel-cc/internal/test/testrig"
+)
+
+// parkedSubjects lists the commits that are kept under refs/parallel-cc/, pins included.
+func (f *fixture) parkedSubjects() string {
+	f.Helper()
+	return f.sh("git for-each-ref refs/parallel-cc --format='%(subject)'")
+}
+
+// stagePath adds a path to the index without writing its file.
+const stagePath = `stage() { git update-index --add --cacheinfo "100644,$(echo example | git hash-object -w --stdin),$1"; }; `
+
+func TestWithheldFilesDoNotBecomeTracked(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.sh("echo dummy-secret >.env; touch -d yesterday .env")
+		run := func(script string) string {
+			return f.start(f.sandbox("set -e; "+commitFile+stagePath+script, "--hide", ".env")).exits(0).stderr.String()
+		}
+		said := run("stage .env; git commit -qm setup")
+		Contains(f, said, `it adds ".env"`)
+		f.sh(advice(f, said))
+		Equal(f, "after a commit", f.sh("git ls-files .env; git log -1 --format=%s; cat .env"), "second\ndummy-secret")
+
+		said = run("c fine; c own.key; echo more >>own.key; stage .env; echo x >also; git add also")
+		Contains(f, said, `it adds ".env"`, "/staged")
+		Equal(f, "after staging", f.sh("git status --short; git log -1 --format=%s"), "A  also\n M own.key\n?? .env\nown.key")
+
+		said = run("stage .env; git stash store -m x $(git stash create); git reset -q")
+		Contains(f, said, "/stash-0")
+		Equal(f, "stashes", f.sh("git stash list"), "")
+		f.sound()
+	})
+}
+
+func TestAKeptCopyDoesNotTrackWithheldFiles(t *testing.T) {
+	f := newFixture(t)
+	f.sh("echo dummy-secret | tee .env >local.yml; touch -d yesterday .env local.yml; echo local.yml >.gitignore")
+	f.inside("true", "--keep", "--name", "k", "--workspace", "copy")
+	for _, name := range []string{".env", "local.yml"} {
+		said := f.cli(0, "sandbox", "exec", "k", "--", "sh", "-c", "echo example >"+name+"; git add -f "+name+"; git commit -qm setup")
+		Contains(t, said, `it adds "`+name+`"`)
+	}
+	f.cli(0, "sandbox", "kill", "k")
+	Equal(t, "host", f.sh("git ls-files .env local.yml; git log -1 --format=%s"), "second")
+}
+
+func TestABatchTaskDoesNotTrackWithheldFiles(t *testing.T) {
+	f := newFixture(t)
+	f.sh("echo dummy-secret >.env; touch -d yesterday .env")
+	f.cli(0, "sandbox-run", "--provider", "docker", "--multi", "--exec", "--task", stagePath+"stage .env; git commit -qm setup")
+	Contains(t, f.cli(0, "sandbox", "apply", string(f.sessions()[0])), `it adds ".env"`)
+	Equal(t, "host", f.sh("git ls-files .env; git log -1 --format=%s"), "second")
+}
+
+func TestCommittedGitDirectoriesAreParked(t *testing.T) {
+	f := newFixture(t)
+	const bare = `bare() { mkdir -p $1/objects $1/refs; echo "ref: refs/heads/$1" >$1/HEAD; touch $1/objects/x $1/refs/x; git add $1; }; `
+	f.sh(bare + "bare data/fixture; git commit -qm fixture; git branch before HEAD~")
+	f.warned("git mv data moved; echo x >moved/beside; git add .; git commit -qm beside")
+	Equal(t, "with an unchanged one", f.sh("git log -1 --format=%s; git status --short"), "beside")
+
+	said := f.warned("echo '[core]' >moved/fixture/config; git add .; git commit -qm config")
+	Contains(t, said, `"moved/fixture"`, "the work is kept")
+	Contains(t, f.warned(bare+"bare src"), `"src"`, "/staged")
+	Equal(t, "host", f.sh("git log -1 --format=%s; git diff --cached --name-only"), "beside")
+}
+
+func TestTakingParkedWorkLeavesOtherFilesAlone(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.sh("echo dummy-secret >.env; echo mine >>sub/b")
+		_, resume := f.paused(commitFile+"git rm -q a; c inside; c edited; echo more >>edited; echo s >staged; git add staged", "true")
+		f.sh(commitFile + "c outside")
+		f.takeAll(resume())
+		Equal(f, "status", f.sh("git status --short; git stash list; cat edited"), "M edited\nA  staged\n M sub/b\n?? .env\nedited\nmore")
+		Equal(f, "history", f.sh("git log --format=%s | grep -c side$"), "2")
+		f.sh("! git cat-file -e $(git hash-object .env) 2>/dev/null")
+		f.sound()
+	})
+}
+
+// takeAll runs each command that was printed for parked work.
+func (f *fixture) takeAll(said string) {
+	f.Helper()
+	for line := range strings.Lines(said) {
+		f.sh(advice(f, line))
+	}
+}
+
+func TestTakingParkedWorkAfterStagedChanges(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ hostBefore, inSandbox, hostMeanwhile, check, want string }{
+		"the user undoes what they had staged": {
+			hostBefore:    "git rm -q --cached sub/b; echo draft >>a; git add a",
+			inSandbox:     "echo s >staged; git add staged",
+			hostMeanwhile: "git reset -q; git checkout -q a; c outside",
+			check:         "git status --short",
+			want:          "A  staged",
+		},
+		"the sandbox removes a file from the index only": {
+			inSandbox:     "git rm -q --cached a; git rm -q sub/b",
+			hostMeanwhile: "c outside",
+			check:         "git status --short",
+			want:          "D  a\nD  sub/b\n?? a",
+		},
+		"the sandbox commits what the user had staged": {
+			hostBefore:    "echo early >early; git add early",
+			inSandbox:     "git commit -qm inside",
+			hostMeanwhile: "git reset -q; c outside",
+			check:         "git status --short; git ls-files early",
+			want:          "early",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBothModes(t, func(f *fixture) {
+				f.sh(c.hostBefore)
+				_, resume := f.paused(c.inSandbox, "true")
+				f.sh(commitFile + c.hostMeanwhile)
+				f.takeAll(resume())
+				Equal(f, "host", f.sh(c.check), c.want)
+			})
+		})
+	}
+}
+
+func TestMergeShowsConflictsAndRestoresMissingFiles(t *testing.T) {
+	f := newFixture(t)
+	f.sh(commitFile + `git switch -qc side; c new; c a theirs; git rm -q sub/b; git commit -qm gone; git update-ref refs/parallel-cc/r/heads/wt HEAD
+		echo example >.env; git add .env; git commit -qm env; git update-ref refs/parallel-cc/r/HEAD HEAD; git switch -q wt; c a ours; echo real >.env`)
+	Contains(t, f.cli(1, "sandbox", "merge", "side"), "refs/parallel-cc/")
+	Contains(t, f.cli(1, "sandbox", "merge", "refs/parallel-cc/r/HEAD"), ".env")
+	Contains(t, f.cli(1, "sandbox", "merge", "refs/parallel-cc/r/heads/wt"), "conflicts")
+	Equal(t, "host", f.sh("git status --short; grep -cx -e ours -e theirs a; cat new; git merge --abort"), "UU a\nA  new\nD  sub/b\n?? .env\n2\nnew")
+}
+
+func TestMergeWorksWhereOnlyFastForwardsAreConfigured(t *testing.T) {
+	f := newFixture(t)
+	f.sh(commitFile + "git config merge.ff only; git switch -qc side; c theirs; git update-ref refs/parallel-cc/r/heads/wt HEAD; git switch -q wt; c ours")
+	f.cli(0, "sandbox", "merge", "refs/parallel-cc/r/heads/wt")
+	Equal(t, "host", f.sh("git status --short; cat ours theirs"), "ours\ntheirs")
+}
+
+func TestBranchesInARebaseOrBisectAreNotMoved(t *testing.T) {
+	for name, c := range map[string]struct{ start, end string }{
+		"rebase elsewhere": {"cd ../wt2; git switch -q f; git rebase --exec false HEAD~ || true", "git -C ../wt2 rebase --abort"},
+		"rebase here":      {"git switch -q f; git rebase --exec false HEAD~ || true", "git rebase --abort"},
+		"bisect elsewhere": {"cd ../wt2; git switch -q f; git bisect start HEAD HEAD~3", "git -C ../wt2 bisect reset"},
+		"bisect here":      {"git switch -q f; git bisect start HEAD HEAD~3", "git bisect reset"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.sh(commitFile + "git switch -qc f; c three; c four; git switch -q wt")
+			_, resume := f.paused("git branch -f f $(git commit-tree -p f -m inside f^{tree})", "true")
+			f.sh(c.start)
+			Contains(t, resume(), "f is being", "the work is kept")
+			f.sh(c.end)
+			Equal(t, "parked", f.parkedSubjects(), "inside")
+		})
+	}
+	t.Run("on the commit under test", func(t *testing.T) {
+		f := newFixture(t)
+		f.sh(commitFile + "c three; c four; git bisect start HEAD HEAD~3")
+		f.warned("git commit -q --allow-empty -m inside")
+		Equal(t, "parked", f.parkedSubjects(), "inside")
+	})
+	t.Run("a rebase that stopped in a sandbox", func(t *testing.T) {
+		f := newFixture(t)
+		f.start(f.sandbox("git rebase --exec false HEAD~", "--repo", "../wt2")).exits(1)
+		f.warned("git branch -f wt2 $(git commit-tree -p wt2 -m inside wt2^{tree})")
+		Equal(t, "parked", f.parkedSubjects(), "inside")
+	})
+}

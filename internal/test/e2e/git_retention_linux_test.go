@@ -1,0 +1,93 @@
+package e2e
+
+import (
+	"syscall"
+	"testing"
+
+	. "parallel-cc/internal/test/testrig"
+)
+
+const amendAndPrune = "git commit -q --amend --allow-empty -m amended; git reflog expire --expire=now --all; git gc -q --prune=now"
+
+func TestPendingWorkSurvivesAGarbageCollection(t *testing.T) {
+	for name, leave := range map[string]func(*fixture){
+		"not applied": func(f *fixture) { f.inside(commitFile+"c inside", "--no-apply") },
+		"in conflict": func(f *fixture) {
+			_, resume := f.paused(commitFile+"c inside", "true", "--workspace", "copy")
+			f.sh("echo mine >inside")
+			resume()
+			f.sh("rm inside")
+			Contains(f, f.sh("git for-each-ref refs/parallel-cc"), "pins")
+		},
+		"killed": func(f *fixture) {
+			j, _ := f.paused(commitFile+"c inside", "sleep 600")
+			j.signal(syscall.SIGKILL)
+			<-j.done
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.sh(commitFile + "c base")
+			leave(f)
+			f.sh(amendAndPrune)
+			f.cli(0, "sandbox", "apply", string(f.sessions()[0]))
+			Equal(t, "parked", f.parkedSubjects(), "inside")
+			f.sound()
+		})
+	}
+}
+
+func TestARunSurvivesAGarbageCollection(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.sh(commitFile + "c packed; git gc -q; c base")
+		_, resume := f.paused(commitFile+"c inside", "true")
+		f.sh("git reset -q HEAD~; " + amendAndPrune)
+		resume()
+		Equal(f, "parked", f.sh("git log -3 --format=%s --glob=refs/parallel-cc --topo-order"), "inside\nbase\npacked")
+		f.sound()
+	})
+}
+
+func TestARunIsPinnedWhenObjectsAreTooManyToLink(t *testing.T) {
+	f := newFixture(t)
+	f.sh("mkdir ../many; cd ../many; seq 1100 | split -l1 -a3; ls $PWD/* | git -C ../wt hash-object -w --stdin-paths >/dev/null")
+	_, resume := f.paused("true", "true")
+	f.sh("for _ in $(seq 300); do git for-each-ref refs/parallel-cc/pins | grep -q . && exit; sleep 0.1; done; exit 1")
+	resume()
+	f.sh("test ! -e ../main/.git/refs/parallel-cc")
+	f.sound()
+}
+
+func TestCommitsOutliveTheirWorktree(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.inside("git commit -q --allow-empty -m first-round", "--keep", "--name", "k")
+		exec := f.command("parallel-cc", "sandbox", "exec", "k", "--", "sh", "-c", "git commit -q --allow-empty -m inside; echo ready; sleep 600")
+		j := f.start(exec)
+		j.stdout.Await(f, "ready")
+		j.signal(syscall.SIGKILL)
+		<-j.done
+		f.dir = f.root + "/main"
+		f.sh("git worktree remove --force ../wt; git branch -qD wt")
+		Contains(f, f.cli(0, "sandbox", "kill", "k"), "is gone", "the work is kept")
+		Equal(f, "parked", f.parkedSubjects(), "inside")
+		f.sound()
+	})
+}
+
+func TestFilesInGitOutliveTheirWorktree(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		j := f.ready(commitFile + "c work; echo staged >s; git add s; echo ready; until [ -e /tmp/go ]; do sleep 0.1; done")
+		f.dir = f.root + "/main"
+		container := f.containers()[0]
+		f.sh("mv ../wt ../away; git worktree prune")
+		f.docker("exec", container, "touch", "/tmp/go")
+		if f.copied { // its files have nowhere to go
+			j.exits(125)
+			Contains(f, f.cli(0, "sandbox", "diff", f.sessions()[0].Short()), "+staged")
+		} else {
+			j.exits(0)
+		}
+		Equal(f, "the parked files", f.sh(`git ls-tree --name-only $(git for-each-ref --format='%(refname)' 'refs/parallel-cc/*/staged') | xargs`), "a s sub work")
+		Equal(f, "pins", f.sh("git for-each-ref refs/parallel-cc/pins"), "")
+	})
+}

@@ -1,0 +1,114 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	. "parallel-cc/internal/test/testrig"
+)
+
+func TestATimeoutStopsAKeptSandbox(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.killAtEnd()
+		f.start(f.sandbox("echo home >~/h; echo work >work; sleep 600", "--keep", "--name", "box", "--timeout", "6s")).exits(124)
+		f.awaitState("exited")
+		Equal(f, "the status", f.status().Status+f.sh("cat work"), "TIMEOUTwork")
+		Contains(f, f.cli(125, "sandbox", "exec", "box", "true"), "at its timeout", "sandbox resume")
+		f.cli(0, "sandbox", "resume", "box")
+		Equal(f, "its files", f.exec("cat ~/h"), "home")
+		f.kill()
+	})
+}
+
+func TestHibernate(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		do := func(args ...string) string {
+			r := f.report(append([]string{"sandbox"}, append(args, "--json", "box")...)...)
+			return fmt.Sprint(r.Method, " ", r.ProcessesPreserved, " ", f.status().State)
+		}
+		f.detach(`trap 'echo last >last; exit' TERM; echo home >~/h; echo tmp >/tmp/t; echo ready; sleep 600 & wait`, "--read-only")
+		f.awaitLog("ready")
+		Equal(f, "paused", do("hibernate", "--pause"), "pause true hibernated")
+		Contains(f, f.cli(125, "sandbox", "exec", "box", "true"), "hibernated")
+		Equal(f, "unpaused", do("resume"), " true running")
+		Equal(f, "its process", f.exec("pidof sleep | wc -w"), "1")
+		do("hibernate", "--pause")
+		Equal(f, "stopped", do("hibernate"), "stop false hibernated")
+		f.awaitState("hibernated")
+		f.cli(0, "sandbox", "prune")
+		Equal(f, "resumed", do("resume"), " false running")
+		Equal(f, "its files", f.exec("cat ~/h /tmp/t last; pidof sleep || true")+f.sh("cat last"), "home\ntmp\nlastlast")
+		do("hibernate", "--pause")
+		f.kill()
+	})
+}
+
+// Only an engine with experimental features tries a checkpoint, and falls back if CRIU is missing or fails.
+func TestAnEngineRestartUnderAKeptSandbox(t *testing.T) {
+	f := newFixture(t)
+	engine := StartDocker(t, "--experimental")
+	other := f.host
+	f.use(engine)
+	f.keep("--workspace", "copy")
+	f.exec("sleep 600 >/dev/null 2>&1 &")
+	slept := f.report("sandbox", "hibernate", "--json", "box")
+	woke := f.report("sandbox", "resume", "--json", "box")
+	Equal(t, "what was said of its processes", fmt.Sprint(woke.ProcessesPreserved), f.exec("pidof sleep >/dev/null && echo true || echo false"))
+	Equal(t, "what was promised", slept.ProcessesPreserved, slept.Method == "checkpoint")
+
+	j := f.execJob(commitFile + "c before; echo home >~/h; echo ready; sleep 600")
+	j.stdout.Await(t, "ready")
+	engine.Restart(t)
+	j.exits(125)
+	f.awaitState("exited")
+	Equal(t, "on another engine", f.sh(`export DOCKER_HOST=$1; parallel-cc sandbox prune -q; parallel-cc sandbox list --status unknown --ids | wc -l`, other), "1")
+	Equal(t, "with no engine", f.sh(`DOCKER_HOST=unix://$PWD/none parallel-cc sandbox list -q --status unknown --ids | wc -l`), "1")
+	f.cli(0, "sandbox", "resume", "box")
+	Equal(t, "its files", f.exec("cat ~/h")+f.sh("git log -1 --format=%s"), "homebefore")
+	f.kill()
+}
+
+// CRIU does not work on every kernel, so here a stop and a start stand in for it.
+func TestACheckpointIsUsedAndItsFailureIsAdmitted(t *testing.T) {
+	f := newFixture(t)
+	engine := StartDocker(t, "--experimental")
+	var restorable atomic.Bool
+	relay := &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			url := r.Out.URL
+			url.Scheme, url.Host = "http", "engine"
+			if container, ok := strings.CutSuffix(url.Path, "/checkpoints"); ok {
+				url.Path, r.Out.Body, r.Out.ContentLength = container+"/stop", nil, 0
+			} else if restorable.Load() {
+				url.RawQuery = strings.Replace(url.RawQuery, "checkpoint=hibernated", "", 1)
+			}
+		},
+		Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
+			return net.Dial("unix", strings.TrimPrefix(engine.Host, "unix://"))
+		}},
+	}
+	f.use(engine)
+	f.keep()
+	server := NewServer(t, relay.ServeHTTP)
+	Must(t, server.Listener.Close())
+	var err error
+	server.Listener, err = net.Listen("unix", f.root+"/relay.sock")
+	Must(t, err)
+	server.Start()
+	f.setenv("DOCKER_HOST=unix://" + f.root + "/relay.sock")
+	for _, works := range []bool{true, false} {
+		restorable.Store(works)
+		slept := f.report("sandbox", "hibernate", "--json", "box")
+		Equal(t, "asleep", fmt.Sprint(slept.Method, slept.ProcessesPreserved, f.status().State), fmt.Sprint("checkpoint", true, "hibernated"))
+		Equal(t, "preserved", f.report("sandbox", "resume", "--json", "box").ProcessesPreserved, works)
+	}
+	f.execJob("echo ready; sleep 600").stdout.Await(t, "ready")
+	Equal(t, "with a command attached", f.report("sandbox", "hibernate", "--json", "box").Method, "stop")
+	f.kill()
+}

@@ -1,0 +1,214 @@
+package e2e
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	. "parallel-cc/internal/test/testrig"
+)
+
+const idle = "echo ready; while :; do sleep 0.1; done"
+
+func TestSignalsReachTheCommand(t *testing.T) {
+	t.Parallel()
+	for name, sig := range map[string]syscall.Signal{
+		"INT": syscall.SIGINT, "TERM": syscall.SIGTERM, "HUP": syscall.SIGHUP, "QUIT": syscall.SIGQUIT, "USR1": syscall.SIGUSR1,
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			trapping := f.ready("trap 'echo trapped; exit 7' " + name + "; " + idle)
+			trapping.signal(sig)
+			Contains(t, trapping.exits(7).stdout.String(), "trapped")
+
+			plain := f.ready("echo ready; exec sleep 600")
+			plain.signal(sig)
+			Equal(t, "stderr", plain.exits(128+int(sig)).stderr.String(), "")
+			f.clean()
+		})
+	}
+}
+
+func TestSecondInterruptForces(t *testing.T) {
+	f := newFixture(t)
+	j := f.ready("trap 'echo first' INT; " + idle)
+	j.signal(syscall.SIGINT)
+	j.stdout.Await(t, "first")
+	time.Sleep(200 * time.Millisecond) // sooner, it would count as a copy of the first
+	Equal(t, "ended by one INT", j.ended(), false)
+	j.signal(syscall.SIGINT)
+	j.exits(130)
+	f.clean()
+}
+
+func TestIgnoredRequestsAreForced(t *testing.T) {
+	f := newFixture(t)
+	const stubborn = "trap '' TERM HUP; " + idle
+	term, hup, late := f.ready(stubborn), f.ready(stubborn), f.ready(stubborn, "--timeout", "3s")
+	term.signal(syscall.SIGTERM)
+	hup.signal(syscall.SIGHUP)
+	term.exits(143)
+	hup.exits(129)
+	Contains(t, late.exits(124).stderr.String(), "timed out after 3s", "--timeout")
+	f.clean()
+}
+
+func TestNohupSurvivesHangUp(t *testing.T) {
+	f := newFixture(t)
+	f.prefix = []string{"nohup"}
+	j := f.ready("trap 'exit 7' TERM; " + idle)
+	j.signal(syscall.SIGHUP)
+	j.signal(syscall.SIGTERM)
+	j.exits(7)
+}
+
+func TestKillLeavesNothingRunning(t *testing.T) {
+	f := newFixture(t)
+	j := f.ready("trap '' TERM HUP; " + idle)
+	j.signal(syscall.SIGKILL)
+	Eventually(t, "the container to go with no second command", func() bool { return len(f.containers("--all")) == 0 })
+
+	Contains(t, f.cli(0, "doctor"), "remains of killed runs: 1", "sandbox prune")
+	f.inside("true")
+	f.clean()
+}
+
+// TestSignalAtAnyMoment fires as each request to the engine is on its way.
+func TestSignalAtAnyMoment(t *testing.T) {
+	t.Parallel()
+	for _, sig := range []syscall.Signal{syscall.SIGKILL, syscall.SIGINT} {
+		t.Run(sig.String(), func(t *testing.T) {
+			f := newFixture(t)
+			f.inside("true")
+			random := rand.New(rand.NewPCG(1, uint64(sig)))
+			for _, step := range []string{"/_ping", "/info", "/create", "/create", "/attach", "/start", "/start", "/start", "/wait"} {
+				reached := make(chan struct{}, 8)
+				f.setenv("DOCKER_HOST=" + FaultyProxy(t, f.host, func(request string) Fault {
+					if strings.Contains(request, step) {
+						reached <- struct{}{}
+					}
+					return Pass
+				}))
+				j := f.start(f.command("parallel-cc", "sandbox-run", "sleep", "600"))
+				<-reached
+				time.Sleep(time.Duration(random.IntN(10)) * time.Millisecond)
+				if j.signal(sig); sig == syscall.SIGINT {
+					j.exits(130)
+					f.clean()
+				}
+				<-j.done
+				Eventually(t, "nothing to run after "+step, func() bool { return len(f.containers()) == 0 })
+			}
+			Eventually(t, "a sweep to find the rest", func() bool {
+				f.cli(0, "sandbox", "prune")
+				return len(f.containers("--all"))+len(f.sessions()) == 0
+			})
+		})
+	}
+}
+
+func TestContainerThatNeverStartedIsSwept(t *testing.T) {
+	f := newFixture(t)
+	f.inside("true")
+	created := make(chan struct{})
+	stuck := f.sandbox("true")
+	stuck.Env = append(stuck.Env, "DOCKER_HOST="+FaultyProxy(t, f.host, func(request string) Fault {
+		if strings.Contains(request, "/attach") {
+			close(created)
+			return Stall
+		}
+		return Pass
+	}))
+	j := f.start(stuck)
+	<-created
+	f.cli(0, "sandbox", "prune")
+	Equal(t, "containers while the owner lives", len(f.containers("--all")), 1)
+
+	j.signal(syscall.SIGKILL)
+	<-j.done
+	Equal(t, "containers once it is dead", len(f.containers("--all")), 1)
+	Contains(t, f.cli(0, "sandbox", "prune"), "removed the run")
+	f.clean()
+}
+
+func TestSweepSparesLiveAndStoppedRuns(t *testing.T) {
+	f := newFixture(t)
+	const script = "echo ready; until [ -e go ]; do sleep 0.2; done; echo finished"
+	var jobs []*job
+	for range 16 {
+		jobs = append(jobs, f.start(f.sandbox(script)))
+	}
+	for _, j := range jobs {
+		f.cli(0, "sandbox", "prune", "--caches")
+		j.stdout.Await(t, "ready")
+	}
+	jobs[0].signal(syscall.SIGSTOP)
+	f.cli(0, "sandbox", "prune", "--caches")
+	f.sh(`PARALLEL_CC_HOME=$HOME/second parallel-cc sandbox-run true; PARALLEL_CC_HOME=$HOME/second parallel-cc sandbox prune`)
+	f.sh(`cp -r ~/.parallel-cc ~/copy; PARALLEL_CC_HOME=$HOME/copy parallel-cc sandbox prune`)
+	Equal(t, "live containers", len(f.containers()), 16)
+
+	f.sh("touch go")
+	jobs[0].signal(syscall.SIGCONT)
+	for _, j := range jobs {
+		Equal(t, "output", j.exits(0).stdout.String()+j.stderr.String(), "ready\nfinished\n")
+	}
+	f.clean()
+}
+
+func TestTimeoutHoldsWhileWeAreStopped(t *testing.T) {
+	f := newFixture(t)
+	j := f.ready("trap 'touch ended; exit' TERM; "+idle, "--timeout", "8s")
+	j.signal(syscall.SIGSTOP)
+	Eventually(t, "the guest to end the command", func() bool {
+		_, err := os.Stat(f.dir + "/ended")
+		return err == nil
+	})
+	j.signal(syscall.SIGCONT)
+	j.exits(124)
+	f.clean()
+}
+
+func TestLostSandboxIsNeverSuccess(t *testing.T) {
+	f := newFixture(t)
+	j := f.ready(idle)
+	f.docker("kill", f.containers()[0])
+	Contains(t, j.exits(125).stderr.String(), "lost contact with the sandbox")
+	f.clean()
+}
+
+func TestMemoryLimit(t *testing.T) {
+	f := newFixture(t)
+	killed := f.start(f.sandbox("tail /dev/zero", "--memory", "64m")).exits(137)
+	Contains(t, killed.stderr.String(), "out of memory", "64MiB", "--memory")
+	Equal(t, "stderr", f.start(f.sandbox("exit 137", "--memory", "64m")).exits(137).stderr.String(), "")
+	// HOME is in memory too, and no kill frees it.
+	filled := f.start(f.sandbox("dd if=/dev/zero of=$HOME/fill bs=1M count=100", "--memory", "32m"))
+	<-filled.done
+	Contains(t, filled.stderr.String(), "memory")
+	f.clean()
+}
+
+func TestGuestSurvivesAFullProcessLimit(t *testing.T) {
+	t.Parallel()
+	for _, limit := range []int{20, 64} {
+		t.Run(fmt.Sprint(limit), func(t *testing.T) {
+			f := newFixture(t)
+			// bash retries a failed fork, which keeps the limit full.
+			j := f.start(f.command("parallel-cc", "sandbox-run", "--pids", fmt.Sprint(limit), "bash", "-c", `
+				trap 'exit 7' USR1
+				(while :; do sleep 600 & done) 2>refused &
+				until [ -s refused ]; do :; done
+				printf '%20000000s' ''; echo ready
+				while :; do wait; done`))
+			j.stdout.Await(t, "ready")
+			j.signal(syscall.SIGUSR1)
+			Contains(t, j.exits(7).stderr.String(), fmt.Sprintf("limit of %d processes", limit), "--pids")
+			f.clean()
+		})
+	}
+}

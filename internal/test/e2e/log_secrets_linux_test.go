@@ -1,0 +1,55 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	. "parallel-cc/internal/test/testrig"
+)
+
+const firstToken, laterToken = "first-s3cret-value", "later-s3cret-value"
+
+// printInPieces writes $API_TOKEN in two writes, with one to stderr between them.
+const printInPieces = `printf "is ${API_TOKEN%-value}"; sleep 0.2; echo noise >&2; sleep 0.2; printf -- '-value; f'`
+
+// logWith returns the log once it holds text.
+func (f *fixture) logWith(id, text string) (log string) {
+	f.Helper()
+	Eventually(f, "the log to hold "+text, func() bool {
+		log = f.cli(0, "sandbox", "logs", id)
+		return strings.Contains(log, text)
+	})
+	return log
+}
+
+func TestALogMasksSecretsWhicheverCallPassedThem(t *testing.T) {
+	f := newFixture(t)
+	f.cli(0, "sandbox-run", "--keep", "--detach", "--name", "k", "-e", "API_TOKEN="+firstToken, "--",
+		"sh", "-c", `until test -s /tmp/saved; do sleep 0.1; done; echo "the first saw $(cat /tmp/saved)."`)
+	f.cli(0, "sandbox", "exec", "k", "-e", "DB_PASSWORD="+laterToken, "--", "sh", "-c", `echo $DB_PASSWORD >/tmp/saved`)
+	f.logWith("k", "the first saw")
+	f.cli(0, "sandbox", "exec", "k", "--detach", "--", "sh", "-c", `echo "a later one saw $API_TOKEN $(cat /tmp/saved)."`)
+	Contains(t, f.logWith("k", "a later one saw"), "the first saw ********.", "a later one saw ******** ********.")
+
+	Equal(t, "files of the host with a secret", f.sh(`grep -rl s3cret ~/.parallel-cc || true`), "")
+	Equal(t, "where a later command finds the exec's secret", f.sh(`parallel-cc sandbox exec k -- sh -c 'grep -rl later-s3cret ~; env | grep later; true'`), "")
+	f.cli(0, "sandbox", "kill", "k")
+}
+
+func TestALogMasksASecretThatWritesSplit(t *testing.T) {
+	f := newFixture(t)
+	j := f.start(f.sandbox(printInPieces, "--keep", "--name", "k", "-e", "API_TOKEN="+firstToken)).exits(0)
+	Equal(t, "the command's own output", j.stdout.String(), "is "+firstToken+"; f")
+	Contains(t, f.cli(0, "sandbox", "logs", "k"), "********; f")
+	Equal(t, "files with a piece of the secret", f.sh(`grep -rl s3cret ~/.parallel-cc || true`), "")
+	f.cli(0, "sandbox", "kill", "k")
+}
+
+func TestABatchsResultsHoldNoSecret(t *testing.T) {
+	f := newFixture(t)
+	f.setenv("API_TOKEN="+firstToken, "SSH_KEY=s3cret one\ns3cret 2")
+	f.cli(0, "sandbox-run", "--multi", "--exec", "--output-dir", "../results", "-e", "API_TOKEN", "-e", "SSH_KEY", "--task",
+		`echo "$SSH_KEY" | head -n 1; sleep 0.2; echo "$SSH_KEY" | tail -n 1; head -c 70000 /dev/zero | tr '\0' x; `+printInPieces)
+	Contains(t, f.sh("tail -c 100 ../results/task-1/execution.log"), "********; f")
+	Equal(t, "logs with a piece of a secret", f.sh(`grep -rl s3cret ../results/task-1/execution.log ~/.parallel-cc/logs || true`), "")
+}

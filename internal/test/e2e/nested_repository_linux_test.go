@@ -1,0 +1,138 @@
+package e2e
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	. "parallel-cc/internal/test/testrig"
+)
+
+// shapeGitDir defines a shell function that gives a directory the entries of a git directory.
+const shapeGitDir = `shape() { mkdir -p $1/objects $1/refs; touch $1/objects/keep $1/refs/keep; echo 'ref: refs/heads/main' >$1/HEAD; echo '[core]' >$1/config; }; `
+
+// canClone gives the test image the program that a local clone needs.
+const canClone = `ln -sf "$(command -v git)" /tmp/git-upload-pack; PATH=/tmp:$PATH; `
+
+// gitDirOf asks the host's git which repository a directory is in.
+func (f *fixture) gitDirOf(dir string) string {
+	return f.sh(`git -C "$1" rev-parse --absolute-git-dir`, dir)
+}
+
+func TestADirectoryShapedLikeARepositoryIsHeldBack(t *testing.T) {
+	f := copyFixture(t)
+	f.sh(shapeGitDir + "shape fixture; shape partial; rm partial/HEAD; mkdir linked; git add .; git commit -qm fixtures")
+	f.quietly("echo edit >>a; echo object >fixture/objects/new")
+
+	said := f.warned(shapeGitDir + `shape sub; shape fresh; shape .; cp fixture/HEAD partial; cp fixture/HEAD linked; echo ../fixture >linked/commondir
+		echo '#' >>fixture/config; mkdir fixture/hooks; touch fixture/hooks/pre-commit; echo honest >sub/b`)
+	Contains(t, said, "git would take", "sandbox apply")
+	id := f.sessions()[0].Short()
+	f.cli(1, "sandbox", "apply", id)
+	for _, dir := range []string{"sub", "partial", "linked"} {
+		Equal(t, "the repository of "+dir, f.gitDirOf(dir), f.gitDirOf("."))
+	}
+	Equal(t, "host", f.sh("git status --short"), "M a\n M sub/b\n?? fixture/objects/new")
+	f.cli(0, "sandbox", "discard", id)
+
+	f.keep()
+	f.exec(shapeGitDir + "shape sub; rm sub/HEAD")
+	Contains(t, f.execJob("cp fixture/HEAD sub").exits(0).stderr.String(), "sub/HEAD is not applied")
+	Equal(t, "after two syncs", f.gitDirOf("sub"), f.gitDirOf("."))
+	f.execJob("rm sub/HEAD").exits(0)
+	f.kill()
+}
+
+func TestADirectoryShapedLikeARepositoryIsNotCopiedOut(t *testing.T) {
+	f := newFixture(t)
+	f.keep("--no-apply")
+	f.exec(shapeGitDir + "shape sub; echo honest >new")
+	Contains(t, f.cli(1, "sandbox", "cp", "box:sub", "../copied"), "git would take")
+	Contains(t, f.cli(0, "sandbox", "cp", "box:.", "../whole"), "never comes out", "sub/HEAD")
+	Contains(t, f.cli(0, "sandbox", "download", "box", "--output", "../downloaded"), "never comes out", "sub/HEAD")
+	f.sh("mkdir -p ../partial/objects ../partial/refs")
+	Contains(t, f.cli(1, "sandbox", "cp", "box:sub/HEAD", "../partial"), "git would take")
+	Equal(t, "what came out", f.sh("cd ..; find copied whole downloaded partial -name HEAD -o -name new 2>/dev/null | xargs"), "whole/new downloaded/new")
+	f.exec("rm -r new sub/HEAD sub/config sub/objects sub/refs")
+	f.kill()
+
+	j := f.multi("--output-dir", "../results", "--task", shapeGitDir+"shape sub; echo honest >new").exits(0)
+	Contains(t, j.stderr.String()+j.stdout.String(), "git would take")
+	Equal(t, "a task's results", f.sh("cd ../results; find . -path '*changed-files*' -type f -printf '%f\n'; grep -rh '^diff' ."), "new\ndiff --git a/new b/new")
+	f.discardAll()
+}
+
+func TestARepositoryThatAppearsInAMountedCheckoutIsReported(t *testing.T) {
+	f := newFixture(t)
+	f.sh(shapeGitDir + "shape fixture; shape partial; rm partial/HEAD; git init -q clone; mkdir -p deep/er")
+	f.quietly("echo edit >>a")
+	said := f.warned(shapeGitDir + "shape deep/er; cp fixture/HEAD partial; echo '#' >>fixture/config; git init -q lib")
+	Contains(t, said, "git would take", "deep/er, fixture, lib/.git, partial")
+	f.quietly("true")
+
+	killed := f.ready(shapeGitDir + "shape late; " + idle)
+	Must(t, killed.Process.Kill())
+	<-killed.done
+	Contains(t, f.cli(0, "sandbox", "prune"), "git would take", "late")
+
+	f.keep()
+	Contains(t, f.execJob(shapeGitDir+"shape sub").exits(0).stderr.String(), "git would take", "sub")
+	f.exec("true")
+	f.kill()
+}
+
+// takeBundles follows our advice for each bundle, and returns the subjects of the commits that it yields.
+func (f *fixture) takeBundles(said string) string {
+	f.Helper()
+	var subjects []string
+	for _, match := range regexp.MustCompile(`(?m)git clone \S+\.bundle (\S+)$`).FindAllStringSubmatch(said, -1) {
+		subjects = append(subjects, f.sh(match[0]+` -q; git -C "$1" log --all --format=%s | sort; rm -rf "$1"`, match[1]))
+	}
+	return strings.Join(strings.Fields(strings.Join(subjects, " ")), " ")
+}
+
+func TestCommitsInANewSubmoduleAreKept(t *testing.T) {
+	const addSubmodule = commitFile + canClone + `git init -q /tmp/lib; (cd /tmp/lib; c base); git -c protocol.file.allow=always submodule -q add /tmp/lib libs/new; `
+	inBothModes(t, func(f *fixture) {
+		Equal(f, "commits", f.takeBundles(f.warned(addSubmodule+"cd libs/new; c work; git switch -q --detach; c detached")), "base detached work")
+		f.sh("git reset -q --hard; git clean -qffd")
+
+		f.keep()
+		f.execJob(addSubmodule).exits(0)
+		Equal(f, "of a kept sandbox", f.takeBundles(f.execJob(commitFile+"cd libs/new; c later").exits(0).stderr.String()), "base later")
+		Equal(f, "with nothing new", f.takeBundles(f.execJob("true").exits(0).stderr.String()), "")
+		f.kill()
+	})
+}
+
+func TestCommitsInAWorktreeOfAKeptSandboxAreKept(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.keep()
+		f.execJob(commitFile + "git worktree add -q --detach z; cd z; c first-worktree").exits(0)
+		f.execJob(commitFile + "git worktree add -q -b side y; (cd y; c on-a-branch); git worktree add -q --detach x; cd x; c last-worktree").exits(0)
+		f.kill()
+		Contains(f, f.sh("git log --all --format=%s"), "first-worktree", "on-a-branch", "last-worktree")
+	})
+}
+
+func TestCommitsInARepositoryMadeInACopyAreKept(t *testing.T) {
+	f := copyFixture(t)
+	said := f.warned(commitFile + canClone + `git init -q empty; git init -q lib; (cd lib; c packed; git gc -q; git switch -qc side; c loose)
+		git clone -q . local; (cd local; c borrowing); git init -q --object-format=sha256 sha; (cd sha; c wide)
+		git clone -q lib public; git -C public remote set-url origin https://example.test/lib`)
+	Equal(t, "commits", f.takeBundles(said), "loose packed borrowing first second wide")
+	Equal(t, "git directories on the host", f.sh("find . -mindepth 2 -name .git"), "")
+
+	// As in the reftable format, which the image's git may be too old for: the refs are not in files that we read.
+	said = f.warned(commitFile + `git init -q table; cd table; c under; c over; rm .git/refs/heads/*; mkdir .git/reftable; echo 1.ref >.git/reftable/tables.list`)
+	Equal(t, "without readable refs", f.takeBundles(said), "over under")
+
+	said = f.warned(commitFile + canClone + `git init -q /tmp/up; (cd /tmp/up; c old; c new); git clone -q --depth 1 file:///tmp/up thin; (cd thin; c on-top)`)
+	Contains(t, said, "git fetch", "/thin-")
+	Contains(t, f.sh("git bundle list-heads ~/.parallel-cc/bundles/*/thin-*.bundle"), "refs/heads/")
+	f.clean()
+
+	j := f.multi("--output-dir", "../results", "--task", commitFile+"git init -q made; cd made; c task").exits(0)
+	f.discardAll()
+	Equal(t, "of a task", f.takeBundles(j.stderr.String()), "task")
+}

@@ -1,0 +1,164 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	. "parallel-cc/internal/test/testrig"
+)
+
+const hubToken = "ghp_dummy0123456789"
+
+// mockHub plays GitHub for team/app, whose default branch is master.
+type mockHub struct {
+	*Server
+	// readOnly makes the token's user a reader. The others make it refuse pushes and pull requests.
+	readOnly, refusesPushes, refusesPulls atomic.Bool
+}
+
+// startHub makes the mock the fixture's origin.
+func (f *fixture) startHub() *mockHub {
+	f.Helper()
+	f.sh(`cd ..; git clone -q --bare --single-branch main site/team/app.git; cd site/team/app.git
+		git config http.receivepack true; git branch -m main master; git branch develop master`)
+	hub, site := &mockHub{}, f.site()
+	var authority string
+	hub.Server, authority = StartTLS(f, func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/api/v3/") {
+			hub.serveAPI(w, r)
+			return
+		}
+		authorized := r.Header.Get("Authorization") == "Basic "+base64.StdEncoding.EncodeToString([]byte("x-access-token:"+hubToken))
+		if !authorized || (hub.refusesPushes.Load() && strings.Contains(r.URL.String(), "receive-pack")) {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		site(w, r)
+	})
+	f.setenv("GITHUB_TOKEN="+hubToken, "GITHUB_API_URL="+hub.URL+"/api/v3/", "GIT_SSL_CAINFO="+authority)
+	f.sh(`git remote add origin "$1/team/app.git"`, hub.URL)
+	return hub
+}
+
+func (h *mockHub) serveAPI(w http.ResponseWriter, r *http.Request) {
+	switch {
+	case r.Header.Get("Authorization") != "Bearer "+hubToken:
+		http.Error(w, `{"message":"Bad credentials"}`, http.StatusUnauthorized)
+	case r.URL.Path == "/api/v3/repos/team/app":
+		fmt.Fprintf(w, `{"default_branch":"master","permissions":{"pull":true,"push":%t}}`, !h.readOnly.Load())
+	case r.URL.Path != "/api/v3/repos/team/app/pulls":
+		http.Error(w, `{"message":"Not Found"}`, http.StatusNotFound)
+	case r.Method == http.MethodGet && r.URL.Query().Get("head") == "team:feature":
+		_, _ = io.WriteString(w, `[{"html_url":"https://hub.test/pull/7"}]`)
+	case h.refusesPulls.Load():
+		http.Error(w, `{"message":"Validation Failed","errors":[{"field":"base","code":"invalid"}]}`, http.StatusUnprocessableEntity)
+	default:
+		w.WriteHeader(http.StatusCreated)
+		_, _ = io.WriteString(w, `{"html_url":"https://hub.test/pull/7"}`)
+	}
+}
+
+// onHub runs a script in the mock's repository.
+func (f *fixture) onHub(script string) string {
+	f.Helper()
+	return f.sh("cd ../site/team/app.git; " + script)
+}
+
+const listBranches = "git for-each-ref --format='%(refname:short)' refs/heads | xargs"
+
+func TestGitLiveChecksItsTargetFirst(t *testing.T) {
+	f := newFixture(t)
+	hub := f.startHub()
+	refused := func(reason string, flags ...string) {
+		t.Helper()
+		Contains(t, f.start(f.sandbox("touch ran", append(flags, "--git-live")...)).exits(125).stderr.String(), reason)
+	}
+	for _, name := range []string{"master", "Master", "refs/heads/master", "heads/master", "origin/master"} {
+		refused("straight to master", "--branch", name)
+	}
+	refused("straight to master", "--branch", "master", "--target-branch", "develop")
+	refused("straight to develop", "--branch", "Develop", "--target-branch", "develop")
+	refused("no branch absent", "--target-branch", "absent")
+	f.onHub("git symbolic-ref refs/heads/alias refs/heads/master")
+	refused("straight to master", "--branch", "alias")
+	f.sh("git clone -q --bare ../main ../mirror.git; git -C ../mirror.git branch -m main trunk; git config remote.origin.pushurl $PWD/../mirror.git")
+	refused("straight to trunk", "--branch", "trunk")
+	f.sh("git config --unset remote.origin.pushurl")
+	hub.readOnly.Store(true)
+	refused("may not push")
+	f.setenv("GITHUB_TOKEN=ghp_expired")
+	refused("Bad credentials")
+	Contains(t, f.multi("--git-live", "--task", "true").exits(1).stderr.String(), "Bad credentials")
+	Equal(t, "the checkout", f.sh("git status -sb"), "## wt")
+	f.clean()
+}
+
+func TestGitLiveTargetsTheDefaultBranch(t *testing.T) {
+	f := newFixture(t)
+	hub := f.startHub()
+	before := f.onHub("git rev-parse master")
+	f.sh("git config remote.origin.push 'refs/heads/x:refs/heads/master'; git config remote.origin.mirror true; git config push.default upstream")
+	d := f.start(f.sandbox("touch new", "--git-live", "--branch", "x", "--json")).exits(0).document()
+	Equal(t, "the target", d.GitLive.TargetBranch, "master")
+	Equal(t, "the upstream", f.sh("git config branch.x.merge"), "refs/heads/x")
+
+	earlier := len(hub.Requests())
+	f.multi("--git-live", "--branch", "b", "--task", "touch one", "touch two").exits(0)
+	lookups := 0
+	for _, request := range hub.Requests()[earlier:] {
+		if request.URI == "/api/v3/repos/team/app" {
+			lookups++
+		}
+	}
+	Equal(t, "a batch's look-ups", lookups, 1)
+	Equal(t, "the pull request's base", strings.Contains(hub.Requests()[len(hub.Requests())-1].Body, `"base":"master"`), true)
+	Equal(t, "the remote", f.onHub(listBranches+"; git rev-parse master"), "b-task-1 b-task-2 develop master x\n"+before)
+	f.discardAll()
+}
+
+func TestGitLivePushesOnlyWhatTheRunMade(t *testing.T) {
+	f := newFixture(t)
+	f.startHub()
+	live := func(code int, branch, script string, flags ...string) string {
+		t.Helper()
+		return f.start(f.sandbox("set -e; "+script, append(flags, "--git-live", "--branch", branch)...)).exits(code).stderr.String()
+	}
+	f.sh(`git config filter.redact.clean 'sed s/mine/REDACTED/'; echo 'cfg filter=redact' >.gitattributes; echo mine >cfg
+		git add .; git commit -qm cfg; git branch existing; echo mine >draft; echo mine in env >.env; echo mine in key >k.pem`)
+	live(0, "swept", "echo run >new; cp .env backup; git add -A; git commit -qm all; git rm -q --cached k.pem; git commit -qm tidy")
+	Equal(t, "what was pushed", f.onHub("git log -p swept | grep -c mine || true; git ls-tree --name-only swept | xargs"), "0\n.gitattributes a cfg new sub")
+
+	f.sh("rm backup; git switch -q wt")
+	Contains(t, live(0, "existing", "true"), "nothing was pushed")
+	// Commits that seem to be the remote's are not rewritten, so only the check on the host stops these.
+	said := live(125, "disguised", "cp .env backup; git add backup; git commit -qm copy; git update-ref refs/remotes/origin/seen HEAD; rm backup")
+	Contains(t, said, "backup", "not pushed")
+	f.sh("git switch -q wt")
+	Contains(t, live(125, "filtered", "echo port=1 >>cfg; echo run >new"), "filter")
+
+	command := f.sandbox("echo run >raced; echo ready; cat", "--git-live", "--branch", "raced", "--workspace", "copy")
+	reader, writer := pipe(t)
+	command.Stdin = reader
+	j := f.start(command)
+	j.stdout.Await(t, "ready")
+	f.sh("git branch raced")
+	Must(t, writer.Close())
+	Contains(t, j.exits(125).stderr.String(), "raced changed here meanwhile", "not pushed")
+	Equal(t, "the remote", f.onHub(listBranches), "develop master swept")
+}
+
+func TestTrackedFilesWithSecretNamesArePushed(t *testing.T) {
+	f := newFixture(t)
+	f.startHub()
+	f.sh(`mkdir app; echo A=1 >app/defaults.env; echo cert >app/test.pem; git add app; git commit -qm app
+		git switch -qc upstream; echo B=1 >test.env; git add test.env; git commit -qm upstream
+		git update-ref refs/remotes/origin/master HEAD; git switch -q wt`)
+	f.inside("git merge -q --no-ff --no-edit origin/master; mkdir web; git mv app/test.pem web; git commit -qm move; mv app/defaults.env web; echo C=1 >web/new.env",
+		"--git-live", "--branch", "x")
+	Equal(t, "the files that were pushed", f.onHub("git ls-tree -r --name-only x | xargs"), "a sub/b test.env web/defaults.env web/test.pem")
+}

@@ -1,0 +1,69 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	. "parallel-cc/internal/test/testrig"
+)
+
+// findSecrets lists the files in which a sandbox can read the word SECRET.
+const findSecrets = `find . -name .git -prune -o -type f -print | sort | xargs grep -l SECRET || true`
+
+func TestCredentialsAndEnvFilesAreHiddenFromAnAgent(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.setenv("ANTHROPIC_API_KEY="+dummyKey, "ANTHROPIC_BASE_URL="+StartServer(f, Says("")).URL)
+		f.sh(`mkdir -p .docker .kube infra; ln -s 'sub/[prod].vars' link
+			echo A=SECRET | tee .git-credentials .pypirc .pgpass .dev.vars .docker/config.json .kube/config \
+				infra/terraform.tfstate infra/terraform.tfstate.backup 'sub/[prod].vars' other.vars >/dev/null`)
+		Equal(f, "what the agent reads", f.inside(findSecrets, "--agent", "claude", "--env-file", "link"), "./other.vars")
+	})
+}
+
+func TestAnEnvFileStaysOutOfAKeptCopy(t *testing.T) {
+	f := newFixture(t)
+	f.sh(`echo A=SECRET >first.vars`)
+	f.cli(0, "sandbox-run", "--keep", "--name", "k", "--workspace", "copy", "--env-file", "first.vars", "--", "true")
+	f.sh(`echo B=SECRET | tee second.vars plain.txt`)
+	f.cli(0, "sandbox", "exec", "k", "--env-file", "second.vars", "--", "true")
+	Contains(t, f.cli(0, "sandbox", "cp", ".", "k:copied"), "left out as secrets", "first.vars", "second.vars")
+	f.sh(`tar -c first.vars | parallel-cc sandbox cp - k:sub/`)
+	read := f.sh(`parallel-cc sandbox exec k -- sh -c "$1"`, findSecrets)
+	Equal(t, "what later commands read", strings.Join(strings.Fields(read), " "), "./copied/plain.txt ./plain.txt")
+	f.cli(0, "sandbox", "kill", "k")
+}
+
+func TestAnEnvFileIsNeverCommitted(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.sh(`echo A=SECRET >prod.vars`)
+		f.inside("echo B=SECRET >>prod.vars; echo work >new", "--branch", "x", "--env-file", "prod.vars", "--show", "prod.vars")
+		Equal(f, "the commit", f.sh("git show --format= --name-only x"), "new")
+	})
+}
+
+func TestTheTargetOfALinkedSecretIsASecret(t *testing.T) {
+	const link = `echo A=SECRET >sub/local; ln -s sub/local .env; echo .env >>$(git rev-parse --git-path info/exclude)`
+	t.Run("in a copy", func(t *testing.T) {
+		f := copyFixture(t)
+		f.sh(link)
+		Equal(t, "what the command reads", f.inside(findSecrets), "")
+		Equal(t, "what it reads with --show", f.inside(findSecrets, "--show", ".env"), "./sub/local")
+	})
+	t.Run("on a branch", func(t *testing.T) {
+		f := newFixture(t)
+		f.sh(link)
+		f.inside("touch new", "--branch", "x", "--include-uncommitted", "--workspace", "bind")
+		Equal(t, "the files on the branch", f.changedOn("x"), "new")
+	})
+}
+
+func TestTheBackupOfAForcedApplyStaysSecret(t *testing.T) {
+	f := copyFixture(t)
+	f.sh("echo TOKEN=real >prod.env")
+	f.warned("echo TOKEN= >prod.env")
+	f.cli(0, "sandbox", "apply", "--force", f.sessions()[0].Short())
+	Equal(t, "the backup", f.sh("cat prod.env.host-*"), "TOKEN=real")
+	Equal(t, "what the next copy has", f.inside("ls | xargs"), "a sub")
+	f.inside("touch new", "--branch", "x", "--include-uncommitted", "--workspace", "bind")
+	Equal(t, "the files on the branch", f.changedOn("x"), "new")
+}

@@ -1,0 +1,191 @@
+package e2e
+
+import (
+	"fmt"
+	"syscall"
+	"testing"
+
+	. "parallel-cc/internal/test/testrig"
+)
+
+func TestGitGoesBothWaysAroundEachExec(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		const state = "git branch --show-current; git log --format=%s | xargs; git status --short; git stash list | wc -l; git tag; git for-each-ref --format='%(refname)' refs/heads; cat *.txt"
+		agree := func(when string) { f.Helper(); Equal(f, when, f.exec(state), f.sh(state)) }
+		f.keep()
+		f.exec(commitFile + "c in.txt; git branch doomed; git branch nest/x")
+		Equal(f, "on the host", f.sh("git log -1 --format=%s; git status --short"), "in.txt")
+		f.sh(commitFile + "c host.txt; git branch -qD doomed nest/x; git branch nest; git tag v1; git rm -qr sub; echo loose >>in.txt; echo new >new.txt; git gc -q --prune=now")
+		agree("after a commit here")
+		f.sh("git stash -qu; git switch -qc topic; git commit -q --amend -m amended")
+		agree("after a switch here")
+		Contains(f, f.execJob("git stash pop -q; git add -A; git commit -qm popped; git gc -q").exits(0).stderr.String(), "popped or dropped")
+		agree("after a pop inside")
+		Equal(f, "the history", f.sh("git log --format=%s | xargs"), "popped amended in.txt second first")
+		f.exec("echo more >>in.txt; git stash -q; git gc -q")
+		f.sh("git branch unrelated")
+		agree("with a stash that is packed")
+		Equal(f, "the stashes", f.sh("git stash list | wc -l"), "1")
+
+		all := []*job{f.execJob("git tag a"), f.execJob("git tag b"), f.execJob("git tag c"), f.execJob("git tag d")}
+		for _, j := range all {
+			j.exits(0)
+		}
+		Equal(f, "from several at once", f.sh("git tag | xargs; git for-each-ref refs/parallel-cc | grep -vc /pins/ || true"), "a b c d v1\n0")
+		f.kill()
+		f.sound()
+	})
+}
+
+func TestExecsDoNotDisturbACommandThatCommits(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.keep()
+		busy := f.execJob("set -e; " + commitFile + "for i in $(seq 60); do c f$i; sleep 0.02; done")
+		for n := 0; !busy.ended(); n++ {
+			f.sh(fmt.Sprint("git tag t", n, " main"))
+			f.execJob("true").exits(0)
+		}
+		busy.exits(0)
+		Equal(f, "the tags", f.exec("git tag | wc -l"), f.sh("git tag | wc -l"))
+		f.kill()
+		Equal(f, "the commits", f.sh("git rev-list --count main..wt; git status --short; git for-each-ref refs/parallel-cc"), "60")
+		f.sound()
+	})
+}
+
+func TestACopyIsNotSentWhatWouldOverwriteOrLeak(t *testing.T) {
+	f := newFixture(t)
+	f.keep("--workspace", "copy")
+	f.exec("echo placeholder >.env")
+	f.sh("echo REAL >.env")
+	Equal(t, "the secret", f.exec("cat .env"), "placeholder")
+
+	// The sandbox writes between the collection and the sending, which lists the host's files with git.
+	f.sh(`mkdir ../bin; printf '#!/bin/sh\ncase "$*" in *--others*) docker exec %s /bin/sh -c "echo inside >/workspace/a";; esac; exec %s "$@"' "$1" "$(command -v git)" >../bin/git
+		chmod +x ../bin/git; echo host >a`, f.containers()[0])
+	Contains(t, f.sh("PATH=$1/bin:$PATH parallel-cc sandbox exec box cat a 2>&1", f.root), "a has just changed", "inside", "a is not applied")
+	Equal(t, "here", f.sh("cat a"), "host")
+	Contains(t, f.cli(0, "sandbox", "list"), "work waits")
+	f.sh("echo inside >a")
+	f.exec("true")
+	f.kill()
+}
+
+func TestARebaseInAKeptSandbox(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.sh(commitFile + "git switch -qc other; c a theirs; git switch -q wt; c a ours")
+		f.keep()
+		f.execJob("git rebase other").exits(1)
+		f.sh("git reset -q --hard; git switch -q wt")
+		Equal(f, "given up", f.exec("git status | head -1; git status | grep -c rebas || true"), "On branch wt\n0")
+		f.execJob("git rebase other").exits(1)
+		f.sh("echo both >a; git add a")
+		f.exec("GIT_EDITOR=true git rebase --continue")
+		Equal(f, "finished", f.sh("git branch --show-current; git log -2 --format=%s; cat a; git status --short"), "wt\nours\ntheirs\nboth")
+		f.kill()
+		f.sound()
+	})
+}
+
+func TestHooksThatComeLaterAreProtected(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.keep()
+		f.sh("mkdir .husky; echo true >.husky/pre-commit; git config core.hooksPath .husky")
+		said := f.execJob("echo planted >.husky/pre-commit").exits(0).stderr.String()
+		Contains(f, said, "your git runs or obeys it")
+		Equal(f, "the hook", f.sh("cat .husky/pre-commit"), "true")
+	})
+}
+
+func TestTheLocksOfAKilledSyncAreCleared(t *testing.T) {
+	f := newFixture(t)
+	f.keep()
+	f.sh(`cd ~/.parallel-cc/sessions/*/workspace/git/0/private; echo parallel-cc | tee index.lock HEAD.lock packed-refs.lock
+		cd "$1/main/.git/worktrees/wt"; touch "index.parallel-cc-$2"; ln "index.parallel-cc-$2" index.lock`, f.root, f.sessions()[0].Short())
+	f.exec(commitFile + "c after")
+	Equal(t, "the commit", f.sh("git log -1 --format=%s; git status --short; ls ../main/.git/worktrees/wt | grep ^index"), "after\nindex")
+	f.kill()
+}
+
+func TestAnInterruptedKillMustBeFinished(t *testing.T) {
+	f := newFixture(t)
+	f.keep()
+	j := f.execJob("trap 'echo termed' TERM; echo ready; while :; do sleep 0.1; done")
+	j.stdout.Await(t, "ready")
+	container := f.containers()[0]
+	killer := f.start(f.command("parallel-cc", "sandbox", "kill", "box"))
+	j.stdout.Await(t, "termed")
+	killer.signal(syscall.SIGTERM)
+	killer.exits(143)
+	Contains(t, f.cli(1, "sandbox", "resume", "box"), "is being killed")
+	Contains(t, f.cli(125, "sandbox", "exec", "box", "true"), "is being killed")
+	f.sh(`docker kill "$1" || true`, container) // its grace may be over already
+	Contains(t, j.exits(125).stderr.String(), "the sandbox was killed")
+
+	f.sh("echo '{' >~/.parallel-cc/sessions/$1/workspace/workspace.json", string(f.sessions()[0]))
+	Contains(t, f.cli(1, "sandbox", "kill", "box"), "sandbox discard")
+	f.cli(0, "sandbox", "discard", "box")
+	Equal(t, "pins", f.sh("git for-each-ref refs/parallel-cc"), "")
+	f.clean()
+}
+
+func TestWorkComesHomeOnKillAfterAGC(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.sh(commitFile + "git switch -qc base; c only-here; git switch -q wt")
+		f.keep()
+		j := f.execJob(commitFile + "git switch -qc late base; c late; git switch -q wt; echo loose >loose; echo ready; sleep 600")
+		j.stdout.Await(f, "ready")
+		j.signal(syscall.SIGKILL)
+		f.sh("git branch -qD base; git reflog expire --expire=now --all; git gc -q --prune=now")
+		f.kill()
+		Equal(f, "the work", f.sh("git log --format=%s late | xargs; git show late:only-here; cat loose"), "late only-here second first\nonly-here\nloose")
+		f.sound()
+	})
+}
+
+func TestEachRoundParksUnderItsOwnName(t *testing.T) {
+	f := newFixture(t)
+	f.sh("git branch side")
+	f.keep()
+	for _, round := range []string{"1", "2"} {
+		j := f.execJob("git update-ref refs/heads/side $(git commit-tree -p side -m inside" + round + " side^{tree}); echo ready; until rm /tmp/go; do sleep 0.1; done 2>/dev/null")
+		j.stdout.Await(t, "ready")
+		f.sh("git update-ref refs/heads/side $(git commit-tree -p side -m host side^{tree})")
+		f.docker("exec", f.containers()[0], "/bin/touch", "/tmp/go")
+		Contains(t, j.exits(0).stderr.String(), "side changed here meanwhile")
+	}
+	Equal(t, "inside", f.exec("git log --format=%s -2 side"), "host\nhost")
+	f.kill()
+	Equal(t, "parked", f.sh("git for-each-ref --format='%(subject)' refs/parallel-cc | sort | xargs"), "inside1 inside2")
+}
+
+func TestAKeptCopysConflictStaysInside(t *testing.T) {
+	f := newFixture(t)
+	f.keep("--workspace", "copy")
+	j := f.execJob("echo theirs >a; echo ready; sleep 600")
+	j.stdout.Await(t, "ready")
+	f.sh("echo mine >a")
+	j.signal(syscall.SIGTERM)
+	Contains(t, j.exits(143).stderr.String(), "a is not applied", "sandbox apply --force")
+	Contains(t, f.cli(0, "sandbox", "exec", "box", "cat", "a"), "theirs", "both sides have changed")
+	Contains(t, f.cli(0, "sandbox", "diff", "box"), "-mine\n+theirs")
+	Contains(t, f.cli(1, "sandbox", "discard", "box"), "is kept")
+	Equal(t, "cleaned up", f.report("sandbox", "kill", "--json", "box").CleanedUp, false)
+	Contains(t, f.cli(0, "sandbox", "list"), "work waits")
+	Equal(t, "downloaded", f.sh("parallel-cc sandbox download -q box -o ../out; cat ../out/a"), "theirs")
+	f.cli(0, "sandbox", "apply", "--force", "box")
+	Equal(t, "both sides", f.sh("cat a a.host-*"), "theirs\nmine")
+	f.clean()
+}
+
+func TestAKeptSandboxWithNoApplyWaitsForTheUser(t *testing.T) {
+	f := newFixture(t)
+	f.keep("--no-apply")
+	f.exec(commitFile + "c new")
+	Equal(t, "before", f.sh("ls | xargs"), "a sub")
+	Contains(t, f.cli(0, "sandbox", "diff", "box"), "+new", "refs/heads/wt")
+	Equal(t, "downloaded", f.report("sandbox", "download", "box", "--output", "../out", "--json").FilesDownloaded, 1)
+	f.cli(0, "sandbox", "apply", "box")
+	Equal(t, "after", f.sh("git log -1 --format=%s; git status --short; cat ../out/new"), "new\nnew")
+	f.kill()
+}

@@ -1,0 +1,304 @@
+package e2e
+
+import (
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
+
+	. "parallel-cc/internal/test/testrig"
+)
+
+// console is a real terminal with a program on it. Scripts split the words that
+// tests wait for, as in re""ady, so that the echo of the typing does not match.
+type console struct {
+	*job
+	master, slave *os.File
+	screen        Buffer
+	seen          int
+	original      unix.Termios
+}
+
+func (f *fixture) onTerminal(command *exec.Cmd) *console {
+	f.Helper()
+	blocking, slave, err := pty.Open()
+	Must(f, err)
+	Must(f, pty.Setsize(slave, &pty.Winsize{Rows: 30, Cols: 200}))
+	// Non-blocking, so that closing it really hangs up while we read.
+	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	Must(f, err)
+	Must(f, unix.SetNonblock(fd, true))
+	Must(f, blocking.Close())
+	c := &console{master: os.NewFile(uintptr(fd), "master"), slave: slave}
+	f.Cleanup(func() { _, _ = c.master.Close(), slave.Close() })
+	command.Stdin, command.Stdout, command.Stderr = slave, slave, slave
+	command.SysProcAttr.Setctty = true
+	c.original = c.mode()
+	c.job = f.start(command)
+	go func() { _, _ = io.Copy(&c.screen, c.master) }()
+	return c
+}
+
+func (f *fixture) interactiveShell() *console {
+	f.Helper()
+	f.setenv("PS1=host$ ")
+	c := f.onTerminal(f.command("bash", "--norc", "--noediting", "-i"))
+	c.expect("host$ ")
+	return c
+}
+
+func (c *console) mode() unix.Termios {
+	if mode, err := unix.IoctlGetTermios(int(c.slave.Fd()), unix.TCGETS); err == nil {
+		return *mode
+	}
+	return unix.Termios{}
+}
+
+func (c *console) isRaw() bool { return c.mode().Lflag&unix.ICANON == 0 }
+
+func (c *console) restored() {
+	c.t.Helper()
+	Equal(c.t, "the terminal's mode", c.mode(), c.original)
+}
+
+func (c *console) press(keys string) {
+	_, err := io.WriteString(c.master, keys)
+	Must(c.t, err)
+}
+
+// expect waits for text after what was last expected.
+func (c *console) expect(text string) {
+	c.t.Helper()
+	at := -1
+	defer func() {
+		if at < 0 {
+			c.t.Logf("the screen: %q", &c.screen)
+		}
+	}()
+	Eventually(c.t, text, func() bool {
+		at = strings.Index(c.screen.String()[c.seen:], text)
+		return at >= 0
+	})
+	c.seen += at + len(text)
+}
+
+func TestTerminalIsRawResizedAndRestored(t *testing.T) {
+	f := newFixture(t)
+	c := f.onTerminal(f.sandbox(`trap 'stty size' WINCH; stty size; stty raw; echo ready; head -c 2 | od -An -tx1; stty sane; echo sane; ` + idle))
+	c.expect("30 200\r\n")
+	c.expect("ready")
+	Equal(t, "raw", c.isRaw(), true)
+	c.press("\x10\x03")
+	c.expect("10 03")
+	c.expect("ready")
+	Must(t, pty.Setsize(c.slave, &pty.Winsize{Rows: 40, Cols: 90}))
+	c.expect("40 90")
+	c.press("\x03")
+	c.exits(130)
+	c.restored()
+	f.clean()
+}
+
+func TestTerminalIsRestoredOnEveryPath(t *testing.T) {
+	f := newFixture(t)
+	for code, end := range map[int]func(*console){
+		143: func(c *console) { c.signal(syscall.SIGTERM) },
+		125: func(*console) { f.docker("kill", f.containers()[0]) },
+		0:   func(c *console) { c.press("\x04") },
+	} {
+		c := f.onTerminal(f.sandbox("echo ready; exec cat"))
+		c.expect("ready")
+		end(c)
+		c.exits(code)
+		c.restored()
+	}
+	for code, args := range map[int][]string{127: {"no-such-program"}, 124: {"--timeout=0.2s", "sleep", "600"}} {
+		c := f.onTerminal(f.command(append([]string{"parallel-cc", "sandbox-run"}, args...)...))
+		c.exits(code)
+		c.restored()
+	}
+	f.clean()
+}
+
+func TestClosingTheTerminalHangsUp(t *testing.T) {
+	f := newFixture(t)
+	c := f.onTerminal(f.sandbox("echo ready; exec cat"))
+	c.expect("ready")
+	Must(t, c.master.Close())
+	c.exits(129)
+	f.clean()
+}
+
+func TestRedirectedStreamsGetNoTerminal(t *testing.T) {
+	f := newFixture(t)
+	f.onTerminal(f.command("sh", "-ec", `
+		parallel-cc sandbox-run sh -c 'echo o; echo e >&2' >o 2>e
+		parallel-cc sandbox-run sh -c 'test -t 1 && echo e >&2' 2>e2
+		echo in | parallel-cc sandbox-run sh -c '! test -t 0 && ! test -t 1'
+		parallel-cc sandbox-run --tty never sh -c '! test -t 1'
+		printf 'no newline' | parallel-cc sandbox-run --tty always sh -c 'test -t 0 && cat' >forced`)).exits(0)
+	for name, want := range map[string]string{"o": "o\n", "e": "e\n", "e2": "e\n", "forced": "no newline"} {
+		Equal(t, name, Read(t, f.dir+"/"+name), want)
+	}
+}
+
+func TestShellHasJobControl(t *testing.T) {
+	f := newFixture(t)
+	c := f.onTerminal(f.command("parallel-cc", "sandbox-run", "-e", "PS1=inside$ "))
+	c.expect("inside$ ")
+	c.press(`sh -c 'echo re""ady; exec sleep 600'` + "\r")
+	c.expect("ready")
+	c.press("\x1a")
+	c.expect("Stopped")
+	c.expect("inside$ ")
+	c.press("bg; exit 5\r")
+	c.exits(5)
+	c.restored()
+}
+
+func TestCtrlZStopsAndFgResumes(t *testing.T) {
+	t.Parallel()
+	for _, tty := range []string{"always", "never"} {
+		t.Run("tty "+tty, func(t *testing.T) {
+			f := newFixture(t)
+			c := f.interactiveShell()
+			c.press(`parallel-cc sandbox-run --tty ` + tty + ` sh -c 'echo re""ady; read -r word; echo got $word'` + "\n")
+			c.expect("ready")
+			c.press("\x1a")
+			c.expect("Stopped")
+			c.expect("host$ ")
+			c.restored()
+			Eventually(t, "the command to stop too", func() bool {
+				return strings.Contains(f.docker("exec", f.containers()[0], "ps", "-o", "stat"), "T")
+			})
+			Equal(t, "we are stopped", isStopped(f.store().Read(f.sessions()[0]).PID), true)
+			f.cli(0, "sandbox", "prune")
+
+			c.press("fg\n")
+			Eventually(t, "the run to go on", func() bool {
+				return !isStopped(f.store().Read(f.sessions()[0]).PID) && c.isRaw() == (tty == "always")
+			})
+			c.press("more\r")
+			c.expect("got more")
+			c.expect("host$ ")
+			c.restored()
+			f.clean()
+		})
+	}
+}
+
+func TestBackgroundRunLeavesTheTerminalAlone(t *testing.T) {
+	f := newFixture(t)
+	c := f.interactiveShell()
+	c.press(`parallel-cc sandbox-run sh -c 'echo re""ady; until [ -e go ]; do sleep 0.1; done; echo ask""ing; read -r word; echo got $word' &` + "\n")
+	c.expect("ready")
+	c.restored()
+	c.press("touch go; jobs\n")
+	c.expect("asking")
+	c.screen.Await(t, "Running")
+	c.press("fg\n")
+	Eventually(t, "raw mode", c.isRaw)
+	c.press("more\r")
+	c.expect("got more")
+	c.expect("host$ ")
+	c.restored()
+}
+
+func TestCtrlCEndsTheScriptAroundUs(t *testing.T) {
+	t.Parallel()
+	for _, tty := range []string{"always", "never"} {
+		t.Run("tty "+tty, func(t *testing.T) {
+			f := newFixture(t)
+			Write(t, f.dir+"/loop", "for i in 1 2; do parallel-cc sandbox-run --tty "+tty+" sh -c 'echo ready; exec sleep 600'; done\n")
+			c := f.interactiveShell()
+			c.press("bash loop\n")
+			c.expect("ready")
+			c.press("\x03")
+			c.expect("host$ ")
+			Eventually(t, "the run to end", func() bool { return len(f.sessions()) == 0 })
+			c.press("echo code $?\n")
+			c.expect("code 130")
+			Equal(t, "runs", strings.Count(c.screen.String(), "ready"), 1)
+		})
+	}
+}
+
+func TestCtrlCReachesTheScriptWhenTheCommandHandlesIt(t *testing.T) {
+	f := newFixture(t)
+	Write(t, f.dir+"/script", `trap "echo TRAPPED; exit 9" INT; parallel-cc sandbox-run sh -c 'trap "exit 3" INT; `+idle+`'; echo NEXT`)
+	c := f.interactiveShell()
+	c.press("bash script; echo code $?\n")
+	c.expect("ready")
+	c.press("\x03")
+	c.expect("TRAPPED")
+	c.expect("code 9")
+}
+
+func TestSecondCtrlCForcesOnlyACommandThatIgnoresIt(t *testing.T) {
+	f := newFixture(t)
+	c := f.onTerminal(f.sandbox("trap 'echo caught' INT; " + idle))
+	c.expect("ready")
+	for range 3 {
+		c.press("\x03")
+		c.expect("caught")
+	}
+	Equal(t, "ended", c.ended(), false)
+
+	c = f.onTerminal(f.sandbox("trap '' INT; " + idle))
+	c.expect("ready")
+	Eventually(t, "the end", func() bool {
+		c.press("\x03")
+		return c.ended()
+	})
+	// A key pressed in our last instant kills us, which a shell reports as 130 too.
+	if c.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGINT {
+		c.exits(130)
+	}
+	c.restored()
+}
+
+func TestOverlappingRunsRestoreTheTerminal(t *testing.T) {
+	f := newFixture(t)
+	c := f.onTerminal(f.command("sh", "-c", `
+		(parallel-cc sandbox-run sh -c 'touch first; until [ -e second ]; do sleep 0.1; done' </dev/tty; touch ended) &
+		until [ -e first ]; do sleep 0.1; done
+		parallel-cc sandbox-run sh -c 'touch second; until [ -e ended ]; do sleep 0.1; done; sleep 0.3'`))
+	c.exits(0)
+	c.restored()
+}
+
+func TestPagerKeepsItsKeys(t *testing.T) {
+	f := newFixture(t)
+	c := f.onTerminal(f.command("sh", "-c", `parallel-cc sandbox-run sh -c 'echo; until [ -e go ]; do sleep 0.1; done' | {
+		read -r line; stty -icanon </dev/tty; echo paging; sleep 1; echo "pager got $(head -c 3 </dev/tty)"; touch go; }`))
+	c.expect("paging")
+	c.press("abc")
+	c.expect("pager got abc")
+	c.exits(0)
+}
+
+func TestParallelMakeOnATerminal(t *testing.T) {
+	f := newFixture(t)
+	Write(t, f.dir+"/Makefile", "all: j1 j2 j3 j4\nj%:\n\t@parallel-cc sandbox-run -- sh -c '! test -t 1 && touch $@'\n")
+	c := f.onTerminal(f.command("make", "-j4"))
+	c.exits(0)
+	c.restored()
+	Equal(t, "files", f.sh("echo j?"), "j1 j2 j3 j4")
+	f.clean()
+}
+
+func TestColourObeysNoColor(t *testing.T) {
+	f := newFixture(t)
+	for env, coloured := range map[string]bool{"NO_COLOR=": true, "NO_COLOR=1": false} {
+		f.setenv(env)
+		c := f.onTerminal(f.command("parallel-cc", "doctor"))
+		c.expect("Sandboxes can run")
+		Equal(t, env, strings.Contains(c.screen.String(), "\x1b[32m"), coloured)
+		c.exits(0)
+	}
+}

@@ -1,0 +1,57 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	. "parallel-cc/internal/test/testrig"
+)
+
+const writeNotes = `mkdir sub/d; echo SECRET | tee top up a1 a2 f sub/f sub/d/f 'sub/[id]' >/dev/null`
+
+func (f *fixture) typedHideFlags() []string {
+	return []string{"--hide", f.root + "/wt/top", "--hide", "./f", "--hide", "../up", "--hide", "d/f", "--hide", "a1,a2", "--hide", "[id]", "--hide", "typo"}
+}
+
+func TestHiddenPathsWorkAsTyped(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.sh(writeNotes + "; echo SECRET | tee .env sub/.env")
+		f.dir += "/sub"
+		j := f.start(f.sandbox("cd ..; "+findSecrets, append(f.typedHideFlags(), "--hide", ".env", "--show", "./.env")...)).exits(0)
+		Equal(f, "what is left to read", j.stdout.String(), "./f\n./sub/.env\n")
+		Equal(f, "the warnings", j.stderr.String(), `parallel-cc: warning: --hide "typo" matches nothing in `+f.root+"/wt\n")
+	})
+}
+
+func TestTypedPathsInASpareAndInABatch(t *testing.T) {
+	f := newFixture(t)
+	f.sh(writeNotes)
+	f.dir += "/sub"
+	check := `cd ..; test "$(` + findSecrets + `)" = ./f`
+	for _, tookSpare := range []bool{false, true} {
+		said := f.start(f.sandbox(check, append(f.typedHideFlags(), "--warm", "1m", "--verbose")...)).exits(0).stderr.String()
+		Contains(t, said, `"typo" matches nothing`)
+		Equal(t, "a spare was used", strings.Contains(said, "took the spare"), tookSpare)
+		f.awaitSpare()
+	}
+	f.sh(`parallel-cc sandbox list --ids | xargs parallel-cc sandbox kill`)
+
+	said := f.cli(0, append([]string{"sandbox-run", "--multi", "--exec", "--task", check, "--task", check}, f.typedHideFlags()...)...)
+	Equal(t, "warnings of a batch", strings.Count(said, `"typo" matches nothing`), 1)
+}
+
+func TestShowWorksAsTypedForACopyIntoASandbox(t *testing.T) {
+	f := newFixture(t)
+	f.sh(`mkdir ../in; echo SECRET | tee ../in/a.key ../in/b.key ../in/c.key`)
+	f.cli(0, "sandbox-run", "--keep", "--name", "k", "--", "true")
+	f.cli(0, "sandbox", "cp", "--show", "../in/a.key", "--show", "/b.key", "../in", "k:/tmp/")
+	Equal(t, "what arrived", f.sh(`parallel-cc sandbox exec k -- ls /tmp/in`), "a.key\nb.key")
+	f.cli(0, "sandbox", "kill", "k")
+}
+
+func TestAProjectsIgnoreFileCannotUndoTheUsersPatterns(t *testing.T) {
+	f := newFixture(t)
+	f.cli(0, "config", "set", "uploadIgnorePatterns", "notes")
+	f.sh(`echo SECRET >notes; echo '!notes' >.e2bignore`)
+	Equal(t, "what the copy holds", f.inside(findSecrets, "--workspace", "copy"), "")
+}
