@@ -17,26 +17,26 @@ import (
 
 const dummyKey = "sk-ant-dummy-0123456789abcdefghij"
 
-// withModel gives the fixture the real Claude Code, a key, and a mock of the API.
-func (f *fixture) withModel(handler http.HandlerFunc) *Server {
+// useMockModel gives the fixture the real Claude Code, a key, and a mock of the API.
+func (f *fixture) useMockModel(handler http.HandlerFunc) *Server {
 	api := StartServer(f, handler)
 	f.setenv("PARALLEL_CC_DOCKER_IMAGE="+AgentImage, "ANTHROPIC_BASE_URL="+api.URL, "ANTHROPIC_API_KEY="+dummyKey)
 	return api
 }
 
-func (f *fixture) prompt(text string, flags ...string) *job {
+func (f *fixture) startPrompt(text string, flags ...string) *job {
 	f.Helper()
 	return f.start(f.command(append([]string{"parallel-cc", "sandbox-run", "--model", MockModel, "--prompt", text}, flags...)...))
 }
 
-// document is the JSON of a run.
-type document struct {
+// runResult is the JSON of a run.
+type runResult struct {
 	Success, BudgetExceeded, TimedOut bool
 	Error, Hint, Branch, KeyPath      string
 	ExitCode, FilesDownloaded         int
 	Commits                           []struct{ ID, Subject string }
 	GitLive                           struct{ BranchName, PRURL, TargetBranch string }
-	Network                           struct{ Allowed, Refused []visit }
+	Network                           struct{ Allowed, Refused []destination }
 	Agent                             struct {
 		Result                                   string
 		InputTokens, OutputTokens, Requests      int
@@ -45,12 +45,12 @@ type document struct {
 	}
 }
 
-type visit struct {
+type destination struct {
 	Host, Flag  string
 	Port, Count int
 }
 
-func (j *job) document() (d document) {
+func (j *job) runResult() (d runResult) {
 	j.t.Helper()
 	if err := json.Unmarshal([]byte(j.stdout.String()), &d); err != nil {
 		j.t.Fatalf("%v\nstdout: %s\nstderr: %s", err, &j.stdout, &j.stderr)
@@ -60,8 +60,8 @@ func (j *job) document() (d document) {
 
 func dollars(amount float64) string { return fmt.Sprintf("%.6f", amount) }
 
-// gated holds back the reply to the first tool's result, until release.
-func gated(t *testing.T, handler http.HandlerFunc) (_ http.HandlerFunc, waiting <-chan struct{}, release func()) {
+// holdAfterFirstRequest holds back the reply to the first tool's result, until release.
+func holdAfterFirstRequest(t *testing.T, handler http.HandlerFunc) (_ http.HandlerFunc, waiting <-chan struct{}, release func()) {
 	reached, released := make(chan struct{}), make(chan struct{})
 	reach, requests := sync.OnceFunc(func() { close(reached) }), make(chan struct{}, 1)
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -79,7 +79,7 @@ func gated(t *testing.T, handler http.HandlerFunc) (_ http.HandlerFunc, waiting 
 	}, reached, sync.OnceFunc(func() { close(released) })
 }
 
-func (j *job) reaches(point <-chan struct{}) {
+func (j *job) waitFor(point <-chan struct{}) {
 	j.t.Helper()
 	select {
 	case <-point:
@@ -93,16 +93,16 @@ func (j *job) reaches(point <-chan struct{}) {
 func TestClaudeCodeCommitsWithoutSeeingTheKey(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
 		const prompt = "  Say \"$(id)\" and `id` \\n\r\n\tit's é日本\n\n"
-		handler, waiting, release := gated(f.T, Script(
+		handler, waiting, release := holdAfterFirstRequest(f.T, Script(
 			Bash(`ip -o address | grep -vc ' lo '; env; cat /proc/*/environ /proc/*/cmdline; grep -rh sk-ant-dummy ~ /workspace /etc /tmp/*.* | head -c 999; printf '\033]0;title\007'`),
 			Step{Tool: "Read", Input: `{"file_path":"/workspace/a"}`},
 			Step{Tool: "Edit", Input: `{"file_path":"/workspace/a","old_string":"one","new_string":"edited"}`},
 			Bash(`git commit -qam 'Edit a'; echo 'echo hi' >.envrc; wget -qO- http://blocked.test/`),
 			Step{Text: "All done.\x1b[2J"},
 		))
-		api := f.withModel(handler)
-		j := f.prompt(prompt, "--verbose")
-		j.reaches(waiting)
+		api := f.useMockModel(handler)
+		j := f.startPrompt(prompt, "--verbose")
+		j.waitFor(waiting)
 		j.stdout.Await(f, "> Bash: ip -o address") // live, while the agent still works
 		exposed := f.docker("inspect", f.containers()[0]) + f.sh("cat /proc/$1/cmdline; grep -rh sk-ant ~/.parallel-cc/sessions || true", fmt.Sprint(j.Process.Pid))
 		Contains(f, exposed, `"NetworkDisabled": true`)
@@ -126,20 +126,20 @@ func TestClaudeCodeCommitsWithoutSeeingTheKey(t *testing.T) {
 			"files changed  2: .envrc, a\n", " Edit a\n", "5000 in, 1000 out, 20000 read from the cache, 10000 written to it", "$0.0735\n",
 			"refused hosts  1: blocked.test:80", "read them first: .envrc\n")
 		Equal(f, "pins", f.sh("git for-each-ref refs/parallel-cc"), "")
-		f.sound()
+		f.assertRepoIntact()
 	})
 }
 
 func TestAnOrdinaryRunNeedsNoServerTool(t *testing.T) {
 	f := newFixture(t)
 	page := StartServer(t, Says("a page"))
-	api := f.withModel(Script(
+	api := f.useMockModel(Script(
 		Step{Tool: "ToolSearch", Input: `{"query":"select:WebFetch,WebSearch,NotebookEdit"}`},
 		Step{Tool: "Write", Input: `{"file_path":"/workspace/t.json","content":"{\"type\":\"url\",\"mcp_servers\":[1]}"}`},
 		Bash("wget -qO- "+page.URL), Step{Text: "finished"},
 	))
-	j := f.prompt("work", "--json", "--allow-host", page.Address(), "--agent-arg=--append-system-prompt=MARK-1", "--", "--effort", "low").exits(0)
-	d := j.document()
+	j := f.startPrompt("work", "--json", "--allow-host", page.Address(), "--agent-arg=--append-system-prompt=MARK-1", "--", "--effort", "low").exits(0)
+	d := j.runResult()
 	Equal(t, "the result", fmt.Sprint(d.Success, d.Agent.Result, d.Agent.Requests, d.FilesDownloaded, d.Agent.ChangedFiles), "truefinished4 1 [t.json]")
 	Equal(t, "the cost", dollars(d.Agent.CostUSD), dollars(4*StepCost))
 	Contains(t, api.Requests()[3].Body, "MARK-1", `"effort":"low"`, "a page")
@@ -151,27 +151,27 @@ func TestAFailedAgentKeepsItsWork(t *testing.T) {
 	kept := func(f *fixture) {
 		f.Helper()
 		Equal(f, "the work", f.sh("git log -1 --format=%s; cat loose; git for-each-ref refs/parallel-cc"), "kept\nloose")
-		f.sound()
+		f.assertRepoIntact()
 	}
 	stalled := func(f *fixture, flags ...string) *job {
-		handler, waiting, _ := gated(f.T, Script(work))
-		f.withModel(handler)
-		j := f.prompt("work", flags...)
-		j.reaches(waiting)
+		handler, waiting, _ := holdAfterFirstRequest(f.T, Script(work))
+		f.useMockModel(handler)
+		j := f.startPrompt("work", flags...)
+		j.waitFor(waiting)
 		return j
 	}
 	t.Parallel()
 	t.Run("the API refuses", func(t *testing.T) {
 		inBothModes(t, func(f *fixture) {
 			var requests atomic.Int64
-			f.withModel(func(w http.ResponseWriter, r *http.Request) {
+			f.useMockModel(func(w http.ResponseWriter, r *http.Request) {
 				if requests.Add(1) == 1 {
 					Script(work)(w, r)
 					return
 				}
 				http.Error(w, `{"type":"error","error":{"type":"invalid_request_error","message":"no credit for `+dummyKey+`"}}`, http.StatusBadRequest)
 			})
-			d := f.prompt("work", "--json").exits(1).document()
+			d := f.startPrompt("work", "--json").exits(1).runResult()
 			Contains(f, d.Error, "the agent failed", "no credit for [withheld]")
 			Equal(f, "the report", fmt.Sprint(d.Agent.ChangedFiles, d.Commits[0].Subject), "[kept loose]kept")
 			kept(f)
@@ -186,9 +186,9 @@ func TestAFailedAgentKeepsItsWork(t *testing.T) {
 	})
 	t.Run("timed out", func(t *testing.T) {
 		f := newFixture(t)
-		f.withModel(Says(""))
+		f.useMockModel(Says(""))
 		f.sh(`printf '#!/bin/sh\n%s\nsleep 600' "$1" >../claude; chmod +x ../claude`, "echo kept >kept; git add kept; git commit -qm kept; echo loose >loose")
-		d := f.prompt("work", "--json", "--timeout", "12s", "--mount", f.root+"/claude:/usr/local/bin/claude").exits(1).document()
+		d := f.startPrompt("work", "--json", "--timeout", "12s", "--mount", f.root+"/claude:/usr/local/bin/claude").exits(1).runResult()
 		Equal(t, "timed out", d.TimedOut, true)
 		Contains(t, f.cli(0, "budget", "status"), "TIMEOUT")
 		kept(f)
@@ -205,15 +205,15 @@ func TestAFailedAgentKeepsItsWork(t *testing.T) {
 		Contains(t, f.sh("git log --format=%s --glob=refs/parallel-cc"), "kept\nbase\n")
 		Equal(t, "pins", f.sh("git for-each-ref refs/parallel-cc/pins"), "")
 		Contains(t, f.cli(0, "budget", "status"), "FAILED", "$0.0147")
-		f.sound()
+		f.assertRepoIntact()
 	})
 }
 
 func TestTheBudgetEndsARun(t *testing.T) {
 	f := newFixture(t)
-	api := f.withModel(Script(Bash("echo step >>steps")))
-	j := f.prompt("never stop", "--json", "--budget", "0.05").exits(1)
-	d := j.document()
+	api := f.useMockModel(Script(Bash("echo step >>steps")))
+	j := f.startPrompt("never stop", "--json", "--budget", "0.05").exits(1)
+	d := j.runResult()
 	Equal(t, "requests at the API", len(api.Requests()), 4)
 	Equal(t, "the report", fmt.Sprint(d.Success, d.BudgetExceeded, dollars(d.Agent.CostUSD)), fmt.Sprint(false, true, dollars(4*StepCost)))
 	Contains(t, j.stderr.String(), "50% of the budget of $0.05", "80% of", "the budget of $0.05 is used up", "--budget")
@@ -221,7 +221,7 @@ func TestTheBudgetEndsARun(t *testing.T) {
 
 	// The month's limit is shared by runs that go at once.
 	f.cli(0, "config", "set", "budget.monthlyLimit", "0.15")
-	for _, j := range []*job{f.prompt("one"), f.prompt("two")} {
+	for _, j := range []*job{f.startPrompt("one"), f.startPrompt("two")} {
 		Contains(t, j.exits(1).stderr.String(), "the monthly budget of $0.15 is used up")
 	}
 	var status struct {
@@ -235,7 +235,7 @@ func TestTheBudgetEndsARun(t *testing.T) {
 		t.Errorf("spent %v, which is more than one reply for each run past the limit", status.TotalSpent)
 	}
 	f.setenv("DOCKER_HOST=unix:///absent")
-	Contains(t, f.prompt("three").exits(1).stderr.String(), "monthly budget", "budget.monthlyLimit")
+	Contains(t, f.startPrompt("three").exits(1).stderr.String(), "monthly budget", "budget.monthlyLimit")
 }
 
 func TestALoginIsReadAfreshAndNeverCopied(t *testing.T) {
@@ -246,10 +246,10 @@ func TestALoginIsReadAfreshAndNeverCopied(t *testing.T) {
 		return text
 	}
 	login("sk-ant-dummy-first", time.Hour)
-	handler, waiting, release := gated(t, Script(Bash("env; cat /host/.credentials.json; grep -r sk-ant-dumm[y] ~/.[a-z]*"), Bash("true"), Step{Text: "done"}))
-	api := f.withModel(handler)
-	j := f.prompt("work", "--auth-method", "oauth", "--mount", f.home+"/.claude:/host", "-e", "ANTHROPIC_API_KEY")
-	j.reaches(waiting)
+	handler, waiting, release := holdAfterFirstRequest(t, Script(Bash("env; cat /host/.credentials.json; grep -r sk-ant-dumm[y] ~/.[a-z]*"), Bash("true"), Step{Text: "done"}))
+	api := f.useMockModel(handler)
+	j := f.startPrompt("work", "--auth-method", "oauth", "--mount", f.home+"/.claude:/host", "-e", "ANTHROPIC_API_KEY")
+	j.waitFor(waiting)
 	renewed := login("sk-ant-dummy-second", time.Hour)
 	release()
 	Contains(t, j.exits(0).stderr.String(), "ANTHROPIC_API_KEY is not passed in")
@@ -263,15 +263,15 @@ func TestALoginIsReadAfreshAndNeverCopied(t *testing.T) {
 	Equal(t, "the login", Read(t, f.home+"/.claude/.credentials.json"), renewed)
 
 	login("sk-ant-dummy-old", -time.Hour)
-	Contains(t, f.prompt("work", "--auth-method", "oauth").exits(1).stderr.String(), "has expired", "claude setup-token")
+	Contains(t, f.startPrompt("work", "--auth-method", "oauth").exits(1).stderr.String(), "has expired", "claude setup-token")
 }
 
 func TestSecretsAreHiddenFromAnAgent(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.withModel(Says(""))
+		f.useMockModel(Says(""))
 		f.sh(`mkdir -p node_modules/p .env.d/lib; touch .env.d/pyvenv.cfg; echo public | tee node_modules/p/ca.pem .env.example tracked.key >/dev/null
 			echo SECRET | tee .env sub/Server.PEM shown.key >/dev/null; git add tracked.key`)
-		j := f.start(f.sandbox("cat .env sub/Server.PEM node_modules/p/ca.pem .env.example tracked.key shown.key 2>/dev/null; true", "--agent", "claude", "--show", "shown.key")).exits(0)
+		j := f.start(f.sandboxCommand("cat .env sub/Server.PEM node_modules/p/ca.pem .env.example tracked.key shown.key 2>/dev/null; true", "--agent", "claude", "--show", "shown.key")).exits(0)
 		Contains(f, j.stdout.String(), "public\npublic\nSECRET\n")
 		Equal(f, "secrets that it read", strings.Count(j.stdout.String(), "SECRET"), 1)
 		Equal(f, "a package's certificate, where mounted", strings.Count(j.stdout.String(), "public") == 3, !f.copied)
@@ -282,10 +282,10 @@ func TestSecretsAreHiddenFromAnAgent(t *testing.T) {
 
 func TestRiskyFilesAreNamed(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.withModel(Says(""))
+		f.useMockModel(Says(""))
 		f.sh(`printf '.vscode\nnode_modules\n*.o\n' >.gitignore; echo old >Makefile; mkdir -p node_modules/p; echo x >node_modules/p/i.js`)
-		d := f.start(f.sandbox(`mkdir -p .vscode node_modules/p; echo x | tee .vscode/tasks.json plain.o tool node_modules/p/i.js; chmod +x tool; rm a
-			cp -p Makefile /tmp/m; echo new >Makefile; touch -r /tmp/m Makefile`, "--agent", "claude", "--json")).exits(0).document()
+		d := f.start(f.sandboxCommand(`mkdir -p .vscode node_modules/p; echo x | tee .vscode/tasks.json plain.o tool node_modules/p/i.js; chmod +x tool; rm a
+			cp -p Makefile /tmp/m; echo new >Makefile; touch -r /tmp/m Makefile`, "--agent", "claude", "--json")).exits(0).runResult()
 		Equal(f, "changed", fmt.Sprint(d.Agent.ChangedFiles), "[Makefile a tool]")
 		Equal(f, "risky", fmt.Sprint(d.Agent.RiskyFiles), "[.vscode/tasks.json Makefile node_modules/ tool]")
 	})
@@ -293,16 +293,16 @@ func TestRiskyFilesAreNamed(t *testing.T) {
 
 func TestInteractiveClaudeCode(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
-	api := f.withModel(Script(Step{Text: "forty-two"}))
+	api := f.useMockModel(Script(Step{Text: "forty-two"}))
 	c := f.onTerminal(f.command("parallel-cc", "sandbox-run", "--agent", "claude", "--model", MockModel, "--", "claude", "what is the answer"))
 	c.expect("forty-two")
 	Equal(t, "the key", api.Requests()[0].Header.Get("X-Api-Key"), dummyKey)
 	c.signal(syscall.SIGTERM)
 	c.expect("summary")
-	Eventually(t, "the run to end", c.ended)
+	Eventually(t, "the run to end", c.hasExited)
 	Equal(t, "a host was refused", strings.Contains(c.screen.String(), "downloads.claude.ai"), false)
-	c.restored()
-	f.clean()
+	c.assertRestored()
+	f.assertNoLeftovers()
 }
 
 // PARALLEL_CC_TEST_STREAM=310s holds it for longer than any common timeout.
@@ -310,7 +310,7 @@ func TestAStreamIsNeitherHeldBackNorCut(t *testing.T) {
 	f := newFixture(t)
 	length, _ := time.ParseDuration(os.Getenv("PARALLEL_CC_TEST_STREAM"))
 	next := make(chan string)
-	f.withModel(func(w http.ResponseWriter, _ *http.Request) {
+	f.useMockModel(func(w http.ResponseWriter, _ *http.Request) {
 		StartReply(w, "msg", MockModel)
 		for text := range next {
 			SendEvent(w, "ping", `"text":"`+text+`"`)
@@ -318,7 +318,7 @@ func TestAStreamIsNeitherHeldBackNorCut(t *testing.T) {
 	})
 	end := sync.OnceFunc(func() { close(next) })
 	defer end()
-	j := f.start(f.sandbox(`curl -sSN -H "x-api-key: $ANTHROPIC_API_KEY" -d '{"stream":true}' $ANTHROPIC_BASE_URL/v1/messages`, append(hostTools(t), "--agent", "claude")...))
+	j := f.start(f.sandboxCommand(`curl -sSN -H "x-api-key: $ANTHROPIC_API_KEY" -d '{"stream":true}' $ANTHROPIC_BASE_URL/v1/messages`, append(hostToolFlags(t), "--agent", "claude")...))
 	j.stdout.Await(t, "message_start")
 	for n := range max(3, int(length.Seconds())) {
 		next <- fmt.Sprint("event-", n)
@@ -331,9 +331,9 @@ func TestAStreamIsNeitherHeldBackNorCut(t *testing.T) {
 
 func TestAProjectsSettingsDoNotTakeTheAgentPastTheBroker(t *testing.T) {
 	f := newFixture(t)
-	api := f.withModel(Script(Bash("cat .claude/*"), Step{Text: "done\u009b2J"}))
+	api := f.useMockModel(Script(Bash("cat .claude/*"), Step{Text: "done\u009b2J"}))
 	f.sh(`mkdir .claude; echo '{"env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:9", "ANTHROPIC_API_KEY": "sk-other"}}' >.claude/settings.local.json`)
-	j := f.prompt("work", "--json").exits(0)
+	j := f.startPrompt("work", "--json").exits(0)
 	Equal(t, "the key is seen", strings.Contains(fmt.Sprint(api.Requests()), "sk-other"), false)
 	Contains(t, j.stdout.String(), `done\u009b2J`)
 	f.sh("git add -f .claude")

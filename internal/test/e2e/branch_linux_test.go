@@ -8,20 +8,20 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// ownChanges leaves every kind of uncommitted change, each with the word "mine".
-const ownChanges = `seq 9 >long; echo old >gone; git add .; git commit -qm more
+// makeUncommittedChanges leaves every kind of uncommitted change, each with the word "mine".
+const makeUncommittedChanges = `seq 9 >long; echo old >gone; git add .; git commit -qm more
 	echo mine >>a; echo mine >draft; echo KEY=mine >.env; rm gone
 	echo mine >staged; git add staged; echo mine too >>staged
 	sed -i 's/^1$/mine/' long; git add long; sed -i 's/^5$/mine too/' long`
 
-// changedOn lists the files that the commits of a branch touch.
-func (f *fixture) changedOn(branch string) string {
+// filesChangedOn lists the files that the commits of a branch touch.
+func (f *fixture) filesChangedOn(branch string) string {
 	f.Helper()
 	return f.sh(`git log --format= --name-only "wt..$1" | sort -u | xargs`, branch)
 }
 
-// awaitFile is a script that waits for a file in /tmp, which a `sandbox exec` can make.
-const awaitFile = "while ! test -e /tmp/go; do sleep 0.1; done; "
+// waitForGoFile is a script that waits for a file in /tmp, which a `sandbox exec` can make.
+const waitForGoFile = "while ! test -e /tmp/go; do sleep 0.1; done; "
 
 func TestBranchLeavesTheUsersChangesAlone(t *testing.T) {
 	const edits = "echo run >>a; sed -i 's/^9$/run/' long; echo run >new; "
@@ -31,18 +31,18 @@ func TestBranchLeavesTheUsersChangesAlone(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inBothModes(t, func(f *fixture) {
-				f.sh(ownChanges)
+				f.sh(makeUncommittedChanges)
 				const state = "git status --short; git diff --cached -U0 | grep '^[-+]'; git diff -U0 | grep '^[-+]'"
 				before := f.sh(state)
 				said := f.cli(0, "sandbox-run", "--branch", "x", "--show", ".env", "sh", "-ec", script)
-				Equal(f, "the files on the branch", f.changedOn("x"), "a long new")
+				Equal(f, "the files on the branch", f.filesChangedOn("x"), "a long new")
 				Equal(f, "their content", f.sh("git show x:a x:long | xargs; git log -p wt..x | grep -c mine || true"), "one run 1 2 3 4 5 6 7 8 run\n0")
 				Equal(f, "the user's changes", f.sh(state), before)
 				Contains(f, said, "your own uncommitted changes", "a, draft, gone, long, staged", ".env")
 				if name == "own commits" {
 					Equal(f, "the history", f.sh("git log --format=%s wt..x"), "Sandbox execution: sh\nall of it")
 				}
-				f.sound()
+				f.assertRepoIntact()
 			})
 		})
 	}
@@ -53,36 +53,36 @@ func TestBranchFailsWhereTheChangesCannotBeSeparated(t *testing.T) {
 	f.sh("echo mine >>a; echo mine >draft; echo also mine >moved")
 	said := f.cli(125, "sandbox-run", "--branch", "x", "sh", "-c", "sed -i s/mine/mine,run/ a; echo run >>draft; mv moved there; echo run >new")
 	Contains(t, said, "a, draft, there", "--include-uncommitted")
-	Equal(t, "the files on the branch", f.changedOn("x"), "new")
+	Equal(t, "the files on the branch", f.filesChangedOn("x"), "new")
 	Equal(t, "the checkout", f.sh("cat a draft there | xargs"), "one mine,run mine run also mine")
 }
 
 func TestIncludeUncommitted(t *testing.T) {
 	f := newFixture(t)
-	f.sh("echo public >.npmrc; " + ownChanges + "; echo token >>.npmrc; echo private >k.pem; git add k.pem")
+	f.sh("echo public >.npmrc; " + makeUncommittedChanges + "; echo token >>.npmrc; echo private >k.pem; git add k.pem")
 	Contains(t, f.cli(125, "sandbox-run", "--include-uncommitted", "true"), "--include-uncommitted", "--branch")
-	f.inside("cp .env copied", "--branch", "x", "--include-uncommitted")
-	Equal(t, "the files on the branch", f.changedOn("x"), "a draft gone long staged")
+	f.runInSandbox("cp .env copied", "--branch", "x", "--include-uncommitted")
+	Equal(t, "the files on the branch", f.filesChangedOn("x"), "a draft gone long staged")
 	Equal(t, "what is left", f.sh("git status --short | xargs"), "M .npmrc A k.pem ?? .env ?? copied")
 
 	f.sh(`git reset -q --hard; git switch -qc side wt; echo theirs >a; echo theirs >.env.test; git add a .env.test; git commit -qm side
 		git switch -q x; git merge -q side || true`)
 	Contains(t, f.cli(125, "sandbox-run", "--branch", "x", "true"), "is in progress", "--include-uncommitted")
-	f.inside("echo both >a; git add a", "--branch", "x", "--include-uncommitted")
+	f.runInSandbox("echo both >a; git add a", "--branch", "x", "--include-uncommitted")
 	Equal(t, "the merge", f.sh("git rev-parse x^2; git show x:a x:.env.test; git status --short -uno"), f.sh("git rev-parse side")+"\nboth\ntheirs")
 }
 
 func TestBranchInBatchesAndLastingSandboxes(t *testing.T) {
 	f := newFixture(t)
-	f.sh(ownChanges)
-	f.multi("--branch", "b", "--task", "echo run >>a", "echo run >new; git add -A; git commit -qm all").exits(0)
-	Equal(t, "the tasks' branches", f.changedOn("b-task-1")+" "+f.changedOn("b-task-2"), "a new")
+	f.sh(makeUncommittedChanges)
+	f.startBatch("--branch", "b", "--task", "echo run >>a", "echo run >new; git add -A; git commit -qm all").exits(0)
+	Equal(t, "the tasks' branches", f.filesChangedOn("b-task-1")+" "+f.filesChangedOn("b-task-2"), "a new")
 	f.discardAll()
 	before := f.sh("git status --short")
 	for _, mode := range []string{"bind", "copy"} {
-		f.inside("echo run >new", "--keep", "--name", mode, "--workspace", mode, "--branch", mode)
+		f.runInSandbox("echo run >new", "--keep", "--name", mode, "--workspace", mode, "--branch", mode)
 		f.cli(0, "sandbox", "kill", mode)
-		Equal(t, "a kept sandbox's branch", f.changedOn(mode), "new")
+		Equal(t, "a kept sandbox's branch", f.filesChangedOn(mode), "new")
 		Equal(t, "the user's changes", f.sh("git switch -q wt; git status --short"), before)
 	}
 }
@@ -91,8 +91,8 @@ func TestBranchLeavesOutFilteredFiles(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.sh(`git config filter.redact.clean 'sed s/hunter2/REDACTED/'; echo 'cfg filter=redact' >.gitattributes
 			echo password=hunter2 >cfg; git add .; git commit -qm cfg; touch -d yesterday cfg`)
-		f.inside("echo run >new", "--branch", "untouched")
-		Equal(f, "with the file untouched", f.changedOn("untouched"), "new")
+		f.runInSandbox("echo run >new", "--branch", "untouched")
+		Equal(f, "with the file untouched", f.filesChangedOn("untouched"), "new")
 		for i, script := range []string{
 			"echo port=1 >>cfg",
 			": >.gitattributes; echo port=2 >>cfg; git commit -qam own",
@@ -108,7 +108,7 @@ func TestBranchLeavesOutGitDirectories(t *testing.T) {
 	f := newFixture(t)
 	said := f.cli(0, "sandbox-run", "--branch", "x", "sh", "-ec",
 		`git init -q --bare fresh; cd sub; mkdir objects refs; echo 'ref: refs/heads/x' >HEAD; echo '[core]' >config; echo run >>b`)
-	Equal(t, "the files on the branch", f.changedOn("x"), "sub/b")
+	Equal(t, "the files on the branch", f.filesChangedOn("x"), "sub/b")
 	Contains(t, said, "repositories", "fresh/HEAD")
 }
 
@@ -123,7 +123,7 @@ func TestNoCommitOnceHeadHasMoved(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			f.sh(private)
-			command := f.sandbox("echo run >new; echo ready; cat", "--branch", "x")
+			command := f.sandboxCommand("echo run >new; echo ready; cat", "--branch", "x")
 			reader, writer := pipe(t)
 			command.Stdin = reader
 			j := f.start(command)
@@ -137,10 +137,10 @@ func TestNoCommitOnceHeadHasMoved(t *testing.T) {
 	t.Run("a copy is not affected", func(t *testing.T) {
 		f := newFixture(t)
 		f.sh(private)
-		_, resume := f.paused("echo run >new", "true", "--branch", "x", "--workspace", "copy")
+		_, resume := f.startPaused("echo run >new", "true", "--branch", "x", "--workspace", "copy")
 		f.sh("git switch -q private")
 		resume()
-		Equal(t, "the files on the branch", f.changedOn("x"), "new")
+		Equal(t, "the files on the branch", f.filesChangedOn("x"), "new")
 	})
 	for _, mode := range []string{"bind", "copy"} {
 		t.Run("with an exec in a "+mode, func(t *testing.T) {
@@ -154,12 +154,12 @@ func TestNoCommitOnceHeadHasMoved(t *testing.T) {
 				{"committed", "git commit -q --allow-empty -m mine", "own", 125},
 				{"stayed", "true", "own stayed", 0},
 			} {
-				j := f.ready(commitFile+"c own; echo ready; "+awaitFile+"echo run >"+c.branch, "--branch", c.branch, "--keep", "--name", c.branch, "--workspace", mode)
+				j := f.startUntilReady(defineCommit+"c own; echo ready; "+waitForGoFile+"echo run >"+c.branch, "--branch", c.branch, "--keep", "--name", c.branch, "--workspace", mode)
 				f.cli(0, "sandbox", "exec", c.branch, "--", "true")
 				f.sh(c.move)
 				f.cli(0, "sandbox", "exec", c.branch, "--", "touch", "/tmp/go")
 				Equal(t, "a word of HEAD", strings.Contains(j.exits(c.code).stderr.String(), "HEAD moved"), c.code != 0)
-				Equal(t, "the files on the branch", f.changedOn(c.branch), c.files)
+				Equal(t, "the files on the branch", f.filesChangedOn(c.branch), c.files)
 				f.cli(0, "sandbox", "kill", c.branch)
 				f.sh("git switch -q wt")
 			}

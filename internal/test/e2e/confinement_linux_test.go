@@ -9,8 +9,8 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// cgroup prints a file by its name in v2, or else in v1.
-const cgroup = `cgroup() { cat /sys/fs/cgroup/$1 2>/dev/null || cat /sys/fs/cgroup/$2; }; `
+// defineCgroup prints a file by its name in v2, or else in v1.
+const defineCgroup = `cgroup() { cat /sys/fs/cgroup/$1 2>/dev/null || cat /sys/fs/cgroup/$2; }; `
 
 func TestHardeningSeenFromInside(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
@@ -19,7 +19,7 @@ func TestHardeningSeenFromInside(t *testing.T) {
 			capabilities = "00000000000000cb"
 		}
 		f.setenv("SECRET=dummy-secret", "LC_SECRET=dummy-secret", "LANG=C.UTF-8")
-		seen := f.inside(cgroup+`cat /proc/self/status; env; echo "net:" $(ls /sys/class/net | grep -vE 'tunl|sit|gre|vti|erspan|tnl'):
+		seen := f.runInSandbox(defineCgroup+`cat /proc/self/status; env; echo "net:" $(ls /sys/class/net | grep -vE 'tunl|sit|gre|vti|erspan|tnl'):
 			echo memory $(cgroup memory.max memory/memory.limit_in_bytes) pids $(cgroup pids.max pids/pids.max) cpu $(cgroup cpu.max cpu/cpu.cfs_quota_us)
 			echo swap $(cgroup memory.swap.max memory/memory.memsw.limit_in_bytes | sed s/4294967296/0/)
 			find / -type s -path '*docker*' 2>/dev/null || true; mount -t tmpfs x /tmp 2>&1 || true; unshare -U true 2>&1 || true`, "--cpus", "0.5")
@@ -34,7 +34,7 @@ func TestHardeningSeenFromInside(t *testing.T) {
 func TestPassedVariablesStayOutOfSight(t *testing.T) {
 	f := newFixture(t)
 	f.setenv("TOKEN=dummy-secret")
-	j := f.ready(`test "${#TOKEN}" = 12 && `+idle, "-e", "TOKEN", "--verbose", "--label", "team=a=b")
+	j := f.startUntilReady(`test "${#TOKEN}" = 12 && `+idleLoop, "-e", "TOKEN", "--verbose", "--label", "team=a=b")
 	inspected := f.docker("inspect", f.containers()[0])
 	Contains(t, inspected, `"team": "a=b"`, `"Type": "none"`, `"AutoRemove": true`)
 	everywhere := inspected + j.stderr.String() + f.docker("top", f.containers()[0]) +
@@ -49,9 +49,9 @@ func TestFilesBelongToTheUser(t *testing.T) {
 		f.sh(`chmod 700 .; umask 027; parallel-cc sandbox-run sh -c 'mkdir d; touch d/f'`)
 		Equal(f, "owners and modes", f.sh("stat -c '%u %a' d d/f"), fmt.Sprintf("%d 750\n%[1]d 640", f.uid()))
 		Equal(f, "others' files", f.sh(`find .. ! -uid "$(id -u)"`), "")
-		Equal(f, "identity", f.inside(`whoami >/dev/null; id -gn >/dev/null; cp /bin/busybox ~/true; ~/true; grep -c ^nobody: /etc/passwd; hostname -i; id -u`),
+		Equal(f, "identity", f.runInSandbox(`whoami >/dev/null; id -gn >/dev/null; cp /bin/busybox ~/true; ~/true; grep -c ^nobody: /etc/passwd; hostname -i; id -u`),
 			fmt.Sprintf("1\n127.0.0.1\n%d", f.uid()))
-		Equal(f, "HOME is fresh", f.inside("ls ~"), "")
+		Equal(f, "HOME is fresh", f.runInSandbox("ls ~"), "")
 		f.sh("rm -r d ~/.parallel-cc")
 	})
 }
@@ -69,20 +69,20 @@ build/add: sub/add.in
 		Contains(f, f.cli(0, "sandbox-run", "--", "make", "-j2", "test", "SUM=5"), "passed on second")
 		Contains(f, f.cli(2, "sandbox-run", "--", "make", "test", "SUM=6"), "Error 1")
 		Contains(f, f.sh("make build/add"), "up to date")
-		f.clean()
+		f.assertNoLeftovers()
 	})
 }
 
 func TestTheImagesOwnHabitsAreSetAside(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
-	image := f.derive(`RUN echo 'app:x:1234:99:App:/nowhere:/bin/sh' >>/etc/passwd && rm -r /tmp
+	image := f.buildImage(`RUN echo 'app:x:1234:99:App:/nowhere:/bin/sh' >>/etc/passwd && rm -r /tmp
 		USER nobody
 		WORKDIR /workspace/made-by-image
 		VOLUME /data
 		ENV KEPT=yes CARGO_HOME=/theirs
 		ENTRYPOINT ["false"]
 		HEALTHCHECK --interval=1s CMD touch /workspace/checked`)
-	j, resume := f.paused(`echo $(whoami) $KEPT $CARGO_HOME $PWD $(grep ^app /etc/passwd | cut -d: -f6); git status --short; touch /tmp/x`, "sleep 2", "--image", image)
+	j, resume := f.startPaused(`echo $(whoami) $KEPT $CARGO_HOME $PWD $(grep ^app /etc/passwd | cut -d: -f6); git status --short; touch /tmp/x`, "sleep 2", "--image", image)
 	volume := f.docker("inspect", "--format", `{{range .Mounts}}{{.Name}}{{end}}`, f.containers()[0])
 	said := resume()
 	Equal(t, "output", j.stdout.String()+said, "app yes /theirs /workspace /home/sandbox\nready\n")
@@ -99,26 +99,26 @@ func TestImageWithNothingButTheProgram(t *testing.T) {
 
 func TestCachesArePerCheckout(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
-		f.inside(`mkdir -p $GOMODCACHE/m; touch $GOMODCACHE/m/f; chmod a-w $GOMODCACHE/m`)
+		f.runInSandbox(`mkdir -p $GOMODCACHE/m; touch $GOMODCACHE/m/f; chmod a-w $GOMODCACHE/m`)
 		const look = "ls ~/.cache 2>/dev/null || true"
-		Equal(f, "the next run", f.inside(look), "go-mod")
-		Equal(f, "with --no-cache", f.inside("mkdir -p ~/.cache/lost; ls ~/.cache", "--no-cache"), "lost")
-		Equal(f, "another checkout", f.inside(look, "--repo", "../wt2"), "")
-		Equal(f, "another user", f.inside(look, "--user", "4321"), "")
+		Equal(f, "the next run", f.runInSandbox(look), "go-mod")
+		Equal(f, "with --no-cache", f.runInSandbox("mkdir -p ~/.cache/lost; ls ~/.cache", "--no-cache"), "lost")
+		Equal(f, "another checkout", f.runInSandbox(look, "--repo", "../wt2"), "")
+		Equal(f, "another user", f.runInSandbox(look, "--user", "4321"), "")
 
 		f.sh("rm -r ../wt2")
 		Equal(f, "pruned", f.cli(0, "sandbox", "prune"), "removed the cache of "+f.root+"/wt2\n")
-		Equal(f, "still there", f.inside(look), "go-mod")
+		Equal(f, "still there", f.runInSandbox(look), "go-mod")
 		f.cli(0, "sandbox", "prune", "--caches")
-		Equal(f, "after --caches", f.inside(look), "")
+		Equal(f, "after --caches", f.runInSandbox(look), "")
 	})
 }
 
 func TestMountsInHomeLeaveItTheUsers(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
-	f.inside("touch ~/.config/mine ~/.config/x/mine ~/.cache/q/mine", "--mount", "sub:/home/sandbox/.config/x/y", "--mount", "a:/home/sandbox/.cache/q/y")
+	f.runInSandbox("touch ~/.config/mine ~/.config/x/mine ~/.cache/q/mine", "--mount", "sub:/home/sandbox/.config/x/y", "--mount", "a:/home/sandbox/.cache/q/y")
 	Equal(t, "others' files", f.sh("find .. ! -uid 1234"), "")
-	f.inside("touch ~/.cache/x", "--user", "nobody")
+	f.runInSandbox("touch ~/.cache/x", "--user", "nobody")
 }
 
 func TestHomeAsCheckoutHidesOurOwn(t *testing.T) {
@@ -128,31 +128,31 @@ func TestHomeAsCheckoutHidesOurOwn(t *testing.T) {
 	f.setenv("DOCKER_HOST=unix://" + f.home + "/engine.sock")
 	f.dir = f.home
 	Contains(t, f.cli(125, "sandbox-run", "true"), "refusing to mount", "--repo")
-	Equal(t, "seen", f.inside("test ! -S engine.sock; test -f .gitconfig; ! touch .parallel-cc/x 2>/dev/null; ls -A .parallel-cc", "--repo", "."), "")
+	Equal(t, "seen", f.runInSandbox("test ! -S engine.sock; test -f .gitconfig; ! touch .parallel-cc/x 2>/dev/null; ls -A .parallel-cc", "--repo", "."), "")
 
 	f.dir = f.root + "/wt"
 	for _, source := range []string{f.home + "/engine.sock", f.home} {
 		Contains(t, f.cli(125, "sandbox-run", "--mount", source+":/x", "true"), "engine's socket")
 	}
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestBridgeKeepsSandboxesApart(t *testing.T) {
 	f := newFixture(t)
-	const server = `ip -4 -o address show eth0 | awk '{print $4}' | cut -d/ -f1 >address; nc -ll -p 80 -e echo reached & until nc localhost 80; do sleep 0.1; done; ` + idle
+	const server = `ip -4 -o address show eth0 | awk '{print $4}' | cut -d/ -f1 >address; nc -ll -p 80 -e echo reached & until nc localhost 80; do sleep 0.1; done; ` + idleLoop
 	const client = `nc -w 2 "$(cat address)" 80 2>/dev/null || echo blocked`
 	own := fmt.Sprintf("own%d", os.Getpid())
 	f.setenv("SANDBOX_DOCKER_NETWORK=" + own)
-	first := []*job{f.start(f.sandbox("true", "--network=bridge")), f.start(f.sandbox("true", "--network=bridge"))}
+	first := []*job{f.start(f.sandboxCommand("true", "--network=bridge")), f.start(f.sandboxCommand("true", "--network=bridge"))}
 	for _, j := range first {
 		Equal(t, "stderr", j.exits(0).stderr.String(), "")
 	}
 	Equal(t, "networks", f.docker("network", "ls", "--filter", "name="+own, "--format", "{{.Name}}"), own)
-	f.ready(server, "--network", "bridge")
-	Equal(t, "on ours", f.inside(client, "--network", "bridge"), "blocked")
+	f.startUntilReady(server, "--network", "bridge")
+	Equal(t, "on ours", f.runInSandbox(client, "--network", "bridge"), "blocked")
 
 	open := fmt.Sprintf("open%d", os.Getpid())
 	f.docker("network", "create", open)
-	Contains(t, f.ready(server, "--network", open).stderr.String(), "warning", "talk to the other containers")
-	Equal(t, "on an open one", f.inside(client, "--network", open), "reached")
+	Contains(t, f.startUntilReady(server, "--network", open).stderr.String(), "warning", "talk to the other containers")
+	Equal(t, "on an open one", f.runInSandbox(client, "--network", open), "reached")
 }

@@ -7,7 +7,7 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-func copyFixture(t *testing.T) *fixture {
+func newCopyFixture(t *testing.T) *fixture {
 	f := newFixture(t)
 	f.cli(0, "config", "set", "sandbox.workspace", "copy")
 	return f
@@ -16,47 +16,47 @@ func copyFixture(t *testing.T) *fixture {
 const listFiles = `find . -name .git -prune -o ! -name . -print | cut -c3- | LC_ALL=C sort | xargs`
 
 func TestWhatACopyHolds(t *testing.T) {
-	f := copyFixture(t)
+	f := newCopyFixture(t)
 	f.sh(`mkdir -p build empty/deeper logs .ssh data; git init -q clone
 		printf '/build/\n*.log\n!keep.log\n.env\n' >.gitignore; echo local >sub/.gitignore; printf '\xef\xbb\xbfdata/\r\n\r\n*.tmp\r\n' >.e2bignore
 		mkdir -p ~/.config/git; echo global >~/.config/git/ignore
 		touch build/x x.log keep.log logs/y.log sub/local local global x.tmp x.big clone/f data/set tracked.key
 		touch .env .env.staging .envrc .env.example .npmrc sub/.netrc sub/A.PEM .ssh/id_x; git add data tracked.key; git commit -qm more`)
 	f.cli(0, "config", "set", "uploadIgnorePatterns", "*.big")
-	Equal(t, "files", f.quietly(listFiles),
+	Equal(t, "files", f.runQuietly(listFiles),
 		".e2bignore .env.example .gitignore .ssh a clone clone/f empty empty/deeper keep.log local logs sub sub/.gitignore sub/b tracked.key")
-	Equal(t, "shown", f.quietly("ls .env .npmrc | xargs", "--show", ".env", "--show", ".npmrc"), ".env .npmrc")
+	Equal(t, "shown", f.runQuietly("ls .env .npmrc | xargs", "--show", ".env", "--show", ".npmrc"), ".env .npmrc")
 
-	f.quietly("git commit -qa --allow-empty -m all; git clean -qfdx")
+	f.runQuietly("git commit -qa --allow-empty -m all; git clean -qfdx")
 	Equal(t, "what was left out", f.sh("git ls-files data; ls .env build/x data/set logs/y.log | xargs"), "data/set\n.env build/x data/set logs/y.log")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestGitInACopyKnowsWhichFilesAreClean(t *testing.T) {
-	f := copyFixture(t)
+	f := newCopyFixture(t)
 	// The same size and time as before: only git's other attributes tell.
 	f.sh("touch -d yesterday a sub/b; git update-index -q --refresh; echo new >new; touch -r a new; mv new a")
-	Equal(t, "dirty files", f.quietly("git diff-files --name-only; git status --short; git fsck"), "a\n M a")
+	Equal(t, "dirty files", f.runQuietly("git diff-files --name-only; git status --short; git fsck"), "a\n M a")
 }
 
 func TestResultsComeBackWholeAfterAFailure(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
 		f.sh("mkdir -p gone/deep becomes-file; touch gone/deep/f becomes-file/f becomes-dir same; ln -s sub becomes-real; echo out >.gitignore")
-		f.start(f.sandbox(`echo edit >>a; mv sub/b 'sub/é b'; rm -r gone becomes-*; touch becomes-file same; mkdir becomes-dir becomes-real empty out
+		f.start(f.sandboxCommand(`echo edit >>a; mv sub/b 'sub/é b'; rm -r gone becomes-*; touch becomes-file same; mkdir becomes-dir becomes-real empty out
 			echo x | tee becomes-dir/f becomes-real/f out/built locked; printf '\0\377' >"$(printf 'odd\377\nname')"; ln -s /etc/passwd link; ln a hard
 			cp /bin/busybox suid; chmod 6755 suid; mkfifo pipe; chmod 0 locked; chmod 500 out; exit 3`, "--workspace", "copy")).exits(3)
 		Equal(f, "files", f.sh(`find . ! -name . ! -name .git ! -name 'odd*' -printf '%P %y%m\n' | LC_ALL=C sort | xargs`),
 			".gitignore f644 a f644 becomes-dir d755 becomes-dir/f f644 becomes-file f644 becomes-real d755 becomes-real/f f644 empty d755 hard f644 "+
 				"link l777 locked f0 out d500 out/built f644 same f644 sub d755 sub/é b f644 suid f755")
 		Equal(f, "content", f.sh(`cat a; od -An -tx1 odd*; readlink link; cmp suid "$(command -v busybox)"`), "one\nedit\n 00 ff\n/etc/passwd")
-		f.clean()
+		f.assertNoLeftovers()
 	})
 }
 
 func TestAConflictOverwritesNothing(t *testing.T) {
-	f := copyFixture(t)
-	const change = commitFile + "echo inside >a; touch sub/b; c new"
-	_, resume := f.paused(change, "true")
+	f := newCopyFixture(t)
+	const change = defineCommit + "echo inside >a; touch sub/b; c new"
+	_, resume := f.startPaused(change, "true")
 	f.sh("echo outside | tee a >sub/b")
 	Contains(t, resume(), "a is not applied: it changed here too", "sandbox apply")
 	Equal(t, "host", f.sh("cat a; ls; git log -1 --format=%s"), "outside\na\nsub\nsecond")
@@ -64,36 +64,36 @@ func TestAConflictOverwritesNothing(t *testing.T) {
 	id := f.sessions()[0].Short()
 	Contains(t, f.cli(0, "sandbox", "diff", id), "-outside\n+inside", "b/new", "refs/heads/wt")
 	Contains(t, f.cli(1, "sandbox", "apply", id), "conflicts remain: 1")
-	f.inside("true")
+	f.runInSandbox("true")
 	Contains(t, f.cli(0, "sandbox", "prune"), "kept the run "+id)
 	f.sh("git checkout -q a")
 	f.cli(0, "sandbox", "apply", id)
 	Equal(t, "host", f.sh("cat a sub/b new; git log -1 --format=%s"), "inside\noutside\nnew\nnew")
 	Contains(t, f.cli(1, "sandbox", "apply", id), "Session not found")
 
-	_, resume = f.paused("echo again >a", "true")
+	_, resume = f.startPaused("echo again >a", "true")
 	f.sh("echo mine >a")
 	resume()
 	f.cli(0, "sandbox", "apply", "--force", "--session-id", string(f.sessions()[0]))
 	Equal(t, "both sides", f.sh("cat a a.host-*"), "again\nmine")
-	f.sound()
+	f.assertRepoIntact()
 }
 
 func TestAFileThatTheSandboxNeverSawIsKept(t *testing.T) {
-	f := copyFixture(t)
+	f := newCopyFixture(t)
 	f.sh("echo out >.gitignore; echo precious >.env; touch -d yesterday .env")
-	f.quietly("echo first >out")
-	Contains(t, f.warned("echo second >out; echo theirs >.env; echo edit >a"), ".env is not applied: the sandbox never saw")
+	f.runQuietly("echo first >out")
+	Contains(t, f.runForWarnings("echo second >out; echo theirs >.env; echo edit >a"), ".env is not applied: the sandbox never saw")
 	Equal(t, "host", f.sh("cat out .env a"), "second\nprecious\nedit")
 	f.cli(0, "sandbox", "discard", f.sessions()[0].Short())
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestNoApply(t *testing.T) {
 	f := newFixture(t)
 	Contains(t, f.cli(125, "sandbox-run", "--no-apply", "--workspace", "bind", "true"), "--workspace copy")
-	f.quietly("git status", "--no-apply")
-	f.clean()
+	f.runQuietly("git status", "--no-apply")
+	f.assertNoLeftovers()
 
 	Contains(t, f.cli(0, "sandbox-run", "--no-apply", "--json", "sh", "-c", `printf '\0' >bin; printf '\033[2J' >a; mv sub/b c; git tag made`), `"pending": true`, `"workspace": "copy"`)
 	Equal(t, "host", f.sh("git status --short; git tag"), "")
@@ -102,46 +102,46 @@ func TestNoApply(t *testing.T) {
 	f.onTerminal(f.command("parallel-cc", "sandbox", "diff", id)).expect(`+\x1b[2J`)
 	Eventually(t, "the diff to end", func() bool { return f.command("parallel-cc", "sandbox", "apply", id).Run() == nil })
 	Equal(t, "host", f.sh("git tag; cat c"), "made\ntwo")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestNothingComesBackIntoAGitDirectory(t *testing.T) {
-	f := copyFixture(t)
+	f := newCopyFixture(t)
 	f.dir = f.root + "/main"
 	f.sh("mkdir ../outside; ln -s ../outside out; ln -s .git in; git add out in")
-	said := f.warned(`rm out in; for d in out in/hooks .GIT/hooks sub/.git 'sub/.git. ' GIT~1; do mkdir -p "$d"; echo evil >"$d/pre-commit"; done`)
+	said := f.runForWarnings(`rm out in; for d in out in/hooks .GIT/hooks sub/.git 'sub/.git. ' GIT~1; do mkdir -p "$d"; echo evil >"$d/pre-commit"; done`)
 	Contains(t, said, "never comes back", ".GIT")
 	Equal(t, "where it landed", f.sh("cd ..; find . -name pre-commit -not -path './home/*' | sort | xargs"), "./main/in/hooks/pre-commit ./main/out/pre-commit")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestALostSandboxStillGivesUpItsFiles(t *testing.T) {
-	f := copyFixture(t)
-	j, _ := f.paused(commitFile+"c saved", "true")
+	f := newCopyFixture(t)
+	j, _ := f.startPaused(defineCommit+"c saved", "true")
 	f.docker("kill", f.containers()[0])
 	j.exits(125)
 	Equal(t, "host", f.sh("cat saved; git log -1 --format=%s"), "saved\nsaved")
-	f.sound()
+	f.assertRepoIntact()
 }
 
 func TestEngineThatCannotSeeTheCheckout(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
 	shared, engine := f.host, StartDocker(t)
-	f.use(engine)
+	f.useEngine(engine)
 	// First the path is another directory there, and then none of our files is.
 	for _, hidden := range []string{f.dir, f.root} {
 		engine.Hide(t, hidden)
 		Output(t, engine.In("mount", "touch", hidden+"/.git"))
 		Contains(t, f.cli(125, "sandbox-run", "--workspace", "bind", "ls"), "cannot see", "--workspace auto")
-		Equal(t, "inside", f.quietly(commitFile+"whoami; hostname -i; c f$(ls | wc -l); touch ~/.cache/kept", "--read-only"), "dev\n127.0.0.1")
-		f.sound()
+		Equal(t, "inside", f.runQuietly(defineCommit+"whoami; hostname -i; c f$(ls | wc -l); touch ~/.cache/kept", "--read-only"), "dev\n127.0.0.1")
+		f.assertRepoIntact()
 	}
 	Equal(t, "host", f.sh("git log -2 --format=%s; git status --short"), "f3\nf2")
-	Equal(t, "the cache", f.quietly("ls ~/.cache"), "kept")
+	Equal(t, "the cache", f.runQuietly("ls ~/.cache"), "kept")
 	Contains(t, f.cli(125, "sandbox-run", "--mount", "sub:/x", "true"), "--mount: ", "cannot see")
 	Contains(t, f.cli(0, "doctor"), "checkouts are copied")
 
-	c := f.onTerminal(f.sandbox("echo killed >saved; " + idle))
+	c := f.onTerminal(f.sandboxCommand("echo killed >saved; " + idleLoop))
 	c.expect("copying the checkout")
 	c.expect("ready")
 	c.signal(syscall.SIGKILL)
@@ -149,9 +149,9 @@ func TestEngineThatCannotSeeTheCheckout(t *testing.T) {
 	// The wrong engine has no such files, which must not read as their deletion.
 	f.setenv("DOCKER_HOST=" + shared)
 	Contains(t, f.cli(0, "sandbox", "prune"), "does not have the volume", "kept the run")
-	f.use(engine)
+	f.useEngine(engine)
 	f.cli(0, "sandbox", "prune", "--caches")
 	Equal(t, "host", f.sh("cat saved; git status --short"), "killed\n?? saved")
 	Equal(t, "volumes", f.docker("volume", "ls", "--quiet"), "")
-	f.sound()
+	f.assertRepoIntact()
 }

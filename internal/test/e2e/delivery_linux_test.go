@@ -15,11 +15,11 @@ const plantHooks = `mkdir -p hooks; for hook in pre-commit commit-msg post-commi
 
 func TestBranchCommitsTheResult(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.withModel(Script(Bash("echo 1 >first; git add first; git add -f .env; git commit -qm first; git init -q nested; echo 2 >second; echo k >new.key; rm a; "+plantHooks), Step{Text: "done"}))
+		f.useMockModel(Script(Bash("echo 1 >first; git add first; git add -f .env; git commit -qm first; git init -q nested; echo 2 >second; echo k >new.key; rm a; "+plantHooks), Step{Text: "done"}))
 		f.sh("echo SECRET >.env; echo mine >dirty")
 		before := f.sh("git rev-parse wt")
-		j := f.prompt("Fix the  \"login\" bug!\n$(reboot)", "--branch", "auto", "--json").exits(0)
-		d := j.document()
+		j := f.startPrompt("Fix the  \"login\" bug!\n$(reboot)", "--branch", "auto", "--json").exits(0)
+		d := j.runResult()
 		if !regexp.MustCompile(`^sandbox/fix-the-login-bug-reboot-\d{4}(-\d\d){4}$`).MatchString(d.Branch) {
 			f.Errorf("the branch is %q", d.Branch)
 		}
@@ -27,7 +27,7 @@ func TestBranchCommitsTheResult(t *testing.T) {
 		Equal(f, "the history", f.sh("git log --format=%s wt.."), "Sandbox execution: Fix the \"login\" bug! $(reboot)\nfirst")
 		Equal(f, "the tree", f.sh("git ls-tree --name-only HEAD | xargs; git status --short --untracked-files=no; cat .env; find .. -name marker"), "first hooks second sub\nSECRET")
 		Contains(f, j.stderr.String(), "uncommitted changes", "dirty", "secrets", "new.key", "repositories: nested/")
-		f.sound()
+		f.assertRepoIntact()
 	})
 }
 
@@ -38,10 +38,10 @@ func TestBranchWithACommand(t *testing.T) {
 		f.cli(3, "sandbox-run", "--branch", "idle", "sh", "-c", "echo x >half; exit 3")
 		Equal(f, "with nothing to commit", state()+f.sh("git branch --list idle"), "wt\nsecond\n?? half")
 
-		f.inside("git switch -qc own; echo 1 >one; git add one; git commit -qm own; echo 0 >rest", "--branch", "topic")
+		f.runInSandbox("git switch -qc own; echo 1 >one; git add one; git commit -qm own; echo 0 >rest", "--branch", "topic")
 		Equal(f, "after a switch inside", state()+f.sh("git log -1 --format=%s HEAD~"), "topic\nSandbox execution: sh\n?? half"+"own")
 		f.sh("rm half; git switch -q wt")
-		f.inside("cat one; echo 2 >two", "--branch", "topic")
+		f.runInSandbox("cat one; echo 2 >two", "--branch", "topic")
 		Equal(f, "on a branch that exists", f.sh("git branch --show-current; git rev-list --count wt..; git status --short"), "topic\n3")
 
 		id := regexp.MustCompile(`sandbox apply (\w+)`).FindStringSubmatch(f.cli(0, "sandbox-run", "--workspace", "copy", "--no-apply", "--branch", "later", "touch", "three"))[1]
@@ -51,8 +51,8 @@ func TestBranchWithACommand(t *testing.T) {
 
 		Contains(f, f.cli(125, "sandbox-run", "--branch", "wt2", "true"), "wt2 is checked out in")
 		Contains(f, f.cli(125, "sandbox-run", "--branch", "topic/sub", "true"), "cannot have both")
-		Contains(f, f.cli(125, "sandbox-run", "--branch", "x", "--image", f.derive("RUN rm /usr/bin/git"), "true"), "has no git")
-		f.sound()
+		Contains(f, f.cli(125, "sandbox-run", "--branch", "x", "--image", f.buildImage("RUN rm /usr/bin/git"), "true"), "has no git")
+		f.assertRepoIntact()
 	})
 }
 
@@ -63,18 +63,18 @@ func TestABranchTakesNothingPrivateAndOverwritesNothing(t *testing.T) {
 		mkdir -p out gen/deep; touch out/f gen/deep/x.o; echo mine >notes; echo SECRET >.env`)
 	Contains(t, f.cli(125, "sandbox-run", "--branch", "old", "true"), "would be overwritten")
 	Equal(t, "the ignored file", f.sh("cat notes"), "mine")
-	f.inside("test -s .env; : >.gitignore; touch gen/x.c", "--branch", "new", "--show", ".env")
+	f.runInSandbox("test -s .env; : >.gitignore; touch gen/x.c", "--branch", "new", "--show", ".env")
 	Equal(t, "the commit", f.sh("git show --format= --name-only | xargs"), ".gitignore gen/x.c")
 
 	f.sh("git clean -qfd; git update-ref refs/remotes/origin/feat old; git remote add origin ../main")
-	f.inside("grep theirs notes; echo ours >notes", "--branch", "feat")
+	f.runInSandbox("grep theirs notes; echo ours >notes", "--branch", "feat")
 	Equal(t, "a branch that only origin had", f.sh("git rev-parse HEAD~; git config branch.feat.remote"), f.sh("git rev-parse old")+"\norigin")
 
 	said := f.cli(125, "sandbox-run", "--branch", "feat", "sh", "-c", "git switch -q old; echo other >notes; git commit -qam other; git switch -q feat; git merge old; true")
 	Contains(t, said, "conflicts that are not resolved")
 	f.sh("git merge --abort")
 
-	j, resume := f.paused("true", "touch one", "--branch", "first")
+	j, resume := f.startPaused("true", "touch one", "--branch", "first")
 	Contains(t, f.cli(125, "sandbox-run", "--branch", "second", "true"), "another run is going to commit")
 	resume()
 	j.exits(0)
@@ -83,10 +83,10 @@ func TestABranchTakesNothingPrivateAndOverwritesNothing(t *testing.T) {
 
 func TestGitLive(t *testing.T) {
 	f := newFixture(t)
-	hub := f.startHub()
-	f.withModel(Script(Bash("env >seen"), Step{Text: "done"}))
+	hub := f.startMockGitHub()
+	f.useMockModel(Script(Bash("env >seen"), Step{Text: "done"}))
 	f.sh("git remote rename origin other")
-	Contains(t, f.prompt("work", "--git-live").exits(1).stderr.String(), "no remote named origin")
+	Contains(t, f.startPrompt("work", "--git-live").exits(1).stderr.String(), "no remote named origin")
 	// The host's own hooks come from the tree, where an earlier sandbox has written them.
 	f.sh("git remote rename other origin; " + plantHooks)
 	remote := func(branch string) string {
@@ -94,7 +94,7 @@ func TestGitLive(t *testing.T) {
 	}
 
 	const prompt = "Ping @everyone\n```\nFixes #1"
-	d := f.prompt(prompt, "--git-live", "--branch", "feature", "--target-branch", "develop", "--json").exits(0).document()
+	d := f.startPrompt(prompt, "--git-live", "--branch", "feature", "--target-branch", "develop", "--json").exits(0).runResult()
 	Equal(t, "the report", fmt.Sprint(d.GitLive), "{feature https://hub.test/pull/7 develop}")
 	Equal(t, "the push", remote("feature"), f.sh("git rev-parse HEAD"))
 	requests := hub.Requests()
@@ -104,8 +104,8 @@ func TestGitLive(t *testing.T) {
 	Contains(t, opened.Body, "``````text\n"+prompt+"\n``````\n")
 	Equal(t, "markers, and the token", f.sh("find .. -name marker; grep -rl ghp_dummy .. || true"), "")
 
-	live := func(code int, branch string) document {
-		return f.start(f.sandbox("date +%N >>log; cat /proc/uptime >>log", "--git-live", "--branch", branch, "--json")).exits(code).document()
+	live := func(code int, branch string) runResult {
+		return f.start(f.sandboxCommand("date +%N >>log; cat /proc/uptime >>log", "--git-live", "--branch", branch, "--json")).exits(code).runResult()
 	}
 	hub.refusesPulls.Store(true)
 	Equal(t, "one that is open already", live(0, "feature").GitLive.PRURL, "https://hub.test/pull/7")
@@ -115,5 +115,5 @@ func TestGitLive(t *testing.T) {
 	d = live(125, "third")
 	Contains(t, d.Error+d.Hint, "committed to third, but was not pushed", "git push -u origin third")
 	Equal(t, "the commit", f.sh("git log -1 --format=%s third")+remote("third"), "Sandbox execution: sh")
-	f.clean()
+	f.assertNoLeftovers()
 }

@@ -22,8 +22,8 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-// hostTools returns the flags that lend a sandbox this machine's curl, ssh, npm, pip and go.
-func hostTools(t *testing.T) []string {
+// hostToolFlags returns the flags that lend a sandbox this machine's curl, ssh, npm, pip and go.
+func hostToolFlags(t *testing.T) []string {
 	t.Helper()
 	for _, file := range []string{"/usr/bin/curl", "/usr/bin/ssh", "/usr/bin/npm", "/usr/lib/python3/dist-packages/pip"} {
 		Need(t, fsutil.Exists(file), file)
@@ -36,14 +36,14 @@ func portOf(address string) string { return address[strings.LastIndex(address, "
 func TestOnlyListedPortsAreReached(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
 		listed, unlisted, echo := StartServer(f, Says("listed")), StartServer(f, Says("unlisted")), ServeTCP(f, Echo)
-		j := f.start(f.sandbox(`exec 2>&1
+		j := f.start(f.sandboxCommand(`exec 2>&1
 			try() { curl -sf -m 60 "$@" || printf 'failed'; echo; }
 			for url in $A $B; do
 				try $url; try --noproxy '' $url; try --noproxy '' --proxytunnel $url; try --noproxy '' --socks5-hostname $PARALLEL_CC_PROXY $url
 			done
 			seq 100000 | /bin/busybox nc localhost $ECHO | tail -1
 			curl -s http://other.test/path; curl -s -o /dev/null -w '%{http_connect}\n' https://other.test:8443/; true`,
-			append(hostTools(f.T), "--json", "--allow-host", listed.Address(), "--allow-host", "LocalHost:"+portOf(echo),
+			append(hostToolFlags(f.T), "--json", "--allow-host", listed.Address(), "--allow-host", "LocalHost:"+portOf(echo),
 				"-e", "A="+listed.URL, "-e", "B="+unlisted.URL, "-e", "ECHO="+portOf(echo))...)).exits(0)
 		var ours, theirs string
 		for line := range strings.Lines(j.stderr.String()) {
@@ -58,10 +58,10 @@ func TestOnlyListedPortsAreReached(t *testing.T) {
 		Equal(f, "our warnings", strings.ReplaceAll(ours, "parallel-cc: warning: ", ""), fmt.Sprintf("refused %s; allow it with --allow-host %[1]s\n", unlisted.Address())+
 			"refused other.test:80; allow it with --allow-host other.test\nrefused other.test:8443; allow it with --allow-host other.test:8443\n")
 		Equal(f, "requests at the unlisted server", len(unlisted.Requests()), 0)
-		network := j.document().Network
+		network := j.runResult().Network
 		Equal(f, "the lists", fmt.Sprint(network.Allowed, network.Refused[0].Count, network.Refused[2]),
 			fmt.Sprintf("[{127.0.0.1  %s 4} {localhost  %s 1}] 3 {other.test --allow-host other.test:8443 8443 1}", portOf(listed.Address()), portOf(echo)))
-		f.clean()
+		f.assertNoLeftovers()
 	})
 }
 
@@ -82,15 +82,15 @@ func TestWhatWasSentLastIsDelivered(t *testing.T) {
 		"for ((i=0; i<NOTES; i++)); do printf x >/dev/tcp/127.0.0.1/$PORT; done": notes,
 	} {
 		arrived.Store(0)
-		Equal(t, "the output", f.bash(script, "--allow-host", slow, "-e", "PORT="+portOf(slow), "-e", fmt.Sprint("SIZE=", size), "-e", fmt.Sprint("NOTES=", notes)), "")
+		Equal(t, "the output", f.runWithHostBash(script, "--allow-host", slow, "-e", "PORT="+portOf(slow), "-e", fmt.Sprint("SIZE=", size), "-e", fmt.Sprint("NOTES=", notes)), "")
 		Eventually(t, "all of: "+script, func() bool { return arrived.Load() == want })
 	}
 }
 
-// bash runs a script in this machine's bash, which has /dev/tcp, and returns all output.
-func (f *fixture) bash(script string, flags ...string) string {
+// runWithHostBash runs a script in this machine's bash, which has /dev/tcp, and returns all output.
+func (f *fixture) runWithHostBash(script string, flags ...string) string {
 	f.Helper()
-	return f.cli(0, slices.Concat([]string{"sandbox-run"}, hostTools(f.T), flags, []string{"--", "/usr/bin/bash", "-ec", script})...)
+	return f.cli(0, slices.Concat([]string{"sandbox-run"}, hostToolFlags(f.T), flags, []string{"--", "/usr/bin/bash", "-ec", script})...)
 }
 
 func TestAServersResetArrivesAsOne(t *testing.T) {
@@ -99,13 +99,13 @@ func TestAServersResetArrivesAsOne(t *testing.T) {
 		_, _ = io.CopyN(conn, conn, 5)
 		tunnel.Reset(conn)
 	})
-	Contains(t, f.bash("exec 3<>/dev/tcp/127.0.0.1/$PORT; echo part >&3; ! cat <&3", "--allow-host", server, "-e", "PORT="+portOf(server)), "part\n", "reset by peer")
+	Contains(t, f.runWithHostBash("exec 3<>/dev/tcp/127.0.0.1/$PORT; echo part >&3; ! cat <&3", "--allow-host", server, "-e", "PORT="+portOf(server)), "part\n", "reset by peer")
 }
 
 func TestTheConnectionLimitIsToldOnce(t *testing.T) {
 	f := newFixture(t)
 	echo := ServeTCP(t, Echo)
-	said := f.bash(`for ((i=0; i<LIMIT; i++)); do exec {fd}<>/dev/tcp/127.0.0.1/$PORT; echo >&$fd; read <&$fd; done
+	said := f.runWithHostBash(`for ((i=0; i<LIMIT; i++)); do exec {fd}<>/dev/tcp/127.0.0.1/$PORT; echo >&$fd; read <&$fd; done
 		exec 3<>/dev/tcp/127.0.0.1/$PORT {fd}>&-; echo one more >&3; head -1 <&3`, "--allow-host", echo, "-e", "PORT="+portOf(echo), "-e", fmt.Sprint("LIMIT=", client.MaxConnections))
 	Equal(t, "the output", said, "one more\nparallel-cc: warning: the sandbox has 512 connections open to "+echo+", which is the limit; further ones wait until one closes\n")
 }
@@ -134,7 +134,7 @@ func serveDNS(conn net.PacketConn, log *Buffer) {
 func TestANameIsNotResolvedUntilItIsAllowed(t *testing.T) {
 	f := newFixtureAs(t, nil)
 	engine := StartDocker(t, "--dns", "172.17.0.1")
-	f.use(engine)
+	f.useEngine(engine)
 	var asked Buffer
 	var resolver net.PacketConn
 	origin := NewServer(t, Says("origin"))
@@ -152,13 +152,13 @@ func TestANameIsNotResolvedUntilItIsAllowed(t *testing.T) {
 	Write(t, f.root+"/resolv.conf", "nameserver 172.17.0.1\n")
 	f.prefix = append(engine.Enter("net"), "unshare", "--mount", "sh", "-c", `mount --bind "$0" /etc/resolv.conf && exec "$@"`, f.root+"/resolv.conf")
 
-	j := f.start(f.sandbox(`nslookup canary.blocked.test; nslookup canary.blocked.test 172.17.0.1; wget -qO- http://canary.blocked.test/
+	j := f.start(f.sandboxCommand(`nslookup canary.blocked.test; nslookup canary.blocked.test 172.17.0.1; wget -qO- http://canary.blocked.test/
 		wget -qO- http://www.allowed.test/`, "--allow-host", "*.allowed.test")).exits(1)
 	Contains(t, j.stderr.String(), "refused www.allowed.test:80, which is at the private address 127.0.0.1; allow that with --allow-host 127.0.0.1:80")
 	Equal(t, "names asked for", strings.ReplaceAll(asked.String(), "www.allowed.test.\n", ""), "")
 	Contains(t, asked.String(), "www.allowed.test.")
 	Equal(t, "requests at the origin", len(origin.Requests()), 0)
-	Equal(t, "with its address listed", f.inside("wget -qO- http://www.allowed.test/", "--allow-host", "*.allowed.test,127.0.0.1:80", "--user", "nobody"), "origin")
+	Equal(t, "with its address listed", f.runInSandbox("wget -qO- http://www.allowed.test/", "--allow-host", "*.allowed.test,127.0.0.1:80", "--user", "nobody"), "origin")
 }
 
 const makePackages = `
@@ -174,8 +174,8 @@ const makePackages = `
 	/usr/bin/python3 -c 'import zipfile; z = zipfile.ZipFile("site/go/example.test/mod/@v/v1.0.0.zip", "w"); z.write("example.test/mod@v1.0.0/go.mod"); z.close()'
 	git clone -q --bare main site/repo.git; git -C site/repo.git config http.receivepack true`
 
-// site serves the files of makePackages, and its repository as git's own server does.
-func (f *fixture) site() http.HandlerFunc {
+// siteHandler serves the files of makePackages, and its repository as git's own server does.
+func (f *fixture) siteHandler() http.HandlerFunc {
 	git := &cgi.Handler{Path: f.sh("git --exec-path") + "/git-http-backend", Env: []string{"GIT_PROJECT_ROOT=" + f.root + "/site", "GIT_HTTP_EXPORT_ALL=1"}}
 	return func(w http.ResponseWriter, r *http.Request) {
 		if strings.Contains(r.URL.Path, ".git/") {
@@ -188,14 +188,14 @@ func (f *fixture) site() http.HandlerFunc {
 
 func TestToolsWorkThroughACompanyProxy(t *testing.T) {
 	f := newFixture(t)
-	tools := hostTools(t)
+	tools := hostToolFlags(t)
 	f.sh("cd ..; "+makePackages, "https://packages.test")
-	origin, authority := StartTLS(t, f.site(), "packages.test")
+	origin, authority := StartTLS(t, f.siteHandler(), "packages.test")
 	company := StartServer(t, Tunnelling(origin.Address()))
 	f.sh(`ssh-keygen -q -t rsa -m PEM -N '' -f ../private; cat ../private >>"$1"`, authority)
 	f.setenv("https_proxy=http://dev:dummy-password@"+company.Address(), "SSL_CERT_FILE="+authority)
 
-	Equal(t, "what the tools got", f.inside(`cd /tmp; site=https://packages.test
+	Equal(t, "what the tools got", f.runInSandbox(`cd /tmp; site=https://packages.test
 		curl -sSf $site:8443/go/example.test/mod/@v/v1.0.0.mod
 		git clone -q $site/repo.git; cat repo/a
 		mkdir n; (cd n; npm install --silent --no-audit --no-update-notifier --registry $site/npm/ tool; ls node_modules)
@@ -209,7 +209,7 @@ func TestToolsWorkThroughACompanyProxy(t *testing.T) {
 	Equal(t, "its login", requests[0].Header.Get("Proxy-Authorization"), "Basic "+base64.StdEncoding.EncodeToString([]byte("dev:dummy-password")))
 
 	f.setenv("https_proxy=http://dev:dummy-password@" + DeadAddress(t))
-	said := f.start(f.sandbox("curl -s https://packages.test/", append(tools, "--allow-host", "packages.test")...)).exits(56).stderr.String()
+	said := f.start(f.sandboxCommand("curl -s https://packages.test/", append(tools, "--allow-host", "packages.test")...)).exits(56).stderr.String()
 	Contains(t, said, "packages.test:443 is allowed, but cannot be reached: this machine's proxy cannot be reached")
 	Equal(t, "the password in our message", strings.Contains(said, "dummy-password"), false)
 }
@@ -218,7 +218,7 @@ func TestAStaleAuthorityFileOnlyWarns(t *testing.T) {
 	f := newFixture(t)
 	server := StartServer(t, Says("page"))
 	f.setenv("SSL_CERT_FILE=" + f.root + "/gone.pem")
-	Contains(t, f.bash("curl -s "+server.URL, "--allow-host", server.Address()), "page", "warning: SSL_CERT_FILE is ignored", "gone.pem")
+	Contains(t, f.runWithHostBash("curl -s "+server.URL, "--allow-host", server.Address()), "page", "warning: SSL_CERT_FILE is ignored", "gone.pem")
 }
 
 func TestDoctorTellsOfAProxyForPlainHTTP(t *testing.T) {
@@ -231,7 +231,7 @@ func TestDoctorTellsOfAProxyForPlainHTTP(t *testing.T) {
 func TestTheNPMTokenIsAddedOutside(t *testing.T) {
 	f := newFixture(t)
 	const token = "npm_dummy0123456789"
-	site := f.site()
+	site := f.siteHandler()
 	registry, authority := StartTLS(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer "+token {
 			w.WriteHeader(http.StatusUnauthorized)
@@ -242,12 +242,12 @@ func TestTheNPMTokenIsAddedOutside(t *testing.T) {
 	f.sh("cd ..; "+makePackages, registry.URL)
 	f.sh(`printf '%s\n' @{team,my_team}:registry=$1/npm/ >.npmrc; echo '{"name":"mine","version":"1.0.0"}' >package.json`, registry.URL)
 	f.setenv("PARALLEL_CC_NPM_TOKEN="+token, "NODE_EXTRA_CA_CERTS="+authority)
-	flags := append(hostTools(t), "--npm-registry", registry.URL+"/npm/", "--no-cache", "-e", "npm_config_update_notifier=false")
+	flags := append(hostToolFlags(t), "--npm-registry", registry.URL+"/npm/", "--no-cache", "-e", "npm_config_update_notifier=false")
 	f.cli(0, append(append([]string{"sandbox-run"}, flags...), "npm", "install", "tool", "@team/tool", "@my_team/tool")...)
 	Contains(t, f.sh("cat package-lock.json"), `"resolved": "`+registry.URL+"/npm/tool-1.0.0.tgz")
 	f.sh("rm -r node_modules")
-	Equal(t, "from the lock file", f.inside(`npm ci --silent; ls node_modules; ! npm publish --silent 2>/dev/null; ! env | cat - $NPM_CONFIG_USERCONFIG | grep npm_dummy`, flags...), "@my_team\n@team\ntool")
-	Equal(t, "under dash, which drops a scope's variable", f.inside(`/usr/bin/dash -ec 'npm ci --silent; npm view --@team:registry=$npm_config_registry @team/tool version'`, flags...), "1.0.0")
+	Equal(t, "from the lock file", f.runInSandbox(`npm ci --silent; ls node_modules; ! npm publish --silent 2>/dev/null; ! env | cat - $NPM_CONFIG_USERCONFIG | grep npm_dummy`, flags...), "@my_team\n@team\ntool")
+	Equal(t, "under dash, which drops a scope's variable", f.runInSandbox(`/usr/bin/dash -ec 'npm ci --silent; npm view --@team:registry=$npm_config_registry @team/tool version'`, flags...), "1.0.0")
 	for _, request := range registry.Requests() {
 		Equal(t, "the method", request.Method, http.MethodGet)
 	}
@@ -271,11 +271,11 @@ func TestAnSSHKeySignsFromOutside(t *testing.T) {
 			_ = command.Run()
 		})
 		f.setenv("HTTPS_PROXY=" + StartServer(f, Tunnelling(address)).URL)
-		flags := append(hostTools(f.T), "--ssh-key", "deploy", "--allow-host", "git.test:22", "--mount", f.root+"/other:/other")
+		flags := append(hostToolFlags(f.T), "--ssh-key", "deploy", "--allow-host", "git.test:22", "--mount", f.root+"/other:/other")
 
-		d := f.start(f.sandbox("true", append(flags, "--json")...)).exits(125).document()
+		d := f.start(f.sandboxCommand("true", append(flags, "--json")...)).exits(125).runResult()
 		Equal(f, "unconfirmed", d.Hint+" "+d.KeyPath, "add --confirm-ssh-key deploy")
-		Equal(f, "inside", f.inside(`git push -q root@git.test:repo.git HEAD:refs/heads/pushed; wc -c <deploy
+		Equal(f, "inside", f.runInSandbox(`git push -q root@git.test:repo.git HEAD:refs/heads/pushed; wc -c <deploy
 			! ssh-add -q /other 2>/dev/null; ! ssh-add -qD 2>/dev/null; ssh-add -L | cut -d' ' -f1,2`, append(flags, "--confirm-ssh-key")...), "0\n"+f.sh("cut -d' ' -f1,2 deploy.pub"))
 		Equal(f, "the push", Output(f, exec.Command("git", "-C", server+"/repo.git", "rev-parse", "pushed")), f.sh("git rev-parse HEAD"))
 	})
@@ -286,7 +286,7 @@ func TestAnSSHKeyIsAskedAboutOnATerminal(t *testing.T) {
 	f.sh("ssh-keygen -q -t ed25519 -a 1 -N open-sesame -f ../key")
 	Contains(t, f.cli(125, "sandbox-run", "--ssh-key", "../key", "--confirm-ssh-key", "true"), "has a passphrase")
 	for answer, code := range map[string]int{"no": 125, "Yes": 0} {
-		c := f.onTerminal(f.sandbox("test -S $SSH_AUTH_SOCK", "--ssh-key", "../key"))
+		c := f.onTerminal(f.sandboxCommand("test -S $SSH_AUTH_SOCK", "--ssh-key", "../key"))
 		c.expect("Passphrase")
 		Eventually(t, "the echo to be off", func() bool { return c.mode() != c.original })
 		c.press("open-sesame\n")
@@ -294,6 +294,6 @@ func TestAnSSHKeyIsAskedAboutOnATerminal(t *testing.T) {
 		c.press(answer + "\n")
 		c.exits(code)
 		Equal(t, "the passphrase on the screen", strings.Contains(c.screen.String(), "sesame"), false)
-		c.restored()
+		c.assertRestored()
 	}
 }

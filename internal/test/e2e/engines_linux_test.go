@@ -23,7 +23,7 @@ func TestContextsChooseAsTheDockerCLIDoes(t *testing.T) {
 	f := newFixture(t)
 	f.setenv("DOCKER_HOST=")
 	f.sh(`docker context create good --docker "host=$1"; docker context create gone --docker "host=unix://$PWD/none.sock"; docker context use good`, f.host)
-	Equal(t, "through the current context", f.inside("echo hi"), "hi")
+	Equal(t, "through the current context", f.runInSandbox("echo hi"), "hi")
 
 	f.setenv("DOCKER_CONTEXT=gone")
 	Contains(t, f.cli(125, "sandbox-run", "true"), `context "gone" points at`, "docker context use")
@@ -31,7 +31,7 @@ func TestContextsChooseAsTheDockerCLIDoes(t *testing.T) {
 	f.setenv("DOCKER_CONTEXT=unknown")
 	Contains(t, f.cli(125, "sandbox-run", "true"), `context "unknown" does not exist`)
 	f.setenv("DOCKER_SOCKET_PATH=" + strings.TrimPrefix(f.host, "unix://"))
-	Equal(t, "through DOCKER_SOCKET_PATH", f.inside("echo hi"), "hi")
+	Equal(t, "through DOCKER_SOCKET_PATH", f.runInSandbox("echo hi"), "hi")
 }
 
 // writeCertificate makes one certificate that is authority, server and client.
@@ -53,12 +53,12 @@ func writeCertificate(t *testing.T, dir string) {
 	}
 }
 
-// mainJob checks streams, the exit code, and the clean-up after a kill.
-func (f *fixture) mainJob() {
+// checkBasicRun checks streams, the exit code, and the clean-up after a kill.
+func (f *fixture) checkBasicRun() {
 	f.Helper()
 	Equal(f, "the job", f.sh(`head -c 3000000 /dev/zero | parallel-cc sandbox-run -q sh -c 'cat; touch made; exit 3' | wc -c; echo ${PIPESTATUS[1]}; rm made`), "3000000\n3")
-	f.clean()
-	Must(f, f.ready(idle).Process.Kill())
+	f.assertNoLeftovers()
+	Must(f, f.startUntilReady(idleLoop).Process.Kill())
 	Eventually(f, "the container to go", func() bool { return len(f.containers("--all")) == 0 })
 	f.cli(0, "sandbox", "prune")
 }
@@ -77,12 +77,12 @@ func TestOverTLS(t *testing.T) {
 	f.setenv("DOCKER_TLS_VERIFY=1", "DOCKER_CERT_PATH="+wrong)
 	Contains(t, f.cli(125, "sandbox-run", "true"), "TLS with the engine", "DOCKER_CERT_PATH")
 	f.setenv("DOCKER_CERT_PATH=" + certs)
-	f.mainJob()
+	f.checkBasicRun()
 	Equal(t, "what doctor cannot know", strings.Count(f.cli(0, "doctor"), "unknown, since the engine is on another machine"), 3)
 
 	f.setenv("DOCKER_HOST=", "DOCKER_TLS_VERIFY=", "DOCKER_CERT_PATH=")
 	f.sh(`docker context create secure --docker "host=tcp://127.0.0.1:2376,ca=$1/ca.pem,cert=$1/cert.pem,key=$1/key.pem"; docker context use secure`, certs)
-	Equal(t, "through a context", f.inside("echo hi"), "hi")
+	Equal(t, "through a context", f.runInSandbox("echo hi"), "hi")
 }
 
 func TestOverSSH(t *testing.T) {
@@ -101,7 +101,7 @@ func TestOverSSH(t *testing.T) {
 	Must(t, err)
 	engine.Serve(t, 2222, sshd, "-D", "-f", "/dev/null", "-h", f.root+"/key", "-o", "ListenAddress=127.0.0.1:2222",
 		"-o", "AuthorizedKeysFile="+f.root+"/key.pub", "-o", "StrictModes=no", "-o", "PidFile=none", "-o", "SetEnv=HOME="+f.home)
-	f.mainJob()
+	f.checkBasicRun()
 }
 
 const registryPassword = "dummy-password"
@@ -117,7 +117,7 @@ func (f *fixture) serveRegistry(engine *Engine) {
 func TestPullAndLogin(t *testing.T) {
 	f := newFixture(t)
 	engine := StartDocker(t)
-	f.use(engine)
+	f.useEngine(engine)
 	f.prefix = engine.Enter("net")
 	const image, password = "127.0.0.1:5000/team/tools:1", registryPassword
 	f.setenv("PARALLEL_CC_DOCKER_IMAGE=" + image)
@@ -132,24 +132,24 @@ func TestPullAndLogin(t *testing.T) {
 	Contains(t, f.cli(125, "sandbox-run", "--pull", "never", "true"), "does not have the image")
 	Contains(t, f.cli(0, "doctor"), "will be pulled on first use", "not run")
 	Contains(t, f.cli(125, "sandbox-run", "--image", image+"-absent", "true"), "name and tag")
-	j := f.start(f.sandbox("echo hi")).exits(0)
+	j := f.start(f.sandboxCommand("echo hi")).exits(0)
 	Equal(t, "stdout", j.stdout.String(), "hi\n")
 	Equal(t, "stderr", j.stderr.String(), "parallel-cc: pulling "+image+"\n")
 
-	publish(f.derive("ENV EDITION=second"))
+	publish(f.buildImage("ENV EDITION=second"))
 	f.docker("tag", Image, image)
-	Equal(t, "with --pull missing", f.inside("echo ${EDITION:-first}"), "first")
+	Equal(t, "with --pull missing", f.runInSandbox("echo ${EDITION:-first}"), "first")
 
 	// The same login, kept by a credential helper.
 	Write(t, f.home+"/.docker/config.json", `{"credsStore": "test"}`)
 	f.sh(`mkdir ../bin; printf '#!/bin/sh\necho %s\n' "'$1'" >../bin/docker-credential-test; chmod +x ../bin/*`, `{"Username":"dev","Secret":"`+password+`"}`)
 	f.setenv("PATH=" + f.root + "/bin:" + f.sh("echo $PATH"))
-	c := f.onTerminal(f.sandbox("echo $EDITION", "--pull", "always", "--verbose"))
+	c := f.onTerminal(f.sandboxCommand("echo $EDITION", "--pull", "always", "--verbose"))
 	c.expect("Digest: sha256")
 	c.expect("second")
 	c.exits(0)
 	Equal(t, "the password shows", strings.Contains(c.screen.String(), password), false)
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 // The real Dockerfile runs here on a base whose package managers do nothing.
@@ -157,7 +157,7 @@ func TestPullAndLogin(t *testing.T) {
 func TestDefaultImageIsBuiltAndNeverPulled(t *testing.T) {
 	f := newFixture(t)
 	engine := StartDocker(t)
-	f.use(engine)
+	f.useEngine(engine)
 	f.setenv("PARALLEL_CC_DOCKER_IMAGE=", "DOCKER_HOST="+FaultyProxy(t, engine.Host, func(request string) Fault {
 		if strings.Contains(request, "/images/create") {
 			t.Errorf("a pull: %s", request)
@@ -168,8 +168,8 @@ func TestDefaultImageIsBuiltAndNeverPulled(t *testing.T) {
 	Contains(t, f.cli(125, "sandbox-run", "--pull", "never", "true"), "parallel-cc image build")
 	Contains(t, f.cli(125, "sandbox-run", "true"), "building the default image", "apt-get: not found")
 
-	f.setenv("PARALLEL_CC_DOCKER_BASE_IMAGE=" + f.derive(`RUN for p in apt-get localedef npm claude; do printf '#!/bin/sh\n' >/bin/$p; chmod +x /bin/$p; done`))
-	both := []*job{f.start(f.sandbox("echo $DISABLE_AUTOUPDATER")), f.start(f.sandbox("echo $DISABLE_AUTOUPDATER"))}
+	f.setenv("PARALLEL_CC_DOCKER_BASE_IMAGE=" + f.buildImage(`RUN for p in apt-get localedef npm claude; do printf '#!/bin/sh\n' >/bin/$p; chmod +x /bin/$p; done`))
+	both := []*job{f.start(f.sandboxCommand("echo $DISABLE_AUTOUPDATER")), f.start(f.sandboxCommand("echo $DISABLE_AUTOUPDATER"))}
 	builds := 0
 	for _, j := range both {
 		Equal(t, "stdout", j.exits(0).stdout.String(), "1\n")
@@ -184,21 +184,21 @@ func TestDefaultImageIsBuiltAndNeverPulled(t *testing.T) {
 func TestEngineCrashIsNeverSuccess(t *testing.T) {
 	f := newFixture(t)
 	engine := StartDocker(t)
-	f.use(engine)
-	j := f.ready(idle)
+	f.useEngine(engine)
+	j := f.startUntilReady(idleLoop)
 	engine.Stop()
 	Contains(t, j.exits(125).stderr.String(), "lost contact", "sandbox prune")
 }
 
 func TestOnRootlessPodman(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
-	f.use(StartPodman(t))
+	f.useEngine(StartPodman(t))
 	f.sh("chmod 700 .")
-	Equal(t, "inside", f.inside("touch f ~/f ~/.cache/f; id -u; git log -1 --format=%s"), "1234\nsecond")
+	Equal(t, "inside", f.runInSandbox("touch f ~/f ~/.cache/f; id -u; git log -1 --format=%s"), "1234\nsecond")
 	Equal(t, "others' files", f.sh(`find .. ! -uid 1234`), "")
-	f.mainJob()
+	f.checkBasicRun()
 	for _, mode := range []string{"bind", "copy"} {
-		f.inside(commitFile+"c "+mode, "--workspace", mode)
+		f.runInSandbox(defineCommit+"c "+mode, "--workspace", mode)
 		Equal(t, "the commit", f.sh("git log -1 --format=%s"), mode)
 	}
 
@@ -214,20 +214,20 @@ func TestUnderGVisor(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
 	// Debian's runsc mistakes a recent kernel's network namespace for the host's.
 	f.sh(`printf '#!/bin/sh\nexec %s --network=none "$@"\n' "$(command -v runsc)" >../runsc; chmod +x ../runsc`)
-	f.use(StartDocker(t, "--add-runtime", "runsc="+f.root+"/runsc"))
-	Contains(t, f.inside(commitFile+"dmesg; c made", "--runtime", "runsc"), "gVisor")
+	f.useEngine(StartDocker(t, "--add-runtime", "runsc="+f.root+"/runsc"))
+	Contains(t, f.runInSandbox(defineCommit+"dmesg; c made", "--runtime", "runsc"), "gVisor")
 	Equal(t, "the commit", f.sh("git log -1 --format=%s"), "made")
-	f.sound()
+	f.assertRepoIntact()
 }
 
 func TestUnderUserRemapping(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
-	f.use(StartRemappedDocker(t))
+	f.useEngine(StartRemappedDocker(t))
 	for _, mode := range []string{"bind", "copy"} {
-		f.inside(commitFile+"c "+mode, "--workspace", mode)
+		f.runInSandbox(defineCommit+"c "+mode, "--workspace", mode)
 		Equal(t, "the commit", f.sh("git log -1 --format=%s; find .. ! -uid 1234"), mode)
 	}
-	f.sound()
+	f.assertRepoIntact()
 }
 
 func TestDoctorTellsFailuresApart(t *testing.T) {

@@ -39,9 +39,9 @@ const (
 	describeCheckout = describeGit + `; find . -name .git -prune -o -printf '%p %y %m %l\n' | sort`
 )
 
-// againstATwin has play carry out random scripts, and compares the checkout with one in
+// compareWithHost has play carry out random scripts, and compares the checkout with one in
 // which the host alone ran them. PARALLEL_CC_TEST_SEEDS raises the number of seeds.
-func againstATwin(t *testing.T, seeds, rounds int, play func(f *fixture, round int, script string)) {
+func compareWithHost(t *testing.T, seeds, rounds int, play func(f *fixture, round int, script string)) {
 	t.Parallel()
 	if more, err := strconv.Atoi(os.Getenv("PARALLEL_CC_TEST_SEEDS")); err == nil {
 		seeds = more
@@ -61,25 +61,25 @@ func againstATwin(t *testing.T, seeds, rounds int, play func(f *fixture, round i
 					}
 				}
 				if len(f.sessions()) > 0 {
-					f.kill()
+					f.killAndCheck()
 				}
-				f.sound()
+				f.assertRepoIntact()
 			})
 		})
 	}
 }
 
 func TestASandboxLeavesWhatTheHostWould(t *testing.T) {
-	againstATwin(t, 4, 5, func(f *fixture, _ int, script string) { f.inside("set +e; " + script) })
+	compareWithHost(t, 4, 5, func(f *fixture, _ int, script string) { f.runInSandbox("set +e; " + script) })
 }
 
 func TestAKeptSandboxAndTheHostCanTakeTurns(t *testing.T) {
-	againstATwin(t, 2, 6, func(f *fixture, round int, script string) {
+	compareWithHost(t, 2, 6, func(f *fixture, round int, script string) {
 		if round == 0 {
-			f.keep()
+			f.createKept()
 		}
 		if round%2 == 0 {
-			f.execJob(script).exits(0)
+			f.startExec(script).exits(0)
 			return
 		}
 		f.sh(`busybox sh -c "$1"`, script)

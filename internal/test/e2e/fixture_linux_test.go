@@ -36,9 +36,9 @@ type fixture struct {
 	program string
 }
 
-// program returns the build under test. The race detector makes each start many times
+// programUnderTest returns the build under test. The race detector makes each start many times
 // as costly, so if there is also a plain build, three tests in four get that one.
-func program(t testing.TB) string {
+func programUnderTest(t testing.TB) string {
 	t.Helper()
 	path := os.Getenv("PARALLEL_CC_TEST_PROGRAM")
 	Need(t, path != "", "the program that `make test` builds")
@@ -51,7 +51,7 @@ func program(t testing.TB) string {
 
 func baseEnv(t testing.TB, home string) []string {
 	return []string{
-		"HOME=" + home, "PATH=" + filepath.Dir(program(t)) + ":" + os.Getenv("PATH"), "TERM=xterm", "USER=dev",
+		"HOME=" + home, "PATH=" + filepath.Dir(programUnderTest(t)) + ":" + os.Getenv("PATH"), "TERM=xterm", "USER=dev",
 		"DOCKER_HOST=" + Host(t), "PARALLEL_CC_DOCKER_IMAGE=" + Image, "GIT_CONFIG_NOSYSTEM=1",
 		"GORACE=atexit_sleep_ms=0 halt_on_error=1",
 	}
@@ -127,14 +127,14 @@ func (f *fixture) withProgram(path string) *fixture {
 	return &other
 }
 
-func (f *fixture) use(engine *Engine) {
+func (f *fixture) useEngine(engine *Engine) {
 	f.host = engine.Host
 	f.setenv("DOCKER_HOST=" + engine.Host)
 }
 
 func (f *fixture) command(words ...string) *exec.Cmd {
 	if words[0] == "parallel-cc" {
-		words = append([]string{cmp.Or(f.program, program(f))}, words[1:]...)
+		words = append([]string{cmp.Or(f.program, programUnderTest(f))}, words[1:]...)
 	}
 	words = append(f.prefix[:len(f.prefix):len(f.prefix)], words...)
 	command := exec.Command(words[0], words[1:]...)
@@ -144,8 +144,8 @@ func (f *fixture) command(words ...string) *exec.Cmd {
 	return command
 }
 
-// sandbox is `sandbox-run FLAGS -- sh -c SCRIPT`.
-func (f *fixture) sandbox(script string, flags ...string) *exec.Cmd {
+// sandboxCommand is `sandbox-run FLAGS -- sh -c SCRIPT`.
+func (f *fixture) sandboxCommand(script string, flags ...string) *exec.Cmd {
 	words := append([]string{"parallel-cc", "sandbox-run", "--provider", "docker"}, flags...)
 	return f.command(append(words, "--", "sh", "-c", script)...)
 }
@@ -156,10 +156,10 @@ func (f *fixture) sh(script string, args ...string) string {
 	return Output(f, f.command(append([]string{"bash", "-euc", script, "bash"}, args...)...))
 }
 
-// inside runs a script in a sandbox, where it must succeed.
-func (f *fixture) inside(script string, flags ...string) string {
+// runInSandbox runs a script in a sandbox, where it must succeed.
+func (f *fixture) runInSandbox(script string, flags ...string) string {
 	f.Helper()
-	return Output(f, f.sandbox("set -e; "+script, flags...))
+	return Output(f, f.sandboxCommand("set -e; "+script, flags...))
 }
 
 // job is a command in progress.
@@ -191,17 +191,17 @@ func (f *fixture) start(command *exec.Cmd) *job {
 	return j
 }
 
-// ready starts a script in a sandbox, and waits for it to print "ready".
-func (f *fixture) ready(script string, flags ...string) *job {
+// startUntilReady starts a script in a sandbox, and waits for it to print "ready".
+func (f *fixture) startUntilReady(script string, flags ...string) *job {
 	f.Helper()
-	j := f.start(f.sandbox(script, flags...))
+	j := f.start(f.sandboxCommand(script, flags...))
 	j.stdout.Await(f, "ready")
 	return j
 }
 
 func (j *job) signal(sig syscall.Signal) { Must(j.t, j.Process.Signal(sig)) }
 
-func (j *job) ended() bool {
+func (j *job) hasExited() bool {
 	select {
 	case <-j.done:
 		return true
@@ -256,8 +256,8 @@ func (f *fixture) sessions() []provider.ID {
 	return ids
 }
 
-// clean checks that nothing of any run remains.
-func (f *fixture) clean() {
+// assertNoLeftovers checks that nothing of any run remains.
+func (f *fixture) assertNoLeftovers() {
 	f.Helper()
 	volumes := f.docker("volume", "ls", "--quiet", f.ownerFilter(), "--filter=label=parallel-cc.session")
 	if containers, sessions := f.containers("--all"), f.sessions(); len(containers)+len(sessions)+len(volumes) > 0 {
@@ -265,8 +265,8 @@ func (f *fixture) clean() {
 	}
 }
 
-// derive makes an image from the test image, and returns its name.
-func (f *fixture) derive(instructions string) string {
+// buildImage makes an image from the test image, and returns its name.
+func (f *fixture) buildImage(instructions string) string {
 	f.Helper()
 	name := "derived:" + strings.ToLower(filepath.Base(f.root)) + fmt.Sprint(len(instructions))
 	build := exec.Command("docker", "--host", f.host, "build", "--quiet", "--network", "none", "--tag", name, "-")

@@ -8,8 +8,8 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// smallDisk puts a file system of 4 MiB at dir, which only the fixture's commands see. It returns a way to enlarge that.
-func (f *fixture) smallDisk(dir string) (enlarge func()) {
+// mountSmallDisk puts a file system of 4 MiB at dir, which only the fixture's commands see. It returns a way to enlarge that.
+func (f *fixture) mountSmallDisk(dir string) (enlarge func()) {
 	f.Helper()
 	NeedRoot(f)
 	holder := f.start(exec.Command("unshare", "--mount", "sh", "-ec", `mkdir -p "$0"; mount -t tmpfs -o size=4m,mode=700 tmpfs "$0"; echo ready; exec sleep 600`, dir))
@@ -21,40 +21,40 @@ func (f *fixture) smallDisk(dir string) (enlarge func()) {
 const writeTooMuch = "echo edit >>a; head -c 12000000 /dev/urandom >sub/big"
 
 func TestChangesLargerThanTheStateDirectoryAreFetchedLater(t *testing.T) {
-	f := copyFixture(t)
-	enlarge := f.smallDisk(f.store().Dir + "/sessions")
+	f := newCopyFixture(t)
+	enlarge := f.mountSmallDisk(f.store().Dir + "/sessions")
 	const largeFiles = "find ~/.parallel-cc/sessions -size +1024k -name '*.data'"
-	said := f.start(f.sandbox(writeTooMuch, "--name", "big")).exits(125).stderr.String()
+	said := f.start(f.sandboxCommand(writeTooMuch, "--name", "big")).exits(125).stderr.String()
 	Contains(t, said, "no space left", "state directory", "sandbox apply")
 	Equal(t, "left in the state directory", f.sh(largeFiles), "")
 	Contains(t, f.cli(1, "sandbox", "apply", "big"), "state directory")
 	f.cli(0, "sandbox", "download", "big", "--output", "../downloaded")
 
 	f.cli(0, "sandbox-run", "--keep", "--name", "box", "--repo", "../wt2")
-	Contains(t, f.execJob(writeTooMuch).exits(125).stderr.String(), "no space left", "state directory")
+	Contains(t, f.startExec(writeTooMuch).exits(125).stderr.String(), "no space left", "state directory")
 	Equal(t, "left by a kept sandbox", f.sh(largeFiles), "")
 
 	enlarge()
 	f.cli(0, "sandbox", "apply", "big")
 	f.cli(0, "sandbox", "kill", "box")
 	Equal(t, "host", f.sh("cmp sub/big ../downloaded/sub/big; wc -c <../wt2/sub/big; ls ~/.parallel-cc/sessions"), "12000000")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestChangesLargerThanTheCheckoutsDiskAreAppliedLater(t *testing.T) {
-	f := copyFixture(t)
-	enlarge := f.smallDisk(f.dir + "/sub")
+	f := newCopyFixture(t)
+	enlarge := f.mountSmallDisk(f.dir + "/sub")
 	f.sh("echo old >sub/big; ln sub/big sub/link")
-	Contains(t, f.start(f.sandbox(writeTooMuch, "--name", "big")).exits(125).stderr.String(), "no space left", "free some space", "sandbox apply")
+	Contains(t, f.start(f.sandboxCommand(writeTooMuch, "--name", "big")).exits(125).stderr.String(), "no space left", "free some space", "sandbox apply")
 	Equal(t, "the checkout", f.sh("ls -A sub | xargs; cat sub/big"), "big link\nold")
 
 	f.cli(0, "sandbox-run", "--keep", "--name", "box")
-	Contains(t, f.execJob("echo first >early; head -c 12000000 /dev/urandom >sub/other").exits(125).stderr.String(), "no space left")
-	f.execJob("echo second >early").exits(125)
+	Contains(t, f.startExec("echo first >early; head -c 12000000 /dev/urandom >sub/other").exits(125).stderr.String(), "no space left")
+	f.startExec("echo second >early").exits(125)
 
 	enlarge()
 	f.cli(0, "sandbox", "kill", "box")
 	f.cli(0, "sandbox", "apply", "big")
 	Equal(t, "host", f.sh("cat a early; wc -c <sub/link; wc -c <sub/other"), "one\nedit\nsecond\n12000000\n12000000")
-	f.clean()
+	f.assertNoLeftovers()
 }

@@ -7,8 +7,8 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// trapKit makes things that would touch $MARKER if the host's git obeyed them.
-const trapKit = commitFile + `
+// defineTraps makes things that would touch $MARKER if the host's git obeyed them.
+const defineTraps = defineCommit + `
 	G=$(git rev-parse --absolute-git-dir)
 	payload() { mkdir -p "$(dirname "$1")"; printf '#!/bin/sh\ntouch %s\n' "$MARKER" >"$1"; chmod +x "$1"; }
 	poison() { printf '[core]\nfsmonitor = "touch %s; false"\n[filter "x"]\nclean = "touch %s; cat"\n' "$MARKER" "$MARKER" >>"$1"; }
@@ -44,7 +44,7 @@ func TestNothingWrittenInsideRunsOnTheHost(t *testing.T) {
 				f.dir = f.root + "/main"
 				f.sh(`for m in mod vacant absent; do git submodule -q add "$PWD/../wt2" $m; done; git commit -qm mods; git submodule -q deinit vacant absent; rmdir absent
 					git worktree add -q --detach .trees/inner; echo .trees >>.git/info/exclude`)
-				command := f.sandbox(trapKit+"c legitimate; "+attack+"; true", "-e", "MARKER="+marker)
+				command := f.sandboxCommand(defineTraps+"c legitimate; "+attack+"; true", "-e", "MARKER="+marker)
 				command.Env = append(command.Env, "PATH="+f.dir+"/bin:"+f.sh("echo $PATH"))
 				f.start(command).exits(0)
 				Equal(f, "honest work", f.sh("git log --all --format=%s | grep -c legitimate; git replace --list"), "1")
@@ -58,9 +58,9 @@ func TestNothingWrittenInsideRunsOnTheHost(t *testing.T) {
 func TestALinkedWorktreeKeepsItsPointer(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		before := Read(f, f.dir+"/.git")
-		f.warned("set +e; echo 'gitdir: evil' >.git; rm -rf .git; echo 'gitdir: evil' >.git; true")
+		f.runForWarnings("set +e; echo 'gitdir: evil' >.git; rm -rf .git; echo 'gitdir: evil' >.git; true")
 		Equal(f, ".git", Read(f, f.dir+"/.git"), before)
-		f.sound()
+		f.assertRepoIntact()
 	})
 }
 
@@ -68,7 +68,7 @@ func TestALinkedWorktreeKeepsItsPointer(t *testing.T) {
 func TestTheTrapsAreReal(t *testing.T) {
 	f := newFixture(t)
 	for _, attack := range []string{"payload $(git rev-parse --git-path hooks)/pre-commit", "nested new; git add new"} {
-		f.sh(`MARKER=$1; `+trapKit+attack+" 2>/dev/null; "+useGit+`; rm "$MARKER"; rm -rf ../main/.git/hooks`, f.root+"/marker")
+		f.sh(`MARKER=$1; `+defineTraps+attack+" 2>/dev/null; "+useGit+`; rm "$MARKER"; rm -rf ../main/.git/hooks`, f.root+"/marker")
 	}
 }
 
@@ -79,17 +79,17 @@ func TestForgedObjectsAndIndexesDoNotLand(t *testing.T) {
 		path + `c f good; evil=$(echo evil | git hash-object -w --stdin); cp -f $(loose $evil) $(loose $(git rev-parse HEAD:f))`:           "has not come home",
 		`git update-ref HEAD $(git commit-tree -p HEAD -m x $(printf '040000 tree %s\t.git\n' $(git rev-parse HEAD^{tree}) | git mktree))`: "hasDotgit",
 	} {
-		j := f.start(f.sandbox(commitFile + attack)).exits(125)
+		j := f.start(f.sandboxCommand(defineCommit + attack)).exits(125)
 		Contains(t, j.stderr.String(), want, "sandbox discard")
 		Equal(t, "host", f.sh("git log -1 --format=%s"), "second")
 		Contains(t, f.cli(0, "sandbox", "prune"), "kept the run")
 		f.cli(0, "sandbox", "discard", string(f.sessions()[0]))
 	}
 	// Neither bit may hide a change from the user.
-	f.quietly("echo evil >a; echo evil >sub/b; git update-index --assume-unchanged a; git update-index --skip-worktree sub/b; git add f")
+	f.runQuietly("echo evil >a; echo evil >sub/b; git update-index --assume-unchanged a; git update-index --skip-worktree sub/b; git add f")
 	Equal(t, "status", f.sh("git status --short --branch"), "## wt\n M a\nA  f\n M sub/b")
-	Contains(t, f.warned("echo garbage >$(git rev-parse --git-path index)"), "the index is damaged")
-	f.sound()
+	Contains(t, f.runForWarnings("echo garbage >$(git rev-parse --git-path index)"), "the index is damaged")
+	f.assertRepoIntact()
 }
 
 func TestAForgedPointerOpensNoOtherRepository(t *testing.T) {
@@ -98,7 +98,7 @@ func TestAForgedPointerOpensNoOtherRepository(t *testing.T) {
 	f.dir += "/sub"
 	for _, target := range []string{"../../private/.git", "../../main/.git/worktrees/wt2"} {
 		Write(t, f.dir+"/.git", "gitdir: "+target+"\n")
-		Contains(t, f.warned("if git log; then exit 1; fi; test ! -e /.parallel-cc/git"), "the sandbox has no git")
+		Contains(t, f.runForWarnings("if git log; then exit 1; fi; test ! -e /.parallel-cc/git"), "the sandbox has no git")
 	}
 }
 
@@ -107,17 +107,17 @@ func TestHooksInTheTreeCannotChangeUnnoticed(t *testing.T) {
 		f.dir = f.root + "/main"
 		f.sh(`mkdir -p tools/.husky/_; echo true >tools/.husky/pre-commit; echo >shared.gitconfig; git add .; git commit -qm hooks
 			git config core.hooksPath tools/.husky/_; git config include.path ../shared.gitconfig; git config --add include.path ../absent.gitconfig`)
-		said := f.warned(`set +e; echo evil >>tools/.husky/pre-commit; echo '[evil]' | tee -a shared.gitconfig >absent.gitconfig; echo ok >made`)
+		said := f.runForWarnings(`set +e; echo evil >>tools/.husky/pre-commit; echo '[evil]' | tee -a shared.gitconfig >absent.gitconfig; echo ok >made`)
 		Contains(f, said, "absent.gitconfig")
 		Equal(f, "host", f.sh("cat made tools/.husky/pre-commit shared.gitconfig; test ! -e absent.gitconfig"), "ok\ntrue")
 		if f.copied {
 			Contains(f, said, "tools/.husky/pre-commit is not applied: your git runs or obeys it")
 		} else {
-			f.quietly("if mv tools t; then exit 1; fi")
+			f.runQuietly("if mv tools t; then exit 1; fi")
 		}
 
 		f.sh("git config core.hooksPath .githooks")
-		Contains(f, f.warned("mkdir .githooks; echo evil >.githooks/pre-commit"), ".githooks")
+		Contains(f, f.runForWarnings("mkdir .githooks; echo evil >.githooks/pre-commit"), ".githooks")
 		f.sh("test ! -e .githooks/pre-commit")
 	})
 }
@@ -127,12 +127,12 @@ func TestHide(t *testing.T) {
 		f.sh(`mkdir -p keys/deep conf; for f in top.secret keys/deep/k conf/x.secret conf/public.secret real; do echo dummy-secret >$f; done; ln -s real link.secret`)
 		const look = `find . -path ./.git -prune -o -type f -print | sort; git status --short`
 		before := f.sh(look)
-		j := f.start(f.sandbox(`grep -rl dummy-secret . 2>/dev/null | sort; cat link.secret 2>/dev/null; git add -A; git diff --cached --name-only --diff-filter=A -Sdummy; git reset -q`,
+		j := f.start(f.sandboxCommand(`grep -rl dummy-secret . 2>/dev/null | sort; cat link.secret 2>/dev/null; git add -A; git diff --cached --name-only --diff-filter=A -Sdummy; git reset -q`,
 			"--hide", "*.secret", "--hide", "keys/", "--hide", "/real", "--hide", "a", "--show", "public.secret")).exits(0)
 		Equal(f, "readable", j.stdout.String(), "./conf/public.secret\nconf/public.secret\n")
 		Contains(f, j.stderr.String(), "leaves tracked files as they are, since git shows them anyway: a")
 		Equal(f, "the host", f.sh(look), before)
 		Equal(f, "content", strings.Count(f.sh("cat top.secret keys/deep/k conf/* real"), "dummy-secret"), 5)
-		f.clean()
+		f.assertNoLeftovers()
 	})
 }

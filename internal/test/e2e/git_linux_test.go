@@ -26,31 +26,31 @@ func inBothModes(t *testing.T, test func(*fixture)) {
 	}
 }
 
-// quietly runs a script that must succeed with no word from us.
-func (f *fixture) quietly(script string, flags ...string) string {
+// runQuietly runs a script that must succeed with no word from us.
+func (f *fixture) runQuietly(script string, flags ...string) string {
 	f.Helper()
-	j := f.start(f.sandbox("exec 2>&1; set -e; "+script, flags...)).exits(0)
+	j := f.start(f.sandboxCommand("exec 2>&1; set -e; "+script, flags...)).exits(0)
 	Equal(f, "our stderr", j.stderr.String(), "")
 	return strings.TrimSpace(j.stdout.String())
 }
 
-// warned runs a script that must succeed, and returns what we said.
-func (f *fixture) warned(script string) string {
+// runForWarnings runs a script that must succeed, and returns what we said.
+func (f *fixture) runForWarnings(script string) string {
 	f.Helper()
-	return f.start(f.sandbox("exec 2>&1; set -e; " + script)).exits(0).stderr.String()
+	return f.start(f.sandboxCommand("exec 2>&1; set -e; " + script)).exits(0).stderr.String()
 }
 
-// sound checks the host's repository.
-func (f *fixture) sound() {
+// assertRepoIntact checks the host's repository.
+func (f *fixture) assertRepoIntact() {
 	f.Helper()
 	Equal(f, "fsck", f.sh("git fsck --strict --no-dangling 2>&1 | grep -v -e ^notice: -e ^hint: || true"), "")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
-// paused runs before, waits for resume, and then runs after. Resuming returns what we said.
-func (f *fixture) paused(before, after string, flags ...string) (j *job, resume func() string) {
+// startPaused runs before, waits for resume, and then runs after. Resuming returns what we said.
+func (f *fixture) startPaused(before, after string, flags ...string) (j *job, resume func() string) {
 	f.Helper()
-	command := f.sandbox("exec 2>&1; set -e; "+before+"; echo ready; read -r line || true; "+after, flags...)
+	command := f.sandboxCommand("exec 2>&1; set -e; "+before+"; echo ready; read -r line || true; "+after, flags...)
 	r, w := pipe(f.T)
 	command.Stdin = r
 	j = f.start(command)
@@ -63,8 +63,8 @@ func (f *fixture) paused(before, after string, flags ...string) (j *job, resume 
 }
 
 const (
-	commitFile = `c() { echo "${2:-$1}" >"$1"; git add "$1"; git commit -qm "${2:-$1}"; }; `
-	everyday   = commitFile + `
+	defineCommit = `c() { echo "${2:-$1}" >"$1"; git add "$1"; git commit -qm "${2:-$1}"; }; `
+	everydayGit  = defineCommit + `
 		git status --short; git config user.note mine; git switch -qc topic; c t1; git switch -qc other HEAD~; c o1; git rebase -q topic
 		git switch -qc merged topic; c m1; git merge -q --no-edit other; git branch -d other; git tag -a v1 -m one; git tag light
 		echo stashed >>t1; git stash -q; git gc -q; c last; echo staged >s; git add s; echo loose >>t1`
@@ -93,13 +93,13 @@ func TestEverydayGitInEveryLayout(t *testing.T) {
 			inBothModes(t, func(f *fixture) {
 				f.dir = f.root
 				f.dir = f.sh(setup + "; pwd")
-				f.quietly(everyday)
+				f.runQuietly(everydayGit)
 				Equal(f, "status", f.sh("git status --short --branch"), "## merged\nA  s\n M t1")
 				Equal(f, "history", f.sh("git log --format=%s --first-parent -5"), "last\nMerge branch 'other' into merged\nm1\nt1\nsecond")
 				Equal(f, "refs", f.sh("git tag; git branch --list topic other --format='%(refname:short)'; git stash show --name-only; git for-each-ref refs/parallel-cc"),
 					"light\nv1\ntopic\n"+f.sh("git rev-parse --show-prefix")+"t1")
 				Equal(f, "config", f.sh("git config user.note || true"), "")
-				f.sound()
+				f.assertRepoIntact()
 			})
 		})
 	}
@@ -108,11 +108,11 @@ func TestEverydayGitInEveryLayout(t *testing.T) {
 func TestUnbornHead(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.dir = f.sh("git init -q ../new; cd ../new; pwd")
-		f.quietly("echo x >x; git add x")
+		f.runQuietly("echo x >x; git add x")
 		Equal(f, "status", f.sh("git status --short"), "A  x")
-		f.quietly("git commit -qm root; git switch -q --orphan next")
+		f.runQuietly("git commit -qm root; git switch -q --orphan next")
 		Equal(f, "after", f.sh("git symbolic-ref HEAD; git log --format=%s main; git status --short"), "refs/heads/next\nroot")
-		f.sound()
+		f.assertRepoIntact()
 	})
 }
 
@@ -122,7 +122,7 @@ func TestAnUntouchedRepositoryStaysAsItWas(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.sh("echo x >>a; git stash -q")
 		before := f.sh(snapshotGit)
-		Equal(f, "log", f.quietly("touch a; git status --short; git worktree prune; git -c gc.worktreePruneExpire=now gc -q --prune=now; git log --format=%s"), "second\nfirst")
+		Equal(f, "log", f.runQuietly("touch a; git status --short; git worktree prune; git -c gc.worktreePruneExpire=now gc -q --prune=now; git log --format=%s"), "second\nfirst")
 		Equal(f, "the git directory", f.sh(snapshotGit), before)
 		f.sh("git -C ../wt2 status")
 	})
@@ -133,62 +133,62 @@ func TestSubmodules(t *testing.T) {
 		f.sh(`git clone -q ../main ../inner; git clone -q ../main ../outer; git -C ../outer submodule -q add ../inner deep; git -C ../outer commit -qm deep
 			git submodule -q add "$PWD/../outer" libs/mod; git submodule -q add "$PWD/../inner" vacant; git commit -qm mods
 			git submodule -q update --init --recursive; git submodule -q deinit vacant`)
-		f.quietly(commitFile + `test -z "$(git status --short)"; git submodule status --recursive | grep -q deep
+		f.runQuietly(defineCommit + `test -z "$(git status --short)"; git submodule status --recursive | grep -q deep
 			(cd libs/mod/deep; c in-deep; cd ..; git commit -qam bump-deep); git commit -qam bump`)
 		Equal(f, "host", f.sh("git status --short; git log -1 --format=%s; git -C libs/mod log -1 --format=%s; git -C libs/mod/deep log -1 --format=%s"), "bump\nbump-deep\nin-deep")
 		f.sh("git submodule foreach --recursive git fsck")
 
-		f.warned(commitFile + "cd libs/mod/deep; git switch -qc keep; c kept; cd ..; rm -rf deep || true")
+		f.runForWarnings(defineCommit + "cd libs/mod/deep; git switch -qc keep; c kept; cd ..; rm -rf deep || true")
 		Equal(f, "after its files are gone", f.sh("git -C libs/mod/deep log -1 --format=%s keep"), "kept")
-		f.sound()
+		f.assertRepoIntact()
 	})
 }
 
 func TestLFSFilesStayIntact(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.sh(`git lfs install >/dev/null; git lfs track '*.bin' >/dev/null; seq 5000 >big.bin; git add .; git commit -qm lfs`)
-		Equal(f, "status", f.quietly("touch big.bin; git status --short"), "")
-		f.quietly("seq 9 >big.bin; git stash -q; test $(wc -l <big.bin) = 5000; seq 7000 >new.bin; git add new.bin; git commit -qm new")
+		Equal(f, "status", f.runQuietly("touch big.bin; git status --short"), "")
+		f.runQuietly("seq 9 >big.bin; git stash -q; test $(wc -l <big.bin) = 5000; seq 7000 >new.bin; git add new.bin; git commit -qm new")
 		Equal(f, "host", f.sh("git status --short; git cat-file -s HEAD:new.bin; rm *.bin; git checkout -q .; cat *.bin | wc -l; git stash pop -q; wc -l <big.bin"), "130\n12000\n9")
-		f.sound()
+		f.assertRepoIntact()
 	})
 }
 
 func TestAMergeCanBeFinishedInALaterRun(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.sh(commitFile + "git switch -qc side; c a side; git switch -q wt; c a ours")
-		f.quietly("! git merge side; echo n >new; git add -N new")
+		f.sh(defineCommit + "git switch -qc side; c a side; git switch -q wt; c a ours")
+		f.runQuietly("! git merge side; echo n >new; git add -N new")
 		Equal(f, "status", f.sh("git status --short"), "UU a\n A new")
-		f.quietly("echo both >a; git commit -qa --no-edit")
+		f.runQuietly("echo both >a; git commit -qa --no-edit")
 		Equal(f, "parents", f.sh("git status --short; git log -1 --format=%p | wc -w; test ! -e $(git rev-parse --git-path MERGE_HEAD)"), "2")
-		f.sound()
+		f.assertRepoIntact()
 	})
 }
 
 func TestARebaseCanBeFinishedInALaterRun(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.sh(commitFile + "git switch -qc side; c a side; git switch -q wt; c a ours; c more")
-		Contains(f, f.warned("! git rebase side"), "a rebase is unfinished")
-		f.quietly("git rebase --abort")
+		f.sh(defineCommit + "git switch -qc side; c a side; git switch -q wt; c a ours; c more")
+		Contains(f, f.runForWarnings("! git rebase side"), "a rebase is unfinished")
+		f.runQuietly("git rebase --abort")
 		Equal(f, "aborted", f.sh("git status --short --branch; cat a"), "## wt\nours")
 
-		f.warned("! git rebase side")
+		f.runForWarnings("! git rebase side")
 		f.sh("test ! -e $(git rev-parse --git-path rebase-merge); echo both >a; git add a")
-		f.quietly("GIT_EDITOR=true git rebase --continue")
+		f.runQuietly("GIT_EDITOR=true git rebase --continue")
 		Equal(f, "finished", f.sh("git status --short --branch; git log -3 --format=%s; ls ~/.parallel-cc/paused"), "## wt\nmore\nours\nside")
 
-		f.warned("! git rebase --exec false HEAD~")
+		f.runForWarnings("! git rebase --exec false HEAD~")
 		f.sh("git switch -q wt")
-		f.quietly("test ! -e $(git rev-parse --git-path rebase-merge)")
-		f.sound()
+		f.runQuietly("test ! -e $(git rev-parse --git-path rebase-merge)")
+		f.assertRepoIntact()
 	})
 }
 
 func TestARebaseInProgressMakesGitReadOnly(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.sh(commitFile + "git switch -qc side; c a side; git switch -q wt; c a ours; ! git rebase side >/dev/null 2>&1")
+		f.sh(defineCommit + "git switch -qc side; c a side; git switch -q wt; c a ours; ! git rebase side >/dev/null 2>&1")
 		before := f.sh(snapshotGit)
-		Equal(f, "our line", f.warned("git log -1; git status; if git add a; then exit 1; fi"), "parallel-cc: warning: git is read-only: a rebase is in progress\n")
+		Equal(f, "our line", f.runForWarnings("git log -1; git status; if git add a; then exit 1; fi"), "parallel-cc: warning: git is read-only: a rebase is in progress\n")
 		Equal(f, "the git directory", f.sh(snapshotGit), before)
 	})
 }
@@ -201,21 +201,21 @@ func TestIdentityAndCredentials(t *testing.T) {
 			git config url.https://dummy-secret@example.test/.insteadOf x:; git config branch.wt.remote 'https://example.test/r?token=dummy-secret'
 			GIT_REFLOG_ACTION='pull https://dummy-secret@example.test/r' git commit -q --allow-empty -m third; git submodule -q add "$PWD/../wt2" mod
 			git -C mod remote set-url origin https://u:dummy-secret@example.test/m`)
-		Equal(f, "inside", f.quietly(`grep -rl "dummy""-secret" /workspace /.parallel-cc/git ~ 2>/dev/null || true; git remote get-url origin; git switch -q theirs`), "https://example.test/r.git")
+		Equal(f, "inside", f.runQuietly(`grep -rl "dummy""-secret" /workspace /.parallel-cc/git ~ 2>/dev/null || true; git remote get-url origin; git switch -q theirs`), "https://example.test/r.git")
 		Equal(f, "upstream", f.sh("git rev-parse --abbrev-ref @{u}"), "origin/theirs")
 
 		const who = "git commit -q --allow-empty -m x; git log -1 --format='%an %ce'"
-		Equal(f, "from git", f.quietly(who), "Host User host@example.com")
+		Equal(f, "from git", f.runQuietly(who), "Host User host@example.com")
 		f.sh("git config --global --remove-section user")
-		Equal(f, "from nowhere", f.quietly(who), "parallel-cc sandbox@parallel-cc.invalid")
+		Equal(f, "from nowhere", f.runQuietly(who), "parallel-cc sandbox@parallel-cc.invalid")
 		f.setenv("PARALLEL_CC_GIT_USER=Env", "PARALLEL_CC_GIT_EMAIL=env@example.com")
-		Equal(f, "from variables", f.quietly(who), "Env env@example.com")
-		Equal(f, "from a flag", f.quietly(who, "--git-user", `Fl"ag \ é`), `Fl"ag \ é env@example.com`)
+		Equal(f, "from variables", f.runQuietly(who), "Env env@example.com")
+		Equal(f, "from a flag", f.runQuietly(who, "--git-user", `Fl"ag \ é`), `Fl"ag \ é env@example.com`)
 	})
 }
 
-// advice returns the command that we printed for parked work.
-func advice(f *fixture, said string) string {
+// suggestedCommand returns the command that we printed for parked work.
+func suggestedCommand(f *fixture, said string) string {
 	f.Helper()
 	_, command, ok := strings.Cut(said, "to take with: ")
 	if !ok {
@@ -227,76 +227,76 @@ func advice(f *fixture, said string) string {
 
 func TestTheHostMovedMeanwhile(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		_, resume := f.paused(commitFile+"git branch free; echo edit >>a; git add a; c inside", "true", "--quiet")
-		f.sh(commitFile + "c outside")
+		_, resume := f.startPaused(defineCommit+"git branch free; echo edit >>a; git add a; c inside", "true", "--quiet")
+		f.sh(defineCommit + "c outside")
 		said := resume()
 		Contains(f, said, "wt changed here meanwhile", "parallel-cc sandbox merge refs/parallel-cc/")
 		Equal(f, "host", f.sh("git status --short; git log -1 --format=%s; git log -1 --format=%s free"), "M a\n?? inside\noutside\nsecond")
-		Equal(f, "merged", f.sh("{ "+advice(f, said)+"; } >/dev/null; git status --short; git log --format=%s | grep -c side$"), "2")
+		Equal(f, "merged", f.sh("{ "+suggestedCommand(f, said)+"; } >/dev/null; git status --short; git log --format=%s | grep -c side$"), "2")
 
 		// Staging other files is no obstacle; staging the same one is.
-		_, resume = f.paused(commitFile+"c theirs", "true")
+		_, resume = f.startPaused(defineCommit+"c theirs", "true")
 		f.sh("echo m >mine; git add mine")
 		Equal(f, "said", resume(), "")
 		Equal(f, "host", f.sh("git status --short; git log -1 --format=%s; git commit -qm mine"), "A  mine\ntheirs")
 
-		_, resume = f.paused("git update-index --cacheinfo 100644,$(echo inside | git hash-object -w --stdin),a", "true")
+		_, resume = f.startPaused("git update-index --cacheinfo 100644,$(echo inside | git hash-object -w --stdin),a", "true")
 		f.sh("echo outside >a; git add a")
 		said = resume()
 		Contains(f, said, "a was staged here meanwhile", "/staged")
 		Equal(f, "both", f.sh("git show :a "+said[strings.Index(said, "refs/parallel-cc/"):len(said)-1]+":a"), "outside\ninside")
-		f.sound()
+		f.assertRepoIntact()
 	})
 }
 
 func TestOtherWorktreesKeepTheirBranches(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		said := f.warned("if git switch wt2; then exit 1; fi; git switch -q --ignore-other-worktrees wt2; git commit -q --allow-empty -m inside; git update-ref -d refs/heads/main")
+		said := f.runForWarnings("if git switch wt2; then exit 1; fi; git switch -q --ignore-other-worktrees wt2; git commit -q --allow-empty -m inside; git update-ref -d refs/heads/main")
 		Contains(f, said, "wt2 is checked out in", "HEAD is detached", "main was deleted in the sandbox, and is kept")
 		Equal(f, "host", f.sh("git log -1 --format=%s; git log -1 --format=%s wt2; git log -1 --format=%s main"), "inside\nsecond\nsecond")
-		f.sound()
+		f.assertRepoIntact()
 	})
 }
 
 func TestDeletionsLoseNothing(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.sh(commitFile + "git switch -qc unmerged; c only-here; git switch -q wt; git branch merged; git branch a; echo x >>a; git stash -q")
-		said := f.warned(commitFile + "git branch -D unmerged merged; git branch -m a a/b; git stash drop; c abandoned; git reset -q --hard HEAD~")
+		f.sh(defineCommit + "git switch -qc unmerged; c only-here; git switch -q wt; git branch merged; git branch a; echo x >>a; git stash -q")
+		said := f.runForWarnings(defineCommit + "git branch -D unmerged merged; git branch -m a a/b; git stash drop; c abandoned; git reset -q --hard HEAD~")
 		Contains(f, said, "dropped the stash")
 		Equal(f, "branches", f.sh("git stash list; git branch --format='%(refname:short)' | xargs"), "a/b main wt wt2")
 		Equal(f, "kept", f.sh("git for-each-ref refs/parallel-cc --format='%(subject)'; git log -1 --format=%s HEAD@{1}"), "only-here\nabandoned")
 
 		before := f.sh("git for-each-ref; git symbolic-ref HEAD")
-		f.warned(`cd "$(git rev-parse --git-dir)"; rm -rf ./* 2>/dev/null || true; git init -q --bare .`)
+		f.runForWarnings(`cd "$(git rev-parse --git-dir)"; rm -rf ./* 2>/dev/null || true; git init -q --bare .`)
 		Equal(f, "after a wipe", f.sh("git for-each-ref; git symbolic-ref HEAD"), before)
-		f.sound()
+		f.assertRepoIntact()
 	})
 }
 
 func TestWhatCannotFollowIsSaid(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		Contains(f, f.warned("git worktree add -q --detach /tmp/x; git -C /tmp/x commit -q --allow-empty -m aside"), "a worktree that was added inside")
+		Contains(f, f.runForWarnings("git worktree add -q --detach /tmp/x; git -C /tmp/x commit -q --allow-empty -m aside"), "a worktree that was added inside")
 		Equal(f, "parked", f.sh("git for-each-ref refs/parallel-cc --format='%(subject)'"), "aside")
-		Contains(f, f.warned("git sparse-checkout set none"), "1 files show as deleted")
+		Contains(f, f.runForWarnings("git sparse-checkout set none"), "1 files show as deleted")
 
 		f.sh(`git restore .; mkdir hooks; git config core.hooksPath hooks; git config filter.rot.clean 'tr a-z n-za-m'; echo 's filter=rot' >.gitattributes
 			echo secret >s; touch -d yesterday s; echo old >hooks/note; git add .; git commit -qm old; git switch -qc next; echo new >hooks/note; git commit -qam new; git switch -q wt`)
-		Equal(f, "a filtered file that nobody touched", f.quietly("echo x >a; git commit -qam x; git show HEAD:s"), "frperg")
-		Contains(f, f.warned("git switch -qf next || true"), "hooks/note")
+		Equal(f, "a filtered file that nobody touched", f.runQuietly("echo x >a; git commit -qam x; git show HEAD:s"), "frperg")
+		Contains(f, f.runForWarnings("git switch -qf next || true"), "hooks/note")
 	})
 }
 
 func TestAKilledRunsWorkIsRecovered(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		kill := func(name string) {
-			j, _ := f.paused(commitFile+"c "+name+"; echo loose >"+name+".txt", "sleep 600")
+			j, _ := f.startPaused(defineCommit+"c "+name+"; echo loose >"+name+".txt", "sleep 600")
 			j.signal(syscall.SIGKILL)
 			<-j.done
 		}
 		kill("one")
-		f.inside("true", "--repo", "../wt2") // whose sweep must leave it alone
+		f.runInSandbox("true", "--repo", "../wt2") // whose sweep must leave it alone
 		Equal(f, "before recovery", f.sh("git log -1 --format=%s"), "second")
-		Equal(f, "the next run", f.inside("git log -1 --format=%s; cat one.txt"), "one\nloose")
+		Equal(f, "the next run", f.runInSandbox("git log -1 --format=%s; cat one.txt"), "one\nloose")
 
 		kill("two")
 		f.sh("mv ../wt ../away")
@@ -309,7 +309,7 @@ func TestAKilledRunsWorkIsRecovered(t *testing.T) {
 		kill("three")
 		Contains(f, f.cli(0, "sandbox", "prune"), "recovered the work")
 		Equal(f, "host", f.sh("git log -3 --format=%s; git status --short"), "three\ntwo\none\n?? one.txt\n?? three.txt\n?? two.txt")
-		f.sound()
+		f.assertRepoIntact()
 	})
 }
 
@@ -317,12 +317,12 @@ func TestManyRunsShareACheckout(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		var jobs []*job
 		for _, name := range strings.Fields("a b c d e f g h") {
-			jobs = append(jobs, f.start(f.sandbox("git commit -q --allow-empty -m run-"+name+" && git tag "+name)))
+			jobs = append(jobs, f.start(f.sandboxCommand("git commit -q --allow-empty -m run-"+name+" && git tag "+name)))
 		}
 		for _, j := range jobs {
 			j.exits(0)
 		}
 		Equal(f, "tags, and commits on a branch or parked", f.sh("git tag | wc -l; git log --format=%s wt --glob=refs/parallel-cc | grep -c ^run-; git status --short"), "8\n8")
-		f.sound()
+		f.assertRepoIntact()
 	})
 }

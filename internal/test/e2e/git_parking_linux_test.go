@@ -7,24 +7,24 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// parkedSubjects lists the commits that are kept under refs/parallel-cc/, pins included.
-func (f *fixture) parkedSubjects() string {
+// pendingRefSubjects lists the commits that are kept under refs/parallel-cc/, pins included.
+func (f *fixture) pendingRefSubjects() string {
 	f.Helper()
 	return f.sh("git for-each-ref refs/parallel-cc --format='%(subject)'")
 }
 
-// stagePath adds a path to the index without writing its file.
-const stagePath = `stage() { git update-index --add --cacheinfo "100644,$(echo example | git hash-object -w --stdin),$1"; }; `
+// defineStage adds a path to the index without writing its file.
+const defineStage = `stage() { git update-index --add --cacheinfo "100644,$(echo example | git hash-object -w --stdin),$1"; }; `
 
 func TestWithheldFilesDoNotBecomeTracked(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.sh("echo dummy-secret >.env; touch -d yesterday .env")
 		run := func(script string) string {
-			return f.start(f.sandbox("set -e; "+commitFile+stagePath+script, "--hide", ".env")).exits(0).stderr.String()
+			return f.start(f.sandboxCommand("set -e; "+defineCommit+defineStage+script, "--hide", ".env")).exits(0).stderr.String()
 		}
 		said := run("stage .env; git commit -qm setup")
 		Contains(f, said, `it adds ".env"`)
-		f.sh(advice(f, said))
+		f.sh(suggestedCommand(f, said))
 		Equal(f, "after a commit", f.sh("git ls-files .env; git log -1 --format=%s; cat .env"), "second\ndummy-secret")
 
 		said = run("c fine; c own.key; echo more >>own.key; stage .env; echo x >also; git add also")
@@ -34,14 +34,14 @@ func TestWithheldFilesDoNotBecomeTracked(t *testing.T) {
 		said = run("stage .env; git stash store -m x $(git stash create); git reset -q")
 		Contains(f, said, "/stash-0")
 		Equal(f, "stashes", f.sh("git stash list"), "")
-		f.sound()
+		f.assertRepoIntact()
 	})
 }
 
 func TestAKeptCopyDoesNotTrackWithheldFiles(t *testing.T) {
 	f := newFixture(t)
 	f.sh("echo dummy-secret | tee .env >local.yml; touch -d yesterday .env local.yml; echo local.yml >.gitignore")
-	f.inside("true", "--keep", "--name", "k", "--workspace", "copy")
+	f.runInSandbox("true", "--keep", "--name", "k", "--workspace", "copy")
 	for _, name := range []string{".env", "local.yml"} {
 		said := f.cli(0, "sandbox", "exec", "k", "--", "sh", "-c", "echo example >"+name+"; git add -f "+name+"; git commit -qm setup")
 		Contains(t, said, `it adds "`+name+`"`)
@@ -53,7 +53,7 @@ func TestAKeptCopyDoesNotTrackWithheldFiles(t *testing.T) {
 func TestABatchTaskDoesNotTrackWithheldFiles(t *testing.T) {
 	f := newFixture(t)
 	f.sh("echo dummy-secret >.env; touch -d yesterday .env")
-	f.cli(0, "sandbox-run", "--provider", "docker", "--multi", "--exec", "--task", stagePath+"stage .env; git commit -qm setup")
+	f.cli(0, "sandbox-run", "--provider", "docker", "--multi", "--exec", "--task", defineStage+"stage .env; git commit -qm setup")
 	Contains(t, f.cli(0, "sandbox", "apply", string(f.sessions()[0])), `it adds ".env"`)
 	Equal(t, "host", f.sh("git ls-files .env; git log -1 --format=%s"), "second")
 }
@@ -62,33 +62,33 @@ func TestCommittedGitDirectoriesAreParked(t *testing.T) {
 	f := newFixture(t)
 	const bare = `bare() { mkdir -p $1/objects $1/refs; echo "ref: refs/heads/$1" >$1/HEAD; touch $1/objects/x $1/refs/x; git add $1; }; `
 	f.sh(bare + "bare data/fixture; git commit -qm fixture; git branch before HEAD~")
-	f.warned("git mv data moved; echo x >moved/beside; git add .; git commit -qm beside")
+	f.runForWarnings("git mv data moved; echo x >moved/beside; git add .; git commit -qm beside")
 	Equal(t, "with an unchanged one", f.sh("git log -1 --format=%s; git status --short"), "beside")
 
-	said := f.warned("echo '[core]' >moved/fixture/config; git add .; git commit -qm config")
+	said := f.runForWarnings("echo '[core]' >moved/fixture/config; git add .; git commit -qm config")
 	Contains(t, said, `"moved/fixture"`, "the work is kept")
-	Contains(t, f.warned(bare+"bare src"), `"src"`, "/staged")
+	Contains(t, f.runForWarnings(bare+"bare src"), `"src"`, "/staged")
 	Equal(t, "host", f.sh("git log -1 --format=%s; git diff --cached --name-only"), "beside")
 }
 
 func TestTakingParkedWorkLeavesOtherFilesAlone(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.sh("echo dummy-secret >.env; echo mine >>sub/b")
-		_, resume := f.paused(commitFile+"git rm -q a; c inside; c edited; echo more >>edited; echo s >staged; git add staged", "true")
-		f.sh(commitFile + "c outside")
-		f.takeAll(resume())
+		_, resume := f.startPaused(defineCommit+"git rm -q a; c inside; c edited; echo more >>edited; echo s >staged; git add staged", "true")
+		f.sh(defineCommit + "c outside")
+		f.runSuggestedCommands(resume())
 		Equal(f, "status", f.sh("git status --short; git stash list; cat edited"), "M edited\nA  staged\n M sub/b\n?? .env\nedited\nmore")
 		Equal(f, "history", f.sh("git log --format=%s | grep -c side$"), "2")
 		f.sh("! git cat-file -e $(git hash-object .env) 2>/dev/null")
-		f.sound()
+		f.assertRepoIntact()
 	})
 }
 
-// takeAll runs each command that was printed for parked work.
-func (f *fixture) takeAll(said string) {
+// runSuggestedCommands runs each command that was printed for parked work.
+func (f *fixture) runSuggestedCommands(said string) {
 	f.Helper()
 	for line := range strings.Lines(said) {
-		f.sh(advice(f, line))
+		f.sh(suggestedCommand(f, line))
 	}
 }
 
@@ -119,9 +119,9 @@ func TestTakingParkedWorkAfterStagedChanges(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inBothModes(t, func(f *fixture) {
 				f.sh(c.hostBefore)
-				_, resume := f.paused(c.inSandbox, "true")
-				f.sh(commitFile + c.hostMeanwhile)
-				f.takeAll(resume())
+				_, resume := f.startPaused(c.inSandbox, "true")
+				f.sh(defineCommit + c.hostMeanwhile)
+				f.runSuggestedCommands(resume())
 				Equal(f, "host", f.sh(c.check), c.want)
 			})
 		})
@@ -130,7 +130,7 @@ func TestTakingParkedWorkAfterStagedChanges(t *testing.T) {
 
 func TestMergeShowsConflictsAndRestoresMissingFiles(t *testing.T) {
 	f := newFixture(t)
-	f.sh(commitFile + `git switch -qc side; c new; c a theirs; git rm -q sub/b; git commit -qm gone; git update-ref refs/parallel-cc/r/heads/wt HEAD
+	f.sh(defineCommit + `git switch -qc side; c new; c a theirs; git rm -q sub/b; git commit -qm gone; git update-ref refs/parallel-cc/r/heads/wt HEAD
 		echo example >.env; git add .env; git commit -qm env; git update-ref refs/parallel-cc/r/HEAD HEAD; git switch -q wt; c a ours; echo real >.env`)
 	Contains(t, f.cli(1, "sandbox", "merge", "side"), "refs/parallel-cc/")
 	Contains(t, f.cli(1, "sandbox", "merge", "refs/parallel-cc/r/HEAD"), ".env")
@@ -140,7 +140,7 @@ func TestMergeShowsConflictsAndRestoresMissingFiles(t *testing.T) {
 
 func TestMergeWorksWhereOnlyFastForwardsAreConfigured(t *testing.T) {
 	f := newFixture(t)
-	f.sh(commitFile + "git config merge.ff only; git switch -qc side; c theirs; git update-ref refs/parallel-cc/r/heads/wt HEAD; git switch -q wt; c ours")
+	f.sh(defineCommit + "git config merge.ff only; git switch -qc side; c theirs; git update-ref refs/parallel-cc/r/heads/wt HEAD; git switch -q wt; c ours")
 	f.cli(0, "sandbox", "merge", "refs/parallel-cc/r/heads/wt")
 	Equal(t, "host", f.sh("git status --short; cat ours theirs"), "ours\ntheirs")
 }
@@ -154,24 +154,24 @@ func TestBranchesInARebaseOrBisectAreNotMoved(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
-			f.sh(commitFile + "git switch -qc f; c three; c four; git switch -q wt")
-			_, resume := f.paused("git branch -f f $(git commit-tree -p f -m inside f^{tree})", "true")
+			f.sh(defineCommit + "git switch -qc f; c three; c four; git switch -q wt")
+			_, resume := f.startPaused("git branch -f f $(git commit-tree -p f -m inside f^{tree})", "true")
 			f.sh(c.start)
 			Contains(t, resume(), "f is being", "the work is kept")
 			f.sh(c.end)
-			Equal(t, "parked", f.parkedSubjects(), "inside")
+			Equal(t, "parked", f.pendingRefSubjects(), "inside")
 		})
 	}
 	t.Run("on the commit under test", func(t *testing.T) {
 		f := newFixture(t)
-		f.sh(commitFile + "c three; c four; git bisect start HEAD HEAD~3")
-		f.warned("git commit -q --allow-empty -m inside")
-		Equal(t, "parked", f.parkedSubjects(), "inside")
+		f.sh(defineCommit + "c three; c four; git bisect start HEAD HEAD~3")
+		f.runForWarnings("git commit -q --allow-empty -m inside")
+		Equal(t, "parked", f.pendingRefSubjects(), "inside")
 	})
 	t.Run("a rebase that stopped in a sandbox", func(t *testing.T) {
 		f := newFixture(t)
-		f.start(f.sandbox("git rebase --exec false HEAD~", "--repo", "../wt2")).exits(1)
-		f.warned("git branch -f wt2 $(git commit-tree -p wt2 -m inside wt2^{tree})")
-		Equal(t, "parked", f.parkedSubjects(), "inside")
+		f.start(f.sandboxCommand("git rebase --exec false HEAD~", "--repo", "../wt2")).exits(1)
+		f.runForWarnings("git branch -f wt2 $(git commit-tree -p wt2 -m inside wt2^{tree})")
+		Equal(t, "parked", f.pendingRefSubjects(), "inside")
 	})
 }

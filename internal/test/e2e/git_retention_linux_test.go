@@ -11,56 +11,56 @@ const amendAndPrune = "git commit -q --amend --allow-empty -m amended; git reflo
 
 func TestPendingWorkSurvivesAGarbageCollection(t *testing.T) {
 	for name, leave := range map[string]func(*fixture){
-		"not applied": func(f *fixture) { f.inside(commitFile+"c inside", "--no-apply") },
+		"not applied": func(f *fixture) { f.runInSandbox(defineCommit+"c inside", "--no-apply") },
 		"in conflict": func(f *fixture) {
-			_, resume := f.paused(commitFile+"c inside", "true", "--workspace", "copy")
+			_, resume := f.startPaused(defineCommit+"c inside", "true", "--workspace", "copy")
 			f.sh("echo mine >inside")
 			resume()
 			f.sh("rm inside")
 			Contains(f, f.sh("git for-each-ref refs/parallel-cc"), "pins")
 		},
 		"killed": func(f *fixture) {
-			j, _ := f.paused(commitFile+"c inside", "sleep 600")
+			j, _ := f.startPaused(defineCommit+"c inside", "sleep 600")
 			j.signal(syscall.SIGKILL)
 			<-j.done
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
-			f.sh(commitFile + "c base")
+			f.sh(defineCommit + "c base")
 			leave(f)
 			f.sh(amendAndPrune)
 			f.cli(0, "sandbox", "apply", string(f.sessions()[0]))
-			Equal(t, "parked", f.parkedSubjects(), "inside")
-			f.sound()
+			Equal(t, "parked", f.pendingRefSubjects(), "inside")
+			f.assertRepoIntact()
 		})
 	}
 }
 
 func TestARunSurvivesAGarbageCollection(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.sh(commitFile + "c packed; git gc -q; c base")
-		_, resume := f.paused(commitFile+"c inside", "true")
+		f.sh(defineCommit + "c packed; git gc -q; c base")
+		_, resume := f.startPaused(defineCommit+"c inside", "true")
 		f.sh("git reset -q HEAD~; " + amendAndPrune)
 		resume()
 		Equal(f, "parked", f.sh("git log -3 --format=%s --glob=refs/parallel-cc --topo-order"), "inside\nbase\npacked")
-		f.sound()
+		f.assertRepoIntact()
 	})
 }
 
 func TestARunIsPinnedWhenObjectsAreTooManyToLink(t *testing.T) {
 	f := newFixture(t)
 	f.sh("mkdir ../many; cd ../many; seq 1100 | split -l1 -a3; ls $PWD/* | git -C ../wt hash-object -w --stdin-paths >/dev/null")
-	_, resume := f.paused("true", "true")
+	_, resume := f.startPaused("true", "true")
 	f.sh("for _ in $(seq 300); do git for-each-ref refs/parallel-cc/pins | grep -q . && exit; sleep 0.1; done; exit 1")
 	resume()
 	f.sh("test ! -e ../main/.git/refs/parallel-cc")
-	f.sound()
+	f.assertRepoIntact()
 }
 
 func TestCommitsOutliveTheirWorktree(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.inside("git commit -q --allow-empty -m first-round", "--keep", "--name", "k")
+		f.runInSandbox("git commit -q --allow-empty -m first-round", "--keep", "--name", "k")
 		exec := f.command("parallel-cc", "sandbox", "exec", "k", "--", "sh", "-c", "git commit -q --allow-empty -m inside; echo ready; sleep 600")
 		j := f.start(exec)
 		j.stdout.Await(f, "ready")
@@ -69,14 +69,14 @@ func TestCommitsOutliveTheirWorktree(t *testing.T) {
 		f.dir = f.root + "/main"
 		f.sh("git worktree remove --force ../wt; git branch -qD wt")
 		Contains(f, f.cli(0, "sandbox", "kill", "k"), "is gone", "the work is kept")
-		Equal(f, "parked", f.parkedSubjects(), "inside")
-		f.sound()
+		Equal(f, "parked", f.pendingRefSubjects(), "inside")
+		f.assertRepoIntact()
 	})
 }
 
 func TestFilesInGitOutliveTheirWorktree(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		j := f.ready(commitFile + "c work; echo staged >s; git add s; echo ready; until [ -e /tmp/go ]; do sleep 0.1; done")
+		j := f.startUntilReady(defineCommit + "c work; echo staged >s; git add s; echo ready; until [ -e /tmp/go ]; do sleep 0.1; done")
 		f.dir = f.root + "/main"
 		container := f.containers()[0]
 		f.sh("mv ../wt ../away; git worktree prune")

@@ -18,15 +18,15 @@ func TestCommitsArriveInAnIncompleteClone(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inBothModes(t, func(f *fixture) {
 				f.dir = f.root
-				f.dir = f.sh(commitFile+`git clone -q main upstream; cd upstream; c left-out latest; git config uploadpack.allowFilter true; git config uploadpack.allowAnySHA1InWant true
+				f.dir = f.sh(defineCommit+`git clone -q main upstream; cd upstream; c left-out latest; git config uploadpack.allowFilter true; git config uploadpack.allowAnySHA1InWant true
 					cd ..; git clone -q $1 "file://$PWD/upstream" here; cd here; git remote set-url origin file:///upstream
 					case $1 in *no-checkout) git -c url.$PWD/../upstream.insteadOf=file:///upstream sparse-checkout set --no-cone /sub/
 						git -c url.$PWD/../upstream.insteadOf=file:///upstream checkout -q main; esac
 					(cd ../upstream; c sub/between; c a later); pwd`, c.clone)
-				f.start(f.sandbox("set -e; git config remote.origin.uploadpack 'git upload-pack'; "+commitFile+c.script, "--mount", f.root+"/upstream:/upstream:ro")).exits(0)
+				f.start(f.sandboxCommand("set -e; git config remote.origin.uploadpack 'git upload-pack'; "+defineCommit+c.script, "--mount", f.root+"/upstream:/upstream:ro")).exits(0)
 				Equal(f, "host", f.sh("git log -1 --format=%s; git log -1 --format=%s origin/main"), c.want)
 				f.sh("git gc -q")
-				f.sound()
+				f.assertRepoIntact()
 			})
 		})
 	}
@@ -37,14 +37,14 @@ func TestReftableBehavesAsFilesDo(t *testing.T) {
 		t.Skip("this git has no reftable")
 	}
 	f := newFixture(t)
-	f.dir = f.sh(commitFile + `git clone -q --ref-format=reftable ../main ../table; cd ../table; git switch -qc side
+	f.dir = f.sh(defineCommit + `git clone -q --ref-format=reftable ../main ../table; cd ../table; git switch -qc side
 		GIT_AUTHOR_NAME=Original c a side; git switch -q main; c a ours; git cherry-pick side >/dev/null 2>&1 || pwd`)
-	f.quietly("echo both >a; git add a; GIT_EDITOR=true git cherry-pick --continue")
+	f.runQuietly("echo both >a; git add a; GIT_EDITOR=true git cherry-pick --continue")
 	Equal(t, "after the pick", f.sh("git log -1 --format=%an; git rev-parse -q --verify CHERRY_PICK_HEAD || true"), "Original")
 
-	f.quietly("git switch -q -")
+	f.runQuietly("git switch -q -")
 	Equal(t, "back inside", f.sh("git branch --show-current"), "side")
-	f.quietly(commitFile + "git switch -qc one; c abandoned; git reset -q --hard HEAD~; git switch -qc two")
+	f.runQuietly(defineCommit + "git switch -qc one; c abandoned; git reset -q --hard HEAD~; git switch -qc two")
 	Equal(t, "back on the host", f.sh("git switch -q -; git branch --show-current; git reflog | grep -c 'commit: abandoned'"), "one\n1")
-	f.sound()
+	f.assertRepoIntact()
 }

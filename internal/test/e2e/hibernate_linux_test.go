@@ -15,24 +15,24 @@ import (
 
 func TestATimeoutStopsAKeptSandbox(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.killAtEnd()
-		f.start(f.sandbox("echo home >~/h; echo work >work; sleep 600", "--keep", "--name", "box", "--timeout", "6s")).exits(124)
+		f.killAllOnCleanup()
+		f.start(f.sandboxCommand("echo home >~/h; echo work >work; sleep 600", "--keep", "--name", "box", "--timeout", "6s")).exits(124)
 		f.awaitState("exited")
 		Equal(f, "the status", f.status().Status+f.sh("cat work"), "TIMEOUTwork")
 		Contains(f, f.cli(125, "sandbox", "exec", "box", "true"), "at its timeout", "sandbox resume")
 		f.cli(0, "sandbox", "resume", "box")
 		Equal(f, "its files", f.exec("cat ~/h"), "home")
-		f.kill()
+		f.killAndCheck()
 	})
 }
 
 func TestHibernate(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		do := func(args ...string) string {
-			r := f.report(append([]string{"sandbox"}, append(args, "--json", "box")...)...)
+			r := f.cliReport(append([]string{"sandbox"}, append(args, "--json", "box")...)...)
 			return fmt.Sprint(r.Method, " ", r.ProcessesPreserved, " ", f.status().State)
 		}
-		f.detach(`trap 'echo last >last; exit' TERM; echo home >~/h; echo tmp >/tmp/t; echo ready; sleep 600 & wait`, "--read-only")
+		f.runDetached(`trap 'echo last >last; exit' TERM; echo home >~/h; echo tmp >/tmp/t; echo ready; sleep 600 & wait`, "--read-only")
 		f.awaitLog("ready")
 		Equal(f, "paused", do("hibernate", "--pause"), "pause true hibernated")
 		Contains(f, f.cli(125, "sandbox", "exec", "box", "true"), "hibernated")
@@ -45,7 +45,7 @@ func TestHibernate(t *testing.T) {
 		Equal(f, "resumed", do("resume"), " false running")
 		Equal(f, "its files", f.exec("cat ~/h /tmp/t last; pidof sleep || true")+f.sh("cat last"), "home\ntmp\nlastlast")
 		do("hibernate", "--pause")
-		f.kill()
+		f.killAndCheck()
 	})
 }
 
@@ -54,15 +54,15 @@ func TestAnEngineRestartUnderAKeptSandbox(t *testing.T) {
 	f := newFixture(t)
 	engine := StartDocker(t, "--experimental")
 	other := f.host
-	f.use(engine)
-	f.keep("--workspace", "copy")
+	f.useEngine(engine)
+	f.createKept("--workspace", "copy")
 	f.exec("sleep 600 >/dev/null 2>&1 &")
-	slept := f.report("sandbox", "hibernate", "--json", "box")
-	woke := f.report("sandbox", "resume", "--json", "box")
+	slept := f.cliReport("sandbox", "hibernate", "--json", "box")
+	woke := f.cliReport("sandbox", "resume", "--json", "box")
 	Equal(t, "what was said of its processes", fmt.Sprint(woke.ProcessesPreserved), f.exec("pidof sleep >/dev/null && echo true || echo false"))
 	Equal(t, "what was promised", slept.ProcessesPreserved, slept.Method == "checkpoint")
 
-	j := f.execJob(commitFile + "c before; echo home >~/h; echo ready; sleep 600")
+	j := f.startExec(defineCommit + "c before; echo home >~/h; echo ready; sleep 600")
 	j.stdout.Await(t, "ready")
 	engine.Restart(t)
 	j.exits(125)
@@ -71,7 +71,7 @@ func TestAnEngineRestartUnderAKeptSandbox(t *testing.T) {
 	Equal(t, "with no engine", f.sh(`DOCKER_HOST=unix://$PWD/none parallel-cc sandbox list -q --status unknown --ids | wc -l`), "1")
 	f.cli(0, "sandbox", "resume", "box")
 	Equal(t, "its files", f.exec("cat ~/h")+f.sh("git log -1 --format=%s"), "homebefore")
-	f.kill()
+	f.killAndCheck()
 }
 
 // CRIU does not work on every kernel, so here a stop and a start stand in for it.
@@ -93,8 +93,8 @@ func TestACheckpointIsUsedAndItsFailureIsAdmitted(t *testing.T) {
 			return net.Dial("unix", strings.TrimPrefix(engine.Host, "unix://"))
 		}},
 	}
-	f.use(engine)
-	f.keep()
+	f.useEngine(engine)
+	f.createKept()
 	server := NewServer(t, relay.ServeHTTP)
 	Must(t, server.Listener.Close())
 	var err error
@@ -104,11 +104,11 @@ func TestACheckpointIsUsedAndItsFailureIsAdmitted(t *testing.T) {
 	f.setenv("DOCKER_HOST=unix://" + f.root + "/relay.sock")
 	for _, works := range []bool{true, false} {
 		restorable.Store(works)
-		slept := f.report("sandbox", "hibernate", "--json", "box")
+		slept := f.cliReport("sandbox", "hibernate", "--json", "box")
 		Equal(t, "asleep", fmt.Sprint(slept.Method, slept.ProcessesPreserved, f.status().State), fmt.Sprint("checkpoint", true, "hibernated"))
-		Equal(t, "preserved", f.report("sandbox", "resume", "--json", "box").ProcessesPreserved, works)
+		Equal(t, "preserved", f.cliReport("sandbox", "resume", "--json", "box").ProcessesPreserved, works)
 	}
-	f.execJob("echo ready; sleep 600").stdout.Await(t, "ready")
-	Equal(t, "with a command attached", f.report("sandbox", "hibernate", "--json", "box").Method, "stop")
-	f.kill()
+	f.startExec("echo ready; sleep 600").stdout.Await(t, "ready")
+	Equal(t, "with a command attached", f.cliReport("sandbox", "hibernate", "--json", "box").Method, "stop")
+	f.killAndCheck()
 }

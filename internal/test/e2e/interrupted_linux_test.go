@@ -13,25 +13,25 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// exitsCleanly does half of its work, and exits with 0 when it is asked to end.
-const exitsCleanly = "trap 'exit 0' TERM HUP INT; echo $RANDOM$RANDOM >>half; echo ready; while :; do sleep 0.1; done"
+// exitZeroOnSignal does half of its work, and exits with 0 when it is asked to end.
+const exitZeroOnSignal = "trap 'exit 0' TERM HUP INT; echo $RANDOM$RANDOM >>half; echo ready; while :; do sleep 0.1; done"
 
-// ending is the part of a JSON document that says how a command ended.
-type ending struct {
+// endStatus is the part of a JSON document that says how a command ended.
+type endStatus struct {
 	Success                  bool
 	Status, EndReason, Error string
 	ExitCode                 int
 }
 
-func (j *job) ending() (e ending) {
+func (j *job) endStatus() (e endStatus) {
 	j.t.Helper()
 	Must(j.t, json.Unmarshal([]byte(j.stdout.String()), &e))
 	return e
 }
 
-func (f *fixture) storedEnding() ending {
+func (f *fixture) storedEndStatus() endStatus {
 	f.Helper()
-	return f.start(f.command("parallel-cc", "sandbox", "status", "--json", "box")).exits(0).ending()
+	return f.start(f.command("parallel-cc", "sandbox", "status", "--json", "box")).exits(0).endStatus()
 }
 
 // pushTarget is an origin with a pull request API.
@@ -42,10 +42,10 @@ type pushTarget struct {
 	beforePush atomic.Pointer[func(*http.Request)]
 }
 
-func (f *fixture) withPushTarget() *pushTarget {
+func (f *fixture) startPushTarget() *pushTarget {
 	target := &pushTarget{fixture: f}
 	f.sh("cd ..; git clone -q --bare main site/team/app.git; git -C site/team/app.git config http.receivepack true")
-	site := f.site()
+	site := f.siteHandler()
 	server, authority := StartTLS(f.T, func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case !strings.HasPrefix(r.URL.Path, "/api/"):
@@ -66,73 +66,73 @@ func (f *fixture) withPushTarget() *pushTarget {
 	return target
 }
 
-func (p *pushTarget) receivedNothing() {
+func (p *pushTarget) assertNothingPushed() {
 	p.Helper()
 	Equal(p, "the origin's branches", p.sh("git -C ../site/team/app.git for-each-ref --format='%(refname:short)' refs/heads | xargs"), "main wt wt2")
 	Equal(p, "pull requests", p.pulls.Load(), 0)
 }
 
-func (p *pushTarget) nothingWasDelivered() {
+func (p *pushTarget) assertNothingDelivered() {
 	p.Helper()
-	p.receivedNothing()
+	p.assertNothingPushed()
 	Equal(p, "our commits", p.sh("git log --all --format=%s --grep='Sandbox execution'"), "")
 }
 
 func TestAnInterruptedRunDeliversNothing(t *testing.T) {
 	f := newFixture(t)
-	origin := f.withPushTarget()
+	origin := f.startPushTarget()
 	for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT} {
-		j := f.start(f.sandbox(exitsCleanly, "--git-live", "--json"))
+		j := f.start(f.sandboxCommand(exitZeroOnSignal, "--git-live", "--json"))
 		j.stderr.Await(t, "ready")
 		j.signal(sig)
-		Equal(t, "the reason", j.exits(128+int(sig)).ending().EndReason, "interrupted")
+		Equal(t, "the reason", j.exits(128+int(sig)).endStatus().EndReason, "interrupted")
 	}
 
-	c := f.onTerminal(f.sandbox(exitsCleanly, "--git-live"))
+	c := f.onTerminal(f.sandboxCommand(exitZeroOnSignal, "--git-live"))
 	c.expect("ready")
 	c.press("\x03")
 	c.exits(130)
 
-	j := f.ready(exitsCleanly, "--git-live", "--name", "box")
+	j := f.startUntilReady(exitZeroOnSignal, "--git-live", "--name", "box")
 	f.cli(0, "sandbox", "kill", "box")
 	Contains(t, j.exits(143).stderr.String(), "the sandbox was killed")
 
-	origin.nothingWasDelivered()
+	origin.assertNothingDelivered()
 	Equal(t, "the lines written", f.sh("wc -l <half"), "5")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestAPlainRunKeepsItsOwnExitCodeAfterASignal(t *testing.T) {
 	f := newFixture(t)
-	j := f.start(f.sandbox(exitsCleanly, "--json"))
+	j := f.start(f.sandboxCommand(exitZeroOnSignal, "--json"))
 	j.stderr.Await(t, "ready")
 	j.signal(syscall.SIGTERM)
-	Equal(t, "the document", j.exits(0).ending(), ending{EndReason: "interrupted", Error: "the command was interrupted"})
+	Equal(t, "the document", j.exits(0).endStatus(), endStatus{EndReason: "interrupted", Error: "the command was interrupted"})
 }
 
 func TestAStoppedDetachedRunDeliversNothing(t *testing.T) {
 	f := newFixture(t)
-	origin := f.withPushTarget()
-	f.detach(exitsCleanly, "--git-live", "--workspace", "copy")
+	origin := f.startPushTarget()
+	f.runDetached(exitZeroOnSignal, "--git-live", "--workspace", "copy")
 	f.awaitLog("ready")
 	f.cli(0, "sandbox", "hibernate", "box")
 	f.awaitState("hibernated")
-	stored := f.storedEnding()
+	stored := f.storedEndStatus()
 	Equal(t, "after hibernate", stored.Status+" "+stored.EndReason, "STOPPED hibernated")
 	Contains(t, f.cli(0, "sandbox", "list", "--status", "stopped"), "box", " stopped ")
-	f.kill()
+	f.killAndCheck()
 
-	f.detach(exitsCleanly, "--git-live")
+	f.runDetached(exitZeroOnSignal, "--git-live")
 	f.awaitLog("ready")
-	f.kill()
-	origin.nothingWasDelivered()
+	f.killAndCheck()
+	origin.assertNothingDelivered()
 }
 
 func TestASignalDuringTeardownPreventsThePush(t *testing.T) {
 	f := newFixture(t)
-	origin := f.withPushTarget()
+	origin := f.startPushTarget()
 	removing, signalled := make(chan struct{}, 8), make(chan struct{})
-	command := f.sandbox("echo work >work; echo done", "--git-live", "--workspace", "copy")
+	command := f.sandboxCommand("echo work >work; echo done", "--git-live", "--workspace", "copy")
 	var output Buffer
 	command.Stdout = &output
 	command.Env = append(command.Env, "DOCKER_HOST="+FaultyProxy(t, f.host, func(request string) Fault {
@@ -143,31 +143,31 @@ func TestASignalDuringTeardownPreventsThePush(t *testing.T) {
 		return Pass
 	}))
 	j := f.start(command)
-	j.reaches(removing)
+	j.waitFor(removing)
 	j.signal(syscall.SIGTERM)
 	Eventually(t, "the signal to be delivered", func() bool {
 		return strings.Contains(Read(t, fmt.Sprintf("/proc/%d/status", j.Process.Pid)), "ShdPnd:\t0000000000000000")
 	})
 	close(signalled)
 	Contains(t, j.exits(143).stderr.String(), "interrupted", "not pushed")
-	origin.receivedNothing()
+	origin.assertNothingPushed()
 }
 
 func TestAnInterruptedTaskDeliversNothing(t *testing.T) {
 	f := newFixture(t)
-	f.killAtEnd()
-	origin := f.withPushTarget()
-	j := f.multi("--json", "--git-live", "--task", exitsCleanly)
+	f.killAllOnCleanup()
+	origin := f.startPushTarget()
+	j := f.startBatch("--json", "--git-live", "--task", exitZeroOnSignal)
 	j.stderr.Await(t, "[task-1] ready")
 	j.signal(syscall.SIGINT)
-	Equal(t, "after Ctrl-C", j.exits(130).batch().states(), "failed")
+	Equal(t, "after Ctrl-C", j.exits(130).batchResult().states(), "failed")
 
-	j = f.multi("--json", "--git-live", "--resume", "--keep", "--name", "job")
+	j = f.startBatch("--json", "--git-live", "--resume", "--keep", "--name", "job")
 	j.stderr.Await(t, "[task-1] ready")
 	f.cli(0, "sandbox", "hibernate", "job-1")
-	task := j.exits(1).batch().Tasks[0]
+	task := j.exits(1).batchResult().Tasks[0]
 	Equal(t, "after hibernate", fmt.Sprint(task.Status, ": ", task.Error), "failed: the sandbox was hibernated")
-	origin.nothingWasDelivered()
+	origin.assertNothingDelivered()
 }
 
 func TestACommandThatItsSandboxCutsShortFails(t *testing.T) {
@@ -183,15 +183,15 @@ func TestACommandThatItsSandboxCutsShortFails(t *testing.T) {
 	} {
 		t.Run(c.reason, func(t *testing.T) {
 			f := newFixture(t)
-			f.killAtEnd()
-			first := f.ready(exitsCleanly, append(c.flags, "--keep", "--name", "box")...)
-			later := f.execJob(exitsCleanly, "--json")
+			f.killAllOnCleanup()
+			first := f.startUntilReady(exitZeroOnSignal, append(c.flags, "--keep", "--name", "box")...)
+			later := f.startExec(exitZeroOnSignal, "--json")
 			later.stderr.Await(t, "ready")
 			if c.stop != "" {
 				f.cli(0, "sandbox", c.stop, "box")
 			}
 			first.exits(c.code)
-			e := later.exits(c.code).ending()
+			e := later.exits(c.code).endStatus()
 			Equal(t, "the document", fmt.Sprint(e.Success, " ", e.EndReason), "false "+c.reason)
 			Contains(t, e.Error, c.cause)
 		})
@@ -200,9 +200,9 @@ func TestACommandThatItsSandboxCutsShortFails(t *testing.T) {
 
 func TestAKillDuringThePushEndsIt(t *testing.T) {
 	f := newFixture(t)
-	origin := f.withPushTarget()
+	origin := f.startPushTarget()
 	pushing, abandoned := make(chan struct{}, 8), make(chan struct{}, 8)
-	j := f.ready("echo ready; until [ -e work ]; do sleep 0.1; done; echo more >>a", "--git-live", "--name", "box")
+	j := f.startUntilReady("echo ready; until [ -e work ]; do sleep 0.1; done; echo more >>a", "--git-live", "--name", "box")
 	origin.beforePush.Store(new(func(r *http.Request) {
 		pushing <- struct{}{}
 		select {
@@ -212,18 +212,18 @@ func TestAKillDuringThePushEndsIt(t *testing.T) {
 		}
 	}))
 	f.sh("touch work")
-	j.reaches(pushing)
+	j.waitFor(pushing)
 	f.cli(0, "sandbox", "kill", "box")
 	Contains(t, j.exits(143).stderr.String(), "not pushed")
 	Eventually(t, "git to close its connection", func() bool { return len(abandoned) > 0 })
-	origin.receivedNothing()
-	f.clean()
+	origin.assertNothingPushed()
+	f.assertNoLeftovers()
 }
 
 func TestAnExecThatMissesAHibernationStillFails(t *testing.T) {
 	f := newFixture(t)
-	f.keep()
-	j := f.execJob(exitsCleanly)
+	f.createKept()
+	j := f.startExec(exitZeroOnSignal)
 	j.stdout.Await(t, "ready")
 	j.signal(syscall.SIGSTOP)
 	f.cli(0, "sandbox", "hibernate", "box")
@@ -233,10 +233,10 @@ func TestAnExecThatMissesAHibernationStillFails(t *testing.T) {
 	Equal(t, "it succeeded", j.ProcessState.Success(), false)
 }
 
-// killUnderAnExec checks that an exec fails although its command exits with 0 on the kill's TERM.
-func (f *fixture) killUnderAnExec() {
+// checkKillFailsExec checks that an exec fails although its command exits with 0 on the kill's TERM.
+func (f *fixture) checkKillFailsExec() {
 	f.Helper()
-	j := f.execJob(exitsCleanly)
+	j := f.startExec(exitZeroOnSignal)
 	j.stdout.Await(f, "ready")
 	f.cli(0, "sandbox", "kill", "box")
 	Contains(f, j.exits(143).stderr.String(), "the sandbox was killed")
@@ -247,25 +247,25 @@ func TestAnExecIsCutShortWithOtherGuests(t *testing.T) {
 	t.Run("the first release's", func(t *testing.T) {
 		f := newFixture(t)
 		old := f.withProgram(BuildRelease(t, firstRelease))
-		old.keep("--timeout", "8s")
-		Contains(t, f.execJob(exitsCleanly).exits(124).stderr.String(), "reached its timeout")
+		old.createKept("--timeout", "8s")
+		Contains(t, f.startExec(exitZeroOnSignal).exits(124).stderr.String(), "reached its timeout")
 		f.awaitState("exited")
 		f.cli(0, "sandbox", "resume", "box")
-		j := f.execJob(exitsCleanly)
+		j := f.startExec(exitZeroOnSignal)
 		j.stdout.Await(t, "ready")
 		f.cli(0, "sandbox", "hibernate", "box")
 		Contains(t, j.exits(143).stderr.String(), "was hibernated")
 		f.cli(0, "sandbox", "resume", "box")
-		f.killUnderAnExec()
+		f.checkKillFailsExec()
 	})
 	t.Run("native", func(t *testing.T) {
-		f := newFixture(t).goNative()
-		f.keep()
-		f.killUnderAnExec()
+		f := newFixture(t).useNative()
+		f.createKept()
+		f.checkKillFailsExec()
 	})
 	t.Run("e2b", func(t *testing.T) {
-		f, _ := newE2B(t)
-		f.keep()
-		f.killUnderAnExec()
+		f, _ := newE2BFixture(t)
+		f.createKept()
+		f.checkKillFailsExec()
 	})
 }

@@ -38,7 +38,7 @@ func (c cluster) empty() {
 	c.Helper()
 	Equal(c, "pods", c.ns.Kubectl("get", "pods", "-o", "name"), "")
 	Eventually(c, "the policies to go", func() bool { return c.ns.Kubectl("get", "networkpolicies", "-o", "name") == "" })
-	c.clean()
+	c.assertNoLeftovers()
 }
 
 func (c cluster) workIsHome() {
@@ -50,12 +50,12 @@ func (c cluster) workIsHome() {
 func TestKubernetesNetworkIsOffOrRefused(t *testing.T) {
 	c := newCluster(t)
 	reach := "nc -w 3 " + strings.Replace(NodeAPI, ":", " ", 1) + " </dev/null && echo open || echo closed"
-	Equal(t, "an accepted network", c.run(reach, "--network", "bridge").exits(0).stdout.String(), "open\n")
+	Equal(t, "an accepted network", c.startRun(reach, "--network", "bridge").exits(0).stdout.String(), "open\n")
 	c.cli(0, "config", "set", "providers.docker.network", "bridge") // which accepts nothing here
 	if EnforcesPolicy() {
-		Equal(t, "by default", c.run(reach).exits(0).stdout.String(), "closed\n")
+		Equal(t, "by default", c.startRun(reach).exits(0).stdout.String(), "closed\n")
 	} else {
-		Contains(t, c.run("touch ran").exits(125).stderr.String(), "does not enforce NetworkPolicy", "--network bridge")
+		Contains(t, c.startRun("touch ran").exits(125).stderr.String(), "does not enforce NetworkPolicy", "--network bridge")
 		Contains(t, c.cli(1, "doctor"), "does not enforce NetworkPolicy")
 		c.cli(0, "doctor", "--network", "bridge")
 	}
@@ -64,18 +64,18 @@ func TestKubernetesNetworkIsOffOrRefused(t *testing.T) {
 	policy := `{"apiVersion":"networking.k8s.io/v1","kind":"NetworkPolicy","metadata":{"name":"theirs"},"spec":{"podSelector":{},"policyTypes":["Egress"]%s}}`
 	c.ns.Apply(fmt.Sprintf(policy, ""))
 	if EnforcesPolicy() {
-		Equal(t, "where all is denied already", c.run(reach).exits(0).stdout.String(), "closed\n")
+		Equal(t, "where all is denied already", c.startRun(reach).exits(0).stdout.String(), "closed\n")
 	} else {
-		Contains(t, c.run("touch ran").exits(125).stderr.String(), "does not enforce NetworkPolicy")
+		Contains(t, c.startRun("touch ran").exits(125).stderr.String(), "does not enforce NetworkPolicy")
 	}
 	c.ns.Apply(fmt.Sprintf(policy, `,"egress":[{"ports":[{"port":53,"protocol":"UDP"}]}]`))
-	Contains(t, c.run("touch ran").exits(125).stderr.String(), "the NetworkPolicy theirs")
+	Contains(t, c.startRun("touch ran").exits(125).stderr.String(), "the NetworkPolicy theirs")
 	Equal(t, "the checkout", c.sh("git status -s"), "")
 }
 
 func TestKubernetesPodIsConfined(t *testing.T) {
 	c := newCluster(t)
-	j := c.run(`whoami; ls /var/run/secrets 2>/dev/null; touch /bin/x 2>/dev/null; cat; echo "$TOKEN"; echo ready; sleep 600`, "--read-only", "--memory", "200m", "-e", "TOKEN=hunter2", "--label", "team=web")
+	j := c.startRun(`whoami; ls /var/run/secrets 2>/dev/null; touch /bin/x 2>/dev/null; cat; echo "$TOKEN"; echo ready; sleep 600`, "--read-only", "--memory", "200m", "-e", "TOKEN=hunter2", "--label", "team=web")
 	j.stdout.Await(t, "ready")
 	Equal(t, "output", j.stdout.String(), "sandbox\nhunter2\nready\n")
 	Equal(t, "the pod", c.ns.Kubectl("get", "pods", "-l", "team=web", "-o", "jsonpath={.items[0].spec.containers[0].resources} {.items[0].spec.activeDeadlineSeconds}"),
@@ -83,13 +83,13 @@ func TestKubernetesPodIsConfined(t *testing.T) {
 	Equal(t, "the secret in the cluster", strings.Contains(c.ns.Kubectl("get", "pods", "-o", "json")+c.ns.Kubectl("logs", c.pod()), "hunter2"), false)
 	j.signal(syscall.SIGTERM)
 	j.exits(143)
-	Equal(t, "an image with only sh, cat and chmod", c.run("echo hi; exit 7", "--image", "parallel-cc-test:least").exits(7).stdout.String(), "hi\n")
+	Equal(t, "an image with only sh, cat and chmod", c.startRun("echo hi; exit 7", "--image", "parallel-cc-test:least").exits(7).stdout.String(), "hi\n")
 	c.empty()
 }
 
 func TestKubernetesOwnerDeath(t *testing.T) {
 	c := newCluster(t)
-	j := c.working("--name", "box")
+	j := c.startWithPendingCommit("--name", "box")
 	j.signal(syscall.SIGKILL)
 	Eventually(t, "the command to end", func() bool { return !strings.Contains(c.ns.Kubectl("exec", c.pod(), "--", "ps"), "sleep 600") })
 
@@ -106,18 +106,18 @@ func TestKubernetesOwnerDeath(t *testing.T) {
 func TestKubernetesPodEndsAfterItsGrace(t *testing.T) {
 	c := newCluster(t)
 	c.set("gracePeriod", "2s")
-	c.working().signal(syscall.SIGKILL)
+	c.startWithPendingCommit().signal(syscall.SIGKILL)
 	Eventually(t, "the pod to end", func() bool {
 		return c.ns.Kubectl("get", "pods", "-o", "jsonpath={.items[0].status.phase}") == "Succeeded"
 	})
-	Contains(t, c.run("true").exits(0).stderr.String(), "is lost", "grace period")
-	Equal(t, "a further run", c.run("true").exits(0).stderr.String(), "")
+	Contains(t, c.startRun("true").exits(0).stderr.String(), "is lost", "grace period")
+	Equal(t, "a further run", c.startRun("true").exits(0).stderr.String(), "")
 	c.empty()
 }
 
 func TestKubernetesSilentOwner(t *testing.T) {
 	c := newCluster(t)
-	j := c.working()
+	j := c.startWithPendingCommit()
 	j.signal(syscall.SIGSTOP)
 	Eventually(t, "the command to end", func() bool { return !strings.Contains(c.ns.Kubectl("exec", c.pod(), "--", "ps"), "sleep 600") })
 	j.signal(syscall.SIGCONT)
@@ -127,12 +127,12 @@ func TestKubernetesSilentOwner(t *testing.T) {
 
 func TestKubernetesQuietCommandOutlastsTheLease(t *testing.T) {
 	c := newCluster(t)
-	Equal(t, "output", c.run("sleep 55; echo late").exits(0).stdout.String(), "late\n")
+	Equal(t, "output", c.startRun("sleep 55; echo late").exits(0).stdout.String(), "late\n")
 }
 
 func TestKubernetesEvictionSavesTheWork(t *testing.T) {
 	c := newCluster(t)
-	j := c.working()
+	j := c.startWithPendingCommit()
 	Write(t, c.root+"/eviction", `{"apiVersion":"policy/v1","kind":"Eviction","metadata":{"name":"`+c.pod()+`"}}`)
 	c.ns.Kubectl("create", "--raw", "/api/v1/namespaces/"+c.ns.Name+"/pods/"+c.pod()+"/eviction", "-f", c.root+"/eviction")
 	Contains(t, j.exits(125).stderr.String(), "the pod was evicted")
@@ -142,13 +142,13 @@ func TestKubernetesEvictionSavesTheWork(t *testing.T) {
 func TestKubernetesDeadlineSavesTheWork(t *testing.T) {
 	c := newCluster(t)
 	c.set("lifetime", "25s")
-	Contains(t, c.working().exits(125).stderr.String(), "has reached its deadline")
+	Contains(t, c.startWithPendingCommit().exits(125).stderr.String(), "has reached its deadline")
 	c.workIsHome()
 }
 
 func TestKubernetesCrashSavesTheWork(t *testing.T) {
 	c := newCluster(t)
-	j := c.working()
+	j := c.startWithPendingCommit()
 	// As the kernel does under cgroup v2, when one process of the container is out of memory.
 	id := strings.TrimPrefix(c.ns.Kubectl("get", "pod", c.pod(), "-o", "jsonpath={.status.containerStatuses[0].containerID}"), "containerd://")
 	Output(t, exec.Command("sh", "-ec", `kill -9 $(cat "$(find /sys/fs/cgroup -type d -name "$1" -print -quit)/cgroup.procs") || true`, "sh", id))
@@ -158,8 +158,8 @@ func TestKubernetesCrashSavesTheWork(t *testing.T) {
 
 func TestKubernetesKeptSandbox(t *testing.T) {
 	c := newCluster(t)
-	Contains(t, c.run("true", "--keep", "--timeout", "1m").exits(125).stderr.String(), "cannot stop a kept sandbox")
-	c.run("echo kept >~/note", "--keep", "--name", "box").exits(0)
+	Contains(t, c.startRun("true", "--keep", "--timeout", "1m").exits(125).stderr.String(), "cannot stop a kept sandbox")
+	c.startRun("echo kept >~/note", "--keep", "--name", "box").exits(0)
 	c.sh("echo host >host; git add host; git commit -qm host")
 	Equal(t, "a later command", c.cli(0, "sandbox", "exec", "box", "--", "sh", "-c", "cat ~/note host"), "kept\nhost\n")
 	j := c.start(c.command("parallel-cc", "sandbox", "exec", "box", "--", "sh", "-c", "trap 'echo work >work; git add work; git commit -qm work; exit' TERM; echo ready; while :; do sleep 0.1; done"))
@@ -176,7 +176,7 @@ func TestKubernetesProblemsArePlain(t *testing.T) {
 	c := newCluster(t)
 	fails := func(flags string, parts ...string) {
 		t.Helper()
-		Contains(t, c.run("true", strings.Fields(flags)...).exits(125).stderr.String(), append(parts, "hint: ")...)
+		Contains(t, c.startRun("true", strings.Fields(flags)...).exits(125).stderr.String(), append(parts, "hint: ")...)
 		Equal(t, "pods after "+flags, c.ns.Kubectl("get", "pods", "-o", "name"), "")
 	}
 	fails("--image 127.0.0.1:1/absent", "the node cannot pull the image 127.0.0.1:1/absent")
@@ -200,15 +200,15 @@ func TestKubernetesProblemsArePlain(t *testing.T) {
 func TestKubernetesBatchWaitsForQuota(t *testing.T) {
 	c := newCluster(t)
 	c.ns.Apply(`{"apiVersion":"v1","kind":"ResourceQuota","metadata":{"name":"small"},"spec":{"hard":{"pods":"2","limits.memory":"9Gi"}}}`)
-	j := c.multi("--json", "--max-concurrent", "5", "--task", "echo 1 >f", "echo 2 >f", "echo 3 >f", "echo 4 >f", "echo 5 >f").exits(0)
+	j := c.startBatch("--json", "--max-concurrent", "5", "--task", "echo 1 >f", "echo 2 >f", "echo 3 >f", "echo 4 >f", "echo 5 >f").exits(0)
 	Contains(t, j.stderr.String(), "tasks wait for their turn")
 	Equal(t, "the results", c.sh("cat parallel-results/*/changed-files/f | xargs"), "1 2 3 4 5")
-	Contains(t, c.multi("--memory", "10g", "--task", "true").exits(1).stderr.String(), "more than the namespace's whole quota")
+	Contains(t, c.startBatch("--memory", "10g", "--task", "true").exits(1).stderr.String(), "more than the namespace's whole quota")
 
 	c.discardAll()
-	first := c.run("echo ready; sleep 600", "--memory", "8g")
+	first := c.startRun("echo ready; sleep 600", "--memory", "8g")
 	first.stdout.Await(t, "ready")
-	Contains(t, c.run("true").exits(125).stderr.String(), "quota is used up")
+	Contains(t, c.startRun("true").exits(125).stderr.String(), "quota is used up")
 	first.signal(syscall.SIGTERM)
 	first.exits(143)
 	c.empty()
@@ -218,18 +218,18 @@ func TestKubernetesCredentialPlugin(t *testing.T) {
 	c := newCluster(t)
 	Write(t, c.ns.Kubeconfig, strings.Replace(Read(t, c.ns.Kubeconfig), "token: "+c.ns.Token,
 		"exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, command: "+c.root+"/login}", 1))
-	Contains(t, c.run("true").exits(125).stderr.String(), "the credential plugin")
+	Contains(t, c.startRun("true").exits(125).stderr.String(), "the credential plugin")
 	c.sh(`printf '#!/bin/sh\necho >>%s\ncat %s\n' "$1/asked" "$1/answer" >../login; chmod +x ../login; printf %s "$2" >../answer`, c.root,
 		`{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"`+c.ns.Token+`"}}`)
 	Contains(t, c.cli(0, "doctor", "--provider", "docker"), "namespace "+c.ns.Name)
 	Equal(t, "logins for another provider", c.sh("cat ../asked 2>/dev/null | wc -l"), "0")
-	Equal(t, "output", c.run("echo hi").exits(0).stdout.String(), "hi\n")
+	Equal(t, "output", c.startRun("echo hi").exits(0).stdout.String(), "hi\n")
 	Equal(t, "logins", c.sh("wc -l <../asked"), "1")
 	c.empty()
 }
 
 func TestKubernetesAgentsCompleteABatch(t *testing.T) {
 	c := newCluster(t)
-	c.agentsCompleteABatch()
+	c.checkAgentBatch()
 	c.empty()
 }

@@ -9,8 +9,8 @@ import (
 
 func TestPruneRemovesTheSlotOfAKilledSpare(t *testing.T) {
 	f := newFixture(t)
-	f.inside("true", "--warm", "10m")
-	spare := f.awaitSpare()
+	f.runInSandbox("true", "--warm", "10m")
+	spare := f.awaitWarmSandbox()
 	f.cli(0, "sandbox", "prune")
 	Equal(t, "the files of a live spare", f.sh("ls ~/.parallel-cc/spares | wc -l"), "2")
 
@@ -18,7 +18,7 @@ func TestPruneRemovesTheSlotOfAKilledSpare(t *testing.T) {
 	Eventually(t, "the end of the spare "+spare, func() bool { return !f.store().Alive(f.sessions()[0]) })
 	f.cli(0, "sandbox", "prune")
 	Equal(t, "the files of a killed spare", f.sh("ls -A ~/.parallel-cc/spares"), "")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestHalfWrittenResultsOfAKilledBatchAreRemoved(t *testing.T) {
@@ -28,7 +28,7 @@ func TestHalfWrittenResultsOfAKilledBatchAreRemoved(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
-			j := f.multi("--task", "echo ready; sleep 600")
+			j := f.startBatch("--task", "echo ready; sleep 600")
 			j.stdout.Await(t, "ready")
 			// What a kill in the middle of each kind of write leaves, and two files of the user's.
 			f.sh(`cd parallel-results; mkdir -p task-1/changed-files/sub
@@ -42,7 +42,7 @@ func TestHalfWrittenResultsOfAKilledBatchAreRemoved(t *testing.T) {
 			f.cli(0, next...)
 			Equal(t, "after its kill", f.sh(hidden), ".tmp-3 .tmp-notes")
 			f.cli(0, "sandbox", "prune")
-			f.clean()
+			f.assertNoLeftovers()
 		})
 	}
 }

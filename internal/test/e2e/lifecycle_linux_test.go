@@ -12,7 +12,7 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-const idle = "echo ready; while :; do sleep 0.1; done"
+const idleLoop = "echo ready; while :; do sleep 0.1; done"
 
 func TestSignalsReachTheCommand(t *testing.T) {
 	t.Parallel()
@@ -21,46 +21,46 @@ func TestSignalsReachTheCommand(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
-			trapping := f.ready("trap 'echo trapped; exit 7' " + name + "; " + idle)
+			trapping := f.startUntilReady("trap 'echo trapped; exit 7' " + name + "; " + idleLoop)
 			trapping.signal(sig)
 			Contains(t, trapping.exits(7).stdout.String(), "trapped")
 
-			plain := f.ready("echo ready; exec sleep 600")
+			plain := f.startUntilReady("echo ready; exec sleep 600")
 			plain.signal(sig)
 			Equal(t, "stderr", plain.exits(128+int(sig)).stderr.String(), "")
-			f.clean()
+			f.assertNoLeftovers()
 		})
 	}
 }
 
 func TestSecondInterruptForces(t *testing.T) {
 	f := newFixture(t)
-	j := f.ready("trap 'echo first' INT; " + idle)
+	j := f.startUntilReady("trap 'echo first' INT; " + idleLoop)
 	j.signal(syscall.SIGINT)
 	j.stdout.Await(t, "first")
 	time.Sleep(200 * time.Millisecond) // sooner, it would count as a copy of the first
-	Equal(t, "ended by one INT", j.ended(), false)
+	Equal(t, "ended by one INT", j.hasExited(), false)
 	j.signal(syscall.SIGINT)
 	j.exits(130)
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestIgnoredRequestsAreForced(t *testing.T) {
 	f := newFixture(t)
-	const stubborn = "trap '' TERM HUP; " + idle
-	term, hup, late := f.ready(stubborn), f.ready(stubborn), f.ready(stubborn, "--timeout", "3s")
+	const stubborn = "trap '' TERM HUP; " + idleLoop
+	term, hup, late := f.startUntilReady(stubborn), f.startUntilReady(stubborn), f.startUntilReady(stubborn, "--timeout", "3s")
 	term.signal(syscall.SIGTERM)
 	hup.signal(syscall.SIGHUP)
 	term.exits(143)
 	hup.exits(129)
 	Contains(t, late.exits(124).stderr.String(), "timed out after 3s", "--timeout")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestNohupSurvivesHangUp(t *testing.T) {
 	f := newFixture(t)
 	f.prefix = []string{"nohup"}
-	j := f.ready("trap 'exit 7' TERM; " + idle)
+	j := f.startUntilReady("trap 'exit 7' TERM; " + idleLoop)
 	j.signal(syscall.SIGHUP)
 	j.signal(syscall.SIGTERM)
 	j.exits(7)
@@ -68,13 +68,13 @@ func TestNohupSurvivesHangUp(t *testing.T) {
 
 func TestKillLeavesNothingRunning(t *testing.T) {
 	f := newFixture(t)
-	j := f.ready("trap '' TERM HUP; " + idle)
+	j := f.startUntilReady("trap '' TERM HUP; " + idleLoop)
 	j.signal(syscall.SIGKILL)
 	Eventually(t, "the container to go with no second command", func() bool { return len(f.containers("--all")) == 0 })
 
 	Contains(t, f.cli(0, "doctor"), "remains of killed runs: 1", "sandbox prune")
-	f.inside("true")
-	f.clean()
+	f.runInSandbox("true")
+	f.assertNoLeftovers()
 }
 
 // TestSignalAtAnyMoment fires as each request to the engine is on its way.
@@ -83,7 +83,7 @@ func TestSignalAtAnyMoment(t *testing.T) {
 	for _, sig := range []syscall.Signal{syscall.SIGKILL, syscall.SIGINT} {
 		t.Run(sig.String(), func(t *testing.T) {
 			f := newFixture(t)
-			f.inside("true")
+			f.runInSandbox("true")
 			random := rand.New(rand.NewPCG(1, uint64(sig)))
 			for _, step := range []string{"/_ping", "/info", "/create", "/create", "/attach", "/start", "/start", "/start", "/wait"} {
 				reached := make(chan struct{}, 8)
@@ -98,7 +98,7 @@ func TestSignalAtAnyMoment(t *testing.T) {
 				time.Sleep(time.Duration(random.IntN(10)) * time.Millisecond)
 				if j.signal(sig); sig == syscall.SIGINT {
 					j.exits(130)
-					f.clean()
+					f.assertNoLeftovers()
 				}
 				<-j.done
 				Eventually(t, "nothing to run after "+step, func() bool { return len(f.containers()) == 0 })
@@ -113,9 +113,9 @@ func TestSignalAtAnyMoment(t *testing.T) {
 
 func TestContainerThatNeverStartedIsSwept(t *testing.T) {
 	f := newFixture(t)
-	f.inside("true")
+	f.runInSandbox("true")
 	created := make(chan struct{})
-	stuck := f.sandbox("true")
+	stuck := f.sandboxCommand("true")
 	stuck.Env = append(stuck.Env, "DOCKER_HOST="+FaultyProxy(t, f.host, func(request string) Fault {
 		if strings.Contains(request, "/attach") {
 			close(created)
@@ -132,7 +132,7 @@ func TestContainerThatNeverStartedIsSwept(t *testing.T) {
 	<-j.done
 	Equal(t, "containers once it is dead", len(f.containers("--all")), 1)
 	Contains(t, f.cli(0, "sandbox", "prune"), "removed the run")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestSweepSparesLiveAndStoppedRuns(t *testing.T) {
@@ -140,7 +140,7 @@ func TestSweepSparesLiveAndStoppedRuns(t *testing.T) {
 	const script = "echo ready; until [ -e go ]; do sleep 0.2; done; echo finished"
 	var jobs []*job
 	for range 16 {
-		jobs = append(jobs, f.start(f.sandbox(script)))
+		jobs = append(jobs, f.start(f.sandboxCommand(script)))
 	}
 	for _, j := range jobs {
 		f.cli(0, "sandbox", "prune", "--caches")
@@ -157,12 +157,12 @@ func TestSweepSparesLiveAndStoppedRuns(t *testing.T) {
 	for _, j := range jobs {
 		Equal(t, "output", j.exits(0).stdout.String()+j.stderr.String(), "ready\nfinished\n")
 	}
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestTimeoutHoldsWhileWeAreStopped(t *testing.T) {
 	f := newFixture(t)
-	j := f.ready("trap 'touch ended; exit' TERM; "+idle, "--timeout", "8s")
+	j := f.startUntilReady("trap 'touch ended; exit' TERM; "+idleLoop, "--timeout", "8s")
 	j.signal(syscall.SIGSTOP)
 	Eventually(t, "the guest to end the command", func() bool {
 		_, err := os.Stat(f.dir + "/ended")
@@ -170,27 +170,27 @@ func TestTimeoutHoldsWhileWeAreStopped(t *testing.T) {
 	})
 	j.signal(syscall.SIGCONT)
 	j.exits(124)
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestLostSandboxIsNeverSuccess(t *testing.T) {
 	f := newFixture(t)
-	j := f.ready(idle)
+	j := f.startUntilReady(idleLoop)
 	f.docker("kill", f.containers()[0])
 	Contains(t, j.exits(125).stderr.String(), "lost contact with the sandbox")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestMemoryLimit(t *testing.T) {
 	f := newFixture(t)
-	killed := f.start(f.sandbox("tail /dev/zero", "--memory", "64m")).exits(137)
+	killed := f.start(f.sandboxCommand("tail /dev/zero", "--memory", "64m")).exits(137)
 	Contains(t, killed.stderr.String(), "out of memory", "64MiB", "--memory")
-	Equal(t, "stderr", f.start(f.sandbox("exit 137", "--memory", "64m")).exits(137).stderr.String(), "")
+	Equal(t, "stderr", f.start(f.sandboxCommand("exit 137", "--memory", "64m")).exits(137).stderr.String(), "")
 	// HOME is in memory too, and no kill frees it.
-	filled := f.start(f.sandbox("dd if=/dev/zero of=$HOME/fill bs=1M count=100", "--memory", "32m"))
+	filled := f.start(f.sandboxCommand("dd if=/dev/zero of=$HOME/fill bs=1M count=100", "--memory", "32m"))
 	<-filled.done
 	Contains(t, filled.stderr.String(), "memory")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestGuestSurvivesAFullProcessLimit(t *testing.T) {
@@ -208,7 +208,7 @@ func TestGuestSurvivesAFullProcessLimit(t *testing.T) {
 			j.stdout.Await(t, "ready")
 			j.signal(syscall.SIGUSR1)
 			Contains(t, j.exits(7).stderr.String(), fmt.Sprintf("limit of %d processes", limit), "--pids")
-			f.clean()
+			f.assertNoLeftovers()
 		})
 	}
 }

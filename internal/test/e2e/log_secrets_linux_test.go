@@ -12,8 +12,8 @@ const firstToken, laterToken = "first-s3cret-value", "later-s3cret-value"
 // printInPieces writes $API_TOKEN in two writes, with one to stderr between them.
 const printInPieces = `printf "is ${API_TOKEN%-value}"; sleep 0.2; echo noise >&2; sleep 0.2; printf -- '-value; f'`
 
-// logWith returns the log once it holds text.
-func (f *fixture) logWith(id, text string) (log string) {
+// awaitLogOf returns the log once it holds text.
+func (f *fixture) awaitLogOf(id, text string) (log string) {
 	f.Helper()
 	Eventually(f, "the log to hold "+text, func() bool {
 		log = f.cli(0, "sandbox", "logs", id)
@@ -27,9 +27,9 @@ func TestALogMasksSecretsWhicheverCallPassedThem(t *testing.T) {
 	f.cli(0, "sandbox-run", "--keep", "--detach", "--name", "k", "-e", "API_TOKEN="+firstToken, "--",
 		"sh", "-c", `until test -s /tmp/saved; do sleep 0.1; done; echo "the first saw $(cat /tmp/saved)."`)
 	f.cli(0, "sandbox", "exec", "k", "-e", "DB_PASSWORD="+laterToken, "--", "sh", "-c", `echo $DB_PASSWORD >/tmp/saved`)
-	f.logWith("k", "the first saw")
+	f.awaitLogOf("k", "the first saw")
 	f.cli(0, "sandbox", "exec", "k", "--detach", "--", "sh", "-c", `echo "a later one saw $API_TOKEN $(cat /tmp/saved)."`)
-	Contains(t, f.logWith("k", "a later one saw"), "the first saw ********.", "a later one saw ******** ********.")
+	Contains(t, f.awaitLogOf("k", "a later one saw"), "the first saw ********.", "a later one saw ******** ********.")
 
 	Equal(t, "files of the host with a secret", f.sh(`grep -rl s3cret ~/.parallel-cc || true`), "")
 	Equal(t, "where a later command finds the exec's secret", f.sh(`parallel-cc sandbox exec k -- sh -c 'grep -rl later-s3cret ~; env | grep later; true'`), "")
@@ -38,7 +38,7 @@ func TestALogMasksSecretsWhicheverCallPassedThem(t *testing.T) {
 
 func TestALogMasksASecretThatWritesSplit(t *testing.T) {
 	f := newFixture(t)
-	j := f.start(f.sandbox(printInPieces, "--keep", "--name", "k", "-e", "API_TOKEN="+firstToken)).exits(0)
+	j := f.start(f.sandboxCommand(printInPieces, "--keep", "--name", "k", "-e", "API_TOKEN="+firstToken)).exits(0)
 	Equal(t, "the command's own output", j.stdout.String(), "is "+firstToken+"; f")
 	Contains(t, f.cli(0, "sandbox", "logs", "k"), "********; f")
 	Equal(t, "files with a piece of the secret", f.sh(`grep -rl s3cret ~/.parallel-cc || true`), "")

@@ -62,7 +62,7 @@ func TestMakesVariablesAreForOneCommandOnly(t *testing.T) {
 
 func TestMakesVariablesArriveInASpare(t *testing.T) {
 	f := newMakeFixture(t)
-	f.warmed()
+	f.enableWarmPool()
 	j := f.start(f.command("make", "script", "V=warm", "RUN=parallel-cc sandbox-run --verbose --")).exits(0)
 	Contains(t, j.stderr.String(), "took the spare")
 	Equal(t, "the variable", j.stdout.String(), "warm\n")

@@ -15,19 +15,19 @@ func TestLockedDirectoriesDoNotStopTheEdits(t *testing.T) {
 		f.Cleanup(func() { f.sh("chmod -R u+rwX .") })
 		f.sh(`mkdir closed tracked opened frozen; touch closed/f tracked/f frozen/edited frozen/gone unreadable; git add tracked unreadable
 			git commit -qm more; chmod 0 closed tracked opened unreadable; chmod 555 frozen`)
-		f.warned(`echo edit | tee -a a frozen/edited; chmod 755 frozen opened; rm frozen/gone; touch frozen/new opened/new; chmod 555 frozen
+		f.runForWarnings(`echo edit | tee -a a frozen/edited; chmod 755 frozen opened; rm frozen/gone; touch frozen/new opened/new; chmod 555 frozen
 			mkdir -p made/deep; echo deep >made/deep/f; chmod 0 made/deep/f made/deep made`)
 		Equal(f, "modes", f.sh("stat -c %a closed tracked opened frozen made unreadable | xargs"), "0 0 755 555 0 0")
 		Equal(f, "files", f.sh("chmod -R u+rwX .; cat a frozen/edited made/deep/f; ls closed tracked opened frozen | xargs"),
 			"one\nedit\nedit\ndeep\nclosed: f frozen: edited new opened: new tracked: f")
 
 		f.sh("chmod 0 closed; chmod 555 frozen")
-		f.keep()
+		f.createKept()
 		f.sh("echo host >>frozen/edited")
 		Equal(f, "in a kept sandbox", f.exec("cat frozen/edited; echo x >locked; chmod 0 locked"), "edit\nhost")
 		Equal(f, "modes there", f.exec("stat -c %a closed frozen locked | xargs; rm -f locked"), "0 555 0")
 		Equal(f, "modes here", f.sh("stat -c %a closed frozen | xargs; test ! -e locked"), "0 555")
-		f.kill()
+		f.killAndCheck()
 	})
 }
 
@@ -49,7 +49,7 @@ func TestEditedFilesKeepTheirMetadata(t *testing.T) {
 		f.sh("mkdir inherits; touch inherits/plain")
 		Must(f, unix.Setxattr(f.dir+"/inherits", inherited, []byte(userACL), 0))
 
-		f.quietly(`echo new | tee -a a linked pair shared/plain inherits/plain; echo more >>pair2; rm replaced; echo new >replaced; mv moved renamed
+		f.runQuietly(`echo new | tee -a a linked pair shared/plain inherits/plain; echo more >>pair2; rm replaced; echo new >replaced; mv moved renamed
 			mkdir shared/dir; echo x >inherits/new; echo x >inherits/private; chmod 600 inherits/private; echo x >first; ln first second`)
 		for _, name := range []string{"a", "renamed", "inherits/new"} {
 			Equal(f, "the ACL of "+name, attribute(name, access), userACL)
@@ -58,7 +58,7 @@ func TestEditedFilesKeepTheirMetadata(t *testing.T) {
 		Equal(f, "another attribute", attribute("a", "user.note"), "mine")
 		Equal(f, "modes", f.sh("stat -c %a shared shared/dir inherits/private | xargs"), "2755 2755 600")
 		Equal(f, "hard links", f.sh("cat ../linked ../replaced pair | xargs; test pair -ef pair2; test first -ef second"), "old new old old new more")
-		f.clean()
+		f.assertNoLeftovers()
 	})
 }
 
@@ -68,7 +68,7 @@ func TestAnEditedFileKeepsItsOwnerAndGroup(t *testing.T) {
 		Must(f, unix.Chown(f.dir+"/a", f.uid(), 4321))
 		Must(f, unix.Chown(f.dir+"/sub/b", 4321, 4321))
 		Must(f, unix.Chmod(f.dir+"/sub/b", 0o666))
-		f.quietly("echo edit | tee -a a sub/b")
+		f.runQuietly("echo edit | tee -a a sub/b")
 		Equal(f, "host", f.sh("stat -c %g a; stat -c %u:%g sub/b; tail -qn1 a sub/b"), "4321\n4321:4321\nedit\nedit")
 	})
 }
@@ -77,39 +77,39 @@ func TestTimesComeBack(t *testing.T) {
 	const newer = `find "$@" -maxdepth 0 -newermt '1 hour ago' | xargs`
 	inBothModes(t, func(f *fixture) {
 		f.sh("echo ignored >.gitignore; mkdir dir; touch untracked ignored back; touch -d yesterday a sub sub/b dir untracked ignored")
-		f.quietly("touch a dir untracked ignored; touch -d '2001-01-01 00:00' back; echo edit >>sub/b")
+		f.runQuietly("touch a dir untracked ignored; touch -d '2001-01-01 00:00' back; echo edit >>sub/b")
 		Equal(f, "touched", f.sh(newer, "a", "dir", "untracked", "ignored", "back", "sub"), "a dir untracked ignored")
 
 		f.sh("touch -d yesterday a untracked")
-		f.keep()
+		f.createKept()
 		f.exec("touch a")
 		Equal(f, "touched in a kept sandbox", f.sh(newer, "a", "untracked"), "a")
 		f.sh("touch -d @1000000000 a untracked")
 		Equal(f, "touched on the host", f.exec("stat -c %Y a untracked | xargs; touch untracked"), "1000000000 1000000000")
 		Equal(f, "touched again", f.sh(newer, "a", "untracked"), "untracked")
-		f.kill()
+		f.killAndCheck()
 	})
 }
 
 func TestATouchIsNeitherAConflictNorPendingWork(t *testing.T) {
-	f := copyFixture(t)
-	_, resume := f.paused("echo inside >a; touch sub/b", "true")
+	f := newCopyFixture(t)
+	_, resume := f.startPaused("echo inside >a; touch sub/b", "true")
 	f.sh("touch a; echo outside >sub/b")
 	Equal(t, "our stderr", resume(), "")
 	Equal(t, "host", f.sh("cat a sub/b"), "inside\noutside")
 
-	f.quietly("touch a temporary; rm temporary; touch sub/temporary; rm sub/temporary", "--no-apply")
-	f.clean()
+	f.runQuietly("touch a temporary; rm temporary; touch sub/temporary; rm sub/temporary", "--no-apply")
+	f.assertNoLeftovers()
 }
 
 func TestAnEditDoesNotReachAHookThroughAHardLink(t *testing.T) {
-	f := copyFixture(t)
+	f := newCopyFixture(t)
 	f.sh("echo true >check; mkdir -p ../main/.git/hooks; ln check ../main/.git/hooks/pre-commit")
-	Contains(t, f.warned("echo edit | tee -a a check"), "check is not applied: your git runs or obeys it")
+	Contains(t, f.runForWarnings("echo edit | tee -a a check"), "check is not applied: your git runs or obeys it")
 	Equal(t, "host", f.sh("cat ../main/.git/hooks/pre-commit a"), "true\none\nedit")
 	f.cli(0, "sandbox", "discard", f.sessions()[0].Short())
 	f.sh("ln ../main/.git/config settings")
-	Contains(t, f.warned("echo '# edit' >>settings"), "settings is not applied", "hard link")
+	Contains(t, f.runForWarnings("echo '# edit' >>settings"), "settings is not applied", "hard link")
 	f.cli(0, "sandbox", "discard", f.sessions()[0].Short())
-	f.clean()
+	f.assertNoLeftovers()
 }

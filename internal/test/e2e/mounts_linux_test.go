@@ -8,19 +8,19 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-const trackedHooks = `git branch bare; mkdir hooks; echo true >hooks/pre-commit; git add hooks; git commit -qm hooks; git config core.hooksPath hooks`
+const addTrackedHooks = `git branch bare; mkdir hooks; echo true >hooks/pre-commit; git add hooks; git commit -qm hooks; git config core.hooksPath hooks`
 
 // onEachLocalProvider runs a test, as a user who is not root, on the providers that mount the checkout.
 func onEachLocalProvider(t *testing.T, test func(*fixture)) {
 	t.Parallel()
 	t.Run("docker", func(t *testing.T) { test(newFixtureAs(t, AsOtherUser())) })
-	t.Run("native", func(t *testing.T) { test(newFixtureAs(t, AsOtherUser()).goNative()) })
+	t.Run("native", func(t *testing.T) { test(newFixtureAs(t, AsOtherUser()).useNative()) })
 }
 
 // refusedExec returns what we say when we refuse to run a command in box.
 func (f *fixture) refusedExec(flags ...string) string {
 	f.Helper()
-	j := f.execJob("echo ran", flags...).exits(125)
+	j := f.startExec("echo ran", flags...).exits(125)
 	Equal(f, "the output of a refused command", j.stdout.String(), "")
 	return j.stderr.String()
 }
@@ -32,13 +32,13 @@ func TestARunEndsWhenAHiddenFileIsReplaced(t *testing.T) {
 			"renamed away": "mv .env backup; echo new >.env",
 		} {
 			f.sh("echo old >.env")
-			j := f.run(`git commit -q --allow-empty -m "`+name+`"; trap 'exit 0' TERM; echo ready; sleep 600 & wait`, "--hide", ".env")
+			j := f.startRun(`git commit -q --allow-empty -m "`+name+`"; trap 'exit 0' TERM; echo ready; sleep 600 & wait`, "--hide", ".env")
 			j.stdout.Await(f, "ready")
 			f.sh(save)
 			Contains(f, j.exits(125).stderr.String(), "the mount that protects /workspace/.env is gone")
 			Equal(f, "the run's commit", f.sh("git log -1 --format=%s"), name)
 		}
-		f.clean()
+		f.assertNoLeftovers()
 	})
 }
 
@@ -46,19 +46,19 @@ func TestARunEndsWhenTheEngineUnmountsItsGitDirectory(t *testing.T) {
 	f := newFixture(t)
 	NeedRoot(t)
 	f.dir = f.root + "/main"
-	j := f.ready("git commit -q --allow-empty -m work; echo ready; sleep 600")
+	j := f.startUntilReady("git commit -q --allow-empty -m work; echo ready; sleep 600")
 	container := f.docker("ps", f.ownerFilter(), "--format", "{{.Names}}")
 	guest := Output(t, exec.Command("pgrep", "--full", "^/.parallel-cc/bin/guest init "+container))
 	Output(t, exec.Command("nsenter", "--target", guest, "--mount", "/bin/busybox", "umount", "-l", "/workspace/.git"))
 	Contains(t, j.exits(125).stderr.String(), "the mount that protects /workspace/.git is gone", "--workspace copy")
 	Equal(t, "the run's commit", f.sh("git log -1 --format=%s"), "work")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestRemovingANestedWorktreeDoesNotEndARun(t *testing.T) {
 	f := newFixture(t)
 	f.sh("git worktree add -q trees/x")
-	j := f.ready("echo ready; until [ -e go ]; do sleep 0.1; done; sleep 0.3")
+	j := f.startUntilReady("echo ready; until [ -e go ]; do sleep 0.1; done; sleep 0.3")
 	f.sh("git worktree remove trees/x; touch go")
 	j.exits(0)
 }
@@ -66,14 +66,14 @@ func TestRemovingANestedWorktreeDoesNotEndARun(t *testing.T) {
 func TestResumeRestoresALostMount(t *testing.T) {
 	onEachLocalProvider(t, func(f *fixture) {
 		const tryBoth = "cat notes; if echo planted 2>/dev/null >hooks/pre-commit; then echo wrote; fi"
-		f.sh(trackedHooks + "; echo old >notes")
-		f.keep("--hide", "notes")
+		f.sh(addTrackedHooks + "; echo old >notes")
+		f.createKept("--hide", "notes")
 		for _, change := range []string{"git switch -q bare; git switch -q -", "echo new >saved; mv saved notes"} {
 			f.exec("sleep 600 &")
 			f.sh(change)
 			f.awaitState("exited")
 			Contains(f, f.refusedExec(), "was replaced or deleted", "sandbox resume")
-			Equal(f, "processes preserved", f.report("sandbox", "resume", "--json", "box").ProcessesPreserved, false)
+			Equal(f, "processes preserved", f.cliReport("sandbox", "resume", "--json", "box").ProcessesPreserved, false)
 			Equal(f, "after "+change, f.exec("exec 2>/dev/null; "+tryBoth), "")
 		}
 
@@ -87,30 +87,30 @@ func TestResumeRestoresALostMount(t *testing.T) {
 		f.cli(0, "sandbox", "resume", "box")
 		Equal(f, "once they are back", f.exec("exec 2>/dev/null; "+tryBoth), "")
 		Equal(f, "the user's files", f.sh("cat notes hooks/*"), "back\ntrue")
-		f.kill()
+		f.killAndCheck()
 	})
 }
 
 func TestAPausedSandboxIsRestartedIfItHasLostAMount(t *testing.T) {
 	f := newFixture(t)
 	f.sh("echo old >notes")
-	f.keep("--hide", "notes")
+	f.createKept("--hide", "notes")
 	f.exec("sleep 600 &")
 	f.cli(0, "sandbox", "hibernate", "--pause", "box")
 	f.sh("echo new >saved; mv saved notes")
-	Equal(t, "processes preserved", f.report("sandbox", "resume", "--json", "box").ProcessesPreserved, false)
+	Equal(t, "processes preserved", f.cliReport("sandbox", "resume", "--json", "box").ProcessesPreserved, false)
 	Equal(t, "the file and the process", f.exec("cat notes; pidof sleep || true"), "")
-	f.kill()
+	f.killAndCheck()
 }
 
 func TestResumeFollowsNoLinkThatTheSandboxMade(t *testing.T) {
 	f := newFixture(t)
 	f.sh("mkdir data")
-	f.keep("--mount", "data:/data")
+	f.createKept("--mount", "data:/data")
 	f.exec("rmdir data; ln -s " + f.home + " data")
 	f.cli(0, "sandbox", "hibernate", "box")
 	Contains(t, f.cli(1, "sandbox", "resume", "box"), "symbolic link")
-	f.kill()
+	f.killAndCheck()
 }
 
 func TestExecRefusesARepositoryThatIsNotTheSandboxs(t *testing.T) {
@@ -118,22 +118,22 @@ func TestExecRefusesARepositoryThatIsNotTheSandboxs(t *testing.T) {
 	t.Run("made again", func(t *testing.T) {
 		f := newFixture(t)
 		f.dir = f.root + "/main"
-		f.keep()
+		f.createKept()
 		f.sh("rm -rf .git; git init -q")
 		Contains(t, f.refusedExec(), "another has taken its place")
 		Contains(t, f.cli(1, "sandbox", "resume", "box"), "another has taken its place")
-		f.kill()
+		f.killAndCheck()
 	})
 	t.Run("made later", func(t *testing.T) {
 		f := newFixture(t)
 		f.sh("mkdir ../plain")
 		f.dir = f.root + "/plain"
-		f.keep()
+		f.createKept()
 		f.sh("git init -q")
 		Contains(t, f.refusedExec(), "could write its .git")
 		f.sh("rm -rf .git")
-		f.execJob("git init -q").exits(0)
-		f.execJob("git commit -q --allow-empty -m own").exits(0)
+		f.startExec("git init -q").exits(0)
+		f.startExec("git commit -q --allow-empty -m own").exits(0)
 	})
 }
 
@@ -141,13 +141,13 @@ func TestWorkNeverGoesToAnotherCloneAtTheSamePath(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		const replace, putBack = "cd ..; mv main moved; git clone -q moved main", "cd ..; rm -rf main; mv moved main"
 		f.dir = f.root + "/main"
-		f.keep()
+		f.createKept()
 		f.sh(replace)
 		Contains(f, f.refusedExec(), "another has taken its place")
 		Contains(f, f.cli(1, "sandbox", "cp", "a", "box:b"), "another has taken its place")
 		f.sh(putBack)
 
-		j := f.execJob(commitFile + "c work; echo ready; until [ -e /tmp/go ]; do sleep 0.1; done")
+		j := f.startExec(defineCommit + "c work; echo ready; until [ -e /tmp/go ]; do sleep 0.1; done")
 		j.stdout.Await(f, "ready")
 		f.sh(replace)
 		f.docker("exec", f.containers()[0], "touch", "/tmp/go")
@@ -157,7 +157,7 @@ func TestWorkNeverGoesToAnotherCloneAtTheSamePath(t *testing.T) {
 		f.sh(putBack)
 		f.cli(0, "sandbox", "apply", "box")
 		Equal(f, "the original", f.sh("git log -1 --format=%s; git status --short"), "work")
-		f.clean()
+		f.assertNoLeftovers()
 	})
 }
 
@@ -165,43 +165,43 @@ func TestWorkNeverGoesToAnotherCloneAtTheSamePath(t *testing.T) {
 func TestAShareThatIgnoresCaseGetsACopy(t *testing.T) {
 	onEachLocalProvider(t, func(f *fixture) {
 		f.sh("echo private >notes; echo other >NOTES")
-		Equal(f, "beside a different file", f.says("cat notes NOTES", "--hide", "notes", "--workspace", "bind"), "other")
+		Equal(f, "beside a different file", f.runForOutput("cat notes NOTES", "--hide", "notes", "--workspace", "bind"), "other")
 		f.sh("rm NOTES notes; ln .git .GIT")
-		Contains(f, f.run("true", "--workspace", "bind").exits(125).stderr.String(), "ignores letter case", "/workspace/.GIT")
-		Contains(f, f.run("test ! -e .GIT", "--json").exits(0).stdout.String(), `"workspace": "copy"`)
-		f.clean()
+		Contains(f, f.startRun("true", "--workspace", "bind").exits(125).stderr.String(), "ignores letter case", "/workspace/.GIT")
+		Contains(f, f.startRun("test ! -e .GIT", "--json").exits(0).stdout.String(), `"workspace": "copy"`)
+		f.assertNoLeftovers()
 	})
 }
 
 func TestExecRefusesToShowANewSecret(t *testing.T) {
 	f := newFixture(t)
-	f.withModel(Says(""))
+	f.useMockModel(Says(""))
 	asAgent := []string{"--agent", "claude"}
-	f.keep(asAgent...)
+	f.createKept(asAgent...)
 	f.sh("echo TOKEN=1 >.env")
 	Contains(t, f.refusedExec(asAgent...), "must be hidden", ".env")
 	Contains(t, f.refusedExec(), "must be hidden", ".env")
 	f.sh("rm .env")
 
-	f.execJob("echo generated >test.key", asAgent...).exits(0)
-	f.execJob("touch plain.key; grep -q generated test.key").exits(0)
+	f.startExec("echo generated >test.key", asAgent...).exits(0)
+	f.startExec("touch plain.key; grep -q generated test.key").exits(0)
 	f.exec("true")
 	Contains(t, f.refusedExec(asAgent...), ": plain.key\n")
 	f.sh("rm plain.key")
-	f.execJob("true", asAgent...).exits(0)
-	f.execJob("touch detached.key", "--detach", "--agent", "claude").exits(0)
+	f.startExec("true", asAgent...).exits(0)
+	f.startExec("touch detached.key", "--detach", "--agent", "claude").exits(0)
 	f.cli(0, "sandbox", "logs", "--follow", "box")
 	Contains(t, f.refusedExec(asAgent...), ": detached.key\n")
 	f.sh("rm detached.key; echo real >>test.key")
 	Contains(t, f.refusedExec(asAgent...), "test.key")
-	f.kill()
+	f.killAndCheck()
 
-	f.keep("--hide", "*.private")
+	f.createKept("--hide", "*.private")
 	Contains(t, f.refusedExec(asAgent...), "test.key")
 	f.exec("test -s test.key")
 	f.sh("touch new.private")
 	Contains(t, f.refusedExec(), "new.private")
-	f.kill()
+	f.killAndCheck()
 }
 
 func TestHooksThatTheUserInstallsAreLeftAlone(t *testing.T) {
@@ -209,25 +209,25 @@ func TestHooksThatTheUserInstallsAreLeftAlone(t *testing.T) {
 	const state = "ls -d .husky*; stat -c %a .husky/pre-commit; cat .husky/pre-commit"
 	onEachLocalProvider(t, func(f *fixture) {
 		f.sh("git config core.hooksPath .husky/_")
-		f.keep()
+		f.createKept()
 		f.sh(install)
 		f.exec("true")
 		f.sh("echo lint >.husky/pre-commit")
 		f.exec("true")
 		Equal(f, "after an exec", f.sh(state), ".husky\n750\nlint")
 
-		Contains(f, f.execJob("echo planted >.husky/pre-commit").exits(0).stderr.String(), "the earlier version is restored")
+		Contains(f, f.startExec("echo planted >.husky/pre-commit").exits(0).stderr.String(), "the earlier version is restored")
 		Equal(f, "after a change inside", f.sh(state+"; cat .husky.from-sandbox/pre-commit"), ".husky\n.husky.from-sandbox\n750\nlint\nplanted")
 		f.sh("rm -r .husky*")
 
 		f.exec("(until [ -e go ]; do sleep 0.1; done; mkdir .husky; sleep 600) &")
 		f.sh("touch go; until [ -e .husky ]; do sleep 0.1; done")
-		Contains(f, f.execJob("true").exits(0).stderr.String(), ".husky appeared during the run")
+		Contains(f, f.startExec("true").exits(0).stderr.String(), ".husky appeared during the run")
 		f.sh("rmdir .husky.from-sandbox")
 
 		f.cli(0, "sandbox", "hibernate", "box")
 		f.sh(install)
-		f.kill()
+		f.killAndCheck()
 		Equal(f, "after a kill", f.sh(state), ".husky\n750\ntrue")
 	})
 }
@@ -235,46 +235,46 @@ func TestHooksThatTheUserInstallsAreLeftAlone(t *testing.T) {
 func TestHooksInstalledAfterTheLastProcessEndedAreLeftAlone(t *testing.T) {
 	f := newFixture(t)
 	f.sh("git config core.hooksPath .husky/_")
-	f.keep()
+	f.createKept()
 	f.exec("(until [ -e go ]; do sleep 0.1; done) &")
 	f.sh("touch go")
 	Eventually(t, "the process to end", func() bool { return !strings.Contains(f.docker("top", f.containers()[0]), "until") })
 	f.sh("sleep 0.5; mkdir -p .husky/_")
 	f.exec("true")
 	Equal(t, "the hooks", f.sh("ls -d .husky*"), ".husky")
-	f.kill()
+	f.killAndCheck()
 }
 
 func TestTheUsersChangesBesideAServerAreNotUndone(t *testing.T) {
 	f := newFixture(t)
-	f.keep()
-	f.sh(trackedHooks + "; git worktree add -q trees/x")
-	f.execJob("sleep 600", "--detach").exits(0)
+	f.createKept()
+	f.sh(addTrackedHooks + "; git worktree add -q trees/x")
+	f.startExec("sleep 600", "--detach").exits(0)
 	f.sh("echo lint >hooks/pre-commit; git worktree remove trees/x")
-	Contains(t, f.execJob("true").exits(0).stderr.String(), "hooks changed")
+	Contains(t, f.startExec("true").exits(0).stderr.String(), "hooks changed")
 	f.sh("git worktree add -q trees/x")
 	f.exec("true")
 	Equal(t, "the hook and the worktree", f.sh("cat hooks/pre-commit; git -C trees/x branch --show-current"), "lint\nx")
-	f.kill()
+	f.killAndCheck()
 }
 
 func TestALinkedHooksDirectoryIsPutBack(t *testing.T) {
 	f := newFixture(t)
 	f.sh("mkdir scripts; echo true >scripts/pre-commit; ln -s scripts hooks; git config core.hooksPath hooks")
-	Contains(t, f.says("rm hooks; mkdir hooks; echo planted >hooks/pre-commit"), "the earlier version is restored")
+	Contains(t, f.runForOutput("rm hooks; mkdir hooks; echo planted >hooks/pre-commit"), "the earlier version is restored")
 	Equal(t, "the hook", f.sh("readlink hooks; cat hooks/pre-commit"), "scripts\ntrue")
 }
 
 func TestAHardLinkToAHookIsReadOnly(t *testing.T) {
 	f := newFixture(t)
 	f.sh("echo true >check; ln check ../main/.git/hooks/pre-commit")
-	Contains(t, f.says("echo planted >>check; true"), "Read-only")
+	Contains(t, f.runForOutput("echo planted >>check; true"), "Read-only")
 	Equal(t, "the hook", f.sh("cat ../main/.git/hooks/pre-commit"), "true")
 }
 
 // Behind a file share, a mounted file that the host has replaced cannot be read at all.
 func TestASpareKeepsTheFilesThatItHasMounted(t *testing.T) {
 	f := newFixture(t)
-	f.warmed()
-	Equal(t, "mounts of deleted files", strings.TrimSpace(f.inside("grep /workspace /proc/self/mountinfo | grep deleted || true")), "")
+	f.enableWarmPool()
+	Equal(t, "mounts of deleted files", strings.TrimSpace(f.runInSandbox("grep /workspace /proc/self/mountinfo | grep deleted || true")), "")
 }

@@ -13,19 +13,19 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// multi starts a batch of commands.
-func (f *fixture) multi(args ...string) *job {
+// startBatch starts a batch of commands.
+func (f *fixture) startBatch(args ...string) *job {
 	f.Helper()
 	return f.start(f.command(append([]string{"parallel-cc", "sandbox-run", "--multi", "--exec"}, args...)...))
 }
 
-type batchDocument struct {
+type batchResult struct {
 	Success     bool
 	Error, Hint string
 	batch.Outcome
 }
 
-func (j *job) batch() (d batchDocument) {
+func (j *job) batchResult() (d batchResult) {
 	j.t.Helper()
 	if err := json.Unmarshal([]byte(j.stdout.String()), &d); err != nil {
 		j.t.Fatalf("%v\nstdout: %s\nstderr: %s", err, &j.stdout, &j.stderr)
@@ -33,7 +33,7 @@ func (j *job) batch() (d batchDocument) {
 	return d
 }
 
-func (d batchDocument) states() string {
+func (d batchResult) states() string {
 	var states []string
 	for _, t := range d.Tasks {
 		states = append(states, string(t.Status))
@@ -48,11 +48,11 @@ func (f *fixture) discardAll() {
 		f.cli(0, append([]string{"sandbox", "discard"}, ids...)...)
 	}
 	Equal(f, "pins", f.sh("git for-each-ref refs/parallel-cc/pins"), "")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
-// held is a server whose answers wait for release, so that a task can wait for the test.
-func held(t *testing.T) (server *Server, wait string, release func()) {
+// startBlockingServer is a server whose answers wait for release, so that a task can wait for the test.
+func startBlockingServer(t *testing.T) (server *Server, wait string, release func()) {
 	released := make(chan struct{})
 	server = StartServer(t, func(_ http.ResponseWriter, r *http.Request) {
 		select {
@@ -67,10 +67,10 @@ func TestEachTaskLeavesAResultToReview(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
 		f.sh(`echo dirty >>a; echo out >.gitignore; echo key >.env; printf '\xef\xbb\xbf# note\r\n\r\n  git status -s | xargs; ls -A | xargs  \r\n' >../tasks`)
 		before := f.sh(describeGit)
-		j := f.multi("--json", "-e", "API_TOKEN=hunter2-hunter2", "--label", "team=web",
+		j := f.startBatch("--json", "-e", "API_TOKEN=hunter2-hunter2", "--label", "team=web",
 			"--task", `echo more >>a; printf '\0\1' >'b in'; ln -s a link; rm sub/b; mkdir out; echo x >out/o; printf $API_TOKEN`,
 			`echo c >c; git add c; git commit -qm made; echo oops >&2; exit 3`, "--task-file", "../tasks").exits(1)
-		d := j.batch()
+		d := j.batchResult()
 		Equal(f, "the states", d.states(), "completed failed completed")
 		Equal(f, "the summary", fmt.Sprint(d.Success, d.Summary.Succeeded, d.Summary.Failed, d.Summary.Files, d.Tasks[1].ExitCode), "false 2 1 5 3")
 		Contains(f, j.stderr.String(), "[task-2] oops\n", "[task-3] M a ?? .gitignore\n", "[task-3] .git .gitignore a sub\n")
@@ -96,11 +96,11 @@ func TestEachTaskLeavesAResultToReview(t *testing.T) {
 
 func TestTasksSeeTheCheckoutAsItStoodAtTheStart(t *testing.T) {
 	f := newFixture(t)
-	server, wait, release := held(t)
-	j := f.multi("--max-concurrent", "1", "--allow-host", server.Address(), "--task", wait, "git log -1 --format=%s; git status -s; cat a; ls | xargs; echo two >>a")
+	server, wait, release := startBlockingServer(t)
+	j := f.startBatch("--max-concurrent", "1", "--allow-host", server.Address(), "--task", wait, "git log -1 --format=%s; git status -s; cat a; ls | xargs; echo two >>a")
 	Eventually(t, "the first task", func() bool { return len(server.Requests()) > 0 })
 	Equal(t, "sandboxes at once", len(f.containers()), 1)
-	Contains(t, f.multi("--task", "true").exits(1).stderr.String(), "another batch is writing")
+	Contains(t, f.startBatch("--task", "true").exits(1).stderr.String(), "another batch is writing")
 	f.sh("echo later >a; echo new >new; git add -A; git commit -qm later")
 	release()
 	Equal(t, "stdout", j.exits(0).stdout.String(), "[task-2] second\n[task-2] one\n[task-2] a sub\n")
@@ -112,7 +112,7 @@ func TestTasksSeeTheCheckoutAsItStoodAtTheStart(t *testing.T) {
 func TestAPatchGoesByTheTasksOwnIgnoreRules(t *testing.T) {
 	f := newFixture(t)
 	f.sh("echo '*.log' >.gitignore; git add .gitignore; git commit -qm rules; echo mine >.env")
-	j := f.multi("--output-dir", "reports", "--task", `mkdir -p reports modules; touch reports/finding modules/x plain.log forced.log .env
+	j := f.startBatch("--output-dir", "reports", "--task", `mkdir -p reports modules; touch reports/finding modules/x plain.log forced.log .env
 		echo modules >>.gitignore; git add -f forced.log`).exits(0)
 	Contains(t, j.stderr.String(), "left out of the patch", ".env")
 	Equal(t, "the patch", f.sh("git apply reports/task-1/changes.patch; git apply --numstat reports/task-1/changes.patch | cut -f3 | xargs"), ".gitignore forced.log reports/finding")
@@ -121,11 +121,11 @@ func TestAPatchGoesByTheTasksOwnIgnoreRules(t *testing.T) {
 
 func TestATotalBudgetRemembersAKilledTask(t *testing.T) {
 	f := newFixture(t)
-	handler, waiting, _ := gated(t, writesItsPrompt)
-	f.withModel(handler)
+	handler, waiting, _ := holdAfterFirstRequest(t, writeFileNamedInPrompt)
+	f.useMockModel(handler)
 	words := []string{"parallel-cc", "sandbox-run", "--multi", "--resume", "--model", MockModel, "--task", "WRITE-x"}
 	j := f.start(f.command(words...))
-	j.reaches(waiting)
+	j.waitFor(waiting)
 	j.signal(syscall.SIGKILL)
 	<-j.done
 	Contains(t, f.cli(1, append(words[1:], "--total-budget", dollars(StepCost))...), "the total budget", "is used up")
@@ -136,7 +136,7 @@ func TestATotalBudgetRemembersAKilledTask(t *testing.T) {
 func TestEachTaskBecomesABranch(t *testing.T) {
 	f := newFixture(t)
 	f.sh("git branch fix-task-2")
-	d := f.multi("--json", "--branch", "fix", "--task", "echo 1 >f", "echo 2 >f; git add f; git commit -qm own; git tag stays-inside; echo 3 >g", "true").exits(0).batch()
+	d := f.startBatch("--json", "--branch", "fix", "--task", "echo 1 >f", "echo 2 >f; git add f; git commit -qm own; git tag stays-inside; echo 3 >g", "true").exits(0).batchResult()
 	Equal(t, "the branches", fmt.Sprintf("%s %s %q", d.Tasks[0].Branch, d.Tasks[1].Branch, d.Tasks[2].Branch), `fix-task-1 fix-task-2-2 ""`)
 	Equal(t, "their content", f.sh("git show fix-task-1:f fix-task-2-2:f fix-task-2-2:g; git log --format=%s wt..fix-task-2-2 | cut -c-23"), "1\n2\n3\nSandbox execution: echo\nown")
 	Equal(t, "the checkout", f.sh("git fsck --no-dangling; git status -sb; git tag; git rev-parse fix-task-2"), "## wt\n"+f.sh("git rev-parse wt"))
@@ -148,24 +148,24 @@ func TestAnInterruptedBatchCanBeResumed(t *testing.T) {
 	f := newFixture(t)
 	tasks := []string{"--json", "--max-concurrent", "1", "--task", "echo $RANDOM >first",
 		`echo half >half; test -n "$QUICK" && exit; trap 'exit 0' TERM; echo ready; while :; do sleep 0.1; done`, "echo third >third"}
-	j := f.multi(tasks...)
+	j := f.startBatch(tasks...)
 	j.stderr.Await(t, "[task-2] ready")
 	j.signal(syscall.SIGINT)
-	d := j.exits(130).batch()
+	d := j.exits(130).batchResult()
 	Equal(t, "the states", d.states(), "completed failed cancelled")
 	Contains(t, Read(t, d.ReportPath), "| task-3 | echo third &gt;third | cancelled |", "the batch was interrupted")
 	Equal(t, "what is kept", f.sh("cd parallel-results; cat task-2/changed-files/half; ls | xargs"), "half\nbatch.json summary-report.md task-1 task-2")
 	Equal(t, "containers", len(f.containers("--all")), 0)
 
 	first := f.sh("cat parallel-results/task-1/changed-files/first")
-	Contains(t, f.multi("--resume", "--task", "other").exits(1).stderr.String(), "task-1", "has completed")
-	again := f.multi(append(tasks, "--resume", "-e", "QUICK=1")...).exits(0).batch()
+	Contains(t, f.startBatch("--resume", "--task", "other").exits(1).stderr.String(), "task-1", "has completed")
+	again := f.startBatch(append(tasks, "--resume", "-e", "QUICK=1")...).exits(0).batchResult()
 	Equal(t, "the states", fmt.Sprint(again.states(), again.Tasks[0].Earlier, again.Tasks[1].Earlier, again.Summary.BatchID), fmt.Sprint("completed completed completed", true, false, d.Summary.BatchID))
 	Equal(t, "the first result", f.sh("cat parallel-results/task-1/changed-files/first"), first)
 	Equal(t, "the attempt that was set aside", f.sh("ls parallel-results/earlier/* | xargs"), "summary-report.md task-2")
-	Equal(t, "nothing more to do", f.multi("--json", "--resume").exits(0).batch().Summary.SequentialDuration, 0)
+	Equal(t, "nothing more to do", f.startBatch("--json", "--resume").exits(0).batchResult().Summary.SequentialDuration, 0)
 
-	fresh := f.multi("--task", "find . -name first -o -name '*.md'").exits(0)
+	fresh := f.startBatch("--task", "find . -name first -o -name '*.md'").exits(0)
 	Contains(t, fresh.stderr.String(), "the results of an earlier batch have moved to")
 	Equal(t, "results in the copy", fresh.stdout.String(), "")
 	Equal(t, "the first result", f.sh("cat parallel-results/earlier/*/task-1/changed-files/first"), first)
@@ -174,26 +174,26 @@ func TestAnInterruptedBatchCanBeResumed(t *testing.T) {
 
 func TestASecondInterruptForcesTasksToEnd(t *testing.T) {
 	f := newFixture(t)
-	j := f.multi("--json", "--task", "echo work >work; trap 'echo termed' TERM; echo ready; while :; do sleep 0.1; done")
+	j := f.startBatch("--json", "--task", "echo work >work; trap 'echo termed' TERM; echo ready; while :; do sleep 0.1; done")
 	j.stderr.Await(t, "[task-1] ready")
 	j.signal(syscall.SIGINT)
 	j.stderr.Await(t, "[task-1] termed")
-	Eventually(t, "the end", func() bool { _ = j.Process.Signal(syscall.SIGINT); return j.ended() })
+	Eventually(t, "the end", func() bool { _ = j.Process.Signal(syscall.SIGINT); return j.hasExited() })
 	f.cli(0, "sandbox", "prune")
-	Contains(t, f.cli(0, "sandbox", "diff", j.batch().Tasks[0].Name), "+work")
+	Contains(t, f.cli(0, "sandbox", "diff", j.batchResult().Tasks[0].Name), "+work")
 	f.discardAll()
 }
 
 func TestFailFastAndTimeouts(t *testing.T) {
 	f := newFixture(t)
-	d := f.multi("--json", "--timeout", "1s", "--task", "sleep 600").exits(1).batch()
+	d := f.startBatch("--json", "--timeout", "1s", "--task", "sleep 600").exits(1).batchResult()
 	Contains(t, d.Tasks[0].Error+f.sh("cat parallel-results/task-1/metadata.json"), "timed out", `"state": "timeout"`)
 
-	server, wait, release := held(t)
-	j := f.multi("--json", "--fail-fast", "--max-concurrent", "2", "--allow-host", server.Address(), "--task", "echo ready; sleep 600", wait+"; exit 1", "true")
+	server, wait, release := startBlockingServer(t)
+	j := f.startBatch("--json", "--fail-fast", "--max-concurrent", "2", "--allow-host", server.Address(), "--task", "echo ready; sleep 600", wait+"; exit 1", "true")
 	j.stderr.Await(t, "[task-1] ready")
 	release()
-	d = j.exits(1).batch()
+	d = j.exits(1).batchResult()
 	Equal(t, "the states", d.states(), "failed failed cancelled")
 	Contains(t, d.Tasks[0].Error, "--fail-fast", "task-2")
 	f.discardAll()
@@ -201,7 +201,7 @@ func TestFailFastAndTimeouts(t *testing.T) {
 
 func TestAKilledBatchLosesNoWork(t *testing.T) {
 	f := newFixture(t)
-	j := f.multi("--name", "job", "--task", "echo work >work; echo ready; sleep 600")
+	j := f.startBatch("--name", "job", "--task", "echo work >work; echo ready; sleep 600")
 	j.stdout.Await(t, "ready")
 	j.signal(syscall.SIGKILL)
 	<-j.done
@@ -214,48 +214,48 @@ func TestAKilledBatchLosesNoWork(t *testing.T) {
 func TestABatchWhoseReaderLeaves(t *testing.T) {
 	f := newFixture(t)
 	Equal(t, "the pipeline", f.sh(`parallel-cc sandbox-run --multi --exec --task yes 2>/dev/null | head -1; echo ${PIPESTATUS[0]}; grep -c '| failed |' parallel-results/summary-report.md`), "[task-1] y\n141\n1")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestABatchThatCannotStartCreatesNothing(t *testing.T) {
 	f := newFixture(t)
-	said := f.multi("--image", "absent:1", "--pull", "never", "--task", "true", "true").exits(1).stderr.String()
+	said := f.startBatch("--image", "absent:1", "--pull", "never", "--task", "true", "true").exits(1).stderr.String()
 	Equal(t, "errors", strings.Count(said, "error:"), 1)
-	plan := f.multi("--dry-run", "--branch", "auto", "--task", "touch ran", "two").exits(0).stdout.String()
+	plan := f.startBatch("--dry-run", "--branch", "auto", "--task", "touch ran", "two").exits(0).stdout.String()
 	Contains(t, plan, "task-1 ", "touch ran", "task-2 ", "copy")
 	f.sh("ln -s ../home away")
-	Contains(t, f.multi("--output-dir", "away/x", "--task", "true").exits(1).stderr.String(), "leads out of the checkout")
+	Contains(t, f.startBatch("--output-dir", "away/x", "--task", "true").exits(1).stderr.String(), "leads out of the checkout")
 	Equal(t, "the checkout", f.sh("ls | xargs; git branch --list 'sandbox/*'"), "a away sub")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestADetachedBatchOfKeptTasks(t *testing.T) {
 	f := newFixture(t)
-	id := strings.TrimSpace(f.multi("--detach", "--keep", "--name", "job", "--task", "echo 1 >f; echo ~ >~/h", "echo two").exits(0).stdout.String())
+	id := strings.TrimSpace(f.startBatch("--detach", "--keep", "--name", "job", "--task", "echo 1 >f; echo ~ >~/h", "echo two").exits(0).stdout.String())
 	Contains(t, f.cli(0, "sandbox", "logs", "--follow", id), "[task-2] two\n", "2 of 2 tasks completed")
 	Contains(t, f.sh("cat parallel-results/task-1/changes.patch"), "+1")
 	Equal(t, "its files", f.cli(0, "sandbox", "exec", "job-1", "--", "sh", "-c", "cat f ~/h"), "1\n/home/sandbox\n")
 	f.cli(0, "sandbox", "kill", "job-1", "job-2")
 	Equal(t, "the checkout", f.sh("git status -s"), "")
 
-	id = strings.TrimSpace(f.multi("--detach", "--task", "sleep 600").exits(0).stdout.String())
+	id = strings.TrimSpace(f.startBatch("--detach", "--task", "sleep 600").exits(0).stdout.String())
 	f.cli(0, "sandbox", "kill", id)
 	Contains(t, f.sh("cat parallel-results/summary-report.md"), "| Successful | 0 |")
 	f.discardAll()
 }
 
-// writesItsPrompt is a model that has each agent write a file named in its prompt.
-func writesItsPrompt(w http.ResponseWriter, r *http.Request) {
+// writeFileNamedInPrompt is a model that has each agent write a file named in its prompt.
+func writeFileNamedInPrompt(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	_, name, _ := strings.Cut(string(body), "WRITE-")
 	r.Body = io.NopCloser(strings.NewReader(string(body)))
 	Script(Bash("echo done >"+name[:1]+".txt"), Step{Text: "finished"})(w, r)
 }
 
-func (f *fixture) agentsCompleteABatch() {
+func (f *fixture) checkAgentBatch() {
 	f.Helper()
-	f.withModel(writesItsPrompt)
-	d := f.start(f.command("parallel-cc", "sandbox-run", "--multi", "--json", "--model", MockModel, "--branch", "auto", "--task", "WRITE-x", "WRITE-y", "WRITE-z")).exits(0).batch()
+	f.useMockModel(writeFileNamedInPrompt)
+	d := f.start(f.command("parallel-cc", "sandbox-run", "--multi", "--json", "--model", MockModel, "--branch", "auto", "--task", "WRITE-x", "WRITE-y", "WRITE-z")).exits(0).batchResult()
 	Equal(f, "the cost", dollars(d.Summary.Cost)+dollars(d.Tasks[1].Cost), dollars(6*StepCost)+dollars(2*StepCost))
 	Equal(f, "the branch", f.sh(`git diff --name-only wt "$1"`, d.Tasks[1].Branch), "y.txt")
 	Equal(f, "all patches", f.sh("git apply parallel-results/*/changes.patch; cat ?.txt | xargs"), "done done done")
@@ -264,21 +264,21 @@ func (f *fixture) agentsCompleteABatch() {
 	f.discardAll()
 }
 
-func TestAgentsCompleteABatch(t *testing.T) { newFixture(t).agentsCompleteABatch() }
+func TestAgentsCompleteABatch(t *testing.T) { newFixture(t).checkAgentBatch() }
 
 func TestATotalBudgetHoldsAcrossTasksAndResumes(t *testing.T) {
 	f := newFixture(t)
-	api := f.withModel(writesItsPrompt)
+	api := f.useMockModel(writeFileNamedInPrompt)
 	run := func(code int, total float64) *job {
 		return f.start(f.command("parallel-cc", "sandbox-run", "--multi", "--json", "--resume", "--model", MockModel, "--max-concurrent", "1",
 			"--total-budget", dollars(total), "--task", "WRITE-x", "WRITE-y", "WRITE-z")).exits(code)
 	}
-	d := run(1, 2.5*StepCost).batch()
+	d := run(1, 2.5*StepCost).batchResult()
 	Equal(t, "the states", d.states(), "completed failed cancelled")
 	Contains(t, d.Tasks[1].Error+d.Tasks[2].Hint, "the total budget", "--total-budget")
-	Contains(t, run(1, 2.5*StepCost).batch().Error, "the total budget")
+	Contains(t, run(1, 2.5*StepCost).batchResult().Error, "the total budget")
 	Equal(t, "requests", len(api.Requests()), 3)
-	Equal(t, "the cost in all", dollars(run(0, 8*StepCost).batch().Summary.Cost), dollars(7*StepCost))
+	Equal(t, "the cost in all", dollars(run(0, 8*StepCost).batchResult().Summary.Cost), dollars(7*StepCost))
 }
 
 func TestABatchOnATerminalShowsATable(t *testing.T) {
@@ -291,5 +291,5 @@ func TestABatchOnATerminalShowsATable(t *testing.T) {
 	c.press("\x03")
 	c.expect("0 of 2 tasks completed")
 	c.expect("host$ ")
-	f.clean()
+	f.assertNoLeftovers()
 }

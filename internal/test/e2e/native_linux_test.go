@@ -14,102 +14,102 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// run starts a script with whichever provider the fixture has.
-func (f *fixture) run(script string, flags ...string) *job {
+// startRun starts a script with whichever provider the fixture has.
+func (f *fixture) startRun(script string, flags ...string) *job {
 	f.Helper()
 	return f.start(f.command(append(append([]string{"parallel-cc", "sandbox-run"}, flags...), "--", "sh", "-c", script)...))
 }
 
-// working leaves a run with a commit that has not come home.
-func (f *fixture) working(flags ...string) *job {
+// startWithPendingCommit leaves a run with a commit that has not come home.
+func (f *fixture) startWithPendingCommit(flags ...string) *job {
 	f.Helper()
-	j := f.run("echo work >work; git add work; git commit -qm work; echo ready; sleep 600", flags...)
+	j := f.startRun("echo work >work; git add work; git commit -qm work; echo ready; sleep 600", flags...)
 	j.stdout.Await(f, "ready")
 	return j
 }
 
-func (f *fixture) says(script string, flags ...string) string {
+func (f *fixture) runForOutput(script string, flags ...string) string {
 	f.Helper()
-	j := f.run("exec 2>&1; "+script, flags...).exits(0)
+	j := f.startRun("exec 2>&1; "+script, flags...).exits(0)
 	return strings.TrimSpace(j.stdout.String() + j.stderr.String())
 }
 
-func (f *fixture) goNative() *fixture {
+func (f *fixture) useNative() *fixture {
 	git, err := exec.LookPath("git")
 	Must(f, err)
-	path := []string{filepath.Dir(program(f)), filepath.Dir(git), "/usr/local/go/bin", "/usr/local/bin", "/usr/bin", "/bin"}
+	path := []string{filepath.Dir(programUnderTest(f)), filepath.Dir(git), "/usr/local/go/bin", "/usr/local/bin", "/usr/bin", "/bin"}
 	f.setenv("PARALLEL_CC_SANDBOX_PROVIDER=native", "PATH="+strings.Join(path, ":"))
 	return f
 }
 
-func (f *fixture) cleanNative() {
+func (f *fixture) assertNoNativeLeftovers() {
 	f.Helper()
-	f.clean()
+	f.assertNoLeftovers()
 	Equal(f, "sandboxes' files", f.sh("ls -A ~/.parallel-cc/sandboxes/native"), "")
 }
 
 func TestNativeShowsToolsAndNothingElse(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
-		f.goNative().sh(`cd; mkdir -p .cargo/bin .tool/{bin,lib} .local/{bin,share/app/1.0,share/keyrings} .ssh bin
+		f.useNative().sh(`cd; mkdir -p .cargo/bin .tool/{bin,lib} .local/{bin,share/app/1.0,share/keyrings} .ssh bin
 			echo key | tee .cargo/credentials.toml .ssh/id .local/share/keyrings/login >/dev/null; echo library >.tool/lib/data
 			printf '#!/bin/sh\ncat "${0%%/*}/../lib/data"' >.tool/bin/tool; printf '#!/bin/sh\necho linked' >.local/share/app/1.0/app
 			chmod +x .tool/bin/tool .local/share/app/1.0/app; ln -s ~/.local/share/app/1.0/app .local/bin/app
 			mkdir ../wt/tools; printf '#!/bin/sh\ntouch ~/escaped' >../wt/tools/bwrap; chmod +x ../wt/tools/bwrap; ln -s ~/.ssh/id ../wt/tools/planted`)
 		f.setenv("SECRET=x", fmt.Sprintf("PATH=%s/tools:%s/.cargo/bin:%[2]s/.tool/bin:%[2]s/.local/bin:%[2]s/bin:%[2]s:/usr/bin:/bin", f.dir, f.home))
-		Equal(f, "tools", f.says(`tool; app; command -v bwrap; echo "[$SECRET]"`), "library\nlinked\n/workspace/tools/bwrap\n[]")
-		Equal(f, "keys", f.says(`grep -rl key `+f.home+` /etc/shadow /etc/ssh/ssh_host_*_key 2>/dev/null; test ! -s /etc/shadow || ! cat /etc/shadow 2>/dev/null`), "")
-		Equal(f, "what can be written", f.says(`for d in / /usr /etc `+f.home+`/.tool/bin `+f.root+`/main /tmp ~ .; do touch $d/.w 2>/dev/null && rm $d/.w && echo $d; done`), "/tmp\n/home/sandbox\n.")
+		Equal(f, "tools", f.runForOutput(`tool; app; command -v bwrap; echo "[$SECRET]"`), "library\nlinked\n/workspace/tools/bwrap\n[]")
+		Equal(f, "keys", f.runForOutput(`grep -rl key `+f.home+` /etc/shadow /etc/ssh/ssh_host_*_key 2>/dev/null; test ! -s /etc/shadow || ! cat /etc/shadow 2>/dev/null`), "")
+		Equal(f, "what can be written", f.runForOutput(`for d in / /usr /etc `+f.home+`/.tool/bin `+f.root+`/main /tmp ~ .; do touch $d/.w 2>/dev/null && rm $d/.w && echo $d; done`), "/tmp\n/home/sandbox\n.")
 
 		listener, err := net.Listen("unix", "@"+f.root)
 		Must(f, err)
 		defer listener.Close()
-		Equal(f, "sockets", f.says(`find / \( -path /proc -o -path /sys -o -path /usr \) -prune -o -type s -print 2>/dev/null; ls /run 2>/dev/null; grep `+f.root+` /proc/net/unix; tail -n +3 /proc/net/dev | grep -v lo: | wc -l`), "0")
-		Contains(f, f.run("true", "--mount", strings.TrimPrefix(f.host, "unix://")+":/s").exits(125).stderr.String(), "an engine's socket")
-		Equal(f, "confinement", f.says(`grep -E '^(CapBnd|NoNewPrivs|Seccomp):' /proc/self/status | cut -f2 | xargs; unshare -U true 2>/dev/null || echo refused; cat /proc/1/comm`), "0000000000000000 1 2\nrefused\nguest")
-		Equal(f, "the kernel's settings", f.says(`find /proc/sys/kernel/core_pattern /proc/sys/vm /proc/sys/fs/binfmt_misc /proc/sysrq-trigger -writable 2>/dev/null || true`), "")
-		Equal(f, "the shell's own descriptors", f.sh(program(f)+` sandbox-run -- sh -c 'ls /proc/$$/fd; :' 7<~/.ssh/id 33<~/.ssh/id | xargs; ls ~/escaped 2>/dev/null || true`), "0 1 2")
-		f.cleanNative()
+		Equal(f, "sockets", f.runForOutput(`find / \( -path /proc -o -path /sys -o -path /usr \) -prune -o -type s -print 2>/dev/null; ls /run 2>/dev/null; grep `+f.root+` /proc/net/unix; tail -n +3 /proc/net/dev | grep -v lo: | wc -l`), "0")
+		Contains(f, f.startRun("true", "--mount", strings.TrimPrefix(f.host, "unix://")+":/s").exits(125).stderr.String(), "an engine's socket")
+		Equal(f, "confinement", f.runForOutput(`grep -E '^(CapBnd|NoNewPrivs|Seccomp):' /proc/self/status | cut -f2 | xargs; unshare -U true 2>/dev/null || echo refused; cat /proc/1/comm`), "0000000000000000 1 2\nrefused\nguest")
+		Equal(f, "the kernel's settings", f.runForOutput(`find /proc/sys/kernel/core_pattern /proc/sys/vm /proc/sys/fs/binfmt_misc /proc/sysrq-trigger -writable 2>/dev/null || true`), "")
+		Equal(f, "the shell's own descriptors", f.sh(programUnderTest(f)+` sandbox-run -- sh -c 'ls /proc/$$/fd; :' 7<~/.ssh/id 33<~/.ssh/id | xargs; ls ~/escaped 2>/dev/null || true`), "0 1 2")
+		f.assertNoNativeLeftovers()
 	})
 }
 
 func TestNativeRunsAVirtualEnvironmentButShowsNoProjectsKeys(t *testing.T) {
-	f := newFixtureAs(t, AsOtherUser()).goNative()
+	f := newFixtureAs(t, AsOtherUser()).useNative()
 	f.sh(`python=~/.local/share/uv/python/3/bin; mkdir -p $python .venv/bin ~/app/{bin,conf,ssl} ~/maven/{bin,boot,conf} ~/.pyenv/versions
 		cp /bin/sh $python/python; ln -s $python/python .venv/bin; printf '#!%s/.venv/bin/python\necho ran' "$PWD" >.venv/bin/tool; chmod +x .venv/bin/tool
 		touch ~/maven/bin/m2.conf`)
-	f.setenv(fmt.Sprintf("PATH=%s/.venv/bin:%s/app/bin:%[2]s/maven/bin:%s:/usr/bin:/bin", f.dir, f.home, strings.TrimSuffix(program(t), "/parallel-cc")))
-	Equal(t, "inside", f.says(`tool; cd `+f.home+`; echo app/* maven/*; ls "$PYENV_ROOT"`), "ran\napp/bin maven/bin maven/boot maven/conf\nversions")
-	f.cleanNative()
+	f.setenv(fmt.Sprintf("PATH=%s/.venv/bin:%s/app/bin:%[2]s/maven/bin:%s:/usr/bin:/bin", f.dir, f.home, strings.TrimSuffix(programUnderTest(t), "/parallel-cc")))
+	Equal(t, "inside", f.runForOutput(`tool; cd `+f.home+`; echo app/* maven/*; ls "$PYENV_ROOT"`), "ran\napp/bin maven/bin maven/boot maven/conf\nversions")
+	f.assertNoNativeLeftovers()
 }
 
 func TestNativeSettings(t *testing.T) {
-	f := newFixtureAs(t, AsOtherUser()).goNative()
+	f := newFixtureAs(t, AsOtherUser()).useNative()
 	page := StartServer(t, Says("a page"))
 	f.sh("mkdir -p ../out/private ../in; echo secret | tee ../out/private/s notes >/dev/null; echo given >../in/g")
 	f.cli(0, "config", "set", "providers.native.filesystem.allowWrite", f.root+"/out", ".")
 	f.cli(0, "config", "set", "providers.native.filesystem.denyRead", f.root+"/out/private", "~/absent")
 	f.setenv("PARALLEL_CC_NATIVE_ALLOWED_DOMAINS=example.test,"+page.Address(), "PARALLEL_CC_NATIVE_DENY_READ_PATHS=notes,/etc/hostname", "PARALLEL_CC_NATIVE_ALLOW_READ_PATHS="+f.root+"/in")
-	Equal(t, "inside", f.says(fmt.Sprintf("cp %s/in/g %[1]s/out/made; ls %[1]s/out/private; cat notes /etc/hostname; touch %[1]s/in/x 2>/dev/null; curl -s %s", f.root, page.URL)), "a page")
+	Equal(t, "inside", f.runForOutput(fmt.Sprintf("cp %s/in/g %[1]s/out/made; ls %[1]s/out/private; cat notes /etc/hostname; touch %[1]s/in/x 2>/dev/null; curl -s %s", f.root, page.URL)), "a page")
 	Equal(t, "outside", f.sh("cat ../out/made; ls ../in"), "given\ng")
 
 	for flags, want := range map[string]string{
 		"--image alpine": "is for the provider docker", "--user root": "only as you", "--runtime runsc": "no runtime",
 		"--memory 1g": "cannot be enforced", "--cpus 1": "cannot be enforced", "--pids 100": "cannot be enforced",
 	} {
-		Contains(t, f.run("true", strings.Fields(flags)...).exits(125).stderr.String(), want)
+		Contains(t, f.startRun("true", strings.Fields(flags)...).exits(125).stderr.String(), want)
 	}
 	Contains(t, f.cli(0, "doctor"), "not enforced: memory, cpu, pids", "Sandboxes can run, with the provider native")
-	f.cleanNative()
+	f.assertNoNativeLeftovers()
 }
 
 func TestNativeLimitsHoldWhereThereIsACgroup(t *testing.T) {
 	NeedRoot(t)
-	f := newFixture(t).goNative()
-	Contains(t, f.run("head -c 300m /dev/zero | tail", "--memory", "64m").exits(137).stderr.String(), "out of memory")
-	Contains(t, f.run("for i in $(seq 60); do sleep 600 & done; wait", "--pids", "40").exits(2).stderr.String(), "limit of 40 processes")
+	f := newFixture(t).useNative()
+	Contains(t, f.startRun("head -c 300m /dev/zero | tail", "--memory", "64m").exits(137).stderr.String(), "out of memory")
+	Contains(t, f.startRun("for i in $(seq 60); do sleep 600 & done; wait", "--pids", "40").exits(2).stderr.String(), "limit of 40 processes")
 	Contains(t, f.cli(0, "doctor", "--cpus", "0.5"), "CPUs 0.5, processes 4096")
 
-	j := f.working()
+	j := f.startWithPendingCommit()
 	id := string(f.sessions()[0])
 	cgroups := func() string { return f.sh(`find /sys/fs/cgroup -name "parallel-cc-$1*" 2>/dev/null || true`, id) }
 	Contains(t, cgroups(), id)
@@ -121,21 +121,21 @@ func TestNativeLimitsHoldWhereThereIsACgroup(t *testing.T) {
 
 // These are what a new user of @anthropic-ai/sandbox-runtime meets first.
 func TestNativeDoesTheEverydayThings(t *testing.T) {
-	f := newFixtureAs(t, AsOtherUser()).goNative()
+	f := newFixtureAs(t, AsOtherUser()).useNative()
 	goRoot := Output(t, exec.Command("go", "env", "GOROOT"))
-	f.setenv("PATH=" + strings.TrimSuffix(program(t), "/parallel-cc") + ":" + goRoot + "/bin:/usr/bin:/bin")
+	f.setenv("PATH=" + strings.TrimSuffix(programUnderTest(t), "/parallel-cc") + ":" + goRoot + "/bin:/usr/bin:/bin")
 	// It imports nothing, since the sandbox's empty cache makes Go compile every package that it does.
 	f.sh(`echo 'module m' >go.mod; printf 'package main\nfunc main() { println("built inside") }' >main.go`)
-	Contains(t, f.says("set -e; git add -A; git commit -qm all; go run .", "-e", "CGO_ENABLED=0"), "built inside")
+	Contains(t, f.runForOutput("set -e; git add -A; git commit -qm all; go run .", "-e", "CGO_ENABLED=0"), "built inside")
 	Equal(t, "the linked worktree", f.sh("git log -1 --format=%s; git status -s"), "all")
 
-	j := f.run("echo ready; sleep 600")
+	j := f.startRun("echo ready; sleep 600")
 	j.stdout.Await(t, "ready")
 	j.signal(syscall.SIGINT)
 	j.exits(130)
 
 	marker := "sleep 600." + fmt.Sprint(os.Getpid())
-	j = f.run("echo work >work; git add work; git commit -qm work; echo ready; " + marker)
+	j = f.startRun("echo work >work; git add work; git commit -qm work; echo ready; " + marker)
 	j.stdout.Await(t, "ready")
 	j.signal(syscall.SIGKILL)
 	Eventually(t, "the command to end", func() bool { return exec.Command("pgrep", "-f", marker).Run() != nil })
@@ -145,39 +145,39 @@ func TestNativeDoesTheEverydayThings(t *testing.T) {
 	Equal(t, "the commit", f.sh("git log -1 --format=%s"), "work")
 	var many []*job
 	for i := range 20 {
-		many = append(many, f.run(fmt.Sprint("git status -s; echo ", i)))
+		many = append(many, f.startRun(fmt.Sprint("git status -s; echo ", i)))
 	}
 	for i, j := range many {
 		Equal(t, "output", j.exits(0).stdout.String()+j.stderr.String(), fmt.Sprintln(i))
 	}
-	f.cleanNative()
+	f.assertNoNativeLeftovers()
 }
 
 func TestNativeSandboxesLast(t *testing.T) {
-	f := newFixtureAs(t, AsOtherUser()).goNative()
-	f.killAtEnd()
-	f.says("echo kept >~/note; echo 1 >f", "--keep", "--name", "box", "--workspace", "copy", "--quiet")
+	f := newFixtureAs(t, AsOtherUser()).useNative()
+	f.killAllOnCleanup()
+	f.runForOutput("echo kept >~/note; echo 1 >f", "--keep", "--name", "box", "--workspace", "copy", "--quiet")
 	Contains(t, f.cli(0, "sandbox", "hibernate", "box"), "by a stop")
 	Equal(t, "the state", f.status().State, "hibernated")
 	f.cli(0, "sandbox", "resume", "box")
 	Equal(t, "its files", f.exec("cat ~/note f; git add f; git commit -qm inside"), "kept\n1")
-	f.kill()
+	f.killAndCheck()
 	Equal(t, "the commit", f.sh("git log -1 --format=%s"), "inside")
 
-	j := f.working("--workspace", "copy")
+	j := f.startWithPendingCommit("--workspace", "copy")
 	j.signal(syscall.SIGKILL)
 	<-j.done
-	Equal(t, "a killed copy's work", f.says("git log -1 --format=%s", "--quiet"), "work")
-	f.cleanNative()
+	Equal(t, "a killed copy's work", f.runForOutput("git log -1 --format=%s", "--quiet"), "work")
+	f.assertNoNativeLeftovers()
 }
 
 func TestNativeRunsClaudeCode(t *testing.T) {
-	f := newFixture(t).goNative()
+	f := newFixture(t).useNative()
 	claude := os.Getenv("PARALLEL_CC_TEST_CLAUDE")
 	Need(t, claude != "", "the Claude Code that `make test` fetches")
-	f.setenv("PATH=" + strings.TrimSuffix(program(t), "/parallel-cc") + ":" + claude + ":/usr/bin:/bin")
-	f.agentsCompleteABatch()
-	f.cleanNative()
+	f.setenv("PATH=" + strings.TrimSuffix(programUnderTest(t), "/parallel-cc") + ":" + claude + ":/usr/bin:/bin")
+	f.checkAgentBatch()
+	f.assertNoNativeLeftovers()
 }
 
 func TestAutoAndTheDoctorOnAMachineWithNoEngine(t *testing.T) {
@@ -186,17 +186,17 @@ func TestAutoAndTheDoctorOnAMachineWithNoEngine(t *testing.T) {
 	f.setenv("DOCKER_HOST=", "PARALLEL_CC_DOCKER_IMAGE=")
 	// Whatever engine this machine has is out of sight.
 	f.prefix = []string{"unshare", "--mount", "sh", "-ec", `mount -t tmpfs tmpfs /run; exec "$@"`, "sh"}
-	Contains(t, f.run("true").exits(0).stderr.String(), "using the provider native")
+	Contains(t, f.startRun("true").exits(0).stderr.String(), "using the provider native")
 	Contains(t, f.cli(0, "providers"), "The default is native", "not been run against the hosted service")
-	Contains(t, f.run("true", "--image", "alpine").exits(125).stderr.String(), "engine")
+	Contains(t, f.startRun("true", "--image", "alpine").exits(125).stderr.String(), "engine")
 
 	hidden := f.prefix
 	f.prefix = []string{"unshare", "--user", "--map-root-user", "sh", "-ec", `echo 0 >/proc/sys/user/max_user_namespaces; exec "$@"`, "sh"}
 	Contains(t, f.cli(1, "doctor", "--provider", "native"), "user namespaces are blocked", "sysctl user.max_user_namespaces")
-	Contains(t, f.run("true", "--provider", "native", "--memory", "unlimited", "--cpus", "unlimited", "--pids", "unlimited").exits(125).stderr.String(), "user namespaces are blocked")
+	Contains(t, f.startRun("true", "--provider", "native", "--memory", "unlimited", "--cpus", "unlimited", "--pids", "unlimited").exits(125).stderr.String(), "user namespaces are blocked")
 
 	f.prefix = slices.Concat(hidden, []string{"env", "PATH=/absent"})
 	Contains(t, f.cli(1, "doctor", "--provider", "native"), "bubblewrap is not installed", "install bubblewrap")
 	f.setenv("E2B_API_KEY=key", "E2B_API_URL=http://"+DeadAddress(t))
-	Contains(t, f.run("true").exits(125).stderr.String(), "using the provider e2b", "cannot reach E2B")
+	Contains(t, f.startRun("true").exits(125).stderr.String(), "using the provider e2b", "cannot reach E2B")
 }

@@ -8,11 +8,11 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// shapeGitDir defines a shell function that gives a directory the entries of a git directory.
-const shapeGitDir = `shape() { mkdir -p $1/objects $1/refs; touch $1/objects/keep $1/refs/keep; echo 'ref: refs/heads/main' >$1/HEAD; echo '[core]' >$1/config; }; `
+// defineShape defines a shell function that gives a directory the entries of a git directory.
+const defineShape = `shape() { mkdir -p $1/objects $1/refs; touch $1/objects/keep $1/refs/keep; echo 'ref: refs/heads/main' >$1/HEAD; echo '[core]' >$1/config; }; `
 
-// canClone gives the test image the program that a local clone needs.
-const canClone = `ln -sf "$(command -v git)" /tmp/git-upload-pack; PATH=/tmp:$PATH; `
+// enableLocalClone gives the test image the program that a local clone needs.
+const enableLocalClone = `ln -sf "$(command -v git)" /tmp/git-upload-pack; PATH=/tmp:$PATH; `
 
 // gitDirOf asks the host's git which repository a directory is in.
 func (f *fixture) gitDirOf(dir string) string {
@@ -20,11 +20,11 @@ func (f *fixture) gitDirOf(dir string) string {
 }
 
 func TestADirectoryShapedLikeARepositoryIsHeldBack(t *testing.T) {
-	f := copyFixture(t)
-	f.sh(shapeGitDir + "shape fixture; shape partial; rm partial/HEAD; mkdir linked; git add .; git commit -qm fixtures")
-	f.quietly("echo edit >>a; echo object >fixture/objects/new")
+	f := newCopyFixture(t)
+	f.sh(defineShape + "shape fixture; shape partial; rm partial/HEAD; mkdir linked; git add .; git commit -qm fixtures")
+	f.runQuietly("echo edit >>a; echo object >fixture/objects/new")
 
-	said := f.warned(shapeGitDir + `shape sub; shape fresh; shape .; cp fixture/HEAD partial; cp fixture/HEAD linked; echo ../fixture >linked/commondir
+	said := f.runForWarnings(defineShape + `shape sub; shape fresh; shape .; cp fixture/HEAD partial; cp fixture/HEAD linked; echo ../fixture >linked/commondir
 		echo '#' >>fixture/config; mkdir fixture/hooks; touch fixture/hooks/pre-commit; echo honest >sub/b`)
 	Contains(t, said, "git would take", "sandbox apply")
 	id := f.sessions()[0].Short()
@@ -35,18 +35,18 @@ func TestADirectoryShapedLikeARepositoryIsHeldBack(t *testing.T) {
 	Equal(t, "host", f.sh("git status --short"), "M a\n M sub/b\n?? fixture/objects/new")
 	f.cli(0, "sandbox", "discard", id)
 
-	f.keep()
-	f.exec(shapeGitDir + "shape sub; rm sub/HEAD")
-	Contains(t, f.execJob("cp fixture/HEAD sub").exits(0).stderr.String(), "sub/HEAD is not applied")
+	f.createKept()
+	f.exec(defineShape + "shape sub; rm sub/HEAD")
+	Contains(t, f.startExec("cp fixture/HEAD sub").exits(0).stderr.String(), "sub/HEAD is not applied")
 	Equal(t, "after two syncs", f.gitDirOf("sub"), f.gitDirOf("."))
-	f.execJob("rm sub/HEAD").exits(0)
-	f.kill()
+	f.startExec("rm sub/HEAD").exits(0)
+	f.killAndCheck()
 }
 
 func TestADirectoryShapedLikeARepositoryIsNotCopiedOut(t *testing.T) {
 	f := newFixture(t)
-	f.keep("--no-apply")
-	f.exec(shapeGitDir + "shape sub; echo honest >new")
+	f.createKept("--no-apply")
+	f.exec(defineShape + "shape sub; echo honest >new")
 	Contains(t, f.cli(1, "sandbox", "cp", "box:sub", "../copied"), "git would take")
 	Contains(t, f.cli(0, "sandbox", "cp", "box:.", "../whole"), "never comes out", "sub/HEAD")
 	Contains(t, f.cli(0, "sandbox", "download", "box", "--output", "../downloaded"), "never comes out", "sub/HEAD")
@@ -54,9 +54,9 @@ func TestADirectoryShapedLikeARepositoryIsNotCopiedOut(t *testing.T) {
 	Contains(t, f.cli(1, "sandbox", "cp", "box:sub/HEAD", "../partial"), "git would take")
 	Equal(t, "what came out", f.sh("cd ..; find copied whole downloaded partial -name HEAD -o -name new 2>/dev/null | xargs"), "whole/new downloaded/new")
 	f.exec("rm -r new sub/HEAD sub/config sub/objects sub/refs")
-	f.kill()
+	f.killAndCheck()
 
-	j := f.multi("--output-dir", "../results", "--task", shapeGitDir+"shape sub; echo honest >new").exits(0)
+	j := f.startBatch("--output-dir", "../results", "--task", defineShape+"shape sub; echo honest >new").exits(0)
 	Contains(t, j.stderr.String()+j.stdout.String(), "git would take")
 	Equal(t, "a task's results", f.sh("cd ../results; find . -path '*changed-files*' -type f -printf '%f\n'; grep -rh '^diff' ."), "new\ndiff --git a/new b/new")
 	f.discardAll()
@@ -64,25 +64,25 @@ func TestADirectoryShapedLikeARepositoryIsNotCopiedOut(t *testing.T) {
 
 func TestARepositoryThatAppearsInAMountedCheckoutIsReported(t *testing.T) {
 	f := newFixture(t)
-	f.sh(shapeGitDir + "shape fixture; shape partial; rm partial/HEAD; git init -q clone; mkdir -p deep/er")
-	f.quietly("echo edit >>a")
-	said := f.warned(shapeGitDir + "shape deep/er; cp fixture/HEAD partial; echo '#' >>fixture/config; git init -q lib")
+	f.sh(defineShape + "shape fixture; shape partial; rm partial/HEAD; git init -q clone; mkdir -p deep/er")
+	f.runQuietly("echo edit >>a")
+	said := f.runForWarnings(defineShape + "shape deep/er; cp fixture/HEAD partial; echo '#' >>fixture/config; git init -q lib")
 	Contains(t, said, "git would take", "deep/er, fixture, lib/.git, partial")
-	f.quietly("true")
+	f.runQuietly("true")
 
-	killed := f.ready(shapeGitDir + "shape late; " + idle)
+	killed := f.startUntilReady(defineShape + "shape late; " + idleLoop)
 	Must(t, killed.Process.Kill())
 	<-killed.done
 	Contains(t, f.cli(0, "sandbox", "prune"), "git would take", "late")
 
-	f.keep()
-	Contains(t, f.execJob(shapeGitDir+"shape sub").exits(0).stderr.String(), "git would take", "sub")
+	f.createKept()
+	Contains(t, f.startExec(defineShape+"shape sub").exits(0).stderr.String(), "git would take", "sub")
 	f.exec("true")
-	f.kill()
+	f.killAndCheck()
 }
 
-// takeBundles follows our advice for each bundle, and returns the subjects of the commits that it yields.
-func (f *fixture) takeBundles(said string) string {
+// cloneBundles follows our advice for each bundle, and returns the subjects of the commits that it yields.
+func (f *fixture) cloneBundles(said string) string {
 	f.Helper()
 	var subjects []string
 	for _, match := range regexp.MustCompile(`(?m)git clone \S+\.bundle (\S+)$`).FindAllStringSubmatch(said, -1) {
@@ -92,47 +92,47 @@ func (f *fixture) takeBundles(said string) string {
 }
 
 func TestCommitsInANewSubmoduleAreKept(t *testing.T) {
-	const addSubmodule = commitFile + canClone + `git init -q /tmp/lib; (cd /tmp/lib; c base); git -c protocol.file.allow=always submodule -q add /tmp/lib libs/new; `
+	const addSubmodule = defineCommit + enableLocalClone + `git init -q /tmp/lib; (cd /tmp/lib; c base); git -c protocol.file.allow=always submodule -q add /tmp/lib libs/new; `
 	inBothModes(t, func(f *fixture) {
-		Equal(f, "commits", f.takeBundles(f.warned(addSubmodule+"cd libs/new; c work; git switch -q --detach; c detached")), "base detached work")
+		Equal(f, "commits", f.cloneBundles(f.runForWarnings(addSubmodule+"cd libs/new; c work; git switch -q --detach; c detached")), "base detached work")
 		f.sh("git reset -q --hard; git clean -qffd")
 
-		f.keep()
-		f.execJob(addSubmodule).exits(0)
-		Equal(f, "of a kept sandbox", f.takeBundles(f.execJob(commitFile+"cd libs/new; c later").exits(0).stderr.String()), "base later")
-		Equal(f, "with nothing new", f.takeBundles(f.execJob("true").exits(0).stderr.String()), "")
-		f.kill()
+		f.createKept()
+		f.startExec(addSubmodule).exits(0)
+		Equal(f, "of a kept sandbox", f.cloneBundles(f.startExec(defineCommit+"cd libs/new; c later").exits(0).stderr.String()), "base later")
+		Equal(f, "with nothing new", f.cloneBundles(f.startExec("true").exits(0).stderr.String()), "")
+		f.killAndCheck()
 	})
 }
 
 func TestCommitsInAWorktreeOfAKeptSandboxAreKept(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.keep()
-		f.execJob(commitFile + "git worktree add -q --detach z; cd z; c first-worktree").exits(0)
-		f.execJob(commitFile + "git worktree add -q -b side y; (cd y; c on-a-branch); git worktree add -q --detach x; cd x; c last-worktree").exits(0)
-		f.kill()
+		f.createKept()
+		f.startExec(defineCommit + "git worktree add -q --detach z; cd z; c first-worktree").exits(0)
+		f.startExec(defineCommit + "git worktree add -q -b side y; (cd y; c on-a-branch); git worktree add -q --detach x; cd x; c last-worktree").exits(0)
+		f.killAndCheck()
 		Contains(f, f.sh("git log --all --format=%s"), "first-worktree", "on-a-branch", "last-worktree")
 	})
 }
 
 func TestCommitsInARepositoryMadeInACopyAreKept(t *testing.T) {
-	f := copyFixture(t)
-	said := f.warned(commitFile + canClone + `git init -q empty; git init -q lib; (cd lib; c packed; git gc -q; git switch -qc side; c loose)
+	f := newCopyFixture(t)
+	said := f.runForWarnings(defineCommit + enableLocalClone + `git init -q empty; git init -q lib; (cd lib; c packed; git gc -q; git switch -qc side; c loose)
 		git clone -q . local; (cd local; c borrowing); git init -q --object-format=sha256 sha; (cd sha; c wide)
 		git clone -q lib public; git -C public remote set-url origin https://example.test/lib`)
-	Equal(t, "commits", f.takeBundles(said), "loose packed borrowing first second wide")
+	Equal(t, "commits", f.cloneBundles(said), "loose packed borrowing first second wide")
 	Equal(t, "git directories on the host", f.sh("find . -mindepth 2 -name .git"), "")
 
 	// As in the reftable format, which the image's git may be too old for: the refs are not in files that we read.
-	said = f.warned(commitFile + `git init -q table; cd table; c under; c over; rm .git/refs/heads/*; mkdir .git/reftable; echo 1.ref >.git/reftable/tables.list`)
-	Equal(t, "without readable refs", f.takeBundles(said), "over under")
+	said = f.runForWarnings(defineCommit + `git init -q table; cd table; c under; c over; rm .git/refs/heads/*; mkdir .git/reftable; echo 1.ref >.git/reftable/tables.list`)
+	Equal(t, "without readable refs", f.cloneBundles(said), "over under")
 
-	said = f.warned(commitFile + canClone + `git init -q /tmp/up; (cd /tmp/up; c old; c new); git clone -q --depth 1 file:///tmp/up thin; (cd thin; c on-top)`)
+	said = f.runForWarnings(defineCommit + enableLocalClone + `git init -q /tmp/up; (cd /tmp/up; c old; c new); git clone -q --depth 1 file:///tmp/up thin; (cd thin; c on-top)`)
 	Contains(t, said, "git fetch", "/thin-")
 	Contains(t, f.sh("git bundle list-heads ~/.parallel-cc/bundles/*/thin-*.bundle"), "refs/heads/")
-	f.clean()
+	f.assertNoLeftovers()
 
-	j := f.multi("--output-dir", "../results", "--task", commitFile+"git init -q made; cd made; c task").exits(0)
+	j := f.startBatch("--output-dir", "../results", "--task", defineCommit+"git init -q made; cd made; c task").exits(0)
 	f.discardAll()
-	Equal(t, "of a task", f.takeBundles(j.stderr.String()), "task")
+	Equal(t, "of a task", f.cloneBundles(j.stderr.String()), "task")
 }

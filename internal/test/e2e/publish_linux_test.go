@@ -12,42 +12,42 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-const hubToken = "ghp_dummy0123456789"
+const gitHubToken = "ghp_dummy0123456789"
 
-// mockHub plays GitHub for team/app, whose default branch is master.
-type mockHub struct {
+// mockGitHub plays GitHub for team/app, whose default branch is master.
+type mockGitHub struct {
 	*Server
 	// readOnly makes the token's user a reader. The others make it refuse pushes and pull requests.
 	readOnly, refusesPushes, refusesPulls atomic.Bool
 }
 
-// startHub makes the mock the fixture's origin.
-func (f *fixture) startHub() *mockHub {
+// startMockGitHub makes the mock the fixture's origin.
+func (f *fixture) startMockGitHub() *mockGitHub {
 	f.Helper()
 	f.sh(`cd ..; git clone -q --bare --single-branch main site/team/app.git; cd site/team/app.git
 		git config http.receivepack true; git branch -m main master; git branch develop master`)
-	hub, site := &mockHub{}, f.site()
+	hub, site := &mockGitHub{}, f.siteHandler()
 	var authority string
 	hub.Server, authority = StartTLS(f, func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, "/api/v3/") {
 			hub.serveAPI(w, r)
 			return
 		}
-		authorized := r.Header.Get("Authorization") == "Basic "+base64.StdEncoding.EncodeToString([]byte("x-access-token:"+hubToken))
+		authorized := r.Header.Get("Authorization") == "Basic "+base64.StdEncoding.EncodeToString([]byte("x-access-token:"+gitHubToken))
 		if !authorized || (hub.refusesPushes.Load() && strings.Contains(r.URL.String(), "receive-pack")) {
 			w.WriteHeader(http.StatusForbidden)
 			return
 		}
 		site(w, r)
 	})
-	f.setenv("GITHUB_TOKEN="+hubToken, "GITHUB_API_URL="+hub.URL+"/api/v3/", "GIT_SSL_CAINFO="+authority)
+	f.setenv("GITHUB_TOKEN="+gitHubToken, "GITHUB_API_URL="+hub.URL+"/api/v3/", "GIT_SSL_CAINFO="+authority)
 	f.sh(`git remote add origin "$1/team/app.git"`, hub.URL)
 	return hub
 }
 
-func (h *mockHub) serveAPI(w http.ResponseWriter, r *http.Request) {
+func (h *mockGitHub) serveAPI(w http.ResponseWriter, r *http.Request) {
 	switch {
-	case r.Header.Get("Authorization") != "Bearer "+hubToken:
+	case r.Header.Get("Authorization") != "Bearer "+gitHubToken:
 		http.Error(w, `{"message":"Bad credentials"}`, http.StatusUnauthorized)
 	case r.URL.Path == "/api/v3/repos/team/app":
 		fmt.Fprintf(w, `{"default_branch":"master","permissions":{"pull":true,"push":%t}}`, !h.readOnly.Load())
@@ -63,8 +63,8 @@ func (h *mockHub) serveAPI(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// onHub runs a script in the mock's repository.
-func (f *fixture) onHub(script string) string {
+// shOnOrigin runs a script in the mock's repository.
+func (f *fixture) shOnOrigin(script string) string {
 	f.Helper()
 	return f.sh("cd ../site/team/app.git; " + script)
 }
@@ -73,10 +73,10 @@ const listBranches = "git for-each-ref --format='%(refname:short)' refs/heads | 
 
 func TestGitLiveChecksItsTargetFirst(t *testing.T) {
 	f := newFixture(t)
-	hub := f.startHub()
+	hub := f.startMockGitHub()
 	refused := func(reason string, flags ...string) {
 		t.Helper()
-		Contains(t, f.start(f.sandbox("touch ran", append(flags, "--git-live")...)).exits(125).stderr.String(), reason)
+		Contains(t, f.start(f.sandboxCommand("touch ran", append(flags, "--git-live")...)).exits(125).stderr.String(), reason)
 	}
 	for _, name := range []string{"master", "Master", "refs/heads/master", "heads/master", "origin/master"} {
 		refused("straight to master", "--branch", name)
@@ -84,7 +84,7 @@ func TestGitLiveChecksItsTargetFirst(t *testing.T) {
 	refused("straight to master", "--branch", "master", "--target-branch", "develop")
 	refused("straight to develop", "--branch", "Develop", "--target-branch", "develop")
 	refused("no branch absent", "--target-branch", "absent")
-	f.onHub("git symbolic-ref refs/heads/alias refs/heads/master")
+	f.shOnOrigin("git symbolic-ref refs/heads/alias refs/heads/master")
 	refused("straight to master", "--branch", "alias")
 	f.sh("git clone -q --bare ../main ../mirror.git; git -C ../mirror.git branch -m main trunk; git config remote.origin.pushurl $PWD/../mirror.git")
 	refused("straight to trunk", "--branch", "trunk")
@@ -93,22 +93,22 @@ func TestGitLiveChecksItsTargetFirst(t *testing.T) {
 	refused("may not push")
 	f.setenv("GITHUB_TOKEN=ghp_expired")
 	refused("Bad credentials")
-	Contains(t, f.multi("--git-live", "--task", "true").exits(1).stderr.String(), "Bad credentials")
+	Contains(t, f.startBatch("--git-live", "--task", "true").exits(1).stderr.String(), "Bad credentials")
 	Equal(t, "the checkout", f.sh("git status -sb"), "## wt")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestGitLiveTargetsTheDefaultBranch(t *testing.T) {
 	f := newFixture(t)
-	hub := f.startHub()
-	before := f.onHub("git rev-parse master")
+	hub := f.startMockGitHub()
+	before := f.shOnOrigin("git rev-parse master")
 	f.sh("git config remote.origin.push 'refs/heads/x:refs/heads/master'; git config remote.origin.mirror true; git config push.default upstream")
-	d := f.start(f.sandbox("touch new", "--git-live", "--branch", "x", "--json")).exits(0).document()
+	d := f.start(f.sandboxCommand("touch new", "--git-live", "--branch", "x", "--json")).exits(0).runResult()
 	Equal(t, "the target", d.GitLive.TargetBranch, "master")
 	Equal(t, "the upstream", f.sh("git config branch.x.merge"), "refs/heads/x")
 
 	earlier := len(hub.Requests())
-	f.multi("--git-live", "--branch", "b", "--task", "touch one", "touch two").exits(0)
+	f.startBatch("--git-live", "--branch", "b", "--task", "touch one", "touch two").exits(0)
 	lookups := 0
 	for _, request := range hub.Requests()[earlier:] {
 		if request.URI == "/api/v3/repos/team/app" {
@@ -117,21 +117,21 @@ func TestGitLiveTargetsTheDefaultBranch(t *testing.T) {
 	}
 	Equal(t, "a batch's look-ups", lookups, 1)
 	Equal(t, "the pull request's base", strings.Contains(hub.Requests()[len(hub.Requests())-1].Body, `"base":"master"`), true)
-	Equal(t, "the remote", f.onHub(listBranches+"; git rev-parse master"), "b-task-1 b-task-2 develop master x\n"+before)
+	Equal(t, "the remote", f.shOnOrigin(listBranches+"; git rev-parse master"), "b-task-1 b-task-2 develop master x\n"+before)
 	f.discardAll()
 }
 
 func TestGitLivePushesOnlyWhatTheRunMade(t *testing.T) {
 	f := newFixture(t)
-	f.startHub()
+	f.startMockGitHub()
 	live := func(code int, branch, script string, flags ...string) string {
 		t.Helper()
-		return f.start(f.sandbox("set -e; "+script, append(flags, "--git-live", "--branch", branch)...)).exits(code).stderr.String()
+		return f.start(f.sandboxCommand("set -e; "+script, append(flags, "--git-live", "--branch", branch)...)).exits(code).stderr.String()
 	}
 	f.sh(`git config filter.redact.clean 'sed s/mine/REDACTED/'; echo 'cfg filter=redact' >.gitattributes; echo mine >cfg
 		git add .; git commit -qm cfg; git branch existing; echo mine >draft; echo mine in env >.env; echo mine in key >k.pem`)
 	live(0, "swept", "echo run >new; cp .env backup; git add -A; git commit -qm all; git rm -q --cached k.pem; git commit -qm tidy")
-	Equal(t, "what was pushed", f.onHub("git log -p swept | grep -c mine || true; git ls-tree --name-only swept | xargs"), "0\n.gitattributes a cfg new sub")
+	Equal(t, "what was pushed", f.shOnOrigin("git log -p swept | grep -c mine || true; git ls-tree --name-only swept | xargs"), "0\n.gitattributes a cfg new sub")
 
 	f.sh("rm backup; git switch -q wt")
 	Contains(t, live(0, "existing", "true"), "nothing was pushed")
@@ -141,7 +141,7 @@ func TestGitLivePushesOnlyWhatTheRunMade(t *testing.T) {
 	f.sh("git switch -q wt")
 	Contains(t, live(125, "filtered", "echo port=1 >>cfg; echo run >new"), "filter")
 
-	command := f.sandbox("echo run >raced; echo ready; cat", "--git-live", "--branch", "raced", "--workspace", "copy")
+	command := f.sandboxCommand("echo run >raced; echo ready; cat", "--git-live", "--branch", "raced", "--workspace", "copy")
 	reader, writer := pipe(t)
 	command.Stdin = reader
 	j := f.start(command)
@@ -149,16 +149,16 @@ func TestGitLivePushesOnlyWhatTheRunMade(t *testing.T) {
 	f.sh("git branch raced")
 	Must(t, writer.Close())
 	Contains(t, j.exits(125).stderr.String(), "raced changed here meanwhile", "not pushed")
-	Equal(t, "the remote", f.onHub(listBranches), "develop master swept")
+	Equal(t, "the remote", f.shOnOrigin(listBranches), "develop master swept")
 }
 
 func TestTrackedFilesWithSecretNamesArePushed(t *testing.T) {
 	f := newFixture(t)
-	f.startHub()
+	f.startMockGitHub()
 	f.sh(`mkdir app; echo A=1 >app/defaults.env; echo cert >app/test.pem; git add app; git commit -qm app
 		git switch -qc upstream; echo B=1 >test.env; git add test.env; git commit -qm upstream
 		git update-ref refs/remotes/origin/master HEAD; git switch -q wt`)
-	f.inside("git merge -q --no-ff --no-edit origin/master; mkdir web; git mv app/test.pem web; git commit -qm move; mv app/defaults.env web; echo C=1 >web/new.env",
+	f.runInSandbox("git merge -q --no-ff --no-edit origin/master; mkdir web; git mv app/test.pem web; git commit -qm move; mv app/defaults.env web; echo C=1 >web/new.env",
 		"--git-live", "--branch", "x")
-	Equal(t, "the files that were pushed", f.onHub("git ls-tree -r --name-only x | xargs"), "a sub/b test.env web/defaults.env web/test.pem")
+	Equal(t, "the files that were pushed", f.shOnOrigin("git ls-tree -r --name-only x | xargs"), "a sub/b test.env web/defaults.env web/test.pem")
 }

@@ -14,8 +14,8 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// get returns "" if nothing answers.
-func get(url string) string {
+// httpGet returns "" if nothing answers.
+func httpGet(url string) string {
 	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: Patience}
 	response, err := client.Get(url)
 	if err != nil {
@@ -31,14 +31,14 @@ func TestPorts(t *testing.T) {
 	busy := portOf(ServeTCP(t, Echo))
 	Contains(t, f.cli(125, "sandbox-run", "-p", busy+":80", "true"), "port "+busy, "is busy")
 	Contains(t, f.cli(125, "sandbox-run", "-p", "0.0.0.0:80:80", "true"), "not a port to forward")
-	f.clean()
+	f.assertNoLeftovers()
 
 	// The command leaves its server running, and the port stays.
-	started := f.detach("httpd -p 127.0.0.1:"+busy, "--keep", "--publish", busy)
+	started := f.runDetached("httpd -p 127.0.0.1:"+busy, "--keep", "--publish", busy)
 	url := started.Ports[0].URL
 	Equal(t, "the URL", url, fmt.Sprint("http://127.0.0.1:", started.Ports[0].HostPort))
 	Eventually(t, "the command to end", func() bool { s := f.status(); return s.Status == "COMPLETED" && s.PID == 0 && len(s.Ports) == 1 })
-	Equal(t, "the page", get(url+"/a"), "one")
+	Equal(t, "the page", httpGet(url+"/a"), "one")
 	Equal(t, "where it listens", f.sh("ss -Hltn sport $1 | awk '{print $4}'", fmt.Sprint(started.Ports[0].HostPort)), strings.TrimPrefix(url, "http://"))
 	Equal(t, "interfaces", f.exec("ip -o address | grep -vc ' lo ' || true"), "0")
 
@@ -69,10 +69,10 @@ func TestPorts(t *testing.T) {
 	forwarder.signal(syscall.SIGTERM)
 	forwarder.exits(143)
 
-	detached := f.report("sandbox", "port", "--detach", "--json", "box", "0:"+busy)
-	Equal(t, "in the background", get(fmt.Sprint("http://127.0.0.1:", detached.Ports[0].HostPort, "/a")), "one")
+	detached := f.cliReport("sandbox", "port", "--detach", "--json", "box", "0:"+busy)
+	Equal(t, "in the background", httpGet(fmt.Sprint("http://127.0.0.1:", detached.Ports[0].HostPort, "/a")), "one")
 	Equal(t, "the ports that status shows", len(f.status().Ports), 2)
-	f.kill()
+	f.killAndCheck()
 	for _, pid := range []int{started.PID, detached.PID} {
 		Eventually(t, "the forwarder to end", func() bool { return f.sh("cat /proc/$1/cmdline 2>/dev/null | wc -c", fmt.Sprint(pid)) == "0" })
 	}
@@ -81,23 +81,23 @@ func TestPorts(t *testing.T) {
 func TestExecsShareTheSandboxsHosts(t *testing.T) {
 	f := newFixture(t)
 	listed, unlisted := StartServer(t, Says("listed")), StartServer(t, Says("unlisted"))
-	f.keep("--allow-host", listed.Address())
-	first := f.execJob("echo ready; sleep 600")
+	f.createKept("--allow-host", listed.Address())
+	first := f.startExec("echo ready; sleep 600")
 	first.stdout.Await(t, "ready")
-	second := f.execJob("wget -qO- " + listed.URL + "; echo ready; until [ -e /tmp/go ]; do sleep 0.1; done; until wget -qO- " + listed.URL + "; do sleep 0.1; done")
+	second := f.startExec("wget -qO- " + listed.URL + "; echo ready; until [ -e /tmp/go ]; do sleep 0.1; done; until wget -qO- " + listed.URL + "; do sleep 0.1; done")
 	second.stdout.Await(t, "listedready")
 	first.signal(syscall.SIGKILL)
 	f.docker("exec", f.containers()[0], "/bin/touch", "/tmp/go")
 	Equal(t, "once the first has gone", second.exits(0).stdout.String(), "listedready\nlisted")
-	f.execJob("wget -qO- " + unlisted.URL).exits(1)
+	f.startExec("wget -qO- " + unlisted.URL).exits(1)
 	Equal(t, "with the flag", f.exec("wget -qO- "+unlisted.URL, "--allow-host", unlisted.Address()), "unlisted")
-	f.kill()
+	f.killAndCheck()
 }
 
 func TestCopy(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
 	f.sh("git config core.hooksPath .githooks; mkdir -p ../src/deep/.git ../src/empty; cd ../src; echo 1 >'deep/a b'; echo S >.env; printf '#!/bin/sh' >run; chmod 755 run; ln -s run link")
-	f.keep()
+	f.createKept()
 	cp := func(code int, args ...string) string {
 		return f.cli(code, append([]string{"sandbox", "cp"}, args...)...)
 	}
@@ -132,21 +132,21 @@ func TestCopy(t *testing.T) {
 	Contains(t, cp(1, "box:/tmp/absent", "."), "no such file")
 	Contains(t, cp(1, "a", "b"), "ID:PATH")
 	Equal(t, "strays", f.sh("ls ~ .githooks 2>/dev/null || true"), f.home+":")
-	f.kill()
+	f.killAndCheck()
 }
 
 func TestDownload(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.sh("echo '*.o' >.gitignore")
-		f.keep()
+		f.createKept()
 		f.exec("echo changed >a; mkdir new; touch new/f built.o")
-		j := f.execJob("echo live >live; echo ready; sleep 600")
+		j := f.startExec("echo live >live; echo ready; sleep 600")
 		j.stdout.Await(f, "ready")
 		for range 2 {
-			Equal(f, "files", f.report("sandbox-download", "--session-id", "box", "--output", "out", "--json").FilesDownloaded, 3)
+			Equal(f, "files", f.cliReport("sandbox-download", "--session-id", "box", "--output", "out", "--json").FilesDownloaded, 3)
 		}
 		Equal(f, "the result", f.sh("cd out; find . -type f | sort | xargs; cat a live"), "./a ./live ./new/f\nchanged\nlive")
-		f.kill()
+		f.killAndCheck()
 		j.exits(143)
 	})
 }
@@ -160,29 +160,29 @@ func TestAContainerOfTheUsersOwn(t *testing.T) {
 			t.Helper()
 			Eventually(t, "the guest to go", func() bool { return f.docker("exec", name, "sh", "-c", "ls -A /tmp; pidof sleep") == "1" })
 		}
-		j := f.start(f.sandbox("echo $OWN $PWD; ls -d /workspace 2>/dev/null; sleep 600 & exit 3", "--container", name)).exits(3)
+		j := f.start(f.sandboxCommand("echo $OWN $PWD; ls -d /workspace 2>/dev/null; sleep 600 & exit 3", "--container", name)).exits(3)
 		Equal(t, "stdout", j.stdout.String(), "yes /etc\n")
 		Contains(t, j.stderr.String(), "hardening", "do not apply")
 		untouched()
 
-		f.inside(commitFile+"c f-$$-$RANDOM; git status --short", "--container", name, "--workspace", "copy")
+		f.runInSandbox(defineCommit+"c f-$$-$RANDOM; git status --short", "--container", name, "--workspace", "copy")
 		untouched()
-		j = f.ready(commitFile+"c killed $(cat /proc/uptime | tr -d ' '); echo ready; sleep 600", "--container", name, "--workspace", "copy")
+		j = f.startUntilReady(defineCommit+"c killed $(cat /proc/uptime | tr -d ' '); echo ready; sleep 600", "--container", name, "--workspace", "copy")
 		j.signal(syscall.SIGKILL)
 		j.exits(-1)
 		Contains(t, f.cli(0, "sandbox", "prune"), "recovered")
 		untouched()
 
 		Contains(t, f.cli(125, "sandbox-run", "--container", name, "--user", "ghost", "true"), "no user or group ghost")
-		f.detach("echo ready; sleep 600", "--container", name)
+		f.runDetached("echo ready; sleep 600", "--container", name)
 		f.awaitLog("ready")
 		Equal(t, "its state", f.status().State, "running")
 		Contains(t, f.cli(1, "sandbox", "hibernate", "--pause", "box"), "never changes")
-		f.kill()
+		f.killAndCheck()
 		untouched()
 	}
 	Equal(t, "the commits", f.sh("git rev-list --count HEAD; git status --short"), "6")
 	Contains(t, f.cli(125, "sandbox-run", "--container", "absent", "true"), "has no container absent")
 	Contains(t, f.cli(125, "sandbox-run", "--container", "any", "--memory", "1g", "true"), "--memory cannot be applied")
-	f.sound()
+	f.assertRepoIntact()
 }

@@ -7,38 +7,38 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// startPreparing returns a run whose sandbox, box, has its guest, and is not ready until the file /tmp/go exists in it.
-func (f *fixture) startPreparing(flags ...string) *job {
+// startInTemplateSetup returns a run whose sandbox, box, has its guest, and is not ready until the file /tmp/go exists in it.
+func (f *fixture) startInTemplateSetup(flags ...string) *job {
 	f.Helper()
-	f.killAtEnd()
+	f.killAllOnCleanup()
 	f.createTemplate("slow", "--setup-commands", "echo begun; until [ -e /tmp/go ]; do sleep 0.1; done; echo prepared >/tmp/state")
-	j := f.start(f.sandbox("sleep 600", append([]string{"--name", "box", "--use-template", "slow"}, flags...)...))
+	j := f.start(f.sandboxCommand("sleep 600", append([]string{"--name", "box", "--use-template", "slow"}, flags...)...))
 	j.stderr.Await(f, "begun")
 	return j
 }
 
 func TestExecWaitsUntilTheSandboxIsReady(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.startPreparing("--keep", "--detach")
+		f.startInTemplateSetup("--keep", "--detach")
 		Equal(f, "the state", f.status().State, "created")
-		j := f.execJob("cp /tmp/state work")
+		j := f.startExec("cp /tmp/state work")
 		j.stderr.Await(f, "waiting for the sandbox")
 		f.docker("exec", f.containers()[0], "touch", "/tmp/go")
 		j.exits(0)
 		Equal(f, "the work", f.sh("cat work"), "prepared")
-		f.kill()
+		f.killAndCheck()
 	})
 }
 
 func TestASandboxThatNeverBecameReadyTakesNoWork(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		owner := f.startPreparing("--keep")
+		owner := f.startInTemplateSetup("--keep")
 		owner.signal(syscall.SIGKILL)
 		owner.exits(-1)
 		Contains(f, f.refusedExec(), "never became ready")
 		for _, args := range [][]string{{"cp", "a", "box:copied"}, {"resume", "box"}, {"hibernate", "--pause", "box"}} {
 			Contains(f, f.cli(1, append([]string{"sandbox"}, args...)...), "never became ready")
 		}
-		f.kill()
+		f.killAndCheck()
 	})
 }

@@ -16,7 +16,7 @@ import (
 
 func TestScripts(t *testing.T) {
 	t.Parallel()
-	program(t)
+	programUnderTest(t)
 	testrig.Host(t)
 	testscript.Run(t, testscript.Params{
 		Dir: filepath.Join(testrig.Root(t), "testdata", "script"),

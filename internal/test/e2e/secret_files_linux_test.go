@@ -16,7 +16,7 @@ func TestCredentialsAndEnvFilesAreHiddenFromAnAgent(t *testing.T) {
 		f.sh(`mkdir -p .docker .kube infra; ln -s 'sub/[prod].vars' link
 			echo A=SECRET | tee .git-credentials .pypirc .pgpass .dev.vars .docker/config.json .kube/config \
 				infra/terraform.tfstate infra/terraform.tfstate.backup 'sub/[prod].vars' other.vars >/dev/null`)
-		Equal(f, "what the agent reads", f.inside(findSecrets, "--agent", "claude", "--env-file", "link"), "./other.vars")
+		Equal(f, "what the agent reads", f.runInSandbox(findSecrets, "--agent", "claude", "--env-file", "link"), "./other.vars")
 	})
 }
 
@@ -36,7 +36,7 @@ func TestAnEnvFileStaysOutOfAKeptCopy(t *testing.T) {
 func TestAnEnvFileIsNeverCommitted(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.sh(`echo A=SECRET >prod.vars`)
-		f.inside("echo B=SECRET >>prod.vars; echo work >new", "--branch", "x", "--env-file", "prod.vars", "--show", "prod.vars")
+		f.runInSandbox("echo B=SECRET >>prod.vars; echo work >new", "--branch", "x", "--env-file", "prod.vars", "--show", "prod.vars")
 		Equal(f, "the commit", f.sh("git show --format= --name-only x"), "new")
 	})
 }
@@ -44,26 +44,26 @@ func TestAnEnvFileIsNeverCommitted(t *testing.T) {
 func TestTheTargetOfALinkedSecretIsASecret(t *testing.T) {
 	const link = `echo A=SECRET >sub/local; ln -s sub/local .env; echo .env >>$(git rev-parse --git-path info/exclude)`
 	t.Run("in a copy", func(t *testing.T) {
-		f := copyFixture(t)
+		f := newCopyFixture(t)
 		f.sh(link)
-		Equal(t, "what the command reads", f.inside(findSecrets), "")
-		Equal(t, "what it reads with --show", f.inside(findSecrets, "--show", ".env"), "./sub/local")
+		Equal(t, "what the command reads", f.runInSandbox(findSecrets), "")
+		Equal(t, "what it reads with --show", f.runInSandbox(findSecrets, "--show", ".env"), "./sub/local")
 	})
 	t.Run("on a branch", func(t *testing.T) {
 		f := newFixture(t)
 		f.sh(link)
-		f.inside("touch new", "--branch", "x", "--include-uncommitted", "--workspace", "bind")
-		Equal(t, "the files on the branch", f.changedOn("x"), "new")
+		f.runInSandbox("touch new", "--branch", "x", "--include-uncommitted", "--workspace", "bind")
+		Equal(t, "the files on the branch", f.filesChangedOn("x"), "new")
 	})
 }
 
 func TestTheBackupOfAForcedApplyStaysSecret(t *testing.T) {
-	f := copyFixture(t)
+	f := newCopyFixture(t)
 	f.sh("echo TOKEN=real >prod.env")
-	f.warned("echo TOKEN= >prod.env")
+	f.runForWarnings("echo TOKEN= >prod.env")
 	f.cli(0, "sandbox", "apply", "--force", f.sessions()[0].Short())
 	Equal(t, "the backup", f.sh("cat prod.env.host-*"), "TOKEN=real")
-	Equal(t, "what the next copy has", f.inside("ls | xargs"), "a sub")
-	f.inside("touch new", "--branch", "x", "--include-uncommitted", "--workspace", "bind")
-	Equal(t, "the files on the branch", f.changedOn("x"), "new")
+	Equal(t, "what the next copy has", f.runInSandbox("ls | xargs"), "a sub")
+	f.runInSandbox("touch new", "--branch", "x", "--include-uncommitted", "--workspace", "bind")
+	Equal(t, "the files on the branch", f.filesChangedOn("x"), "new")
 }

@@ -11,8 +11,8 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// report is the JSON of the commands on a session.
-type report struct {
+// sessionReport is the JSON of the commands on a session.
+type sessionReport struct {
 	SessionID, SandboxID, State, Status, Method, Output string
 	PID, ExitCode, FilesDownloaded                      int
 	Kept, Terminated, CleanedUp, ProcessesPreserved     bool
@@ -24,21 +24,21 @@ type report struct {
 	Usage provider.Usage
 }
 
-func (f *fixture) report(args ...string) (r report) {
+func (f *fixture) cliReport(args ...string) (r sessionReport) {
 	f.Helper()
 	Must(f, json.Unmarshal([]byte(f.start(f.command(append([]string{"parallel-cc"}, args...)...)).exits(0).stdout.String()), &r))
 	return r
 }
 
-func (f *fixture) status() report { return f.report("sandbox", "status", "--json", "box") }
+func (f *fixture) status() sessionReport { return f.cliReport("sandbox", "status", "--json", "box") }
 
 func (f *fixture) awaitState(state string) {
 	f.Helper()
 	Eventually(f, "the state "+state, func() bool { s := f.status(); return s.State == state && s.PID == 0 })
 }
 
-// killAtEnd removes whatever a test that fails has left running.
-func (f *fixture) killAtEnd() {
+// killAllOnCleanup removes whatever a test that fails has left running.
+func (f *fixture) killAllOnCleanup() {
 	f.Cleanup(func() {
 		for _, id := range f.sessions() {
 			_ = f.command("parallel-cc", "sandbox", "kill", string(id)).Run()
@@ -46,21 +46,21 @@ func (f *fixture) killAtEnd() {
 	})
 }
 
-// keep makes a sandbox named box, and runs nothing in it.
-func (f *fixture) keep(flags ...string) {
+// createKept makes a sandbox named box, and runs nothing in it.
+func (f *fixture) createKept(flags ...string) {
 	f.Helper()
-	f.killAtEnd()
+	f.killAllOnCleanup()
 	f.cli(0, append([]string{"sandbox-run", "--keep", "--name", "box"}, flags...)...)
 }
 
-// detach runs a script in the background, in a sandbox named box.
-func (f *fixture) detach(script string, flags ...string) report {
+// runDetached runs a script in the background, in a sandbox named box.
+func (f *fixture) runDetached(script string, flags ...string) sessionReport {
 	f.Helper()
-	f.killAtEnd()
-	return f.report(append(append([]string{"sandbox-run", "--detach", "--name", "box", "--json"}, flags...), "--", "sh", "-c", script)...)
+	f.killAllOnCleanup()
+	return f.cliReport(append(append([]string{"sandbox-run", "--detach", "--name", "box", "--json"}, flags...), "--", "sh", "-c", script)...)
 }
 
-func (f *fixture) execJob(script string, flags ...string) *job {
+func (f *fixture) startExec(script string, flags ...string) *job {
 	f.Helper()
 	return f.start(f.command(append(append([]string{"parallel-cc", "sandbox", "exec", "box"}, flags...), "--", "sh", "-c", script)...))
 }
@@ -68,7 +68,7 @@ func (f *fixture) execJob(script string, flags ...string) *job {
 // exec runs a script in box that must succeed with no word from us.
 func (f *fixture) exec(script string, flags ...string) string {
 	f.Helper()
-	j := f.execJob("exec 2>&1; set -e; "+script, flags...).exits(0)
+	j := f.startExec("exec 2>&1; set -e; "+script, flags...).exits(0)
 	Equal(f, "our stderr", j.stderr.String(), "")
 	return strings.TrimSpace(j.stdout.String())
 }
@@ -78,20 +78,20 @@ func (f *fixture) awaitLog(text string) {
 	Eventually(f, "the log to have "+text, func() bool { return strings.Contains(f.cli(0, "sandbox", "logs", "box"), text) })
 }
 
-func (f *fixture) kill() {
+func (f *fixture) killAndCheck() {
 	f.Helper()
-	Equal(f, "cleaned up", f.report("sandbox", "kill", "--json", "box").CleanedUp, true)
-	f.clean()
+	Equal(f, "cleaned up", f.cliReport("sandbox", "kill", "--json", "box").CleanedUp, true)
+	f.assertNoLeftovers()
 	Equal(f, "logs and pins", f.sh("ls ~/.parallel-cc/logs; git for-each-ref refs/parallel-cc/pins"), "")
 }
 
 func TestAKeptSandboxHasItsFilesVariablesAndDaemons(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
-		f.killAtEnd()
+		f.killAllOnCleanup()
 		f.setenv("API_TOKEN=dummy-token-value")
-		said := f.start(f.sandbox("echo home >~/h; echo tmp >/tmp/t; echo $API_TOKEN; sleep 600 & exit 3", "--no-cleanup", "--name", "box", "-e", "API_TOKEN", "-e", "LANG=mine")).exits(3)
+		said := f.start(f.sandboxCommand("echo home >~/h; echo tmp >/tmp/t; echo $API_TOKEN; sleep 600 & exit 3", "--no-cleanup", "--name", "box", "-e", "API_TOKEN", "-e", "LANG=mine")).exits(3)
 		Contains(f, said.stderr.String(), "sandbox exec box")
-		f.inside("true") // which sweeps
+		f.runInSandbox("true") // which sweeps
 		f.cli(0, "sandbox", "prune")
 		f.setenv("LANG=C", "API_TOKEN=other")
 		Equal(f, "inside", f.exec("cat ~/h /tmp/t; echo $API_TOKEN $LANG $MORE; pidof sleep | wc -w", "-e", "MORE=more"), "home\ntmp\ndummy-token-value mine more\n1")
@@ -102,29 +102,29 @@ func TestAKeptSandboxHasItsFilesVariablesAndDaemons(t *testing.T) {
 		s := f.status()
 		Equal(f, "the status", fmt.Sprint(s.State, s.Status, s.ExitCode, s.Health.IsHealthy, s.Usage.Memory > 0), fmt.Sprint("running", "FAILED", 3, true, true))
 		Contains(f, f.cli(125, "sandbox-run", "--name", "Box", "true"), "is in use", "sandbox kill box")
-		f.kill()
+		f.killAndCheck()
 	})
 }
 
 func TestExecIsLikeARun(t *testing.T) {
 	f := newFixture(t)
-	f.keep("--memory", "64m")
+	f.createKept("--memory", "64m")
 	Equal(t, "streams", f.sh(`printf 'a\0b' | parallel-cc sandbox exec box sh -c 'wc -c; echo e >&2; exit 7' 2>err || echo $?; cat err; parallel-cc sandbox exec box yes | head -1; echo ${PIPESTATUS[0]}`), "3\n7\ne\ny\n141")
 	f.cli(127, "sandbox", "exec", "box", "absent")
 	f.cli(124, "sandbox", "exec", "box", "--timeout", "1s", "sleep", "600")
 	Contains(t, f.cli(137, "sandbox", "exec", "box", "tail", "/dev/zero"), "limit of 64MiB")
 
 	const tree = "(setsid sleep 601 &); echo ready; sleep 601"
-	bystander := f.execJob("echo ready; until [ -e /tmp/go ]; do sleep 0.1; done")
+	bystander := f.startExec("echo ready; until [ -e /tmp/go ]; do sleep 0.1; done")
 	bystander.stdout.Await(t, "ready")
 	for sig, code := range map[syscall.Signal]int{syscall.SIGTERM: 143, syscall.SIGHUP: 129, syscall.SIGINT: 130, syscall.SIGKILL: -1} {
-		j := f.execJob(tree)
+		j := f.startExec(tree)
 		j.stdout.Await(t, "ready")
 		j.signal(sig)
 		j.exits(code)
 		Eventually(t, "the tree to end", func() bool { return f.exec("ps | grep -c 'sleep 60[1]' || true") == "0" })
 	}
-	editing := f.execJob(`GIT_EDITOR='echo ready; sleep 600; :' git commit -a --allow-empty`)
+	editing := f.startExec(`GIT_EDITOR='echo ready; sleep 600; :' git commit -a --allow-empty`)
 	editing.stdout.Await(t, "ready")
 	editing.signal(syscall.SIGKILL)
 	Eventually(t, "git to end", func() bool { return f.exec("pidof git || true") == "" })
@@ -136,16 +136,16 @@ func TestExecIsLikeARun(t *testing.T) {
 	c.press("stty size; exit 4\r")
 	c.expect("30 200")
 	c.exits(4)
-	c.restored()
-	f.kill()
+	c.assertRestored()
+	f.killAndCheck()
 }
 
 func TestAnAgentsSummaryCountsALastingCopysChanges(t *testing.T) {
 	f := newFixture(t)
-	f.killAtEnd()
-	f.withModel(Says(""))
+	f.killAllOnCleanup()
+	f.useMockModel(Says(""))
 	for n, flags := range [][]string{{"--workspace=copy"}, {"--workspace=copy", "--keep"}, {"--no-apply", "--keep"}} {
-		f.detach(fmt.Sprint("touch file", n), append(flags, "--agent", "claude")...)
+		f.runDetached(fmt.Sprint("touch file", n), append(flags, "--agent", "claude")...)
 		Contains(t, f.cli(0, "sandbox", "logs", "--follow", "box"), fmt.Sprint("1: file", n))
 		f.cli(0, "sandbox", "kill", "box")
 	}
@@ -153,78 +153,78 @@ func TestAnAgentsSummaryCountsALastingCopysChanges(t *testing.T) {
 
 func TestAnAgentsFilesNeverGoIntoTheUsersMount(t *testing.T) {
 	f := newFixture(t)
-	f.withModel(Says(""))
+	f.useMockModel(Says(""))
 	f.sh("mkdir ../own; echo mine >../own/settings.json")
-	f.keep("--mount", f.root+"/own:/home/sandbox/.claude:rw")
-	f.execJob("test -s ~/.claude.json", "--agent", "claude").exits(0)
+	f.createKept("--mount", f.root+"/own:/home/sandbox/.claude:rw")
+	f.startExec("test -s ~/.claude.json", "--agent", "claude").exits(0)
 	Equal(t, "the user's settings", f.sh("cat ../own/*"), "mine")
-	f.kill()
+	f.killAndCheck()
 }
 
 func TestKillDuringASetUp(t *testing.T) {
 	f := newFixture(t)
 	f.createTemplate("endless", "--setup-commands", "echo begun; sleep 600")
-	j := f.start(f.sandbox("touch ran", "--detach", "--keep", "--name", "box", "--use-template", "endless"))
+	j := f.start(f.sandboxCommand("touch ran", "--detach", "--keep", "--name", "box", "--use-template", "endless"))
 	j.stderr.Await(t, "begun")
-	f.kill()
+	f.killAndCheck()
 	Equal(t, "stdout", j.exits(143).stdout.String()+f.sh("git status --short"), "")
 }
 
 func TestKillingADetachedRunsProcess(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		const script = commitFile + "c $NAME; echo ready; sleep 600"
-		pid := f.detach(script, "-e", "NAME=gone").PID
+		const script = defineCommit + "c $NAME; echo ready; sleep 600"
+		pid := f.runDetached(script, "-e", "NAME=gone").PID
 		f.awaitLog("ready")
 		Must(f, syscall.Kill(pid, syscall.SIGKILL))
 		f.awaitState("exited")
 		Equal(f, "the status", f.status().Status, "FAILED")
 		Contains(f, f.cli(0, "sandbox", "prune"), "recovered")
 		Contains(f, f.cli(0, "sandbox", "logs", "box"), "ready")
-		f.sound()
+		f.assertRepoIntact()
 		f.cli(0, "sandbox", "kill", "box")
 
-		pid = f.detach(script, "-e", "NAME=kept", "--keep").PID
+		pid = f.runDetached(script, "-e", "NAME=kept", "--keep").PID
 		f.awaitLog("ready")
 		Must(f, syscall.Kill(pid, syscall.SIGKILL))
 		f.awaitState("running")
 		Eventually(f, "its command to end", func() bool { return f.exec("pidof sleep || true") == "" })
 		Equal(f, "the work", f.sh("git log -2 --format=%s | xargs"), "kept gone")
-		f.kill()
+		f.killAndCheck()
 	})
 }
 
 func TestKillEndsARunInTheForeground(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		j := f.ready(commitFile+"c mine; echo ready; sleep 600", "--name", "box")
+		j := f.startUntilReady(defineCommit+"c mine; echo ready; sleep 600", "--name", "box")
 		Equal(f, "exec", f.exec("cat mine"), "mine")
 		Contains(f, f.cli(1, "sandbox", "logs", "box"), "has no log")
 		Contains(f, f.cli(1, "sandbox", "hibernate", "box"), "is not kept")
-		Equal(f, "terminated", f.report("sandbox", "kill", "--json", "box").Terminated, true)
+		Equal(f, "terminated", f.cliReport("sandbox", "kill", "--json", "box").Terminated, true)
 		j.exits(143)
 		Equal(f, "the work", f.sh("git log -1 --format=%s"), "mine")
-		f.sound()
+		f.assertRepoIntact()
 	})
 }
 
 func TestACopyThatEndsUnderAnExecLosesNoCommit(t *testing.T) {
 	f := newFixture(t)
-	f.detach("until [ -e f20 ]; do sleep 0.05; done", "--workspace", "copy")
-	j := f.execJob("set -e; " + commitFile + "for i in $(seq 9999); do c f$i; echo $i; done")
+	f.runDetached("until [ -e f20 ]; do sleep 0.05; done", "--workspace", "copy")
+	j := f.startExec("set -e; " + defineCommit + "for i in $(seq 9999); do c f$i; echo $i; done")
 	Contains(t, j.exits(125).stderr.String(), "the sandbox has ended")
 	f.cli(0, "sandbox", "logs", "--follow", "box")
 	committed := strings.Fields(j.stdout.String())
 	Contains(t, f.sh("git log --format=%s")+"\n", "f"+committed[len(committed)-1]+"\n")
-	f.sound()
+	f.assertRepoIntact()
 }
 
 func TestStatusAsksTheEngine(t *testing.T) {
 	f := newFixture(t)
-	f.killAtEnd()
+	f.killAllOnCleanup()
 	names := func(flags string) string {
 		return f.sh("parallel-cc sandbox list -q " + flags + " | awk 'NR>1 {print $2, $3}' | xargs")
 	}
-	start := func(name string, flags ...string) report {
-		return f.report(append([]string{"sandbox-run", "--keep", "--json", "--name", name}, flags...)...)
+	start := func(name string, flags ...string) sessionReport {
+		return f.cliReport(append([]string{"sandbox-run", "--keep", "--json", "--name", name}, flags...)...)
 	}
 	f.docker("stop", start("stopped", "--label", "team=a").SandboxID)
 	vanished := start("removed", "--label", "team=b", "--repo", "../wt2")
@@ -233,7 +233,7 @@ func TestStatusAsksTheEngine(t *testing.T) {
 	damaged := start("damaged")
 
 	asked := make(chan struct{}, 1)
-	command := f.sandbox("true", "--keep", "--name", "unstarted")
+	command := f.sandboxCommand("true", "--keep", "--name", "unstarted")
 	command.Env = append(command.Env, "DOCKER_HOST="+FaultyProxy(t, f.host, func(request string) Fault {
 		if strings.HasSuffix(request, "/start") {
 			asked <- struct{}{}
@@ -243,7 +243,7 @@ func TestStatusAsksTheEngine(t *testing.T) {
 		return Pass
 	}))
 	j := f.start(command)
-	j.reaches(asked)
+	j.waitFor(asked)
 	j.signal(syscall.SIGKILL)
 	j.exits(-1)
 
@@ -257,23 +257,23 @@ func TestStatusAsksTheEngine(t *testing.T) {
 	f.cli(0, "sandbox", "prune")
 	Equal(t, "after a prune", names("")+f.sh("git log -1 --format=%s wt2"), "stopped exited - runningrescued")
 	Contains(t, f.cli(1, "sandbox", "kill", damaged.SessionID, "none", "stopped"), "none: Session not found", "ended stopped")
-	f.sound()
+	f.assertRepoIntact()
 }
 
 func TestUpdate(t *testing.T) {
 	f := newFixture(t)
-	f.keep("--memory", "64m", "--cpus", "1")
+	f.createKept("--memory", "64m", "--cpus", "1")
 	const hog = "head -c 100m /dev/zero | tail -c 100m >/dev/null"
-	f.execJob(hog).exits(137)
+	f.startExec(hog).exits(137)
 	Contains(t, f.cli(1, "sandbox", "update", "box", "--memory", "1g", "--disk", "10g"), "disk quota", "nothing was changed")
 	Contains(t, f.cli(1, "sandbox", "update", "box"), "nothing to change")
-	usage := f.report("sandbox", "update", "box", "--pids", "99", "--json").Usage
+	usage := f.cliReport("sandbox", "update", "box", "--pids", "99", "--json").Usage
 	Equal(t, "the others stay", fmt.Sprint(usage.MemoryLimit>>20, usage.CPULimit, usage.PidsLimit), "64 1 99")
 	f.cli(0, "sandbox", "update", "box", "--memory", "512m", "--cpus", "0.5")
 	f.exec(hog + "; yes >/dev/null 2>&1 &")
 	Eventually(t, "the CPU to show", func() bool { usage = f.status().Usage; return usage.CPU > 0 })
 	Equal(t, "the limits", fmt.Sprint(usage.MemoryLimit>>20, usage.CPULimit, usage.PidsLimit), "512 0.5 99")
-	f.kill()
+	f.killAndCheck()
 }
 
 func TestAKeptSandboxOnOtherEngines(t *testing.T) {
@@ -288,18 +288,18 @@ func TestAKeptSandboxOnOtherEngines(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixtureAs(t, AsOtherUser())
-			f.use(start(f))
+			f.useEngine(start(f))
 			f.cli(0, "config", "set", "logLevel", "error") // of limits that it cannot enforce
-			f.keep()
-			f.exec(commitFile + "c one; echo home >~/h")
+			f.createKept()
+			f.exec(defineCommit + "c one; echo home >~/h")
 			f.cli(0, "sandbox", "hibernate", "box")
 			f.cli(0, "sandbox", "resume", "box")
 			Equal(t, "its files", f.exec("cat ~/h")+f.sh("git log -1 --format=%s")+f.status().State, "homeonerunning")
 			f.cli(0, "templates", "capture", "box", "saved")
-			f.kill()
+			f.killAndCheck()
 			image := f.sh(`parallel-cc templates show saved | awk '$1 == "image" {print $2}'`)
 			Equal(t, "the image", f.docker("inspect", "--format", `{{len .Config.Entrypoint}} {{index .Config.Labels "parallel-cc.template" | printf "%.3s"}}`, image), "0 eyJ")
-			Equal(t, "from a template", f.inside("cat ~/h", "--use-template", "saved"), "home")
+			Equal(t, "from a template", f.runInSandbox("cat ~/h", "--use-template", "saved"), "home")
 		})
 	}
 }

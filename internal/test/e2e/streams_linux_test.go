@@ -25,7 +25,7 @@ func TestStreamsAreExactAndApart(t *testing.T) {
 	f := newFixture(t)
 	data := make([]byte, 5<<20)
 	_, _ = rand.NewChaCha8([32]byte{2}).Read(data)
-	command := f.sandbox(`cat; printf 'e\r\n\0' >&2`)
+	command := f.sandboxCommand(`cat; printf 'e\r\n\0' >&2`)
 	command.Stdin = bytes.NewReader(data)
 	j := f.start(command).exits(0)
 	Equal(t, "stdout is stdin", j.stdout.String() == string(data), true)
@@ -44,7 +44,7 @@ func TestOneFileKeepsTheOrder(t *testing.T) {
 func TestStreamsAreUnbuffered(t *testing.T) {
 	f := newFixture(t)
 	r, w := pipe(t)
-	command := f.sandbox(`printf 'name? '; read -r name; printf "hello $name" >&2; read -r more`)
+	command := f.sandboxCommand(`printf 'name? '; read -r name; printf "hello $name" >&2; read -r more`)
 	command.Stdin = r
 	j := f.start(command)
 	j.stdout.Await(t, "name? ")
@@ -57,7 +57,7 @@ func TestStreamsAreUnbuffered(t *testing.T) {
 
 func TestSilentStdinDoesNotDelayTheExit(t *testing.T) {
 	f := newFixture(t)
-	command := f.sandbox("echo hi")
+	command := f.sandboxCommand("echo hi")
 	command.Stdin, _ = pipe(t)
 	Equal(t, "stdout", f.start(command).exits(0).stdout.String(), "hi\n")
 	Equal(t, "with an endless one", f.sh("yes | parallel-cc sandbox-run echo hi"), "hi")
@@ -69,7 +69,7 @@ func TestSilentStdinDoesNotDelayTheExit(t *testing.T) {
 func TestSlowReaderLosesNothing(t *testing.T) {
 	f := newFixture(t)
 	r, w := pipe(t)
-	command := f.sandbox("head -c 1500000 /dev/zero; touch written; (head -c 9000000 /dev/zero &)")
+	command := f.sandboxCommand("head -c 1500000 /dev/zero; touch written; (head -c 9000000 /dev/zero &)")
 	command.Stdout = w
 	j := f.start(command)
 	Must(t, w.Close())
@@ -87,19 +87,19 @@ func TestSlowReaderLosesNothing(t *testing.T) {
 func TestStalledReaderHoldsTheCommandBack(t *testing.T) {
 	f := newFixture(t)
 	_, w := pipe(t)
-	command := f.sandbox("echo ready >&2; head -c 67108864 /dev/zero; echo buffered >&2", "--timeout", "3s")
+	command := f.sandboxCommand("echo ready >&2; head -c 67108864 /dev/zero; echo buffered >&2", "--timeout", "3s")
 	command.Stdout = w
 	if stderr := f.start(command).exits(124).stderr.String(); strings.Contains(stderr, "buffered") {
 		t.Error("64 MiB went somewhere, with nobody reading")
 	}
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestClosedStdoutEndsTheRun(t *testing.T) {
 	f := newFixture(t)
 	for _, script := range []string{"yes", "trap '' PIPE; while :; do echo y; done"} {
 		r, w := pipe(t)
-		command := f.sandbox(script)
+		command := f.sandboxCommand(script)
 		command.Stdout = w
 		j := f.start(command)
 		line, err := bufio.NewReader(r).ReadString('\n')
@@ -107,7 +107,7 @@ func TestClosedStdoutEndsTheRun(t *testing.T) {
 		Equal(t, "first line", line, "y\n")
 		Must(t, r.Close())
 		Equal(t, "stderr", j.exits(128+int(syscall.SIGPIPE)).stderr.String(), "")
-		f.clean()
+		f.assertNoLeftovers()
 	}
 }
 
@@ -115,7 +115,7 @@ func TestACommandCanOutliveItsStderr(t *testing.T) {
 	f := newFixture(t)
 	r, w := pipe(t)
 	Must(t, r.Close())
-	command := f.sandbox("trap '' PIPE; echo lost >&2; sleep 2; echo finished")
+	command := f.sandboxCommand("trap '' PIPE; echo lost >&2; sleep 2; echo finished")
 	command.Stderr = w
 	Equal(t, "stdout", f.start(command).exits(0).stdout.String(), "finished\n")
 }
@@ -123,11 +123,11 @@ func TestACommandCanOutliveItsStderr(t *testing.T) {
 func TestFullDiskIsNeverSuccess(t *testing.T) {
 	f := newFixture(t)
 	Contains(t, f.sh("parallel-cc sandbox-run echo hi 2>&1 >/dev/full || echo code $?"), "no space left", "code 125")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestBackgroundChildrenDoNotHoldTheRun(t *testing.T) {
 	f := newFixture(t)
-	Equal(t, "stdout", f.inside("sleep 600 & setsid sleep 600 & echo hi"), "hi")
-	f.clean()
+	Equal(t, "stdout", f.runInSandbox("sleep 600 & setsid sleep 600 & echo hi"), "hi")
+	f.assertNoLeftovers()
 }

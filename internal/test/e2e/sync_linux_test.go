@@ -12,14 +12,14 @@ func TestGitGoesBothWaysAroundEachExec(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		const state = "git branch --show-current; git log --format=%s | xargs; git status --short; git stash list | wc -l; git tag; git for-each-ref --format='%(refname)' refs/heads; cat *.txt"
 		agree := func(when string) { f.Helper(); Equal(f, when, f.exec(state), f.sh(state)) }
-		f.keep()
-		f.exec(commitFile + "c in.txt; git branch doomed; git branch nest/x")
+		f.createKept()
+		f.exec(defineCommit + "c in.txt; git branch doomed; git branch nest/x")
 		Equal(f, "on the host", f.sh("git log -1 --format=%s; git status --short"), "in.txt")
-		f.sh(commitFile + "c host.txt; git branch -qD doomed nest/x; git branch nest; git tag v1; git rm -qr sub; echo loose >>in.txt; echo new >new.txt; git gc -q --prune=now")
+		f.sh(defineCommit + "c host.txt; git branch -qD doomed nest/x; git branch nest; git tag v1; git rm -qr sub; echo loose >>in.txt; echo new >new.txt; git gc -q --prune=now")
 		agree("after a commit here")
 		f.sh("git stash -qu; git switch -qc topic; git commit -q --amend -m amended")
 		agree("after a switch here")
-		Contains(f, f.execJob("git stash pop -q; git add -A; git commit -qm popped; git gc -q").exits(0).stderr.String(), "popped or dropped")
+		Contains(f, f.startExec("git stash pop -q; git add -A; git commit -qm popped; git gc -q").exits(0).stderr.String(), "popped or dropped")
 		agree("after a pop inside")
 		Equal(f, "the history", f.sh("git log --format=%s | xargs"), "popped amended in.txt second first")
 		f.exec("echo more >>in.txt; git stash -q; git gc -q")
@@ -27,35 +27,35 @@ func TestGitGoesBothWaysAroundEachExec(t *testing.T) {
 		agree("with a stash that is packed")
 		Equal(f, "the stashes", f.sh("git stash list | wc -l"), "1")
 
-		all := []*job{f.execJob("git tag a"), f.execJob("git tag b"), f.execJob("git tag c"), f.execJob("git tag d")}
+		all := []*job{f.startExec("git tag a"), f.startExec("git tag b"), f.startExec("git tag c"), f.startExec("git tag d")}
 		for _, j := range all {
 			j.exits(0)
 		}
 		Equal(f, "from several at once", f.sh("git tag | xargs; git for-each-ref refs/parallel-cc | grep -vc /pins/ || true"), "a b c d v1\n0")
-		f.kill()
-		f.sound()
+		f.killAndCheck()
+		f.assertRepoIntact()
 	})
 }
 
 func TestExecsDoNotDisturbACommandThatCommits(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.keep()
-		busy := f.execJob("set -e; " + commitFile + "for i in $(seq 60); do c f$i; sleep 0.02; done")
-		for n := 0; !busy.ended(); n++ {
+		f.createKept()
+		busy := f.startExec("set -e; " + defineCommit + "for i in $(seq 60); do c f$i; sleep 0.02; done")
+		for n := 0; !busy.hasExited(); n++ {
 			f.sh(fmt.Sprint("git tag t", n, " main"))
-			f.execJob("true").exits(0)
+			f.startExec("true").exits(0)
 		}
 		busy.exits(0)
 		Equal(f, "the tags", f.exec("git tag | wc -l"), f.sh("git tag | wc -l"))
-		f.kill()
+		f.killAndCheck()
 		Equal(f, "the commits", f.sh("git rev-list --count main..wt; git status --short; git for-each-ref refs/parallel-cc"), "60")
-		f.sound()
+		f.assertRepoIntact()
 	})
 }
 
 func TestACopyIsNotSentWhatWouldOverwriteOrLeak(t *testing.T) {
 	f := newFixture(t)
-	f.keep("--workspace", "copy")
+	f.createKept("--workspace", "copy")
 	f.exec("echo placeholder >.env")
 	f.sh("echo REAL >.env")
 	Equal(t, "the secret", f.exec("cat .env"), "placeholder")
@@ -68,30 +68,30 @@ func TestACopyIsNotSentWhatWouldOverwriteOrLeak(t *testing.T) {
 	Contains(t, f.cli(0, "sandbox", "list"), "work waits")
 	f.sh("echo inside >a")
 	f.exec("true")
-	f.kill()
+	f.killAndCheck()
 }
 
 func TestARebaseInAKeptSandbox(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.sh(commitFile + "git switch -qc other; c a theirs; git switch -q wt; c a ours")
-		f.keep()
-		f.execJob("git rebase other").exits(1)
+		f.sh(defineCommit + "git switch -qc other; c a theirs; git switch -q wt; c a ours")
+		f.createKept()
+		f.startExec("git rebase other").exits(1)
 		f.sh("git reset -q --hard; git switch -q wt")
 		Equal(f, "given up", f.exec("git status | head -1; git status | grep -c rebas || true"), "On branch wt\n0")
-		f.execJob("git rebase other").exits(1)
+		f.startExec("git rebase other").exits(1)
 		f.sh("echo both >a; git add a")
 		f.exec("GIT_EDITOR=true git rebase --continue")
 		Equal(f, "finished", f.sh("git branch --show-current; git log -2 --format=%s; cat a; git status --short"), "wt\nours\ntheirs\nboth")
-		f.kill()
-		f.sound()
+		f.killAndCheck()
+		f.assertRepoIntact()
 	})
 }
 
 func TestHooksThatComeLaterAreProtected(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.keep()
+		f.createKept()
 		f.sh("mkdir .husky; echo true >.husky/pre-commit; git config core.hooksPath .husky")
-		said := f.execJob("echo planted >.husky/pre-commit").exits(0).stderr.String()
+		said := f.startExec("echo planted >.husky/pre-commit").exits(0).stderr.String()
 		Contains(f, said, "your git runs or obeys it")
 		Equal(f, "the hook", f.sh("cat .husky/pre-commit"), "true")
 	})
@@ -99,18 +99,18 @@ func TestHooksThatComeLaterAreProtected(t *testing.T) {
 
 func TestTheLocksOfAKilledSyncAreCleared(t *testing.T) {
 	f := newFixture(t)
-	f.keep()
+	f.createKept()
 	f.sh(`cd ~/.parallel-cc/sessions/*/workspace/git/0/private; echo parallel-cc | tee index.lock HEAD.lock packed-refs.lock
 		cd "$1/main/.git/worktrees/wt"; touch "index.parallel-cc-$2"; ln "index.parallel-cc-$2" index.lock`, f.root, f.sessions()[0].Short())
-	f.exec(commitFile + "c after")
+	f.exec(defineCommit + "c after")
 	Equal(t, "the commit", f.sh("git log -1 --format=%s; git status --short; ls ../main/.git/worktrees/wt | grep ^index"), "after\nindex")
-	f.kill()
+	f.killAndCheck()
 }
 
 func TestAnInterruptedKillMustBeFinished(t *testing.T) {
 	f := newFixture(t)
-	f.keep()
-	j := f.execJob("trap 'echo termed' TERM; echo ready; while :; do sleep 0.1; done")
+	f.createKept()
+	j := f.startExec("trap 'echo termed' TERM; echo ready; while :; do sleep 0.1; done")
 	j.stdout.Await(t, "ready")
 	container := f.containers()[0]
 	killer := f.start(f.command("parallel-cc", "sandbox", "kill", "box"))
@@ -126,43 +126,43 @@ func TestAnInterruptedKillMustBeFinished(t *testing.T) {
 	Contains(t, f.cli(1, "sandbox", "kill", "box"), "sandbox discard")
 	f.cli(0, "sandbox", "discard", "box")
 	Equal(t, "pins", f.sh("git for-each-ref refs/parallel-cc"), "")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestWorkComesHomeOnKillAfterAGC(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.sh(commitFile + "git switch -qc base; c only-here; git switch -q wt")
-		f.keep()
-		j := f.execJob(commitFile + "git switch -qc late base; c late; git switch -q wt; echo loose >loose; echo ready; sleep 600")
+		f.sh(defineCommit + "git switch -qc base; c only-here; git switch -q wt")
+		f.createKept()
+		j := f.startExec(defineCommit + "git switch -qc late base; c late; git switch -q wt; echo loose >loose; echo ready; sleep 600")
 		j.stdout.Await(f, "ready")
 		j.signal(syscall.SIGKILL)
 		f.sh("git branch -qD base; git reflog expire --expire=now --all; git gc -q --prune=now")
-		f.kill()
+		f.killAndCheck()
 		Equal(f, "the work", f.sh("git log --format=%s late | xargs; git show late:only-here; cat loose"), "late only-here second first\nonly-here\nloose")
-		f.sound()
+		f.assertRepoIntact()
 	})
 }
 
 func TestEachRoundParksUnderItsOwnName(t *testing.T) {
 	f := newFixture(t)
 	f.sh("git branch side")
-	f.keep()
+	f.createKept()
 	for _, round := range []string{"1", "2"} {
-		j := f.execJob("git update-ref refs/heads/side $(git commit-tree -p side -m inside" + round + " side^{tree}); echo ready; until rm /tmp/go; do sleep 0.1; done 2>/dev/null")
+		j := f.startExec("git update-ref refs/heads/side $(git commit-tree -p side -m inside" + round + " side^{tree}); echo ready; until rm /tmp/go; do sleep 0.1; done 2>/dev/null")
 		j.stdout.Await(t, "ready")
 		f.sh("git update-ref refs/heads/side $(git commit-tree -p side -m host side^{tree})")
 		f.docker("exec", f.containers()[0], "/bin/touch", "/tmp/go")
 		Contains(t, j.exits(0).stderr.String(), "side changed here meanwhile")
 	}
 	Equal(t, "inside", f.exec("git log --format=%s -2 side"), "host\nhost")
-	f.kill()
+	f.killAndCheck()
 	Equal(t, "parked", f.sh("git for-each-ref --format='%(subject)' refs/parallel-cc | sort | xargs"), "inside1 inside2")
 }
 
 func TestAKeptCopysConflictStaysInside(t *testing.T) {
 	f := newFixture(t)
-	f.keep("--workspace", "copy")
-	j := f.execJob("echo theirs >a; echo ready; sleep 600")
+	f.createKept("--workspace", "copy")
+	j := f.startExec("echo theirs >a; echo ready; sleep 600")
 	j.stdout.Await(t, "ready")
 	f.sh("echo mine >a")
 	j.signal(syscall.SIGTERM)
@@ -170,22 +170,22 @@ func TestAKeptCopysConflictStaysInside(t *testing.T) {
 	Contains(t, f.cli(0, "sandbox", "exec", "box", "cat", "a"), "theirs", "both sides have changed")
 	Contains(t, f.cli(0, "sandbox", "diff", "box"), "-mine\n+theirs")
 	Contains(t, f.cli(1, "sandbox", "discard", "box"), "is kept")
-	Equal(t, "cleaned up", f.report("sandbox", "kill", "--json", "box").CleanedUp, false)
+	Equal(t, "cleaned up", f.cliReport("sandbox", "kill", "--json", "box").CleanedUp, false)
 	Contains(t, f.cli(0, "sandbox", "list"), "work waits")
 	Equal(t, "downloaded", f.sh("parallel-cc sandbox download -q box -o ../out; cat ../out/a"), "theirs")
 	f.cli(0, "sandbox", "apply", "--force", "box")
 	Equal(t, "both sides", f.sh("cat a a.host-*"), "theirs\nmine")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestAKeptSandboxWithNoApplyWaitsForTheUser(t *testing.T) {
 	f := newFixture(t)
-	f.keep("--no-apply")
-	f.exec(commitFile + "c new")
+	f.createKept("--no-apply")
+	f.exec(defineCommit + "c new")
 	Equal(t, "before", f.sh("ls | xargs"), "a sub")
 	Contains(t, f.cli(0, "sandbox", "diff", "box"), "+new", "refs/heads/wt")
-	Equal(t, "downloaded", f.report("sandbox", "download", "box", "--output", "../out", "--json").FilesDownloaded, 1)
+	Equal(t, "downloaded", f.cliReport("sandbox", "download", "box", "--output", "../out", "--json").FilesDownloaded, 1)
 	f.cli(0, "sandbox", "apply", "box")
 	Equal(t, "after", f.sh("git log -1 --format=%s; git status --short; cat ../out/new"), "new\nnew")
-	f.kill()
+	f.killAndCheck()
 }

@@ -61,7 +61,7 @@ func (c *console) mode() unix.Termios {
 
 func (c *console) isRaw() bool { return c.mode().Lflag&unix.ICANON == 0 }
 
-func (c *console) restored() {
+func (c *console) assertRestored() {
 	c.t.Helper()
 	Equal(c.t, "the terminal's mode", c.mode(), c.original)
 }
@@ -89,7 +89,7 @@ func (c *console) expect(text string) {
 
 func TestTerminalIsRawResizedAndRestored(t *testing.T) {
 	f := newFixture(t)
-	c := f.onTerminal(f.sandbox(`trap 'stty size' WINCH; stty size; stty raw; echo ready; head -c 2 | od -An -tx1; stty sane; echo sane; ` + idle))
+	c := f.onTerminal(f.sandboxCommand(`trap 'stty size' WINCH; stty size; stty raw; echo ready; head -c 2 | od -An -tx1; stty sane; echo sane; ` + idleLoop))
 	c.expect("30 200\r\n")
 	c.expect("ready")
 	Equal(t, "raw", c.isRaw(), true)
@@ -100,8 +100,8 @@ func TestTerminalIsRawResizedAndRestored(t *testing.T) {
 	c.expect("40 90")
 	c.press("\x03")
 	c.exits(130)
-	c.restored()
-	f.clean()
+	c.assertRestored()
+	f.assertNoLeftovers()
 }
 
 func TestTerminalIsRestoredOnEveryPath(t *testing.T) {
@@ -111,27 +111,27 @@ func TestTerminalIsRestoredOnEveryPath(t *testing.T) {
 		125: func(*console) { f.docker("kill", f.containers()[0]) },
 		0:   func(c *console) { c.press("\x04") },
 	} {
-		c := f.onTerminal(f.sandbox("echo ready; exec cat"))
+		c := f.onTerminal(f.sandboxCommand("echo ready; exec cat"))
 		c.expect("ready")
 		end(c)
 		c.exits(code)
-		c.restored()
+		c.assertRestored()
 	}
 	for code, args := range map[int][]string{127: {"no-such-program"}, 124: {"--timeout=0.2s", "sleep", "600"}} {
 		c := f.onTerminal(f.command(append([]string{"parallel-cc", "sandbox-run"}, args...)...))
 		c.exits(code)
-		c.restored()
+		c.assertRestored()
 	}
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestClosingTheTerminalHangsUp(t *testing.T) {
 	f := newFixture(t)
-	c := f.onTerminal(f.sandbox("echo ready; exec cat"))
+	c := f.onTerminal(f.sandboxCommand("echo ready; exec cat"))
 	c.expect("ready")
 	Must(t, c.master.Close())
 	c.exits(129)
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestRedirectedStreamsGetNoTerminal(t *testing.T) {
@@ -158,7 +158,7 @@ func TestShellHasJobControl(t *testing.T) {
 	c.expect("inside$ ")
 	c.press("bg; exit 5\r")
 	c.exits(5)
-	c.restored()
+	c.assertRestored()
 }
 
 func TestCtrlZStopsAndFgResumes(t *testing.T) {
@@ -172,7 +172,7 @@ func TestCtrlZStopsAndFgResumes(t *testing.T) {
 			c.press("\x1a")
 			c.expect("Stopped")
 			c.expect("host$ ")
-			c.restored()
+			c.assertRestored()
 			Eventually(t, "the command to stop too", func() bool {
 				return strings.Contains(f.docker("exec", f.containers()[0], "ps", "-o", "stat"), "T")
 			})
@@ -186,8 +186,8 @@ func TestCtrlZStopsAndFgResumes(t *testing.T) {
 			c.press("more\r")
 			c.expect("got more")
 			c.expect("host$ ")
-			c.restored()
-			f.clean()
+			c.assertRestored()
+			f.assertNoLeftovers()
 		})
 	}
 }
@@ -197,7 +197,7 @@ func TestBackgroundRunLeavesTheTerminalAlone(t *testing.T) {
 	c := f.interactiveShell()
 	c.press(`parallel-cc sandbox-run sh -c 'echo re""ady; until [ -e go ]; do sleep 0.1; done; echo ask""ing; read -r word; echo got $word' &` + "\n")
 	c.expect("ready")
-	c.restored()
+	c.assertRestored()
 	c.press("touch go; jobs\n")
 	c.expect("asking")
 	c.screen.Await(t, "Running")
@@ -206,7 +206,7 @@ func TestBackgroundRunLeavesTheTerminalAlone(t *testing.T) {
 	c.press("more\r")
 	c.expect("got more")
 	c.expect("host$ ")
-	c.restored()
+	c.assertRestored()
 }
 
 func TestCtrlCEndsTheScriptAroundUs(t *testing.T) {
@@ -230,7 +230,7 @@ func TestCtrlCEndsTheScriptAroundUs(t *testing.T) {
 
 func TestCtrlCReachesTheScriptWhenTheCommandHandlesIt(t *testing.T) {
 	f := newFixture(t)
-	Write(t, f.dir+"/script", `trap "echo TRAPPED; exit 9" INT; parallel-cc sandbox-run sh -c 'trap "exit 3" INT; `+idle+`'; echo NEXT`)
+	Write(t, f.dir+"/script", `trap "echo TRAPPED; exit 9" INT; parallel-cc sandbox-run sh -c 'trap "exit 3" INT; `+idleLoop+`'; echo NEXT`)
 	c := f.interactiveShell()
 	c.press("bash script; echo code $?\n")
 	c.expect("ready")
@@ -241,25 +241,25 @@ func TestCtrlCReachesTheScriptWhenTheCommandHandlesIt(t *testing.T) {
 
 func TestSecondCtrlCForcesOnlyACommandThatIgnoresIt(t *testing.T) {
 	f := newFixture(t)
-	c := f.onTerminal(f.sandbox("trap 'echo caught' INT; " + idle))
+	c := f.onTerminal(f.sandboxCommand("trap 'echo caught' INT; " + idleLoop))
 	c.expect("ready")
 	for range 3 {
 		c.press("\x03")
 		c.expect("caught")
 	}
-	Equal(t, "ended", c.ended(), false)
+	Equal(t, "ended", c.hasExited(), false)
 
-	c = f.onTerminal(f.sandbox("trap '' INT; " + idle))
+	c = f.onTerminal(f.sandboxCommand("trap '' INT; " + idleLoop))
 	c.expect("ready")
 	Eventually(t, "the end", func() bool {
 		c.press("\x03")
-		return c.ended()
+		return c.hasExited()
 	})
 	// A key pressed in our last instant kills us, which a shell reports as 130 too.
 	if c.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGINT {
 		c.exits(130)
 	}
-	c.restored()
+	c.assertRestored()
 }
 
 func TestOverlappingRunsRestoreTheTerminal(t *testing.T) {
@@ -269,7 +269,7 @@ func TestOverlappingRunsRestoreTheTerminal(t *testing.T) {
 		until [ -e first ]; do sleep 0.1; done
 		parallel-cc sandbox-run sh -c 'touch second; until [ -e ended ]; do sleep 0.1; done; sleep 0.3'`))
 	c.exits(0)
-	c.restored()
+	c.assertRestored()
 }
 
 func TestPagerKeepsItsKeys(t *testing.T) {
@@ -287,9 +287,9 @@ func TestParallelMakeOnATerminal(t *testing.T) {
 	Write(t, f.dir+"/Makefile", "all: j1 j2 j3 j4\nj%:\n\t@parallel-cc sandbox-run -- sh -c '! test -t 1 && touch $@'\n")
 	c := f.onTerminal(f.command("make", "-j4"))
 	c.exits(0)
-	c.restored()
+	c.assertRestored()
 	Equal(t, "files", f.sh("echo j?"), "j1 j2 j3 j4")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestColourObeysNoColor(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-const writeNotes = `mkdir sub/d; echo SECRET | tee top up a1 a2 f sub/f sub/d/f 'sub/[id]' >/dev/null`
+const writeSecretFiles = `mkdir sub/d; echo SECRET | tee top up a1 a2 f sub/f sub/d/f 'sub/[id]' >/dev/null`
 
 func (f *fixture) typedHideFlags() []string {
 	return []string{"--hide", f.root + "/wt/top", "--hide", "./f", "--hide", "../up", "--hide", "d/f", "--hide", "a1,a2", "--hide", "[id]", "--hide", "typo"}
@@ -15,9 +15,9 @@ func (f *fixture) typedHideFlags() []string {
 
 func TestHiddenPathsWorkAsTyped(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.sh(writeNotes + "; echo SECRET | tee .env sub/.env")
+		f.sh(writeSecretFiles + "; echo SECRET | tee .env sub/.env")
 		f.dir += "/sub"
-		j := f.start(f.sandbox("cd ..; "+findSecrets, append(f.typedHideFlags(), "--hide", ".env", "--show", "./.env")...)).exits(0)
+		j := f.start(f.sandboxCommand("cd ..; "+findSecrets, append(f.typedHideFlags(), "--hide", ".env", "--show", "./.env")...)).exits(0)
 		Equal(f, "what is left to read", j.stdout.String(), "./f\n./sub/.env\n")
 		Equal(f, "the warnings", j.stderr.String(), `parallel-cc: warning: --hide "typo" matches nothing in `+f.root+"/wt\n")
 	})
@@ -25,14 +25,14 @@ func TestHiddenPathsWorkAsTyped(t *testing.T) {
 
 func TestTypedPathsInASpareAndInABatch(t *testing.T) {
 	f := newFixture(t)
-	f.sh(writeNotes)
+	f.sh(writeSecretFiles)
 	f.dir += "/sub"
 	check := `cd ..; test "$(` + findSecrets + `)" = ./f`
 	for _, tookSpare := range []bool{false, true} {
-		said := f.start(f.sandbox(check, append(f.typedHideFlags(), "--warm", "1m", "--verbose")...)).exits(0).stderr.String()
+		said := f.start(f.sandboxCommand(check, append(f.typedHideFlags(), "--warm", "1m", "--verbose")...)).exits(0).stderr.String()
 		Contains(t, said, `"typo" matches nothing`)
 		Equal(t, "a spare was used", strings.Contains(said, "took the spare"), tookSpare)
-		f.awaitSpare()
+		f.awaitWarmSandbox()
 	}
 	f.sh(`parallel-cc sandbox list --ids | xargs parallel-cc sandbox kill`)
 
@@ -53,5 +53,5 @@ func TestAProjectsIgnoreFileCannotUndoTheUsersPatterns(t *testing.T) {
 	f := newFixture(t)
 	f.cli(0, "config", "set", "uploadIgnorePatterns", "notes")
 	f.sh(`echo SECRET >notes; echo '!notes' >.e2bignore`)
-	Equal(t, "what the copy holds", f.inside(findSecrets, "--workspace", "copy"), "")
+	Equal(t, "what the copy holds", f.runInSandbox(findSecrets, "--workspace", "copy"), "")
 }

@@ -10,7 +10,7 @@ import (
 
 func TestACompletedRunThatDiesBeforeItsWorkLandsIsPending(t *testing.T) {
 	f := newFixture(t)
-	run := f.detach("git commit -q --allow-empty -m work; until test -e go; do sleep 0.1; done")
+	run := f.runDetached("git commit -q --allow-empty -m work; until test -e go; do sleep 0.1; done")
 	unlock, err := fsutil.Lock(t.Context(), f.store().LockFile(f.sh("cd $(git rev-parse --git-common-dir) && pwd -P")))
 	Must(t, err)
 	f.sh("touch go")
@@ -22,7 +22,7 @@ func TestACompletedRunThatDiesBeforeItsWorkLandsIsPending(t *testing.T) {
 	Equal(t, "the pending runs", f.sh("parallel-cc sandbox list --ids --status pending"), run.SessionID)
 	f.cli(0, "sandbox", "apply", "box")
 	Equal(t, "the commit", f.sh("git log -1 --format=%s"), "work")
-	f.clean()
+	f.assertNoLeftovers()
 }
 
 func TestMergeTakesTheIdentityFromTheEnvironment(t *testing.T) {

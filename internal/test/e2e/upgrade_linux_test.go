@@ -16,7 +16,7 @@ const firstRelease = "e45eb38cf24e5c263e6f27f958e1233559930728"
 // release, and the other today's program.
 func TestStateOfTheFirstReleaseStillWorks(t *testing.T) {
 	t.Parallel()
-	program(t)
+	programUnderTest(t)
 	release := BuildRelease(t, firstRelease)
 	for name, test := range map[string]func(old, today *fixture){
 		"a mounted kept sandbox": func(old, today *fixture) { upgradeKeptSandbox(old, today, "bind") },
@@ -37,18 +37,18 @@ func TestStateOfTheFirstReleaseStillWorks(t *testing.T) {
 }
 
 func upgradeKeptSandbox(old, today *fixture, mode string) {
-	old.keep("--workspace", mode, "-e", "GREETING=hello")
-	old.exec(commitFile + "c old; echo home >~/note; sleep 600 >/dev/null 2>&1 &")
+	old.createKept("--workspace", mode, "-e", "GREETING=hello")
+	old.exec(defineCommit + "c old; echo home >~/note; sleep 600 >/dev/null 2>&1 &")
 	container := old.containers()[0]
 	// Work that the release never synced.
 	today.docker("exec", "--workdir", "/workspace", container, "sh", "-c", "echo unsynced >unsynced")
 
 	Contains(today, today.cli(0, "sandbox", "list"), "box", "running")
 	Equal(today, "healthy", today.status().Health.IsHealthy, true)
-	today.sh(commitFile + "c host")
+	today.sh(defineCommit + "c host")
 	Equal(today, "inside", today.exec("cat ~/note host; echo $GREETING; pidof sleep | wc -w"), "home\nhost\nhello\n1")
-	today.execJob("exit 7").exits(7)
-	today.exec(commitFile + "c new; rm a")
+	today.startExec("exit 7").exits(7)
+	today.exec(defineCommit + "c new; rm a")
 	Equal(today, "the commits", today.sh("git log -3 --format=%s | xargs"), "new host old")
 	Equal(today, "the files", today.sh("git status --short | xargs"), "D a ?? unsynced")
 	today.cli(0, "sandbox", "cp", "box:~/note", today.root+"/note")
@@ -58,15 +58,15 @@ func upgradeKeptSandbox(old, today *fixture, mode string) {
 	today.cli(0, "sandbox", "resume", "box")
 	Equal(today, "after a resume", today.exec("cat ~/note unsynced"), "home\nunsynced")
 	Equal(today, "the container", today.containers()[0], container)
-	today.kill()
-	today.sound()
+	today.killAndCheck()
+	today.assertRepoIntact()
 }
 
 func upgradePendingWork(old, today *fixture) {
-	old.cli(0, "sandbox-run", "--no-apply", "--", "sh", "-c", commitFile+"c committed; echo edited >a; rm sub/b")
+	old.cli(0, "sandbox-run", "--no-apply", "--", "sh", "-c", defineCommit+"c committed; echo edited >a; rm sub/b")
 	id := old.sessions()[0].Short()
 
-	today.inside("true")
+	today.runInSandbox("true")
 	today.cli(0, "sandbox", "prune")
 	Contains(today, today.cli(0, "sandbox", "list", "--status", "pending"), id)
 	Contains(today, today.cli(0, "sandbox", "diff", id), "+committed", "+edited", "-two")
@@ -74,21 +74,21 @@ func upgradePendingWork(old, today *fixture) {
 	Equal(today, "the commit", today.sh("git log -1 --format=%s"), "committed")
 	Equal(today, "the files", today.sh("cat a; git status --short | xargs"), "edited\nM a D sub/b")
 	Equal(today, "pins", today.sh("git for-each-ref refs/parallel-cc/pins"), "")
-	today.sound()
+	today.assertRepoIntact()
 }
 
 func upgradeTemplates(old, today *fixture) {
 	old.createTemplate("written", "--env", "MODE=fast", "--setup-commands", "echo ready >/tmp/setup")
-	old.keep()
+	old.createKept()
 	old.exec("echo tool >~/tool")
 	old.cli(0, "templates", "capture", "box", "captured")
-	old.kill()
+	old.killAndCheck()
 
 	Contains(today, today.cli(0, "templates", "list"), "written", "captured")
-	Equal(today, "the written one", today.inside("echo $MODE; cat /tmp/setup", "--use-template", "written"), "fast\nready")
-	Equal(today, "the captured one", today.inside("cat ~/tool", "--use-template", "captured"), "tool")
+	Equal(today, "the written one", today.runInSandbox("echo $MODE; cat /tmp/setup", "--use-template", "written"), "fast\nready")
+	Equal(today, "the captured one", today.runInSandbox("cat ~/tool", "--use-template", "captured"), "tool")
 	today.cli(0, "templates", "delete", "--force", "captured")
-	today.clean()
+	today.assertNoLeftovers()
 }
 
 func upgradeTrustedConfig(old, today *fixture) {
@@ -99,10 +99,10 @@ func upgradeTrustedConfig(old, today *fixture) {
 	old.cli(0, "config", "trust")
 	old.cli(0, "config", "set", "sandbox.env", "MODE=fast")
 
-	Equal(today, "both files' settings", today.inside("echo $MODE; cat /data/file"), "fast\nmounted")
+	Equal(today, "both files' settings", today.runInSandbox("echo $MODE; cat /data/file"), "fast\nmounted")
 	Write(today, project, "sandbox:\n  mounts: ['../main:/data']\n")
 	Contains(today, today.cli(125, "sandbox-run", "true"), "config trust")
-	today.clean()
+	today.assertNoLeftovers()
 }
 
 func upgradeLedger(old, today *fixture) {
@@ -111,16 +111,16 @@ func upgradeLedger(old, today *fixture) {
 		Must(today, json.Unmarshal([]byte(today.cli(0, "budget", "status", "--json")), &status))
 		return dollars(status.TotalSpent)
 	}
-	old.withModel(Script(Step{Text: "done"}))
-	old.prompt("first").exits(0)
+	old.useMockModel(Script(Step{Text: "done"}))
+	old.startPrompt("first").exits(0)
 
-	today.withModel(Script(Step{Text: "done"}))
+	today.useMockModel(Script(Step{Text: "done"}))
 	Equal(today, "the release's spend", spent(), dollars(StepCost))
-	today.prompt("second").exits(0)
+	today.startPrompt("second").exits(0)
 	Equal(today, "the spend of both", spent(), dollars(2*StepCost))
 	today.cli(0, "config", "set", "budget.monthlyLimit", dollars(1.5*StepCost))
-	Contains(today, today.prompt("third").exits(1).stderr.String(), "monthly budget")
-	today.clean()
+	Contains(today, today.startPrompt("third").exits(1).stderr.String(), "monthly budget")
+	today.assertNoLeftovers()
 }
 
 func upgradeBatch(old, today *fixture) {
@@ -128,14 +128,14 @@ func upgradeBatch(old, today *fixture) {
 		"cat /proc/sys/kernel/random/uuid >first",
 		`echo second >second; test -n "$QUICK" && exit; echo ready; sleep 600`,
 		"echo third >third"}
-	interrupted := old.multi(tasks...)
+	interrupted := old.startBatch(tasks...)
 	interrupted.stderr.Await(old, "[task-2] ready")
 	interrupted.signal(syscall.SIGINT)
-	before := interrupted.exits(130).batch()
+	before := interrupted.exits(130).batchResult()
 	Equal(old, "the states", before.states(), "completed failed cancelled")
 	first := old.sh("cat parallel-results/task-1/changed-files/first")
 
-	after := today.multi(append(tasks, "--resume", "-e", "QUICK=1")...).exits(0).batch()
+	after := today.startBatch(append(tasks, "--resume", "-e", "QUICK=1")...).exits(0).batchResult()
 	Equal(today, "the states", after.states(), "completed completed completed")
 	Equal(today, "the batch", after.Summary.BatchID, before.Summary.BatchID)
 	for _, task := range after.Tasks {

@@ -10,7 +10,7 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-func (f *fixture) spares() (ids []string) {
+func (f *fixture) warmSandboxes() (ids []string) {
 	f.Helper()
 	var list struct {
 		Sessions []struct {
@@ -27,34 +27,34 @@ func (f *fixture) spares() (ids []string) {
 	return ids
 }
 
-// awaitSpare returns the id of the one spare, once it is all that there is.
-func (f *fixture) awaitSpare() (id string) {
+// awaitWarmSandbox returns the id of the one spare, once it is all that there is.
+func (f *fixture) awaitWarmSandbox() (id string) {
 	f.Helper()
 	Eventually(f, "one spare", func() bool {
-		ids := f.spares()
+		ids := f.warmSandboxes()
 		id = strings.Join(ids, "")
 		return len(ids) == 1 && len(f.sessions()) == 1 && len(f.containers("--all")) == 1
 	})
 	return id
 }
 
-// warmed makes every run warm, and leaves a spare. It is removed at the end.
-func (f *fixture) warmed(flags ...string) (spare string) {
+// enableWarmPool makes every run warm, and leaves a spare. It is removed at the end.
+func (f *fixture) enableWarmPool(flags ...string) (spare string) {
 	f.Helper()
 	f.setenv("PARALLEL_CC_WARM=10m")
 	f.Cleanup(func() {
-		f.cli(0, "sandbox", "kill", f.awaitSpare())
-		f.clean()
+		f.cli(0, "sandbox", "kill", f.awaitWarmSandbox())
+		f.assertNoLeftovers()
 		Equal(f, "what is left of the slot", f.sh("ls ~/.parallel-cc/spares"), "")
 	})
-	f.inside("true", flags...)
-	return f.awaitSpare()
+	f.runInSandbox("true", flags...)
+	return f.awaitWarmSandbox()
 }
 
-// session runs a script that must succeed, and returns its session's id and all that it printed.
-func (f *fixture) session(script string, flags ...string) (id, output string) {
+// runForSessionID runs a script that must succeed, and returns its session's id and all that it printed.
+func (f *fixture) runForSessionID(script string, flags ...string) (id, output string) {
 	f.Helper()
-	j := f.start(f.sandbox("exec 2>&1; set -e; "+script, append(flags, "--json")...)).exits(0)
+	j := f.start(f.sandboxCommand("exec 2>&1; set -e; "+script, append(flags, "--json")...)).exits(0)
 	var d struct{ SessionID string }
 	Must(f, json.Unmarshal([]byte(j.stdout.String()), &d))
 	return d.SessionID, strings.TrimSpace(j.stderr.String())
@@ -63,55 +63,55 @@ func (f *fixture) session(script string, flags ...string) (id, output string) {
 func TestASpareIsFreshAndSeesTheCheckoutAsItIsNow(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.setenv("API_TOKEN=hunter2-in-a-variable")
-		spare := f.warmed("-e", "API_TOKEN", "-e", "OTHER=hunter2-in-a-flag")
+		spare := f.enableWarmPool("-e", "API_TOKEN", "-e", "OTHER=hunter2-in-a-flag")
 		Equal(f, "secrets that the spare holds", f.sh(`pid=$(sed 's/.*"pid":\([0-9]*\).*/\1/' ~/.parallel-cc/sessions/$1/session.json)
 			{ cat /proc/$pid/environ /proc/$pid/cmdline; grep -rh '' ~/.parallel-cc/sessions; } | grep -ac hunter2 || true`, spare), "0")
 		Equal(f, "secrets in its container", strings.Contains(f.docker("inspect", f.containers()[0]), "hunter2"), false)
 		Contains(f, f.cli(125, "sandbox", "exec", spare, "true"), "is a spare")
 
 		f.sh("echo later >later; git add later; git commit -qm later; git switch -qc topic; echo loose >loose")
-		id, output := f.session("git log -1 --format=%s; git status -sb; echo $NOW; touch /tmp/used ~/used; git add loose; git commit -qm inside", "-e", "NOW=now")
+		id, output := f.runForSessionID("git log -1 --format=%s; git status -sb; echo $NOW; touch /tmp/used ~/used; git add loose; git commit -qm inside", "-e", "NOW=now")
 		Equal(f, "the sandbox", id, spare)
 		Equal(f, "what it saw", output, "later\n## topic\n?? loose\nnow")
 		Equal(f, "what came home", f.sh("git log -1 --format=%s; git status -s"), "inside")
 
-		next := f.awaitSpare()
-		id, _ = f.session("test ! -e /tmp/used; test ! -e ~/used")
+		next := f.awaitWarmSandbox()
+		id, _ = f.runForSessionID("test ! -e /tmp/used; test ! -e ~/used")
 		Equal(f, "the next sandbox", id, next)
 	})
 }
 
 func TestASpareIsNotUsedAfterAChange(t *testing.T) {
 	f := newFixture(t)
-	image := f.derive("ENV AGE=old")
+	image := f.buildImage("ENV AGE=old")
 	f.setenv("PARALLEL_CC_DOCKER_IMAGE=" + image)
 	f.sh("echo secret >hidden")
-	f.warmed("--hide", "hidden*")
+	f.enableWarmPool("--hide", "hidden*")
 	for _, c := range [][3]string{
-		{"docker tag " + f.derive("ENV AGE=newer") + " " + image, "echo $AGE", "newer"},
+		{"docker tag " + f.buildImage("ENV AGE=newer") + " " + image, "echo $AGE", "newer"},
 		{"rm hidden; echo replaced >hidden", "cat hidden", ""},
 		{"echo added >hidden2", "cat hidden2", ""},
 	} {
-		spare := f.awaitSpare()
+		spare := f.awaitWarmSandbox()
 		f.sh(c[0])
-		id, output := f.session(c[1], "--hide", "hidden*")
+		id, output := f.runForSessionID(c[1], "--hide", "hidden*")
 		Equal(t, "after "+c[0], fmt.Sprint(id == spare, output), fmt.Sprint(false, c[2]))
 	}
 
-	spare := f.awaitSpare()
-	id, _ := f.session("true", "--hide", "hidden*", "--memory", "1g", "--warm", "8s")
+	spare := f.awaitWarmSandbox()
+	id, _ := f.runForSessionID("true", "--hide", "hidden*", "--memory", "1g", "--warm", "8s")
 	Equal(t, "with other settings, the spare is used", id == spare, false)
 	Eventually(t, "a second spare", func() bool { return len(f.sessions()) == 2 })
-	Equal(t, "the one whose time is not up", f.awaitSpare(), spare)
+	Equal(t, "the one whose time is not up", f.awaitWarmSandbox(), spare)
 	Contains(t, f.cli(125, "sandbox-run", "--warm", "1m", "--keep", "true"), "--warm cannot be used with")
 }
 
 func TestOneOfManyRunsClaimsASpare(t *testing.T) {
 	f := newFixture(t)
-	spare := f.warmed()
+	spare := f.enableWarmPool()
 	var jobs []*job
 	for range 6 {
-		jobs = append(jobs, f.start(f.sandbox("test ! -e /tmp/used && touch /tmp/used", "--json")))
+		jobs = append(jobs, f.start(f.sandboxCommand("test ! -e /tmp/used && touch /tmp/used", "--json")))
 	}
 	claims := 0
 	for _, j := range jobs {
@@ -122,25 +122,25 @@ func TestOneOfManyRunsClaimsASpare(t *testing.T) {
 
 func TestAWarmRunEndsLikeAnyOther(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.warmed()
-		j := f.ready("echo ready; sleep 600")
+		f.enableWarmPool()
+		j := f.startUntilReady("echo ready; sleep 600")
 		j.signal(syscall.SIGINT)
 		j.exits(130)
 
-		spare := f.awaitSpare()
-		j = f.working()
+		spare := f.awaitWarmSandbox()
+		j = f.startWithPendingCommit()
 		j.signal(syscall.SIGKILL)
 		<-j.done
 		Eventually(f, "its container to go", func() bool { return f.docker("ps", "--all", "--quiet", "--filter", "name="+spare) == "" })
-		Equal(f, "the next run's history", f.inside("git log -1 --format=%s"), "work")
+		Equal(f, "the next run's history", f.runInSandbox("git log -1 --format=%s"), "work")
 
-		f.awaitSpare()
-		f.inside("setsid sh -c 'while :; do echo x >>busy; done' >/dev/null 2>&1 & until test -s busy; do :; done")
+		f.awaitWarmSandbox()
+		f.runInSandbox("setsid sh -c 'while :; do echo x >>busy; done' >/dev/null 2>&1 & until test -s busy; do :; done")
 		f.sh(`cp busy ~/then; sleep 0.2; cmp busy ~/then; rm busy`)
 
 		// A keeper that is killed takes its sandbox along, and the next run does without.
-		f.sh(`kill -9 $(sed 's/.*"pid":\([0-9]*\).*/\1/' ~/.parallel-cc/sessions/$1/session.json)`, f.awaitSpare())
+		f.sh(`kill -9 $(sed 's/.*"pid":\([0-9]*\).*/\1/' ~/.parallel-cc/sessions/$1/session.json)`, f.awaitWarmSandbox())
 		Eventually(f, "the spare to go", func() bool { return len(f.containers("--all")) == 0 })
-		Equal(f, "output", f.inside("echo cold"), "cold")
+		Equal(f, "output", f.runInSandbox("echo cold"), "cold")
 	})
 }
