@@ -62,9 +62,9 @@ func (a *app) buildImage(command *cobra.Command, build provider.Build) error {
 	s.sources.Flags = subset(command.Flags(), "provider") // the others are the build's own
 	document := imageDocument{Success: true, Image: build.Tag}
 	err = a.withProvider(s, func(_ *config.Loaded, chosen provider.Provider) error {
-		builder, ok := chosen.(provider.ImageBuilder)
-		if !ok {
-			return hint.New("the provider "+chosen.Name()+" builds no images", "use --provider docker")
+		builder := chosen.Features().ImageBuilder
+		if builder == nil {
+			return hint.New("the provider "+chosen.Name()+" builds no images", "use --provider "+a.providers.NameOfFirst(func(f provider.Features) bool { return f.ImageBuilder != nil }))
 		}
 		return run.Interruptible(command.Context(), func(ctx context.Context) (err error) {
 			document.ImageID, err = builder.BuildImage(ctx, build)

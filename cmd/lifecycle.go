@@ -55,9 +55,9 @@ func (a *app) kill(ctx context.Context, t target) (killDocument, error) {
 
 type sleepDocument struct {
 	sessionHead
-	State              run.State      `json:"state"`
-	Method             provider.Sleep `json:"method,omitempty"`
-	ProcessesPreserved bool           `json:"processesPreserved"`
+	State              run.State                `json:"state"`
+	Method             provider.HibernateMethod `json:"method,omitempty"`
+	ProcessesPreserved bool                     `json:"processesPreserved"`
 }
 
 func newHibernate(a *app) *cobra.Command {

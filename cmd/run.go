@@ -130,7 +130,7 @@ func (a *app) run(command *cobra.Command, options *runOptions, args []string) er
 		if request.Config = loaded.For(chosen.Name()); loaded.Provider == provider.Auto && chosen != a.providers[0] {
 			a.log.Infof("using the provider %s, since %s; `parallel-cc config set defaultProvider %[1]s` makes that your choice", chosen.Name(), noEngine)
 		}
-		err := a.readSessionFlags(command.Flags(), options.session, s, chosen.Name(), &request)
+		err := a.readSessionFlags(command.Flags(), options.session, s, chosen, &request)
 		if err == nil && request.Container == "" {
 			err = a.readAccessFlags(command.Flags(), options.access, &request)
 		}

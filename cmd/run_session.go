@@ -14,7 +14,6 @@ import (
 	"parallel-cc/internal/forward"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/provider/e2b"
 	"parallel-cc/internal/run"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/template"
@@ -36,7 +35,7 @@ func (a *app) addRunSessionFlags(command *cobra.Command, o *sessionOptions) {
 	_ = command.RegisterFlagCompletionFunc("use-template", a.completeTemplates) // it fails only for a flag that is missing
 }
 
-func (a *app) readSessionFlags(flags *pflag.FlagSet, o sessionOptions, s place, backEnd string, request *run.Request) error {
+func (a *app) readSessionFlags(flags *pflag.FlagSet, o sessionOptions, s place, backEnd provider.Provider, request *run.Request) error {
 	request.Name, request.Container, request.Keep = o.name, o.container, o.keep || o.noCleanup
 	if flags.Changed("name") {
 		if err := session.CheckName(o.name); err != nil {
@@ -60,12 +59,16 @@ func (a *app) readSessionFlags(flags *pflag.FlagSet, o sessionOptions, s place, 
 	return useImageOf(t, flags, backEnd, &request.Config.Docker)
 }
 
-func useImageOf(t template.Template, flags *pflag.FlagSet, backEnd string, settings *config.Docker) error {
+func useImageOf(t template.Template, flags *pflag.FlagSet, backEnd provider.Provider, settings *config.Docker) error {
+	if resolver := backEnd.Features().Templates; resolver != nil {
+		image, err := resolver.TemplateImage(t.Name, t.E2BTemplate, t.Captured())
+		if err != nil {
+			return err
+		}
+		settings.Image = image
+		return nil
+	}
 	switch {
-	case backEnd == e2b.Name && t.E2BTemplate != "" && !t.Captured():
-		settings.Image = t.E2BTemplate
-	case backEnd == e2b.Name:
-		return hint.New("the template "+t.Name+" is made for an image, which E2B cannot run", "use --provider docker")
 	case t.Captured() && flags.Changed("image"):
 		return hint.New("the template "+t.Name+" is an image itself", "leave out --image")
 	case t.Captured():

@@ -23,7 +23,7 @@ const keepSpareName = "keep-spare"
 // readWarmFlag refuses the flag where no spare could serve. A setting is for the runs that one can.
 func (a *app) readWarmFlag(flags *pflag.FlagSet, chosen provider.Provider, request *run.Request) error {
 	lasts, obstacle := request.Config.Sandbox.Warm, ""
-	_, warms := chosen.(provider.Warmer)
+	warms := chosen.Features().Pool != nil
 	switch multi, _ := flags.GetBool("multi"); {
 	case lasts == 0 || request.DryRun:
 		return nil
@@ -34,7 +34,7 @@ func (a *app) readWarmFlag(flags *pflag.FlagSet, chosen provider.Provider, reque
 	case request.Config.Docker.Pull == provider.PullAlways:
 		obstacle = "--pull always"
 	default:
-		request.Warm = &run.Warmth{Lasts: lasts, Program: programStamp(), Start: startKeeper}
+		request.Warm = &run.Warmth{Lasts: lasts, Program: programStamp(), Start: func(order run.SpareOrder) error { return startKeeper(order, chosen.Features().Pool.Variables()) }}
 	}
 	if obstacle != "" && flags.Changed("warm") {
 		return hint.New("--warm cannot be used with "+obstacle, "leave one out")
@@ -53,14 +53,14 @@ func programStamp() string {
 }
 
 // startKeeper gives it none of our arguments, and of our variables only those that lead to the engine and to git's settings.
-func startKeeper(order run.SpareOrder) error {
+func startKeeper(order run.SpareOrder, providerVariables []string) error {
 	input, err := json.Marshal(order)
 	if err != nil {
 		return err
 	}
 	needed := strings.Fields(`PATH HOME USER USERNAME USERPROFILE LOGNAME SYSTEMROOT APPDATA LOCALAPPDATA PROGRAMDATA TMPDIR TEMP WSL_DISTRO_NAME SSH_AUTH_SOCK
-		DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG DOCKER_CERT_PATH DOCKER_TLS DOCKER_TLS_VERIFY DOCKER_API_VERSION DOCKER_SOCKET_PATH SANDBOX_DOCKER_NETWORK
-		PARALLEL_CC_SANDBOX_DOCKER_NETWORK XDG_RUNTIME_DIR XDG_CONFIG_HOME GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM GIT_CONFIG_NOSYSTEM CLAUDE_CONFIG_DIR GORACE`)
+		XDG_RUNTIME_DIR XDG_CONFIG_HOME GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM GIT_CONFIG_NOSYSTEM CLAUDE_CONFIG_DIR GORACE`)
+	needed = append(needed, providerVariables...)
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return !slices.Contains(needed, strings.ToUpper(name))

@@ -21,27 +21,27 @@ import (
 // statusDocument has the keys of the TypeScript parallel-cc first.
 type statusDocument struct {
 	sessionHead
-	Status         budget.Status     `json:"status"`
-	Health         health            `json:"health"`
-	CreatedAt      string            `json:"createdAt"`
-	ElapsedMinutes string            `json:"elapsedMinutes"`
-	Prompt         string            `json:"prompt"`
-	State          run.State         `json:"state"`
-	WorktreePath   string            `json:"worktreePath"`
-	Provider       string            `json:"provider"`
-	Image          string            `json:"image,omitempty"`
-	Kept           bool              `json:"kept"`
-	PID            int               `json:"pid,omitempty"`
-	ExitCode       *int              `json:"exitCode,omitempty"`
-	EndReason      session.EndReason `json:"endReason,omitempty"`
-	Pending        bool              `json:"pending,omitempty"`
-	Parked         []gitsync.Parked  `json:"parked,omitempty"`
-	Execs          []execDocument    `json:"execs,omitempty"`
-	Hibernation    provider.Sleep    `json:"hibernation,omitempty"`
-	StopsAt        string            `json:"stopsAt,omitempty"`
-	Labels         []provider.Label  `json:"labels,omitempty"`
-	Ports          []forward.Port    `json:"ports,omitempty"`
-	Usage          *provider.Usage   `json:"usage,omitempty"`
+	Status         budget.Status            `json:"status"`
+	Health         health                   `json:"health"`
+	CreatedAt      string                   `json:"createdAt"`
+	ElapsedMinutes string                   `json:"elapsedMinutes"`
+	Prompt         string                   `json:"prompt"`
+	State          run.State                `json:"state"`
+	WorktreePath   string                   `json:"worktreePath"`
+	Provider       string                   `json:"provider"`
+	Image          string                   `json:"image,omitempty"`
+	Kept           bool                     `json:"kept"`
+	PID            int                      `json:"pid,omitempty"`
+	ExitCode       *int                     `json:"exitCode,omitempty"`
+	EndReason      session.EndReason        `json:"endReason,omitempty"`
+	Pending        bool                     `json:"pending,omitempty"`
+	Parked         []gitsync.Parked         `json:"parked,omitempty"`
+	Execs          []execDocument           `json:"execs,omitempty"`
+	Hibernation    provider.HibernateMethod `json:"hibernation,omitempty"`
+	StopsAt        string                   `json:"stopsAt,omitempty"`
+	Labels         []provider.Label         `json:"labels,omitempty"`
+	Ports          []forward.Port           `json:"ports,omitempty"`
+	Usage          *provider.Usage          `json:"usage,omitempty"`
 }
 
 type health struct {

@@ -150,7 +150,7 @@ func newTemplateDelete(a *app) *cobra.Command {
 			return nil
 		}
 		err := store.Delete(name, func(image string) error {
-			return a.withArchivist(command, s, func(ctx context.Context, _ *config.Loaded, archivist provider.Archivist) error {
+			return a.withArchivist(command, s, func(ctx context.Context, _ *config.Loaded, archivist provider.ImageStore) error {
 				return archivist.RemoveImage(ctx, image)
 			})
 		})

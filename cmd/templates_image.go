@@ -16,11 +16,11 @@ import (
 	"parallel-cc/internal/template"
 )
 
-func (a *app) withArchivist(command *cobra.Command, s place, use func(context.Context, *config.Loaded, provider.Archivist) error) error {
+func (a *app) withArchivist(command *cobra.Command, s place, use func(context.Context, *config.Loaded, provider.ImageStore) error) error {
 	return a.withProvider(s, func(loaded *config.Loaded, chosen provider.Provider) error {
-		archivist, ok := chosen.(provider.Archivist)
-		if !ok {
-			return hint.New("the provider "+chosen.Name()+" has no images of templates", "use --provider docker")
+		archivist := chosen.Features().Images
+		if archivist == nil {
+			return hint.New("the provider "+chosen.Name()+" has no images of templates", "use --provider "+a.providers.NameOfFirst(func(f provider.Features) bool { return f.Images != nil }))
 		}
 		return run.Interruptible(command.Context(), func(ctx context.Context) error { return use(ctx, loaded, archivist) })
 	})
@@ -73,7 +73,7 @@ func newTemplatePublish(a *app) *cobra.Command {
 	}
 	a.addSettingFlags(command, "provider")
 	return a.templateCommand(command, 1, func(command *cobra.Command, s place, args []string) error {
-		return a.withArchivist(command, s, func(ctx context.Context, loaded *config.Loaded, archivist provider.Archivist) error {
+		return a.withArchivist(command, s, func(ctx context.Context, loaded *config.Loaded, archivist provider.ImageStore) error {
 			t, err := templatesOf(s).Get(args[0])
 			if err != nil {
 				return err
@@ -103,7 +103,7 @@ func newTemplateFetch(a *app) *cobra.Command {
 	a.addSettingFlags(command, "provider")
 	command.Flags().StringVar(&as, "as", "", "`name` that it gets here")
 	return a.templateCommand(command, 1, func(command *cobra.Command, s place, args []string) error {
-		return a.withArchivist(command, s, func(ctx context.Context, loaded *config.Loaded, archivist provider.Archivist) error {
+		return a.withArchivist(command, s, func(ctx context.Context, loaded *config.Loaded, archivist provider.ImageStore) error {
 			remote, err := remoteOf(loaded, args[0])
 			if err != nil {
 				return err

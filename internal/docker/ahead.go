@@ -6,8 +6,8 @@ import (
 	"parallel-cc/internal/provider"
 )
 
-// Prime implements provider.Primer.
-func (p *Provider) Prime(ctx context.Context, image string) {
+// Prefetch implements provider.Prefetcher.
+func (p *Provider) Prefetch(ctx context.Context, image string) {
 	outcome := make(chan error, 1)
 	p.primed.Store(&outcome)
 	go func() {
@@ -46,7 +46,7 @@ func (p *Provider) awaitPrime() error {
 	return nil
 }
 
-// IsCurrent implements provider.Warmer.
+// IsCurrent implements provider.Pooler.
 func (p *Provider) IsCurrent(ctx context.Context, spec provider.Spec, applied provider.Applied) bool {
 	e, err := p.connect(ctx)
 	if err != nil {
@@ -54,4 +54,12 @@ func (p *Provider) IsCurrent(ctx context.Context, spec provider.Spec, applied pr
 	}
 	image, present, _ := e.findImage(ctx, spec.Image)
 	return present && image.id == applied.Image
+}
+
+// Variables implements provider.Pooler.
+func (*Provider) Variables() []string {
+	return []string{
+		"DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_CERT_PATH", "DOCKER_TLS", "DOCKER_TLS_VERIFY",
+		"DOCKER_API_VERSION", "DOCKER_SOCKET_PATH", "SANDBOX_DOCKER_NETWORK", "PARALLEL_CC_SANDBOX_DOCKER_NETWORK",
+	}
 }

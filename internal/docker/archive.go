@@ -32,7 +32,7 @@ func (p *Provider) ownImage(ctx context.Context, name string) (*engine, error) {
 	return p.connect(ctx)
 }
 
-// Changes implements provider.Archivist.
+// Changes implements provider.ImageStore.
 func (p *Provider) Changes(ctx context.Context, id provider.ID) (written, deleted []string, err error) {
 	e, err := p.reach(ctx, id)
 	if err != nil {
@@ -53,7 +53,7 @@ func (p *Provider) Changes(ctx context.Context, id provider.ID) (written, delete
 	return written, deleted, err
 }
 
-// Commit implements provider.Archivist. What it leaves unset, the engine would
+// Commit implements provider.ImageStore. What it leaves unset, the engine would
 // take from the container, and so from our own settings.
 func (p *Provider) Commit(ctx context.Context, id provider.ID, name, note string) error {
 	e, err := p.ownImage(ctx, name)
@@ -78,7 +78,7 @@ func (p *Provider) Commit(ctx context.Context, id provider.ID, name, note string
 	})
 }
 
-// RemoveImage implements provider.Archivist.
+// RemoveImage implements provider.ImageStore.
 func (p *Provider) RemoveImage(ctx context.Context, name string) error {
 	e, err := p.ownImage(ctx, name)
 	if err != nil {
@@ -117,7 +117,7 @@ func (e *engine) tag(ctx context.Context, from, to string) error {
 	return e.call(ctx, func(ctx context.Context) error { return e.ImageTag(ctx, from, to) })
 }
 
-// Publish implements provider.Archivist.
+// Publish implements provider.ImageStore.
 func (p *Provider) Publish(ctx context.Context, name string, to provider.Remote) error {
 	e, err := p.ownImage(ctx, name)
 	if err == nil {
@@ -138,7 +138,7 @@ func (p *Provider) Publish(ctx context.Context, name string, to provider.Remote)
 	})
 }
 
-// Fetch implements provider.Archivist.
+// Fetch implements provider.ImageStore.
 func (p *Provider) Fetch(ctx context.Context, from provider.Remote, name string) (note string, err error) {
 	e, err := p.ownImage(ctx, name)
 	if err != nil {

@@ -20,7 +20,7 @@ import (
 
 // Create implements provider.Provider.
 func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Instance, error) {
-	p.remember(spec.ID, &made{keep: spec.Keep, volume: spec.OwnWorkspace})
+	p.remember(spec.ID, &made{keep: spec.Keep, volume: spec.WorkspaceVolume})
 	if err := p.labels().check(spec.Labels); err != nil {
 		return provider.Instance{}, err
 	}
@@ -44,7 +44,7 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 		return provider.Instance{}, fmt.Errorf("create the container: %w", explainCreate(err))
 	}
 	applied := provider.Applied{User: b.user.String(), Limits: b.limits, Cache: b.usesCache(), HostUser: b.user.isHost, Image: b.image.id, Guest: guestPath, Volumes: b.image.volumes}
-	applied.Covers = b.socketCovers()
+	applied.HiddenPaths = b.socketCovers()
 	return provider.Instance{ID: spec.ID, Handle: handle, State: provider.Created, Applied: applied}, nil
 }
 

@@ -91,10 +91,18 @@ func (*Provider) Name() string { return "docker" }
 
 // Capabilities implements provider.Provider.
 func (*Provider) Capabilities() provider.Capabilities {
-	return provider.Capabilities{Images: true, BindMounts: true, ResourceLimits: true, NetworkIsolation: true}
+	return provider.Capabilities{Images: true, BindMounts: true, ResourceLimits: true, NetworkIsolation: true, ExistingContainers: true}
 }
 
-// Suits implements provider.Candidate. An engine that is there but stopped does, so that the user hears of that.
+// Features implements provider.Provider.
+func (p *Provider) Features() provider.Features {
+	return provider.Features{
+		Detector: p, Prefetcher: p, Pool: p, ImageBuilder: p, Volumes: p,
+		Locator: p, Resizer: p, Meter: p, Hibernator: p, Images: p,
+	}
+}
+
+// Suits implements provider.Detector. An engine that is there but stopped does, so that the user hears of that.
 func (p *Provider) Suits() bool {
 	if p.options.HasImage {
 		return true

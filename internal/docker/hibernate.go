@@ -20,8 +20,8 @@ const (
 	checkpointTimeout = 10 * time.Minute
 )
 
-// Hibernate implements provider.Sleeper.
-func (p *Provider) Hibernate(ctx context.Context, id provider.ID, how provider.Sleep, patience time.Duration) error {
+// Hibernate implements provider.Hibernator.
+func (p *Provider) Hibernate(ctx context.Context, id provider.ID, how provider.HibernateMethod, patience time.Duration) error {
 	e, err := p.reach(ctx, id)
 	if err != nil {
 		return err
@@ -70,8 +70,8 @@ func (e *engine) dropCheckpoint(ctx context.Context, name string) {
 	})
 }
 
-// Resume implements provider.Sleeper.
-func (p *Provider) Resume(ctx context.Context, id provider.ID, from provider.Sleep) (preserved bool, err error) {
+// Resume implements provider.Hibernator.
+func (p *Provider) Resume(ctx context.Context, id provider.ID, from provider.HibernateMethod) (preserved bool, err error) {
 	e, err := p.reach(ctx, id)
 	if err != nil {
 		return false, err

@@ -74,7 +74,7 @@ func (p *Provider) List(ctx context.Context, owner string) ([]provider.Instance,
 	for _, v := range volumes {
 		id := provider.ID(v.Labels[p.labels().session()])
 		if strings.HasPrefix(v.Name, containerName(id)) && id.Validate() == nil && !slices.ContainsFunc(instances, func(i provider.Instance) bool { return i.ID == id }) {
-			instances = append(instances, provider.Instance{ID: id, Handle: v.Name, State: provider.Stopped, FilesOnly: true})
+			instances = append(instances, provider.Instance{ID: id, Handle: v.Name, State: provider.Stopped, VolumeOnly: true})
 		}
 	}
 	return instances, err
@@ -98,7 +98,7 @@ func (p *Provider) list(ctx context.Context, e *engine, filter filters.Args) ([]
 // Destroy implements provider.Provider.
 func (p *Provider) Destroy(ctx context.Context, id provider.ID) error {
 	m := p.recall(id)
-	if err := p.Vacate(ctx, id); err != nil || (m != nil && ((!m.volume && !m.keep) || !m.requested.Load())) {
+	if err := p.RemoveKeepVolumes(ctx, id); err != nil || (m != nil && ((!m.volume && !m.keep) || !m.requested.Load())) {
 		return err
 	}
 	e, err := p.connect(ctx)
@@ -118,8 +118,8 @@ func (p *Provider) Destroy(ctx context.Context, id provider.ID) error {
 	return nil
 }
 
-// Vacate implements provider.FileKeeper.
-func (p *Provider) Vacate(ctx context.Context, id provider.ID) error {
+// RemoveKeepVolumes implements provider.VolumeProvider.
+func (p *Provider) RemoveKeepVolumes(ctx context.Context, id provider.ID) error {
 	if err := id.Validate(); err != nil {
 		return err
 	}

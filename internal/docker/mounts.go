@@ -144,7 +144,7 @@ func (t traits) enginePath(hostOS, source string) (string, error) {
 }
 
 func cannotSee(detail string) error {
-	return hint.With(fmt.Errorf("%w: %s", provider.ErrCannotSee, detail), provider.CannotSeeRemedy)
+	return hint.With(fmt.Errorf("%w: %s", provider.ErrBindUnavailable, detail), provider.BindUnavailableHint)
 }
 
 // Sockets returns those on this machine that lead to any engine.

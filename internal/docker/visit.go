@@ -23,9 +23,6 @@ import (
 // visited is a container of the user's own, with our guest in it.
 type visited struct{ id, user, guest string }
 
-// CanVisit implements provider.Visitor.
-func (*Provider) CanVisit() {}
-
 // visit puts the guest into a container. It deletes itself when its tunnel ends.
 func (p *Provider) visit(ctx context.Context, e *engine, spec provider.Spec) (instance provider.Instance, err error) {
 	found, err := ask(ctx, e, func(ctx context.Context) (container.InspectResponse, error) {

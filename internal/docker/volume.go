@@ -53,11 +53,11 @@ const (
 // ownVolumes returns the mounts of the volumes that the sandbox's user writes.
 func (p *Provider) ownVolumes(ctx context.Context, e *engine, b *blueprint) (mounts []mount.Mount, err error) {
 	spec, name := b.spec, containerName(b.spec.ID)
-	if !spec.OwnWorkspace && !spec.Keep {
+	if !spec.WorkspaceVolume && !spec.Keep {
 		return nil, nil
 	}
 	p.recall(spec.ID).requested.Store(true)
-	if spec.Reopen {
+	if spec.ReuseVolume {
 		// A new, empty one would read as every file deleted.
 		if _, err = ask(ctx, e, func(ctx context.Context) (volume.Volume, error) { return e.VolumeInspect(ctx, name) }); cerrdefs.IsNotFound(err) {
 			err = hint.With(fmt.Errorf("%w: this engine does not have the volume %s", provider.ErrNotFound, name), "use the engine that the run used")
@@ -71,7 +71,7 @@ func (p *Provider) ownVolumes(ctx context.Context, e *engine, b *blueprint) (mou
 		}
 	}
 	labels, inMemory := p.labels().of(spec), b.tmpfs()
-	add(spec.OwnWorkspace, name, provider.WorkspaceDir, labels)
+	add(spec.WorkspaceVolume, name, provider.WorkspaceDir, labels)
 	add(spec.Keep, name+homeSuffix, provider.HomeDir, labels)
 	add(spec.Keep && inMemory["/tmp"] != "", name+tmpSuffix, "/tmp", labels)
 	add(spec.Remote && b.usesCache(), sharedVolume("cache", spec.Owner, spec.Cache+b.user.String()), provider.CacheDir, p.cacheLabels(spec.Owner))
@@ -182,7 +182,7 @@ func (p *Provider) volumesOf(ctx context.Context, e *engine, owner string) ([]*v
 	return found.Volumes, err
 }
 
-// PruneCaches implements provider.FileKeeper.
+// PruneCaches implements provider.VolumeProvider.
 func (p *Provider) PruneCaches(ctx context.Context, owner string) ([]string, error) {
 	e, err := p.connect(ctx)
 	if err != nil {

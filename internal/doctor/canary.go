@@ -49,16 +49,16 @@ func (d Doctor) canary(ctx context.Context, p provider.Provider, report provider
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout,
 		hint.New(fmt.Sprintf("a sandbox did not start within %s", timeout), "restart the engine, or try again when it is less busy"))
 	defer cancel()
-	found, err := evidence{}, hint.With(provider.ErrCannotSee, provider.CannotSeeRemedy)
+	found, err := evidence{}, hint.With(provider.ErrBindUnavailable, provider.BindUnavailableHint)
 	if p.Capabilities().BindMounts {
 		found, err = d.gatherEvidence(ctx, name, func(*provider.Spec) {})
 	}
-	if errors.Is(err, provider.ErrCannotSee) && d.Config.Sandbox.Workspace != config.WorkspaceBind {
-		found, err = d.gatherEvidence(ctx, name, func(spec *provider.Spec) { spec.Mounts, spec.OwnWorkspace, spec.Remote = nil, true, true })
+	if errors.Is(err, provider.ErrBindUnavailable) && d.Config.Sandbox.Workspace != config.WorkspaceBind {
+		found, err = d.gatherEvidence(ctx, name, func(spec *provider.Spec) { spec.Mounts, spec.WorkspaceVolume, spec.Remote = nil, true, true })
 	}
 	if user := d.Config.Sandbox.User; user != "" && err == nil {
 		_, err = d.gatherEvidence(ctx, name, func(spec *provider.Spec) {
-			spec.User, spec.Mounts, spec.OwnWorkspace, spec.Remote = user, nil, true, found.file == nil
+			spec.User, spec.Mounts, spec.WorkspaceVolume, spec.Remote = user, nil, true, found.file == nil
 		})
 	}
 	if err != nil {
@@ -101,15 +101,15 @@ func (d Doctor) gatherEvidence(ctx context.Context, name string, adjust func(*pr
 		if removal := p.Destroy(ctx, spec.ID); err == nil {
 			err = removal
 		}
-		if keeper, ok := p.(provider.FileKeeper); ok && spec.Remote {
+		if keeper := p.Features().Volumes; keeper != nil && spec.Remote {
 			_, _ = keeper.PruneCaches(ctx, spec.Owner)
 		}
 	}()
-	if found, err = observe(ctx, p, spec); err != nil || spec.OwnWorkspace {
+	if found, err = observe(ctx, p, spec); err != nil || spec.WorkspaceVolume {
 		return found, err
 	}
 	if found.file, err = os.Stat(filepath.Join(checkout, canaryFile)); err != nil {
-		return found, hint.With(fmt.Errorf("%w: what a sandbox wrote did not arrive here", provider.ErrCannotSee), provider.CannotSeeRemedy)
+		return found, hint.With(fmt.Errorf("%w: what a sandbox wrote did not arrive here", provider.ErrBindUnavailable), provider.BindUnavailableHint)
 	}
 	found.mine, err = os.Stat(checkout)
 	return found, err

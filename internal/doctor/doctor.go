@@ -109,7 +109,7 @@ func ProbeAll(ctx context.Context, registry provider.Registry, chosen provider.P
 	var probes sync.WaitGroup
 	for i, p := range registry {
 		spec := settings.For(p.Name()).Spec()
-		spec.Unchosen = p != chosen
+		spec.SkipAuth = p != chosen
 		probes.Go(func() { reports[i] = p.Probe(ctx, spec) })
 	}
 	probes.Wait()

@@ -20,7 +20,7 @@ const (
 
 // checks compares what the sandbox showed with what was asked of it.
 func (e evidence) checks(spec provider.Spec) []provider.Check {
-	if e.applied.Machine {
+	if e.applied.VirtualMachine {
 		return []provider.Check{{Name: "canary", Status: provider.OK, Detail: "a virtual machine started, whose limits and network are the service's to enforce"}, e.files()}
 	}
 	return []provider.Check{
@@ -34,7 +34,7 @@ func (e evidence) checks(spec provider.Spec) []provider.Check {
 func (e evidence) reach() provider.Check {
 	const name = "canary network"
 	switch {
-	case e.applied.Fenced:
+	case e.applied.NetworkVerified:
 		return provider.Check{Name: name, Status: provider.OK, Detail: "closed by a policy, which was seen to hold"}
 	case e.network == provider.NetworkBridge:
 		return provider.Check{Name: name, Status: provider.Info, Detail: "open, as you have chosen"}

@@ -1,134 +1,87 @@
-// Package provider defines what a sandbox back end must do.
+// Package provider defines what a sandbox provider must do.
 //
-// A back end only makes, reaches and removes sandboxes. Everything that
-// happens inside one goes through the guest, and so is the same for all.
+// A provider only creates, connects to and removes sandboxes. Everything that happens
+// inside a sandbox goes through the guest, and so is the same for every provider.
 package provider
 
 import (
 	"context"
-	"errors"
 	"io"
+	"time"
 )
 
-var (
-	// ErrNotFound means that no sandbox has the given id.
-	ErrNotFound = errors.New("no such sandbox")
-	// ErrFilesGone means that a workspace to reopen has surely ceased to exist, as a pod's does after a while.
-	ErrFilesGone = errors.New("the sandbox's files are gone")
-	// ErrCannotSee means that the back end does not share this machine's files.
-	ErrCannotSee = errors.New("the engine cannot see this machine's files")
-)
-
-// Provider is a back end. It refuses what it cannot enforce, and never accepts
-// and ignores. Its methods are safe for concurrent use.
+// Provider creates and removes sandboxes. It must refuse a request that it cannot enforce,
+// and never accept and ignore one. Its methods are safe for concurrent use.
 type Provider interface {
 	Name() string
 	Capabilities() Capabilities
-	// Probe finds out whether spec could be created, and changes nothing.
+	Features() Features
+	// Probe reports whether a sandbox could be created from spec. It changes nothing.
 	Probe(ctx context.Context, spec Spec) Report
-	// Create makes a sandbox. Destroy cleans up after a failed Create too.
+	// Create creates a sandbox. If it fails, Destroy removes whatever it left.
 	Create(ctx context.Context, spec Spec) (Instance, error)
-	// Dial returns a byte stream to the guest, and the first starts the sandbox.
-	// Unless it is kept, a sandbox ends with its first stream. Closing the
-	// stream interrupts its reads and writes.
+	// Dial returns a byte stream to the guest. The first call starts the sandbox, and unless Spec.Keep is set
+	// the sandbox ends when that first stream closes. Closing a stream interrupts its reads and writes.
+	// The stream may implement Leased or Suspendable.
 	Dial(ctx context.Context, id ID) (io.ReadWriteCloser, error)
+	// Inspect describes one sandbox, or returns ErrNotFound.
 	Inspect(ctx context.Context, id ID) (Instance, error)
 	// List returns the sandboxes that were created with this Spec.Owner.
 	List(ctx context.Context, owner string) ([]Instance, error)
-	// Destroy returns once the sandbox is gone, though the deletion of a large
-	// workspace may go on. An absent one is no error.
+	// Destroy returns once the sandbox is gone, though a large workspace may still be being deleted.
+	// It succeeds if the sandbox does not exist.
 	Destroy(ctx context.Context, id ID) error
-	// Close releases connections, and leaves the sandboxes as they are.
+	// Close releases the provider's connections, and leaves the sandboxes as they are.
 	Close() error
 }
 
-// Capabilities says what a back end can do at best; Probe knows this machine.
+// Capabilities holds the fixed facts about a provider. They describe the best case:
+// Probe reports what works on this host.
 type Capabilities struct {
 	Images           bool `json:"images"`
 	BindMounts       bool `json:"bindMounts"`
 	ResourceLimits   bool `json:"resourceLimits"`
 	NetworkIsolation bool `json:"networkIsolation"`
-	// Remote means that sandboxes are reached only over a network, through a process
-	// inside. One that loses its owner ends its commands, but lingers with its files.
+	// Remote means that a sandbox is reached only over a network, through a process inside it.
+	// A remote sandbox that loses its owner ends its commands, but keeps its files for GracePeriod.
 	Remote bool `json:"remote"`
+
+	// ExistingContainers means that the provider obeys Spec.Container. It never stops or removes such a container.
+	ExistingContainers bool `json:"-"`
+	// HourlyRate is what a running sandbox costs, in US dollars. Zero means that it is free.
+	HourlyRate float64 `json:"-"`
+	// BranchPrefix, if set, replaces the usual prefix of automatic branch names, because users' scripts expect it.
+	BranchPrefix string `json:"-"`
+	// GracePeriod is how long a sandbox keeps its files after the last contact from the host.
+	// Zero means that the files do not expire.
+	GracePeriod time.Duration `json:"-"`
 }
 
-// Names lists the capabilities in words.
+// Names lists, for display, the capabilities that `parallel-cc providers` reports.
 func (c Capabilities) Names() []string {
 	var names []string
-	add := func(has bool, name string) {
-		if has {
-			names = append(names, name)
+	for _, capability := range []struct {
+		name    string
+		present bool
+	}{
+		{"images", c.Images},
+		{"bind mounts", c.BindMounts},
+		{"resource limits", c.ResourceLimits},
+		{"network isolation", c.NetworkIsolation},
+		{"remote", c.Remote},
+	} {
+		if capability.present {
+			names = append(names, capability.name)
 		}
 	}
-	add(c.Images, "images")
-	add(c.BindMounts, "bind mounts")
-	add(c.ResourceLimits, "resource limits")
-	add(c.NetworkIsolation, "network isolation")
-	add(c.Remote, "remote")
 	return names
 }
 
-// State is where a sandbox is in its life.
-type State string
-
-// The states of a sandbox.
-const (
-	Created State = "created"
-	Running State = "running"
-	Paused  State = "paused"
-	Stopped State = "stopped"
-)
-
-// Instance describes a sandbox.
-type Instance struct {
-	ID ID
-	// Handle is the back end's own name for it, such as a container id.
-	Handle string
-	State  State
-	// FilesOnly is set, by List, if all that remains of it is a workspace of its own.
-	FilesOnly bool
-	// Applied is known only from Create.
-	Applied Applied
-}
-
-// Applied is what a back end made of the choices that a Spec left to it.
-type Applied struct {
-	User   string // uid:gid
-	Limits Limits // zero where none is enforced
-	Cache  bool
-	// HostUser means that what the sandbox writes belongs to the host's user.
-	HostUser bool
-	// Machine means that it is a virtual machine, whose confinement cannot be seen from inside.
-	Machine bool
-	// Fenced means that it has a network interface, which was shown to lead nowhere.
-	Fenced bool
-	// Image is the id of the image, and Guest where the sandbox has the guest.
-	Image, Guest string
-	// Volumes are the paths at which the image asks for one.
-	Volumes []string
-	// Covers are the paths inside at which the back end itself hides a file of the host.
-	Covers []string
-}
-
-// Log is how a back end speaks to the user.
+// Log prints a provider's messages for the user.
 type Log interface {
 	Debugf(format string, args ...any)
 	Infof(format string, args ...any)
 	Warnf(format string, args ...any)
-	// Status shows passing progress, on a terminal only. Empty text clears it.
+	// Status shows a temporary line of progress, only on a terminal. Empty text clears the line.
 	Status(text string)
 }
-
-// CannotSeeRemedy goes with ErrCannotSee.
-const CannotSeeRemedy = "use --workspace auto or copy, without --mount; or share the checkout and the state directory with the engine's virtual machine"
-
-// SettingError is the refusal of one of the user's settings.
-type SettingError struct {
-	// Setting is the name of its flag.
-	Setting string
-	Err     error
-}
-
-func (e *SettingError) Error() string { return "--" + e.Setting + ": " + e.Err.Error() }
-func (e *SettingError) Unwrap() error { return e.Err }

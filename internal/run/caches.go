@@ -30,7 +30,7 @@ func (r Runner) PruneCaches(ctx context.Context, all bool) ([]string, error) {
 		}
 	}
 	owner, err := store.Owner()
-	if keeper, ok := r.Provider.(provider.FileKeeper); ok && all && owner != "" {
+	if keeper := r.Provider.Features().Volumes; keeper != nil && all && owner != "" {
 		var volumes []string
 		volumes, err = keeper.PruneCaches(ctx, owner)
 		pruned = append(pruned, volumes...)

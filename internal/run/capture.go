@@ -25,8 +25,8 @@ type Selection struct {
 
 // Capture makes a new template of the sandbox.
 func (h *Handle) Capture(ctx context.Context, store template.Store, t template.Template, chosen Selection, limits provider.Limits) (template.Template, error) {
-	archivist, ok := h.backEnd().(provider.Archivist)
-	if !ok {
+	archivist := h.backEnd().Features().Images
+	if archivist == nil {
 		return t, unsupported(h.backEnd(), "capture a sandbox")
 	}
 	if err := store.CheckFree(t.Name); err != nil {
@@ -106,7 +106,7 @@ func (h *Handle) allSecrets(ctx context.Context, box *client.Sandbox) ([]string,
 
 // passedSecrets returns the secrets among the variables that a lasting sandbox was made with.
 func passedSecrets(ctx context.Context, box *client.Sandbox) ([]string, error) {
-	stored, err := box.Get(ctx, provider.OwnFiles+"/"+envFile, maxSecrets)
+	stored, err := box.Get(ctx, provider.RuntimeDir+"/"+envFile, maxSecrets)
 	if err != nil {
 		return nil, fmt.Errorf("read its variables, which must be kept out: %w", err)
 	}
@@ -114,7 +114,7 @@ func passedSecrets(ctx context.Context, box *client.Sandbox) ([]string, error) {
 }
 
 // assemble uses a throwaway sandbox with a session of its own, so that a sweep finds it after a kill.
-func (h *Handle) assemble(ctx context.Context, archivist provider.Archivist, capture *template.Capture, limits provider.Limits) (err error) {
+func (h *Handle) assemble(ctx context.Context, archivist provider.ImageStore, capture *template.Capture, limits provider.Limits) (err error) {
 	h.Log.Status("capturing the sandbox")
 	defer h.Log.Status("")
 	throwaway, err := h.Store.Begin(ctx, session.Record{Provider: h.backEnd().Name(), Checkout: h.Checkout, Program: "(capture)"})

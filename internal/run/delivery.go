@@ -16,7 +16,6 @@ import (
 	"parallel-cc/internal/egress/outbound"
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/provider"
 	"parallel-cc/internal/workspace"
 	"parallel-cc/internal/workspace/gitsync"
 )
@@ -59,10 +58,7 @@ func (r *run) task() string {
 // autoName is that of the TypeScript parallel-cc, with the back end's prefix.
 func (r *run) autoName(now time.Time) string {
 	const maxSlug = 50
-	task, prefix := r.task(), "sandbox/"
-	if namer, ok := r.Provider.(provider.BranchNamer); ok {
-		prefix = namer.BranchPrefix()
-	}
+	task, prefix := r.task(), cmp.Or(r.Provider.Capabilities().BranchPrefix, "sandbox/")
 	slug := strings.Join(strings.FieldsFunc(strings.ToLower(task), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') }), "-")
 	return prefix + cmp.Or(strings.TrimSuffix(slug[:min(len(slug), maxSlug)], "-"), "task") + now.UTC().Format("-2006-01-02-15-04")
 }

@@ -78,7 +78,7 @@ func (r *run) examine(ctx context.Context, copied bool) error {
 	if info, err := os.Stat(r.Checkout.Top); err == nil && !r.instance.Applied.HostUser && info.Mode()&0o001 == 0 {
 		return hint.New("the sandbox's user may not enter "+r.Checkout.Top, "leave out --user, or use --workspace copy")
 	}
-	return hint.With(fmt.Errorf("%w: its %s is another directory than ours", provider.ErrCannotSee, r.Checkout.Top), provider.CannotSeeRemedy)
+	return hint.With(fmt.Errorf("%w: its %s is another directory than ours", provider.ErrBindUnavailable, r.Checkout.Top), provider.BindUnavailableHint)
 }
 
 // cacheEnv leaves alone Go modules that were downloaded into the image: with

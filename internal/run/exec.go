@@ -103,7 +103,7 @@ func (r *run) join(ctx context.Context, h *Handle) (err error) {
 	}
 	box, err := h.Connect(ctx)
 	syncErr := <-synced
-	if rechecker, ok := r.Provider.(provider.Rechecker); ok && err == nil {
+	if rechecker := r.Provider.Features().Rechecker; rechecker != nil && err == nil {
 		err = rechecker.Recheck(ctx, h.ID)
 	}
 	if r.box = box; err != nil {

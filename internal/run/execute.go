@@ -158,7 +158,7 @@ func (s *supervisor) command(failed chan<- outputError) client.Command {
 		command.Stderr = stderr
 	}
 	if s.joined != nil {
-		command.EnvFile = provider.OwnFiles + "/" + envFile
+		command.EnvFile = provider.RuntimeDir + "/" + envFile
 	}
 	if s.plan.Template != "" {
 		command.PathFirst = template.BinDir

@@ -113,8 +113,8 @@ func unsupported(p provider.Provider, what string) error {
 
 // Resize changes the limits that are Required, and the disk's size unless that is zero.
 func (h *Handle) Resize(ctx context.Context, limits provider.Limits, disk int64) error {
-	resizer, ok := h.backEnd().(provider.Resizer)
-	if !ok {
+	resizer := h.backEnd().Features().Resizer
+	if resizer == nil {
 		return unsupported(h.backEnd(), "change the limits of a sandbox")
 	}
 	if _, err := h.existing(ctx); err != nil {

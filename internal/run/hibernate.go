@@ -15,9 +15,9 @@ import (
 
 // Hibernate brings the work home, and puts the sandbox to sleep in the best way
 // that there is, or with pause, only freezes it. It returns the way.
-func (h *Handle) Hibernate(ctx context.Context, pause bool) (provider.Sleep, error) {
-	sleeper, ok := h.backEnd().(provider.Sleeper)
-	if !ok {
+func (h *Handle) Hibernate(ctx context.Context, pause bool) (provider.HibernateMethod, error) {
+	sleeper := h.backEnd().Features().Hibernator
+	if sleeper == nil {
 		return "", unsupported(h.backEnd(), "hibernate a sandbox")
 	}
 	status, err := h.existing(ctx)
@@ -96,7 +96,7 @@ func (h *Handle) settleDown(ctx context.Context) (alone bool, err error) {
 }
 
 // note records a sleep. The sandbox is kept from then on: whoever hibernates one wants it back.
-func (h *Handle) note(ctx context.Context, how provider.Sleep) error {
+func (h *Handle) note(ctx context.Context, how provider.HibernateMethod) error {
 	return h.editKept(ctx, func(kept *session.Kept) error {
 		kept.Sleep, kept.Tethered = how, false
 		return nil
@@ -123,7 +123,8 @@ func (h *Handle) editKept(ctx context.Context, edit func(*session.Kept) error) e
 
 // stop sends every process TERM, and gives it the usual time to obey.
 func (h *Handle) stop(ctx context.Context) error {
-	sleeper, sleeps := h.backEnd().(provider.Sleeper)
+	sleeper := h.backEnd().Features().Hibernator
+	sleeps := sleeper != nil
 	patience := time.Duration(0)
 	asking, cancel := context.WithTimeout(ctx, client.Grace)
 	defer cancel()

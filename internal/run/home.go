@@ -62,7 +62,7 @@ func (h *homecoming) reopen(ctx context.Context) (*client.Sandbox, error) {
 	was := h.work.Sandbox
 	spec := provider.Spec{
 		ID: h.session.ID, Owner: owner, Image: was.Image, User: was.User, Runtime: was.Runtime, Remote: was.Remote, Container: was.Container,
-		OwnWorkspace: true, Reopen: true,
+		WorkspaceVolume: true, ReuseVolume: true,
 	}
 	if _, err := h.Provider.Create(ctx, spec); err != nil {
 		return nil, err
@@ -74,8 +74,8 @@ func (h *homecoming) reopen(ctx context.Context) (*client.Sandbox, error) {
 func (h *homecoming) vacate(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, teardownTimeout)
 	defer cancel()
-	if keeper, ok := h.Provider.(provider.FileKeeper); ok && h.work != nil && h.work.NeedsSandbox() {
-		return keeper.Vacate(ctx, h.session.ID)
+	if keeper := h.Provider.Features().Volumes; keeper != nil && h.work != nil && h.work.NeedsSandbox() {
+		return keeper.RemoveKeepVolumes(ctx, h.session.ID)
 	}
 	return h.Provider.Destroy(ctx, h.session.ID)
 }
@@ -153,12 +153,12 @@ func (h *homecoming) settle(ctx context.Context, err error) (left bool, _ error)
 
 // expiry ends a sentence about a sandbox whose owner has gone, if its files will go too.
 func expiry(p provider.Provider, id provider.ID) string {
-	lingerer, ok := p.(provider.Lingerer)
-	if !ok {
+	grace := p.Capabilities().GracePeriod
+	if grace == 0 {
 		return ""
 	}
 	return fmt.Sprintf("which may end %s after its last contact; until then `parallel-cc sandbox prune` brings the work home, and `parallel-cc sandbox download %s --output DIR` fetches its files",
-		lingerer.Grace(), id.Short())
+		grace, id.Short())
 }
 
 // remove deletes the session, whatever became of its work.

@@ -46,7 +46,7 @@ func (r *run) establish(ctx context.Context) error {
 		r.deadline = time.Now().Add(settings.Timeout)
 		kept.Deadline = r.deadline.UTC()
 	}
-	err := r.box.Put(ctx, provider.OwnFiles, client.File{Name: envFile, Content: strings.Join(r.plan.named, "\x00")})
+	err := r.box.Put(ctx, provider.RuntimeDir, client.File{Name: envFile, Content: strings.Join(r.plan.named, "\x00")})
 	if err == nil {
 		err = r.box.Lease(ctx, lease)
 	}

@@ -71,7 +71,8 @@ func (h *Handle) Kill(ctx context.Context) (killed Killed, err error) {
 
 // halt ends what the owner, who heeds Condemn, would not.
 func (h *Handle) halt(ctx context.Context, status Status) error {
-	sleeper, sleeps := h.backEnd().(provider.Sleeper)
+	sleeper := h.backEnd().Features().Hibernator
+	sleeps := sleeper != nil
 	if !status.exists {
 		return nil
 	}

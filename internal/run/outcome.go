@@ -172,7 +172,7 @@ func (s *supervisor) notFoundRemedy(failure *tunnel.Failure) string {
 }
 
 func (s *supervisor) explainLimits(exit tunnel.Exit) error {
-	if meter, ok := s.Provider.(provider.Meter); ok && (exit.OOMKilled || exit.PidsExhausted) && (s.shared || s.joined != nil) {
+	if meter := s.Provider.Features().Meter; meter != nil && (exit.OOMKilled || exit.PidsExhausted) && (s.shared || s.joined != nil) {
 		ctx, cancel := context.WithTimeout(context.Background(), guestSlack)
 		defer cancel()
 		if now, err := meter.Measure(ctx, s.session.ID); err == nil { // `sandbox update` may have changed them

@@ -13,7 +13,7 @@ func (r Runner) at(ctx context.Context, record session.Record) Runner {
 	if i := slices.IndexFunc(r.Providers, func(p provider.Provider) bool { return p.Name() == record.Provider }); i >= 0 {
 		r.Provider = r.Providers[i]
 	}
-	if traveller, ok := r.Provider.(provider.Traveller); ok && r.Provider.Name() == record.Provider && !record.Finished {
+	if traveller := r.Provider.Features().ContextSwitcher; traveller != nil && r.Provider.Name() == record.Provider && !record.Finished {
 		r.Provider = traveller.At(ctx, record.Engine)
 	}
 	return r
@@ -37,7 +37,7 @@ func (r Runner) has(ctx context.Context, record session.Record) bool {
 }
 
 func locationOf(ctx context.Context, p provider.Provider) string {
-	if locator, ok := p.(provider.Locator); ok {
+	if locator := p.Features().Locator; locator != nil {
 		return locator.Location(ctx)
 	}
 	return ""

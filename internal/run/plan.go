@@ -65,7 +65,7 @@ func (r *run) makePlan(ctx context.Context) (err error) {
 	if r.plan, err = r.planCommand(); err == nil {
 		err = r.planDelivery()
 	}
-	if _, sleeps := r.Provider.(provider.Sleeper); err == nil && !sleeps && r.Keep && r.Config.Sandbox.TimeoutSet && r.Config.Sandbox.Timeout > 0 {
+	if sleeps := r.Provider.Features().Hibernator != nil; err == nil && !sleeps && r.Keep && r.Config.Sandbox.TimeoutSet && r.Config.Sandbox.Timeout > 0 {
 		err = &provider.SettingError{Setting: "timeout", Err: hint.New("the provider "+r.Provider.Name()+" cannot stop a kept sandbox without losing its files", "use --timeout 0 with --keep, and give `sandbox exec` a timeout")}
 	}
 	if err == nil {

@@ -14,8 +14,8 @@ import (
 // Resume starts a sandbox that is hibernated or has stopped, and reports whether it has its processes.
 // One that has lost a protective mount is restarted, which restores the mount.
 func (h *Handle) Resume(ctx context.Context) (preserved bool, err error) {
-	sleeper, ok := h.backEnd().(provider.Sleeper)
-	if !ok {
+	sleeper := h.backEnd().Features().Hibernator
+	if sleeper == nil {
 		return false, unsupported(h.backEnd(), "resume a sandbox")
 	}
 	status, err := h.existing(ctx)
@@ -52,7 +52,7 @@ func (h *Handle) Resume(ctx context.Context) (preserved bool, err error) {
 
 // keepProcesses lets a paused or running sandbox go on if it has all its protective
 // mounts, and otherwise stops it. It reports whether the sandbox runs now.
-func (h *Handle) keepProcesses(ctx context.Context, sleeper provider.Sleeper, status Status, work *workspace.Workspace) (running bool, err error) {
+func (h *Handle) keepProcesses(ctx context.Context, sleeper provider.Hibernator, status Status, work *workspace.Workspace) (running bool, err error) {
 	if status.Sleep == provider.Pause {
 		if _, err := sleeper.Resume(ctx, h.ID, provider.Pause); err != nil {
 			return false, err
@@ -96,15 +96,15 @@ func (h *Handle) unlessStopping(ctx context.Context, failure error) error {
 
 // stopAtOnce gives the processes no time to use what a lost mount has exposed.
 func (h *Handle) stopAtOnce(ctx context.Context) error {
-	sleeper, ok := h.backEnd().(provider.Sleeper)
-	if !ok {
+	sleeper := h.backEnd().Features().Hibernator
+	if sleeper == nil {
 		return nil // no such back end mounts a host path
 	}
 	return sleeper.Hibernate(ctx, h.ID, provider.Stop, 0)
 }
 
 // restart starts a stopped sandbox, for which the engine looks every mount up again by its path.
-func (h *Handle) restart(ctx context.Context, sleeper provider.Sleeper, work *workspace.Workspace, from provider.Sleep) (preserved bool, err error) {
+func (h *Handle) restart(ctx context.Context, sleeper provider.Hibernator, work *workspace.Workspace, from provider.HibernateMethod) (preserved bool, err error) {
 	if work == nil {
 		return sleeper.Resume(ctx, h.ID, from)
 	}

@@ -62,7 +62,7 @@ func (s *sealedSecrets) add(ctx context.Context, texts []string) error {
 		return err
 	}
 	sealed := sealer.Seal(nil, nil, []byte(strings.Join(texts, "\x00")), nil) //nolint:gosec // this AEAD makes its own random nonce
-	if err := s.box.Put(ctx, provider.OwnFiles, client.File{Name: sealedName(key), Content: string(sealed)}); err != nil {
+	if err := s.box.Put(ctx, provider.RuntimeDir, client.File{Name: sealedName(key), Content: string(sealed)}); err != nil {
 		return err
 	}
 	keys, err := os.OpenFile(s.keysFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
@@ -101,7 +101,7 @@ func (s *sealedSecrets) takeNew(ctx context.Context, take func(texts []string)) 
 
 // open returns nothing for a file that a command has deleted or changed, which no retry would bring back.
 func (s *sealedSecrets) open(ctx context.Context, key []byte) ([]string, error) {
-	sealed, err := s.box.Get(ctx, provider.OwnFiles+"/"+sealedName(key), maxSecrets)
+	sealed, err := s.box.Get(ctx, provider.RuntimeDir+"/"+sealedName(key), maxSecrets)
 	if isGuestsAnswer(err) {
 		return nil, nil
 	}

@@ -134,7 +134,7 @@ func (k *keeper) create(ctx context.Context) (err error) {
 // handOver checks the sandbox while the run looks at the checkout.
 func (k *keeper) handOver(ctx context.Context, conn net.Conn) error {
 	current := make(chan bool, 1)
-	go func() { current <- k.Provider.(provider.Warmer).IsCurrent(ctx, k.spec, k.instance.Applied) }()
+	go func() { current <- k.Provider.Features().Pool.IsCurrent(ctx, k.spec, k.instance.Applied) }()
 	_ = conn.SetDeadline(time.Now().Add(time.Minute)) // for a run that is stopped
 	offer := pool.Offer{Instance: k.instance, Copied: k.order.Copied, Remote: k.order.Remote}
 	if leased, ok := k.stream.(provider.Leased); ok {

@@ -13,10 +13,7 @@ import (
 
 // HourlyRate is what a back end's sandboxes cost, in US dollars.
 func HourlyRate(p provider.Provider) float64 {
-	if biller, ok := p.(provider.Biller); ok {
-		return biller.HourlyRate()
-	}
-	return 0
+	return p.Capabilities().HourlyRate
 }
 
 // planAccount gives one to a run that can cost anything, and refuses that if a budget is used up.

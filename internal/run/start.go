@@ -23,7 +23,7 @@ type approach struct{ copied, remote bool }
 // approaches are tried in turn, while the engine cannot see what one needs.
 func (r *run) approaches() ([]approach, error) {
 	all := []approach{{}, {copied: true}, {copied: true, remote: true}}
-	_, canCopy := r.Provider.(provider.FileKeeper)
+	canCopy := r.Provider.Features().Volumes != nil
 	remote := !r.Provider.Capabilities().BindMounts
 	switch mode := r.Config.Sandbox.Workspace; {
 	case mode == config.WorkspaceBind && r.NoApply:
@@ -50,8 +50,8 @@ func (r *run) start(ctx context.Context, signals *signals) (err error) {
 	if err != nil {
 		return err
 	}
-	if primer, ok := r.Provider.(provider.Primer); ok && r.Task == nil && r.Warm == nil && r.Container == "" {
-		primer.Prime(ctx, r.plan.Image) // while git is asked about the checkout
+	if primer := r.Provider.Features().Prefetcher; primer != nil && r.Task == nil && r.Warm == nil && r.Container == "" {
+		primer.Prefetch(ctx, r.plan.Image) // while git is asked about the checkout
 	}
 	if !r.DryRun && r.Task == nil { // first, so that this run starts from what a killed one left
 		r.recoverCheckout(ctx, r.Checkout.Top)
@@ -102,7 +102,7 @@ func (r *run) record(ctx context.Context) session.Record {
 	if r.Task != nil {
 		record.OwnName = strings.HasPrefix(r.Name, r.Task.Group.ID().Short())
 	}
-	if _, travels := r.Provider.(provider.Traveller); r.lasts() || travels {
+	if travels := r.Provider.Features().ContextSwitcher != nil; r.lasts() || travels {
 		record.Engine = locationOf(ctx, r.Provider)
 	}
 	return record
@@ -141,7 +141,7 @@ func (r *run) ready(ctx context.Context) (err error) {
 func (r *run) create(ctx context.Context, approaches []approach) (err error) {
 	var work *workspace.Workspace
 	for i, how := range approaches {
-		if work, err = r.try(ctx, how); !errors.Is(err, provider.ErrCannotSee) || i == len(approaches)-1 {
+		if work, err = r.try(ctx, how); !errors.Is(err, provider.ErrBindUnavailable) || i == len(approaches)-1 {
 			break
 		}
 		r.Log.Debugf("trying another way: %v", err)
@@ -235,8 +235,8 @@ func (r *run) prepare(ctx context.Context, how approach) (work *workspace.Worksp
 	}
 	spec = r.Config.Spec()
 	spec.ID, spec.Scratch, spec.Mounts = r.session.ID, workspaceDir(r.session), r.plan.Mounts
-	spec.OwnWorkspace, spec.Remote, spec.Keep = how.copied, how.remote, r.lasts()
-	spec.Tethered, spec.Patient = !r.Keep, r.Task != nil
+	spec.WorkspaceVolume, spec.Remote, spec.Keep = how.copied, how.remote, r.lasts()
+	spec.AutoRemove, spec.WaitForCapacity = !r.Keep, r.Task != nil
 	work.Sandbox = workspace.Sandbox{Image: spec.Image, User: spec.User, Runtime: spec.Runtime, Remote: how.remote}
 	if spec.Owner, err = r.Store.Owner(); err != nil {
 		return nil, spec, fmt.Errorf("read the state directory: %w", err)

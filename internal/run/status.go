@@ -49,7 +49,7 @@ type Status struct {
 	Attached bool
 	// Pending means that work waits for the user.
 	Pending  bool
-	Sleep    provider.Sleep
+	Sleep    provider.HibernateMethod
 	Deadline time.Time
 	Ports    []forward.Port
 	// Parked holds the run's commits that have yet to be merged, and Execs its detached commands.
@@ -77,8 +77,8 @@ func (h *Handle) Status(ctx context.Context) (Status, error) {
 
 // Usage is zero if the back end cannot tell.
 func (h *Handle) Usage(ctx context.Context, status Status) (*provider.Usage, error) {
-	meter, ok := h.backEnd().(provider.Meter)
-	if !ok || !status.exists {
+	meter := h.backEnd().Features().Meter
+	if meter == nil || !status.exists {
 		return nil, nil
 	}
 	usage, err := meter.Measure(ctx, h.ID)
@@ -108,7 +108,7 @@ func (r Runner) List(ctx context.Context) (all []Status, unreachable, err error)
 			locations[there.Provider] = locationOf(ctx, there.Provider)
 		}
 		for i, instance := range instances {
-			if !instance.FilesOnly {
+			if !instance.VolumeOnly {
 				byID[instance.ID] = &instances[i]
 			}
 		}

@@ -26,13 +26,15 @@ func (e bypassError) Error() string {
 }
 
 // Is has --workspace auto go on to a copy.
-func (e bypassError) Is(target error) bool { return e.inCheckout && target == provider.ErrCannotSee }
+func (e bypassError) Is(target error) bool {
+	return e.inCheckout && target == provider.ErrBindUnavailable
+}
 
 // verifyNewMounts checks the protective mounts of a sandbox that has just started, and has its guest watch them.
 func (r *run) verifyNewMounts(ctx context.Context, work *workspace.Workspace) error {
 	mounts := work.ProtectiveMounts()
 	required := len(mounts)
-	for _, target := range r.instance.Applied.Covers {
+	for _, target := range r.instance.Applied.HiddenPaths {
 		mounts = append(mounts, tunnel.WatchedMount{Path: tunnel.Raw(target), MayBeDeleted: true})
 	}
 	if len(mounts) == 0 {

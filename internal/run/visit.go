@@ -14,7 +14,7 @@ import (
 // visit is start in a container of the user's own. It has the checkout only as
 // a copy, and only if that is asked for, in a directory that goes afterwards.
 func (r *run) visit(ctx context.Context) (err error) {
-	if _, ok := r.Provider.(provider.Visitor); !ok {
+	if !r.Provider.Capabilities().ExistingContainers {
 		return unsupported(r.Provider, "run in a container that exists")
 	}
 	var work *workspace.Workspace

@@ -26,8 +26,8 @@ type Kept struct {
 	// Tethered means that it goes when its first command ends.
 	Tethered bool `json:"tethered,omitempty"`
 	// Sleep is how it was hibernated, and Deadline when it stops by itself.
-	Sleep    provider.Sleep `json:"sleep,omitempty"`
-	Deadline time.Time      `json:"deadline,omitzero"`
+	Sleep    provider.HibernateMethod `json:"sleep,omitempty"`
+	Deadline time.Time                `json:"deadline,omitzero"`
 
 	// The rest is what later commands inherit. The values of Variables are inside.
 	ImageID    string   `json:"imageId"`

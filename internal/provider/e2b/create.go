@@ -67,7 +67,7 @@ type order struct {
 
 func (p *Provider) orderFor(spec provider.Spec) order {
 	lease := p.options.Grace
-	if spec.Keep && !spec.Tethered {
+	if spec.Keep && !spec.AutoRemove {
 		lease = p.options.KeepFor
 	}
 	o := order{timeout: timeoutOf(lease + interval(lease)), Template: spec.Image, Secure: true, Internet: spec.Network == provider.NetworkBridge, Metadata: map[string]string{
@@ -84,7 +84,7 @@ func (p *Provider) orderFor(spec provider.Spec) order {
 
 // Create implements provider.Provider.
 func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Instance, error) {
-	if spec.Reopen {
+	if spec.ReuseVolume {
 		return p.reopen(ctx, spec.ID)
 	}
 	p.known.Store(spec.ID, (*machine)(nil))
@@ -109,7 +109,7 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 		}
 	}()
 	user, err := p.furnish(ctx, m)
-	applied := provider.Applied{User: user, Image: spec.Image, Guest: provider.GuestPath, Machine: true}
+	applied := provider.Applied{User: user, Image: spec.Image, Guest: provider.GuestPath, VirtualMachine: true}
 	return provider.Instance{ID: spec.ID, Handle: m.handle, State: provider.Running, Applied: applied}, err
 }
 
@@ -128,7 +128,7 @@ func (p *Provider) place(ctx context.Context, s *service, spec provider.Spec, o 
 		switch {
 		case err == nil:
 			return made, nil
-		case hasStatus(err, http.StatusTooManyRequests) && spec.Patient:
+		case hasStatus(err, http.StatusTooManyRequests) && spec.WaitForCapacity:
 			p.options.Log.Warnf("E2B allows no more sandboxes for now, so tasks wait for their turn")
 		case (r != nil && r.status < http.StatusInternalServerError) || (unreached != nil && unreached.Op == "dial"):
 			return made, err

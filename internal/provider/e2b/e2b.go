@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"parallel-cc/internal/guest/binary"
+	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 )
 
@@ -56,24 +57,31 @@ func New(options Options) *Provider {
 func (*Provider) Name() string { return Name }
 
 // Capabilities implements provider.Provider. Its images are templates, which fix the memory and the CPUs too.
-func (*Provider) Capabilities() provider.Capabilities {
-	return provider.Capabilities{Images: true, NetworkIsolation: true, Remote: true}
+func (p *Provider) Capabilities() provider.Capabilities {
+	return provider.Capabilities{
+		Images: true, NetworkIsolation: true, Remote: true,
+		HourlyRate: p.options.HourlyRate, BranchPrefix: "e2b/", GracePeriod: p.options.Grace,
+	}
+}
+
+// Features implements provider.Provider.
+func (p *Provider) Features() provider.Features {
+	return provider.Features{Detector: p, Volumes: p, Locator: p, Templates: p}
 }
 
 // Close implements provider.Provider. Connections end with the process.
 func (*Provider) Close() error { return nil }
 
-// Suits implements provider.Candidate.
+// Suits implements provider.Detector.
 func (p *Provider) Suits() bool { return strings.TrimSpace(p.options.Getenv(keyVariable)) != "" }
 
-// HourlyRate implements provider.Biller.
-func (p *Provider) HourlyRate() float64 { return p.options.HourlyRate }
-
-// Grace implements provider.Lingerer.
-func (p *Provider) Grace() time.Duration { return p.options.Grace }
-
-// BranchPrefix implements provider.BranchNamer.
-func (*Provider) BranchPrefix() string { return "e2b/" }
+// TemplateImage implements provider.TemplateResolver.
+func (*Provider) TemplateImage(name, hostedName string, captured bool) (string, error) {
+	if hostedName == "" || captured {
+		return "", hint.New("the template "+name+" is made for an image, which E2B cannot run", "use --provider docker")
+	}
+	return hostedName, nil
+}
 
 // Location implements provider.Locator.
 func (p *Provider) Location(context.Context) string {
@@ -89,7 +97,7 @@ func (p *Provider) Probe(ctx context.Context, spec provider.Spec) provider.Repor
 	report := provider.Report{Caveat: "this provider has not been run against the hosted service"}
 	add := func(checks ...provider.Check) { report.Checks = append(report.Checks, checks...) }
 	s, err := p.service()
-	if err == nil && spec.Unchosen {
+	if err == nil && spec.SkipAuth {
 		add(provider.Check{Name: "service", Status: provider.OK, Detail: keyVariable + " is set, for " + s.api + ", which was not asked"})
 		return report
 	}

@@ -100,8 +100,8 @@ func (p *Provider) reopen(ctx context.Context, id provider.ID) (provider.Instanc
 	return instance, err
 }
 
-// Vacate implements provider.FileKeeper. The files are the sandbox's, and so last only as long as its lease.
-func (p *Provider) Vacate(ctx context.Context, id provider.ID) error {
+// RemoveKeepVolumes implements provider.VolumeProvider. The files are the sandbox's, and so last only as long as its lease.
+func (p *Provider) RemoveKeepVolumes(ctx context.Context, id provider.ID) error {
 	m, err := p.reach(ctx, id)
 	if errors.Is(err, provider.ErrNotFound) {
 		return nil
@@ -115,7 +115,7 @@ func (p *Provider) Vacate(ctx context.Context, id provider.ID) error {
 	return context.Cause(ctx)
 }
 
-// PruneCaches implements provider.FileKeeper. A sandbox's caches go with it.
+// PruneCaches implements provider.VolumeProvider. A sandbox's caches go with it.
 func (*Provider) PruneCaches(context.Context, string) ([]string, error) { return nil, nil }
 
 // Destroy implements provider.Provider.

@@ -24,11 +24,11 @@ const startLimit = 15 * time.Minute
 
 // Create implements provider.Provider. The guest runs when it returns.
 func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Instance, error) {
-	if !spec.Reopen {
+	if !spec.ReuseVolume {
 		p.advance(spec.ID, planned)
 	}
 	c, err := p.reach(spec.ID)
-	if err == nil && spec.Reopen {
+	if err == nil && spec.ReuseVolume {
 		return p.reopen(ctx, c, spec.ID)
 	}
 	if err = cmp.Or(err, check(spec)); err != nil {
@@ -43,14 +43,14 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 		}
 	}
 	p.advance(spec.ID, requested)
-	made, err := admit(ctx, p, c, c.pods(), wanted.Metadata.Name, wanted, spec.Patient)
+	made, err := admit(ctx, p, c, c.pods(), wanted.Metadata.Name, wanted, spec.WaitForCapacity)
 	if err != nil {
 		if isNeverMade(err) {
 			p.advance(spec.ID, planned)
 		}
 		return provider.Instance{}, explainCreate(err)
 	}
-	if made, err = p.awaitStart(ctx, c, made, spec.Patient); err != nil {
+	if made, err = p.awaitStart(ctx, c, made, spec.WaitForCapacity); err != nil {
 		return provider.Instance{}, err
 	}
 	p.advance(spec.ID, live)
@@ -59,7 +59,7 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 		reachable, err = p.install(ctx, c, made, fence.controls())
 	}
 	if err == nil && fence != nil {
-		err = fence.raise(ctx, p, made, reachable, spec.Patient)
+		err = fence.raise(ctx, p, made, reachable, spec.WaitForCapacity)
 	}
 	if err != nil {
 		return provider.Instance{}, err
@@ -68,7 +68,7 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 	instance := made.instance(spec.ID)
 	instance.Applied = provider.Applied{
 		User: fmt.Sprintf("%d:%d", security.RunAsUser, security.RunAsGroup), Image: made.container().ImageID, Guest: provider.GuestPath,
-		Limits: provider.Limits{Memory: spec.Limits.Memory, CPUs: spec.Limits.CPUs}, Fenced: fence != nil,
+		Limits: provider.Limits{Memory: spec.Limits.Memory, CPUs: spec.Limits.CPUs}, NetworkVerified: fence != nil,
 	}
 	return instance, nil
 }

@@ -77,15 +77,17 @@ func newAt(options Options, server string) *Provider {
 func (*Provider) Name() string { return Name }
 
 // Capabilities implements provider.Provider.
-func (*Provider) Capabilities() provider.Capabilities {
-	return provider.Capabilities{Images: true, ResourceLimits: true, NetworkIsolation: true, Remote: true}
+func (p *Provider) Capabilities() provider.Capabilities {
+	return provider.Capabilities{Images: true, ResourceLimits: true, NetworkIsolation: true, Remote: true, GracePeriod: p.options.Grace}
+}
+
+// Features implements provider.Provider.
+func (p *Provider) Features() provider.Features {
+	return provider.Features{Volumes: p, Locator: p, ContextSwitcher: p, Rechecker: p}
 }
 
 // Close implements provider.Provider. Connections end with the process.
 func (*Provider) Close() error { return nil }
-
-// Grace implements provider.Lingerer.
-func (p *Provider) Grace() time.Duration { return p.options.Grace }
 
 const namespacePart = "/namespaces/"
 
@@ -98,7 +100,7 @@ func (p *Provider) Location(context.Context) string {
 	return c.server + namespacePart + c.namespace + "#" + c.context
 }
 
-// At implements provider.Traveller.
+// At implements provider.ContextSwitcher.
 func (p *Provider) At(ctx context.Context, location string) provider.Provider {
 	address, name, _ := strings.Cut(location, "#")
 	cut := strings.LastIndex(address, namespacePart)

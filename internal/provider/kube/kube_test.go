@@ -17,7 +17,7 @@ import (
 
 func TestThePodIsHardened(t *testing.T) {
 	spec := provider.Spec{
-		ID: "7ab75130-0000-4000-8000-000000000000", Owner: "owner", Image: "example.com/image", OwnWorkspace: true, Timeout: 20 * time.Hour,
+		ID: "7ab75130-0000-4000-8000-000000000000", Owner: "owner", Image: "example.com/image", WorkspaceVolume: true, Timeout: 20 * time.Hour,
 		Limits: provider.Limits{Memory: provider.Limit[int64]{Value: 256 << 20}, CPUs: provider.Limit[float64]{Value: 2}},
 		Labels: []provider.Label{{Key: "team", Value: "web"}}, Runtime: "gvisor",
 	}
@@ -87,7 +87,7 @@ func TestAnExecOutwaitsThrottling(t *testing.T) {
 
 func TestAnEvictionByTheNodeIsExplained(t *testing.T) {
 	p := against(t, Says(`{"status":{"phase":"Failed","reason":"Evicted","message":"The node was low on resource: ephemeral-storage."}}`))
-	_, err := p.Create(t.Context(), provider.Spec{ID: provider.NewID(), Reopen: true})
+	_, err := p.Create(t.Context(), provider.Spec{ID: provider.NewID(), ReuseVolume: true})
 	Contains(t, err.Error(), provider.ErrFilesGone.Error(), "evicted: The node was low on resource")
 }
 

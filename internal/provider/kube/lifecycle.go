@@ -40,8 +40,8 @@ func (p *Provider) List(ctx context.Context, owner string) (instances []provider
 	return instances, err
 }
 
-// Vacate implements provider.FileKeeper. The files are the pod's, and so last only for its grace period.
-func (p *Provider) Vacate(ctx context.Context, id provider.ID) error {
+// RemoveKeepVolumes implements provider.VolumeProvider. The files are the pod's, and so last only for its grace period.
+func (p *Provider) RemoveKeepVolumes(ctx context.Context, id provider.ID) error {
 	c, err := p.reach(id)
 	if err != nil {
 		return err
@@ -61,7 +61,7 @@ func (p *Provider) Vacate(ctx context.Context, id provider.ID) error {
 	return context.Cause(ctx)
 }
 
-// PruneCaches implements provider.FileKeeper. A pod's caches go with it.
+// PruneCaches implements provider.VolumeProvider. A pod's caches go with it.
 func (*Provider) PruneCaches(context.Context, string) ([]string, error) { return nil, nil }
 
 // Destroy implements provider.Provider.

@@ -134,7 +134,7 @@ func ownLabels(spec provider.Spec) []provider.Label {
 
 // initArgs gives no grace to a pod whose files nobody will ask for.
 func initArgs(spec provider.Spec, grace time.Duration) []string {
-	if !spec.OwnWorkspace {
+	if !spec.WorkspaceVolume {
 		grace = 0
 	}
 	args := []string{"init", socketName, "linger", grace.String()}

@@ -24,7 +24,7 @@ func (p *Provider) Probe(ctx context.Context, spec provider.Spec) (report provid
 	add := func(checks ...provider.Check) { report.Checks = append(report.Checks, checks...) }
 	c, err := p.cluster()
 	if err == nil {
-		report.Version, err = c.version(ctx, spec.Unchosen)
+		report.Version, err = c.version(ctx, spec.SkipAuth)
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = c.explain(errSilent)
@@ -36,7 +36,7 @@ func (p *Provider) Probe(ctx context.Context, spec provider.Spec) (report provid
 	}
 	report.EnforcesLimits = true
 	detail := fmt.Sprintf("%s at %s, context %s, namespace %s", strings.TrimSpace("Kubernetes "+report.Version), c.server, c.context, c.namespace)
-	if add(provider.Check{Name: "cluster", Status: provider.OK, Detail: detail}); spec.Unchosen {
+	if add(provider.Check{Name: "cluster", Status: provider.OK, Detail: detail}); spec.SkipAuth {
 		return report
 	}
 	if err := check(spec); err != nil {

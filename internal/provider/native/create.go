@@ -117,10 +117,10 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 		return provider.Instance{}, err
 	}
 	// A new, empty one would read as every file deleted.
-	if spec.Reopen && !fsutil.IsDir(d.file(workspaceDir)) {
+	if spec.ReuseVolume && !fsutil.IsDir(d.file(workspaceDir)) {
 		return provider.Instance{}, fmt.Errorf("%w: there is no %s", provider.ErrFilesGone, d.file(workspaceDir))
 	}
-	r := record{Version: recordVersion, Owner: spec.Owner, Keep: spec.Keep, OwnWorkspace: spec.OwnWorkspace}
+	r := record{Version: recordVersion, Owner: spec.Owner, Keep: spec.Keep, OwnWorkspace: spec.WorkspaceVolume}
 	c := &child{}
 	if c.bubblewrap, err = p.findBubblewrap(spec.Mounts); err != nil {
 		return provider.Instance{}, err
@@ -148,7 +148,7 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 	p.made.Store(spec.ID, c)
 	return provider.Instance{ID: spec.ID, Handle: handle(spec.ID), State: provider.Created, Applied: provider.Applied{
 		User: fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid()), Limits: applied, Cache: spec.Cache != "", HostUser: true, Guest: provider.GuestPath,
-		Covers: r.covers(d.file("blank")),
+		HiddenPaths: r.covers(d.file("blank")),
 	}}, nil
 }
 

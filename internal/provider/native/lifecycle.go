@@ -37,7 +37,7 @@ func (d dir) instance(id provider.ID, r record) provider.Instance {
 	case !fsutil.Exists(d.file(infoFile)):
 		instance.State = provider.Created
 	default:
-		instance.FilesOnly = !r.Keep
+		instance.VolumeOnly = !r.Keep
 	}
 	return instance
 }
@@ -49,7 +49,7 @@ func (p *Provider) Inspect(_ context.Context, id provider.ID) (provider.Instance
 		return provider.Instance{}, err
 	}
 	r, err := d.load()
-	if instance := d.instance(id, r); err != nil || !instance.FilesOnly {
+	if instance := d.instance(id, r); err != nil || !instance.VolumeOnly {
 		return instance, err
 	}
 	return provider.Instance{}, fmt.Errorf("%w: %s", provider.ErrNotFound, id)
@@ -125,13 +125,13 @@ func isEnding(pid int) bool {
 	return fields[0] != "Z" && flags&exiting != 0
 }
 
-// Vacate implements provider.FileKeeper.
-func (p *Provider) Vacate(ctx context.Context, id provider.ID) error {
+// RemoveKeepVolumes implements provider.VolumeProvider.
+func (p *Provider) RemoveKeepVolumes(ctx context.Context, id provider.ID) error {
 	_, err := p.stop(ctx, id, 0)
 	return err
 }
 
-// PruneCaches implements provider.FileKeeper. The back end keeps none of its own.
+// PruneCaches implements provider.VolumeProvider. The back end keeps none of its own.
 func (*Provider) PruneCaches(context.Context, string) ([]string, error) { return nil, nil }
 
 // Destroy implements provider.Provider.
@@ -143,8 +143,8 @@ func (p *Provider) Destroy(ctx context.Context, id provider.ID) error {
 	return fsutil.RemoveAll(string(d))
 }
 
-// Hibernate implements provider.Sleeper.
-func (p *Provider) Hibernate(ctx context.Context, id provider.ID, how provider.Sleep, patience time.Duration) error {
+// Hibernate implements provider.Hibernator.
+func (p *Provider) Hibernate(ctx context.Context, id provider.ID, how provider.HibernateMethod, patience time.Duration) error {
 	if how != provider.Stop {
 		return hint.New("the provider native can stop a sandbox, but not keep its processes", "leave out --pause")
 	}
@@ -152,8 +152,8 @@ func (p *Provider) Hibernate(ctx context.Context, id provider.ID, how provider.S
 	return err
 }
 
-// Resume implements provider.Sleeper.
-func (p *Provider) Resume(ctx context.Context, id provider.ID, _ provider.Sleep) (preserved bool, err error) {
+// Resume implements provider.Hibernator.
+func (p *Provider) Resume(ctx context.Context, id provider.ID, _ provider.HibernateMethod) (preserved bool, err error) {
 	d, err := p.dirOf(id)
 	if err != nil || d.isRunning() {
 		return err == nil, err
@@ -176,4 +176,9 @@ func (p *Provider) Resume(ctx context.Context, id provider.ID, _ provider.Sleep)
 	defer conn.Close()
 	_, err = (&firstConn{conn, p, c}).Read(make([]byte, 1)) // the guest's greeting
 	return false, err
+}
+
+// Features implements provider.Provider.
+func (p *Provider) Features() provider.Features {
+	return provider.Features{Detector: p, Volumes: p, Hibernator: p}
 }

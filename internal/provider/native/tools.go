@@ -194,5 +194,5 @@ func (p *Provider) findBubblewrap(mounts []provider.Mount) (string, error) {
 	return "", hint.New("bubblewrap is not installed: there is no bwrap on PATH", install)
 }
 
-// Suits implements provider.Candidate.
+// Suits implements provider.Detector.
 func (p *Provider) Suits() bool { return p.find("bwrap", nil) != "" }

@@ -45,3 +45,6 @@ func (*Provider) List(context.Context, string) ([]provider.Instance, error) { re
 
 // Destroy implements provider.Provider.
 func (*Provider) Destroy(context.Context, provider.ID) error { return nil }
+
+// Features implements provider.Provider.
+func (*Provider) Features() provider.Features { return provider.Features{} }

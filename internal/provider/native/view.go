@@ -157,7 +157,7 @@ func (v *view) addOwn(spec provider.Spec, d dir, guest string) {
 			v.add(layer{option: readOnly, source: m.Source, target: m.Target})
 		}
 	}
-	if spec.OwnWorkspace {
+	if spec.WorkspaceVolume {
 		v.add(layer{option: writable, source: d.file(workspaceDir), target: provider.WorkspaceDir})
 	}
 	if spec.Cache != "" {
@@ -326,7 +326,7 @@ func (d dir) writeAccounts(name string) error {
 
 func (d dir) furnish(spec provider.Spec) error {
 	err := errors.Join(os.MkdirAll(d.file("home"), 0o700), os.MkdirAll(d.file("tmp"), 0o700), os.Chmod(d.file("tmp"), fs.ModeSticky|0o777), os.WriteFile(d.file("blank"), nil, 0o644))
-	if spec.OwnWorkspace {
+	if spec.WorkspaceVolume {
 		err = errors.Join(err, os.MkdirAll(d.file(workspaceDir), 0o755))
 	}
 	return errors.Join(err, os.RemoveAll(d.file(infoFile)))

@@ -84,18 +84,18 @@ func testEscapingUpload(s suite) {
 }
 
 func testOwnWorkspace(s suite) {
-	keeper, ok := s.Provider.(provider.FileKeeper)
-	if !ok {
+	keeper := s.Provider.Features().Volumes
+	if keeper == nil {
 		s.Skip("the back end keeps no files")
 	}
-	spec := s.create(func(spec *provider.Spec) { spec.OwnWorkspace = true })
+	spec := s.create(func(spec *provider.Spec) { spec.WorkspaceVolume = true })
 	box := s.connect(spec.ID)
 	s.expect(box, "ls -A /workspace; echo work >/workspace/f", "")
 	testrig.Must(s, box.Close()) // as when the owner dies
-	testrig.Must(s, keeper.Vacate(s.ctx, spec.ID))
+	testrig.Must(s, keeper.RemoveKeepVolumes(s.ctx, spec.ID))
 	testrig.Equal(s, "times listed", len(s.listed(spec.Owner, spec.ID)), 1)
 
-	spec.Reopen, spec.Scratch = true, ""
+	spec.ReuseVolume, spec.Scratch = true, ""
 	_, err := s.Provider.Create(s.ctx, spec)
 	testrig.Must(s, err)
 	s.expect(s.connect(spec.ID), "cat /workspace/f", "work\n")

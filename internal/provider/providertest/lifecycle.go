@@ -96,7 +96,7 @@ func testLingering(s suite) {
 	if !s.Provider.Capabilities().Remote {
 		s.Skip("the back end's sandboxes do not linger")
 	}
-	id := s.create(func(spec *provider.Spec) { spec.OwnWorkspace = true }).ID
+	id := s.create(func(spec *provider.Spec) { spec.WorkspaceVolume = true }).ID
 	box := s.connect(id)
 	lasting := shell("echo work >/workspace/f; (setsid sleep 603 >/dev/null 2>&1 &)")
 	lasting.Lasting = true
@@ -177,7 +177,7 @@ func testAbandoned(s suite) {
 }
 
 func testHostileWorkload(s suite) {
-	id := s.create(func(spec *provider.Spec) { spec.OwnWorkspace = s.Provider.Capabilities().Remote }).ID
+	id := s.create(func(spec *provider.Spec) { spec.WorkspaceVolume = s.Provider.Capabilities().Remote }).ID
 	box := s.connect(id)
 	s.expect(box, `for n in $(seq 1 64); do case $n in 9|19|32|33|34) ;; *) kill -$n $PPID;; esac; kill -$n 1 2>/dev/null; done; echo alive`, "alive\n")
 	s.expect(box, `kill -STOP $PPID; echo alive`, "alive\n")

@@ -63,7 +63,7 @@ func (c checkout) run(script string, adjust func(*config.Sandbox)) (run.Result, 
 
 func testGit(s suite) {
 	modes := []config.WorkspaceMode{config.WorkspaceAuto}
-	if _, copies := s.Provider.(provider.FileKeeper); copies && s.Provider.Capabilities().BindMounts {
+	if copies := s.Provider.Features().Volumes != nil; copies && s.Provider.Capabilities().BindMounts {
 		modes = append(modes, config.WorkspaceCopy)
 	}
 	for _, mode := range modes {
