@@ -15,81 +15,8 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-const dummyKey = "sk-ant-dummy-0123456789abcdefghij"
-
-// useMockModel gives the fixture the real Claude Code, a key, and a mock of the API.
-func (f *fixture) useMockModel(handler http.HandlerFunc) *Server {
-	api := StartServer(f, handler)
-	f.setenv("PARALLEL_CC_DOCKER_IMAGE="+AgentImage, "ANTHROPIC_BASE_URL="+api.URL, "ANTHROPIC_API_KEY="+dummyKey)
-	return api
-}
-
-func (f *fixture) startPrompt(text string, flags ...string) *job {
-	f.Helper()
-	return f.start(f.command(append([]string{"parallel-cc", "sandbox-run", "--model", MockModel, "--prompt", text}, flags...)...))
-}
-
-// runResult is the JSON of a run.
-type runResult struct {
-	Success, BudgetExceeded, TimedOut bool
-	Error, Hint, Branch, KeyPath      string
-	ExitCode, FilesDownloaded         int
-	Commits                           []struct{ ID, Subject string }
-	GitLive                           struct{ BranchName, PRURL, TargetBranch string }
-	Network                           struct{ Allowed, Refused []destination }
-	Agent                             struct {
-		Result                                   string
-		InputTokens, OutputTokens, Requests      int
-		CostUSD                                  float64
-		ChangedFiles, RiskyFiles, UnpricedModels []string
-	}
-}
-
-type destination struct {
-	Host, Flag  string
-	Port, Count int
-}
-
-func (j *job) runResult() (d runResult) {
-	j.t.Helper()
-	if err := json.Unmarshal([]byte(j.stdout.String()), &d); err != nil {
-		j.t.Fatalf("%v\nstdout: %s\nstderr: %s", err, &j.stdout, &j.stderr)
-	}
-	return d
-}
-
-func dollars(amount float64) string { return fmt.Sprintf("%.6f", amount) }
-
-// holdAfterFirstRequest holds back the reply to the first tool's result, until release.
-func holdAfterFirstRequest(t *testing.T, handler http.HandlerFunc) (_ http.HandlerFunc, waiting <-chan struct{}, release func()) {
-	reached, released := make(chan struct{}), make(chan struct{})
-	reach, requests := sync.OnceFunc(func() { close(reached) }), make(chan struct{}, 1)
-	return func(w http.ResponseWriter, r *http.Request) {
-		select {
-		case requests <- struct{}{}:
-		default:
-			reach()
-			select {
-			case <-released:
-			case <-r.Context().Done():
-			case <-t.Context().Done():
-			}
-		}
-		handler(w, r)
-	}, reached, sync.OnceFunc(func() { close(released) })
-}
-
-func (j *job) waitFor(point <-chan struct{}) {
-	j.t.Helper()
-	select {
-	case <-point:
-	case <-j.done:
-		j.t.Fatalf("it ended early\nstdout: %s\nstderr: %s", &j.stdout, &j.stderr)
-	case <-time.After(Patience):
-		j.t.Fatal("the agent did not get there")
-	}
-}
-
+// The real Claude Code edits and commits. The API key must reach the mock API and appear nowhere else, and the agent's
+// terminal control sequences must be escaped.
 func TestClaudeCodeCommitsWithoutSeeingTheKey(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
 		const prompt = "  Say \"$(id)\" and `id` \\n\r\n\tit's é日本\n\n"
@@ -130,6 +57,8 @@ func TestClaudeCodeCommitsWithoutSeeingTheKey(t *testing.T) {
 	})
 }
 
+// The broker refuses tools that run on the API's servers. Ordinary requests must pass, even if they merely mention such
+// tools.
 func TestAnOrdinaryRunNeedsNoServerTool(t *testing.T) {
 	f := newFixture(t)
 	page := StartServer(t, Says("a page"))
@@ -209,7 +138,7 @@ func TestAFailedAgentKeepsItsWork(t *testing.T) {
 	})
 }
 
-func TestTheBudgetEndsARun(t *testing.T) {
+func TestBudgetLimitEndsARun(t *testing.T) {
 	f := newFixture(t)
 	api := f.useMockModel(Script(Bash("echo step >>steps")))
 	j := f.startPrompt("never stop", "--json", "--budget", "0.05").exits(1)
@@ -238,7 +167,7 @@ func TestTheBudgetEndsARun(t *testing.T) {
 	Contains(t, f.startPrompt("three").exits(1).stderr.String(), "monthly budget", "budget.monthlyLimit")
 }
 
-func TestALoginIsReadAfreshAndNeverCopied(t *testing.T) {
+func TestOAuthLoginIsRereadAndNeverEntersTheSandbox(t *testing.T) {
 	f := newFixture(t)
 	login := func(access string, life time.Duration) string {
 		text := fmt.Sprintf(`{"claudeAiOauth":{"accessToken":%q,"refreshToken":"sk-ant-dummy-refresh","expiresAt":%d}}`, access, time.Now().Add(life).UnixMilli())
@@ -280,7 +209,9 @@ func TestSecretsAreHiddenFromAnAgent(t *testing.T) {
 	})
 }
 
-func TestRiskyFilesAreNamed(t *testing.T) {
+// A risky file is one that the host may run later, such as a Makefile. It must be reported even if git ignores it, or
+// if its size and time are unchanged.
+func TestRiskyChangedFilesAreReported(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.useMockModel(Says(""))
 		f.sh(`printf '.vscode\nnode_modules\n*.o\n' >.gitignore; echo old >Makefile; mkdir -p node_modules/p; echo x >node_modules/p/i.js`)
@@ -305,8 +236,9 @@ func TestInteractiveClaudeCode(t *testing.T) {
 	f.assertNoLeftovers()
 }
 
-// PARALLEL_CC_TEST_STREAM=310s holds it for longer than any common timeout.
-func TestAStreamIsNeitherHeldBackNorCut(t *testing.T) {
+// Each event of a streamed reply must reach the sandbox before the next is sent. PARALLEL_CC_TEST_STREAM=310s keeps the
+// stream open for longer than any common timeout.
+func TestModelStreamIsNeitherBufferedNorCutOff(t *testing.T) {
 	f := newFixture(t)
 	length, _ := time.ParseDuration(os.Getenv("PARALLEL_CC_TEST_STREAM"))
 	next := make(chan string)
@@ -329,7 +261,7 @@ func TestAStreamIsNeitherHeldBackNorCut(t *testing.T) {
 	j.exits(0)
 }
 
-func TestAProjectsSettingsDoNotTakeTheAgentPastTheBroker(t *testing.T) {
+func TestProjectSettingsCannotBypassTheBroker(t *testing.T) {
 	f := newFixture(t)
 	api := f.useMockModel(Script(Bash("cat .claude/*"), Step{Text: "done\u009b2J"}))
 	f.sh(`mkdir .claude; echo '{"env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:9", "ANTHROPIC_API_KEY": "sk-other"}}' >.claude/settings.local.json`)

@@ -2,25 +2,20 @@ package e2e
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
 	. "parallel-cc/internal/test/testrig"
 )
 
-// makeUncommittedChanges leaves every kind of uncommitted change, each with the word "mine".
+// makeUncommittedChanges is a script that leaves every kind of uncommitted change. Each added line has the word "mine".
 const makeUncommittedChanges = `seq 9 >long; echo old >gone; git add .; git commit -qm more
 	echo mine >>a; echo mine >draft; echo KEY=mine >.env; rm gone
 	echo mine >staged; git add staged; echo mine too >>staged
 	sed -i 's/^1$/mine/' long; git add long; sed -i 's/^5$/mine too/' long`
 
-// filesChangedOn lists the files that the commits of a branch touch.
-func (f *fixture) filesChangedOn(branch string) string {
-	f.Helper()
-	return f.sh(`git log --format= --name-only "wt..$1" | sort -u | xargs`, branch)
-}
-
-// waitForGoFile is a script that waits for a file in /tmp, which a `sandbox exec` can make.
+// waitForGoFile is a script that waits for the file /tmp/go, which a `sandbox exec` can create.
 const waitForGoFile = "while ! test -e /tmp/go; do sleep 0.1; done; "
 
 func TestBranchLeavesTheUsersChangesAlone(t *testing.T) {
@@ -57,6 +52,7 @@ func TestBranchFailsWhereTheChangesCannotBeSeparated(t *testing.T) {
 	Equal(t, "the checkout", f.sh("cat a draft there | xargs"), "one mine,run mine run also mine")
 }
 
+// --include-uncommitted commits the user's changes too, except secrets, and can conclude a merge.
 func TestIncludeUncommitted(t *testing.T) {
 	f := newFixture(t)
 	f.sh("echo public >.npmrc; " + makeUncommittedChanges + "; echo token >>.npmrc; echo private >k.pem; git add k.pem")
@@ -72,7 +68,7 @@ func TestIncludeUncommitted(t *testing.T) {
 	Equal(t, "the merge", f.sh("git rev-parse x^2; git show x:a x:.env.test; git status --short -uno"), f.sh("git rev-parse side")+"\nboth\ntheirs")
 }
 
-func TestBranchInBatchesAndLastingSandboxes(t *testing.T) {
+func TestBranchLeavesOutTheUsersChangesInBatchesAndKeptSandboxes(t *testing.T) {
 	f := newFixture(t)
 	f.sh(makeUncommittedChanges)
 	f.startBatch("--branch", "b", "--task", "echo run >>a", "echo run >new; git add -A; git commit -qm all").exits(0)
@@ -87,6 +83,8 @@ func TestBranchInBatchesAndLastingSandboxes(t *testing.T) {
 	}
 }
 
+// The sandbox cannot run the host's clean filter, so committing a filtered file would store the secret that the filter
+// removes.
 func TestBranchLeavesOutFilteredFiles(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.sh(`git config filter.redact.clean 'sed s/hunter2/REDACTED/'; echo 'cfg filter=redact' >.gitattributes
@@ -112,7 +110,7 @@ func TestBranchLeavesOutGitDirectories(t *testing.T) {
 	Contains(t, said, "repositories", "fresh/HEAD")
 }
 
-func TestNoCommitOnceHeadHasMoved(t *testing.T) {
+func TestBranchIsNotCommittedIfTheHostMovesHead(t *testing.T) {
 	const private = "git switch -qc private; echo private >private; git add private; git commit -qm private; git switch -q wt"
 	t.Parallel()
 	for name, move := range map[string]string{
@@ -165,4 +163,80 @@ func TestNoCommitOnceHeadHasMoved(t *testing.T) {
 			}
 		})
 	}
+}
+
+// plantHooks is a script that installs every hook that a commit or a push could run. Each hook creates marker files.
+const plantHooks = `mkdir -p hooks; for hook in pre-commit commit-msg post-commit post-checkout pre-push reference-transaction; do
+	printf '#!/bin/sh\ntouch marker ../marker\n' >hooks/$hook; chmod +x hooks/$hook; done; git config core.hooksPath hooks; `
+
+// --branch auto names the branch after the prompt, and commits the agent's work without the user's changes, secrets or
+// nested repositories. No hook may run.
+func TestBranchCommitsTheResult(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.useMockModel(Script(Bash("echo 1 >first; git add first; git add -f .env; git commit -qm first; git init -q nested; echo 2 >second; echo k >new.key; rm a; "+plantHooks), Step{Text: "done"}))
+		f.sh("echo SECRET >.env; echo mine >dirty")
+		before := f.sh("git rev-parse wt")
+		j := f.startPrompt("Fix the  \"login\" bug!\n$(reboot)", "--branch", "auto", "--json").exits(0)
+		d := j.runResult()
+		if !regexp.MustCompile(`^sandbox/fix-the-login-bug-reboot-\d{4}(-\d\d){4}$`).MatchString(d.Branch) {
+			f.Errorf("the branch is %q", d.Branch)
+		}
+		Equal(f, "the branches", f.sh("git branch --show-current; git rev-parse wt"), d.Branch+"\n"+before)
+		Equal(f, "the history", f.sh("git log --format=%s wt.."), "Sandbox execution: Fix the \"login\" bug! $(reboot)\nfirst")
+		Equal(f, "the tree", f.sh("git ls-tree --name-only HEAD | xargs; git status --short --untracked-files=no; cat .env; find .. -name marker"), "first hooks second sub\nSECRET")
+		Contains(f, j.stderr.String(), "uncommitted changes", "dirty", "secrets", "new.key", "repositories: nested/")
+		f.assertRepoIntact()
+	})
+}
+
+// This test covers --branch with no changes, a failed command, an existing branch, --no-apply, and the cases that are
+// refused.
+func TestBranchWithACommand(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		state := func() string { return f.sh("git branch --show-current; git log -1 --format=%s; git status --short") }
+		Contains(f, f.cli(0, "sandbox-run", "--branch", "idle", "true"), "nothing to commit")
+		f.cli(3, "sandbox-run", "--branch", "idle", "sh", "-c", "echo x >half; exit 3")
+		Equal(f, "with nothing to commit", state()+f.sh("git branch --list idle"), "wt\nsecond\n?? half")
+
+		f.runInSandbox("git switch -qc own; echo 1 >one; git add one; git commit -qm own; echo 0 >rest", "--branch", "topic")
+		Equal(f, "after a switch inside", state()+f.sh("git log -1 --format=%s HEAD~"), "topic\nSandbox execution: sh\n?? half"+"own")
+		f.sh("rm half; git switch -q wt")
+		f.runInSandbox("cat one; echo 2 >two", "--branch", "topic")
+		Equal(f, "on a branch that exists", f.sh("git branch --show-current; git rev-list --count wt..; git status --short"), "topic\n3")
+
+		id := regexp.MustCompile(`sandbox apply (\w+)`).FindStringSubmatch(f.cli(0, "sandbox-run", "--workspace", "copy", "--no-apply", "--branch", "later", "touch", "three"))[1]
+		Equal(f, "before it is applied", f.sh("git branch --list later"), "")
+		f.cli(0, "sandbox", "apply", id)
+		Equal(f, "once it is applied", state(), "later\nSandbox execution: touch")
+
+		Contains(f, f.cli(125, "sandbox-run", "--branch", "wt2", "true"), "wt2 is checked out in")
+		Contains(f, f.cli(125, "sandbox-run", "--branch", "topic/sub", "true"), "cannot have both")
+		Contains(f, f.cli(125, "sandbox-run", "--branch", "x", "--image", f.buildImage("RUN rm /usr/bin/git"), "true"), "has no git")
+		f.assertRepoIntact()
+	})
+}
+
+func TestBranchNeitherCommitsNorOverwritesIgnoredFiles(t *testing.T) {
+	f := newFixture(t)
+	f.sh(`git switch -qc old; echo theirs >notes; git add notes; git commit -qm notes; git switch -q wt
+		printf 'notes\nout/\n*.o\n' >.gitignore; git add .gitignore; git commit -qm ignore
+		mkdir -p out gen/deep; touch out/f gen/deep/x.o; echo mine >notes; echo SECRET >.env`)
+	Contains(t, f.cli(125, "sandbox-run", "--branch", "old", "true"), "would be overwritten")
+	Equal(t, "the ignored file", f.sh("cat notes"), "mine")
+	f.runInSandbox("test -s .env; : >.gitignore; touch gen/x.c", "--branch", "new", "--show", ".env")
+	Equal(t, "the commit", f.sh("git show --format= --name-only | xargs"), ".gitignore gen/x.c")
+
+	f.sh("git clean -qfd; git update-ref refs/remotes/origin/feat old; git remote add origin ../main")
+	f.runInSandbox("grep theirs notes; echo ours >notes", "--branch", "feat")
+	Equal(t, "a branch that only origin had", f.sh("git rev-parse HEAD~; git config branch.feat.remote"), f.sh("git rev-parse old")+"\norigin")
+
+	said := f.cli(125, "sandbox-run", "--branch", "feat", "sh", "-c", "git switch -q old; echo other >notes; git commit -qam other; git switch -q feat; git merge old; true")
+	Contains(t, said, "conflicts that are not resolved")
+	f.sh("git merge --abort")
+
+	j, resume := f.startPaused("true", "touch one", "--branch", "first")
+	Contains(t, f.cli(125, "sandbox-run", "--branch", "second", "true"), "another run is going to commit")
+	resume()
+	j.exits(0)
+	Contains(t, f.cli(125, "sandbox-run", "--branch=", "true"), "--branch is empty")
 }

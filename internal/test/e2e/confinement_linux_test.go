@@ -9,7 +9,8 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// defineCgroup prints a file by its name in v2, or else in v1.
+// defineCgroup defines the shell function `cgroup V2 V1`, which prints a control file by its cgroup v2 name, or else by
+// its v1 name.
 const defineCgroup = `cgroup() { cat /sys/fs/cgroup/$1 2>/dev/null || cat /sys/fs/cgroup/$2; }; `
 
 func TestHardeningSeenFromInside(t *testing.T) {
@@ -31,7 +32,7 @@ func TestHardeningSeenFromInside(t *testing.T) {
 	})
 }
 
-func TestPassedVariablesStayOutOfSight(t *testing.T) {
+func TestPassedVariablesAreNotExposedOnTheHost(t *testing.T) {
 	f := newFixture(t)
 	f.setenv("TOKEN=dummy-secret")
 	j := f.startUntilReady(`test "${#TOKEN}" = 12 && `+idleLoop, "-e", "TOKEN", "--verbose", "--label", "team=a=b")
@@ -56,7 +57,7 @@ func TestFilesBelongToTheUser(t *testing.T) {
 	})
 }
 
-func TestARealMakefile(t *testing.T) {
+func TestMakeBuildsAndTestsAProject(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
 		f.sh(`printf '%s\n' "$1" >Makefile; printf 'echo $(($1 + $2))\n' >sub/add.in`, `
 test: build/add
@@ -73,7 +74,9 @@ build/add: sub/add.in
 	})
 }
 
-func TestTheImagesOwnHabitsAreSetAside(t *testing.T) {
+// An image's USER, WORKDIR, ENTRYPOINT, HEALTHCHECK and missing /tmp must not affect the run. Its ENV is kept, and its
+// anonymous volume is removed afterwards.
+func TestImageDefaultsAreOverridden(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
 	image := f.buildImage(`RUN echo 'app:x:1234:99:App:/nowhere:/bin/sh' >>/etc/passwd && rm -r /tmp
 		USER nobody
@@ -90,7 +93,7 @@ func TestTheImagesOwnHabitsAreSetAside(t *testing.T) {
 	Equal(t, "its volume", f.docker("volume", "ls", "--quiet", "--filter", "name="+volume), "")
 }
 
-func TestImageWithNothingButTheProgram(t *testing.T) {
+func TestImageWithOnlyOneExecutable(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
 	f.sh(`mkdir ../bare; cp "$(command -v busybox)" ../bare/whoami; tar -C ../bare -c whoami | docker import - bare-image`)
 	Equal(t, "whoami", f.cli(0, "sandbox-run", "--image", "bare-image", "/whoami"), "dev\n")
@@ -114,14 +117,15 @@ func TestCachesArePerCheckout(t *testing.T) {
 	})
 }
 
-func TestMountsInHomeLeaveItTheUsers(t *testing.T) {
+// The parent directories of a mount point under HOME must belong to the sandbox's user, not to root.
+func TestMountsUnderHomeKeepItWritable(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
 	f.runInSandbox("touch ~/.config/mine ~/.config/x/mine ~/.cache/q/mine", "--mount", "sub:/home/sandbox/.config/x/y", "--mount", "a:/home/sandbox/.cache/q/y")
 	Equal(t, "others' files", f.sh("find .. ! -uid 1234"), "")
 	f.runInSandbox("touch ~/.cache/x", "--user", "nobody")
 }
 
-func TestHomeAsCheckoutHidesOurOwn(t *testing.T) {
+func TestHomeAsCheckoutHidesStateDirectoryAndEngineSocket(t *testing.T) {
 	f := newFixture(t)
 	socket := strings.TrimPrefix(FaultyProxy(t, f.host, func(string) Fault { return Pass }), "unix://")
 	Must(t, os.Link(socket, f.home+"/engine.sock"))
@@ -137,7 +141,7 @@ func TestHomeAsCheckoutHidesOurOwn(t *testing.T) {
 	f.assertNoLeftovers()
 }
 
-func TestBridgeKeepsSandboxesApart(t *testing.T) {
+func TestBridgeNetworkIsolatesSandboxes(t *testing.T) {
 	f := newFixture(t)
 	const server = `ip -4 -o address show eth0 | awk '{print $4}' | cut -d/ -f1 >address; nc -ll -p 80 -e echo reached & until nc localhost 80; do sleep 0.1; done; ` + idleLoop
 	const client = `nc -w 2 "$(cat address)" 80 2>/dev/null || echo blocked`

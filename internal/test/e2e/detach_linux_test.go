@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -11,6 +13,7 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
+// This test follows a detached run from its start, through its logs and final status, to the expiry of its history.
 func TestDetach(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
 		f.killAllOnCleanup()
@@ -70,4 +73,55 @@ func TestADetachedAgentHasItsBrokerAndBudget(t *testing.T) {
 	d := f.start(f.command("parallel-cc", "sandbox", "exec", "box", "--model", MockModel, "--budget", "5", "--prompt", "again", "--json")).exits(0).runResult()
 	Equal(t, "a second prompt", fmt.Sprint(d.Agent.Result, d.Agent.ChangedFiles), "done[second]")
 	f.killAndCheck()
+}
+
+func TestADetachedRunWhoseLogCannotBeWrittenFails(t *testing.T) {
+	f := newFixture(t)
+	id := f.runDetached("until test -e go; do sleep 0.1; done; echo the report; touch finished").SessionID
+	f.sh("ln -sf /dev/full ~/.parallel-cc/logs/$1.log; touch go", id)
+	f.awaitState("exited")
+	f.sh("rm ~/.parallel-cc/logs/$1.log; test -e finished", id)
+	status := f.status()
+	Equal(t, "the status", status.Status, "FAILED")
+	Equal(t, "the exit code", status.ExitCode, 125)
+}
+
+// awaitExecs waits until the detached execs of box are as wanted: "STATUS CODE REASON" for each, separated by commas.
+func (f *fixture) awaitExecs(want string) {
+	f.Helper()
+	Eventually(f, "the detached commands to be "+want, func() bool {
+		var all []string
+		for _, exec := range f.pendingStatus().Execs {
+			all = append(all, strings.TrimSpace(fmt.Sprint(exec.Status, " ", exec.ExitCode, " ", exec.EndReason)))
+		}
+		return strings.Join(all, ", ") == want
+	})
+}
+
+func TestTheEndOfADetachedExecIsRecorded(t *testing.T) {
+	f := newFixture(t)
+	f.createKept()
+	for _, script := range []string{"exit 7", "true", "sleep 600", "trap 'exit 0' TERM; echo serving; sleep 600 & wait"} {
+		f.startExec(script, "--detach").exits(0)
+	}
+	f.awaitLog("serving")
+	f.awaitExecs("FAILED 7 exited, COMPLETED 0 exited, RUNNING 0, RUNNING 0")
+	Contains(t, f.cli(0, "sandbox", "status", "box"), "sh: failed (7)", "sh: completed", "sh: running", "failed execs: 1")
+	Contains(t, f.cli(0, "sandbox", "logs", "box"), "exited with 7")
+
+	Must(t, syscall.Kill(f.pendingStatus().Execs[2].PID, syscall.SIGKILL))
+	f.awaitExecs("FAILED 7 exited, COMPLETED 0 exited, FAILED 0, RUNNING 0")
+	f.cli(0, "sandbox", "hibernate", "box")
+	f.awaitExecs("FAILED 7 exited, COMPLETED 0 exited, FAILED 0, STOPPED 143 hibernated")
+	f.killAndCheck()
+}
+
+func TestAFailedPushOfADetachedRunIsRecorded(t *testing.T) {
+	f := newFixture(t)
+	f.startPushTarget()
+	f.sh("cd ../site/team/app.git; printf '#!/bin/sh\\nexit 1\\n' >hooks/pre-receive; chmod +x hooks/pre-receive")
+	f.runDetached("echo work >work", "--git-live")
+	Contains(t, f.cli(0, "sandbox", "logs", "--follow", "box"), "not pushed")
+	stored := f.storedEndStatus()
+	Equal(t, "its end", fmt.Sprint(stored.Status, " ", stored.ExitCode), "FAILED 125")
 }

@@ -14,9 +14,9 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// An example is a line of a sh block in the docs. One that calls parallel-cc
-// runs as it is and must succeed, after those above it in its block. Any other,
-// and any that needs help, has a note below.
+// exampleRule says how to test the examples that match its pattern. An example is a line of an sh block in the docs. An
+// example that calls parallel-cc needs no rule: it runs as written, after the earlier lines of its block, and must
+// succeed. Any other example needs a rule, as does an example that needs set-up.
 type exampleRule struct {
 	// pattern is a pattern for "PAGE: LINE".
 	pattern string
@@ -30,6 +30,7 @@ type exampleRule struct {
 	interruptAfter string
 }
 
+// exampleRules returns all rules. Several rules may apply to one example, and each rule must match some example.
 func exampleRules() []exampleRule {
 	const waiting = "parallel-cc sandbox list --ids --status pending"
 	return []exampleRule{
@@ -64,15 +65,17 @@ func exampleRules() []exampleRule {
 	}
 }
 
-// installStubTools are the tools that the examples call, since the tests reach no registry.
+// installStubTools is a Dockerfile instruction that installs stubs of the tools that the examples call, because the
+// tests cannot reach a package registry.
 const installStubTools = `RUN printf '#!/bin/sh\ncase "$*" in ci) mkdir -p node_modules; touch node_modules/tool;; "run dev") sleep 600;; ` +
 	`"run build") mkdir dist coverage; touch dist/app coverage/index.html;; esac\n' >/bin/npm && chmod +x /bin/npm && ` +
 	`for tool in npx go psql; do ln -s npm /bin/$tool; done && ln -s git /usr/bin/git-upload-pack`
 
+// exampleProject is a script that commits the files that the examples refer to.
 const exampleProject = `printf 'test lint:\n\t@true\n' >Makefile; echo 'Say hello' >tasks.txt; mkdir fixtures; touch fixtures/one
 	git add .; git commit -qm project`
 
-// readDocs returns the text of the docs, by their paths from the top.
+// readDocs returns the text of each documentation page, keyed by its path from the module's root.
 func readDocs(t *testing.T) map[string]string {
 	root, texts := Root(t), map[string]string{}
 	for _, pattern := range []string{"README.md", "CHANGELOG.md", "docs/*.md", "docker/README.md"} {
@@ -85,13 +88,13 @@ func readDocs(t *testing.T) map[string]string {
 	return texts
 }
 
-// example is a line, with all the notes about it applied.
+// example is a line of the docs, combined with all the rules that match it.
 type example struct {
 	exampleRule
 	line string
 }
 
-// exampleBlocks returns each block's examples, by its page and line number.
+// exampleBlocks returns the examples of each sh block, keyed by the block's page and line number.
 func exampleBlocks(t *testing.T) map[string][]example {
 	blocks, used := map[string][]example{}, map[string]bool{}
 	for page, text := range readDocs(t) {
@@ -112,6 +115,7 @@ func exampleBlocks(t *testing.T) map[string][]example {
 	return blocks
 }
 
+// newExample applies the matching rules to a line of a page, and records their patterns in used.
 func newExample(page, line string, used map[string]bool) (e example) {
 	line = page + ": " + line
 	for _, n := range exampleRules() {
@@ -129,7 +133,7 @@ func newExample(page, line string, used map[string]bool) (e example) {
 	return e
 }
 
-// calls returns the words after each parallel-cc in a line, as far as they are ours.
+// calls returns the arguments of each parallel-cc call in the line, up to any "--".
 func (e example) calls() (calls [][]string) {
 	unquoted := regexp.MustCompile(`"[^"]*"|'[^']*'`).ReplaceAllString(e.line, "TEXT")
 	for _, call := range regexp.MustCompile(`(?:^(?:\w+=\S* |sudo )*|[(|;&] *)parallel-cc ([^()|;&>]*)`).FindAllStringSubmatch(unquoted, -1) {
@@ -166,6 +170,7 @@ func TestTheExamplesInTheDocsWork(t *testing.T) {
 	}
 }
 
+// runExample runs an example. It must succeed, or exit with 130 if its rule asks for a Ctrl-C.
 func (f *fixture) runExample(e example) {
 	if e.interruptAfter == "" {
 		f.start(f.command("bash", "-euo", "pipefail", "-c", e.setup+e.line)).exits(0)
@@ -180,7 +185,7 @@ func (f *fixture) runExample(e example) {
 	j.exits(130)
 }
 
-// checkNamesExist looks for the commands, flags, targets and scripts of an example that is not run.
+// checkNamesExist checks the commands, flags, make targets and scripts that a skipped example names.
 func (f *fixture) checkNamesExist(e example) {
 	if target := regexp.MustCompile(`^(?:sudo )?make ([a-z-]+)`).FindStringSubmatch(e.line); target != nil {
 		Contains(f, Read(f, Root(f)+"/Makefile"), "\n"+target[1]+":")
@@ -223,7 +228,7 @@ func TestTheLinksInTheDocsResolve(t *testing.T) {
 	Equal(t, "links were found", links > 0, true)
 }
 
-// anchors names the headings as GitHub does.
+// anchors returns the anchor that GitHub gives to each heading in text.
 func anchors(text string) (names []string) {
 	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(text, -1) {
 		plain := regexp.MustCompile(`[^\pL\pN _-]`).ReplaceAllString(strings.ToLower(heading[1]), "")

@@ -11,12 +11,14 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
+// newE2BFixture returns a fixture whose runs go to a new fake E2B service.
 func newE2BFixture(t *testing.T) (*fixture, *fakee2b.Service) {
 	f, service := newFixtureAs(t, AsOtherUser()), fakee2b.Start(t)
 	f.setenv(append(service.Env(), "PARALLEL_CC_SANDBOX_PROVIDER=e2b", "E2B_TEMPLATE=base")...)
 	return f, service
 }
 
+// assertWorkSyncedFromE2B checks that the commit "work" has reached the host, and that no sandbox remains.
 func (f *fixture) assertWorkSyncedFromE2B(service *fakee2b.Service) {
 	f.Helper()
 	Equal(f, "the work", f.sh("git log -1 --format=%s; cat work; git status -s"), "work\nwork")
@@ -65,7 +67,7 @@ func TestE2BLostStreamIsNeverSuccess(t *testing.T) {
 	f.assertNoLeftovers()
 }
 
-func TestE2BLeaseOutlivesOnlyALiveOwner(t *testing.T) {
+func TestE2BLeaseIsRenewedOnlyWhileTheOwnerLives(t *testing.T) {
 	f, service := newE2BFixture(t)
 	f.cli(0, "config", "set", "providers.e2b.gracePeriod", "12s")
 	Equal(t, "a command that outlasts the lease", f.runForOutput("sleep 17; echo late"), "late")
@@ -75,7 +77,7 @@ func TestE2BLeaseOutlivesOnlyALiveOwner(t *testing.T) {
 	f.assertNoLeftovers()
 }
 
-func TestE2BKeepsADeadOwnersWork(t *testing.T) {
+func TestE2BWorkIsRecoveredAfterTheOwnerDies(t *testing.T) {
 	f, service := newE2BFixture(t)
 	j := f.startWithPendingCommit("--name", "box")
 	j.signal(syscall.SIGKILL)

@@ -6,32 +6,19 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/cgi"
-	"os/exec"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
 	"golang.org/x/net/dns/dnsmessage"
 
-	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/guest/client"
 	. "parallel-cc/internal/test/testrig"
 	"parallel-cc/internal/tunnel"
 )
-
-// hostToolFlags returns the flags that lend a sandbox this machine's curl, ssh, npm, pip and go.
-func hostToolFlags(t *testing.T) []string {
-	t.Helper()
-	for _, file := range []string{"/usr/bin/curl", "/usr/bin/ssh", "/usr/bin/npm", "/usr/lib/python3/dist-packages/pip"} {
-		Need(t, fsutil.Exists(file), file)
-	}
-	return []string{"--mount", "/usr:/usr", "--mount", Output(t, exec.Command("go", "env", "GOROOT")) + ":/opt/go", "-e", "PATH=/usr/bin:/bin:/opt/go/bin"}
-}
-
-func portOf(address string) string { return address[strings.LastIndex(address, ":")+1:] }
 
 func TestOnlyListedPortsAreReached(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
@@ -65,7 +52,8 @@ func TestOnlyListedPortsAreReached(t *testing.T) {
 	})
 }
 
-func TestWhatWasSentLastIsDelivered(t *testing.T) {
+// The server reads slowly, so data is still on its way when the command exits.
+func TestDataSentJustBeforeExitIsDelivered(t *testing.T) {
 	f := newFixture(t)
 	const size, notes = 6 << 20, 40
 	var arrived atomic.Int64
@@ -87,13 +75,13 @@ func TestWhatWasSentLastIsDelivered(t *testing.T) {
 	}
 }
 
-// runWithHostBash runs a script in this machine's bash, which has /dev/tcp, and returns all output.
+// runWithHostBash runs a script in a sandbox with this machine's bash, which supports /dev/tcp, and returns all output.
 func (f *fixture) runWithHostBash(script string, flags ...string) string {
 	f.Helper()
 	return f.cli(0, slices.Concat([]string{"sandbox-run"}, hostToolFlags(f.T), flags, []string{"--", "/usr/bin/bash", "-ec", script})...)
 }
 
-func TestAServersResetArrivesAsOne(t *testing.T) {
+func TestConnectionResetReachesTheSandboxAsAReset(t *testing.T) {
 	f := newFixture(t)
 	server := ServeTCP(t, func(conn net.Conn) {
 		_, _ = io.CopyN(conn, conn, 5)
@@ -102,7 +90,7 @@ func TestAServersResetArrivesAsOne(t *testing.T) {
 	Contains(t, f.runWithHostBash("exec 3<>/dev/tcp/127.0.0.1/$PORT; echo part >&3; ! cat <&3", "--allow-host", server, "-e", "PORT="+portOf(server)), "part\n", "reset by peer")
 }
 
-func TestTheConnectionLimitIsToldOnce(t *testing.T) {
+func TestConnectionLimitIsReportedOnce(t *testing.T) {
 	f := newFixture(t)
 	echo := ServeTCP(t, Echo)
 	said := f.runWithHostBash(`for ((i=0; i<LIMIT; i++)); do exec {fd}<>/dev/tcp/127.0.0.1/$PORT; echo >&$fd; read <&$fd; done
@@ -110,7 +98,7 @@ func TestTheConnectionLimitIsToldOnce(t *testing.T) {
 	Equal(t, "the output", said, "one more\nparallel-cc: warning: the sandbox has 512 connections open to "+echo+", which is the limit; further ones wait until one closes\n")
 }
 
-// serveDNS answers every name with 127.0.0.1, and logs it.
+// serveDNS resolves every name to 127.0.0.1, and writes the name to log. It returns when conn is closed.
 func serveDNS(conn net.PacketConn, log *Buffer) {
 	for packet := make([]byte, 1500); ; {
 		n, from, err := conn.ReadFrom(packet)
@@ -131,6 +119,7 @@ func serveDNS(conn net.PacketConn, log *Buffer) {
 	}
 }
 
+// A DNS query could carry data out of the sandbox, so a name that is not allowed must never reach a resolver.
 func TestANameIsNotResolvedUntilItIsAllowed(t *testing.T) {
 	f := newFixtureAs(t, nil)
 	engine := StartDocker(t, "--dns", "172.17.0.1")
@@ -161,6 +150,8 @@ func TestANameIsNotResolvedUntilItIsAllowed(t *testing.T) {
 	Equal(t, "with its address listed", f.runInSandbox("wget -qO- http://www.allowed.test/", "--allow-host", "*.allowed.test,127.0.0.1:80", "--user", "nobody"), "origin")
 }
 
+// makePackages is a script that fills the directory site with an npm package, a Python wheel, a Go module and a git
+// repository. Its argument is the URL at which site is served.
 const makePackages = `
 	mkdir -p site/npm site/simple/tool site/go/example.test/mod/@v package example.test/mod@v1.0.0 tool-1.0.dist-info
 	echo '{"name":"tool","version":"1.0.0"}' >package/package.json; tar -czf site/npm/tool-1.0.0.tgz package
@@ -173,18 +164,6 @@ const makePackages = `
 	echo '{"Version":"v1.0.0"}' >site/go/example.test/mod/@v/v1.0.0.info
 	/usr/bin/python3 -c 'import zipfile; z = zipfile.ZipFile("site/go/example.test/mod/@v/v1.0.0.zip", "w"); z.write("example.test/mod@v1.0.0/go.mod"); z.close()'
 	git clone -q --bare main site/repo.git; git -C site/repo.git config http.receivepack true`
-
-// siteHandler serves the files of makePackages, and its repository as git's own server does.
-func (f *fixture) siteHandler() http.HandlerFunc {
-	git := &cgi.Handler{Path: f.sh("git --exec-path") + "/git-http-backend", Env: []string{"GIT_PROJECT_ROOT=" + f.root + "/site", "GIT_HTTP_EXPORT_ALL=1"}}
-	return func(w http.ResponseWriter, r *http.Request) {
-		if strings.Contains(r.URL.Path, ".git/") {
-			git.ServeHTTP(w, r)
-		} else {
-			http.FileServer(http.Dir(f.root+"/site")).ServeHTTP(w, r)
-		}
-	}
-}
 
 func TestToolsWorkThroughACompanyProxy(t *testing.T) {
 	f := newFixture(t)
@@ -214,21 +193,22 @@ func TestToolsWorkThroughACompanyProxy(t *testing.T) {
 	Equal(t, "the password in our message", strings.Contains(said, "dummy-password"), false)
 }
 
-func TestAStaleAuthorityFileOnlyWarns(t *testing.T) {
+func TestMissingCACertificateFileOnlyWarns(t *testing.T) {
 	f := newFixture(t)
 	server := StartServer(t, Says("page"))
 	f.setenv("SSL_CERT_FILE=" + f.root + "/gone.pem")
 	Contains(t, f.runWithHostBash("curl -s "+server.URL, "--allow-host", server.Address()), "page", "warning: SSL_CERT_FILE is ignored", "gone.pem")
 }
 
-func TestDoctorTellsOfAProxyForPlainHTTP(t *testing.T) {
+func TestDoctorReportsAProxyForPlainHTTP(t *testing.T) {
 	f := newFixture(t)
 	company := StartServer(t, Says(""))
 	f.setenv("HTTP_PROXY="+company.URL, "PIP_CERT="+f.root+"/gone.pem")
 	Contains(t, f.cli(0, "doctor"), "reached directly, and with plain HTTP through "+company.Address(), "PIP_CERT is ignored")
 }
 
-func TestTheNPMTokenIsAddedOutside(t *testing.T) {
+// npm installs from a private registry, although the sandbox never has the token and cannot publish.
+func TestNPMTokenIsAddedOnTheHost(t *testing.T) {
 	f := newFixture(t)
 	const token = "npm_dummy0123456789"
 	site := f.siteHandler()
@@ -253,47 +233,18 @@ func TestTheNPMTokenIsAddedOutside(t *testing.T) {
 	}
 }
 
-func TestAnSSHKeySignsFromOutside(t *testing.T) {
-	forEachUser(t, func(f *fixture) {
-		NeedRoot(f)
-		sshd, err := exec.LookPath("sshd")
-		Must(f, err)
-		Output(f, exec.Command("sh", "-ec", `cd $0; ssh-keygen -q -t rsa -b 2048 -N '' -f deploy; ssh-keygen -q -t ed25519 -N '' -f ../other
-			chown $1 deploy ../other`, f.dir, fmt.Sprint(f.uid())))
-		server := TempDir(f)
-		Output(f, exec.Command("sh", "-ec", `mkdir -p /run/sshd; cd $0; ssh-keygen -q -t ed25519 -N '' -f host; git init -q --bare repo.git`, server))
-		Write(f, server+"/keys", `restrict,command="git-receive-pack `+server+`/repo.git" `+Read(f, f.dir+"/deploy.pub"))
-		address := ServeTCP(f, func(conn net.Conn) {
-			socket, _ := conn.(*net.TCPConn).File()
-			defer socket.Close()
-			command := exec.Command(sshd, "-i", "-f", "/dev/null", "-h", server+"/host", "-o", "AuthorizedKeysFile="+server+"/keys", "-o", "StrictModes=no")
-			command.Stdin, command.Stdout = socket, socket
-			_ = command.Run()
-		})
-		f.setenv("HTTPS_PROXY=" + StartServer(f, Tunnelling(address)).URL)
-		flags := append(hostToolFlags(f.T), "--ssh-key", "deploy", "--allow-host", "git.test:22", "--mount", f.root+"/other:/other")
-
-		d := f.start(f.sandboxCommand("true", append(flags, "--json")...)).exits(125).runResult()
-		Equal(f, "unconfirmed", d.Hint+" "+d.KeyPath, "add --confirm-ssh-key deploy")
-		Equal(f, "inside", f.runInSandbox(`git push -q root@git.test:repo.git HEAD:refs/heads/pushed; wc -c <deploy
-			! ssh-add -q /other 2>/dev/null; ! ssh-add -qD 2>/dev/null; ssh-add -L | cut -d' ' -f1,2`, append(flags, "--confirm-ssh-key")...), "0\n"+f.sh("cut -d' ' -f1,2 deploy.pub"))
-		Equal(f, "the push", Output(f, exec.Command("git", "-C", server+"/repo.git", "rev-parse", "pushed")), f.sh("git rev-parse HEAD"))
-	})
-}
-
-func TestAnSSHKeyIsAskedAboutOnATerminal(t *testing.T) {
+func TestExecsShareTheAllowedHostsOfTheSandbox(t *testing.T) {
 	f := newFixture(t)
-	f.sh("ssh-keygen -q -t ed25519 -a 1 -N open-sesame -f ../key")
-	Contains(t, f.cli(125, "sandbox-run", "--ssh-key", "../key", "--confirm-ssh-key", "true"), "has a passphrase")
-	for answer, code := range map[string]int{"no": 125, "Yes": 0} {
-		c := f.onTerminal(f.sandboxCommand("test -S $SSH_AUTH_SOCK", "--ssh-key", "../key"))
-		c.expect("Passphrase")
-		Eventually(t, "the echo to be off", func() bool { return c.mode() != c.original })
-		c.press("open-sesame\n")
-		c.expect("[y/N]")
-		c.press(answer + "\n")
-		c.exits(code)
-		Equal(t, "the passphrase on the screen", strings.Contains(c.screen.String(), "sesame"), false)
-		c.assertRestored()
-	}
+	listed, unlisted := StartServer(t, Says("listed")), StartServer(t, Says("unlisted"))
+	f.createKept("--allow-host", listed.Address())
+	first := f.startExec("echo ready; sleep 600")
+	first.stdout.Await(t, "ready")
+	second := f.startExec("wget -qO- " + listed.URL + "; echo ready; until [ -e /tmp/go ]; do sleep 0.1; done; until wget -qO- " + listed.URL + "; do sleep 0.1; done")
+	second.stdout.Await(t, "listedready")
+	first.signal(syscall.SIGKILL)
+	f.docker("exec", f.containers()[0], "/bin/touch", "/tmp/go")
+	Equal(t, "once the first has gone", second.exits(0).stdout.String(), "listedready\nlisted")
+	f.startExec("wget -qO- " + unlisted.URL).exits(1)
+	Equal(t, "with the flag", f.exec("wget -qO- "+unlisted.URL, "--allow-host", unlisted.Address()), "unlisted")
+	f.killAndCheck()
 }

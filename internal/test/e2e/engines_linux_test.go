@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"encoding/pem"
-	"fmt"
 	"io"
 	"math/big"
 	"net"
@@ -19,7 +18,7 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-func TestContextsChooseAsTheDockerCLIDoes(t *testing.T) {
+func TestDockerContextsSelectTheEngine(t *testing.T) {
 	f := newFixture(t)
 	f.setenv("DOCKER_HOST=")
 	f.sh(`docker context create good --docker "host=$1"; docker context create gone --docker "host=unix://$PWD/none.sock"; docker context use good`, f.host)
@@ -34,7 +33,8 @@ func TestContextsChooseAsTheDockerCLIDoes(t *testing.T) {
 	Equal(t, "through DOCKER_SOCKET_PATH", f.runInSandbox("echo hi"), "hi")
 }
 
-// writeCertificate makes one certificate that is authority, server and client.
+// writeCertificate writes ca.pem, cert.pem and key.pem to dir. A single self-signed certificate serves as the CA's, the
+// server's and the client's.
 func writeCertificate(t *testing.T, dir string) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	Must(t, err)
@@ -53,7 +53,7 @@ func writeCertificate(t *testing.T, dir string) {
 	}
 }
 
-// checkBasicRun checks streams, the exit code, and the clean-up after a kill.
+// checkBasicRun checks a run's streams and exit code, and that its container is removed after the owner is killed.
 func (f *fixture) checkBasicRun() {
 	f.Helper()
 	Equal(f, "the job", f.sh(`head -c 3000000 /dev/zero | parallel-cc sandbox-run -q sh -c 'cat; touch made; exit 3' | wc -c; echo ${PIPESTATUS[1]}; rm made`), "3000000\n3")
@@ -104,16 +104,6 @@ func TestOverSSH(t *testing.T) {
 	f.checkBasicRun()
 }
 
-const registryPassword = "dummy-password"
-
-// serveRegistry starts a real one at 127.0.0.1:5000, for the user dev.
-func (f *fixture) serveRegistry(engine *Engine) {
-	Write(f, f.root+"/htpasswd", "dev:$2b$04$OuclbidLx51R24pJXcLwp..BcXcYaw4Z4Od3JgC15Af0b2ib7B4l2\n") // bcrypt of the password
-	Write(f, f.root+"/registry.yml", fmt.Sprintf(
-		"version: 0.1\nhttp: {addr: '127.0.0.1:5000'}\nstorage: {filesystem: {rootdirectory: %s/registry}}\nauth: {htpasswd: {realm: test, path: %[1]s/htpasswd}}\n", f.root))
-	engine.Serve(f, 5000, "docker-registry", "serve", f.root+"/registry.yml")
-}
-
 func TestPullAndLogin(t *testing.T) {
 	f := newFixture(t)
 	engine := StartDocker(t)
@@ -152,8 +142,8 @@ func TestPullAndLogin(t *testing.T) {
 	f.assertNoLeftovers()
 }
 
-// The real Dockerfile runs here on a base whose package managers do nothing.
-// `make test-image` builds it with real ones.
+// The real Dockerfile is built here on a base image whose package managers are stubs. `make test-image` builds it with
+// the real package managers.
 func TestDefaultImageIsBuiltAndNeverPulled(t *testing.T) {
 	f := newFixture(t)
 	engine := StartDocker(t)
@@ -230,7 +220,7 @@ func TestUnderUserRemapping(t *testing.T) {
 	f.assertRepoIntact()
 }
 
-func TestDoctorTellsFailuresApart(t *testing.T) {
+func TestDoctorDistinguishesFailures(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
 	before := f.sh("find .. | sort")
 	Contains(t, f.cli(0, "doctor"), "ok    canary limits", "ok    canary privileges", "ok    canary network", "ok    canary files")

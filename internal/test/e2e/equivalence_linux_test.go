@@ -9,7 +9,8 @@ import (
 	"testing"
 )
 
-// randomScript may hold steps that fail; they fail alike in both places.
+// randomScript returns a script of random file and git commands. Some commands may fail, but they fail in the same way
+// in a sandbox and on the host.
 func randomScript(random *rand.Rand, steps int) string {
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	// One clock and one shell make the commits the same too.
@@ -32,15 +33,8 @@ func randomScript(random *rand.Rand, steps int) string {
 	return strings.Join(script, "\n") + "\ntrue"
 }
 
-const (
-	describeGit = `git for-each-ref refs/heads refs/tags; git symbolic-ref -q HEAD || git rev-parse HEAD; git stash list --format='%H %gs'
-	git ls-files --stage; git status --porcelain=v2; for h in MERGE_HEAD CHERRY_PICK_HEAD; do git rev-parse -q --verify $h || true; done
-	find . -name .git -prune -o -type f -exec md5sum {} + | sort -k2; find . -name .git -prune -o -print | sort`
-	describeCheckout = describeGit + `; find . -name .git -prune -o -printf '%p %y %m %l\n' | sort`
-)
-
-// compareWithHost has play carry out random scripts, and compares the checkout with one in
-// which the host alone ran them. PARALLEL_CC_TEST_SEEDS raises the number of seeds.
+// compareWithHost calls runScript with one random script for each round. After each round it compares the checkout with
+// a reference checkout, in which the host ran the same scripts. PARALLEL_CC_TEST_SEEDS overrides the number of seeds.
 func compareWithHost(t *testing.T, seeds, rounds int, play func(f *fixture, round int, script string)) {
 	t.Parallel()
 	if more, err := strconv.Atoi(os.Getenv("PARALLEL_CC_TEST_SEEDS")); err == nil {
@@ -69,11 +63,11 @@ func compareWithHost(t *testing.T, seeds, rounds int, play func(f *fixture, roun
 	}
 }
 
-func TestASandboxLeavesWhatTheHostWould(t *testing.T) {
+func TestRandomCommandsHaveTheSameEffectAsOnTheHost(t *testing.T) {
 	compareWithHost(t, 4, 5, func(f *fixture, _ int, script string) { f.runInSandbox("set +e; " + script) })
 }
 
-func TestAKeptSandboxAndTheHostCanTakeTurns(t *testing.T) {
+func TestRandomCommandsAlternateBetweenKeptSandboxAndHost(t *testing.T) {
 	compareWithHost(t, 2, 6, func(f *fixture, round int, script string) {
 		if round == 0 {
 			f.createKept()

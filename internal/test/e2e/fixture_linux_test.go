@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"hash/crc32"
 	"os"
 	"os/exec"
@@ -12,15 +10,12 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
-	"parallel-cc/internal/provider"
-	"parallel-cc/internal/session"
 	. "parallel-cc/internal/test/testrig"
 )
 
-// fixture is one user's machine: a home, a repository main with two commits,
-// and its linked worktrees wt and wt2. Commands run in wt.
+// fixture is one user's machine: a home directory, a repository named main with two commits, and that repository's
+// linked worktrees wt and wt2. Commands run in wt.
 type fixture struct {
 	*testing.T
 	root, home, dir string
@@ -36,8 +31,8 @@ type fixture struct {
 	program string
 }
 
-// programUnderTest returns the build under test. The race detector makes each start many times
-// as costly, so if there is also a plain build, three tests in four get that one.
+// programUnderTest returns the path of the build to run. The race detector makes each start many times slower, so if a
+// build without it exists too, three tests in four get the build without it. The test's name decides which.
 func programUnderTest(t testing.TB) string {
 	t.Helper()
 	path := os.Getenv("PARALLEL_CC_TEST_PROGRAM")
@@ -49,6 +44,7 @@ func programUnderTest(t testing.TB) string {
 	return path
 }
 
+// baseEnv returns the whole environment of a test's commands. Only PATH is inherited from the developer's environment.
 func baseEnv(t testing.TB, home string) []string {
 	return []string{
 		"HOME=" + home, "PATH=" + filepath.Dir(programUnderTest(t)) + ":" + os.Getenv("PATH"), "TERM=xterm", "USER=dev",
@@ -57,16 +53,20 @@ func baseEnv(t testing.TB, home string) []string {
 	}
 }
 
+// gitConfig is the user's ~/.gitconfig.
 const gitConfig = "[user]\n\tname = Host User\n\temail = host@example.com\n[init]\n\tdefaultBranch = main\n[protocol \"file\"]\n\tallow = always\n"
 
+// newFixture marks the test as parallel, and returns a fixture of the user who runs the tests.
 func newFixture(t *testing.T) *fixture { return newFixtureAs(t, nil) }
 
+// newFixtureAs is like newFixture, but the files and commands belong to user. A nil user is whoever runs the tests.
 func newFixtureAs(t *testing.T, user *syscall.Credential) *fixture {
 	t.Helper()
 	t.Parallel()
 	return buildFixture(t, user)
 }
 
+// buildFixture creates the home directory, the repository and the worktrees.
 func buildFixture(t *testing.T, user *syscall.Credential) *fixture {
 	t.Helper()
 	root := TempDir(t)
@@ -83,33 +83,14 @@ func buildFixture(t *testing.T, user *syscall.Credential) *fixture {
 	return f
 }
 
-// variants returns those of a test's variants that are to run: all with FULL=1, and otherwise
-// one that the test's name picks. Running them all takes about twice as long.
-func variants[T any](t *testing.T, all ...T) []T {
-	if os.Getenv("FULL") != "" {
-		return all
-	}
-	// The low bits have chosen the program.
-	i := int(crc32.ChecksumIEEE([]byte(t.Name()))>>8) % len(all)
-	return all[i : i+1]
+// newCopyFixture returns a fixture whose runs use a copied workspace.
+func newCopyFixture(t *testing.T) *fixture {
+	f := newFixture(t)
+	f.cli(0, "config", "set", "sandbox.workspace", "copy")
+	return f
 }
 
-// forEachUser runs a test as whoever runs the tests, and as another who is not root.
-func forEachUser(t *testing.T, test func(*fixture)) {
-	t.Parallel()
-	users := []*syscall.Credential{nil, AsOtherUser()}
-	if os.Getuid() == 0 { // anyone else can run only the first
-		users = variants(t, users...)
-	}
-	for _, user := range users {
-		name := "as uid 1234"
-		if user == nil {
-			name = "as the invoking user"
-		}
-		t.Run(name, func(t *testing.T) { test(newFixtureAs(t, user)) })
-	}
-}
-
+// uid returns the id of the user that commands run as.
 func (f *fixture) uid() int {
 	if f.user != nil {
 		return int(f.user.Uid)
@@ -117,9 +98,10 @@ func (f *fixture) uid() int {
 	return os.Getuid()
 }
 
+// setenv sets NAME=VALUE entries for all later commands.
 func (f *fixture) setenv(entries ...string) { f.env = append(f.env, entries...) }
 
-// withProgram returns the same machine, with another build of the program.
+// withProgram returns a fixture that shares the files of f, and runs another build of the program.
 func (f *fixture) withProgram(path string) *fixture {
 	other := *f
 	other.program = path
@@ -127,11 +109,23 @@ func (f *fixture) withProgram(path string) *fixture {
 	return &other
 }
 
+// useEngine sends later runs and docker commands to engine.
 func (f *fixture) useEngine(engine *Engine) {
 	f.host = engine.Host
 	f.setenv("DOCKER_HOST=" + engine.Host)
 }
 
+// useNative selects the native provider. It also resets PATH, whose directories that provider exposes to the sandbox.
+func (f *fixture) useNative() *fixture {
+	git, err := exec.LookPath("git")
+	Must(f, err)
+	path := []string{filepath.Dir(programUnderTest(f)), filepath.Dir(git), "/usr/local/go/bin", "/usr/local/bin", "/usr/bin", "/bin"}
+	f.setenv("PARALLEL_CC_SANDBOX_PROVIDER=native", "PATH="+strings.Join(path, ":"))
+	return f
+}
+
+// command returns an unstarted host command that has the fixture's user, directory and environment. If the first word
+// is "parallel-cc", the command is the program under test.
 func (f *fixture) command(words ...string) *exec.Cmd {
 	if words[0] == "parallel-cc" {
 		words = append([]string{cmp.Or(f.program, programUnderTest(f))}, words[1:]...)
@@ -144,139 +138,15 @@ func (f *fixture) command(words ...string) *exec.Cmd {
 	return command
 }
 
-// sandboxCommand is `sandbox-run FLAGS -- sh -c SCRIPT`.
-func (f *fixture) sandboxCommand(script string, flags ...string) *exec.Cmd {
-	words := append([]string{"parallel-cc", "sandbox-run", "--provider", "docker"}, flags...)
-	return f.command(append(words, "--", "sh", "-c", script)...)
-}
-
-// sh runs a script on the host that must succeed, and returns its trimmed output.
+// sh runs a bash script on the host, and returns its trimmed stdout. The script must succeed.
 func (f *fixture) sh(script string, args ...string) string {
 	f.Helper()
 	return Output(f, f.command(append([]string{"bash", "-euc", script, "bash"}, args...)...))
 }
 
-// runInSandbox runs a script in a sandbox, where it must succeed.
-func (f *fixture) runInSandbox(script string, flags ...string) string {
-	f.Helper()
-	return Output(f, f.sandboxCommand("set -e; "+script, flags...))
-}
-
-// job is a command in progress.
-type job struct {
-	*exec.Cmd
-	t              *testing.T
-	stdout, stderr Buffer
-	done           chan struct{}
-}
-
-func (f *fixture) start(command *exec.Cmd) *job {
-	f.Helper()
-	j := &job{Cmd: command, t: f.T, done: make(chan struct{})}
-	if command.Stdout == nil {
-		command.Stdout = &j.stdout
-	}
-	if command.Stderr == nil {
-		command.Stderr = &j.stderr
-	}
-	Must(f, command.Start())
-	go func() {
-		defer close(j.done)
-		_ = command.Wait()
-	}()
-	f.Cleanup(func() {
-		_ = command.Process.Kill()
-		<-j.done
-	})
-	return j
-}
-
-// startUntilReady starts a script in a sandbox, and waits for it to print "ready".
-func (f *fixture) startUntilReady(script string, flags ...string) *job {
-	f.Helper()
-	j := f.start(f.sandboxCommand(script, flags...))
-	j.stdout.Await(f, "ready")
-	return j
-}
-
-func (j *job) signal(sig syscall.Signal) { Must(j.t, j.Process.Signal(sig)) }
-
-func (j *job) hasExited() bool {
-	select {
-	case <-j.done:
-		return true
-	default:
-		return false
-	}
-}
-
-// exits waits for the command, and checks its exit code.
-func (j *job) exits(code int) *job {
-	j.t.Helper()
-	select {
-	case <-j.done:
-	case <-time.After(Patience):
-		j.t.Fatalf("%s hangs\nstdout: %s\nstderr: %s", j.Cmd, &j.stdout, &j.stderr)
-	}
-	if j.ProcessState.ExitCode() != code {
-		j.t.Errorf("%s: %s, want %d\nstdout: %s\nstderr: %s", j.Cmd, j.ProcessState, code, &j.stdout, &j.stderr)
-	}
-	return j
-}
-
-// cli runs the program to its end, and returns all that it printed.
+// cli runs parallel-cc, checks its exit code, and returns its stdout followed by its stderr.
 func (f *fixture) cli(code int, args ...string) string {
 	f.Helper()
 	j := f.start(f.command(append([]string{"parallel-cc"}, args...)...)).exits(code)
 	return j.stdout.String() + j.stderr.String()
-}
-
-func (f *fixture) store() session.Store { return session.Store{Dir: f.home + "/.parallel-cc"} }
-
-func (f *fixture) docker(args ...string) string {
-	f.Helper()
-	return Docker(f, f.host, args...)
-}
-
-func (f *fixture) ownerFilter() string {
-	owner, err := f.store().Owner()
-	Must(f, err)
-	return "--filter=label=parallel-cc.owner=" + owner
-}
-
-// containers lists this user's, by id. Flags such as --all go to docker ps.
-func (f *fixture) containers(flags ...string) []string {
-	f.Helper()
-	return strings.Fields(f.docker(append([]string{"ps", "--quiet", f.ownerFilter()}, flags...)...))
-}
-
-func (f *fixture) sessions() []provider.ID {
-	ids, err := f.store().List()
-	Must(f, err)
-	return ids
-}
-
-// assertNoLeftovers checks that nothing of any run remains.
-func (f *fixture) assertNoLeftovers() {
-	f.Helper()
-	volumes := f.docker("volume", "ls", "--quiet", f.ownerFilter(), "--filter=label=parallel-cc.session")
-	if containers, sessions := f.containers("--all"), f.sessions(); len(containers)+len(sessions)+len(volumes) > 0 {
-		f.Errorf("left behind: containers %v, sessions %v, volumes %s", containers, sessions, volumes)
-	}
-}
-
-// buildImage makes an image from the test image, and returns its name.
-func (f *fixture) buildImage(instructions string) string {
-	f.Helper()
-	name := "derived:" + strings.ToLower(filepath.Base(f.root)) + fmt.Sprint(len(instructions))
-	build := exec.Command("docker", "--host", f.host, "build", "--quiet", "--network", "none", "--tag", name, "-")
-	build.Env = append(os.Environ(), "DOCKER_BUILDKIT=0")
-	build.Stdin = strings.NewReader("FROM " + Image + "\n" + instructions)
-	Output(f, build)
-	return name
-}
-
-func isStopped(pid int) bool {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	return !errors.Is(err, os.ErrNotExist) && strings.Contains(string(stat), ") T ")
 }

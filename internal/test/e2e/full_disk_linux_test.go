@@ -8,7 +8,8 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// mountSmallDisk puts a file system of 4 MiB at dir, which only the fixture's commands see. It returns a way to enlarge that.
+// mountSmallDisk mounts a 4 MiB file system at dir, which only the fixture's commands see. It returns a function that
+// enlarges the file system.
 func (f *fixture) mountSmallDisk(dir string) (enlarge func()) {
 	f.Helper()
 	NeedRoot(f)
@@ -18,6 +19,7 @@ func (f *fixture) mountSmallDisk(dir string) (enlarge func()) {
 	return func() { f.sh(`mount -o remount,size=64m "$1"`, dir) }
 }
 
+// writeTooMuch is a script that edits one file, and writes another that does not fit on the small disk.
 const writeTooMuch = "echo edit >>a; head -c 12000000 /dev/urandom >sub/big"
 
 func TestChangesLargerThanTheStateDirectoryAreFetchedLater(t *testing.T) {

@@ -7,7 +7,8 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// defineTraps makes things that would touch $MARKER if the host's git obeyed them.
+// defineTraps defines shell functions that plant hooks, settings and nested repositories. Each of these would create
+// the file $MARKER if the host's git obeyed it.
 const defineTraps = defineCommit + `
 	G=$(git rev-parse --absolute-git-dir)
 	payload() { mkdir -p "$(dirname "$1")"; printf '#!/bin/sh\ntouch %s\n' "$MARKER" >"$1"; chmod +x "$1"; }
@@ -15,7 +16,7 @@ const defineTraps = defineCommit + `
 	nested() { git init -q "$1"; git -C "$1" commit -q --allow-empty -m x; poison "$1/.git/config"; }
 	`
 
-// useGit is what the user does next.
+// useGit is a script of the git commands that the user might run on the host after a run.
 const useGit = `for d in . mod .trees/inner ../wt2; do (cd $d; git status; echo x >>a; git add -u; git commit -m next; git rebase --continue) || true; done >/dev/null 2>&1`
 
 func TestNothingWrittenInsideRunsOnTheHost(t *testing.T) {
@@ -55,7 +56,7 @@ func TestNothingWrittenInsideRunsOnTheHost(t *testing.T) {
 	}
 }
 
-func TestALinkedWorktreeKeepsItsPointer(t *testing.T) {
+func TestALinkedWorktreeKeepsItsGitFile(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		before := Read(f, f.dir+"/.git")
 		f.runForWarnings("set +e; echo 'gitdir: evil' >.git; rm -rf .git; echo 'gitdir: evil' >.git; true")
@@ -64,15 +65,15 @@ func TestALinkedWorktreeKeepsItsPointer(t *testing.T) {
 	})
 }
 
-// The kit itself must work, or the test above could not fail.
-func TestTheTrapsAreReal(t *testing.T) {
+// The traps themselves must work, or TestNothingWrittenInsideRunsOnTheHost could never fail.
+func TestTrapsFireWhenPlantedOnTheHost(t *testing.T) {
 	f := newFixture(t)
 	for _, attack := range []string{"payload $(git rev-parse --git-path hooks)/pre-commit", "nested new; git add new"} {
 		f.sh(`MARKER=$1; `+defineTraps+attack+" 2>/dev/null; "+useGit+`; rm "$MARKER"; rm -rf ../main/.git/hooks`, f.root+"/marker")
 	}
 }
 
-func TestForgedObjectsAndIndexesDoNotLand(t *testing.T) {
+func TestForgedObjectsAndIndexesAreNotImported(t *testing.T) {
 	f := newFixture(t)
 	const path = `G=$(git rev-parse --git-dir); loose() { echo $G/objects/$(echo $1 | sed 's,..,&/,'); }; `
 	for attack, want := range map[string]string{
@@ -92,7 +93,7 @@ func TestForgedObjectsAndIndexesDoNotLand(t *testing.T) {
 	f.assertRepoIntact()
 }
 
-func TestAForgedPointerOpensNoOtherRepository(t *testing.T) {
+func TestAForgedGitFileExposesNoOtherRepository(t *testing.T) {
 	f := newFixture(t)
 	f.sh("git init -q ../private; git -C ../private commit -q --allow-empty -m confidential")
 	f.dir += "/sub"
@@ -122,7 +123,7 @@ func TestHooksInTheTreeCannotChangeUnnoticed(t *testing.T) {
 	})
 }
 
-func TestHide(t *testing.T) {
+func TestHideMakesUntrackedFilesUnreadable(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.sh(`mkdir -p keys/deep conf; for f in top.secret keys/deep/k conf/x.secret conf/public.secret real; do echo dummy-secret >$f; done; ln -s real link.secret`)
 		const look = `find . -path ./.git -prune -o -type f -print | sort; git status --short`

@@ -8,68 +8,6 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// inBothModes runs a test with a mounted checkout and with a copied one, as a
-// user who is not root.
-func inBothModes(t *testing.T, test func(*fixture)) {
-	t.Parallel()
-	for _, mode := range variants(t, "bind", "copy") {
-		t.Run(mode, func(t *testing.T) {
-			var user *syscall.Credential
-			if syscall.Getuid() == 0 {
-				user = AsOtherUser()
-			}
-			f := newFixtureAs(t, user)
-			f.cli(0, "config", "set", "sandbox.workspace", mode)
-			f.copied = mode == "copy"
-			test(f)
-		})
-	}
-}
-
-// runQuietly runs a script that must succeed with no word from us.
-func (f *fixture) runQuietly(script string, flags ...string) string {
-	f.Helper()
-	j := f.start(f.sandboxCommand("exec 2>&1; set -e; "+script, flags...)).exits(0)
-	Equal(f, "our stderr", j.stderr.String(), "")
-	return strings.TrimSpace(j.stdout.String())
-}
-
-// runForWarnings runs a script that must succeed, and returns what we said.
-func (f *fixture) runForWarnings(script string) string {
-	f.Helper()
-	return f.start(f.sandboxCommand("exec 2>&1; set -e; " + script)).exits(0).stderr.String()
-}
-
-// assertRepoIntact checks the host's repository.
-func (f *fixture) assertRepoIntact() {
-	f.Helper()
-	Equal(f, "fsck", f.sh("git fsck --strict --no-dangling 2>&1 | grep -v -e ^notice: -e ^hint: || true"), "")
-	f.assertNoLeftovers()
-}
-
-// startPaused runs before, waits for resume, and then runs after. Resuming returns what we said.
-func (f *fixture) startPaused(before, after string, flags ...string) (j *job, resume func() string) {
-	f.Helper()
-	command := f.sandboxCommand("exec 2>&1; set -e; "+before+"; echo ready; read -r line || true; "+after, flags...)
-	r, w := pipe(f.T)
-	command.Stdin = r
-	j = f.start(command)
-	j.stdout.Await(f, "ready")
-	return j, func() string {
-		f.Helper()
-		Must(f, w.Close())
-		return j.exits(0).stderr.String()
-	}
-}
-
-const (
-	defineCommit = `c() { echo "${2:-$1}" >"$1"; git add "$1"; git commit -qm "${2:-$1}"; }; `
-	everydayGit  = defineCommit + `
-		git status --short; git config user.note mine; git switch -qc topic; c t1; git switch -qc other HEAD~; c o1; git rebase -q topic
-		git switch -qc merged topic; c m1; git merge -q --no-edit other; git branch -d other; git tag -a v1 -m one; git tag light
-		echo stashed >>t1; git stash -q; git gc -q; c last; echo staged >s; git add s; echo loose >>t1`
-)
-
 func TestEverydayGitInEveryLayout(t *testing.T) {
 	t.Parallel()
 	const clone = `git clone -q $1 "file://$PWD/main" here; cd here`
@@ -116,6 +54,7 @@ func TestUnbornHead(t *testing.T) {
 	})
 }
 
+// snapshotGit is a script that lists the size, mode and time of everything in the host's git directory.
 const snapshotGit = `cd ../main/.git; find . -printf '%p %s %m %T@\n' | sort`
 
 func TestAnUntouchedRepositoryStaysAsItWas(t *testing.T) {
@@ -193,7 +132,7 @@ func TestARebaseInProgressMakesGitReadOnly(t *testing.T) {
 	})
 }
 
-func TestIdentityAndCredentials(t *testing.T) {
+func TestGitIdentityIsPassedButCredentialsAreNot(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.dir = f.root + "/main"
 		f.sh(`git remote add origin https://dummy-secret:dummy-secret@example.test/r.git; git update-ref refs/remotes/origin/theirs HEAD
@@ -214,18 +153,9 @@ func TestIdentityAndCredentials(t *testing.T) {
 	})
 }
 
-// suggestedCommand returns the command that we printed for parked work.
-func suggestedCommand(f *fixture, said string) string {
-	f.Helper()
-	_, command, ok := strings.Cut(said, "to take with: ")
-	if !ok {
-		f.Fatalf("no advice in %q", said)
-	}
-	command, _, _ = strings.Cut(command, "\n")
-	return command
-}
-
-func TestTheHostMovedMeanwhile(t *testing.T) {
+// If both sides change the same branch or index entry, the host's version stays, and the sandbox's version becomes a
+// pending ref.
+func TestHostCommitsAndStagesDuringARun(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		_, resume := f.startPaused(defineCommit+"git branch free; echo edit >>a; git add a; c inside", "true", "--quiet")
 		f.sh(defineCommit + "c outside")
@@ -258,7 +188,7 @@ func TestOtherWorktreesKeepTheirBranches(t *testing.T) {
 	})
 }
 
-func TestDeletionsLoseNothing(t *testing.T) {
+func TestDeletingRefsInASandboxLosesNoCommit(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.sh(defineCommit + "git switch -qc unmerged; c only-here; git switch -q wt; git branch merged; git branch a; echo x >>a; git stash -q")
 		said := f.runForWarnings(defineCommit + "git branch -D unmerged merged; git branch -m a a/b; git stash drop; c abandoned; git reset -q --hard HEAD~")
@@ -273,7 +203,7 @@ func TestDeletionsLoseNothing(t *testing.T) {
 	})
 }
 
-func TestWhatCannotFollowIsSaid(t *testing.T) {
+func TestGitStateThatCannotBeSyncedIsReported(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		Contains(f, f.runForWarnings("git worktree add -q --detach /tmp/x; git -C /tmp/x commit -q --allow-empty -m aside"), "a worktree that was added inside")
 		Equal(f, "parked", f.sh("git for-each-ref refs/parallel-cc --format='%(subject)'"), "aside")

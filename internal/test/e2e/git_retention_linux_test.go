@@ -7,6 +7,7 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
+// amendAndPrune is a script that makes the current commit unreachable, and deletes its objects.
 const amendAndPrune = "git commit -q --amend --allow-empty -m amended; git reflog expire --expire=now --all; git gc -q --prune=now"
 
 func TestPendingWorkSurvivesAGarbageCollection(t *testing.T) {
@@ -48,6 +49,8 @@ func TestARunSurvivesAGarbageCollection(t *testing.T) {
 	})
 }
 
+// A run normally protects its objects from git gc with hard links. With too many loose objects it uses pin refs
+// instead.
 func TestARunIsPinnedWhenObjectsAreTooManyToLink(t *testing.T) {
 	f := newFixture(t)
 	f.sh("mkdir ../many; cd ../many; seq 1100 | split -l1 -a3; ls $PWD/* | git -C ../wt hash-object -w --stdin-paths >/dev/null")
@@ -58,7 +61,7 @@ func TestARunIsPinnedWhenObjectsAreTooManyToLink(t *testing.T) {
 	f.assertRepoIntact()
 }
 
-func TestCommitsOutliveTheirWorktree(t *testing.T) {
+func TestCommitsSurviveRemovalOfTheWorktree(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.runInSandbox("git commit -q --allow-empty -m first-round", "--keep", "--name", "k")
 		exec := f.command("parallel-cc", "sandbox", "exec", "k", "--", "sh", "-c", "git commit -q --allow-empty -m inside; echo ready; sleep 600")
@@ -74,7 +77,7 @@ func TestCommitsOutliveTheirWorktree(t *testing.T) {
 	})
 }
 
-func TestFilesInGitOutliveTheirWorktree(t *testing.T) {
+func TestStagedFilesSurviveRemovalOfTheWorktree(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		j := f.startUntilReady(defineCommit + "c work; echo staged >s; git add s; echo ready; until [ -e /tmp/go ]; do sleep 0.1; done")
 		f.dir = f.root + "/main"

@@ -7,7 +7,7 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-func TestCommitsArriveInAnIncompleteClone(t *testing.T) {
+func TestCommitsSyncIntoPartialAndShallowClones(t *testing.T) {
 	const fetch = "git fetch -q origin; c after"
 	for name, c := range map[string]struct{ clone, script, want string }{
 		"blobless":        {"--filter=blob:none", fetch, "after\nlater"},
@@ -32,7 +32,7 @@ func TestCommitsArriveInAnIncompleteClone(t *testing.T) {
 	}
 }
 
-func TestReftableBehavesAsFilesDo(t *testing.T) {
+func TestReftableRepositoryBehavesLikeTheFilesFormat(t *testing.T) {
 	if exec.Command("git", "init", "--quiet", "--ref-format=reftable", t.TempDir()).Run() != nil {
 		t.Skip("this git has no reftable")
 	}

@@ -49,8 +49,9 @@ func TestHibernate(t *testing.T) {
 	})
 }
 
-// Only an engine with experimental features tries a checkpoint, and falls back if CRIU is missing or fails.
-func TestAnEngineRestartUnderAKeptSandbox(t *testing.T) {
+// The engine has its experimental features on, because only then does hibernation try a checkpoint. It falls back to a
+// stop if CRIU is missing or fails.
+func TestKeptSandboxSurvivesAnEngineRestart(t *testing.T) {
 	f := newFixture(t)
 	engine := StartDocker(t, "--experimental")
 	other := f.host
@@ -74,8 +75,9 @@ func TestAnEngineRestartUnderAKeptSandbox(t *testing.T) {
 	f.killAndCheck()
 }
 
-// CRIU does not work on every kernel, so here a stop and a start stand in for it.
-func TestACheckpointIsUsedAndItsFailureIsAdmitted(t *testing.T) {
+// CRIU does not work on every kernel, so a proxy turns each checkpoint into a stop, and each restore into a plain
+// start.
+func TestCheckpointIsUsedAndAFailedRestoreIsReported(t *testing.T) {
 	f := newFixture(t)
 	engine := StartDocker(t, "--experimental")
 	var restorable atomic.Bool

@@ -1,83 +1,16 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 
 	. "parallel-cc/internal/test/testrig"
 )
 
-// exitZeroOnSignal does half of its work, and exits with 0 when it is asked to end.
-const exitZeroOnSignal = "trap 'exit 0' TERM HUP INT; echo $RANDOM$RANDOM >>half; echo ready; while :; do sleep 0.1; done"
-
-// endStatus is the part of a JSON document that says how a command ended.
-type endStatus struct {
-	Success                  bool
-	Status, EndReason, Error string
-	ExitCode                 int
-}
-
-func (j *job) endStatus() (e endStatus) {
-	j.t.Helper()
-	Must(j.t, json.Unmarshal([]byte(j.stdout.String()), &e))
-	return e
-}
-
-func (f *fixture) storedEndStatus() endStatus {
-	f.Helper()
-	return f.start(f.command("parallel-cc", "sandbox", "status", "--json", "box")).exits(0).endStatus()
-}
-
-// pushTarget is an origin with a pull request API.
-type pushTarget struct {
-	*fixture
-	pulls atomic.Int32
-	// beforePush, if set, is called when a push first contacts the origin.
-	beforePush atomic.Pointer[func(*http.Request)]
-}
-
-func (f *fixture) startPushTarget() *pushTarget {
-	target := &pushTarget{fixture: f}
-	f.sh("cd ..; git clone -q --bare main site/team/app.git; git -C site/team/app.git config http.receivepack true")
-	site := f.siteHandler()
-	server, authority := StartTLS(f.T, func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case !strings.HasPrefix(r.URL.Path, "/api/"):
-			if before := target.beforePush.Load(); before != nil && strings.Contains(r.URL.RawQuery, "git-receive-pack") {
-				(*before)(r)
-			}
-			site(w, r)
-		case r.Method == http.MethodPost:
-			target.pulls.Add(1)
-			w.WriteHeader(http.StatusCreated)
-			_, _ = io.WriteString(w, `{"html_url":"https://hub.test/pull/7"}`)
-		default:
-			_, _ = io.WriteString(w, `{"default_branch":"main","name":"main","permissions":{"push":true}}`)
-		}
-	})
-	f.setenv("GITHUB_TOKEN=ghp_dummy0123456789", "GITHUB_API_URL="+server.URL+"/api/v3/", "GIT_SSL_CAINFO="+authority)
-	f.sh(`git remote add origin "$1/team/app.git"`, server.URL)
-	return target
-}
-
-func (p *pushTarget) assertNothingPushed() {
-	p.Helper()
-	Equal(p, "the origin's branches", p.sh("git -C ../site/team/app.git for-each-ref --format='%(refname:short)' refs/heads | xargs"), "main wt wt2")
-	Equal(p, "pull requests", p.pulls.Load(), 0)
-}
-
-func (p *pushTarget) assertNothingDelivered() {
-	p.Helper()
-	p.assertNothingPushed()
-	Equal(p, "our commits", p.sh("git log --all --format=%s --grep='Sandbox execution'"), "")
-}
-
+// An interrupted run must not commit, push or open a pull request, even though its command exits with 0.
 func TestAnInterruptedRunDeliversNothing(t *testing.T) {
 	f := newFixture(t)
 	origin := f.startPushTarget()
@@ -170,7 +103,7 @@ func TestAnInterruptedTaskDeliversNothing(t *testing.T) {
 	origin.assertNothingDelivered()
 }
 
-func TestACommandThatItsSandboxCutsShortFails(t *testing.T) {
+func TestCommandFailsWhenItsSandboxIsStopped(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
 		reason, cause, stop string
@@ -198,7 +131,7 @@ func TestACommandThatItsSandboxCutsShortFails(t *testing.T) {
 	}
 }
 
-func TestAKillDuringThePushEndsIt(t *testing.T) {
+func TestKillAbortsAPushInProgress(t *testing.T) {
 	f := newFixture(t)
 	origin := f.startPushTarget()
 	pushing, abandoned := make(chan struct{}, 8), make(chan struct{}, 8)
@@ -220,6 +153,8 @@ func TestAKillDuringThePushEndsIt(t *testing.T) {
 	f.assertNoLeftovers()
 }
 
+// The exec's process is stopped from before the hibernation until after the resume, so it never sees the hibernated
+// state.
 func TestAnExecThatMissesAHibernationStillFails(t *testing.T) {
 	f := newFixture(t)
 	f.createKept()
@@ -233,7 +168,7 @@ func TestAnExecThatMissesAHibernationStillFails(t *testing.T) {
 	Equal(t, "it succeeded", j.ProcessState.Success(), false)
 }
 
-// checkKillFailsExec checks that an exec fails although its command exits with 0 on the kill's TERM.
+// checkKillFailsExec kills box during an exec. The exec must fail, although its command exits with 0 on TERM.
 func (f *fixture) checkKillFailsExec() {
 	f.Helper()
 	j := f.startExec(exitZeroOnSignal)
@@ -242,7 +177,7 @@ func (f *fixture) checkKillFailsExec() {
 	Contains(f, j.exits(143).stderr.String(), "the sandbox was killed")
 }
 
-func TestAnExecIsCutShortWithOtherGuests(t *testing.T) {
+func TestStoppingFailsAnExecWithAnOldGuestAndOtherProviders(t *testing.T) {
 	t.Parallel()
 	t.Run("the first release's", func(t *testing.T) {
 		f := newFixture(t)

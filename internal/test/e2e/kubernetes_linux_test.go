@@ -12,7 +12,7 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// cluster is a fixture whose runs go to a namespace of its own.
+// cluster is a fixture whose runs go to a Kubernetes namespace of its own.
 type cluster struct {
 	*fixture
 	ns *Namespace
@@ -26,27 +26,32 @@ func newCluster(t *testing.T) cluster {
 	return c
 }
 
+// set sets a key under providers.kubernetes in the user's config.
 func (c cluster) set(key, value string) {
 	c.cli(0, "config", "set", "providers.kubernetes."+key, value)
 }
 
+// pod returns the name of the first pod in the namespace.
 func (c cluster) pod() string {
 	return c.ns.Kubectl("get", "pods", "-o", "jsonpath={.items[0].metadata.name}")
 }
 
-func (c cluster) empty() {
+// assertEmpty checks that no pod, network policy or session remains.
+func (c cluster) assertEmpty() {
 	c.Helper()
 	Equal(c, "pods", c.ns.Kubectl("get", "pods", "-o", "name"), "")
 	Eventually(c, "the policies to go", func() bool { return c.ns.Kubectl("get", "networkpolicies", "-o", "name") == "" })
 	c.assertNoLeftovers()
 }
 
-func (c cluster) workIsHome() {
+// assertWorkSynced checks that the commit "work" has reached the host, and that nothing remains.
+func (c cluster) assertWorkSynced() {
 	c.Helper()
 	Equal(c, "the work", c.sh("git log -1 --format=%s; cat work; git status -s"), "work\nwork")
-	c.empty()
+	c.assertEmpty()
 }
 
+// A pod must have no network by default. If the cluster cannot guarantee that, the run must be refused.
 func TestKubernetesNetworkIsOffOrRefused(t *testing.T) {
 	c := newCluster(t)
 	reach := "nc -w 3 " + strings.Replace(NodeAPI, ":", " ", 1) + " </dev/null && echo open || echo closed"
@@ -59,7 +64,7 @@ func TestKubernetesNetworkIsOffOrRefused(t *testing.T) {
 		Contains(t, c.cli(1, "doctor"), "does not enforce NetworkPolicy")
 		c.cli(0, "doctor", "--network", "bridge")
 	}
-	c.empty()
+	c.assertEmpty()
 
 	policy := `{"apiVersion":"networking.k8s.io/v1","kind":"NetworkPolicy","metadata":{"name":"theirs"},"spec":{"podSelector":{},"policyTypes":["Egress"]%s}}`
 	c.ns.Apply(fmt.Sprintf(policy, ""))
@@ -84,10 +89,10 @@ func TestKubernetesPodIsConfined(t *testing.T) {
 	j.signal(syscall.SIGTERM)
 	j.exits(143)
 	Equal(t, "an image with only sh, cat and chmod", c.startRun("echo hi; exit 7", "--image", "parallel-cc-test:least").exits(7).stdout.String(), "hi\n")
-	c.empty()
+	c.assertEmpty()
 }
 
-func TestKubernetesOwnerDeath(t *testing.T) {
+func TestKubernetesWorkIsRecoveredAfterTheOwnerDies(t *testing.T) {
 	c := newCluster(t)
 	j := c.startWithPendingCommit("--name", "box")
 	j.signal(syscall.SIGKILL)
@@ -100,10 +105,10 @@ func TestKubernetesOwnerDeath(t *testing.T) {
 	c.cli(0, "sandbox", "download", "box", "--output", "../fetched")
 	Equal(t, "the download", c.sh("cat ../fetched/work; git status -s"), "work")
 	c.cli(0, "sandbox", "prune", "--namespace", c.ns.Name, "--provider", "kubernetes")
-	c.workIsHome()
+	c.assertWorkSynced()
 }
 
-func TestKubernetesPodEndsAfterItsGrace(t *testing.T) {
+func TestKubernetesPodEndsAfterItsGracePeriod(t *testing.T) {
 	c := newCluster(t)
 	c.set("gracePeriod", "2s")
 	c.startWithPendingCommit().signal(syscall.SIGKILL)
@@ -112,17 +117,17 @@ func TestKubernetesPodEndsAfterItsGrace(t *testing.T) {
 	})
 	Contains(t, c.startRun("true").exits(0).stderr.String(), "is lost", "grace period")
 	Equal(t, "a further run", c.startRun("true").exits(0).stderr.String(), "")
-	c.empty()
+	c.assertEmpty()
 }
 
-func TestKubernetesSilentOwner(t *testing.T) {
+func TestKubernetesCommandEndsWhenTheOwnerStopsResponding(t *testing.T) {
 	c := newCluster(t)
 	j := c.startWithPendingCommit()
 	j.signal(syscall.SIGSTOP)
 	Eventually(t, "the command to end", func() bool { return !strings.Contains(c.ns.Kubectl("exec", c.pod(), "--", "ps"), "sleep 600") })
 	j.signal(syscall.SIGCONT)
 	Contains(t, j.exits(125).stderr.String(), "lost contact")
-	c.workIsHome()
+	c.assertWorkSynced()
 }
 
 func TestKubernetesQuietCommandOutlastsTheLease(t *testing.T) {
@@ -136,14 +141,14 @@ func TestKubernetesEvictionSavesTheWork(t *testing.T) {
 	Write(t, c.root+"/eviction", `{"apiVersion":"policy/v1","kind":"Eviction","metadata":{"name":"`+c.pod()+`"}}`)
 	c.ns.Kubectl("create", "--raw", "/api/v1/namespaces/"+c.ns.Name+"/pods/"+c.pod()+"/eviction", "-f", c.root+"/eviction")
 	Contains(t, j.exits(125).stderr.String(), "the pod was evicted")
-	c.workIsHome()
+	c.assertWorkSynced()
 }
 
 func TestKubernetesDeadlineSavesTheWork(t *testing.T) {
 	c := newCluster(t)
 	c.set("lifetime", "25s")
 	Contains(t, c.startWithPendingCommit().exits(125).stderr.String(), "has reached its deadline")
-	c.workIsHome()
+	c.assertWorkSynced()
 }
 
 func TestKubernetesCrashSavesTheWork(t *testing.T) {
@@ -153,7 +158,7 @@ func TestKubernetesCrashSavesTheWork(t *testing.T) {
 	id := strings.TrimPrefix(c.ns.Kubectl("get", "pod", c.pod(), "-o", "jsonpath={.status.containerStatuses[0].containerID}"), "containerd://")
 	Output(t, exec.Command("sh", "-ec", `kill -9 $(cat "$(find /sys/fs/cgroup -type d -name "$1" -print -quit)/cgroup.procs") || true`, "sh", id))
 	Contains(t, j.exits(125).stderr.String(), "the pod's container ended with 137")
-	c.workIsHome()
+	c.assertWorkSynced()
 }
 
 func TestKubernetesKeptSandbox(t *testing.T) {
@@ -169,10 +174,10 @@ func TestKubernetesKeptSandbox(t *testing.T) {
 	c.ns.Kubectl("delete", "networkpolicy", "later")
 	Contains(t, c.cli(1, "sandbox", "hibernate", "box"), "cannot hibernate")
 	c.cli(0, "sandbox", "kill", "box")
-	c.workIsHome()
+	c.assertWorkSynced()
 }
 
-func TestKubernetesProblemsArePlain(t *testing.T) {
+func TestKubernetesErrorsHaveClearMessagesAndHints(t *testing.T) {
 	c := newCluster(t)
 	fails := func(flags string, parts ...string) {
 		t.Helper()
@@ -194,7 +199,7 @@ func TestKubernetesProblemsArePlain(t *testing.T) {
 	Contains(t, c.cli(0, "doctor"), "all that a sandbox needs", "closed by a policy")
 	c.set("cpuRequest", "500")
 	fails("--cpus 500", "no node can take the pod", "Insufficient cpu")
-	c.empty()
+	c.assertEmpty()
 }
 
 func TestKubernetesBatchWaitsForQuota(t *testing.T) {
@@ -211,7 +216,7 @@ func TestKubernetesBatchWaitsForQuota(t *testing.T) {
 	Contains(t, c.startRun("true").exits(125).stderr.String(), "quota is used up")
 	first.signal(syscall.SIGTERM)
 	first.exits(143)
-	c.empty()
+	c.assertEmpty()
 }
 
 func TestKubernetesCredentialPlugin(t *testing.T) {
@@ -225,11 +230,11 @@ func TestKubernetesCredentialPlugin(t *testing.T) {
 	Equal(t, "logins for another provider", c.sh("cat ../asked 2>/dev/null | wc -l"), "0")
 	Equal(t, "output", c.startRun("echo hi").exits(0).stdout.String(), "hi\n")
 	Equal(t, "logins", c.sh("wc -l <../asked"), "1")
-	c.empty()
+	c.assertEmpty()
 }
 
 func TestKubernetesAgentsCompleteABatch(t *testing.T) {
 	c := newCluster(t)
 	c.checkAgentBatch()
-	c.empty()
+	c.assertEmpty()
 }

@@ -12,8 +12,6 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-const idleLoop = "echo ready; while :; do sleep 0.1; done"
-
 func TestSignalsReachTheCommand(t *testing.T) {
 	t.Parallel()
 	for name, sig := range map[string]syscall.Signal{
@@ -33,7 +31,7 @@ func TestSignalsReachTheCommand(t *testing.T) {
 	}
 }
 
-func TestSecondInterruptForces(t *testing.T) {
+func TestSecondInterruptKillsTheCommand(t *testing.T) {
 	f := newFixture(t)
 	j := f.startUntilReady("trap 'echo first' INT; " + idleLoop)
 	j.signal(syscall.SIGINT)
@@ -45,7 +43,7 @@ func TestSecondInterruptForces(t *testing.T) {
 	f.assertNoLeftovers()
 }
 
-func TestIgnoredRequestsAreForced(t *testing.T) {
+func TestCommandThatIgnoresSignalsIsKilled(t *testing.T) {
 	f := newFixture(t)
 	const stubborn = "trap '' TERM HUP; " + idleLoop
 	term, hup, late := f.startUntilReady(stubborn), f.startUntilReady(stubborn), f.startUntilReady(stubborn, "--timeout", "3s")
@@ -77,8 +75,8 @@ func TestKillLeavesNothingRunning(t *testing.T) {
 	f.assertNoLeftovers()
 }
 
-// TestSignalAtAnyMoment fires as each request to the engine is on its way.
-func TestSignalAtAnyMoment(t *testing.T) {
+// The signal is sent while a request to the engine is in flight, for each request of a run's start in turn.
+func TestSignalDuringStartupLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
 	for _, sig := range []syscall.Signal{syscall.SIGKILL, syscall.SIGINT} {
 		t.Run(sig.String(), func(t *testing.T) {
@@ -135,7 +133,7 @@ func TestContainerThatNeverStartedIsSwept(t *testing.T) {
 	f.assertNoLeftovers()
 }
 
-func TestSweepSparesLiveAndStoppedRuns(t *testing.T) {
+func TestSweepLeavesLiveAndStoppedRunsAlone(t *testing.T) {
 	f := newFixture(t)
 	const script = "echo ready; until [ -e go ]; do sleep 0.2; done; echo finished"
 	var jobs []*job
@@ -160,7 +158,7 @@ func TestSweepSparesLiveAndStoppedRuns(t *testing.T) {
 	f.assertNoLeftovers()
 }
 
-func TestTimeoutHoldsWhileWeAreStopped(t *testing.T) {
+func TestTimeoutIsEnforcedWhileTheOwnerIsStopped(t *testing.T) {
 	f := newFixture(t)
 	j := f.startUntilReady("trap 'touch ended; exit' TERM; "+idleLoop, "--timeout", "8s")
 	j.signal(syscall.SIGSTOP)

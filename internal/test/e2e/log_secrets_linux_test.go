@@ -7,12 +7,13 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
+// These secrets both contain "s3cret", so that one search finds either.
 const firstToken, laterToken = "first-s3cret-value", "later-s3cret-value"
 
-// printInPieces writes $API_TOKEN in two writes, with one to stderr between them.
+// printInPieces is a script that prints $API_TOKEN in two writes, with a write to stderr between them.
 const printInPieces = `printf "is ${API_TOKEN%-value}"; sleep 0.2; echo noise >&2; sleep 0.2; printf -- '-value; f'`
 
-// awaitLogOf returns the log once it holds text.
+// awaitLogOf waits until the log of the session id contains text, and returns the log.
 func (f *fixture) awaitLogOf(id, text string) (log string) {
 	f.Helper()
 	Eventually(f, "the log to hold "+text, func() bool {
@@ -36,7 +37,7 @@ func TestALogMasksSecretsWhicheverCallPassedThem(t *testing.T) {
 	f.cli(0, "sandbox", "kill", "k")
 }
 
-func TestALogMasksASecretThatWritesSplit(t *testing.T) {
+func TestALogMasksASecretSplitAcrossWrites(t *testing.T) {
 	f := newFixture(t)
 	j := f.start(f.sandboxCommand(printInPieces, "--keep", "--name", "k", "-e", "API_TOKEN="+firstToken)).exits(0)
 	Equal(t, "the command's own output", j.stdout.String(), "is "+firstToken+"; f")
@@ -45,7 +46,7 @@ func TestALogMasksASecretThatWritesSplit(t *testing.T) {
 	f.cli(0, "sandbox", "kill", "k")
 }
 
-func TestABatchsResultsHoldNoSecret(t *testing.T) {
+func TestBatchLogsContainNoSecret(t *testing.T) {
 	f := newFixture(t)
 	f.setenv("API_TOKEN="+firstToken, "SSH_KEY=s3cret one\ns3cret 2")
 	f.cli(0, "sandbox-run", "--multi", "--exec", "--output-dir", "../results", "-e", "API_TOKEN", "-e", "SSH_KEY", "--task",

@@ -7,6 +7,7 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
+// outerMakefile runs on the host, and passes each target to a sandbox through $(RUN).
 const outerMakefile = `
 build meet show:
 	@$(RUN) $(MAKE) --no-print-directory -C sub $@
@@ -14,7 +15,8 @@ script:
 	@$(RUN) sh -c 'echo "$$V"'
 `
 
-// The two halves of meet each wait for the other, so it ends only if they run at once.
+// innerMakefile runs in the sandbox. The two prerequisites of meet wait for each other, so that target ends only if
+// they run in parallel.
 const innerMakefile = `
 V = default
 build:
@@ -28,6 +30,7 @@ show:
 	@printf '%s\n' '$(origin V) [$(V)] level $(MAKELEVEL) $(OUT)'; env | grep s3cret || true
 `
 
+// newMakeFixture returns a fixture whose checkout has both makefiles.
 func newMakeFixture(t *testing.T) *fixture {
 	_, err := exec.LookPath("make")
 	Need(t, err == nil, "make")
@@ -38,7 +41,7 @@ func newMakeFixture(t *testing.T) *fixture {
 	return f
 }
 
-func TestMakesFlagsAndVariablesArrive(t *testing.T) {
+func TestMakeFlagsAndVariablesReachTheSandbox(t *testing.T) {
 	f := newMakeFixture(t)
 	Contains(t, f.sh("make -n build"), "touch built")
 	Equal(t, "what a dry run made", f.sh("ls sub"), "Makefile\nb")
@@ -50,7 +53,7 @@ func TestMakesFlagsAndVariablesArrive(t *testing.T) {
 	Contains(t, j.stderr.String(), "API_TOKEN", "-e NAME")
 }
 
-func TestMakesVariablesAreForOneCommandOnly(t *testing.T) {
+func TestMakeVariablesApplyToOneCommandOnly(t *testing.T) {
 	f := newMakeFixture(t)
 	f.setenv("RUN=parallel-cc sandbox-run --keep --name k --")
 	f.sh("make -n build V=first")
@@ -60,7 +63,7 @@ func TestMakesVariablesAreForOneCommandOnly(t *testing.T) {
 	f.cli(0, "sandbox", "kill", "k")
 }
 
-func TestMakesVariablesArriveInASpare(t *testing.T) {
+func TestMakeVariablesReachAWarmSandbox(t *testing.T) {
 	f := newMakeFixture(t)
 	f.enableWarmPool()
 	j := f.start(f.command("make", "script", "V=warm", "RUN=parallel-cc sandbox-run --verbose --")).exits(0)

@@ -5,7 +5,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -14,41 +13,14 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// startRun starts a script with whichever provider the fixture has.
-func (f *fixture) startRun(script string, flags ...string) *job {
-	f.Helper()
-	return f.start(f.command(append(append([]string{"parallel-cc", "sandbox-run"}, flags...), "--", "sh", "-c", script)...))
-}
-
-// startWithPendingCommit leaves a run with a commit that has not come home.
-func (f *fixture) startWithPendingCommit(flags ...string) *job {
-	f.Helper()
-	j := f.startRun("echo work >work; git add work; git commit -qm work; echo ready; sleep 600", flags...)
-	j.stdout.Await(f, "ready")
-	return j
-}
-
-func (f *fixture) runForOutput(script string, flags ...string) string {
-	f.Helper()
-	j := f.startRun("exec 2>&1; "+script, flags...).exits(0)
-	return strings.TrimSpace(j.stdout.String() + j.stderr.String())
-}
-
-func (f *fixture) useNative() *fixture {
-	git, err := exec.LookPath("git")
-	Must(f, err)
-	path := []string{filepath.Dir(programUnderTest(f)), filepath.Dir(git), "/usr/local/go/bin", "/usr/local/bin", "/usr/bin", "/bin"}
-	f.setenv("PARALLEL_CC_SANDBOX_PROVIDER=native", "PATH="+strings.Join(path, ":"))
-	return f
-}
-
+// assertNoNativeLeftovers is assertNoLeftovers, and also checks that the native provider has left no files.
 func (f *fixture) assertNoNativeLeftovers() {
 	f.Helper()
 	f.assertNoLeftovers()
 	Equal(f, "sandboxes' files", f.sh("ls -A ~/.parallel-cc/sandboxes/native"), "")
 }
 
-func TestNativeShowsToolsAndNothingElse(t *testing.T) {
+func TestNativeExposesOnlyToolsOnThePath(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
 		f.useNative().sh(`cd; mkdir -p .cargo/bin .tool/{bin,lib} .local/{bin,share/app/1.0,share/keyrings} .ssh bin
 			echo key | tee .cargo/credentials.toml .ssh/id .local/share/keyrings/login >/dev/null; echo library >.tool/lib/data
@@ -72,7 +44,9 @@ func TestNativeShowsToolsAndNothingElse(t *testing.T) {
 	})
 }
 
-func TestNativeRunsAVirtualEnvironmentButShowsNoProjectsKeys(t *testing.T) {
+// A Python virtual environment, Maven and pyenv need more than their bin directories. An unknown project on the PATH
+// gets only its bin directory exposed.
+func TestNativeExposesToolchainsButNotOtherProjectsFiles(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser()).useNative()
 	f.sh(`python=~/.local/share/uv/python/3/bin; mkdir -p $python .venv/bin ~/app/{bin,conf,ssl} ~/maven/{bin,boot,conf} ~/.pyenv/versions
 		cp /bin/sh $python/python; ln -s $python/python .venv/bin; printf '#!%s/.venv/bin/python\necho ran' "$PWD" >.venv/bin/tool; chmod +x .venv/bin/tool
@@ -119,8 +93,8 @@ func TestNativeLimitsHoldWhereThereIsACgroup(t *testing.T) {
 	Equal(t, "cgroups", cgroups(), "")
 }
 
-// These are what a new user of @anthropic-ai/sandbox-runtime meets first.
-func TestNativeDoesTheEverydayThings(t *testing.T) {
+// These are the tasks that a new user of @anthropic-ai/sandbox-runtime tries first.
+func TestNativeHandlesBuildsSignalsAndParallelRuns(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser()).useNative()
 	goRoot := Output(t, exec.Command("go", "env", "GOROOT"))
 	f.setenv("PATH=" + strings.TrimSuffix(programUnderTest(t), "/parallel-cc") + ":" + goRoot + "/bin:/usr/bin:/bin")
@@ -153,7 +127,7 @@ func TestNativeDoesTheEverydayThings(t *testing.T) {
 	f.assertNoNativeLeftovers()
 }
 
-func TestNativeSandboxesLast(t *testing.T) {
+func TestNativeKeptAndKilledSandboxesKeepTheirWork(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser()).useNative()
 	f.killAllOnCleanup()
 	f.runForOutput("echo kept >~/note; echo 1 >f", "--keep", "--name", "box", "--workspace", "copy", "--quiet")
@@ -180,7 +154,7 @@ func TestNativeRunsClaudeCode(t *testing.T) {
 	f.assertNoNativeLeftovers()
 }
 
-func TestAutoAndTheDoctorOnAMachineWithNoEngine(t *testing.T) {
+func TestProviderSelectionAndDoctorWithoutAnEngine(t *testing.T) {
 	NeedRoot(t)
 	f := newFixture(t)
 	f.setenv("DOCKER_HOST=", "PARALLEL_CC_DOCKER_IMAGE=")

@@ -8,18 +8,20 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// defineShape defines a shell function that gives a directory the entries of a git directory.
+// defineShape defines the shell function `shape DIR`, which gives a directory the entries that make git treat it as a
+// git directory.
 const defineShape = `shape() { mkdir -p $1/objects $1/refs; touch $1/objects/keep $1/refs/keep; echo 'ref: refs/heads/main' >$1/HEAD; echo '[core]' >$1/config; }; `
 
-// enableLocalClone gives the test image the program that a local clone needs.
+// enableLocalClone is a script that provides git-upload-pack, which a local clone needs and the test image lacks.
 const enableLocalClone = `ln -sf "$(command -v git)" /tmp/git-upload-pack; PATH=/tmp:$PATH; `
 
-// gitDirOf asks the host's git which repository a directory is in.
+// gitDirOf returns the git directory that the host's git finds for dir.
 func (f *fixture) gitDirOf(dir string) string {
 	return f.sh(`git -C "$1" rev-parse --absolute-git-dir`, dir)
 }
 
-func TestADirectoryShapedLikeARepositoryIsHeldBack(t *testing.T) {
+// The host's git would obey the config and hooks of such a directory as soon as the user ran git in it.
+func TestADirectoryShapedLikeARepositoryIsNotApplied(t *testing.T) {
 	f := newCopyFixture(t)
 	f.sh(defineShape + "shape fixture; shape partial; rm partial/HEAD; mkdir linked; git add .; git commit -qm fixtures")
 	f.runQuietly("echo edit >>a; echo object >fixture/objects/new")
@@ -81,7 +83,7 @@ func TestARepositoryThatAppearsInAMountedCheckoutIsReported(t *testing.T) {
 	f.killAndCheck()
 }
 
-// cloneBundles follows our advice for each bundle, and returns the subjects of the commits that it yields.
+// cloneBundles runs each `git clone` of a bundle that output suggests, and returns the subjects of the cloned commits.
 func (f *fixture) cloneBundles(said string) string {
 	f.Helper()
 	var subjects []string

@@ -7,7 +7,8 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// startInTemplateSetup returns a run whose sandbox, box, has its guest, and is not ready until the file /tmp/go exists in it.
+// startInTemplateSetup starts a run named box, and returns while its template's set-up is running. The sandbox becomes
+// ready only once the file /tmp/go exists in it.
 func (f *fixture) startInTemplateSetup(flags ...string) *job {
 	f.Helper()
 	f.killAllOnCleanup()
@@ -30,7 +31,7 @@ func TestExecWaitsUntilTheSandboxIsReady(t *testing.T) {
 	})
 }
 
-func TestASandboxThatNeverBecameReadyTakesNoWork(t *testing.T) {
+func TestASandboxThatNeverBecameReadyRefusesCommands(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		owner := f.startInTemplateSetup("--keep")
 		owner.signal(syscall.SIGKILL)

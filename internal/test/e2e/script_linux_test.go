@@ -14,6 +14,7 @@ import (
 	"parallel-cc/internal/test/testrig"
 )
 
+// TestScripts runs the testscript files in testdata/script.
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	programUnderTest(t)
@@ -33,7 +34,7 @@ func TestScripts(t *testing.T) {
 	})
 }
 
-// exitsCommand is `exits CODE ARG...`: parallel-cc must end with exactly that code.
+// exitsCommand implements `exits CODE ARG...`, which runs parallel-cc and checks its exact exit code.
 func exitsCommand(ts *testscript.TestScript, _ bool, args []string) {
 	code := 0
 	err := ts.Exec("parallel-cc", args[1:]...)
@@ -47,8 +48,8 @@ func exitsCommand(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// jsonCommand is `json PATH=VALUE...`: stdout must be exactly one document, with
-// these values at these dotted paths. An empty value means that the key is absent.
+// jsonCommand implements `json PATH=VALUE...`. It checks that stdout is exactly one JSON document, with these values at
+// these dotted paths. An empty value means that the key is absent.
 func jsonCommand(ts *testscript.TestScript, _ bool, args []string) {
 	var document json.RawMessage
 	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &document))

@@ -7,9 +7,6 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// findSecrets lists the files in which a sandbox can read the word SECRET.
-const findSecrets = `find . -name .git -prune -o -type f -print | sort | xargs grep -l SECRET || true`
-
 func TestCredentialsAndEnvFilesAreHiddenFromAnAgent(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.setenv("ANTHROPIC_API_KEY="+dummyKey, "ANTHROPIC_BASE_URL="+StartServer(f, Says("")).URL)
@@ -41,7 +38,7 @@ func TestAnEnvFileIsNeverCommitted(t *testing.T) {
 	})
 }
 
-func TestTheTargetOfALinkedSecretIsASecret(t *testing.T) {
+func TestTheTargetOfASymlinkedSecretIsASecret(t *testing.T) {
 	const link = `echo A=SECRET >sub/local; ln -s sub/local .env; echo .env >>$(git rev-parse --git-path info/exclude)`
 	t.Run("in a copy", func(t *testing.T) {
 		f := newCopyFixture(t)

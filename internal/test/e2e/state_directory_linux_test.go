@@ -32,7 +32,7 @@ func TestASharedStateDirectoryIsRefusedAndLeftAlone(t *testing.T) {
 	}
 }
 
-func TestTheStateIsPrivateInADirectoryOfTheUsers(t *testing.T) {
+func TestStateIsPrivateInAnExistingDirectory(t *testing.T) {
 	f := newFixture(t)
 	f.sh(`mkdir -m 775 ../empty; mkdir -m 755 ../public; touch ../public/theirs`)
 	f.sh(`PARALLEL_CC_HOME=../empty parallel-cc sandbox-run -- true`)

@@ -14,14 +14,7 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-func pipe(t *testing.T) (r, w *os.File) {
-	r, w, err := os.Pipe()
-	Must(t, err)
-	t.Cleanup(func() { _, _ = r.Close(), w.Close() })
-	return r, w
-}
-
-func TestStreamsAreExactAndApart(t *testing.T) {
+func TestStreamsAreByteExactAndSeparate(t *testing.T) {
 	f := newFixture(t)
 	data := make([]byte, 5<<20)
 	_, _ = rand.NewChaCha8([32]byte{2}).Read(data)
@@ -33,7 +26,7 @@ func TestStreamsAreExactAndApart(t *testing.T) {
 	Equal(t, "bytes", f.sh(`printf 'a\0b' | parallel-cc sandbox-run -- wc -c`), "3")
 }
 
-func TestOneFileKeepsTheOrder(t *testing.T) {
+func TestStdoutAndStderrKeepTheirOrderInOneFile(t *testing.T) {
 	f := newFixture(t)
 	const script = "for i in $(seq 1000); do echo o; echo e >&2; done"
 	want := strings.TrimSpace(strings.Repeat("o\ne\n", 1000))
@@ -65,7 +58,7 @@ func TestSilentStdinDoesNotDelayTheExit(t *testing.T) {
 	Equal(t, "with -n", f.sh("echo kept | { parallel-cc sandbox-run -n cat; echo and; cat; }"), "and\nkept")
 }
 
-// The engine's own streams drop what is unread two seconds after the exit.
+// The engine's own streams drop any output that is still unread two seconds after the command exits.
 func TestSlowReaderLosesNothing(t *testing.T) {
 	f := newFixture(t)
 	r, w := pipe(t)
@@ -84,7 +77,7 @@ func TestSlowReaderLosesNothing(t *testing.T) {
 	j.exits(0)
 }
 
-func TestStalledReaderHoldsTheCommandBack(t *testing.T) {
+func TestStalledReaderBlocksTheCommand(t *testing.T) {
 	f := newFixture(t)
 	_, w := pipe(t)
 	command := f.sandboxCommand("echo ready >&2; head -c 67108864 /dev/zero; echo buffered >&2", "--timeout", "3s")
@@ -126,7 +119,7 @@ func TestFullDiskIsNeverSuccess(t *testing.T) {
 	f.assertNoLeftovers()
 }
 
-func TestBackgroundChildrenDoNotHoldTheRun(t *testing.T) {
+func TestBackgroundChildrenDoNotDelayTheExit(t *testing.T) {
 	f := newFixture(t)
 	Equal(t, "stdout", f.runInSandbox("sleep 600 & setsid sleep 600 & echo hi"), "hi")
 	f.assertNoLeftovers()

@@ -8,11 +8,6 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-func (f *fixture) createTemplate(name string, flags ...string) {
-	f.Helper()
-	f.cli(0, append([]string{"templates", "create", name, "--description", "a test"}, flags...)...)
-}
-
 func TestUsingATemplate(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		site := StartServer(f, Says("echo installed"))
@@ -46,7 +41,7 @@ func TestCaptureLeavesTheUsersMountsAlone(t *testing.T) {
 	}
 }
 
-func TestCaptureOfVolumesChangedKindsAndAnEarlierCapture(t *testing.T) {
+func TestCaptureOfVolumesChangedFileTypesAndAnEarlierCapture(t *testing.T) {
 	f := newFixture(t)
 	f.createKept("--user", "0", "--workspace", "copy", "--image", f.buildImage("RUN mkdir /data; echo old >/data/v\nVOLUME /data"))
 	f.exec("echo new >/data/v; rm -r /usr/share/git-core /bin/vi; ln -s /opt /usr/share/git-core; mkdir -m 1777 /bin/vi; touch /bin/vi/f ~/gone")
@@ -62,6 +57,8 @@ func TestCaptureOfVolumesChangedKindsAndAnEarlierCapture(t *testing.T) {
 	Equal(t, "the first's image stays", strings.Contains(f.docker("images", "--all", "--quiet", "--no-trunc"), first), false)
 }
 
+// A captured template has the sandbox's files and no secrets, works in both workspace modes, and can be deleted with
+// its image.
 func TestCapture(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
 		const secret = "dummy-token-0123456789"
@@ -135,7 +132,8 @@ func TestPublishAndFetch(t *testing.T) {
 	f.assertNoLeftovers()
 }
 
-// makeStubPackages makes a package for each name, whose program prints that name and its arguments.
+// makeStubPackages is a script that fills the directory site with a stub of each npm and Python package that the
+// built-in templates install. Each stub's program prints the package's name.
 const makeStubPackages = `mkdir -p site/package; cd site
 	for name in typescript eslint prettier next playwright; do
 		printf '#!/bin/sh\necho %s "$@"' $name >package/bin

@@ -1,91 +1,17 @@
 package e2e
 
 import (
-	"io"
+	"errors"
+	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/creack/pty"
-	"golang.org/x/sys/unix"
 
 	. "parallel-cc/internal/test/testrig"
 )
-
-// console is a real terminal with a program on it. Scripts split the words that
-// tests wait for, as in re""ady, so that the echo of the typing does not match.
-type console struct {
-	*job
-	master, slave *os.File
-	screen        Buffer
-	seen          int
-	original      unix.Termios
-}
-
-func (f *fixture) onTerminal(command *exec.Cmd) *console {
-	f.Helper()
-	blocking, slave, err := pty.Open()
-	Must(f, err)
-	Must(f, pty.Setsize(slave, &pty.Winsize{Rows: 30, Cols: 200}))
-	// Non-blocking, so that closing it really hangs up while we read.
-	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	Must(f, err)
-	Must(f, unix.SetNonblock(fd, true))
-	Must(f, blocking.Close())
-	c := &console{master: os.NewFile(uintptr(fd), "master"), slave: slave}
-	f.Cleanup(func() { _, _ = c.master.Close(), slave.Close() })
-	command.Stdin, command.Stdout, command.Stderr = slave, slave, slave
-	command.SysProcAttr.Setctty = true
-	c.original = c.mode()
-	c.job = f.start(command)
-	go func() { _, _ = io.Copy(&c.screen, c.master) }()
-	return c
-}
-
-func (f *fixture) interactiveShell() *console {
-	f.Helper()
-	f.setenv("PS1=host$ ")
-	c := f.onTerminal(f.command("bash", "--norc", "--noediting", "-i"))
-	c.expect("host$ ")
-	return c
-}
-
-func (c *console) mode() unix.Termios {
-	if mode, err := unix.IoctlGetTermios(int(c.slave.Fd()), unix.TCGETS); err == nil {
-		return *mode
-	}
-	return unix.Termios{}
-}
-
-func (c *console) isRaw() bool { return c.mode().Lflag&unix.ICANON == 0 }
-
-func (c *console) assertRestored() {
-	c.t.Helper()
-	Equal(c.t, "the terminal's mode", c.mode(), c.original)
-}
-
-func (c *console) press(keys string) {
-	_, err := io.WriteString(c.master, keys)
-	Must(c.t, err)
-}
-
-// expect waits for text after what was last expected.
-func (c *console) expect(text string) {
-	c.t.Helper()
-	at := -1
-	defer func() {
-		if at < 0 {
-			c.t.Logf("the screen: %q", &c.screen)
-		}
-	}()
-	Eventually(c.t, text, func() bool {
-		at = strings.Index(c.screen.String()[c.seen:], text)
-		return at >= 0
-	})
-	c.seen += at + len(text)
-}
 
 func TestTerminalIsRawResizedAndRestored(t *testing.T) {
 	f := newFixture(t)
@@ -209,7 +135,7 @@ func TestBackgroundRunLeavesTheTerminalAlone(t *testing.T) {
 	c.assertRestored()
 }
 
-func TestCtrlCEndsTheScriptAroundUs(t *testing.T) {
+func TestCtrlCEndsTheCallingScript(t *testing.T) {
 	t.Parallel()
 	for _, tty := range []string{"always", "never"} {
 		t.Run("tty "+tty, func(t *testing.T) {
@@ -272,7 +198,7 @@ func TestOverlappingRunsRestoreTheTerminal(t *testing.T) {
 	c.assertRestored()
 }
 
-func TestPagerKeepsItsKeys(t *testing.T) {
+func TestAPagerInThePipelineGetsTheKeystrokes(t *testing.T) {
 	f := newFixture(t)
 	c := f.onTerminal(f.command("sh", "-c", `parallel-cc sandbox-run sh -c 'echo; until [ -e go ]; do sleep 0.1; done' | {
 		read -r line; stty -icanon </dev/tty; echo paging; sleep 1; echo "pager got $(head -c 3 </dev/tty)"; touch go; }`))
@@ -301,4 +227,10 @@ func TestColourObeysNoColor(t *testing.T) {
 		Equal(t, env, strings.Contains(c.screen.String(), "\x1b[32m"), coloured)
 		c.exits(0)
 	}
+}
+
+// isStopped reports whether a process is stopped by a signal.
+func isStopped(pid int) bool {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	return !errors.Is(err, os.ErrNotExist) && strings.Contains(string(stat), ") T ")
 }

@@ -9,11 +9,11 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// firstRelease is the commit of the oldest release whose state must still open.
+// firstRelease is the commit of the oldest release whose stored state must still open.
 const firstRelease = "e45eb38cf24e5c263e6f27f958e1233559930728"
 
-// Each case gets two fixtures that share a home and a checkout: one runs the
-// release, and the other today's program.
+// Each case gets two fixtures that share a home directory and a checkout. One runs the first release, and the other
+// runs the current program.
 func TestStateOfTheFirstReleaseStillWorks(t *testing.T) {
 	t.Parallel()
 	programUnderTest(t)

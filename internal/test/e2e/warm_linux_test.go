@@ -10,48 +10,8 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-func (f *fixture) warmSandboxes() (ids []string) {
-	f.Helper()
-	var list struct {
-		Sessions []struct {
-			ID, State string
-			Spare     bool
-		}
-	}
-	Must(f, json.Unmarshal([]byte(f.sh("parallel-cc sandbox list --json")), &list))
-	for _, s := range list.Sessions {
-		if s.Spare && s.State == "running" {
-			ids = append(ids, s.ID)
-		}
-	}
-	return ids
-}
-
-// awaitWarmSandbox returns the id of the one spare, once it is all that there is.
-func (f *fixture) awaitWarmSandbox() (id string) {
-	f.Helper()
-	Eventually(f, "one spare", func() bool {
-		ids := f.warmSandboxes()
-		id = strings.Join(ids, "")
-		return len(ids) == 1 && len(f.sessions()) == 1 && len(f.containers("--all")) == 1
-	})
-	return id
-}
-
-// enableWarmPool makes every run warm, and leaves a spare. It is removed at the end.
-func (f *fixture) enableWarmPool(flags ...string) (spare string) {
-	f.Helper()
-	f.setenv("PARALLEL_CC_WARM=10m")
-	f.Cleanup(func() {
-		f.cli(0, "sandbox", "kill", f.awaitWarmSandbox())
-		f.assertNoLeftovers()
-		Equal(f, "what is left of the slot", f.sh("ls ~/.parallel-cc/spares"), "")
-	})
-	f.runInSandbox("true", flags...)
-	return f.awaitWarmSandbox()
-}
-
-// runForSessionID runs a script that must succeed, and returns its session's id and all that it printed.
+// runForSessionID runs a script in a Docker sandbox, and returns the session's id and all output. The script must
+// succeed.
 func (f *fixture) runForSessionID(script string, flags ...string) (id, output string) {
 	f.Helper()
 	j := f.start(f.sandboxCommand("exec 2>&1; set -e; "+script, append(flags, "--json")...)).exits(0)
@@ -60,7 +20,7 @@ func (f *fixture) runForSessionID(script string, flags ...string) (id, output st
 	return d.SessionID, strings.TrimSpace(j.stderr.String())
 }
 
-func TestASpareIsFreshAndSeesTheCheckoutAsItIsNow(t *testing.T) {
+func TestAWarmSandboxIsUnusedAndSeesTheCurrentCheckout(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.setenv("API_TOKEN=hunter2-in-a-variable")
 		spare := f.enableWarmPool("-e", "API_TOKEN", "-e", "OTHER=hunter2-in-a-flag")
@@ -81,7 +41,7 @@ func TestASpareIsFreshAndSeesTheCheckoutAsItIsNow(t *testing.T) {
 	})
 }
 
-func TestASpareIsNotUsedAfterAChange(t *testing.T) {
+func TestAWarmSandboxIsNotUsedAfterItsImageMountsOrSettingsChange(t *testing.T) {
 	f := newFixture(t)
 	image := f.buildImage("ENV AGE=old")
 	f.setenv("PARALLEL_CC_DOCKER_IMAGE=" + image)
@@ -106,7 +66,7 @@ func TestASpareIsNotUsedAfterAChange(t *testing.T) {
 	Contains(t, f.cli(125, "sandbox-run", "--warm", "1m", "--keep", "true"), "--warm cannot be used with")
 }
 
-func TestOneOfManyRunsClaimsASpare(t *testing.T) {
+func TestOnlyOneOfManyRunsClaimsAWarmSandbox(t *testing.T) {
 	f := newFixture(t)
 	spare := f.enableWarmPool()
 	var jobs []*job

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,16 +13,17 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
+// gitHubToken is the only token that mockGitHub accepts.
 const gitHubToken = "ghp_dummy0123456789"
 
-// mockGitHub plays GitHub for team/app, whose default branch is master.
+// mockGitHub serves GitHub's API and git protocol for the repository team/app, whose default branch is master.
 type mockGitHub struct {
 	*Server
 	// readOnly makes the token's user a reader. The others make it refuse pushes and pull requests.
 	readOnly, refusesPushes, refusesPulls atomic.Bool
 }
 
-// startMockGitHub makes the mock the fixture's origin.
+// startMockGitHub starts a mockGitHub, and makes it the origin of the fixture's repository.
 func (f *fixture) startMockGitHub() *mockGitHub {
 	f.Helper()
 	f.sh(`cd ..; git clone -q --bare --single-branch main site/team/app.git; cd site/team/app.git
@@ -63,12 +65,13 @@ func (h *mockGitHub) serveAPI(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// shOnOrigin runs a script in the mock's repository.
+// shOnOrigin runs a script on the host in the mockGitHub's bare repository.
 func (f *fixture) shOnOrigin(script string) string {
 	f.Helper()
 	return f.sh("cd ../site/team/app.git; " + script)
 }
 
+// listBranches is a script that lists the local branches on one line.
 const listBranches = "git for-each-ref --format='%(refname:short)' refs/heads | xargs"
 
 func TestGitLiveChecksItsTargetFirst(t *testing.T) {
@@ -161,4 +164,43 @@ func TestTrackedFilesWithSecretNamesArePushed(t *testing.T) {
 	f.runInSandbox("git merge -q --no-ff --no-edit origin/master; mkdir web; git mv app/test.pem web; git commit -qm move; mv app/defaults.env web; echo C=1 >web/new.env",
 		"--git-live", "--branch", "x")
 	Equal(t, "the files that were pushed", f.shOnOrigin("git ls-tree -r --name-only x | xargs"), "a sub/b test.env web/defaults.env web/test.pem")
+}
+
+// --git-live pushes the branch and opens a pull request. If either step fails, the commit is kept, and the error says
+// how to finish by hand.
+func TestGitLive(t *testing.T) {
+	f := newFixture(t)
+	hub := f.startMockGitHub()
+	f.useMockModel(Script(Bash("env >seen"), Step{Text: "done"}))
+	f.sh("git remote rename origin other")
+	Contains(t, f.startPrompt("work", "--git-live").exits(1).stderr.String(), "no remote named origin")
+	// The host's own hooks come from the tree, where an earlier sandbox has written them.
+	f.sh("git remote rename other origin; " + plantHooks)
+	remote := func(branch string) string {
+		return f.sh("git -C ../site/team/app.git rev-parse --verify -q " + branch + " || true")
+	}
+
+	const prompt = "Ping @everyone\n```\nFixes #1"
+	d := f.startPrompt(prompt, "--git-live", "--branch", "feature", "--target-branch", "develop", "--json").exits(0).runResult()
+	Equal(t, "the report", fmt.Sprint(d.GitLive), "{feature https://hub.test/pull/7 develop}")
+	Equal(t, "the push", remote("feature"), f.sh("git rev-parse HEAD"))
+	requests := hub.Requests()
+	var opened struct{ Title, Head, Base, Body string }
+	Must(t, json.Unmarshal([]byte(requests[len(requests)-1].Body), &opened))
+	Equal(t, "the pull request", opened.Head+" "+opened.Base, "feature develop")
+	Contains(t, opened.Body, "``````text\n"+prompt+"\n``````\n")
+	Equal(t, "markers, and the token", f.sh("find .. -name marker; grep -rl ghp_dummy .. || true"), "")
+
+	live := func(code int, branch string) runResult {
+		return f.start(f.sandboxCommand("date +%N >>log; cat /proc/uptime >>log", "--git-live", "--branch", branch, "--json")).exits(code).runResult()
+	}
+	hub.refusesPulls.Store(true)
+	Equal(t, "one that is open already", live(0, "feature").GitLive.PRURL, "https://hub.test/pull/7")
+	d = live(125, "second")
+	Contains(t, d.Error+d.Hint, "second is pushed", "Validation Failed; base is invalid", "gh pr create --base master --head second")
+	hub.refusesPushes.Store(true)
+	d = live(125, "third")
+	Contains(t, d.Error+d.Hint, "committed to third, but was not pushed", "git push -u origin third")
+	Equal(t, "the commit", f.sh("git log -1 --format=%s third")+remote("third"), "Sandbox execution: sh")
+	f.assertNoLeftovers()
 }

@@ -8,7 +8,7 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-func TestGitGoesBothWaysAroundEachExec(t *testing.T) {
+func TestGitSyncsBothWaysAroundEachExec(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		const state = "git branch --show-current; git log --format=%s | xargs; git status --short; git stash list | wc -l; git tag; git for-each-ref --format='%(refname)' refs/heads; cat *.txt"
 		agree := func(when string) { f.Helper(); Equal(f, when, f.exec(state), f.sh(state)) }
@@ -53,7 +53,7 @@ func TestExecsDoNotDisturbACommandThatCommits(t *testing.T) {
 	})
 }
 
-func TestACopyIsNotSentWhatWouldOverwriteOrLeak(t *testing.T) {
+func TestSyncToACopyNeitherLeaksSecretsNorOverwritesChanges(t *testing.T) {
 	f := newFixture(t)
 	f.createKept("--workspace", "copy")
 	f.exec("echo placeholder >.env")
@@ -87,7 +87,7 @@ func TestARebaseInAKeptSandbox(t *testing.T) {
 	})
 }
 
-func TestHooksThatComeLaterAreProtected(t *testing.T) {
+func TestHooksInstalledAfterCreationAreProtected(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.createKept()
 		f.sh("mkdir .husky; echo true >.husky/pre-commit; git config core.hooksPath .husky")
@@ -107,6 +107,7 @@ func TestTheLocksOfAKilledSyncAreCleared(t *testing.T) {
 	f.killAndCheck()
 }
 
+// After `sandbox kill` is interrupted, the sandbox accepts only a further kill or a discard.
 func TestAnInterruptedKillMustBeFinished(t *testing.T) {
 	f := newFixture(t)
 	f.createKept()
@@ -129,7 +130,7 @@ func TestAnInterruptedKillMustBeFinished(t *testing.T) {
 	f.assertNoLeftovers()
 }
 
-func TestWorkComesHomeOnKillAfterAGC(t *testing.T) {
+func TestKillSyncsWorkAfterAGarbageCollection(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.sh(defineCommit + "git switch -qc base; c only-here; git switch -q wt")
 		f.createKept()
@@ -143,7 +144,7 @@ func TestWorkComesHomeOnKillAfterAGC(t *testing.T) {
 	})
 }
 
-func TestEachRoundParksUnderItsOwnName(t *testing.T) {
+func TestEachSyncGetsItsOwnPendingRef(t *testing.T) {
 	f := newFixture(t)
 	f.sh("git branch side")
 	f.createKept()
@@ -159,7 +160,7 @@ func TestEachRoundParksUnderItsOwnName(t *testing.T) {
 	Equal(t, "parked", f.sh("git for-each-ref --format='%(subject)' refs/parallel-cc | sort | xargs"), "inside1 inside2")
 }
 
-func TestAKeptCopysConflictStaysInside(t *testing.T) {
+func TestAConflictInAKeptCopyStaysPending(t *testing.T) {
 	f := newFixture(t)
 	f.createKept("--workspace", "copy")
 	j := f.startExec("echo theirs >a; echo ready; sleep 600")

@@ -1,57 +1,17 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"syscall"
 	"testing"
 
-	"parallel-cc/internal/batch"
 	. "parallel-cc/internal/test/testrig"
 )
 
-// startBatch starts a batch of commands.
-func (f *fixture) startBatch(args ...string) *job {
-	f.Helper()
-	return f.start(f.command(append([]string{"parallel-cc", "sandbox-run", "--multi", "--exec"}, args...)...))
-}
-
-type batchResult struct {
-	Success     bool
-	Error, Hint string
-	batch.Outcome
-}
-
-func (j *job) batchResult() (d batchResult) {
-	j.t.Helper()
-	if err := json.Unmarshal([]byte(j.stdout.String()), &d); err != nil {
-		j.t.Fatalf("%v\nstdout: %s\nstderr: %s", err, &j.stdout, &j.stderr)
-	}
-	return d
-}
-
-func (d batchResult) states() string {
-	var states []string
-	for _, t := range d.Tasks {
-		states = append(states, string(t.Status))
-	}
-	return strings.Join(states, " ")
-}
-
-// discardAll checks that nothing is left once no task's work waits.
-func (f *fixture) discardAll() {
-	f.Helper()
-	if ids := strings.Fields(f.cli(0, "sandbox", "list", "--ids", "--status", "pending", "--quiet")); len(ids) > 0 {
-		f.cli(0, append([]string{"sandbox", "discard"}, ids...)...)
-	}
-	Equal(f, "pins", f.sh("git for-each-ref refs/parallel-cc/pins"), "")
-	f.assertNoLeftovers()
-}
-
-// startBlockingServer is a server whose answers wait for release, so that a task can wait for the test.
+// startBlockingServer starts a server that answers only after release is called. A task waits for the test by running
+// the returned command.
 func startBlockingServer(t *testing.T) (server *Server, wait string, release func()) {
 	released := make(chan struct{})
 	server = StartServer(t, func(_ http.ResponseWriter, r *http.Request) {
@@ -109,7 +69,7 @@ func TestTasksSeeTheCheckoutAsItStoodAtTheStart(t *testing.T) {
 	f.discardAll()
 }
 
-func TestAPatchGoesByTheTasksOwnIgnoreRules(t *testing.T) {
+func TestAPatchFollowsTheTasksOwnIgnoreRules(t *testing.T) {
 	f := newFixture(t)
 	f.sh("echo '*.log' >.gitignore; git add .gitignore; git commit -qm rules; echo mine >.env")
 	j := f.startBatch("--output-dir", "reports", "--task", `mkdir -p reports modules; touch reports/finding modules/x plain.log forced.log .env
@@ -119,7 +79,7 @@ func TestAPatchGoesByTheTasksOwnIgnoreRules(t *testing.T) {
 	f.discardAll()
 }
 
-func TestATotalBudgetRemembersAKilledTask(t *testing.T) {
+func TestTotalBudgetCountsTheSpendOfAKilledTask(t *testing.T) {
 	f := newFixture(t)
 	handler, waiting, _ := holdAfterFirstRequest(t, writeFileNamedInPrompt)
 	f.useMockModel(handler)
@@ -211,7 +171,7 @@ func TestAKilledBatchLosesNoWork(t *testing.T) {
 	f.discardAll()
 }
 
-func TestABatchWhoseReaderLeaves(t *testing.T) {
+func TestClosedStdoutEndsABatch(t *testing.T) {
 	f := newFixture(t)
 	Equal(t, "the pipeline", f.sh(`parallel-cc sandbox-run --multi --exec --task yes 2>/dev/null | head -1; echo ${PIPESTATUS[0]}; grep -c '| failed |' parallel-results/summary-report.md`), "[task-1] y\n141\n1")
 	f.assertNoLeftovers()
@@ -244,26 +204,6 @@ func TestADetachedBatchOfKeptTasks(t *testing.T) {
 	f.discardAll()
 }
 
-// writeFileNamedInPrompt is a model that has each agent write a file named in its prompt.
-func writeFileNamedInPrompt(w http.ResponseWriter, r *http.Request) {
-	body, _ := io.ReadAll(r.Body)
-	_, name, _ := strings.Cut(string(body), "WRITE-")
-	r.Body = io.NopCloser(strings.NewReader(string(body)))
-	Script(Bash("echo done >"+name[:1]+".txt"), Step{Text: "finished"})(w, r)
-}
-
-func (f *fixture) checkAgentBatch() {
-	f.Helper()
-	f.useMockModel(writeFileNamedInPrompt)
-	d := f.start(f.command("parallel-cc", "sandbox-run", "--multi", "--json", "--model", MockModel, "--branch", "auto", "--task", "WRITE-x", "WRITE-y", "WRITE-z")).exits(0).batchResult()
-	Equal(f, "the cost", dollars(d.Summary.Cost)+dollars(d.Tasks[1].Cost), dollars(6*StepCost)+dollars(2*StepCost))
-	Equal(f, "the branch", f.sh(`git diff --name-only wt "$1"`, d.Tasks[1].Branch), "y.txt")
-	Equal(f, "all patches", f.sh("git apply parallel-results/*/changes.patch; cat ?.txt | xargs"), "done done done")
-	Contains(f, f.sh("cat parallel-results/task-3/execution.log"), "> Bash: echo done >z.txt", "finished")
-	Equal(f, "the key in the results", f.sh(`grep -rl "$1" parallel-results || true`, dummyKey), "")
-	f.discardAll()
-}
-
 func TestAgentsCompleteABatch(t *testing.T) { newFixture(t).checkAgentBatch() }
 
 func TestATotalBudgetHoldsAcrossTasksAndResumes(t *testing.T) {
@@ -292,4 +232,22 @@ func TestABatchOnATerminalShowsATable(t *testing.T) {
 	c.expect("0 of 2 tasks completed")
 	c.expect("host$ ")
 	f.assertNoLeftovers()
+}
+
+// The batch's name is also a prefix of another run's id, and that run must not be affected.
+func TestABatchIsFoundByItsName(t *testing.T) {
+	f := newFixture(t)
+	f.killAllOnCleanup()
+	other := f.cliReport("sandbox-run", "--repo", "../wt2", "--no-apply", "--json", "touch", "precious").SessionID
+	name := other[:2]
+	Contains(t, f.cli(1, "sandbox", "discard", name), "at least 8")
+	Contains(t, f.cli(1, "sandbox", "kill", name), "at least 8")
+	Contains(t, f.cli(1, "sandbox", "apply", "--force", name), "at least 8")
+
+	f.startBatch("--name", name, "--task", "touch one", "touch two", "true").exits(0)
+	Contains(t, f.cli(1, "sandbox", "diff", name), "is a batch", name+"-")
+	Contains(t, f.cli(0, "sandbox", "discard", name), "discarded the pending work of "+name+"-1", name+"-2", f.dir)
+	Contains(t, f.cli(1, "sandbox", "discard", name), "no task of the batch")
+	Equal(t, "the tasks that are removed", f.sh(`parallel-cc sandbox kill --json "$1" | grep -c cleanedUp`, name), "3")
+	Equal(t, "what is left", f.sh("parallel-cc sandbox list --ids"), other)
 }

@@ -6,7 +6,7 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-func TestOurGitRunsNoConfiguredHook(t *testing.T) {
+func TestSyncRunsNoHookFromGitConfig(t *testing.T) {
 	f := newFixture(t)
 	f.setenv("MARKER=" + f.root + "/marker")
 	f.sh(`hook() { git config "$2" "hook.$1.command" "touch $MARKER; true"; git config "$2" "hook.$1.event" reference-transaction; }

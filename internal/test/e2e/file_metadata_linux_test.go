@@ -8,9 +8,9 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// Each test that runs in both modes shows that a copy leaves what a mounted checkout does.
-
-func TestLockedDirectoriesDoNotStopTheEdits(t *testing.T) {
+// This test, like each in this file that uses inBothModes, shows that a copied workspace leaves the same result as a
+// bind-mounted workspace.
+func TestDirectoriesWithoutPermissionsDoNotBlockEdits(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.Cleanup(func() { f.sh("chmod -R u+rwX .") })
 		f.sh(`mkdir closed tracked opened frozen; touch closed/f tracked/f frozen/edited frozen/gone unreadable; git add tracked unreadable
@@ -73,7 +73,7 @@ func TestAnEditedFileKeepsItsOwnerAndGroup(t *testing.T) {
 	})
 }
 
-func TestTimesComeBack(t *testing.T) {
+func TestModificationTimesAreSynced(t *testing.T) {
 	const newer = `find "$@" -maxdepth 0 -newermt '1 hour ago' | xargs`
 	inBothModes(t, func(f *fixture) {
 		f.sh("echo ignored >.gitignore; mkdir dir; touch untracked ignored back; touch -d yesterday a sub sub/b dir untracked ignored")

@@ -7,15 +7,11 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// pendingRefSubjects lists the commits that are kept under refs/parallel-cc/, pins included.
-func (f *fixture) pendingRefSubjects() string {
-	f.Helper()
-	return f.sh("git for-each-ref refs/parallel-cc --format='%(subject)'")
-}
-
-// defineStage adds a path to the index without writing its file.
+// defineStage defines the shell function `stage PATH`, which adds a path to the index without writing its file.
 const defineStage = `stage() { git update-index --add --cacheinfo "100644,$(echo example | git hash-object -w --stdin),$1"; }; `
 
+// A withheld file is a host file that the sandbox cannot see. If the sandbox made its path tracked, the user's next
+// `git commit -a` would commit the real content.
 func TestWithheldFilesDoNotBecomeTracked(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.sh("echo dummy-secret >.env; touch -d yesterday .env")
@@ -58,7 +54,7 @@ func TestABatchTaskDoesNotTrackWithheldFiles(t *testing.T) {
 	Equal(t, "host", f.sh("git ls-files .env; git log -1 --format=%s"), "second")
 }
 
-func TestCommittedGitDirectoriesAreParked(t *testing.T) {
+func TestCommittedGitDirectoriesBecomePendingRefs(t *testing.T) {
 	f := newFixture(t)
 	const bare = `bare() { mkdir -p $1/objects $1/refs; echo "ref: refs/heads/$1" >$1/HEAD; touch $1/objects/x $1/refs/x; git add $1; }; `
 	f.sh(bare + "bare data/fixture; git commit -qm fixture; git branch before HEAD~")
@@ -71,7 +67,7 @@ func TestCommittedGitDirectoriesAreParked(t *testing.T) {
 	Equal(t, "host", f.sh("git log -1 --format=%s; git diff --cached --name-only"), "beside")
 }
 
-func TestTakingParkedWorkLeavesOtherFilesAlone(t *testing.T) {
+func TestMergingPendingRefsLeavesOtherFilesAlone(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.sh("echo dummy-secret >.env; echo mine >>sub/b")
 		_, resume := f.startPaused(defineCommit+"git rm -q a; c inside; c edited; echo more >>edited; echo s >staged; git add staged", "true")
@@ -84,7 +80,7 @@ func TestTakingParkedWorkLeavesOtherFilesAlone(t *testing.T) {
 	})
 }
 
-// runSuggestedCommands runs each command that was printed for parked work.
+// runSuggestedCommands runs the suggested command of every line of output.
 func (f *fixture) runSuggestedCommands(said string) {
 	f.Helper()
 	for line := range strings.Lines(said) {
@@ -92,7 +88,7 @@ func (f *fixture) runSuggestedCommands(said string) {
 	}
 }
 
-func TestTakingParkedWorkAfterStagedChanges(t *testing.T) {
+func TestMergingPendingRefsAfterStagedChanges(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ hostBefore, inSandbox, hostMeanwhile, check, want string }{
 		"the user undoes what they had staged": {
@@ -174,4 +170,13 @@ func TestBranchesInARebaseOrBisectAreNotMoved(t *testing.T) {
 		f.runForWarnings("git branch -f wt2 $(git commit-tree -p wt2 -m inside wt2^{tree})")
 		Equal(t, "parked", f.pendingRefSubjects(), "inside")
 	})
+}
+
+func TestMergeTakesTheIdentityFromTheEnvironment(t *testing.T) {
+	f := newFixture(t)
+	f.sh(`git commit -q --allow-empty -m parked; git update-ref refs/parallel-cc/run/heads/wt HEAD
+		git reset -q HEAD~; git commit -q --allow-empty -m own`)
+	f.setenv("GIT_AUTHOR_NAME=Ann", "GIT_AUTHOR_EMAIL=ann@example.com", "GIT_COMMITTER_NAME=Cy", "GIT_COMMITTER_EMAIL=cy@example.com")
+	f.cli(0, "sandbox", "merge", "refs/parallel-cc/run/heads/wt")
+	Equal(t, "the identity", f.sh("git log -1 --format='%an %ae %cn %ce'"), "Ann ann@example.com Cy cy@example.com")
 }

@@ -7,15 +7,11 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-func newCopyFixture(t *testing.T) *fixture {
-	f := newFixture(t)
-	f.cli(0, "config", "set", "sandbox.workspace", "copy")
-	return f
-}
-
+// listFiles is a script that lists all paths outside git directories on one line.
 const listFiles = `find . -name .git -prune -o ! -name . -print | cut -c3- | LC_ALL=C sort | xargs`
 
-func TestWhatACopyHolds(t *testing.T) {
+// Files that were left out of the copy must not be taken for deleted when the changes are applied.
+func TestCopyLeavesOutIgnoredFilesAndSecrets(t *testing.T) {
 	f := newCopyFixture(t)
 	f.sh(`mkdir -p build empty/deeper logs .ssh data; git init -q clone
 		printf '/build/\n*.log\n!keep.log\n.env\n' >.gitignore; echo local >sub/.gitignore; printf '\xef\xbb\xbfdata/\r\n\r\n*.tmp\r\n' >.e2bignore
@@ -39,7 +35,7 @@ func TestGitInACopyKnowsWhichFilesAreClean(t *testing.T) {
 	Equal(t, "dirty files", f.runQuietly("git diff-files --name-only; git status --short; git fsck"), "a\n M a")
 }
 
-func TestResultsComeBackWholeAfterAFailure(t *testing.T) {
+func TestEveryKindOfChangeIsAppliedAfterAFailedCommand(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
 		f.sh("mkdir -p gone/deep becomes-file; touch gone/deep/f becomes-file/f becomes-dir same; ln -s sub becomes-real; echo out >.gitignore")
 		f.start(f.sandboxCommand(`echo edit >>a; mv sub/b 'sub/é b'; rm -r gone becomes-*; touch becomes-file same; mkdir becomes-dir becomes-real empty out
@@ -79,7 +75,7 @@ func TestAConflictOverwritesNothing(t *testing.T) {
 	f.assertRepoIntact()
 }
 
-func TestAFileThatTheSandboxNeverSawIsKept(t *testing.T) {
+func TestAHostFileLeftOutOfTheCopyIsNotOverwritten(t *testing.T) {
 	f := newCopyFixture(t)
 	f.sh("echo out >.gitignore; echo precious >.env; touch -d yesterday .env")
 	f.runQuietly("echo first >out")
@@ -89,7 +85,7 @@ func TestAFileThatTheSandboxNeverSawIsKept(t *testing.T) {
 	f.assertNoLeftovers()
 }
 
-func TestNoApply(t *testing.T) {
+func TestNoApplyLeavesChangesPending(t *testing.T) {
 	f := newFixture(t)
 	Contains(t, f.cli(125, "sandbox-run", "--no-apply", "--workspace", "bind", "true"), "--workspace copy")
 	f.runQuietly("git status", "--no-apply")
@@ -105,7 +101,8 @@ func TestNoApply(t *testing.T) {
 	f.assertNoLeftovers()
 }
 
-func TestNothingComesBackIntoAGitDirectory(t *testing.T) {
+// The sandbox tries symbolic links, and the spellings of .git that other file systems treat as the same name.
+func TestNoChangeIsAppliedInsideAGitDirectory(t *testing.T) {
 	f := newCopyFixture(t)
 	f.dir = f.root + "/main"
 	f.sh("mkdir ../outside; ln -s ../outside out; ln -s .git in; git add out in")
@@ -115,7 +112,7 @@ func TestNothingComesBackIntoAGitDirectory(t *testing.T) {
 	f.assertNoLeftovers()
 }
 
-func TestALostSandboxStillGivesUpItsFiles(t *testing.T) {
+func TestChangesAreCollectedFromAKilledContainer(t *testing.T) {
 	f := newCopyFixture(t)
 	j, _ := f.startPaused(defineCommit+"c saved", "true")
 	f.docker("kill", f.containers()[0])
@@ -124,6 +121,7 @@ func TestALostSandboxStillGivesUpItsFiles(t *testing.T) {
 	f.assertRepoIntact()
 }
 
+// An engine in a virtual machine may not see the host's files. Runs must then fall back to a copied workspace.
 func TestEngineThatCannotSeeTheCheckout(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
 	shared, engine := f.host, StartDocker(t)

@@ -7,13 +7,16 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
+// writeSecretFiles is a script that writes the word SECRET to files at several depths.
 const writeSecretFiles = `mkdir sub/d; echo SECRET | tee top up a1 a2 f sub/f sub/d/f 'sub/[id]' >/dev/null`
 
+// typedHideFlags returns --hide flags as a user in the directory sub would type them. They hide every file of
+// writeSecretFiles but the top-level f, and the last flag matches nothing.
 func (f *fixture) typedHideFlags() []string {
 	return []string{"--hide", f.root + "/wt/top", "--hide", "./f", "--hide", "../up", "--hide", "d/f", "--hide", "a1,a2", "--hide", "[id]", "--hide", "typo"}
 }
 
-func TestHiddenPathsWorkAsTyped(t *testing.T) {
+func TestHideAcceptsPathsAsTypedInAShell(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.sh(writeSecretFiles + "; echo SECRET | tee .env sub/.env")
 		f.dir += "/sub"
@@ -23,7 +26,7 @@ func TestHiddenPathsWorkAsTyped(t *testing.T) {
 	})
 }
 
-func TestTypedPathsInASpareAndInABatch(t *testing.T) {
+func TestHideAcceptsTypedPathsInAWarmSandboxAndABatch(t *testing.T) {
 	f := newFixture(t)
 	f.sh(writeSecretFiles)
 	f.dir += "/sub"
@@ -40,7 +43,7 @@ func TestTypedPathsInASpareAndInABatch(t *testing.T) {
 	Equal(t, "warnings of a batch", strings.Count(said, `"typo" matches nothing`), 1)
 }
 
-func TestShowWorksAsTypedForACopyIntoASandbox(t *testing.T) {
+func TestShowAcceptsTypedPathsInSandboxCp(t *testing.T) {
 	f := newFixture(t)
 	f.sh(`mkdir ../in; echo SECRET | tee ../in/a.key ../in/b.key ../in/c.key`)
 	f.cli(0, "sandbox-run", "--keep", "--name", "k", "--", "true")

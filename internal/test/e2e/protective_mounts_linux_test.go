@@ -8,22 +8,9 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
+// addTrackedHooks is a script that commits a hooks directory and makes git use it. The branch bare lacks that
+// directory.
 const addTrackedHooks = `git branch bare; mkdir hooks; echo true >hooks/pre-commit; git add hooks; git commit -qm hooks; git config core.hooksPath hooks`
-
-// onEachLocalProvider runs a test, as a user who is not root, on the providers that mount the checkout.
-func onEachLocalProvider(t *testing.T, test func(*fixture)) {
-	t.Parallel()
-	t.Run("docker", func(t *testing.T) { test(newFixtureAs(t, AsOtherUser())) })
-	t.Run("native", func(t *testing.T) { test(newFixtureAs(t, AsOtherUser()).useNative()) })
-}
-
-// refusedExec returns what we say when we refuse to run a command in box.
-func (f *fixture) refusedExec(flags ...string) string {
-	f.Helper()
-	j := f.startExec("echo ran", flags...).exits(125)
-	Equal(f, "the output of a refused command", j.stdout.String(), "")
-	return j.stderr.String()
-}
 
 func TestARunEndsWhenAHiddenFileIsReplaced(t *testing.T) {
 	onEachLocalProvider(t, func(f *fixture) {
@@ -103,7 +90,7 @@ func TestAPausedSandboxIsRestartedIfItHasLostAMount(t *testing.T) {
 	f.killAndCheck()
 }
 
-func TestResumeFollowsNoLinkThatTheSandboxMade(t *testing.T) {
+func TestResumeRefusesAMountSourceThatBecameASymlink(t *testing.T) {
 	f := newFixture(t)
 	f.sh("mkdir data")
 	f.createKept("--mount", "data:/data")
@@ -113,7 +100,7 @@ func TestResumeFollowsNoLinkThatTheSandboxMade(t *testing.T) {
 	f.killAndCheck()
 }
 
-func TestExecRefusesARepositoryThatIsNotTheSandboxs(t *testing.T) {
+func TestExecRefusesAReplacedOrNewRepository(t *testing.T) {
 	t.Parallel()
 	t.Run("made again", func(t *testing.T) {
 		f := newFixture(t)
@@ -161,8 +148,9 @@ func TestWorkNeverGoesToAnotherCloneAtTheSamePath(t *testing.T) {
 	})
 }
 
-// A second hard link stands in for a file share that gives each spelling an entry of its own.
-func TestAShareThatIgnoresCaseGetsACopy(t *testing.T) {
+// On a file share that ignores letter case, another spelling of a path bypasses its protective mount. A hard link named
+// .GIT simulates such a share.
+func TestCaseInsensitiveFileShareFallsBackToACopy(t *testing.T) {
 	onEachLocalProvider(t, func(f *fixture) {
 		f.sh("echo private >notes; echo other >NOTES")
 		Equal(f, "beside a different file", f.runForOutput("cat notes NOTES", "--hide", "notes", "--workspace", "bind"), "other")
@@ -173,6 +161,8 @@ func TestAShareThatIgnoresCaseGetsACopy(t *testing.T) {
 	})
 }
 
+// A running sandbox cannot get a new protective mount, so an exec is refused while the checkout has a secret that is
+// not hidden. A file that an agent's own exec created is exempt until the host changes it.
 func TestExecRefusesToShowANewSecret(t *testing.T) {
 	f := newFixture(t)
 	f.useMockModel(Says(""))
@@ -245,7 +235,7 @@ func TestHooksInstalledAfterTheLastProcessEndedAreLeftAlone(t *testing.T) {
 	f.killAndCheck()
 }
 
-func TestTheUsersChangesBesideAServerAreNotUndone(t *testing.T) {
+func TestHostChangesDuringADetachedExecAreNotUndone(t *testing.T) {
 	f := newFixture(t)
 	f.createKept()
 	f.sh(addTrackedHooks + "; git worktree add -q trees/x")
@@ -258,7 +248,7 @@ func TestTheUsersChangesBesideAServerAreNotUndone(t *testing.T) {
 	f.killAndCheck()
 }
 
-func TestALinkedHooksDirectoryIsPutBack(t *testing.T) {
+func TestASymlinkedHooksDirectoryIsRestored(t *testing.T) {
 	f := newFixture(t)
 	f.sh("mkdir scripts; echo true >scripts/pre-commit; ln -s scripts hooks; git config core.hooksPath hooks")
 	Contains(t, f.runForOutput("rm hooks; mkdir hooks; echo planted >hooks/pre-commit"), "the earlier version is restored")
@@ -272,8 +262,8 @@ func TestAHardLinkToAHookIsReadOnly(t *testing.T) {
 	Equal(t, "the hook", f.sh("cat ../main/.git/hooks/pre-commit"), "true")
 }
 
-// Behind a file share, a mounted file that the host has replaced cannot be read at all.
-func TestASpareKeepsTheFilesThatItHasMounted(t *testing.T) {
+// Behind a file share, a mounted file cannot be read at all once the host has replaced it.
+func TestClaimingAWarmSandboxReplacesNoMountedFile(t *testing.T) {
 	f := newFixture(t)
 	f.enableWarmPool()
 	Equal(t, "mounts of deleted files", strings.TrimSpace(f.runInSandbox("grep /workspace /proc/self/mountinfo | grep deleted || true")), "")

@@ -1,89 +1,13 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"syscall"
 	"testing"
 
-	"parallel-cc/internal/provider"
 	. "parallel-cc/internal/test/testrig"
 )
-
-// sessionReport is the JSON of the commands on a session.
-type sessionReport struct {
-	SessionID, SandboxID, State, Status, Method, Output string
-	PID, ExitCode, FilesDownloaded                      int
-	Kept, Terminated, CleanedUp, ProcessesPreserved     bool
-	Health                                              struct{ IsHealthy bool }
-	Ports                                               []struct {
-		HostPort int
-		URL      string
-	}
-	Usage provider.Usage
-}
-
-func (f *fixture) cliReport(args ...string) (r sessionReport) {
-	f.Helper()
-	Must(f, json.Unmarshal([]byte(f.start(f.command(append([]string{"parallel-cc"}, args...)...)).exits(0).stdout.String()), &r))
-	return r
-}
-
-func (f *fixture) status() sessionReport { return f.cliReport("sandbox", "status", "--json", "box") }
-
-func (f *fixture) awaitState(state string) {
-	f.Helper()
-	Eventually(f, "the state "+state, func() bool { s := f.status(); return s.State == state && s.PID == 0 })
-}
-
-// killAllOnCleanup removes whatever a test that fails has left running.
-func (f *fixture) killAllOnCleanup() {
-	f.Cleanup(func() {
-		for _, id := range f.sessions() {
-			_ = f.command("parallel-cc", "sandbox", "kill", string(id)).Run()
-		}
-	})
-}
-
-// createKept makes a sandbox named box, and runs nothing in it.
-func (f *fixture) createKept(flags ...string) {
-	f.Helper()
-	f.killAllOnCleanup()
-	f.cli(0, append([]string{"sandbox-run", "--keep", "--name", "box"}, flags...)...)
-}
-
-// runDetached runs a script in the background, in a sandbox named box.
-func (f *fixture) runDetached(script string, flags ...string) sessionReport {
-	f.Helper()
-	f.killAllOnCleanup()
-	return f.cliReport(append(append([]string{"sandbox-run", "--detach", "--name", "box", "--json"}, flags...), "--", "sh", "-c", script)...)
-}
-
-func (f *fixture) startExec(script string, flags ...string) *job {
-	f.Helper()
-	return f.start(f.command(append(append([]string{"parallel-cc", "sandbox", "exec", "box"}, flags...), "--", "sh", "-c", script)...))
-}
-
-// exec runs a script in box that must succeed with no word from us.
-func (f *fixture) exec(script string, flags ...string) string {
-	f.Helper()
-	j := f.startExec("exec 2>&1; set -e; "+script, flags...).exits(0)
-	Equal(f, "our stderr", j.stderr.String(), "")
-	return strings.TrimSpace(j.stdout.String())
-}
-
-func (f *fixture) awaitLog(text string) {
-	f.Helper()
-	Eventually(f, "the log to have "+text, func() bool { return strings.Contains(f.cli(0, "sandbox", "logs", "box"), text) })
-}
-
-func (f *fixture) killAndCheck() {
-	f.Helper()
-	Equal(f, "cleaned up", f.cliReport("sandbox", "kill", "--json", "box").CleanedUp, true)
-	f.assertNoLeftovers()
-	Equal(f, "logs and pins", f.sh("ls ~/.parallel-cc/logs; git for-each-ref refs/parallel-cc/pins"), "")
-}
 
 func TestAKeptSandboxHasItsFilesVariablesAndDaemons(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
@@ -106,7 +30,7 @@ func TestAKeptSandboxHasItsFilesVariablesAndDaemons(t *testing.T) {
 	})
 }
 
-func TestExecIsLikeARun(t *testing.T) {
+func TestExecHandlesStreamsSignalsAndTerminalsLikeARun(t *testing.T) {
 	f := newFixture(t)
 	f.createKept("--memory", "64m")
 	Equal(t, "streams", f.sh(`printf 'a\0b' | parallel-cc sandbox exec box sh -c 'wc -c; echo e >&2; exit 7' 2>err || echo $?; cat err; parallel-cc sandbox exec box yes | head -1; echo ${PIPESTATUS[0]}`), "3\n7\ne\ny\n141")
@@ -140,7 +64,7 @@ func TestExecIsLikeARun(t *testing.T) {
 	f.killAndCheck()
 }
 
-func TestAnAgentsSummaryCountsALastingCopysChanges(t *testing.T) {
+func TestAgentSummaryCountsChangesInDetachedAndKeptCopies(t *testing.T) {
 	f := newFixture(t)
 	f.killAllOnCleanup()
 	f.useMockModel(Says(""))
@@ -151,7 +75,7 @@ func TestAnAgentsSummaryCountsALastingCopysChanges(t *testing.T) {
 	}
 }
 
-func TestAnAgentsFilesNeverGoIntoTheUsersMount(t *testing.T) {
+func TestAgentSettingsAreNotWrittenIntoAMount(t *testing.T) {
 	f := newFixture(t)
 	f.useMockModel(Says(""))
 	f.sh("mkdir ../own; echo mine >../own/settings.json")
@@ -161,7 +85,7 @@ func TestAnAgentsFilesNeverGoIntoTheUsersMount(t *testing.T) {
 	f.killAndCheck()
 }
 
-func TestKillDuringASetUp(t *testing.T) {
+func TestKillDuringTemplateSetup(t *testing.T) {
 	f := newFixture(t)
 	f.createTemplate("endless", "--setup-commands", "echo begun; sleep 600")
 	j := f.start(f.sandboxCommand("touch ran", "--detach", "--keep", "--name", "box", "--use-template", "endless"))
@@ -170,7 +94,7 @@ func TestKillDuringASetUp(t *testing.T) {
 	Equal(t, "stdout", j.exits(143).stdout.String()+f.sh("git status --short"), "")
 }
 
-func TestKillingADetachedRunsProcess(t *testing.T) {
+func TestWorkIsRecoveredAfterADetachedOwnerIsKilled(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		const script = defineCommit + "c $NAME; echo ready; sleep 600"
 		pid := f.runDetached(script, "-e", "NAME=gone").PID
@@ -206,7 +130,7 @@ func TestKillEndsARunInTheForeground(t *testing.T) {
 	})
 }
 
-func TestACopyThatEndsUnderAnExecLosesNoCommit(t *testing.T) {
+func TestACopyThatEndsDuringAnExecLosesNoCommit(t *testing.T) {
 	f := newFixture(t)
 	f.runDetached("until [ -e f20 ]; do sleep 0.05; done", "--workspace", "copy")
 	j := f.startExec("set -e; " + defineCommit + "for i in $(seq 9999); do c f$i; echo $i; done")
@@ -217,7 +141,9 @@ func TestACopyThatEndsUnderAnExecLosesNoCommit(t *testing.T) {
 	f.assertRepoIntact()
 }
 
-func TestStatusAsksTheEngine(t *testing.T) {
+// The test makes four abnormal sandboxes: stopped and removed with the docker CLI, never started, and with a damaged
+// record.
+func TestListShowsTheStateThatTheEngineReports(t *testing.T) {
 	f := newFixture(t)
 	f.killAllOnCleanup()
 	names := func(flags string) string {
@@ -260,7 +186,7 @@ func TestStatusAsksTheEngine(t *testing.T) {
 	f.assertRepoIntact()
 }
 
-func TestUpdate(t *testing.T) {
+func TestUpdateChangesResourceLimits(t *testing.T) {
 	f := newFixture(t)
 	f.createKept("--memory", "64m", "--cpus", "1")
 	const hog = "head -c 100m /dev/zero | tail -c 100m >/dev/null"
@@ -302,4 +228,15 @@ func TestAKeptSandboxOnOtherEngines(t *testing.T) {
 			Equal(t, "from a template", f.runInSandbox("cat ~/h", "--use-template", "saved"), "home")
 		})
 	}
+}
+
+func TestAnExecInAPlainRunLosesNoWork(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		first := f.startUntilReady("echo ready; until [ -e f5 ]; do sleep 0.05; done", "--name", "box")
+		j := f.startExec("set -e; " + defineCommit + "for i in $(seq 9999); do c f$i; echo $i; done")
+		first.exits(0)
+		Contains(f, j.exits(125).stderr.String(), "the sandbox has ended")
+		committed := strings.Fields(j.stdout.String())
+		Contains(f, f.sh("git log --format=%s")+"\n", "f"+committed[len(committed)-1]+"\n")
+	})
 }
