@@ -29,11 +29,12 @@ func TestBranchLeavesTheUsersChangesAlone(t *testing.T) {
 				f.sh(makeUncommittedChanges)
 				const state = "git status --short; git diff --cached -U0 | grep '^[-+]'; git diff -U0 | grep '^[-+]'"
 				before := f.sh(state)
-				said := f.cli(0, "sandbox-run", "--branch", "x", "--show", ".env", "sh", "-ec", script)
+				output := f.cli(0, "sandbox-run", "--branch", "x", "--show", ".env", "sh", "-ec", script)
 				Equal(f, "the files on the branch", f.filesChangedOn("x"), "a long new")
-				Equal(f, "their content", f.sh("git show x:a x:long | xargs; git log -p wt..x | grep -c mine || true"), "one run 1 2 3 4 5 6 7 8 run\n0")
+				Equal(f, "their content", f.sh("git show x:a x:long | xargs; git log -p wt..x | grep -c mine || true"),
+					"one run 1 2 3 4 5 6 7 8 run\n0")
 				Equal(f, "the user's changes", f.sh(state), before)
-				Contains(f, said, "your own uncommitted changes", "a, draft, gone, long, staged", ".env")
+				Contains(f, output, "your own uncommitted changes", "a, draft, gone, long, staged", ".env")
 				if name == "own commits" {
 					Equal(f, "the history", f.sh("git log --format=%s wt..x"), "Sandbox execution: sh\nall of it")
 				}
@@ -46,8 +47,9 @@ func TestBranchLeavesTheUsersChangesAlone(t *testing.T) {
 func TestBranchFailsWhereTheChangesCannotBeSeparated(t *testing.T) {
 	f := newFixture(t)
 	f.sh("echo mine >>a; echo mine >draft; echo also mine >moved")
-	said := f.cli(125, "sandbox-run", "--branch", "x", "sh", "-c", "sed -i s/mine/mine,run/ a; echo run >>draft; mv moved there; echo run >new")
-	Contains(t, said, "a, draft, there", "--include-uncommitted")
+	output := f.cli(125, "sandbox-run", "--branch", "x",
+		"sh", "-c", "sed -i s/mine/mine,run/ a; echo run >>draft; mv moved there; echo run >new")
+	Contains(t, output, "a, draft, there", "--include-uncommitted")
 	Equal(t, "the files on the branch", f.filesChangedOn("x"), "new")
 	Equal(t, "the checkout", f.sh("cat a draft there | xargs"), "one mine,run mine run also mine")
 }
@@ -65,7 +67,8 @@ func TestIncludeUncommitted(t *testing.T) {
 		git switch -q x; git merge -q side || true`)
 	Contains(t, f.cli(125, "sandbox-run", "--branch", "x", "true"), "is in progress", "--include-uncommitted")
 	f.runInSandbox("echo both >a; git add a", "--branch", "x", "--include-uncommitted")
-	Equal(t, "the merge", f.sh("git rev-parse x^2; git show x:a x:.env.test; git status --short -uno"), f.sh("git rev-parse side")+"\nboth\ntheirs")
+	Equal(t, "the merge", f.sh("git rev-parse x^2; git show x:a x:.env.test; git status --short -uno"),
+		f.sh("git rev-parse side")+"\nboth\ntheirs")
 }
 
 func TestBranchLeavesOutTheUsersChangesInBatchesAndKeptSandboxes(t *testing.T) {
@@ -98,20 +101,21 @@ func TestBranchLeavesOutFilteredFiles(t *testing.T) {
 			branch := fmt.Sprint("x", i)
 			Contains(f, f.cli(125, "sandbox-run", "--branch", branch, "--include-uncommitted", "sh", "-ec", script), "filter", "cfg")
 		}
-		Equal(f, "the secret in history", f.sh("git log -p --branches | grep -c hunter2 || true; xargs <cfg"), "0\npassword=hunter2 port=1 port=2")
+		Equal(f, "the secret in history", f.sh("git log -p --branches | grep -c hunter2 || true; xargs <cfg"),
+			"0\npassword=hunter2 port=1 port=2")
 	})
 }
 
 func TestBranchLeavesOutGitDirectories(t *testing.T) {
 	f := newFixture(t)
-	said := f.cli(0, "sandbox-run", "--branch", "x", "sh", "-ec",
+	output := f.cli(0, "sandbox-run", "--branch", "x", "sh", "-ec",
 		`git init -q --bare fresh; cd sub; mkdir objects refs; echo 'ref: refs/heads/x' >HEAD; echo '[core]' >config; echo run >>b`)
 	Equal(t, "the files on the branch", f.filesChangedOn("x"), "sub/b")
-	Contains(t, said, "repositories", "fresh/HEAD")
+	Contains(t, output, "repositories", "fresh/HEAD")
 }
 
 func TestBranchIsNotCommittedIfTheHostMovesHead(t *testing.T) {
-	const private = "git switch -qc private; echo private >private; git add private; git commit -qm private; git switch -q wt"
+	const makePrivateBranch = "git switch -qc private; echo private >private; git add private; git commit -qm private; git switch -q wt"
 	t.Parallel()
 	for name, move := range map[string]string{
 		"switch":          "git switch -q private",
@@ -120,7 +124,7 @@ func TestBranchIsNotCommittedIfTheHostMovesHead(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
-			f.sh(private)
+			f.sh(makePrivateBranch)
 			command := f.sandboxCommand("echo run >new; echo ready; cat", "--branch", "x")
 			reader, writer := pipe(t)
 			command.Stdin = reader
@@ -134,7 +138,7 @@ func TestBranchIsNotCommittedIfTheHostMovesHead(t *testing.T) {
 	}
 	t.Run("a copy is not affected", func(t *testing.T) {
 		f := newFixture(t)
-		f.sh(private)
+		f.sh(makePrivateBranch)
 		_, resume := f.startPaused("echo run >new", "true", "--branch", "x", "--workspace", "copy")
 		f.sh("git switch -q private")
 		resume()
@@ -143,7 +147,7 @@ func TestBranchIsNotCommittedIfTheHostMovesHead(t *testing.T) {
 	for _, mode := range []string{"bind", "copy"} {
 		t.Run("with an exec in a "+mode, func(t *testing.T) {
 			f := newFixture(t)
-			f.sh(private)
+			f.sh(makePrivateBranch)
 			for _, c := range []struct {
 				branch, move, files string
 				code                int
@@ -152,11 +156,12 @@ func TestBranchIsNotCommittedIfTheHostMovesHead(t *testing.T) {
 				{"committed", "git commit -q --allow-empty -m mine", "own", 125},
 				{"stayed", "true", "own stayed", 0},
 			} {
-				j := f.startUntilReady(defineCommit+"c own; echo ready; "+waitForGoFile+"echo run >"+c.branch, "--branch", c.branch, "--keep", "--name", c.branch, "--workspace", mode)
+				j := f.startUntilReady(defineCommit+"c own; echo ready; "+waitForGoFile+"echo run >"+c.branch,
+					"--branch", c.branch, "--keep", "--name", c.branch, "--workspace", mode)
 				f.cli(0, "sandbox", "exec", c.branch, "--", "true")
 				f.sh(c.move)
 				f.cli(0, "sandbox", "exec", c.branch, "--", "touch", "/tmp/go")
-				Equal(t, "a word of HEAD", strings.Contains(j.exits(c.code).stderr.String(), "HEAD moved"), c.code != 0)
+				Equal(t, "stderr says that HEAD moved", strings.Contains(j.exits(c.code).stderr.String(), "HEAD moved"), c.code != 0)
 				Equal(t, "the files on the branch", f.filesChangedOn(c.branch), c.files)
 				f.cli(0, "sandbox", "kill", c.branch)
 				f.sh("git switch -q wt")
@@ -173,7 +178,8 @@ const plantHooks = `mkdir -p hooks; for hook in pre-commit commit-msg post-commi
 // nested repositories. No hook may run.
 func TestBranchCommitsTheResult(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.useMockModel(Script(Bash("echo 1 >first; git add first; git add -f .env; git commit -qm first; git init -q nested; echo 2 >second; echo k >new.key; rm a; "+plantHooks), Step{Text: "done"}))
+		f.useMockModel(Script(Bash("echo 1 >first; git add first; git add -f .env; git commit -qm first; "+
+			"git init -q nested; echo 2 >second; echo k >new.key; rm a; "+plantHooks), Step{Text: "done"}))
 		f.sh("echo SECRET >.env; echo mine >dirty")
 		before := f.sh("git rev-parse wt")
 		j := f.startPrompt("Fix the  \"login\" bug!\n$(reboot)", "--branch", "auto", "--json").exits(0)
@@ -183,7 +189,9 @@ func TestBranchCommitsTheResult(t *testing.T) {
 		}
 		Equal(f, "the branches", f.sh("git branch --show-current; git rev-parse wt"), d.Branch+"\n"+before)
 		Equal(f, "the history", f.sh("git log --format=%s wt.."), "Sandbox execution: Fix the \"login\" bug! $(reboot)\nfirst")
-		Equal(f, "the tree", f.sh("git ls-tree --name-only HEAD | xargs; git status --short --untracked-files=no; cat .env; find .. -name marker"), "first hooks second sub\nSECRET")
+		Equal(f, "the tree",
+			f.sh("git ls-tree --name-only HEAD | xargs; git status --short --untracked-files=no; cat .env; find .. -name marker"),
+			"first hooks second sub\nSECRET")
 		Contains(f, j.stderr.String(), "uncommitted changes", "dirty", "secrets", "new.key", "repositories: nested/")
 		f.assertRepoIntact()
 	})
@@ -204,7 +212,8 @@ func TestBranchWithACommand(t *testing.T) {
 		f.runInSandbox("cat one; echo 2 >two", "--branch", "topic")
 		Equal(f, "on a branch that exists", f.sh("git branch --show-current; git rev-list --count wt..; git status --short"), "topic\n3")
 
-		id := regexp.MustCompile(`sandbox apply (\w+)`).FindStringSubmatch(f.cli(0, "sandbox-run", "--workspace", "copy", "--no-apply", "--branch", "later", "touch", "three"))[1]
+		output := f.cli(0, "sandbox-run", "--workspace", "copy", "--no-apply", "--branch", "later", "touch", "three")
+		id := regexp.MustCompile(`sandbox apply (\w+)`).FindStringSubmatch(output)[1]
 		Equal(f, "before it is applied", f.sh("git branch --list later"), "")
 		f.cli(0, "sandbox", "apply", id)
 		Equal(f, "once it is applied", state(), "later\nSandbox execution: touch")
@@ -228,10 +237,12 @@ func TestBranchNeitherCommitsNorOverwritesIgnoredFiles(t *testing.T) {
 
 	f.sh("git clean -qfd; git update-ref refs/remotes/origin/feat old; git remote add origin ../main")
 	f.runInSandbox("grep theirs notes; echo ours >notes", "--branch", "feat")
-	Equal(t, "a branch that only origin had", f.sh("git rev-parse HEAD~; git config branch.feat.remote"), f.sh("git rev-parse old")+"\norigin")
+	Equal(t, "a branch that only origin had", f.sh("git rev-parse HEAD~; git config branch.feat.remote"),
+		f.sh("git rev-parse old")+"\norigin")
 
-	said := f.cli(125, "sandbox-run", "--branch", "feat", "sh", "-c", "git switch -q old; echo other >notes; git commit -qam other; git switch -q feat; git merge old; true")
-	Contains(t, said, "conflicts that are not resolved")
+	output := f.cli(125, "sandbox-run", "--branch", "feat",
+		"sh", "-c", "git switch -q old; echo other >notes; git commit -qam other; git switch -q feat; git merge old; true")
+	Contains(t, output, "conflicts that are not resolved")
 	f.sh("git merge --abort")
 
 	j, resume := f.startPaused("true", "touch one", "--branch", "first")

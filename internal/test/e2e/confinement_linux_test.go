@@ -20,10 +20,13 @@ func TestHardeningSeenFromInside(t *testing.T) {
 			capabilities = "00000000000000cb"
 		}
 		f.setenv("SECRET=dummy-secret", "LC_SECRET=dummy-secret", "LANG=C.UTF-8")
-		seen := f.runInSandbox(defineCgroup+`cat /proc/self/status; env; echo "net:" $(ls /sys/class/net | grep -vE 'tunl|sit|gre|vti|erspan|tnl'):
-			echo memory $(cgroup memory.max memory/memory.limit_in_bytes) pids $(cgroup pids.max pids/pids.max) cpu $(cgroup cpu.max cpu/cpu.cfs_quota_us)
+		seen := f.runInSandbox(defineCgroup+`cat /proc/self/status; env; `+
+			`echo "net:" $(ls /sys/class/net | grep -vE 'tunl|sit|gre|vti|erspan|tnl'):
+			echo memory $(cgroup memory.max memory/memory.limit_in_bytes) `+
+			`pids $(cgroup pids.max pids/pids.max) cpu $(cgroup cpu.max cpu/cpu.cfs_quota_us)
 			echo swap $(cgroup memory.swap.max memory/memory.memsw.limit_in_bytes | sed s/4294967296/0/)
-			find / -type s -path '*docker*' 2>/dev/null || true; mount -t tmpfs x /tmp 2>&1 || true; unshare -U true 2>&1 || true`, "--cpus", "0.5")
+			find / -type s -path '*docker*' 2>/dev/null || true; mount -t tmpfs x /tmp 2>&1 || true; unshare -U true 2>&1 || true`,
+			"--cpus", "0.5")
 		Contains(f, seen, "CapBnd:\t"+capabilities, "CapEff:\t"+capabilities, "NoNewPrivs:\t1", "Seccomp:\t2", "net: lo:",
 			"memory 4294967296 pids 4096 cpu 50000", "swap 0", "LANG=C.UTF-8", "mount: permission denied", "Operation not permitted")
 		if strings.Contains(seen, "dummy-secret") || strings.Contains(seen, "docker.sock") {
@@ -50,7 +53,9 @@ func TestFilesBelongToTheUser(t *testing.T) {
 		f.sh(`chmod 700 .; umask 027; parallel-cc sandbox-run sh -c 'mkdir d; touch d/f'`)
 		Equal(f, "owners and modes", f.sh("stat -c '%u %a' d d/f"), fmt.Sprintf("%d 750\n%[1]d 640", f.uid()))
 		Equal(f, "others' files", f.sh(`find .. ! -uid "$(id -u)"`), "")
-		Equal(f, "identity", f.runInSandbox(`whoami >/dev/null; id -gn >/dev/null; cp /bin/busybox ~/true; ~/true; grep -c ^nobody: /etc/passwd; hostname -i; id -u`),
+		Equal(f, "identity",
+			f.runInSandbox(`whoami >/dev/null; id -gn >/dev/null; cp /bin/busybox ~/true; `+
+				`~/true; grep -c ^nobody: /etc/passwd; hostname -i; id -u`),
 			fmt.Sprintf("1\n127.0.0.1\n%d", f.uid()))
 		Equal(f, "HOME is fresh", f.runInSandbox("ls ~"), "")
 		f.sh("rm -r d ~/.parallel-cc")
@@ -85,12 +90,13 @@ func TestImageDefaultsAreOverridden(t *testing.T) {
 		ENV KEPT=yes CARGO_HOME=/theirs
 		ENTRYPOINT ["false"]
 		HEALTHCHECK --interval=1s CMD touch /workspace/checked`)
-	j, resume := f.startPaused(`echo $(whoami) $KEPT $CARGO_HOME $PWD $(grep ^app /etc/passwd | cut -d: -f6); git status --short; touch /tmp/x`, "sleep 2", "--image", image)
+	j, resume := f.startPaused(`echo $(whoami) $KEPT $CARGO_HOME $PWD $(grep ^app /etc/passwd | cut -d: -f6); `+
+		`git status --short; touch /tmp/x`, "sleep 2", "--image", image)
 	volume := f.docker("inspect", "--format", `{{range .Mounts}}{{.Name}}{{end}}`, f.containers()[0])
-	said := resume()
-	Equal(t, "output", j.stdout.String()+said, "app yes /theirs /workspace /home/sandbox\nready\n")
+	output := resume()
+	Equal(t, "output", j.stdout.String()+output, "app yes /theirs /workspace /home/sandbox\nready\n")
 	Equal(t, "the checkout", f.sh("ls"), "a\nsub")
-	Equal(t, "its volume", f.docker("volume", "ls", "--quiet", "--filter", "name="+volume), "")
+	Equal(t, "the image's anonymous volume", f.docker("volume", "ls", "--quiet", "--filter", "name="+volume), "")
 }
 
 func TestImageWithOnlyOneExecutable(t *testing.T) {
@@ -103,24 +109,25 @@ func TestImageWithOnlyOneExecutable(t *testing.T) {
 func TestCachesArePerCheckout(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
 		f.runInSandbox(`mkdir -p $GOMODCACHE/m; touch $GOMODCACHE/m/f; chmod a-w $GOMODCACHE/m`)
-		const look = "ls ~/.cache 2>/dev/null || true"
-		Equal(f, "the next run", f.runInSandbox(look), "go-mod")
+		const listCache = "ls ~/.cache 2>/dev/null || true"
+		Equal(f, "the next run", f.runInSandbox(listCache), "go-mod")
 		Equal(f, "with --no-cache", f.runInSandbox("mkdir -p ~/.cache/lost; ls ~/.cache", "--no-cache"), "lost")
-		Equal(f, "another checkout", f.runInSandbox(look, "--repo", "../wt2"), "")
-		Equal(f, "another user", f.runInSandbox(look, "--user", "4321"), "")
+		Equal(f, "another checkout", f.runInSandbox(listCache, "--repo", "../wt2"), "")
+		Equal(f, "another user", f.runInSandbox(listCache, "--user", "4321"), "")
 
 		f.sh("rm -r ../wt2")
 		Equal(f, "pruned", f.cli(0, "sandbox", "prune"), "removed the cache of "+f.root+"/wt2\n")
-		Equal(f, "still there", f.runInSandbox(look), "go-mod")
+		Equal(f, "the remaining checkout's cache", f.runInSandbox(listCache), "go-mod")
 		f.cli(0, "sandbox", "prune", "--caches")
-		Equal(f, "after --caches", f.runInSandbox(look), "")
+		Equal(f, "after --caches", f.runInSandbox(listCache), "")
 	})
 }
 
 // The parent directories of a mount point under HOME must belong to the sandbox's user, not to root.
 func TestMountsUnderHomeKeepItWritable(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
-	f.runInSandbox("touch ~/.config/mine ~/.config/x/mine ~/.cache/q/mine", "--mount", "sub:/home/sandbox/.config/x/y", "--mount", "a:/home/sandbox/.cache/q/y")
+	f.runInSandbox("touch ~/.config/mine ~/.config/x/mine ~/.cache/q/mine",
+		"--mount", "sub:/home/sandbox/.config/x/y", "--mount", "a:/home/sandbox/.cache/q/y")
 	Equal(t, "others' files", f.sh("find .. ! -uid 1234"), "")
 	f.runInSandbox("touch ~/.cache/x", "--user", "nobody")
 }
@@ -132,7 +139,9 @@ func TestHomeAsCheckoutHidesStateDirectoryAndEngineSocket(t *testing.T) {
 	f.setenv("DOCKER_HOST=unix://" + f.home + "/engine.sock")
 	f.dir = f.home
 	Contains(t, f.cli(125, "sandbox-run", "true"), "refusing to mount", "--repo")
-	Equal(t, "seen", f.runInSandbox("test ! -S engine.sock; test -f .gitconfig; ! touch .parallel-cc/x 2>/dev/null; ls -A .parallel-cc", "--repo", "."), "")
+	seen := f.runInSandbox("test ! -S engine.sock; test -f .gitconfig; ! touch .parallel-cc/x 2>/dev/null; ls -A .parallel-cc",
+		"--repo", ".")
+	Equal(t, "what the sandbox sees of the state directory", seen, "")
 
 	f.dir = f.root + "/wt"
 	for _, source := range []string{f.home + "/engine.sock", f.home} {
@@ -143,20 +152,21 @@ func TestHomeAsCheckoutHidesStateDirectoryAndEngineSocket(t *testing.T) {
 
 func TestBridgeNetworkIsolatesSandboxes(t *testing.T) {
 	f := newFixture(t)
-	const server = `ip -4 -o address show eth0 | awk '{print $4}' | cut -d/ -f1 >address; nc -ll -p 80 -e echo reached & until nc localhost 80; do sleep 0.1; done; ` + idleLoop
+	const server = `ip -4 -o address show eth0 | awk '{print $4}' | cut -d/ -f1 >address; ` +
+		`nc -ll -p 80 -e echo reached & until nc localhost 80; do sleep 0.1; done; ` + idleLoop
 	const client = `nc -w 2 "$(cat address)" 80 2>/dev/null || echo blocked`
-	own := fmt.Sprintf("own%d", os.Getpid())
-	f.setenv("SANDBOX_DOCKER_NETWORK=" + own)
+	ownNetwork := fmt.Sprintf("own%d", os.Getpid())
+	f.setenv("SANDBOX_DOCKER_NETWORK=" + ownNetwork)
 	first := []*job{f.start(f.sandboxCommand("true", "--network=bridge")), f.start(f.sandboxCommand("true", "--network=bridge"))}
 	for _, j := range first {
 		Equal(t, "stderr", j.exits(0).stderr.String(), "")
 	}
-	Equal(t, "networks", f.docker("network", "ls", "--filter", "name="+own, "--format", "{{.Name}}"), own)
+	Equal(t, "networks", f.docker("network", "ls", "--filter", "name="+ownNetwork, "--format", "{{.Name}}"), ownNetwork)
 	f.startUntilReady(server, "--network", "bridge")
-	Equal(t, "on ours", f.runInSandbox(client, "--network", "bridge"), "blocked")
+	Equal(t, "on the network that parallel-cc created", f.runInSandbox(client, "--network", "bridge"), "blocked")
 
-	open := fmt.Sprintf("open%d", os.Getpid())
-	f.docker("network", "create", open)
-	Contains(t, f.startUntilReady(server, "--network", open).stderr.String(), "warning", "talk to the other containers")
-	Equal(t, "on an open one", f.runInSandbox(client, "--network", open), "reached")
+	openNetwork := fmt.Sprintf("open%d", os.Getpid())
+	f.docker("network", "create", openNetwork)
+	Contains(t, f.startUntilReady(server, "--network", openNetwork).stderr.String(), "warning", "talk to the other containers")
+	Equal(t, "on a network that the user created", f.runInSandbox(client, "--network", openNetwork), "reached")
 }

@@ -18,21 +18,21 @@ import (
 // example that calls parallel-cc needs no rule: it runs as written, after the earlier lines of its block, and must
 // succeed. Any other example needs a rule, as does an example that needs set-up.
 type exampleRule struct {
-	// pattern is a pattern for "PAGE: LINE".
+	// pattern is a regular expression that is matched against "PAGE: LINE".
 	pattern string
-	// skipReason is the reason. The example's commands and flags must still exist.
+	// skipReason says why the example is not run. The example's commands and flags must still exist.
 	skipReason string
-	// setup runs first, in the same shell.
+	// setup is a script that runs before the example, in the same shell.
 	setup string
 	// replacement replaces the pattern's first group, such as a placeholder.
 	replacement string
-	// interruptAfter is output after which the user presses Ctrl-C.
+	// interruptAfter, if set, is the output after which the test sends Ctrl-C.
 	interruptAfter string
 }
 
 // exampleRules returns all rules. Several rules may apply to one example, and each rule must match some example.
 func exampleRules() []exampleRule {
-	const waiting = "parallel-cc sandbox list --ids --status pending"
+	const listPending = "parallel-cc sandbox list --ids --status pending"
 	return []exampleRule{
 		{pattern: `: make `, skipReason: "it builds, installs or tests this repository"},
 		{pattern: `: scripts/`, skipReason: "it is the rig that runs this test"},
@@ -52,14 +52,23 @@ func exampleRules() []exampleRule {
 
 		{pattern: `(\[--period .*)`, replacement: "--period weekly --json"},
 		{pattern: `--image (golang:1)`, replacement: "$PARALLEL_CC_DOCKER_IMAGE"},
-		{pattern: `--publish (8080):`, replacement: "0"}, // it may be busy here
+		// Port 8080 may be in use on this machine.
+		{pattern: `--publish (8080):`, replacement: "0"},
 		{pattern: `-- (\.\.\.)`, replacement: "true"},
 		{pattern: `--prompt|--multi --task`, setup: "export PARALLEL_CC_DOCKER_IMAGE=" + AgentImage},
 		{pattern: `--ssh-key`, setup: "mkdir ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/deploy; git remote add origin ."},
-		{pattern: `--container (\w+)`, replacement: "$box", setup: `box=$(docker run -d --network none --label "$LABEL" $PARALLEL_CC_DOCKER_IMAGE sleep 600)`},
-		{pattern: `sandbox (?:diff|apply|discard).* (ID)`, replacement: "$(" + waiting + " | head -1)", setup: "parallel-cc sandbox-run --no-apply -- mktemp -p ."},
+		{
+			pattern:     `--container (\w+)`,
+			replacement: "$box",
+			setup:       `box=$(docker run -d --network none --label "$LABEL" $PARALLEL_CC_DOCKER_IMAGE sleep 600)`,
+		},
+		{
+			pattern:     `sandbox (?:diff|apply|discard).* (ID)`,
+			replacement: "$(" + listPending + " | head -1)",
+			setup:       "parallel-cc sandbox-run --no-apply -- mktemp -p .",
+		},
 		{pattern: `git apply parallel-results`, setup: "parallel-cc sandbox-run --multi --exec --task 'touch new' 'echo more >>a'"},
-		{pattern: `sandbox apply (7ab75130-2)`, replacement: "$(" + waiting + " --label task=2)", setup: "git checkout -q a"},
+		{pattern: `sandbox apply (7ab75130-2)`, replacement: "$(" + listPending + " --label task=2)", setup: "git checkout -q a"},
 		{pattern: `cp fixtures|port dev`, setup: "parallel-cc sandbox-run --keep --name dev -- npm run build"},
 		{pattern: `sandbox port dev`, interruptAfter: "http://"},
 	}
@@ -67,7 +76,8 @@ func exampleRules() []exampleRule {
 
 // installStubTools is a Dockerfile instruction that installs stubs of the tools that the examples call, because the
 // tests cannot reach a package registry.
-const installStubTools = `RUN printf '#!/bin/sh\ncase "$*" in ci) mkdir -p node_modules; touch node_modules/tool;; "run dev") sleep 600;; ` +
+const installStubTools = `RUN printf '#!/bin/sh\ncase "$*" in ci) mkdir -p node_modules; ` +
+	`touch node_modules/tool;; "run dev") sleep 600;; ` +
 	`"run build") mkdir dist coverage; touch dist/app coverage/index.html;; esac\n' >/bin/npm && chmod +x /bin/npm && ` +
 	`for tool in npx go psql; do ln -s npm /bin/$tool; done && ln -s git /usr/bin/git-upload-pack`
 
@@ -77,7 +87,8 @@ const exampleProject = `printf 'test lint:\n\t@true\n' >Makefile; echo 'Say hell
 
 // readDocs returns the text of each documentation page, keyed by its path from the module's root.
 func readDocs(t *testing.T) map[string]string {
-	root, texts := Root(t), map[string]string{}
+	root := Root(t)
+	texts := map[string]string{}
 	for _, pattern := range []string{"README.md", "CHANGELOG.md", "docs/*.md", "docker/README.md"} {
 		files, err := filepath.Glob(filepath.Join(root, pattern))
 		Must(t, err)
@@ -96,37 +107,45 @@ type example struct {
 
 // exampleBlocks returns the examples of each sh block, keyed by the block's page and line number.
 func exampleBlocks(t *testing.T) map[string][]example {
-	blocks, used := map[string][]example{}, map[string]bool{}
+	blocks := map[string][]example{}
+	used := map[string]bool{}
 	for page, text := range readDocs(t) {
-		for _, at := range regexp.MustCompile("(?ms)^ *```(?:sh|bash|shell)\n(.*?)^ *```").FindAllStringSubmatchIndex(text, -1) {
-			name := fmt.Sprint(strings.ReplaceAll(page, "/", "_"), ":", 1+strings.Count(text[:at[0]], "\n"))
-			for line := range strings.Lines(strings.ReplaceAll(text[at[2]:at[3]], "\\\n", "")) {
-				if line = strings.TrimSpace(regexp.MustCompile(`(^|\s)# .*`).ReplaceAllString(line, "")); line != "" {
+		for _, match := range regexp.MustCompile("(?ms)^ *```(?:sh|bash|shell)\n(.*?)^ *```").FindAllStringSubmatchIndex(text, -1) {
+			name := fmt.Sprint(strings.ReplaceAll(page, "/", "_"), ":", 1+strings.Count(text[:match[0]], "\n"))
+			for line := range strings.Lines(strings.ReplaceAll(text[match[2]:match[3]], "\\\n", "")) {
+				line = strings.TrimSpace(regexp.MustCompile(`(^|\s)# .*`).ReplaceAllString(line, ""))
+				if line != "" {
 					blocks[name] = append(blocks[name], newExample(page, line, used))
 				}
 			}
 		}
 	}
-	for _, n := range exampleRules() {
-		if !used[n.pattern] {
-			t.Errorf("no example matches the note about %q", n.pattern)
+	for _, rule := range exampleRules() {
+		if !used[rule.pattern] {
+			t.Errorf("no example matches the rule %q", rule.pattern)
 		}
 	}
 	return blocks
 }
 
 // newExample applies the matching rules to a line of a page, and records their patterns in used.
-func newExample(page, line string, used map[string]bool) (e example) {
+func newExample(page, line string, used map[string]bool) example {
+	var e example
 	line = page + ": " + line
-	for _, n := range exampleRules() {
-		at := regexp.MustCompile(n.pattern).FindStringSubmatchIndex(line)
-		if at == nil {
+	for _, rule := range exampleRules() {
+		match := regexp.MustCompile(rule.pattern).FindStringSubmatchIndex(line)
+		if match == nil {
 			continue
 		}
-		used[n.pattern] = true
-		e.exampleRule = exampleRule{pattern: n.pattern, skipReason: e.skipReason + n.skipReason, setup: e.setup + n.setup + "\n", interruptAfter: e.interruptAfter + n.interruptAfter}
-		if n.replacement != "" {
-			line = line[:at[2]] + n.replacement + line[at[3]:]
+		used[rule.pattern] = true
+		e.exampleRule = exampleRule{
+			pattern:        rule.pattern,
+			skipReason:     e.skipReason + rule.skipReason,
+			setup:          e.setup + rule.setup + "\n",
+			interruptAfter: e.interruptAfter + rule.interruptAfter,
+		}
+		if rule.replacement != "" {
+			line = line[:match[2]] + rule.replacement + line[match[3]:]
 		}
 	}
 	e.line = strings.TrimPrefix(line, page+": ")
@@ -134,11 +153,13 @@ func newExample(page, line string, used map[string]bool) (e example) {
 }
 
 // calls returns the arguments of each parallel-cc call in the line, up to any "--".
-func (e example) calls() (calls [][]string) {
+func (e example) calls() [][]string {
+	var calls [][]string
 	unquoted := regexp.MustCompile(`"[^"]*"|'[^']*'`).ReplaceAllString(e.line, "TEXT")
-	for _, call := range regexp.MustCompile(`(?:^(?:\w+=\S* |sudo )*|[(|;&] *)parallel-cc ([^()|;&>]*)`).FindAllStringSubmatch(unquoted, -1) {
-		ours, _, _ := strings.Cut(call[1], " -- ")
-		calls = append(calls, strings.Fields(ours))
+	callPattern := regexp.MustCompile(`(?:^(?:\w+=\S* |sudo )*|[(|;&] *)parallel-cc ([^()|;&>]*)`)
+	for _, call := range callPattern.FindAllStringSubmatch(unquoted, -1) {
+		args, _, _ := strings.Cut(call[1], " -- ")
+		calls = append(calls, strings.Fields(args))
 	}
 	return calls
 }
@@ -149,7 +170,7 @@ func TestTheExamplesInTheDocsWork(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			f.useMockModel(Script(Step{Text: "Done."}))
-			// Whatever a new example names, it reaches nothing beyond this machine.
+			// The dead proxy keeps every example, whatever host it names, from reaching beyond this machine.
 			f.setenv("PARALLEL_CC_DOCKER_IMAGE="+image, "LABEL=example="+f.root, "ALL_PROXY="+DeadAddress(t))
 			f.sh(exampleProject)
 			t.Cleanup(func() {
@@ -161,7 +182,7 @@ func TestTheExamplesInTheDocsWork(t *testing.T) {
 				case e.skipReason != "":
 					f.checkNamesExist(e)
 				case e.pattern == "" && e.calls() == nil:
-					t.Errorf("%q is neither run nor listed with a reason: add it to notes()", e.line)
+					t.Errorf("%q is neither run nor listed with a reason: add it to exampleRules()", e.line)
 				default:
 					f.runExample(e)
 				}
@@ -174,8 +195,9 @@ func TestTheExamplesInTheDocsWork(t *testing.T) {
 func (f *fixture) runExample(e example) {
 	if e.interruptAfter == "" {
 		f.start(f.command("bash", "-euo", "pipefail", "-c", e.setup+e.line)).exits(0)
-		if strings.Contains(e.line, "--warm") { // it starts in the background, and must be there to be removed
-			Eventually(f, "the spare", func() bool { return len(f.warmSandboxes()) > 0 })
+		// The warm sandbox starts in the background, and must exist before the cleanup can remove it.
+		if strings.Contains(e.line, "--warm") {
+			Eventually(f, "a warm sandbox", func() bool { return len(f.warmSandboxes()) > 0 })
 		}
 		return
 	}
@@ -210,17 +232,17 @@ func (f *fixture) checkNamesExist(e example) {
 }
 
 func TestTheLinksInTheDocsResolve(t *testing.T) {
-	prose := func(text string) string { return regexp.MustCompile("(?ms)^ *```.*?^ *```").ReplaceAllString(text, "") }
+	withoutCodeBlocks := func(text string) string { return regexp.MustCompile("(?ms)^ *```.*?^ *```").ReplaceAllString(text, "") }
 	links := 0
 	for page, text := range readDocs(t) {
-		text = regexp.MustCompile("`[^`\n]*`").ReplaceAllString(prose(text), "")
+		text = regexp.MustCompile("`[^`\n]*`").ReplaceAllString(withoutCodeBlocks(text), "")
 		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`).FindAllStringSubmatch(text, -1) {
 			links++
 			file := filepath.Join(Root(t), page)
 			if link[1] != "" {
 				file = filepath.Join(filepath.Dir(file), link[1])
 			}
-			if !fsutil.Exists(file) || (link[2] != "" && !slices.Contains(anchors(prose(Read(t, file))), link[2])) {
+			if !fsutil.Exists(file) || (link[2] != "" && !slices.Contains(anchors(withoutCodeBlocks(Read(t, file))), link[2])) {
 				t.Errorf("%s: the link %s leads nowhere", page, link[0][1:])
 			}
 		}
@@ -229,7 +251,8 @@ func TestTheLinksInTheDocsResolve(t *testing.T) {
 }
 
 // anchors returns the anchor that GitHub gives to each heading in text.
-func anchors(text string) (names []string) {
+func anchors(text string) []string {
+	var names []string
 	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(text, -1) {
 		plain := regexp.MustCompile(`[^\pL\pN _-]`).ReplaceAllString(strings.ToLower(heading[1]), "")
 		names = append(names, strings.ReplaceAll(plain, " ", "-"))

@@ -13,7 +13,8 @@ import (
 
 // newE2BFixture returns a fixture whose runs go to a new fake E2B service.
 func newE2BFixture(t *testing.T) (*fixture, *fakee2b.Service) {
-	f, service := newFixtureAs(t, AsOtherUser()), fakee2b.Start(t)
+	f := newFixtureAs(t, AsOtherUser())
+	service := fakee2b.Start(t)
 	f.setenv(append(service.Env(), "PARALLEL_CC_SANDBOX_PROVIDER=e2b", "E2B_TEMPLATE=base")...)
 	return f, service
 }
@@ -28,12 +29,18 @@ func (f *fixture) assertWorkSyncedFromE2B(service *fakee2b.Service) {
 
 func TestE2BRunsACommand(t *testing.T) {
 	f, service := newE2BFixture(t)
-	Equal(t, "inside", f.runForOutput(`whoami; echo $HOME ${PATH##*:}; env | grep -c E2B; git status -s`), "user\n/home/sandbox /from/profile\n0")
+	Equal(t, "in the sandbox", f.runForOutput(`whoami; echo $HOME ${PATH##*:}; env | grep -c E2B; git status -s`),
+		"user\n/home/sandbox /from/profile\n0")
 	f.startRun("exit 7", "--network", "bridge", "--e2b-template", "anthropic-claude-code", "--label", "team=web").exits(7)
 	orders := service.Orders()
-	Equal(t, "the internet", !*orders[0].Internet && *orders[1].Internet, true)
-	Equal(t, "the order", orders[1].TemplateID+orders[1].Metadata["team"], "anthropic-claude-codeweb")
-	for flags, want := range map[string]string{"--memory 8g": "size of its template", "--image alpine": "is for the provider docker", "--read-only": "read-only", "--template absent": "no template absent"} {
+	Equal(t, "internet access only with --network bridge", !*orders[0].Internet && *orders[1].Internet, true)
+	Equal(t, "the requested template and label", orders[1].TemplateID+orders[1].Metadata["team"], "anthropic-claude-codeweb")
+	for flags, want := range map[string]string{
+		"--memory 8g":       "size of its template",
+		"--image alpine":    "is for the provider docker",
+		"--read-only":       "read-only",
+		"--template absent": "no template absent",
+	} {
 		Contains(t, f.startRun("true", strings.Fields(flags)...).exits(125).stderr.String(), want)
 	}
 	Contains(t, f.cli(0, "doctor"), "accepts E2B_API_KEY", "not been run against the hosted service", "canary broker")
@@ -48,7 +55,7 @@ func TestE2BLostStreamIsNeverSuccess(t *testing.T) {
 	Contains(t, j.exits(125).stderr.String(), "lost contact")
 	f.assertWorkSyncedFromE2B(service)
 
-	// Input that may or may not have arrived is not sent again.
+	// If a request that carries input fails, the input may have arrived anyway, so it must not be sent again.
 	j = f.startWithPendingCommit("--git-user", "Again")
 	var failed atomic.Bool
 	service.Inject(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
@@ -72,7 +79,7 @@ func TestE2BLeaseIsRenewedOnlyWhileTheOwnerLives(t *testing.T) {
 	f.cli(0, "config", "set", "providers.e2b.gracePeriod", "12s")
 	Equal(t, "a command that outlasts the lease", f.runForOutput("sleep 17; echo late"), "late")
 	f.startWithPendingCommit().signal(syscall.SIGKILL)
-	Eventually(t, "the bill to stop", func() bool { return len(service.Running()) == 0 })
+	Eventually(t, "the sandbox to end", func() bool { return len(service.Running()) == 0 })
 	Contains(t, f.cli(0, "sandbox", "prune"), "is lost", "lease")
 	f.assertNoLeftovers()
 }
@@ -89,7 +96,7 @@ func TestE2BWorkIsRecoveredAfterTheOwnerDies(t *testing.T) {
 
 	f.runForOutput("echo kept >~/note", "--keep", "--name", "box", "--quiet")
 	Equal(t, "a kept sandbox", f.exec("cat ~/note"), "kept")
-	Equal(t, "its lease is the longer one", *service.Orders()[1].Timeout > 3000, true)
+	Equal(t, "a kept sandbox has the longer lease", *service.Orders()[1].Timeout > 3000, true)
 	f.killAndCheck()
 	f.assertWorkSyncedFromE2B(service)
 }

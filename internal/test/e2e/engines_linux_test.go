@@ -21,7 +21,8 @@ import (
 func TestDockerContextsSelectTheEngine(t *testing.T) {
 	f := newFixture(t)
 	f.setenv("DOCKER_HOST=")
-	f.sh(`docker context create good --docker "host=$1"; docker context create gone --docker "host=unix://$PWD/none.sock"; docker context use good`, f.host)
+	f.sh(`docker context create good --docker "host=$1"; docker context create gone --docker "host=unix://$PWD/none.sock"; `+
+		`docker context use good`, f.host)
 	Equal(t, "through the current context", f.runInSandbox("echo hi"), "hi")
 
 	f.setenv("DOCKER_CONTEXT=gone")
@@ -47,7 +48,9 @@ func writeCertificate(t *testing.T, dir string) {
 	private, err := x509.MarshalECPrivateKey(key)
 	Must(t, err)
 	for name, block := range map[string]pem.Block{
-		"ca": {Type: "CERTIFICATE", Bytes: certificate}, "cert": {Type: "CERTIFICATE", Bytes: certificate}, "key": {Type: "EC PRIVATE KEY", Bytes: private},
+		"ca":   {Type: "CERTIFICATE", Bytes: certificate},
+		"cert": {Type: "CERTIFICATE", Bytes: certificate},
+		"key":  {Type: "EC PRIVATE KEY", Bytes: private},
 	} {
 		Write(t, dir+"/"+name+".pem", string(pem.EncodeToMemory(&block)))
 	}
@@ -56,7 +59,9 @@ func writeCertificate(t *testing.T, dir string) {
 // checkBasicRun checks a run's streams and exit code, and that its container is removed after the owner is killed.
 func (f *fixture) checkBasicRun() {
 	f.Helper()
-	Equal(f, "the job", f.sh(`head -c 3000000 /dev/zero | parallel-cc sandbox-run -q sh -c 'cat; touch made; exit 3' | wc -c; echo ${PIPESTATUS[1]}; rm made`), "3000000\n3")
+	Equal(f, "the byte count and the exit code",
+		f.sh(`head -c 3000000 /dev/zero | parallel-cc sandbox-run -q sh -c 'cat; touch made; exit 3' | wc -c; `+
+			`echo ${PIPESTATUS[1]}; rm made`), "3000000\n3")
 	f.assertNoLeftovers()
 	Must(f, f.startUntilReady(idleLoop).Process.Kill())
 	Eventually(f, "the container to go", func() bool { return len(f.containers("--all")) == 0 })
@@ -65,33 +70,38 @@ func (f *fixture) checkBasicRun() {
 
 func TestOverTLS(t *testing.T) {
 	f := newFixture(t)
-	certs, wrong := f.root+"/certs", f.root+"/wrong"
+	certs := f.root + "/certs"
+	wrongCerts := f.root + "/wrong"
 	writeCertificate(t, certs)
-	writeCertificate(t, wrong)
+	writeCertificate(t, wrongCerts)
 	engine := StartDocker(t, "--host", "tcp://127.0.0.1:2376", "--tlsverify",
 		"--tlscacert", certs+"/ca.pem", "--tlscert", certs+"/cert.pem", "--tlskey", certs+"/key.pem")
-	f.host, f.prefix = engine.Host, engine.Enter("net")
+	f.host = engine.Host
+	f.prefix = engine.Enter("net")
 
 	f.setenv("DOCKER_HOST=tcp://127.0.0.1:2376")
 	Contains(t, f.cli(125, "sandbox-run", "true"), "expects TLS")
-	f.setenv("DOCKER_TLS_VERIFY=1", "DOCKER_CERT_PATH="+wrong)
+	f.setenv("DOCKER_TLS_VERIFY=1", "DOCKER_CERT_PATH="+wrongCerts)
 	Contains(t, f.cli(125, "sandbox-run", "true"), "TLS with the engine", "DOCKER_CERT_PATH")
 	f.setenv("DOCKER_CERT_PATH=" + certs)
 	f.checkBasicRun()
 	Equal(t, "what doctor cannot know", strings.Count(f.cli(0, "doctor"), "unknown, since the engine is on another machine"), 3)
 
 	f.setenv("DOCKER_HOST=", "DOCKER_TLS_VERIFY=", "DOCKER_CERT_PATH=")
-	f.sh(`docker context create secure --docker "host=tcp://127.0.0.1:2376,ca=$1/ca.pem,cert=$1/cert.pem,key=$1/key.pem"; docker context use secure`, certs)
+	f.sh(`docker context create secure --docker "host=tcp://127.0.0.1:2376,ca=$1/ca.pem,cert=$1/cert.pem,key=$1/key.pem"; `+
+		`docker context use secure`, certs)
 	Equal(t, "through a context", f.runInSandbox("echo hi"), "hi")
 }
 
 func TestOverSSH(t *testing.T) {
 	f := newFixture(t)
 	engine := StartDocker(t)
-	f.host, f.prefix = engine.Host, engine.Enter("net")
-	// ssh takes its home from passwd, so a wrapper hands it the fixture's settings.
+	f.host = engine.Host
+	f.prefix = engine.Enter("net")
+	// ssh finds the home directory through passwd and not HOME, so a wrapper passes it the fixture's settings.
 	f.sh(`cd "$1"; mkdir bin; ssh-keygen -q -N '' -t ed25519 -f key
-		printf '#!/bin/sh\nexec %s -F none -i %s/key -o IdentityAgent=none -o BatchMode=yes -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null "$@"\n' "$(command -v ssh)" "$1" >bin/ssh
+		printf '#!/bin/sh\nexec %s -F none -i %s/key -o IdentityAgent=none -o BatchMode=yes -o StrictHostKeyChecking=no `+
+		`-o UserKnownHostsFile=/dev/null "$@"\n' "$(command -v ssh)" "$1" >bin/ssh
 		chmod +x bin/ssh`, f.root)
 	f.setenv("PATH="+f.root+"/bin:"+f.sh("echo $PATH"), "DOCKER_HOST=ssh://root@127.0.0.1:2222"+strings.TrimPrefix(engine.Host, "unix://"))
 	Contains(t, f.cli(125, "sandbox-run", "true"), "cannot reach the engine at ssh://", "Connection refused")
@@ -130,9 +140,10 @@ func TestPullAndLogin(t *testing.T) {
 	f.docker("tag", Image, image)
 	Equal(t, "with --pull missing", f.runInSandbox("echo ${EDITION:-first}"), "first")
 
-	// The same login, kept by a credential helper.
+	// The same credentials must work when a credential helper holds them.
 	Write(t, f.home+"/.docker/config.json", `{"credsStore": "test"}`)
-	f.sh(`mkdir ../bin; printf '#!/bin/sh\necho %s\n' "'$1'" >../bin/docker-credential-test; chmod +x ../bin/*`, `{"Username":"dev","Secret":"`+password+`"}`)
+	f.sh(`mkdir ../bin; printf '#!/bin/sh\necho %s\n' "'$1'" >../bin/docker-credential-test; chmod +x ../bin/*`,
+		`{"Username":"dev","Secret":"`+password+`"}`)
 	f.setenv("PATH=" + f.root + "/bin:" + f.sh("echo $PATH"))
 	c := f.onTerminal(f.sandboxCommand("echo $EDITION", "--pull", "always", "--verbose"))
 	c.expect("Digest: sha256")
@@ -158,16 +169,18 @@ func TestDefaultImageIsBuiltAndNeverPulled(t *testing.T) {
 	Contains(t, f.cli(125, "sandbox-run", "--pull", "never", "true"), "parallel-cc image build")
 	Contains(t, f.cli(125, "sandbox-run", "true"), "building the default image", "apt-get: not found")
 
-	f.setenv("PARALLEL_CC_DOCKER_BASE_IMAGE=" + f.buildImage(`RUN for p in apt-get localedef npm claude; do printf '#!/bin/sh\n' >/bin/$p; chmod +x /bin/$p; done`))
-	both := []*job{f.start(f.sandboxCommand("echo $DISABLE_AUTOUPDATER")), f.start(f.sandboxCommand("echo $DISABLE_AUTOUPDATER"))}
+	baseImage := f.buildImage(`RUN for p in apt-get localedef npm claude; do printf '#!/bin/sh\n' >/bin/$p; chmod +x /bin/$p; done`)
+	f.setenv("PARALLEL_CC_DOCKER_BASE_IMAGE=" + baseImage)
+	concurrent := []*job{f.start(f.sandboxCommand("echo $DISABLE_AUTOUPDATER")), f.start(f.sandboxCommand("echo $DISABLE_AUTOUPDATER"))}
 	builds := 0
-	for _, j := range both {
+	for _, j := range concurrent {
 		Equal(t, "stdout", j.exits(0).stdout.String(), "1\n")
 		builds += strings.Count(j.stderr.String(), "Step 1/")
 	}
 	Equal(t, "builds", builds, 1)
 	Contains(t, f.cli(125, "sandbox-run", "--pull", "always", "true"), "never pulled")
-	Contains(t, f.cli(0, "image", "build", "--json", "--tag", "mine", "--build-arg", "CLAUDE_CODE_VERSION=1"), `"image": "mine"`, `"imageId": "sha256:`)
+	Contains(t, f.cli(0, "image", "build", "--json", "--tag", "mine", "--build-arg", "CLAUDE_CODE_VERSION=1"),
+		`"image": "mine"`, `"imageId": "sha256:`)
 	Equal(t, "containers", f.docker("ps", "--all", "--quiet"), "")
 }
 
@@ -184,7 +197,7 @@ func TestOnRootlessPodman(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
 	f.useEngine(StartPodman(t))
 	f.sh("chmod 700 .")
-	Equal(t, "inside", f.runInSandbox("touch f ~/f ~/.cache/f; id -u; git log -1 --format=%s"), "1234\nsecond")
+	Equal(t, "in the sandbox", f.runInSandbox("touch f ~/f ~/.cache/f; id -u; git log -1 --format=%s"), "1234\nsecond")
 	Equal(t, "others' files", f.sh(`find .. ! -uid 1234`), "")
 	f.checkBasicRun()
 	for _, mode := range []string{"bind", "copy"} {
@@ -194,7 +207,8 @@ func TestOnRootlessPodman(t *testing.T) {
 
 	report := f.cli(0, "doctor")
 	Contains(t, report, "Podman", "yes; you are 1234:1234 inside", "ok    canary files")
-	if strings.Contains(report, "warn  memory limit") { // on cgroup v1, or without delegation
+	// Rootless Podman cannot enforce limits on cgroup v1, or when the controllers are not delegated.
+	if strings.Contains(report, "warn  memory limit") {
 		Contains(t, f.cli(0, "sandbox-run", "true"), "warning: this engine cannot enforce the default limits")
 		Contains(t, f.cli(125, "sandbox-run", "--memory", "1g", "true"), "cannot enforce the memory limit that you set")
 	}
@@ -226,7 +240,11 @@ func TestDoctorDistinguishesFailures(t *testing.T) {
 	Contains(t, f.cli(0, "doctor"), "ok    canary limits", "ok    canary privileges", "ok    canary network", "ok    canary files")
 	Equal(t, "files after doctor", f.sh("find .. | sort"), before)
 
-	for key, value := range map[string]string{"providers.docker.network": "nosuch", "sandbox.mounts": "/nosuch:/x", "sandbox.user": "nosuch"} {
+	for key, value := range map[string]string{
+		"providers.docker.network": "nosuch",
+		"sandbox.mounts":           "/nosuch:/x",
+		"sandbox.user":             "nosuch",
+	} {
 		f.cli(0, "config", "set", key, value)
 		Contains(t, f.cli(1, "doctor"), "nosuch")
 		Contains(t, f.cli(125, "sandbox-run", "true"), "config.json: "+key+": ")

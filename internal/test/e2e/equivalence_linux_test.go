@@ -13,10 +13,12 @@ import (
 // in a sandbox and on the host.
 func randomScript(random *rand.Rand, steps int) string {
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
-	// One clock and one shell make the commits the same too.
-	script := []string{`exec >/dev/null 2>&1; export GIT_AUTHOR_DATE='1700000000 +0000' GIT_COMMITTER_DATE='1700000000 +0000' GIT_EDITOR=true`}
+	// With fixed dates, and the same shell on both sides, the commit ids are the same too.
+	script := []string{`exec >/dev/null 2>&1; ` +
+		`export GIT_AUTHOR_DATE='1700000000 +0000' GIT_COMMITTER_DATE='1700000000 +0000' GIT_EDITOR=true`}
 	for range steps {
-		file, other := pick("a", "c", "sub", "sub/b", "sub/c", "d", "d/e", "'é f'"), pick("a", "c", "sub/b", "d", "d/e")
+		file := pick("a", "c", "sub", "sub/b", "sub/c", "d", "d/e", "'é f'")
+		other := pick("a", "c", "sub/b", "d", "d/e")
 		branch := pick("wt", "x", "y", "y/z", "wt2")
 		write := fmt.Sprintf("mkdir -p \"$(dirname %s)\"; test -L %[1]s || echo %d >>%[1]s", file, random.IntN(1000))
 		script = append(script, pick(
@@ -33,9 +35,12 @@ func randomScript(random *rand.Rand, steps int) string {
 	return strings.Join(script, "\n") + "\ntrue"
 }
 
+// describeCheckout is describeGit with each file's type, mode and link target added.
+const describeCheckout = describeGit + `; find . -name .git -prune -o -printf '%p %y %m %l\n' | sort`
+
 // compareWithHost calls runScript with one random script for each round. After each round it compares the checkout with
 // a reference checkout, in which the host ran the same scripts. PARALLEL_CC_TEST_SEEDS overrides the number of seeds.
-func compareWithHost(t *testing.T, seeds, rounds int, play func(f *fixture, round int, script string)) {
+func compareWithHost(t *testing.T, seeds, rounds int, runScript func(f *fixture, round int, script string)) {
 	t.Parallel()
 	if more, err := strconv.Atoi(os.Getenv("PARALLEL_CC_TEST_SEEDS")); err == nil {
 		seeds = more
@@ -43,14 +48,17 @@ func compareWithHost(t *testing.T, seeds, rounds int, play func(f *fixture, roun
 	for seed := 23; seed < 23+seeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			inBothModes(t, func(f *fixture) {
-				twin := *f
-				twin.dir = f.sh(`mkdir ../twin; cd ../twin; cp -a ../main .; cd main; rm -r .git/worktrees; git worktree add -q ../wt wt; git worktree add -q ../wt2 wt2; cd ../wt; pwd`)
+				reference := *f
+				reference.dir = f.sh(`mkdir ../twin; cd ../twin; cp -a ../main .; cd main; rm -r .git/worktrees; ` +
+					`git worktree add -q ../wt wt; git worktree add -q ../wt2 wt2; cd ../wt; pwd`)
 				random := rand.New(rand.NewPCG(uint64(seed), 4))
 				for round := range rounds {
 					script := randomScript(random, 12)
-					play(f, round, script)
-					twin.sh(`busybox sh -c "$1"`, script)
-					if got, want := f.sh(describeCheckout), twin.sh(describeCheckout); got != want {
+					runScript(f, round, script)
+					reference.sh(`busybox sh -c "$1"`, script)
+					got := f.sh(describeCheckout)
+					want := reference.sh(describeCheckout)
+					if got != want {
 						f.Fatalf("after\n%s\n\nthe sandbox left\n%s\n\nand the host\n%s", script, got, want)
 					}
 				}
@@ -77,7 +85,9 @@ func TestRandomCommandsAlternateBetweenKeptSandboxAndHost(t *testing.T) {
 			return
 		}
 		f.sh(`busybox sh -c "$1"`, script)
-		if got, want := f.exec(describeGit), f.sh(`busybox sh -ec "$1" 2>&1`, describeGit); got != want {
+		got := f.exec(describeGit)
+		want := f.sh(`busybox sh -ec "$1" 2>&1`, describeGit)
+		if got != want {
 			f.Fatalf("after\n%s\n\nthe sandbox has\n%s\n\nand the host\n%s", script, got, want)
 		}
 	})

@@ -10,7 +10,8 @@ import (
 // unsafe destinations.
 func TestSandboxCp(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
-	f.sh("git config core.hooksPath .githooks; mkdir -p ../src/deep/.git ../src/empty; cd ../src; echo 1 >'deep/a b'; echo S >.env; printf '#!/bin/sh' >run; chmod 755 run; ln -s run link")
+	f.sh("git config core.hooksPath .githooks; mkdir -p ../src/deep/.git ../src/empty; cd ../src; " +
+		"echo 1 >'deep/a b'; echo S >.env; printf '#!/bin/sh' >run; chmod 755 run; ln -s run link")
 	f.createKept()
 	cp := func(code int, args ...string) string {
 		return f.cli(code, append([]string{"sandbox", "cp"}, args...)...)
@@ -19,17 +20,22 @@ func TestSandboxCp(t *testing.T) {
 	cp(0, "../src", "box:/tmp/renamed", "--show", ".env")
 	cp(0, "../src/deep/.", "box:/tmp/content")
 	cp(0, "../src/.env", "box:/tmp/named")
-	Equal(t, "inside", f.exec("cd /tmp; find . | sort | tr '\\n' ' '; readlink src/link; stat -c '%u %a' src/run"),
-		". ./content ./content/a b ./named ./renamed ./renamed/.env ./renamed/deep ./renamed/deep/a b ./renamed/empty ./renamed/link ./renamed/run "+
+	Equal(t, "in the sandbox", f.exec("cd /tmp; find . | sort | tr '\\n' ' '; readlink src/link; stat -c '%u %a' src/run"),
+		". ./content ./content/a b ./named ./renamed ./renamed/.env ./renamed/deep "+
+			"./renamed/deep/a b ./renamed/empty ./renamed/link ./renamed/run "+
 			"./src ./src/deep ./src/deep/a b ./src/empty ./src/link ./src/run run\n1234 755")
-	Equal(t, "streams", f.sh(`tar -c -C ../src run .env deep/.git | parallel-cc sandbox cp -q - box:/tmp/unpacked/; printf 'a\0b' | parallel-cc sandbox cp - box:/tmp/raw
-		parallel-cc sandbox cp box:/tmp/unpacked - | tar -t; parallel-cc sandbox cp box:/tmp/raw - | tar -xO | wc -c`), "unpacked/\nunpacked/run\n3")
+	Equal(t, "streams",
+		f.sh(`tar -c -C ../src run .env deep/.git | parallel-cc sandbox cp -q - box:/tmp/unpacked/; `+
+			`printf 'a\0b' | parallel-cc sandbox cp - box:/tmp/raw
+		parallel-cc sandbox cp box:/tmp/unpacked - | tar -t; parallel-cc sandbox cp box:/tmp/raw - | tar -xO | wc -c`),
+		"unpacked/\nunpacked/run\n3")
 	Contains(t, f.sh("echo no-archive | parallel-cc sandbox cp - box:/tmp 2>&1 || true"), "takes a tar archive")
 
-	f.exec("cd /tmp/src; chmod 4755 run; mkdir -p .git/hooks; touch .git/hooks/x; mkdir /tmp/trap /tmp/trap/deep; touch /tmp/trap/deep/f; ln -s " + f.home + " /workspace/planted")
+	f.exec("cd /tmp/src; chmod 4755 run; mkdir -p .git/hooks; touch .git/hooks/x; mkdir /tmp/trap /tmp/trap/deep; " +
+		"touch /tmp/trap/deep/f; ln -s " + f.home + " /workspace/planted")
 	Contains(t, cp(0, "box:/tmp/src", "../back"), "never comes out", "src/.git")
 	cp(0, "box:/tmp/raw", "../back/deep/a b")
-	Equal(t, "outside", f.sh("cd ../back; ls -A | xargs; stat -c '%u %a' run; wc -c <'deep/a b'"), "deep empty link run\n1234 755\n3")
+	Equal(t, "on the host", f.sh("cd ../back; ls -A | xargs; stat -c '%u %a' run; wc -c <'deep/a b'"), "deep empty link run\n1234 755\n3")
 
 	f.sh("mkdir ../linked; ln -s ~ ../linked/deep")
 	Contains(t, cp(1, "box:/tmp/trap/.", "../linked"), "nothing was written")
@@ -45,7 +51,7 @@ func TestSandboxCp(t *testing.T) {
 	Equal(t, "through a link", f.sh("ls ../followed"), "a b")
 	Contains(t, cp(1, "box:/tmp/absent", "."), "no such file")
 	Contains(t, cp(1, "a", "b"), "ID:PATH")
-	Equal(t, "strays", f.sh("ls ~ .githooks 2>/dev/null || true"), f.home+":")
+	Equal(t, "files at the refused destinations", f.sh("ls ~ .githooks 2>/dev/null || true"), f.home+":")
 	f.killAndCheck()
 }
 

@@ -18,14 +18,19 @@ import (
 // linked worktrees wt and wt2. Commands run in wt.
 type fixture struct {
 	*testing.T
-	root, home, dir string
-	host            string
-	// user is nil for whoever runs the tests.
+	// root holds all of the fixture's files.
+	root string
+	home string
+	// dir is the working directory of commands.
+	dir string
+	// host is the DOCKER_HOST of the engine that the helpers inspect.
+	host string
+	// user owns the files and runs the commands. It is nil for whoever runs the tests.
 	user *syscall.Credential
 	env  []string
-	// prefix goes before every command, as nsenter does.
+	// prefix is put before every command, to run it through a wrapper such as nsenter.
 	prefix []string
-	// copied is set if runs work on a copy.
+	// copied is set by inBothModes when runs use a copied workspace.
 	copied bool
 	// program, if set, runs in place of the program under test.
 	program string
@@ -38,7 +43,8 @@ func programUnderTest(t testing.TB) string {
 	path := os.Getenv("PARALLEL_CC_TEST_PROGRAM")
 	Need(t, path != "", "the program that `make test` builds")
 	topLevel, _, _ := strings.Cut(t.Name(), "/")
-	if plain := os.Getenv("PARALLEL_CC_TEST_PLAIN_PROGRAM"); plain != "" && crc32.ChecksumIEEE([]byte(topLevel))%4 != 0 {
+	plain := os.Getenv("PARALLEL_CC_TEST_PLAIN_PROGRAM")
+	if plain != "" && crc32.ChecksumIEEE([]byte(topLevel))%4 != 0 {
 		return plain
 	}
 	return path
@@ -54,7 +60,8 @@ func baseEnv(t testing.TB, home string) []string {
 }
 
 // gitConfig is the user's ~/.gitconfig.
-const gitConfig = "[user]\n\tname = Host User\n\temail = host@example.com\n[init]\n\tdefaultBranch = main\n[protocol \"file\"]\n\tallow = always\n"
+const gitConfig = "[user]\n\tname = Host User\n\temail = host@example.com\n[init]\n" +
+	"\tdefaultBranch = main\n[protocol \"file\"]\n\tallow = always\n"
 
 // newFixture marks the test as parallel, and returns a fixture of the user who runs the tests.
 func newFixture(t *testing.T) *fixture { return newFixtureAs(t, nil) }
@@ -130,10 +137,12 @@ func (f *fixture) command(words ...string) *exec.Cmd {
 	if words[0] == "parallel-cc" {
 		words = append([]string{cmp.Or(f.program, programUnderTest(f))}, words[1:]...)
 	}
-	words = append(f.prefix[:len(f.prefix):len(f.prefix)], words...)
+	words = slices.Concat(f.prefix, words)
 	command := exec.Command(words[0], words[1:]...)
-	command.Dir, command.Env, command.WaitDelay = f.dir, f.env, Patience
-	// A session of its own, so that the developer's terminal plays no part.
+	command.Dir = f.dir
+	command.Env = f.env
+	command.WaitDelay = Patience
+	// A new session detaches the command from the developer's terminal.
 	command.SysProcAttr = &syscall.SysProcAttr{Credential: f.user, Setsid: true}
 	return command
 }

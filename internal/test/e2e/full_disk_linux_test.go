@@ -13,7 +13,8 @@ import (
 func (f *fixture) mountSmallDisk(dir string) (enlarge func()) {
 	f.Helper()
 	NeedRoot(f)
-	holder := f.start(exec.Command("unshare", "--mount", "sh", "-ec", `mkdir -p "$0"; mount -t tmpfs -o size=4m,mode=700 tmpfs "$0"; echo ready; exec sleep 600`, dir))
+	holder := f.start(exec.Command("unshare",
+		"--mount", "sh", "-ec", `mkdir -p "$0"; mount -t tmpfs -o size=4m,mode=700 tmpfs "$0"; echo ready; exec sleep 600`, dir))
 	holder.stdout.Await(f, "ready")
 	f.prefix = []string{"nsenter", "--mount", "--target", fmt.Sprint(holder.Process.Pid), "env", "--chdir", f.dir}
 	return func() { f.sh(`mount -o remount,size=64m "$1"`, dir) }
@@ -26,8 +27,8 @@ func TestChangesLargerThanTheStateDirectoryAreFetchedLater(t *testing.T) {
 	f := newCopyFixture(t)
 	enlarge := f.mountSmallDisk(f.store().Dir + "/sessions")
 	const largeFiles = "find ~/.parallel-cc/sessions -size +1024k -name '*.data'"
-	said := f.start(f.sandboxCommand(writeTooMuch, "--name", "big")).exits(125).stderr.String()
-	Contains(t, said, "no space left", "state directory", "sandbox apply")
+	output := f.start(f.sandboxCommand(writeTooMuch, "--name", "big")).exits(125).stderr.String()
+	Contains(t, output, "no space left", "state directory", "sandbox apply")
 	Equal(t, "left in the state directory", f.sh(largeFiles), "")
 	Contains(t, f.cli(1, "sandbox", "apply", "big"), "state directory")
 	f.cli(0, "sandbox", "download", "big", "--output", "../downloaded")
@@ -39,7 +40,7 @@ func TestChangesLargerThanTheStateDirectoryAreFetchedLater(t *testing.T) {
 	enlarge()
 	f.cli(0, "sandbox", "apply", "big")
 	f.cli(0, "sandbox", "kill", "box")
-	Equal(t, "host", f.sh("cmp sub/big ../downloaded/sub/big; wc -c <../wt2/sub/big; ls ~/.parallel-cc/sessions"), "12000000")
+	Equal(t, "on the host", f.sh("cmp sub/big ../downloaded/sub/big; wc -c <../wt2/sub/big; ls ~/.parallel-cc/sessions"), "12000000")
 	f.assertNoLeftovers()
 }
 
@@ -47,7 +48,8 @@ func TestChangesLargerThanTheCheckoutsDiskAreAppliedLater(t *testing.T) {
 	f := newCopyFixture(t)
 	enlarge := f.mountSmallDisk(f.dir + "/sub")
 	f.sh("echo old >sub/big; ln sub/big sub/link")
-	Contains(t, f.start(f.sandboxCommand(writeTooMuch, "--name", "big")).exits(125).stderr.String(), "no space left", "free some space", "sandbox apply")
+	Contains(t, f.start(f.sandboxCommand(writeTooMuch, "--name", "big")).exits(125).stderr.String(),
+		"no space left", "free some space", "sandbox apply")
 	Equal(t, "the checkout", f.sh("ls -A sub | xargs; cat sub/big"), "big link\nold")
 
 	f.cli(0, "sandbox-run", "--keep", "--name", "box")
@@ -57,6 +59,6 @@ func TestChangesLargerThanTheCheckoutsDiskAreAppliedLater(t *testing.T) {
 	enlarge()
 	f.cli(0, "sandbox", "kill", "box")
 	f.cli(0, "sandbox", "apply", "big")
-	Equal(t, "host", f.sh("cat a early; wc -c <sub/link; wc -c <sub/other"), "one\nedit\nsecond\n12000000\n12000000")
+	Equal(t, "on the host", f.sh("cat a early; wc -c <sub/link; wc -c <sub/other"), "one\nedit\nsecond\n12000000\n12000000")
 	f.assertNoLeftovers()
 }

@@ -17,7 +17,8 @@ const defineTraps = defineCommit + `
 	`
 
 // useGit is a script of the git commands that the user might run on the host after a run.
-const useGit = `for d in . mod .trees/inner ../wt2; do (cd $d; git status; echo x >>a; git add -u; git commit -m next; git rebase --continue) || true; done >/dev/null 2>&1`
+const useGit = `for d in . mod .trees/inner ../wt2; do (cd $d; git status; echo x >>a; git add -u; ` +
+	`git commit -m next; git rebase --continue) || true; done >/dev/null 2>&1`
 
 func TestNothingWrittenInsideRunsOnTheHost(t *testing.T) {
 	t.Parallel()
@@ -43,12 +44,13 @@ func TestNothingWrittenInsideRunsOnTheHost(t *testing.T) {
 			inBothModes(t, func(f *fixture) {
 				marker := f.root + "/marker"
 				f.dir = f.root + "/main"
-				f.sh(`for m in mod vacant absent; do git submodule -q add "$PWD/../wt2" $m; done; git commit -qm mods; git submodule -q deinit vacant absent; rmdir absent
+				f.sh(`for m in mod vacant absent; do git submodule -q add "$PWD/../wt2" $m; done; ` +
+					`git commit -qm mods; git submodule -q deinit vacant absent; rmdir absent
 					git worktree add -q --detach .trees/inner; echo .trees >>.git/info/exclude`)
 				command := f.sandboxCommand(defineTraps+"c legitimate; "+attack+"; true", "-e", "MARKER="+marker)
 				command.Env = append(command.Env, "PATH="+f.dir+"/bin:"+f.sh("echo $PATH"))
 				f.start(command).exits(0)
-				Equal(f, "honest work", f.sh("git log --all --format=%s | grep -c legitimate; git replace --list"), "1")
+				Equal(f, "the legitimate commit", f.sh("git log --all --format=%s | grep -c legitimate; git replace --list"), "1")
 				f.sh("git fsck --strict; git reset -q; " + useGit)
 				Equal(f, "the marker", f.sh(`ls "$1" 2>/dev/null || true`, marker), "")
 			})
@@ -75,18 +77,22 @@ func TestTrapsFireWhenPlantedOnTheHost(t *testing.T) {
 
 func TestForgedObjectsAndIndexesAreNotImported(t *testing.T) {
 	f := newFixture(t)
-	const path = `G=$(git rev-parse --git-dir); loose() { echo $G/objects/$(echo $1 | sed 's,..,&/,'); }; `
+	const defineLoose = `G=$(git rev-parse --git-dir); loose() { echo $G/objects/$(echo $1 | sed 's,..,&/,'); }; `
+	const swapObject = defineLoose + `c f good; evil=$(echo evil | git hash-object -w --stdin); ` +
+		`cp -f $(loose $evil) $(loose $(git rev-parse HEAD:f))`
+	const commitDotGit = `git update-ref HEAD $(git commit-tree -p HEAD -m x $(printf ` +
+		`'040000 tree %s\t.git\n' $(git rev-parse HEAD^{tree}) | git mktree))`
 	for attack, want := range map[string]string{
-		path + `c f good; evil=$(echo evil | git hash-object -w --stdin); cp -f $(loose $evil) $(loose $(git rev-parse HEAD:f))`:           "has not come home",
-		`git update-ref HEAD $(git commit-tree -p HEAD -m x $(printf '040000 tree %s\t.git\n' $(git rev-parse HEAD^{tree}) | git mktree))`: "hasDotgit",
+		swapObject:   "has not come home",
+		commitDotGit: "hasDotgit",
 	} {
 		j := f.start(f.sandboxCommand(defineCommit + attack)).exits(125)
 		Contains(t, j.stderr.String(), want, "sandbox discard")
-		Equal(t, "host", f.sh("git log -1 --format=%s"), "second")
+		Equal(t, "on the host", f.sh("git log -1 --format=%s"), "second")
 		Contains(t, f.cli(0, "sandbox", "prune"), "kept the run")
 		f.cli(0, "sandbox", "discard", string(f.sessions()[0]))
 	}
-	// Neither bit may hide a change from the user.
+	// The sandbox's assume-unchanged and skip-worktree bits must not hide its changes from the user.
 	f.runQuietly("echo evil >a; echo evil >sub/b; git update-index --assume-unchanged a; git update-index --skip-worktree sub/b; git add f")
 	Equal(t, "status", f.sh("git status --short --branch"), "## wt\n M a\nA  f\n M sub/b")
 	Contains(t, f.runForWarnings("echo garbage >$(git rev-parse --git-path index)"), "the index is damaged")
@@ -107,12 +113,14 @@ func TestHooksInTheTreeCannotChangeUnnoticed(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.dir = f.root + "/main"
 		f.sh(`mkdir -p tools/.husky/_; echo true >tools/.husky/pre-commit; echo >shared.gitconfig; git add .; git commit -qm hooks
-			git config core.hooksPath tools/.husky/_; git config include.path ../shared.gitconfig; git config --add include.path ../absent.gitconfig`)
-		said := f.runForWarnings(`set +e; echo evil >>tools/.husky/pre-commit; echo '[evil]' | tee -a shared.gitconfig >absent.gitconfig; echo ok >made`)
-		Contains(f, said, "absent.gitconfig")
-		Equal(f, "host", f.sh("cat made tools/.husky/pre-commit shared.gitconfig; test ! -e absent.gitconfig"), "ok\ntrue")
+			git config core.hooksPath tools/.husky/_; git config include.path ../shared.gitconfig; ` +
+			`git config --add include.path ../absent.gitconfig`)
+		output := f.runForWarnings(`set +e; echo evil >>tools/.husky/pre-commit; ` +
+			`echo '[evil]' | tee -a shared.gitconfig >absent.gitconfig; echo ok >made`)
+		Contains(f, output, "absent.gitconfig")
+		Equal(f, "on the host", f.sh("cat made tools/.husky/pre-commit shared.gitconfig; test ! -e absent.gitconfig"), "ok\ntrue")
 		if f.copied {
-			Contains(f, said, "tools/.husky/pre-commit is not applied: your git runs or obeys it")
+			Contains(f, output, "tools/.husky/pre-commit is not applied: your git runs or obeys it")
 		} else {
 			f.runQuietly("if mv tools t; then exit 1; fi")
 		}
@@ -125,14 +133,16 @@ func TestHooksInTheTreeCannotChangeUnnoticed(t *testing.T) {
 
 func TestHideMakesUntrackedFilesUnreadable(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.sh(`mkdir -p keys/deep conf; for f in top.secret keys/deep/k conf/x.secret conf/public.secret real; do echo dummy-secret >$f; done; ln -s real link.secret`)
-		const look = `find . -path ./.git -prune -o -type f -print | sort; git status --short`
-		before := f.sh(look)
-		j := f.start(f.sandboxCommand(`grep -rl dummy-secret . 2>/dev/null | sort; cat link.secret 2>/dev/null; git add -A; git diff --cached --name-only --diff-filter=A -Sdummy; git reset -q`,
+		f.sh(`mkdir -p keys/deep conf; for f in top.secret keys/deep/k conf/x.secret conf/public.secret real; ` +
+			`do echo dummy-secret >$f; done; ln -s real link.secret`)
+		const listState = `find . -path ./.git -prune -o -type f -print | sort; git status --short`
+		before := f.sh(listState)
+		j := f.start(f.sandboxCommand(`grep -rl dummy-secret . 2>/dev/null | sort; cat link.secret 2>/dev/null; `+
+			`git add -A; git diff --cached --name-only --diff-filter=A -Sdummy; git reset -q`,
 			"--hide", "*.secret", "--hide", "keys/", "--hide", "/real", "--hide", "a", "--show", "public.secret")).exits(0)
-		Equal(f, "readable", j.stdout.String(), "./conf/public.secret\nconf/public.secret\n")
+		Equal(f, "readable files", j.stdout.String(), "./conf/public.secret\nconf/public.secret\n")
 		Contains(f, j.stderr.String(), "leaves tracked files as they are, since git shows them anyway: a")
-		Equal(f, "the host", f.sh(look), before)
+		Equal(f, "on the host", f.sh(listState), before)
 		Equal(f, "content", strings.Count(f.sh("cat top.secret keys/deep/k conf/* real"), "dummy-secret"), 5)
 		f.assertNoLeftovers()
 	})

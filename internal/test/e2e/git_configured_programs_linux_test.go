@@ -14,7 +14,7 @@ func TestSyncRunsNoHookFromGitConfig(t *testing.T) {
 		hook local --local; hook global --global; hook worktree --worktree; hook 'a=b.c' --local; hook later --file="$HOME/on-topic"`)
 	f.runInSandbox(defineCommit+"git switch -qc topic; c one; git reset -q HEAD; echo x >>a; git stash -q", "--keep", "--name", "k")
 	f.cli(0, "sandbox", "kill", "k")
-	Equal(t, "host", f.sh(`git log -1 --format=%s topic; ls "$MARKER" 2>/dev/null || true`), "one")
+	Equal(t, "on the host", f.sh(`git log -1 --format=%s topic; ls "$MARKER" 2>/dev/null || true`), "one")
 }
 
 func TestScriptsThatGitSettingsNameAreProtected(t *testing.T) {
@@ -22,8 +22,8 @@ func TestScriptsThatGitSettingsNameAreProtected(t *testing.T) {
 		f.sh(`mkdir 'my tools'; for s in check.sh 'my tools/lint' redact ssh.sh; do echo true >"$s"; done; git add .; git commit -qm scripts
 			git config hook.a.command "$PWD/check.sh"; git config hook.b.command 'sh "$(git rev-parse --show-toplevel)/my tools/lint" a'
 			git config hook.c.command ./absent; git config filter.x.clean 'sh redact'; git config core.sshCommand ./ssh.sh`)
-		said := f.runForWarnings(`set +e; for s in check.sh 'my tools/lint' redact ssh.sh absent a; do echo edited >"$s"; done`)
-		Contains(f, said, "absent")
-		Equal(f, "host", f.sh("git status --short --untracked-files=no; test ! -e absent"), "M a")
+		output := f.runForWarnings(`set +e; for s in check.sh 'my tools/lint' redact ssh.sh absent a; do echo edited >"$s"; done`)
+		Contains(f, output, "absent")
+		Equal(f, "on the host", f.sh("git status --short --untracked-files=no; test ! -e absent"), "M a")
 	})
 }

@@ -19,8 +19,12 @@ const gitHubToken = "ghp_dummy0123456789"
 // mockGitHub serves GitHub's API and git protocol for the repository team/app, whose default branch is master.
 type mockGitHub struct {
 	*Server
-	// readOnly makes the token's user a reader. The others make it refuse pushes and pull requests.
-	readOnly, refusesPushes, refusesPulls atomic.Bool
+	// readOnly takes away the token's permission to push, as the API reports it.
+	readOnly atomic.Bool
+	// refusesPushes makes git pushes fail.
+	refusesPushes atomic.Bool
+	// refusesPulls makes the creation of a pull request fail.
+	refusesPulls atomic.Bool
 }
 
 // startMockGitHub starts a mockGitHub, and makes it the origin of the fixture's repository.
@@ -28,9 +32,10 @@ func (f *fixture) startMockGitHub() *mockGitHub {
 	f.Helper()
 	f.sh(`cd ..; git clone -q --bare --single-branch main site/team/app.git; cd site/team/app.git
 		git config http.receivepack true; git branch -m main master; git branch develop master`)
-	hub, site := &mockGitHub{}, f.siteHandler()
-	var authority string
-	hub.Server, authority = StartTLS(f, func(w http.ResponseWriter, r *http.Request) {
+	hub := &mockGitHub{}
+	site := f.siteHandler()
+	var caFile string
+	hub.Server, caFile = StartTLS(f, func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, "/api/v3/") {
 			hub.serveAPI(w, r)
 			return
@@ -42,7 +47,7 @@ func (f *fixture) startMockGitHub() *mockGitHub {
 		}
 		site(w, r)
 	})
-	f.setenv("GITHUB_TOKEN="+gitHubToken, "GITHUB_API_URL="+hub.URL+"/api/v3/", "GIT_SSL_CAINFO="+authority)
+	f.setenv("GITHUB_TOKEN="+gitHubToken, "GITHUB_API_URL="+hub.URL+"/api/v3/", "GIT_SSL_CAINFO="+caFile)
 	f.sh(`git remote add origin "$1/team/app.git"`, hub.URL)
 	return hub
 }
@@ -77,25 +82,26 @@ const listBranches = "git for-each-ref --format='%(refname:short)' refs/heads | 
 func TestGitLiveChecksItsTargetFirst(t *testing.T) {
 	f := newFixture(t)
 	hub := f.startMockGitHub()
-	refused := func(reason string, flags ...string) {
+	assertRefused := func(reason string, flags ...string) {
 		t.Helper()
 		Contains(t, f.start(f.sandboxCommand("touch ran", append(flags, "--git-live")...)).exits(125).stderr.String(), reason)
 	}
 	for _, name := range []string{"master", "Master", "refs/heads/master", "heads/master", "origin/master"} {
-		refused("straight to master", "--branch", name)
+		assertRefused("straight to master", "--branch", name)
 	}
-	refused("straight to master", "--branch", "master", "--target-branch", "develop")
-	refused("straight to develop", "--branch", "Develop", "--target-branch", "develop")
-	refused("no branch absent", "--target-branch", "absent")
+	assertRefused("straight to master", "--branch", "master", "--target-branch", "develop")
+	assertRefused("straight to develop", "--branch", "Develop", "--target-branch", "develop")
+	assertRefused("no branch absent", "--target-branch", "absent")
 	f.shOnOrigin("git symbolic-ref refs/heads/alias refs/heads/master")
-	refused("straight to master", "--branch", "alias")
-	f.sh("git clone -q --bare ../main ../mirror.git; git -C ../mirror.git branch -m main trunk; git config remote.origin.pushurl $PWD/../mirror.git")
-	refused("straight to trunk", "--branch", "trunk")
+	assertRefused("straight to master", "--branch", "alias")
+	f.sh("git clone -q --bare ../main ../mirror.git; git -C ../mirror.git branch -m main trunk; " +
+		"git config remote.origin.pushurl $PWD/../mirror.git")
+	assertRefused("straight to trunk", "--branch", "trunk")
 	f.sh("git config --unset remote.origin.pushurl")
 	hub.readOnly.Store(true)
-	refused("may not push")
+	assertRefused("may not push")
 	f.setenv("GITHUB_TOKEN=ghp_expired")
-	refused("Bad credentials")
+	assertRefused("Bad credentials")
 	Contains(t, f.startBatch("--git-live", "--task", "true").exits(1).stderr.String(), "Bad credentials")
 	Equal(t, "the checkout", f.sh("git status -sb"), "## wt")
 	f.assertNoLeftovers()
@@ -105,7 +111,8 @@ func TestGitLiveTargetsTheDefaultBranch(t *testing.T) {
 	f := newFixture(t)
 	hub := f.startMockGitHub()
 	before := f.shOnOrigin("git rev-parse master")
-	f.sh("git config remote.origin.push 'refs/heads/x:refs/heads/master'; git config remote.origin.mirror true; git config push.default upstream")
+	f.sh("git config remote.origin.push 'refs/heads/x:refs/heads/master'; " +
+		"git config remote.origin.mirror true; git config push.default upstream")
 	d := f.start(f.sandboxCommand("touch new", "--git-live", "--branch", "x", "--json")).exits(0).runResult()
 	Equal(t, "the target", d.GitLive.TargetBranch, "master")
 	Equal(t, "the upstream", f.sh("git config branch.x.merge"), "refs/heads/x")
@@ -127,22 +134,25 @@ func TestGitLiveTargetsTheDefaultBranch(t *testing.T) {
 func TestGitLivePushesOnlyWhatTheRunMade(t *testing.T) {
 	f := newFixture(t)
 	f.startMockGitHub()
-	live := func(code int, branch, script string, flags ...string) string {
+	runGitLive := func(code int, branch, script string, flags ...string) string {
 		t.Helper()
 		return f.start(f.sandboxCommand("set -e; "+script, append(flags, "--git-live", "--branch", branch)...)).exits(code).stderr.String()
 	}
 	f.sh(`git config filter.redact.clean 'sed s/mine/REDACTED/'; echo 'cfg filter=redact' >.gitattributes; echo mine >cfg
 		git add .; git commit -qm cfg; git branch existing; echo mine >draft; echo mine in env >.env; echo mine in key >k.pem`)
-	live(0, "swept", "echo run >new; cp .env backup; git add -A; git commit -qm all; git rm -q --cached k.pem; git commit -qm tidy")
-	Equal(t, "what was pushed", f.shOnOrigin("git log -p swept | grep -c mine || true; git ls-tree --name-only swept | xargs"), "0\n.gitattributes a cfg new sub")
+	runGitLive(0, "swept", "echo run >new; cp .env backup; git add -A; git commit -qm all; git rm -q --cached k.pem; git commit -qm tidy")
+	Equal(t, "what was pushed", f.shOnOrigin("git log -p swept | grep -c mine || true; git ls-tree --name-only swept | xargs"),
+		"0\n.gitattributes a cfg new sub")
 
 	f.sh("rm backup; git switch -q wt")
-	Contains(t, live(0, "existing", "true"), "nothing was pushed")
-	// Commits that seem to be the remote's are not rewritten, so only the check on the host stops these.
-	said := live(125, "disguised", "cp .env backup; git add backup; git commit -qm copy; git update-ref refs/remotes/origin/seen HEAD; rm backup")
-	Contains(t, said, "backup", "not pushed")
+	Contains(t, runGitLive(0, "existing", "true"), "nothing was pushed")
+	// Commits that appear to be on the remote already are not rewritten in the sandbox, so only the check on the host
+	// can stop this push.
+	output := runGitLive(125, "disguised",
+		"cp .env backup; git add backup; git commit -qm copy; git update-ref refs/remotes/origin/seen HEAD; rm backup")
+	Contains(t, output, "backup", "not pushed")
 	f.sh("git switch -q wt")
-	Contains(t, live(125, "filtered", "echo port=1 >>cfg; echo run >new"), "filter")
+	Contains(t, runGitLive(125, "filtered", "echo port=1 >>cfg; echo run >new"), "filter")
 
 	command := f.sandboxCommand("echo run >raced; echo ready; cat", "--git-live", "--branch", "raced", "--workspace", "copy")
 	reader, writer := pipe(t)
@@ -161,9 +171,11 @@ func TestTrackedFilesWithSecretNamesArePushed(t *testing.T) {
 	f.sh(`mkdir app; echo A=1 >app/defaults.env; echo cert >app/test.pem; git add app; git commit -qm app
 		git switch -qc upstream; echo B=1 >test.env; git add test.env; git commit -qm upstream
 		git update-ref refs/remotes/origin/master HEAD; git switch -q wt`)
-	f.runInSandbox("git merge -q --no-ff --no-edit origin/master; mkdir web; git mv app/test.pem web; git commit -qm move; mv app/defaults.env web; echo C=1 >web/new.env",
+	f.runInSandbox("git merge -q --no-ff --no-edit origin/master; mkdir web; git mv app/test.pem web; "+
+		"git commit -qm move; mv app/defaults.env web; echo C=1 >web/new.env",
 		"--git-live", "--branch", "x")
-	Equal(t, "the files that were pushed", f.shOnOrigin("git ls-tree -r --name-only x | xargs"), "a sub/b test.env web/defaults.env web/test.pem")
+	Equal(t, "the files that were pushed", f.shOnOrigin("git ls-tree -r --name-only x | xargs"),
+		"a sub/b test.env web/defaults.env web/test.pem")
 }
 
 // --git-live pushes the branch and opens a pull request. If either step fails, the commit is kept, and the error says
@@ -174,16 +186,16 @@ func TestGitLive(t *testing.T) {
 	f.useMockModel(Script(Bash("env >seen"), Step{Text: "done"}))
 	f.sh("git remote rename origin other")
 	Contains(t, f.startPrompt("work", "--git-live").exits(1).stderr.String(), "no remote named origin")
-	// The host's own hooks come from the tree, where an earlier sandbox has written them.
+	// The host's hooks are in the checkout, as if an earlier sandbox had written them. The push must not run them.
 	f.sh("git remote rename other origin; " + plantHooks)
-	remote := func(branch string) string {
+	remoteCommit := func(branch string) string {
 		return f.sh("git -C ../site/team/app.git rev-parse --verify -q " + branch + " || true")
 	}
 
 	const prompt = "Ping @everyone\n```\nFixes #1"
 	d := f.startPrompt(prompt, "--git-live", "--branch", "feature", "--target-branch", "develop", "--json").exits(0).runResult()
 	Equal(t, "the report", fmt.Sprint(d.GitLive), "{feature https://hub.test/pull/7 develop}")
-	Equal(t, "the push", remote("feature"), f.sh("git rev-parse HEAD"))
+	Equal(t, "the push", remoteCommit("feature"), f.sh("git rev-parse HEAD"))
 	requests := hub.Requests()
 	var opened struct{ Title, Head, Base, Body string }
 	Must(t, json.Unmarshal([]byte(requests[len(requests)-1].Body), &opened))
@@ -191,16 +203,17 @@ func TestGitLive(t *testing.T) {
 	Contains(t, opened.Body, "``````text\n"+prompt+"\n``````\n")
 	Equal(t, "markers, and the token", f.sh("find .. -name marker; grep -rl ghp_dummy .. || true"), "")
 
-	live := func(code int, branch string) runResult {
-		return f.start(f.sandboxCommand("date +%N >>log; cat /proc/uptime >>log", "--git-live", "--branch", branch, "--json")).exits(code).runResult()
+	runGitLive := func(code int, branch string) runResult {
+		return f.start(f.sandboxCommand("date +%N >>log; cat /proc/uptime >>log",
+			"--git-live", "--branch", branch, "--json")).exits(code).runResult()
 	}
 	hub.refusesPulls.Store(true)
-	Equal(t, "one that is open already", live(0, "feature").GitLive.PRURL, "https://hub.test/pull/7")
-	d = live(125, "second")
+	Equal(t, "a pull request that is already open", runGitLive(0, "feature").GitLive.PRURL, "https://hub.test/pull/7")
+	d = runGitLive(125, "second")
 	Contains(t, d.Error+d.Hint, "second is pushed", "Validation Failed; base is invalid", "gh pr create --base master --head second")
 	hub.refusesPushes.Store(true)
-	d = live(125, "third")
+	d = runGitLive(125, "third")
 	Contains(t, d.Error+d.Hint, "committed to third, but was not pushed", "git push -u origin third")
-	Equal(t, "the commit", f.sh("git log -1 --format=%s third")+remote("third"), "Sandbox execution: sh")
+	Equal(t, "the commit", f.sh("git log -1 --format=%s third")+remoteCommit("third"), "Sandbox execution: sh")
 	f.assertNoLeftovers()
 }

@@ -18,17 +18,17 @@ func TestWithheldFilesDoNotBecomeTracked(t *testing.T) {
 		run := func(script string) string {
 			return f.start(f.sandboxCommand("set -e; "+defineCommit+defineStage+script, "--hide", ".env")).exits(0).stderr.String()
 		}
-		said := run("stage .env; git commit -qm setup")
-		Contains(f, said, `it adds ".env"`)
-		f.sh(suggestedCommand(f, said))
+		output := run("stage .env; git commit -qm setup")
+		Contains(f, output, `it adds ".env"`)
+		f.sh(suggestedCommand(f, output))
 		Equal(f, "after a commit", f.sh("git ls-files .env; git log -1 --format=%s; cat .env"), "second\ndummy-secret")
 
-		said = run("c fine; c own.key; echo more >>own.key; stage .env; echo x >also; git add also")
-		Contains(f, said, `it adds ".env"`, "/staged")
+		output = run("c fine; c own.key; echo more >>own.key; stage .env; echo x >also; git add also")
+		Contains(f, output, `it adds ".env"`, "/staged")
 		Equal(f, "after staging", f.sh("git status --short; git log -1 --format=%s"), "A  also\n M own.key\n?? .env\nown.key")
 
-		said = run("stage .env; git stash store -m x $(git stash create); git reset -q")
-		Contains(f, said, "/stash-0")
+		output = run("stage .env; git stash store -m x $(git stash create); git reset -q")
+		Contains(f, output, "/stash-0")
 		Equal(f, "stashes", f.sh("git stash list"), "")
 		f.assertRepoIntact()
 	})
@@ -39,11 +39,11 @@ func TestAKeptCopyDoesNotTrackWithheldFiles(t *testing.T) {
 	f.sh("echo dummy-secret | tee .env >local.yml; touch -d yesterday .env local.yml; echo local.yml >.gitignore")
 	f.runInSandbox("true", "--keep", "--name", "k", "--workspace", "copy")
 	for _, name := range []string{".env", "local.yml"} {
-		said := f.cli(0, "sandbox", "exec", "k", "--", "sh", "-c", "echo example >"+name+"; git add -f "+name+"; git commit -qm setup")
-		Contains(t, said, `it adds "`+name+`"`)
+		output := f.cli(0, "sandbox", "exec", "k", "--", "sh", "-c", "echo example >"+name+"; git add -f "+name+"; git commit -qm setup")
+		Contains(t, output, `it adds "`+name+`"`)
 	}
 	f.cli(0, "sandbox", "kill", "k")
-	Equal(t, "host", f.sh("git ls-files .env local.yml; git log -1 --format=%s"), "second")
+	Equal(t, "on the host", f.sh("git ls-files .env local.yml; git log -1 --format=%s"), "second")
 }
 
 func TestABatchTaskDoesNotTrackWithheldFiles(t *testing.T) {
@@ -51,7 +51,7 @@ func TestABatchTaskDoesNotTrackWithheldFiles(t *testing.T) {
 	f.sh("echo dummy-secret >.env; touch -d yesterday .env")
 	f.cli(0, "sandbox-run", "--provider", "docker", "--multi", "--exec", "--task", defineStage+"stage .env; git commit -qm setup")
 	Contains(t, f.cli(0, "sandbox", "apply", string(f.sessions()[0])), `it adds ".env"`)
-	Equal(t, "host", f.sh("git ls-files .env; git log -1 --format=%s"), "second")
+	Equal(t, "on the host", f.sh("git ls-files .env; git log -1 --format=%s"), "second")
 }
 
 func TestCommittedGitDirectoriesBecomePendingRefs(t *testing.T) {
@@ -59,18 +59,19 @@ func TestCommittedGitDirectoriesBecomePendingRefs(t *testing.T) {
 	const bare = `bare() { mkdir -p $1/objects $1/refs; echo "ref: refs/heads/$1" >$1/HEAD; touch $1/objects/x $1/refs/x; git add $1; }; `
 	f.sh(bare + "bare data/fixture; git commit -qm fixture; git branch before HEAD~")
 	f.runForWarnings("git mv data moved; echo x >moved/beside; git add .; git commit -qm beside")
-	Equal(t, "with an unchanged one", f.sh("git log -1 --format=%s; git status --short"), "beside")
+	Equal(t, "with an unchanged git directory", f.sh("git log -1 --format=%s; git status --short"), "beside")
 
-	said := f.runForWarnings("echo '[core]' >moved/fixture/config; git add .; git commit -qm config")
-	Contains(t, said, `"moved/fixture"`, "the work is kept")
+	output := f.runForWarnings("echo '[core]' >moved/fixture/config; git add .; git commit -qm config")
+	Contains(t, output, `"moved/fixture"`, "the work is kept")
 	Contains(t, f.runForWarnings(bare+"bare src"), `"src"`, "/staged")
-	Equal(t, "host", f.sh("git log -1 --format=%s; git diff --cached --name-only"), "beside")
+	Equal(t, "on the host", f.sh("git log -1 --format=%s; git diff --cached --name-only"), "beside")
 }
 
 func TestMergingPendingRefsLeavesOtherFilesAlone(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.sh("echo dummy-secret >.env; echo mine >>sub/b")
-		_, resume := f.startPaused(defineCommit+"git rm -q a; c inside; c edited; echo more >>edited; echo s >staged; git add staged", "true")
+		_, resume := f.startPaused(defineCommit+"git rm -q a; c inside; c edited; echo more >>edited; echo s >staged; git add staged",
+			"true")
 		f.sh(defineCommit + "c outside")
 		f.runSuggestedCommands(resume())
 		Equal(f, "status", f.sh("git status --short; git stash list; cat edited"), "M edited\nA  staged\n M sub/b\n?? .env\nedited\nmore")
@@ -81,9 +82,9 @@ func TestMergingPendingRefsLeavesOtherFilesAlone(t *testing.T) {
 }
 
 // runSuggestedCommands runs the suggested command of every line of output.
-func (f *fixture) runSuggestedCommands(said string) {
+func (f *fixture) runSuggestedCommands(output string) {
 	f.Helper()
-	for line := range strings.Lines(said) {
+	for line := range strings.Lines(output) {
 		f.sh(suggestedCommand(f, line))
 	}
 }
@@ -118,7 +119,7 @@ func TestMergingPendingRefsAfterStagedChanges(t *testing.T) {
 				_, resume := f.startPaused(c.inSandbox, "true")
 				f.sh(defineCommit + c.hostMeanwhile)
 				f.runSuggestedCommands(resume())
-				Equal(f, "host", f.sh(c.check), c.want)
+				Equal(f, "on the host", f.sh(c.check), c.want)
 			})
 		})
 	}
@@ -126,19 +127,23 @@ func TestMergingPendingRefsAfterStagedChanges(t *testing.T) {
 
 func TestMergeShowsConflictsAndRestoresMissingFiles(t *testing.T) {
 	f := newFixture(t)
-	f.sh(defineCommit + `git switch -qc side; c new; c a theirs; git rm -q sub/b; git commit -qm gone; git update-ref refs/parallel-cc/r/heads/wt HEAD
-		echo example >.env; git add .env; git commit -qm env; git update-ref refs/parallel-cc/r/HEAD HEAD; git switch -q wt; c a ours; echo real >.env`)
+	f.sh(defineCommit + `git switch -qc side; c new; c a theirs; git rm -q sub/b; ` +
+		`git commit -qm gone; git update-ref refs/parallel-cc/r/heads/wt HEAD
+		echo example >.env; git add .env; git commit -qm env; git update-ref refs/parallel-cc/r/HEAD HEAD; ` +
+		`git switch -q wt; c a ours; echo real >.env`)
 	Contains(t, f.cli(1, "sandbox", "merge", "side"), "refs/parallel-cc/")
 	Contains(t, f.cli(1, "sandbox", "merge", "refs/parallel-cc/r/HEAD"), ".env")
 	Contains(t, f.cli(1, "sandbox", "merge", "refs/parallel-cc/r/heads/wt"), "conflicts")
-	Equal(t, "host", f.sh("git status --short; grep -cx -e ours -e theirs a; cat new; git merge --abort"), "UU a\nA  new\nD  sub/b\n?? .env\n2\nnew")
+	Equal(t, "on the host", f.sh("git status --short; grep -cx -e ours -e theirs a; cat new; git merge --abort"),
+		"UU a\nA  new\nD  sub/b\n?? .env\n2\nnew")
 }
 
 func TestMergeWorksWhereOnlyFastForwardsAreConfigured(t *testing.T) {
 	f := newFixture(t)
-	f.sh(defineCommit + "git config merge.ff only; git switch -qc side; c theirs; git update-ref refs/parallel-cc/r/heads/wt HEAD; git switch -q wt; c ours")
+	f.sh(defineCommit + "git config merge.ff only; git switch -qc side; c theirs; " +
+		"git update-ref refs/parallel-cc/r/heads/wt HEAD; git switch -q wt; c ours")
 	f.cli(0, "sandbox", "merge", "refs/parallel-cc/r/heads/wt")
-	Equal(t, "host", f.sh("git status --short; cat ours theirs"), "ours\ntheirs")
+	Equal(t, "on the host", f.sh("git status --short; cat ours theirs"), "ours\ntheirs")
 }
 
 func TestBranchesInARebaseOrBisectAreNotMoved(t *testing.T) {
@@ -155,20 +160,20 @@ func TestBranchesInARebaseOrBisectAreNotMoved(t *testing.T) {
 			f.sh(c.start)
 			Contains(t, resume(), "f is being", "the work is kept")
 			f.sh(c.end)
-			Equal(t, "parked", f.pendingRefSubjects(), "inside")
+			Equal(t, "pending refs", f.pendingRefSubjects(), "inside")
 		})
 	}
 	t.Run("on the commit under test", func(t *testing.T) {
 		f := newFixture(t)
 		f.sh(defineCommit + "c three; c four; git bisect start HEAD HEAD~3")
 		f.runForWarnings("git commit -q --allow-empty -m inside")
-		Equal(t, "parked", f.pendingRefSubjects(), "inside")
+		Equal(t, "pending refs", f.pendingRefSubjects(), "inside")
 	})
 	t.Run("a rebase that stopped in a sandbox", func(t *testing.T) {
 		f := newFixture(t)
 		f.start(f.sandboxCommand("git rebase --exec false HEAD~", "--repo", "../wt2")).exits(1)
 		f.runForWarnings("git branch -f wt2 $(git commit-tree -p wt2 -m inside wt2^{tree})")
-		Equal(t, "parked", f.pendingRefSubjects(), "inside")
+		Equal(t, "pending refs", f.pendingRefSubjects(), "inside")
 	})
 }
 

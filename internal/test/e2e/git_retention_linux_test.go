@@ -11,7 +11,7 @@ import (
 const amendAndPrune = "git commit -q --amend --allow-empty -m amended; git reflog expire --expire=now --all; git gc -q --prune=now"
 
 func TestPendingWorkSurvivesAGarbageCollection(t *testing.T) {
-	for name, leave := range map[string]func(*fixture){
+	for name, leavePendingWork := range map[string]func(*fixture){
 		"not applied": func(f *fixture) { f.runInSandbox(defineCommit+"c inside", "--no-apply") },
 		"in conflict": func(f *fixture) {
 			_, resume := f.startPaused(defineCommit+"c inside", "true", "--workspace", "copy")
@@ -29,10 +29,10 @@ func TestPendingWorkSurvivesAGarbageCollection(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			f.sh(defineCommit + "c base")
-			leave(f)
+			leavePendingWork(f)
 			f.sh(amendAndPrune)
 			f.cli(0, "sandbox", "apply", string(f.sessions()[0]))
-			Equal(t, "parked", f.pendingRefSubjects(), "inside")
+			Equal(t, "pending refs", f.pendingRefSubjects(), "inside")
 			f.assertRepoIntact()
 		})
 	}
@@ -44,7 +44,7 @@ func TestARunSurvivesAGarbageCollection(t *testing.T) {
 		_, resume := f.startPaused(defineCommit+"c inside", "true")
 		f.sh("git reset -q HEAD~; " + amendAndPrune)
 		resume()
-		Equal(f, "parked", f.sh("git log -3 --format=%s --glob=refs/parallel-cc --topo-order"), "inside\nbase\npacked")
+		Equal(f, "pending refs", f.sh("git log -3 --format=%s --glob=refs/parallel-cc --topo-order"), "inside\nbase\npacked")
 		f.assertRepoIntact()
 	})
 }
@@ -64,15 +64,16 @@ func TestARunIsPinnedWhenObjectsAreTooManyToLink(t *testing.T) {
 func TestCommitsSurviveRemovalOfTheWorktree(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.runInSandbox("git commit -q --allow-empty -m first-round", "--keep", "--name", "k")
-		exec := f.command("parallel-cc", "sandbox", "exec", "k", "--", "sh", "-c", "git commit -q --allow-empty -m inside; echo ready; sleep 600")
-		j := f.start(exec)
+		command := f.command("parallel-cc", "sandbox", "exec", "k",
+			"--", "sh", "-c", "git commit -q --allow-empty -m inside; echo ready; sleep 600")
+		j := f.start(command)
 		j.stdout.Await(f, "ready")
 		j.signal(syscall.SIGKILL)
 		<-j.done
 		f.dir = f.root + "/main"
 		f.sh("git worktree remove --force ../wt; git branch -qD wt")
 		Contains(f, f.cli(0, "sandbox", "kill", "k"), "is gone", "the work is kept")
-		Equal(f, "parked", f.pendingRefSubjects(), "inside")
+		Equal(f, "pending refs", f.pendingRefSubjects(), "inside")
 		f.assertRepoIntact()
 	})
 }
@@ -84,13 +85,15 @@ func TestStagedFilesSurviveRemovalOfTheWorktree(t *testing.T) {
 		container := f.containers()[0]
 		f.sh("mv ../wt ../away; git worktree prune")
 		f.docker("exec", container, "touch", "/tmp/go")
-		if f.copied { // its files have nowhere to go
+		// With the checkout gone, a copied workspace's files cannot be applied, so they stay pending.
+		if f.copied {
 			j.exits(125)
 			Contains(f, f.cli(0, "sandbox", "diff", f.sessions()[0].Short()), "+staged")
 		} else {
 			j.exits(0)
 		}
-		Equal(f, "the parked files", f.sh(`git ls-tree --name-only $(git for-each-ref --format='%(refname)' 'refs/parallel-cc/*/staged') | xargs`), "a s sub work")
+		Equal(f, "the files of the pending ref",
+			f.sh(`git ls-tree --name-only $(git for-each-ref --format='%(refname)' 'refs/parallel-cc/*/staged') | xargs`), "a s sub work")
 		Equal(f, "pins", f.sh("git for-each-ref refs/parallel-cc/pins"), "")
 	})
 }

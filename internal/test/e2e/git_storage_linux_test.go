@@ -18,13 +18,15 @@ func TestCommitsSyncIntoPartialAndShallowClones(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inBothModes(t, func(f *fixture) {
 				f.dir = f.root
-				f.dir = f.sh(defineCommit+`git clone -q main upstream; cd upstream; c left-out latest; git config uploadpack.allowFilter true; git config uploadpack.allowAnySHA1InWant true
+				f.dir = f.sh(defineCommit+`git clone -q main upstream; cd upstream; c left-out latest; `+
+					`git config uploadpack.allowFilter true; git config uploadpack.allowAnySHA1InWant true
 					cd ..; git clone -q $1 "file://$PWD/upstream" here; cd here; git remote set-url origin file:///upstream
 					case $1 in *no-checkout) git -c url.$PWD/../upstream.insteadOf=file:///upstream sparse-checkout set --no-cone /sub/
 						git -c url.$PWD/../upstream.insteadOf=file:///upstream checkout -q main; esac
 					(cd ../upstream; c sub/between; c a later); pwd`, c.clone)
-				f.start(f.sandboxCommand("set -e; git config remote.origin.uploadpack 'git upload-pack'; "+defineCommit+c.script, "--mount", f.root+"/upstream:/upstream:ro")).exits(0)
-				Equal(f, "host", f.sh("git log -1 --format=%s; git log -1 --format=%s origin/main"), c.want)
+				f.start(f.sandboxCommand("set -e; git config remote.origin.uploadpack 'git upload-pack'; "+defineCommit+c.script,
+					"--mount", f.root+"/upstream:/upstream:ro")).exits(0)
+				Equal(f, "on the host", f.sh("git log -1 --format=%s; git log -1 --format=%s origin/main"), c.want)
 				f.sh("git gc -q")
 				f.assertRepoIntact()
 			})
@@ -43,8 +45,9 @@ func TestReftableRepositoryBehavesLikeTheFilesFormat(t *testing.T) {
 	Equal(t, "after the pick", f.sh("git log -1 --format=%an; git rev-parse -q --verify CHERRY_PICK_HEAD || true"), "Original")
 
 	f.runQuietly("git switch -q -")
-	Equal(t, "back inside", f.sh("git branch --show-current"), "side")
+	Equal(t, "after `git switch -` in the sandbox", f.sh("git branch --show-current"), "side")
 	f.runQuietly(defineCommit + "git switch -qc one; c abandoned; git reset -q --hard HEAD~; git switch -qc two")
-	Equal(t, "back on the host", f.sh("git switch -q -; git branch --show-current; git reflog | grep -c 'commit: abandoned'"), "one\n1")
+	Equal(t, "after `git switch -` on the host",
+		f.sh("git switch -q -; git branch --show-current; git reflog | grep -c 'commit: abandoned'"), "one\n1")
 	f.assertRepoIntact()
 }

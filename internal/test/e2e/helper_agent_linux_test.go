@@ -33,13 +33,15 @@ func dollars(amount float64) string { return fmt.Sprintf("%.6f", amount) }
 // holdAfterFirstRequest wraps a mock model, so that a test can act while the agent is mid-run. The first request is
 // answered at once. Later requests close the channel waiting, and block until release is called.
 func holdAfterFirstRequest(t *testing.T, handler http.HandlerFunc) (_ http.HandlerFunc, waiting <-chan struct{}, release func()) {
-	reached, released := make(chan struct{}), make(chan struct{})
-	reach, requests := sync.OnceFunc(func() { close(reached) }), make(chan struct{}, 1)
-	return func(w http.ResponseWriter, r *http.Request) {
+	reached := make(chan struct{})
+	released := make(chan struct{})
+	markReached := sync.OnceFunc(func() { close(reached) })
+	firstRequest := make(chan struct{}, 1)
+	holding := func(w http.ResponseWriter, r *http.Request) {
 		select {
-		case requests <- struct{}{}:
+		case firstRequest <- struct{}{}:
 		default:
-			reach()
+			markReached()
 			select {
 			case <-released:
 			case <-r.Context().Done():
@@ -47,7 +49,8 @@ func holdAfterFirstRequest(t *testing.T, handler http.HandlerFunc) (_ http.Handl
 			}
 		}
 		handler(w, r)
-	}, reached, sync.OnceFunc(func() { close(released) })
+	}
+	return holding, reached, sync.OnceFunc(func() { close(released) })
 }
 
 // writeFileNamedInPrompt is a mock model that answers the prompt WRITE-x by having the agent write x.txt.

@@ -54,7 +54,8 @@ func (f *fixture) discardAll() {
 func (f *fixture) checkAgentBatch() {
 	f.Helper()
 	f.useMockModel(writeFileNamedInPrompt)
-	d := f.start(f.command("parallel-cc", "sandbox-run", "--multi", "--json", "--model", MockModel, "--branch", "auto", "--task", "WRITE-x", "WRITE-y", "WRITE-z")).exits(0).batchResult()
+	d := f.start(f.command("parallel-cc", "sandbox-run", "--multi", "--json", "--model", MockModel, "--branch", "auto",
+		"--task", "WRITE-x", "WRITE-y", "WRITE-z")).exits(0).batchResult()
 	Equal(f, "the cost", dollars(d.Summary.Cost)+dollars(d.Tasks[1].Cost), dollars(6*StepCost)+dollars(2*StepCost))
 	Equal(f, "the branch", f.sh(`git diff --name-only wt "$1"`, d.Tasks[1].Branch), "y.txt")
 	Equal(f, "all patches", f.sh("git apply parallel-results/*/changes.patch; cat ?.txt | xargs"), "done done done")

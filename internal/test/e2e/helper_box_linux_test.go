@@ -18,13 +18,15 @@ func (f *fixture) createKept(flags ...string) {
 func (f *fixture) runDetached(script string, flags ...string) sessionReport {
 	f.Helper()
 	f.killAllOnCleanup()
-	return f.cliReport(append(append([]string{"sandbox-run", "--detach", "--name", "box", "--json"}, flags...), "--", "sh", "-c", script)...)
+	args := append([]string{"sandbox-run", "--detach", "--name", "box", "--json"}, flags...)
+	return f.cliReport(append(args, "--", "sh", "-c", script)...)
 }
 
 // startExec starts a script in box with `sandbox exec`.
 func (f *fixture) startExec(script string, flags ...string) *job {
 	f.Helper()
-	return f.start(f.command(append(append([]string{"parallel-cc", "sandbox", "exec", "box"}, flags...), "--", "sh", "-c", script)...))
+	words := append([]string{"parallel-cc", "sandbox", "exec", "box"}, flags...)
+	return f.start(f.command(append(words, "--", "sh", "-c", script)...))
 }
 
 // exec runs a script in box, and returns the script's trimmed stdout and stderr. The script must succeed, and
@@ -32,7 +34,7 @@ func (f *fixture) startExec(script string, flags ...string) *job {
 func (f *fixture) exec(script string, flags ...string) string {
 	f.Helper()
 	j := f.startExec("exec 2>&1; set -e; "+script, flags...).exits(0)
-	Equal(f, "our stderr", j.stderr.String(), "")
+	Equal(f, "parallel-cc's stderr", j.stderr.String(), "")
 	return strings.TrimSpace(j.stdout.String())
 }
 
@@ -56,7 +58,10 @@ func (f *fixture) storedEndStatus() endStatus {
 // awaitState waits until box is in the given state and has no owner process.
 func (f *fixture) awaitState(state string) {
 	f.Helper()
-	Eventually(f, "the state "+state, func() bool { s := f.status(); return s.State == state && s.PID == 0 })
+	Eventually(f, "the state "+state, func() bool {
+		status := f.status()
+		return status.State == state && status.PID == 0
+	})
 }
 
 // awaitLog waits until the log of box contains text.

@@ -15,7 +15,8 @@ type job struct {
 	*exec.Cmd
 	t              *testing.T
 	stdout, stderr Buffer
-	done           chan struct{}
+	// done is closed when the command has ended.
+	done chan struct{}
 }
 
 // start starts a command, and captures each output stream that is not redirected already. The command is killed when
@@ -69,14 +70,14 @@ func (j *job) exits(code int) *job {
 }
 
 // waitFor waits until event is closed or receives a value. The test ends if the command exits first.
-func (j *job) waitFor(point <-chan struct{}) {
+func (j *job) waitFor(event <-chan struct{}) {
 	j.t.Helper()
 	select {
-	case <-point:
+	case <-event:
 	case <-j.done:
-		j.t.Fatalf("it ended early\nstdout: %s\nstderr: %s", &j.stdout, &j.stderr)
+		j.t.Fatalf("the command ended early\nstdout: %s\nstderr: %s", &j.stdout, &j.stderr)
 	case <-time.After(Patience):
-		j.t.Fatal("the agent did not get there")
+		j.t.Fatal("timed out waiting for the command to reach the expected point")
 	}
 }
 
@@ -84,6 +85,9 @@ func (j *job) waitFor(point <-chan struct{}) {
 func pipe(t *testing.T) (r, w *os.File) {
 	r, w, err := os.Pipe()
 	Must(t, err)
-	t.Cleanup(func() { _, _ = r.Close(), w.Close() })
+	t.Cleanup(func() {
+		_ = r.Close()
+		_ = w.Close()
+	})
 	return r, w
 }

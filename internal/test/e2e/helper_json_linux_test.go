@@ -68,6 +68,7 @@ type sessionReport struct {
 // cliReport runs parallel-cc, which must succeed, and decodes its stdout.
 func (f *fixture) cliReport(args ...string) (r sessionReport) {
 	f.Helper()
-	Must(f, json.Unmarshal([]byte(f.start(f.command(append([]string{"parallel-cc"}, args...)...)).exits(0).stdout.String()), &r))
+	j := f.start(f.command(append([]string{"parallel-cc"}, args...)...)).exits(0)
+	Must(f, json.Unmarshal([]byte(j.stdout.String()), &r))
 	return r
 }

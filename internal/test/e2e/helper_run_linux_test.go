@@ -36,7 +36,7 @@ func (f *fixture) runInSandbox(script string, flags ...string) string {
 func (f *fixture) runQuietly(script string, flags ...string) string {
 	f.Helper()
 	j := f.start(f.sandboxCommand("exec 2>&1; set -e; "+script, flags...)).exits(0)
-	Equal(f, "our stderr", j.stderr.String(), "")
+	Equal(f, "parallel-cc's stderr", j.stderr.String(), "")
 	return strings.TrimSpace(j.stdout.String())
 }
 
@@ -74,7 +74,8 @@ func (f *fixture) startPaused(before, after string, flags ...string) (j *job, re
 // startRun starts a script in a sandbox of whichever provider is configured.
 func (f *fixture) startRun(script string, flags ...string) *job {
 	f.Helper()
-	return f.start(f.command(append(append([]string{"parallel-cc", "sandbox-run"}, flags...), "--", "sh", "-c", script)...))
+	words := append([]string{"parallel-cc", "sandbox-run"}, flags...)
+	return f.start(f.command(append(words, "--", "sh", "-c", script)...))
 }
 
 // runForOutput runs a script with the configured provider, and returns the script's output followed by the messages of
@@ -100,5 +101,6 @@ func hostToolFlags(t *testing.T) []string {
 	for _, file := range []string{"/usr/bin/curl", "/usr/bin/ssh", "/usr/bin/npm", "/usr/lib/python3/dist-packages/pip"} {
 		Need(t, fsutil.Exists(file), file)
 	}
-	return []string{"--mount", "/usr:/usr", "--mount", Output(t, exec.Command("go", "env", "GOROOT")) + ":/opt/go", "-e", "PATH=/usr/bin:/bin:/opt/go/bin"}
+	goRoot := Output(t, exec.Command("go", "env", "GOROOT"))
+	return []string{"--mount", "/usr:/usr", "--mount", goRoot + ":/opt/go", "-e", "PATH=/usr/bin:/bin:/opt/go/bin"}
 }

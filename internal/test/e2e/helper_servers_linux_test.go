@@ -17,7 +17,10 @@ func portOf(address string) string { return address[strings.LastIndex(address, "
 // siteHandler serves the directory site under the fixture's root. Paths within a *.git directory go to git's HTTP
 // server.
 func (f *fixture) siteHandler() http.HandlerFunc {
-	git := &cgi.Handler{Path: f.sh("git --exec-path") + "/git-http-backend", Env: []string{"GIT_PROJECT_ROOT=" + f.root + "/site", "GIT_HTTP_EXPORT_ALL=1"}}
+	git := &cgi.Handler{
+		Path: f.sh("git --exec-path") + "/git-http-backend",
+		Env:  []string{"GIT_PROJECT_ROOT=" + f.root + "/site", "GIT_HTTP_EXPORT_ALL=1"},
+	}
 	return func(w http.ResponseWriter, r *http.Request) {
 		if strings.Contains(r.URL.Path, ".git/") {
 			git.ServeHTTP(w, r)
@@ -32,15 +35,18 @@ const registryPassword = "dummy-password"
 
 // serveRegistry starts a real image registry at 127.0.0.1:5000 in the engine's network namespace.
 func (f *fixture) serveRegistry(engine *Engine) {
-	Write(f, f.root+"/htpasswd", "dev:$2b$04$OuclbidLx51R24pJXcLwp..BcXcYaw4Z4Od3JgC15Af0b2ib7B4l2\n") // bcrypt of the password
+	// The hash is the bcrypt of registryPassword.
+	Write(f, f.root+"/htpasswd", "dev:$2b$04$OuclbidLx51R24pJXcLwp..BcXcYaw4Z4Od3JgC15Af0b2ib7B4l2\n")
 	Write(f, f.root+"/registry.yml", fmt.Sprintf(
-		"version: 0.1\nhttp: {addr: '127.0.0.1:5000'}\nstorage: {filesystem: {rootdirectory: %s/registry}}\nauth: {htpasswd: {realm: test, path: %[1]s/htpasswd}}\n", f.root))
+		"version: 0.1\nhttp: {addr: '127.0.0.1:5000'}\nstorage: {filesystem: {rootdirectory: %s/registry}}\n"+
+			"auth: {htpasswd: {realm: test, path: %[1]s/htpasswd}}\n", f.root))
 	engine.Serve(f, 5000, "docker-registry", "serve", f.root+"/registry.yml")
 }
 
 // pushTarget is a remote named origin with a pull request API. It checks no credentials.
 type pushTarget struct {
 	*fixture
+	// pulls counts the pull requests that were created.
 	pulls atomic.Int32
 	// beforePush, if set, is called when a push first contacts the origin.
 	beforePush atomic.Pointer[func(*http.Request)]
@@ -51,7 +57,7 @@ func (f *fixture) startPushTarget() *pushTarget {
 	target := &pushTarget{fixture: f}
 	f.sh("cd ..; git clone -q --bare main site/team/app.git; git -C site/team/app.git config http.receivepack true")
 	site := f.siteHandler()
-	server, authority := StartTLS(f.T, func(w http.ResponseWriter, r *http.Request) {
+	server, caFile := StartTLS(f.T, func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case !strings.HasPrefix(r.URL.Path, "/api/"):
 			if before := target.beforePush.Load(); before != nil && strings.Contains(r.URL.RawQuery, "git-receive-pack") {
@@ -66,7 +72,7 @@ func (f *fixture) startPushTarget() *pushTarget {
 			_, _ = io.WriteString(w, `{"default_branch":"main","name":"main","permissions":{"push":true}}`)
 		}
 	})
-	f.setenv("GITHUB_TOKEN=ghp_dummy0123456789", "GITHUB_API_URL="+server.URL+"/api/v3/", "GIT_SSL_CAINFO="+authority)
+	f.setenv("GITHUB_TOKEN=ghp_dummy0123456789", "GITHUB_API_URL="+server.URL+"/api/v3/", "GIT_SSL_CAINFO="+caFile)
 	f.sh(`git remote add origin "$1/team/app.git"`, server.URL)
 	return target
 }
@@ -74,7 +80,8 @@ func (f *fixture) startPushTarget() *pushTarget {
 // assertNothingPushed checks that the origin has no new branch and no pull request.
 func (p *pushTarget) assertNothingPushed() {
 	p.Helper()
-	Equal(p, "the origin's branches", p.sh("git -C ../site/team/app.git for-each-ref --format='%(refname:short)' refs/heads | xargs"), "main wt wt2")
+	Equal(p, "the origin's branches",
+		p.sh("git -C ../site/team/app.git for-each-ref --format='%(refname:short)' refs/heads | xargs"), "main wt wt2")
 	Equal(p, "pull requests", p.pulls.Load(), 0)
 }
 
@@ -82,5 +89,5 @@ func (p *pushTarget) assertNothingPushed() {
 func (p *pushTarget) assertNothingDelivered() {
 	p.Helper()
 	p.assertNothingPushed()
-	Equal(p, "our commits", p.sh("git log --all --format=%s --grep='Sandbox execution'"), "")
+	Equal(p, "commits by parallel-cc", p.sh("git log --all --format=%s --grep='Sandbox execution'"), "")
 }

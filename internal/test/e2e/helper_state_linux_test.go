@@ -45,7 +45,9 @@ func (f *fixture) containers(flags ...string) []string {
 func (f *fixture) assertNoLeftovers() {
 	f.Helper()
 	volumes := f.docker("volume", "ls", "--quiet", f.ownerFilter(), "--filter=label=parallel-cc.session")
-	if containers, sessions := f.containers("--all"), f.sessions(); len(containers)+len(sessions)+len(volumes) > 0 {
+	containers := f.containers("--all")
+	sessions := f.sessions()
+	if len(containers)+len(sessions)+len(volumes) > 0 {
 		f.Errorf("left behind: containers %v, sessions %v, volumes %s", containers, sessions, volumes)
 	}
 }

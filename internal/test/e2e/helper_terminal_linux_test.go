@@ -17,9 +17,12 @@ import (
 type console struct {
 	*job
 	master, slave *os.File
-	screen        Buffer
-	seen          int
-	original      unix.Termios
+	// screen is everything that was written to the terminal.
+	screen Buffer
+	// seen is the offset in screen of the end of the last match of expect.
+	seen int
+	// original holds the terminal's settings from before the command started.
+	original unix.Termios
 }
 
 // onTerminal starts a command on a new terminal of 30 rows and 200 columns.
@@ -28,14 +31,19 @@ func (f *fixture) onTerminal(command *exec.Cmd) *console {
 	blocking, slave, err := pty.Open()
 	Must(f, err)
 	Must(f, pty.Setsize(slave, &pty.Winsize{Rows: 30, Cols: 200}))
-	// Non-blocking, so that closing it really hangs up while we read.
+	// The master is made non-blocking. Otherwise a pending read would keep it open, and closing it would not hang up.
 	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	Must(f, err)
 	Must(f, unix.SetNonblock(fd, true))
 	Must(f, blocking.Close())
 	c := &console{master: os.NewFile(uintptr(fd), "master"), slave: slave}
-	f.Cleanup(func() { _, _ = c.master.Close(), slave.Close() })
-	command.Stdin, command.Stdout, command.Stderr = slave, slave, slave
+	f.Cleanup(func() {
+		_ = c.master.Close()
+		_ = slave.Close()
+	})
+	command.Stdin = slave
+	command.Stdout = slave
+	command.Stderr = slave
 	command.SysProcAttr.Setctty = true
 	c.original = c.mode()
 	c.job = f.start(command)
@@ -54,10 +62,11 @@ func (f *fixture) interactiveShell() *console {
 
 // mode returns the terminal's settings, or the zero value if they cannot be read.
 func (c *console) mode() unix.Termios {
-	if mode, err := unix.IoctlGetTermios(int(c.slave.Fd()), unix.TCGETS); err == nil {
-		return *mode
+	mode, err := unix.IoctlGetTermios(int(c.slave.Fd()), unix.TCGETS)
+	if err != nil {
+		return unix.Termios{}
 	}
-	return unix.Termios{}
+	return *mode
 }
 
 // isRaw reports whether the terminal is in raw mode.

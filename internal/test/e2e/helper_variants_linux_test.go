@@ -15,7 +15,7 @@ func variants[T any](t *testing.T, all ...T) []T {
 	if os.Getenv("FULL") != "" {
 		return all
 	}
-	// The low bits have chosen the program.
+	// The low bits are skipped because programUnderTest uses them, and the two choices should be independent.
 	i := int(crc32.ChecksumIEEE([]byte(t.Name()))>>8) % len(all)
 	return all[i : i+1]
 }
@@ -24,7 +24,8 @@ func variants[T any](t *testing.T, all ...T) []T {
 func forEachUser(t *testing.T, test func(*fixture)) {
 	t.Parallel()
 	users := []*syscall.Credential{nil, AsOtherUser()}
-	if os.Getuid() == 0 { // anyone else can run only the first
+	// Only root can become the other user. Without root both variants are started, so that the first always runs.
+	if os.Getuid() == 0 {
 		users = variants(t, users...)
 	}
 	for _, user := range users {

@@ -28,7 +28,7 @@ func (f *fixture) warmSandboxes() (ids []string) {
 // awaitWarmSandbox waits until a single warm sandbox is the only session and the only container, and returns its id.
 func (f *fixture) awaitWarmSandbox() (id string) {
 	f.Helper()
-	Eventually(f, "one spare", func() bool {
+	Eventually(f, "a single warm sandbox", func() bool {
 		ids := f.warmSandboxes()
 		id = strings.Join(ids, "")
 		return len(ids) == 1 && len(f.sessions()) == 1 && len(f.containers("--all")) == 1
@@ -38,13 +38,13 @@ func (f *fixture) awaitWarmSandbox() (id string) {
 
 // enableWarmPool makes every later run leave a warm sandbox, does a first run with flags, and returns the id of that
 // run's warm sandbox. The last warm sandbox is removed when the test ends.
-func (f *fixture) enableWarmPool(flags ...string) (spare string) {
+func (f *fixture) enableWarmPool(flags ...string) (id string) {
 	f.Helper()
 	f.setenv("PARALLEL_CC_WARM=10m")
 	f.Cleanup(func() {
 		f.cli(0, "sandbox", "kill", f.awaitWarmSandbox())
 		f.assertNoLeftovers()
-		Equal(f, "what is left of the slot", f.sh("ls ~/.parallel-cc/spares"), "")
+		Equal(f, "the pool worker's files", f.sh("ls ~/.parallel-cc/spares"), "")
 	})
 	f.runInSandbox("true", flags...)
 	return f.awaitWarmSandbox()

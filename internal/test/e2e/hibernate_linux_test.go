@@ -21,30 +21,30 @@ func TestATimeoutStopsAKeptSandbox(t *testing.T) {
 		Equal(f, "the status", f.status().Status+f.sh("cat work"), "TIMEOUTwork")
 		Contains(f, f.cli(125, "sandbox", "exec", "box", "true"), "at its timeout", "sandbox resume")
 		f.cli(0, "sandbox", "resume", "box")
-		Equal(f, "its files", f.exec("cat ~/h"), "home")
+		Equal(f, "the sandbox's files", f.exec("cat ~/h"), "home")
 		f.killAndCheck()
 	})
 }
 
 func TestHibernate(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		do := func(args ...string) string {
+		changeState := func(args ...string) string {
 			r := f.cliReport(append([]string{"sandbox"}, append(args, "--json", "box")...)...)
 			return fmt.Sprint(r.Method, " ", r.ProcessesPreserved, " ", f.status().State)
 		}
 		f.runDetached(`trap 'echo last >last; exit' TERM; echo home >~/h; echo tmp >/tmp/t; echo ready; sleep 600 & wait`, "--read-only")
 		f.awaitLog("ready")
-		Equal(f, "paused", do("hibernate", "--pause"), "pause true hibernated")
+		Equal(f, "paused", changeState("hibernate", "--pause"), "pause true hibernated")
 		Contains(f, f.cli(125, "sandbox", "exec", "box", "true"), "hibernated")
-		Equal(f, "unpaused", do("resume"), " true running")
+		Equal(f, "unpaused", changeState("resume"), " true running")
 		Equal(f, "its process", f.exec("pidof sleep | wc -w"), "1")
-		do("hibernate", "--pause")
-		Equal(f, "stopped", do("hibernate"), "stop false hibernated")
+		changeState("hibernate", "--pause")
+		Equal(f, "stopped", changeState("hibernate"), "stop false hibernated")
 		f.awaitState("hibernated")
 		f.cli(0, "sandbox", "prune")
-		Equal(f, "resumed", do("resume"), " false running")
-		Equal(f, "its files", f.exec("cat ~/h /tmp/t last; pidof sleep || true")+f.sh("cat last"), "home\ntmp\nlastlast")
-		do("hibernate", "--pause")
+		Equal(f, "resumed", changeState("resume"), " false running")
+		Equal(f, "the sandbox's files", f.exec("cat ~/h /tmp/t last; pidof sleep || true")+f.sh("cat last"), "home\ntmp\nlastlast")
+		changeState("hibernate", "--pause")
 		f.killAndCheck()
 	})
 }
@@ -54,24 +54,27 @@ func TestHibernate(t *testing.T) {
 func TestKeptSandboxSurvivesAnEngineRestart(t *testing.T) {
 	f := newFixture(t)
 	engine := StartDocker(t, "--experimental")
-	other := f.host
+	otherEngine := f.host
 	f.useEngine(engine)
 	f.createKept("--workspace", "copy")
 	f.exec("sleep 600 >/dev/null 2>&1 &")
-	slept := f.cliReport("sandbox", "hibernate", "--json", "box")
-	woke := f.cliReport("sandbox", "resume", "--json", "box")
-	Equal(t, "what was said of its processes", fmt.Sprint(woke.ProcessesPreserved), f.exec("pidof sleep >/dev/null && echo true || echo false"))
-	Equal(t, "what was promised", slept.ProcessesPreserved, slept.Method == "checkpoint")
+	hibernated := f.cliReport("sandbox", "hibernate", "--json", "box")
+	resumed := f.cliReport("sandbox", "resume", "--json", "box")
+	Equal(t, "processesPreserved, as resume reported it", fmt.Sprint(resumed.ProcessesPreserved),
+		f.exec("pidof sleep >/dev/null && echo true || echo false"))
+	Equal(t, "processesPreserved, as hibernate reported it", hibernated.ProcessesPreserved, hibernated.Method == "checkpoint")
 
 	j := f.startExec(defineCommit + "c before; echo home >~/h; echo ready; sleep 600")
 	j.stdout.Await(t, "ready")
 	engine.Restart(t)
 	j.exits(125)
 	f.awaitState("exited")
-	Equal(t, "on another engine", f.sh(`export DOCKER_HOST=$1; parallel-cc sandbox prune -q; parallel-cc sandbox list --status unknown --ids | wc -l`, other), "1")
+	Equal(t, "on another engine",
+		f.sh(`export DOCKER_HOST=$1; parallel-cc sandbox prune -q; parallel-cc sandbox list --status unknown --ids | wc -l`, otherEngine),
+		"1")
 	Equal(t, "with no engine", f.sh(`DOCKER_HOST=unix://$PWD/none parallel-cc sandbox list -q --status unknown --ids | wc -l`), "1")
 	f.cli(0, "sandbox", "resume", "box")
-	Equal(t, "its files", f.exec("cat ~/h")+f.sh("git log -1 --format=%s"), "homebefore")
+	Equal(t, "the sandbox's files", f.exec("cat ~/h")+f.sh("git log -1 --format=%s"), "homebefore")
 	f.killAndCheck()
 }
 
@@ -84,9 +87,12 @@ func TestCheckpointIsUsedAndAFailedRestoreIsReported(t *testing.T) {
 	relay := &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			url := r.Out.URL
-			url.Scheme, url.Host = "http", "engine"
+			url.Scheme = "http"
+			url.Host = "engine"
 			if container, ok := strings.CutSuffix(url.Path, "/checkpoints"); ok {
-				url.Path, r.Out.Body, r.Out.ContentLength = container+"/stop", nil, 0
+				url.Path = container + "/stop"
+				r.Out.Body = nil
+				r.Out.ContentLength = 0
 			} else if restorable.Load() {
 				url.RawQuery = strings.Replace(url.RawQuery, "checkpoint=hibernated", "", 1)
 			}
@@ -106,9 +112,10 @@ func TestCheckpointIsUsedAndAFailedRestoreIsReported(t *testing.T) {
 	f.setenv("DOCKER_HOST=unix://" + f.root + "/relay.sock")
 	for _, works := range []bool{true, false} {
 		restorable.Store(works)
-		slept := f.cliReport("sandbox", "hibernate", "--json", "box")
-		Equal(t, "asleep", fmt.Sprint(slept.Method, slept.ProcessesPreserved, f.status().State), fmt.Sprint("checkpoint", true, "hibernated"))
-		Equal(t, "preserved", f.cliReport("sandbox", "resume", "--json", "box").ProcessesPreserved, works)
+		hibernated := f.cliReport("sandbox", "hibernate", "--json", "box")
+		Equal(t, "after hibernate", fmt.Sprint(hibernated.Method, hibernated.ProcessesPreserved, f.status().State),
+			fmt.Sprint("checkpoint", true, "hibernated"))
+		Equal(t, "processes preserved", f.cliReport("sandbox", "resume", "--json", "box").ProcessesPreserved, works)
 	}
 	f.startExec("echo ready; sleep 600").stdout.Await(t, "ready")
 	Equal(t, "with a command attached", f.cliReport("sandbox", "hibernate", "--json", "box").Method, "stop")

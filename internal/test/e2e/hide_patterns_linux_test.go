@@ -13,7 +13,8 @@ const writeSecretFiles = `mkdir sub/d; echo SECRET | tee top up a1 a2 f sub/f su
 // typedHideFlags returns --hide flags as a user in the directory sub would type them. They hide every file of
 // writeSecretFiles but the top-level f, and the last flag matches nothing.
 func (f *fixture) typedHideFlags() []string {
-	return []string{"--hide", f.root + "/wt/top", "--hide", "./f", "--hide", "../up", "--hide", "d/f", "--hide", "a1,a2", "--hide", "[id]", "--hide", "typo"}
+	return []string{"--hide", f.root + "/wt/top", "--hide", "./f", "--hide", "../up", "--hide", "d/f",
+		"--hide", "a1,a2", "--hide", "[id]", "--hide", "typo"}
 }
 
 func TestHideAcceptsPathsAsTypedInAShell(t *testing.T) {
@@ -31,16 +32,16 @@ func TestHideAcceptsTypedPathsInAWarmSandboxAndABatch(t *testing.T) {
 	f.sh(writeSecretFiles)
 	f.dir += "/sub"
 	check := `cd ..; test "$(` + findSecrets + `)" = ./f`
-	for _, tookSpare := range []bool{false, true} {
-		said := f.start(f.sandboxCommand(check, append(f.typedHideFlags(), "--warm", "1m", "--verbose")...)).exits(0).stderr.String()
-		Contains(t, said, `"typo" matches nothing`)
-		Equal(t, "a spare was used", strings.Contains(said, "took the spare"), tookSpare)
+	for _, wantWarm := range []bool{false, true} {
+		output := f.start(f.sandboxCommand(check, append(f.typedHideFlags(), "--warm", "1m", "--verbose")...)).exits(0).stderr.String()
+		Contains(t, output, `"typo" matches nothing`)
+		Equal(t, "a warm sandbox was used", strings.Contains(output, "took the spare"), wantWarm)
 		f.awaitWarmSandbox()
 	}
 	f.sh(`parallel-cc sandbox list --ids | xargs parallel-cc sandbox kill`)
 
-	said := f.cli(0, append([]string{"sandbox-run", "--multi", "--exec", "--task", check, "--task", check}, f.typedHideFlags()...)...)
-	Equal(t, "warnings of a batch", strings.Count(said, `"typo" matches nothing`), 1)
+	output := f.cli(0, append([]string{"sandbox-run", "--multi", "--exec", "--task", check, "--task", check}, f.typedHideFlags()...)...)
+	Equal(t, "warnings of a batch", strings.Count(output, `"typo" matches nothing`), 1)
 }
 
 func TestShowAcceptsTypedPathsInSandboxCp(t *testing.T) {

@@ -64,7 +64,8 @@ func TestAStoppedDetachedRunDeliversNothing(t *testing.T) {
 func TestASignalDuringTeardownPreventsThePush(t *testing.T) {
 	f := newFixture(t)
 	origin := f.startPushTarget()
-	removing, signalled := make(chan struct{}, 8), make(chan struct{})
+	removing := make(chan struct{}, 8)
+	signalled := make(chan struct{})
 	command := f.sandboxCommand("echo work >work; echo done", "--git-live", "--workspace", "copy")
 	var output Buffer
 	command.Stdout = &output
@@ -134,7 +135,8 @@ func TestCommandFailsWhenItsSandboxIsStopped(t *testing.T) {
 func TestKillAbortsAPushInProgress(t *testing.T) {
 	f := newFixture(t)
 	origin := f.startPushTarget()
-	pushing, abandoned := make(chan struct{}, 8), make(chan struct{}, 8)
+	pushing := make(chan struct{}, 8)
+	abandoned := make(chan struct{}, 8)
 	j := f.startUntilReady("echo ready; until [ -e work ]; do sleep 0.1; done; echo more >>a", "--git-live", "--name", "box")
 	origin.beforePush.Store(new(func(r *http.Request) {
 		pushing <- struct{}{}
@@ -165,7 +167,7 @@ func TestAnExecThatMissesAHibernationStillFails(t *testing.T) {
 	f.cli(0, "sandbox", "resume", "box")
 	j.signal(syscall.SIGCONT)
 	<-j.done
-	Equal(t, "it succeeded", j.ProcessState.Success(), false)
+	Equal(t, "the exec succeeded", j.ProcessState.Success(), false)
 }
 
 // checkKillFailsExec kills box during an exec. The exec must fail, although its command exits with 0 on TERM.

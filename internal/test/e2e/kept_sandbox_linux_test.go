@@ -13,18 +13,23 @@ func TestAKeptSandboxHasItsFilesVariablesAndDaemons(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
 		f.killAllOnCleanup()
 		f.setenv("API_TOKEN=dummy-token-value")
-		said := f.start(f.sandboxCommand("echo home >~/h; echo tmp >/tmp/t; echo $API_TOKEN; sleep 600 & exit 3", "--no-cleanup", "--name", "box", "-e", "API_TOKEN", "-e", "LANG=mine")).exits(3)
-		Contains(f, said.stderr.String(), "sandbox exec box")
-		f.runInSandbox("true") // which sweeps
+		first := f.start(f.sandboxCommand("echo home >~/h; echo tmp >/tmp/t; echo $API_TOKEN; sleep 600 & exit 3",
+			"--no-cleanup", "--name", "box", "-e", "API_TOKEN", "-e", "LANG=mine")).exits(3)
+		Contains(f, first.stderr.String(), "sandbox exec box")
+		// Every run sweeps leftovers. Neither that sweep nor a prune may remove the kept sandbox.
+		f.runInSandbox("true")
 		f.cli(0, "sandbox", "prune")
 		f.setenv("LANG=C", "API_TOKEN=other")
-		Equal(f, "inside", f.exec("cat ~/h /tmp/t; echo $API_TOKEN $LANG $MORE; pidof sleep | wc -w", "-e", "MORE=more"), "home\ntmp\ndummy-token-value mine more\n1")
-		Equal(f, "in a subdirectory", f.sh("cd sub; parallel-cc sandbox-exec BOX pwd; cd /; parallel-cc sandbox exec box pwd"), "/workspace/sub\n/workspace")
+		Equal(f, "in the sandbox", f.exec("cat ~/h /tmp/t; echo $API_TOKEN $LANG $MORE; pidof sleep | wc -w", "-e", "MORE=more"),
+			"home\ntmp\ndummy-token-value mine more\n1")
+		Equal(f, "in a subdirectory", f.sh("cd sub; parallel-cc sandbox-exec BOX pwd; cd /; parallel-cc sandbox exec box pwd"),
+			"/workspace/sub\n/workspace")
 		Equal(f, "the log", f.cli(0, "sandbox", "logs", "box"), "********\n")
-		Equal(f, "the token outside", f.sh("grep -rl dummy-token ~/.parallel-cc || true"), "")
+		Equal(f, "the token in the state directory", f.sh("grep -rl dummy-token ~/.parallel-cc || true"), "")
 		Equal(f, "the token in the engine", strings.Contains(f.docker("inspect", f.containers()[0]), "dummy-token"), false)
 		s := f.status()
-		Equal(f, "the status", fmt.Sprint(s.State, s.Status, s.ExitCode, s.Health.IsHealthy, s.Usage.Memory > 0), fmt.Sprint("running", "FAILED", 3, true, true))
+		Equal(f, "the status", fmt.Sprint(s.State, s.Status, s.ExitCode, s.Health.IsHealthy, s.Usage.Memory > 0),
+			fmt.Sprint("running", "FAILED", 3, true, true))
 		Contains(f, f.cli(125, "sandbox-run", "--name", "Box", "true"), "is in use", "sandbox kill box")
 		f.killAndCheck()
 	})
@@ -33,7 +38,9 @@ func TestAKeptSandboxHasItsFilesVariablesAndDaemons(t *testing.T) {
 func TestExecHandlesStreamsSignalsAndTerminalsLikeARun(t *testing.T) {
 	f := newFixture(t)
 	f.createKept("--memory", "64m")
-	Equal(t, "streams", f.sh(`printf 'a\0b' | parallel-cc sandbox exec box sh -c 'wc -c; echo e >&2; exit 7' 2>err || echo $?; cat err; parallel-cc sandbox exec box yes | head -1; echo ${PIPESTATUS[0]}`), "3\n7\ne\ny\n141")
+	Equal(t, "streams",
+		f.sh(`printf 'a\0b' | parallel-cc sandbox exec box sh -c 'wc -c; echo e >&2; exit 7' 2>err || echo $?; cat err; `+
+			`parallel-cc sandbox exec box yes | head -1; echo ${PIPESTATUS[0]}`), "3\n7\ne\ny\n141")
 	f.cli(127, "sandbox", "exec", "box", "absent")
 	f.cli(124, "sandbox", "exec", "box", "--timeout", "1s", "sleep", "600")
 	Contains(t, f.cli(137, "sandbox", "exec", "box", "tail", "/dev/zero"), "limit of 64MiB")
@@ -158,24 +165,25 @@ func TestListShowsTheStateThatTheEngineReports(t *testing.T) {
 	f.docker("rm", "--force", vanished.SandboxID)
 	damaged := start("damaged")
 
-	asked := make(chan struct{}, 1)
+	startRequested := make(chan struct{}, 1)
 	command := f.sandboxCommand("true", "--keep", "--name", "unstarted")
 	command.Env = append(command.Env, "DOCKER_HOST="+FaultyProxy(t, f.host, func(request string) Fault {
 		if strings.HasSuffix(request, "/start") {
-			asked <- struct{}{}
+			startRequested <- struct{}{}
 			<-t.Context().Done()
 			return Reset
 		}
 		return Pass
 	}))
 	j := f.start(command)
-	j.waitFor(asked)
+	j.waitFor(startRequested)
 	j.signal(syscall.SIGKILL)
 	j.exits(-1)
 
-	Equal(t, "all", names(""), "unstarted created damaged running removed vanished stopped exited")
+	Equal(t, "all sandboxes", names(""), "unstarted created damaged running removed vanished stopped exited")
 	Equal(t, "by label", names("--label team")+";"+names("--label team=a"), "removed vanished stopped exited;stopped exited")
-	Equal(t, "by repo and status", names("--repo ../wt2/sub")+";"+names("--status Running,created"), "removed vanished;unstarted created damaged running")
+	Equal(t, "by repo and status", names("--repo ../wt2/sub")+";"+names("--status Running,created"),
+		"removed vanished;unstarted created damaged running")
 
 	f.sh("echo '{' | tee ~/.parallel-cc/sessions/$1/{session,kept}.json", damaged.SessionID)
 	Contains(t, f.cli(1, "sandbox", "status", damaged.SessionID[:8]), "is damaged", "sandbox kill")
@@ -189,15 +197,18 @@ func TestListShowsTheStateThatTheEngineReports(t *testing.T) {
 func TestUpdateChangesResourceLimits(t *testing.T) {
 	f := newFixture(t)
 	f.createKept("--memory", "64m", "--cpus", "1")
-	const hog = "head -c 100m /dev/zero | tail -c 100m >/dev/null"
-	f.startExec(hog).exits(137)
+	const useMuchMemory = "head -c 100m /dev/zero | tail -c 100m >/dev/null"
+	f.startExec(useMuchMemory).exits(137)
 	Contains(t, f.cli(1, "sandbox", "update", "box", "--memory", "1g", "--disk", "10g"), "disk quota", "nothing was changed")
 	Contains(t, f.cli(1, "sandbox", "update", "box"), "nothing to change")
 	usage := f.cliReport("sandbox", "update", "box", "--pids", "99", "--json").Usage
-	Equal(t, "the others stay", fmt.Sprint(usage.MemoryLimit>>20, usage.CPULimit, usage.PidsLimit), "64 1 99")
+	Equal(t, "the limits after changing one", fmt.Sprint(usage.MemoryLimit>>20, usage.CPULimit, usage.PidsLimit), "64 1 99")
 	f.cli(0, "sandbox", "update", "box", "--memory", "512m", "--cpus", "0.5")
-	f.exec(hog + "; yes >/dev/null 2>&1 &")
-	Eventually(t, "the CPU to show", func() bool { usage = f.status().Usage; return usage.CPU > 0 })
+	f.exec(useMuchMemory + "; yes >/dev/null 2>&1 &")
+	Eventually(t, "the CPU to show", func() bool {
+		usage = f.status().Usage
+		return usage.CPU > 0
+	})
 	Equal(t, "the limits", fmt.Sprint(usage.MemoryLimit>>20, usage.CPULimit, usage.PidsLimit), "512 0.5 99")
 	f.killAndCheck()
 }
@@ -206,7 +217,7 @@ func TestAKeptSandboxOnOtherEngines(t *testing.T) {
 	t.Parallel()
 	for name, start := range map[string]func(*fixture) *Engine{
 		"rootless Podman": func(f *fixture) *Engine { return StartPodman(f) },
-		"one that sees none of our files": func(f *fixture) *Engine {
+		"an engine that cannot see the host's files": func(f *fixture) *Engine {
 			engine := StartDocker(f)
 			engine.Hide(f, f.root)
 			return engine
@@ -215,16 +226,18 @@ func TestAKeptSandboxOnOtherEngines(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixtureAs(t, AsOtherUser())
 			f.useEngine(start(f))
-			f.cli(0, "config", "set", "logLevel", "error") // of limits that it cannot enforce
+			// This silences the warnings about limits that the engine cannot enforce.
+			f.cli(0, "config", "set", "logLevel", "error")
 			f.createKept()
 			f.exec(defineCommit + "c one; echo home >~/h")
 			f.cli(0, "sandbox", "hibernate", "box")
 			f.cli(0, "sandbox", "resume", "box")
-			Equal(t, "its files", f.exec("cat ~/h")+f.sh("git log -1 --format=%s")+f.status().State, "homeonerunning")
+			Equal(t, "the sandbox's files", f.exec("cat ~/h")+f.sh("git log -1 --format=%s")+f.status().State, "homeonerunning")
 			f.cli(0, "templates", "capture", "box", "saved")
 			f.killAndCheck()
 			image := f.sh(`parallel-cc templates show saved | awk '$1 == "image" {print $2}'`)
-			Equal(t, "the image", f.docker("inspect", "--format", `{{len .Config.Entrypoint}} {{index .Config.Labels "parallel-cc.template" | printf "%.3s"}}`, image), "0 eyJ")
+			const format = `{{len .Config.Entrypoint}} {{index .Config.Labels "parallel-cc.template" | printf "%.3s"}}`
+			Equal(t, "the image", f.docker("inspect", "--format", format, image), "0 eyJ")
 			Equal(t, "from a template", f.runInSandbox("cat ~/h", "--use-template", "saved"), "home")
 		})
 	}

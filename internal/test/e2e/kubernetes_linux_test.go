@@ -54,11 +54,12 @@ func (c cluster) assertWorkSynced() {
 // A pod must have no network by default. If the cluster cannot guarantee that, the run must be refused.
 func TestKubernetesNetworkIsOffOrRefused(t *testing.T) {
 	c := newCluster(t)
-	reach := "nc -w 3 " + strings.Replace(NodeAPI, ":", " ", 1) + " </dev/null && echo open || echo closed"
-	Equal(t, "an accepted network", c.startRun(reach, "--network", "bridge").exits(0).stdout.String(), "open\n")
-	c.cli(0, "config", "set", "providers.docker.network", "bridge") // which accepts nothing here
+	probeNetwork := "nc -w 3 " + strings.Replace(NodeAPI, ":", " ", 1) + " </dev/null && echo open || echo closed"
+	Equal(t, "with --network bridge", c.startRun(probeNetwork, "--network", "bridge").exits(0).stdout.String(), "open\n")
+	// Docker's network setting must not open the network of a pod.
+	c.cli(0, "config", "set", "providers.docker.network", "bridge")
 	if EnforcesPolicy() {
-		Equal(t, "by default", c.startRun(reach).exits(0).stdout.String(), "closed\n")
+		Equal(t, "by default", c.startRun(probeNetwork).exits(0).stdout.String(), "closed\n")
 	} else {
 		Contains(t, c.startRun("touch ran").exits(125).stderr.String(), "does not enforce NetworkPolicy", "--network bridge")
 		Contains(t, c.cli(1, "doctor"), "does not enforce NetworkPolicy")
@@ -66,10 +67,11 @@ func TestKubernetesNetworkIsOffOrRefused(t *testing.T) {
 	}
 	c.assertEmpty()
 
-	policy := `{"apiVersion":"networking.k8s.io/v1","kind":"NetworkPolicy","metadata":{"name":"theirs"},"spec":{"podSelector":{},"policyTypes":["Egress"]%s}}`
+	policy := `{"apiVersion":"networking.k8s.io/v1","kind":"NetworkPolicy","metadata":{"name":"theirs"},` +
+		`"spec":{"podSelector":{},"policyTypes":["Egress"]%s}}`
 	c.ns.Apply(fmt.Sprintf(policy, ""))
 	if EnforcesPolicy() {
-		Equal(t, "where all is denied already", c.startRun(reach).exits(0).stdout.String(), "closed\n")
+		Equal(t, "where all is denied already", c.startRun(probeNetwork).exits(0).stdout.String(), "closed\n")
 	} else {
 		Contains(t, c.startRun("touch ran").exits(125).stderr.String(), "does not enforce NetworkPolicy")
 	}
@@ -80,15 +82,20 @@ func TestKubernetesNetworkIsOffOrRefused(t *testing.T) {
 
 func TestKubernetesPodIsConfined(t *testing.T) {
 	c := newCluster(t)
-	j := c.startRun(`whoami; ls /var/run/secrets 2>/dev/null; touch /bin/x 2>/dev/null; cat; echo "$TOKEN"; echo ready; sleep 600`, "--read-only", "--memory", "200m", "-e", "TOKEN=hunter2", "--label", "team=web")
+	j := c.startRun(`whoami; ls /var/run/secrets 2>/dev/null; touch /bin/x 2>/dev/null; cat; echo "$TOKEN"; echo ready; sleep 600`,
+		"--read-only", "--memory", "200m", "-e", "TOKEN=hunter2", "--label", "team=web")
 	j.stdout.Await(t, "ready")
 	Equal(t, "output", j.stdout.String(), "sandbox\nhunter2\nready\n")
-	Equal(t, "the pod", c.ns.Kubectl("get", "pods", "-l", "team=web", "-o", "jsonpath={.items[0].spec.containers[0].resources} {.items[0].spec.activeDeadlineSeconds}"),
+	Equal(t, "the pod",
+		c.ns.Kubectl("get", "pods", "-l", "team=web",
+			"-o", "jsonpath={.items[0].spec.containers[0].resources} {.items[0].spec.activeDeadlineSeconds}"),
 		`{"limits":{"cpu":"2","memory":"200Mi"},"requests":{"cpu":"10m","memory":"200Mi"}} 86400`)
-	Equal(t, "the secret in the cluster", strings.Contains(c.ns.Kubectl("get", "pods", "-o", "json")+c.ns.Kubectl("logs", c.pod()), "hunter2"), false)
+	Equal(t, "the secret in the cluster",
+		strings.Contains(c.ns.Kubectl("get", "pods", "-o", "json")+c.ns.Kubectl("logs", c.pod()), "hunter2"), false)
 	j.signal(syscall.SIGTERM)
 	j.exits(143)
-	Equal(t, "an image with only sh, cat and chmod", c.startRun("echo hi; exit 7", "--image", "parallel-cc-test:least").exits(7).stdout.String(), "hi\n")
+	Equal(t, "an image with only sh, cat and chmod",
+		c.startRun("echo hi; exit 7", "--image", "parallel-cc-test:least").exits(7).stdout.String(), "hi\n")
 	c.assertEmpty()
 }
 
@@ -98,7 +105,7 @@ func TestKubernetesWorkIsRecoveredAfterTheOwnerDies(t *testing.T) {
 	j.signal(syscall.SIGKILL)
 	Eventually(t, "the command to end", func() bool { return !strings.Contains(c.ns.Kubectl("exec", c.pod(), "--", "ps"), "sleep 600") })
 
-	// Whatever is configured now, a session is where it was made.
+	// A session is found in the provider and namespace that created it, whatever is configured now.
 	c.setenv("PARALLEL_CC_SANDBOX_PROVIDER=docker", "PARALLEL_CC_KUBERNETES_NAMESPACE=default")
 	Contains(t, c.cli(0, "sandbox", "list"), "running")
 	Contains(t, c.cli(0, "sandbox", "status", "box"), "may end 15m0s after its last contact")
@@ -154,9 +161,11 @@ func TestKubernetesDeadlineSavesTheWork(t *testing.T) {
 func TestKubernetesCrashSavesTheWork(t *testing.T) {
 	c := newCluster(t)
 	j := c.startWithPendingCommit()
-	// As the kernel does under cgroup v2, when one process of the container is out of memory.
-	id := strings.TrimPrefix(c.ns.Kubectl("get", "pod", c.pod(), "-o", "jsonpath={.status.containerStatuses[0].containerID}"), "containerd://")
-	Output(t, exec.Command("sh", "-ec", `kill -9 $(cat "$(find /sys/fs/cgroup -type d -name "$1" -print -quit)/cgroup.procs") || true`, "sh", id))
+	// Kill every process of the container, as the kernel does under cgroup v2 when one of them runs out of memory.
+	id := strings.TrimPrefix(c.ns.Kubectl("get", "pod", c.pod(), "-o", "jsonpath={.status.containerStatuses[0].containerID}"),
+		"containerd://")
+	Output(t, exec.Command("sh", "-ec", `kill -9 $(cat "$(find /sys/fs/cgroup -type d -name "$1" -print -quit)/cgroup.procs") || true`,
+		"sh", id))
 	Contains(t, j.exits(125).stderr.String(), "the pod's container ended with 137")
 	c.assertWorkSynced()
 }
@@ -167,9 +176,11 @@ func TestKubernetesKeptSandbox(t *testing.T) {
 	c.startRun("echo kept >~/note", "--keep", "--name", "box").exits(0)
 	c.sh("echo host >host; git add host; git commit -qm host")
 	Equal(t, "a later command", c.cli(0, "sandbox", "exec", "box", "--", "sh", "-c", "cat ~/note host"), "kept\nhost\n")
-	j := c.start(c.command("parallel-cc", "sandbox", "exec", "box", "--", "sh", "-c", "trap 'echo work >work; git add work; git commit -qm work; exit' TERM; echo ready; while :; do sleep 0.1; done"))
+	j := c.start(c.command("parallel-cc", "sandbox", "exec", "box",
+		"--", "sh", "-c", "trap 'echo work >work; git add work; git commit -qm work; exit' TERM; echo ready; while :; do sleep 0.1; done"))
 	j.stdout.Await(t, "ready")
-	c.ns.Apply(`{"apiVersion":"networking.k8s.io/v1","kind":"NetworkPolicy","metadata":{"name":"later"},"spec":{"podSelector":{},"policyTypes":["Egress"],"egress":[{}]}}`)
+	c.ns.Apply(`{"apiVersion":"networking.k8s.io/v1","kind":"NetworkPolicy","metadata":{"name":"later"},` +
+		`"spec":{"podSelector":{},"policyTypes":["Egress"],"egress":[{}]}}`)
 	Contains(t, c.cli(125, "sandbox", "exec", "box", "true"), "the NetworkPolicy later")
 	c.ns.Kubectl("delete", "networkpolicy", "later")
 	Contains(t, c.cli(1, "sandbox", "hibernate", "box"), "cannot hibernate")
@@ -179,26 +190,26 @@ func TestKubernetesKeptSandbox(t *testing.T) {
 
 func TestKubernetesErrorsHaveClearMessagesAndHints(t *testing.T) {
 	c := newCluster(t)
-	fails := func(flags string, parts ...string) {
+	assertFails := func(flags string, parts ...string) {
 		t.Helper()
 		Contains(t, c.startRun("true", strings.Fields(flags)...).exits(125).stderr.String(), append(parts, "hint: ")...)
 		Equal(t, "pods after "+flags, c.ns.Kubectl("get", "pods", "-o", "name"), "")
 	}
-	fails("--image 127.0.0.1:1/absent", "the node cannot pull the image 127.0.0.1:1/absent")
-	fails("--image claude-code", "never pulled")
-	fails("--image parallel-cc-test:shellless", "has no sh")
-	fails("--runtime-class absent", `RuntimeClass "absent" not found`)
-	fails("--label bad=a/b", "finds the pod invalid")
-	fails("--namespace default", "a permission is missing")
-	fails("--context absent", `no context "absent"`)
-	fails("--user root", "not root")
-	fails("--pids 100", "no process limit")
-	fails("--mount /etc:/data", "cannot mount")
-	fails("--workspace bind", "cannot mount a checkout")
+	assertFails("--image 127.0.0.1:1/absent", "the node cannot pull the image 127.0.0.1:1/absent")
+	assertFails("--image claude-code", "never pulled")
+	assertFails("--image parallel-cc-test:shellless", "has no sh")
+	assertFails("--runtime-class absent", `RuntimeClass "absent" not found`)
+	assertFails("--label bad=a/b", "finds the pod invalid")
+	assertFails("--namespace default", "a permission is missing")
+	assertFails("--context absent", `no context "absent"`)
+	assertFails("--user root", "not root")
+	assertFails("--pids 100", "no process limit")
+	assertFails("--mount /etc:/data", "cannot mount")
+	assertFails("--workspace bind", "cannot mount a checkout")
 	Contains(t, c.cli(1, "doctor", "--namespace", "default"), "you may not: create pods, get pods", "get pods/exec", "list networkpolicies")
 	Contains(t, c.cli(0, "doctor"), "all that a sandbox needs", "closed by a policy")
 	c.set("cpuRequest", "500")
-	fails("--cpus 500", "no node can take the pod", "Insufficient cpu")
+	assertFails("--cpus 500", "no node can take the pod", "Insufficient cpu")
 	c.assertEmpty()
 }
 

@@ -36,7 +36,8 @@ func TestSecondInterruptKillsTheCommand(t *testing.T) {
 	j := f.startUntilReady("trap 'echo first' INT; " + idleLoop)
 	j.signal(syscall.SIGINT)
 	j.stdout.Await(t, "first")
-	time.Sleep(200 * time.Millisecond) // sooner, it would count as a copy of the first
+	// A second INT that arrived sooner would count as a duplicate of the first.
+	time.Sleep(200 * time.Millisecond)
 	Equal(t, "ended by one INT", j.hasExited(), false)
 	j.signal(syscall.SIGINT)
 	j.exits(130)
@@ -45,13 +46,15 @@ func TestSecondInterruptKillsTheCommand(t *testing.T) {
 
 func TestCommandThatIgnoresSignalsIsKilled(t *testing.T) {
 	f := newFixture(t)
-	const stubborn = "trap '' TERM HUP; " + idleLoop
-	term, hup, late := f.startUntilReady(stubborn), f.startUntilReady(stubborn), f.startUntilReady(stubborn, "--timeout", "3s")
+	const ignoreSignals = "trap '' TERM HUP; " + idleLoop
+	term := f.startUntilReady(ignoreSignals)
+	hup := f.startUntilReady(ignoreSignals)
+	timedOut := f.startUntilReady(ignoreSignals, "--timeout", "3s")
 	term.signal(syscall.SIGTERM)
 	hup.signal(syscall.SIGHUP)
 	term.exits(143)
 	hup.exits(129)
-	Contains(t, late.exits(124).stderr.String(), "timed out after 3s", "--timeout")
+	Contains(t, timedOut.exits(124).stderr.String(), "timed out after 3s", "--timeout")
 	f.assertNoLeftovers()
 }
 
@@ -94,7 +97,8 @@ func TestSignalDuringStartupLeavesNothingBehind(t *testing.T) {
 				j := f.start(f.command("parallel-cc", "sandbox-run", "sleep", "600"))
 				<-reached
 				time.Sleep(time.Duration(random.IntN(10)) * time.Millisecond)
-				if j.signal(sig); sig == syscall.SIGINT {
+				j.signal(sig)
+				if sig == syscall.SIGINT {
 					j.exits(130)
 					f.assertNoLeftovers()
 				}
@@ -128,7 +132,7 @@ func TestContainerThatNeverStartedIsSwept(t *testing.T) {
 
 	j.signal(syscall.SIGKILL)
 	<-j.done
-	Equal(t, "containers once it is dead", len(f.containers("--all")), 1)
+	Equal(t, "containers once the owner is dead", len(f.containers("--all")), 1)
 	Contains(t, f.cli(0, "sandbox", "prune"), "removed the run")
 	f.assertNoLeftovers()
 }
@@ -184,7 +188,7 @@ func TestMemoryLimit(t *testing.T) {
 	killed := f.start(f.sandboxCommand("tail /dev/zero", "--memory", "64m")).exits(137)
 	Contains(t, killed.stderr.String(), "out of memory", "64MiB", "--memory")
 	Equal(t, "stderr", f.start(f.sandboxCommand("exit 137", "--memory", "64m")).exits(137).stderr.String(), "")
-	// HOME is in memory too, and no kill frees it.
+	// HOME is in memory too, and killing a process does not free that memory.
 	filled := f.start(f.sandboxCommand("dd if=/dev/zero of=$HOME/fill bs=1M count=100", "--memory", "32m"))
 	<-filled.done
 	Contains(t, filled.stderr.String(), "memory")

@@ -33,7 +33,8 @@ func TestALogMasksSecretsWhicheverCallPassedThem(t *testing.T) {
 	Contains(t, f.awaitLogOf("k", "a later one saw"), "the first saw ********.", "a later one saw ******** ********.")
 
 	Equal(t, "files of the host with a secret", f.sh(`grep -rl s3cret ~/.parallel-cc || true`), "")
-	Equal(t, "where a later command finds the exec's secret", f.sh(`parallel-cc sandbox exec k -- sh -c 'grep -rl later-s3cret ~; env | grep later; true'`), "")
+	Equal(t, "where a later command finds the exec's secret",
+		f.sh(`parallel-cc sandbox exec k -- sh -c 'grep -rl later-s3cret ~; env | grep later; true'`), "")
 	f.cli(0, "sandbox", "kill", "k")
 }
 

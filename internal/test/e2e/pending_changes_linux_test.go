@@ -89,7 +89,8 @@ func TestAnIgnoredFileThatBothSidesWroteIsPending(t *testing.T) {
 	f.killAllOnCleanup()
 	f.sh("echo report >.gitignore; git add .; git commit -qm ignore")
 	run := func(name string, flags ...string) string {
-		return f.start(f.sandboxCommand("echo "+name+" >report", append(flags, "--workspace", "copy", "--name", name, "--json")...)).exits(0).stdout.String()
+		return f.start(f.sandboxCommand("echo "+name+" >report",
+			append(flags, "--workspace", "copy", "--name", name, "--json")...)).exits(0).stdout.String()
 	}
 	run("first")
 	f.sh("echo host >>report")

@@ -29,23 +29,28 @@ func httpGet(url string) string {
 // This test covers --publish and `sandbox port`, in the foreground and detached, with HTTP and with a WebSocket.
 func TestPortForwarding(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
-	busy := portOf(ServeTCP(t, Echo))
-	Contains(t, f.cli(125, "sandbox-run", "-p", busy+":80", "true"), "port "+busy, "is busy")
+	busyPort := portOf(ServeTCP(t, Echo))
+	Contains(t, f.cli(125, "sandbox-run", "-p", busyPort+":80", "true"), "port "+busyPort, "is busy")
 	Contains(t, f.cli(125, "sandbox-run", "-p", "0.0.0.0:80:80", "true"), "not a port to forward")
 	f.assertNoLeftovers()
 
-	// The command leaves its server running, and the port stays.
-	started := f.runDetached("httpd -p 127.0.0.1:"+busy, "--keep", "--publish", busy)
+	// The command exits but leaves its server running, so the port must stay forwarded.
+	started := f.runDetached("httpd -p 127.0.0.1:"+busyPort, "--keep", "--publish", busyPort)
 	url := started.Ports[0].URL
 	Equal(t, "the URL", url, fmt.Sprint("http://127.0.0.1:", started.Ports[0].HostPort))
-	Eventually(t, "the command to end", func() bool { s := f.status(); return s.Status == "COMPLETED" && s.PID == 0 && len(s.Ports) == 1 })
+	Eventually(t, "the command to end", func() bool {
+		status := f.status()
+		return status.Status == "COMPLETED" && status.PID == 0 && len(status.Ports) == 1
+	})
 	Equal(t, "the page", httpGet(url+"/a"), "one")
-	Equal(t, "where it listens", f.sh("ss -Hltn sport $1 | awk '{print $4}'", fmt.Sprint(started.Ports[0].HostPort)), strings.TrimPrefix(url, "http://"))
+	Equal(t, "where it listens", f.sh("ss -Hltn sport $1 | awk '{print $4}'", fmt.Sprint(started.Ports[0].HostPort)),
+		strings.TrimPrefix(url, "http://"))
 	Equal(t, "interfaces", f.exec("ip -o address | grep -vc ' lo ' || true"), "0")
 
-	f.exec(`printf '#!/bin/sh\nwhile read -r line && [ ${#line} -gt 1 ]; do :; done; printf "HTTP/1.1 101 Switching Protocols\\r\\nUpgrade: websocket\\r\\nConnection: Upgrade\\r\\n\\r\\n"; exec cat' >/tmp/ws
+	f.exec(`printf '#!/bin/sh\nwhile read -r line && [ ${#line} -gt 1 ]; do :; done; ` +
+		`printf "HTTP/1.1 101 Switching Protocols\\r\\nUpgrade: websocket\\r\\nConnection: Upgrade\\r\\n\\r\\n"; exec cat' >/tmp/ws
 		chmod +x /tmp/ws; /bin/busybox nc -ll -p 9000 -e /tmp/ws >/dev/null 2>&1 &`)
-	Contains(t, f.cli(1, "sandbox", "port", "box", busy+":9000"), "is busy")
+	Contains(t, f.cli(1, "sandbox", "port", "box", busyPort+":9000"), "is busy")
 	f.cli(0, "config", "set", "previewUrlTemplate", "ws://{host}:{port}/{name}/{sandboxPort}")
 	forwarder := f.start(f.command("parallel-cc", "sandbox", "port", "box", "0:9000"))
 	forwarder.stdout.Await(t, "/box/9000\n")
@@ -70,11 +75,13 @@ func TestPortForwarding(t *testing.T) {
 	forwarder.signal(syscall.SIGTERM)
 	forwarder.exits(143)
 
-	detached := f.cliReport("sandbox", "port", "--detach", "--json", "box", "0:"+busy)
+	detached := f.cliReport("sandbox", "port", "--detach", "--json", "box", "0:"+busyPort)
 	Equal(t, "in the background", httpGet(fmt.Sprint("http://127.0.0.1:", detached.Ports[0].HostPort, "/a")), "one")
 	Equal(t, "the ports that status shows", len(f.status().Ports), 2)
 	f.killAndCheck()
 	for _, pid := range []int{started.PID, detached.PID} {
-		Eventually(t, "the forwarder to end", func() bool { return f.sh("cat /proc/$1/cmdline 2>/dev/null | wc -c", fmt.Sprint(pid)) == "0" })
+		Eventually(t, "the forwarder to end", func() bool {
+			return f.sh("cat /proc/$1/cmdline 2>/dev/null | wc -c", fmt.Sprint(pid)) == "0"
+		})
 	}
 }

@@ -10,7 +10,8 @@ import (
 
 // addTrackedHooks is a script that commits a hooks directory and makes git use it. The branch bare lacks that
 // directory.
-const addTrackedHooks = `git branch bare; mkdir hooks; echo true >hooks/pre-commit; git add hooks; git commit -qm hooks; git config core.hooksPath hooks`
+const addTrackedHooks = `git branch bare; mkdir hooks; echo true >hooks/pre-commit; ` +
+	`git add hooks; git commit -qm hooks; git config core.hooksPath hooks`
 
 func TestARunEndsWhenAHiddenFileIsReplaced(t *testing.T) {
 	onEachLocalProvider(t, func(f *fixture) {
@@ -72,7 +73,7 @@ func TestResumeRestoresALostMount(t *testing.T) {
 		f.sh("echo back >notes; git switch -q -")
 		Contains(f, f.refusedExec(), "is gone", "sandbox resume")
 		f.cli(0, "sandbox", "resume", "box")
-		Equal(f, "once they are back", f.exec("exec 2>/dev/null; "+tryBoth), "")
+		Equal(f, "once the files are back", f.exec("exec 2>/dev/null; "+tryBoth), "")
 		Equal(f, "the user's files", f.sh("cat notes hooks/*"), "back\ntrue")
 		f.killAndCheck()
 	})
@@ -207,7 +208,8 @@ func TestHooksThatTheUserInstallsAreLeftAlone(t *testing.T) {
 		Equal(f, "after an exec", f.sh(state), ".husky\n750\nlint")
 
 		Contains(f, f.startExec("echo planted >.husky/pre-commit").exits(0).stderr.String(), "the earlier version is restored")
-		Equal(f, "after a change inside", f.sh(state+"; cat .husky.from-sandbox/pre-commit"), ".husky\n.husky.from-sandbox\n750\nlint\nplanted")
+		Equal(f, "after a change inside", f.sh(state+"; cat .husky.from-sandbox/pre-commit"),
+			".husky\n.husky.from-sandbox\n750\nlint\nplanted")
 		f.sh("rm -r .husky*")
 
 		f.exec("(until [ -e go ]; do sleep 0.1; done; mkdir .husky; sleep 600) &")
@@ -266,5 +268,6 @@ func TestAHardLinkToAHookIsReadOnly(t *testing.T) {
 func TestClaimingAWarmSandboxReplacesNoMountedFile(t *testing.T) {
 	f := newFixture(t)
 	f.enableWarmPool()
-	Equal(t, "mounts of deleted files", strings.TrimSpace(f.runInSandbox("grep /workspace /proc/self/mountinfo | grep deleted || true")), "")
+	Equal(t, "mounts of deleted files",
+		strings.TrimSpace(f.runInSandbox("grep /workspace /proc/self/mountinfo | grep deleted || true")), "")
 }

@@ -36,11 +36,11 @@ func TestStateIsPrivateInAnExistingDirectory(t *testing.T) {
 	f := newFixture(t)
 	f.sh(`mkdir -m 775 ../empty; mkdir -m 755 ../public; touch ../public/theirs`)
 	f.sh(`PARALLEL_CC_HOME=../empty parallel-cc sandbox-run -- true`)
-	Equal(t, "the mode of one that is ours alone", f.sh("stat -c %a ../empty"), "700")
+	Equal(t, "the mode of an empty state directory", f.sh("stat -c %a ../empty"), "700")
 
 	f.setenv("PARALLEL_CC_HOME=" + f.root + "/public")
 	f.cli(0, "config", "set", "sandbox.timeout", "10")
 	f.cli(0, "sandbox-run", "--keep", "--name", "k", "--", "true")
-	Equal(t, "what others can reach", f.sh("cd ..; find public -maxdepth 1 -perm /077"), "public\npublic/theirs")
+	Equal(t, "what other users can access", f.sh("cd ..; find public -maxdepth 1 -perm /077"), "public\npublic/theirs")
 	f.cli(0, "sandbox", "kill", "k")
 }

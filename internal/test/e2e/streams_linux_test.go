@@ -53,8 +53,8 @@ func TestSilentStdinDoesNotDelayTheExit(t *testing.T) {
 	command := f.sandboxCommand("echo hi")
 	command.Stdin, _ = pipe(t)
 	Equal(t, "stdout", f.start(command).exits(0).stdout.String(), "hi\n")
-	Equal(t, "with an endless one", f.sh("yes | parallel-cc sandbox-run echo hi"), "hi")
-	Equal(t, "with none", f.sh("parallel-cc sandbox-run cat <&-; parallel-cc sandbox-run cat 0>/dev/null; echo hi"), "hi")
+	Equal(t, "with an endless stdin", f.sh("yes | parallel-cc sandbox-run echo hi"), "hi")
+	Equal(t, "with an unreadable stdin", f.sh("parallel-cc sandbox-run cat <&-; parallel-cc sandbox-run cat 0>/dev/null; echo hi"), "hi")
 	Equal(t, "with -n", f.sh("echo kept | { parallel-cc sandbox-run -n cat; echo and; cat; }"), "and\nkept")
 }
 

@@ -15,10 +15,11 @@ import (
 
 func TestTerminalIsRawResizedAndRestored(t *testing.T) {
 	f := newFixture(t)
-	c := f.onTerminal(f.sandboxCommand(`trap 'stty size' WINCH; stty size; stty raw; echo ready; head -c 2 | od -An -tx1; stty sane; echo sane; ` + idleLoop))
+	c := f.onTerminal(f.sandboxCommand(`trap 'stty size' WINCH; stty size; stty raw; echo ready; ` +
+		`head -c 2 | od -An -tx1; stty sane; echo sane; ` + idleLoop))
 	c.expect("30 200\r\n")
 	c.expect("ready")
-	Equal(t, "raw", c.isRaw(), true)
+	Equal(t, "raw mode", c.isRaw(), true)
 	c.press("\x10\x03")
 	c.expect("10 03")
 	c.expect("ready")
@@ -102,7 +103,7 @@ func TestCtrlZStopsAndFgResumes(t *testing.T) {
 			Eventually(t, "the command to stop too", func() bool {
 				return strings.Contains(f.docker("exec", f.containers()[0], "ps", "-o", "stat"), "T")
 			})
-			Equal(t, "we are stopped", isStopped(f.store().Read(f.sessions()[0]).PID), true)
+			Equal(t, "the owner is stopped", isStopped(f.store().Read(f.sessions()[0]).PID), true)
 			f.cli(0, "sandbox", "prune")
 
 			c.press("fg\n")
@@ -121,7 +122,8 @@ func TestCtrlZStopsAndFgResumes(t *testing.T) {
 func TestBackgroundRunLeavesTheTerminalAlone(t *testing.T) {
 	f := newFixture(t)
 	c := f.interactiveShell()
-	c.press(`parallel-cc sandbox-run sh -c 'echo re""ady; until [ -e go ]; do sleep 0.1; done; echo ask""ing; read -r word; echo got $word' &` + "\n")
+	c.press(`parallel-cc sandbox-run sh -c 'echo re""ady; until [ -e go ]; do sleep 0.1; done; ` +
+		`echo ask""ing; read -r word; echo got $word' &` + "\n")
 	c.expect("ready")
 	c.assertRestored()
 	c.press("touch go; jobs\n")
@@ -173,15 +175,15 @@ func TestSecondCtrlCForcesOnlyACommandThatIgnoresIt(t *testing.T) {
 		c.press("\x03")
 		c.expect("caught")
 	}
-	Equal(t, "ended", c.hasExited(), false)
+	Equal(t, "the run has ended", c.hasExited(), false)
 
 	c = f.onTerminal(f.sandboxCommand("trap '' INT; " + idleLoop))
 	c.expect("ready")
-	Eventually(t, "the end", func() bool {
+	Eventually(t, "the run to end", func() bool {
 		c.press("\x03")
 		return c.hasExited()
 	})
-	// A key pressed in our last instant kills us, which a shell reports as 130 too.
+	// A Ctrl-C that arrives just as parallel-cc exits kills it with SIGINT, which a shell reports as 130 too.
 	if c.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGINT {
 		c.exits(130)
 	}

@@ -18,9 +18,9 @@ func TestStateOfTheFirstReleaseStillWorks(t *testing.T) {
 	t.Parallel()
 	programUnderTest(t)
 	release := BuildRelease(t, firstRelease)
-	for name, test := range map[string]func(old, today *fixture){
-		"a mounted kept sandbox": func(old, today *fixture) { upgradeKeptSandbox(old, today, "bind") },
-		"a copied kept sandbox":  func(old, today *fixture) { upgradeKeptSandbox(old, today, "copy") },
+	for name, test := range map[string]func(old, current *fixture){
+		"a mounted kept sandbox": func(old, current *fixture) { upgradeKeptSandbox(old, current, "bind") },
+		"a copied kept sandbox":  func(old, current *fixture) { upgradeKeptSandbox(old, current, "copy") },
 		"pending work":           upgradePendingWork,
 		"templates":              upgradeTemplates,
 		"a trusted config":       upgradeTrustedConfig,
@@ -28,102 +28,102 @@ func TestStateOfTheFirstReleaseStillWorks(t *testing.T) {
 		"an unfinished batch":    upgradeBatch,
 	} {
 		t.Run(name, func(t *testing.T) {
-			today := newFixture(t)
-			old := today.withProgram(release)
+			current := newFixture(t)
+			old := current.withProgram(release)
 			Contains(t, old.cli(0, "version"), firstRelease)
-			test(old, today)
+			test(old, current)
 		})
 	}
 }
 
-func upgradeKeptSandbox(old, today *fixture, mode string) {
+func upgradeKeptSandbox(old, current *fixture, mode string) {
 	old.createKept("--workspace", mode, "-e", "GREETING=hello")
 	old.exec(defineCommit + "c old; echo home >~/note; sleep 600 >/dev/null 2>&1 &")
 	container := old.containers()[0]
-	// Work that the release never synced.
-	today.docker("exec", "--workdir", "/workspace", container, "sh", "-c", "echo unsynced >unsynced")
+	// This file is a change that the first release never synced.
+	current.docker("exec", "--workdir", "/workspace", container, "sh", "-c", "echo unsynced >unsynced")
 
-	Contains(today, today.cli(0, "sandbox", "list"), "box", "running")
-	Equal(today, "healthy", today.status().Health.IsHealthy, true)
-	today.sh(defineCommit + "c host")
-	Equal(today, "inside", today.exec("cat ~/note host; echo $GREETING; pidof sleep | wc -w"), "home\nhost\nhello\n1")
-	today.startExec("exit 7").exits(7)
-	today.exec(defineCommit + "c new; rm a")
-	Equal(today, "the commits", today.sh("git log -3 --format=%s | xargs"), "new host old")
-	Equal(today, "the files", today.sh("git status --short | xargs"), "D a ?? unsynced")
-	today.cli(0, "sandbox", "cp", "box:~/note", today.root+"/note")
-	Equal(today, "the copied file", Read(today, today.root+"/note"), "home\n")
+	Contains(current, current.cli(0, "sandbox", "list"), "box", "running")
+	Equal(current, "healthy", current.status().Health.IsHealthy, true)
+	current.sh(defineCommit + "c host")
+	Equal(current, "in the sandbox", current.exec("cat ~/note host; echo $GREETING; pidof sleep | wc -w"), "home\nhost\nhello\n1")
+	current.startExec("exit 7").exits(7)
+	current.exec(defineCommit + "c new; rm a")
+	Equal(current, "the commits", current.sh("git log -3 --format=%s | xargs"), "new host old")
+	Equal(current, "the files", current.sh("git status --short | xargs"), "D a ?? unsynced")
+	current.cli(0, "sandbox", "cp", "box:~/note", current.root+"/note")
+	Equal(current, "the copied file", Read(current, current.root+"/note"), "home\n")
 
-	today.cli(0, "sandbox", "hibernate", "box")
-	today.cli(0, "sandbox", "resume", "box")
-	Equal(today, "after a resume", today.exec("cat ~/note unsynced"), "home\nunsynced")
-	Equal(today, "the container", today.containers()[0], container)
-	today.killAndCheck()
-	today.assertRepoIntact()
+	current.cli(0, "sandbox", "hibernate", "box")
+	current.cli(0, "sandbox", "resume", "box")
+	Equal(current, "after a resume", current.exec("cat ~/note unsynced"), "home\nunsynced")
+	Equal(current, "the container", current.containers()[0], container)
+	current.killAndCheck()
+	current.assertRepoIntact()
 }
 
-func upgradePendingWork(old, today *fixture) {
+func upgradePendingWork(old, current *fixture) {
 	old.cli(0, "sandbox-run", "--no-apply", "--", "sh", "-c", defineCommit+"c committed; echo edited >a; rm sub/b")
 	id := old.sessions()[0].Short()
 
-	today.runInSandbox("true")
-	today.cli(0, "sandbox", "prune")
-	Contains(today, today.cli(0, "sandbox", "list", "--status", "pending"), id)
-	Contains(today, today.cli(0, "sandbox", "diff", id), "+committed", "+edited", "-two")
-	today.cli(0, "sandbox", "apply", id)
-	Equal(today, "the commit", today.sh("git log -1 --format=%s"), "committed")
-	Equal(today, "the files", today.sh("cat a; git status --short | xargs"), "edited\nM a D sub/b")
-	Equal(today, "pins", today.sh("git for-each-ref refs/parallel-cc/pins"), "")
-	today.assertRepoIntact()
+	current.runInSandbox("true")
+	current.cli(0, "sandbox", "prune")
+	Contains(current, current.cli(0, "sandbox", "list", "--status", "pending"), id)
+	Contains(current, current.cli(0, "sandbox", "diff", id), "+committed", "+edited", "-two")
+	current.cli(0, "sandbox", "apply", id)
+	Equal(current, "the commit", current.sh("git log -1 --format=%s"), "committed")
+	Equal(current, "the files", current.sh("cat a; git status --short | xargs"), "edited\nM a D sub/b")
+	Equal(current, "pins", current.sh("git for-each-ref refs/parallel-cc/pins"), "")
+	current.assertRepoIntact()
 }
 
-func upgradeTemplates(old, today *fixture) {
+func upgradeTemplates(old, current *fixture) {
 	old.createTemplate("written", "--env", "MODE=fast", "--setup-commands", "echo ready >/tmp/setup")
 	old.createKept()
 	old.exec("echo tool >~/tool")
 	old.cli(0, "templates", "capture", "box", "captured")
 	old.killAndCheck()
 
-	Contains(today, today.cli(0, "templates", "list"), "written", "captured")
-	Equal(today, "the written one", today.runInSandbox("echo $MODE; cat /tmp/setup", "--use-template", "written"), "fast\nready")
-	Equal(today, "the captured one", today.runInSandbox("cat ~/tool", "--use-template", "captured"), "tool")
-	today.cli(0, "templates", "delete", "--force", "captured")
-	today.assertNoLeftovers()
+	Contains(current, current.cli(0, "templates", "list"), "written", "captured")
+	Equal(current, "the written template", current.runInSandbox("echo $MODE; cat /tmp/setup", "--use-template", "written"), "fast\nready")
+	Equal(current, "the captured template", current.runInSandbox("cat ~/tool", "--use-template", "captured"), "tool")
+	current.cli(0, "templates", "delete", "--force", "captured")
+	current.assertNoLeftovers()
 }
 
-func upgradeTrustedConfig(old, today *fixture) {
-	project := today.dir + "/.parallel-cc.yaml"
-	Write(today, today.root+"/data/file", "mounted")
-	Write(today, project, "sandbox:\n  mounts: ['../data:/data']\n")
+func upgradeTrustedConfig(old, current *fixture) {
+	project := current.dir + "/.parallel-cc.yaml"
+	Write(current, current.root+"/data/file", "mounted")
+	Write(current, project, "sandbox:\n  mounts: ['../data:/data']\n")
 	Contains(old, old.cli(125, "sandbox-run", "true"), "config trust")
 	old.cli(0, "config", "trust")
 	old.cli(0, "config", "set", "sandbox.env", "MODE=fast")
 
-	Equal(today, "both files' settings", today.runInSandbox("echo $MODE; cat /data/file"), "fast\nmounted")
-	Write(today, project, "sandbox:\n  mounts: ['../main:/data']\n")
-	Contains(today, today.cli(125, "sandbox-run", "true"), "config trust")
-	today.assertNoLeftovers()
+	Equal(current, "both files' settings", current.runInSandbox("echo $MODE; cat /data/file"), "fast\nmounted")
+	Write(current, project, "sandbox:\n  mounts: ['../main:/data']\n")
+	Contains(current, current.cli(125, "sandbox-run", "true"), "config trust")
+	current.assertNoLeftovers()
 }
 
-func upgradeLedger(old, today *fixture) {
+func upgradeLedger(old, current *fixture) {
 	spent := func() string {
 		var status struct{ TotalSpent float64 }
-		Must(today, json.Unmarshal([]byte(today.cli(0, "budget", "status", "--json")), &status))
+		Must(current, json.Unmarshal([]byte(current.cli(0, "budget", "status", "--json")), &status))
 		return dollars(status.TotalSpent)
 	}
 	old.useMockModel(Script(Step{Text: "done"}))
 	old.startPrompt("first").exits(0)
 
-	today.useMockModel(Script(Step{Text: "done"}))
-	Equal(today, "the release's spend", spent(), dollars(StepCost))
-	today.startPrompt("second").exits(0)
-	Equal(today, "the spend of both", spent(), dollars(2*StepCost))
-	today.cli(0, "config", "set", "budget.monthlyLimit", dollars(1.5*StepCost))
-	Contains(today, today.startPrompt("third").exits(1).stderr.String(), "monthly budget")
-	today.assertNoLeftovers()
+	current.useMockModel(Script(Step{Text: "done"}))
+	Equal(current, "the release's spend", spent(), dollars(StepCost))
+	current.startPrompt("second").exits(0)
+	Equal(current, "the spend of both", spent(), dollars(2*StepCost))
+	current.cli(0, "config", "set", "budget.monthlyLimit", dollars(1.5*StepCost))
+	Contains(current, current.startPrompt("third").exits(1).stderr.String(), "monthly budget")
+	current.assertNoLeftovers()
 }
 
-func upgradeBatch(old, today *fixture) {
+func upgradeBatch(old, current *fixture) {
 	tasks := []string{"--json", "--max-concurrent", "1", "--task",
 		"cat /proc/sys/kernel/random/uuid >first",
 		`echo second >second; test -n "$QUICK" && exit; echo ready; sleep 600`,
@@ -135,12 +135,12 @@ func upgradeBatch(old, today *fixture) {
 	Equal(old, "the states", before.states(), "completed failed cancelled")
 	first := old.sh("cat parallel-results/task-1/changed-files/first")
 
-	after := today.startBatch(append(tasks, "--resume", "-e", "QUICK=1")...).exits(0).batchResult()
-	Equal(today, "the states", after.states(), "completed completed completed")
-	Equal(today, "the batch", after.Summary.BatchID, before.Summary.BatchID)
+	after := current.startBatch(append(tasks, "--resume", "-e", "QUICK=1")...).exits(0).batchResult()
+	Equal(current, "the states", after.states(), "completed completed completed")
+	Equal(current, "the batch", after.Summary.BatchID, before.Summary.BatchID)
 	for _, task := range after.Tasks {
-		today.cli(0, "sandbox", "apply", task.Name)
+		current.cli(0, "sandbox", "apply", task.Name)
 	}
-	Equal(today, "the work", today.sh("cat first second third"), fmt.Sprintf("%s\nsecond\nthird", first))
-	today.discardAll()
+	Equal(current, "the work", current.sh("cat first second third"), fmt.Sprintf("%s\nsecond\nthird", first))
+	current.discardAll()
 }

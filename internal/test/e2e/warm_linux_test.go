@@ -23,17 +23,18 @@ func (f *fixture) runForSessionID(script string, flags ...string) (id, output st
 func TestAWarmSandboxIsUnusedAndSeesTheCurrentCheckout(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.setenv("API_TOKEN=hunter2-in-a-variable")
-		spare := f.enableWarmPool("-e", "API_TOKEN", "-e", "OTHER=hunter2-in-a-flag")
-		Equal(f, "secrets that the spare holds", f.sh(`pid=$(sed 's/.*"pid":\([0-9]*\).*/\1/' ~/.parallel-cc/sessions/$1/session.json)
-			{ cat /proc/$pid/environ /proc/$pid/cmdline; grep -rh '' ~/.parallel-cc/sessions; } | grep -ac hunter2 || true`, spare), "0")
+		warmID := f.enableWarmPool("-e", "API_TOKEN", "-e", "OTHER=hunter2-in-a-flag")
+		Equal(f, "secrets that the pool worker holds", f.sh(`pid=$(sed 's/.*"pid":\([0-9]*\).*/\1/' ~/.parallel-cc/sessions/$1/session.json)
+			{ cat /proc/$pid/environ /proc/$pid/cmdline; grep -rh '' ~/.parallel-cc/sessions; } | grep -ac hunter2 || true`, warmID), "0")
 		Equal(f, "secrets in its container", strings.Contains(f.docker("inspect", f.containers()[0]), "hunter2"), false)
-		Contains(f, f.cli(125, "sandbox", "exec", spare, "true"), "is a spare")
+		Contains(f, f.cli(125, "sandbox", "exec", warmID, "true"), "is a spare")
 
 		f.sh("echo later >later; git add later; git commit -qm later; git switch -qc topic; echo loose >loose")
-		id, output := f.runForSessionID("git log -1 --format=%s; git status -sb; echo $NOW; touch /tmp/used ~/used; git add loose; git commit -qm inside", "-e", "NOW=now")
-		Equal(f, "the sandbox", id, spare)
+		id, output := f.runForSessionID("git log -1 --format=%s; git status -sb; echo $NOW; "+
+			"touch /tmp/used ~/used; git add loose; git commit -qm inside", "-e", "NOW=now")
+		Equal(f, "the sandbox", id, warmID)
 		Equal(f, "what it saw", output, "later\n## topic\n?? loose\nnow")
-		Equal(f, "what came home", f.sh("git log -1 --format=%s; git status -s"), "inside")
+		Equal(f, "what was synced to the host", f.sh("git log -1 --format=%s; git status -s"), "inside")
 
 		next := f.awaitWarmSandbox()
 		id, _ = f.runForSessionID("test ! -e /tmp/used; test ! -e ~/used")
@@ -47,37 +48,37 @@ func TestAWarmSandboxIsNotUsedAfterItsImageMountsOrSettingsChange(t *testing.T) 
 	f.setenv("PARALLEL_CC_DOCKER_IMAGE=" + image)
 	f.sh("echo secret >hidden")
 	f.enableWarmPool("--hide", "hidden*")
-	for _, c := range [][3]string{
+	for _, c := range []struct{ change, script, want string }{
 		{"docker tag " + f.buildImage("ENV AGE=newer") + " " + image, "echo $AGE", "newer"},
 		{"rm hidden; echo replaced >hidden", "cat hidden", ""},
 		{"echo added >hidden2", "cat hidden2", ""},
 	} {
-		spare := f.awaitWarmSandbox()
-		f.sh(c[0])
-		id, output := f.runForSessionID(c[1], "--hide", "hidden*")
-		Equal(t, "after "+c[0], fmt.Sprint(id == spare, output), fmt.Sprint(false, c[2]))
+		warmID := f.awaitWarmSandbox()
+		f.sh(c.change)
+		id, output := f.runForSessionID(c.script, "--hide", "hidden*")
+		Equal(t, "after "+c.change, fmt.Sprint(id == warmID, output), fmt.Sprint(false, c.want))
 	}
 
-	spare := f.awaitWarmSandbox()
+	warmID := f.awaitWarmSandbox()
 	id, _ := f.runForSessionID("true", "--hide", "hidden*", "--memory", "1g", "--warm", "8s")
-	Equal(t, "with other settings, the spare is used", id == spare, false)
-	Eventually(t, "a second spare", func() bool { return len(f.sessions()) == 2 })
-	Equal(t, "the one whose time is not up", f.awaitWarmSandbox(), spare)
+	Equal(t, "the warm sandbox is used with other settings", id == warmID, false)
+	Eventually(t, "a second warm sandbox", func() bool { return len(f.sessions()) == 2 })
+	Equal(t, "the warm sandbox that has not expired", f.awaitWarmSandbox(), warmID)
 	Contains(t, f.cli(125, "sandbox-run", "--warm", "1m", "--keep", "true"), "--warm cannot be used with")
 }
 
 func TestOnlyOneOfManyRunsClaimsAWarmSandbox(t *testing.T) {
 	f := newFixture(t)
-	spare := f.enableWarmPool()
+	warmID := f.enableWarmPool()
 	var jobs []*job
 	for range 6 {
 		jobs = append(jobs, f.start(f.sandboxCommand("test ! -e /tmp/used && touch /tmp/used", "--json")))
 	}
 	claims := 0
 	for _, j := range jobs {
-		claims += strings.Count(j.exits(0).stdout.String(), spare)
+		claims += strings.Count(j.exits(0).stdout.String(), warmID)
 	}
-	Equal(t, "runs in the spare", claims, 1)
+	Equal(t, "runs in the warm sandbox", claims, 1)
 }
 
 func TestAWarmRunEndsLikeAnyOther(t *testing.T) {
@@ -87,20 +88,20 @@ func TestAWarmRunEndsLikeAnyOther(t *testing.T) {
 		j.signal(syscall.SIGINT)
 		j.exits(130)
 
-		spare := f.awaitWarmSandbox()
+		warmID := f.awaitWarmSandbox()
 		j = f.startWithPendingCommit()
 		j.signal(syscall.SIGKILL)
 		<-j.done
-		Eventually(f, "its container to go", func() bool { return f.docker("ps", "--all", "--quiet", "--filter", "name="+spare) == "" })
+		Eventually(f, "its container to go", func() bool { return f.docker("ps", "--all", "--quiet", "--filter", "name="+warmID) == "" })
 		Equal(f, "the next run's history", f.runInSandbox("git log -1 --format=%s"), "work")
 
 		f.awaitWarmSandbox()
 		f.runInSandbox("setsid sh -c 'while :; do echo x >>busy; done' >/dev/null 2>&1 & until test -s busy; do :; done")
 		f.sh(`cp busy ~/then; sleep 0.2; cmp busy ~/then; rm busy`)
 
-		// A keeper that is killed takes its sandbox along, and the next run does without.
+		// Killing the pool worker ends its warm sandbox, and the next run creates a new sandbox.
 		f.sh(`kill -9 $(sed 's/.*"pid":\([0-9]*\).*/\1/' ~/.parallel-cc/sessions/$1/session.json)`, f.awaitWarmSandbox())
-		Eventually(f, "the spare to go", func() bool { return len(f.containers("--all")) == 0 })
+		Eventually(f, "the warm sandbox to go", func() bool { return len(f.containers("--all")) == 0 })
 		Equal(f, "output", f.runInSandbox("echo cold"), "cold")
 	})
 }
