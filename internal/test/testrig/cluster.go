@@ -9,47 +9,57 @@ import (
 	"testing"
 )
 
-// NodeAPI is where a pod reaches the API of the cluster that scripts/cluster.sh starts.
+// NodeAPI is the address at which a pod reaches the API server of the cluster that scripts/cluster.sh starts.
 const NodeAPI = "10.244.0.1:6443"
 
-// EnforcesPolicy reports whether that cluster obeys a NetworkPolicy.
+// EnforcesPolicy reports whether the test cluster enforces NetworkPolicy objects.
 func EnforcesPolicy() bool { return os.Getenv("ENFORCE_NETWORK_POLICY") == "1" }
 
-// Namespace is a test's own. It admits only restricted pods.
+// Namespace is a Kubernetes namespace that belongs to one test. It admits only restricted pods.
 type Namespace struct {
 	t    testing.TB
 	Name string
-	// Kubeconfig is that of a user who has there only the Role in docs/kubernetes.md, by Token.
-	Kubeconfig, Token string
+	// Kubeconfig is the path of a kubeconfig whose user has only the Role in docs/kubernetes.md, in this namespace.
+	Kubeconfig string
+	// Token is the bearer token of that user.
+	Token string
 }
 
-// NewNamespace makes one in the cluster of `make test-kubernetes`.
+// NewNamespace creates a namespace in the cluster of `make test-kubernetes`, and deletes it when the test ends.
 func NewNamespace(t testing.TB) *Namespace {
 	t.Helper()
-	admin := os.Getenv("PARALLEL_CC_TEST_CLUSTER")
-	if admin == "" {
+	adminKubeconfig := os.Getenv("PARALLEL_CC_TEST_CLUSTER")
+	if adminKubeconfig == "" {
 		t.Fatal("this test needs the cluster of `make test-kubernetes`")
 	}
 	n := &Namespace{t: t, Name: "test-" + strings.ToLower(rand.Text()[:10]), Kubeconfig: TempDir(t) + "/kubeconfig"}
-	n.Apply(`{"apiVersion":"v1","kind":"Namespace","metadata":{"name":"` + n.Name + `","labels":{"pod-security.kubernetes.io/enforce":"restricted"}}}`)
+	n.Apply(`{"apiVersion":"v1","kind":"Namespace","metadata":{"name":"` + n.Name + `",` +
+		`"labels":{"pod-security.kubernetes.io/enforce":"restricted"}}}`)
 	t.Cleanup(func() { n.Kubectl("delete", "namespace", n.Name, "--wait=false") })
-	role := regexp.MustCompile("(?s)```yaml\n(apiVersion: rbac.*?)```").FindStringSubmatch(Read(t, Root(t)+"/docs/kubernetes.md"))
+
+	// The Role is taken from the docs, so that the tests show that the documented permissions are enough.
+	docs := Read(t, Root(t)+"/docs/kubernetes.md")
+	role := regexp.MustCompile("(?s)```yaml\n(apiVersion: rbac.*?)```").FindStringSubmatch(docs)
 	n.Apply(role[1] + `---
 {"apiVersion":"v1","kind":"ServiceAccount","metadata":{"name":"developer"}}
 ---
 {"apiVersion":"rbac.authorization.k8s.io/v1","kind":"RoleBinding","metadata":{"name":"developer"},
- "roleRef":{"apiGroup":"rbac.authorization.k8s.io","kind":"Role","name":"parallel-cc"},"subjects":[{"kind":"ServiceAccount","name":"developer"}]}`)
+ "roleRef":{"apiGroup":"rbac.authorization.k8s.io","kind":"Role","name":"parallel-cc"},` +
+		`"subjects":[{"kind":"ServiceAccount","name":"developer"}]}`)
+
 	n.Token = n.Kubectl("create", "token", "developer")
-	config := regexp.MustCompile(`token: .*`).ReplaceAllString(Read(t, admin), "token: "+n.Token)
-	Write(t, n.Kubeconfig, strings.Replace(config, "    user: admin\n", "    user: admin\n    namespace: "+n.Name+"\n", 1))
+	config := regexp.MustCompile(`token: .*`).ReplaceAllString(Read(t, adminKubeconfig), "token: "+n.Token)
+	Write(t, n.Kubeconfig,
+		strings.Replace(config, "    user: admin\n", "    user: admin\n    namespace: "+n.Name+"\n", 1))
 	return n
 }
 
 func (n *Namespace) command(args ...string) *exec.Cmd {
-	return exec.Command("kubectl", append([]string{"--kubeconfig", os.Getenv("PARALLEL_CC_TEST_CLUSTER"), "--namespace", n.Name}, args...)...)
+	flags := []string{"--kubeconfig", os.Getenv("PARALLEL_CC_TEST_CLUSTER"), "--namespace", n.Name}
+	return exec.Command("kubectl", append(flags, args...)...)
 }
 
-// Kubectl runs it there, as the administrator.
+// Kubectl runs kubectl in the namespace as the cluster's administrator, and returns its trimmed stdout.
 func (n *Namespace) Kubectl(args ...string) string {
 	n.t.Helper()
 	return Output(n.t, n.command(args...))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,38 +18,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// OtherUser is the uid and gid that tests use for a user who is not root.
-const OtherUser = 1234
-
-// NeedRoot is for a test that becomes another user or enters a namespace.
-func NeedRoot(t testing.TB) {
-	t.Helper()
-	Need(t, os.Getuid() == 0, "root")
-}
-
-// AsOtherUser makes a command run as OtherUser, in the group of the engine's socket.
-func AsOtherUser() *syscall.Credential {
-	groups := []uint32{uint32(os.Getgid())}
-	// A developer's own engine has a group of its own.
-	var socket unix.Stat_t
-	if unix.Stat(strings.TrimPrefix(os.Getenv("PARALLEL_CC_TEST_ENGINE"), "unix://"), &socket) == nil && socket.Gid != groups[0] {
-		groups = append(groups, socket.Gid)
-	}
-	return &syscall.Credential{Uid: OtherUser, Gid: OtherUser, Groups: groups}
-}
-
-// Engine is an engine of one test's own, in its own namespaces, with Image.
+// Engine is a container engine that belongs to one test. It runs in its own namespaces, and has Image loaded.
 type Engine struct {
+	// Host is the DOCKER_HOST of the engine.
 	Host string
-	// Stop ends it at once, as a crash would.
+	// Stop ends the engine at once, as a crash would.
 	Stop func()
 	pid  int
-	// control is the stdin of its script.
+	// control is the stdin of the script that runs the engine. A newline restarts Docker Engine, and closing the pipe
+	// ends the script.
 	control io.Writer
 	log     *Buffer
 }
 
-// StartDocker starts Docker Engine with further flags, in the version that `make test` chose.
+// StartDocker starts Docker Engine with extra dockerd flags, in the version that `make test` chose.
 func StartDocker(t testing.TB, flags ...string) *Engine {
 	t.Helper()
 	_, err := exec.LookPath(filepath.Join(os.Getenv("PARALLEL_CC_TEST_DAEMONS"), "dockerd"))
@@ -70,38 +51,43 @@ func StartPodman(t testing.TB) *Engine {
 	return startEngine(t, "podman.sh", "podman.sock", []string{strconv.Itoa(OtherUser)})
 }
 
+// startEngine runs one of the engine scripts in scripts/ until the test ends, and copies Image into the new
+// engine from the shared engine.
 func startEngine(t testing.TB, script, socket string, args []string) *Engine {
 	t.Helper()
-	shared := Host(t)
+	sharedHost := Host(t)
 	NeedRoot(t)
-	dir, err := os.MkdirTemp("/var/tmp", "pcc") // overlayfs needs a real disk
+	// The engine's data goes in /var/tmp, because overlayfs needs a real disk.
+	dir, err := os.MkdirTemp("/var/tmp", "pcc")
 	Must(t, err)
 	Must(t, os.Chmod(dir, 0o755))
 	var log Buffer
 	command := exec.Command(filepath.Join(Root(t), "scripts", script), append([]string{dir}, args...)...)
-	command.Stdout, command.Stderr = &log, &log
-	alive, err := command.StdinPipe()
+	command.Stdout = &log
+	command.Stderr = &log
+	control, err := command.StdinPipe()
 	Must(t, err)
 	Must(t, command.Start())
-	e := &Engine{Host: "unix://" + filepath.Join(dir, socket), control: alive, log: &log}
+	e := &Engine{Host: "unix://" + filepath.Join(dir, socket), control: control, log: &log}
 	e.Stop = sync.OnceFunc(func() {
-		_ = alive.Close()
+		_ = control.Close()
 		_ = command.Wait()
 		_ = os.Remove(dir)
 	})
 	t.Cleanup(func() {
-		if e.Stop(); t.Failed() {
+		e.Stop()
+		if t.Failed() {
 			text := log.String()
 			t.Logf("the engine's log ends:\n%s", cmp.Or(e.Crash(), text[max(0, len(text)-1500):]))
 		}
 	})
-	Eventually(t, "the engine to start", func() bool { return exec.Command("docker", "--host", e.Host, "version").Run() == nil })
-	e.pid = listenerOf(t, filepath.Join(dir, socket))
-	Output(t, exec.Command("sh", "-c", `docker -H "$1" save "$3" | docker -H "$2" load`, "sh", shared, e.Host, Image))
+	e.awaitReady(t)
+	Output(t, exec.Command("sh", "-c", `docker -H "$1" save "$3" | docker -H "$2" load`,
+		"sh", sharedHost, e.Host, Image))
 	return e
 }
 
-// Crash returns the start of the engine's last words, if it has crashed.
+// Crash returns the start of the crash report in the engine's log, or "" if the engine has not crashed.
 func (e *Engine) Crash() string {
 	text := e.log.String()
 	if at := regexp.MustCompile(`(?m)^(fatal error|panic|SIG[A-Z]+):`).FindStringIndex(text); at != nil {
@@ -110,17 +96,26 @@ func (e *Engine) Crash() string {
 	return ""
 }
 
-// Restart stops Docker Engine in good order, and starts it again with its data.
+// Restart stops Docker Engine cleanly, and starts it again with the same data.
 func (e *Engine) Restart(t testing.TB) {
 	t.Helper()
 	_, err := io.WriteString(e.control, "\n")
 	Must(t, err)
 	Eventually(t, "the engine to stop", func() bool { return unix.Kill(e.pid, 0) != nil })
-	Eventually(t, "the engine to start", func() bool { return exec.Command("docker", "--host", e.Host, "version").Run() == nil })
-	e.pid = listenerOf(t, strings.TrimPrefix(e.Host, "unix://"))
+	e.awaitReady(t)
 }
 
-func listenerOf(t testing.TB, socket string) int {
+// awaitReady waits until the engine answers, and records its process id.
+func (e *Engine) awaitReady(t testing.TB) {
+	t.Helper()
+	Eventually(t, "the engine to start", func() bool {
+		return exec.Command("docker", "--host", e.Host, "version").Run() == nil
+	})
+	e.pid = listenerPID(t, strings.TrimPrefix(e.Host, "unix://"))
+}
+
+// listenerPID returns the id of the process that listens on a Unix socket.
+func listenerPID(t testing.TB, socket string) int {
 	t.Helper()
 	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	Must(t, err)
@@ -131,19 +126,18 @@ func listenerOf(t testing.TB, socket string) int {
 	return int(peer.Pid)
 }
 
-// Enter returns the words that run a command in one of the engine's
-// namespaces, "net" or "mount".
+// Enter returns the command prefix that runs a program in one of the engine's namespaces, "net" or "mount".
 func (e *Engine) Enter(namespace string) []string {
 	return []string{"nsenter", "--target", strconv.Itoa(e.pid), "--" + namespace}
 }
 
-// In is Enter with the command.
+// In returns an unstarted command that runs in one of the engine's namespaces, "net" or "mount".
 func (e *Engine) In(namespace string, args ...string) *exec.Cmd {
 	words := append(e.Enter(namespace), args...)
 	return exec.Command(words[0], words[1:]...)
 }
 
-// InNetwork calls open in the engine's network namespace, where its sockets then stay.
+// InNetwork calls open in the engine's network namespace. Sockets that open creates stay in that namespace.
 func (e *Engine) InNetwork(t testing.TB, open func() error) {
 	t.Helper()
 	namespace, err := os.Open("/proc/" + strconv.Itoa(e.pid) + "/ns/net")
@@ -151,17 +145,20 @@ func (e *Engine) InNetwork(t testing.TB, open func() error) {
 	defer namespace.Close()
 	done := make(chan error)
 	go func() {
-		runtime.LockOSThread() // for good, so that the thread ends with the goroutine
-		err := unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET)
-		if err == nil {
-			err = open()
+		// The thread is never unlocked, so that it ends with this goroutine and no other goroutine runs in the engine's
+		// namespace.
+		runtime.LockOSThread()
+		if err := unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err != nil {
+			done <- err
+			return
 		}
-		done <- err
+		done <- open()
 	}()
 	Must(t, <-done)
 }
 
-// Serve runs a server on the engine's loopback until the test ends.
+// Serve runs a server program in the engine's network namespace until the test ends. It waits for the server to
+// listen on port.
 func (e *Engine) Serve(t testing.TB, port int, args ...string) {
 	t.Helper()
 	server := e.In("net", args...)
@@ -176,87 +173,8 @@ func (e *Engine) Serve(t testing.TB, port int, args ...string) {
 	})
 }
 
-// Hide covers an existing directory with an empty one, for the engine only.
+// Hide covers an existing directory with an empty directory, for the engine only.
 func (e *Engine) Hide(t testing.TB, dir string) {
 	t.Helper()
 	Output(t, e.In("mount", "mount", "-t", "tmpfs", "tmpfs", dir))
-}
-
-// Listen serves each connection to a new socket, and returns its DOCKER_HOST.
-func Listen(t testing.TB, serve func(net.Conn)) string {
-	t.Helper()
-	socket := filepath.Join(TempDir(t), "docker.sock")
-	listener, err := net.Listen("unix", socket)
-	Must(t, err)
-	serveAll(t, listener, serve)
-	return "unix://" + socket
-}
-
-// Fault is what a FaultyProxy does to a request.
-type Fault int
-
-// The faults.
-const (
-	Pass Fault = iota
-	// Reset hangs up before the engine has the request.
-	Reset
-	// LoseAnswer hangs up after the engine has carried it out.
-	LoseAnswer
-	// Stall lets the engine carry it out, and never answers.
-	Stall
-)
-
-// FaultyProxy stands before an engine. decide sees the first line of each request.
-func FaultyProxy(t testing.TB, host string, decide func(requestLine string) Fault) string {
-	t.Helper()
-	return Listen(t, func(client net.Conn) {
-		engine, err := net.Dial("unix", strings.TrimPrefix(host, "unix://"))
-		if err != nil {
-			return
-		}
-		defer engine.Close()
-		answers := &faultyWriter{client: client}
-		go func() {
-			_, _ = io.Copy(answers, engine)
-			_ = client.Close()
-		}()
-		for chunk := make([]byte, 64<<10); ; {
-			n, err := client.Read(chunk)
-			if line, _, ok := strings.Cut(string(chunk[:n]), " HTTP/1.1\r\n"); ok {
-				if answers.set(decide(line)) == Reset {
-					return
-				}
-			}
-			if _, _ = engine.Write(chunk[:n]); err != nil {
-				return
-			}
-		}
-	})
-}
-
-type faultyWriter struct {
-	client net.Conn
-	mu     sync.Mutex
-	fault  Fault
-}
-
-func (w *faultyWriter) set(fault Fault) Fault {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.fault = fault
-	return fault
-}
-
-func (w *faultyWriter) Write(p []byte) (int, error) {
-	w.mu.Lock()
-	fault := w.fault
-	w.mu.Unlock()
-	switch fault {
-	case LoseAnswer:
-		return 0, io.ErrClosedPipe
-	case Stall:
-		return len(p), nil
-	default:
-		return w.client.Write(p)
-	}
 }

@@ -6,7 +6,8 @@ import (
 	"testing"
 )
 
-// DeadAddress returns one on loopback that refuses every connection, and that no other test can be given.
+// DeadAddress returns a loopback address that refuses every connection. The port is bound but not listening, so
+// no other test can take it.
 func DeadAddress(t testing.TB) string {
 	t.Helper()
 	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)

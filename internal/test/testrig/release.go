@@ -9,8 +9,8 @@ import (
 	"parallel-cc/internal/fsutil"
 )
 
-// BuildRelease returns the program as it was at a commit of this repository,
-// built by that commit's own Makefile. The result is cached in .tools.
+// BuildRelease returns the path of the program as it was at a commit of this repository, built by that commit's
+// own Makefile. The result is cached in .tools.
 func BuildRelease(t testing.TB, commit string) string {
 	t.Helper()
 	root := Root(t)
@@ -21,7 +21,7 @@ func BuildRelease(t testing.TB, commit string) string {
 	hasCommit := exec.Command("git", "-C", root, "cat-file", "-e", commit+"^{commit}").Run() == nil
 	Need(t, hasCommit, "the git history, with the commit "+commit)
 
-	// In the cache, so that the result can be renamed into place.
+	// The build happens inside the cache directory, so that the result can be renamed into place.
 	Must(t, os.MkdirAll(filepath.Dir(program), 0o755))
 	source, err := os.MkdirTemp(filepath.Dir(program), "source")
 	Must(t, err)
