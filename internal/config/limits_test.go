@@ -31,6 +31,7 @@ func TestLiftingALimitNeedsTrust(t *testing.T) {
 		{user: `"sandbox.hide": ["notes"]`, project: `sandbox.hide: ["!notes"]`, needsTrust: true},
 		{project: "sandbox.labels: [azure.workload.identity/use=true]", needsTrust: true},
 		{project: "sandbox.labels: [team=a/b]"},
+		{project: `logLevel: " error"`, needsTrust: true},
 	} {
 		s := newSources(t, "{"+c.user+"}", c.project)
 		s.Prompt = c.prompt

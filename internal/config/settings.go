@@ -106,7 +106,7 @@ func generalSettings(providers []string) []setting {
 	}, {
 		key: "logLevel", fallback: "warn", variables: []string{"PARALLEL_CC_LOG_LEVEL"},
 		choices: []string{"error", "warn", "info", "debug"},
-		widens:  func(text string) bool { return strings.EqualFold(text, "error") }, // it hides warnings
+		widens:  func(text string) bool { return strings.EqualFold(strings.TrimSpace(text), "error") }, // it hides warnings
 		apply:   into(choice[LogLevel], func(c *Config) *LogLevel { return &c.LogLevel }),
 	}}
 }
