@@ -7,6 +7,7 @@ import (
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/hostenv"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
 	"parallel-cc/internal/session"
@@ -19,6 +20,7 @@ type app struct {
 	streams terminal.Streams
 	build   Build
 	log     *terminal.Printer
+	env     hostenv.Env
 	// args are the program's, after its name.
 	args []string
 	// inBackground is set in the copy of the program that --detach starts.
@@ -43,8 +45,8 @@ func (a *app) locate(command *cobra.Command, repo string) (s place, err error) {
 	if s.store, err = session.Locate(); err != nil {
 		return s, err
 	}
-	s.checkout, err = workspace.Find(config.HostPath(repo))
-	s.sources = config.Sources{StateDir: s.store.Dir, Checkout: s.checkout.Top, Providers: providerNames(), Flags: command.Flags()}
+	s.checkout, err = workspace.Find(config.HostPath(a.env, repo))
+	s.sources = config.Sources{StateDir: s.store.Dir, Checkout: s.checkout.Top, Schema: schema(), Env: a.env, Flags: command.Flags()}
 	s.sources.Prompt = carriesOutPrompt(command.Flags())
 	return s, err
 }
@@ -118,14 +120,14 @@ func (a *app) addOutputFlags(command *cobra.Command) {
 
 // addSettingFlags defines the flags of the settings, or only the named ones.
 func (a *app) addSettingFlags(command *cobra.Command, only ...string) {
-	providers := providerNames()
-	config.AddFlags(command.Flags(), providers, only...)
+	settings := schema()
+	settings.AddFlags(command.Flags(), only...)
 	for name, choices := range map[string][]string{
-		"provider":    config.Choices("provider", providers),
-		"pull":        config.Choices("pull", providers),
-		"workspace":   config.Choices("workspace", providers),
-		"tty":         config.Choices("tty", providers),
-		"auth-method": config.Choices("auth-method", providers),
+		"provider":    settings.Choices("provider"),
+		"pull":        settings.Choices("pull"),
+		"workspace":   settings.Choices("workspace"),
+		"tty":         settings.Choices("tty"),
+		"auth-method": settings.Choices("auth-method"),
 		"allow-host":  allow.Presets(),
 		"network":     {provider.NetworkNone, provider.NetworkBridge, provider.NetworkHost},
 	} {

@@ -38,9 +38,9 @@ func (a *app) configCommand(command *cobra.Command, run func(s place, args []str
 func (a *app) completeKey(command *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 	var words []string
 	if len(args) == 0 {
-		words = config.Keys()
+		words = schema().Keys()
 	} else if len(args) == 1 && command.Name() == "set" {
-		words = config.Choices(args[0], providerNames())
+		words = schema().Choices(args[0])
 	}
 	return words, cobra.ShellCompDirectiveNoFileComp
 }

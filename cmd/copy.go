@@ -61,9 +61,9 @@ func (a *app) copy(command *cobra.Command, from, to string) error {
 		return run.Interruptible(command.Context(), func(ctx context.Context) (err error) {
 			var copied run.Copied
 			if outward {
-				copied, err = t.CopyOut(ctx, fromPath, config.HostPath(to))
+				copied, err = t.CopyOut(ctx, fromPath, config.HostPath(a.env, to))
 			} else {
-				copied, err = t.CopyIn(ctx, config.HostPath(from), toPath, t.config.Sandbox)
+				copied, err = t.CopyIn(ctx, config.HostPath(a.env, from), toPath, t.config.Sandbox)
 			}
 			if err != nil || !a.json {
 				return unlessClosedPipe(err)
@@ -93,7 +93,7 @@ func newDownload(a *app) *cobra.Command {
 		if output == "" || output == run.Stream {
 			return hint.New("--output needs a directory", "name one; `parallel-cc sandbox cp` writes to stdout")
 		}
-		dir, err := filepath.Abs(config.HostPath(output))
+		dir, err := filepath.Abs(config.HostPath(a.env, output))
 		if err != nil {
 			return err
 		}

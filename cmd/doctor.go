@@ -9,7 +9,6 @@ import (
 	"github.com/fatih/color"
 	"github.com/spf13/cobra"
 
-	"parallel-cc/internal/config"
 	"parallel-cc/internal/doctor"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
@@ -50,9 +49,9 @@ func (a *app) doctor(command *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	d := doctor.Doctor{Store: s.store}
+	d := doctor.Doctor{Store: s.store, Env: a.env}
 	if d.Config, d.ConfigError = a.load(s); d.ConfigError != nil {
-		d.Config = config.Defaults()
+		d.Config = schema().Defaults()
 	}
 	d.Providers = func(store session.Store) provider.Registry {
 		return a.registry(d.Config, store, s.store, withoutWarnings{a.log})

@@ -118,13 +118,13 @@ func newUpdate(a *app) *cobra.Command {
 	a.sessionCommand(command, func(ctx context.Context, t target) error {
 		var limits provider.Limits
 		if flags.Changed("memory") {
-			limits.Memory = t.config.Docker.Limits.Memory
+			limits.Memory = t.config.Sandbox.Limits.Memory
 		}
 		if flags.Changed("cpus") {
-			limits.CPUs = t.config.Docker.Limits.CPUs
+			limits.CPUs = t.config.Sandbox.Limits.CPUs
 		}
 		if flags.Changed("pids") {
-			limits.Pids = t.config.Docker.Limits.Pids
+			limits.Pids = t.config.Sandbox.Limits.Pids
 		}
 		quota, err := units.RAMInBytes(disk)
 		switch {

@@ -106,7 +106,7 @@ func (a *app) list(command *cobra.Command, options listOptions) error {
 			return hint.New(fmt.Sprintf("--status: %q is not a valid choice", word), "use one of: "+known)
 		}
 	}
-	if repo := config.HostPath(options.repo); repo != "" {
+	if repo := config.HostPath(a.env, options.repo); repo != "" {
 		checkout, _ := workspace.Find(repo) // one that is gone may still have sessions
 		absolute, _ := filepath.Abs(repo)
 		options.repo = cmp.Or(checkout.Top, absolute)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,7 +14,7 @@ import (
 
 	"parallel-cc/internal/background"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/provider/kube"
+	"parallel-cc/internal/hostenv"
 	"parallel-cc/internal/terminal"
 )
 
@@ -32,7 +33,7 @@ func Execute(ctx context.Context, args []string, streams terminal.Streams, build
 		args = slices.Insert(args, 0, runName)
 	}
 	a.args, a.inBackground = args, background.IsCopy()
-	kube.Hush()
+	a.env = hostenv.New(os.Environ())
 	root := newRoot(a)
 	root.SetArgs(args)
 	root.SetIn(streams.In)

@@ -40,7 +40,7 @@ func (a *app) readAccessFlags(flags *pflag.FlagSet, o accessOptions, request *ru
 	if request.NPM, err = a.readNPM(flags, o, request); err != nil || o.sshKey == "" {
 		return err
 	}
-	request.SSHKeyFile = config.HostPath(o.sshKey)
+	request.SSHKeyFile = config.HostPath(a.env, o.sshKey)
 	if request.SSHKey, err = a.readSSHKey(request.SSHKeyFile, o.confirmSSHKey); err != nil {
 		return keyError{fmt.Errorf("--ssh-key: %w", err), request.SSHKeyFile}
 	}

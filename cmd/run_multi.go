@@ -118,7 +118,7 @@ func (a *app) readMultiFlags(flags *pflag.FlagSet, o multiOptions) (options batc
 		}
 		options.Tasks = append(options.Tasks, tasks...)
 	}
-	options.Dir, err = filepath.Abs(config.HostPath(o.Dir))
+	options.Dir, err = filepath.Abs(config.HostPath(a.env, o.Dir))
 	return options, err
 }
 
@@ -128,7 +128,7 @@ func (a *app) readTextFile(file string) (name string, content []byte, err error)
 		name = "stdin"
 		content, err = textfile.ReadFrom(name, a.streams.In)
 	} else {
-		content, err = textfile.ReadRaw(config.HostPath(file))
+		content, err = textfile.ReadRaw(config.HostPath(a.env, file))
 	}
 	if err != nil && hint.Of(err) == "" {
 		err = hint.With(err, "name a text file, relative to the current directory")

@@ -56,10 +56,10 @@ func (a *app) readSessionFlags(flags *pflag.FlagSet, o sessionOptions, s place, 
 		return err
 	}
 	request.Template = &t
-	return useImageOf(t, flags, backEnd, &request.Config.Docker)
+	return useImageOf(t, flags, backEnd, &request.Config.Sandbox)
 }
 
-func useImageOf(t template.Template, flags *pflag.FlagSet, backEnd provider.Provider, settings *config.Docker) error {
+func useImageOf(t template.Template, flags *pflag.FlagSet, backEnd provider.Provider, settings *config.Sandbox) error {
 	if resolver := backEnd.Features().Templates; resolver != nil {
 		image, err := resolver.TemplateImage(t.Name, t.E2BTemplate, t.Captured())
 		if err != nil {
@@ -99,7 +99,7 @@ func readContainerFlags(flags *pflag.FlagSet, request *run.Request) error {
 	if settings.AllowHosts = nil; !flags.Changed("user") {
 		settings.User = ""
 	}
-	if request.Config.Docker.Network = "the container's"; flags.Changed("workspace") {
+	if request.Config.Sandbox.Network = "the container's"; flags.Changed("workspace") {
 		settings.Workspace = config.WorkspaceCopy
 		return nil
 	}

@@ -31,7 +31,7 @@ func (a *app) readWarmFlag(flags *pflag.FlagSet, chosen provider.Provider, reque
 		obstacle = "the provider " + chosen.Name()
 	case request.Keep || request.Detach != nil || request.Container != "" || multi:
 		obstacle = "--keep, --detach, --container or --multi"
-	case request.Config.Docker.Pull == provider.PullAlways:
+	case request.Config.Sandbox.Pull == provider.PullAlways:
 		obstacle = "--pull always"
 	default:
 		request.Warm = &run.Warmth{Lasts: lasts, Program: programStamp(), Start: func(order run.SpareOrder) error { return startKeeper(order, chosen.Features().Pool.Variables()) }}

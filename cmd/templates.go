@@ -178,7 +178,7 @@ func newTemplateExport(a *app) *cobra.Command {
 			return printJSON(a.streams.Out, t, true)
 		}
 		content, err := t.Encode()
-		if err = errors.Join(err, os.WriteFile(config.HostPath(output), content, 0o600)); err != nil {
+		if err = errors.Join(err, os.WriteFile(config.HostPath(a.env, output), content, 0o600)); err != nil {
 			return hint.With(err, "name a file in a directory that you can write")
 		}
 		message := fmt.Sprintf("Template %q exported to %s", t.Name, output)
@@ -201,7 +201,7 @@ func newTemplateImport(a *app) *cobra.Command {
 		}
 		switch file = cmp.Or(file, strings.Join(args, "")); {
 		case file != "" && file != "-":
-			content, err = textfile.ReadRaw(config.HostPath(file))
+			content, err = textfile.ReadRaw(config.HostPath(a.env, file))
 		case file == "" && terminal.IsTerminal(a.streams.In):
 			return hint.New("no template was given", "add --file FILE, or pipe one in")
 		default:

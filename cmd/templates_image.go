@@ -54,7 +54,7 @@ so do files that look like credentials, or that hold a passed secret.`,
 		return a.withSession(command, id, func(t target) error {
 			return run.Interruptible(command.Context(), func(ctx context.Context) error {
 				wanted := template.Template{Name: names[0], Description: cmp.Or(description, "Captured from a sandbox"), E2BTemplate: template.DefaultE2B}
-				captured, err := t.Capture(ctx, templatesOf(t.place), wanted, chosen, t.config.Docker.Limits)
+				captured, err := t.Capture(ctx, templatesOf(t.place), wanted, chosen, t.config.Sandbox.Limits)
 				if err != nil {
 					return err
 				}

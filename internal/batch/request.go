@@ -63,8 +63,8 @@ func (b *batch) requestFor(t *task) run.Request {
 	request.Name = cmp.Or(request.Name, b.group.ID().Short()) + "-" + number
 	settings := &request.Config
 	settings.Sandbox.Labels = slices.Concat(settings.Sandbox.Labels, []provider.Label{{Key: "batch", Value: string(b.results.id(b.group.ID()))}, {Key: "task", Value: number}})
-	if settings.Docker.Pull == provider.PullAlways && b.isOpen() { // the first task has done that
-		settings.Docker.Pull = provider.PullMissing
+	if settings.Sandbox.Pull == provider.PullAlways && b.isOpen() { // the first task has done that
+		settings.Sandbox.Pull = provider.PullMissing
 	}
 	return request
 }

@@ -1,10 +1,13 @@
-// Package config turns flags, variables and files into one typed, validated
-// value. A flag beats a variable, which beats the project's file, which beats
-// the user's file, which beats the default. Lists add up in that order instead.
+// Package config turns flags, environment variables and files into one typed, validated Config.
+//
+// A flag overrides a variable, which overrides the project's file, which overrides the user's file,
+// which overrides the default. A list is not overridden: each layer adds its items, starting with the user's file.
+//
+// Flags, variables, file keys and the config command all derive from one table of Setting rows.
+// This package declares the general rows, and each provider declares its own in a Section.
 package config
 
 import (
-	"fmt"
 	"time"
 
 	"parallel-cc/internal/egress/allow"
@@ -13,43 +16,53 @@ import (
 	"parallel-cc/internal/provider"
 )
 
-// Config is every setting.
+// PromptTimeout is the timeout of a prompt when neither Sandbox.Timeout nor Agent.Timeout is set.
+const PromptTimeout = time.Hour
+
+// Config holds every setting that is not private to one provider.
 type Config struct {
-	Provider   string
-	LogLevel   LogLevel
-	Docker     Docker
-	Kubernetes Kubernetes
-	Native     Native
-	E2B        E2B
-	Sandbox    Sandbox
-	Agent      Agent
-	Budget     Budget
-	Templates  Templates
-	// ImageFlag chooses the image, if that is not --image.
+	// Provider is the name of a provider, or provider.Auto.
+	Provider  string
+	LogLevel  LogLevel
+	Sandbox   Sandbox
+	Agent     Agent
+	Budget    Budget
+	Templates Templates
+	// ImageFlag is the flag that chooses the image, for hints. Empty means --image.
 	ImageFlag string
 	// PreviewURL makes the URL that is printed for a forwarded port.
 	PreviewURL forward.URLPattern
-	// UploadIgnorePatterns are left out of a copy of the checkout.
+	// UploadIgnorePatterns match the files that are left out of a copied workspace.
 	UploadIgnorePatterns []string
 }
 
-// Docker is the section providers.docker. Loaded.For makes it any provider's.
-type Docker struct {
-	Image       string
-	BaseImage   string
-	Pull        provider.Pull
-	Network     string
-	NetworkName string
-	LabelPrefix string
-	Runtime     string
-	Limits      provider.Limits
+// Spec returns the part of a sandbox's description that the settings decide.
+func (c Config) Spec() provider.Spec {
+	return provider.Spec{
+		Image:    c.Sandbox.Image,
+		Pull:     c.Sandbox.Pull,
+		Network:  c.Sandbox.Network,
+		Limits:   c.Sandbox.Limits,
+		Runtime:  c.Sandbox.Runtime,
+		User:     c.Sandbox.User,
+		ReadOnly: c.Sandbox.ReadOnly,
+		Labels:   c.Sandbox.Labels,
+		Timeout:  c.Sandbox.Timeout,
+	}
 }
 
-// Sandbox is the section sandbox, which holds for every provider.
+// Sandbox holds the settings that describe a sandbox and its command.
 type Sandbox struct {
-	// Timeout is zero for none.
+	// These five fields depend on the provider. Take them from the result of Loaded.For.
+	Image   string
+	Pull    provider.Pull
+	Network string
+	Runtime string
+	Limits  provider.Limits
+
+	// Timeout is the command's timeout. Zero means none.
 	Timeout time.Duration
-	// TimeoutSet tells a choice of none from no choice.
+	// TimeoutSet is true if the user set Timeout, even to zero.
 	TimeoutSet bool
 	AllowHosts allow.List
 	User       string
@@ -58,39 +71,49 @@ type Sandbox struct {
 	ReadOnly   bool
 	NoCache    bool
 	Workspace  WorkspaceMode
-	// Hide and Show are in the syntax of .gitignore.
+	// Hide and Show hold the patterns from config files, in the syntax of .gitignore.
 	Hide, Show []string
-	// HideFlags and ShowFlags are the values of the flags, which may also be paths.
+	// HideFlags and ShowFlags hold the values of --hide and --show, each of which is a pattern or a path.
 	HideFlags, ShowFlags []string
-	// GitUser and GitEmail are empty to take them from git.
+	// GitUser and GitEmail are empty to use the identity in the user's git configuration.
 	GitUser, GitEmail string
-	// EnvFiles are the resolved paths of the regular files that --env-file named.
+	// EnvFiles holds the resolved paths of the regular files that --env-file named.
 	EnvFiles []string
-	// Env is in rising order of precedence, and may repeat a name.
+	// Env may repeat a name, in which case the last entry counts.
 	Env     []Variable
 	Mounts  []provider.Mount
 	Labels  []provider.Label
 	Publish []forward.Rule
-	// Warm is how long a spare sandbox waits for the next run. Zero is none.
+	// Warm is how long a warm sandbox waits for the next run. Zero means that none is started.
 	Warm time.Duration
-	// AutoCleanup is false to keep every sandbox.
+	// AutoCleanup is false to keep every sandbox after its run.
 	AutoCleanup bool
 }
 
-// Templates is the section templates, which says where captured ones are shared.
+// Templates says in which registry and repository captured templates are shared.
 type Templates struct {
 	Registry, Repository string
 }
 
-// Agent is the section agent.
+// Agent holds the settings of the coding agent.
 type Agent struct {
 	Model      string
 	AuthMethod AuthMethod
-	// Args go to Claude Code after ours.
+	// Args are passed to the agent after the arguments that parallel-cc adds.
 	Args             []string
 	AllowServerTools bool
-	// Timeout is for a prompt that is given none. Zero is an hour.
+	// Timeout is the provider's default timeout for a prompt. Zero means PromptTimeout.
 	Timeout time.Duration
+}
+
+// Budget holds the limits on spending. Amounts are in US dollars, and zero means no limit.
+type Budget struct {
+	MonthlyLimit      float64
+	PerSessionDefault float64
+	// WarningThresholds are the fractions of a limit at which a warning is printed.
+	WarningThresholds []float64
+	// Prices override the built-in prices of models.
+	Prices []budget.Price
 }
 
 // AuthMethod says which of the user's credentials the broker uses.
@@ -102,17 +125,7 @@ const (
 	AuthOAuth  AuthMethod = "oauth"
 )
 
-// Budget is the section budget, in US dollars. Zero is no limit.
-type Budget struct {
-	MonthlyLimit      float64
-	PerSessionDefault float64
-	E2BHourlyRate     float64
-	WarningThresholds []float64
-	// Prices override the built-in ones.
-	Prices []budget.Price
-}
-
-// LogLevel is how much parallel-cc says of its own.
+// LogLevel says which of its own messages parallel-cc prints.
 type LogLevel string
 
 // The log levels.
@@ -133,7 +146,7 @@ const (
 	TTYNever  TTY = "never"
 )
 
-// WorkspaceMode says how a sandbox gets the checkout.
+// WorkspaceMode says whether the checkout is bind-mounted or copied into a sandbox.
 type WorkspaceMode string
 
 // The values of --workspace.
@@ -142,50 +155,3 @@ const (
 	WorkspaceBind WorkspaceMode = "bind"
 	WorkspaceCopy WorkspaceMode = "copy"
 )
-
-// Layer is a source of settings, in rising order of precedence.
-type Layer string
-
-// The layers.
-const (
-	Default     Layer = "default"
-	UserFile    Layer = "user"
-	ProjectFile Layer = "project"
-	Environment Layer = "env"
-	Flag        Layer = "flag"
-)
-
-// Origin says where a value came from.
-type Origin struct {
-	Layer Layer `json:"layer"`
-	// Name is the file, the variable or the flag.
-	Name string `json:"name,omitempty"`
-}
-
-func (o Origin) String() string {
-	if o.Name == "" {
-		return string(o.Layer)
-	}
-	return o.Name
-}
-
-// blame prefixes err with where the value of key was written.
-func (o Origin) blame(key string, err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case o.isFile():
-		return fmt.Errorf("%s: %s: %w", o, key, err)
-	}
-	return fmt.Errorf("%s: %w", o, err)
-}
-
-func (o Origin) isFile() bool { return o.Layer == UserFile || o.Layer == ProjectFile }
-
-// Spec returns the part of a sandbox's description that settings decide.
-func (c Config) Spec() provider.Spec {
-	return provider.Spec{
-		Image: c.Docker.Image, Pull: c.Docker.Pull, Network: c.Docker.Network, Limits: c.Docker.Limits,
-		Runtime: c.Docker.Runtime, User: c.Sandbox.User, ReadOnly: c.Sandbox.ReadOnly, Labels: c.Sandbox.Labels, Timeout: c.Sandbox.Timeout,
-	}
-}

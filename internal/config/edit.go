@@ -5,8 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,49 +14,145 @@ import (
 	"parallel-cc/internal/hint"
 )
 
-// Set stores a value in the user's file, and returns it as stored. Only a list
-// takes more than one text.
+// Set stores a value in the user's file, and returns the entry as stored.
+// texts must not be empty, and only a list takes more than one text.
 func Set(ctx context.Context, sources Sources, key string, texts []string) (Entry, error) {
-	table := settings(sources.Providers)
-	entry, err := newEntry(table, key, texts)
+	t := sources.Schema.bind(&Config{}, sources.Env)
+	entry, err := t.newEntry(key, texts)
 	if err != nil {
-		return entry, err
+		return Entry{}, err
 	}
-	entry.Origin = Origin{UserFile, UserFilePath(sources.StateDir)}
-	return entry, edit(ctx, entry.Origin, func(f *file) error {
-		match := func(a, b string) bool { return a == b }
-		if lookup(table, key) != nil {
-			f.remove(table, key) // under any spelling
-			match = func(a, b string) bool { return fold(a) == fold(b) }
-		}
-		n := f.root
-		for part := range strings.SplitSeq(entry.Key, ".") {
-			if n.shape != object && n.shape != null {
-				return hint.New(fmt.Sprintf("%s: %s holds a value, so it cannot hold %s", f.origin, n.name, part), "remove it first with `parallel-cc config unset`")
-			}
-			n = n.child(part, match)
-		}
-		if n.shape == object && len(n.children) > 0 {
-			return hint.New(fmt.Sprintf("%s: %s is a section, not a value", f.origin, key), "set one of its keys")
-		}
-		n.replace(entry.Value)
-		return nil
-	})
+	entry.Origin = userFileOrigin(sources.StateDir)
+	err = editFile(ctx, entry.Origin, func(f *file) error { return f.set(t, key, entry) })
+	if err != nil {
+		return Entry{}, err
+	}
+	return entry, nil
 }
 
-// Unset removes a key from the user's file, and reports whether it was there.
-// It takes any key, since that is how a misspelt one is got rid of.
-func Unset(ctx context.Context, sources Sources, key string) (removed bool, err error) {
-	err = edit(ctx, Origin{UserFile, UserFilePath(sources.StateDir)}, func(f *file) error {
-		removed = f.remove(settings(nil), key)
+// Unset removes a key from the user's file, and reports whether the key was there.
+// It accepts any key, so that a misspelt key can be removed.
+func Unset(ctx context.Context, sources Sources, key string) (bool, error) {
+	removed := false
+	err := editFile(ctx, userFileOrigin(sources.StateDir), func(f *file) error {
+		removed = f.remove(sources.Schema.describe(), key)
 		return nil
 	})
 	return removed, err
 }
 
-func (f *file) remove(table []setting, key string) (removed bool) {
-	for _, l := range f.leaves(table) {
-		if l.key == key || strings.HasPrefix(l.key, key+".") || (l.setting != nil && fold(l.key) == fold(key)) {
+// newEntry validates the arguments of `config set`, and returns the entry to store.
+func (t *table) newEntry(key string, texts []string) (Entry, error) {
+	setting := t.byKey(key)
+	isList := setting != nil && setting.Kind == KindList
+	if len(texts) > 1 && !isList {
+		return Entry{}, hint.New(key+" takes one value", "quote a value that holds spaces")
+	}
+	if setting == nil {
+		return t.newUnknownEntry(key, texts[0])
+	}
+	values, err := setting.fromArguments(texts)
+	if err != nil {
+		return Entry{}, err
+	}
+	if setting.rewriteForFile != nil {
+		for i, v := range values {
+			values[i].Text, err = setting.rewriteForFile(v)
+			if err != nil {
+				return Entry{}, err
+			}
+		}
+	}
+	return Entry{Key: setting.Key, Value: setting.toNode(values)}, nil
+}
+
+// fromArguments returns the validated values for the arguments of `config set`.
+// A list may also be given as one JSON array or object.
+func (s *Setting) fromArguments(texts []string) ([]Value, error) {
+	origin := Origin{Layer: Flag, Name: s.Key}
+	if s.Kind == KindList && len(texts) == 1 {
+		n, err := parseJSON(texts[0])
+		if err == nil && !n.isScalar() {
+			return s.fromNode(n, origin)
+		}
+	}
+	return s.fromTexts(texts, origin)
+}
+
+// newUnknownEntry returns an entry for a key that no setting has. Scripts store such keys
+// for their own use, and this follows the rules of the TypeScript parallel-cc for them.
+func (t *table) newUnknownEntry(key, text string) (Entry, error) {
+	if !isStorableKey(key) {
+		return Entry{}, Invalid(key, "a key",
+			"join words with dots, each starting with a letter; see `parallel-cc config list`")
+	}
+	if intended := t.intendedKey(key); intended != "" {
+		return Entry{}, unknownKey(key, intended)
+	}
+	if err := t.checkUnknownKey(key, UserFile); err != nil {
+		return Entry{}, err
+	}
+	if text == "true" || text == "false" {
+		return Entry{Key: key, Value: &Node{kind: literalNode, text: text}}, nil
+	}
+	return Entry{Key: key, Value: numberOrString(text)}, nil
+}
+
+func isStorableKey(key string) bool {
+	for part := range strings.SplitSeq(key, ".") {
+		if !IsName(part) || !unicode.IsLetter(rune(part[0])) || part == "constructor" || part == "prototype" {
+			return false
+		}
+	}
+	return !isVersionKey(key)
+}
+
+// intendedKey returns the key of a setting if key is a likely mistake for it, such as "image" or "git.user".
+// Stored as it is, such a key would look like the setting and have no effect.
+func (t *table) intendedKey(key string) string {
+	dot := strings.LastIndex(key, ".")
+	section := key[:max(dot, 0)]
+	name := key[dot+1:]
+	likelySections := []string{"", "providers", "git"}
+	if len(t.sections) > 0 {
+		// Most users have the first provider, and some leave "providers." off its keys.
+		likelySections = append(likelySections, t.sections[0].Name)
+	}
+	if !slices.Contains(likelySections, foldKey(section)) {
+		return ""
+	}
+	return t.keyEndingIn(name)
+}
+
+// set stores entry in the file. typedKey is the entry's key as the user typed it.
+func (f *file) set(t *table, typedKey string, entry Entry) error {
+	match := sameSpelling
+	if t.byKey(typedKey) != nil {
+		// The file may already have the setting, or its sections, under another spelling.
+		f.remove(t, typedKey)
+		match = sameKey
+	}
+	n := f.root
+	for part := range strings.SplitSeq(entry.Key, ".") {
+		if n.kind != objectNode && n.kind != nullNode {
+			return hint.New(fmt.Sprintf("%s: %s holds a value, so it cannot hold %s", f.origin, n.name, part),
+				"remove it first with `parallel-cc config unset`")
+		}
+		n = n.ensureChild(part, match)
+	}
+	if n.kind == objectNode && len(n.children) > 0 {
+		return hint.New(fmt.Sprintf("%s: %s is a section, not a value", f.origin, typedKey), "set one of its keys")
+	}
+	n.setValue(entry.Value)
+	return nil
+}
+
+// remove deletes the value at key, or every value in the section key, and reports whether there was any.
+// The key of a setting matches in any spelling.
+func (f *file) remove(t *table, key string) bool {
+	removed := false
+	for _, l := range f.leaves(t) {
+		if l.key == key || strings.HasPrefix(l.key, key+".") || (l.setting != nil && sameKey(l.key, key)) {
 			l.parent.children = slices.DeleteFunc(l.parent.children, func(n *Node) bool { return n == l.node })
 			removed = true
 		}
@@ -66,66 +160,9 @@ func (f *file) remove(table []setting, key string) (removed bool) {
 	return removed
 }
 
-func newEntry(table []setting, key string, texts []string) (Entry, error) {
-	s := lookup(table, key)
-	if len(texts) > 1 && (s == nil || s.kind != list) {
-		return Entry{}, hint.New(key+" takes one value", "quote a value that holds spaces")
-	}
-	if s == nil {
-		return foreignEntry(table, key, texts[0])
-	}
-	values := make([]value, len(texts))
-	for i, text := range texts {
-		values[i] = value{text, Origin{Flag, s.key}}
-	}
-	if n, err := parseJSON(texts[0]); s.kind == list && len(texts) == 1 && err == nil && !n.isScalar() {
-		if values, err = s.valuesOf(n, Origin{Flag, s.key}); err != nil {
-			return Entry{}, err
-		}
-	}
-	for i, v := range values {
-		var parsed Config
-		if err := s.take(&parsed, v); err != nil {
-			return Entry{}, err
-		}
-		// In the file, a relative source would start at the file and not here.
-		if mounts := parsed.Sandbox.Mounts; len(mounts) > 0 && !filepath.IsAbs(mounts[0].Source) {
-			dir, err := os.Getwd()
-			if err != nil {
-				return Entry{}, err
-			}
-			values[i].text = dir + string(filepath.Separator) + v.text
-		}
-	}
-	return Entry{Key: s.key, Value: s.node(values)}, nil
-}
-
-// foreignEntry keeps the rules of the TypeScript parallel-cc for keys that
-// scripts store for themselves.
-func foreignEntry(table []setting, key, text string) (Entry, error) {
-	for part := range strings.SplitSeq(key, ".") {
-		if !isName(part) || !unicode.IsLetter(rune(part[0])) || part == "constructor" || part == "prototype" || fold(key) == fold(versionKey) {
-			return Entry{}, invalid(key, "a key", "join words with dots, each starting with a letter; see `parallel-cc config list`")
-		}
-	}
-	section, name := "", key
-	if dot := strings.LastIndex(key, "."); dot >= 0 {
-		section, name = key[:dot], key[dot+1:]
-	}
-	// Stored, it would look like the setting and do nothing.
-	if meant := keyEndingIn(table, name); meant != "" && slices.Contains([]string{"", "docker", "providers", "git"}, fold(section)) {
-		return Entry{}, hint.New(fmt.Sprintf("unknown key %q", key), fmt.Sprintf("did you mean %q?", meant))
-	}
-	entry := Entry{Key: key, Value: numberOrText(text)}
-	if text == "true" || text == "false" {
-		entry.Value.shape = literal
-	}
-	return entry, checkUnknownKey(table, key, true)
-}
-
-// edit changes the user's file under a lock. A file that cannot be parsed is
-// never written.
-func edit(ctx context.Context, origin Origin, change func(*file) error) error {
+// editFile applies change to a JSON file while it holds the file's lock.
+// It does not write a file that cannot be parsed, or one that change leaves as it was.
+func editFile(ctx context.Context, origin Origin, change func(*file) error) error {
 	unlock, err := fsutil.Lock(ctx, origin.Name+".lock")
 	if err != nil {
 		return err
@@ -136,17 +173,26 @@ func edit(ctx context.Context, origin Origin, change func(*file) error) error {
 		return err
 	}
 	before := f.root.String()
-	if err := change(f); err != nil || f.root.String() == before {
+	if err := change(f); err != nil {
 		return err
 	}
-	f.root.child(versionKey, strings.EqualFold).replace(&Node{shape: literal, text: strconv.Itoa(FileVersion)})
+	if f.root.String() == before {
+		return nil
+	}
+	return f.write()
+}
+
+func (f *file) write() error {
+	version := f.root.ensureChild(versionKey, strings.EqualFold)
+	version.setValue(&Node{kind: literalNode, text: strconv.Itoa(fileVersion)})
 	var content bytes.Buffer
 	if err := json.Indent(&content, []byte(f.root.String()+"\n"), "", "  "); err != nil {
 		return err
 	}
-	path := origin.Name
-	if target, err := fsutil.Resolve(path); err == nil {
-		path = target // it may be a link into the user's dotfiles
+	// The file may be a symbolic link into the user's dotfiles, and an atomic write would replace the link.
+	path, err := fsutil.Resolve(f.origin.Name)
+	if err != nil {
+		path = f.origin.Name
 	}
 	return fsutil.WriteAtomic(path, content.Bytes(), 0o600)
 }

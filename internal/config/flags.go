@@ -5,80 +5,58 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"parallel-cc/internal/hostenv"
 )
 
-const envFileFlag = "env-file"
+// The flag --env-file has no row in the table. It adds items to the setting of --env.
+const (
+	envFlag     = "env"
+	envFileFlag = "env-file"
+)
 
-// AddFlags defines the flags of the settings, or only the named ones.
-func AddFlags(flags *pflag.FlagSet, providers []string, only ...string) {
-	table := settings(providers)
-	for _, s := range table {
-		if s.flag != "" && (len(only) == 0 || slices.Contains(only, s.flag)) {
-			s.define(flags)
+// AddFlags defines the flags of all settings in flags, or only the named flags.
+func (s Schema) AddFlags(flags *pflag.FlagSet, only ...string) {
+	aliases := map[string]string{}
+	for _, setting := range s.describe().rows {
+		if setting.FlagAlias != "" {
+			aliases[setting.FlagAlias] = setting.Flag
+		}
+		if setting.Flag != "" && (len(only) == 0 || slices.Contains(only, setting.Flag)) {
+			setting.defineFlag(flags)
 		}
 	}
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		for _, s := range table {
-			if s.alias != "" && s.alias == name {
-				return pflag.NormalizedName(s.flag)
-			}
+		if flag, isAlias := aliases[name]; isAlias {
+			return pflag.NormalizedName(flag)
 		}
 		return pflag.NormalizedName(name)
 	})
 }
 
-func (s setting) define(flags *pflag.FlagSet) {
-	usage := s.usage
-	if s.choices != nil {
-		usage += ": " + strings.Join(s.choices, ", ")
+func (s *Setting) defineFlag(flags *pflag.FlagSet) {
+	usage := s.Usage
+	if s.Choices != nil {
+		usage += ": " + strings.Join(s.Choices, ", ")
 	}
-	if s.alias != "" {
-		usage += "; also --" + s.alias
+	if s.FlagAlias != "" {
+		usage += "; also --" + s.FlagAlias
 	}
-	switch s.kind {
-	case list:
-		flags.StringArrayP(s.flag, s.short, nil, usage)
-	case boolean:
-		flags.BoolP(s.flag, s.short, false, usage)
+	switch s.Kind {
+	case KindList:
+		flags.StringArrayP(s.Flag, s.shorthand, nil, usage)
+	case KindBoolean:
+		flags.BoolP(s.Flag, s.shorthand, false, usage)
 	default:
-		flags.StringP(s.flag, s.short, s.fallback, usage)
+		flags.StringP(s.Flag, s.shorthand, s.Default, usage)
 	}
-	if s.flag == "env" {
+	if s.Flag == envFlag {
 		flags.StringArray(envFileFlag, nil, "read variables from a `file` of NAME=VALUE lines")
 	}
 }
 
-// Choices returns the values that a flag or a key takes, if they are few.
-func Choices(name string, providers []string) []string {
-	for _, s := range settings(providers) {
-		if s.flag == name || s.key == name {
-			return s.choices
-		}
-	}
-	return nil
-}
-
-// Keys returns the key of every setting.
-func Keys() []string {
-	var keys []string
-	for _, s := range settings(nil) {
-		keys = append(keys, s.key)
-	}
-	return keys
-}
-
-// flagItems reads a repeated flag. Viper would pass it through CSV, which
-// changes line ends.
-func flagItems(flags *pflag.FlagSet, name string) []string {
-	if flag := flags.Lookup(name); flag != nil {
-		if items, ok := flag.Value.(pflag.SliceValue); ok {
-			return items.GetSlice()
-		}
-	}
-	return nil
-}
-
-// Only returns some of a command's flags, for one whose others have a setting's name and not its meaning.
+// Only returns a flag set with just the named flags of flags. It is for a command with another flag,
+// such as --label in `sandbox list`, that has the name of a setting's flag but a different meaning.
 func Only(flags *pflag.FlagSet, names ...string) *pflag.FlagSet {
 	only := pflag.NewFlagSet("", pflag.ContinueOnError)
 	for _, name := range names {
@@ -87,4 +65,60 @@ func Only(flags *pflag.FlagSet, names ...string) *pflag.FlagSet {
 		}
 	}
 	return only
+}
+
+// flagLayer returns the values of the flags that were given. The variables from
+// --env-file come before those from --env, so that --env overrides them.
+func flagLayer(t *table, flags *pflag.FlagSet, env hostenv.Env) (layer, error) {
+	given := layer{}
+	envKey := t.byFlag(envFlag).Key
+	for _, path := range flagItems(flags, envFileFlag) {
+		variables, err := readEnvFile(HostPath(env, path))
+		if err != nil {
+			return nil, err
+		}
+		for _, variable := range variables {
+			given.add(envKey, variable.String(), Origin{Layer: Flag, Name: path})
+		}
+	}
+	for _, s := range t.rows {
+		for _, text := range s.flagTexts(flags) {
+			given.add(s.Key, text, Origin{Layer: Flag, Name: "--" + s.Flag})
+		}
+	}
+	return given, nil
+}
+
+// flagTexts returns what was given for the setting's flag.
+func (s *Setting) flagTexts(flags *pflag.FlagSet) []string {
+	if s.Kind == KindList {
+		return flagItems(flags, s.Flag)
+	}
+	flag := lookupFlag(flags, s.Flag)
+	if flag == nil || !flag.Changed {
+		return nil
+	}
+	return []string{flag.Value.String()}
+}
+
+// flagItems returns the values of a repeatable flag. It avoids FlagSet.GetStringArray,
+// which passes the values through CSV and so changes their line ends.
+func flagItems(flags *pflag.FlagSet, name string) []string {
+	flag := lookupFlag(flags, name)
+	if flag == nil {
+		return nil
+	}
+	items, ok := flag.Value.(pflag.SliceValue)
+	if !ok {
+		return nil
+	}
+	return items.GetSlice()
+}
+
+// lookupFlag is FlagSet.Lookup for a set that may be nil.
+func lookupFlag(flags *pflag.FlagSet, name string) *pflag.Flag {
+	if flags == nil {
+		return nil
+	}
+	return flags.Lookup(name)
 }

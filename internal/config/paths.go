@@ -1,91 +1,71 @@
 package config
 
 import (
-	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
-	"parallel-cc/internal/hint"
-	"parallel-cc/internal/provider"
+	"github.com/bmatcuk/doublestar/v4"
+
+	"parallel-cc/internal/hostenv"
 )
 
-// gitBashRemedy is for paths inside that look like Windows paths.
+// gitBashRemedy is the hint for a sandbox path that looks like a Windows path.
 const gitBashRemedy = "if Git Bash rewrote it, set MSYS_NO_PATHCONV=1"
 
-func hasDrive(name string) bool {
-	return len(name) >= 3 && name[1] == ':' && (name[2] == '/' || name[2] == '\\') && isName(name[:1])
-}
-
-func parseWorkdir(v value) (string, error) {
-	if v.text == "" || hasDrive(v.text) {
-		return "", invalid(v.text, "a directory inside the sandbox", "write it as /workspace/sub or sub; "+gitBashRemedy)
+// HostPath expands a leading ~ in name, because no shell does that in a config file or after "=".
+// Under WSL it also converts a Windows path, such as C:\data, to the path below /mnt.
+func HostPath(env hostenv.Env, name string) string {
+	rest, hasTilde := strings.CutPrefix(name, "~")
+	home := homeDir(env)
+	if hasTilde && home != "" && (rest == "" || os.IsPathSeparator(rest[0])) {
+		return home + rest
 	}
-	return v.text, nil
-}
-
-// addPattern keeps a flag's value apart from a file's pattern, since it may be a path from the working directory.
-func addPattern(fields func(*Config) (patterns, typed *[]string)) func(*Config, value) error {
-	return func(c *Config, v value) error {
-		patterns, typed := fields(c)
-		// `config set` also checks its values as flags, under the key's name.
-		if v.origin.Layer == Flag && strings.HasPrefix(v.origin.Name, "--") {
-			*typed = append(*typed, HostPath(v.text))
-			return nil
-		}
-		pattern, err := parseGlob(v)
-		*patterns = append(*patterns, pattern)
-		return err
-	}
-}
-
-// addMount lets a mount replace one that a lower layer has at its destination.
-func addMount(c *Config, v value) error {
-	m, err := parseMount(v)
-	if err != nil {
-		return err
-	}
-	c.Sandbox.Mounts = append(slices.DeleteFunc(c.Sandbox.Mounts, func(old provider.Mount) bool { return old.Target == m.Target }), m)
-	return nil
-}
-
-// parseMount reads from the right, since only the source may hold a colon.
-func parseMount(v value) (provider.Mount, error) {
-	paths, m := v.text, provider.Mount{}
-	if mode := strings.ToLower(paths[max(0, len(paths)-3):]); mode == ":ro" || mode == ":rw" {
-		paths, m.Writable = paths[:len(paths)-3], mode == ":rw"
-	}
-	cut := strings.LastIndex(paths, ":")
-	if cut <= 0 || !path.IsAbs(paths[cut+1:]) || (cut == 1 && runtime.GOOS == "windows") || strings.Contains(paths, ";") && hasDrive(paths[cut-1:]) {
-		remedy := "write SRC:DST, SRC:DST:ro or SRC:DST:rw, where DST starts with /"
-		if runtime.GOOS == "windows" {
-			remedy += "; " + gitBashRemedy
-		}
-		return m, invalid(v.text, "a mount", remedy)
-	}
-	if m.Target = path.Clean(paths[cut+1:]); m.Target == "/" {
-		return m, hint.New(fmt.Sprintf("%q would cover the whole image", v.text), "choose a destination below /")
-	}
-	m.Source = HostPath(paths[:cut])
-	if v.origin.isFile() && !filepath.IsAbs(m.Source) {
-		m.Source = filepath.Join(filepath.Dir(v.origin.Name), m.Source)
-	}
-	return m, nil
-}
-
-// HostPath expands a leading ~, which no shell does in a file or after "=".
-// Under WSL it also turns a Windows path into the one that leads there.
-func HostPath(name string) string {
-	if rest, ok := strings.CutPrefix(name, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
-		if home, err := os.UserHomeDir(); err == nil {
-			return home + rest
-		}
-	}
-	if runtime.GOOS == "linux" && os.Getenv("WSL_DISTRO_NAME") != "" && hasDrive(name) {
+	if runtime.GOOS == "linux" && env.Get("WSL_DISTRO_NAME") != "" && startsWithDrive(name) {
 		return path.Join("/mnt", strings.ToLower(name[:1]), strings.ReplaceAll(name[2:], `\`, "/"))
 	}
 	return name
+}
+
+// homeDir reads from env the variable that os.UserHomeDir reads.
+func homeDir(env hostenv.Env) string {
+	if runtime.GOOS == "windows" {
+		return env.Get("USERPROFILE")
+	}
+	return env.Get("HOME")
+}
+
+// startsWithDrive reports whether name starts like C:\ or C:/.
+func startsWithDrive(name string) bool {
+	return len(name) >= 3 && IsName(name[:1]) && name[1] == ':' && (name[2] == '/' || name[2] == '\\')
+}
+
+func parseWorkdir(text string) (string, error) {
+	if text == "" || startsWithDrive(text) {
+		return "", Invalid(text, "a directory inside the sandbox", "write it as /workspace/sub or sub; "+gitBashRemedy)
+	}
+	return text, nil
+}
+
+func parseGlob(text string) (string, error) {
+	if strings.TrimSpace(text) == "" || strings.HasPrefix(text, "../") || !doublestar.ValidatePattern(text) {
+		return "", Invalid(text, "a pattern",
+			"write it as in .gitignore, from the top of the checkout: *.pem, secrets/ or /.env")
+	}
+	return text, nil
+}
+
+// bindPatterns stores the patterns from files apart from the values of the flag,
+// because a flag's value may also be a path relative to the working directory.
+func bindPatterns(patterns, flagValues *[]string, env hostenv.Env) Binding {
+	fromFile := BindList(patterns, parseGlob)
+	fromFlag := BindList(flagValues, func(text string) (string, error) { return HostPath(env, text), nil })
+	return Binding{parse: func(v Value) (func(), error) {
+		// An argument of `config set` has the layer Flag too, but is named after its key and ends up in a file.
+		if v.Origin.Layer == Flag && strings.HasPrefix(v.Origin.Name, "--") {
+			return fromFlag.parse(v)
+		}
+		return fromFile.parse(v)
+	}}
 }

@@ -2,8 +2,8 @@ package config
 
 import "strings"
 
-// fold makes memoryLimit, memory-limit and MEMORY_LIMIT one key.
-func fold(key string) string {
+// foldKey returns one spelling for keys such as memoryLimit, memory-limit and MEMORY_LIMIT.
+func foldKey(key string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '-' || r == '_' {
 			return -1
@@ -12,25 +12,38 @@ func fold(key string) string {
 	}, strings.ToLower(key))
 }
 
-// nearest returns the candidate most like word, and whether it is so close that
-// word is probably a slip of the fingers.
+// sameKey reports whether a and b are spellings of the same key.
+func sameKey(a, b string) bool { return foldKey(a) == foldKey(b) }
+
+// nearest returns the candidate that is most like word, and whether word is probably a typo for that candidate.
 func nearest(word string, candidates []string) (best string, isClose bool) {
-	word = fold(word[:min(len(word), 100)])
-	least := 0
+	const (
+		// maxCompared bounds the work that a very long word can cause.
+		maxCompared = 100
+		// A word of minPrefix bytes or more that starts a candidate is at most prefixDistance
+		// from that candidate, so that "memory" is nearer to memoryLimit than to network.
+		minPrefix, prefixDistance = 3, 3
+	)
+	word = foldKey(word[:min(len(word), maxCompared)])
+	bestDistance := 0
 	for _, candidate := range candidates {
-		distance := editDistance(word, fold(candidate))
-		if len(word) >= 3 && strings.HasPrefix(fold(candidate), word) {
-			distance = min(distance, 3) // "memory" is nearer memoryLimit than network
+		folded := foldKey(candidate)
+		distance := editDistance(word, folded)
+		if len(word) >= minPrefix && strings.HasPrefix(folded, word) {
+			distance = min(distance, prefixDistance)
 		}
-		if best == "" || distance < least {
-			best, least = candidate, distance
+		if best == "" || distance < bestDistance {
+			best = candidate
+			bestDistance = distance
 		}
 	}
-	return best, best != "" && least <= min(2, (len(best)+1)/4)
+	// A typo is one edit for about every four letters, and two edits at most.
+	return best, best != "" && bestDistance <= min(2, (len(best)+1)/4)
 }
 
-// editDistance counts insertions, deletions, changes, and swaps of neighbours.
+// editDistance returns how many insertions, deletions, substitutions and swaps of adjacent bytes turn a into b.
 func editDistance(a, b string) int {
+	// d[i][j] is the distance from a[:i] to b[:j].
 	d := make([][]int, len(a)+1)
 	for i := range d {
 		d[i] = make([]int, len(b)+1)

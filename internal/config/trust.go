@@ -9,117 +9,145 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 )
 
-// trustVersion is the format of a trust record.
+// trustVersion is the format version of a trust record.
 const trustVersion = 1
 
-// Trusted is the record that the user has read one version of a project's file.
+// Trusted is the stored record that the user has approved one exact content of a project's file.
 type Trusted struct {
 	Version int    `json:"version"`
 	Path    string `json:"path"`
 	SHA256  string `json:"sha256"`
 }
 
-// project is a checkout's file. A clone or a sandbox can write it, so what in
-// it widens the sandbox counts only once the user has trusted this very content.
-type project struct {
-	file     *file
-	values   map[string][]value
-	widening []Entry
-	// record is where its trust is kept.
-	record string
+// Trust records that the user trusts the project's file as it is now.
+// It returns the record, and the entries of the file that needed trust.
+func Trust(sources Sources) (Trusted, []Entry, error) {
+	sources.Prompt = true // The record also covers later runs with a prompt.
+	t := sources.Schema.bind(&Config{}, sources.Env)
+	// A broken user file is ignored here, because it affects only which entries are listed.
+	user, _ := readConfigFile(t, userFileOrigin(sources.StateDir))
+	project, err := openProject(sources, t, user.values)
+	if err != nil {
+		return Trusted{}, nil, err
+	}
+	if !project.file.exists() {
+		return Trusted{}, nil, hint.New("there is no project file in "+sources.Checkout,
+			"write .parallel-cc.json or .parallel-cc.yaml there first")
+	}
+	record := project.currentRecord()
+	content, err := json.Marshal(record)
+	if err != nil {
+		return Trusted{}, nil, err
+	}
+	if err := fsutil.WriteAtomic(project.recordPath, content, 0o600); err != nil {
+		return Trusted{}, nil, err
+	}
+	return record, project.needTrust, nil
 }
 
-// openProject compares limits with those of user, the values of the user's file.
-func openProject(sources Sources, table []setting, user map[string][]value) (*project, error) {
-	path, err := ProjectFilePath(sources.Checkout)
+// Revoke removes the trust record of the project's file, and reports whether there was one.
+func Revoke(sources Sources) (bool, error) {
+	err := os.Remove(trustRecordPath(sources))
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	return true, nil
+}
+
+// project is the config file in a checkout. A cloned repository or a sandbox can write that file,
+// so values that widen the sandbox count only once the user has trusted its exact content.
+type project struct {
+	fileSettings
+	// needTrust holds the values that count only if the file is trusted.
+	needTrust  []Entry
+	recordPath string
+}
+
+// openProject reads the project's file. The values of the user's file are the baseline for the trust rules.
+func openProject(sources Sources, t *table, user layer) (*project, error) {
+	path, err := findProjectFile(sources.Checkout)
 	if err != nil {
 		return nil, err
 	}
-	p := &project{record: trustRecord(sources)}
-	if p.file, err = openFile(Origin{ProjectFile, path}); err != nil {
+	settings, err := readConfigFile(t, Origin{Layer: ProjectFile, Name: path})
+	if err != nil {
 		return nil, err
 	}
-	if p.values, _, err = p.file.values(table); err != nil {
-		return nil, err
-	}
-	for _, s := range table {
-		wide := slices.DeleteFunc(slices.Clone(p.values[s.key]), func(v value) bool { return !s.needsTrust(v, user[s.key], sources.Prompt) })
-		if len(wide) > 0 {
-			p.widening = append(p.widening, Entry{s.key, s.node(wide), p.file.origin})
+	p := &project{fileSettings: settings, recordPath: trustRecordPath(sources)}
+	for _, s := range t.rows {
+		if s.NeedsTrust == nil {
+			continue
+		}
+		override := Override{Baseline: s.Default, Prompt: sources.Prompt}
+		if chosen, ok := user.last(s.Key); ok {
+			override.Baseline = chosen.Text
+			override.UserChose = true
+		}
+		var needTrust []Value
+		for _, v := range p.values[s.Key] {
+			override.Project = v.Text
+			if s.NeedsTrust(override) {
+				needTrust = append(needTrust, v)
+			}
+		}
+		if len(needTrust) > 0 {
+			p.needTrust = append(p.needTrust, Entry{Key: s.Key, Value: s.toNode(needTrust), Origin: p.file.origin})
 		}
 	}
 	return p, nil
 }
 
-func trustRecord(sources Sources) string {
-	return filepath.Join(sources.StateDir, "trust", sum([]byte(sources.Checkout))[:32]+".json")
-}
-
-func sum(content []byte) string {
-	digest := sha256.Sum256(content)
-	return hex.EncodeToString(digest[:])
-}
-
-func (p *project) trusted() Trusted {
-	return Trusted{Version: trustVersion, Path: p.file.origin.Name, SHA256: sum(p.file.raw)}
-}
-
-func (p *project) requireTrust() error {
-	if len(p.widening) == 0 {
+// checkTrust returns an error if the file needs trust and its present content is not trusted.
+func (p *project) checkTrust() error {
+	if len(p.needTrust) == 0 {
 		return nil
 	}
-	var stored Trusted
-	if content, err := os.ReadFile(p.record); err == nil && json.Unmarshal(content, &stored) == nil && stored == p.trusted() {
+	stored, err := readTrustRecord(p.recordPath)
+	if err == nil && stored == p.currentRecord() {
 		return nil
-	}
-	var keys []string
-	for _, entry := range p.widening {
-		keys = append(keys, entry.Key+" "+entry.Value.String())
 	}
 	state := "is not trusted"
 	if stored.SHA256 != "" {
 		state = "has changed since you trusted it"
 	}
+	var entries []string
+	for _, entry := range p.needTrust {
+		entries = append(entries, entry.Key+" "+entry.Value.String())
+	}
 	return hint.New(
-		fmt.Sprintf("%s %s, and it widens the sandbox: %s", p.file.origin, state, strings.Join(keys, ", ")),
+		fmt.Sprintf("%s %s, and it widens the sandbox: %s", p.file.origin, state, strings.Join(entries, ", ")),
 		"read it, and if you agree, run `parallel-cc config trust` in that checkout")
 }
 
-// Trust records the present content of the project's file, and returns what
-// that allows.
-func Trust(sources Sources) (Trusted, []Entry, error) {
-	sources.Prompt = true // the trust holds for later prompts too
-	table := settings(sources.Providers)
-	var user map[string][]value
-	if own, err := openFile(Origin{UserFile, UserFilePath(sources.StateDir)}); err == nil {
-		user, _, _ = own.values(table) // only the list of what is allowed depends on it
-	}
-	p, err := openProject(sources, table, user)
-	if err != nil {
-		return Trusted{}, nil, err
-	}
-	if p.file.raw == nil {
-		return Trusted{}, nil, hint.New("there is no project file in "+sources.Checkout, "write .parallel-cc.json or .parallel-cc.yaml there first")
-	}
-	content, err := json.Marshal(p.trusted())
-	if err == nil {
-		err = fsutil.WriteAtomic(p.record, content, 0o600)
-	}
-	return p.trusted(), p.widening, err
+// currentRecord returns the record that would trust the file's present content.
+func (p *project) currentRecord() Trusted {
+	return Trusted{Version: trustVersion, Path: p.file.origin.Name, SHA256: sha256Hex(p.file.raw)}
 }
 
-// Revoke withdraws the trust in the project's file, and reports whether it had any.
-func Revoke(sources Sources) (bool, error) {
-	err := os.Remove(trustRecord(sources))
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+func readTrustRecord(path string) (Trusted, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return Trusted{}, err
 	}
-	return err == nil, err
+	var record Trusted
+	err = json.Unmarshal(content, &record)
+	return record, err
+}
+
+func trustRecordPath(sources Sources) string {
+	return filepath.Join(sources.StateDir, "trust", sha256Hex([]byte(sources.Checkout))[:32]+".json")
+}
+
+func sha256Hex(content []byte) string {
+	digest := sha256.Sum256(content)
+	return hex.EncodeToString(digest[:])
 }

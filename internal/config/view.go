@@ -6,93 +6,99 @@ import (
 	"strings"
 )
 
-// Entry is one value in effect.
+// Entry is a key with its value and the origin of that value, as the config command prints them.
 type Entry struct {
 	Key    string `json:"key"`
 	Value  *Node  `json:"value"`
 	Origin Origin `json:"origin"`
 }
 
-// Entries returns every value in effect. A list has an entry for each layer
-// that adds to it.
+// Entries returns every value in effect, followed by the entries of the user's file that are not settings.
+// A list has one entry for each origin that adds to it.
 func (l *Loaded) Entries() []Entry {
 	var entries []Entry
-	for _, s := range l.table {
-		for values := l.values[s.key]; len(values) > 0; {
-			n := 1
-			for n < len(values) && values[n].origin == values[0].origin {
-				n++
-			}
-			entries = append(entries, Entry{s.key, s.node(values[:n]), values[0].origin})
-			values = values[n:]
+	for _, s := range l.table.rows {
+		for _, group := range groupByOrigin(l.values[s.Key]) {
+			entries = append(entries, Entry{Key: s.Key, Value: s.toNode(group), Origin: group[0].Origin})
 		}
 	}
-	for _, f := range l.foreign {
-		entries = append(entries, Entry{f.key, f.node, l.user})
-	}
-	return entries
+	return append(entries, l.unknown...)
 }
 
-// Tree returns every value in effect, nested as in a file.
-func (l *Loaded) Tree() *Node {
-	root := &Node{shape: object}
-	for _, entry := range l.Entries() {
-		n := root
-		for part := range strings.SplitSeq(entry.Key, ".") {
-			n = n.child(part, func(a, b string) bool { return a == b })
+// groupByOrigin splits values into runs that have the same origin.
+func groupByOrigin(values []Value) [][]Value {
+	var groups [][]Value
+	for len(values) > 0 {
+		n := 1
+		for n < len(values) && values[n].Origin == values[0].Origin {
+			n++
 		}
-		earlier := n.children
-		n.replace(entry.Value)
-		n.children = append(earlier, n.children...)
+		groups = append(groups, values[:n])
+		values = values[n:]
+	}
+	return groups
+}
+
+// Tree returns every value in effect, nested as in a config file.
+func (l *Loaded) Tree() *Node {
+	root := &Node{kind: objectNode}
+	for _, entry := range l.Entries() {
+		n := root.ensurePath(entry.Key)
+		// The entries of one list join into a single array.
+		earlierItems := n.children
+		n.setValue(entry.Value)
+		n.children = append(earlierItems, n.children...)
 	}
 	return root
 }
 
-// Get returns a key in its usual spelling, and its value or section. The
-// value is nil if nothing is set.
+// Get returns the standard spelling of key, and the value or section under that key.
+// The node is nil if nothing is set there.
 func (l *Loaded) Get(key string) (string, *Node, error) {
-	if s := lookup(l.table, key); s != nil {
-		key = s.key
+	setting := l.table.byKey(key)
+	if setting != nil {
+		key = setting.Key
 	}
-	n := l.Tree()
-	for part := range strings.SplitSeq(key, ".") {
-		n = n.child(part, func(a, b string) bool { return a == b })
-	}
-	switch {
-	case n.shape != null:
+	if n := l.Tree().ensurePath(key); n.kind != nullNode {
 		return key, n, nil
-	case lookup(l.table, key) != nil || len(namesIn(l.table, key+".")) > 0:
+	}
+	isSection := len(l.table.namesIn(key+".")) > 0
+	if setting != nil || isSection {
 		return key, nil, nil
 	}
-	return key, nil, checkUnknownKey(l.table, key, true)
+	return key, nil, l.table.checkUnknownKey(key, UserFile)
 }
 
-// node gives valid values the JSON type of their setting.
-func (s setting) node(values []value) *Node {
-	n := &Node{shape: array}
-	switch s.kind {
-	case list:
+// toNode returns valid values of the setting as a node of the setting's JSON type.
+func (s *Setting) toNode(values []Value) *Node {
+	switch s.Kind {
+	case KindList:
+		list := &Node{kind: arrayNode}
 		for _, v := range values {
-			n.children = append(n.children, &Node{shape: str, text: v.text})
+			list.children = append(list.children, &Node{kind: stringNode, text: v.Text})
 		}
-	case numbers:
-		for _, item := range splitNumbers(values[0].text) {
-			n.children = append(n.children, numberOrText(item))
+		return list
+	case KindNumbers:
+		list := &Node{kind: arrayNode}
+		for _, item := range splitNumbers(values[0].Text) {
+			list.children = append(list.children, numberOrString(item))
 		}
-	case number:
-		n = numberOrText(values[0].text)
-	case boolean:
-		on, _ := parseBool(values[0])
-		n = &Node{shape: literal, text: strconv.FormatBool(on)}
-	case text:
-		n = &Node{shape: str, text: values[0].text}
+		return list
+	case KindNumber:
+		return numberOrString(values[0].Text)
+	case KindBoolean:
+		on, _ := parseBool(values[0].Text) // The value has been validated.
+		return &Node{kind: literalNode, text: strconv.FormatBool(on)}
+	default:
+		return &Node{kind: stringNode, text: values[0].Text}
 	}
-	return n
 }
 
-func numberOrText(text string) *Node {
-	if n, ok := parseNumber(strings.TrimSpace(text), -math.MaxFloat64, math.MaxFloat64); ok {
-		return &Node{shape: literal, text: strconv.FormatFloat(n, 'f', -1, 64)}
+// numberOrString returns a number if text is one, and otherwise a string, as for the limit "unlimited".
+func numberOrString(text string) *Node {
+	n, ok := parseNumber(strings.TrimSpace(text), -math.MaxFloat64, math.MaxFloat64)
+	if !ok {
+		return &Node{kind: stringNode, text: text}
 	}
-	return &Node{shape: str, text: text}
+	return &Node{kind: literalNode, text: strconv.FormatFloat(n, 'f', -1, 64)}
 }

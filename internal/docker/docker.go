@@ -87,7 +87,7 @@ func New(options Options) *Provider {
 }
 
 // Name implements provider.Provider.
-func (*Provider) Name() string { return "docker" }
+func (*Provider) Name() string { return Name }
 
 // Capabilities implements provider.Provider.
 func (*Provider) Capabilities() provider.Capabilities {

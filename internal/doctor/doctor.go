@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"parallel-cc/internal/config"
+	"parallel-cc/internal/hostenv"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/session"
 )
@@ -21,6 +22,7 @@ const SystemSection = "system"
 // Doctor holds what the checks need.
 type Doctor struct {
 	Store  session.Store
+	Env    hostenv.Env
 	Config *config.Loaded
 	// ConfigError, if set, is why Config holds only the defaults.
 	ConfigError error

@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -34,9 +33,9 @@ const egressRemedy = "this is a fault in parallel-cc or in the sandbox's runtime
 
 // accessChecks say whether this machine could run an agent. Commands need none of it.
 func (d Doctor) accessChecks(ctx context.Context) []provider.Check {
-	network := proxyCheck(os.Getenv)
+	network := proxyCheck(d.Env.Get)
 	var model broker.ModelOptions
-	if err := model.Locate(ctx, os.Getenv, d.Config.Agent.AuthMethod == config.AuthOAuth); err != nil {
+	if err := model.Locate(ctx, d.Env.Get, d.Config.Agent.AuthMethod == config.AuthOAuth); err != nil {
 		return []provider.Check{network, {Name: "credential", Status: provider.Info, Detail: "--prompt cannot run: " + err.Error(), Remedy: hint.Of(err)}}
 	}
 	return []provider.Check{network, {Name: "credential", Status: provider.OK, Detail: fmt.Sprintf("%s, for %s; not tried", d.Config.Agent.AuthMethod, model.Upstream.Host)}}

@@ -20,10 +20,10 @@ import (
 // planAccess settles what the sandbox may reach, and finds the credentials for
 // it. A run that needs neither pays nothing.
 func (r *run) planAccess(ctx context.Context) (err error) {
-	hosts, closed := r.Config.Sandbox.AllowHosts, r.Config.Docker.Network == provider.NetworkNone
+	hosts, closed := r.Config.Sandbox.AllowHosts, r.Config.Sandbox.Network == provider.NetworkNone
 	if len(hosts) > 0 && !closed {
 		return &provider.SettingError{Setting: "allow-host", Err: hint.New(
-			"it cannot be enforced with the network "+r.Config.Docker.Network+", where every host can be reached", "use --network none, or allow no host by name")}
+			"it cannot be enforced with the network "+r.Config.Sandbox.Network+", where every host can be reached", "use --network none, or allow no host by name")}
 	}
 	if err := r.planSetupAccess(closed); err != nil || (len(hosts) == 0 && !r.Agent && r.NPM == nil && r.SSHKey == nil && !r.Delivery.GitLive) {
 		return err

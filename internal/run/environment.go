@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/hostenv"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/tunnel"
 )
@@ -36,10 +37,11 @@ func (r *run) namedVariables() (env []string) {
 			return r.brokered(name)
 		})
 	}
+	host := hostenv.New(os.Environ())
 	for _, variable := range r.Config.Sandbox.Env {
 		if r.brokered(variable.Name) {
 			r.Log.Warnf("%s is not passed in: the agent gets a placeholder, and your credential stays on this machine", variable.Name)
-		} else if entry, ok := variable.Resolve(); ok {
+		} else if entry, ok := variable.Resolve(host); ok {
 			env = append(env, entry)
 		} else {
 			r.Log.Debugf("a variable that was named is not set here, and is left out")

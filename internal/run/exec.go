@@ -61,7 +61,7 @@ func (h *Handle) Exec(ctx context.Context, request Request) (result Result, err 
 // inherit puts the sandbox's own settings under those of the command line.
 func (r *run) inherit() error {
 	kept, settings := r.joined, &r.Config.Sandbox
-	r.Config.Docker.Image, r.Config.Docker.Network = r.session.Image, r.session.Network
+	r.Config.Sandbox.Image, r.Config.Sandbox.Network = r.session.Image, r.session.Network
 	settings.Env = slices.DeleteFunc(slices.Clone(settings.Env), func(v config.Variable) bool { return !v.FromFlag })
 	settings.Publish, settings.Workdir = nil, cmp.Or(r.Workdir, kept.Workdir)
 	if !r.OwnBudget && kept.Version != 0 {

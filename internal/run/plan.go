@@ -89,7 +89,7 @@ func (r *run) makePlan(ctx context.Context) (err error) {
 func (r *run) planCommand() (Plan, error) {
 	settings := r.Config.Sandbox
 	plan := Plan{
-		Provider: r.Provider.Name(), Image: r.Config.Docker.Image, Network: r.Config.Docker.Network, Runtime: r.Config.Docker.Runtime,
+		Provider: r.Provider.Name(), Image: r.Config.Sandbox.Image, Network: r.Config.Sandbox.Network, Runtime: r.Config.Sandbox.Runtime,
 		Command: append([]string{}, r.Args...), Workdir: path.Join(r.Checkout.Dir, settings.Workdir),
 		Timeout: int64(settings.Timeout / time.Millisecond), ReadOnly: settings.ReadOnly, Labels: settings.Labels,
 		TTY: r.wantsTerminal(), Env: []string{}, named: r.namedVariables(), Keep: r.Keep, Container: r.Container,

@@ -34,10 +34,10 @@ type keeper struct {
 // up, and at once if there is such a spare already.
 func (r Runner) KeepSpare(ctx context.Context, order SpareOrder) (err error) {
 	k := &keeper{run: &run{homecoming: homecoming{Runner: r}, order: order, Request: Request{
-		Config:   config.Config{Docker: order.Docker, Sandbox: order.Sandbox, UploadIgnorePatterns: order.Exclude},
+		Config:   config.Config{Sandbox: order.Sandbox, UploadIgnorePatterns: order.Exclude},
 		Checkout: workspace.At(order.Checkout, order.Checkout), Agent: order.Agent, NoApply: order.NoApply, SSHKeyFile: order.SSHKeyFile,
 	}}}
-	k.Config.Docker.Pull = provider.PullNever // a run has just used the image
+	k.Config.Sandbox.Pull = provider.PullNever // a run has just used the image
 	if k.slot, err = k.run.slot(order.Key).Hold(); errors.Is(err, fsutil.ErrLocked) {
 		return nil
 	}
@@ -46,7 +46,7 @@ func (r Runner) KeepSpare(ctx context.Context, order SpareOrder) (err error) {
 	}
 	defer k.slot.Close()
 	k.session, err = r.Store.Begin(ctx, session.Record{
-		Provider: order.Provider, Checkout: order.Checkout, Labels: order.Sandbox.Labels, Image: order.Docker.Image, Network: order.Docker.Network,
+		Provider: order.Provider, Checkout: order.Checkout, Labels: order.Sandbox.Labels, Image: order.Sandbox.Image, Network: order.Sandbox.Network,
 		Program: "(spare)", SpareUntil: time.Now().Add(order.Lasts).UTC(),
 	})
 	if err != nil {

@@ -145,8 +145,8 @@ func (r *run) create(ctx context.Context, approaches []approach) (err error) {
 			break
 		}
 		r.Log.Debugf("trying another way: %v", err)
-		if r.Config.Docker.Pull == provider.PullAlways {
-			r.Config.Docker.Pull = provider.PullMissing // once is enough
+		if r.Config.Sandbox.Pull == provider.PullAlways {
+			r.Config.Sandbox.Pull = provider.PullMissing // once is enough
 		}
 		r.disconnect()
 		if err := r.Provider.Destroy(ctx, r.session.ID); err != nil {

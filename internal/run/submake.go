@@ -57,7 +57,7 @@ func hasVariable(env []string, name string) bool {
 }
 
 func (r *run) usableCPUs() int {
-	if limit := r.Config.Docker.Limits.CPUs.Value; limit > 0 {
+	if limit := r.Config.Sandbox.Limits.CPUs.Value; limit > 0 {
 		return int(math.Ceil(limit))
 	}
 	return runtime.NumCPU()

@@ -36,7 +36,6 @@ type SpareOrder struct {
 // shape is the part of a request that decides what its sandbox is like.
 type shape struct {
 	Provider, Engine, Checkout string
-	Docker                     config.Docker
 	Sandbox                    config.Sandbox
 	Exclude                    []string
 	Agent, NoApply             bool
@@ -49,8 +48,8 @@ func (r *run) shape(ctx context.Context) shape {
 		s.EnvFiles = nil // only an agent's mounts cover them
 	}
 	return shape{
-		Provider: r.Provider.Name(), Engine: locationOf(ctx, r.Provider), Checkout: r.Checkout.Top, Docker: r.Config.Docker,
-		Sandbox: config.Sandbox{User: s.User, ReadOnly: s.ReadOnly, NoCache: s.NoCache, Workspace: s.Workspace, Hide: s.Hide, Show: s.Show, EnvFiles: s.EnvFiles, Mounts: s.Mounts, Labels: s.Labels},
+		Provider: r.Provider.Name(), Engine: locationOf(ctx, r.Provider), Checkout: r.Checkout.Top,
+		Sandbox: config.Sandbox{Image: s.Image, Pull: s.Pull, Network: s.Network, Runtime: s.Runtime, Limits: s.Limits, User: s.User, ReadOnly: s.ReadOnly, NoCache: s.NoCache, Workspace: s.Workspace, Hide: s.Hide, Show: s.Show, EnvFiles: s.EnvFiles, Mounts: s.Mounts, Labels: s.Labels},
 		Exclude: r.Config.UploadIgnorePatterns, Agent: r.Agent, NoApply: r.NoApply, SSHKeyFile: r.SSHKeyFile,
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -41,6 +42,7 @@ type cluster struct {
 
 // loadCluster connects to nothing.
 func loadCluster(options Options) (*cluster, error) {
+	silenceClientLog()
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = options.Kubeconfig, nil
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: options.Context}
@@ -82,8 +84,11 @@ func (c *cluster) prepare() error {
 	return nil
 }
 
-// Hush keeps client-go from writing to stderr. It is for the whole process, and comes before any other call.
-func Hush() { klog.SetLogger(logr.Discard()) }
+// silenceClientLog keeps client-go from writing to stderr. It runs only once,
+// because replacing the logger would race with a request that another provider value has under way.
+//
+//nolint:gochecknoglobals // The logger that it replaces belongs to the whole process.
+var silenceClientLog = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
 
 func (c *cluster) pods() string   { return "/api/v1/namespaces/" + c.namespace + "/pods" }
 func (c *cluster) events() string { return "/api/v1/namespaces/" + c.namespace + "/events" }

@@ -42,8 +42,10 @@ func (c checkout) sh(script string) string {
 // run returns all that a script which must succeed, and we, have said.
 func (c checkout) run(script string, adjust func(*config.Sandbox)) (run.Result, string) {
 	c.Helper()
-	spec, settings := c.Spec(c.T), config.Defaults().Config
-	settings.Docker = config.Docker{Image: spec.Image, Pull: spec.Pull, Network: c.network()}
+	spec, settings := c.Spec(c.T), config.Schema{}.Defaults().Config
+	settings.Sandbox.Image = spec.Image
+	settings.Sandbox.Pull = spec.Pull
+	settings.Sandbox.Network = c.network()
 	adjust(&settings.Sandbox)
 	output, err := os.Create(filepath.Join(filepath.Dir(c.dir), "output"))
 	testrig.Must(c, err)

@@ -1,0 +1,48 @@
+package docker
+
+import (
+	"io/fs"
+
+	"parallel-cc/internal/config"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/provider/factory"
+)
+
+// Name is the provider's name.
+const Name = "docker"
+
+// Factory describes this provider to the rest of the program.
+func Factory() factory.Factory {
+	return factory.Factory{
+		Section: config.Section{
+			Name:        Name,
+			ListOrder:   1,
+			GeneralKeys: []string{"previewUrlTemplate", "uploadIgnorePatterns"},
+			New:         func() config.ProviderSettings { return &settings{} },
+		},
+		New:            newFromSettings,
+		ControlSockets: func(host factory.Host) []string { return machineOf(host).Sockets(host.Log) },
+	}
+}
+
+func newFromSettings(host factory.Host, loaded *config.Loaded) provider.Provider {
+	own := config.SettingsOf[*settings](loaded)
+	buildContext, _ := fs.Sub(host.Assets, "docker") // Sub fails only for a malformed name.
+	return New(Options{
+		Machine:      machineOf(host),
+		Dir:          host.CacheDir,
+		Guests:       host.Guests,
+		Log:          host.Log,
+		LabelPrefix:  own.labelPrefix,
+		NetworkName:  own.networkName,
+		BuildContext: buildContext,
+		BaseImage:    own.baseImage,
+		HasImage:     loaded.Origin(imageKey).Layer != config.Default,
+	})
+}
+
+func machineOf(host factory.Host) Machine {
+	machine := ThisMachine()
+	machine.Getenv = host.Env.Get
+	return machine
+}

@@ -1,0 +1,67 @@
+package e2b
+
+import (
+	"time"
+
+	"parallel-cc/internal/config"
+	"parallel-cc/internal/provider"
+)
+
+// promptTimeout is the default timeout of a prompt. It is under an hour, because
+// E2B's smallest plan deletes a sandbox, with its files, after an hour.
+const promptTimeout = 55 * time.Minute
+
+// settings holds the section providers.e2b, and the hourly rate.
+type settings struct {
+	// options holds the settings that configure the provider itself.
+	options Options
+	// These two settings describe a sandbox. Adjust moves them into config.Sandbox.
+	template, network string
+}
+
+// Rows implements config.ProviderSettings.
+func (s *settings) Rows(*config.Config) []config.Setting {
+	return []config.Setting{{
+		Key:        "providers.e2b.template",
+		Default:    "anthropic-claude-code",
+		Variables:  []string{"E2B_TEMPLATE"},
+		Flag:       "template",
+		FlagAlias:  "e2b-template",
+		Usage:      "sandbox template, by `name`, for --provider e2b",
+		NeedsTrust: config.Always,
+		Binding:    config.Bind(&s.template, config.ParseWord),
+	}, {
+		Key:        "providers.e2b.network",
+		Choices:    []string{provider.NetworkNone, provider.NetworkBridge},
+		NeedsTrust: config.Unless(provider.NetworkNone),
+		Binding:    config.BindChoice(&s.network),
+	}, {
+		Key:        "providers.e2b.gracePeriod",
+		Default:    "10m",
+		NeedsTrust: config.Always,
+		Binding:    config.Bind(&s.options.Grace, config.ParsePeriod),
+	}, {
+		Key:        "providers.e2b.keepFor",
+		Default:    "55m",
+		NeedsTrust: config.Always,
+		Binding:    config.Bind(&s.options.KeepFor, config.ParsePeriod),
+	}, {
+		// The TypeScript parallel-cc, which shares the user's file, has this key in the budget section.
+		Key:        "budget.e2bHourlyRate",
+		After:      "budget.warningThresholds",
+		Kind:       config.KindNumber,
+		Default:    "0.1",
+		NeedsTrust: config.Always,
+		Binding:    config.Bind(&s.options.HourlyRate, config.ParseDollars),
+	}}
+}
+
+// Adjust implements config.ProviderSettings. The template takes the place of the image, even of one
+// that a variable names. No configured limit carries over, because the template fixes the memory and CPUs.
+func (s *settings) Adjust(loaded *config.Loaded) config.Config {
+	c := loaded.WithProviderValues(config.ProviderValues{Network: s.network})
+	c.Sandbox.Image = s.template
+	c.ImageFlag = "--template"
+	c.Agent.Timeout = promptTimeout
+	return c
+}

@@ -1,0 +1,76 @@
+// Package factory is how the program learns of a provider: its name, its settings, and how to construct it.
+// Each provider's package exports one Factory, and cmd lists them.
+package factory
+
+import (
+	"io/fs"
+
+	"parallel-cc/internal/config"
+	"parallel-cc/internal/guest/binary"
+	"parallel-cc/internal/hostenv"
+	"parallel-cc/internal/provider"
+)
+
+// Factory describes one provider.
+type Factory struct {
+	// Section gives the provider's name and declares its settings.
+	Section config.Section
+	// New constructs the provider. It runs for every command, so it must not open a connection.
+	// The provider gets its own settings with config.SettingsOf.
+	New func(host Host, settings *config.Loaded) provider.Provider
+	// ControlSockets, if set, returns the host's sockets that control this provider, such as an engine's.
+	// A sandbox that could reach such a socket could escape.
+	ControlSockets func(host Host) []string
+}
+
+// Host is what one provider is told about the host.
+type Host struct {
+	Env hostenv.Env
+	// StateDir is the user's state directory, which no sandbox may see.
+	StateDir string
+	// CacheDir belongs to this provider alone, and is for files that can be made again. It may not exist yet.
+	CacheDir string
+	// SandboxDir belongs to this provider alone, and is for its sandboxes' files,
+	// which may be the only copy of the user's changes. It may not exist yet.
+	SandboxDir string
+	Guests     binary.Store
+	// Assets holds the files embedded in the program, laid out as in the module's root.
+	Assets fs.FS
+	Log    provider.Log
+	// ControlSockets returns the control sockets of every provider. List.Registry sets it.
+	ControlSockets func() []string
+}
+
+// List holds the factories in the order that provider.Auto prefers their providers.
+type List []Factory
+
+// Sections returns the providers' settings, for config.Schema.
+func (l List) Sections() []config.Section {
+	var sections []config.Section
+	for _, f := range l {
+		sections = append(sections, f.Section)
+	}
+	return sections
+}
+
+// Registry constructs every provider. The schema of settings must hold l.Sections.
+// hostFor returns the Host for the provider with the given name.
+func (l List) Registry(settings *config.Loaded, hostFor func(name string) Host) provider.Registry {
+	var registry provider.Registry
+	for _, f := range l {
+		host := hostFor(f.Section.Name)
+		host.ControlSockets = func() []string { return l.controlSockets(hostFor) }
+		registry = append(registry, f.New(host, settings))
+	}
+	return registry
+}
+
+func (l List) controlSockets(hostFor func(name string) Host) []string {
+	var sockets []string
+	for _, f := range l {
+		if f.ControlSockets != nil {
+			sockets = append(sockets, f.ControlSockets(hostFor(f.Section.Name))...)
+		}
+	}
+	return sockets
+}

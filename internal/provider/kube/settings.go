@@ -1,0 +1,115 @@
+package kube
+
+import (
+	"cmp"
+	"strings"
+
+	"parallel-cc/internal/config"
+	"parallel-cc/internal/provider"
+)
+
+// settings holds the section providers.kubernetes.
+type settings struct {
+	// options holds the settings that configure the provider itself.
+	options Options
+	// These three settings describe a sandbox. Adjust moves them into config.Sandbox.
+	image, network, runtimeClass string
+}
+
+// Rows implements config.ProviderSettings.
+func (s *settings) Rows(*config.Config) []config.Setting {
+	return []config.Setting{{
+		Key:        "providers.kubernetes.context",
+		Variables:  []string{"PARALLEL_CC_KUBERNETES_CONTEXT"},
+		Flag:       "context",
+		FlagAlias:  "kube-context",
+		Usage:      "kubeconfig context, by `name`, for --provider kubernetes",
+		NeedsTrust: config.Always,
+		Binding:    config.Bind(&s.options.Context, parseContextName),
+	}, {
+		Key:        "providers.kubernetes.namespace",
+		Variables:  []string{"PARALLEL_CC_KUBERNETES_NAMESPACE"},
+		Flag:       "namespace",
+		FlagAlias:  "kube-namespace",
+		Usage:      "namespace of the pod, by `name`, for --provider kubernetes",
+		NeedsTrust: config.Always,
+		Binding:    config.Bind(&s.options.Namespace, config.ParseWord),
+	}, {
+		Key:        "providers.kubernetes.runtimeClass",
+		Variables:  []string{"PARALLEL_CC_KUBERNETES_RUNTIME_CLASS"},
+		Flag:       "runtime-class",
+		FlagAlias:  "kube-runtime-class",
+		Usage:      "runtime class of the pod, by `name`, for --provider kubernetes",
+		NeedsTrust: config.Always,
+		Binding:    config.Bind(&s.runtimeClass, config.ParseWord),
+	}, {
+		Key:     "providers.kubernetes.image",
+		Binding: config.Bind(&s.image, config.ParseImage),
+	}, {
+		Key:        "providers.kubernetes.network",
+		Choices:    []string{provider.NetworkNone, provider.NetworkBridge},
+		NeedsTrust: config.Unless(provider.NetworkNone),
+		Binding:    config.BindChoice(&s.network),
+	}, {
+		Key:        "providers.kubernetes.cpuRequest",
+		Kind:       config.KindNumber,
+		Default:    "0.25",
+		NeedsTrust: config.Always,
+		Binding:    config.Bind(&s.options.CPURequest, config.ParseCPUs),
+	}, {
+		Key:        "providers.kubernetes.memoryRequest",
+		Default:    "512m",
+		NeedsTrust: config.Always,
+		Binding:    config.Bind(&s.options.MemoryRequest, config.ParseSize),
+	}, {
+		Key:        "providers.kubernetes.disk",
+		NeedsTrust: config.Always,
+		Binding:    config.Bind(&s.options.Disk, config.ParseSize),
+	}, {
+		Key:        "providers.kubernetes.imagePullSecrets",
+		Kind:       config.KindList,
+		NeedsTrust: config.Always,
+		Binding:    config.BindList(&s.options.PullSecrets, config.ParseWord),
+	}, {
+		Key:        "providers.kubernetes.gracePeriod",
+		Default:    "15m",
+		NeedsTrust: config.Always,
+		Binding:    config.Bind(&s.options.Grace, config.ParsePeriod),
+	}, {
+		Key:        "providers.kubernetes.lifetime",
+		Default:    "24h",
+		NeedsTrust: config.Always,
+		Binding:    config.Bind(&s.options.Lifetime, config.ParsePeriod),
+	}, {
+		Key:        "providers.kubernetes.startTimeout",
+		Default:    "30s",
+		NeedsTrust: raisesUsersStartTimeout,
+		Binding:    config.Bind(&s.options.StartTimeout, config.ParsePeriod),
+	}}
+}
+
+// Adjust implements config.ProviderSettings. The configured limits carry over to a pod,
+// and so does the configured image unless this section has its own.
+func (s *settings) Adjust(loaded *config.Loaded) config.Config {
+	limits := loaded.Sandbox.Limits
+	limits.Pids.Required = false // A pod's spec cannot limit the number of processes.
+	return loaded.WithProviderValues(config.ProviderValues{
+		Image:   cmp.Or(s.image, loaded.Sandbox.Image),
+		Network: s.network,
+		Runtime: s.runtimeClass,
+		Limits:  limits,
+	})
+}
+
+// raisesUsersStartTimeout lets a project raise the default without trust, but not a timeout that the user chose.
+func raisesUsersStartTimeout(o config.Override) bool {
+	return o.UserChose && config.IfRaised(config.ParsePeriod)(o)
+}
+
+// parseContextName accepts any single line, because the name of a context may contain spaces.
+func parseContextName(text string) (string, error) {
+	if text == "" || strings.ContainsAny(text, "\r\n") {
+		return "", config.Invalid(text, "a name", "give one, or leave the setting out")
+	}
+	return text, nil
+}

@@ -1,0 +1,146 @@
+package native
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"parallel-cc/internal/config"
+	"parallel-cc/internal/egress/allow"
+	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/provider"
+)
+
+// settings holds the section providers.native.
+type settings struct {
+	allowHosts allow.List
+	// The paths are as the user wrote them: absolute, starting with ~, or relative to the checkout.
+	allowRead, allowWrite, denyRead []string
+}
+
+// Rows implements config.ProviderSettings.
+func (s *settings) Rows(*config.Config) []config.Setting {
+	return []config.Setting{{
+		Key:        "providers.native.allowedDomains",
+		Kind:       config.KindList,
+		Variables:  []string{"PARALLEL_CC_NATIVE_ALLOWED_DOMAINS"},
+		NeedsTrust: config.Always,
+		Binding:    config.BindHosts(&s.allowHosts),
+	}, {
+		Key:        "providers.native.filesystem.allowRead",
+		Kind:       config.KindList,
+		Variables:  []string{"PARALLEL_CC_NATIVE_ALLOW_READ_PATHS"},
+		NeedsTrust: config.Always,
+		Binding:    bindPaths(&s.allowRead),
+	}, {
+		Key:        "providers.native.filesystem.allowWrite",
+		Kind:       config.KindList,
+		Variables:  []string{"PARALLEL_CC_NATIVE_ALLOW_WRITE_PATHS"},
+		NeedsTrust: config.Always,
+		Binding:    bindPaths(&s.allowWrite),
+	}, {
+		Key:       "providers.native.filesystem.denyRead",
+		Kind:      config.KindList,
+		Variables: []string{"PARALLEL_CC_NATIVE_DENY_READ_PATHS"},
+		Binding:   bindPaths(&s.denyRead),
+	}}
+}
+
+func bindPaths(field *[]string) config.Binding {
+	return config.BindFunc(parsePaths, func(paths []string) { *field = append(*field, paths...) })
+}
+
+// parsePaths returns the paths in one value. Only a variable can hold several, separated by commas or colons.
+func parsePaths(v config.Value) ([]string, error) {
+	items := []string{v.Text}
+	if v.Origin.Layer == config.Environment {
+		items = strings.FieldsFunc(v.Text, func(r rune) bool { return r == ',' || r == ':' })
+	}
+	var paths []string
+	for _, item := range items {
+		path := strings.TrimSpace(item)
+		if path == "" || strings.ContainsAny(path, "*?") {
+			return nil, config.Invalid(path, "a path",
+				"name a file or a directory, with no pattern; sandbox.hide takes patterns for the checkout")
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
+
+// Adjust implements config.ProviderSettings. The section's paths become ordinary mounts
+// and hidden files, so that the workspace checks and protects them like any others.
+func (s *settings) Adjust(loaded *config.Loaded) config.Config {
+	// The configured limits carry over only where this host can enforce them.
+	limits := loaded.Sandbox.Limits
+	limits.Memory.Required = false
+	limits.CPUs.Required = false
+	limits.Pids.Required = false
+	c := loaded.WithProviderValues(config.ProviderValues{Limits: limits})
+	c.Sandbox.Image = "" // This provider has no image, even if a variable names one.
+	c.Sandbox.AllowHosts = slices.Concat(c.Sandbox.AllowHosts, s.allowHosts)
+	c.Sandbox.Mounts = s.mounts(loaded)
+	c.Sandbox.Hide = slices.Concat(c.Sandbox.Hide, s.hidePatterns(loaded))
+	return c
+}
+
+// mounts returns the user's mounts, followed by a mount for each allowed path outside the checkout.
+// The first mount of a target counts, so a path in both lists is writable.
+func (s *settings) mounts(loaded *config.Loaded) []provider.Mount {
+	mounts := slices.Clone(loaded.Sandbox.Mounts)
+	for i, written := range slices.Concat(s.allowWrite, s.allowRead) {
+		path := locateSettingPath(loaded, written)
+		isMounted := slices.ContainsFunc(mounts, func(m provider.Mount) bool { return m.Target == path.absolute })
+		if path.inCheckout || isMounted {
+			continue
+		}
+		writable := i < len(s.allowWrite)
+		mounts = append(mounts, provider.Mount{Source: path.absolute, Target: path.absolute, Writable: writable})
+	}
+	return mounts
+}
+
+// hidePatterns returns a pattern for each denied path inside the checkout.
+func (s *settings) hidePatterns(loaded *config.Loaded) []string {
+	escaper := strings.NewReplacer(`\`, `\\`, "[", `\[`, "{", `\{`)
+	var patterns []string
+	for _, written := range s.denyRead {
+		if path := locateSettingPath(loaded, written); path.inCheckout {
+			patterns = append(patterns, "/"+escaper.Replace(path.relative))
+		}
+	}
+	return patterns
+}
+
+// deniedOutsideCheckout returns the denied paths that the provider itself must hide, as absolute paths.
+func (s *settings) deniedOutsideCheckout(loaded *config.Loaded) []string {
+	var paths []string
+	for _, written := range s.denyRead {
+		if path := locateSettingPath(loaded, written); !path.inCheckout {
+			paths = append(paths, path.absolute)
+		}
+	}
+	return paths
+}
+
+// settingPath is a path from the settings, placed in relation to the checkout.
+type settingPath struct {
+	absolute   string
+	inCheckout bool
+	// relative is the path from the top of the checkout, if inCheckout is set.
+	relative string
+}
+
+// locateSettingPath follows symbolic links in the path's directories, but not in its last element.
+func locateSettingPath(loaded *config.Loaded, written string) settingPath {
+	absolute := filepath.Clean(loaded.HostPath(written))
+	if !filepath.IsAbs(absolute) {
+		absolute = filepath.Join(loaded.Checkout(), absolute)
+	}
+	dir, err := fsutil.Resolve(filepath.Dir(absolute))
+	if err != nil {
+		dir = filepath.Dir(absolute)
+	}
+	relative, inCheckout := fsutil.Within(loaded.Checkout(), filepath.Join(dir, filepath.Base(absolute)))
+	return settingPath{absolute: absolute, inCheckout: inCheckout, relative: relative}
+}
