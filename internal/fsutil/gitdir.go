@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// GitDirParts is a set of the entries by which git recognises a git directory
-// that is not named .git. Git run in or below one obeys its configuration.
+// GitDirParts is a set of the entries by which git recognises a git directory that is not named .git. When git runs
+// in or below such a directory, it uses the configuration there, which can name programs to run.
 type GitDirParts uint8
 
 // The entries that is_git_directory, in git's setup.c, looks for.
@@ -22,10 +22,10 @@ const (
 	PartCommonDir
 )
 
-// GitDirPartNames are the names of those entries.
+// GitDirPartNames returns the names of the entries that make up a git directory.
 func GitDirPartNames() []string { return []string{"HEAD", "objects", "refs", "commondir"} }
 
-// GitDirPart returns the part that any file system could take an entry's name for, or 0.
+// GitDirPart returns the part that a directory entry could be on any file system, or 0 if it could be no part.
 func GitDirPart(name string) GitDirParts {
 	switch FoldName(name) {
 	case "head":
@@ -40,9 +40,9 @@ func GitDirPart(name string) GitDirParts {
 	return 0
 }
 
-// Complete reports whether git could take a directory with these entries for a
-// repository. Kinds and content are not considered: git accepts links and
-// executable files for the directories, and a later edit can make any HEAD valid.
+// Complete reports whether git could treat a directory with these entries as a repository. File types and content are
+// not considered: git accepts symbolic links and executable files in place of the directories, and a later edit can
+// make any HEAD valid.
 func (p GitDirParts) Complete() bool {
 	const standalone = PartHead | PartObjects | PartRefs
 	const linked = PartHead | PartCommonDir
@@ -60,14 +60,14 @@ func GitDirPartsIn(dir string) GitDirParts {
 	return parts
 }
 
-// IsGitDir reports whether git could take a directory on disk for a repository.
+// IsGitDir reports whether git could treat a directory on disk as a repository.
 func IsGitDir(dir string) bool {
 	head, err := os.Lstat(filepath.Join(dir, "HEAD"))
 	return err == nil && !head.IsDir() && GitDirPartsIn(dir).Complete()
 }
 
-// GitDirsAmong returns, sorted, the directories that git could take for
-// repositories in a tree with these clean, slash-separated paths. "." is its top.
+// GitDirsAmong takes the clean, slash-separated paths of a tree, and returns the sorted directories in that tree that
+// git could treat as repositories. The root of the tree is ".".
 func GitDirsAmong(paths []string) []string {
 	found := map[string]GitDirParts{}
 	for _, name := range paths {
@@ -81,17 +81,18 @@ func GitDirsAmong(paths []string) []string {
 	return slices.Sorted(maps.Keys(found))
 }
 
-// GitControlNames are the entries of a git directory from which git takes
-// programs to run, or the configuration that names them.
+// GitControlNames returns the entries of a git directory that hold programs for git to run, or configuration that can
+// name such programs.
 func GitControlNames() []string {
 	return []string{"config", "config.worktree", "commondir", "hooks", "rebase-merge", "rebase-apply", "sequencer"}
 }
 
-// IsGitControlPath reports whether a slash-separated path within a git directory
-// is one of GitControlNames, or lies below one.
+// IsGitControlPath reports whether a slash-separated path within a git directory is at or below an entry that
+// GitControlNames lists.
 func IsGitControlPath(within string) bool {
 	first, _, _ := strings.Cut(within, "/")
 	first = FoldName(first)
-	isShortName := runtime.GOOS == "windows" && strings.Contains(first, "~") // NTFS gives one to each long name
+	// NTFS gives every long name a short alias such as CONFIG~1, which could stand for any of the entries.
+	isShortName := runtime.GOOS == "windows" && strings.Contains(first, "~")
 	return isShortName || slices.Contains(GitControlNames(), first)
 }

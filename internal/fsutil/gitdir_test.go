@@ -6,6 +6,7 @@ import (
 )
 
 func TestGitDirsAmong(t *testing.T) {
+	t.Parallel()
 	for paths, want := range map[string]string{
 		"src/HEAD src/objects/x src/refs/heads/y": "src",
 		"HEAD objects refs":                       ".",
@@ -21,6 +22,7 @@ func TestGitDirsAmong(t *testing.T) {
 }
 
 func TestIsGitControlPath(t *testing.T) {
+	t.Parallel()
 	for within, want := range map[string]bool{
 		"config": true, "CONFIG": true, "hooks": true, "hooks/pre-commit": true, "commondir": true,
 		"refs/heads/config": false, "objects/ab/cd": false, "HEAD": false,

@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// IdentityOf returns the zero Identity for a path that leads nowhere.
+// IdentityOf returns the identity of the file at path, or the zero Identity if that cannot be determined.
 func IdentityOf(path string) Identity {
 	file, err := os.Open(path)
 	if err != nil {
@@ -14,7 +14,7 @@ func IdentityOf(path string) Identity {
 	}
 	defer file.Close()
 	var info windows.ByHandleFileInformation
-	if windows.GetFileInformationByHandle(windows.Handle(file.Fd()), &info) != nil {
+	if err := windows.GetFileInformationByHandle(windows.Handle(file.Fd()), &info); err != nil {
 		return Identity{}
 	}
 	return Identity{Number: uint64(info.FileIndexHigh)<<32 | uint64(info.FileIndexLow)}

@@ -1,7 +1,6 @@
 package fsutil
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -11,33 +10,46 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// Lock waits for an exclusive lock on path, which it creates. The kernel
-// releases the lock if its holder dies.
+const lockPollInterval = 10 * time.Millisecond
+
+// ErrLocked is returned by TryLock when the lock is already held.
+var ErrLocked = errors.New("it is locked")
+
+// Lock waits for an exclusive lock on the file at path, creating the file and its parent directories if needed. The
+// kernel releases the lock if the process that holds it dies.
 func Lock(ctx context.Context, path string) (unlock func(), err error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	lock, err := newFileLock(path)
+	if err != nil {
 		return nil, err
 	}
-	lock := flock.New(path)
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+	if _, err := lock.TryLockContext(ctx, lockPollInterval); err != nil {
 		if ctx.Err() != nil {
-			err = context.Cause(ctx)
+			return nil, context.Cause(ctx)
 		}
 		return nil, err
 	}
 	return func() { _ = lock.Close() }, nil
 }
 
-// ErrLocked means that another holds a lock.
-var ErrLocked = errors.New("it is locked")
-
-// TryLock is Lock that fails with ErrLocked in place of waiting.
+// TryLock is like Lock, but returns ErrLocked instead of waiting.
 func TryLock(path string) (unlock func(), err error) {
+	lock, err := newFileLock(path)
+	if err != nil {
+		return nil, err
+	}
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, err
+	}
+	if !locked {
+		return nil, ErrLocked
+	}
+	return func() { _ = lock.Close() }, nil
+}
+
+func newFileLock(path string) (*flock.Flock, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	lock := flock.New(path)
-	if locked, err := lock.TryLock(); !locked {
-		return nil, cmp.Or(err, ErrLocked)
-	}
-	return func() { _ = lock.Close() }, nil
+	return flock.New(path), nil
 }

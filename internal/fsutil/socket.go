@@ -8,9 +8,10 @@ import (
 	"runtime"
 )
 
-// WithSocket calls use with the address of a socket in dir. On Linux that goes by
-// way of /proc, because an address has room for only 108 bytes. So a listener
-// must not unlink it when it closes.
+// WithSocket calls use with the address of the Unix socket called name in dir.
+//
+// An address has room for only 108 bytes, so on Linux it refers to dir through a descriptor in /proc. That address is
+// valid only during the call, and so a listener must not unlink it when the listener closes.
 func WithSocket(dir, name string, use func(*net.UnixAddr) error) error {
 	if runtime.GOOS != "linux" {
 		return use(&net.UnixAddr{Net: "unix", Name: filepath.Join(dir, name)})

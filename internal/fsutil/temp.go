@@ -6,34 +6,35 @@ import (
 	"path/filepath"
 )
 
+// tempPattern matches the temporary files of atomic writes.
 const tempPattern = ".tmp-*"
 
-// createTemp makes a file that RemoveAbandoned leaves alone until release, or our death.
-func createTemp(dir string) (temp *os.File, release func(), err error) {
+// createLockedTemp creates a temporary file in dir. The file does not count as abandoned until unlock is called or this
+// process dies.
+func createLockedTemp(dir string) (temp *os.File, unlock func(), err error) {
 	for {
-		if temp, err = os.CreateTemp(dir, tempPattern); err != nil {
+		temp, err := os.CreateTemp(dir, tempPattern)
+		if err != nil {
 			return nil, nil, err
 		}
-		// Without a lock, as on some file systems, it cannot be taken for abandoned either.
-		if release, _ = holdTemp(temp.Name(), true); Exists(temp.Name()) {
-			return temp, release, nil
+		unlock := lockTemp(temp.Name())
+		if Exists(temp.Name()) {
+			return temp, unlock, nil
 		}
-		release() // it was removed before we held it
+		// Another process removed the file as abandoned before it was locked.
+		unlock()
 		_ = temp.Close()
 	}
 }
 
-// RemoveAbandoned deletes what writers that were killed have left in the
-// directories below root that match pattern.
+// RemoveAbandoned deletes the temporary files of atomic writes whose process was killed. It looks in the directories
+// below root that match the glob pattern. Failures are ignored, since the next call tries again.
 func RemoveAbandoned(root, pattern string) {
 	names, _ := fs.Glob(os.DirFS(root), filepath.ToSlash(filepath.Join(pattern, tempPattern)))
 	for _, name := range names {
-		if name = filepath.Join(root, name); IsRegular(name) {
-			release, held := holdTemp(name, false)
-			if held {
-				_ = os.Remove(name) // the next sweep tries again
-			}
-			release()
+		file := filepath.Join(root, name)
+		if IsRegular(file) {
+			removeTempIfAbandoned(file)
 		}
 	}
 }

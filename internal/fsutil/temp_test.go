@@ -10,6 +10,7 @@ import (
 )
 
 func TestOnlyAbandonedFilesAreRemoved(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	abandoned := filepath.Join(dir, ".tmp-1")
 	if err := os.WriteFile(abandoned, nil, 0o600); err != nil {

@@ -5,9 +5,14 @@ import (
 	"time"
 )
 
-// holdTemp takes no lock, which would keep the file from being renamed. Windows
-// does not delete one that is open, and its age covers the moment after that.
-func holdTemp(name string, _ bool) (release func(), held bool) {
-	info, err := os.Stat(name)
-	return func() {}, err == nil && time.Since(info.ModTime()) > time.Minute
+// lockTemp does nothing, because on Windows a lock would prevent the file from being renamed.
+func lockTemp(string) (unlock func()) { return func() {} }
+
+// removeTempIfAbandoned removes a temporary file that is over a minute old. Windows refuses to remove a file that its
+// writer still has open, and the minimum age covers the moment between closing the file and renaming it.
+func removeTempIfAbandoned(path string) {
+	info, err := os.Stat(path)
+	if err == nil && time.Since(info.ModTime()) > time.Minute {
+		_ = os.Remove(path)
+	}
 }
