@@ -8,15 +8,19 @@ import (
 	"parallel-cc/internal/terminal"
 )
 
-// attributes give the copy a console of its own, since one that closes ends all its processes.
-func attributes() *syscall.SysProcAttr {
+// attachedAttributes returns the attributes of a child that detaches later. On Windows that child has its own console
+// from the start.
+func attachedAttributes() *syscall.SysProcAttr { return detachedAttributes() }
+
+// detachedAttributes gives the child its own hidden console, because closing a console ends all its processes.
+func detachedAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
 }
 
-func aloof() *syscall.SysProcAttr { return attributes() }
+func leaveTerminalSession() {}
 
-func leaveSession() {}
-
-func dropStreams(streams terminal.Streams) {
-	_, _, _ = streams.In.Close(), streams.Out.Close(), streams.Err.Close()
+func closeInheritedFiles(streams terminal.Streams) {
+	_ = streams.In.Close()
+	_ = streams.Out.Close()
+	_ = streams.Err.Close()
 }
