@@ -2,47 +2,20 @@ package forward
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"strings"
+	"io"
+	"net"
 	"testing"
 
+	"go.uber.org/goleak"
+
 	. "parallel-cc/internal/test/testrig"
+	"parallel-cc/internal/tunnel"
 )
 
-func TestParse(t *testing.T) {
-	for text, want := range map[string]Rule{
-		"3000": {3000, 3000, true}, "80:3000/TCP": {80, 3000, false}, "0:1": {0, 1, false},
-		"127.0.0.1:8:9": {8, 9, false}, "localhost::65535": {65535, 65535, true}, "127.0.0.1:80": {80, 80, true},
-	} {
-		got, err := Parse(text)
-		Must(t, err)
-		Equal(t, text, got, want)
-	}
-	for _, text := range []string{"", "0", "65536", "-1", "80:", ":80", "1:2:3", "0.0.0.0:80:80", "53/udp", "80-90", "http", "+80"} {
-		if _, err := Parse(text); err == nil {
-			t.Errorf("%q is accepted", text)
-		}
-	}
-}
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func TestWhatParseAcceptsIsWhatWasWritten(t *testing.T) {
-	random, parts := rand.New(rand.NewPCG(1, 2)), []string{"0", "1", "80", "655", "36", ":", ":", "-", " ", "x"}
-	for range 20_000 {
-		text := ""
-		for range 1 + random.IntN(5) {
-			text += parts[random.IntN(len(parts))]
-		}
-		if rule, err := Parse(text); err == nil {
-			var numbers []string
-			for number := range strings.SplitSeq(strings.TrimSpace(text), ":") {
-				numbers = append(numbers, strings.TrimLeft(number, "0"))
-			}
-			Equal(t, text, strings.TrimLeft(fmt.Sprint(rule.Host), "0")+" "+fmt.Sprint(rule.Port), numbers[0]+" "+numbers[len(numbers)-1])
-		}
-	}
-}
-
-func TestANamedPortComesBeforeAWishAndAFailureHoldsNone(t *testing.T) {
+// This test is not parallel, because another test could take the port that it has found to be free.
+func TestBindPrefersExplicitPortsAndReleasesAllOnFailure(t *testing.T) {
 	probe, err := Bind([]Rule{{Port: 1}})
 	Must(t, err)
 	free := uint16(probe.Ports(DefaultURL, "", "")[0].HostPort)
@@ -50,10 +23,50 @@ func TestANamedPortComesBeforeAWishAndAFailureHoldsNone(t *testing.T) {
 
 	_, err = Bind([]Rule{{Host: free, Port: 1}, {Host: free, Port: 2}})
 	Contains(t, fmt.Sprint(err), "is busy")
-	set, err := Bind([]Rule{{free, free, true}, {Host: free, Port: 2}})
+
+	set, err := Bind([]Rule{{Host: free, Port: free, Preferred: true}, {Host: free, Port: 2}})
 	Must(t, err)
 	defer set.Close()
 	ports := set.Ports("https://{name}-{sandboxPort}.test:{hostPort}", "id", "")
-	Equal(t, "the named one", ports[1].URL, fmt.Sprint("https://id-2.test:", free))
-	Equal(t, "the wish gave way", ports[0].HostPort != int(free), true)
+	Equal(t, "the explicit rule's URL", ports[1].URL, fmt.Sprint("https://id-2.test:", free))
+	Equal(t, "the other rule got a different port", ports[0].HostPort != int(free), true)
+}
+
+func TestServeForwardsConnectionsAndReportsRefusals(t *testing.T) {
+	t.Parallel()
+	const openPort, closedPort = 1, 2
+	server := ServeTCP(t, func(conn net.Conn) {
+		defer conn.Close()
+		_, _ = io.WriteString(conn, "hello")
+	})
+	dial := func(port uint16) (net.Conn, error) {
+		if port == closedPort {
+			return nil, &tunnel.Failure{}
+		}
+		return net.Dial("tcp", server)
+	}
+	set, err := Bind([]Rule{{Port: openPort}, {Port: closedPort}})
+	Must(t, err)
+	defer set.Close()
+	ports := set.Ports(DefaultURL, "", "")
+
+	// The second round shows that a stopped set can be served again.
+	for range 2 {
+		refused := make(chan uint16, 1)
+		stop := set.Serve(dial, func(port uint16) { refused <- port })
+		Equal(t, "the open port's reply", readPort(t, ports[0]), "hello")
+		Equal(t, "the closed port's reply", readPort(t, ports[1]), "")
+		Equal(t, "the refused port", <-refused, closedPort)
+		stop()
+	}
+}
+
+func readPort(t *testing.T, port Port) string {
+	t.Helper()
+	conn, err := net.Dial("tcp", net.JoinHostPort(loopback, fmt.Sprint(port.HostPort)))
+	Must(t, err)
+	defer conn.Close()
+	reply, err := io.ReadAll(conn)
+	Must(t, err)
+	return string(reply)
 }

@@ -9,23 +9,31 @@ import (
 	"parallel-cc/internal/hint"
 )
 
-// URLPattern makes the URL that is printed for a port.
+// URLPattern is the URL to print for a forwarded port, with placeholders such as {port}.
 type URLPattern string
 
-// DefaultURL is where a port really is.
+// DefaultURL is the pattern for the address at which the host really listens.
 const DefaultURL = "http://" + loopback + ":{port}"
 
-// ParseURLPattern refuses a placeholder that would stay as it is.
+// ParseURLPattern checks a pattern. It refuses an empty pattern, white space and unknown placeholders.
 func ParseURLPattern(text string) (URLPattern, error) {
-	if filled := URLPattern(text).fill(Port{}, "", ""); strings.ContainsAny(filled, "{} \t\r\n") || filled == "" {
-		return "", hint.New(fmt.Sprintf("%.200q is not a pattern for a URL", text), "write a URL, with any of {port}, {hostPort}, {sandboxPort}, {host}, {id} and {name}")
+	pattern := URLPattern(text)
+	expanded := pattern.expand(Port{}, "", "")
+	if expanded == "" || strings.ContainsAny(expanded, "{} \t\r\n") {
+		return "", hint.New(fmt.Sprintf("%.200q is not a pattern for a URL", text),
+			"write a URL, with any of {port}, {hostPort}, {sandboxPort}, {host}, {id} and {name}")
 	}
-	return URLPattern(text), nil
+	return pattern, nil
 }
 
-func (p URLPattern) fill(port Port, id, name string) string {
-	here := strconv.Itoa(port.HostPort)
+func (p URLPattern) expand(port Port, id, name string) string {
+	hostPort := strconv.Itoa(port.HostPort)
 	return strings.NewReplacer(
-		"{port}", here, "{hostPort}", here, "{sandboxPort}", strconv.Itoa(int(port.Port)), "{host}", loopback, "{id}", id, "{name}", cmp.Or(name, id),
+		"{port}", hostPort,
+		"{hostPort}", hostPort,
+		"{sandboxPort}", strconv.Itoa(int(port.Port)),
+		"{host}", loopback,
+		"{id}", id,
+		"{name}", cmp.Or(name, id),
 	).Replace(string(p))
 }

@@ -1,0 +1,38 @@
+package forward
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"parallel-cc/internal/hint"
+)
+
+// Rule is a request to forward one port.
+type Rule struct {
+	// Host is the port to listen on at the host. Zero means any free port.
+	Host uint16
+	// Port is the port to connect to in the sandbox.
+	Port uint16
+	// Preferred means that the user did not name the host port, so any free port will do if that port is busy.
+	Preferred bool
+}
+
+// Parse parses "PORT" or "HOSTPORT:PORT". As in `docker run -p`, a loopback address may come first, and "/tcp" last.
+func Parse(text string) (Rule, error) {
+	ports := strings.TrimSuffix(strings.ToLower(strings.TrimSpace(text)), "/tcp")
+	for _, address := range []string{loopback + "::", "localhost::", loopback + ":", "localhost:"} {
+		ports = strings.TrimPrefix(ports, address)
+	}
+	hostText, sandboxText, hasHostPort := strings.Cut(ports, ":")
+	if !hasHostPort {
+		sandboxText = hostText
+	}
+	hostPort, hostErr := strconv.ParseUint(hostText, 10, 16)
+	sandboxPort, sandboxErr := strconv.ParseUint(sandboxText, 10, 16)
+	if hostErr != nil || sandboxErr != nil || sandboxPort == 0 {
+		return Rule{}, hint.New(fmt.Sprintf("%.100q is not a port to forward", text),
+			"write PORT, or HOSTPORT:PORT, from 1 to 65535; only TCP is forwarded, and only to "+loopback)
+	}
+	return Rule{Host: uint16(hostPort), Port: uint16(sandboxPort), Preferred: !hasHostPort}, nil
+}
