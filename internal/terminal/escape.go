@@ -2,21 +2,22 @@ package terminal
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
 	"unicode"
 )
 
-// Escape spells out control characters, but for newline and tab, so that text
-// from a sandbox, an engine or a file name cannot drive the terminal.
+// Escape replaces control characters, other than newline and tab, with Go escapes such as \x1b. Text from a sandbox, an
+// engine or a file name can then be printed without letting it send commands to the terminal.
 func Escape(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+	if !strings.ContainsFunc(text, isNotPrintableASCII) {
 		return text
 	}
 	var escaped strings.Builder
 	for _, r := range text {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if needsEscaping(r) {
 			escaped.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			escaped.WriteRune(r)
@@ -25,42 +26,44 @@ func Escape(text string) string {
 	return escaped.String()
 }
 
-// Escaper applies Escape to a stream, a line at a time.
-type Escaper struct {
-	out     io.Writer
-	partial []byte
+func isNotPrintableASCII(r rune) bool { return r < ' ' || r > '~' }
+
+func needsEscaping(r rune) bool {
+	return r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
 }
 
-// NewEscaper returns an Escaper, which must be flushed at the end.
+// Fit turns any text into a single escaped line of at most width characters.
+func Fit(text string, width int) string {
+	line := strings.Join(strings.Fields(text), " ")
+	return fmt.Sprintf("%.*s", max(width, 0), Escape(line))
+}
+
+// maxBufferedLine is the length above which an Escaper stops waiting for the end of a line.
+const maxBufferedLine = 1 << 20
+
+// Escaper is a writer that applies Escape to a stream. It works a line at a time, so that it does not split a
+// multi-byte character that arrives in two writes.
+type Escaper struct {
+	out      io.Writer
+	buffered []byte
+}
+
+// NewEscaper returns an Escaper that writes to out. The caller must call Flush after the last write.
 func NewEscaper(out io.Writer) *Escaper { return &Escaper{out: out} }
 
+// Write escapes and writes all complete lines, and buffers the rest.
 func (e *Escaper) Write(p []byte) (int, error) {
-	e.partial = append(e.partial, p...)
-	const maxLine = 1 << 20
-	whole := bytes.LastIndexByte(e.partial, '\n') + 1
-	if len(e.partial)-whole > maxLine {
-		whole = len(e.partial)
+	e.buffered = append(e.buffered, p...)
+	end := bytes.LastIndexByte(e.buffered, '\n') + 1
+	if len(e.buffered)-end > maxBufferedLine {
+		end = len(e.buffered)
 	}
-	_, err := io.WriteString(e.out, Escape(string(e.partial[:whole])))
-	e.partial = e.partial[whole:]
+	_, err := io.WriteString(e.out, Escape(string(e.buffered[:end])))
+	e.buffered = e.buffered[end:]
 	return len(p), err
 }
 
-// Flush writes a last line that has no end.
-func (e *Escaper) Flush() { _, _ = io.WriteString(e.out, Escape(string(e.partial))) }
-
-// WithoutColour drops the sequences that colour a text, which Escape would spell out.
-func WithoutColour(text string) string {
-	var plain strings.Builder
-	for {
-		before, rest, found := strings.Cut(text, "\x1b[")
-		if plain.WriteString(before); !found {
-			return plain.String()
-		}
-		var isColour bool
-		if text, isColour = strings.CutPrefix(strings.TrimLeft(rest, "0123456789;:"), "m"); !isColour {
-			plain.WriteString("\x1b[")
-			text = rest
-		}
-	}
+// Flush writes the last line, if that line did not end with a newline.
+func (e *Escaper) Flush() {
+	_, _ = io.WriteString(e.out, Escape(string(e.buffered)))
 }

@@ -14,10 +14,11 @@ func FuzzEscape(f *testing.F) {
 	f.Add("\u009b2J\x9b\u202e\x7f\tend", uint(1))
 	f.Fuzz(func(t *testing.T, text string, cut uint) {
 		escaped := Escape(text)
-		if !utf8.ValidString(escaped) || strings.ContainsFunc(escaped, func(r rune) bool {
+		hasControl := strings.ContainsFunc(escaped, func(r rune) bool {
 			return r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control)
-		}) {
-			t.Errorf("%q could drive a terminal", escaped)
+		})
+		if hasControl || !utf8.ValidString(escaped) {
+			t.Errorf("%q could send commands to a terminal", escaped)
 		}
 		testrig.Equal(t, "escaped twice", Escape(escaped), escaped)
 		testrig.Equal(t, "lines", strings.Count(escaped, "\n"), strings.Count(text, "\n"))

@@ -10,114 +10,142 @@ import (
 	"golang.org/x/term"
 )
 
-// pollInterval is how often we look whether the terminal has become ours:
-// `fg` sends no signal to a job that is already running.
+// pollInterval is how often a Keyboard checks whether this process has moved to the foreground. Polling is needed
+// because `fg` sends no signal to a job that is already running.
 const pollInterval = 100 * time.Millisecond
 
-// Keyboard is a terminal on stdin. It is read, or made raw, only while we are
-// in its foreground, so a run in the background is never stopped for it.
+// Keyboard reads from a terminal on stdin. It reads, and turns on raw mode, only while this process is in the
+// terminal's foreground, so the kernel never stops a run in the background for using the terminal.
 type Keyboard struct {
-	file *os.File
-	fd   int
-	// shared is set when a later program of our pipeline may want the keys.
-	shared bool
+	file    *os.File
+	fd      int
+	wantRaw bool
+	// inPipeline means that a later program in the shell pipeline, such as a pager, may also read the terminal.
+	inPipeline    bool
+	restoreOutput func()
 
-	mu       sync.Mutex
-	wantRaw  bool
-	released bool
-	original *term.State // set while the terminal is raw
-	unclaim  func()
-	undoOut  func()
+	mu        sync.Mutex
+	suspended bool
+	raw       *rawMode // nil unless the terminal is in raw mode
 }
 
-// OpenKeyboard takes the terminal on streams.In, until Release.
+// rawMode holds what is needed to take the terminal out of raw mode again.
+type rawMode struct {
+	original *term.State
+	unlock   func()
+}
+
+// OpenKeyboard starts to use the terminal on streams.In, in raw mode if raw is set. The caller must call Close.
 func OpenKeyboard(streams Streams, raw bool) *Keyboard {
-	k := &Keyboard{file: streams.In, wantRaw: raw, shared: !raw && !IsTerminal(streams.Out), undoOut: func() {}}
-	withFD(streams.In, func(fd int) { k.fd = fd })
+	k := &Keyboard{
+		file:          streams.In,
+		fd:            descriptor(streams.In),
+		wantRaw:       raw,
+		inPipeline:    !raw && !IsTerminal(streams.Out),
+		restoreOutput: func() {},
+	}
 	if raw {
-		k.undoOut = enableEscapes(streams.Out)
+		k.restoreOutput = enableEscapes(streams.Out)
 	}
 	k.acquire()
 	return k
 }
 
-// acquire reports whether we may read now, and makes the terminal raw if due.
+// acquire reports whether the terminal may be read now. If so, it also turns on raw mode if that is wanted.
 func (k *Keyboard) acquire() bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	// A pager takes the terminal out of line mode, and every key is then its own.
-	if k.released || !inForeground(k.fd) || (k.shared && !inLineMode(k.fd)) {
+	if k.suspended || !inForeground(k.fd) {
 		return false
 	}
-	if k.wantRaw && k.original == nil {
-		// Another run of this job may have it raw, which is no mode to restore.
-		if k.unclaim = claim(); k.unclaim == nil {
-			return false
-		}
-		if k.original, _ = term.MakeRaw(k.fd); k.original == nil {
-			k.unclaim()
-		}
+	// A pager takes the terminal out of canonical mode, and from then on every key is meant for the pager.
+	if k.inPipeline && !inCanonicalMode(k.fd) {
+		return false
 	}
+	if !k.wantRaw || k.raw != nil {
+		return true
+	}
+	// Another run in the same job may have made the terminal raw. Saving that as the mode to restore would leave the
+	// terminal raw at the end.
+	unlock, locked := tryLockRawMode()
+	if !locked {
+		return false
+	}
+	original, err := term.MakeRaw(k.fd)
+	if err != nil {
+		// The terminal can still be read in its present mode.
+		unlock()
+		return true
+	}
+	k.raw = &rawMode{original: original, unlock: unlock}
 	return true
 }
 
-// Raw reports whether keys such as Ctrl-C now arrive as bytes, not signals.
+// Raw reports whether the terminal is in raw mode, in which keys such as Ctrl-C arrive as bytes and not as signals.
 func (k *Keyboard) Raw() bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return k.original != nil
+	return k.raw != nil
 }
 
-// Release restores the terminal, and leaves it alone until Resume.
+// Release restores the terminal's mode, and stops using the terminal until Resume is called.
 func (k *Keyboard) Release() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.released = true
-	k.restore()
+	k.suspended = true
+	k.leaveRawMode()
 }
 
-// Close is Release for good.
-func (k *Keyboard) Close() {
-	k.Release()
-	k.undoOut()
-}
-
-// Resume takes the terminal again after a stop, in which the shell may have
-// changed its mode or moved us to the background.
+// Resume starts to use the terminal again after this process was stopped. It starts afresh, because meanwhile the shell
+// may have changed the terminal's mode or moved this process to the background.
 func (k *Keyboard) Resume() {
 	k.mu.Lock()
-	k.released = false
-	k.restore()
+	k.suspended = false
+	k.leaveRawMode()
 	k.mu.Unlock()
 	k.acquire()
 }
 
-func (k *Keyboard) restore() {
-	if k.original == nil {
+// Close restores the terminal for good.
+func (k *Keyboard) Close() {
+	k.Release()
+	k.restoreOutput()
+}
+
+// leaveRawMode undoes raw mode, if it is on. The caller must hold k.mu.
+func (k *Keyboard) leaveRawMode() {
+	if k.raw == nil {
 		return
 	}
 	if inForeground(k.fd) {
-		_ = term.Restore(k.fd, k.original)
+		_ = term.Restore(k.fd, k.raw.original)
 	}
-	k.unclaim()
-	k.original = nil
+	k.raw.unlock()
+	k.raw = nil
 }
 
-// Read waits for keys that are meant for us. A terminal that has gone away
-// never reads as ended, or a command could take half its input for the whole.
+// Read waits for input that is meant for this process. It returns io.EOF only for a Ctrl-D, and never for a terminal
+// that has hung up, because a command could then mistake part of its input for all of it.
 func (k *Keyboard) Read(p []byte) (int, error) {
 	for {
 		if !k.acquire() {
 			time.Sleep(pollInterval)
 			continue
 		}
-		if !waitForKeys(k.fd, pollInterval) || !k.acquire() {
+		// This process may lose the terminal while it waits, so it has to check again before it reads.
+		if !waitForInput(k.fd, pollInterval) || !k.acquire() {
 			continue
 		}
 		n, err := k.file.Read(p)
-		if n > 0 || (errors.Is(err, io.EOF) && !k.Raw() && term.IsTerminal(k.fd)) {
+		if n > 0 || k.isTypedEOF(err) {
 			return n, err
 		}
 		time.Sleep(pollInterval)
 	}
+}
+
+// isTypedEOF reports whether a read ended because of a Ctrl-D. In raw mode a Ctrl-D is an ordinary byte, and after a
+// hang-up the descriptor no longer counts as a terminal.
+func (k *Keyboard) isTypedEOF(err error) bool {
+	return errors.Is(err, io.EOF) && !k.Raw() && term.IsTerminal(k.fd)
 }

@@ -11,126 +11,33 @@ import (
 	"github.com/fatih/color"
 )
 
-// Level is how much of our own talk the user wants.
+// Level says how many of this program's own messages are shown.
 type Level int
 
-// Errors are always shown.
+// Each level also shows the messages of the levels before it.
 const (
 	LevelError Level = iota
 	LevelWarn
 	LevelDebug
 )
 
-// Palette colours text for one stream, or leaves it plain.
-type Palette struct{ enabled bool }
-
-// PaletteFor colours only a terminal, and obeys NO_COLOR.
-func PaletteFor(file *os.File) Palette {
-	return Palette{enabled: animated(file) && os.Getenv("NO_COLOR") == ""}
-}
-
-func animated(file *os.File) bool { return IsTerminal(file) && os.Getenv("TERM") != "dumb" }
-
-// Paint returns text with the given attributes.
-func (p Palette) Paint(text string, attributes ...color.Attribute) string {
-	if !p.enabled {
-		return text
-	}
-	c := color.New(attributes...)
-	c.EnableColor()
-	return c.Sprint(text)
-}
-
-// Printer writes our own messages to stderr. It is safe for concurrent use.
+// Printer writes this program's own messages and progress to stderr. It is safe for concurrent use.
 type Printer struct {
-	out     io.Writer
 	palette Palette
-	newline string
 	started time.Time
-	warned  sync.Map
-	screen  *os.File // nil if progress cannot be shown
+	// warnings holds the warnings that have been printed, as its keys.
+	warnings sync.Map
 
-	mu       sync.Mutex
-	level    Level
-	tee      io.Writer
-	progress int // the lines of it that are on the screen
-	board    []string
+	mu      sync.Mutex
+	display display
+	level   Level
+	log     io.Writer
+	panel   []string
 }
 
 // NewPrinter returns a printer at LevelWarn.
 func NewPrinter(stderr *os.File) *Printer {
-	p := &Printer{out: stderr, palette: PaletteFor(stderr), newline: "\n", started: time.Now(), level: LevelWarn}
-	if IsTerminal(stderr) {
-		p.newline = "\r\n" // it may be raw
-	}
-	if animated(stderr) {
-		p.screen = stderr
-	}
-	return p
-}
-
-// Status shows one line of passing progress on a terminal, in place of the
-// last. Empty text clears it. A board has the screen to itself.
-func (p *Printer) Status(text string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.board != nil {
-		return
-	}
-	if p.write(""); text == "" || !p.mayAnimate() {
-		return
-	}
-	_, cols := Size(p.screen)
-	fmt.Fprint(p.out, p.palette.Paint(Fit(text, cols-1), color.Faint))
-	p.progress = 1
-}
-
-// Fit makes any text one harmless line of at most width characters.
-func Fit(text string, width int) string {
-	return fmt.Sprintf("%.*s", max(width, 0), Escape(strings.Join(strings.Fields(text), " ")))
-}
-
-// Board shows lines below all messages, in place of the last ones. Nil removes
-// them. They must fit the screen's height, and be escaped.
-func (p *Printer) Board(lines []string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.board = lines
-	p.write("")
-}
-
-// write puts text where any progress was, and the board below it. It is one
-// write, so that nothing flickers, and a kill cannot leave wrapping off.
-func (p *Printer) write(text string) {
-	const noWrap, wrap = "\x1b[?7l", "\x1b[?7h" // a wide character must not make a line two
-	text = p.eraser() + text
-	if len(p.board) > 0 && p.mayAnimate() {
-		text, p.progress = text+noWrap+strings.Join(p.board, p.newline)+wrap, len(p.board)
-	}
-	if text != "" {
-		fmt.Fprint(p.out, text)
-	}
-}
-
-// Animates reports whether progress can be shown at all.
-func (p *Printer) Animates() bool { return p.screen != nil }
-
-func (p *Printer) mayAnimate() bool {
-	return p.screen != nil && p.level >= LevelWarn && ownsScreen(p.screen)
-}
-
-func ownsScreen(screen *os.File) (owns bool) {
-	withFD(screen, func(fd int) { owns = inForeground(fd) })
-	return owns
-}
-
-// eraser returns what takes the progress off the screen.
-func (p *Printer) eraser() string {
-	lines := p.progress
-	if p.progress = 0; lines == 0 || !ownsScreen(p.screen) { // the shell has written below it since
-		return ""
-	}
-	return "\r\x1b[K" + strings.Repeat("\x1b[A\x1b[K", lines-1)
+	return &Printer{palette: PaletteFor(stderr), started: time.Now(), display: newDisplay(stderr), level: LevelWarn}
 }
 
 // SetLevel hides the messages above level.
@@ -140,70 +47,74 @@ func (p *Printer) SetLevel(level Level) {
 	p.level = level
 }
 
-// Tee sends a plain copy of later messages to a log.
+// Tee also writes all later messages to log, without colour.
 func (p *Printer) Tee(log io.Writer) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.tee = log
+	p.log = log
 }
 
-// Debugf tells of a step, with the time since we started.
+// Debugf prints a message at LevelDebug, with the time since the printer was created.
 func (p *Printer) Debugf(format string, args ...any) {
-	stamp := fmt.Sprintf("[%.3fs] ", time.Since(p.started).Seconds())
-	p.print(LevelDebug, stamp, color.Faint, fmt.Sprintf(format, args...))
+	elapsed := fmt.Sprintf("[%.3fs] ", time.Since(p.started).Seconds())
+	p.print(LevelDebug, elapsed, color.Faint, fmt.Sprintf(format, args...))
 }
 
-// Infof tells of something that the user would otherwise wonder about.
+// Infof prints a message that explains something that the user would otherwise wonder about.
 func (p *Printer) Infof(format string, args ...any) {
 	p.print(LevelWarn, "", color.Reset, fmt.Sprintf(format, args...))
 }
 
-// Tipf is Infof for what is of use only now, and so stays out of the log.
+// Tipf is like Infof for a message that is useful only at this moment, and so is left out of the log.
 func (p *Printer) Tipf(format string, args ...any) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.show(LevelWarn, "", fmt.Sprintf(format, args...))
 }
 
-// Warnf tells of a risk, or of something that did not work and was not needed.
+// Warnf prints a warning about a risk, or about an optional step that failed. A repeated warning is printed only once.
 func (p *Printer) Warnf(format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
-	if _, repeated := p.warned.LoadOrStore(message, true); !repeated {
+	if _, repeated := p.warnings.LoadOrStore(message, true); !repeated {
 		p.print(LevelWarn, "warning: ", color.FgYellow, message)
 	}
 }
 
-// Alertf is a warning about the user's work, which no level hides.
+// Alertf prints a warning that concerns the user's work, and so is shown at every level.
 func (p *Printer) Alertf(format string, args ...any) {
 	p.print(LevelError, "warning: ", color.FgYellow, fmt.Sprintf(format, args...))
 }
 
-// Error tells of a failure, and of its remedy if there is one.
-func (p *Printer) Error(cause, remedy string) {
-	p.print(LevelError, "error: ", color.FgRed, cause)
-	if remedy != "" {
-		p.print(LevelError, "hint: ", color.FgCyan, remedy)
+// Error prints an error message, followed by its hint unless the hint is empty.
+func (p *Printer) Error(message, hint string) {
+	p.print(LevelError, "error: ", color.FgRed, message)
+	if hint != "" {
+		p.print(LevelError, "hint: ", color.FgCyan, hint)
 	}
 }
 
-func (p *Printer) print(level Level, label string, colour color.Attribute, message string) {
+// print writes a message to the log and to the display.
+func (p *Printer) print(level Level, label string, labelColour color.Attribute, message string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.tee != nil && level <= max(p.level, LevelWarn) { // --quiet is for the screen
-		fmt.Fprint(p.tee, line(label, message, "\n"))
+	// The log gets warnings even at LevelError, because --quiet applies only to the screen.
+	if p.log != nil && level <= max(p.level, LevelWarn) {
+		fmt.Fprint(p.log, formatMessage(label, message, "\n"))
 	}
 	if label != "" {
-		label = p.palette.Paint(label, colour)
+		label = p.palette.Paint(label, labelColour)
 	}
 	p.show(level, label, message)
 }
 
+// show writes a message to the display only. The caller must hold p.mu.
 func (p *Printer) show(level Level, label, message string) {
 	if level <= p.level {
-		p.write(line(label, message, p.newline))
+		p.writeAbovePanel(formatMessage(label, message, p.display.newline))
 	}
 }
 
-func line(label, message, newline string) string {
+// formatMessage escapes a message and indents its later lines, so that none of them can pass for a separate message.
+func formatMessage(label, message, newline string) string {
 	return "parallel-cc: " + label + strings.ReplaceAll(Escape(message), "\n", newline+"  ") + newline
 }

@@ -2,18 +2,27 @@ package terminal
 
 import (
 	"os"
+	"path/filepath"
 	"testing"
+
+	"go.uber.org/goleak"
 
 	"parallel-cc/internal/test/testrig"
 )
 
-func TestMessagesCannotDriveTheTerminal(t *testing.T) {
-	file, err := os.Create(t.TempDir() + "/stderr")
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func TestPrinterEscapesControlCharacters(t *testing.T) {
+	t.Parallel()
+	stderr, err := os.Create(filepath.Join(t.TempDir(), "stderr"))
 	testrig.Must(t, err)
-	defer file.Close()
-	p := NewPrinter(file)
-	p.Error("é \x1b]0;title\a \u009b2J \u202e\r\xff\nparallel-cc: forged", "")
-	p.Status("only on a terminal")
-	p.Debugf("only when verbose")
-	testrig.Equal(t, "stderr", testrig.Read(t, file.Name()), `parallel-cc: error: é \x1b]0;title\a \u009b2J \u202e\r`+"\ufffd\n  parallel-cc: forged\n")
+	defer stderr.Close()
+
+	printer := NewPrinter(stderr)
+	printer.Error("é \x1b]0;title\a \u009b2J \u202e\r\xff\nparallel-cc: forged", "")
+	printer.Status("only on a terminal")
+	printer.Debugf("only when verbose")
+
+	want := `parallel-cc: error: é \x1b]0;title\a \u009b2J \u202e\r` + "\ufffd\n  parallel-cc: forged\n"
+	testrig.Equal(t, "stderr", testrig.Read(t, stderr.Name()), want)
 }

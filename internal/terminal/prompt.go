@@ -11,48 +11,62 @@ import (
 	"golang.org/x/term"
 )
 
-func canAsk(s Streams) bool { return IsTerminal(s.In) && IsTerminal(s.Err) && ownsScreen(s.In) }
+// canPrompt reports whether the user can both see a question and answer it.
+func canPrompt(s Streams) bool {
+	return IsTerminal(s.In) && IsTerminal(s.Err) && isForegroundOf(s.In)
+}
 
-// Confirm asks a question. With no terminal to ask on, the answer is no.
-func Confirm(s Streams, question string) bool { return canAsk(s) && ConfirmOrRead(s, question) }
+// Confirm asks a yes-or-no question on the terminal. Without a terminal, the answer is no.
+func Confirm(s Streams, question string) bool {
+	return canPrompt(s) && ConfirmOrRead(s, question)
+}
 
-// ConfirmOrRead is Confirm that also takes its answer from a pipe.
+// ConfirmOrRead asks a yes-or-no question, and reads the answer from stdin even if stdin is not a terminal.
 func ConfirmOrRead(s Streams, question string) bool {
 	if !IsTerminal(s.In) {
+		// No terminal echoes the newline at the end of the answer.
 		defer fmt.Fprintln(s.Err)
 	}
 	fmt.Fprint(s.Err, Escape(question)+" [y/N] ")
-	line := make([]byte, 4096) // a terminal gives one line to a read
-	n, _ := s.In.Read(line)
-	answer, _, _ := strings.Cut(strings.ToLower(string(line[:n])), "\n")
-	answer = strings.TrimSpace(answer)
+	// One read is enough, because a terminal delivers a whole line at a time.
+	input := make([]byte, 4096)
+	n, _ := s.In.Read(input)
+	line, _, _ := strings.Cut(string(input[:n]), "\n")
+	answer := strings.ToLower(strings.TrimSpace(line))
 	return answer == "y" || answer == "yes"
 }
 
-// AskSecret reads a line without showing it.
-func AskSecret(s Streams, question string) (secret []byte, err error) {
-	if !canAsk(s) {
+// AskSecret asks a question on the terminal, and reads the answer without echoing it.
+func AskSecret(s Streams, question string) ([]byte, error) {
+	if !canPrompt(s) {
 		return nil, errors.New("there is no terminal to ask for it on")
 	}
-	var fd int
-	withFD(s.In, func(n int) { fd = n })
+	fd := descriptor(s.In)
 	original, err := term.GetState(fd)
 	if err != nil {
 		return nil, err
 	}
-	// Dying of a signal would leave the terminal without its echo.
-	interrupted, answered := make(chan os.Signal, 1), make(chan func() ([]byte, error), 1)
+	// Signals are caught, because being killed by a signal would leave the terminal with its echo turned off.
+	interrupted := make(chan os.Signal, 1)
 	signal.Notify(interrupted, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
 	defer signal.Stop(interrupted)
+
 	fmt.Fprint(s.Err, Escape(question))
 	defer fmt.Fprintln(s.Err)
-	go func() { // after a signal, it ends with the process
+
+	type result struct {
+		secret []byte
+		err    error
+	}
+	answered := make(chan result, 1)
+	// The read cannot be cancelled, so after a signal this goroutine ends only with the process.
+	go func() {
 		secret, err := term.ReadPassword(fd)
-		answered <- func() ([]byte, error) { return secret, err }
+		answered <- result{secret, err}
 	}()
 	select {
 	case answer := <-answered:
-		return answer()
+		return answer.secret, answer.err
 	case <-interrupted:
 		return nil, errors.Join(errors.New("none was given"), term.Restore(fd, original))
 	}

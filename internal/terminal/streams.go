@@ -1,5 +1,5 @@
-// Package terminal deals with the user's streams: what they are attached to,
-// raw mode and job control, and how our own messages look on them.
+// Package terminal deals with the user's standard streams: what they are attached to, raw mode and job control,
+// prompts, and how this program's own messages look.
 package terminal
 
 import (
@@ -9,41 +9,62 @@ import (
 	"golang.org/x/term"
 )
 
-// Streams are the standard files of this process.
+// Streams are the standard input, output and error of this process.
 type Streams struct{ In, Out, Err *os.File }
 
 // IsTerminal reports whether file is a terminal.
 func IsTerminal(file *os.File) bool {
-	is := false
-	withFD(file, func(fd int) { is = isatty.IsTerminal(uintptr(fd)) })
-	return is
+	isTerminal := false
+	withDescriptor(file, func(fd int) { isTerminal = isatty.IsTerminal(uintptr(fd)) })
+	return isTerminal
 }
 
-// Size returns the size of the first terminal among files, or 24 by 80.
-func Size(files ...*os.File) (rows, cols int) {
+// Size returns the size of the first terminal among files, or 24 rows and 80 columns if there is no terminal.
+func Size(files ...*os.File) (rows, columns int) {
 	for _, file := range files {
-		withFD(file, func(fd int) { cols, rows, _ = term.GetSize(fd) })
-		if rows > 0 && cols > 0 {
-			return rows, cols
+		withDescriptor(file, func(fd int) { columns, rows, _ = term.GetSize(fd) })
+		if rows > 0 && columns > 0 {
+			return rows, columns
 		}
 	}
 	return 24, 80
 }
 
-// SameFile reports whether two streams lead to one file, pipe or terminal.
+// SameFile reports whether two streams lead to the same file, pipe or terminal.
 func SameFile(a, b *os.File) bool {
-	if a == b || (consoleIsShared && IsTerminal(a) && IsTerminal(b)) {
+	if a == b || (hasSingleConsole && IsTerminal(a) && IsTerminal(b)) {
 		return true
 	}
 	infoA, errA := a.Stat()
 	infoB, errB := b.Stat()
-	return errA == nil && errB == nil && identifiable(infoA) && os.SameFile(infoA, infoB)
+	return errA == nil && errB == nil && hasFileIdentity(infoA) && os.SameFile(infoA, infoB)
 }
 
-// withFD avoids File.Fd, which may change the blocking mode of a file that we
-// share with other processes.
-func withFD(file *os.File, use func(fd int)) {
-	if raw, err := file.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { use(int(fd)) })
+// supportsEscapes reports whether file is a terminal that understands colours and cursor movement.
+func supportsEscapes(file *os.File) bool {
+	return IsTerminal(file) && os.Getenv("TERM") != "dumb"
+}
+
+// isForegroundOf reports whether this process is in the foreground job of a terminal.
+func isForegroundOf(terminal *os.File) bool {
+	foreground := false
+	withDescriptor(terminal, func(fd int) { foreground = inForeground(fd) })
+	return foreground
+}
+
+// descriptor returns the descriptor of a file that stays open for as long as the result is used.
+func descriptor(file *os.File) int {
+	var result int
+	withDescriptor(file, func(fd int) { result = fd })
+	return result
+}
+
+// withDescriptor calls use with the descriptor of file, unless file is closed. It avoids File.Fd, which can change the
+// blocking mode of a file that other processes share.
+func withDescriptor(file *os.File, use func(fd int)) {
+	conn, err := file.SyscallConn()
+	if err != nil {
+		return
 	}
+	_ = conn.Control(func(fd uintptr) { use(int(fd)) })
 }

@@ -11,55 +11,50 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const consoleIsShared = false
+// hasSingleConsole is false because the streams of a Unix process can lead to different terminals.
+const hasSingleConsole = false
 
-func identifiable(fs.FileInfo) bool { return true }
+// hasFileIdentity reports whether os.SameFile can tell a file from others, which on Unix it always can.
+func hasFileIdentity(fs.FileInfo) bool { return true }
 
-func enableEscapes(*os.File) (undo func()) { return func() {} }
+// enableEscapes does nothing, because Unix terminals always interpret escape sequences.
+func enableEscapes(*os.File) (restore func()) { return func() {} }
 
-// inForeground is also true of a terminal that does not control us, since job
-// control does not apply to that.
-func inForeground(fd int) bool {
-	group, err := foregroundGroup(fd)
-	return err != nil || group == processGroup()
-}
-
-func foregroundGroup(fd int) (int, error) {
-	group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
-	return int(int32(group)), err // the kernel fills in 32 bits
-}
-
-func processGroup() int {
-	group, _ := unix.Getpgid(0)
-	return group
-}
-
-func inLineMode(fd int) bool {
+// inCanonicalMode reports whether a terminal delivers its input a line at a time.
+func inCanonicalMode(fd int) bool {
 	mode, err := unix.IoctlGetTermios(fd, getTermios)
 	return err != nil || mode.Lflag&unix.ICANON != 0
 }
 
-// waitForKeys uses select, because poll does not work on macOS terminals.
-func waitForKeys(fd int, limit time.Duration) bool {
+// waitForInput reports whether a terminal became readable before the timeout. It uses select, because poll does not
+// work on macOS terminals.
+func waitForInput(fd int, timeout time.Duration) bool {
 	var readable unix.FdSet
 	readable.Set(fd)
-	n, err := unix.Select(fd+1, &readable, nil, nil, new(unix.NsecToTimeval(limit.Nanoseconds())))
+	timeval := unix.NsecToTimeval(timeout.Nanoseconds())
+	n, err := unix.Select(fd+1, &readable, nil, nil, &timeval)
 	return err == nil && n > 0
 }
 
-// claim takes the right to make this job's terminal raw, or returns nil. The
-// lock is on the byte of /dev/tty that the process group numbers, so it needs no
-// file of ours and ends with us. Where it cannot be had at all, we go without.
-func claim() (release func()) {
-	tty, err := unix.Open("/dev/tty", unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+// tryLockRawMode takes the lock that allows one process of a job to make the terminal raw. It fails only if another
+// process holds the lock: where locking is impossible, the caller goes ahead without a lock.
+//
+// The lock covers the byte of /dev/tty whose offset is the process group's id. So it needs no lock file, and the kernel
+// releases it when this process dies.
+func tryLockRawMode() (unlock func(), locked bool) {
+	tty, err := openControllingTerminal(unix.O_RDWR)
 	if err != nil {
-		return func() {}
+		return func() {}, true
 	}
-	release = func() { _ = unix.Close(tty) }
-	err = unix.FcntlFlock(uintptr(tty), unix.F_SETLK, &unix.Flock_t{Type: unix.F_WRLCK, Start: int64(processGroup()), Len: 1})
+	lock := unix.Flock_t{Type: unix.F_WRLCK, Start: int64(processGroup()), Len: 1}
+	err = unix.FcntlFlock(uintptr(tty), unix.F_SETLK, &lock)
 	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
-		release()
-		return nil
+		_ = unix.Close(tty)
+		return nil, false
 	}
-	return release
+	return func() { _ = unix.Close(tty) }, true
+}
+
+func openControllingTerminal(accessMode int) (int, error) {
+	return unix.Open("/dev/tty", accessMode|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 }
