@@ -3,7 +3,6 @@ package secret
 import (
 	"io"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -13,15 +12,12 @@ const (
 	stars = "********"
 	// minPart is the length from which a part of a secret, such as one of its lines, is masked by itself.
 	minPart = 8
-	// minPrefix is the length from which the start of a secret is masked, as in a line that was shortened.
-	minPrefix = 24
 )
 
 // Masker replaces secrets with stars. The zero value knows none. It is safe for concurrent use.
 type Masker struct {
-	mu sync.RWMutex
-	// byFirst holds the texts to mask, by their first byte.
-	byFirst [256][]string
+	mu      sync.RWMutex
+	secrets trie
 }
 
 // NewMasker takes texts as Texts returns them.
@@ -37,9 +33,7 @@ func (m *Masker) Add(texts []string) {
 	defer m.mu.Unlock()
 	for _, text := range texts {
 		for _, form := range printedForms(text) {
-			if form != "" && !slices.Contains(m.byFirst[form[0]], form) {
-				m.byFirst[form[0]] = append(m.byFirst[form[0]], form)
-			}
+			m.secrets.add(form)
 		}
 	}
 }
@@ -85,7 +79,7 @@ func (m *Masker) scan(in held, final bool) (masked string, rest held) {
 	out.Grow(len(in.text))
 	covered := in.covered
 	for i := range len(in.text) {
-		length, unfinished := m.match(in.text[i:])
+		length, unfinished := m.secrets.match(in.text[i:])
 		if unfinished && !final {
 			return out.String(), held{text: in.text[i:], covered: max(0, covered-i)}
 		}
@@ -97,21 +91,6 @@ func (m *Masker) scan(in held, final bool) (masked string, rest held) {
 		covered = max(covered, i+length) // secrets may overlap
 	}
 	return out.String(), held{}
-}
-
-// match returns the length of the secret at the start of text, and whether more text could make that longer.
-func (m *Masker) match(text string) (length int, unfinished bool) {
-	for _, secret := range m.byFirst[text[0]] {
-		same := 0
-		for same < min(len(text), len(secret)) && text[same] == secret[same] {
-			same++
-		}
-		if same == len(secret) || same >= minPrefix {
-			length = max(length, same)
-		}
-		unfinished = unfinished || (same == len(text) && same < len(secret))
-	}
-	return length, unfinished
 }
 
 // Boundary returns the length of the longest start of text that can be masked without seeing what follows.

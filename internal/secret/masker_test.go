@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -60,4 +61,15 @@ func TestAStreamHoldsBackOnlyWhatMayBeASecret(t *testing.T) {
 	Must(t, err)
 	Equal(t, "written before the flush", out.String(), "abx ")
 	Equal(t, "the boundary", m.Boundary("abx abc"), 4)
+}
+
+func TestMaskManySecretsWithACommonPrefix(t *testing.T) {
+	t.Parallel()
+	const count = 90_000
+	var entries []string
+	for i := range count {
+		entries = append(entries, fmt.Sprintf("V%d_TOKEN=sk-%d", i, 1000+i))
+	}
+	masked := NewMasker(Texts(entries)).Mask(strings.Join(entries, "\n"))
+	Equal(t, "masked values", strings.Count(masked+"\n", "="+stars+"\n"), count)
 }

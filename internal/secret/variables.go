@@ -8,8 +8,20 @@ import (
 	"unicode"
 )
 
+// isSecretName reports whether a word of a variable's name suggests a secret, as in API_KEY, apikeys and MYSQL_PWD. It
+// runs for every variable, so it compares words instead of compiling a regular expression.
 func isSecretName(name string) bool {
-	return regexp.MustCompile(`(?i)(token|key|secret|passw(or)?d|passphrase|credential)s?(_|$)|(^|_)(auth|pass)(_|$)|_pwd$`).MatchString(name)
+	name = strings.ToLower(name)
+	return strings.HasSuffix(name, "_pwd") || slices.ContainsFunc(strings.Split(name, "_"), isSecretWord)
+}
+
+func isSecretWord(word string) bool {
+	if word == "auth" || word == "pass" {
+		return true
+	}
+	singular := strings.TrimSuffix(word, "s")
+	endings := []string{"token", "key", "secret", "password", "passwd", "passphrase", "credential"}
+	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(singular, ending) })
 }
 
 // isPath tells the file that holds a secret from a key in base64 that starts with a slash.
@@ -53,13 +65,8 @@ func IsInBuildSetting(name, value string) bool {
 	if isSecretName(name) {
 		return !isPath(value) && !isSwitch(name, value)
 	}
-	if regexp.MustCompile(`://[^/\s@]*:[^/\s@]+@`).MatchString(value) {
+	if hasURLPassword(value) || hasSecretAssignment(value) {
 		return true
-	}
-	for _, inner := range regexp.MustCompile(`(\w+)\s*[:+?]*=\s*([^\s=]+)`).FindAllStringSubmatch(value, -1) {
-		if isSecretName(inner[1]) && !isPath(inner[2]) && !isSwitch(inner[1], inner[2]) {
-			return true
-		}
 	}
 	runs := strings.FieldsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	return slices.ContainsFunc(runs, func(run string) bool {
@@ -67,10 +74,64 @@ func IsInBuildSetting(name, value string) bool {
 	})
 }
 
-// isSwitch reports whether a variable turns something on or off, as ENABLE_AUTH=1 and -DUSE_KEY=0 do.
+// hasURLPassword reports whether text contains a URL of the form scheme://user:password@host.
+func hasURLPassword(text string) bool {
+	for _, afterScheme := range strings.Split(text, "://")[1:] {
+		end := strings.IndexAny(afterScheme, "@/ \t\n\f\r")
+		if end < 0 || afterScheme[end] != '@' {
+			continue
+		}
+		if _, password, _ := strings.Cut(afterScheme[:end], ":"); password != "" {
+			return true
+		}
+	}
+	return false
+}
+
+// hasSecretAssignment reports whether text contains an assignment to a secret name, such as --token=abc or KEY := abc.
+func hasSecretAssignment(text string) bool {
+	// Compiling the expression is slow, and few values have a word that could make it matter.
+	if !slices.ContainsFunc(strings.FieldsFunc(text, isNotWordCharacter), isSecretName) {
+		return false
+	}
+	assignment := regexp.MustCompile(`(\w+)\s*[:+?]*=\s*([^\s=]+)`)
+	for _, match := range assignment.FindAllStringSubmatch(text, -1) {
+		if isSecretSetting(match[1], match[2]) {
+			return true
+		}
+	}
+	return false
+}
+
+// isNotWordCharacter matches the same characters as \W in a regular expression.
+func isNotWordCharacter(r rune) bool {
+	return r > unicode.MaxASCII || (r != '_' && isNotAlphanumeric(r))
+}
+
+func isNotAlphanumeric(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+
+// isSecretSetting reports whether a setting has the name of a secret, and a value that is neither a path nor a switch.
+func isSecretSetting(name, value string) bool {
+	return isSecretName(name) && !isPath(value) && !isSwitch(name, value)
+}
+
+// isSwitch reports whether a setting turns something on or off, as ENABLE_AUTH=1 and -DUSE_KEY=0 do.
 func isSwitch(name, value string) bool {
-	hasVerb := regexp.MustCompile(`(?i)(^D?|_)(use|enabled?|disabled?|with|without|have|no|skip)(_|$)`).MatchString(name)
-	return hasVerb && slices.Contains(strings.Fields("0 1 y n yes no true false on off none auto"), strings.ToLower(value))
+	switchValues := []string{"0", "1", "y", "n", "yes", "no", "true", "false", "on", "off", "none", "auto"}
+	if !slices.Contains(switchValues, strings.ToLower(value)) {
+		return false
+	}
+	words := strings.Split(strings.ToLower(name), "_")
+	// The first word may start with the D of a compiler's -D option.
+	return slices.ContainsFunc(words, isSwitchWord) || isSwitchWord(strings.TrimPrefix(words[0], "d"))
+}
+
+func isSwitchWord(word string) bool {
+	switch word {
+	case "use", "enable", "enabled", "disable", "disabled", "with", "without", "have", "no", "skip":
+		return true
+	}
+	return false
 }
 
 // isCamelCase tells a name such as TestHTTP2Server404Handler from a token, whose digits are scattered and which has few words.
