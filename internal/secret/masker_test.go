@@ -10,8 +10,11 @@ import (
 )
 
 func TestMask(t *testing.T) {
+	t.Parallel()
 	long := strings.Repeat("0123456789", 5)
-	m := NewMasker([]string{"abcdef", "abcdefgh", "ghijkl", `qu"oted`, "first line\nsecond line", "db://me:Passw0rd@host/x", long})
+	m := NewMasker([]string{
+		"abcdef", "abcdefgh", "ghijkl", `qu"oted`, "first line\nsecond line", "db://me:Passw0rd@host/x", long,
+	})
 	for text, want := range map[string]string{
 		"x abcdef y":                    "x * y",
 		"abcdefgh!":                     "*!",
@@ -27,7 +30,8 @@ func TestMask(t *testing.T) {
 	}
 }
 
-func TestAStreamIsMaskedTheSameHoweverItIsCut(t *testing.T) {
+func TestStreamOutputDoesNotDependOnWriteSizes(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(7, 7))
 	word := func(length int) string {
 		letters := make([]byte, length)
@@ -50,11 +54,14 @@ func TestAStreamIsMaskedTheSameHoweverItIsCut(t *testing.T) {
 		}
 		Must(t, stream.Flush())
 		Equal(t, text, out.String(), m.Mask(text))
-		Equal(t, text+" shows a secret", strings.Contains(out.String(), secrets[0]) || strings.Contains(out.String(), secrets[1]), false)
+		for _, secret := range secrets {
+			Equal(t, text+" shows a secret", strings.Contains(out.String(), secret), false)
+		}
 	}
 }
 
-func TestAStreamHoldsBackOnlyWhatMayBeASecret(t *testing.T) {
+func TestStreamBuffersOnlyAPossibleSecret(t *testing.T) {
+	t.Parallel()
 	var out strings.Builder
 	m := NewMasker([]string{"abcdef"})
 	_, err := m.Stream(&out).Write([]byte("abx abc"))
