@@ -9,64 +9,101 @@ import (
 	"parallel-cc/internal/textfile"
 )
 
-// BinDir leads PATH in a sandbox with a template. Any user can install there.
+// BinDir comes first on PATH in a sandbox that has a template. Any user can install programs there.
 const BinDir = provider.HomeDir + "/.local/bin"
 
+// The built-in templates have the same names as in the TypeScript parallel-cc.
 const (
 	nodeName   = "node-20-typescript"
 	nextName   = "full-stack-nextjs"
 	pythonName = "python-3.12-fastapi"
 )
 
-// builtIn are named as in the TypeScript parallel-cc. Node and Python come from the image.
-func builtIn() []Template {
+// builtInTemplates returns the templates that need no file. They expect the image to provide Node and Python.
+func builtInTemplates() []Template {
 	const (
-		npmGlobal  = `npm install --global --prefix "$HOME/.local" --no-fund `
-		npmProject = "if [ -f package.json ]; then npm install --no-fund; fi"
-		pip        = "PIP_BREAK_SYSTEM_PACKAGES=1 python3 -m pip install --user "
-		heap       = "--max-old-space-size=4096"
+		npmInstallGlobal  = `npm install --global --prefix "$HOME/.local" --no-fund `
+		npmInstallProject = "if [ -f package.json ]; then npm install --no-fund; fi"
+		pipInstall        = "PIP_BREAK_SYSTEM_PACKAGES=1 python3 -m pip install --user "
+		nodeOptions       = "--max-old-space-size=4096"
 	)
-	all := []Template{{
-		Name: nodeName, Description: "Node.js with TypeScript, ESLint and Prettier",
-		SetupCommands: []string{npmGlobal + "typescript@latest eslint@latest prettier@latest", npmProject},
-		AllowHosts:    []string{"@npm"},
-		Environment:   Environment{"NODE_ENV": "development", "NODE_OPTIONS": heap},
-	}, {
-		Name: nextName, Description: "Next.js, with Playwright's Chromium for browser tests",
+	templates := []Template{{
+		Name:        nodeName,
+		Description: "Node.js with TypeScript, ESLint and Prettier",
 		SetupCommands: []string{
-			npmGlobal + "next@latest", npmProject,
-			// Only root can add the system's libraries for it.
+			npmInstallGlobal + "typescript@latest eslint@latest prettier@latest",
+			npmInstallProject,
+		},
+		AllowHosts:  []string{"@npm"},
+		Environment: Environment{"NODE_ENV": "development", "NODE_OPTIONS": nodeOptions},
+	}, {
+		Name:        nextName,
+		Description: "Next.js, with Playwright's Chromium for browser tests",
+		SetupCommands: []string{
+			npmInstallGlobal + "next@latest",
+			npmInstallProject,
+			// Only root can install the system libraries that Chromium needs.
 			`npx --yes playwright install $([ "$(id -u)" != 0 ] || echo --with-deps) chromium`,
 		},
-		AllowHosts:  []string{"@npm", "@apt", "cdn.playwright.dev", "playwright.download.prss.microsoft.com", "storage.googleapis.com"},
-		Environment: Environment{"NODE_ENV": "development", "NODE_OPTIONS": heap, "NEXT_TELEMETRY_DISABLED": "1"},
+		AllowHosts: []string{
+			"@npm", "@apt", "cdn.playwright.dev", "playwright.download.prss.microsoft.com", "storage.googleapis.com",
+		},
+		Environment: Environment{
+			"NODE_ENV": "development", "NODE_OPTIONS": nodeOptions, "NEXT_TELEMETRY_DISABLED": "1",
+		},
 	}, {
-		Name: pythonName, Description: "Python with FastAPI, pytest, ruff and mypy",
-		SetupCommands: []string{pip + "--upgrade pip", pip + "fastapi uvicorn pytest pytest-asyncio ruff mypy httpx"},
-		AllowHosts:    []string{"@pypi"},
-		Environment:   Environment{"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"},
+		Name:        pythonName,
+		Description: "Python with FastAPI, pytest, ruff and mypy",
+		SetupCommands: []string{
+			pipInstall + "--upgrade pip",
+			pipInstall + "fastapi uvicorn pytest pytest-asyncio ruff mypy httpx",
+		},
+		AllowHosts:  []string{"@pypi"},
+		Environment: Environment{"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"},
 	}}
-	for i := range all {
-		all[i].E2BTemplate, all[i].BuiltIn = DefaultE2B, true
+	for i := range templates {
+		templates[i].E2BTemplate = DefaultE2B
+		templates[i].BuiltIn = true
 	}
-	return all
+	return templates
 }
 
-// Detect returns the built-in template that suits the project in dir, if one does.
+// Detect returns the built-in template that suits the project in dir, and reports whether there is such a template.
 func Detect(dir string) (Template, bool) {
-	var manifest struct{ Dependencies, DevDependencies fields }
-	name, file := "", filepath.Join(dir, "package.json")
-	text := ""
-	if fsutil.IsRegular(file) {
-		text, _ = textfile.ReadForeign(file)
-	}
-	switch {
-	case json.Unmarshal([]byte(text), &manifest) == nil:
-		if name = nodeName; manifest.Dependencies["next"] != nil || manifest.DevDependencies["next"] != nil {
-			name = nextName
+	return findByName(builtInTemplates(), detectName(dir))
+}
+
+func detectName(dir string) string {
+	if manifest, ok := readPackageJSON(dir); ok {
+		if manifest.Dependencies["next"] != nil || manifest.DevDependencies["next"] != nil {
+			return nextName
 		}
-	case fsutil.Exists(filepath.Join(dir, "pyproject.toml")), fsutil.Exists(filepath.Join(dir, "requirements.txt")):
-		name = pythonName
+		return nodeName
 	}
-	return named(builtIn(), name)
+	if fsutil.Exists(filepath.Join(dir, "pyproject.toml")) || fsutil.Exists(filepath.Join(dir, "requirements.txt")) {
+		return pythonName
+	}
+	return ""
+}
+
+type packageJSON struct {
+	Dependencies    jsonObject `json:"dependencies"`
+	DevDependencies jsonObject `json:"devDependencies"`
+}
+
+// readPackageJSON returns the package.json in dir, and reports whether dir has a valid file of that name.
+func readPackageJSON(dir string) (packageJSON, bool) {
+	file := filepath.Join(dir, "package.json")
+	if !fsutil.IsRegular(file) {
+		return packageJSON{}, false
+	}
+	text, err := textfile.ReadForeign(file)
+	if err != nil {
+		return packageJSON{}, false
+	}
+	var manifest packageJSON
+	if err := json.Unmarshal([]byte(text), &manifest); err != nil {
+		return packageJSON{}, false
+	}
+	return manifest, true
 }

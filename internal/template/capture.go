@@ -1,209 +1,119 @@
 package template
 
 import (
-	"archive/tar"
-	"bufio"
-	"bytes"
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"path"
 	"slices"
-	"strconv"
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/provider"
 )
 
-const (
-	// seedDir holds a second name for each file that a mount will hide.
-	seedDir = "/opt/parallel-cc/template"
-	// maxSearched is the size up to which a file is searched for secrets.
-	maxSearched = 16 << 20
-	maxEntries  = 2_000_000
-	maxBytes    = 32 << 30
-)
-
-// Seed is a captured path that may have to be put in place when a sandbox starts.
-type Seed struct {
-	// To ends in a slash if it is the top of a mount, and so exists.
-	From, To string
-	// Lasts means that the place outlives the sandbox, and nothing in it may be replaced.
-	Lasts bool
-}
-
-// Seeds returns them.
-func (t Template) Seeds() (seeds []Seed) {
-	for i, name := range t.CapturedPaths {
-		seed := Seed{seedOf(i, name), name, isBelowAny([]string{provider.WorkspaceDir, provider.CacheDir}, name)}
-		if slices.Contains(ownMounts(), name) {
-			seed.To += "/"
-		}
-		seeds = append(seeds, seed)
-	}
-	return seeds
-}
-
-func seedOf(i int, name string) string { return path.Join(seedDir, strconv.Itoa(i), path.Base(name)) }
-
-func ownMounts() []string {
-	return []string{provider.WorkspaceDir, provider.HomeDir, provider.CacheDir, "/tmp"}
-}
-
-func isBelowAny(dirs []string, name string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { _, below := fsutil.Below(dir, name); return below })
-}
-
-// IsUnfit reports whether a path is the kernel's, the engine's or ours, and so belongs in no image.
-func IsUnfit(name string) bool {
-	return name == "/" || isBelowAny([]string{
-		"/proc", "/sys", "/dev", "/run", "/etc/hosts", "/etc/hostname", "/etc/resolv.conf", provider.PrivateDir, provider.OwnFiles, seedDir, provider.WorkspaceDir + "/.git",
-	}, name)
-}
-
-// Capture copies what was done in one sandbox into another, of the same image, in
-// which nothing has run. All that From sends is checked on the way.
+// Capture makes a template's image by copying what was done in one sandbox into a fresh sandbox. The first sandbox is
+// not trusted, so everything that it sends is checked on the way.
 type Capture struct {
-	From, To *client.Sandbox
-	// Written and Deleted are the changes to the image's own files.
-	Written, Deleted []string
-	// Template gives the paths on mounts.
+	// From is the sandbox that the user has prepared.
+	From *client.Sandbox
+	// To is a sandbox of the same image in which nothing has run.
+	To *client.Sandbox
+	// Template is the new template. Its CapturedPaths are the paths to copy from mounts.
 	Template Template
-	// Secrets are texts that no file may hold, but for those at or below Include.
-	Secrets, Include []string
-	// Mounts are the user's own in From, and Volumes those that the image declares.
-	Mounts, Volumes []string
-	// Earlier are the paths that were captured in the image before.
+
+	// Written and Deleted are the paths in the image's own file system that have changed in From.
+	Written, Deleted []string
+	// Mounts are the user's mount points in From.
+	Mounts []string
+	// Volumes are the mount points that the image declares.
+	Volumes []string
+	// Earlier are the captured paths of the template, if any, that From was started with.
 	Earlier []string
 
-	// LeftOut holds the files with credentials, after Run.
+	// Secrets are texts that no file in the image may contain.
+	Secrets []string
+	// Include are paths at and below which files are copied even if they seem to hold credentials.
+	Include []string
+
+	// LeftOut is set by Run to the files that it left out because they seem to hold credentials.
 	LeftOut []string
-	entries int
-	bytes   int64
 }
 
-// Run makes the copy, and commits it as the template's image.
-func (c *Capture) Run(ctx context.Context, commit func(image, note string) error) error {
-	passing := func(name string) bool { return IsUnfit(name) || isBelowAny(append(ownMounts(), "/var/tmp"), name) }
-	written := slices.Sorted(slices.Values(slices.DeleteFunc(c.Written, passing)))
-	hidden := slices.DeleteFunc(slices.Clone(c.Earlier), func(name string) bool { return !isBelowAny(ownMounts(), name) || name == "/tmp" })
-	err := c.To.Remove(ctx, "/", slices.Concat(slices.DeleteFunc(c.Deleted, passing), hidden, []string{seedDir}))
-	if err == nil {
-		err = c.pipe(ctx, func(w io.Writer) error { return c.From.Fetch(ctx, "/", written, w) }, func(name string) (string, string, bool) {
-			_, asked := slices.BinarySearch(written, name)
-			return name, "", asked
-		})
+// Run copies the files, and then calls commit with the name of the image and the description to store in the image.
+func (c *Capture) Run(ctx context.Context, commit func(image, description string) error) error {
+	filter := &archiveFilter{credentials: credentialRules{secrets: c.Secrets, include: c.Include}}
+	if err := c.To.Remove(ctx, "/", c.obsoletePaths()); err != nil {
+		return err
+	}
+	if err := c.copyImageChanges(ctx, filter); err != nil {
+		return err
 	}
 	for i, top := range c.Template.CapturedPaths {
-		if err != nil {
-			break
-		}
-		err = c.pipe(ctx, func(w io.Writer) error { return c.From.Download(ctx, top, w) }, func(name string) (string, string, bool) {
-			rest, asked := fsutil.Below(path.Base(top), name)
-			switch name = path.Join(top, rest); {
-			case slices.ContainsFunc(slices.Concat(c.Mounts, []string{provider.CacheDir}), func(mount string) bool { return entersBetween(top, mount, name) }):
-				return "", "", asked
-			case isBelowAny(append(ownMounts(), c.Volumes...), name):
-				return name, path.Join(seedOf(i, top), rest), asked
-			}
-			return name, "", asked
-		})
-	}
-	if err != nil {
-		return err
-	}
-	note, err := c.Template.portable().MarshalJSON()
-	if err != nil {
-		return err
-	}
-	return commit(c.Template.Image, string(note))
-}
-
-// entersBetween reports whether the way down from top to name leads into a mount, which is taken only if it is named.
-func entersBetween(top, mount, name string) bool {
-	return isBelowAny([]string{mount}, name) && !isBelowAny([]string{mount}, top)
-}
-
-// placer returns the path that an entry had, or "" to drop it, and its seed if it needs one.
-type placer func(entry string) (name, seed string, asked bool)
-
-func (c *Capture) pipe(ctx context.Context, read func(io.Writer) error, place placer) error {
-	raw, rawEnd := io.Pipe()
-	checked, checkedEnd := io.Pipe()
-	filtered := make(chan error, 1)
-	go func() { _ = rawEnd.CloseWithError(read(rawEnd)) }() // ends when raw closes
-	go func() {
-		err := c.filter(raw, checkedEnd, place)
-		_, _ = raw.Close(), checkedEnd.CloseWithError(err)
-		filtered <- err
-	}()
-	err := c.To.UploadOwned(ctx, "/", checked)
-	_ = checked.Close()
-	if cause := <-filtered; cause != nil && !errors.Is(cause, io.ErrClosedPipe) {
-		return cause
-	}
-	return err
-}
-
-func (c *Capture) filter(r io.Reader, w io.Writer, place placer) error {
-	buffered := bufio.NewWriterSize(w, 256<<10)
-	in, out := tar.NewReader(bufio.NewReaderSize(r, 256<<10)), tar.NewWriter(buffered)
-	for {
-		entry, err := in.Next()
-		if errors.Is(err, io.EOF) {
-			_, err = io.Copy(io.Discard, r) // for what the sandbox says at the end
-			return errors.Join(err, out.Close(), buffered.Flush())
-		}
-		if err != nil {
-			return err
-		}
-		name, seed, asked := place(path.Clean(entry.Name))
-		if !asked || !slices.Contains([]byte{tar.TypeReg, tar.TypeDir, tar.TypeSymlink}, entry.Typeflag) {
-			return fmt.Errorf("the sandbox sent %.200q, which was not asked for", entry.Name)
-		}
-		if c.entries, c.bytes = c.entries+1, c.bytes+entry.Size; c.entries > maxEntries || entry.Size > maxBytes || c.bytes > maxBytes {
-			return fmt.Errorf("it is over the limit of %d files or %d GiB", maxEntries, maxBytes>>30)
-		}
-		if err := c.copyEntry(out, entry, in, name, seed); err != nil {
+		if err := c.copyCapturedPath(ctx, filter, top, seedPath(i, top)); err != nil {
 			return err
 		}
 	}
-}
+	c.LeftOut = filter.leftOut
 
-func (c *Capture) copyEntry(out *tar.Writer, entry *tar.Header, content io.Reader, name, seed string) error {
-	if name == "" || IsUnfit(name) {
-		return nil
-	}
-	head, err := io.ReadAll(io.LimitReader(content, maxSearched))
+	description, err := c.Template.shareable().MarshalJSON()
 	if err != nil {
 		return err
 	}
-	if private, tell := c.isPrivate(name, head); private {
-		if tell && entry.Typeflag != tar.TypeDir {
-			c.LeftOut = append(c.LeftOut, name)
+	return commit(c.Template.Image, string(description))
+}
+
+// obsoletePaths returns what to remove from the fresh sandbox: the files that were deleted, and everything that an
+// earlier capture stored for the standard mounts.
+func (c *Capture) obsoletePaths() []string {
+	obsolete := imagePaths(c.Deleted)
+	for _, name := range c.Earlier {
+		if isUnder(name, standardMounts()...) && name != tmpDir {
+			obsolete = append(obsolete, name)
 		}
-		return nil
 	}
-	const permissions, readable = 0o1777, 0o444 // no setuid; and whoever uses the image may be another user
-	header := tar.Header{
-		Typeflag: entry.Typeflag, Name: name[1:], Linkname: entry.Linkname, Size: entry.Size, Mode: entry.Mode & permissions,
-		Uid: entry.Uid, Gid: entry.Gid, ModTime: entry.ModTime, Format: tar.FormatPAX,
-	}
-	if seed != "" || header.Uid != 0 {
-		header.Name, header.Mode = cmp.Or(seed, name)[1:], header.Mode|readable|(header.Mode&0o100)*0o11>>6
-	}
-	if err := out.WriteHeader(&header); err != nil {
-		return err
-	}
-	if _, err := io.Copy(out, io.MultiReader(bytes.NewReader(head), content)); err != nil || seed == "" || isBelowAny(append([]string{"/tmp"}, c.Volumes...), name) {
-		return err
-	}
-	// At its own path too, for whoever runs the image without us. Those two may be mounts even here.
-	if header.Name = name[1:]; header.Typeflag == tar.TypeReg {
-		header.Typeflag, header.Linkname, header.Size = tar.TypeLink, seed[1:], 0
-	}
-	return out.WriteHeader(&header)
+	return append(obsolete, seedDir)
+}
+
+// imagePaths returns those of the changed paths that belong in an image, which excludes mounts and temporary files.
+func imagePaths(changed []string) []string {
+	return slices.DeleteFunc(slices.Clone(changed), func(name string) bool {
+		return IsUnfit(name) || isUnder(name, standardMounts()...) || isUnder(name, "/var/tmp")
+	})
+}
+
+// copyImageChanges copies the files that were written in the image's own file system.
+func (c *Capture) copyImageChanges(ctx context.Context, filter *archiveFilter) error {
+	written := imagePaths(c.Written)
+	slices.Sort(written)
+	download := func(w io.Writer) error { return c.From.Fetch(ctx, "/", written, w) }
+	return filter.copy(ctx, c.To, download, func(entryName string) (destination, bool) {
+		_, requested := slices.BinarySearch(written, entryName)
+		return destination{path: entryName}, requested
+	})
+}
+
+// copyCapturedPath copies the tree at top. Files that a mount will hide are stored below seed.
+func (c *Capture) copyCapturedPath(ctx context.Context, filter *archiveFilter, top, seed string) error {
+	download := func(w io.Writer) error { return c.From.Download(ctx, top, w) }
+	return filter.copy(ctx, c.To, download, func(entryName string) (destination, bool) {
+		relative, requested := fsutil.Below(path.Base(top), entryName)
+		name := path.Join(top, relative)
+		switch {
+		case c.isOnNestedMount(name, top):
+			return destination{skip: true}, requested
+		case isUnder(name, tmpDir) || isUnder(name, c.Volumes...):
+			// These directories may be mounts even in the fresh sandbox.
+			return destination{path: name, seed: path.Join(seed, relative), seedOnly: true}, requested
+		case isUnder(name, standardMounts()...):
+			return destination{path: name, seed: path.Join(seed, relative)}, requested
+		}
+		return destination{path: name}, requested
+	})
+}
+
+// isOnNestedMount reports whether name is on the cache or on a mount of the user's, and top is not. Such a mount is
+// captured only if the user names it.
+func (c *Capture) isOnNestedMount(name, top string) bool {
+	isNested := func(mount string) bool { return isUnder(name, mount) && !isUnder(top, mount) }
+	return isNested(provider.CacheDir) || slices.ContainsFunc(c.Mounts, isNested)
 }

@@ -8,7 +8,8 @@ import (
 )
 
 func FuzzParse(f *testing.F) {
-	f.Add([]byte(`{"name":"web","description":"é","e2bTemplate":"x","setupCommands":["a && b"],"allowHosts":["@npm"],"environment":{"A":"1"},"theirs":[1]}`))
+	f.Add([]byte(`{"name":"web","description":"é","e2bTemplate":"x","setupCommands":["a && b"],` +
+		`"allowHosts":["@npm"],"environment":{"A":"1"},"theirs":[1]}`))
 	f.Add([]byte(`{"NAME":"web","description":"d","image":"node","capturedPaths":["/a"],"metadata":{"a":null}}`))
 	f.Add([]byte(`{"name":"web","de\u017fcription":"d","image":"node"}`))
 	f.Add([]byte(`{"name":"../x"}`))
@@ -17,14 +18,16 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		testrig.Equal(t, "the name as that of a file", filepath.Base(parsed.Name), parsed.Name)
+		testrig.Equal(t, "the name is a file name", filepath.Base(parsed.Name), parsed.Name)
 		parsed.Description = "changed"
-		stored, err := encode(parsed)
+		stored, err := marshalUnescaped(parsed)
 		testrig.Must(t, err)
 		again, err := Parse("file", stored)
 		testrig.Must(t, err)
-		testrig.Equal(t, "once stored", testrig.JSON(again), testrig.JSON(parsed))
-		shared := parsed.portable()
-		testrig.Equal(t, "commands and hosts that travel", len(shared.SetupCommands)+len(shared.AllowHosts)+len(shared.foreign), 0)
+		testrig.Equal(t, "after a round trip", testrig.JSON(again), testrig.JSON(parsed))
+		shared := parsed.shareable()
+		testrig.Equal(t, "shared commands", len(shared.SetupCommands), 0)
+		testrig.Equal(t, "shared hosts", len(shared.AllowHosts), 0)
+		testrig.Equal(t, "shared unknown fields", len(shared.unknownFields), 0)
 	})
 }

@@ -1,0 +1,70 @@
+package template
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	. "parallel-cc/internal/test/testrig"
+)
+
+func TestVersion1RoundTripsInEveryEncoding(t *testing.T) {
+	t.Parallel()
+	original := Read(t, Root(t)+"/testdata/formats/template-v1.json")
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(original)
+	Must(t, err)
+	wantSeeds := []Seed{
+		{"/opt/parallel-cc/template/0/sandbox", "/home/sandbox/", false},
+		{"/opt/parallel-cc/template/1/node_modules", "/workspace/node_modules", true},
+		{"/opt/parallel-cc/template/2/data", "/data", false},
+	}
+	for _, content := range []string{
+		original,
+		"\ufeff" + strings.ReplaceAll(original, "\n", "\r\n\r\n"),
+		utf16,
+		strings.Replace(original, "setupCommands", "SetupCommands", 1),
+	} {
+		parsed, err := Parse("file", []byte(content))
+		Must(t, err)
+		encoded, err := parsed.Encode()
+		Must(t, err)
+		Equal(t, "encoded again", string(encoded), original)
+		Equal(t, "seeds", fmt.Sprint(parsed.Seeds()), fmt.Sprint(wantSeeds))
+
+		shared := parsed.shareable()
+		Equal(t, "shared variables", JSON(shared.Environment), `{"CI":"1"}`)
+		Equal(t, "shared commands and hosts", fmt.Sprint(shared.SetupCommands, shared.AllowHosts), "[] []")
+	}
+}
+
+func TestParseExplainsInvalidTemplates(t *testing.T) {
+	t.Parallel()
+	longCommand := strings.Repeat("é", 1001)
+	for _, test := range []struct{ members, want string }{
+		{`"name":"ab"`, "not a name"},
+		{`"name":"Default"`, "not a name"},
+		{`"description":" "`, "no description"},
+		{`"e2bTemplate":""`, "neither"},
+		{`"setupCommands":"make"`, "setupCommands has a JSON string"},
+		{`"setupCommands":["` + longCommand + `"]`, "limit of 1000"},
+		{`"environment":{"PORT":80}`, "has a JSON number"},
+		{`"environment":{"A=B":"x"}`, "variable's name"},
+		{`"allowHosts":["@none"]`, "not a preset"},
+		{`"capturedPaths":["/a/../b"]`, "not absolute"},
+		{`"formatVersion":2`, "newer"},
+		{`"image":"a b"`, "name of an image"},
+		{`oops`, "not a template"},
+	} {
+		_, err := Parse("file", []byte(`{"name":"good","description":"d","e2bTemplate":"e",`+test.members+`}`))
+		Contains(t, fmt.Sprint(err), test.want)
+	}
+}
+
+func TestBuiltInTemplatesAreValid(t *testing.T) {
+	t.Parallel()
+	for _, builtIn := range builtInTemplates() {
+		Must(t, builtIn.Check())
+	}
+}
