@@ -4,101 +4,292 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"io/fs"
 	"maps"
-	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/workspace/gitsync"
+	"parallel-cc/internal/workspace/protect"
 	"parallel-cc/internal/workspace/transfer"
 )
 
-func (w *Workspace) applyFiles(how Landing, result *Result) (blocked bool, err error) {
-	changes, err := transfer.LoadChanges(w.changesFile())
-	if err != nil || len(changes) == 0 {
-		return false, err
-	}
-	delivered, _ := transfer.LoadManifest(how.Ledger) // without it, more is held back
-	target := transfer.Target{Dir: w.Checkout, Since: w.Started, Guarded: w.guardedReason, Obeyed: w.obeyedFileTest(), Delivered: delivered}
-	if how.Force {
-		target.Force = ".host-" + how.Label[:8]
-	}
-	plan, err := changes.Plan(target)
+// LockFunc waits for the exclusive right to apply changes to a repository or checkout, which dir identifies.
+type LockFunc func(ctx context.Context, dir string) (unlock func(), err error)
+
+// ApplyOptions says how to apply a sandbox's changes to the host.
+type ApplyOptions struct {
+	// Lock is called only when there is something to apply.
+	Lock LockFunc
+	// LedgerFile lists the files that all runs have added to this checkout.
+	LedgerFile string
+	// Force applies the changes of a copy despite conflicts, and keeps the host's version beside each conflicting file.
+	// It also accepts a checkout that has been replaced.
+	Force bool
+}
+
+// ApplyResult says what became of a sandbox's changes.
+type ApplyResult struct {
+	// Files counts the files that were changed from a copy.
+	Files   int              `json:"filesDownloaded"`
+	Commits []gitsync.Commit `json:"commits,omitempty"`
+	// Parked holds the pending refs, which keep the commits that could not be imported to their own refs.
+	Parked    []gitsync.Parked    `json:"parked,omitempty"`
+	Conflicts []transfer.Conflict `json:"conflicts,omitempty"`
+	Warnings  []string            `json:"warnings,omitempty"`
+	// Pending means that some or all of the changed files have not been applied.
+	Pending bool `json:"pending,omitempty"`
+}
+
+func (r *ApplyResult) addImport(outcome gitsync.Outcome) {
+	r.Parked = append(r.Parked, outcome.Parked...)
+	r.Warnings = append(r.Warnings, outcome.Notes...)
+	r.Commits = append(outcome.Commits, r.Commits...)
+}
+
+// applyMode says whether more changes will follow.
+type applyMode int
+
+const (
+	// applyFinal is for a sandbox that has ended.
+	applyFinal applyMode = iota
+	// applyIncremental is for a sandbox that keeps running, and will be synced again.
+	applyIncremental
+)
+
+// Apply applies the collected files of a copy to the checkout, and imports the sandbox's git work. In a bind-mounted
+// workspace it first repairs the protected files. After an error, the result still describes what was done. Apply can
+// be repeated after a failure or a kill.
+func (p Pending) Apply(ctx context.Context, options ApplyOptions) (ApplyResult, error) {
+	return p.apply(ctx, options, applyFinal)
+}
+
+func (p Pending) apply(ctx context.Context, options ApplyOptions, mode applyMode) (ApplyResult, error) {
+	a := applier{pending: p, record: p.record, options: options, mode: mode}
+	err := a.run(ctx)
+	return a.result, err
+}
+
+// ImportBranch imports one branch, and leaves the checkout and all other changes as they are. The workspace must have
+// a repository.
+func (p Pending) ImportBranch(ctx context.Context, options ApplyOptions, branch string) (ApplyResult, error) {
+	r := p.record
+	unlock, err := options.Lock(ctx, r.Repos[0].CommonDir)
 	if err != nil {
-		return false, err
+		return ApplyResult{}, err
 	}
-	result.Conflicts, result.Pending = plan.Conflicts, len(plan.Held) > 0
-	if plan.Blocked() {
-		return true, nil
+	defer unlock()
+	markWithheldFiles(r, options.LedgerFile)
+	var result ApplyResult
+	// A submodule is imported before the commit that refers to it.
+	for i, repo := range slices.Backward(r.Repos) {
+		name := branch
+		if i > 0 {
+			name = "" // For a submodule, only HEAD is kept, as a pending ref.
+		}
+		outcome, err := repo.ImportBranch(ctx, p.sessionID, name)
+		result.addImport(outcome)
+		if err != nil {
+			return result, err
+		}
 	}
-	applyErr := plan.Apply(w.dataFile())
-	remaining := plan.Held
-	if applyErr != nil {
-		remaining = plan.Remaining()
-	} else {
-		result.Files = plan.Count()
-	}
-	if fsutil.IsDiskFull(applyErr) {
-		applyErr = hint.With(fmt.Errorf("the checkout's disk is full: %w", applyErr), "free some space in "+w.Checkout)
-	}
-	if how.Force {
-		result.Warnings = append(result.Warnings, forcedWarnings(plan)...)
-	}
-	return false, errors.Join(applyErr, w.noteDelivered(plan, delivered, how.Ledger), remaining.Save(w.changesFile()))
+	return result, nil
 }
 
-func (w *Workspace) noteDelivered(plan *transfer.Plan, delivered transfer.Manifest, ledger string) error {
-	if !plan.Deliver(delivered) {
-		return nil
-	}
-	maps.DeleteFunc(delivered, func(name string, _ *transfer.Sent) bool { return !fsutil.Exists(w.hostPath(name)) })
-	return delivered.Save(ledger)
+// applier holds the state of one Apply.
+type applier struct {
+	pending Pending
+	record  *Record
+	options ApplyOptions
+	mode    applyMode
+	result  ApplyResult
 }
 
-// forcedWarnings tells of the git directories that --force has let through, perhaps for the sake of another file.
-func forcedWarnings(plan *transfer.Plan) []string {
-	if len(plan.GitDirPaths) == 0 {
-		return nil
-	}
-	return []string{"git would take these for a repository, or obey them in one; look at them before you use git there: " + Summarize(plan.GitDirPaths)}
+func (a *applier) warn(warnings ...string) {
+	a.result.Warnings = append(a.result.Warnings, warnings...)
 }
 
-// Diff writes a patch from the checkout as it is now to the waiting changes.
-// args are further options of git diff.
-func (w *Workspace) Diff(ctx context.Context, out io.Writer, args ...string) error {
-	if !w.Copy {
-		return nil // its files are home already
+func (a *applier) run(ctx context.Context) error {
+	r := a.record
+	if !fsutil.IsDir(r.Checkout) || (len(r.Repos) > 0 && r.Repos[0].IsRemoved()) {
+		return a.rescueCommits(ctx)
 	}
-	changes, err := transfer.LoadChanges(w.changesFile())
+	lockDir := r.Checkout
+	if len(r.Repos) > 0 {
+		lockDir = r.Repos[0].CommonDir
+	}
+	unlock, err := a.options.Lock(ctx, lockDir)
 	if err != nil {
 		return err
 	}
-	before := w.Checkout
-	if !fsutil.IsDir(before) { // then every file shows as new
-		before = filepath.Join(w.dir, "empty")
-		if err := os.MkdirAll(before, 0o700); err != nil {
+	defer unlock()
+	markWithheldFiles(r, a.options.LedgerFile)
+	if !r.Copy {
+		a.warn(NewGuard(r).repair()...)
+		a.warn(reportGitDirs(r, a.mode)...)
+	}
+	if err := r.checkNotReplaced(); err != nil && !a.options.Force && (r.Copy || hasGitChanges(r)) {
+		return hint.With(err, "put the original back, or add --force to `sandbox apply` for the one that is there now")
+	}
+	if r.Copy {
+		// Commits are not imported without their files, which would leave the work tree out of step with HEAD.
+		blocked, err := a.applyFiles()
+		if blocked || err != nil {
 			return err
 		}
 	}
-	return w.diff(ctx, out, func(stream io.Writer) error { return changes.Export(stream, before, w.dataFile()) }, args...)
+	return a.importRepos(ctx)
 }
 
-// diff compares the two branches that export writes for git fast-import.
-func (w *Workspace) diff(ctx context.Context, out io.Writer, export func(io.Writer) error, args ...string) error {
-	scratch := filepath.Join(w.dir, "diff")
-	defer func() { _ = fsutil.RemoveAll(scratch) }()
-	git, err := gitsync.NewNeutral(w.Checkout, scratch)
+// importRepos bundles the repositories that the sandbox created, and imports the others. It continues after an error,
+// so that one damaged repository does not hold back the rest.
+func (a *applier) importRepos(ctx context.Context) error {
+	bundleDir := filepath.Join(a.record.Rules.StateDir, "bundles", a.pending.shortID())
+	messages, err := newBundler(a.record).bundleOnce(ctx, bundleDir)
+	a.warn(messages...)
+	errs := []error{err}
+	// A submodule is imported before the commit that refers to it.
+	for _, repo := range slices.Backward(a.record.Repos) {
+		errs = append(errs, a.importRepo(ctx, repo))
+	}
+	return errors.Join(errs...)
+}
+
+func (a *applier) importRepo(ctx context.Context, repo *gitsync.Repo) error {
+	outcome, err := repo.Import(ctx, a.refLabel())
+	// An import that failed may have done part of its work, which must be reported.
+	a.result.addImport(outcome)
+	for _, file := range outcome.Restaged {
+		name := path.Join(repo.Path, file)
+		if !a.record.Copy && NewGuard(a.record).isMountedReadOnly(name) {
+			a.warn(name + " changed in git but not on disk, where it was read-only because your git runs or obeys it; " +
+				"see `git diff`, then `git restore` it")
+		}
+	}
 	if err != nil {
 		return err
 	}
-	r, stream := io.Pipe()
-	defer r.Close()
-	go func() { _ = stream.CloseWithError(export(stream)) }() // ends when r closes
-	if err := git.Stream(ctx, r, nil, "fast-import", "--quiet", "--force"); err != nil {
-		return fmt.Errorf("compare the changes: %w", err)
+	if a.mode == applyIncremental {
+		return repo.Advance(outcome)
 	}
-	return git.Stream(ctx, nil, out, slices.Concat([]string{"diff", "--find-renames"}, args, []string{"before", "after", "--"})...)
+	repo.ReadOnly = "its work has come home" // This keeps a repeated Apply from importing the repository again.
+	return nil
+}
+
+// refLabel returns the label of the pending refs that this Apply creates. It differs from the labels of a kept
+// sandbox's earlier pending refs.
+func (a *applier) refLabel() string {
+	rounds := a.record.Status.rounds
+	if rounds == 0 {
+		return a.pending.sessionID
+	}
+	return fmt.Sprint(a.pending.sessionID, "-", rounds+1)
+}
+
+// rescueCommits handles a checkout that is gone. The repository of a linked worktree is elsewhere, so it can still keep
+// the commits as pending refs. Any other change needs the checkout, and causes an error.
+func (a *applier) rescueCommits(ctx context.Context) error {
+	r := a.record
+	errGone := hint.New("the checkout "+r.Checkout+" is gone", "put it back there")
+	if len(r.Repos) == 0 || !fsutil.IsDir(r.Repos[0].CommonDir) {
+		return errGone
+	}
+	unlock, err := a.options.Lock(ctx, r.Repos[0].CommonDir)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	// A worktree that its repository still lists may only have been moved.
+	needsCheckout := a.mode == applyIncremental || !r.Repos[0].IsRemoved() || hasFileChanges(r)
+	for _, repo := range slices.Backward(r.Repos) {
+		if !fsutil.IsDir(repo.CommonDir) {
+			// The git directory of this submodule was deleted with the worktree.
+			needsCheckout = needsCheckout || repo.Touched()
+			continue
+		}
+		outcome, err := repo.Rescue(ctx, a.refLabel())
+		a.result.addImport(outcome)
+		if err != nil {
+			return errors.Join(errGone, err)
+		}
+	}
+	if needsCheckout {
+		return errGone
+	}
+	return nil
+}
+
+// applyFiles applies the collected changes of a copy, and stores those that remain. It reports whether a conflict
+// blocked all of the changes.
+func (a *applier) applyFiles() (bool, error) {
+	r := a.record
+	changes, err := r.collectedChanges()
+	if err != nil || len(changes) == 0 {
+		return false, err
+	}
+	ledger, _ := transfer.LoadManifest(a.options.LedgerFile) // Without the ledger, more changes stay pending.
+	plan, err := changes.Plan(a.target(ledger))
+	if err != nil {
+		return false, err
+	}
+	a.result.Conflicts = plan.Conflicts
+	a.result.Pending = len(plan.Held) > 0
+	if plan.Blocked() {
+		return true, nil
+	}
+	remaining, applyErr := a.writeFiles(plan)
+	// The user may have passed --force for the sake of another file, so these paths get a warning.
+	if a.options.Force && len(plan.GitDirPaths) > 0 {
+		a.warn("git would take these for a repository, or obey them in one; look at them before you use git there: " +
+			Summarize(plan.GitDirPaths))
+	}
+	// Progress is stored even after an error, so that the next attempt continues from there.
+	ledgerErr := a.updateLedger(ledger, plan)
+	saveErr := remaining.Save(r.storage.changesFile())
+	return false, errors.Join(applyErr, ledgerErr, saveErr)
+}
+
+// target returns the rules for applying changes to the checkout.
+func (a *applier) target(ledger transfer.Manifest) transfer.Target {
+	r := a.record
+	protectedInodes := sync.OnceValue(func() protect.Inodes {
+		return protect.FindInodes(r.Checkout, r.protection.files, r.Repos)
+	})
+	target := transfer.Target{
+		Dir:       r.Checkout,
+		Since:     r.Started,
+		Guarded:   NewGuard(r).refusal,
+		Obeyed:    func(info fs.FileInfo) bool { return protectedInodes().Contains(info) },
+		Delivered: ledger,
+	}
+	if a.options.Force {
+		target.Force = ".host-" + a.pending.shortID()
+	}
+	return target
+}
+
+// writeFiles carries out a plan, and returns the changes that are still pending, even after an error.
+func (a *applier) writeFiles(plan *transfer.Plan) (transfer.Changes, error) {
+	err := plan.Apply(a.record.storage.changesDataFile())
+	if fsutil.IsDiskFull(err) {
+		err = hint.With(fmt.Errorf("the checkout's disk is full: %w", err), "free some space in "+a.record.Checkout)
+	}
+	if err != nil {
+		return plan.Remaining(), err
+	}
+	a.result.Files = plan.Count()
+	return plan.Held, nil
+}
+
+// updateLedger adds the files that a plan created to the ledger, and drops the files that no longer exist.
+func (a *applier) updateLedger(ledger transfer.Manifest, plan *transfer.Plan) error {
+	if !plan.Deliver(ledger) {
+		return nil
+	}
+	maps.DeleteFunc(ledger, func(name string, _ *transfer.Sent) bool { return !fsutil.Exists(a.record.hostPath(name)) })
+	return ledger.Save(a.options.LedgerFile)
 }

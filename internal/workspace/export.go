@@ -9,127 +9,124 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/workspace/pathutil"
+	"parallel-cc/internal/workspace/protect"
 	"parallel-cc/internal/workspace/transfer"
 )
 
-// ChangedSince adds to a bundle the checkout's files that were written after
-// start, and that git does not ignore. What an earlier bundle left in dir is not among them.
-func (w *Workspace) ChangedSince(ctx context.Context, start time.Time, dir string, bundle *transfer.Bundle) error {
-	dir, _ = fsutil.Resolve(dir)
-	earlier, _ := fsutil.Within(w.Checkout, dir)
+// Exporter gathers a sandbox's files in a transfer.Bundle, and writes a bundle to a directory that the user chose. It
+// leaves the pending changes as they are, so it disturbs no other process.
+type Exporter struct{ record *Record }
+
+// NewExporter returns the exporter of a workspace.
+func NewExporter(record *Record) Exporter { return Exporter{record: record} }
+
+// AddCheckoutChanges adds the checkout's files that have been written since the workspace was created, and that git
+// does not ignore. It leaves out outputDir, which may hold the files of an earlier export.
+func (e Exporter) AddCheckoutChanges(ctx context.Context, bundle *transfer.Bundle, outputDir string) error {
+	r := e.record
+	outputDir, _ = fsutil.Resolve(outputDir)
+	output, _ := fsutil.Within(r.Checkout, outputDir)
 	var names []string
-	for name, s := range w.survey(ctx) {
-		if !strings.HasSuffix(name, "/") && s.changed >= start.UnixNano() && !anyHolds([]string{earlier}, name) {
+	for name, state := range ScanFiles(ctx, r).files {
+		isDir := strings.HasSuffix(name, "/")
+		if !isDir && state.changedAt >= r.Started.UnixNano() && !pathutil.Within(output, name) {
 			names = append(names, name)
 		}
 	}
 	slices.Sort(names)
-	ignored := w.ignored(ctx, names)
-	return bundle.AddFiles(w.Checkout, slices.DeleteFunc(names, func(name string) bool { return ignored[name] }))
+	ignored := findIgnored(ctx, r, names)
+	return bundle.AddFiles(r.Checkout, slices.DeleteFunc(names, func(name string) bool { return ignored[name] }))
 }
 
-// Unlanded adds to a bundle what a copy has changed and the checkout lacks. It
-// disturbs no other process. box is nil if the sandbox does not run.
-func (w *Workspace) Unlanded(ctx context.Context, box transfer.Box, bundle *transfer.Bundle) error {
-	if box == nil {
-		changes, err := transfer.LoadChanges(w.changesFile())
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-		return errors.Join(err, bundle.AddChanges(changes, w.dataFile()))
+// AddCollectedChanges adds the changes of a copy that have been collected and not applied, if there are any.
+func (e Exporter) AddCollectedChanges(bundle *transfer.Bundle) error {
+	changes, err := e.record.collectedChanges()
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
-	manifest, err := transfer.LoadManifest(w.manifestFile())
 	if err != nil {
 		return err
 	}
-	return bundle.AddLive(ctx, w.rooted(box), manifest, w.Skip)
+	return bundle.AddChanges(changes, e.record.storage.changesDataFile())
 }
 
-// Extract writes a bundle below a directory that the user has named, and makes that
-// if need be. It writes nothing that the host's git would run or obey.
-func (w *Workspace) Extract(bundle *transfer.Bundle, dir string) error {
+// AddSandboxChanges adds the changes that a running copy has and the checkout lacks.
+func (e Exporter) AddSandboxChanges(ctx context.Context, bundle *transfer.Bundle, box transfer.Box) error {
+	r := e.record
+	manifest, err := transfer.LoadManifest(r.storage.manifestFile())
+	if err != nil {
+		return err
+	}
+	return bundle.AddLive(ctx, rebaseBox(box, r.Root()), manifest, r.excluded.skip)
+}
+
+// Extract writes a bundle below dir, which is created if necessary. It writes nothing that the host's git would run or
+// obey.
+func (e Exporter) Extract(bundle *transfer.Bundle, dir string) error {
+	const remedy = "choose another destination"
 	dir, err := filepath.Abs(dir)
-	missing := "."
-	for ; err == nil && !fsutil.Exists(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		missing = filepath.Join(filepath.Base(dir), missing)
-	}
-	if err == nil {
-		dir, err = ResolveNamed(w.Checkout, dir)
-	}
 	if err != nil {
 		return err
 	}
-	whole := filepath.Join(dir, missing)
-	if reason := w.protects(whole); reason != "" {
-		return hint.New("nothing was written to "+whole+": "+reason, "choose another destination")
+	existing, missing := splitAtMissing(dir)
+	existing, err = ResolveUserPath(e.record.Checkout, existing)
+	if err != nil {
+		return err
 	}
-	bundle.Rename(".", filepath.ToSlash(missing)) // so that a refusal comes before any directory is made
-	err = bundle.Extract(dir, func(name string) string {
-		file := filepath.Join(dir, name)
-		if name, inside := fsutil.Within(w.Checkout, file); inside && w.guardedReason(name) != "" {
-			return w.guardedReason(name)
-		}
-		return w.protects(file)
-	})
-	if err == nil {
-		err = os.MkdirAll(whole, 0o777) // for a bundle that is empty
+	dir = filepath.Join(existing, missing)
+	if reason := e.destinationRefusal(dir); reason != "" {
+		return hint.New("nothing was written to "+dir+": "+reason, remedy)
 	}
+	// The missing directories become part of the bundle, so that none is created if a file is refused.
+	bundle.Rename(".", filepath.ToSlash(missing))
+	err = e.extract(bundle, existing, missing)
 	if err != nil && hint.Of(err) == "" {
-		return hint.With(fmt.Errorf("write to %s: %w", whole, err), "choose another destination")
+		return hint.With(fmt.Errorf("write to %s: %w", dir, err), remedy)
 	}
 	return err
 }
 
-func (w *Workspace) protects(file string) string {
-	if _, inState := fsutil.Within(w.options.StateDir, file); inState {
+func (e Exporter) extract(bundle *transfer.Bundle, existing, missing string) error {
+	refusal := func(name string) string { return e.fileRefusal(filepath.Join(existing, name)) }
+	if err := bundle.Extract(existing, refusal); err != nil {
+		return err
+	}
+	return os.MkdirAll(filepath.Join(existing, missing), 0o777) // An empty bundle has created no directory.
+}
+
+// splitAtMissing splits a clean absolute path into its longest existing prefix and the rest, which may be ".".
+func splitAtMissing(dir string) (existing, missing string) {
+	missing = "."
+	for !fsutil.Exists(dir) && dir != filepath.Dir(dir) {
+		missing = filepath.Join(filepath.Base(dir), missing)
+		dir = filepath.Dir(dir)
+	}
+	return dir, missing
+}
+
+// fileRefusal returns why a file must not be written at a host path, or "" if it may.
+func (e Exporter) fileRefusal(file string) string {
+	name, inside := fsutil.Within(e.record.Checkout, file)
+	if inside && e.record.protection.files.Overlaps(name) {
+		return reasonProtected
+	}
+	return e.destinationRefusal(file)
+}
+
+// destinationRefusal returns why nothing may be written at or below a host path, or "" if something may.
+func (e Exporter) destinationRefusal(file string) string {
+	if _, inside := fsutil.Within(e.record.Rules.StateDir, file); inside {
 		return "it is in parallel-cc's state directory"
 	}
-	if fsutil.GitPrefix(filepath.ToSlash(file)) != "" || w.inGitDir(file) {
+	if fsutil.GitPrefix(filepath.ToSlash(file)) != "" || inCommonDir(e.record.Repos, file) {
 		return "it is in a git directory"
 	}
-	if slices.Contains(userGitFiles(), file) {
+	if slices.Contains(protect.UserConfigFiles(), file) {
 		return "your git obeys it"
 	}
 	return ""
-}
-
-// StaysOut returns a test for what is not copied in with a directory: git directories, and secrets that are not shown.
-func StaysOut(show []string) func(name string, isDir bool) bool {
-	shown, secrets := compile(show...), secretPatterns()
-	return func(name string, isDir bool) bool {
-		return fsutil.GitPrefix(name) != "" || (!isDir && secrets.matches(strings.ToLower(name), false) && !shown.matches(name, false))
-	}
-}
-
-// Select returns what to copy in of a file or directory that the user has named,
-// under the name as. Of a directory it leaves out, and names, secrets and git directories.
-func Select(file, as, stateDir string, show []string) (source transfer.Source, leftOut []string, err error) {
-	if !fsutil.IsDir(file) {
-		if !fsutil.IsRegular(file) {
-			return source, nil, hint.New(file+" is neither a file nor a directory", "to copy from a pipe, write - for the source")
-		}
-		return transfer.Source{Dir: filepath.Dir(file), Names: []string{filepath.Base(file)}, As: as}, nil, nil
-	}
-	source = transfer.Source{Dir: file, Target: as, Names: []string{}}
-	if as != "." {
-		source.Names = append(source.Names, ".")
-	}
-	staysOut := StaysOut(show)
-	err = filepath.WalkDir(file, func(at string, entry fs.DirEntry, err error) error {
-		name, _ := fsutil.Within(file, at)
-		switch {
-		case err != nil || name == ".":
-			return err
-		case at == stateDir, staysOut(name, entry.IsDir()):
-			leftOut = append(leftOut, name)
-			return skip(entry)
-		}
-		source.Names = append(source.Names, name)
-		return nil
-	})
-	return source, leftOut, err
 }

@@ -1,247 +1,206 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
+	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
-	"syscall"
+	"time"
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/workspace/gitsync"
+	"parallel-cc/internal/workspace/pathutil"
+	"parallel-cc/internal/workspace/protect"
 )
 
-// Guard is a path in the checkout from which the host's git takes a program or
-// its configuration. In a mounted checkout it is read-only if it can be, and is
-// compared afterwards. From a copy, changes to it wait for the user.
-type Guard struct {
-	Path string `json:"path"`
-	// WatchOnly is for a file that everyday work edits.
-	WatchOnly bool `json:"watchOnly,omitempty"`
-	// Fingerprint is empty for a path that did not exist.
-	Fingerprint string `json:"fingerprint,omitempty"`
+// reasonProtected is the reason given for not writing a protected file.
+const reasonProtected = "your git runs or obeys it"
+
+// Guard watches the protected files of a workspace, and undoes the changes that no read-only mount could prevent.
+//
+// To tell the user's changes from the sandbox's, it tracks whether a kept sandbox is idle. A sandbox is idle from the
+// moment that it is seen to have no process until its next command is admitted. Whatever changes in a bind-mounted
+// checkout during that time was changed by the user.
+type Guard struct{ record *Record }
+
+// NewGuard returns the guard of a workspace.
+func NewGuard(record *Record) Guard { return Guard{record: record} }
+
+// MarkIdle notes that the sandbox has no process, and has changed no protected file since the last check. The caller
+// must hold the session's shared lock.
+func (g Guard) MarkIdle() {
+	if g.record.Copy {
+		return
+	}
+	// If the write fails, later changes count as the sandbox's, which is the safe assumption.
+	_ = os.WriteFile(g.record.storage.idleFile(), nil, 0o600)
 }
 
-func (w *Workspace) findGuards() {
-	add := func(file string, watchOnly bool) {
-		resolved, _ := fsutil.Resolve(file)
-		for _, file := range []string{file, resolved} {
-			name, inside := fsutil.Within(w.Checkout, file)
-			if inside && name != "." && !w.inGitDir(file) && !slices.ContainsFunc(w.Guards, func(g Guard) bool { return g.Path == name }) {
-				w.Guards = append(w.Guards, Guard{Path: name, WatchOnly: watchOnly})
-			}
-		}
-	}
-	for _, repo := range slices.Concat(w.Repos, w.unusable) {
-		if pointer := filepath.Join(repo.Top(), ".git"); pointer != repo.GitDir {
-			w.Guards = append(w.Guards, Guard{Path: path.Join(repo.Path, ".git"), WatchOnly: true})
-		}
-		if name, inside := fsutil.Within(w.Checkout, repo.CommonDir); inside && name != "." && !w.isReplaced(name) {
-			w.Forbidden = append(w.Forbidden, name)
-		}
-	}
-	if name, inside := fsutil.Within(w.Checkout, w.options.StateDir); inside {
-		w.Forbidden = append(w.Forbidden, name)
-	}
-	for _, repo := range w.Repos {
-		for _, file := range slices.Concat(repo.HookPaths(), repo.Worktrees()) {
-			add(file, false)
-		}
-		for _, file := range repo.HookManifests() {
-			add(file, true)
-		}
-	}
-	for _, file := range w.hardLinksToHooks() {
-		add(file, false)
-	}
-	// The host's git enters a submodule as soon as there is a repository in it.
-	for _, link := range w.vacant {
-		if !w.isEmptyDir(link) {
-			add(w.hostPath(link+"/.git"), false)
-		}
-	}
+// BusyOptions are the options of Guard.MarkBusy.
+type BusyOptions struct {
+	// BackUp backs up the protected files that have no read-only mount. If such a file changes, the next sync restores
+	// the file. Without a backup, the sync only warns.
+	BackUp bool
 }
 
-// userGitFiles are where git takes the user's own settings from.
-func userGitFiles() []string {
-	home, _ := os.UserHomeDir()
-	home, _ = fsutil.Resolve(home)
-	return []string{cmp.Or(os.Getenv("GIT_CONFIG_GLOBAL"), filepath.Join(home, ".gitconfig")), filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", "config")}
-}
-
-// stampGitSettings is much quicker than asking git.
-func (w *Workspace) stampGitSettings() string {
-	files := userGitFiles()
-	for _, repo := range w.Repos {
-		files = append(files, filepath.Join(repo.CommonDir, "config"), filepath.Join(repo.GitDir, "config.worktree"), filepath.Join(repo.CommonDir, "worktrees"), filepath.Join(repo.CommonDir, "hooks"))
-	}
-	stamp := fmt.Sprint(fsutil.Exists(w.hostPath(".git")))
-	for _, file := range files {
-		if info, err := os.Stat(file); err == nil {
-			stamp += fmt.Sprint(" ", info.ModTime().UnixNano())
-		}
-	}
-	return stamp
-}
-
-// renewGuards adds what the host's git has come to obey since the sandbox was made.
-func (w *Workspace) renewGuards(ctx context.Context) error {
-	stamp := w.stampGitSettings()
-	if stamp == w.GitSettings || w.hasNewHostRepository() {
+// MarkBusy must precede each command in a kept sandbox. It accepts the changes that the user made to protected files
+// while the sandbox was idle. The caller must hold the session's shared lock.
+func (g Guard) MarkBusy(options BusyOptions) error {
+	r := g.record
+	if r.Copy {
 		return nil
 	}
-	now, err := w.lookAgain(ctx)
+	if g.userCreatedRepository() {
+		return errors.New("the checkout has become a git repository since the sandbox was made, " +
+			"and the sandbox could write its .git")
+	}
+	if g.isIdle() && len(g.changedFiles()) > 0 {
+		r.protection.files.UpdateFingerprints(r.Checkout)
+		if err := r.Save(); err != nil {
+			return err
+		}
+	}
+	if options.BackUp {
+		if err := g.backUp(); err != nil {
+			return err
+		}
+	}
+	return os.RemoveAll(r.storage.idleFile())
+}
+
+// NewFilesSince returns when the oldest part of the newly created protected files was written. It reports false if
+// there is no such file, if an existing protected file has changed too, or if the sandbox is already marked idle.
+func (g Guard) NewFilesSince() (time.Time, bool) {
+	if g.record.Copy || g.isIdle() {
+		return time.Time{}, false
+	}
+	changed := g.changedFiles()
+	oldest := time.Now()
+	for _, f := range changed {
+		if f.Fingerprint != "" {
+			return time.Time{}, false
+		}
+		err := filepath.Walk(g.record.hostPath(f.Path), func(file string, info fs.FileInfo, err error) error {
+			if err != nil {
+				return err
+			}
+			if written := time.Unix(0, fsutil.Changed(file, info)); written.Before(oldest) {
+				oldest = written
+			}
+			return nil
+		})
+		if err != nil {
+			return time.Time{}, false
+		}
+	}
+	return oldest, len(changed) > 0
+}
+
+func (g Guard) isIdle() bool { return fsutil.Exists(g.record.storage.idleFile()) }
+
+// userCreatedRepository reports whether the user, and not the sandbox, has put a .git into a bind-mounted checkout
+// that had none.
+func (g Guard) userCreatedRepository() bool {
+	return g.record.protection.stamp.HadNoGitDir() && g.isIdle() && fsutil.Exists(g.record.hostPath(".git"))
+}
+
+func (g Guard) changedFiles() protect.Files {
+	return g.record.protection.files.Changed(g.record.Checkout)
+}
+
+func (g Guard) backups() protect.Backups {
+	return protect.Backups{Checkout: g.record.Checkout, Dir: g.record.storage.backupDir()}
+}
+
+// backUp backs up the existing protected files that the sandbox could write.
+func (g Guard) backUp() error {
+	for _, f := range g.record.protection.files {
+		if !g.needsBackup(f) {
+			continue
+		}
+		if err := g.backups().Save(f); err != nil {
+			return fmt.Errorf("back up %s, which your git runs or obeys and the sandbox could write: %w", f.Path, err)
+		}
+	}
+	return nil
+}
+
+func (g Guard) needsBackup(f protect.File) bool {
+	if f.WatchOnly || f.Fingerprint == "" {
+		return false
+	}
+	file := g.record.hostPath(f.Path)
+	return fsutil.Exists(file) && pathutil.IsSymlinkFree(filepath.Dir(file)) && !g.record.Mounts.Protects(file)
+}
+
+// refresh adds the files that have become protected since the sandbox was created, and saves the record.
+func (g Guard) refresh(ctx context.Context) error {
+	r := g.record
+	stamp := protect.ReadConfigStamp(r.Checkout, r.Repos)
+	if stamp == r.protection.stamp || g.userCreatedRepository() {
+		return nil
+	}
+	current, err := inspectAgain(ctx, r)
 	if err != nil {
 		return err
 	}
-	if len(w.Repos) == 0 && strings.HasPrefix(w.GitSettings, "false") && !w.Copy && fsutil.IsDir(w.hostPath(".git")) {
-		now.Guards = append(now.Guards, Guard{Path: ".git/config"}, Guard{Path: ".git/hooks"})
+	candidates := slices.Clone(current.protection.files)
+	// If a bind-mounted workspace had no repository, any repository there now may be the sandbox's own.
+	hadNoRepo := !r.Copy && len(r.Repos) == 0
+	if hadNoRepo && r.protection.stamp.HadNoGitDir() && fsutil.IsDir(r.hostPath(".git")) {
+		candidates = append(candidates, protect.File{Path: ".git/config"}, protect.File{Path: ".git/hooks"})
 	}
-	for _, g := range now.Guards {
-		if slices.ContainsFunc(w.Guards, func(old Guard) bool { return old.Path == g.Path }) {
+	for _, f := range candidates {
+		if r.protection.files.Has(f.Path) {
 			continue
 		}
-		g.Fingerprint = fingerprint(w.hostPath(g.Path))
-		if g.Fingerprint != "" && !w.Copy && len(w.Repos) == 0 {
-			g.WatchOnly = true // the repository may be the sandbox's own, whose commands go on changing it
+		f.Fingerprint = protect.Fingerprint(r.hostPath(f.Path))
+		if f.Fingerprint != "" && hadNoRepo {
+			f.WatchOnly = true // Later commands in the sandbox may have good reason to change the file.
 		}
-		w.Guards = append(w.Guards, g)
+		r.protection.files = append(r.protection.files, f)
 	}
-	w.GitSettings = stamp
-	return w.Save()
+	r.protection.stamp = stamp
+	return r.Save()
 }
 
-// isReplaced reports whether name is in a .git whose place a private directory takes.
-func (w *Workspace) isReplaced(name string) bool {
-	return slices.ContainsFunc(w.Repos, func(repo *gitsync.Repo) bool { return path.Join(repo.Path, ".git") == fsutil.GitPrefix(name) })
-}
-
-func (w *Workspace) inGitDir(file string) bool {
-	return slices.ContainsFunc(w.Repos, func(repo *gitsync.Repo) bool {
-		_, inside := fsutil.Within(repo.CommonDir, file)
-		return inside
-	})
-}
-
-func (w *Workspace) isEmptyDir(name string) bool {
-	resolved, _ := fsutil.Resolve(w.hostPath(name))
-	entries, err := os.ReadDir(resolved)
-	return err == nil && len(entries) == 0 && resolved == w.hostPath(name)
-}
-
-// fingerprint covers what a path leads to: names, modes and content.
-func fingerprint(file string) string {
-	const maxContent = 64 << 20
-	if !fsutil.Exists(file) {
-		return ""
-	}
-	hash, room := sha256.New(), int64(maxContent)
-	resolved, _ := fsutil.Resolve(file)
-	_ = filepath.WalkDir(resolved, func(file string, _ fs.DirEntry, _ error) error {
-		info, err := os.Lstat(file)
-		if err != nil {
-			return nil //nolint:nilerr // its absence changes the hash
-		}
-		target, _ := os.Readlink(file)
-		fmt.Fprintf(hash, "%q %q %v\n", file, target, info.Mode())
-		if !info.Mode().IsRegular() {
-			return nil
-		}
-		if room -= info.Size(); room < 0 {
-			fmt.Fprintln(hash, info.Size(), info.ModTime().UnixNano())
-		} else if content, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil { //nolint:gosec // it is only hashed
-			_, _ = io.CopyN(hash, content, info.Size())
-			_ = content.Close()
-		}
-		return nil
-	})
-	return hex.EncodeToString(hash.Sum(nil))
-}
-
-func (w *Workspace) fingerprintGuards() {
-	for i, g := range w.Guards {
-		w.Guards[i].Fingerprint = fingerprint(w.hostPath(g.Path))
-	}
-}
-
-func (w *Workspace) brokenGuards() []Guard {
-	return slices.DeleteFunc(slices.Clone(w.Guards), func(g Guard) bool { return fingerprint(w.hostPath(g.Path)) == g.Fingerprint })
-}
-
-// checkGuards undoes what the sandbox may have done where no mount could prevent
-// it, before any git of ours or the user's can obey that. It returns warnings.
-func (w *Workspace) checkGuards() []string {
-	if w.isIdle() || w.checkoutIsReplaced() {
-		return nil // the sandbox cannot have written these files
+// repair undoes the sandbox's changes to protected files in a bind-mounted workspace, and returns a warning for each.
+// It must run before any git command on the host can obey those changes.
+func (g Guard) repair() []string {
+	if g.isIdle() || g.record.checkoutIsReplaced() {
+		return nil // The sandbox cannot have written the files.
 	}
 	var warnings []string
-	for _, g := range w.brokenGuards() {
-		if !w.isWorktreePointer(g) {
-			warnings = append(warnings, w.repairGuard(g))
+	for _, f := range g.changedFiles() {
+		if !g.isWorktreeGitFile(f) {
+			warnings = append(warnings, g.backups().Repair(f))
 		}
 	}
 	return warnings
 }
 
-// isWorktreePointer reports whether a guard is the .git file of a worktree, as the host's git writes it.
-func (w *Workspace) isWorktreePointer(g Guard) bool {
-	return slices.ContainsFunc(w.Repos, func(repo *gitsync.Repo) bool { return repo.IsWorktreePointer(w.hostPath(g.Path)) })
-}
-
-// repairGuard returns a warning.
-func (w *Workspace) repairGuard(g Guard) string {
-	aside := g.Path + ".from-sandbox"
-	if g.Fingerprint == "" && !g.WatchOnly && w.moveAside(g.Path, aside) {
-		return fmt.Sprintf("%s appeared during the run, and your git would run or obey it; it is now %s, to move back if you trust it", g.Path, aside)
-	}
-	if backup := w.changedBackup(g); backup != nil && w.moveAside(g.Path, aside) {
-		if err := w.restore(backup); err != nil {
-			return fmt.Sprintf("%s changed during the run, and your git runs or obeys it; it is now %s, and the earlier version could not be restored: %v", g.Path, aside, err)
-		}
-		return fmt.Sprintf("%s changed during the run, and your git runs or obeys it; the earlier version is restored, and the changed one is %s", g.Path, aside)
-	}
-	return g.Path + " changed during the run, and your git runs or obeys it; look at it before you use git here"
-}
-
-func (w *Workspace) moveAside(name, aside string) bool {
-	root, err := os.OpenRoot(w.Checkout)
-	if err != nil {
-		return false
-	}
-	defer root.Close()
-	// Whatever is in the way makes room, or the sandbox could use it to block the move.
-	if _, err := root.Lstat(aside); err == nil {
-		_ = root.Rename(aside, aside+"-"+rand.Text()[:8])
-	}
-	return root.Rename(name, aside) == nil
-}
-
-// isFrozen reports whether a mounted checkout had name read-only.
-func (w *Workspace) isFrozen(name string) bool {
-	return slices.ContainsFunc(w.Guards, func(g Guard) bool {
-		_, below := fsutil.Below(g.Path, name)
-		return below && !g.WatchOnly && w.isProtected(w.hostPath(g.Path))
+// isWorktreeGitFile reports whether f is the .git file of a linked worktree, exactly as the host's git writes it.
+func (g Guard) isWorktreeGitFile(f protect.File) bool {
+	return slices.ContainsFunc(g.record.Repos, func(repo *gitsync.Repo) bool {
+		return repo.IsWorktreePointer(g.record.hostPath(f.Path))
 	})
 }
 
-// guardedReason is for a change that comes back from a copy.
-func (w *Workspace) guardedReason(name string) string {
-	name = strings.ToLower(name) // as some file systems see it
-	for _, g := range w.Guards {
-		_, below := fsutil.Below(strings.ToLower(g.Path), name)
-		_, above := fsutil.Below(name, strings.ToLower(g.Path)) // a link there could lead anywhere
-		if (below || above) && fsutil.GitPrefix(g.Path) == "" {
-			return "your git runs or obeys it"
-		}
+// isMountedReadOnly reports whether a path relative to the checkout is part of a protected file with a read-only mount.
+func (g Guard) isMountedReadOnly(name string) bool {
+	return slices.ContainsFunc(g.record.protection.files, func(f protect.File) bool {
+		_, below := fsutil.Below(f.Path, name)
+		return below && !f.WatchOnly && g.record.Mounts.Protects(g.record.hostPath(f.Path))
+	})
+}
+
+// refusal returns why a file from a copy must not be written at a path relative to the checkout, or "" if it may.
+func (g Guard) refusal(name string) string {
+	if g.record.protection.files.Overlaps(name) {
+		return reasonProtected
 	}
 	return ""
 }

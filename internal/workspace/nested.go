@@ -16,135 +16,152 @@ import (
 	"parallel-cc/internal/workspace/gitsync"
 )
 
-// A repository that the sandbox made would go with it: a new submodule's is in a
-// private git directory, and none comes back from a copy. Its commits are kept as a bundle.
-
-// nestedRepo is such a repository.
+// nestedRepo is a repository that the sandbox created.
 type nestedRepo struct {
-	// name is about where its files are in the checkout.
+	// name approximates the path of the repository's files in the checkout.
 	name string
-	// gitDir is on this machine, and id tells it from others with the same name.
-	gitDir, id string
+	// gitDir is the host path of the repository's git directory, in the session.
+	gitDir string
+	// id distinguishes repositories that have the same name.
+	id string
 }
 
-// digestFile records the refs that the repository had when it was last bundled.
-func (w *Workspace) digestFile(repo nestedRepo) string {
-	return filepath.Join(w.dir, "bundled", repo.id)
-}
+// bundler saves the commits of nested repositories as git bundles. Otherwise the commits would be lost with the
+// sandbox: the git directory of a new submodule is inside a private git directory, and no git directory is ever applied
+// from a copy.
+type bundler struct{ record *Record }
 
-func (w *Workspace) nestedRepos() []nestedRepo {
-	found := w.findNested(w.nestedDir(), ".")
-	for _, repo := range w.Repos {
-		found = append(found, w.findModules(repo.Private(), repo.Path)...)
-	}
-	return found
-}
+func newBundler(record *Record) bundler { return bundler{record: record} }
 
-// findNested returns the repositories at and below dir, which stands for name. It follows no link.
-func (w *Workspace) findNested(dir, name string) []nestedRepo {
-	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
-		return nil
-	}
-	if fsutil.IsRegular(filepath.Join(dir, "HEAD")) && fsutil.IsDir(filepath.Join(dir, "objects")) {
-		within, _ := fsutil.Within(w.dir, dir)
-		repo := nestedRepo{name: name, gitDir: dir, id: fmt.Sprintf("%.4x", sha256.Sum256([]byte(within)))}
-		return append(w.findModules(dir, name), repo)
-	}
-	var found []nestedRepo
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		below := path.Join(name, entry.Name())
-		if entry.Name() == ".git" {
-			below = name
-		}
-		found = append(found, w.findNested(filepath.Join(dir, entry.Name()), below)...)
-	}
-	return found
-}
-
-// findModules returns the submodules that a git directory holds, for itself and for its linked worktrees.
-func (w *Workspace) findModules(gitDir, name string) []nestedRepo {
-	return slices.Concat(w.findNested(filepath.Join(gitDir, "modules"), name), w.findNested(filepath.Join(gitDir, "worktrees"), name))
-}
-
-// isBundled reports whether the repository is as it was at its last bundle, or has no refs.
-func (w *Workspace) isBundled(repo nestedRepo, nested *gitsync.Nested) bool {
-	recorded, _ := os.ReadFile(w.digestFile(repo))
-	return nested.Digest() == "" || nested.Digest() == string(recorded)
-}
-
-// hasNestedWork reports whether keepNested has anything to do. It runs no git.
-func (w *Workspace) hasNestedWork() bool {
-	return slices.ContainsFunc(w.nestedRepos(), func(repo nestedRepo) bool {
-		nested, err := gitsync.ReadNested(repo.gitDir)
-		return err != nil || !w.isBundled(repo, nested)
+// hasUnbundled reports whether bundleOnce has anything to do. It does not run git.
+func (b bundler) hasUnbundled() bool {
+	return slices.ContainsFunc(b.findRepos(), func(repo nestedRepo) bool {
+		refs, err := gitsync.ReadNested(repo.gitDir)
+		return err != nil || !b.isBundled(repo, refs)
 	})
 }
 
-// keepNested bundles, in the state directory, the repositories that have changed since it last did.
-func (w *Workspace) keepNested(ctx context.Context, label string, result *Result) error {
-	dir := filepath.Join(w.Rules.StateDir, "bundles", label[:8])
-	return w.eachUnbundled(func(repo nestedRepo, nested *gitsync.Nested) error {
-		notice, err := w.bundle(ctx, repo, nested, dir)
+// bundleOnce writes a bundle to dir for each repository that has changed since the last bundleOnce. It returns
+// messages that tell the user how to get at the commits, even together with an error.
+func (b bundler) bundleOnce(ctx context.Context, dir string) ([]string, error) {
+	return b.forEachUnbundled(func(repo nestedRepo, refs *gitsync.Nested) (string, error) {
+		message, err := b.writeBundle(ctx, repo, refs, dir)
 		if err != nil {
-			return err
+			return "", err
 		}
-		if notice != "" {
-			result.Warnings = append(result.Warnings, notice)
-		}
-		return fsutil.WriteVolatile(w.digestFile(repo), []byte(nested.Digest()), 0o600)
+		return message, fsutil.WriteVolatile(b.record.storage.bundleDigestFile(repo.id), []byte(refs.Digest()), 0o600)
 	})
 }
 
-// exportNested bundles the repositories in dir, and returns what to tell the user.
-func (w *Workspace) exportNested(ctx context.Context, dir string) (notices []string, err error) {
-	err = w.eachUnbundled(func(repo nestedRepo, nested *gitsync.Nested) error {
-		notice, err := w.bundle(ctx, repo, nested, dir)
-		if notice != "" {
-			notices = append(notices, notice)
-		}
-		return err
+// export is bundleOnce, except that the repositories still count as unbundled afterwards.
+func (b bundler) export(ctx context.Context, dir string) ([]string, error) {
+	return b.forEachUnbundled(func(repo nestedRepo, refs *gitsync.Nested) (string, error) {
+		return b.writeBundle(ctx, repo, refs, dir)
 	})
-	return notices, err
 }
 
-func (w *Workspace) eachUnbundled(visit func(nestedRepo, *gitsync.Nested) error) error {
+// forEachUnbundled calls bundle for each repository that needs a bundle, and gathers the messages. It continues after
+// an error, so that one damaged repository does not cost the commits of the others.
+func (b bundler) forEachUnbundled(bundle func(nestedRepo, *gitsync.Nested) (string, error)) ([]string, error) {
+	var messages []string
 	var errs []error
-	for _, repo := range w.nestedRepos() {
-		nested, err := gitsync.ReadNested(repo.gitDir)
-		if err == nil && !w.isBundled(repo, nested) {
-			err = visit(repo, nested)
+	fail := func(repo nestedRepo, err error) {
+		errs = append(errs, fmt.Errorf("keep the commits of the repository %s: %w", repo.name, err))
+	}
+	for _, repo := range b.findRepos() {
+		refs, err := gitsync.ReadNested(repo.gitDir)
+		if err != nil {
+			fail(repo, err)
+			continue
+		}
+		if b.isBundled(repo, refs) {
+			continue
+		}
+		message, err := bundle(repo, refs)
+		if message != "" {
+			messages = append(messages, message)
 		}
 		if err != nil {
-			errs = append(errs, fmt.Errorf("keep the commits of the repository %s: %w", repo.name, err))
+			fail(repo, err)
 		}
 	}
-	return errors.Join(errs...)
+	return messages, errors.Join(errs...)
 }
 
-// bundle writes a bundle in dir and says how to take it, unless no commit needs one.
-func (w *Workspace) bundle(ctx context.Context, repo nestedRepo, nested *gitsync.Nested, dir string) (notice string, err error) {
+// isBundled reports whether a repository has no refs, or the same refs as when it was last bundled.
+func (b bundler) isBundled(repo nestedRepo, refs *gitsync.Nested) bool {
+	recorded, _ := os.ReadFile(b.record.storage.bundleDigestFile(repo.id))
+	return refs.Digest() == "" || refs.Digest() == string(recorded)
+}
+
+// writeBundle writes the bundle of one repository to dir, and returns a message that says how to use the bundle. It
+// returns "" if no commit needs a bundle.
+func (b bundler) writeBundle(ctx context.Context, repo nestedRepo, refs *gitsync.Nested, dir string) (string, error) {
+	r := b.record
 	name := repo.name
 	if name == "." {
-		name = filepath.Base(w.Checkout)
+		name = filepath.Base(r.Checkout)
 	}
-	// The sandbox chose the name, and the user may paste the command.
-	plain := strings.TrimLeft(regexp.MustCompile(`[^\w.]+`).ReplaceAllString(name, "-"), "-.")
-	plain = fmt.Sprintf("%.100s-%s", plain, repo.id)
-	request := gitsync.BundleRequest{Checkout: w.Checkout, Scratch: filepath.Join(w.dir, "bundling"), File: filepath.Join(dir, plain+".bundle"), Repos: w.Repos}
-	for _, other := range w.nestedRepos() {
+	// The name is sanitised because the sandbox chose it, and the user may paste the command into a shell.
+	safeName := strings.TrimLeft(regexp.MustCompile(`[^\w.]+`).ReplaceAllString(name, "-"), "-.")
+	safeName = fmt.Sprintf("%.100s-%s", safeName, repo.id)
+	request := gitsync.BundleRequest{
+		Checkout: r.Checkout,
+		Scratch:  r.storage.path("bundling"),
+		File:     filepath.Join(dir, safeName+".bundle"),
+		Repos:    r.Repos,
+	}
+	for _, other := range b.findRepos() {
 		if other != repo {
 			request.Siblings = append(request.Siblings, other.gitDir)
 		}
 	}
-	kind, err := nested.Bundle(ctx, request)
-	if kind == gitsync.NoBundle || err != nil {
+	kind, err := refs.Bundle(ctx, request)
+	if err != nil || kind == gitsync.NoBundle {
 		return "", err
 	}
 	file := gitsync.ShellWord(request.File)
-	how := "to take with: git clone " + file + " " + gitsync.ShellWord(w.hostPath(plain))
+	usage := "to take with: git clone " + file + " " + gitsync.ShellWord(r.hostPath(safeName))
 	if kind == gitsync.ThinBundle {
-		how = "to take in a clone of its remote with: git fetch " + file + " 'refs/heads/*:refs/remotes/sandbox/*'"
+		usage = "to take in a clone of its remote with: git fetch " + file + " 'refs/heads/*:refs/remotes/sandbox/*'"
 	}
-	return "the sandbox made the repository " + name + "; its commits are kept, " + how, nil
+	return "the sandbox made the repository " + name + "; its commits are kept, " + usage, nil
+}
+
+func (b bundler) findRepos() []nestedRepo {
+	found := b.findReposIn(b.record.storage.nestedDir(), ".")
+	for _, repo := range b.record.Repos {
+		found = append(found, b.findSubmodules(repo.Private(), repo.Path)...)
+	}
+	return found
+}
+
+// findReposIn returns the repositories at and below dir, which stands for the path name in the checkout. It follows no
+// symbolic link.
+func (b bundler) findReposIn(dir, name string) []nestedRepo {
+	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
+		return nil
+	}
+	if fsutil.IsRegular(filepath.Join(dir, "HEAD")) && fsutil.IsDir(filepath.Join(dir, "objects")) {
+		relative, _ := fsutil.Within(string(b.record.storage), dir)
+		repo := nestedRepo{name: name, gitDir: dir, id: fmt.Sprintf("%.4x", sha256.Sum256([]byte(relative)))}
+		return append(b.findSubmodules(dir, name), repo)
+	}
+	var found []nestedRepo
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		entryName := path.Join(name, entry.Name())
+		if entry.Name() == ".git" {
+			entryName = name
+		}
+		found = append(found, b.findReposIn(filepath.Join(dir, entry.Name()), entryName)...)
+	}
+	return found
+}
+
+// findSubmodules returns the submodules that a git directory holds for its own work tree and for its linked worktrees.
+func (b bundler) findSubmodules(gitDir, name string) []nestedRepo {
+	own := b.findReposIn(filepath.Join(gitDir, "modules"), name)
+	linked := b.findReposIn(filepath.Join(gitDir, "worktrees"), name)
+	return append(own, linked...)
 }

@@ -12,143 +12,171 @@ import (
 	"strings"
 
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/tunnel"
 	"parallel-cc/internal/workspace/gitsync"
+	"parallel-cc/internal/workspace/pathutil"
+	"parallel-cc/internal/workspace/pattern"
 	"parallel-cc/internal/workspace/transfer"
 )
 
-// Review is what a run did to the checkout's files.
+// riskyPatterns match the files that shells, editors, agents, git and build tools act on without showing them to the
+// user. They are matched against names in lower case.
+const riskyPatterns = `
+	.envrc .env .env.* mise.toml .mise.toml flake.nix shell.nix *.sh *.ps1 *.bat *.cmd
+	.vscode/ .idea/ .devcontainer/ .devcontainer.json *.code-workspace .nvim.lua .exrc .dir-locals.el
+	.claude/ .cursor/ .codex/ .gemini/ .mcp.json claude.md claude.local.md agents.md .parallel-cc.*
+	.git .gitattributes .gitmodules .lfsconfig .husky/ .githooks/ .pre-commit-config.yaml *lefthook*.yml
+	/.github/workflows/ /.github/actions/ .gitlab-ci.yml
+	makefile gnumakefile *.mk cmakelists.txt justfile taskfile.y*ml rakefile gemfile dockerfile *compose.y*ml
+	package.json .npmrc .yarnrc* .yarn/ .pnpmfile.cjs *.config.{js,cjs,mjs,ts}
+	setup.py pyproject.toml conftest.py sitecustomize.py tox.ini noxfile.py *.pth
+	build.rs .cargo/ *.gradle *.gradle.kts pom.xml .mvn/`
+
+// Review lists what a run did to the checkout's files. A dependency directory or a nested .git is listed as one name,
+// which ends in a slash.
 type Review struct {
-	// Changed holds those that were written or deleted, and that git does not ignore.
+	// Changed holds the files that were written or deleted, and that git does not ignore.
 	Changed []string
-	// Risky holds those, ignored or not, that the host may later run or obey.
+	// Risky holds the written files that the host may later run or obey, whether or not git ignores them.
 	Risky []string
 }
 
-// survey describes a mounted checkout. A directory of dependencies or a nested
-// .git is one entry, whose name ends in a slash.
-type survey map[string]sighting
-
-type sighting struct {
-	// stamp changes whenever the file does.
-	stamp            uint64
-	changed          int64 // in Unix nanoseconds
-	gone, executable bool
+// FileScan is the state of the checkout's files at one moment.
+type FileScan struct {
+	// files is keyed by names as in Review.
+	files map[string]fileState
 }
 
-// wholeOf returns the name under which a survey has a file.
-func (w *Workspace) wholeOf(name string) string {
-	whole := name
-	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if fsutil.IsGitName(path.Base(dir)) || isDependencyDir(w.hostPath(dir)) {
-			whole = dir + "/"
-		}
-	}
-	return whole
+// fileState describes one file, or all files in a directory that is listed as one name.
+type fileState struct {
+	// digest changes whenever a file does.
+	digest uint64
+	// changedAt is in Unix nanoseconds.
+	changedAt  int64
+	deleted    bool
+	executable bool
 }
 
-func (w *Workspace) survey(ctx context.Context) survey {
-	found := survey{}
-	whole := ""
-	_ = filepath.WalkDir(w.Checkout, func(file string, entry fs.DirEntry, err error) error {
-		name, _ := fsutil.Within(w.Checkout, file)
-		if !strings.HasPrefix(name, whole) {
-			whole = ""
+// ScanFiles records the state of the checkout's files, for a later Pending.Review.
+func ScanFiles(ctx context.Context, r *Record) *FileScan {
+	files := map[string]fileState{}
+	group := "" // This is the directory that is listed as one name, while the walk is inside that directory.
+	_ = filepath.WalkDir(r.Checkout, func(file string, entry fs.DirEntry, err error) error {
+		name, _ := fsutil.Within(r.Checkout, file)
+		if !strings.HasPrefix(name, group) {
+			group = ""
 		}
 		switch {
 		case err != nil || name == ".":
 			return ctx.Err()
-		case w.isReplaced(name) || anyHolds(w.Forbidden, name):
-			return skip(entry)
+		case inDotGit(r.Repos, name) || pathutil.WithinAny(r.excluded.forbidden, name):
+			return pathutil.Skip(entry)
 		case entry.IsDir():
-			if whole == "" && (fsutil.IsGitName(entry.Name()) || isDependencyDir(file)) {
-				whole = name + "/"
+			if group == "" && isListedAsOne(file) {
+				group = name + "/"
 			}
 			return ctx.Err()
 		}
 		info, err := entry.Info()
 		if err != nil {
-			return nil //nolint:nilerr // it has just gone
+			return nil //nolint:nilerr // The file has just been deleted.
 		}
-		stamp, changed := fnv.New64a(), fsutil.Changed(file, info)
-		fmt.Fprint(stamp, name, " ", info.Size(), " ", changed)
-		if whole != "" {
-			name = whole
+		changedAt := fsutil.Changed(file, info)
+		hash := fnv.New64a()
+		fmt.Fprint(hash, name, " ", info.Size(), " ", changedAt)
+		if group != "" {
+			name = group
 		}
-		found[name] = sighting{stamp: found[name].stamp + stamp.Sum64(), changed: changed, executable: info.Mode().IsRegular() && info.Mode()&0o111 != 0}
+		files[name] = fileState{
+			digest:     files[name].digest + hash.Sum64(),
+			changedAt:  changedAt,
+			executable: info.Mode().IsRegular() && info.Mode()&0o111 != 0,
+		}
 		return nil
 	})
-	return found
+	return &FileScan{files: files}
 }
 
-// Watch has Review look at what changes from now on.
-func (w *Workspace) Watch(ctx context.Context) { w.before = w.survey(ctx) }
-
-// touched returns what has changed since the sandbox started.
-func (w *Workspace) touched(ctx context.Context) survey {
-	found := survey{}
-	if w.before != nil {
-		found = w.survey(ctx)
-		for name := range w.before {
-			if _, stays := found[name]; !stays {
-				found[name] = sighting{gone: true}
-			}
-		}
-		maps.DeleteFunc(found, func(name string, s sighting) bool { return s == w.before[name] })
-	}
-	changes, _ := transfer.LoadChanges(w.changesFile()) // only a copy has any, and Land reports damage
-	for _, c := range changes.WithoutTimeOnly() {
-		if isFile(c.Old) || isFile(c.New) {
-			found[w.wholeOf(string(c.Path))] = sighting{gone: !isFile(c.New), executable: c.New.Mode&0o111 != 0}
-		}
-	}
-	return found
+func isListedAsOne(dir string) bool {
+	return fsutil.IsGitName(filepath.Base(dir)) || pathutil.IsDependencyDir(dir)
 }
 
-// Review tells of what has changed here since Watch, and of what Collect has fetched and Land has not applied.
-func (w *Workspace) Review(ctx context.Context) Review {
-	touched, risky := w.touched(ctx), riskyPatterns()
-	names := slices.Sorted(maps.Keys(touched))
-	ignored := w.ignored(ctx, names)
+// listedName returns the name under which a Review lists a file.
+func listedName(r *Record, name string) string {
+	listed := name
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		if isListedAsOne(r.hostPath(dir)) {
+			listed = dir + "/"
+		}
+	}
+	return listed
+}
+
+// Review lists the collected changes that have not been applied. If before is not nil, it also lists what has changed
+// in the checkout since that scan.
+func (p Pending) Review(ctx context.Context, before *FileScan) Review {
+	changed := changedFiles(ctx, p.record, before)
+	names := slices.Sorted(maps.Keys(changed))
+	ignored := findIgnored(ctx, p.record, names)
+	risky := pattern.Compile(strings.Fields(riskyPatterns)...)
 	review := Review{Changed: []string{}, Risky: []string{}}
 	for _, name := range names {
 		if !ignored[name] {
 			review.Changed = append(review.Changed, name)
 		}
-		if s := touched[name]; !s.gone && (s.executable || strings.HasSuffix(name, "/") || risky.matches(strings.ToLower(name), false)) {
+		state := changed[name]
+		isRisky := state.executable || strings.HasSuffix(name, "/") || risky.MatchFile(strings.ToLower(name))
+		if isRisky && !state.deleted {
 			review.Risky = append(review.Risky, name)
 		}
 	}
 	return review
 }
 
-// ignored finds none if git cannot say.
-func (w *Workspace) ignored(ctx context.Context, names []string) map[string]bool {
+// changedFiles returns the current state of each file that Review must consider.
+func changedFiles(ctx context.Context, r *Record, before *FileScan) map[string]fileState {
+	files := map[string]fileState{}
+	if before != nil {
+		files = ScanFiles(ctx, r).files
+		for name := range before.files {
+			if _, exists := files[name]; !exists {
+				files[name] = fileState{deleted: true}
+			}
+		}
+		maps.DeleteFunc(files, func(name string, state fileState) bool { return state == before.files[name] })
+	}
+	changes, _ := r.collectedChanges() // Only a copy has this list, and Apply reports a damaged list.
+	for _, change := range changes.WithoutTimeOnly() {
+		if isFile(change.Old) || isFile(change.New) {
+			name := listedName(r, string(change.Path))
+			files[name] = fileState{deleted: !isFile(change.New), executable: change.New.Mode&0o111 != 0}
+		}
+	}
+	return files
+}
+
+// isFile reports whether a state describes something that exists and is not a directory.
+func isFile(state transfer.State) bool { return state.Kind != "" && state.Kind != tunnel.Directory }
+
+// findIgnored returns the untracked names that the host's git ignores. If git fails, no name counts as ignored.
+func findIgnored(ctx context.Context, r *Record, names []string) map[string]bool {
 	if len(names) == 0 {
 		return nil
 	}
-	git, err := gitsync.NewNeutral(w.Checkout, filepath.Join(w.dir, "neutral"))
-	if len(w.Repos) > 0 {
-		git, err = w.Repos[0].Lister()
-	}
+	git, err := ignoreChecker(r)
 	if err != nil {
 		return nil
 	}
-	tracked := w.trackedPaths()
-	ignored, _ := git.In(w.Checkout).CheckIgnore(ctx, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return tracked[path.Clean(name)] }))
+	tracked := trackedPaths(r.Repos)
+	untracked := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return tracked[path.Clean(name)] })
+	ignored, _ := git.In(r.Checkout).CheckIgnore(ctx, untracked)
 	return ignored
 }
 
-// riskyPatterns are the files that shells, editors, agents, git and build tools
-// act on without showing them. They are matched against names in lower case.
-func riskyPatterns() patterns {
-	return compile(strings.Fields(`
-		.envrc .env .env.* mise.toml .mise.toml flake.nix shell.nix *.sh *.ps1 *.bat *.cmd
-		.vscode/ .idea/ .devcontainer/ .devcontainer.json *.code-workspace .nvim.lua .exrc .dir-locals.el
-		.claude/ .cursor/ .codex/ .gemini/ .mcp.json claude.md claude.local.md agents.md .parallel-cc.*
-		.git .gitattributes .gitmodules .lfsconfig .husky/ .githooks/ .pre-commit-config.yaml *lefthook*.yml
-		/.github/workflows/ /.github/actions/ .gitlab-ci.yml
-		makefile gnumakefile *.mk cmakelists.txt justfile taskfile.y*ml rakefile gemfile dockerfile *compose.y*ml
-		package.json .npmrc .yarnrc* .yarn/ .pnpmfile.cjs *.config.{js,cjs,mjs,ts}
-		setup.py pyproject.toml conftest.py sitecustomize.py tox.ini noxfile.py *.pth
-		build.rs .cargo/ *.gradle *.gradle.kts pom.xml .mvn/`)...)
+// ignoreChecker returns a git that has the checkout's ignore rules.
+func ignoreChecker(r *Record) (gitsync.Git, error) {
+	if len(r.Repos) > 0 {
+		return r.Repos[0].Lister()
+	}
+	return gitsync.NewNeutral(r.Checkout, r.storage.path(scratchRepoName))
 }

@@ -3,10 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"parallel-cc/internal/fsutil"
@@ -15,195 +12,258 @@ import (
 	"parallel-cc/internal/workspace/transfer"
 )
 
-// A sandbox that lasts is synchronised around each command, by whichever process
-// runs that. The caller keeps those apart, and calls Reload first.
-
-// Reload takes in what other processes have done to the stored workspace.
-func (w *Workspace) Reload() error {
-	stored, err := Load(w.dir)
-	if err != nil || stored == nil || len(stored.Repos) != len(w.Repos) {
-		return errors.Join(err, fmt.Errorf("%s is missing or damaged", recordFile(w.dir)))
-	}
-	w.Guards, w.GitSettings, w.Rounds, w.Behind = stored.Guards, stored.GitSettings, stored.Rounds, stored.Behind
-	w.addEnvFiles(stored.Rules.EnvFiles)
-	w.OwnFiles, w.MountRecords = stored.OwnFiles, stored.MountRecords
-	for i, repo := range stored.Repos {
-		w.Repos[i].SecondBaseline = repo.SecondBaseline
-	}
-	return w.Uncollect() // one of them may have been killed half way
+// Syncer synchronises a kept sandbox with the host, before or after a command. Any process may do that. The process
+// must hold the session's shared lock, and must call Record.Reload first.
+//
+// The box argument of its methods is used only for a copy, and may otherwise be nil.
+type Syncer struct {
+	record  *Record
+	pending Pending
+	// unapplied holds the paths whose changes ToHost could not apply. ToSandbox must not overwrite those paths.
+	unapplied map[string]bool
 }
 
-// Uncollect drops what Collect has fetched from a sandbox that goes on working.
-func (w *Workspace) Uncollect() error {
-	if !w.Copy {
-		return nil
-	}
-	return errors.Join(os.RemoveAll(w.changesFile()), os.RemoveAll(w.dataFile()))
+// NewSyncer returns a syncer for one call of ToHost, which one call of ToSandbox may follow.
+func NewSyncer(record *Record, sessionID string) *Syncer {
+	return &Syncer{record: record, pending: NewPending(record, sessionID)}
 }
 
-// SyncOut brings home what was done since the last time. What cannot land stays
-// in the sandbox. Only a copy needs box.
-func (w *Workspace) SyncOut(ctx context.Context, box transfer.Box, how Landing) (result Result, err error) {
-	if err := w.checkNotReplaced(); err != nil && !how.Force {
-		return result, err
+// ToHost applies what the sandbox has changed since the last sync. Changes that cannot be applied stay in the sandbox.
+// After an error, the result still describes what was done.
+func (s *Syncer) ToHost(ctx context.Context, box transfer.Box, options ApplyOptions) (ApplyResult, error) {
+	r := s.record
+	if err := r.checkNotReplaced(); err != nil && !options.Force {
+		return ApplyResult{}, err
 	}
-	if err := w.renewGuards(ctx); err != nil {
-		return result, err
+	guard := NewGuard(r)
+	if err := guard.refresh(ctx); err != nil {
+		return ApplyResult{}, err
 	}
-	defer w.dropGuardBackups()
-	var collected transfer.Changes
-	var refusals []string
-	if w.Copy {
-		defer func() { err = errors.Join(err, w.Uncollect()) }()
-		if refusals, err = w.CollectLive(ctx, box); err == nil {
-			collected, err = transfer.LoadChanges(w.changesFile())
+	// After this sync, only a process that was left running could change a protected file. The user is far more likely
+	// to, and the user's edit must not be undone from a backup.
+	defer guard.backups().Clear()
+	if !r.Copy {
+		return s.bindMountToHost(ctx, options)
+	}
+	result, err := s.copyToHost(ctx, box, options)
+	dropErr := r.DropCollected()
+	return result, errors.Join(err, dropErr)
+}
+
+func (s *Syncer) bindMountToHost(ctx context.Context, options ApplyOptions) (ApplyResult, error) {
+	if !s.needsApply() {
+		return ApplyResult{}, nil
+	}
+	// The record is updated even after an error, because part of the work may have been applied.
+	result, applyErr := s.apply(ctx, options)
+	s.record.protection.files.UpdateFingerprints(s.record.Checkout)
+	pinErr := s.pending.Pin(ctx)
+	return result, errors.Join(applyErr, pinErr)
+}
+
+func (s *Syncer) copyToHost(ctx context.Context, box transfer.Box, options ApplyOptions) (ApplyResult, error) {
+	warnings, err := CollectLive(ctx, s.record, box)
+	if err != nil {
+		return ApplyResult{}, err
+	}
+	collected, err := s.record.collectedChanges()
+	if err != nil {
+		return ApplyResult{}, err
+	}
+	if !s.needsApply() {
+		return ApplyResult{}, nil
+	}
+	// The manifest and the record are updated even after an error, because part of the work may have been applied.
+	result, applyErr := s.apply(ctx, options)
+	result.Warnings = slices.Concat(warnings, result.Warnings)
+	manifestErr := s.addAppliedToManifest(collected)
+	pinErr := s.pending.Pin(ctx)
+	return result, errors.Join(applyErr, manifestErr, pinErr)
+}
+
+// needsApply is also true if the last sync left changes that are now gone, because Status.Behind must be cleared.
+func (s *Syncer) needsApply() bool { return s.pending.HasChanges() || s.record.Status.Behind }
+
+// apply applies the changes, and updates the record's status without saving the record.
+func (s *Syncer) apply(ctx context.Context, options ApplyOptions) (ApplyResult, error) {
+	result, err := s.pending.apply(ctx, options, applyIncremental)
+	s.record.Status.Behind = result.Pending
+	if len(result.Parked) > 0 {
+		s.record.Status.rounds++
+	}
+	return result, err
+}
+
+// addAppliedToManifest notes which of the collected changes both sides now have, so that they are not collected again.
+func (s *Syncer) addAppliedToManifest(collected transfer.Changes) error {
+	remaining, err := s.record.collectedChanges()
+	if err != nil {
+		return err
+	}
+	s.unapplied = map[string]bool{}
+	for _, change := range remaining {
+		s.unapplied[string(change.Path)] = true
+	}
+	manifestFile := s.record.storage.manifestFile()
+	manifest, err := transfer.LoadManifest(manifestFile)
+	if err != nil {
+		return err
+	}
+	manifest.Adopt(slices.DeleteFunc(collected, func(c transfer.Change) bool { return s.unapplied[string(c.Path)] }))
+	return manifest.Save(manifestFile)
+}
+
+// ToSandbox gives the sandbox the host's current state. It must follow a ToHost that met no blocking conflict. It
+// overwrites nothing that has changed in the sandbox since then.
+func (s *Syncer) ToSandbox(ctx context.Context, box transfer.Box) error {
+	r := s.record
+	if !r.Copy {
+		// One repository that is busy does not keep the others from being refreshed.
+		var errs []error
+		for _, repo := range r.Repos {
+			errs = append(errs, s.refreshMountedRepo(ctx, repo))
 		}
+		return errors.Join(errs...)
 	}
-	if err != nil || (!w.HasWork() && !w.Behind) {
-		return Result{}, err
-	}
-	how.lasting = true
-	result, err = w.Land(ctx, how)
-	w.Behind = result.Pending
-	if result.Warnings = slices.Concat(refusals, result.Warnings); len(result.Parked) > 0 {
-		w.Rounds++
-	}
-	if w.Copy {
-		err = errors.Join(err, w.adoptLanded(collected))
-	} else {
-		w.fingerprintGuards()
-	}
-	return result, errors.Join(err, w.Pin(ctx, how.Label))
-}
-
-func (w *Workspace) adoptLanded(collected transfer.Changes) error {
-	held, err := transfer.LoadChanges(w.changesFile())
+	manifest, err := transfer.LoadManifest(r.storage.manifestFile())
 	if err != nil {
 		return err
 	}
-	w.held = map[string]bool{}
-	for _, change := range held {
-		w.held[string(change.Path)] = true
-	}
-	return w.editManifest(func(manifest transfer.Manifest) error {
-		manifest.Adopt(slices.DeleteFunc(collected, func(c transfer.Change) bool { return w.held[string(c.Path)] }))
-		return nil
-	})
+	// The manifest is saved even after an error, because part of the update may have reached the sandbox.
+	updateErr := s.updateCopy(ctx, rebaseBox(box, r.Root()), manifest)
+	saveErr := manifest.Save(r.storage.manifestFile())
+	return errors.Join(updateErr, saveErr)
 }
 
-// editManifest also stores what an edit that failed has done so far.
-func (w *Workspace) editManifest(edit func(transfer.Manifest) error) error {
-	manifest, err := transfer.LoadManifest(w.manifestFile())
+func (s *Syncer) refreshMountedRepo(ctx context.Context, repo *gitsync.Repo) error {
+	repo.ClearOwnLocks()
+	refresh, err := repo.Refresh(ctx, nil)
+	if err != nil || refresh == nil {
+		return err
+	}
+	// The record is saved and pinned even after an error, because the baseline may have changed.
+	applyErr := refresh.Apply()
+	pinErr := s.pending.Pin(ctx)
+	return errors.Join(applyErr, pinErr)
+}
+
+// updateCopy uploads the host's changes to files and to git in one step, so that the two always agree.
+func (s *Syncer) updateCopy(ctx context.Context, box transfer.Box, manifest transfer.Manifest) error {
+	r := s.record
+	selected, err := s.selectFiles(ctx, manifest)
 	if err != nil {
 		return err
 	}
-	return errors.Join(edit(manifest), manifest.Save(w.manifestFile()))
-}
-
-// SyncIn gives the sandbox what the host has now. It follows a SyncOut that met
-// no blocking conflict, and overwrites nothing that was done there since.
-func (w *Workspace) SyncIn(ctx context.Context, box transfer.Box, label string) error {
-	if w.Copy {
-		return w.editManifest(func(manifest transfer.Manifest) error { return w.updateCopy(ctx, w.rooted(box), manifest, label) })
-	}
-	var errs []error
-	for _, repo := range w.Repos {
-		repo.ClearOwnLocks()
-		refresh, err := repo.Refresh(ctx, nil)
-		if err == nil && refresh != nil {
-			err = errors.Join(refresh.Apply(), w.Pin(ctx, label))
-		}
-		errs = append(errs, err)
-	}
-	return errors.Join(errs...)
-}
-
-// staging is where new files wait in a copy: out of git's sight, if it has git.
-func (w *Workspace) staging() string {
-	if len(w.Repos) > 0 {
-		return ".git/parallel-cc-incoming"
-	}
-	return ".parallel-cc-incoming"
-}
-
-// lookAgain opens the checkout as it is now, in which other things may be tracked, ignored or obeyed.
-func (w *Workspace) lookAgain(ctx context.Context) (*Workspace, error) {
-	now, err := Open(ctx, Checkout{Top: w.Checkout}, filepath.Join(w.dir, "now"), Options{Copy: true, Rules: w.Rules})
-	if err == nil {
-		now.Skip = w.Skip
-	}
-	return now, err
-}
-
-// updateCopy sends files and git in one step, so that they agree.
-func (w *Workspace) updateCopy(ctx context.Context, box transfer.Box, manifest transfer.Manifest, label string) error {
-	now, err := w.lookAgain(ctx)
+	update, err := manifest.Update(r.Checkout, selected.sortedNames())
 	if err != nil {
 		return err
 	}
-	chosen, err := now.selectFiles(ctx)
-	if err != nil {
-		return err
-	}
-	for name, sent := range manifest { // deleted here, or made inside and ignored
-		if _, isChosen := chosen.names[name]; !isChosen && !chosen.isOurs(name) && (!fsutil.Exists(w.hostPath(name)) || chosen.admits(name, sent.Kind == tunnel.Directory)) {
-			chosen.add(name, false)
-		}
-	}
-	maps.DeleteFunc(chosen.names, func(name string, _ bool) bool { return w.held[name] })
-	update, err := manifest.Update(w.Checkout, chosen.sorted())
-	if err != nil {
-		return err
-	}
+	git := gitUpdate{record: r, box: box, manifest: manifest, update: update}
 	var refreshes []*gitsync.Refresh
-	for i, repo := range w.Repos {
-		var absent []string
-		if same := slices.IndexFunc(now.Repos, func(other *gitsync.Repo) bool { return other.Path == repo.Path }); same >= 0 {
-			absent = chosen.absent[now.Repos[same]]
-		}
-		refresh, err := repo.Refresh(ctx, absent)
-		if err == nil && refresh != nil {
-			refreshes, err = append(refreshes, refresh), w.addGit(ctx, box, manifest, update, i, refresh)
-		}
+	for i, repo := range r.Repos {
+		refresh, err := repo.Refresh(ctx, selected.absent[repo.Path])
 		if err != nil {
 			return err
 		}
+		if refresh == nil {
+			continue
+		}
+		if err := git.addRepo(ctx, i, refresh); err != nil {
+			return err
+		}
+		refreshes = append(refreshes, refresh)
 	}
-	if err := update.Apply(ctx, box, w.staging()); err != nil || len(refreshes) == 0 {
+	if err := update.Apply(ctx, box, r.stagingDir()); err != nil {
 		return err
 	}
-	for _, refresh := range refreshes {
-		err = errors.Join(err, refresh.Done())
+	if len(refreshes) == 0 {
+		return nil
 	}
-	return errors.Join(err, w.Pin(ctx, label))
+	// The sandbox now has every refresh, so each is completed and pinned even if another fails.
+	var errs []error
+	for _, refresh := range refreshes {
+		errs = append(errs, refresh.Done())
+	}
+	errs = append(errs, s.pending.Pin(ctx))
+	return errors.Join(errs...)
 }
 
-func (w *Workspace) addGit(ctx context.Context, box transfer.Box, manifest transfer.Manifest, update *transfer.Update, i int, refresh *gitsync.Refresh) error {
-	err := refresh.Plan()
-	for _, source := range w.borrowedSources(i) { // before the refs that name them
-		if err == nil {
-			err = transfer.TopUp(ctx, box, source)
+// selectFiles returns the paths to compare between the host and the copy.
+func (s *Syncer) selectFiles(ctx context.Context, manifest transfer.Manifest) (*selection, error) {
+	r := s.record
+	current, err := inspectAgain(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	selected, err := newSelection(current, r.excluded.skip)
+	if err != nil {
+		return nil, err
+	}
+	if err := selected.addCheckout(ctx); err != nil {
+		return nil, err
+	}
+	// The copy also has files that a new selection lacks: those that were deleted on the host, and ignored files that
+	// the sandbox created.
+	for name, sent := range manifest {
+		if _, isSelected := selected.names[name]; isSelected || selected.isReserved(name) {
+			continue
+		}
+		if !fsutil.Exists(r.hostPath(name)) || selected.admit(name, sent.Kind == tunnel.Directory) {
+			selected.add(name, false)
 		}
 	}
-	if repo := w.Repos[i]; err == nil && refresh.Writes["index"] != "" {
-		var index []byte
-		var dirty []string
-		if dirty, err = repo.Dirty(ctx); err == nil {
-			index, _, err = repo.Restamp(dirty, stampsIn(manifest, repo, update.Replaces))
+	maps.DeleteFunc(selected.names, func(name string, _ bool) bool { return s.unapplied[name] })
+	return selected, nil
+}
+
+// gitUpdate adds the host's git changes to an update of a copy.
+type gitUpdate struct {
+	record   *Record
+	box      transfer.Box
+	manifest transfer.Manifest
+	update   *transfer.Update
+}
+
+// addRepo adds the refresh of the repository with index i. It uploads new objects at once, because they must arrive
+// before the refs that point to them.
+func (g gitUpdate) addRepo(ctx context.Context, i int, refresh *gitsync.Refresh) error {
+	r := g.record
+	if err := refresh.Plan(); err != nil {
+		return err
+	}
+	for _, source := range objectSources(r, i) {
+		if err := transfer.TopUp(ctx, g.box, source); err != nil {
+			return err
+		}
+	}
+	if refresh.Writes["index"] != "" {
+		index, err := g.restampedIndex(ctx, r.Repos[i])
+		if err != nil {
+			return err
 		}
 		refresh.Writes["index"] = string(index)
 	}
-	gitDir := w.inside(w.placesOf(i).private) + "/"
-	add := func(action tunnel.Action, names []string) {
+	gitDir := r.relativePath(r.gitPaths(i).private) + "/"
+	addSteps := func(action tunnel.Action, names []string) {
 		for _, name := range names {
-			update.Add(action, gitDir+name)
+			g.update.Add(action, gitDir+name)
 		}
 	}
-	add(tunnel.Lock, refresh.Locks)
-	add(tunnel.Check, refresh.Relied)
+	addSteps(tunnel.Lock, refresh.Locks)
+	addSteps(tunnel.Check, refresh.Relied)
 	for name, content := range refresh.Writes {
-		update.Write(gitDir+name, content, refresh.Indexed())
+		g.update.Write(gitDir+name, content, refresh.Indexed())
 	}
-	add(tunnel.Delete, refresh.Removals)
-	return err
+	addSteps(tunnel.Delete, refresh.Removals)
+	return nil
+}
+
+// restampedIndex returns the host's index with file attributes that describe the files in the sandbox.
+func (g gitUpdate) restampedIndex(ctx context.Context, repo *gitsync.Repo) ([]byte, error) {
+	dirty, err := repo.Dirty(ctx)
+	if err != nil {
+		return nil, err
+	}
+	index, _, err := repo.Restamp(dirty, stampLookup(g.manifest, repo, g.update))
+	return index, err
 }
