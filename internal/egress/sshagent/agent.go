@@ -4,15 +4,16 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/binary"
+	"fmt"
 	"io"
 
 	"golang.org/x/crypto/ssh"
 )
 
-// The two requests that are served, and their answers. The library's server
-// would also parse keys that a sandbox sends, and messages of 16 MiB.
+// The messages of the SSH agent protocol that this agent uses. The server in x/crypto/ssh/agent is not used,
+// because it would also parse private keys that a sandbox sends, and would accept messages of 16 MiB.
 type (
-	identities struct {
+	identitiesResponse struct {
 		Count   uint32 `sshtype:"12"`
 		Key     []byte
 		Comment string
@@ -22,61 +23,94 @@ type (
 		Data  []byte
 		Flags uint32
 	}
-	signAnswer struct {
+	signResponse struct {
 		Signature []byte `sshtype:"14"`
 	}
 )
 
+// The types of the messages that have no body.
 const (
-	failure           = 5
-	requestIdentities = 11
-
-	flagSHA256 = 2
-	flagSHA512 = 4
-
-	maxMessage = 256 << 10
+	messageFailure           = 5
+	messageRequestIdentities = 11
 )
 
-// Serve answers one client until it leaves. It lists the key and signs with it.
-// Nothing can add, remove, lock or export a key.
+// The flags of a signRequest, which choose the hash function for an RSA key.
+const (
+	flagSHA256 = 2
+	flagSHA512 = 4
+)
+
+const maxMessageSize = 256 << 10
+
+// Serve answers one client until the client disconnects or sends a malformed frame. A client can list
+// the key and sign with it, but cannot add, remove, lock or export a key.
 func (k *Key) Serve(conn io.ReadWriter) {
 	for {
-		var length uint32
-		if binary.Read(conn, binary.BigEndian, &length) != nil || length == 0 || length > maxMessage {
+		request, err := readMessage(conn)
+		if err != nil {
 			return
 		}
-		request := make([]byte, length)
-		if _, err := io.ReadFull(conn, request); err != nil {
-			return
-		}
-		answer := k.answer(request)
-		if _, err := conn.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(answer))), answer...)); err != nil {
+		if err := writeMessage(conn, k.respond(request)); err != nil {
 			return
 		}
 	}
 }
 
-func (k *Key) answer(message []byte) []byte {
-	public := k.signer.PublicKey()
-	if message[0] == requestIdentities {
-		return ssh.Marshal(identities{1, public.Marshal(), "parallel-cc"})
+// readMessage reads a length-prefixed message, which is never empty.
+func readMessage(r io.Reader) ([]byte, error) {
+	var size uint32
+	if err := binary.Read(r, binary.BigEndian, &size); err != nil {
+		return nil, err
 	}
+	if size == 0 || size > maxMessageSize {
+		return nil, fmt.Errorf("invalid message size %d", size)
+	}
+	message := make([]byte, size)
+	if _, err := io.ReadFull(r, message); err != nil {
+		return nil, err
+	}
+	return message, nil
+}
+
+func writeMessage(w io.Writer, message []byte) error {
+	frame := binary.BigEndian.AppendUint32(nil, uint32(len(message)))
+	_, err := w.Write(append(frame, message...))
+	return err
+}
+
+func (k *Key) respond(message []byte) []byte {
+	if message[0] == messageRequestIdentities {
+		return ssh.Marshal(identitiesResponse{Count: 1, Key: k.signer.PublicKey().Marshal(), Comment: "parallel-cc"})
+	}
+	signature, ok := k.sign(message)
+	if !ok {
+		return []byte{messageFailure}
+	}
+	return ssh.Marshal(signResponse{Signature: ssh.Marshal(signature)})
+}
+
+// sign carries out a signRequest for this key. It reports false for any other message.
+func (k *Key) sign(message []byte) (*ssh.Signature, bool) {
 	var request signRequest
+	if err := ssh.Unmarshal(message, &request); err != nil {
+		return nil, false
+	}
+	public := k.signer.PublicKey()
 	signer, ok := k.signer.(ssh.AlgorithmSigner)
-	if !ok || ssh.Unmarshal(message, &request) != nil || !bytes.Equal(request.Key, public.Marshal()) {
-		return []byte{failure}
+	if !ok || !bytes.Equal(request.Key, public.Marshal()) {
+		return nil, false
 	}
-	algorithm := public.Type()
+	signature, err := signer.SignWithAlgorithm(rand.Reader, request.Data, signatureAlgorithm(public, request.Flags))
+	return signature, err == nil
+}
+
+func signatureAlgorithm(key ssh.PublicKey, flags uint32) string {
+	isRSA := key.Type() == ssh.KeyAlgoRSA
 	switch {
-	case algorithm != ssh.KeyAlgoRSA:
-	case request.Flags&flagSHA512 != 0:
-		algorithm = ssh.KeyAlgoRSASHA512
-	case request.Flags&flagSHA256 != 0:
-		algorithm = ssh.KeyAlgoRSASHA256
+	case isRSA && flags&flagSHA512 != 0:
+		return ssh.KeyAlgoRSASHA512
+	case isRSA && flags&flagSHA256 != 0:
+		return ssh.KeyAlgoRSASHA256
 	}
-	signature, err := signer.SignWithAlgorithm(rand.Reader, request.Data, algorithm)
-	if err != nil {
-		return []byte{failure}
-	}
-	return ssh.Marshal(signAnswer{ssh.Marshal(signature)})
+	return key.Type()
 }

@@ -1,11 +1,12 @@
-// Package sshagent lets a sandbox sign with one of the user's SSH keys, which
-// stays on the host.
+// Package sshagent is an SSH agent that lets a sandbox sign with one of the user's keys.
+// The key stays on the host.
 package sshagent
 
 import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"runtime"
 
@@ -15,46 +16,70 @@ import (
 	"parallel-cc/internal/textfile"
 )
 
-// Key is a private key, ready to sign.
+const keyFileRemedy = "name a private key, such as ~/.ssh/id_ed25519"
+
+// Key is a decrypted private key.
 type Key struct {
 	signer ssh.Signer
-	// Exposed means that other users can read its file.
+	// Exposed is set if the key file's permissions give other users access.
 	Exposed bool
 }
 
-// Fingerprint is as `ssh-keygen -l` shows it.
+// Fingerprint returns the key's fingerprint as `ssh-keygen -l` shows it.
 func (k *Key) Fingerprint() string { return ssh.FingerprintSHA256(k.signer.PublicKey()) }
 
-// Load reads a key. passphrase is called only for an encrypted one.
-func Load(path string, passphrase func() ([]byte, error)) (*Key, error) {
-	remedy := "name a private key, such as ~/.ssh/id_ed25519"
-	info, err := os.Stat(path)
-	if err == nil && info.IsDir() {
-		err = fmt.Errorf("%s is a directory", path)
-	}
-	var text string
-	if err == nil {
-		text, err = textfile.ReadForeign(path)
-	}
+// Load reads a private key from a file. It calls askPassphrase only if the key is encrypted.
+func Load(path string, askPassphrase func() ([]byte, error)) (*Key, error) {
+	content, mode, err := readKeyFile(path)
 	if err != nil {
-		return nil, hint.With(err, remedy)
+		return nil, hint.With(err, keyFileRemedy)
 	}
-	key := &Key{Exposed: info.Mode()&0o077 != 0 && runtime.GOOS != "windows"}
-	content := bytes.TrimSpace([]byte(text))
-	key.signer, err = ssh.ParsePrivateKey(content)
-	if _, encrypted := errors.AsType[*ssh.PassphraseMissingError](err); encrypted {
-		var secret []byte
-		if secret, err = passphrase(); err != nil {
-			return nil, hint.With(fmt.Errorf("%s has a passphrase: %w", path, err), "run this on a terminal, or use a deploy key that has none")
-		}
-		key.signer, err = ssh.ParsePrivateKeyWithPassphrase(content, secret)
-		remedy = "try its passphrase again"
+	signer, err := parseKey(path, content, askPassphrase)
+	if err != nil {
+		return nil, err
 	}
+	return &Key{signer: signer, Exposed: mode&0o077 != 0 && runtime.GOOS != "windows"}, nil
+}
+
+func readKeyFile(path string) ([]byte, fs.FileMode, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, 0, err
+	}
+	if info.IsDir() {
+		return nil, 0, fmt.Errorf("%s is a directory", path)
+	}
+	text, err := textfile.ReadForeign(path)
+	if err != nil {
+		return nil, 0, err
+	}
+	return bytes.TrimSpace([]byte(text)), info.Mode(), nil
+}
+
+func parseKey(path string, content []byte, askPassphrase func() ([]byte, error)) (ssh.Signer, error) {
+	signer, err := ssh.ParsePrivateKey(content)
 	if err == nil {
-		return key, nil
+		return signer, nil
 	}
-	if _, _, _, _, notPublic := ssh.ParseAuthorizedKey(content); notPublic == nil {
-		return nil, hint.New(path+" is a public key", remedy)
+	if _, isEncrypted := errors.AsType[*ssh.PassphraseMissingError](err); !isEncrypted {
+		return nil, hint.With(unusableKeyError(path, content, err), keyFileRemedy)
 	}
-	return nil, hint.With(fmt.Errorf("%s cannot be used as a private key: %w", path, err), remedy)
+	passphrase, err := askPassphrase()
+	if err != nil {
+		return nil, hint.With(fmt.Errorf("%s has a passphrase: %w", path, err),
+			"run this on a terminal, or use a deploy key that has none")
+	}
+	signer, err = ssh.ParsePrivateKeyWithPassphrase(content, passphrase)
+	if err != nil {
+		return nil, hint.With(unusableKeyError(path, content, err), "try its passphrase again")
+	}
+	return signer, nil
+}
+
+// unusableKeyError explains why content could not be parsed. Naming the public key is the usual mistake.
+func unusableKeyError(path string, content []byte, cause error) error {
+	if _, _, _, _, err := ssh.ParseAuthorizedKey(content); err == nil {
+		return errors.New(path + " is a public key")
+	}
+	return fmt.Errorf("%s cannot be used as a private key: %w", path, cause)
 }
