@@ -227,7 +227,6 @@ func (o opener) openProxy() error {
 
 func (o opener) openModel() error {
 	address, err := o.listen("tcp", anyPort, func(ctx context.Context, l net.Listener) { proxy.ServeHTTP(ctx, l, o.Model) })
-	o.setenv("http://"+address, broker.BaseURLVariable)
-	o.setenv(o.Model.Placeholder, o.Model.Credential.Variable)
+	o.Env = append(o.Env, o.Model.Env(address)...)
 	return err
 }

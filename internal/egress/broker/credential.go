@@ -1,115 +1,79 @@
-// Package broker adds the user's credentials, on the host, to a sandbox's
-// requests. The sandbox holds only placeholders.
 package broker
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os/exec"
-	"path/filepath"
-	"runtime"
+	"net/http"
 	"strings"
-	"time"
 
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/textfile"
 )
 
-// The variables from which Claude Code takes its endpoint and its credential.
+// AuthMethod selects the kind of credential for the model API.
+type AuthMethod int
+
 const (
-	BaseURLVariable = "ANTHROPIC_BASE_URL"
-	KeyVariable     = "ANTHROPIC_API_KEY"
-	GatewayVariable = "ANTHROPIC_AUTH_TOKEN"
-	OAuthVariable   = "CLAUDE_CODE_OAUTH_TOKEN"
-	HeadersVariable = "ANTHROPIC_CUSTOM_HEADERS"
+	// AuthAPIKey uses an API key, or the bearer token of an API gateway.
+	AuthAPIKey AuthMethod = iota
+	// AuthOAuth uses a Claude subscription.
+	AuthOAuth
 )
 
-const renewRemedy = "run `claude` on this machine to renew it; or for a token that lasts, run `claude setup-token` and set " + OAuthVariable
-
-// Credential is the user's access to the model.
+// Credential is the user's access to the model API.
 type Credential struct {
-	// Variable is the one in which a sandbox gets its placeholder.
+	// Variable is the environment variable in which the sandbox gets the placeholder.
 	Variable string
-	// Secret is asked for each request.
+	// Secret returns the real credential. It is called for each request, because a login can be renewed during a run.
 	Secret func(context.Context) (string, error)
 }
 
-// apiKey finds the bearer token of a gateway, or else a key. Whoever has set both
-// has the key for Anthropic itself, and a gateway must not learn it.
-func apiKey(getenv func(string) string) (Credential, error) {
-	for _, name := range []string{GatewayVariable, KeyVariable} {
-		if strings.TrimSpace(getenv(name)) != "" {
-			return fromVariable(getenv, name)
-		}
+// authorize puts a secret in the header that suits this kind of credential.
+func (c Credential) authorize(header http.Header, secret string) {
+	if c.Variable == KeyVariable {
+		header.Set("X-Api-Key", secret)
+		return
 	}
-	return Credential{}, hint.New(KeyVariable+" is not set", "set it; or to use your Claude subscription, pass --auth-method oauth")
+	header.Set("Authorization", "Bearer "+secret)
 }
 
-// subscription finds its token, or else Claude Code's login on this machine.
-func subscription(ctx context.Context, getenv func(string) string) (Credential, error) {
-	if strings.TrimSpace(getenv(OAuthVariable)) != "" {
-		return fromVariable(getenv, OAuthVariable)
+func findCredential(ctx context.Context, getenv func(string) string, method AuthMethod) (Credential, error) {
+	if method == AuthOAuth {
+		return findSubscription(ctx, getenv)
+	}
+	return findAPIKey(getenv)
+}
+
+// findAPIKey prefers an API gateway's bearer token to an API key. If both are set,
+// the key is for Anthropic itself, and the gateway must not learn the key.
+func findAPIKey(getenv func(string) string) (Credential, error) {
+	for _, name := range []string{GatewayVariable, KeyVariable} {
+		if value := strings.TrimSpace(getenv(name)); value != "" {
+			return staticCredential(name, value)
+		}
+	}
+	return Credential{}, hint.New(KeyVariable+" is not set",
+		"set it; or to use your Claude subscription, pass --auth-method oauth")
+}
+
+// findSubscription prefers a token in the environment to Claude Code's stored login.
+func findSubscription(ctx context.Context, getenv func(string) string) (Credential, error) {
+	if value := strings.TrimSpace(getenv(OAuthVariable)); value != "" {
+		return staticCredential(OAuthVariable, value)
 	}
 	file := LoginFile(getenv)
-	c := Credential{OAuthVariable, func(ctx context.Context) (string, error) { return readLogin(ctx, file) }}
-	_, err := c.Secret(ctx)
-	return c, err
+	// Reading the login now reports a missing or expired login before a sandbox is created.
+	if _, err := readAccessToken(ctx, file); err != nil {
+		return Credential{}, err
+	}
+	return Credential{
+		Variable: OAuthVariable,
+		Secret:   func(ctx context.Context) (string, error) { return readAccessToken(ctx, file) },
+	}, nil
 }
 
-func fromVariable(getenv func(string) string, name string) (Credential, error) {
-	secret, err := CleanSecret(name, getenv(name))
-	return Credential{name, func(context.Context) (string, error) { return secret, nil }}, err
-}
-
-// CleanSecret trims a token, and refuses one that no header could carry.
-func CleanSecret(source, secret string) (string, error) {
-	if secret = strings.TrimSpace(secret); strings.ContainsFunc(secret, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", hint.New(source+" holds a space, a line break or another character that no token has", "copy the token again")
+func staticCredential(variable, value string) (Credential, error) {
+	secret, err := CleanSecret(variable, value)
+	if err != nil {
+		return Credential{}, err
 	}
-	return secret, nil
-}
-
-// LoginFile is where Claude Code keeps its login on this machine.
-func LoginFile(getenv func(string) string) string {
-	home := getenv("HOME")
-	if runtime.GOOS == "windows" {
-		home = getenv("USERPROFILE")
-	}
-	return filepath.Join(cmp.Or(getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude")), ".credentials.json")
-}
-
-// errDamagedLogin may pass, since Claude Code can be in the middle of writing it.
-var errDamagedLogin = errors.New("it is damaged")
-
-// readLogin never looks at the refresh token. Using that would rotate it, and
-// so log the user out here.
-func readLogin(ctx context.Context, file string) (string, error) {
-	text, err := textfile.Read(file)
-	if errors.Is(err, fs.ErrNotExist) && runtime.GOOS == "darwin" {
-		if stored, failure := exec.CommandContext(ctx, "/usr/bin/security", "find-generic-password", "-s", "Claude Code-credentials", "-w").Output(); failure == nil {
-			text, err = string(stored), nil
-		}
-	}
-	var stored struct {
-		Login struct {
-			AccessToken string `json:"accessToken"`
-			ExpiresAt   int64  `json:"expiresAt"`
-		} `json:"claudeAiOauth"`
-	}
-	if err == nil && json.Unmarshal([]byte(text), &stored) != nil { // its error could quote a token
-		err = errDamagedLogin
-	}
-	switch login := stored.Login; {
-	case errors.Is(err, fs.ErrNotExist) || (err == nil && login.AccessToken == ""):
-		return "", hint.New("there is no Claude login in "+file+", and "+OAuthVariable+" is not set", "log in with `claude`; or run `claude setup-token` and set that variable")
-	case err != nil:
-		return "", hint.With(fmt.Errorf("read the Claude login in %s: %w", file, err), renewRemedy)
-	case login.ExpiresAt != 0 && time.Now().UnixMilli() >= login.ExpiresAt:
-		return "", hint.New("the Claude login on this machine has expired", renewRemedy)
-	}
-	return CleanSecret(file, stored.Login.AccessToken)
+	return Credential{Variable: variable, Secret: func(context.Context) (string, error) { return secret, nil }}, nil
 }

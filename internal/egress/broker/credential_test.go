@@ -7,11 +7,40 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-func TestAGatewaysTokenComesBeforeTheKey(t *testing.T) {
-	for token, want := range map[string]string{"token": "[Bearer token] []", " ": "[] [" + key + "]"} {
-		r := newRig(t, 0, Says("{}"), GatewayVariable+"="+token)
-		r.post("{}")
-		sent := r.api.Requests()[0].Header
+func TestGatewayTokenTakesPrecedenceOverAPIKey(t *testing.T) {
+	t.Parallel()
+	for token, want := range map[string]string{"token": "[Bearer token] []", " ": "[] [" + apiKey + "]"} {
+		f := newFixtureWith(t, Says("{}"), fixtureOptions{variables: []string{GatewayVariable + "=" + token}})
+		f.post("{}")
+		sent := f.api.Requests()[0].Header
 		Equal(t, "the credentials that were sent", fmt.Sprint(sent["Authorization"], sent["X-Api-Key"]), want)
 	}
+}
+
+func TestStoredLoginIsReadForEachRequest(t *testing.T) {
+	t.Parallel()
+	getenv := Variables("CLAUDE_CONFIG_DIR=" + t.TempDir())
+	Write(t, LoginFile(getenv), `{"claudeAiOauth":{"accessToken":"first"}}`)
+	credential, err := findCredential(t.Context(), getenv, AuthOAuth)
+	Must(t, err)
+	for content, want := range map[string]string{
+		`{"claudeAiOauth":{"accessToken":"renewed"}}`:           "renewed <nil>",
+		`{"claudeAiOauth":{"accessToken":"old","expiresAt":1}}`: "has expired",
+		`{"claudeAiOauth":{"accessToken":"partial`:              "it is damaged",
+		`{}`: "there is no Claude login",
+	} {
+		Write(t, LoginFile(getenv), content)
+		Contains(t, fmt.Sprintln(credential.Secret(t.Context())), want)
+	}
+}
+
+func TestIsModelVariableCoversTheVariablesThatAreRead(t *testing.T) {
+	t.Parallel()
+	lookup := Variables(KeyVariable + "=" + apiKey)
+	getenv := func(name string) string {
+		Equal(t, name+" is a model variable", IsModelVariable(name), true)
+		return lookup(name)
+	}
+	Must(t, new(ModelOptions).LoadFromEnv(t.Context(), getenv, AuthAPIKey))
+	Equal(t, "PATH is a model variable", IsModelVariable("PATH"), false)
 }

@@ -6,129 +6,186 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// inspection is what the broker needs to know of a request's body.
-type inspection struct {
-	model          string
-	streamed, fast bool
-	// reach names the first thing in it that would have the API act on another service.
-	reach string
+// maxNameLength limits a model or tool name, which comes from outside and ends up in warnings and in the ledger.
+const maxNameLength = 200
+
+func truncateName(name string) string { return name[:min(len(name), maxNameLength)] }
+
+// requestInfo is what the broker needs to know about the body of a request.
+type requestInfo struct {
+	model    string
+	streamed bool
+	fast     bool
+	// serverFeature describes the first part of the request that would make the API contact another service.
+	// It is empty if the request has no such part.
+	serverFeature string
 }
 
+// inspectRequest reads the body of a request. It refuses a body that two JSON parsers
+// could read differently, such as a body with a duplicate key.
+func inspectRequest(body []byte) (requestInfo, error) {
+	// JavaScript writes half of a surrogate pair when it cuts a string in the middle of the pair.
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowInvalidUTF8(true))
+	if decoder.PeekKind() != '{' {
+		return requestInfo{}, errors.New("the body is not a JSON object")
+	}
+	in := inspector{decoder: decoder, topLevelKeys: map[string]bool{}}
+	if err := in.walkValue(""); err != nil || !in.atEnd() {
+		return requestInfo{}, errors.New("the body is not valid JSON, or has a key twice")
+	}
+	return in.info, nil
+}
+
+// inspector walks the JSON of a request. It compares keys in lower case, in case the API ignores their case.
 type inspector struct {
-	*jsontext.Decoder
-	inspection
-	// topKeys are in lower case, as we read them: Model must not stand in for model.
-	topKeys map[string]bool
+	decoder *jsontext.Decoder
+	info    requestInfo
+	// topLevelKeys detects keys that differ only in case, so that "Model" cannot override the "model" that is billed.
+	topLevelKeys map[string]bool
 }
 
-// inspect refuses a body that two parsers could read differently, as one with
-// a key that is given twice.
-func inspect(body []byte) (inspection, error) {
-	// JavaScript writes half of a surrogate pair when it cuts a string there.
-	in := inspector{Decoder: jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowInvalidUTF8(true)), topKeys: map[string]bool{}}
-	if in.PeekKind() != '{' {
-		return inspection{}, errors.New("the body is not a JSON object")
-	}
-	err := in.value("")
-	if _, rest := in.ReadToken(); err != nil || !errors.Is(rest, io.EOF) {
-		return inspection{}, errors.New("the body is not valid JSON, or has a key twice")
-	}
-	return in.inspection, nil
+func (in *inspector) atEnd() bool {
+	_, err := in.decoder.ReadToken()
+	return errors.Is(err, io.EOF)
 }
 
-// value walks one value. key is that of the nearest object member around it.
-func (in *inspector) value(key string) error {
+// walkValue reads one value. key is the key of the nearest enclosing object member.
+func (in *inspector) walkValue(key string) error {
 	const maxDepth = 100
-	kind := in.PeekKind()
+	kind := in.decoder.PeekKind()
 	if kind != '{' && kind != '[' {
-		return in.SkipValue()
+		return in.decoder.SkipValue()
 	}
-	_, err := in.ReadToken()
-	if in.StackDepth() > maxDepth {
+	if _, err := in.decoder.ReadToken(); err != nil {
+		return err
+	}
+	if in.decoder.StackDepth() > maxDepth {
 		return errors.ErrUnsupported
 	}
-	for err == nil && in.PeekKind() != '}' && in.PeekKind() != ']' {
-		if kind == '{' {
-			err = in.member(key)
-			continue
-		}
-		if key == "mcp_servers" {
-			in.note("a remote MCP server")
-		}
-		err = in.value(key)
+	walkItem := in.walkElement
+	if kind == '{' {
+		walkItem = in.walkMember
 	}
-	if err == nil {
-		_, err = in.ReadToken()
+	for in.decoder.PeekKind() != '}' && in.decoder.PeekKind() != ']' {
+		if err := walkItem(key); err != nil {
+			return err
+		}
 	}
+	_, err := in.decoder.ReadToken()
 	return err
 }
 
-func (in *inspector) member(parent string) error {
-	token, err := in.ReadToken()
+// walkElement reads one element of the array whose key is parent.
+func (in *inspector) walkElement(parent string) error {
+	if parent == "mcp_servers" {
+		in.noteServerFeature("a remote MCP server")
+	}
+	return in.walkValue(parent)
+}
+
+// walkMember reads one member of the object whose key is parent.
+func (in *inspector) walkMember(parent string) error {
+	token, err := in.decoder.ReadToken()
 	if err != nil {
 		return err
 	}
-	key, top := strings.ToLower(token.String()), in.StackDepth() == 1
-	if top {
-		if in.topKeys[key] {
-			return jsontext.ErrDuplicateName
-		}
-		in.topKeys[key] = true
+	key := strings.ToLower(token.String())
+	if in.decoder.StackDepth() == 1 {
+		return in.walkTopLevelMember(key)
 	}
-	switch kind := in.PeekKind(); {
-	case isData(parent, key):
-		return in.SkipValue()
-	case top && key == "container" && kind != 'n':
-		in.note("a server-side container")
-	case top && key == "stream":
-		in.streamed = kind == 't'
-	case kind == '"' && (key == "type" || (top && (key == "model" || key == "speed"))):
-		if token, err = in.ReadToken(); err == nil {
-			in.text(parent, key, token.String())
-		}
+	return in.walkMemberValue(parent, key)
+}
+
+// walkTopLevelMember reads the value of a member of the request object itself.
+func (in *inspector) walkTopLevelMember(key string) error {
+	if in.topLevelKeys[key] {
+		return jsontext.ErrDuplicateName
+	}
+	in.topLevelKeys[key] = true
+	kind := in.decoder.PeekKind()
+	switch {
+	case key == "container" && kind != 'n':
+		in.noteServerFeature("a server-side container")
+	case key == "stream":
+		in.info.streamed = kind == 't'
+	case key == "model" && kind == '"':
+		model, err := in.readName()
+		in.info.model = model
+		return err
+	case key == "speed" && kind == '"':
+		speed, err := in.readName()
+		in.info.fast = strings.ToLower(speed) == "fast"
 		return err
 	}
-	return in.value(key)
+	return in.walkMemberValue("", key)
 }
 
-// isData reports whether a member is the caller's own, which the API does not act on.
-func isData(parent, key string) bool {
-	return key == "input_schema" || key == "input_examples" || (parent == "content" && key == "input") ||
-		(key == "schema" && (parent == "format" || parent == "output_format"))
+func (in *inspector) walkMemberValue(parent, key string) error {
+	if isOpaque(parent, key) {
+		return in.decoder.SkipValue()
+	}
+	if key != "type" || in.decoder.PeekKind() != '"' {
+		return in.walkValue(key)
+	}
+	typeName, err := in.readName()
+	if err != nil {
+		return err
+	}
+	in.checkType(parent, typeName)
+	return nil
 }
 
-func (in *inspector) text(parent, key, text string) {
-	text = text[:min(len(text), 200)]
-	switch kind := strings.ToLower(text); {
-	case key == "model":
-		in.model = text
-	case key == "speed":
-		in.fast = kind == "fast"
-	case kind == "url" || (kind == "file" && parent == "source"):
-		in.note("a " + kind + " source")
-	case parent == "tools" && !isLocalTool(kind), isRemoteTool(kind):
-		in.note(fmt.Sprintf("the server-side tool %q", text))
+// readName reads a string value, and truncates it to maxNameLength.
+func (in *inspector) readName() (string, error) {
+	token, err := in.decoder.ReadToken()
+	if err != nil {
+		return "", err
+	}
+	return truncateName(token.String()), nil
+}
+
+// checkType examines the "type" member of the object whose key is parent.
+func (in *inspector) checkType(parent, typeName string) {
+	kind := strings.ToLower(typeName)
+	switch {
+	case kind == "url", kind == "file" && parent == "source":
+		in.noteServerFeature("a " + kind + " source")
+	case parent == "tools" && !isLocalTool(kind), isKnownServerTool(kind):
+		in.noteServerFeature(fmt.Sprintf("the server-side tool %q", typeName))
 	}
 }
 
-func (in *inspector) note(reach string) { in.reach = cmp.Or(in.reach, reach) }
+func (in *inspector) noteServerFeature(description string) {
+	in.info.serverFeature = cmp.Or(in.info.serverFeature, description)
+}
 
-// isLocalTool is a list of what is allowed, so that a new kind of server-side tool stays out.
+// isOpaque reports whether a member holds the caller's own data, such as a schema, which the API does not act on.
+func isOpaque(parent, key string) bool {
+	switch key {
+	case "input_schema", "input_examples":
+		return true
+	case "input":
+		return parent == "content"
+	case "schema":
+		return parent == "format" || parent == "output_format"
+	}
+	return false
+}
+
+// isLocalTool reports whether a tool type is known to contact no other service.
+// The types form an allow-list, so that a new kind of server-side tool is refused.
 func isLocalTool(kind string) bool {
-	return kind == "custom" || hasPrefix(kind, "bash_2", "text_editor_2", "computer_2", "memory_2", "tool_search_tool_", "advisor_2")
+	return kind == "custom" ||
+		hasAnyPrefix(kind, "bash_2", "text_editor_2", "computer_2", "memory_2", "tool_search_tool_", "advisor_2")
 }
 
-// isRemoteTool finds the known ones wherever they are defined, as in the middle of a conversation.
-func isRemoteTool(kind string) bool {
-	return hasPrefix(kind, "web_search_2", "web_fetch_2", "code_execution_2", "mcp_toolset")
-}
-
-func hasPrefix(text string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+// isKnownServerTool recognizes server-side tools that are defined outside the "tools" list,
+// for example in the middle of a conversation.
+func isKnownServerTool(kind string) bool {
+	return hasAnyPrefix(kind, "web_search_2", "web_fetch_2", "code_execution_2", "mcp_toolset")
 }

@@ -9,140 +9,162 @@ import (
 	"parallel-cc/internal/egress/budget"
 )
 
+// maxEventSize limits the part of a response that the meter buffers.
+const maxEventSize = 32 << 20
+
+// These rates estimate usage that a response did not report.
 const (
-	// maxEvent bounds the part of a reply that is held to be read.
-	maxEvent = 32 << 20
-	// These are for estimates. The second counts thinking, which a stream need not show.
-	bytesPerToken   = 3
+	bytesPerToken = 3
+	// tokensPerSecond accounts for thinking, which a stream need not show.
 	tokensPerSecond = 50
 )
 
-// usage is the API's. In a stream, each figure is a total so far.
-type usage struct {
-	Input      int64 `json:"input_tokens"`
-	Output     int64 `json:"output_tokens"`
-	CacheRead  int64 `json:"cache_read_input_tokens"`
-	CacheWrite int64 `json:"cache_creation_input_tokens"`
-	CacheSplit struct {
-		Hour int64 `json:"ephemeral_1h_input_tokens"`
-	} `json:"cache_creation"`
-	ServerTools struct {
-		WebSearches int64 `json:"web_search_requests"`
-	} `json:"server_tool_use"`
-	Speed string `json:"speed"`
-	Place string `json:"inference_geo"`
+// reportState says how much usage a response has reported.
+type reportState int
 
-	Iterations []usage `json:"iterations"`
-	// Type and Model are an iteration's.
-	Type  string `json:"type"`
-	Model string `json:"model"`
-}
+const (
+	reportedNothing reportState = iota
+	// reportedInput follows a message_start event.
+	reportedInput
+	reportedAll
+)
 
-// event is one of a stream, or a whole reply that is no stream.
-type event struct {
-	Type    string   `json:"type"`
-	Model   string   `json:"model"`
-	Usage   *usage   `json:"usage"`
-	Message *event   `json:"message"`
-	Block   handover `json:"content_block"`
-	Delta   struct {
-		Text     string `json:"text"`
-		Thinking string `json:"thinking"`
-		JSON     string `json:"partial_json"`
-	} `json:"delta"`
-}
-
-// meter charges for a reply as it passes.
+// meter is a writer that reads a response as it is relayed, and keeps the bill up to date.
 type meter struct {
-	bill    *budget.Bill
-	started time.Time
-	// requestSize is for a reply that ends before it has told of its input.
+	bill      *budget.Bill
+	pricer    *pricer
+	startedAt time.Time
+	// requestSize is used to estimate the input of a response that ends before it reports any usage.
 	requestSize int
-	streamed    bool
-	askedFast   bool
+	// streamed says that the response consists of server-sent events. It is set before the first Write.
+	streamed bool
+	// buffer holds the incomplete last line of a stream, or the whole of a response that is not streamed.
+	buffer []byte
+	usage  responseUsage
+}
 
-	pending []byte
-	own     budget.Usage
-	// extra is the work of the reply's other iterations.
-	extra []budget.Usage
-	// written counts the output since the last figures.
-	written         int
-	told, concluded bool
-	// failed is set by an error event.
-	failed bool
+func newMeter(bill *budget.Bill, pricer *pricer, request requestInfo, requestSize int) *meter {
+	return &meter{
+		bill:        bill,
+		pricer:      pricer,
+		startedAt:   time.Now(),
+		requestSize: requestSize,
+		usage: responseUsage{
+			requestedFast: request.fast,
+			answer:        modelUsage{model: request.model, fast: request.fast},
+		},
+	}
 }
 
 func (m *meter) Write(p []byte) (int, error) {
-	for rest := p; len(rest) > 0; {
-		line, after, whole := rest, []byte(nil), false
-		if m.streamed {
-			line, after, whole = bytes.Cut(rest, []byte("\n"))
+	if !m.streamed {
+		m.appendToBuffer(p)
+		return len(p), nil
+	}
+	for piece := range bytes.Lines(p) {
+		piece, endsLine := bytes.CutSuffix(piece, []byte("\n"))
+		m.appendToBuffer(piece)
+		if !endsLine {
+			break
 		}
-		if rest = after; len(m.pending) < maxEvent {
-			m.pending = append(m.pending, line...)
+		if data, isData := bytes.CutPrefix(m.buffer, []byte("data:")); isData {
+			m.readEvent(data)
 		}
-		if whole {
-			if data, ok := bytes.CutPrefix(m.pending, []byte("data:")); ok {
-				m.read(data)
-			}
-			m.pending = m.pending[:0]
-		}
+		m.buffer = m.buffer[:0]
 	}
 	return len(p), nil
 }
 
-func (m *meter) read(data []byte) {
+func (m *meter) appendToBuffer(p []byte) {
+	if len(m.buffer) < maxEventSize {
+		m.buffer = append(m.buffer, p...)
+	}
+}
+
+func (m *meter) readEvent(data []byte) {
 	var e event
-	_ = json.Unmarshal(data, &e) // what cannot be read is estimated
+	_ = json.Unmarshal(data, &e) // Usage that cannot be parsed is estimated by finish.
 	if e.Type == "message_start" && e.Message != nil {
-		e.Model, e.Usage = e.Message.Model, e.Message.Usage
+		e.Model = e.Message.Model
+		e.Usage = e.Message.Usage
 	}
-	if e.Block.Type == "fallback" {
-		m.handOver(e.Block)
+	m.usage.addEvent(e)
+	if e.Usage != nil {
+		m.updateBill()
 	}
-	m.written += len(e.Delta.Text) + len(e.Delta.Thinking) + len(e.Delta.JSON)
-	if m.failed = m.failed || e.Type == "error"; e.Usage == nil {
-		return
-	}
-	m.own.Model = cmp.Or(modelName(e.Model), m.own.Model)
-	m.own = e.Usage.over(m.own)
-	if len(e.Usage.Iterations) > 0 {
-		m.own, m.extra = splitIterations(m.own, e.Usage.Iterations, m.askedFast)
-	}
-	m.told, m.concluded, m.written = true, e.Type != "message_start", 0
-	m.charge()
 }
 
-// over returns earlier with the figures that u has raised.
-func (u usage) over(earlier budget.Usage) budget.Usage {
-	next := earlier
-	next.Input, next.Output, next.CacheRead = max(next.Input, u.Input), max(next.Output, u.Output), max(next.CacheRead, u.CacheRead)
-	next.CacheWrite1h = max(next.CacheWrite1h, u.CacheSplit.Hour)
-	next.CacheWrite = max(0, max(earlier.CacheWrite+earlier.CacheWrite1h, u.CacheWrite)-next.CacheWrite1h)
-	next.WebSearches = max(next.WebSearches, u.ServerTools.WebSearches)
-	if next.USOnly = next.USOnly || u.Place == "us"; u.Speed != "" {
-		next.Fast = u.Speed == "fast"
-	}
-	return next
-}
-
-func (m *meter) charge() { m.bill.Set(append([]budget.Usage{m.own}, m.extra...)...) }
-
-// close estimates what a reply that was cut short has not reported.
-func (m *meter) close() {
+// finish charges an estimate for the usage that a truncated response did not report.
+func (m *meter) finish() {
+	usage := &m.usage
 	if !m.streamed {
-		m.written = len(m.pending)
-		m.read(m.pending)
+		usage.unreportedBytes = len(m.buffer)
+		m.readEvent(m.buffer)
 	}
-	// An error before anything else is a refusal, as with an error status.
-	if m.concluded || (m.failed && !m.told && m.written == 0) {
+	if usage.state == reportedAll || usage.isRefusal() {
 		return
 	}
-	if !m.told {
-		m.own.Input = estimate(m.requestSize)
+	if usage.state == reportedNothing {
+		usage.answer.tokens.Input = estimateTokens(m.requestSize)
 	}
-	m.own.Output += max(estimate(m.written), tokensPerSecond*int64(time.Since(m.started)/time.Second))
-	m.charge()
+	seconds := int64(time.Since(m.startedAt) / time.Second)
+	usage.answer.tokens.Output += max(estimateTokens(usage.unreportedBytes), tokensPerSecond*seconds)
+	m.updateBill()
 }
 
-func estimate(size int) int64 { return int64(size+bytesPerToken-1) / bytesPerToken }
+func (m *meter) updateBill() { m.bill.Set(m.pricer.total(m.usage.answer, m.usage.others)) }
+
+func estimateTokens(size int) int64 { return int64(size+bytesPerToken-1) / bytesPerToken }
+
+// responseUsage accumulates the usage of one response from its events.
+type responseUsage struct {
+	requestedFast bool
+	// answer is the work of the model that answers. others is the work of the response's other iterations.
+	answer modelUsage
+	others []modelUsage
+	state  reportState
+	// unreportedBytes counts the output since the last usage report.
+	unreportedBytes int
+	sawError        bool
+}
+
+func (u *responseUsage) addEvent(e event) {
+	if e.Block.Type == "fallback" {
+		u.addFallback(e.Block)
+	}
+	u.unreportedBytes += len(e.Delta.Text) + len(e.Delta.Thinking) + len(e.Delta.JSON)
+	if e.Type == "error" {
+		u.sawError = true
+	}
+	if e.Usage == nil {
+		return
+	}
+	u.answer.model = cmp.Or(truncateName(e.Model), u.answer.model)
+	u.answer = u.answer.updated(*e.Usage)
+	if len(e.Usage.Iterations) > 0 {
+		u.splitIterations(e.Usage.Iterations)
+	}
+	u.unreportedBytes = 0
+	u.state = reportedAll
+	if e.Type == "message_start" {
+		u.state = reportedInput
+	}
+}
+
+// addFallback records that one model declined and another took over. It assumes that both models read the
+// same input. The assumption matters only if the stream breaks off before it reports its iterations.
+func (u *responseUsage) addFallback(block contentBlock) {
+	declined := u.answer
+	declined.model = cmp.Or(truncateName(block.From.Model), u.answer.model)
+	declined.tokens.Output += estimateTokens(u.unreportedBytes)
+	u.others = append(u.others, declined)
+	u.answer.model = cmp.Or(truncateName(block.To.Model), u.answer.model)
+	u.answer.tokens.Output = 0
+	u.unreportedBytes = 0
+}
+
+// isRefusal reports whether the response held an error and nothing else.
+// Such a response costs nothing, like a response with an error status.
+func (u *responseUsage) isRefusal() bool {
+	return u.sawError && u.state == reportedNothing && u.unreportedBytes == 0
+}

@@ -7,10 +7,10 @@ import (
 	"strings"
 )
 
-// Registry is the broker for one npm registry. It passes only reads, and has
-// the registry's own paths, so that npm finds tarballs by changing the host.
+// Registry is the broker for one npm registry. It passes on only reads. It serves the same
+// paths as the registry, so that npm finds a tarball by replacing the host in the tarball's URL.
 type Registry struct {
-	// Placeholder is what the sandbox has in place of the token.
+	// Placeholder is what the sandbox sends in place of the token.
 	Placeholder string
 
 	upstream  *url.URL
@@ -19,62 +19,97 @@ type Registry struct {
 	log       Log
 }
 
-// NewRegistry returns a broker that adds token, if that is not empty.
+// NewRegistry returns a broker that adds token to each request, unless token is empty.
 func NewRegistry(upstream *url.URL, token string, transport http.RoundTripper, log Log) *Registry {
 	return &Registry{Placeholder: newPlaceholder(), upstream: upstream, token: token, transport: transport, log: log}
 }
 
-func (g *Registry) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	switch {
-	case !bears(r, g.Placeholder):
+// ServeHTTP implements http.Handler.
+func (b *Registry) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !hasPlaceholder(r, b.Placeholder) {
 		http.Error(w, "parallel-cc: send the placeholder that is in npm's configuration", http.StatusUnauthorized)
-	case r.Method != http.MethodGet && r.Method != http.MethodHead, !g.isPackagePath(r.URL.Path):
-		g.log.Debugf("the npm broker refused %.20s %.200s", r.Method, r.URL.EscapedPath())
+		return
+	}
+	isRead := r.Method == http.MethodGet || r.Method == http.MethodHead
+	if !isRead || !b.isPackagePath(r.URL.Path) {
+		b.log.Debugf("the npm broker refused %.20s %.200s", r.Method, r.URL.EscapedPath())
 		http.Error(w, "parallel-cc: only reads of this registry's packages are passed on", http.StatusForbidden)
-	default:
-		g.forward(w, r)
+		return
 	}
-}
-
-// isPackagePath refuses the account's pages, which list its tokens, and any
-// path that a server could resolve to another than it seems.
-func (g *Registry) isPackagePath(name string) bool {
-	own, below := strings.CutPrefix(name, g.upstream.Path+"/")
-	if !below || path.Clean(name) != strings.TrimSuffix(name, "/") || strings.ContainsAny(own, `\;%`) {
-		return false
-	}
-	return !strings.HasPrefix(own, "-/") || hasPrefix(own, "-/ping", "-/v1/search", "-/package/", "-/npm/v1/keys", "-/npm/v1/attestations/")
-}
-
-func (g *Registry) forward(w http.ResponseWriter, r *http.Request) {
-	target := &url.URL{Scheme: g.upstream.Scheme, Host: g.upstream.Host, Path: r.URL.Path, RawPath: r.URL.RawPath, RawQuery: r.URL.RawQuery}
-	out := (&http.Request{Method: r.Method, URL: target, Header: http.Header{}}).WithContext(r.Context())
-	copyHeaders(out.Header, r.Header, "", "accept", "if-", "range", "user-agent")
-	if g.token != "" {
-		out.Header.Set("Authorization", "Bearer "+g.token)
-	}
-	reply, err := g.transport.RoundTrip(out)
+	response, err := b.transport.RoundTrip(b.newRequest(r))
 	if err != nil {
 		if r.Context().Err() == nil {
-			g.log.Warnf("cannot reach the npm registry at %s: %v", g.upstream.Host, err)
+			b.log.Warnf("cannot reach the npm registry at %s: %v", b.upstream.Host, err)
 		}
 		http.Error(w, "parallel-cc: the registry cannot be reached", http.StatusBadGateway)
 		return
 	}
-	defer reply.Body.Close()
-	copyHeaders(w.Header(), reply.Header, g.token, "content-", "etag", "last-modified", "cache-control", "vary", "retry-after", "npm-", "location")
-	// The client follows a redirect: through us within the registry, and else by the allow-list.
-	if next, err := reply.Location(); err == nil && next.Scheme == target.Scheme && next.Host == target.Host && w.Header().Get("Location") != "" {
-		w.Header().Set("Location", next.RequestURI())
+	defer response.Body.Close()
+	b.relayResponse(w, response)
+}
+
+// isPackagePath reports whether a path is safe to read. It refuses the account's endpoints,
+// which list the account's tokens, and any path that a server might normalize to a different path.
+func (b *Registry) isPackagePath(requestPath string) bool {
+	relative, isInRegistry := strings.CutPrefix(requestPath, b.upstream.Path+"/")
+	isClean := path.Clean(requestPath) == strings.TrimSuffix(requestPath, "/")
+	if !isInRegistry || !isClean || strings.ContainsAny(relative, `\;%`) {
+		return false
+	}
+	if !strings.HasPrefix(relative, "-/") {
+		return true
+	}
+	return hasAnyPrefix(relative, "-/ping", "-/v1/search", "-/package/", "-/npm/v1/keys", "-/npm/v1/attestations/")
+}
+
+func (b *Registry) newRequest(original *http.Request) *http.Request {
+	outgoing := &http.Request{
+		Method: original.Method,
+		URL: &url.URL{
+			Scheme:   b.upstream.Scheme,
+			Host:     b.upstream.Host,
+			Path:     original.URL.Path,
+			RawPath:  original.URL.RawPath,
+			RawQuery: original.URL.RawQuery,
+		},
+		Header: http.Header{},
+	}
+	copyHeaders(outgoing.Header, original.Header, "accept", "if-", "range", "user-agent")
+	if b.token != "" {
+		outgoing.Header.Set("Authorization", "Bearer "+b.token)
+	}
+	return outgoing.WithContext(original.Context())
+}
+
+func (b *Registry) relayResponse(w http.ResponseWriter, response *http.Response) {
+	header := w.Header()
+	copyHeaders(header, withoutSecret(response.Header, b.token),
+		"content-", "etag", "last-modified", "cache-control", "vary", "retry-after", "npm-", "location")
+	// A Location that quotes the token has not been copied, and must not come back here.
+	if header.Get("Location") != "" {
+		b.rewriteLocation(header, response)
 	}
 	switch {
-	case reply.StatusCode/100 == 2:
-		relayBody(w, reply.StatusCode, reply.Body)
-	case w.Header().Get("Content-Encoding") == "":
-		relayFailure(w, reply, g.token)
-	default: // it could hide the token
-		w.Header().Del("Content-Encoding")
-		w.Header().Del("Content-Length")
-		w.WriteHeader(reply.StatusCode)
+	case isSuccess(response):
+		relayBody(w, response.StatusCode, response.Body)
+	case header.Get("Content-Encoding") == "":
+		relayError(w, response, b.token)
+	default:
+		// A compressed error body cannot be searched for the token, so the body is dropped.
+		header.Del("Content-Encoding")
+		header.Del("Content-Length")
+		w.WriteHeader(response.StatusCode)
+	}
+}
+
+// rewriteLocation makes a redirect within the registry relative, so that the client follows the redirect
+// through the broker. The client follows any other redirect by itself, subject to the allow-list.
+func (b *Registry) rewriteLocation(header http.Header, response *http.Response) {
+	location, err := response.Location()
+	if err != nil {
+		return
+	}
+	if location.Scheme == b.upstream.Scheme && location.Host == b.upstream.Host {
+		header.Set("Location", location.RequestURI())
 	}
 }

@@ -11,7 +11,8 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-func TestTheTokenGoesOnlyToReadsOfTheRegistry(t *testing.T) {
+func TestRegistryTokenIsSentOnlyWithPackageReads(t *testing.T) {
+	t.Parallel()
 	const token = "npm_dummy"
 	upstream := StartServer(t, func(w http.ResponseWriter, r *http.Request) {
 		switch {
@@ -23,21 +24,31 @@ func TestTheTokenGoesOnlyToReadsOfTheRegistry(t *testing.T) {
 			http.Error(w, "bad token "+token, http.StatusUnauthorized)
 		}
 	})
-	registry := NewRegistry(&url.URL{Scheme: "http", Host: upstream.Address(), Path: "/npm"}, token, &http.Transport{}, &Buffer{})
-	ask := func(line string) string {
+	upstreamURL := &url.URL{Scheme: "http", Host: upstream.Address(), Path: "/npm"}
+	registry := NewRegistry(upstreamURL, token, newTransport(t), &Buffer{})
+	// call takes "METHOD TARGET", and returns the response's status and Location.
+	call := func(line string) string {
 		method, target, _ := strings.Cut(line, " ")
-		request, answer := httptest.NewRequest(method, target, nil), httptest.NewRecorder()
+		request := httptest.NewRequest(method, target, nil)
 		request.Header.Set("Authorization", "Bearer "+registry.Placeholder)
-		registry.ServeHTTP(answer, request)
-		Equal(t, "the token in the answer", strings.Contains(answer.Body.String(), token), false)
-		return strings.TrimSpace(fmt.Sprint(answer.Code, " ", answer.Header().Get("Location")))
+		response := httptest.NewRecorder()
+		registry.ServeHTTP(response, request)
+		Equal(t, "the token is in the response", strings.Contains(response.Body.String(), token), false)
+		return strings.TrimSpace(fmt.Sprint(response.Code, " ", response.Header().Get("Location")))
 	}
-	for _, line := range []string{"PUT /npm/tool", "POST /npm/-/npm/v1/tokens", "GET /npm/-/npm/v1/tokens", "GET /npm/%2D/whoami", "GET /api/user", "GET /npmx/a", "GET /npm/../api", "GET /npm/%2e%2e/api", "GET /npm/..;/api", "GET /npm/%252e%252e/api", "GET /npm//-/whoami"} {
-		Equal(t, line, ask(line), "403")
+	for _, line := range []string{
+		"PUT /npm/tool", "POST /npm/-/npm/v1/tokens", "GET /npm/-/npm/v1/tokens", "GET /npm/%2D/whoami",
+		"GET /api/user", "GET /npmx/a", "GET /npm/../api", "GET /npm/%2e%2e/api", "GET /npm/..;/api",
+		"GET /npm/%252e%252e/api", "GET /npm//-/whoami",
+	} {
+		Equal(t, line, call(line), "403")
 	}
 	Equal(t, "requests at the registry", len(upstream.Requests()), 0)
-	Equal(t, "a read", ask("GET http://other.test/npm/@team%2ftool"), "200")
+
+	Equal(t, "a read", call("GET http://other.test/npm/@team%2ftool"), "200")
 	got := upstream.Requests()[0]
 	Equal(t, "what arrived", got.URI+" "+got.Header.Get("Authorization"), "/npm/@team%2ftool Bearer "+token)
-	Equal(t, "redirects and errors", ask("GET /npm/moved")+", "+ask("GET /npm/stored")+", "+ask("GET /npm/denied"), "302 /npm/here, 302 https://storage.test/blob, 401")
+	Equal(t, "a redirect within the registry", call("GET /npm/moved"), "302 /npm/here")
+	Equal(t, "a redirect to another host", call("GET /npm/stored"), "302 https://storage.test/blob")
+	Equal(t, "an error", call("GET /npm/denied"), "401")
 }

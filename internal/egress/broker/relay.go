@@ -2,66 +2,72 @@ package broker
 
 import (
 	"bytes"
-	"crypto/rand"
-	"crypto/subtle"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 )
 
-// Log is where a broker tells of what it refuses.
-type Log interface {
-	Debugf(format string, args ...any)
-	Warnf(format string, args ...any)
-}
-
-// newPlaceholder is secret from other users of the machine, who could reach a
-// broker if the sandbox is on the host's network.
-func newPlaceholder() string { return "parallel-cc-placeholder-" + rand.Text() }
-
-func bears(r *http.Request, placeholder string) bool {
-	same := func(given string) bool { return subtle.ConstantTimeCompare([]byte(given), []byte(placeholder)) == 1 }
-	return same(r.Header.Get("X-Api-Key")) || same(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
-}
-
-// copyHeaders copies those that start with one of the prefixes, and do not hold secret.
-func copyHeaders(to, from http.Header, secret string, prefixes ...string) {
+// copyHeaders copies the headers whose lower-case name starts with one of the prefixes.
+func copyHeaders(to, from http.Header, prefixes ...string) {
 	for name, values := range from {
-		if hasPrefix(strings.ToLower(name), prefixes...) && (secret == "" || !strings.Contains(strings.Join(values, ""), secret)) {
+		if hasAnyPrefix(strings.ToLower(name), prefixes...) {
 			to[name] = values
 		}
 	}
 }
 
-// relayFailure passes on an error's body, without the secret that it may quote.
-func relayFailure(w http.ResponseWriter, reply *http.Response, secret string) {
-	const maxFailure = 1 << 20
-	body, _ := io.ReadAll(io.LimitReader(reply.Body, maxFailure))
+// withoutSecret returns the headers that do not quote a secret.
+func withoutSecret(header http.Header, secret string) http.Header {
+	if secret == "" {
+		return header
+	}
+	safe := http.Header{}
+	for name, values := range header {
+		if !strings.Contains(strings.Join(values, ""), secret) {
+			safe[name] = values
+		}
+	}
+	return safe
+}
+
+func hasAnyPrefix(text string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}
+
+func isSuccess(response *http.Response) bool { return response.StatusCode/100 == 2 }
+
+// relayError passes on the status and body of an error response, and masks the secret wherever the body quotes it.
+func relayError(w http.ResponseWriter, response *http.Response, secret string) {
+	const maxErrorSize = 1 << 20
+	// A partial body is still worth passing on.
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorSize))
 	if secret != "" {
 		body = bytes.ReplaceAll(body, []byte(secret), []byte("[withheld]"))
 	}
 	w.Header().Del("Content-Length")
-	w.WriteHeader(reply.StatusCode)
+	w.WriteHeader(response.StatusCode)
 	_, _ = w.Write(body)
 }
 
-// relayBody sends each piece on at once. It aborts the connection if the reply
-// breaks, so that the client does not take a part for the whole.
+// relayBody passes on each piece of a body as soon as the piece arrives. If the body breaks off,
+// relayBody aborts the connection, so that the client does not mistake a partial body for a complete one.
 func relayBody(w http.ResponseWriter, status int, body io.Reader) {
 	w.WriteHeader(status)
-	out := flushing{w}
-	_, _ = out.Write(nil)
+	out := flushWriter{w}
+	_, _ = out.Write(nil) // The empty write sends the headers.
 	if _, err := io.Copy(out, body); err != nil {
 		panic(http.ErrAbortHandler)
 	}
 }
 
-type flushing struct{ w http.ResponseWriter }
+// flushWriter flushes after every write.
+type flushWriter struct{ w http.ResponseWriter }
 
-func (f flushing) Write(p []byte) (int, error) {
+func (f flushWriter) Write(p []byte) (int, error) {
 	n, err := f.w.Write(p)
-	if err == nil {
-		err = http.NewResponseController(f.w).Flush()
+	if err != nil {
+		return n, err
 	}
-	return n, err
+	return n, http.NewResponseController(f.w).Flush()
 }

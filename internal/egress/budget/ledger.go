@@ -16,16 +16,16 @@ import (
 	"parallel-cc/internal/hint"
 )
 
-// ledgerVersion is the format of a line.
+// ledgerVersion is the format version of a line in the ledger.
 const ledgerVersion = 1
 
-// lockPatience is for a run that was stopped while it held the ledger's lock.
-const lockPatience = 2 * time.Second
+// lockTimeout limits the wait for the ledger's lock, because a run can be suspended while it holds the lock.
+const lockTimeout = 2 * time.Second
 
-// Status is how a session stands, in the words of the TypeScript parallel-cc.
+// Status is the state of a session. The values are the ones that the TypeScript parallel-cc uses.
 type Status string
 
-// The statuses.
+// The statuses that the ledger records.
 const (
 	Running   Status = "RUNNING"
 	Completed Status = "COMPLETED"
@@ -33,7 +33,7 @@ const (
 	TimedOut  Status = "TIMEOUT"
 )
 
-// entry is one line of the ledger: a session's start or end, or a charge.
+// entry is one line of the ledger: the start of a session, the end of a session, or a charge.
 type entry struct {
 	Version int       `json:"version"`
 	At      time.Time `json:"at"`
@@ -42,62 +42,80 @@ type entry struct {
 	Status  Status    `json:"status,omitempty"`
 	Limit   float64   `json:"limit,omitempty"`
 	Model   string    `json:"model,omitempty"`
-	// USD may be negative, where a reply's last figures correct its first.
+	// USD is negative when the entry corrects an earlier charge downwards.
 	USD    float64 `json:"usd,omitempty"`
 	Tokens Tokens  `json:"tokens,omitzero"`
 }
 
-// Ledger is a directory with one file for each month in UTC. Lines are only
-// ever appended, so runs can share it, and a crash spoils one line at most.
+// Ledger is a directory with one file for each month in UTC. Lines are only ever
+// appended, so concurrent runs can share the files, and a crash damages at most one line.
 type Ledger struct{ Dir string }
 
-func (l Ledger) file(month time.Time) string {
-	return filepath.Join(l.Dir, month.UTC().Format("2006-01")+".jsonl")
+// file returns the path of the file for the month that contains a time.
+func (l Ledger) file(at time.Time) string {
+	return filepath.Join(l.Dir, at.UTC().Format("2006-01")+".jsonl")
 }
 
 func (l Ledger) append(e entry) error {
-	e.Version, e.At, e.USD = ledgerVersion, e.At.UTC(), rounded(e.USD)
+	e.Version = ledgerVersion
+	e.At = e.At.UTC()
+	e.USD = roundUSD(e.USD)
 	line, err := json.Marshal(e)
 	if err != nil {
 		return err
 	}
-	// An append is whole by itself on a local disk; the lock is for those that are not.
-	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	// An append is atomic on a local disk. The lock only helps on other file systems,
+	// so the entry is written even if the lock cannot be taken.
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
 	defer cancel()
 	if unlock, err := fsutil.Lock(ctx, filepath.Join(l.Dir, "lock")); err == nil {
 		defer unlock()
 	}
-	file, err := os.OpenFile(l.file(e.At), os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
+	if err := appendLine(l.file(e.At), line); err != nil {
 		return ledgerError("write", err)
 	}
-	last := []byte{'\n'}
-	if info, err := file.Stat(); err == nil && info.Size() > 0 {
-		_, _ = file.ReadAt(last, info.Size()-1)
+	return nil
+}
+
+func appendLine(path string, line []byte) error {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
 	}
-	if last[0] != '\n' { // a torn line must not spoil this one
+	// A partial line from a crash must not run into the new line.
+	if endsInPartialLine(file) {
 		line = append([]byte{'\n'}, line...)
 	}
-	_, err = file.Write(append(line, '\n'))
-	return ledgerError("write", errors.Join(err, file.Close()))
+	_, writeErr := file.Write(append(line, '\n'))
+	return errors.Join(writeErr, file.Close())
 }
 
-func ledgerError(verb string, err error) error {
-	if err == nil {
-		return nil
+func endsInPartialLine(file *os.File) bool {
+	info, err := file.Stat()
+	if err != nil || info.Size() == 0 {
+		return false
 	}
-	return hint.With(fmt.Errorf("%s the spend ledger: %w", verb, err), "make the state directory writable, and room on its disk")
+	last := make([]byte, 1)
+	n, _ := file.ReadAt(last, info.Size()-1)
+	return n == 1 && last[0] != '\n'
 }
 
-// cursor reads one month's file, each time from where it left off.
-type cursor struct {
-	path    string
-	offset  int64
-	damaged int
+func ledgerError(operation string, err error) error {
+	return hint.With(fmt.Errorf("%s the spend ledger: %w", operation, err),
+		"make the state directory writable, and room on its disk")
 }
 
-func (c *cursor) read(visit func(entry)) error {
-	file, err := os.Open(c.path)
+// ledgerReader reads one month's file incrementally.
+type ledgerReader struct {
+	path string
+	// offset is the end of the last complete line that has been read.
+	offset       int64
+	damagedLines int
+}
+
+// readNew calls handle for each entry that has been appended since the previous call. A missing file has no entries.
+func (r *ledgerReader) readNew(handle func(entry)) error {
+	file, err := os.Open(r.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -105,24 +123,36 @@ func (c *cursor) read(visit func(entry)) error {
 		return ledgerError("read", err)
 	}
 	defer file.Close()
-	lines := bufio.NewReader(io.NewSectionReader(file, c.offset, 1<<62))
+	const toEndOfFile = 1 << 62
+	lines := bufio.NewReader(io.NewSectionReader(file, r.offset, toEndOfFile))
 	for {
 		line, err := lines.ReadBytes('\n')
-		if errors.Is(err, io.EOF) { // any rest is still being written
+		if errors.Is(err, io.EOF) {
+			// A line without a newline is still being written, and is left for the next call.
 			return nil
 		}
 		if err != nil {
 			return ledgerError("read", err)
 		}
-		var e entry
-		switch err := json.Unmarshal(line, &e); {
-		case e.Version > ledgerVersion:
-			return hint.New(c.path+" was written by a newer parallel-cc", "upgrade parallel-cc")
-		case err == nil && e.Version == ledgerVersion:
-			visit(e)
-		case len(line) > len("\r\n"):
-			c.damaged++
+		if err := r.parseLine(line, handle); err != nil {
+			return err
 		}
-		c.offset += int64(len(line))
+		r.offset += int64(len(line))
 	}
+}
+
+func (r *ledgerReader) parseLine(line []byte, handle func(entry)) error {
+	var e entry
+	err := json.Unmarshal(line, &e)
+	isBlank := len(line) <= len("\r\n")
+	switch {
+	// The version comes before the error, because a newer format may not decode cleanly.
+	case e.Version > ledgerVersion:
+		return hint.New(r.path+" was written by a newer parallel-cc", "upgrade parallel-cc")
+	case err == nil && e.Version == ledgerVersion:
+		handle(e)
+	case !isBlank:
+		r.damagedLines++
+	}
+	return nil
 }

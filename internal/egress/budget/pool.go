@@ -1,55 +1,62 @@
 package budget
 
-import (
-	"sync"
+import "sync"
 
-	"parallel-cc/internal/hint"
-)
-
-// Pool is a limit that several sessions draw on. It is safe for concurrent use.
+// Pool is a limit that the sessions of a batch share. It is safe for concurrent use.
 type Pool struct {
-	mu    sync.Mutex
-	gauge gauge
-	spent float64
+	mu      sync.Mutex
+	monitor limitMonitor
+	spent   float64
 }
 
-// NewPool starts with what has been spent already. A limit of zero is none.
+// NewPool returns a pool from which some amount has been spent already. A limit of zero means no limit.
 func NewPool(limit, spent float64, thresholds []float64, log Log) *Pool {
-	return &Pool{gauge: gauge{name: "total budget", limit: limit, thresholds: thresholds, log: log}, spent: spent}
+	return &Pool{
+		monitor: limitMonitor{
+			name:       "total budget",
+			remedy:     "allow more with --total-budget",
+			limit:      limit,
+			thresholds: thresholds,
+			log:        log,
+		},
+		spent: spent,
+	}
 }
 
-// Spent is in US dollars.
+// Spent returns what all of the pool's sessions have spent.
 func (p *Pool) Spent() float64 {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.spent
 }
 
-// Check fails once the limit is reached.
+// Check fails once the limit has been reached.
 func (p *Pool) Check() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return hint.With(p.gauge.read(p.spent, true), "allow more with --total-budget")
+	return p.monitor.check(p.spent)
 }
 
-// Share is one session's part in a Pool.
+// Share is one session's part of a Pool.
 type Share struct {
-	*Pool
-	own float64
+	pool *Pool
+	// spent is guarded by pool.mu.
+	spent float64
 }
 
-// Share returns a new one.
-func (p *Pool) Share() *Share { return &Share{Pool: p} }
+// Share returns a share for a new session.
+func (p *Pool) Share() *Share { return &Share{pool: p} }
 
-// Own is what this session has spent.
+// Own returns what this session has spent.
 func (s *Share) Own() float64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.own
+	s.pool.mu.Lock()
+	defer s.pool.mu.Unlock()
+	return s.spent
 }
 
-func (s *Share) add(dollars float64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.own, s.spent = rounded(s.own+dollars), rounded(s.spent+dollars)
+func (s *Share) add(amount float64) {
+	s.pool.mu.Lock()
+	defer s.pool.mu.Unlock()
+	s.spent = roundUSD(s.spent + amount)
+	s.pool.spent = roundUSD(s.pool.spent + amount)
 }

@@ -1,47 +1,11 @@
 package budget
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"time"
-
-	"parallel-cc/internal/hint"
 )
 
-// Period is a span of the calendar in UTC. Weeks start on Monday.
-type Period string
-
-// The periods.
-const (
-	Daily   Period = "daily"
-	Weekly  Period = "weekly"
-	Monthly Period = "monthly"
-)
-
-// ParsePeriod takes any letter case.
-func ParsePeriod(text string) (Period, error) {
-	if period := Period(strings.ToLower(text)); slices.Contains([]Period{Daily, Weekly, Monthly}, period) {
-		return period, nil
-	}
-	return "", hint.New(fmt.Sprintf("%q is not a period", text), "use one of: daily, weekly, monthly")
-}
-
-// Start returns the start of the period that holds now.
-func (p Period) Start(now time.Time) time.Time {
-	now = now.UTC()
-	day := now.Day()
-	switch p {
-	case Weekly:
-		day -= (int(now.Weekday()) + 6) % 7
-	case Monthly:
-		day = 1
-	case Daily:
-	}
-	return time.Date(now.Year(), now.Month(), day, 0, 0, 0, 0, time.UTC)
-}
-
-// Session is one run's part of a Report.
+// Session is one session's row in a Report.
 type Session struct {
 	ID, Sandbox string
 	Limit, Cost float64
@@ -54,53 +18,82 @@ type Session struct {
 type Report struct {
 	Start time.Time
 	Spent float64
-	// Sessions are those that were active in it, newest first, with all that each cost.
+	// Sessions lists the sessions that were active in the period, newest first.
+	// The cost of a session includes what the session spent before the period.
 	Sessions []*Session
-	// Damaged counts the lines that could not be read.
+	// Damaged counts the ledger lines that could not be parsed.
 	Damaged int
 }
 
-// Report reads the month before too, where a week or a session may have begun.
+// Remaining returns what is left of a limit.
+func (r Report) Remaining(limit float64) float64 { return roundUSD(max(0, limit-r.Spent)) }
+
+// Report sums up the period that contains now. After an error, the report covers the entries that were read.
 func (l Ledger) Report(period Period, now time.Time) (Report, error) {
-	report := Report{Start: period.Start(now)}
-	sessions, active := map[string]*Session{}, map[string]bool{}
-	month := Monthly.Start(now)
-	for _, c := range []*cursor{{path: l.file(month.AddDate(0, -1, 0))}, {path: l.file(month)}} {
-		err := c.read(func(e entry) {
-			s := sessions[e.Session]
-			if s == nil {
-				s = &Session{ID: e.Session, Sandbox: e.Sandbox, Limit: e.Limit, Status: Running, Created: e.At}
-				sessions[e.Session] = s
-			}
-			if s.Cost = rounded(s.Cost + e.USD); e.Status != "" {
-				s.Status = e.Status
-			}
-			if e.At.Before(report.Start) {
-				return
-			}
-			if report.Spent = rounded(report.Spent + e.USD); !active[s.ID] {
-				active[s.ID], report.Sessions = true, append(report.Sessions, s)
-			}
-		})
-		if report.Damaged += c.damaged; err != nil {
-			return report, err
+	builder := reportBuilder{
+		report:   Report{Start: period.Start(now)},
+		sessions: map[string]*Session{},
+		listed:   map[string]bool{},
+	}
+	for _, path := range l.recentFiles(now) {
+		reader := ledgerReader{path: path}
+		err := reader.readNew(builder.add)
+		builder.report.Damaged += reader.damagedLines
+		if err != nil {
+			return builder.report, err
 		}
 	}
-	slices.SortStableFunc(report.Sessions, func(a, b *Session) int { return b.Created.Compare(a.Created) })
-	return report, nil
+	slices.SortStableFunc(builder.report.Sessions, func(a, b *Session) int { return b.Created.Compare(a.Created) })
+	return builder.report, nil
 }
 
-// Remaining is what is left of a limit.
-func (r Report) Remaining(limit float64) float64 { return rounded(max(0, limit-r.Spent)) }
-
-// CostOf returns what a session of this month or the last has cost, as far as the ledger can be read.
-func (l Ledger) CostOf(session string, now time.Time) (dollars float64) {
-	for _, month := range []time.Time{Monthly.Start(now).AddDate(0, -1, 0), now} {
-		_ = (&cursor{path: l.file(month)}).read(func(e entry) {
+// CostOf returns what a session has cost in this month and the previous month.
+// It leaves out any part of the ledger that cannot be read.
+func (l Ledger) CostOf(session string, now time.Time) float64 {
+	cost := 0.0
+	for _, path := range l.recentFiles(now) {
+		reader := ledgerReader{path: path}
+		_ = reader.readNew(func(e entry) {
 			if e.Session == session {
-				dollars = rounded(dollars + e.USD)
+				cost = roundUSD(cost + e.USD)
 			}
 		})
 	}
-	return dollars
+	return cost
+}
+
+// recentFiles returns the files of the previous month and this month.
+// A week or a session may have begun in the previous month.
+func (l Ledger) recentFiles(now time.Time) []string {
+	thisMonth := Monthly.Start(now)
+	return []string{l.file(thisMonth.AddDate(0, -1, 0)), l.file(thisMonth)}
+}
+
+// reportBuilder collects ledger entries into a Report.
+type reportBuilder struct {
+	report Report
+	// sessions holds every session that has been seen, by ID.
+	sessions map[string]*Session
+	// listed holds the IDs of the sessions in report.Sessions.
+	listed map[string]bool
+}
+
+func (b *reportBuilder) add(e entry) {
+	session := b.sessions[e.Session]
+	if session == nil {
+		session = &Session{ID: e.Session, Sandbox: e.Sandbox, Limit: e.Limit, Status: Running, Created: e.At}
+		b.sessions[e.Session] = session
+	}
+	session.Cost = roundUSD(session.Cost + e.USD)
+	if e.Status != "" {
+		session.Status = e.Status
+	}
+	if e.At.Before(b.report.Start) {
+		return
+	}
+	b.report.Spent = roundUSD(b.report.Spent + e.USD)
+	if !b.listed[session.ID] {
+		b.listed[session.ID] = true
+		b.report.Sessions = append(b.report.Sessions, session)
+	}
 }
