@@ -1,6 +1,7 @@
 package allow
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -8,7 +9,10 @@ import (
 )
 
 func FuzzTarget(f *testing.F) {
-	for _, seed := range []string{"Example.test.:443", "bücher.test:80", "[::ffff:10.0.0.1]:22", "[2001:db8::1]:443", "localhost:80", "127.1:80", "a。test:1", "caf\xe9.test:80", "00\x80:1"} {
+	for _, seed := range []string{
+		"Example.test.:443", "bücher.test:80", "[::ffff:10.0.0.1]:22", "[2001:db8::1]:443", "localhost:80",
+		"127.1:80", "a。test:1", "caf\xe9.test:80", "00\x80:1",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -16,17 +20,18 @@ func FuzzTarget(f *testing.F) {
 		if err != nil {
 			return
 		}
-		again, err := ParseTarget(target.String())
+		reparsed, err := ParseTarget(target.String())
 		Must(t, err)
-		Equal(t, "what is dialled is what was checked", again, target)
-		Equal(t, "the empty list allows it", List{}.Allows(target), false)
-		if target.Addr.IsUnspecified() { // no rule may name it
-			return
+		Equal(t, "the target after printing and parsing", reparsed, target)
+		Equal(t, "the empty list allows the target", List{}.Allows(target), false)
+		if target.Addr.IsUnspecified() {
+			return // No rule may name the unspecified address.
 		}
 		list, err := Parse(target.Rule())
 		Must(t, err)
-		Equal(t, "the rule that we suggest allows it", list.Allows(target), true)
-		Equal(t, "and another host", list.Allows(Target{Name: "x" + target.Name, Port: target.Port}), false)
+		Equal(t, "the suggested rule allows the target", list.Allows(target), true)
+		other := Target{Name: "x" + target.Name, Port: target.Port}
+		Equal(t, "the suggested rule allows another host", list.Allows(other), false)
 	})
 }
 
@@ -37,20 +42,29 @@ func FuzzList(f *testing.F) {
 	f.Add("https://user:secret@example.test/a", "example.test:80")
 	f.Fuzz(func(t *testing.T, rules, address string) {
 		list, err := Parse(rules)
-		target, targetErr := ParseTarget(address)
-		if err != nil || targetErr != nil {
+		if err != nil {
+			return
+		}
+		target, err := ParseTarget(address)
+		if err != nil {
 			return
 		}
 		var texts []string
-		namesAddress := false
 		for _, rule := range list {
-			texts, namesAddress = append(texts, rule.String()), namesAddress || rule.addresses.IsValid() || rule.name == localhost
+			texts = append(texts, rule.String())
 		}
-		again, err := Parse(strings.Join(texts, ","))
+		reparsed, err := Parse(strings.Join(texts, ","))
 		Must(t, err)
-		Equal(t, "as it is printed", again.Allows(target), list.Allows(target))
-		if known := target.Known(); known != nil && !IsPublic(known[0]) && !namesAddress {
-			Equal(t, "names alone open a private address", list.Allows(target) || list.AllowsAnswer(known[0], target.Port), false)
+		Equal(t, "the decision after printing and parsing", reparsed.Allows(target), list.Allows(target))
+
+		namesAddress := slices.ContainsFunc(list, func(r Rule) bool {
+			return r.addresses.IsValid() || r.name == localhost
+		})
+		addrs := target.StaticAddrs()
+		if addrs == nil || IsPublic(addrs[0]) || namesAddress {
+			return
 		}
+		allowed := list.Allows(target) || list.AllowsResolved(addrs[0], target.Port)
+		Equal(t, "a list of names allows a private address", allowed, false)
 	})
 }

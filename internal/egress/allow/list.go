@@ -1,9 +1,6 @@
 package allow
 
 import (
-	"errors"
-	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -11,163 +8,73 @@ import (
 	"parallel-cc/internal/hint"
 )
 
-// Rule allows some hosts, on some ports.
-type Rule struct {
-	// Exactly one of name and addresses is set. A name may be "*" or start with "*.".
-	name      string
-	addresses netip.Prefix
-	// port is zero for 80 and 443.
-	port    uint16
-	anyPort bool
-	text    string
-}
+const syntaxRemedy = "write NAME, *.NAME, ADDRESS or ADDRESS/BITS, " +
+	"each with an optional :PORT, or a preset such as @npm"
 
-// List allows what any of its rules does. The empty List allows nothing.
+// List allows what any of its rules allows. The empty List allows nothing.
 type List []Rule
 
-func presets() map[string]string {
-	return map[string]string{
-		"@npm":    "registry.npmjs.org registry.yarnpkg.com",
-		"@pypi":   "pypi.org files.pythonhosted.org",
-		"@go":     "proxy.golang.org sum.golang.org storage.googleapis.com", // the proxy redirects large modules there
-		"@crates": "crates.io index.crates.io static.crates.io",
-		"@github": "github.com github.com:22 ssh.github.com api.github.com codeload.github.com *.githubusercontent.com",
-		"@apt":    "deb.debian.org security.debian.org archive.ubuntu.com *.archive.ubuntu.com security.ubuntu.com ports.ubuntu.com",
-	}
-}
-
-// Presets returns the names of the presets.
-func Presets() []string { return slices.Sorted(maps.Keys(presets())) }
-
-// Parse reads rules and presets, with commas or spaces between them.
+// Parse parses rules and presets that are separated by commas or spaces.
 func Parse(text string) (List, error) {
-	const remedy = "write NAME, *.NAME, ADDRESS or ADDRESS/BITS, each with an optional :PORT, or a preset such as @npm"
 	words := strings.Fields(strings.ReplaceAll(text, ",", " "))
 	if len(words) == 0 {
-		return nil, hint.New("no host is named", remedy)
+		return nil, hint.New("no host is named", syntaxRemedy)
 	}
 	var list List
 	for _, word := range words {
-		if _, rest, isURL := strings.Cut(word, "://"); isURL { // not quoted, since it may hold a password
-			host, _, _ := strings.Cut(rest, "/")
-			return nil, hint.New("a URL is not a host, and paths cannot be checked", "name only its host: "+host[strings.LastIndex(host, "@")+1:])
-		}
-		if word[0] != '@' {
-			rule, err := parseRule(word)
-			if err != nil {
-				return nil, hint.With(err, remedy)
-			}
-			list = append(list, rule)
-			continue
-		}
-		rules, err := Parse(presets()[strings.ToLower(word)])
+		rules, err := parseWord(word)
 		if err != nil {
-			return nil, hint.New(fmt.Sprintf("%q is not a preset", word), "use one of: "+strings.Join(Presets(), ", "))
+			return nil, err
 		}
 		list = append(list, rules...)
 	}
 	return list, nil
 }
 
-func parseRule(text string) (rule Rule, err error) {
-	rule.text = text
-	host := text
-	if colon := strings.LastIndex(text, ":"); colon >= 0 && (strings.Count(text, ":") == 1 || text[max(colon-1, 0)] == ']') {
-		if host = text[:colon]; text[colon+1:] == "*" {
-			rule.anyPort = true
-		} else if rule.port, err = parsePort(text[colon+1:]); err != nil {
-			return rule, err
-		}
+// parseWord parses one rule or one preset.
+func parseWord(word string) (List, error) {
+	if _, afterScheme, isURL := strings.Cut(word, "://"); isURL {
+		// The error quotes only the host, because the URL may hold a password.
+		authority, _, _ := strings.Cut(afterScheme, "/")
+		host := authority[strings.LastIndex(authority, "@")+1:]
+		return nil, hint.New("a URL is not a host, and paths cannot be checked", "name only its host: "+host)
 	}
-	if strings.HasPrefix(host, "[") && strings.HasSuffix(host, "]") {
-		host = host[1 : len(host)-1]
+	if strings.HasPrefix(word, "@") {
+		return parsePreset(word)
 	}
-	if addr, err := netip.ParseAddr(host); err == nil && addr.Zone() == "" {
-		rule.addresses = netip.PrefixFrom(addr.Unmap(), addr.Unmap().BitLen())
-	} else if prefix, err := netip.ParsePrefix(host); err == nil && !prefix.Addr().Is4In6() {
-		rule.addresses = prefix.Masked()
-	} else if rule.name = host; host != "*" {
-		domain, wild := strings.CutPrefix(host, "*.")
-		if domain, err = parseName(domain); err != nil {
-			return rule, err
-		}
-		if rule.name = domain; wild {
-			rule.name = "*." + domain
-		}
+	rule, err := parseRule(word)
+	if err != nil {
+		return nil, hint.With(err, syntaxRemedy)
 	}
-	switch {
-	case rule.addresses.IsSingleIP() && rule.addresses.Addr().IsUnspecified():
-		return rule, errors.New(host + " is not a host; this machine is localhost")
-	case rule.anyPort && rule.loopback() != nil:
-		return rule, errors.New("each port on this machine's loopback must be named, so that the sandbox can have it at the same address")
-	}
-	return rule, nil
+	return List{rule}, nil
 }
 
-func (r Rule) String() string { return r.text }
-
-// loopback returns the addresses of a rule for one host that is this machine.
-func (r Rule) loopback() []netip.Addr {
-	if r.addresses.IsSingleIP() && r.addresses.Addr().IsLoopback() {
-		return []netip.Addr{r.addresses.Addr()}
-	}
-	if r.name == localhost {
-		return Target{Name: localhost}.Known()
-	}
-	return nil
-}
-
-func (r Rule) hasPort(port uint16) bool {
-	return r.anyPort || r.port == port || (r.port == 0 && isWebPort(port))
-}
-
-// Allows reports whether target may be looked up, or if it is an address, dialled.
+// Allows reports whether a name may be looked up, or an address may be dialled.
+// The addresses that a lookup returns must also pass AllowsResolved.
 func (l List) Allows(target Target) bool {
-	if known := target.Known(); known != nil {
-		return slices.ContainsFunc(known, func(addr netip.Addr) bool { return l.lists(addr, target.Port) }) ||
-			(IsPublic(known[0]) && slices.ContainsFunc(l, func(r Rule) bool { return r.name == "*" && r.hasPort(target.Port) }))
+	addrs := target.StaticAddrs()
+	if addrs == nil {
+		return l.hasRule(target.Port, func(r Rule) bool { return r.matchesName(target.Name) })
 	}
-	return slices.ContainsFunc(l, func(r Rule) bool {
-		suffix, wild := strings.CutPrefix(r.name, "*")
-		return r.hasPort(target.Port) && (r.name == target.Name || (wild && strings.HasSuffix(target.Name, suffix)))
-	})
-}
-
-// AllowsAnswer reports whether an address that an allowed name led to may be dialled.
-func (l List) AllowsAnswer(addr netip.Addr, port uint16) bool {
-	return IsPublic(addr) || l.lists(addr.Unmap(), port)
-}
-
-func (l List) lists(addr netip.Addr, port uint16) bool {
-	return slices.ContainsFunc(l, func(r Rule) bool {
-		return r.hasPort(port) && (r.addresses.Contains(addr) || slices.Contains(r.loopback(), addr))
-	})
-}
-
-// Mirror is a port of this machine's loopback that the sandbox has at the same address.
-type Mirror struct {
-	At     netip.AddrPort
-	Target Target
-	// Optional is set for localhost's IPv6 address, which a sandbox may lack.
-	Optional bool
-}
-
-// Mirrors returns one Mirror for each address and port that is listed.
-func (l List) Mirrors() []Mirror {
-	var mirrors []Mirror
-	for _, r := range l {
-		ports := []uint16{r.port}
-		if r.port == 0 {
-			ports = []uint16{80, 443}
-		}
-		for i, addr := range r.loopback() {
-			for _, port := range ports {
-				m := Mirror{At: netip.AddrPortFrom(addr, port), Target: Target{Name: r.name, Addr: r.addresses.Addr(), Port: port}, Optional: i > 0}
-				if !slices.ContainsFunc(mirrors, func(other Mirror) bool { return other.At == m.At }) {
-					mirrors = append(mirrors, m)
-				}
-			}
+	for _, addr := range addrs {
+		if l.listsAddr(addr, target.Port) {
+			return true
 		}
 	}
-	return mirrors
+	return IsPublic(addrs[0]) && l.hasRule(target.Port, func(r Rule) bool { return r.name == wildcard })
+}
+
+// AllowsResolved reports whether an address that an allowed name resolved to may be dialled.
+// An address that is not public needs a rule of its own.
+func (l List) AllowsResolved(addr netip.Addr, port uint16) bool {
+	return IsPublic(addr) || l.listsAddr(addr.Unmap(), port)
+}
+
+func (l List) listsAddr(addr netip.Addr, port uint16) bool {
+	return l.hasRule(port, func(r Rule) bool { return r.matchesAddr(addr) })
+}
+
+// hasRule reports whether some rule for the port satisfies matchesHost.
+func (l List) hasRule(port uint16, matchesHost func(Rule) bool) bool {
+	return slices.ContainsFunc(l, func(r Rule) bool { return r.matchesPort(port) && matchesHost(r) })
 }

@@ -1,10 +1,11 @@
-// Package allow is the list of hosts that a sandbox may reach. It does no I/O.
+// Package allow parses and evaluates the list of hosts that a sandbox may reach. It does no I/O.
 package allow
 
 import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,7 +14,8 @@ import (
 
 const localhost = "localhost"
 
-// Target is a host and a port, in the one spelling that is checked and dialled.
+// Target is a host and a port in canonical form. The proxy checks and dials this form, so
+// a second spelling of a host cannot get past the list.
 type Target struct {
 	// Exactly one of Name and Addr is set.
 	Name string
@@ -21,21 +23,70 @@ type Target struct {
 	Port uint16
 }
 
-// ParseTarget reads HOST:PORT.
-func ParseTarget(text string) (target Target, err error) {
-	host, port, err := net.SplitHostPort(text)
-	if err == nil {
-		target.Port, err = parsePort(port)
-	}
+// ParseTarget parses HOST:PORT.
+func ParseTarget(text string) (Target, error) {
+	host, port, err := splitHostPort(text)
 	if err != nil {
 		return Target{}, fmt.Errorf("%.300q is not a host and a port", text)
 	}
-	if addr, err := netip.ParseAddr(host); err == nil && addr.Zone() == "" {
-		target.Addr = addr.Unmap()
-		return target, nil
+	if addr, ok := parseAddr(host); ok {
+		return Target{Addr: addr, Port: port}, nil
 	}
-	target.Name, err = parseName(host)
-	return target, err
+	name, err := parseName(host)
+	if err != nil {
+		return Target{}, err
+	}
+	return Target{Name: name, Port: port}, nil
+}
+
+// Host returns the target's name or address.
+func (t Target) Host() string {
+	if t.Name != "" {
+		return t.Name
+	}
+	return t.Addr.String()
+}
+
+// String returns HOST:PORT.
+func (t Target) String() string { return net.JoinHostPort(t.Host(), strconv.Itoa(int(t.Port))) }
+
+// Rule returns the text of the shortest rule that allows the target.
+func (t Target) Rule() string {
+	if isWebPort(t.Port) && t.Name != localhost && !t.Addr.IsLoopback() {
+		return t.Host()
+	}
+	return t.String()
+}
+
+// StaticAddrs returns the addresses of a target that needs no DNS lookup: an IP address or localhost.
+// It returns nil for any other target.
+func (t Target) StaticAddrs() []netip.Addr {
+	switch t.Name {
+	case "":
+		return []netip.Addr{t.Addr}
+	case localhost:
+		return localhostAddrs()
+	}
+	return nil
+}
+
+// localhostAddrs returns the IPv4 and IPv6 loopback addresses, in that order.
+func localhostAddrs() []netip.Addr {
+	return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
+}
+
+// webPorts returns the ports that a rule allows when it names none.
+func webPorts() []uint16 { return []uint16{80, 443} }
+
+func isWebPort(port uint16) bool { return slices.Contains(webPorts(), port) }
+
+func splitHostPort(text string) (string, uint16, error) {
+	host, portText, err := net.SplitHostPort(text)
+	if err != nil {
+		return "", 0, err
+	}
+	port, err := parsePort(portText)
+	return host, port, err
 }
 
 func parsePort(text string) (uint16, error) {
@@ -46,73 +97,68 @@ func parsePort(text string) (uint16, error) {
 	return uint16(port), nil
 }
 
-// parseName refuses what some resolvers take for an address, such as 127.1 and 0x7f000001.
+// parseAddr parses an IP address without a zone. An IPv4-mapped IPv6 address becomes an IPv4 address.
+func parseAddr(text string) (netip.Addr, bool) {
+	addr, err := netip.ParseAddr(text)
+	if err != nil || addr.Zone() != "" {
+		return netip.Addr{}, false
+	}
+	return addr.Unmap(), true
+}
+
+// The limits of DNS, in bytes.
+const (
+	maxNameLength  = 253
+	maxLabelLength = 63
+)
+
+// parseName returns a host name in lower-case ASCII, without a trailing dot.
 func parseName(text string) (string, error) {
-	const maxName, maxLabel = 253, 63
-	profile := idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false))
-	name, err := profile.ToASCII(text[:min(len(text), 4*maxName)])
-	if err == nil && name != text { // it can encode what it would refuse to decode, such as bytes that are not UTF-8
-		_, err = profile.ToASCII(name)
-	}
+	name, ok := toASCII(text)
 	name = strings.TrimSuffix(name, ".")
-	labels := strings.Split(name, ".")
-	last := labels[len(labels)-1]
-	valid := err == nil && len(text) <= 4*maxName && len(name) <= maxName && strings.Trim(last, "0123456789") != "" && !strings.HasPrefix(last, "0x")
-	for _, label := range labels {
-		valid = valid && label != "" && len(label) <= maxLabel && strings.Trim(label, "abcdefghijklmnopqrstuvwxyz0123456789-_") == ""
-	}
-	if !valid {
+	if !ok || !isHostName(name) {
 		return "", fmt.Errorf("%.300q is not a host name or an address", text)
 	}
 	return name, nil
 }
 
-// Host is the name or the address.
-func (t Target) Host() string {
-	if t.Name != "" {
-		return t.Name
+// toASCII converts an internationalized name to its ASCII form, and reports whether it could.
+func toASCII(text string) (string, bool) {
+	// A character takes at most four bytes, so this check bounds the work without refusing a real name.
+	if len(text) > 4*maxNameLength {
+		return "", false
 	}
-	return t.Addr.String()
+	profile := idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false))
+	name, err := profile.ToASCII(text)
+	if err != nil {
+		return "", false
+	}
+	if name == text {
+		return name, true
+	}
+	// The library encodes some input that it refuses to decode, such as invalid UTF-8. A second pass finds that input.
+	_, err = profile.ToASCII(name)
+	return name, err == nil
 }
 
-func (t Target) String() string { return net.JoinHostPort(t.Host(), strconv.Itoa(int(t.Port))) }
-
-// Rule returns the shortest rule that allows t.
-func (t Target) Rule() string {
-	if isWebPort(t.Port) && t.Name != localhost && !t.Addr.IsLoopback() {
-		return t.Host()
-	}
-	return t.String()
-}
-
-// Known returns the addresses of a target that needs no resolver.
-func (t Target) Known() []netip.Addr {
-	switch t.Name {
-	case "":
-		return []netip.Addr{t.Addr}
-	case localhost:
-		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
-	}
-	return nil
-}
-
-func isWebPort(port uint16) bool { return port == 80 || port == 443 }
-
-// IsPublic reports whether an address belongs to the internet, and not to this
-// machine or the networks around it.
-func IsPublic(addr netip.Addr) bool {
-	addr = addr.Unmap()
-	in := func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(addr) }
-	switch b := addr.As16(); {
-	case !addr.IsGlobalUnicast() || addr.IsPrivate() || addr.Zone() != "":
+// isHostName reports whether an ASCII name is valid. It refuses names that some resolvers
+// read as an address, such as 127.1 and 0x7f000001.
+func isHostName(name string) bool {
+	if len(name) > maxNameLength {
 		return false
-	case addr.Is4():
-		// The last is Azure's host service, which has a public-looking address.
-		return !in("0.0.0.0/8") && !in("100.64.0.0/10") && !in("192.0.0.0/24") && !in("240.0.0.0/4") && !in("168.63.129.16/32")
-	case in("64:ff9b::/96"): // NAT64
-		return IsPublic(netip.AddrFrom4([4]byte(b[12:])))
-	case in("2002::/16"): // 6to4
-		return IsPublic(netip.AddrFrom4([4]byte(b[2:6])))
 	}
-	return in("2000::/3") && !in("2001::/32") // Teredo
+	labels := strings.Split(name, ".")
+	for _, label := range labels {
+		if !isLabel(label) {
+			return false
+		}
+	}
+	last := labels[len(labels)-1]
+	isNumber := strings.Trim(last, "0123456789") == "" || strings.HasPrefix(last, "0x")
+	return !isNumber
+}
+
+func isLabel(label string) bool {
+	const alphabet = "abcdefghijklmnopqrstuvwxyz0123456789-_"
+	return label != "" && len(label) <= maxLabelLength && strings.Trim(label, alphabet) == ""
 }

@@ -1,12 +1,11 @@
-// Package outbound makes this machine's own connections to the network, through
-// its proxy and with its certificate authorities.
+// Package outbound makes the host's own network connections. It honours the host's proxy
+// settings, and trusts the CA certificates that were added to the host.
 package outbound
 
 import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"net"
 	"net/http"
 	"net/netip"
@@ -21,46 +20,60 @@ import (
 	"parallel-cc/internal/hint"
 )
 
-// ConnectTimeout bounds the making of a connection. Nothing bounds its life.
+// ConnectTimeout limits the time to establish a connection. An established connection has no time limit.
 const ConnectTimeout = 30 * time.Second
 
-// Network is the way out.
+// Network is the host's access to the network.
 type Network struct {
-	// Resolve and Dial are the system's, unless a test replaces them.
+	// Resolve and Dial use the operating system. Tests replace them.
 	Resolve func(ctx context.Context, name string) ([]netip.Addr, error)
 	Dial    func(ctx context.Context, network, address string) (net.Conn, error)
-	// Authorities holds, as PEM, the certificate authorities that were added to this machine.
-	Authorities []byte
-	// Ignored says why each variable that should name more of them does not.
+	// ExtraCAs holds, as PEM, the CA certificates that were added to the host.
+	ExtraCAs []byte
+	// Ignored holds an error for each environment variable that names an unusable file of CA certificates.
 	Ignored []error
 
-	proxyFor func(*url.URL) (*url.URL, error)
-	tls      func() *tls.Config
+	selectProxy func(*url.URL) (*url.URL, error)
+	// tlsConfig loads the system's CA certificates on first use, because loading them is slow.
+	tlsConfig func() *tls.Config
 }
 
-// New reads the settings from variables. A proxy that cannot be used is an error,
-// since going without it would be going direct.
+// New reads the proxy settings and CA certificates that environment variables name.
+// An unusable proxy setting is an error, because ignoring the setting would bypass the proxy.
 func New(getenv func(string) string) (*Network, error) {
-	dialer := &net.Dialer{Timeout: ConnectTimeout}
-	n := &Network{
-		Dial: dialer.DialContext,
-		Resolve: func(ctx context.Context, name string) ([]netip.Addr, error) {
-			return net.DefaultResolver.LookupNetIP(ctx, "ip", name)
-		},
-	}
-	secure, secureErr := proxyVariable(getenv, "HTTPS_PROXY")
-	plain, plainErr := proxyVariable(getenv, "HTTP_PROXY")
-	if err := cmp.Or(secureErr, plainErr); err != nil {
+	httpsProxy, err := readProxyVariable(getenv, "HTTPS_PROXY")
+	if err != nil {
 		return nil, err
 	}
-	n.proxyFor = (&httpproxy.Config{HTTPSProxy: secure, HTTPProxy: plain, NoProxy: cmp.Or(getenv("NO_PROXY"), getenv("no_proxy"))}).ProxyFunc()
-	n.Authorities, n.Ignored = addedAuthorities(getenv)
-	n.tls = sync.OnceValue(func() *tls.Config { return trusting(n.Authorities) })
-	return n, nil
+	httpProxy, err := readProxyVariable(getenv, "HTTP_PROXY")
+	if err != nil {
+		return nil, err
+	}
+	proxies := httpproxy.Config{
+		HTTPSProxy: httpsProxy,
+		HTTPProxy:  httpProxy,
+		NoProxy:    cmp.Or(getenv("NO_PROXY"), getenv("no_proxy")),
+	}
+	extraCAs, ignored := loadExtraCAs(getenv)
+	dialer := &net.Dialer{Timeout: ConnectTimeout}
+	return &Network{
+		Resolve:     resolve,
+		Dial:        dialer.DialContext,
+		ExtraCAs:    extraCAs,
+		Ignored:     ignored,
+		selectProxy: proxies.ProxyFunc(),
+		tlsConfig:   sync.OnceValue(func() *tls.Config { return newTLSConfig(extraCAs) }),
+	}, nil
 }
 
-func proxyVariable(getenv func(string) string, name string) (string, error) {
-	for _, name := range []string{name, strings.ToLower(name), "ALL_PROXY", "all_proxy"} {
+func resolve(ctx context.Context, name string) ([]netip.Addr, error) {
+	return net.DefaultResolver.LookupNetIP(ctx, "ip", name)
+}
+
+// readProxyVariable returns the proxy URL from the preferred variable, from its lower-case form, or from ALL_PROXY.
+// It returns "" if no variable is set.
+func readProxyVariable(getenv func(string) string, preferred string) (string, error) {
+	for _, name := range []string{preferred, strings.ToLower(preferred), "ALL_PROXY", "all_proxy"} {
 		value := strings.TrimSpace(getenv(name))
 		if value == "" {
 			continue
@@ -68,43 +81,42 @@ func proxyVariable(getenv func(string) string, name string) (string, error) {
 		if !strings.Contains(value, "://") {
 			value = "http://" + value
 		}
-		// The value is not quoted, since it may hold a password.
-		if u, err := url.Parse(value); err != nil || u.Hostname() == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, u.Scheme) {
-			return "", hint.New(name+" is not the address of a proxy that can be used", "write it as http://HOST:PORT, https://HOST:PORT or socks5://HOST:PORT, with any password percent-encoded")
+		if !isProxyURL(value) {
+			// The error does not quote the value, because the value may hold a password.
+			return "", hint.New(name+" is not the address of a proxy that can be used",
+				"write it as http://HOST:PORT, https://HOST:PORT or socks5://HOST:PORT, "+
+					"with any password percent-encoded")
 		}
 		return value, nil
 	}
 	return "", nil
 }
 
-// Proxy returns this machine's proxy for a scheme and HOST:PORT, or nil to go direct.
-func (n *Network) Proxy(scheme, address string) *url.URL {
-	proxy, _ := n.proxyFor(&url.URL{Scheme: scheme, Host: address}) // it fails only under CGI
-	return proxy
+func isProxyURL(text string) bool {
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Hostname() == "" {
+		return false
+	}
+	return slices.Contains([]string{"http", "https", "socks5", "socks5h"}, parsed.Scheme)
 }
 
-// Transport returns one that passes bodies on as they are, for as long as they last.
+// Proxy returns the host's proxy for a scheme and a HOST:PORT, or nil if the connection should be direct.
+func (n *Network) Proxy(scheme, address string) *url.URL {
+	// The selection fails only in a CGI program.
+	proxyURL, _ := n.selectProxy(&url.URL{Scheme: scheme, Host: address})
+	return proxyURL
+}
+
+// Transport returns a new HTTP transport that neither decompresses bodies nor limits how long they take.
 func (n *Network) Transport() *http.Transport {
 	return &http.Transport{
-		Proxy:       func(r *http.Request) (*url.URL, error) { return n.proxyFor(r.URL) },
-		DialContext: n.Dial, TLSClientConfig: n.tls().Clone(), TLSHandshakeTimeout: ConnectTimeout,
-		DisableCompression: true, MaxIdleConns: 64, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute,
+		Proxy:               func(r *http.Request) (*url.URL, error) { return n.selectProxy(r.URL) },
+		DialContext:         n.Dial,
+		TLSClientConfig:     n.tlsConfig().Clone(),
+		TLSHandshakeTimeout: ConnectTimeout,
+		DisableCompression:  true,
+		MaxIdleConns:        64,
+		MaxIdleConnsPerHost: 16,
+		IdleConnTimeout:     time.Minute,
 	}
-}
-
-// ParseEndpoint reads the base URL of a service. Its error does not quote it,
-// since it may hold a password.
-func ParseEndpoint(text string) (*url.URL, error) {
-	u, err := url.Parse(strings.TrimSpace(text))
-	if err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
-		return nil, hint.With(errors.New("it is not a plain http or https URL"), "write it as https://HOST[:PORT][/PATH], with no user, password or query")
-	}
-	u.Path, u.RawPath = strings.TrimRight(u.Path, "/"), strings.TrimRight(u.RawPath, "/")
-	return u, nil
-}
-
-// InClear reports whether what is sent to an endpoint crosses a network unencrypted.
-func InClear(endpoint *url.URL) bool {
-	addr, _ := netip.ParseAddr(endpoint.Hostname())
-	return endpoint.Scheme == "http" && endpoint.Hostname() != "localhost" && !addr.IsLoopback()
 }

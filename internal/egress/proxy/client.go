@@ -10,117 +10,166 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-// moment is how long what a client has sent may take to leave a buffer of ours or the guest's.
-const moment = 250 * time.Millisecond
+// flushDelay is how long a client's data may take to leave the buffers of the proxy and of the guest.
+const flushDelay = 250 * time.Millisecond
 
-// client is a connection from the sandbox. It knows whether all that came from
-// it has been passed on, and gives up on a server that leaves it half closed.
-type client struct {
+// clientConn is a connection from the sandbox. It tracks whether everything that the client sent
+// has been forwarded, and it ends a half-closed connection whose server stays silent.
+type clientConn struct {
 	net.Conn
-	// cut ends all work for the connection.
-	cut     context.CancelFunc
-	release func()
-	linger  time.Duration
+	// cancel ends all work for the connection.
+	cancel context.CancelFunc
+	// onClose is called by every Close.
+	onClose          func()
+	halfCloseTimeout time.Duration
 
 	mu sync.Mutex
-	// raw is set once each byte that is read is passed on before the next Read.
+	// raw is set once the connection carries raw bytes. Each byte that is read is then forwarded before the next Read.
 	raw bool
-	// settled, unless it is zero, is from when we hold nothing that the client sent.
-	settled time.Time
-	// reading is when the Read in progress began.
-	reading time.Time
-	writing bool
-	// silence runs from the client's half-close, and again from each write to it.
-	silence *time.Timer
+	// flushedAt is the time from which the proxy holds none of the client's data.
+	// It is zero while more data may need forwarding.
+	flushedAt time.Time
+	// readStartedAt is when the Read in progress began. It is zero between reads.
+	readStartedAt time.Time
+	writing       bool
+	// halfCloseTimer starts when the client half-closes, and restarts after each write to the client.
+	halfCloseTimer *time.Timer
 }
 
-func (c *client) locked(change func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	change()
-}
-
-func (c *client) Read(p []byte) (int, error) {
-	c.locked(func() { c.reading = time.Now() })
+func (c *clientConn) Read(p []byte) (int, error) {
+	c.beginRead()
 	n, err := c.Conn.Read(p)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.reading = time.Time{}
-	// The HTTP server interrupts its own reads with a deadline.
-	if failure, ok := errors.AsType[net.Error](err); err == nil || (ok && failure.Timeout()) {
-		return n, err
-	}
-	if c.raw {
-		c.settled = time.Now()
-	}
-	if c.silence == nil {
-		c.silence = time.AfterFunc(c.linger, c.giveUp)
-	}
+	c.endRead(err)
 	return n, err
 }
 
-func (c *client) Write(p []byte) (int, error) {
-	c.locked(func() { c.writing = true })
-	defer c.locked(func() {
-		if c.writing = false; c.silence != nil {
-			c.silence.Reset(c.linger)
-		}
-	})
+func (c *clientConn) beginRead() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.readStartedAt = time.Now()
+}
+
+func (c *clientConn) endRead(err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.readStartedAt = time.Time{}
+	// A timeout is not the end of the stream, because the HTTP server interrupts its own reads with a deadline.
+	if err == nil || isTimeout(err) {
+		return
+	}
+	if c.raw {
+		c.flushedAt = time.Now()
+	}
+	if c.halfCloseTimer == nil {
+		c.halfCloseTimer = time.AfterFunc(c.halfCloseTimeout, c.cancelUnlessWriting)
+	}
+}
+
+func isTimeout(err error) bool {
+	netErr, ok := errors.AsType[net.Error](err)
+	return ok && netErr.Timeout()
+}
+
+func (c *clientConn) Write(p []byte) (int, error) {
+	c.beginWrite()
+	defer c.endWrite()
 	return c.Conn.Write(p)
 }
 
-// giveUp spares a client that is only slow to read.
-func (c *client) giveUp() {
-	c.locked(func() {
-		if !c.writing {
-			c.cut()
-		}
-	})
+func (c *clientConn) beginWrite() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.writing = true
 }
 
-func (c *client) CloseWrite() error { return tunnel.CloseWrite(c.Conn) }
+func (c *clientConn) endWrite() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.writing = false
+	if c.halfCloseTimer != nil {
+		c.halfCloseTimer.Reset(c.halfCloseTimeout)
+	}
+}
 
-func (c *client) Close() error {
+// cancelUnlessWriting runs when the half-close timer fires.
+// A blocked write means that the client is slow to read, and not that the server is silent.
+func (c *clientConn) cancelUnlessWriting() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.writing {
+		c.cancel()
+	}
+}
+
+// CloseWrite half-closes the connection.
+func (c *clientConn) CloseWrite() error { return tunnel.CloseWrite(c.Conn) }
+
+func (c *clientConn) Close() error {
 	err := c.Conn.Close()
-	c.locked(func() {
-		if c.silence != nil {
-			c.silence.Stop()
-		}
-	})
-	c.release()
+	c.stopHalfCloseTimer()
+	c.onClose()
 	return err
 }
 
-func (c *client) Reset() {
+func (c *clientConn) stopHalfCloseTimer() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.halfCloseTimer != nil {
+		c.halfCloseTimer.Stop()
+	}
+}
+
+// Reset aborts the connection, so that the client sees an error and not the end of the stream.
+func (c *clientConn) Reset() {
 	tunnel.Reset(c.Conn)
 	_ = c.Close()
 }
 
-// awaitAnswer notes that the client has said its piece, and the next word is the server's.
-func (c *client) awaitAnswer() {
-	c.locked(func() {
-		if !c.raw {
-			c.settled = time.Now().Add(moment)
-		}
-	})
-}
-
-// resume undoes awaitAnswer, for a further request or for raw bytes.
-func (c *client) resume(raw bool) {
-	c.locked(func() {
-		if !c.raw {
-			c.raw, c.settled = raw, time.Time{}
-		}
-	})
-}
-
-// sending reports whether a cut could lose something that the client sent. A
-// client that has exited shows by its stream's end, and one that lives on by a pause.
-func (c *client) sending(mayLive bool) bool {
+// markRequestSent records that the client has sent a whole request and is waiting for the server.
+func (c *clientConn) markRequestSent() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if mayLive && !c.reading.IsZero() && time.Since(c.reading) > moment {
+	if !c.raw {
+		c.flushedAt = time.Now().Add(flushDelay)
+	}
+}
+
+// markResponseSent records that the client may send another request.
+func (c *clientConn) markResponseSent() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.raw {
+		c.flushedAt = time.Time{}
+	}
+}
+
+// markRaw records that the connection carries raw bytes from now on.
+func (c *clientConn) markRaw() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.raw {
+		c.raw = true
+		c.flushedAt = time.Time{}
+	}
+}
+
+// isSending reports whether ending the connection now could lose data that the client sent. A client that
+// has exited is done at the end of its stream. A client that may still be running is done once it pauses.
+func (c *clientConn) isSending(state ClientState) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	isPaused := !c.readStartedAt.IsZero() && time.Since(c.readStartedAt) > flushDelay
+	if state == ClientsMayBeRunning && isPaused {
 		return false
 	}
-	return c.settled.IsZero() || time.Now().Before(c.settled)
+	return c.flushedAt.IsZero() || time.Now().Before(c.flushedAt)
+}
+
+// join copies raw bytes between the client and origin until both directions have ended or ctx ends.
+// stream is the client's connection, preceded by any bytes that were read ahead.
+func (c *clientConn) join(ctx context.Context, stream, origin net.Conn) {
+	stop := context.AfterFunc(ctx, func() { _ = origin.Close() })
+	defer stop()
+	c.markRaw()
+	tunnel.Join(stream, origin)
 }

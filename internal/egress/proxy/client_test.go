@@ -14,130 +14,154 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-const (
-	plainRequest   = "GET http://public.test/ HTTP/1.0\r\n\r\n"
-	connectRequest = "CONNECT public.test:80 HTTP/1.1\r\nHost: x\r\n\r\n"
-	socksRequest   = "\x05\x01\x00\x05\x01\x00\x03\x0bpublic.test\x00\x50"
-	upgradeRequest = "GET http://public.test/ HTTP/1.1\r\nHost: x\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n"
-)
+// postHeader announces a body of four bytes.
+const postHeader = "POST http://public.test/ HTTP/1.1\r\nHost: x\r\nContent-Length: 4\r\n\r\n"
 
-// open sends a request on a new connection, and waits until its target is dialled.
-func (w *world) open(request string) *net.TCPConn {
-	conn, err := net.Dial("tcp", w.address)
-	Must(w, err)
-	w.Cleanup(func() { _ = conn.Close() })
-	Must(w, conn.SetDeadline(time.Now().Add(Patience)))
-	_, err = io.WriteString(conn, request)
-	Must(w, err)
-	w.steps.Await(w, "dial")
-	return conn.(*net.TCPConn)
+// open sends a request on a new connection, and waits until the proxy dials the target.
+func (f *fixture) open(request string) *net.TCPConn {
+	conn := f.connect(request)
+	f.calls.Await(f.t, "dial")
+	return conn
 }
 
-func (w *world) drain(limit time.Duration, mayLive bool) (said string) {
-	ctx, cancel := context.WithTimeout(w.Context(), limit)
+// drain drains the proxy's only connection, and returns all warnings so far.
+func (f *fixture) drain(timeout time.Duration, state ClientState) string {
+	ctx, cancel := context.WithTimeout(f.t.Context(), timeout)
 	defer cancel()
-	w.Drain(ctx, mayLive, func() tunnel.Arrivals { return tunnel.Arrivals{Accepted: 1} })
-	return w.said.String()
+	f.proxy.Drain(ctx, state, func() tunnel.Arrivals { return tunnel.Arrivals{Accepted: 1} })
+	return f.log.String()
 }
 
-func (w *world) openConnections() int {
-	w.roster.Lock()
-	defer w.roster.Unlock()
-	return len(w.roster.open)
+func (f *fixture) openConnections() int {
+	clients := f.proxy.clients
+	clients.mu.Lock()
+	defer clients.mu.Unlock()
+	return len(clients.open)
 }
 
-// silentServer says its opening, and nothing more until the test ends.
-func silentServer(t *testing.T, opening string) string {
+// sawHalfClose reports whether the proxy has read the end of some open connection's stream.
+func (f *fixture) sawHalfClose() bool {
+	clients := f.proxy.clients
+	clients.mu.Lock()
+	defer clients.mu.Unlock()
+	for client := range clients.open {
+		client.mu.Lock()
+		isHalfClosed := client.halfCloseTimer != nil
+		client.mu.Unlock()
+		if isHalfClosed {
+			return true
+		}
+	}
+	return false
+}
+
+// startSilentServer starts a server that reads a request, writes a greeting, and is then silent until the test ends.
+func startSilentServer(t *testing.T, greeting string) string {
 	return ServeTCP(t, func(conn net.Conn) {
 		_, _ = http.ReadRequest(bufio.NewReader(conn))
-		_, _ = io.WriteString(conn, opening)
+		_, _ = io.WriteString(conn, greeting)
 		<-t.Context().Done()
 	})
 }
 
-func TestAHalfClosedClientGetsItsAnswer(t *testing.T) {
-	w := newWorld(t, "public.test", StartServer(t, func(w http.ResponseWriter, r *http.Request) {
-		time.Sleep(50 * time.Millisecond) // so that the half-close comes first
-		Says("page")(w, r)
-	}).Address())
-	conn := w.open(plainRequest)
+func TestHalfClosedClientGetsItsResponse(t *testing.T) {
+	t.Parallel()
+	halfClosed := make(chan struct{})
+	origin := StartServer(t, func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case <-halfClosed:
+			Says("page")(w, r)
+		case <-t.Context().Done():
+		}
+	})
+	f := startFixture(t, "public.test", origin.Address())
+	conn := f.open(plainRequest)
 	Must(t, conn.CloseWrite())
-	answer, err := io.ReadAll(conn)
+	Eventually(t, "the half-close to arrive", f.sawHalfClose)
+	close(halfClosed)
+	response, err := io.ReadAll(conn)
 	Must(t, err)
-	Contains(t, string(answer), "200 OK", "page")
+	Contains(t, string(response), "200 OK", "page")
 }
 
-func TestASilentServerDoesNotKeepAClosedClient(t *testing.T) {
-	for request, opening := range map[string]string{
-		plainRequest: "", connectRequest: "", socksRequest: "",
-		upgradeRequest: "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n",
+func TestSilentServerTimesOutOnlyAfterAHalfClose(t *testing.T) {
+	t.Parallel()
+	const timeout = 50 * time.Millisecond
+	for request, greeting := range map[string]string{
+		plainRequest:   "",
+		connectRequest: "",
+		socksRequest:   "",
+		upgradeRequest: upgradeResponse,
 	} {
-		w := planWorld(t, "public.test", silentServer(t, opening))
-		w.linger = 50 * time.Millisecond
-		conn := w.start().open(request)
-		time.Sleep(3 * w.linger)
-		Equal(t, "connections before the close", w.openConnections(), 1)
+		f := newFixture(t, "public.test", startSilentServer(t, greeting))
+		f.proxy.clients.halfCloseTimeout = timeout
+		conn := f.start().open(request)
+		time.Sleep(3 * timeout) // The connection must survive a silence that is longer than the timeout.
+		Equal(t, "connections before the half-close", f.openConnections(), 1)
 		Must(t, conn.CloseWrite())
-		Eventually(t, "the end of "+request, func() bool { return w.openConnections() == 0 })
+		Eventually(t, "the end of "+request, func() bool { return f.openConnections() == 0 })
 	}
 }
 
-func TestASlowReaderIsNotTakenForSilence(t *testing.T) {
-	ours, theirs := net.Pipe()
-	life, c := New(nil, nil, &Buffer{}).admit(t.Context(), ours)
-	defer c.Close()
-	go func() { _, _ = io.WriteString(c, "ab") }()
-	_, err := theirs.Read(make([]byte, 1))
+func TestSlowReaderDoesNotTimeOut(t *testing.T) {
+	t.Parallel()
+	proxyEnd, sandboxEnd := net.Pipe()
+	ctx, client := New(nil, nil, &Buffer{}).clients.add(t.Context(), proxyEnd)
+	defer client.Close()
+	go func() { _, _ = io.WriteString(client, "ab") }()
+	_, err := sandboxEnd.Read(make([]byte, 1))
 	Must(t, err)
-	c.giveUp()
-	Must(t, life.Err())
+	client.cancelUnlessWriting()
+	Must(t, ctx.Err())
 }
 
-func TestABrokenAnswerIsAReset(t *testing.T) {
+func TestBrokenResponseResetsTheClient(t *testing.T) {
+	t.Parallel()
 	for _, request := range []string{plainRequest, connectRequest + plainRequest, socksRequest + plainRequest} {
-		seen := make(chan struct{})
-		conn := newWorld(t, "public.test", ServeTCP(t, func(conn net.Conn) {
+		received := make(chan struct{})
+		origin := ServeTCP(t, func(conn net.Conn) {
 			_, _ = http.ReadRequest(bufio.NewReader(conn))
 			_, _ = io.WriteString(conn, "HTTP/1.0 200 OK\r\n\r\npart$")
-			<-seen
+			<-received
 			tunnel.Reset(conn)
-		})).open(request)
-		answer := bufio.NewReader(conn)
-		_, err := answer.ReadString('$')
-		close(seen)
+		})
+		response := bufio.NewReader(startFixture(t, "public.test", origin).open(request))
+		_, err := response.ReadString('$')
+		close(received)
 		Must(t, err)
-		_, err = io.ReadAll(answer)
+		_, err = io.ReadAll(response)
 		Equal(t, "a clean end for "+request, err == nil, false)
 	}
 }
 
-func TestDrainingWaitsOnlyForWhatWasSent(t *testing.T) {
-	const post = "POST http://public.test/ HTTP/1.1\r\nHost: x\r\nContent-Length: 4\r\n\r\nnote"
-	for _, request := range []string{plainRequest, post, connectRequest, socksRequest} {
-		w := newWorld(t, "public.test", silentServer(t, ""))
-		Must(t, w.open(request).CloseWrite())
-		Equal(t, "with no answer to "+request, w.drain(Patience, false), "")
+func TestDrainDoesNotWaitForResponses(t *testing.T) {
+	t.Parallel()
+	for _, request := range []string{plainRequest, postHeader + "note", connectRequest, socksRequest} {
+		f := startFixture(t, "public.test", startSilentServer(t, ""))
+		Must(t, f.open(request).CloseWrite())
+		Equal(t, "warnings with no response to "+request, f.drain(Patience, ClientsExited), "")
 	}
-	w := newWorld(t, "public.test", silentServer(t, ""))
-	w.open(connectRequest)
-	Equal(t, "with a client that lives on", w.drain(Patience, true), "")
+	f := startFixture(t, "public.test", startSilentServer(t, ""))
+	f.open(connectRequest)
+	Equal(t, "warnings with a client that is still running", f.drain(Patience, ClientsMayBeRunning), "")
 }
 
-func TestDrainingWarnsOfWhatItCuts(t *testing.T) {
-	const post = "POST http://public.test/ HTTP/1.1\r\nHost: x\r\nContent-Length: 4\r\n\r\n"
-	for _, request := range []string{post, connectRequest, socksRequest} {
-		w := planWorld(t, "public.test", "")
-		origin, server := net.Pipe() // which takes nothing until it is read
-		w.network.Dial = func(context.Context, string, string) (net.Conn, error) {
-			_, _ = io.WriteString(&w.steps, "dial")
-			return origin, nil
+func TestDrainWarnsAboutUndeliveredData(t *testing.T) {
+	t.Parallel()
+	for _, request := range []string{postHeader, connectRequest, socksRequest} {
+		f := newFixture(t, "public.test", "")
+		// A pipe has no buffer, so nothing is delivered until the server's end is read.
+		proxyEnd, serverEnd := net.Pipe()
+		f.network.Dial = func(context.Context, string, string) (net.Conn, error) {
+			_, _ = io.WriteString(&f.calls, "dial")
+			return proxyEnd, nil
 		}
-		Must(t, w.start().open(request+"note").CloseWrite())
-		Contains(t, w.drain(2*moment, false), "connections cut short: 1")
+		Must(t, f.start().open(request+"note").CloseWrite())
+		Contains(t, f.drain(2*flushDelay, ClientsExited), "connections cut short: 1")
 
-		var got Buffer
-		go func() { _, _ = io.Copy(&got, server) }()
-		Equal(t, "warnings once the server reads", strings.Count(w.drain(Patience, false), "\n"), 1)
-		got.Await(t, "note")
+		var delivered Buffer
+		go func() { _, _ = io.Copy(&delivered, serverEnd) }()
+		Equal(t, "warnings once the server reads", strings.Count(f.drain(Patience, ClientsExited), "\n"), 1)
+		delivered.Await(t, "note")
 	}
 }

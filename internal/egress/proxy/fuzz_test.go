@@ -19,77 +19,89 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-// recordedClient sends its bytes, half-closes, and discards the answer.
-type recordedClient struct {
+// replayConn is a client that sends fixed bytes, half-closes, and discards the response.
+type replayConn struct {
 	net.Conn
 	request io.Reader
-	closed  func()
+	onClose func()
 }
 
-func (c *recordedClient) Read(p []byte) (int, error)  { return c.request.Read(p) }
-func (c *recordedClient) Write(p []byte) (int, error) { return len(p), nil }
+func (c *replayConn) Read(p []byte) (int, error)  { return c.request.Read(p) }
+func (c *replayConn) Write(p []byte) (int, error) { return len(p), nil }
 
-func (c *recordedClient) Close() error {
-	c.closed()
+func (c *replayConn) Close() error {
+	c.onClose()
 	return c.Conn.Close()
 }
 
-// oneClient is a listener for a single connection.
-type oneClient struct{ *handOff }
+// memoryListener is a listener without a socket.
+type memoryListener struct{ *channelListener }
 
-func (oneClient) Close() error   { return nil }
-func (oneClient) Addr() net.Addr { return &net.TCPAddr{} }
+func (memoryListener) Close() error   { return nil }
+func (memoryListener) Addr() net.Addr { return &net.TCPAddr{} }
 
-// stepsFor returns each lookup and dial that a request causes. No socket is opened.
-func stepsFor(t *testing.T, request []byte) string {
-	list, err := allow.Parse("exact.test *.wild.test ssh.test:22 198.51.100.7:8080 10.0.0.5")
-	Must(t, err)
+// newOfflineNetwork returns a network that records each lookup and dial. Every dial fails without opening a socket.
+func newOfflineNetwork(t *testing.T, calls *Buffer) *outbound.Network {
 	network, err := outbound.New(Variables())
 	Must(t, err)
-	var steps Buffer
 	network.Resolve = func(_ context.Context, name string) ([]netip.Addr, error) {
-		fmt.Fprintln(&steps, "resolve", name)
-		answers := []netip.Addr{netip.MustParseAddr("10.0.0.1"), netip.MustParseAddr("::ffff:127.0.0.1")}
-		if name == "ssh.test" {
-			return append(answers, netip.MustParseAddr("203.0.113.22")), nil
-		} else if !strings.HasPrefix(name, "private.") {
-			answers = append(answers, netip.MustParseAddr("203.0.113.1"))
+		const private = "10.0.0.1 ::ffff:127.0.0.1"
+		fmt.Fprintln(calls, "resolve", name)
+		switch {
+		case name == "ssh.test":
+			return parseAddrs(private + " 203.0.113.22"), nil
+		case strings.HasPrefix(name, "private."):
+			return parseAddrs(private), nil
 		}
-		return answers, nil
+		return parseAddrs(private + " 203.0.113.1"), nil
 	}
 	network.Dial = func(_ context.Context, _, address string) (net.Conn, error) {
-		fmt.Fprintln(&steps, "dial", address)
+		fmt.Fprintln(calls, "dial", address)
 		return nil, errors.New("it is down")
 	}
-	unused, _ := net.Pipe()
+	return network
+}
+
+// networkCallsFor returns the lookups and dials that a request causes.
+func networkCallsFor(t *testing.T, request []byte) string {
+	list, err := allow.Parse("exact.test *.wild.test ssh.test:22 198.51.100.7:8080 10.0.0.5")
+	Must(t, err)
+	var calls Buffer
+	listener := memoryListener{newChannelListener(nil)}
+	defer listener.stop()
+	go New(list, newOfflineNetwork(t, &calls), &Buffer{}).Serve(t.Context(), listener)
+
+	pipe, _ := net.Pipe() // The pipe provides the methods that replayConn does not override.
 	closed := make(chan struct{})
-	listener := oneClient{&handOff{conns: make(chan net.Conn, 1), ended: make(chan struct{})}}
-	listener.conns <- &recordedClient{unused, bytes.NewReader(request), sync.OnceFunc(func() { close(closed) })}
-	defer close(listener.ended)
-	go New(list, network, &Buffer{}).Serve(t.Context(), listener)
+	onClose := sync.OnceFunc(func() { close(closed) })
+	listener.deliver(&replayConn{Conn: pipe, request: bytes.NewReader(request), onClose: onClose})
 	select {
 	case <-closed:
 	case <-time.After(Patience):
 		t.Fatal("the connection outlived its client")
 	}
-	return steps.String()
+	return calls.String()
 }
 
-// fuzzWays checks each step against a second spelling of the list. The seeds
-// have their exact steps, which shows that the requests do get through.
-func fuzzWays(f *testing.F, seeds map[string]string) {
-	allowed := regexp.MustCompile(`^(resolve (exact|ssh|([a-z0-9_-]+\.)+wild)\.test|dial ((203\.0\.113\.1|10\.0\.0\.5):(80|443)|203\.0\.113\.22:22|198\.51\.100\.7:8080))\n$`)
+// fuzzRequests checks each lookup and dial against a regular expression that restates the allow-list.
+// seeds maps requests to their exact calls, which shows that valid requests do get through.
+func fuzzRequests(f *testing.F, seeds map[string]string) {
+	const (
+		names     = `(exact|ssh|([a-z0-9_-]+\.)+wild)\.test`
+		addresses = `((203\.0\.113\.1|10\.0\.0\.5):(80|443)|203\.0\.113\.22:22|198\.51\.100\.7:8080)`
+	)
+	allowed := regexp.MustCompile(`^(resolve ` + names + `|dial ` + addresses + `)\n$`)
 	for request := range seeds {
 		f.Add([]byte(request))
 	}
 	f.Fuzz(func(t *testing.T, request []byte) {
-		steps := stepsFor(t, request)
+		calls := networkCallsFor(t, request)
 		if want, isSeed := seeds[string(request)]; isSeed {
-			Equal(t, "the steps", steps, want)
+			Equal(t, "the lookups and dials", calls, want)
 		}
-		for step := range strings.Lines(steps) {
-			if !allowed.MatchString(step) {
-				t.Errorf("not allowed: %q", step)
+		for call := range strings.Lines(calls) {
+			if !allowed.MatchString(call) {
+				t.Errorf("not allowed: %q", call)
 			}
 		}
 	})
@@ -97,7 +109,7 @@ func fuzzWays(f *testing.F, seeds map[string]string) {
 
 func FuzzHTTP(f *testing.F) {
 	const rest = " HTTP/1.1\r\nHost: other.test\r\n\r\n"
-	fuzzWays(f, map[string]string{
+	fuzzRequests(f, map[string]string{
 		"GET http://EXACT.test./a?b" + rest:           "resolve exact.test\ndial 203.0.113.1:80\n",
 		"GET https://10.0.0.5/" + rest:                "dial 10.0.0.5:443\n",
 		"GET http://private.wild.test/" + rest:        "resolve private.wild.test\n",
@@ -109,7 +121,7 @@ func FuzzHTTP(f *testing.F) {
 
 func FuzzCONNECT(f *testing.F) {
 	const rest = " HTTP/1.1\r\nHost: exact.test\r\n\r\n"
-	fuzzWays(f, map[string]string{
+	fuzzRequests(f, map[string]string{
 		"CONNECT ssh.test:22" + rest:                "resolve ssh.test\ndial 203.0.113.22:22\n",
 		"CONNECT a.b.wild.test:443" + rest:          "resolve a.b.wild.test\ndial 203.0.113.1:443\n",
 		"CONNECT [::ffff:198.51.100.7]:8080" + rest: "dial 198.51.100.7:8080\n",
@@ -120,7 +132,7 @@ func FuzzCONNECT(f *testing.F) {
 
 func FuzzSOCKS(f *testing.F) {
 	const connect = "\x05\x01\x00\x05\x01\x00"
-	fuzzWays(f, map[string]string{
+	fuzzRequests(f, map[string]string{
 		connect + "\x03\x0aexact.test\x01\xbb":                     "resolve exact.test\ndial 203.0.113.1:443\n",
 		connect + "\x01\x0a\x00\x00\x05\x00\x50":                   "dial 10.0.0.5:80\n",
 		connect + "\x03\x10a.test\x00wild.test\x00\x50":            "",

@@ -16,80 +16,92 @@ import (
 	"parallel-cc/internal/egress/outbound"
 )
 
-// webConn brings a client through the HTTP server, to its handlers.
-type webConn struct {
+// httpConn is the connection that the HTTP server sees. It carries the client and its context to the handler.
+type httpConn struct {
 	net.Conn
-	client *client
-	life   context.Context //nolint:containedctx // it is the connection's
+	client *clientConn
+	ctx    context.Context //nolint:containedctx // The context lives exactly as long as the connection.
 }
 
-func (c *webConn) CloseWrite() error { return c.client.CloseWrite() }
-func (c *webConn) Reset()            { c.client.Reset() }
+// CloseWrite half-closes the client's connection.
+func (c *httpConn) CloseWrite() error { return c.client.CloseWrite() }
 
-type webConnKey struct{}
+// Reset aborts the client's connection.
+func (c *httpConn) Reset() { c.client.Reset() }
 
-func withWebConn(ctx context.Context, conn net.Conn) context.Context {
-	return context.WithValue(ctx, webConnKey{}, conn)
+type connContextKey struct{}
+
+func contextWithConn(ctx context.Context, conn net.Conn) context.Context {
+	return context.WithValue(ctx, connContextKey{}, conn)
 }
 
-// webHandler takes CONNECT, and requests for a whole URL. It lasts as long as ctx.
-func (p *Proxy) webHandler(ctx context.Context) http.Handler {
-	relayed, direct := p.network.Relay(), p.network.Transport()
+// httpHandler serves CONNECT requests, and requests for an absolute URL.
+type httpHandler struct {
+	dialer  *dialer
+	traffic *trafficRecorder
+	// viaHostProxy and direct carry the requests for an absolute URL.
+	viaHostProxy, direct http.RoundTripper
+}
+
+// newHTTPHandler returns a handler whose idle connections are closed when ctx ends.
+func newHTTPHandler(ctx context.Context, dialer *dialer, traffic *trafficRecorder) *httpHandler {
+	viaHostProxy := dialer.network.RedactingTransport()
+	direct := dialer.network.Transport()
 	direct.Proxy = nil
 	direct.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) {
 		target, err := allow.ParseTarget(address)
 		if err != nil {
 			return nil, err
 		}
-		return p.dialDirect(ctx, target)
+		return dialer.dialDirect(ctx, target)
 	}
-	context.AfterFunc(ctx, relayed.CloseIdleConnections)
+	context.AfterFunc(ctx, viaHostProxy.CloseIdleConnections)
 	context.AfterFunc(ctx, direct.CloseIdleConnections)
-
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		conn, _ := r.Context().Value(webConnKey{}).(*webConn)
-		c := conn.client
-		// Not the request's own context, which a client's half-close would end.
-		life, end := context.WithCancel(context.WithoutCancel(r.Context()))
-		defer end()
-		defer context.AfterFunc(conn.life, end)()
-		r = r.WithContext(life)
-		target, err := targetOf(r)
-		switch {
-		case err != nil:
-			http.Error(w, "parallel-cc: "+err.Error(), http.StatusBadRequest)
-		case r.Method == http.MethodConnect:
-			p.connect(life, w, c, target)
-		case strings.EqualFold(r.Method, http.MethodTrace): // its answer would quote the login of this machine's proxy
-			http.Error(w, "parallel-cc: TRACE is not passed on", http.StatusMethodNotAllowed)
-		case !p.list.Allows(target):
-			p.fail(life, w, target, &Refusal{Target: target})
-		case p.network.Proxy(r.URL.Scheme, target.String()) != nil:
-			p.relay(w, r, c, target, relayed)
-		default:
-			p.relay(w, r, c, target, direct)
-		}
-	})
+	return &httpHandler{dialer: dialer, traffic: traffic, viaHostProxy: viaHostProxy, direct: direct}
 }
 
-func targetOf(r *http.Request) (allow.Target, error) {
+func (h *httpHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	conn, _ := r.Context().Value(connContextKey{}).(*httpConn)
+	// The server cancels a request when its client half-closes, but such a client still expects a response.
+	// So the request follows the connection's context instead.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
+	defer cancel()
+	stop := context.AfterFunc(conn.ctx, cancel)
+	defer stop()
+
+	target, err := requestTarget(r)
+	switch {
+	case err != nil:
+		writeError(w, http.StatusBadRequest, err.Error())
+	case r.Method == http.MethodConnect:
+		h.connect(ctx, w, conn.client, target)
+	case strings.EqualFold(r.Method, http.MethodTrace):
+		// The response to TRACE would quote the credentials of the host's proxy.
+		writeError(w, http.StatusMethodNotAllowed, "TRACE is not passed on")
+	default:
+		h.forward(w, r.WithContext(ctx), conn.client, target)
+	}
+}
+
+func requestTarget(r *http.Request) (allow.Target, error) {
 	switch {
 	case r.Method == http.MethodConnect:
 		return allow.ParseTarget(r.URL.Host)
 	case r.URL.Scheme == "http":
 		return allow.ParseTarget(net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "80")))
-	case r.URL.Scheme == "https": // from a client that leaves TLS to its proxy
+	case r.URL.Scheme == "https": // Some clients leave TLS to their proxy.
 		return allow.ParseTarget(net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "443")))
 	}
 	return allow.Target{}, errors.New("this is a proxy, which takes CONNECT and http:// or https:// URLs")
 }
 
-func (p *Proxy) connect(ctx context.Context, w http.ResponseWriter, c *client, target allow.Target) {
-	c.awaitAnswer()
-	origin, err := p.dial(ctx, target)
+// connect serves a CONNECT request.
+func (h *httpHandler) connect(ctx context.Context, w http.ResponseWriter, client *clientConn, target allow.Target) {
+	client.markRequestSent()
+	origin, err := h.dialer.dial(ctx, target)
 	if err != nil {
 		w.Header().Set("Connection", "close")
-		explain(w, target, err)
+		writeDialError(w, target, err)
 		return
 	}
 	defer origin.Close()
@@ -97,57 +109,97 @@ func (p *Proxy) connect(ctx context.Context, w http.ResponseWriter, c *client, t
 	if err != nil {
 		return
 	}
-	_, _ = io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n") // join notices a failure
-	c.join(ctx, outbound.Unread(conn, buffered.Reader), origin)
+	// If this write fails, join notices the broken connection.
+	_, _ = io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n")
+	client.join(ctx, outbound.PrependBuffered(conn, buffered.Reader), origin)
 }
 
-func (p *Proxy) relay(w http.ResponseWriter, r *http.Request, c *client, target allow.Target, transport http.RoundTripper) {
-	if r.ContentLength == 0 {
-		c.awaitAnswer()
+// forward serves a request for an absolute URL.
+func (h *httpHandler) forward(w http.ResponseWriter, r *http.Request, client *clientConn, target allow.Target) {
+	ctx := r.Context()
+	if err := h.dialer.check(target); err != nil {
+		h.fail(ctx, w, target, err)
+		return
 	}
-	trace := &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { c.awaitAnswer() }}
-	whole := false
-	defer func() {
-		if c.resume(false); !whole { // ReverseProxy panics if the answer breaks off
-			c.Reset()
-		}
-	}()
-	_ = http.NewResponseController(w).EnableFullDuplex() // it is HTTP/1, which can
-	(&httputil.ReverseProxy{
-		Transport: transport, FlushInterval: -1,
-		Rewrite: func(request *httputil.ProxyRequest) {
-			out := request.Out.URL
-			// As it was checked, and with a query that ReverseProxy has not tidied.
-			*out = url.URL{Scheme: out.Scheme, Host: target.String(), Path: out.Path, RawPath: out.RawPath, RawQuery: r.URL.RawQuery}
-			if request.Out.Host = target.String(); r.URL.Port() == "" && !target.Addr.Is6() {
-				request.Out.Host = target.Host()
+	reverseProxy := &httputil.ReverseProxy{
+		Transport:     h.transportFor(r.URL.Scheme, target),
+		FlushInterval: -1,
+		Rewrite:       func(request *httputil.ProxyRequest) { rewriteRequest(request, target) },
+		ModifyResponse: func(response *http.Response) error {
+			if response.StatusCode == http.StatusSwitchingProtocols {
+				client.markRaw()
 			}
-		},
-		ModifyResponse: func(answer *http.Response) error {
-			if answer.StatusCode == http.StatusSwitchingProtocols {
-				c.resume(true)
-			}
-			p.record(r.Context(), target, nil)
+			h.traffic.record(ctx, target, nil)
 			return nil
 		},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { p.fail(r.Context(), w, target, err) },
-	}).ServeHTTP(w, r.WithContext(httptrace.WithClientTrace(r.Context(), trace)))
-	whole = true
-}
-
-func (p *Proxy) fail(ctx context.Context, w http.ResponseWriter, target allow.Target, err error) {
-	p.record(ctx, target, err)
-	explain(w, target, err)
-}
-
-// explain keeps the details of this machine's network from the sandbox.
-func explain(w http.ResponseWriter, target allow.Target, err error) {
-	switch refusal, refused := errors.AsType[*Refusal](err); {
-	case !refused:
-		http.Error(w, "parallel-cc: "+target.String()+" cannot be reached", http.StatusBadGateway)
-	case refusal.Answer.IsValid():
-		http.Error(w, "parallel-cc: refused "+target.String()+", which is at a private address", http.StatusForbidden)
-	default:
-		http.Error(w, "parallel-cc: "+refusal.Error(), http.StatusForbidden)
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { h.fail(ctx, w, target, err) },
 	}
+	relayRequest(w, r, client, reverseProxy)
+}
+
+func (h *httpHandler) transportFor(scheme string, target allow.Target) http.RoundTripper {
+	if h.dialer.network.Proxy(scheme, target.String()) != nil {
+		return h.viaHostProxy
+	}
+	return h.direct
+}
+
+// fail records a request that was refused or could not be sent, and responds with an error.
+func (h *httpHandler) fail(ctx context.Context, w http.ResponseWriter, target allow.Target, err error) {
+	h.traffic.record(ctx, target, err)
+	writeDialError(w, target, err)
+}
+
+// relayRequest runs the reverse proxy for one request, and keeps the client's state up to date.
+func relayRequest(w http.ResponseWriter, r *http.Request, client *clientConn, reverseProxy *httputil.ReverseProxy) {
+	if r.ContentLength == 0 {
+		client.markRequestSent()
+	}
+	trace := &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { client.markRequestSent() }}
+	// ReverseProxy panics if the response breaks off. The client must then see a reset, and not a clean end.
+	completed := false
+	defer func() {
+		client.markResponseSent()
+		if !completed {
+			client.Reset()
+		}
+	}()
+	_ = http.NewResponseController(w).EnableFullDuplex() // This always succeeds with HTTP/1.
+	reverseProxy.ServeHTTP(w, r.WithContext(httptrace.WithClientTrace(r.Context(), trace)))
+	completed = true
+}
+
+// rewriteRequest addresses the outgoing request to the target exactly as the target was checked.
+// It also restores the original query, from which ReverseProxy removes parameters that it cannot parse.
+func rewriteRequest(request *httputil.ProxyRequest, target allow.Target) {
+	out := request.Out
+	out.URL = &url.URL{
+		Scheme:   out.URL.Scheme,
+		Host:     target.String(),
+		Path:     out.URL.Path,
+		RawPath:  out.URL.RawPath,
+		RawQuery: request.In.URL.RawQuery,
+	}
+	// The Host header has no port if the client gave none. An IPv6 address keeps its port to keep its brackets.
+	out.Host = target.String()
+	if request.In.URL.Port() == "" && !target.Addr.Is6() {
+		out.Host = target.Host()
+	}
+}
+
+// writeDialError explains a failure without revealing details of the host's network to the sandbox.
+func writeDialError(w http.ResponseWriter, target allow.Target, err error) {
+	refusal, isRefused := errors.AsType[*refusedError](err)
+	switch {
+	case !isRefused:
+		writeError(w, http.StatusBadGateway, target.String()+" cannot be reached")
+	case refusal.resolved.IsValid():
+		writeError(w, http.StatusForbidden, "refused "+target.String()+", which is at a private address")
+	default:
+		writeError(w, http.StatusForbidden, refusal.Error())
+	}
+}
+
+func writeError(w http.ResponseWriter, status int, message string) {
+	http.Error(w, "parallel-cc: "+message, status)
 }

@@ -1,114 +1,79 @@
+// Package proxy is a sandbox's HTTP and SOCKS5 proxy. It runs on the host,
+// and connects only to the targets that the allow-list names.
 package proxy
 
 import (
 	"bufio"
 	"context"
 	"net"
-	"net/http"
 	"time"
 
 	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/egress/outbound"
-	"parallel-cc/internal/tunnel"
 )
 
-// Log is where refusals are told.
+// Log receives warnings about refused and failed connections.
 type Log interface {
 	Warnf(format string, args ...any)
 }
 
 // Proxy serves one sandbox. It is safe for concurrent use.
 type Proxy struct {
-	list    allow.List
-	network *outbound.Network
+	dialer  *dialer
+	traffic *trafficRecorder
+	clients *clientSet
 	log     Log
-	tally   tally
-	roster  roster
-	// linger is how long a server may be silent after its client's half-close,
-	// which cannot be told from the client's leaving.
-	linger time.Duration
 }
 
-// New returns a proxy that allows what list does.
+// New returns a proxy that allows the targets in list.
 func New(list allow.List, network *outbound.Network, log Log) *Proxy {
-	return &Proxy{list: list, network: network, log: log, roster: roster{open: map[*client]int{}}, linger: time.Minute}
+	traffic := &trafficRecorder{log: log}
+	return &Proxy{
+		dialer:  &dialer{list: list, network: network, traffic: traffic},
+		traffic: traffic,
+		clients: &clientSet{open: map[*clientConn]int{}, halfCloseTimeout: time.Minute},
+		log:     log,
+	}
 }
 
-// Serve speaks both HTTP and SOCKS5 on a listener, until that closes. Ending
-// ctx ends the connections.
+// Traffic returns the destinations that have been requested so far.
+func (p *Proxy) Traffic() Traffic { return p.traffic.snapshot() }
+
+// Serve serves both HTTP and SOCKS5 clients until the listener is closed or ctx ends.
+// Ending ctx also resets the open connections.
 func (p *Proxy) Serve(ctx context.Context, listener net.Listener) {
-	web := &handOff{Listener: listener, conns: make(chan net.Conn), ended: make(chan struct{})}
-	defer close(web.ended)
-	go serve(ctx, web, &http.Server{Handler: p.webHandler(ctx), ConnContext: withWebConn}) //nolint:gosec // see ServeHTTP
-	Each(ctx, listener, func(conn net.Conn) {
-		life, c := p.admit(ctx, conn)
-		reader := bufio.NewReader(c)
-		if first, _ := reader.Peek(1); len(first) == 1 && first[0] == socksVersion {
-			p.serveSOCKS(life, c, outbound.Unread(c, reader))
+	httpListener := newChannelListener(listener)
+	defer httpListener.stop()
+	server := newHTTPServer(ctx, newHTTPHandler(ctx, p.dialer, p.traffic))
+	server.ConnContext = contextWithConn
+	// The goroutine ends when httpListener is stopped.
+	go runHTTPServer(ctx, server, httpListener)
+
+	AcceptLoop(ctx, listener, func(conn net.Conn) {
+		connCtx, client := p.clients.add(ctx, conn)
+		reader := bufio.NewReader(client)
+		// A client that sends nothing is left to the HTTP server, which closes the connection.
+		first, _ := reader.Peek(1)
+		stream := outbound.PrependBuffered(client, reader)
+		if len(first) == 1 && first[0] == socksVersion {
+			serveSOCKS(connCtx, p.dialer, client, stream)
 			return
 		}
-		select {
-		case web.conns <- &webConn{outbound.Unread(c, reader), c, life}:
-		case <-web.ended:
-			_ = c.Close()
+		if !httpListener.deliver(&httpConn{Conn: stream, client: client, ctx: connCtx}) {
+			_ = client.Close()
 		}
 	})
 }
 
-// Forward connects all that arrives on a listener to one target, until it closes.
+// Forward connects every client of a listener to one target, until the listener is closed or ctx ends.
 func (p *Proxy) Forward(ctx context.Context, listener net.Listener, target allow.Target) {
-	Each(ctx, listener, func(conn net.Conn) {
-		life, c := p.admit(ctx, conn)
-		defer c.Close()
-		if origin, err := p.dial(life, target); err == nil {
-			c.join(life, c, origin)
-		}
-	})
-}
-
-// join carries raw bytes. conn is c, with what was read ahead put back.
-func (c *client) join(ctx context.Context, conn, origin net.Conn) {
-	defer context.AfterFunc(ctx, func() { _ = origin.Close() })()
-	c.resume(true)
-	tunnel.Join(conn, origin)
-}
-
-// Each gives every connection to serve, which owns it, until the listener closes or ctx ends.
-func Each(ctx context.Context, listener net.Listener, serve func(net.Conn)) {
-	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
-	for {
-		conn, err := listener.Accept()
+	AcceptLoop(ctx, listener, func(conn net.Conn) {
+		connCtx, client := p.clients.add(ctx, conn)
+		defer client.Close()
+		origin, err := p.dialer.dial(connCtx, target)
 		if err != nil {
-			return
+			return // The dialer has reported the failure.
 		}
-		go serve(conn)
-	}
-}
-
-// ServeHTTP answers a sandbox's requests until ctx ends. It has no timeouts: a
-// stream lasts as long as it lasts, and the listener bounds the connections.
-func ServeHTTP(ctx context.Context, listener net.Listener, handler http.Handler) {
-	serve(ctx, listener, &http.Server{Handler: handler}) //nolint:gosec // see above
-}
-
-func serve(ctx context.Context, listener net.Listener, server *http.Server) {
-	server.MaxHeaderBytes, server.BaseContext = 256<<10, func(net.Listener) context.Context { return ctx }
-	context.AfterFunc(ctx, func() { _ = server.Close() })
-	_ = server.Serve(listener)
-}
-
-// handOff is the listener of the connections that turned out to be HTTP.
-type handOff struct {
-	net.Listener
-	conns chan net.Conn
-	ended chan struct{}
-}
-
-func (h *handOff) Accept() (net.Conn, error) {
-	select {
-	case conn := <-h.conns:
-		return conn, nil
-	case <-h.ended:
-		return nil, net.ErrClosed
-	}
+		client.join(connCtx, client, origin)
+	})
 }

@@ -1,24 +1,24 @@
 package proxy
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
 	"io"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 
 	"parallel-cc/internal/egress/allow"
 )
 
-// From RFC 1928.
+// These values come from RFC 1928.
 const (
 	socksVersion = 5
 
-	noAuthentication = 0
-	noMethod         = 0xff
+	methodNoAuthentication = 0
+	methodNoneAcceptable   = 0xff
 
 	commandConnect = 1
 
@@ -33,66 +33,101 @@ const (
 	replyBadAddress  = 8
 )
 
-// socksReader reads fields until the first failure, and zeros after it.
-type socksReader struct {
-	io.Reader
-	err error
-}
-
-func (r *socksReader) take(n int) []byte {
-	field := make([]byte, n)
-	if r.err == nil {
-		_, r.err = io.ReadFull(r.Reader, field)
-	}
-	return field
-}
-
-func (r *socksReader) counted() []byte { return r.take(int(r.take(1)[0])) }
-
-func (p *Proxy) serveSOCKS(ctx context.Context, c *client, conn net.Conn) {
-	defer conn.Close()
-	in := &socksReader{Reader: conn}
-	in.take(1)
-	if !bytes.Contains(in.counted(), []byte{noAuthentication}) || in.err != nil {
-		_, _ = conn.Write([]byte{socksVersion, noMethod})
+// serveSOCKS serves one SOCKS5 client. stream is the client's connection, preceded by the bytes that were read ahead.
+func serveSOCKS(ctx context.Context, dialer *dialer, client *clientConn, stream net.Conn) {
+	defer stream.Close()
+	socks := &socksConn{stream: stream}
+	if !socks.negotiateMethod() {
 		return
 	}
-	_, _ = conn.Write([]byte{socksVersion, noAuthentication}) // the next read notices a failure
-	reply := func(code byte) { _, _ = conn.Write([]byte{socksVersion, code, 0, addressIPv4, 0, 0, 0, 0, 0, 0}) }
-
-	header := in.take(4)
-	target, err := in.target(header[3])
-	switch {
-	case in.err != nil:
-	case header[0] != socksVersion || header[1] != commandConnect:
-		reply(replyBadCommand)
-	case err != nil:
-		reply(replyBadAddress)
-	default:
-		c.awaitAnswer()
-		origin, err := p.dial(ctx, target)
-		if _, refused := errors.AsType[*Refusal](err); refused {
-			reply(replyNotAllowed)
-		} else if err != nil {
-			reply(replyUnreachable)
-		} else {
-			reply(replySucceeded)
-			c.join(ctx, conn, origin)
-		}
+	target, ok := socks.readConnectRequest()
+	if !ok {
+		return
 	}
+	client.markRequestSent()
+	origin, err := dialer.dial(ctx, target)
+	if _, isRefused := errors.AsType[*refusedError](err); isRefused {
+		socks.reply(replyNotAllowed)
+		return
+	}
+	if err != nil {
+		socks.reply(replyUnreachable)
+		return
+	}
+	socks.reply(replySucceeded)
+	client.join(ctx, stream, origin)
 }
 
-func (r *socksReader) target(kind byte) (allow.Target, error) {
+// socksConn is the server's side of a SOCKS5 handshake.
+type socksConn struct {
+	stream io.ReadWriter
+	// readErr is the first read error. Every later read returns zeros.
+	readErr error
+}
+
+// negotiateMethod answers the client's greeting, and reports whether the client can do without authentication.
+func (c *socksConn) negotiateMethod() bool {
+	c.read(1) // The caller has already checked the version.
+	methods := c.readLengthPrefixed()
+	if c.readErr != nil || !slices.Contains(methods, methodNoAuthentication) {
+		c.write(socksVersion, methodNoneAcceptable)
+		return false
+	}
+	c.write(socksVersion, methodNoAuthentication)
+	return true
+}
+
+// readConnectRequest returns the target of a CONNECT request. It rejects any other request and reports false.
+func (c *socksConn) readConnectRequest() (allow.Target, bool) {
+	// The header holds the version, the command, a reserved byte and the address type.
+	header := c.read(4)
+	target, err := c.readTarget(header[3])
+	if c.readErr != nil {
+		return allow.Target{}, false
+	}
+	if header[0] != socksVersion || header[1] != commandConnect {
+		c.reply(replyBadCommand)
+		return allow.Target{}, false
+	}
+	if err != nil {
+		c.reply(replyBadAddress)
+		return allow.Target{}, false
+	}
+	return target, true
+}
+
+func (c *socksConn) readTarget(addressType byte) (allow.Target, error) {
 	var host string
-	switch kind {
+	switch addressType {
 	case addressIPv4:
-		host = netip.AddrFrom4([4]byte(r.take(4))).String()
+		host = netip.AddrFrom4([4]byte(c.read(4))).String()
 	case addressIPv6:
-		host = netip.AddrFrom16([16]byte(r.take(16))).String()
+		host = netip.AddrFrom16([16]byte(c.read(16))).String()
 	case addressName:
-		host = string(r.counted())
+		host = string(c.readLengthPrefixed())
 	default:
 		return allow.Target{}, errors.ErrUnsupported
 	}
-	return allow.ParseTarget(net.JoinHostPort(host, strconv.Itoa(int(binary.BigEndian.Uint16(r.take(2))))))
+	port := binary.BigEndian.Uint16(c.read(2))
+	return allow.ParseTarget(net.JoinHostPort(host, strconv.Itoa(int(port))))
 }
+
+func (c *socksConn) read(n int) []byte {
+	field := make([]byte, n)
+	if c.readErr != nil {
+		return field
+	}
+	_, c.readErr = io.ReadFull(c.stream, field)
+	return field
+}
+
+func (c *socksConn) readLengthPrefixed() []byte {
+	length := c.read(1)[0]
+	return c.read(int(length))
+}
+
+// reply answers a request. The bound address in the reply is always 0.0.0.0:0.
+func (c *socksConn) reply(code byte) { c.write(socksVersion, code, 0, addressIPv4, 0, 0, 0, 0, 0, 0) }
+
+// write ignores errors, because the next read notices a broken connection.
+func (c *socksConn) write(message ...byte) { _, _ = c.stream.Write(message) }

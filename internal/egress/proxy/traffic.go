@@ -1,0 +1,108 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"parallel-cc/internal/egress/allow"
+)
+
+const (
+	// maxDestinations limits the length of each list in Traffic.
+	maxDestinations = 1000
+	// maxWarnings limits the warnings about refused targets, and separately the warnings about unreachable targets.
+	maxWarnings = 20
+)
+
+// Destination counts the requests and connections to one host and port.
+type Destination struct {
+	Host  string `json:"host"`
+	Port  uint16 `json:"port"`
+	Count int    `json:"count"`
+	// Flag is the command-line flag that would allow a refused destination.
+	Flag string `json:"flag,omitempty"`
+}
+
+// Traffic lists the destinations that a sandbox requested, in the order of their first request.
+type Traffic struct {
+	Allowed []Destination `json:"allowed"`
+	Refused []Destination `json:"refused"`
+	// Unlisted counts the requests to destinations that did not fit in the lists.
+	Unlisted int `json:"unlisted,omitempty"`
+}
+
+// trafficRecorder counts requests, and warns about the first refusal or failure of each target.
+type trafficRecorder struct {
+	log Log
+
+	mu      sync.Mutex
+	traffic Traffic
+	// unreachable holds the allowed targets whose failure has had its warning.
+	unreachable []allow.Target
+}
+
+// snapshot returns a copy of the traffic. Its lists are never nil, so that they appear in JSON as [].
+func (r *trafficRecorder) snapshot() Traffic {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return Traffic{
+		Allowed:  append([]Destination{}, r.traffic.Allowed...),
+		Refused:  append([]Destination{}, r.traffic.Refused...),
+		Unlisted: r.traffic.Unlisted,
+	}
+}
+
+// record counts a request whose outcome was err. A failure after ctx has ended gets no warning.
+func (r *trafficRecorder) record(ctx context.Context, target allow.Target, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if refusal, isRefused := errors.AsType[*refusedError](err); isRefused {
+		r.recordRefusal(target, refusal)
+		return
+	}
+	r.count(&r.traffic.Allowed, Destination{Host: target.Host(), Port: target.Port})
+	if err != nil && ctx.Err() == nil {
+		r.warnUnreachable(target, err)
+	}
+}
+
+func (r *trafficRecorder) recordRefusal(target allow.Target, refusal *refusedError) {
+	isNew := r.count(&r.traffic.Refused, Destination{Host: target.Host(), Port: target.Port, Flag: refusal.flag()})
+	if !isNew {
+		return
+	}
+	switch refused := len(r.traffic.Refused); {
+	case refused <= maxWarnings:
+		r.log.Warnf("%v", refusal)
+	case refused == maxWarnings+1:
+		r.log.Warnf("further hosts are refused, and not named here; --json lists them")
+	}
+}
+
+func (r *trafficRecorder) warnUnreachable(target allow.Target, err error) {
+	if len(r.unreachable) == maxWarnings || slices.Contains(r.unreachable, target) {
+		return
+	}
+	r.unreachable = append(r.unreachable, target)
+	r.log.Warnf("%s is allowed, but cannot be reached: %v", target, err)
+}
+
+// count adds one request to a list, and reports whether the list gained a destination.
+func (r *trafficRecorder) count(list *[]Destination, destination Destination) bool {
+	i := slices.IndexFunc(*list, func(d Destination) bool {
+		return d.Host == destination.Host && d.Port == destination.Port
+	})
+	if i >= 0 {
+		(*list)[i].Count++
+		return false
+	}
+	if len(*list) == maxDestinations {
+		r.traffic.Unlisted++
+		return false
+	}
+	destination.Count = 1
+	*list = append(*list, destination)
+	return true
+}

@@ -1,0 +1,170 @@
+package egress
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"strings"
+
+	"parallel-cc/internal/egress/broker"
+	"parallel-cc/internal/egress/outbound"
+	"parallel-cc/internal/egress/proxy"
+	"parallel-cc/internal/guest/client"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/tunnel"
+)
+
+// setup starts the services of a new gateway, and configures the tools inside the sandbox to use them.
+type setup struct {
+	gateway *Gateway
+	options Options
+	sandbox *client.Sandbox
+	log     provider.Log
+	// dir is this gateway's own directory inside the sandbox, and files are the files to upload there.
+	dir   string
+	files []client.File
+}
+
+func newSetup(gateway *Gateway, sandbox *client.Sandbox, log provider.Log) *setup {
+	return &setup{
+		gateway: gateway,
+		options: gateway.options,
+		sandbox: sandbox,
+		log:     log,
+		dir:     provider.OwnFiles + "/" + strings.ToLower(rand.Text()[:8]),
+	}
+}
+
+// run takes each step in order. A step does nothing if the options do not ask for its service.
+func (s *setup) run(ctx context.Context) error {
+	// The proxy comes first, so that no other listener takes a port that the proxy must forward.
+	if err := s.startProxy(ctx); err != nil {
+		return err
+	}
+	if err := s.startModelBroker(ctx); err != nil {
+		return err
+	}
+	if err := s.startNPMBroker(ctx); err != nil {
+		return err
+	}
+	s.addCACertificates(ctx)
+	if err := s.createDir(ctx); err != nil {
+		return err
+	}
+	return s.startSSHAgent(ctx)
+}
+
+// setEnv gives several environment variables the same value.
+func (s *setup) setEnv(value string, names ...string) {
+	for _, name := range names {
+		s.gateway.Env = append(s.gateway.Env, name+"="+value)
+	}
+}
+
+// addFile queues a file for createDir, and returns the file's path inside the sandbox.
+func (s *setup) addFile(name, content string) string {
+	s.files = append(s.files, client.File{Name: name, Content: content})
+	return s.dir + "/" + name
+}
+
+// createDir creates the gateway's directory with the queued files. The SSH agent's socket needs the directory too.
+func (s *setup) createDir(ctx context.Context) error {
+	if len(s.files) == 0 && s.options.SSHKey == nil {
+		return nil
+	}
+	if err := s.sandbox.Put(ctx, s.dir, s.files...); err != nil {
+		return err
+	}
+	if !s.options.Shared {
+		return nil
+	}
+	// The sandbox outlives the gateway, so the guest must delete the directory when this tunnel ends.
+	return s.sandbox.Lease(ctx, tunnel.Lease{Scratch: tunnel.Raw(s.dir)})
+}
+
+func (s *setup) startProxy(ctx context.Context) error {
+	if !s.options.Proxy {
+		return nil
+	}
+	s.gateway.proxy = proxy.New(s.options.Hosts, s.options.Network, s.log)
+	// The forwards need particular ports, so they come before the proxy's listener, which takes any port.
+	if err := s.forwardLoopbackPorts(ctx); err != nil {
+		return err
+	}
+	address, err := s.gateway.proxyListeners.listen(ctx, "tcp", anyLoopbackPort, s.gateway.proxy.Serve)
+	if err != nil {
+		return err
+	}
+	// ALL_PROXY is an HTTP URL too, because Python's httpx needs an extra package for SOCKS.
+	s.setEnv("http://"+address, "HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy")
+	s.setEnv("localhost,127.0.0.1,::1", "NO_PROXY", "no_proxy")
+	s.setEnv("1", "NODE_USE_ENV_PROXY")
+	s.setEnv(address, tunnel.ProxyVariable)
+	return nil
+}
+
+// forwardLoopbackPorts makes each allowed port of the host's loopback available at the same address in the sandbox.
+func (s *setup) forwardLoopbackPorts(ctx context.Context) error {
+	gateway := s.gateway
+	for _, forward := range s.options.Hosts.LoopbackForwards() {
+		serve := func(ctx context.Context, listener net.Listener) {
+			gateway.proxy.Forward(ctx, listener, forward.Target)
+		}
+		_, err := gateway.proxyListeners.listen(ctx, "tcp", forward.Listen.String(), serve)
+		if err != nil && !forward.Optional {
+			cause := fmt.Errorf("the sandbox cannot have %s at the same address: %w", forward.Target, err)
+			return &provider.SettingError{
+				Setting: "allow-host",
+				Err:     hint.With(cause, "name a port of 1024 or above, on localhost or 127.0.0.1"),
+			}
+		}
+	}
+	return nil
+}
+
+func (s *setup) startModelBroker(ctx context.Context) error {
+	if s.options.Model == nil {
+		return nil
+	}
+	listeners := s.gateway.brokerListeners
+	model := broker.NewModel(listeners.ctx, *s.options.Model, s.options.Network.RedactingTransport(), s.log)
+	address, err := listeners.listen(ctx, "tcp", anyLoopbackPort, serveHTTP(model))
+	if err != nil {
+		return err
+	}
+	s.gateway.Model = model
+	s.gateway.Env = append(s.gateway.Env, model.Env(address)...)
+	return nil
+}
+
+// addCACertificates makes the tools in the sandbox trust the CA certificates that were added to the host.
+// The tools make their own TLS connections, so they see the certificates of a corporate proxy that intercepts TLS.
+func (s *setup) addCACertificates(ctx context.Context) {
+	if len(s.options.Hosts) == 0 || len(s.options.Network.ExtraCAs) == 0 {
+		return
+	}
+	extra := string(s.options.Network.ExtraCAs)
+	bundle := s.readImageCABundle(ctx) + "\n" + extra
+	s.setEnv(s.addFile("ca-bundle.pem", bundle), outbound.CABundleVariables()...)
+	s.setEnv(s.addFile("ca-added.pem", extra), outbound.NodeExtraCAsVariable)
+}
+
+// readImageCABundle returns the CA certificates of the sandbox's image, or "" if the image has none.
+func (s *setup) readImageCABundle(ctx context.Context) string {
+	const maxBundleSize = 4 << 20
+	for _, path := range []string{
+		"/etc/ssl/certs/ca-certificates.crt",
+		"/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+		"/var/lib/ca-certificates/ca-bundle.pem",
+		"/etc/ssl/cert.pem",
+	} {
+		// Each distribution uses a different path, so most of these reads fail.
+		bundle, _ := s.sandbox.Get(ctx, path, maxBundleSize)
+		if len(bundle) > 0 {
+			return string(bundle)
+		}
+	}
+	return ""
+}
