@@ -6,14 +6,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"slices"
 	"time"
-
-	"parallel-cc/internal/tunnel"
 )
 
-// Apply carries the plan out. If it fails part way, a new plan takes up the rest.
+// Apply carries out the plan, with the new content in dataFile. If it fails part way, a new plan can apply the rest.
 func (p *Plan) Apply(dataFile string) error {
 	data, err := os.Open(dataFile)
 	if err != nil {
@@ -29,96 +26,112 @@ func (p *Plan) applyFrom(data io.ReaderAt) error {
 		return err
 	}
 	defer t.close()
-	// Directories get their modes last, since one may forbid writing. After a
-	// failure too: the next plan would take their modes for the user's.
-	return errors.Join(p.changeFiles(t, data), p.finishDirs(t), p.applyTouches(t))
+	// Directories get their modes after the files, because a mode may forbid writing. They get them after a failure
+	// too, or else the next plan would mistake their temporary modes for changes by the user.
+	return errors.Join(p.applySteps(t, data), p.finishDirs(t), p.applyTouches(t))
 }
 
-// changeFiles deletes from the leaves, then writes from the top, and then makes hard links to what it wrote.
-func (p *Plan) changeFiles(t *tree, data io.ReaderAt) error {
+// applySteps removes old files from the leaves up, and then writes new files from the top down.
+func (p *Plan) applySteps(t *tree, data io.ReaderAt) error {
 	for _, s := range slices.Backward(p.steps) {
-		if err := p.clear(t, s); err != nil {
-			return fmt.Errorf("apply %s: %w", s.Path, err)
+		if err := removeExisting(t, s, p.target.Force); err != nil {
+			return s.wrapError(err)
 		}
 		p.applied[s.Path] = !s.New.exists()
 	}
-	for _, links := range []bool{false, true} {
-		for _, s := range p.steps {
-			if !s.New.exists() || (s.LinkTo != "") != links {
-				continue
-			}
-			if err := placeFile(t, s, data); err != nil {
-				return fmt.Errorf("apply %s: %w", s.Path, err)
-			}
-			p.applied[s.Path] = true
+	// Hard links come last, because they need the files that they link to.
+	if err := p.writeSteps(t, data, func(s step) bool { return s.LinkTo == "" }); err != nil {
+		return err
+	}
+	return p.writeSteps(t, data, func(s step) bool { return s.LinkTo != "" })
+}
+
+// writeSteps writes the new files of the selected steps.
+func (p *Plan) writeSteps(t *tree, data io.ReaderAt, selected func(step) bool) error {
+	for _, s := range p.steps {
+		if !s.New.exists() || !selected(s) {
+			continue
 		}
+		if err := writeNew(t, s, data); err != nil {
+			return s.wrapError(err)
+		}
+		p.applied[s.Path] = true
 	}
 	return nil
 }
 
-// Remaining returns the changes that a failed Apply has not made.
-func (p *Plan) Remaining() Changes {
-	return slices.DeleteFunc(slices.Clone(p.changes), func(c Change) bool { return p.applied[c.Path] })
-}
+func (s step) wrapError(err error) error { return fmt.Errorf("apply %s: %w", s.Path, err) }
 
-// inPlace reports whether the new file can simply be renamed over the old.
-func (s step) inPlace() bool {
-	return s.found != nil && !s.displace && s.New.exists() && s.found.IsDir() == (s.New.Kind == tunnel.Directory)
-}
+var errChangedSincePlan = errors.New("it changed just now, or differs from another name only in letter case")
 
-var errChangedJustNow = errors.New("it changed just now, or differs from another name only in letter case")
-
-// verify closes the gap between the plan and its turn, in which the user may have saved.
-func verify(dir *os.Root, base string, expected fs.FileInfo) error {
-	now, err := dir.Lstat(base)
+// checkUnchanged returns an error unless a file is still as the planner found it, since the user may have saved the
+// file meanwhile. If expected is nil, the file must not exist.
+func checkUnchanged(dir *os.Root, base string, expected fs.FileInfo) error {
+	current, err := dir.Lstat(base)
 	if expected == nil && errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if !os.SameFile(now, expected) || (!now.IsDir() && (now.Size() != expected.Size() || !now.ModTime().Equal(expected.ModTime()))) {
-		return errChangedJustNow
+	if !os.SameFile(current, expected) {
+		return errChangedSincePlan
+	}
+	// Applying other steps changes the size and time of a directory.
+	if current.IsDir() {
+		return nil
+	}
+	if current.Size() != expected.Size() || !current.ModTime().Equal(expected.ModTime()) {
+		return errChangedSincePlan
 	}
 	return nil
 }
 
-func (p *Plan) clear(t *tree, s step) error {
-	if s.found == nil || s.inPlace() {
+// removeExisting deletes or backs up the host's file, unless the step's new file can replace it directly.
+func removeExisting(t *tree, s step, backupSuffix string) error {
+	if s.existing == nil || s.replacesDirectly() {
 		return nil
 	}
-	dir, base, err := t.parent(string(s.Path), false)
-	if err == nil {
-		err = verify(dir, base, s.found)
-	}
-	switch {
-	case err != nil:
-		return err
-	case s.displace:
-		aside := base + p.target.Force
-		for _, err := dir.Lstat(aside); err == nil; _, err = dir.Lstat(aside) {
-			aside += "~"
-		}
-		return dir.Rename(base, aside)
-	}
-	if err := dir.Remove(base); err != nil && (!s.found.IsDir() || s.New.exists()) {
+	dir, base, err := t.parent(s.name())
+	if err != nil {
 		return err
 	}
-	return nil // a directory stays if it has files that the sandbox never saw
+	if err := checkUnchanged(dir, base, s.existing); err != nil {
+		return err
+	}
+	if s.backUp {
+		return dir.Rename(base, unusedName(dir, base+backupSuffix))
+	}
+	if s.existing.IsDir() && !s.New.exists() {
+		// The directory stays if it has files that the sandbox never saw.
+		_ = dir.Remove(base)
+		return nil
+	}
+	return dir.Remove(base)
 }
 
+// unusedName appends tildes to name until no file in dir has that name.
+func unusedName(dir *os.Root, name string) string {
+	for {
+		if _, err := dir.Lstat(name); err != nil {
+			return name
+		}
+		name += "~"
+	}
+}
+
+// finishDirs sets the modes and times of the directories that were written, from the leaves up.
 func (p *Plan) finishDirs(t *tree) error {
 	for _, s := range slices.Backward(p.steps) {
-		if s.New.Kind != tunnel.Directory || !p.applied[s.Path] {
+		if !s.New.isDir() || !p.applied[s.Path] {
 			continue
 		}
 		if err := finishDir(t, s); err != nil {
-			return fmt.Errorf("apply %s: %w", s.Path, err)
+			return s.wrapError(err)
 		}
 	}
 	return nil
 }
 
-// finishDir keeps the setgid and sticky bits that a directory has on the host, or has inherited there.
 func finishDir(t *tree, s step) error {
-	dir, base, err := t.parent(string(s.Path), false)
+	dir, base, err := t.parent(s.name())
 	if err != nil {
 		return err
 	}
@@ -127,59 +140,39 @@ func finishDir(t *tree, s step) error {
 		return err
 	}
 	if !info.IsDir() {
-		return errBlocked
+		return errParentNotDir
 	}
-	special := info.Mode()
-	if s.kept != nil {
-		special = s.kept.info.Mode()
+	// Only the directory's owner may set its time, so a failure is ignored.
+	_ = setModTime(dir, base, s.Modified)
+
+	// The directory keeps the setgid and sticky bits that it has on the host, or had there before it was moved.
+	hostMode := info.Mode()
+	if s.metadata != nil {
+		hostMode = s.metadata.info.Mode()
 	}
-	_ = dir.Chtimes(base, time.Time{}, s.Modified) // only its owner may
-	mode := fs.ModeDir | special&(fs.ModeSetgid|fs.ModeSticky) | s.New.Mode.Perm()
+	mode := fs.ModeDir | hostMode&(fs.ModeSetgid|fs.ModeSticky) | s.New.Mode.Perm()
 	if mode == info.Mode() {
 		return nil
 	}
 	return dir.Chmod(base, mode)
 }
 
-// Deliver notes the files that Apply added, and reports whether there are any.
-func (p *Plan) Deliver(delivered Manifest) (added bool) {
-	for _, s := range p.steps {
-		if p.applied[s.Path] && !s.Old.exists() && s.New.Hash != "" {
-			delivered[string(s.Path)], added = &Sent{State: s.New}, true
-		}
-	}
-	return added
-}
-
-// Mirror applies changes to a directory of our own, where nothing can conflict.
-// It makes no link, so there is none to follow.
-func (c Changes) Mirror(dir, dataFile string) error {
-	data, err := os.Open(dataFile)
-	if err != nil {
-		return err
-	}
-	defer data.Close()
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for _, change := range c {
-		name := string(change.Path)
-		if change.Old.Kind == tunnel.Directory && change.New.Kind == tunnel.Directory {
+func (p *Plan) applyTouches(t *tree) error {
+	for _, s := range p.touches {
+		dir, base, err := t.parent(s.name())
+		if err != nil || checkUnchanged(dir, base, s.existing) != nil {
+			// The file has just changed on the host, and so already has a later time.
 			continue
 		}
-		if _, statErr := root.Lstat(name); statErr == nil {
-			err = root.RemoveAll(name)
-		}
-		if change.New.Mode = 0o600; err == nil && change.New.Kind == tunnel.Regular {
-			if err = root.MkdirAll(path.Dir(name), 0o700); err == nil {
-				err = create(root, name, step{Change: change}, data)
-			}
-		}
-		if err != nil {
-			return err
+		// Only a file's owner may set its time, so a lack of permission is ignored.
+		if err := setModTime(dir, base, s.hostModTime()); err != nil && !errors.Is(err, fs.ErrPermission) {
+			return fmt.Errorf("set the time of %s: %w", s.Path, err)
 		}
 	}
 	return nil
+}
+
+// setModTime leaves the access time as it is.
+func setModTime(dir *os.Root, name string, modified time.Time) error {
+	return dir.Chtimes(name, time.Time{}, modified)
 }

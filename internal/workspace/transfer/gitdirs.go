@@ -8,144 +8,161 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"parallel-cc/internal/fsutil"
-	"parallel-cc/internal/tunnel"
 )
 
-// ancestry yields, from the top down, each directory above name with its entry that leads to name.
-func ancestry(name string) iter.Seq2[string, string] {
-	return func(yield func(dir, entry string) bool) {
-		dir, end := ".", 0
-		for entry := range strings.SplitSeq(name, "/") {
-			if !yield(dir, entry) {
-				return
-			}
-			end += len(entry)
-			dir = name[:end]
-			end++
-		}
-	}
-}
+// Git treats any directory that has the right entries as a repository, whatever the directory is called, and runs the
+// hooks and programs that are configured there. This file finds the changes with which a sandbox could exploit that.
 
-// isGitEntry reports whether an entry makes its directory a git directory, or would be obeyed in one.
-func isGitEntry(entry string) bool {
-	return fsutil.GitDirPart(entry) != 0 || fsutil.IsGitControlPath(entry)
-}
-
-// foldPath gives the spellings that a file system may take for one directory the same key.
-func foldPath(dir string) string {
-	elements := strings.Split(norm.NFD.String(dir), "/")
-	for i, element := range elements {
-		elements[i] = fsutil.FoldName(element)
-	}
-	return strings.Join(elements, "/")
-}
-
-// GitDirChanges returns, by path and with the reason, the changes that would make a
-// directory below dir into one that git takes for a repository, or that would
-// change what git obeys in one that is there.
+// GitDirChanges finds the changes that would turn a directory below dir into a git directory, or would change the hooks
+// or the configuration of an existing git directory. It returns the reason for each change, by path.
 func (c Changes) GitDirChanges(dir string) (map[string]string, error) {
-	t, err := openTreeGranting(dir, readAccess)
+	t, err := openTree(dir, readAccess)
 	if err != nil {
 		return nil, err
 	}
 	defer t.close()
-	return c.gitDirChanges(t), nil
+	return c.gitDirReasons(t), nil
 }
 
-func (c Changes) gitDirChanges(t *tree) map[string]string {
-	written := make([]string, 0, len(c))
-	for _, change := range c {
-		// A directory that only gets another mode is there already.
-		staysDir := change.Old.Kind == tunnel.Directory && change.New.Kind == tunnel.Directory && t.has(string(change.Path))
-		if change.New.exists() && !change.TimeOnly() && !staysDir && fsutil.IsPlainPath(string(change.Path)) {
-			written = append(written, string(change.Path))
-		}
-	}
-	dirs := findGitDirs(t, written)
+func (c Changes) gitDirReasons(t *tree) map[string]string {
+	written := c.writtenPaths(t)
+	gitDirs := findGitDirs(t, written)
 	reasons := map[string]string{}
-	if len(dirs) == 0 {
+	if len(gitDirs) == 0 {
 		return reasons
 	}
 	for _, name := range written {
-		if dirs[name] == newDirectory {
-			reasons[name] = "git would take it for a repository, and obey its configuration"
-		}
-		for dir, entry := range ancestry(name) {
-			switch kind := dirs[dir]; {
-			case kind == newDirectory, kind == completedDirectory && isGitEntry(entry):
-				reasons[name] = "git would take its directory for a repository, and obey the configuration there"
-			case kind == existingRepository && fsutil.IsGitControlPath(entry):
-				reasons[name] = "git would take its directory for a repository, and run or obey it"
-			}
+		if reason := gitDirReason(name, gitDirs); reason != "" {
+			reasons[name] = reason
 		}
 	}
 	return reasons
 }
 
-// gitDirKind says how a directory comes to be one that git takes for a repository.
+// writtenPaths returns the paths at which the changes create or modify something. Deletions are left out, because they
+// may stay pending while other changes are applied.
+func (c Changes) writtenPaths(t *tree) []string {
+	written := make([]string, 0, len(c))
+	for _, change := range c {
+		// An existing directory that only gets a new mode adds no entry.
+		isExistingDir := change.Old.isDir() && change.New.isDir() && t.exists(change.name())
+		if change.New.exists() && !change.TimeOnly() && !isExistingDir && fsutil.IsPlainPath(change.name()) {
+			written = append(written, change.name())
+		}
+	}
+	return written
+}
+
+// gitDirReason returns why writing name needs a review, or "". The innermost parent that has a reason decides.
+func gitDirReason(name string, gitDirs map[string]gitDirKind) string {
+	reason := ""
+	if gitDirs[name] == newGitDir {
+		reason = "git would take it for a repository, and obey its configuration"
+	}
+	for dir, entry := range parentsOf(name) {
+		switch kind := gitDirs[dir]; {
+		case kind == newGitDir, kind == convertedGitDir && isGitEntry(entry):
+			reason = "git would take its directory for a repository, and obey the configuration there"
+		case kind == existingGitDir && fsutil.IsGitControlPath(entry):
+			reason = "git would take its directory for a repository, and run or obey it"
+		}
+	}
+	return reason
+}
+
+// gitDirKind says how a directory comes to be a git directory. Zero means that it does not.
 type gitDirKind int
 
 const (
-	// existingRepository is one already.
-	existingRepository gitDirKind = iota + 1
-	// completedDirectory is an ordinary directory that the changes add the missing entries to.
-	completedDirectory
-	// newDirectory does not exist yet.
-	newDirectory
+	// existingGitDir is already a git directory.
+	existingGitDir gitDirKind = iota + 1
+	// convertedGitDir is an ordinary directory to which the changes add the entries that it lacks.
+	convertedGitDir
+	// newGitDir does not exist yet.
+	newGitDir
 )
 
-// findGitDirs returns those that the written paths have entries in. Deletions are
-// not counted, since they may be held back.
+// findGitDirs returns the directories in which the written paths touch git's entries, and that will be git directories
+// afterwards.
 func findGitDirs(t *tree, written []string) map[string]gitDirKind {
-	present := map[string]fsutil.GitDirParts{}
-	after := map[string]fsutil.GitDirParts{}
+	partsBefore := map[string]fsutil.GitDirParts{}
+	// The keys of partsAfter are folded, because different spellings may all end up in the same directory.
+	partsAfter := map[string]fsutil.GitDirParts{}
 	for _, name := range written {
-		for dir, entry := range ancestry(name) {
+		for dir, entry := range parentsOf(name) {
 			if !isGitEntry(entry) {
 				continue
 			}
-			if _, seen := present[dir]; !seen {
-				present[dir] = t.gitDirParts(dir)
+			if _, seen := partsBefore[dir]; !seen {
+				partsBefore[dir] = gitDirPartsIn(t, dir)
 			}
-			after[foldPath(dir)] |= present[dir] | fsutil.GitDirPart(entry)
+			partsAfter[foldPath(dir)] |= partsBefore[dir] | fsutil.GitDirPart(entry)
 		}
 	}
-	dirs := map[string]gitDirKind{}
-	for dir, parts := range present {
+
+	gitDirs := map[string]gitDirKind{}
+	for dir, parts := range partsBefore {
 		switch {
 		case parts.Complete():
-			dirs[dir] = existingRepository
-		case !after[foldPath(dir)].Complete():
-		case t.has(dir):
-			dirs[dir] = completedDirectory
+			gitDirs[dir] = existingGitDir
+		case !partsAfter[foldPath(dir)].Complete():
+			continue
+		case t.exists(dir):
+			gitDirs[dir] = convertedGitDir
 		default:
-			dirs[dir] = newDirectory
+			gitDirs[dir] = newGitDir
 		}
 	}
-	return dirs
+	return gitDirs
 }
 
-func (t *tree) has(name string) bool {
-	_, err := t.lstat(name)
-	return err == nil
-}
-
-func (t *tree) gitDirParts(dir string) fsutil.GitDirParts {
+func gitDirPartsIn(t *tree, dir string) fsutil.GitDirParts {
 	var parts fsutil.GitDirParts
 	for _, entry := range fsutil.GitDirPartNames() {
-		if t.has(path.Join(dir, entry)) {
+		if t.exists(path.Join(dir, entry)) {
 			parts |= fsutil.GitDirPart(entry)
 		}
 	}
 	return parts
 }
 
-// controlsGit reports whether git obeys name in a directory that it takes for a repository.
-func (t *tree) controlsGit(name string) bool {
-	for dir, entry := range ancestry(name) {
-		if fsutil.IsGitControlPath(entry) && t.gitDirParts(dir).Complete() {
+// isGitControlFile reports whether name is among the hooks or the configuration of an existing git directory.
+func isGitControlFile(t *tree, name string) bool {
+	for dir, entry := range parentsOf(name) {
+		if fsutil.IsGitControlPath(entry) && gitDirPartsIn(t, dir).Complete() {
 			return true
 		}
 	}
 	return false
+}
+
+// isGitEntry reports whether an entry helps to make its directory a git directory, or holds hooks or configuration.
+func isGitEntry(entry string) bool {
+	return fsutil.GitDirPart(entry) != 0 || fsutil.IsGitControlPath(entry)
+}
+
+// parentsOf yields each directory above name, from the top down, together with the entry of that directory which leads
+// to name. For "a/b" it yields (".", "a") and then ("a", "b").
+func parentsOf(name string) iter.Seq2[string, string] {
+	return func(yield func(dir, entry string) bool) {
+		dir := "."
+		start := 0
+		for entry := range strings.SplitSeq(name, "/") {
+			if !yield(dir, entry) {
+				return
+			}
+			end := start + len(entry)
+			dir = name[:end]
+			start = end + 1
+		}
+	}
+}
+
+// foldPath returns the same text for all the spellings that a file system may treat as the same path.
+func foldPath(name string) string {
+	elements := strings.Split(norm.NFD.String(name), "/")
+	for i, element := range elements {
+		elements[i] = fsutil.FoldName(element)
+	}
+	return strings.Join(elements, "/")
 }

@@ -7,7 +7,7 @@ import (
 	"os"
 )
 
-// Here an edited file keeps its metadata because it is overwritten, and none is copied.
+// On these systems no metadata is copied. An edited file keeps its metadata because it is overwritten in place.
 
 func hardLinkID(fs.FileInfo) (fileID, bool) { return fileID{}, false }
 

@@ -13,16 +13,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// hardLinkID identifies a file, and reports whether it has several names.
+// hardLinkID returns a file's identity, and reports whether the file has several hard links.
 func hardLinkID(info fs.FileInfo) (fileID, bool) {
 	stat, ok := info.Sys().(*syscall.Stat_t)
 	if !ok {
 		return fileID{}, false
 	}
-	return fileID{device: uint64(stat.Dev), inode: stat.Ino}, stat.Nlink > 1 //nolint:unconvert // Dev is signed on macOS
+	device := uint64(stat.Dev) //nolint:unconvert // Dev is signed on macOS.
+	return fileID{device: device, inode: stat.Ino}, stat.Nlink > 1
 }
 
-// copyOwner sets the group by itself, since a user may be allowed that and not the owner.
+// copyOwner gives file the owner and group of another file. It sets them separately, because a user may be allowed to
+// change the group but not the owner.
 func copyOwner(file *os.File, from fs.FileInfo) error {
 	stat, ok := from.Sys().(*syscall.Stat_t)
 	if !ok {
@@ -31,7 +33,8 @@ func copyOwner(file *os.File, from fs.FileInfo) error {
 	return errors.Join(file.Chown(-1, int(stat.Gid)), file.Chown(int(stat.Uid), -1))
 }
 
-// readAttributes leaves out those that vouch for the old content, which a write drops or recomputes.
+// readAttributes returns a file's extended attributes. It leaves out the security attributes that are tied to the
+// file's present content, which the kernel drops or recomputes on a write.
 func readAttributes(file *os.File) map[string][]byte {
 	fd := int(file.Fd())
 	names := readSized(func(buffer []byte) (int, error) { return unix.Flistxattr(fd, buffer) })
@@ -46,7 +49,8 @@ func readAttributes(file *os.File) map[string][]byte {
 	return attributes
 }
 
-// readSized makes a call that returns the size that it needs when given no buffer.
+// readSized returns the output of a system call that reports the buffer size that it needs when it is given no buffer.
+// It returns nil if the call fails.
 func readSized(call func(buffer []byte) (int, error)) []byte {
 	size, err := call(nil)
 	if err != nil || size == 0 {
@@ -60,24 +64,27 @@ func readSized(call func(buffer []byte) (int, error)) []byte {
 	return buffer[:size]
 }
 
+// writeAttributes sets as many of the attributes as it can.
 func writeAttributes(file *os.File, attributes map[string][]byte) error {
 	fd := int(file.Fd())
 	var errs []error
 	for name, value := range attributes {
-		if name != accessACL {
+		if name != accessACLAttribute {
 			errs = append(errs, unix.Fsetxattr(fd, name, value, 0))
 		}
 	}
-	// Last, since it may take away the permission to write the others.
-	if acl, has := attributes[accessACL]; has {
-		errs = append(errs, unix.Fsetxattr(fd, accessACL, acl, 0))
+	// The ACL is set last, because it may take away the permission to write the other attributes.
+	if acl, has := attributes[accessACLAttribute]; has {
+		errs = append(errs, unix.Fsetxattr(fd, accessACLAttribute, acl, 0))
 	} else {
-		_ = unix.Fremovexattr(fd, accessACL) // one that the new file has inherited, if any
+		// The new file may have inherited an ACL that the old file did not have.
+		_ = unix.Fremovexattr(fd, accessACLAttribute)
 	}
 	return errors.Join(errs...)
 }
 
-// umask is read from /proc, since the system call would change it for all threads. It is needed only on Linux.
+// umask reads the umask from /proc, because the system call cannot read the umask without changing it for all threads.
+// It is needed only on Linux, where there are default ACLs.
 func umask() fs.FileMode {
 	status, _ := os.ReadFile("/proc/self/status")
 	_, rest, _ := strings.Cut(string(status), "Umask:\t")

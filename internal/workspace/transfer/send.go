@@ -2,11 +2,8 @@ package transfer
 
 import (
 	"archive/tar"
-	"bufio"
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"path"
@@ -14,248 +11,149 @@ import (
 	"strings"
 	"time"
 
+	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/tunnel"
 )
 
-// Source is a directory of the host, or some of it, and where it goes.
+// Source selects files in a host directory, and says where they go in the sandbox.
 type Source struct {
 	Dir string
-	// Target is relative to the workspace.
+	// Target is the destination, relative to the directory that is uploaded to.
 	Target string
-	// Names are relative to Dir, sorted. Nil means all that is in it.
+	// Names are the sorted paths to send, relative to Dir. Nil means everything in Dir, and an empty list means nothing.
 	Names []string
-	// As, if set, is the name that the one file of Names gets.
+	// As is a new name for the file, if Names has only one file. Empty keeps the name.
 	As string
-	// Borrowed files never come back.
+	// Borrowed means that the files are never synced to the host, and so are neither hashed nor put in the manifest.
 	Borrowed bool
-	// KeepUnreadable sends a file that we cannot read as an empty one that the sandbox cannot
-	// read either, and leaves out what a locked directory holds. Without it both are errors.
+	// KeepUnreadable sends an unreadable file as an empty file that is unreadable in the sandbox too, and leaves out
+	// the contents of an unreadable directory. If it is false, both cases are errors.
 	KeepUnreadable bool
 }
 
-// Manifest is what a sandbox was given, by path.
-type Manifest map[string]*Sent
+// ProgressFunc is called during an upload with the numbers of files and bytes so far.
+type ProgressFunc func(files int, bytes int64)
 
-// Sent is one file as it was sent.
-type Sent struct {
-	State
-	// Stamp is the guest's for it, from before any command ran, and Host our own.
-	Stamp string `json:"stamp,omitempty"`
-	Host  string `json:"host,omitempty"`
-	// Modified is the host's time for it, in Unix nanoseconds, when the two sides last agreed. 0 means unknown.
-	Modified int64 `json:"modified,omitempty"`
-}
+func ignoreProgress(int, int64) {}
 
-type manifestLine struct {
-	Path tunnel.Raw `json:"path"`
-	*Sent
-}
-
-// Save stores the manifest.
-func (m Manifest) Save(path string) error {
-	return saveLines(path, func(yield func(manifestLine) bool) {
-		for name, sent := range m {
-			yield(manifestLine{tunnel.Raw(name), sent})
-		}
-	})
-}
-
-// LoadManifest reads what Save stored.
-func LoadManifest(path string) (Manifest, error) {
-	m := Manifest{}
-	return m, loadLines(path, func(line manifestLine) {
-		if line.Sent != nil {
-			m[string(line.Path)] = line.Sent
-		}
-	})
-}
-
-type sender struct {
-	archive  *tar.Writer
-	manifest Manifest
-	buffer   []byte
-	files    int
-	bytes    int64
-	progress func(files int, bytes int64)
-	// linked holds the first name under which each file with several was sent.
-	linked map[fileID]string
-}
-
-// pack writes the sources as a tar archive.
-func pack(w io.Writer, sources []Source, progress func(files int, bytes int64)) (Manifest, error) {
-	buffered := bufio.NewWriterSize(w, 256<<10)
-	s := &sender{archive: tar.NewWriter(buffered), manifest: Manifest{}, buffer: make([]byte, 256<<10), progress: progress, linked: map[fileID]string{}}
-	for _, source := range sources {
-		if err := s.send(source); err != nil {
-			return nil, err
-		}
-	}
-	return s.manifest, errors.Join(s.archive.Close(), buffered.Flush())
-}
-
-// Upload streams the sources into a directory of the sandbox.
-func Upload(ctx context.Context, box Box, dir string, sources []Source, progress func(files int, bytes int64)) (manifest Manifest, err error) {
-	err = stream(func(w io.Writer) (err error) {
-		manifest, err = pack(w, sources, progress)
-		return err
-	}, func(r io.Reader) error { return box.Upload(ctx, dir, r) })
+// Send fills the sandbox's workspace. The paths in skip are below the workspace's directory, but not part of it.
+func Send(ctx context.Context, sandbox Box, sources []Source, skip []string, progress ProgressFunc) (Manifest, error) {
+	manifest, err := Upload(ctx, sandbox, provider.WorkspaceDir, sources, progress)
 	if err != nil {
+		return nil, err
+	}
+	if err := manifest.recordStamps(ctx, sandbox, skip); err != nil {
 		return nil, err
 	}
 	return manifest, nil
 }
 
-// Send fills the sandbox's workspace. skip holds the paths there that are no part of it.
-func Send(ctx context.Context, box Box, sources []Source, skip []string, progress func(files int, bytes int64)) (Manifest, error) {
-	manifest, err := Upload(ctx, box, provider.WorkspaceDir, sources, progress)
-	if err != nil {
+// Upload streams the sources into a directory of the sandbox. The manifest that it returns has no guest stamps.
+func Upload(ctx context.Context, sandbox Box, dir string, sources []Source, progress ProgressFunc) (Manifest, error) {
+	var manifest Manifest
+	writeArchive := func(w io.Writer) error {
+		var err error
+		manifest, err = pack(w, sources, progress)
+		return err
+	}
+	if err := pipe(writeArchive, func(r io.Reader) error { return sandbox.Upload(ctx, dir, r) }); err != nil {
 		return nil, err
 	}
-	return manifest, manifest.stamp(ctx, box, skip)
+	return manifest, nil
 }
 
-// stamp notes how the guest sees what it has just been sent.
-func (m Manifest) stamp(ctx context.Context, box Box, skip []string) error {
-	return list(ctx, box, provider.WorkspaceDir, skip, func(e tunnel.Entry) error {
-		if sent := m[string(e.Path)]; sent != nil {
-			sent.Stamp = e.Stamp
-		} else if e.Kind == tunnel.Directory { // made on the way to something else
-			m[string(e.Path)] = &Sent{State: State{Kind: e.Kind, Mode: modeOf(e.Kind, e.Mode)}}
+// recordStamps adds the guest's stamps to the manifest of a workspace that has just been uploaded.
+func (m Manifest) recordStamps(ctx context.Context, sandbox Box, skip []string) error {
+	return listFiles(ctx, sandbox, provider.WorkspaceDir, skip, func(listed tunnel.Entry) error {
+		name := string(listed.Path)
+		if entry := m[name]; entry != nil {
+			entry.Stamp = listed.Stamp
+		} else if listed.Kind == tunnel.Directory {
+			// The guest created this directory as the parent of something that was sent.
+			m[name] = &Sent{State: newState(listed.Kind, listed.Mode)}
 		}
 		return nil
 	})
 }
 
-// Replace sends new content for one file of the manifest.
-func (m Manifest) Replace(ctx context.Context, box Box, name string, content []byte, modified time.Time) (err error) {
-	m[name], err = uploadContent(ctx, box, provider.WorkspaceDir, memoryFile{name, string(content), modified})
-	return err
-}
-
-func uploadContent(ctx context.Context, box Box, dir string, file memoryFile) (*Sent, error) {
-	sent := &Sent{State: State{Kind: tunnel.Regular, Mode: 0o644}}
-	return sent, stream(func(w io.Writer) (err error) {
-		s := &sender{archive: tar.NewWriter(w)}
-		header := &tar.Header{Name: file.name, Mode: int64(sent.Mode), Size: int64(len(file.content)), ModTime: file.modified, Format: tar.FormatPAX}
-		sent.Hash, err = s.regular(header, strings.NewReader(file.content), false)
-		return errors.Join(err, s.archive.Close())
-	}, func(r io.Reader) error { return box.Upload(ctx, dir, r) })
-}
-
-func (s *sender) send(source Source) error {
-	t, err := openTree(source.Dir)
+// Replace uploads new content for one file of the workspace, and records that content in the manifest.
+func (m Manifest) Replace(ctx context.Context, sandbox Box, name string, content []byte, modified time.Time) error {
+	file := memoryFile{name: name, content: string(content), modified: modified}
+	state, err := file.upload(ctx, sandbox, provider.WorkspaceDir)
 	if err != nil {
 		return err
 	}
-	defer t.close()
-	one := func(name string) error {
-		// What has vanished is a deletion, or the host's git at work.
-		if err := s.file(t, source, name); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errBlocked) {
-			return fmt.Errorf("copy %s: %w", filepath.Join(source.Dir, name), err)
-		}
-		return nil
-	}
-	if source.Names == nil {
-		return filepath.WalkDir(source.Dir, func(file string, _ fs.DirEntry, err error) error {
-			name, _ := filepath.Rel(source.Dir, file)
-			if name = filepath.ToSlash(name); name == "." || errors.Is(err, fs.ErrNotExist) || (source.Borrowed && name == "info/alternates") {
-				return nil
-			}
-			return errors.Join(err, one(name))
-		})
-	}
-	for _, name := range source.Names {
-		if err := one(name); err != nil {
-			return err
-		}
-	}
+	m[name] = &Sent{State: state}
 	return nil
 }
 
-func (s *sender) file(t *tree, source Source, name string) error {
-	content, info, err := t.content(name)
-	if source.KeepUnreadable && errors.Is(err, fs.ErrPermission) {
-		return s.placeholder(t, source, name)
-	}
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	state := State{Kind: tunnel.KindOf(info.Mode()), Mode: hostMode(info)}
-	// PAX keeps fractions of a second, by which make compares.
-	header := &tar.Header{Name: path.Join(source.Target, cmp.Or(source.As, name)), Mode: int64(state.Mode), ModTime: info.ModTime(), Format: tar.FormatPAX}
-	switch state.Kind {
-	case tunnel.Directory:
-		header.Typeflag = tar.TypeDir
-		err = s.archive.WriteHeader(header)
-	case tunnel.Symlink:
-		var target strings.Builder
-		state.Hash, _, _ = copyHashing(&target, content, s.buffer)
-		header.Typeflag, header.Linkname = tar.TypeSymlink, filepath.ToSlash(target.String())
-		err = s.archive.WriteHeader(header)
-	case tunnel.Regular:
-		if first := s.firstName(info, header.Name, source); first != header.Name {
-			header.Typeflag, header.Linkname = tar.TypeLink, first
-			state = s.manifest[first].State
-			err = s.archive.WriteHeader(header)
-			break
+// memoryFile is a file to upload that does not exist on the host's disk.
+type memoryFile struct {
+	name     string
+	content  string
+	modified time.Time
+}
+
+// upload creates the file in a directory of the sandbox, and returns the file's state.
+func (f memoryFile) upload(ctx context.Context, sandbox Box, dir string) (State, error) {
+	state := newState(tunnel.Regular, 0o644)
+	writeArchive := func(w io.Writer) error {
+		archive := tar.NewWriter(w)
+		header := newHeader(f.name, state.Mode, f.modified)
+		header.Size = int64(len(f.content))
+		if err := archive.WriteHeader(header); err != nil {
+			return err
 		}
-		header.Typeflag, header.Size = tar.TypeReg, info.Size()
-		state.Hash, err = s.regular(header, content, source.Borrowed)
-	default:
-		return nil
+		hash, _, err := copyAndHash(archive, strings.NewReader(f.content), nil)
+		state.Hash = hash
+		return errors.Join(err, archive.Close())
 	}
-	if !source.Borrowed {
-		s.manifest[header.Name] = &Sent{State: state, Host: hostStamp(filepath.Join(source.Dir, name), info), Modified: info.ModTime().UnixNano()}
+	if err := pipe(writeArchive, func(r io.Reader) error { return sandbox.Upload(ctx, dir, r) }); err != nil {
+		return State{}, err
 	}
-	if len(s.manifest) > MaxEntries {
-		return fmt.Errorf("the checkout is over the limit of %d files", MaxEntries)
-	}
-	s.files, s.bytes = s.files+1, s.bytes+header.Size
-	s.progress(s.files, s.bytes)
-	return err
+	return state, nil
 }
 
-// firstName returns the name under which a file was first sent, so that hard links stay linked.
-func (s *sender) firstName(info fs.FileInfo, name string, source Source) string {
-	id, hasLinks := hardLinkID(info)
-	if !hasLinks || source.Borrowed {
-		return name
+// TopUp uploads the files of a git object directory that the sandbox lacks. It compares only names, because the name of
+// an object determines its content.
+func TopUp(ctx context.Context, sandbox Box, source Source) error {
+	dir := path.Join(provider.WorkspaceDir, source.Target)
+	// Uploading an empty archive creates the directory, in case the directory is new.
+	if err := sandbox.Upload(ctx, dir, strings.NewReader("")); err != nil {
+		return err
 	}
-	if s.linked[id] == "" {
-		s.linked[id] = name
-	}
-	return s.linked[id]
-}
-
-// placeholder stands in for an unreadable file, which git would otherwise take for deleted.
-func (s *sender) placeholder(t *tree, source Source, name string) error {
-	info, err := t.lstat(name)
-	if errors.Is(err, fs.ErrPermission) {
+	present := map[string]bool{}
+	err := listFiles(ctx, sandbox, dir, nil, func(listed tunnel.Entry) error {
+		present[string(listed.Path)] = true
 		return nil
-	}
+	})
 	if err != nil {
 		return err
 	}
-	header := &tar.Header{Name: path.Join(source.Target, name), ModTime: info.ModTime(), Format: tar.FormatPAX}
-	hash, err := s.regular(header, strings.NewReader(""), false)
-	s.manifest[header.Name] = &Sent{State: State{Kind: tunnel.Regular, Hash: hash}}
+
+	source.Names = missingObjects(source.Dir, present)
+	if len(source.Names) == 0 {
+		return nil
+	}
+	_, err = Upload(ctx, sandbox, provider.WorkspaceDir, []Source{source}, ignoreProgress)
 	return err
 }
 
-func (s *sender) regular(header *tar.Header, content io.Reader, borrowed bool) (hash string, err error) {
-	if err := s.archive.WriteHeader(header); err != nil {
-		return "", err
-	}
-	var size int64
-	if content = io.LimitReader(content, header.Size); borrowed {
-		size, err = io.CopyBuffer(s.archive, content, s.buffer)
-	} else {
-		hash, size, err = copyHashing(s.archive, content, s.buffer)
-	}
-	if err == nil && size != header.Size {
-		err = errors.New("it shrank while it was read")
-	}
-	return hash, err
+// missingObjects returns the files in a host's object directory that are not in present. It skips what it cannot read.
+func missingObjects(dir string, present map[string]bool) []string {
+	var missing []string
+	_ = filepath.WalkDir(dir, func(file string, entry fs.DirEntry, _ error) error {
+		if entry == nil || !entry.Type().IsRegular() {
+			return nil
+		}
+		name, _ := fsutil.Within(dir, file)
+		// These files describe the directory, so their names do not determine their content.
+		isMetadata := strings.HasPrefix(name, "info/") || strings.Contains(name, "multi-pack-index")
+		if !present[name] && !isMetadata {
+			missing = append(missing, name)
+		}
+		return nil
+	})
+	return missing
 }

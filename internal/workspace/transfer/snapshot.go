@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"strings"
 
 	"parallel-cc/internal/fsutil"
@@ -13,32 +12,32 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-// Snapshot is what Send would give a sandbox at one moment, stored so that
-// several can get the same. It is safe for concurrent use.
+// Snapshot is an archive of the sources at one moment, from which several sandboxes can be given identical workspaces.
+// It is safe for concurrent use.
 type Snapshot struct {
 	archive  fsutil.Scratch
 	size     int64
 	manifest Manifest
-	places   map[string]place
+	// contents holds the regular files and symbolic links of the manifest, by path.
+	contents map[string]archivedContent
 }
 
-// place is where the archive has a file's content, or else a link's target.
-type place struct {
+// archivedContent is the position of a regular file's content in the archive, or else a symbolic link's target.
+type archivedContent struct {
 	offset, size int64
-	link         string
+	linkTarget   string
 }
 
-// NewSnapshot keeps the content in dir, until Close.
-func NewSnapshot(ctx context.Context, dir string, sources []Source, progress func(files int, bytes int64)) (*Snapshot, error) {
+// NewSnapshot archives the sources in a temporary file in dir. The caller must call Close.
+func NewSnapshot(ctx context.Context, dir string, sources []Source, progress ProgressFunc) (*Snapshot, error) {
 	archive, err := fsutil.NewScratch(dir)
 	if err != nil {
 		return nil, err
 	}
-	s := &Snapshot{archive: archive, places: map[string]place{}}
-	stop := context.AfterFunc(ctx, s.Close) // which fails the next write
-	if s.manifest, err = pack(archive, sources, progress); err == nil {
-		err = s.index()
-	}
+	s := &Snapshot{archive: archive, contents: map[string]archivedContent{}}
+	// Closing the archive on cancellation makes the next write fail.
+	stop := context.AfterFunc(ctx, s.Close)
+	err = s.fill(sources, progress)
 	if !stop() {
 		return nil, context.Cause(ctx)
 	}
@@ -49,12 +48,25 @@ func NewSnapshot(ctx context.Context, dir string, sources []Source, progress fun
 	return s, nil
 }
 
-func (s *Snapshot) index() (err error) {
-	if s.size, err = s.archive.Seek(0, io.SeekCurrent); err != nil {
+func (s *Snapshot) fill(sources []Source, progress ProgressFunc) error {
+	manifest, err := pack(s.archive, sources, progress)
+	if err != nil {
 		return err
 	}
-	file := io.NewSectionReader(s.archive, 0, s.size)
-	for archive := tar.NewReader(file); ; {
+	size, err := s.archive.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return err
+	}
+	s.manifest = manifest
+	s.size = size
+	return s.indexContents()
+}
+
+// indexContents reads the archive's headers to fill s.contents.
+func (s *Snapshot) indexContents() error {
+	file := s.archiveReader()
+	archive := tar.NewReader(file)
+	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -63,54 +75,75 @@ func (s *Snapshot) index() (err error) {
 			return err
 		}
 		if header.Typeflag == tar.TypeLink {
-			s.places[header.Name] = s.places[header.Linkname]
-		} else if sent := s.manifest[header.Name]; sent != nil && sent.Kind != tunnel.Directory {
-			offset, _ := file.Seek(0, io.SeekCurrent)
-			s.places[header.Name] = place{offset, header.Size, header.Linkname}
+			s.contents[header.Name] = s.contents[header.Linkname]
+			continue
 		}
+		if entry := s.manifest[header.Name]; entry == nil || entry.isDir() {
+			continue
+		}
+		// A tar.Reader does not read ahead, so the file is now at the start of the entry's content.
+		offset, _ := file.Seek(0, io.SeekCurrent)
+		s.contents[header.Name] = archivedContent{offset: offset, size: header.Size, linkTarget: header.Linkname}
 	}
 }
 
-// Close deletes the content.
+// archiveReader returns a reader with its own position, so that several readers can be in use at once.
+func (s *Snapshot) archiveReader() *io.SectionReader {
+	return io.NewSectionReader(s.archive, 0, s.size)
+}
+
+// Close deletes the archive.
 func (s *Snapshot) Close() { s.archive.Discard() }
 
-// Send is the function Send, of the files as they were.
-func (s *Snapshot) Send(ctx context.Context, box Box, skip []string) (Manifest, error) {
-	if err := box.Upload(ctx, provider.WorkspaceDir, io.NewSectionReader(s.archive, 0, s.size)); err != nil {
+// Send fills a sandbox's workspace from the snapshot. In other respects it is like the function Send.
+func (s *Snapshot) Send(ctx context.Context, sandbox Box, skip []string) (Manifest, error) {
+	if err := sandbox.Upload(ctx, provider.WorkspaceDir, s.archiveReader()); err != nil {
 		return nil, err
 	}
+	// The entries are copied, because each sandbox has its own stamps.
 	manifest := make(Manifest, len(s.manifest))
-	for name, sent := range s.manifest {
-		manifest[name] = new(*sent)
+	for name, entry := range s.manifest {
+		manifest[name] = new(*entry)
 	}
-	return manifest, manifest.stamp(ctx, box, skip)
+	if err := manifest.recordStamps(ctx, sandbox, skip); err != nil {
+		return nil, err
+	}
+	return manifest, nil
 }
 
-// Export is Changes.Export against the files as they were.
+// Export writes a `git fast-import` stream with two branches. The branch "before" has the changed paths as they are in
+// the snapshot, and the branch "after" has them as the sandbox left them.
 func (s *Snapshot) Export(w io.Writer, changes Changes, dataFile string) error {
-	return changes.export(w, dataFile, func(name tunnel.Raw) error {
-		at, present := s.places[string(name)]
-		switch {
-		case !present:
+	return changes.exportBranches(w, dataFile, func(name string) error {
+		content, present := s.contents[name]
+		if !present {
 			return nil
-		case at.link != "":
-			return exportFile(w, name, s.manifest[string(name)].State, strings.NewReader(at.link), int64(len(at.link)))
 		}
-		return exportFile(w, name, s.manifest[string(name)].State, io.NewSectionReader(s.archive, at.offset, at.size), at.size)
+		state := s.manifest[name].State
+		if content.linkTarget != "" {
+			return exportFile(w, name, state, strings.NewReader(content.linkTarget), int64(len(content.linkTarget)))
+		}
+		return exportFile(w, name, state, io.NewSectionReader(s.archive, content.offset, content.size), content.size)
 	})
 }
 
-// Reader returns one of small regular files, as they are with the changes made. Any other file reads as empty.
+// Reader returns a function that reads the first MiB of a regular file, as the file would be after applying the changes
+// to the snapshot. Any other path reads as empty.
 func (s *Snapshot) Reader(changes Changes, data io.ReaderAt) func(name string) []byte {
-	const maxSize = 1 << 20
 	return func(name string) []byte {
-		from, at := io.ReaderAt(s.archive), s.places[name]
-		if i, changed := slices.BinarySearchFunc(changes, name, func(c Change, name string) int { return strings.Compare(string(c.Path), name) }); changed {
-			if from, at = data, (place{offset: changes[i].Offset, size: changes[i].Size}); changes[i].New.Kind != tunnel.Regular {
-				return nil
-			}
+		change, isChanged := changes.find(name)
+		if !isChanged {
+			content := s.contents[name]
+			return readFirstMiB(io.NewSectionReader(s.archive, content.offset, content.size))
 		}
-		content, _ := io.ReadAll(io.NewSectionReader(from, at.offset, min(at.size, maxSize)))
-		return content
+		if change.New.Kind != tunnel.Regular {
+			return nil
+		}
+		return readFirstMiB(change.content(data))
 	}
+}
+
+func readFirstMiB(r io.Reader) []byte {
+	content, _ := io.ReadAll(io.LimitReader(r, 1<<20))
+	return content
 }

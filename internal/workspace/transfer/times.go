@@ -1,28 +1,17 @@
 package transfer
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
-	"slices"
 	"time"
 
-	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/tunnel"
 )
 
-// TimeOnly reports whether nothing but the modification time changed. Such a
-// change is applied if it can be, and is never a conflict.
-func (c Change) TimeOnly() bool { return c.Old == c.New }
-
-// WithoutTimeOnly returns the changes that there is something to show of.
-func (c Changes) WithoutTimeOnly() Changes {
-	return slices.DeleteFunc(slices.Clone(c), Change.TimeOnly)
-}
-
-// sameTime reports whether a file system that was given a time, in Unix nanoseconds, could have stored that one.
-func sameTime(stored time.Time, given int64) bool {
-	for _, precision := range []time.Duration{time.Nanosecond, 100 * time.Nanosecond, time.Microsecond, 10 * time.Millisecond, time.Second, 2 * time.Second} {
+// sameModTime reports whether a file system that was given a time, in Unix nanoseconds, could have stored it as stored.
+func sameModTime(stored time.Time, given int64) bool {
+	fileSystemPrecisions := []time.Duration{
+		time.Nanosecond, 100 * time.Nanosecond, time.Microsecond, 10 * time.Millisecond, time.Second, 2 * time.Second,
+	}
+	for _, precision := range fileSystemPrecisions {
 		if stored.Equal(time.Unix(0, given).Truncate(precision)) {
 			return true
 		}
@@ -30,58 +19,32 @@ func sameTime(stored time.Time, given int64) bool {
 	return false
 }
 
-// touchedBy reports whether a command gave the file another time than the one it was sent with.
-func (s *Sent) touchedBy(change *Change) bool {
-	now, ok := tunnel.ParseStamp(change.Stamp)
-	if !ok || s.Kind == tunnel.Symlink || fsutil.GitPrefix(string(change.Path)) != "" {
+// wasTouched reports whether a command gave the file a different modification time from that in its manifest entry.
+func (c Change) wasTouched(entry *Sent) bool {
+	now, hasStamp := tunnel.ParseStamp(c.Stamp)
+	if !hasStamp || entry.Kind == tunnel.Symlink || inDotGit(c.name()) {
 		return false
 	}
-	before, stamped := tunnel.ParseStamp(s.Stamp)
-	if stamped && before.Modified == now.Modified {
+	before, hadStamp := tunnel.ParseStamp(entry.Stamp)
+	if hadStamp && before.Modified == now.Modified {
 		return false
 	}
-	if s.Modified == 0 {
-		return stamped
+	if entry.Modified == 0 {
+		// The host's time is unknown, so only the two stamps can show a difference.
+		return hadStamp
 	}
-	return !sameTime(time.Unix(0, now.Modified), s.Modified)
+	return !sameModTime(time.Unix(0, now.Modified), entry.Modified)
 }
 
-// hostTime returns the time for the file on the host. The sandbox's clock may be
-// ahead of ours, and a time in the future would confuse make, so that is kept
-// only if it is in the sandbox's future too.
-func (c Change) hostTime() time.Time {
+// hostModTime returns the modification time to give the new file on the host. The sandbox's clock may be ahead of the
+// host's, and a time in the future would confuse make. So such a time is kept only if it was set deliberately, which
+// shows in its being later than the file's ctime in the sandbox.
+func (c Change) hostModTime() time.Time {
 	now := time.Now()
-	stamp, stamped := tunnel.ParseStamp(c.Stamp)
-	if c.Modified.After(now) && (!stamped || stamp.Modified <= stamp.Changed) {
+	stamp, hasStamp := tunnel.ParseStamp(c.Stamp)
+	deliberate := hasStamp && stamp.Modified > stamp.Changed
+	if c.Modified.After(now) && !deliberate {
 		return now
 	}
 	return c.Modified
-}
-
-// addTouch plans a new time for a file that is otherwise as it should be. If it
-// was touched on the host as well, the later time stays.
-func (p planner) addTouch(change Change, found fs.FileInfo) {
-	if found == nil || change.New.Kind == tunnel.Symlink || change.Modified.IsZero() {
-		return
-	}
-	if found.ModTime().Before(change.Modified) || sameTime(found.ModTime(), change.Previous) {
-		p.touches = append(p.touches, step{Change: change, found: found})
-	}
-}
-
-func (p *Plan) applyTouches(t *tree) error {
-	for _, s := range p.touches {
-		dir, base, err := t.parent(string(s.Path), false)
-		if err != nil || verify(dir, base, s.found) != nil {
-			continue // it has just changed here, and so has a later time
-		}
-		err = dir.Chtimes(base, time.Time{}, s.hostTime())
-		if errors.Is(err, fs.ErrPermission) { // only its owner may choose a time
-			continue
-		}
-		if err != nil {
-			return fmt.Errorf("set the time of %s: %w", s.Path, err)
-		}
-	}
-	return nil
 }

@@ -1,128 +1,55 @@
-// Package transfer copies a checkout into a sandbox, and its changes back.
+// Package transfer uploads a checkout into a sandbox that has a copied workspace, and applies the sandbox's changes to
+// the host.
 //
-// What comes back is untrusted. It is first stored as one flat file of content
-// and a list of checked names, so that no path of the sandbox's choosing is
-// touched before Apply, which follows no link and enters no .git.
+// The steps are:
+//
+//  1. Send uploads the files, and returns a Manifest of what the sandbox was given.
+//  2. Receive compares the sandbox's files with the Manifest, and downloads the Changes.
+//  3. Changes.Plan compares the Changes with the host's files, and finds any conflicts.
+//  4. Plan.Apply writes the Changes to the host.
+//  5. For a kept sandbox, an Update then uploads what has changed on the host.
+//
+// Everything that comes from a sandbox is untrusted. It is first stored as a list of checked names and one flat data
+// file that holds all the content. So no path of the sandbox's choosing is touched before Plan.Apply, which follows no
+// symbolic link and enters no .git directory.
 package transfer
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"runtime"
 
-	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/tunnel"
 )
 
-// Limits on a sandbox's workspace, and on what comes back from it.
+// Limits on the number of files in a workspace, and on the bytes that are downloaded from it.
 const (
 	MaxEntries = 2_000_000
 	MaxBytes   = 32 << 30
 )
 
-// formatVersion is that of the files that this package stores.
-const formatVersion = 1
-
-// Box is the part of a sandbox that moves files.
+// Box is the file access to a sandbox that this package needs.
 type Box interface {
+	// Upload unpacks a tar archive in dir.
 	Upload(ctx context.Context, dir string, archive io.Reader) error
+	// List writes a framed tunnel.Entry for each file below dir, except for the paths in skip.
 	List(ctx context.Context, dir string, skip []string, listing io.Writer) error
+	// Fetch writes the named files of dir as a tar archive.
 	Fetch(ctx context.Context, dir string, names []string, archive io.Writer) error
+	// Remove deletes the named files of dir.
 	Remove(ctx context.Context, dir string, names []string) error
+	// Swap checks the stamps in steps, and then carries the steps out in dir with the new files in staging.
 	Swap(ctx context.Context, dir, staging string, steps []tunnel.Step) error
 }
 
-// State is a file as far as it matters here. The zero State is no file.
-type State struct {
-	Kind tunnel.Kind `json:"kind,omitempty"`
-	Mode fs.FileMode `json:"mode,omitempty"`
-	// Hash is the SHA-256 of the content, or of a link's target.
-	Hash string `json:"hash,omitempty"`
+func tooLargeError() error {
+	return fmt.Errorf("the changes are over the limit of %d GiB", MaxBytes>>30)
 }
 
-func (s State) exists() bool { return s.Kind != "" }
-
-// givesWayTo reports whether cp would put a new file in this one's place.
-func (s State) givesWayTo(other State) bool {
-	return !s.exists() || (s.Hash != "" && other.Hash != "")
+func unusableNameError(name string) error {
+	return fmt.Errorf("the sandbox has a file whose name cannot be used here: %.200q", name)
 }
 
-// modeOf drops setuid, setgid and the sticky bit.
-func modeOf(kind tunnel.Kind, mode fs.FileMode) fs.FileMode {
-	if kind == tunnel.Symlink {
-		return 0
-	}
-	return mode.Perm()
-}
-
-// hostMode makes everything executable on Windows, which cannot say what is.
-func hostMode(info fs.FileInfo) fs.FileMode {
-	kind := tunnel.KindOf(info.Mode())
-	if runtime.GOOS == "windows" {
-		return modeOf(kind, 0o755)
-	}
-	return modeOf(kind, info.Mode())
-}
-
-// stream runs a producer and a consumer side by side. The consumer's error
-// explains the producer's, unless the producer failed first.
-func stream(produce func(io.Writer) error, consume func(io.Reader) error) error {
-	r, w := io.Pipe()
-	produced := make(chan error, 1)
-	go func() {
-		err := produce(w)
-		_ = w.CloseWithError(err)
-		produced <- err
-	}()
-	err := consume(r)
-	_ = r.CloseWithError(err)
-	if producerErr := <-produced; err == nil && !errors.Is(producerErr, io.ErrClosedPipe) {
-		return producerErr
-	}
-	return err
-}
-
-type header struct {
-	Version int `json:"version"`
-}
-
-// saveLines stores a version, and then one JSON line for each item.
-func saveLines[T any](path string, items func(yield func(T) bool)) error {
-	return fsutil.WriteStream(path, 0o600, func(file io.Writer) error {
-		encoder := json.NewEncoder(file)
-		err := encoder.Encode(header{formatVersion})
-		for item := range items {
-			if err == nil {
-				err = encoder.Encode(item)
-			}
-		}
-		return err
-	})
-}
-
-func loadLines[T any](path string, visit func(T)) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	decoder := json.NewDecoder(bufio.NewReader(file))
-	var h header
-	if err := decoder.Decode(&h); err != nil || h.Version != formatVersion {
-		return fmt.Errorf("%s is damaged, or is from a newer parallel-cc", path)
-	}
-	for decoder.More() {
-		var item T
-		if err := decoder.Decode(&item); err != nil {
-			return fmt.Errorf("%s is damaged: %w", path, err)
-		}
-		visit(item)
-	}
-	return nil
+func unexpectedEntryError(name string) error {
+	return fmt.Errorf("the sandbox sent %.200q, which was not asked for", name)
 }

@@ -2,207 +2,179 @@ package transfer
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"runtime"
 	"strings"
-
-	"parallel-cc/internal/fsutil"
-	"parallel-cc/internal/tunnel"
 )
 
-// errBlocked means that a file or a link stands where a path needs a directory.
-var errBlocked = errors.New("a parent is not a directory")
+// errParentNotDir means that a file or a symbolic link stands where a path needs a directory.
+var errParentNotDir = errors.New("a parent is not a directory")
 
-// tree reaches files below a directory without following any link. os.Root
-// alone would follow one that stays inside, into .git for instance.
-type tree struct {
-	// open holds the top, and the directories of the last path, which the next mostly shares.
-	open  []*os.Root
-	names []string
-	// access is what we grant ourselves to a directory of ours while it is open. With 0, no mode is changed.
-	access fs.FileMode
-	// restores holds, for each of open, what undoes that.
-	restores []func()
-	// defaultACLs caches inheritedPermissions.
-	defaultACLs map[string]fs.FileMode
+// isMissing reports whether an error from a tree means that there is no file at the path.
+func isMissing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, errParentNotDir)
 }
 
-// What a tree may need of a directory.
+// The permission bits of a file's owner.
 const (
-	readAccess  fs.FileMode = 0o500
-	writeAccess fs.FileMode = 0o700
+	ownerRead    fs.FileMode = 0o400
+	ownerWrite   fs.FileMode = 0o200
+	ownerExecute fs.FileMode = 0o100
 )
 
-func openTree(dir string) (*tree, error) { return openTreeGranting(dir, 0) }
+// The permissions that a tree adds to each of the user's directories for as long as it has that directory open.
+const (
+	// existingAccess adds nothing, so an unreadable directory or file is an error.
+	existingAccess fs.FileMode = 0
+	readAccess                 = ownerRead | ownerExecute
+	writeAccess                = readAccess | ownerWrite
+)
 
-// openTreeGranting opens a tree that gets through the user's own locked directories and files.
-func openTreeGranting(dir string, access fs.FileMode) (*tree, error) {
+// tree gives access to the files below a host directory without following any symbolic link. An os.Root alone would
+// follow a link that stays inside the directory, such as a link into .git. Paths in a tree are slash-separated.
+type tree struct {
+	// stack holds the top directory, and then the directories along the last path that was used. They stay open because
+	// the next path usually shares most of them.
+	stack  []openDirectory
+	access fs.FileMode
+}
+
+type openDirectory struct {
+	name        string
+	root        *os.Root
+	restoreMode func()
+}
+
+// openTree opens the tree at dir. The access is existingAccess, readAccess or writeAccess.
+func openTree(dir string, access fs.FileMode) (*tree, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err
 	}
-	t := &tree{open: []*os.Root{root}, access: access, defaultACLs: map[string]fs.FileMode{}}
 	info, err := root.Stat(".")
 	if err != nil {
 		_ = root.Close()
 		return nil, err
 	}
-	t.restores = []func(){grant(root, ".", info, access)}
-	return t, nil
+	top := openDirectory{root: root, restoreMode: addPermissions(root, ".", info, access)}
+	return &tree{stack: []openDirectory{top}, access: access}, nil
 }
 
-// grant adds access to the mode of a file, if it lacks that and we own it.
-func grant(dir *os.Root, name string, info fs.FileInfo, access fs.FileMode) (restore func()) {
-	if info.Mode()&access == access || runtime.GOOS == "windows" || os.Geteuid() == 0 {
+// addPermissions adds permission bits to a file, if they are needed and the current user owns the file.
+func addPermissions(dir *os.Root, name string, info fs.FileInfo, bits fs.FileMode) (restore func()) {
+	if info.Mode()&bits == bits || runtime.GOOS == "windows" || os.Geteuid() == 0 {
 		return func() {}
 	}
-	if dir.Chmod(name, info.Mode()|access) != nil {
+	if err := dir.Chmod(name, info.Mode()|bits); err != nil {
 		return func() {}
 	}
 	return func() { _ = dir.Chmod(name, info.Mode()) }
 }
 
-func (t *tree) close() {
-	t.keep(0)
-	t.restores[0]()
-	_ = t.open[0].Close()
-}
+func (t *tree) close() { t.popTo(0) }
 
-func (t *tree) keep(depth int) {
-	for i := len(t.open) - 1; i > depth; i-- {
-		t.restores[i]()
-		_ = t.open[i].Close()
+// popTo closes directories, innermost first, until the stack has the given size.
+func (t *tree) popTo(size int) {
+	for i := len(t.stack) - 1; i >= size; i-- {
+		t.stack[i].restoreMode()
+		_ = t.stack[i].root.Close()
 	}
-	t.open, t.restores, t.names = t.open[:depth+1], t.restores[:depth+1], t.names[:depth]
+	t.stack = t.stack[:size]
 }
 
-// parent returns the directory that holds name, valid until the next call.
-func (t *tree) parent(name string, create bool) (dir *os.Root, base string, err error) {
+func (t *tree) top() *os.Root { return t.stack[0].root }
+
+func (t *tree) innermost() *os.Root { return t.stack[len(t.stack)-1].root }
+
+// parent returns the directory that holds name, and the last element of name. Like every directory that a tree returns,
+// that directory is valid only until the next call on the tree.
+func (t *tree) parent(name string) (*os.Root, string, error) {
+	return t.walkToParent(name, (*os.Root).Lstat)
+}
+
+// createParent is like parent, but creates the directories that are missing.
+func (t *tree) createParent(name string) (*os.Root, string, error) {
+	return t.walkToParent(name, lstatOrMkdir)
+}
+
+// dir returns the directory at name.
+func (t *tree) dir(name string) (*os.Root, error) {
+	if name == "." {
+		return t.top(), nil
+	}
+	return t.walk(strings.Split(name, "/"), (*os.Root).Lstat)
+}
+
+// mkdirAll creates the directory at name, and any parents that are missing.
+func (t *tree) mkdirAll(name string) error {
+	_, err := t.walk(strings.Split(name, "/"), lstatOrMkdir)
+	return err
+}
+
+// lstatFunc examines a path element before the tree enters it.
+type lstatFunc func(dir *os.Root, name string) (fs.FileInfo, error)
+
+func lstatOrMkdir(dir *os.Root, name string) (fs.FileInfo, error) {
+	info, err := dir.Lstat(name)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return info, err
+	}
+	if err := dir.Mkdir(name, 0o777); err != nil {
+		return nil, err
+	}
+	return dir.Lstat(name)
+}
+
+func (t *tree) walkToParent(name string, lstat lstatFunc) (*os.Root, string, error) {
 	elements := strings.Split(name, "/")
-	elements, base = elements[:len(elements)-1], elements[len(elements)-1]
+	last := len(elements) - 1
+	dir, err := t.walk(elements[:last], lstat)
+	if err != nil {
+		return nil, "", err
+	}
+	return dir, elements[last], nil
+}
+
+// walk returns the directory that the elements lead to. It reuses the directories that are already open.
+func (t *tree) walk(elements []string, lstat lstatFunc) (*os.Root, error) {
+	open := t.stack[1:]
 	shared := 0
-	for shared < min(len(elements), len(t.names)) && elements[shared] == t.names[shared] {
+	for shared < min(len(elements), len(open)) && elements[shared] == open[shared].name {
 		shared++
 	}
-	t.keep(shared)
+	t.popTo(1 + shared)
 	for _, element := range elements[shared:] {
-		if err := t.enter(element, create); err != nil {
-			return nil, "", err
+		if err := t.push(element, lstat); err != nil {
+			return nil, err
 		}
 	}
-	return t.open[len(t.open)-1], base, nil
+	return t.innermost(), nil
 }
 
-// enter opens a directory in the last one that is open.
-func (t *tree) enter(name string, create bool) error {
-	dir := t.open[len(t.open)-1]
-	info, err := dir.Lstat(name)
-	if create && errors.Is(err, fs.ErrNotExist) {
-		if err = dir.Mkdir(name, 0o777); err == nil {
-			info, err = dir.Lstat(name)
-		}
-	}
+// push opens a subdirectory of the innermost open directory.
+func (t *tree) push(name string, lstat lstatFunc) error {
+	dir := t.innermost()
+	info, err := lstat(dir, name)
 	if err != nil {
 		return err
 	}
 	if !info.IsDir() {
-		return errBlocked
+		return errParentNotDir
 	}
-	restore := grant(dir, name, info, t.access)
+	restoreMode := addPermissions(dir, name, info, t.access)
 	child, err := dir.OpenRoot(name)
 	if err != nil {
-		restore()
+		restoreMode()
 		return err
 	}
-	// Another sandbox may be writing here, and have swapped in a link.
+	// Another sandbox may have this tree mounted, and may have swapped in a symbolic link since the lstat.
 	if opened, err := child.Stat("."); !os.SameFile(info, opened) {
-		restore()
+		restoreMode()
 		_ = child.Close()
-		return cmp.Or(err, errBlocked)
+		return cmp.Or(err, errParentNotDir)
 	}
-	t.open, t.restores, t.names = append(t.open, child), append(t.restores, restore), append(t.names, name)
+	t.stack = append(t.stack, openDirectory{name: name, root: child, restoreMode: restoreMode})
 	return nil
-}
-
-// openDir opens a directory as a file.
-func (t *tree) openDir(name string) (*os.File, error) {
-	if name == "." {
-		return t.open[0].Open(".")
-	}
-	dir, _, err := t.parent(name+"/.", false)
-	if err != nil {
-		return nil, err
-	}
-	return dir.Open(".")
-}
-
-// openRegular opens a file of which info is the lstat.
-func (t *tree) openRegular(name string, info fs.FileInfo) (*os.File, fs.FileInfo, error) {
-	dir, base, err := t.parent(name, false)
-	if err != nil {
-		return nil, nil, err
-	}
-	file, opened, err := fsutil.OpenRegular(dir, base)
-	if t.access == 0 || !errors.Is(err, fs.ErrPermission) {
-		return file, opened, err
-	}
-	defer grant(dir, base, info, 0o400)()
-	file, _, err = fsutil.OpenRegular(dir, base)
-	return file, info, err
-}
-
-func (t *tree) lstat(name string) (fs.FileInfo, error) {
-	dir, base, err := t.parent(name, false)
-	if err != nil {
-		return nil, err
-	}
-	return dir.Lstat(base)
-}
-
-// content opens a file, or the target of a link as if it were one.
-func (t *tree) content(name string) (io.ReadCloser, fs.FileInfo, error) {
-	info, err := t.lstat(name)
-	if err != nil {
-		return nil, nil, err
-	}
-	dir, base, _ := t.parent(name, false)
-	switch tunnel.KindOf(info.Mode()) {
-	case tunnel.Regular:
-		return t.openRegular(name, info)
-	case tunnel.Symlink:
-		target, err := dir.Readlink(base)
-		return io.NopCloser(strings.NewReader(target)), info, err
-	default:
-		return io.NopCloser(strings.NewReader("")), info, nil
-	}
-}
-
-// state returns the zero State, and no info, for a name that leads to nothing.
-func (t *tree) state(name string) (State, fs.FileInfo, error) {
-	content, info, err := t.content(name)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errBlocked) {
-		return State{}, nil, nil
-	}
-	if err != nil {
-		return State{}, nil, err
-	}
-	defer content.Close()
-	state := State{Kind: tunnel.KindOf(info.Mode()), Mode: hostMode(info)}
-	if state.Kind == "" {
-		state.Kind = "special"
-	} else if state.Kind != tunnel.Directory {
-		state.Hash, _, err = copyHashing(io.Discard, content, nil)
-	}
-	return state, info, err
-}
-
-func copyHashing(dst io.Writer, src io.Reader, buffer []byte) (hash string, size int64, err error) {
-	sum := sha256.New()
-	size, err = io.CopyBuffer(io.MultiWriter(dst, sum), struct{ io.Reader }{src}, buffer)
-	return hex.EncodeToString(sum.Sum(nil)), size, err
 }

@@ -10,97 +10,111 @@ import (
 	"path"
 	"runtime"
 	"syscall"
-	"time"
 
 	"parallel-cc/internal/tunnel"
 )
 
-var (
-	// errMetadata means that a new file could not be given the owner, group or attributes of the old one.
-	errMetadata = errors.New("its owner, group or attributes cannot be kept")
-	errCutShort = errors.New("its stored content is cut short")
-)
+var errContentTruncated = errors.New("its stored content is cut short")
 
-// placeFile writes one file, link or directory. A file is replaced by a rename, so that
-// a failure leaves the old one whole, unless only writing into it keeps its metadata.
-func placeFile(t *tree, s step, data io.ReaderAt) error {
-	name := string(s.Path)
-	if s.New.Kind == tunnel.Directory {
+// writeNew writes the new file, link or directory of a step.
+func writeNew(t *tree, s step, data io.ReaderAt) error {
+	if s.New.isDir() {
 		return makeDir(t, s)
 	}
-	if !s.inPlace() {
-		s.found = nil
+	if !s.replacesDirectly() {
+		// Any existing file has been removed by now.
+		s.existing = nil
 	}
-	if s.LinkTo != "" && link(t, s) {
+	if s.LinkTo != "" && tryHardLink(t, s) {
 		return nil
 	}
-	dir, base, err := t.parent(name, true)
+	dir, base, err := t.createParent(s.name())
 	if err != nil {
 		return err
 	}
-	if s.found == nil || !s.found.Mode().IsRegular() || !s.editedInPlace() {
-		s.kept = s.kept.optional()
-		return replace(dir, base, s, data)
+	if s.existing != nil && s.existing.Mode().IsRegular() && s.editedInPlace() {
+		return writeEditedFile(dir, base, s, data)
 	}
-	if parent, err := dir.Stat("."); err == nil { // an edit does not change the directory's time
-		defer func() { _ = dir.Chtimes(".", time.Time{}, parent.ModTime()) }()
+	// The command replaced this file, so the file would have lost its metadata in a bind-mounted workspace too.
+	s.metadata = s.metadata.asBestEffort()
+	return replaceFile(dir, base, s, data)
+}
+
+// writeEditedFile updates a file that the command edited in place, and preserves the file's metadata and hard links. It
+// prefers to rename a new file over the old file, so that a failure leaves the old file whole. It writes into the old
+// file only if nothing else preserves the metadata or the links.
+func writeEditedFile(dir *os.Root, base string, s step, data io.ReaderAt) error {
+	// Editing a file does not change the time of its directory, but a rename would.
+	if dirInfo, err := dir.Stat("."); err == nil {
+		defer func() { _ = setModTime(dir, ".", dirInfo.ModTime()) }()
 	}
-	_, hasLinks := hardLinkID(s.found)
-	if !hasLinks && runtime.GOOS == "linux" { // elsewhere an ACL is no attribute that we can copy
-		err := replace(dir, base, s, data)
+
+	// Only on Linux is an ACL an extended attribute that can be copied to a new file.
+	if _, hasLinks := hardLinkID(s.existing); !hasLinks && runtime.GOOS == "linux" {
+		err := replaceFile(dir, base, s, data)
 		if !errors.Is(err, errMetadata) && !errors.Is(err, fs.ErrPermission) {
 			return err
 		}
 	}
-	err = overwrite(dir, base, s, data)
+
+	err := overwriteFile(dir, base, s, data)
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ETXTBSY) {
-		s.kept = s.kept.optional()
-		return replace(dir, base, s, data)
+		// The file belongs to another user or is a running program. Its content matters more than its metadata.
+		s.metadata = s.metadata.asBestEffort()
+		return replaceFile(dir, base, s, data)
 	}
 	return err
 }
 
 func makeDir(t *tree, s step) error {
-	if _, _, err := t.parent(string(s.Path)+"/.", true); err != nil || s.kept == nil {
+	if err := t.mkdirAll(s.name()); err != nil {
 		return err
 	}
-	dir, err := t.openDir(string(s.Path))
+	if s.metadata == nil {
+		return nil
+	}
+	dir, err := t.openDir(s.name())
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
-	return s.kept.optional().giveTo(dir)
+	return s.metadata.asBestEffort().applyTo(dir)
 }
 
-// tempName is the same each time, so that the next try clears what a kill has left.
-func tempName(base string) string {
-	return fmt.Sprintf(".parallel-cc-%.8x", sha256.Sum256([]byte(base)))
-}
-
-func replace(dir *os.Root, base string, s step, data io.ReaderAt) error {
-	temp := tempName(base)
+// freeTempName returns an unused name for the temporary file that will replace base. The name is the same each time, so
+// that a temporary file that a killed process left behind is removed by the next attempt.
+func freeTempName(dir *os.Root, base string) string {
+	temp := fmt.Sprintf(".parallel-cc-%.8x", sha256.Sum256([]byte(base)))
 	_ = dir.Remove(temp)
-	if err := create(dir, temp, s, data); err != nil {
+	return temp
+}
+
+// replaceFile writes a temporary file, and renames it to base.
+func replaceFile(dir *os.Root, base string, s step, data io.ReaderAt) error {
+	temp := freeTempName(dir, base)
+	if err := createFile(dir, temp, s, data); err != nil {
 		return err
 	}
-	return moveIntoPlace(dir, temp, base, s.found)
+	return moveIntoPlace(dir, temp, base, s.existing)
 }
 
+// moveIntoPlace renames temp to base, provided that base is still as expected. On failure it removes temp.
 func moveIntoPlace(dir *os.Root, temp, base string, expected fs.FileInfo) error {
-	err := verify(dir, base, expected)
-	if err == nil {
-		err = dir.Rename(temp, base)
-	}
-	if err != nil {
+	if err := checkUnchanged(dir, base, expected); err != nil {
 		_ = dir.Remove(temp)
+		return err
 	}
-	return err
+	if err := dir.Rename(temp, base); err != nil {
+		_ = dir.Remove(temp)
+		return err
+	}
+	return nil
 }
 
-// create makes a file or a symbolic link, whole or not at all.
-func create(dir *os.Root, name string, s step, data io.ReaderAt) error {
+// createFile creates a regular file or a symbolic link. It leaves no partly written file behind.
+func createFile(dir *os.Root, name string, s step, data io.ReaderAt) error {
 	if s.New.Kind == tunnel.Symlink {
-		target, err := io.ReadAll(io.NewSectionReader(data, s.Offset, s.Size))
+		target, err := io.ReadAll(s.content(data))
 		if err != nil {
 			return err
 		}
@@ -110,91 +124,115 @@ func create(dir *os.Root, name string, s step, data io.ReaderAt) error {
 	if err != nil {
 		return err
 	}
-	err = s.kept.giveTo(file)
-	if err == nil {
-		err = s.writeRange(file, data, 0, s.Size)
-	}
-	if err = errors.Join(err, file.Chmod(s.New.Mode.Perm()), file.Close()); err != nil {
+	// The file is closed even if filling it failed.
+	if err := errors.Join(fillNewFile(file, s, data), file.Chmod(s.New.Mode.Perm()), file.Close()); err != nil {
 		_ = dir.Remove(name)
 		return err
 	}
-	return dir.Chtimes(name, time.Time{}, s.hostTime())
+	return setModTime(dir, name, s.hostModTime())
 }
 
-// writeRange writes the new content between two offsets, at the same place in file.
-func (c Change) writeRange(file *os.File, data io.ReaderAt, from, to int64) error {
-	written, err := io.Copy(io.NewOffsetWriter(file, from), io.NewSectionReader(data, c.Offset+from, to-from))
-	if err == nil && written != to-from {
-		return errCutShort
-	}
-	return err
-}
-
-// overwrite writes into the host's file, as the command did into its copy.
-func overwrite(dir *os.Root, base string, s step, data io.ReaderAt) error {
-	if err := verify(dir, base, s.found); err != nil {
+func fillNewFile(file *os.File, s step, data io.ReaderAt) error {
+	if err := s.metadata.applyTo(file); err != nil {
 		return err
 	}
-	restore := grant(dir, base, s.found, 0o200)
-	file, err := dir.OpenFile(base, os.O_WRONLY|syscall.O_NONBLOCK, 0)
-	restore()
+	return writeRange(file, s.content(data), 0, s.Size)
+}
+
+// writeRange copies the bytes between two offsets of content to the same offsets of file.
+func writeRange(file *os.File, content io.ReaderAt, from, to int64) error {
+	written, err := io.Copy(io.NewOffsetWriter(file, from), io.NewSectionReader(content, from, to-from))
+	if err != nil {
+		return err
+	}
+	if written != to-from {
+		return errContentTruncated
+	}
+	return nil
+}
+
+// overwriteFile writes into the host's existing file, as the command did into the sandbox's copy.
+func overwriteFile(dir *os.Root, base string, s step, data io.ReaderAt) error {
+	file, err := openForOverwrite(dir, base, s.existing)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	if opened, _ := file.Stat(); !os.SameFile(opened, s.found) {
-		return errChangedJustNow
-	}
+
 	if s.New.Hash != s.Old.Hash {
-		err = s.overwriteContent(file, data)
+		if err := overwriteContent(file, s, data); err != nil {
+			_ = setModTime(dir, base, s.existing.ModTime())
+			return err
+		}
 	}
-	if err != nil {
-		_ = dir.Chtimes(base, time.Time{}, s.found.ModTime())
-		return err
+	var chmodErr error
+	// The whole old mode is compared, so that a setuid bit is dropped.
+	if s.existing.Mode() != s.New.Mode.Perm() {
+		chmodErr = file.Chmod(s.New.Mode.Perm())
 	}
-	if s.found.Mode() != s.New.Mode.Perm() { // which also drops a setuid bit
-		err = file.Chmod(s.New.Mode.Perm())
-	}
-	err = errors.Join(err, file.Close())
-	_ = dir.Chtimes(base, time.Time{}, s.hostTime()) // only its owner may
-	return err
+	closeErr := file.Close()
+	// The content is new even if the chmod failed, so the time is set regardless. Only the file's owner may set it.
+	_ = setModTime(dir, base, s.hostModTime())
+	return errors.Join(chmodErr, closeErr)
 }
 
-// overwriteContent first writes what makes the file longer, so that a full disk leaves the old content whole.
-func (s step) overwriteContent(file *os.File, data io.ReaderAt) error {
-	overlap := min(s.found.Size(), s.Size)
-	if err := s.writeRange(file, data, overlap, s.Size); err != nil {
-		return errors.Join(err, file.Truncate(s.found.Size()))
+// openForOverwrite opens a file for writing, even a read-only file, provided that the file is still as expected.
+func openForOverwrite(dir *os.Root, base string, expected fs.FileInfo) (*os.File, error) {
+	if err := checkUnchanged(dir, base, expected); err != nil {
+		return nil, err
 	}
-	if err := s.writeRange(file, data, 0, overlap); err != nil {
+	restoreMode := addPermissions(dir, base, expected, ownerWrite)
+	// The file may be replaced at this moment, so avoid blocking on a named pipe, and check what was really opened.
+	file, err := dir.OpenFile(base, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+	restoreMode()
+	if err != nil {
+		return nil, err
+	}
+	if opened, _ := file.Stat(); !os.SameFile(opened, expected) {
+		_ = file.Close()
+		return nil, errChangedSincePlan
+	}
+	return file, nil
+}
+
+// overwriteContent first writes the part that makes the file longer, so that a full disk leaves the old content whole.
+func overwriteContent(file *os.File, s step, data io.ReaderAt) error {
+	content := s.content(data)
+	oldSize := s.existing.Size()
+	overlap := min(oldSize, s.Size)
+	if err := writeRange(file, content, overlap, s.Size); err != nil {
+		return errors.Join(err, file.Truncate(oldSize))
+	}
+	if err := writeRange(file, content, 0, overlap); err != nil {
 		return err
 	}
 	return file.Truncate(s.Size)
 }
 
-// link makes a step's path a hard link to its LinkTo, if that has the new content, and reports whether it did.
-func link(t *tree, s step) bool {
-	name, target := string(s.Path), string(s.LinkTo)
-	state, targetInfo, err := t.state(target)
-	if err != nil || state.Kind != tunnel.Regular || state.Hash != s.New.Hash {
+// tryHardLink makes the step's path a hard link to s.LinkTo, provided that the file there has the new content. It
+// reports whether it succeeded.
+func tryHardLink(t *tree, s step) bool {
+	targetName := string(s.LinkTo)
+	target, err := t.inspect(targetName)
+	if err != nil || target.Kind != tunnel.Regular || target.Hash != s.New.Hash {
 		return false
 	}
-	dir, base, err := t.parent(name, true)
+	dir, base, err := t.createParent(s.name())
 	if err != nil {
 		return false
 	}
-	if info, _ := dir.Lstat(base); os.SameFile(info, targetInfo) {
+	if info, _ := dir.Lstat(base); os.SameFile(info, target.info) {
 		return true
 	}
-	temp := tempName(base)
-	_ = dir.Remove(temp)
-	if t.open[0].Link(target, path.Join(path.Dir(name), temp)) != nil {
+
+	temp := freeTempName(dir, base)
+	if err := t.top().Link(targetName, path.Join(path.Dir(s.name()), temp)); err != nil {
 		return false
 	}
-	// That call follows links in the tree, which another sandbox may have swapped in.
-	if info, _ := dir.Lstat(temp); !os.SameFile(info, targetInfo) {
+	// Link follows symbolic links inside the tree, and another sandbox may have swapped such a link in.
+	if info, _ := dir.Lstat(temp); !os.SameFile(info, target.info) {
 		_ = dir.Remove(temp)
 		return false
 	}
-	return moveIntoPlace(dir, temp, base, s.found) == nil
+	return moveIntoPlace(dir, temp, base, s.existing) == nil
 }
