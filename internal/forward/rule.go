@@ -11,11 +11,11 @@ import (
 // Rule is a request to forward one port.
 type Rule struct {
 	// Host is the port to listen on at the host. Zero means any free port.
-	Host uint16
+	Host uint16 `json:"Host"`
 	// Port is the port to connect to in the sandbox.
-	Port uint16
+	Port uint16 `json:"Port"`
 	// Preferred means that the user did not name the host port, so any free port will do if that port is busy.
-	Preferred bool
+	Preferred bool `json:"Preferred"`
 }
 
 // Parse parses "PORT" or "HOSTPORT:PORT". As in `docker run -p`, a loopback address may come first, and "/tcp" last.
