@@ -9,10 +9,8 @@ import (
 )
 
 func TestTheDependencyListNamesEveryDirectRequirement(t *testing.T) {
-	var listed []string
-	for _, row := range regexp.MustCompile("(?m)^\\| `([^`]+)` \\| \\S").FindAllStringSubmatch(read(t, "docs/dependencies.md"), -1) {
-		listed = append(listed, row[1])
-	}
+	t.Parallel()
+	listed := documentedModules(t)
 	required := directRequirements(t)
 	for module := range required {
 		if !slices.Contains(listed, module) {
@@ -27,19 +25,34 @@ func TestTheDependencyListNamesEveryDirectRequirement(t *testing.T) {
 }
 
 func TestTheAdvisoriesAreForTheVersionsInUse(t *testing.T) {
-	list, required := read(t, "docs/dependencies.md"), directRequirements(t)
+	t.Parallel()
+	document := readRepoFile(t, "docs/dependencies.md")
+	required := directRequirements(t)
 	for _, module := range []string{"github.com/docker/docker", "github.com/docker/cli"} {
-		if heading := "### " + module + " " + strings.TrimSuffix(required[module], "+incompatible"); !strings.Contains(list, heading+"\n") {
+		heading := "### " + module + " " + strings.TrimSuffix(required[module], "+incompatible")
+		if !strings.Contains(document, heading+"\n") {
 			t.Errorf("docs/dependencies.md has no %q; review the advisories for that version", heading)
 		}
 	}
 }
 
-// directRequirements returns versions by module.
+// documentedModules returns the modules that have a row with a reason in the table of docs/dependencies.md.
+func documentedModules(t *testing.T) []string {
+	t.Helper()
+	tableRow := regexp.MustCompile("(?m)^\\| `([^`]+)` \\| \\S")
+	var modules []string
+	for _, match := range tableRow.FindAllStringSubmatch(readRepoFile(t, "docs/dependencies.md"), -1) {
+		modules = append(modules, match[1])
+	}
+	return modules
+}
+
+// directRequirements returns the version of each module that go.mod requires directly.
 func directRequirements(t *testing.T) map[string]string {
 	t.Helper()
 	required := map[string]string{}
-	for _, line := range regexp.MustCompile(`(?m)^(?:\t|require )(\S+) (v\S+)(.*)`).FindAllStringSubmatch(read(t, "go.mod"), -1) {
+	requirement := regexp.MustCompile(`(?m)^(?:\t|require )(\S+) (v\S+)(.*)`)
+	for _, line := range requirement.FindAllStringSubmatch(readRepoFile(t, "go.mod"), -1) {
 		if !strings.Contains(line[3], "// indirect") {
 			required[line[1]] = line[2]
 		}
@@ -47,7 +60,8 @@ func directRequirements(t *testing.T) map[string]string {
 	return required
 }
 
-func read(t *testing.T, name string) string {
+// readRepoFile returns a file of this repository with Unix line endings, which a checkout on Windows may not have.
+func readRepoFile(t *testing.T, name string) string {
 	t.Helper()
 	content, err := os.ReadFile("../../../" + name)
 	if err != nil {

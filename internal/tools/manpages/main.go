@@ -1,4 +1,4 @@
-// Command manual writes the man pages and shell completions that a release ships.
+// Command manpages writes the man pages and shell completions that a release ships.
 //
 //	go run ./internal/tools/manpages DIRECTORY VERSION
 package main
@@ -18,31 +18,34 @@ import (
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {
-		fmt.Fprintln(os.Stderr, "manual:", err)
+		fmt.Fprintln(os.Stderr, "manpages:", err)
 		os.Exit(1)
 	}
 }
 
 func run(args []string) error {
 	if len(args) != 2 {
-		return errors.New("usage: manual DIRECTORY VERSION")
+		return errors.New("usage: manpages DIRECTORY VERSION")
 	}
-	dir, version, root := args[0], args[1], cmd.Tree()
+	dir := args[0]
+	version := args[1]
+	root := cmd.Tree()
 	if err := writeCompletions(filepath.Join(dir, "completions"), root); err != nil {
 		return err
 	}
 	return writePages(filepath.Join(dir, "man", "man1"), root, version)
 }
 
-// writeCompletions names each script as its shell looks for it.
+// writeCompletions writes a completion script for each shell, under the file name that the shell looks for.
 func writeCompletions(dir string, root *cobra.Command) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
+	const withDescriptions = true
 	return errors.Join(
-		root.GenBashCompletionFileV2(filepath.Join(dir, "parallel-cc.bash"), true),
+		root.GenBashCompletionFileV2(filepath.Join(dir, "parallel-cc.bash"), withDescriptions),
 		root.GenZshCompletionFile(filepath.Join(dir, "_parallel-cc")),
-		root.GenFishCompletionFile(filepath.Join(dir, "parallel-cc.fish"), true),
+		root.GenFishCompletionFile(filepath.Join(dir, "parallel-cc.fish"), withDescriptions),
 		root.GenPowerShellCompletionFileWithDesc(filepath.Join(dir, "parallel-cc.ps1")),
 	)
 }
@@ -51,16 +54,22 @@ func writePages(dir string, root *cobra.Command, version string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	for name, text := range pages(root, version) {
-		var packed bytes.Buffer
-		packer := gzip.NewWriter(&packed)
-		_, err := packer.Write([]byte(text))
-		if err := errors.Join(err, packer.Close()); err != nil {
-			return err
-		}
-		if err := os.WriteFile(filepath.Join(dir, name+".1.gz"), packed.Bytes(), 0o644); err != nil {
+	for name, text := range renderPages(root, version) {
+		if err := writeGzipFile(filepath.Join(dir, name+".1.gz"), text); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func writeGzipFile(path, text string) error {
+	var compressed bytes.Buffer
+	writer := gzip.NewWriter(&compressed)
+	if _, err := writer.Write([]byte(text)); err != nil {
+		return err
+	}
+	if err := writer.Close(); err != nil {
+		return err
+	}
+	return os.WriteFile(path, compressed.Bytes(), 0o644)
 }

@@ -1,29 +1,25 @@
 package main
 
 import (
-	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
-// linkName is both a command and a program. Its page has the program's name,
-// which also keeps it apart from the page of `sandbox run`.
+// linkName is both a subcommand and a symbolic link to the program. Its page is named after the link, so that
+// `man sandbox-run` works. That also avoids a clash with parallel-cc-sandbox-run, the page of `sandbox run`.
 const linkName = "sandbox-run"
 
-// pages returns the roff of a command and of all that help shows below it, by page name.
-func pages(command *cobra.Command, version string) map[string]string {
-	all := map[string]string{}
-	var visit func(*cobra.Command)
-	visit = func(command *cobra.Command) {
-		all[pageName(command)] = render(command, version)
-		for _, child := range children(command) {
-			visit(child)
-		}
+// renderPages returns the roff source of the pages for a command and for all its visible subcommands, by page name.
+func renderPages(command *cobra.Command, version string) map[string]string {
+	pages := map[string]string{pageName(command): renderPage(command, version)}
+	for _, subcommand := range visibleSubcommands(command) {
+		maps.Copy(pages, renderPages(subcommand, version))
 	}
-	visit(command)
-	return all
+	return pages
 }
 
 func pageName(command *cobra.Command) string {
@@ -33,45 +29,47 @@ func pageName(command *cobra.Command) string {
 	return strings.ReplaceAll(command.CommandPath(), " ", "-")
 }
 
-func children(command *cobra.Command) (shown []*cobra.Command) {
-	for _, child := range command.Commands() {
-		if child.IsAvailableCommand() {
-			shown = append(shown, child)
+// visibleSubcommands returns the subcommands that the command's help lists.
+func visibleSubcommands(command *cobra.Command) []*cobra.Command {
+	var visible []*cobra.Command
+	for _, subcommand := range command.Commands() {
+		if subcommand.IsAvailableCommand() {
+			visible = append(visible, subcommand)
 		}
 	}
-	return shown
+	return visible
 }
 
-func render(command *cobra.Command, version string) string {
+func renderPage(command *cobra.Command, version string) string {
 	command.InitDefaultHelpFlag()
-	var p page
 	name := pageName(command)
-	p.addf(`.TH "%s" 1 "" "parallel-cc %s" "parallel-cc manual"`, strings.ToUpper(name), version)
-	p.addf(".nh\n.ad l") // a flag or a path must not be hyphenated
-	p.addf(".SH NAME\n%s \\- %s", name, command.Short)
-	p.addf(".SH SYNOPSIS\n%s", synopsis(command))
+	var page roffWriter
+	page.linef(`.TH "%s" 1 "" "parallel-cc %s" "parallel-cc manual"`, strings.ToUpper(name), version)
+	page.linef(".nh\n.ad l") // Hyphenation and justification are off, so that flags and paths stay whole.
+	page.linef(".SH NAME\n%s \\- %s", name, command.Short)
+	page.linef(".SH SYNOPSIS\n%s", synopsis(command))
 	if command.Long != "" {
-		p.addf(".SH DESCRIPTION")
-		p.paragraphs(command.Long)
+		page.linef(".SH DESCRIPTION")
+		page.paragraphs(command.Long)
 	}
 	if len(command.Aliases) > 0 {
-		p.addf(".SH ALIASES\n%s", strings.Join(command.Aliases, ", "))
+		page.linef(".SH ALIASES\n%s", strings.Join(command.Aliases, ", "))
 	}
 	if command.HasAvailableSubCommands() {
-		p.addf(".SH COMMANDS")
+		page.linef(".SH COMMANDS")
 	}
-	for _, child := range children(command) {
-		p.addf(".TP\n.B %s\n%s. See \\fB%s\\fR(1).", child.Name(), child.Short, pageName(child))
+	for _, subcommand := range visibleSubcommands(command) {
+		page.linef(".TP\n.B %s\n%s. See \\fB%s\\fR(1).", subcommand.Name(), subcommand.Short, pageName(subcommand))
 	}
-	p.addf(".SH OPTIONS")
-	command.Flags().VisitAll(p.option)
+	page.linef(".SH OPTIONS")
+	command.Flags().VisitAll(func(flag *pflag.Flag) { writeFlag(&page, flag) })
 	if command.Example != "" {
-		p.addf(".SH EXAMPLES\n.nf\n%s\n.fi", command.Example)
+		page.linef(".SH EXAMPLES\n.nf\n%s\n.fi", command.Example)
 	}
 	if command.HasParent() {
-		p.addf(".SH SEE ALSO\n.BR %s (1)", pageName(command.Parent()))
+		page.linef(".SH SEE ALSO\n.BR %s (1)", pageName(command.Parent()))
 	}
-	return p.String()
+	return page.String()
 }
 
 func synopsis(command *cobra.Command) string {
@@ -81,28 +79,7 @@ func synopsis(command *cobra.Command) string {
 	return command.UseLine()
 }
 
-type page struct{ strings.Builder }
-
-// addf adds a line. The format is roff, and the texts are plain.
-func (p *page) addf(format string, texts ...any) {
-	for i, text := range texts {
-		texts[i] = escape(fmt.Sprint(text))
-	}
-	fmt.Fprintf(p, format+"\n", texts...)
-}
-
-// paragraphs lets prose flow, and keeps the lines of what is indented.
-func (p *page) paragraphs(text string) {
-	for paragraph := range strings.SplitSeq(strings.TrimSpace(text), "\n\n") {
-		if lines := "\n" + paragraph; strings.Contains(lines, "\n ") || strings.Contains(lines, "\n\t") {
-			p.addf(".PP\n.nf\n%s\n.fi", paragraph)
-		} else {
-			p.addf(".PP\n%s", paragraph)
-		}
-	}
-}
-
-func (p *page) option(flag *pflag.Flag) {
+func writeFlag(page *roffWriter, flag *pflag.Flag) {
 	if flag.Hidden {
 		return
 	}
@@ -110,17 +87,14 @@ func (p *page) option(flag *pflag.Flag) {
 	if flag.Shorthand != "" {
 		names = "-" + flag.Shorthand + ", " + names
 	}
-	value, usage := pflag.UnquoteUsage(flag)
-	switch flag.DefValue {
-	case "", "0", "0s", "false", "[]":
-	default:
+	placeholder, usage := pflag.UnquoteUsage(flag)
+	if !isZeroValue(flag.DefValue) {
 		usage += " (default " + flag.DefValue + ")"
 	}
-	p.addf(".TP\n\\fB%s\\fR \\fI%s\\fR\n%s", names, value, usage)
+	page.linef(".TP\n\\fB%s\\fR \\fI%s\\fR\n%s", names, placeholder, usage)
 }
 
-// escape keeps text from being read as roff, and what is copied from a page typeable.
-func escape(text string) string {
-	text = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, `"`, `\(dq`, "~", `\(ti`, "^", `\(ha`).Replace(text)
-	return strings.ReplaceAll("\n"+text, "\n.", "\n\\&.")[1:]
+// isZeroValue reports whether text is how pflag prints the zero value of a flag's type.
+func isZeroValue(text string) bool {
+	return slices.Contains([]string{"", "0", "0s", "false", "[]"}, text)
 }

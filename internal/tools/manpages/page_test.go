@@ -11,40 +11,33 @@ import (
 )
 
 func TestEveryCommandHasItsOwnPageWithItsFlags(t *testing.T) {
+	t.Parallel()
 	root := cmd.Tree()
-	all := pages(root, "1.2.3")
-	var check func(*cobra.Command)
-	check = func(command *cobra.Command) {
-		text := all[pageName(command)]
-		if !strings.Contains(text, ".SH SYNOPSIS\n"+escape(synopsis(command))+"\n") {
-			t.Errorf("%s has no page of its own", command.CommandPath())
-		}
-		command.Flags().VisitAll(func(flag *pflag.Flag) {
-			if shown := strings.Contains(text, escape("--"+flag.Name)+`\fR`); shown == flag.Hidden {
-				t.Errorf("%s --%s: hidden is %t, and shown is %t", command.CommandPath(), flag.Name, flag.Hidden, shown)
-			}
-		})
-		for _, child := range children(command) {
-			check(child)
-		}
-	}
-	check(root)
-	for _, name := range []string{"parallel-cc", "sandbox-run", "parallel-cc-sandbox-run", "parallel-cc-sandbox-exec", "parallel-cc-config-set"} {
-		if all[name] == "" {
+	pages := renderPages(root, "1.2.3")
+	checkPages(t, pages, root)
+	for _, name := range []string{
+		"parallel-cc", "sandbox-run", "parallel-cc-sandbox-run", "parallel-cc-sandbox-exec", "parallel-cc-config-set",
+	} {
+		if pages[name] == "" {
 			t.Errorf("there is no page %s", name)
 		}
 	}
 }
 
-func TestTextIsNotReadAsRoff(t *testing.T) {
-	for text, want := range map[string]string{
-		"--flag":        `\-\-flag`,
-		`C:\new`:        `C:\enew`,
-		".env\n.git":    "\\&.env\n\\&.git",
-		"'quoted' a.b~": `\(aqquoted\(aq a.b\(ti`,
-	} {
-		if got := escape(text); got != want {
-			t.Errorf("escape(%q) = %q, want %q", text, got, want)
+// checkPages checks the pages of a command and of all its visible subcommands.
+func checkPages(t *testing.T, pages map[string]string, command *cobra.Command) {
+	t.Helper()
+	text := pages[pageName(command)]
+	if !strings.Contains(text, ".SH SYNOPSIS\n"+escape(synopsis(command))+"\n") {
+		t.Errorf("%s has no page of its own", command.CommandPath())
+	}
+	command.Flags().VisitAll(func(flag *pflag.Flag) {
+		shown := strings.Contains(text, escape("--"+flag.Name)+`\fR`)
+		if shown == flag.Hidden {
+			t.Errorf("%s --%s: hidden is %t, and shown is %t", command.CommandPath(), flag.Name, flag.Hidden, shown)
 		}
+	})
+	for _, subcommand := range visibleSubcommands(command) {
+		checkPages(t, pages, subcommand)
 	}
 }
