@@ -3,110 +3,128 @@
 package main
 
 import (
-	"fmt"
+	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"parallel-cc/internal/fsutil"
 )
 
-// shortTask changes a file, so that each task has a patch to leave.
-const shortTask = "echo x >>result"
+// thousandFileRepo is the directory of the larger repository that batches run in, relative to the rig's home.
+const thousandFileRepo = "thousand"
 
-// batchOf returns a run of that many tasks, 8 at a time, which starts from a clean state.
-func (r *rig) batchOf(dir string, count int) func() (time.Duration, error) {
-	return func() (time.Duration, error) {
-		results := filepath.Join(r.home, "results")
-		command := r.in(dir, r.ours("--multi", "--exec", "--quiet", "--max-concurrent", "8", "--task-file", "-", "--output-dir", results))
-		command.Stdin = strings.NewReader(strings.Repeat(shortTask+"\n", count))
-		took, err := timed(func() error { return r.run(command) })
-		if err == nil {
-			err = r.shell(fmt.Sprintf(`test $(ls ../results/*/changes.patch | wc -l) = %d; rm -r ../results`, count))
-		}
-		if err == nil {
-			err = fsutil.RemoveAll(filepath.Join(r.home, ".parallel-cc", "sessions"))
-		}
-		return took, err
-	}
-}
-
-// xargsOf is the peer as people write it: on the default network, with the checkout mounted.
-func (r *rig) xargsOf(dir string, count int, flags ...string) func() (time.Duration, error) {
-	return func() (time.Duration, error) {
-		mount := filepath.Join(r.home, dir) + ":/workspace"
-		args := append(append([]string{"-P8", "-d", "\n", "-n1", "docker", "run", "--rm", "-v", mount, "-w", "/workspace"}, flags...), image, "sh", "-c")
-		command := r.command("xargs", args...)
-		command.Stdin = strings.NewReader(strings.Repeat(shortTask+"\n", count))
-		defer os.Remove(filepath.Join(r.home, dir, "result"))
-		return timed(func() error { return r.run(command) })
-	}
-}
-
-func batchRate(r *rig) (rows []row, err error) {
-	// The commit would otherwise start a repack in the background, which makes the gc fail.
-	const files = `mkdir ../thousand; cd ../thousand; git init -q; git config maintenance.auto false
-		for d in $(seq 20); do mkdir $d; for f in $(seq 50); do head -c 3000 /dev/urandom | base64 >$d/$f; done; done
-		git add .; git commit -qm x; git gc -q`
-	if err := r.shell(files); err != nil {
+// measureBatch compares a batch of 50 tasks with `xargs docker run`, in a small and in a larger repository.
+func measureBatch(r *rig) ([]row, error) {
+	if err := createThousandFileRepo(r); err != nil {
 		return nil, err
 	}
-	for _, c := range []struct {
-		dir, name string
-		target    float64
-	}{{"small", "a small repository", 1}, {"thousand", "1,000 files", 1.5}} {
-		medians, err := raceTimed(3, r.batchOf(c.dir, 50), r.xargsOf(c.dir, 50), r.xargsOf(c.dir, 50, "--network", "none"))
-		if err != nil {
-			return nil, err
-		}
-		rows = append(rows, against("50 tasks, "+c.name+", against xargs docker run", medians[0], medians[1], c.target),
-			against("the same, against --network none", medians[0], medians[2], 0))
+	small, err := compareBatchWithXargs(r, smallRepo, "a small repository", 1)
+	if err != nil {
+		return nil, err
 	}
-	return rows, nil
+	large, err := compareBatchWithXargs(r, thousandFileRepo, "1,000 files", 1.5)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(small, large), nil
 }
 
-func batchGrowth(r *rig) ([]row, error) {
-	few, err := raceTimed(3, r.batchOf("small", 50))
+// measureLargeBatch checks that the time for each task, and the memory, stay low in a batch of 500 tasks.
+func measureLargeBatch(r *rig) ([]row, error) {
+	medians, err := compareSamplers(3, batchSampler(r, smallRepo, 50))
 	if err != nil {
 		return nil, err
 	}
 	r.peakMemory = 0
-	many, err := r.batchOf("small", 500)()
-	return []row{
-		against("time for each of 500 tasks, against 50", many/500, few[0]/50, 1.2),
-		{name: "our memory meanwhile", figure: float64(r.peakMemory) / (1 << 20), unit: " MiB", atMost: 150},
-	}, err
-}
-
-// podStart starts this program again, in a cluster that runs for no other case.
-func podStart(r *rig) ([]row, error) {
-	if os.Getenv("PARALLEL_CC_TEST_CLUSTER") == "" {
-		again := exec.Command("scripts/with-cluster.sh", os.Args[0], r.program, "pod")
-		again.Env, again.Stdout, again.Stderr = append(os.Environ(), "ENFORCE_NETWORK_POLICY=1"), os.Stdout, os.Stderr
-		return nil, again.Run()
-	}
-	kubeconfig, count := "KUBECONFIG="+os.Getenv("PARALLEL_CC_TEST_CLUSTER"), 0
-	onCluster := func(name string, args ...string) error {
-		command := r.command(name, args...)
-		command.Env = append(command.Env, kubeconfig)
-		return r.run(command)
-	}
-	ours := func(network string) func() error {
-		return func() error {
-			return onCluster(r.program, "sandbox-run", "--provider", "kubernetes", "--network", network, "--", "true")
-		}
-	}
-	medians, err := race(15, ours("none"), ours("bridge"), func() error {
-		count++
-		return onCluster("kubectl", "run", "--rm", "-i", "--quiet", "--restart=Never", "--image-pull-policy=Never", "--image", image, fmt.Sprint("peer-", count), "--", "true")
-	})
+	sampleLarge := batchSampler(r, smallRepo, 500)
+	large, err := sampleLarge()
 	if err != nil {
 		return nil, err
 	}
 	return []row{
-		against("true in a pod, against kubectl run --rm -i", medians[0], medians[2], 1.2),
-		against("the same with --network bridge", medians[1], medians[2], 1.2),
+		against("time for each of 500 tasks, against 50", large/500, medians[0]/50, 1.2),
+		memoryRow(r.peakMemory, 150),
 	}, nil
+}
+
+func createThousandFileRepo(r *rig) error {
+	// With automatic maintenance, the commit would start a repack in the background, and that makes `git gc` fail.
+	const script = `
+		mkdir "../$1"
+		cd "../$1"
+		git init -q
+		git config maintenance.auto false
+		for d in $(seq 20); do
+			mkdir $d
+			for f in $(seq 50); do head -c 3000 /dev/urandom | base64 >$d/$f; done
+		done
+		git add .
+		git commit -qm x
+		git gc -q`
+	return r.shell(script, thousandFileRepo).Run()
+}
+
+func compareBatchWithXargs(r *rig, dir, description string, atMost float64) ([]row, error) {
+	const tasks = 50
+	medians, err := compareSamplers(3,
+		batchSampler(r, dir, tasks),
+		xargsSampler(r, dir, tasks),
+		xargsSampler(r, dir, tasks, "--network", "none"))
+	if err != nil {
+		return nil, err
+	}
+	return []row{
+		against("50 tasks, "+description+", against xargs docker run", medians[0], medians[1], atMost),
+		against("the same, against --network none", medians[0], medians[2], noTarget),
+	}, nil
+}
+
+// taskList returns shell tasks, one on each line. Each changes a file, so that it leaves a patch.
+func taskList(count int) io.Reader {
+	return strings.NewReader(strings.Repeat("echo x >>result\n", count))
+}
+
+// batchSampler times a batch that runs 8 tasks at a time. It checks that every task left a patch, and removes the
+// results and sessions so that the next batch starts from the same state.
+func batchSampler(r *rig, dir string, tasks int) sampler {
+	return func() (time.Duration, error) {
+		results := filepath.Join(r.home, "results")
+		command := r.inDir(dir, r.ours(
+			"--multi", "--exec", "--quiet", "--max-concurrent", "8", "--task-file", "-", "--output-dir", results))
+		command.Stdin = taskList(tasks)
+		started := time.Now()
+		if err := r.run(command); err != nil {
+			return 0, err
+		}
+		elapsed := time.Since(started)
+
+		const checkAndRemove = `test $(ls "$1"/*/changes.patch | wc -l) = "$2"; rm -r "$1"`
+		if err := r.shell(checkAndRemove, results, strconv.Itoa(tasks)).Run(); err != nil {
+			return 0, err
+		}
+		return elapsed, fsutil.RemoveAll(filepath.Join(r.home, ".parallel-cc", "sessions"))
+	}
+}
+
+// xargsSampler times the usual way to run tasks in parallel without parallel-cc: with the checkout mounted, and on
+// the default network unless dockerFlags say otherwise.
+func xargsSampler(r *rig, dir string, tasks int, dockerFlags ...string) sampler {
+	return func() (time.Duration, error) {
+		checkout := filepath.Join(r.home, dir)
+		defer os.Remove(filepath.Join(checkout, "result"))
+		command := r.command("xargs", slices.Concat(
+			[]string{"-P8", "-d", "\n", "-n1"},
+			[]string{"docker", "run", "--rm", "-v", checkout + ":/workspace", "-w", "/workspace"},
+			dockerFlags,
+			[]string{image, "sh", "-c"},
+		)...)
+		command.Stdin = taskList(tasks)
+		started := time.Now()
+		err := r.run(command)
+		return time.Since(started), err
+	}
 }

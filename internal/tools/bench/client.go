@@ -3,91 +3,88 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
-	"sync"
-	"time"
-
-	"parallel-cc/internal/tunnel"
 )
 
-// clientRole makes this program the client in a sandbox. It prints one number.
-const clientRole = "-client"
+// clientFlag, as the first argument, makes bench act as a network client. The broker and proxy cases run bench in
+// this way inside a sandbox, where the image has no suitable client.
+const clientFlag = "-client"
 
-func runClient(args []string) (err error) {
-	var figure int64
-	switch size, _ := strconv.Atoi(args[1]); args[0] {
-	case "first-byte":
-		var took time.Duration
-		took, err = firstByte(os.Getenv("ANTHROPIC_BASE_URL"), os.Getenv("ANTHROPIC_API_KEY"), size)
-		figure = int64(took)
-	case "download":
-		started := time.Now()
-		err = fetch(args[1], "/large", downloadSize)
-		figure = int64(time.Since(started))
-	default:
-		errs := make([]error, crowd)
-		var clients sync.WaitGroup
-		for i := range errs {
-			clients.Go(func() { errs[i] = fetch(args[1], "/crowd", crowdSize) })
-		}
-		clients.Wait()
-		for _, err := range errs {
-			if err == nil {
-				figure++
-			}
-		}
-	}
-	fmt.Println(figure)
-	return err
+// clientMode selects what the client does. Each mode takes one argument and prints one number.
+type clientMode string
+
+const (
+	// firstByteMode takes a request size in bytes, and prints the model API's median latency in nanoseconds.
+	firstByteMode clientMode = "first-byte"
+	// downloadMode takes a server's address, and prints the time of one large download in nanoseconds.
+	downloadMode clientMode = "download"
+	// concurrentMode takes a server's address, and prints how many simultaneous downloads succeeded.
+	concurrentMode clientMode = "concurrent"
+)
+
+// sandboxClient holds the settings of a sandbox in which bench runs as a client.
+type sandboxClient struct {
+	rig *rig
+	// flags are extra flags for sandbox-run.
+	flags []string
+	// apiURL is the address of the mock model API, if there is one.
+	apiURL string
 }
 
-// firstByte returns the median wait for the first byte of a reply's body, for a
-// conversation of about size bytes.
-func firstByte(base, key string, size int) (time.Duration, error) {
-	turn := `{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","content":"` + strings.Repeat(`a line of \"code\"\n`, 100) + `"}]}`
-	body := []byte(`{"model":"claude-opus-5","stream":true,"messages":[` + strings.Repeat(turn+",", size/len(turn)) + turn + `]}`)
-	var waits []time.Duration
-	for range 301 {
-		request, err := http.NewRequest(http.MethodPost, base+"/v1/messages", bytes.NewReader(body)) //nolint:gosec // it is our own mock
-		if err != nil {
-			return 0, err
-		}
-		request.Header.Set("X-Api-Key", key)
-		started := time.Now()
-		reply, err := http.DefaultClient.Do(request) //nolint:gosec // likewise
-		if err != nil {
-			return 0, err
-		}
-		_, err = reply.Body.Read(make([]byte, 1))
-		waits = append(waits, time.Since(started))
-		_, _ = io.Copy(io.Discard, reply.Body)
-		if err = errors.Join(err, reply.Body.Close()); err != nil || reply.StatusCode != http.StatusOK {
-			return 0, errors.Join(err, errors.New(reply.Status))
-		}
+// run runs the client in a new sandbox, and returns the number that it prints.
+func (c sandboxClient) run(mode clientMode, argument string) (int64, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
 	}
-	return median(waits), nil
+	command := c.rig.ours(slices.Concat(
+		c.flags,
+		[]string{"--quiet", "--mount", self + ":/bench", "--"},
+		[]string{"/bench", clientFlag, string(mode), argument},
+	)...)
+	command.Env = append(command.Env, "ANTHROPIC_BASE_URL="+c.apiURL, "ANTHROPIC_API_KEY="+dummyAPIKey)
+	var output bytes.Buffer
+	command.Stdout = &output
+	if err := c.rig.run(command); err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(strings.TrimSpace(output.String()), 10, 64)
 }
 
-// fetch reads a page through CONNECT, as any HTTPS download does.
-func fetch(origin, page string, size int64) error {
-	conn, err := net.Dial("tcp", os.Getenv(tunnel.ProxyVariable)) //nolint:gosec // it is the proxy under test
+// clientMain is the main function of bench inside the sandbox.
+func clientMain(args []string) error {
+	if len(args) != 2 {
+		return errors.New("usage: bench " + clientFlag + " MODE ARGUMENT")
+	}
+	result, err := measureAsClient(clientMode(args[0]), args[1])
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
-	fmt.Fprintf(conn, "CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n\r\nGET %s HTTP/1.0\r\n\r\n", origin, page)
-	received, err := tunnel.Copy(io.Discard, bufio.NewReader(conn))
-	if err == nil && received < size {
-		err = fmt.Errorf("%d of %d bytes arrived", received, size)
+	fmt.Println(result)
+	return nil
+}
+
+func measureAsClient(mode clientMode, argument string) (int64, error) {
+	switch mode {
+	case firstByteMode:
+		size, err := strconv.Atoi(argument)
+		if err != nil {
+			return 0, err
+		}
+		latency, err := medianTimeToFirstByte(os.Getenv("ANTHROPIC_BASE_URL"), os.Getenv("ANTHROPIC_API_KEY"), size)
+		return int64(latency), err
+	case downloadMode:
+		elapsed, err := timeLargeDownload(argument)
+		return int64(elapsed), err
+	case concurrentMode:
+		return countConcurrentDownloads(argument), nil
+	default:
+		return 0, fmt.Errorf("there is no client mode %q", mode)
 	}
-	return err
 }

@@ -1,7 +1,7 @@
 //go:build linux
 
-// Command bench measures parallel-cc beside its peers, in one run, and fails
-// if a target is missed. `make bench` gives it a private engine.
+// Command bench measures parallel-cc and comparable tools (its peers) side by side, and fails if parallel-cc misses a
+// target. Run it with `make bench`, which starts a private engine. docs/performance.md describes the cases.
 //
 //	bench PROGRAM [CASE...]
 package main
@@ -12,39 +12,34 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"text/tabwriter"
 )
 
-// row is one figure and its target.
-type row struct {
-	name, ours, peer string
-	figure           float64
-	unit             string
-	// Exactly one bound is set, or none for a figure with no target.
-	atMost, atLeast float64
-}
-
-func (r row) verdict() (target string, met bool) {
-	switch {
-	case r.atMost > 0:
-		return fmt.Sprintf("at most %g%s", r.atMost, r.unit), r.figure <= r.atMost
-	case r.atLeast > 0:
-		return fmt.Sprintf("at least %.3g%s", r.atLeast, r.unit), r.figure >= r.atLeast
-	}
-	return "none", true
-}
-
+// benchmark is one case that can be named on the command line.
 type benchmark struct {
 	name    string
 	measure func(*rig) ([]row, error)
 }
 
-func benchmarks() []benchmark {
+func allBenchmarks() []benchmark {
 	return []benchmark{
-		{"start", startUp}, {"warm", warmStart}, {"crowd", crowdStart}, {"version", versionDelay}, {"devcontainer", devContainerStart},
-		{"stdout", stdoutRate}, {"stdin", stdinRate}, {"kill", afterKill},
-		{"git", gitOverhead}, {"copy", copyRate}, {"broker", brokerDelay}, {"proxy", proxyRate},
-		{"exec", execDelay}, {"list", listGrowth}, {"batch", batchRate}, {"many", batchGrowth}, {"native", nativeStart}, {"pod", podStart},
+		{"start", measureColdStart},
+		{"warm", measureWarmStart},
+		{"crowd", measureConcurrentStarts},
+		{"version", measureVersion},
+		{"devcontainer", measureDevContainer},
+		{"stdout", measureStdout},
+		{"stdin", measureStdin},
+		{"kill", measureRemovalAfterKill},
+		{"git", measureGitOverhead},
+		{"copy", measureCopy},
+		{"broker", measureBroker},
+		{"proxy", measureProxy},
+		{"exec", execDelay},
+		{"list", listGrowth},
+		{"batch", measureBatch},
+		{"many", measureLargeBatch},
+		{"native", measureNativeStart},
+		{"pod", measurePodStart},
 	}
 }
 
@@ -59,10 +54,10 @@ func run(args []string) error {
 	if len(args) == 0 {
 		return errors.New("usage: bench PROGRAM [CASE...]")
 	}
-	if args[0] == clientRole {
-		return runClient(args[1:])
+	if args[0] == clientFlag {
+		return clientMain(args[1:])
 	}
-	chosen, err := choose(args[1:])
+	benchmarks, err := selectBenchmarks(args[1:])
 	if err != nil {
 		return err
 	}
@@ -71,32 +66,12 @@ func run(args []string) error {
 		return err
 	}
 	defer r.close()
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	defer table.Flush()
-	fmt.Fprintln(table, "CASE\tOURS\tPEER\tFIGURE\tTARGET\t")
-	var failures []error
-	for _, b := range chosen {
-		fmt.Fprintln(os.Stderr, "measuring:", b.name)
-		rows, err := b.measure(r)
-		if err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", b.name, err))
-			continue
-		}
-		for _, row := range rows {
-			target, met := row.verdict()
-			if !met {
-				target += ": MISSED"
-				failures = append(failures, fmt.Errorf("missed: %s", row.name))
-			}
-			fmt.Fprintf(table, "%s\t%s\t%s\t%.2f%s\t%s\t\n", row.name, row.ours, row.peer, row.figure, row.unit, target)
-		}
-	}
-	return errors.Join(failures...)
+	return runBenchmarks(r, benchmarks)
 }
 
-// choose returns the named cases, or all of them if none is named.
-func choose(names []string) ([]benchmark, error) {
-	all := benchmarks()
+// selectBenchmarks returns the named cases, or every case if there are no names.
+func selectBenchmarks(names []string) ([]benchmark, error) {
+	all := allBenchmarks()
 	if len(names) == 0 {
 		return all, nil
 	}
@@ -104,13 +79,32 @@ func choose(names []string) ([]benchmark, error) {
 	for _, b := range all {
 		known = append(known, b.name)
 	}
-	var chosen []benchmark
+	var selected []benchmark
 	for _, name := range names {
 		i := slices.Index(known, name)
 		if i < 0 {
 			return nil, fmt.Errorf("there is no case %q; choose from: %s", name, strings.Join(known, " "))
 		}
-		chosen = append(chosen, all[i])
+		selected = append(selected, all[i])
 	}
-	return chosen, nil
+	return selected, nil
+}
+
+// runBenchmarks measures each case and prints one table. It goes on after a failure, so that one broken case does not
+// cost the results of the others.
+func runBenchmarks(r *rig, benchmarks []benchmark) error {
+	var results []row
+	var failures []error
+	for _, b := range benchmarks {
+		fmt.Fprintln(os.Stderr, "measuring:", b.name)
+		rows, err := b.measure(r)
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", b.name, err))
+			continue
+		}
+		results = append(results, rows...)
+		failures = append(failures, checkTargets(rows))
+	}
+	failures = append(failures, printTable(os.Stdout, results))
+	return errors.Join(failures...)
 }

@@ -2,33 +2,15 @@
 
 package main
 
-import (
-	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
-)
-
-// npmProgram fetches a peer, and returns the path of its program.
-func npmProgram(pkg, name string) (string, error) {
-	fetch := exec.Command("scripts/npm-tool.sh", pkg)
-	fetch.Stderr = os.Stderr
-	dir, err := fetch.Output()
-	if err != nil {
-		return "", fmt.Errorf("fetch %s: %w", pkg, err)
-	}
-	return filepath.Join(strings.TrimSpace(string(dir)), "node_modules", ".bin", name), nil
-}
-
-func nativeStart(r *rig) ([]row, error) {
-	srt, err := npmProgram("@anthropic-ai/sandbox-runtime@0.0.78", "srt")
+// measureNativeStart compares the native provider with Anthropic's sandbox-runtime. Both use bubblewrap.
+func measureNativeStart(r *rig) ([]row, error) {
+	sandboxRuntime, err := fetchNPMProgram("@anthropic-ai/sandbox-runtime@0.0.78", "srt")
 	if err != nil {
 		return nil, err
 	}
 	medians, err := race(41,
 		func() error { return r.run(r.command(r.program, "sandbox-run", "--provider", "native", "--", "true")) },
-		func() error { return r.run(r.command(srt, "true")) })
+		func() error { return r.run(r.command(sandboxRuntime, "true")) })
 	if err != nil {
 		return nil, err
 	}
