@@ -5,62 +5,55 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"parallel-cc/internal/workspace/gitsync"
 )
 
-// baseline is what was in the checkout before the command ran.
+// baseline is the state of the checkout before the command ran.
 type baseline struct {
-	// files and staged are the user's uncommitted changes, on disk and in the index.
-	files, staged changes
-	// ignored holds what git ignored, which a changed .gitignore must not publish.
+	// files holds the user's uncommitted changes on disk.
+	files changes
+	// staged holds the user's uncommitted changes in the index.
+	staged changes
+	// ignored holds the files and directories that git ignored. They stay off the branch even if the command changes
+	// a .gitignore.
 	ignored map[string]bool
-	// tips are the commits of all refs.
+	// tips holds the commits of all branches, tags and remote-tracking branches.
 	tips []string
-	// takenAt is when it was read, in Unix seconds, by the clock that dates the sandbox's files.
+	// takenAt is when the baseline was read, in Unix seconds, by the clock that dates the sandbox's files.
 	takenAt int64
 }
 
-// readBaseline does not read the untracked files that isSecret names.
-func (r repo) readBaseline(ctx context.Context, isSecret func(string) bool) (b baseline, err error) {
+// readBaseline reads the current state of the checkout. It does not read the untracked files that isSecret names.
+func readBaseline(ctx context.Context, r repo, isSecret func(string) bool) (baseline, error) {
 	untracked, err := r.listUntracked(ctx)
 	if err != nil {
-		return b, err
+		return baseline{}, err
 	}
 	untracked = slices.DeleteFunc(untracked, func(name string) bool { return isNestedRepo(name) || isSecret(name) })
-	if b.files, err = r.readWorkTree(ctx, nil, untracked); err != nil {
-		return b, err
-	}
-	if b.staged, err = r.readIndex(ctx); err != nil {
-		return b, err
-	}
-	if b.ignored, err = r.listIgnored(ctx); err != nil {
-		return b, err
-	}
-	times, err := r.modificationTimes(ctx, []string{r.scratchPath()})
+	files, err := r.readWorkTree(ctx, nil, untracked)
 	if err != nil {
-		return b, err
+		return baseline{}, err
 	}
-	b.takenAt = times[0]
+	staged, err := r.readIndex(ctx)
+	if err != nil {
+		return baseline{}, err
+	}
+	ignored, err := r.listIgnored(ctx)
+	if err != nil {
+		return baseline{}, err
+	}
+	// The scratch index has just been written, so its modification time is the sandbox's current time.
+	times, err := r.modificationTimes(ctx, []string{r.scratchIndexPath()})
+	if err != nil {
+		return baseline{}, err
+	}
 	tips, err := r.run(ctx, "rev-parse", "--branches", "--tags", "--remotes")
-	b.tips = strings.Fields(tips)
-	return b, err
-}
-
-// isNestedRepo takes a name from listUntracked.
-func isNestedRepo(name string) bool { return strings.HasSuffix(name, "/") }
-
-func (r repo) listIgnored(ctx context.Context) (map[string]bool, error) {
-	names, err := r.list(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-	ignored := map[string]bool{}
-	for _, name := range names {
-		name = path.Clean(name)
-		ignored[name] = true
-		delete(ignored, path.Dir(name)) // listed only because all that it holds is ignored
+	if err != nil {
+		return baseline{}, err
 	}
-	return ignored, err
+	return baseline{files: files, staged: staged, ignored: ignored, tips: strings.Fields(tips), takenAt: times[0]}, nil
 }
 
+// wasIgnored reports whether git ignored a path or a directory above it.
 func (b baseline) wasIgnored(name string) bool {
 	for ; name != "." && name != "/"; name = path.Dir(name) {
 		if b.ignored[name] {
@@ -77,21 +70,20 @@ func (b baseline) wasUncommitted(name string) bool {
 	return changed || staged
 }
 
+// hadNoUserFile reports whether the user had neither an uncommitted change nor an ignored file at a path.
+func (b baseline) hadNoUserFile(name string) bool {
+	return !b.wasUncommitted(name) && !b.wasIgnored(name)
+}
+
 // hadUntrackedContent reports whether a file had content on disk, but was neither in the base nor in the index.
 func (b baseline) hadUntrackedContent(name string) bool {
 	c, changed := b.files[name]
 	_, staged := b.staged[name]
-	return changed && !staged && !c.base.exists() && !gitsync.IsEmptyBlob(c.now.oid)
+	return changed && !staged && c.isAddition() && c.current.hasContent()
 }
 
-// versions returns a path's entries on disk and in the index, given its entry in the base.
-func (b baseline) versions(name string, base entry) (onDisk, staged entry) {
-	onDisk, staged = base, base
-	if c, changed := b.files[name]; changed {
-		onDisk = c.now
-	}
-	if c, changed := b.staged[name]; changed {
-		staged = c.now
-	}
-	return onDisk, staged
-}
+// onDisk returns the entry that a path had on disk, given its entry in the base.
+func (b baseline) onDisk(name string, base entry) entry { return b.files.entryOr(name, base) }
+
+// inIndex returns the entry that a path had in the index, given its entry in the base.
+func (b baseline) inIndex(name string, base entry) entry { return b.staged.entryOr(name, base) }

@@ -2,187 +2,132 @@ package commit
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"parallel-cc/internal/hint"
 )
 
-// Options says which branch a run works on, and what may go there.
+// Options says which branch a run works on, and what may be committed to it.
 type Options struct {
+	// Name is the branch's name, without refs/heads/.
 	Name string
-	// Exists says that it is a local branch already, and MustBeNew that one of origin's will not do either.
-	Exists, MustBeNew bool
-	// Dir is the top of the checkout in the sandbox.
-	Dir   string
+	// Exists means that there is already a local branch of that name.
+	Exists bool
+	// MustBeNew means that the branch starts at HEAD even if origin has a branch of that name.
+	MustBeNew bool
+	// Dir is the root of the checkout in the sandbox.
+	Dir string
+	// Umask applies to the files that git writes.
 	Umask int
 
 	// IncludeUncommitted commits the user's own changes too, except secrets.
 	IncludeUncommitted bool
-	// IsSecret goes by a file's path, and SecretBlobs holds the ids of the content of the user's secrets.
-	IsSecret    func(path string) bool
+	// IsSecret reports whether a path, relative to the checkout, is that of a secret or hidden file.
+	IsSecret func(path string) bool
+	// SecretBlobs holds the object ids of the user's secrets, so that a copy under another name is recognised.
 	SecretBlobs map[string]bool
-	// Filters are the names of the host's clean filters. HostAttributes returns
-	// what `git check-attr -z filter` says of some paths there.
-	Filters        []string
+	// Filters are the names of the clean filters that the host has configured.
+	Filters []string
+	// HostAttributes returns the output of `git check-attr -z filter` on the host for the given paths.
 	HostAttributes func(ctx context.Context, paths []string) (string, error)
-	// HasSubmodules asks for a look at their uncommitted changes.
+	// HasSubmodules makes Commit report the submodules that have uncommitted changes.
 	HasSubmodules bool
 }
 
-// Branch is one that a sandbox has been switched to.
+// Branch is a branch that a sandbox has been switched to.
 type Branch struct {
 	options Options
-	// plain still runs the hooks that the configuration defines.
-	plain git
-	repo  repo
-	// previous is where HEAD was, and start the branch's commit before the command.
+	// unrestricted is git with its configured hooks and filters still enabled. The git in repo is derived from it.
+	unrestricted git
+	repo         repo
+	// previous is where HEAD was before Enter.
 	previous head
+	// start is the branch's commit before the command ran, or "" on an unborn branch.
 	start    string
-	before   baseline
+	baseline baseline
 }
 
-func (b *Branch) ref() string { return "refs/heads/" + b.options.Name }
-
-// Start returns the commit that the run started from, or "" on an unborn branch.
-func (b *Branch) Start() string { return b.start }
-
-// Enter switches to the branch, and notes the user's uncommitted changes. It
-// comes before the command, so that the command's own commits go there too.
-func Enter(ctx context.Context, box Sandbox, options Options) (*Branch, error) {
-	b := &Branch{options: options, plain: git{box: box, dir: options.Dir, umask: options.Umask}}
-	if err := b.refreshGit(ctx); err != nil {
+// Enter switches the sandbox to the branch, and records the user's uncommitted changes. Call it before the command
+// runs, so that the command's own commits go on the branch too.
+func Enter(ctx context.Context, sandbox Sandbox, options Options) (*Branch, error) {
+	b := &Branch{options: options, unrestricted: git{sandbox: sandbox, dir: options.Dir, umask: options.Umask}}
+	if err := b.disableHooksAndFilters(ctx); err != nil {
 		return nil, err
 	}
-	var err error
-	if b.previous, err = b.repo.head(ctx); err != nil {
+	previous, err := b.repo.readHead(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if err := b.checkNothingUnfinished(ctx); err != nil {
+	b.previous = previous
+	if err := b.checkNothingInProgress(ctx); err != nil {
 		return nil, err
 	}
-	if b.previous.ref != b.ref() {
-		if err := b.switchTo(ctx); err != nil {
-			return nil, err
-		}
+	if err := b.switchToBranch(ctx); err != nil {
+		return nil, err
 	}
-	if err := b.noteStart(ctx); err != nil {
-		b.takeBackIfEmpty(ctx)
+	if err := b.recordStart(ctx); err != nil {
+		b.deleteIfUnused(ctx)
 		return nil, fmt.Errorf("read the uncommitted changes: %w", err)
 	}
 	return b, nil
 }
 
-// refreshGit follows whatever may have changed the configuration: the command, or a switch.
-func (b *Branch) refreshGit(ctx context.Context) error {
-	g, err := b.plain.withoutHooks(ctx)
+// Start returns the commit that the run started from, or "" on an unborn branch.
+func (b *Branch) Start() string { return b.start }
+
+func (b *Branch) ref() string { return "refs/heads/" + b.options.Name }
+
+// disableHooksAndFilters derives the git in b.repo from the current configuration. It must be called again after
+// anything that can change the configuration, which both the command and a switch of branches can.
+func (b *Branch) disableHooksAndFilters(ctx context.Context) error {
+	g, err := b.unrestricted.withoutConfiguredHooks(ctx)
 	b.repo.git = g.withoutFilters(b.options.Filters)
 	return err
 }
 
-// checkNothingUnfinished refuses a merge or a pick of the user's that a switch
-// would make git forget, or that our commit would conclude without its changes.
-func (b *Branch) checkNothingUnfinished(ctx context.Context) error {
+// checkNothingInProgress refuses to start during a merge, cherry-pick or revert of the user's. Switching branches would
+// make git forget the operation, and our commit would conclude it without its changes.
+func (b *Branch) checkNothingInProgress(ctx context.Context) error {
 	const remedy = "finish it first; or to have the run do so, name the current branch and add --include-uncommitted"
 	if b.options.IncludeUncommitted && b.previous.ref == b.ref() {
 		return nil
 	}
-	for name, operation := range map[string]string{"MERGE_HEAD": "a merge", "CHERRY_PICK_HEAD": "a cherry-pick", "REVERT_HEAD": "a revert"} {
-		commit, err := b.repo.resolve(ctx, name)
+	operations := []struct{ ref, name string }{
+		{"MERGE_HEAD", "a merge"},
+		{"CHERRY_PICK_HEAD", "a cherry-pick"},
+		{"REVERT_HEAD", "a revert"},
+	}
+	for _, operation := range operations {
+		commit, err := b.repo.resolve(ctx, operation.ref)
 		if err != nil {
 			return err
 		}
 		if commit != "" {
-			return hint.New(operation+" is in progress", remedy)
+			return hint.New(operation.name+" is in progress", remedy)
 		}
 	}
 	conflicted, err := b.repo.hasConflicts(ctx)
-	if conflicted && !b.options.IncludeUncommitted {
-		return hint.New("the checkout has conflicts", "resolve them first, or add --include-uncommitted")
-	}
-	return err
-}
-
-func (b *Branch) switchTo(ctx context.Context) error {
-	name := b.options.Name
-	if b.options.Exists {
-		return b.checkOut(ctx, name, "--")
-	}
-	upstream := "refs/remotes/origin/" + name
-	theirs, err := b.repo.resolve(ctx, upstream)
 	if err != nil {
 		return err
 	}
-	if theirs == "" || b.options.MustBeNew {
-		return b.checkOut(ctx, "--no-track", "-b", name)
+	if conflicted && !b.options.IncludeUncommitted {
+		return hint.New("the checkout has conflicts", "resolve them first, or add --include-uncommitted")
 	}
-	b.options.Exists = true
-	return b.checkOut(ctx, "--track", "-b", name, upstream)
+	return nil
 }
 
-// checkOut spares ignored files, which git would overwrite, and of which it has no copy.
-// Filters stay as they are configured, so that git writes no file that needs a missing one.
-func (b *Branch) checkOut(ctx context.Context, args ...string) error {
-	g := b.repo.git
-	g.options = nil
-	if _, err := g.run(ctx, append([]string{"checkout", "--quiet", "--no-overwrite-ignore"}, args...)...); err != nil {
+// recordStart records the branch's commit and the baseline, with which the run's result is later compared.
+func (b *Branch) recordStart(ctx context.Context) error {
+	start, err := b.repo.resolve(ctx, "HEAD")
+	if err != nil {
 		return err
 	}
-	return b.refreshGit(ctx)
-}
-
-func (b *Branch) noteStart(ctx context.Context) (err error) {
-	if b.start, err = b.repo.resolve(ctx, "HEAD"); err != nil {
+	b.start = start
+	b.repo, err = openRepo(ctx, b.repo.git, start)
+	if err != nil {
 		return err
 	}
-	b.repo.base = b.start
-	if b.start == "" {
-		if b.repo.base, err = b.repo.run(ctx, "mktree"); err != nil {
-			return err
-		}
-	}
-	if b.repo.gitDir, err = b.repo.run(ctx, "rev-parse", "--absolute-git-dir"); err != nil {
-		return err
-	}
-	defer b.repo.removeScratch(ctx)
-	b.before, err = b.repo.readBaseline(ctx, b.options.IsSecret)
+	defer b.repo.removeScratchIndex(ctx)
+	b.baseline, err = readBaseline(ctx, b.repo, b.options.IsSecret)
 	return err
-}
-
-// rejoin returns to the branch if the command has left it, and takes along the
-// commits that follow from it. It returns where others stay, if there are any.
-func (b *Branch) rejoin(ctx context.Context) (abandoned string, err error) {
-	now, err := b.repo.head(ctx)
-	if err != nil || now.ref == b.ref() {
-		return "", err
-	}
-	_, err = b.repo.run(ctx, "merge-base", "--is-ancestor", b.ref(), "HEAD")
-	if !errors.Is(err, errSaidNo) {
-		return "", b.checkOut(ctx, "-B", b.options.Name)
-	}
-	if now.ref == "" {
-		return now.commit, b.checkOut(ctx, b.options.Name, "--")
-	}
-	return now.ref, b.checkOut(ctx, b.options.Name, "--")
-}
-
-// takeBackIfEmpty removes a branch of our making that has no commit, and reports
-// whether it is one. Failures are ignored, since an empty branch is no harm.
-func (b *Branch) takeBackIfEmpty(ctx context.Context) bool {
-	now, err := b.repo.head(ctx)
-	if err != nil || b.options.Exists || now != (head{ref: b.ref(), commit: b.start}) {
-		return false
-	}
-	switch b.previous.ref {
-	case b.ref():
-		return true
-	case "":
-		_, err = b.repo.run(ctx, "update-ref", "--no-deref", "HEAD", b.previous.commit)
-	default:
-		_, err = b.repo.run(ctx, "symbolic-ref", "HEAD", b.previous.ref)
-	}
-	if err == nil {
-		_, _ = b.repo.run(ctx, "update-ref", "-d", b.ref())
-	}
-	return true
 }

@@ -1,9 +1,3 @@
-// Package commit puts a run's changes on a branch, and keeps the user's own
-// uncommitted changes and secrets off it.
-//
-// All of it is done by the git inside the sandbox, and reaches the host like any
-// other work. Staging on the host would run the user's filters on the sandbox's
-// terms, and could read hidden files.
 package commit
 
 import (
@@ -19,13 +13,20 @@ import (
 	"parallel-cc/internal/workspace/gitsync"
 )
 
-// ErrNoGit means that the sandbox has no git.
+// The limits of one git command.
+const (
+	maxGitStdout = 256 << 20
+	maxGitStderr = 64 << 20
+	gitTimeout   = 10 * time.Minute
+)
+
+// ErrNoGit means that git is not installed in the sandbox.
 var ErrNoGit = errors.New("the sandbox has no git")
 
-// errSaidNo is for git's exit code 1, which several commands use as an answer.
-var errSaidNo = errors.New("no")
+// errAnswerIsNo means that git exited with 1 and printed no error, which is how several commands answer "no".
+var errAnswerIsNo = errors.New("no")
 
-// Sandbox is what this package needs of one.
+// Sandbox is the part of the guest's client that this package uses.
 type Sandbox interface {
 	Execute(ctx context.Context, command client.Command) (tunnel.Exit, error)
 	Examine(ctx context.Context, request tunnel.Examine) (tunnel.Examination, error)
@@ -33,31 +34,33 @@ type Sandbox interface {
 	Remove(ctx context.Context, dir string, names []string) error
 }
 
-// git runs the sandbox's git at the top of the checkout.
+// git runs the sandbox's git at the root of the checkout.
 type git struct {
-	box   Sandbox
-	dir   string
-	umask int
-	// options go before the subcommand.
-	options, env []string
+	sandbox Sandbox
+	dir     string
+	umask   int
+	// filterOverrides are the -c options that disable the host's filters.
+	filterOverrides []string
+	env             []string
 }
 
+// withEnv returns a copy of g that has additional environment variables.
 func (g git) withEnv(env ...string) git {
 	g.env = slices.Concat(g.env, env)
 	return g
 }
 
-// withoutHooks also disables the hooks that the configuration defines, which
-// core.hooksPath does not affect. Git has no switch for all of them.
-func (g git) withoutHooks(ctx context.Context) (git, error) {
-	keys, err := g.ask(ctx, "config", "-z", "--name-only", "--get-regexp", `^hook\..*\.event$`)
-	if err != nil || keys == "" {
+// withoutConfiguredHooks returns a copy of g that disables the hooks that git's configuration defines. They have to be
+// disabled one by one, because core.hooksPath does not affect them and git has no switch for all of them.
+func (g git) withoutConfiguredHooks(ctx context.Context) (git, error) {
+	output, err := g.query(ctx, "config", "-z", "--name-only", "--get-regexp", `^hook\..*\.event$`)
+	if err != nil || output == "" {
 		return g, err
 	}
-	// Variables, because -c cannot express a name that has "=" in it.
-	names := gitsync.SplitNUL(keys)
-	env := []string{fmt.Sprint("GIT_CONFIG_COUNT=", len(names))}
-	for i, key := range names {
+	// The settings are passed as variables, because -c cannot express a name that contains "=".
+	keys := gitsync.SplitNUL(output)
+	env := []string{fmt.Sprint("GIT_CONFIG_COUNT=", len(keys))}
+	for i, key := range keys {
 		env = append(env,
 			fmt.Sprintf("GIT_CONFIG_KEY_%d=%s.enabled", i, strings.TrimSuffix(key, ".event")),
 			fmt.Sprintf("GIT_CONFIG_VALUE_%d=false", i))
@@ -65,77 +68,89 @@ func (g git) withoutHooks(ctx context.Context) (git, error) {
 	return g.withEnv(env...), nil
 }
 
-// withoutFilters takes files as they are, in place of failing for want of the host's filters.
+// withoutFilters returns a copy of g that reads files unfiltered. Otherwise git would fail, because the programs of
+// the host's filters are not in the sandbox.
 func (g git) withoutFilters(names []string) git {
+	g.filterOverrides = nil
 	for _, name := range names {
-		prefix := "filter." + name
-		g.options = slices.Concat(g.options, []string{"-c", prefix + ".clean=", "-c", prefix + ".process=", "-c", prefix + ".required=false"})
+		section := "filter." + name
+		g.filterOverrides = append(g.filterOverrides,
+			"-c", section+".clean=", "-c", section+".process=", "-c", section+".required=false")
 	}
 	return g
 }
 
-// output returns exactly what git printed.
-func (g git) output(ctx context.Context, input string, args ...string) (string, error) {
-	const maxOutput, maxStderr, timeout = 256 << 20, 64 << 20, 10 * time.Minute
+// withConfiguredFilters undoes withoutFilters.
+func (g git) withConfiguredFilters() git {
+	g.filterOverrides = nil
+	return g
+}
+
+// rawOutput runs git with the given stdin, and returns exactly what it printed.
+func (g git) rawOutput(ctx context.Context, input string, args ...string) (string, error) {
+	program := []string{"git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor="}
+	env := []string{"GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1", "GIT_LITERAL_PATHSPECS=1"}
 	var stdout, stderr strings.Builder
-	exit, err := g.box.Execute(ctx, client.Command{
-		Args: slices.Concat([]string{"git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor="}, g.options, args),
-		Env:  slices.Concat([]string{"GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1", "GIT_LITERAL_PATHSPECS=1"}, g.env),
-		Dir:  g.dir, Umask: g.umask, Timeout: timeout, Stdin: strings.NewReader(input),
-		Stdout: client.LimitWriter(&stdout, maxOutput), Stderr: client.LimitWriter(&stderr, maxStderr),
+	exit, err := g.sandbox.Execute(ctx, client.Command{
+		Args:    slices.Concat(program, g.filterOverrides, args),
+		Env:     slices.Concat(env, g.env),
+		Dir:     g.dir,
+		Umask:   g.umask,
+		Timeout: gitTimeout,
+		Stdin:   strings.NewReader(input),
+		Stdout:  client.LimitWriter(&stdout, maxGitStdout),
+		Stderr:  client.LimitWriter(&stderr, maxGitStderr),
 	})
-	failure, failed := errors.AsType[*tunnel.Failure](err)
+	failure, isFailure := errors.AsType[*tunnel.Failure](err)
 	switch {
-	case failed && failure.Reason == tunnel.NotFound:
+	case isFailure && failure.Reason == tunnel.NotFound:
 		return "", ErrNoGit
 	case err != nil:
 		return "", err
 	case exit.Code == 1 && stderr.Len() == 0:
-		return "", errSaidNo
+		return "", errAnswerIsNo
 	case exit.Code != 0:
 		return "", fmt.Errorf("git %s: %.1000s", args[0], strings.TrimSpace(stderr.String()))
 	}
 	return stdout.String(), nil
 }
 
-// feed returns git's output without the last newline.
-func (g git) feed(ctx context.Context, input string, args ...string) (string, error) {
-	output, err := g.output(ctx, input, args...)
+// runWithInput runs git with the given stdin, and returns its output without the final newline.
+func (g git) runWithInput(ctx context.Context, input string, args ...string) (string, error) {
+	output, err := g.rawOutput(ctx, input, args...)
 	return strings.TrimSuffix(output, "\n"), err
 }
 
+// run runs git, and returns its output without the final newline.
 func (g git) run(ctx context.Context, args ...string) (string, error) {
-	return g.feed(ctx, "", args...)
+	return g.runWithInput(ctx, "", args...)
 }
 
-// ask is run for a command that exits with 1 when it finds nothing.
-func (g git) ask(ctx context.Context, args ...string) (string, error) {
+// query runs a git command that exits with 1 when it finds nothing, and returns "" in that case.
+func (g git) query(ctx context.Context, args ...string) (string, error) {
 	output, err := g.run(ctx, args...)
-	if errors.Is(err, errSaidNo) {
+	if errors.Is(err, errAnswerIsNo) {
 		return "", nil
 	}
 	return output, err
 }
 
-// list is run for a command that prints paths with -z.
+// list runs a git command that prints NUL-terminated fields, and returns the fields.
 func (g git) list(ctx context.Context, args ...string) ([]string, error) {
-	output, err := g.output(ctx, "", args...)
+	output, err := g.rawOutput(ctx, "", args...)
 	return gitsync.SplitNUL(output), err
 }
 
-// resolve returns "" for a revision that does not exist.
+// resolve returns the object id of a revision, or "" if the revision does not exist.
 func (g git) resolve(ctx context.Context, revision string) (string, error) {
-	return g.ask(ctx, "rev-parse", "--quiet", "--verify", revision)
+	return g.query(ctx, "rev-parse", "--quiet", "--verify", revision)
 }
 
-// head is where HEAD is. An unborn branch has no commit, and a detached HEAD no ref.
-type head struct{ ref, commit string }
-
-func (g git) head(ctx context.Context) (head, error) {
-	commit, err := g.resolve(ctx, "HEAD")
-	if err != nil {
-		return head{}, err
+// revisionLines formats object ids as the input of a --stdin option. The prefix "^" excludes them.
+func revisionLines(prefix string, oids []string) string {
+	var input strings.Builder
+	for _, oid := range oids {
+		input.WriteString(prefix + oid + "\n")
 	}
-	ref, err := g.ask(ctx, "symbolic-ref", "--quiet", "HEAD")
-	return head{ref: ref, commit: commit}, err
+	return input.String()
 }

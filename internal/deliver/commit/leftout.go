@@ -5,27 +5,35 @@ import (
 	"slices"
 )
 
-// Reason is why a change is not committed.
+// Reason says why a change is not committed.
 type Reason int
 
 // The reasons, in the order in which they are reported.
 const (
-	// Uncommitted changes are the user's own.
-	Uncommitted Reason = iota + 1
-	// UncommittedFiltered files may be the user's changes: without the filter, nothing can tell.
+	// noReason means that nothing is left out.
+	noReason Reason = iota
+	// Uncommitted means that the change is the user's own.
+	Uncommitted
+	// UncommittedFiltered means that the run did not change a file that needs one of the host's filters. Without the
+	// filter, there is no way to tell whether the user has changed it.
 	UncommittedFiltered
+	// Secret means that the path or the content is that of a secret or hidden file.
 	Secret
+	// Ignored means that git ignored the path before the command ran.
 	Ignored
+	// Repository means that the path is part of a nested repository.
 	Repository
+	// InSubmodule means that the changes are inside a submodule.
 	InSubmodule
-	// Filtered and Overlapping files have changes of the run's, which the branch therefore lacks.
+	// Filtered means that the run changed a file that needs one of the host's filters. The branch lacks that change.
 	Filtered
+	// Overlapping means that the run's change cannot be separated from the user's. The branch lacks that change.
 	Overlapping
 )
 
-// String completes "not committed, as".
+// String returns a phrase that completes the message "not committed, as".
 func (r Reason) String() string {
-	return map[Reason]string{ //nolint:gosec // these are messages about secrets, and hold none
+	return map[Reason]string{ //nolint:gosec // These are messages about secrets, and contain none.
 		Uncommitted:         "your own uncommitted changes, which --include-uncommitted would add",
 		UncommittedFiltered: "files that the run did not change, and that need a git filter of yours",
 		Secret:              "secrets or hidden files",
@@ -37,13 +45,20 @@ func (r Reason) String() string {
 	}[r]
 }
 
-// LeftOut holds the paths whose changes are not on the branch.
+// LeftOut maps each path whose changes are not on the branch to the reason.
 type LeftOut map[string]Reason
 
-// Reasons returns those that apply to some path.
+// Reasons returns the reasons that apply to at least one path, in the order in which they are reported.
 func (l LeftOut) Reasons() []Reason { return slices.Compact(slices.Sorted(maps.Values(l))) }
 
-// Paths returns, sorted, those that are left out for one of the reasons.
+// Paths returns the sorted paths that are left out for any of the given reasons.
 func (l LeftOut) Paths(reasons ...Reason) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(l)), func(path string) bool { return !slices.Contains(reasons, l[path]) })
+	var paths []string
+	for path, reason := range l {
+		if slices.Contains(reasons, reason) {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
 }

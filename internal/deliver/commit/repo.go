@@ -5,44 +5,64 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 )
 
-// scratchIndex is a file of ours in the git directory. Trees are built there, so
-// that the real index never lacks what the user has staged, even after a kill.
-const scratchIndex = "parallel-cc-index"
+// scratchIndexName is the name of a temporary index in the git directory. Trees are built there, so that the real index
+// never loses what the user has staged, even if the run is killed.
+const scratchIndexName = "parallel-cc-index"
 
-// repo reads and builds trees in the sandbox's repository, as changes to one base.
+// repo reads and builds trees in the sandbox's repository. It describes each tree as changes to one base.
 type repo struct {
 	git
 	gitDir string
-	// base is the commit that the run starts from, or the empty tree on an unborn branch.
+	// base is the commit that the run started from, or the empty tree on an unborn branch.
 	base string
 }
 
-func (r repo) scratchPath() string { return path.Join(r.gitDir, scratchIndex) }
-
-func (r repo) scratch() git { return r.withEnv("GIT_INDEX_FILE=" + r.scratchPath()) }
-
-func (r repo) removeScratch(ctx context.Context) {
-	_ = r.box.Remove(ctx, r.gitDir, []string{scratchIndex}) // git ignores one that stays
+// openRepo returns the repository in which g runs. The commit start becomes its base, and is "" on an unborn branch.
+// The result can run git even when it is returned with an error.
+func openRepo(ctx context.Context, g git, start string) (repo, error) {
+	base := start
+	if start == "" {
+		emptyTree, err := g.run(ctx, "mktree")
+		if err != nil {
+			return repo{git: g}, err
+		}
+		base = emptyTree
+	}
+	gitDir, err := g.run(ctx, "rev-parse", "--absolute-git-dir")
+	return repo{git: g, gitDir: gitDir, base: base}, err
 }
 
-// fillScratch makes the scratch index the base with some changes.
-func (r repo) fillScratch(ctx context.Context, content changes) error {
-	if _, err := r.scratch().run(ctx, "read-tree", r.base); err != nil {
+func (r repo) scratchIndexPath() string { return path.Join(r.gitDir, scratchIndexName) }
+
+// withScratchIndex returns a git that uses the scratch index instead of the real one.
+func (r repo) withScratchIndex() git { return r.withEnv("GIT_INDEX_FILE=" + r.scratchIndexPath()) }
+
+// removeScratchIndex deletes the scratch index. A failure is harmless, because git ignores the file.
+func (r repo) removeScratchIndex(ctx context.Context) {
+	_ = r.sandbox.Remove(ctx, r.gitDir, []string{scratchIndexName})
+}
+
+// fillScratchIndex sets the scratch index to the base with the given changes.
+func (r repo) fillScratchIndex(ctx context.Context, content changes) error {
+	scratch := r.withScratchIndex()
+	if _, err := scratch.run(ctx, "read-tree", r.base); err != nil {
 		return err
 	}
-	return r.scratch().stage(ctx, content)
+	return scratch.stage(ctx, content)
 }
 
+// writeTree stores the base with the given changes as a tree, and returns the tree's id.
 func (r repo) writeTree(ctx context.Context, content changes) (string, error) {
-	if err := r.fillScratch(ctx, content); err != nil {
+	if err := r.fillScratchIndex(ctx, content); err != nil {
 		return "", err
 	}
-	return r.scratch().run(ctx, "write-tree", "--missing-ok") // a partial clone lacks some
+	// A partial clone lacks some of the blobs.
+	return r.withScratchIndex().run(ctx, "write-tree", "--missing-ok")
 }
 
+// readCommit returns how a commit differs from the base. The commit "" stands for an unborn branch.
 func (r repo) readCommit(ctx context.Context, commit string) (changes, error) {
 	if commit == "" || commit == r.base {
 		return changes{}, nil
@@ -50,63 +70,48 @@ func (r repo) readCommit(ctx context.Context, commit string) (changes, error) {
 	return r.diff(ctx, "diff-tree", r.base, commit)
 }
 
+// readIndex returns how the real index differs from the base.
 func (r repo) readIndex(ctx context.Context) (changes, error) {
 	return r.diff(ctx, "diff-index", "--cached", r.base)
 }
 
-func (r repo) listUntracked(ctx context.Context) ([]string, error) {
-	return r.list(ctx, "ls-files", "-z", "--others", "--exclude-standard")
-}
-
-func (r repo) hasConflicts(ctx context.Context) (bool, error) {
-	unmerged, err := r.run(ctx, "ls-files", "--unmerged")
-	return unmerged != "", err
-}
-
-// readWorkTree returns the tracked files as they are on disk, with the untracked
-// ones given. Those in hashOnly get an id, but their content is not stored.
+// readWorkTree returns how the tracked files on disk, and the untracked files given, differ from the base. The files in
+// hashOnly get an object id, but their content is not stored in the repository.
 func (r repo) readWorkTree(ctx context.Context, untracked, hashOnly []string) (changes, error) {
 	tracked, err := r.diff(ctx, "diff-index", r.base)
 	if err != nil {
 		return nil, err
 	}
-	stored := slices.Clone(untracked)
-	maps.DeleteFunc(tracked, func(path string, c change) bool {
-		isStale := c.now.exists() && !c.now.isHashed()
-		if isStale {
-			stored = append(stored, path)
+	toStore := slices.Clone(untracked)
+	for path, c := range tracked {
+		if c.current.needsHashing() {
+			toStore = append(toStore, path)
+			delete(tracked, path)
 		}
-		return isStale
-	})
-	if err := r.fillScratch(ctx, tracked); err != nil {
+	}
+	if err := r.fillScratchIndex(ctx, tracked); err != nil {
 		return nil, err
 	}
-	if err := r.scratch().updateIndex(ctx, stored, "--add", "--remove", "--replace", "--stdin"); err != nil {
+	scratch := r.withScratchIndex()
+	err = scratch.updateIndex(ctx, toStore, "--add", "--remove", "--replace", "--stdin")
+	if err != nil {
 		return nil, err
 	}
-	if err := r.scratch().updateIndex(ctx, hashOnly, "--add", "--remove", "--replace", "--info-only", "--stdin"); err != nil {
+	err = scratch.updateIndex(ctx, hashOnly, "--add", "--remove", "--replace", "--info-only", "--stdin")
+	if err != nil {
 		return nil, err
 	}
-	return r.scratch().diff(ctx, "diff-index", "--cached", r.base)
+	return scratch.diff(ctx, "diff-index", "--cached", r.base)
 }
 
-// resetIndex makes the real index the base with some changes, for the paths in scope.
-// Entries that are right already keep their flags and cached attributes.
+// resetIndex sets the real index to the base with the wanted changes, for the paths that inScope accepts. Entries that
+// are already correct keep their flags and cached file attributes.
 func (r repo) resetIndex(ctx context.Context, wanted changes, inScope func(string) bool) error {
-	current, err := r.readIndex(ctx)
+	staged, err := r.readIndex(ctx)
 	if err != nil {
 		return err
 	}
-	updates := changes{}
-	for path, c := range current {
-		updates[path] = change{base: c.now, now: c.base}
-	}
-	for path, c := range wanted {
-		if staged, isStaged := current[path]; isStaged {
-			c.base = staged.now
-		}
-		updates.set(path, c)
-	}
+	updates := difference(staged, wanted)
 	maps.DeleteFunc(updates, func(path string, _ change) bool { return !inScope(path) })
 	if len(updates) == 0 {
 		return nil
@@ -114,25 +119,30 @@ func (r repo) resetIndex(ctx context.Context, wanted changes, inScope func(strin
 	if err := r.stage(ctx, updates); err != nil {
 		return err
 	}
-	_, _ = r.run(ctx, "update-index", "-q", "--ignore-submodules", "--unmerged", "--ignore-missing", "--refresh") // only a saving for the next git
+	// Refreshing only saves the next git command some work, so a failure is ignored.
+	_, _ = r.run(ctx, "update-index", "-q", "--ignore-submodules", "--unmerged", "--ignore-missing", "--refresh")
 	return nil
 }
 
-// commitTree commits a tree on HEAD. It uses `git commit`, which also concludes a merge or a pick.
-func (r repo) commitTree(ctx context.Context, tree, message string) error {
-	// With the real index's cached attributes, so that git need not read every file.
-	if _, err := r.run(ctx, "read-tree", "--reset", "-i", "--index-output="+r.scratchPath(), tree); err != nil {
-		return err
+// difference returns the changes that turn the tree from into the tree to.
+func difference(from, to changes) changes {
+	updates := changes{}
+	for path, c := range from {
+		updates[path] = change{base: c.current, current: c.base}
 	}
-	_, err := r.scratch().feed(ctx, message, "commit", "--quiet", "--no-verify", "--no-gpg-sign", "--cleanup=whitespace", "--file=-")
-	return err
+	for path, c := range to {
+		updates.set(path, change{base: from.entryOr(path, c.base), current: c.current})
+	}
+	return updates
 }
 
-// revisions is the input of a --stdin option.
-func revisions(prefix string, oids []string) string {
-	var input strings.Builder
-	for _, oid := range oids {
-		input.WriteString(prefix + oid + "\n")
+// commitTree commits a tree on HEAD. It uses `git commit`, because that also concludes a merge or a cherry-pick.
+func (r repo) commitTree(ctx context.Context, tree, message string) error {
+	// The scratch index inherits the real index's cached file attributes, so that git need not read every file.
+	if _, err := r.run(ctx, "read-tree", "--reset", "-i", "--index-output="+r.scratchIndexPath(), tree); err != nil {
+		return err
 	}
-	return input.String()
+	_, err := r.withScratchIndex().runWithInput(ctx, message,
+		"commit", "--quiet", "--no-verify", "--no-gpg-sign", "--cleanup=whitespace", "--file=-")
+	return err
 }
