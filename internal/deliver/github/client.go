@@ -1,156 +1,104 @@
-// Package github opens pull requests.
+// Package github is a small client for GitHub's REST API. It looks up repositories and opens pull requests.
 package github
 
 import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
-
-	"parallel-cc/internal/hint"
 )
 
-// The variables that GitHub's own tools use.
+// The environment variables that configure the client. GitHub's own tools use the same names.
 const (
-	TokenVariable = "GITHUB_TOKEN" //nolint:gosec // only its name
+	TokenVariable = "GITHUB_TOKEN" //nolint:gosec // This is the variable's name, not its value.
 	APIVariable   = "GITHUB_API_URL"
 )
 
-// PublicAPI is github.com's.
+// PublicAPI is the base URL of the API of github.com.
 const PublicAPI = "https://api.github.com"
 
-const patience = 30 * time.Second
+const (
+	// operationTimeout bounds one method of Client, with all the requests that it makes.
+	operationTimeout = 30 * time.Second
+	maxResponseSize  = 8 << 20
+)
 
-// Client speaks to one GitHub.
+// Client calls the API of github.com or of one GitHub Enterprise server.
 type Client struct {
+	// API is the base URL of the API.
 	API       *url.URL
 	Token     string
 	Transport http.RoundTripper
 }
 
-// Repository is a remote, as GitHub names it.
-type Repository struct {
-	Owner, Name string
-	// scheme and host are the remote's. The host may be an alias in ssh's configuration.
-	scheme, host string
+// statusError is a response whose status is not 2xx.
+type statusError struct {
+	status  int
+	message string
 }
 
-// Locate reads a remote's address, which holds no credential.
-func (c Client) Locate(remote string) (Repository, error) {
-	r, path := Repository{}, remote
-	if u, err := url.Parse(remote); err == nil && strings.Contains(remote, "://") {
-		r.scheme, r.host, path = u.Scheme, strings.ToLower(u.Host), u.Path
-	} else if host, rest, isSSH := strings.Cut(remote, ":"); isSSH && !strings.Contains(host, "/") {
-		r.scheme, r.host, path = "ssh", strings.ToLower(host[strings.LastIndex(host, "@")+1:]), rest
-	}
-	parts := strings.Split(strings.TrimSuffix(strings.Trim(path, "/"), ".git"), "/")
-	if len(parts) >= 2 {
-		r.Owner, r.Name = parts[len(parts)-2], parts[len(parts)-1]
-	}
-	host, _, _ := strings.Cut(r.host, ":")
-	isAlias := r.scheme == "ssh" && (!strings.Contains(host, ".") || strings.HasPrefix(host, "github.com-"))
-	switch {
-	case r.Owner == "" || strings.Trim(r.Owner, ".") == "" || strings.Trim(r.Name, ".") == "":
-		return r, hint.New("origin, "+remote+", does not end in OWNER/REPOSITORY", "point it at a repository on GitHub, or use --branch alone")
-	case c.API.String() == PublicAPI && host != "github.com" && !strings.HasSuffix(host, ".github.com") && !isAlias:
-		return r, hint.New("origin, "+remote+", is not on github.com", "for GitHub Enterprise, set "+APIVariable+" to https://HOST/api/v3; otherwise use --branch alone")
-	}
-	return r, nil
+func (e *statusError) Error() string {
+	return fmt.Sprintf("GitHub answered %d: %.500s", e.status, e.message)
 }
 
-// PushHeader returns the header with which git can push to a site over HTTP.
-// Both are empty unless the remote is on the GitHub that the token is for.
-func (c Client) PushHeader(r Repository) (site, header string) {
-	api := strings.ToLower(c.API.Host)
-	if r.scheme != c.API.Scheme || (r.host != api && "api."+r.host != api) {
-		return "", ""
+// statusOf returns the HTTP status that caused err, or 0 if err has another cause.
+func statusOf(err error) int {
+	if failure, ok := errors.AsType[*statusError](err); ok {
+		return failure.status
 	}
-	return r.scheme + "://" + r.host + "/", "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte("x-access-token:"+c.Token))
+	return 0
 }
 
-func (c Client) address(r Repository) string {
-	return c.API.String() + "/repos/" + url.PathEscape(r.Owner) + "/" + url.PathEscape(r.Name)
-}
-
-// PullRequest is one to open.
-type PullRequest struct {
-	Title string `json:"title"`
-	Head  string `json:"head"`
-	Base  string `json:"base"`
-	Body  string `json:"body"`
-}
-
-type opened struct {
-	URL string `json:"html_url"`
-}
-
-// Open returns the address of the pull request, which may have been open already.
-func (c Client) Open(ctx context.Context, r Repository, request PullRequest) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	pulls := c.address(r) + "/pulls"
-	body, err := json.Marshal(request)
-	if err != nil {
-		return "", err
-	}
-	made, status, err := call[opened](ctx, c, http.MethodPost, pulls, body)
-	if status == http.StatusUnprocessableEntity {
-		query := url.Values{"head": {r.Owner + ":" + request.Head}, "base": {request.Base}, "state": {"open"}}
-		if existing, _, _ := call[[]opened](ctx, c, http.MethodGet, pulls+"?"+query.Encode(), nil); len(existing) > 0 {
-			made, err = existing[0], nil
-		}
-	}
-	if err == nil && made.URL == "" {
-		err = fmt.Errorf("%s did not answer as GitHub does", c.API.Host)
-	}
-	return made.URL, err
-}
-
-func call[T any](ctx context.Context, c Client, method, address string, body []byte) (answer T, status int, err error) {
+// call sends one request, and decodes the JSON of a successful response as a T.
+func call[T any](ctx context.Context, c Client, method, address string, body []byte) (T, error) {
+	var result T
 	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err != nil {
-		return answer, 0, err
+		return result, err
 	}
 	request.Header = http.Header{
-		"Authorization": {"Bearer " + c.Token}, "Accept": {"application/vnd.github+json"},
-		"Content-Type": {"application/json"}, "User-Agent": {"parallel-cc"},
+		"Authorization": {"Bearer " + c.Token},
+		"Accept":        {"application/vnd.github+json"},
+		"Content-Type":  {"application/json"},
+		"User-Agent":    {"parallel-cc"},
 	}
-	// A renamed repository redirects, and the token does not follow to another host.
-	reply, err := (&http.Client{Transport: c.Transport}).Do(request)
+	// A renamed repository redirects. http.Client follows the redirect, but does not send the token to another host.
+	httpClient := http.Client{Transport: c.Transport}
+	response, err := httpClient.Do(request)
 	if err != nil {
-		return answer, 0, err
+		return result, err
 	}
-	defer reply.Body.Close()
-	decoder := json.NewDecoder(io.LimitReader(reply.Body, 8<<20))
-	if reply.StatusCode/100 == 2 {
-		err = decoder.Decode(&answer)
-		return answer, reply.StatusCode, err
+	defer response.Body.Close()
+	content := io.LimitReader(response.Body, maxResponseSize)
+	if response.StatusCode/100 != 2 {
+		return result, c.readError(response.StatusCode, content)
 	}
+	err = json.NewDecoder(content).Decode(&result)
+	return result, err
+}
+
+// readError converts the body of a failed response into an error, with the token masked.
+func (c Client) readError(status int, body io.Reader) error {
 	var failure struct {
 		Message string                                  `json:"message"`
 		Errors  []struct{ Message, Field, Code string } `json:"errors"`
 	}
-	_ = decoder.Decode(&failure) // the status says enough
-	text := cmp.Or(failure.Message, http.StatusText(reply.StatusCode))
+	_ = json.NewDecoder(body).Decode(&failure) // If the body is not JSON, the status is enough.
+	message := cmp.Or(failure.Message, http.StatusText(status))
 	for _, detail := range failure.Errors {
-		text += "; " + cmp.Or(detail.Message, detail.Field+" is "+detail.Code)
+		message += "; " + cmp.Or(detail.Message, detail.Field+" is "+detail.Code)
 	}
-	return answer, reply.StatusCode, fmt.Errorf("GitHub answered %d: %.500s", reply.StatusCode, strings.ReplaceAll(text, c.Token, "[withheld]"))
+	return &statusError{status: status, message: strings.ReplaceAll(message, c.Token, "[withheld]")}
 }
 
-// Verbatim returns Markdown that shows text as it is, and so mentions nobody
-// and closes no issue.
-func Verbatim(text string) string {
-	fence := "```"
-	for strings.Contains(text, fence) {
-		fence += "```"
-	}
-	return fence + "text\n" + strings.TrimRight(text, "\n") + "\n" + fence + "\n"
+// notGitHubError is the error for a successful response that lacks a field which GitHub always sends.
+func (c Client) notGitHubError() error {
+	return fmt.Errorf("%s did not answer as GitHub does", c.API.Host)
 }

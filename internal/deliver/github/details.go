@@ -8,7 +8,7 @@ import (
 	"parallel-cc/internal/hint"
 )
 
-// Details is what GitHub tells the token's owner of a repository.
+// Details describes a repository as the token's owner sees it.
 type Details struct {
 	DefaultBranch string `json:"default_branch"`
 	Archived      bool   `json:"archived"`
@@ -18,27 +18,32 @@ type Details struct {
 	} `json:"permissions"`
 }
 
-// DeniesPush is false where the answer does not say. The permissions are those
-// of a user, so an app's token has none, whatever it may do.
+// DeniesPush reports whether GitHub says that the token may not push. GitHub reports only the permissions of users, so
+// an app's token appears to have none at all, whatever it may do. That case does not count as a denial.
 func (d Details) DeniesPush() bool { return d.Permissions.Pull && !d.Permissions.Push }
 
-// Describe also shows that the token is valid, and reaches the repository.
+// Describe fetches the details of a repository. Success also shows that the token is valid and has access to it.
 func (c Client) Describe(ctx context.Context, r Repository) (Details, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()
-	details, status, err := call[Details](ctx, c, http.MethodGet, c.address(r), nil)
-	if err == nil && details.DefaultBranch == "" {
-		err = fmt.Errorf("%s did not answer as GitHub does", c.API.Host)
+	details, err := call[Details](ctx, c, http.MethodGet, c.repositoryURL(r), nil)
+	if err != nil {
+		return Details{}, lookupError(r, err)
 	}
-	if err == nil {
-		return details, nil
+	if details.DefaultBranch == "" {
+		return Details{}, lookupError(r, c.notGitHubError())
 	}
-	remedy := "check the network, and " + APIVariable + " if you have set it"
-	switch status {
+	return details, nil
+}
+
+// lookupError adds the repository's name and a remedy to the cause of a failed lookup.
+func lookupError(r Repository, cause error) error {
+	err := fmt.Errorf("look up %s/%s: %w", r.Owner, r.Name, cause)
+	switch statusOf(cause) {
 	case http.StatusUnauthorized:
-		remedy = "set " + TokenVariable + " to a token that is valid, such as that of `gh auth token`"
-	case http.StatusForbidden, http.StatusNotFound: // GitHub does not admit that a private one exists
-		remedy = "check that origin names the repository, and that " + TokenVariable + " has access to it"
+		return hint.With(err, "set "+TokenVariable+" to a token that is valid, such as that of `gh auth token`")
+	case http.StatusForbidden, http.StatusNotFound: // GitHub answers 404 for a private repository.
+		return hint.With(err, "check that origin names the repository, and that "+TokenVariable+" has access to it")
 	}
-	return details, hint.With(fmt.Errorf("look up %s/%s: %w", r.Owner, r.Name, err), remedy)
+	return hint.With(err, "check the network, and "+APIVariable+" if you have set it")
 }

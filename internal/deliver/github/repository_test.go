@@ -8,6 +8,7 @@ import (
 )
 
 func TestTheTokenGoesOnlyToItsOwnGitHub(t *testing.T) {
+	t.Parallel()
 	const enterprise = "https://hub.test/api/v3"
 	for _, c := range []struct{ api, remote, want string }{
 		{PublicAPI, "https://GitHub.com/team/app.git/", "team/app https://github.com/"},
@@ -25,7 +26,8 @@ func TestTheTokenGoesOnlyToItsOwnGitHub(t *testing.T) {
 	} {
 		api, err := url.Parse(c.api)
 		Must(t, err)
-		client, got := Client{API: api}, "refused"
+		client := Client{API: api}
+		got := "refused"
 		if repository, err := client.Locate(c.remote); err == nil {
 			site, _ := client.PushHeader(repository)
 			got = repository.Owner + "/" + repository.Name + " " + site

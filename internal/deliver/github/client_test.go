@@ -1,0 +1,73 @@
+package github
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"testing"
+
+	"parallel-cc/internal/hint"
+	. "parallel-cc/internal/test/testrig"
+)
+
+// response is what the mock API sends for one method.
+type response struct {
+	status int
+	body   string
+}
+
+// newClient returns a client for a mock API, and the repository team/app.
+func newClient(t *testing.T, byMethod map[string]response) (Client, Repository) {
+	t.Helper()
+	server := StartServer(t, func(w http.ResponseWriter, r *http.Request) {
+		w.WriteHeader(byMethod[r.Method].status)
+		_, _ = io.WriteString(w, byMethod[r.Method].body)
+	})
+	api, err := url.Parse(server.URL)
+	Must(t, err)
+	client := Client{API: api, Token: "the-token", Transport: server.Client().Transport}
+	return client, Repository{Owner: "team", Name: "app"}
+}
+
+func TestAFailedLookupNamesItsRemedy(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		response        response
+		message, remedy string
+	}{
+		{response{401, `{"message":"the-token is bad"}`}, "GitHub answered 401: [withheld] is bad", "that is valid"},
+		{response{404, ``}, "GitHub answered 404: Not Found", "has access to it"},
+		{response{200, `{}`}, "did not answer as GitHub does", "check the network"},
+	} {
+		client, repository := newClient(t, map[string]response{http.MethodGet: c.response})
+		_, err := client.Describe(t.Context(), repository)
+		Contains(t, fmt.Sprint(err), "look up team/app: ", c.message)
+		Contains(t, hint.Of(err), c.remedy)
+	}
+}
+
+func TestOpenReturnsANewOrAnExistingPullRequest(t *testing.T) {
+	t.Parallel()
+	refusal := response{422, `{"message":"Validation Failed","errors":[{"field":"head","code":"invalid"}]}`}
+	for _, c := range []struct {
+		post, get response
+		want      string
+	}{
+		{post: response{201, `{"html_url":"new"}`}, want: "new"},
+		{post: refusal, get: response{200, `[{"html_url":"existing"}]`}, want: "existing"},
+		{post: refusal, get: response{200, `[]`}, want: "GitHub answered 422: Validation Failed; head is invalid"},
+	} {
+		client, repository := newClient(t, map[string]response{http.MethodPost: c.post, http.MethodGet: c.get})
+		got, err := client.Open(t.Context(), repository, PullRequest{Head: "work", Base: "main"})
+		if err != nil {
+			got = err.Error()
+		}
+		Equal(t, "the result", got, c.want)
+	}
+}
+
+func TestVerbatimTextCannotEndItsCodeBlock(t *testing.T) {
+	t.Parallel()
+	Equal(t, "the block", Verbatim("```\n@user\n"), "``````text\n```\n@user\n``````\n")
+}
