@@ -10,21 +10,28 @@ import (
 	. "parallel-cc/internal/test/testrig"
 )
 
-func TestTheFormsOfEachVersion(t *testing.T) {
+func TestParseReadsTheFormatOfEachVersion(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ text, want, unknown string }{
 		{text: "", want: ""},
-		// 3.81
+		// Make 3.81 writes these.
 		{text: "V=1", want: " -- V=1"},
 		{text: " --jobserver-fds=3,4 -sj -- V=1", want: "s -- V=1", unknown: "jobs"},
 		{text: "w --jobserver-fds=3,4 - --jobserver-fds=3,4 -j", want: "w", unknown: "jobs"},
 		{text: "nI my\\ dir -l 2.5 -j 1", want: "n -Imy\\ dir -l2.5 -j1"},
 		{text: " --no-print-directory -kj", want: "k --no-print-directory -j"},
-		// 4.3
-		{text: `kn -I/a\ b -l2 -Otarget -j4 --jobserver-auth=3,4 -- W:=2 V=a\ \ b\\c\ $$$$d`, want: `kn -I/a\ b -l2 -Otarget -j4 -- W:=2 V=a\ \ b\\c\ $$$$d`},
+		// Make 4.3 writes these.
+		{
+			text: `kn -I/a\ b -l2 -Otarget -j4 --jobserver-auth=3,4 -- W:=2 V=a\ \ b\\c\ $$$$d`,
+			want: `kn -I/a\ b -l2 -Otarget -j4 -- W:=2 V=a\ \ b\\c\ $$$$d`,
+		},
 		{text: "e -- $(MAKEOVERRIDES)", want: "e", unknown: "variables"},
-		// 4.4
-		{text: ` -j4 --jobserver-auth=fifo:/tmp/GMfifo1 --sync-mutex=fnm:/tmp/Gm1 --eval=A\ :=\ $$(B)`, want: ` --eval=A\ :=\ $$(B) -j4`},
-		// As people write it
+		// Make 4.4 writes these.
+		{
+			text: ` -j4 --jobserver-auth=fifo:/tmp/GMfifo1 --sync-mutex=fnm:/tmp/Gm1 --eval=A\ :=\ $$(B)`,
+			want: ` --eval=A\ :=\ $$(B) -j4`,
+		},
+		// A user might set this by hand.
 		{text: "-j 8 -k --eval A=1", want: "k --eval=A=1 -j8"},
 	} {
 		flags := Parse(c.text)
@@ -34,6 +41,7 @@ func TestTheFormsOfEachVersion(t *testing.T) {
 	}
 }
 
+// randomValue returns text made of pieces that have a special meaning to make or to a shell.
 func randomValue(random *rand.Rand) string {
 	pieces := []string{"a", "é", " ", "\t", `\`, "$$", "=", "-j", " -- ", "'", `"`, ":", "#"}
 	var value strings.Builder
@@ -43,19 +51,23 @@ func randomValue(random *rand.Rand) string {
 	return value.String()
 }
 
-func TestWhatIsWrittenReadsBack(t *testing.T) {
+func TestParseIsTheInverseOfString(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(3, 3))
 	for range 2000 {
 		flags := Flags{Letters: "knrs"[:random.IntN(5)]}
 		options := []string{"--trace", "-Id" + randomValue(random), "--eval=" + randomValue(random), "-l2", "-j4"}
 		flags.Options = options[random.IntN(len(options)+1):]
 		for i := range random.IntN(4) {
-			flags.Variables = append(flags.Variables, Variable{fmt.Sprint("V", i), []string{"=", ":=", "+="}[random.IntN(3)], randomValue(random)})
+			operator := []string{"=", ":=", "+="}[random.IntN(3)]
+			variable := Variable{Name: fmt.Sprint("V", i), Operator: operator, Value: randomValue(random)}
+			flags.Variables = append(flags.Variables, variable)
 		}
 		Equal(t, flags.String(), fmt.Sprintf("%q", fields(Parse(flags.String()))), fmt.Sprintf("%q", fields(flags)))
 	}
 }
 
+// fields flattens flags for comparison.
 func fields(f Flags) []string {
 	all := append([]string{f.Letters}, f.Options...)
 	for _, v := range f.Variables {
@@ -64,7 +76,8 @@ func fields(f Flags) []string {
 	return all
 }
 
-func TestARealSubMakeReadsOursAsItReadsItsParents(t *testing.T) {
+func TestRealMakeGetsTheSameValuesFromReformattedFlags(t *testing.T) {
+	t.Parallel()
 	program, err := exec.LookPath("make")
 	if err != nil {
 		t.Skip("make is not installed")
@@ -73,7 +86,8 @@ func TestARealSubMakeReadsOursAsItReadsItsParents(t *testing.T) {
 	Write(t, dir+"/Makefile", "flags:\n\t@printenv MAKEFLAGS\nvalues:\n\t@: $(info [$(A)] [$(B)])\n")
 	runMake := func(flags string, args ...string) string {
 		command := exec.Command(program, args...)
-		command.Dir, command.Env = dir, []string{"PATH=/usr/bin:/bin", "MAKEFLAGS=" + flags}
+		command.Dir = dir
+		command.Env = []string{"PATH=/usr/bin:/bin", "MAKEFLAGS=" + flags}
 		out, err := command.Output()
 		Must(t, err)
 		return strings.TrimSuffix(string(out), "\n")
