@@ -52,7 +52,7 @@ func (s *server) execute(call *tunnel.Call) (tunnel.Done, error) {
 	go func() { // ends when the call closes
 		obey(call, p, files, &finished, &interrupted)
 		if !finished.Load() {
-			if interrupted.Store(true); spec.Lasting {
+			if interrupted.Store(true); spec.KeepBackground {
 				p.warn()
 			}
 			p.killTree()
@@ -74,13 +74,13 @@ func (s *server) execute(call *tunnel.Call) (tunnel.Done, error) {
 	_ = call.SendEvent(tunnel.Event{Exit: &exit})
 
 	outputs.linger()
-	if spec.Lasting && !timedOut && !interrupted.Load() && exit.Signal == 0 {
+	if spec.KeepBackground && !timedOut && !interrupted.Load() && exit.Signal == 0 {
 		p.disown()
 		done, discarded := outputs.abandon()
 		inUse = discarded
 		return done, nil
 	}
-	if spec.Lasting {
+	if spec.KeepBackground {
 		p.warn()
 	}
 	p.killTree()
@@ -94,8 +94,8 @@ func commandEnv(spec tunnel.Exec) []tunnel.Raw {
 		stored = strings.FieldsFunc(string(content), func(r rune) bool { return r == 0 })
 	}
 	env := mergeEnv(defaults, os.Environ(), stored, tunnel.Convert[string](spec.Env))
-	if spec.PathFirst != "" {
-		env = mergeEnv(env, []string{"PATH=" + string(spec.PathFirst) + ":" + lookupEnv(env, "PATH")})
+	if spec.PathPrefix != "" {
+		env = mergeEnv(env, []string{"PATH=" + string(spec.PathPrefix) + ":" + lookupEnv(env, "PATH")})
 	}
 	return tunnel.Convert[tunnel.Raw](env)
 }

@@ -82,8 +82,8 @@ func (l *link) listen(call *tunnel.Call) error {
 		defer close(closed)
 		for err := call.SendEvent(tunnel.Event{Listening: &socket}); err == nil; {
 			var control tunnel.Control
-			if control, err = call.NextControl(); control.Count {
-				err = call.SendEvent(tunnel.Event{Arrivals: new(held.arrivals())})
+			if control, err = call.NextControl(); control.RequestStats {
+				err = call.SendEvent(tunnel.Event{AcceptStats: new(held.arrivals())})
 			}
 		}
 	}()

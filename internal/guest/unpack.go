@@ -51,10 +51,10 @@ func unpack(r io.Reader, into tunnel.Transfer) error {
 			return fmt.Errorf("read the archive: %w", err)
 		}
 		entry.Name = path.Clean(entry.Name)
-		if into.Owners {
+		if into.KeepOwners {
 			u.clear(entry)
 		}
-		if err = u.entry(entry, archive); err == nil && into.Owners && entry.Typeflag != tar.TypeLink {
+		if err = u.entry(entry, archive); err == nil && into.KeepOwners && entry.Typeflag != tar.TypeLink {
 			err = root.Lchown(entry.Name, entry.Uid, entry.Gid)
 		}
 		if err != nil {

@@ -1,7 +1,6 @@
 package tunnel
 
 import (
-	"io"
 	"net"
 	"sync/atomic"
 
@@ -9,20 +8,24 @@ import (
 )
 
 // Call is one request in progress. The side that opened it sends Control
-// messages, and the other answers with Events.
+// messages, and the other side answers with Events.
 type Call struct {
 	Request Request
-	// Closing a pipe ends only its writing half.
+	// Pipes carry raw bytes in both directions. Closing a pipe ends only its writing half.
 	Pipes   []net.Conn
 	control *yamux.Stream
-	// conns counts the tunnel's calls that are open as a Conn.
-	conns *atomic.Int64
+	// openConns is the tunnel's count of the calls that are open as a Conn.
+	openConns *atomic.Int64
 }
 
-func (t *Tunnel) newCall(request Request, control *yamux.Stream, next func() (*yamux.Stream, error)) (*Call, error) {
-	call := &Call{Request: request, control: control, conns: &t.conns}
-	for range request.pipes() {
-		pipe, err := next()
+// streamSource opens or accepts the next stream of a tunnel.
+type streamSource func() (*yamux.Stream, error)
+
+// newCall completes a call whose control stream is open, by getting its pipes from nextStream.
+func (t *Tunnel) newCall(request Request, control *yamux.Stream, nextStream streamSource) (*Call, error) {
+	call := &Call{Request: request, control: control, openConns: &t.openConns}
+	for range request.pipeCount() {
+		pipe, err := nextStream()
 		if err != nil {
 			return nil, err
 		}
@@ -31,29 +34,23 @@ func (t *Tunnel) newCall(request Request, control *yamux.Stream, next func() (*y
 	return call, nil
 }
 
-// SendControl may be called concurrently.
-func (c *Call) SendControl(m Control) error { return WriteFrame(c.control, m, MaxFrame) }
+// SendControl sends a message to the guest. It may be called concurrently.
+func (c *Call) SendControl(message Control) error { return WriteFrame(c.control, message, MaxFrame) }
 
-// SendEvent may be called concurrently.
-func (c *Call) SendEvent(m Event) error { return WriteFrame(c.control, m, MaxFrame) }
+// SendEvent sends an event to the host. It may be called concurrently.
+func (c *Call) SendEvent(event Event) error { return WriteFrame(c.control, event, MaxFrame) }
 
-// NextControl fails once the caller has closed the call or is gone.
+// NextControl waits for the host's next message. It fails once the host has closed the call or is gone.
 func (c *Call) NextControl() (Control, error) { return ReadFrame[Control](c.control, MaxFrame) }
 
-// NextEvent fails once the guest has closed the call or is gone.
+// NextEvent waits for the guest's next event. It fails once the guest has closed the call or is gone.
 func (c *Call) NextEvent() (Event, error) { return ReadFrame[Event](c.control, MaxFrame) }
 
-// Close ends our side of the call, and interrupts our blocked writes. The
-// guest abandons a call that is closed early.
+// Close ends our side of the call, and interrupts our blocked writes. If the
+// host closes a call before its last event, the guest abandons the request.
 func (c *Call) Close() {
 	_ = c.control.Close()
 	for _, pipe := range c.Pipes {
 		_ = pipe.Close()
 	}
-}
-
-// Copy is io.Copy with a buffer large enough to keep the tunnel busy.
-func Copy(dst io.Writer, src io.Reader) (int64, error) {
-	// Hides ReadFrom and WriteTo, which would bring their own small buffers.
-	return io.CopyBuffer(struct{ io.Writer }{dst}, struct{ io.Reader }{src}, make([]byte, 256<<10))
 }

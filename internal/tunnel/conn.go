@@ -10,161 +10,186 @@ import (
 	"time"
 )
 
-// ProxyVariable holds the address of the sandbox's proxy, as HOST:PORT.
-const ProxyVariable = "PARALLEL_CC_PROXY"
-
-// A Conn's control stream carries notes of four bytes. Any but these counts
-// bytes that were read.
+// The control stream of a Conn carries big-endian numbers of four bytes. These two say how
+// the sender's data ends. Any other number acknowledges that so many bytes were read.
 const (
-	noteEnd uint32 = iota
-	noteReset
+	noticeEnd uint32 = iota
+	noticeReset
 )
 
-// A tunnel's connections share one window, since what a slow reader leaves
-// unread counts against the sandbox's memory. Each has at least leastShare.
+// The connections of a tunnel share one window, because the data that a slow reader leaves
+// unread counts against the sandbox's memory limit. Each connection gets at least minWindow.
 const (
 	sharedWindow = 8 << 20
-	leastShare   = 64 << 10
+	minWindow    = 64 << 10
 )
 
 var errReset = errors.New("the connection was reset")
 
-// Conn is a call that carries one network connection. The end of its pipe is
-// a half-close, and the end of its control stream says that nobody reads any more.
+// Conn is a call that carries one network connection. The end of its pipe is a
+// half-close. The end of its control stream means that the peer has stopped reading.
 type Conn struct {
 	net.Conn
-	call     *Call
-	released func()
+	call      *Call
+	onRelease func()
 
-	// inFlight is what we wrote, and the peer has not reported as read.
+	writeMu sync.Mutex
+	// inFlight counts the bytes that we wrote and the peer has not acknowledged.
 	inFlight atomic.Int64
-	room     chan struct{}
-	writing  sync.Mutex
-	// unreported is what we read, and the peer has not been told of.
-	unreported atomic.Int64
+	// writerWakeup tells a blocked Write to look at the window again.
+	writerWakeup chan struct{}
+	// unacknowledged counts the bytes that we read and have not acknowledged.
+	unacknowledged atomic.Int64
 
-	closed, writeClosed atomic.Bool
-	ending              sync.Once
-	// whole is set, if at all, before peerEnded is closed.
-	whole                 bool
-	peerEnded, peerClosed chan struct{}
+	closed      atomic.Bool
+	writeClosed atomic.Bool
+	sendEndOnce sync.Once
+
+	// peerEnded is closed once it is known how the peer's data ends. Only then may peerEndedCleanly be read.
+	peerEnded        chan struct{}
+	peerEndedCleanly bool
+	peerEndOnce      sync.Once
+	// peerClosed is closed once the peer has closed the call or is gone.
+	peerClosed chan struct{}
 }
 
-// Conn turns the call into a connection. released is called once both sides
-// have closed it, and so it holds no more memory.
-func (c *Call) Conn(released func()) *Conn {
+// Conn turns the call into a connection. It calls onRelease once both sides
+// have closed the connection, which then holds no more memory.
+func (c *Call) Conn(onRelease func()) *Conn {
 	conn := &Conn{
-		Conn: c.Pipes[0], call: c, released: released,
-		room: make(chan struct{}, 1), peerEnded: make(chan struct{}), peerClosed: make(chan struct{}),
+		Conn:         c.Pipes[0],
+		call:         c,
+		onRelease:    onRelease,
+		writerWakeup: make(chan struct{}, 1),
+		peerEnded:    make(chan struct{}),
+		peerClosed:   make(chan struct{}),
 	}
-	c.conns.Add(1)
-	go conn.follow()
+	c.openConns.Add(1)
+	go conn.readNotices()
 	return conn
 }
 
-// follow ends when the peer closes the call, or is gone.
-func (c *Conn) follow() {
+// readNotices handles the control stream until the peer closes the call or is gone.
+func (c *Conn) readNotices() {
 	defer close(c.peerClosed)
-	var ended sync.Once
-	end := func(whole bool) {
-		ended.Do(func() {
-			c.whole = whole
-			close(c.peerEnded)
-		})
-	}
-	for word := make([]byte, 4); ; {
-		if _, err := io.ReadFull(c.call.control, word); err != nil {
+	encoded := make([]byte, 4)
+	for {
+		if _, err := io.ReadFull(c.call.control, encoded); err != nil {
 			break
 		}
-		if note := binary.BigEndian.Uint32(word); note == noteEnd || note == noteReset {
-			end(note == noteEnd)
-		} else {
-			c.inFlight.Add(-int64(note))
-			c.wake()
+		switch notice := binary.BigEndian.Uint32(encoded); notice {
+		case noticeEnd, noticeReset:
+			c.recordPeerEnd(notice == noticeEnd)
+		default:
+			c.inFlight.Add(-int64(notice))
+			c.wakeWriter()
 		}
 	}
-	end(false)
+	c.recordPeerEnd(false)
 	_ = c.CloseWrite()
 }
 
-// tell ignores a failure, which the pipe has too.
-func (c *Conn) tell(note uint32) {
-	_, _ = c.call.control.Write(binary.BigEndian.AppendUint32(nil, note))
+// recordPeerEnd records how the peer's data ends. Only the first call has an effect.
+func (c *Conn) recordPeerEnd(clean bool) {
+	c.peerEndOnce.Do(func() {
+		c.peerEndedCleanly = clean
+		close(c.peerEnded)
+	})
 }
 
-func (c *Conn) wake() {
+// sendNotice ignores a failure, because reads and writes on the pipe report the same one.
+func (c *Conn) sendNotice(notice uint32) {
+	_, _ = c.call.control.Write(binary.BigEndian.AppendUint32(nil, notice))
+}
+
+func (c *Conn) wakeWriter() {
 	select {
-	case c.room <- struct{}{}:
+	case c.writerWakeup <- struct{}{}:
 	default:
 	}
 }
 
-// Read gives io.EOF only for a stream that the peer ended in order.
+// Read returns io.EOF only if the peer ended its data cleanly. A reset or a lost tunnel gives another error.
 func (c *Conn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	if c.unreported.Add(int64(n)) >= leastShare/2 {
-		c.tell(uint32(c.unreported.Swap(0)))
+	unacknowledged := c.unacknowledged.Add(int64(n))
+	if unacknowledged >= minWindow/2 {
+		c.sendNotice(uint32(c.unacknowledged.Swap(0)))
 	}
-	if errors.Is(err, io.EOF) {
-		if <-c.peerEnded; !c.whole {
-			err = errReset
-		}
+	if !errors.Is(err, io.EOF) {
+		return n, err
+	}
+	<-c.peerEnded
+	if !c.peerEndedCleanly {
+		return n, errReset
 	}
 	return n, err
 }
 
-// Write waits while the connection's share of the window is unread. A deadline
-// does not end that wait, and closing does.
-func (c *Conn) Write(p []byte) (written int, err error) {
-	c.writing.Lock()
-	defer c.writing.Unlock()
-	for written < len(p) && err == nil {
+// Write blocks while the connection's share of the window is full of unread
+// data. Closing the connection ends that wait, but a deadline does not.
+func (c *Conn) Write(p []byte) (int, error) {
+	c.writeMu.Lock()
+	defer c.writeMu.Unlock()
+	written := 0
+	for written < len(p) {
 		if c.writeClosed.Load() {
 			return written, net.ErrClosed
 		}
-		room := max(leastShare, sharedWindow/max(1, c.call.conns.Load())) - c.inFlight.Load()
-		if room <= 0 {
-			<-c.room
+		free := c.freeWindow()
+		if free <= 0 {
+			<-c.writerWakeup
 			continue
 		}
-		var n int
-		n, err = c.Conn.Write(p[written:][:min(room, int64(len(p)-written))])
+		size := int(min(free, int64(len(p)-written)))
+		n, err := c.Conn.Write(p[written : written+size])
 		c.inFlight.Add(int64(n))
 		written += n
+		if err != nil {
+			return written, err
+		}
 	}
-	return written, err
+	return written, nil
 }
 
-// CloseWrite ends the stream for the peer, which can still write.
-func (c *Conn) CloseWrite() error { return c.end(noteEnd) }
+// freeWindow returns how many more bytes may be written before the peer acknowledges some.
+func (c *Conn) freeWindow() int64 {
+	share := sharedWindow / max(1, c.call.openConns.Load())
+	return max(minWindow, share) - c.inFlight.Load()
+}
 
-func (c *Conn) end(note uint32) error {
+// CloseWrite ends our data. The peer can still write.
+func (c *Conn) CloseWrite() error { return c.closeWrite(noticeEnd) }
+
+func (c *Conn) closeWrite(notice uint32) error {
 	c.writeClosed.Store(true)
-	c.wake()
-	c.ending.Do(func() { c.tell(note) })
+	c.wakeWriter()
+	c.sendEndOnce.Do(func() { c.sendNotice(notice) })
 	return c.Conn.Close()
 }
 
-// Close never waits, not even for a stalled tunnel. What was written still arrives.
+// Close never blocks, not even on a stalled tunnel. The data that was written still arrives.
 func (c *Conn) Close() error {
-	c.close(noteEnd)
+	c.close(noticeEnd)
 	return nil
 }
 
-// Reset is Close, but the peer reads an error in place of the stream's end.
-func (c *Conn) Reset() { c.close(noteReset) }
+// Reset is like Close, but the peer reads an error instead of io.EOF.
+func (c *Conn) Reset() { c.close(noticeReset) }
 
-func (c *Conn) close(note uint32) {
-	if c.closed.Swap(true) {
-		return
+func (c *Conn) close(notice uint32) {
+	if c.closed.CompareAndSwap(false, true) {
+		go c.release(notice)
 	}
-	go func() { // ends when the peer closes the call too, or is gone
-		_ = c.end(note)
-		c.call.Close()
-		_ = c.SetReadDeadline(time.Time{})
-		_, _ = io.Copy(io.Discard, c.Conn)
-		<-c.peerClosed
-		c.call.conns.Add(-1)
-		c.released()
-	}()
+}
+
+// release closes the call, and discards incoming data until the peer closes the call too or is gone.
+func (c *Conn) release(notice uint32) {
+	_ = c.closeWrite(notice)
+	c.call.Close()
+	_ = c.SetReadDeadline(time.Time{})
+	_, _ = io.Copy(io.Discard, c.Conn)
+	<-c.peerClosed
+	c.call.openConns.Add(-1)
+	c.onRelease()
 }

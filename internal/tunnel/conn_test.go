@@ -4,80 +4,59 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"net"
 	"testing"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// connections returns a function that makes both ends of one, all on the same tunnel.
-func connections(t *testing.T) (host *Tunnel, connect func() (ours, theirs *Conn)) {
-	near, far := net.Pipe()
-	greeted := make(chan *Tunnel, 1)
-	go func() {
-		guest, _ := Guest(far)
-		greeted <- guest
-	}()
-	host, err := Host(near)
-	must(t, err)
-	t.Cleanup(func() { _ = host.Close() })
-	guest := <-greeted
-	return host, func() (ours, theirs *Conn) {
-		opened, err := host.Open(Request{Connect: 1})
-		must(t, err)
-		accepted, err := guest.Accept()
-		must(t, err)
-		return opened.Conn(func() {}), accepted.Conn(func() {})
-	}
-}
-
-func TestOnlyAnOrderlyEndReadsAsOne(t *testing.T) {
-	host, connect := connections(t)
-	for _, c := range []struct {
+func TestOnlyACleanEndReadsAsEOF(t *testing.T) {
+	t.Parallel()
+	tests := []struct {
 		name string
-		end  func(*Conn)
+		end  func(host *Tunnel, conn *Conn)
 		want error
 	}{
-		{"a half-close", func(c *Conn) { _ = c.CloseWrite() }, nil},
-		{"a close", func(c *Conn) { _ = c.Close() }, nil},
-		{"a reset", (*Conn).Reset, errReset},
-		{"a lost tunnel", func(*Conn) { _ = host.Close() }, errReset},
-	} {
-		ours, theirs := connect()
-		_, err := io.WriteString(ours, "last words")
-		must(t, err)
-		_, err = theirs.Read(make([]byte, len("last ")))
-		must(t, err)
-		c.end(ours)
-		if got, err := io.ReadAll(theirs); string(got) != "words" || !errors.Is(err, c.want) {
-			t.Errorf("after %s: %q, %v", c.name, got, err)
-		}
+		{"a half-close", func(_ *Tunnel, conn *Conn) { _ = conn.CloseWrite() }, nil},
+		{"a close", func(_ *Tunnel, conn *Conn) { _ = conn.Close() }, nil},
+		{"a reset", func(_ *Tunnel, conn *Conn) { conn.Reset() }, errReset},
+		{"a lost tunnel", func(host *Tunnel, _ *Conn) { _ = host.Close() }, errReset},
+	}
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) {
+			t.Parallel()
+			pair := newTunnelPair(t)
+			writer, reader := pair.connect(t)
+			_, err := io.WriteString(writer, "last words")
+			must(t, err)
+			_, err = reader.Read(make([]byte, len("last ")))
+			must(t, err)
+
+			test.end(pair.host, writer)
+			got, err := io.ReadAll(reader)
+			if string(got) != "words" || !errors.Is(err, test.want) {
+				t.Errorf("got %q, %v", got, err)
+			}
+		})
 	}
 }
 
 func TestManyConnectionsShareOneWindow(t *testing.T) {
-	_, connect := connections(t)
-	for range sharedWindow / leastShare {
-		connect()
+	t.Parallel()
+	pair := newTunnelPair(t)
+	for range sharedWindow / minWindow {
+		pair.connect(t)
 	}
-	sent := bytes.Repeat([]byte("0123456789"), window/10)
+	sent := bytes.Repeat([]byte("0123456789"), streamWindow/10)
 
-	// Past Conn, so that nothing is reported as read.
-	ours, theirs := connect()
+	blocked, silent := pair.connect(t)
 	go func() {
-		_, _ = io.CopyN(io.Discard, theirs.Conn, leastShare)
-		_ = theirs.Close()
+		// Reading the underlying pipe acknowledges nothing.
+		_, _ = io.CopyN(io.Discard, silent.Conn, minWindow)
+		_ = silent.Close()
 	}()
-	if n, err := ours.Write(sent); n != leastShare || err == nil {
+	if n, err := blocked.Write(sent); n != minWindow || err == nil {
 		t.Errorf("with no reader, wrote %d bytes: %v", n, err)
 	}
 
-	writer, reader := connect()
+	writer, reader := pair.connect(t)
 	go func() {
 		_, _ = writer.Write(sent)
 		_ = writer.Close()

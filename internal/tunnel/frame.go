@@ -7,23 +7,25 @@ import (
 	"io"
 )
 
-// Size limits of a frame. A request holds the command line and environment,
-// for which Linux allows 2 MiB by default; everything else is small.
+// These are the size limits of a frame. A request holds a command line and an environment,
+// for which Linux allows 2 MiB by default. Every other message is small.
 const (
 	MaxRequestFrame = 16 << 20
 	MaxFrame        = 64 << 10
 )
 
-// WriteFrame writes message as JSON behind its length, in a single Write.
+// WriteFrame writes the length of message, and then message as JSON. It uses a
+// single Write, so that concurrent frames do not interleave.
 func WriteFrame[T any](w io.Writer, message T, limit int) error {
 	body, err := json.Marshal(message)
 	if err != nil {
 		return err
 	}
 	if len(body) > limit {
-		return tooLarge(int64(len(body)), limit)
+		return frameTooLarge(int64(len(body)), limit)
 	}
-	_, err = w.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...))
+	header := binary.BigEndian.AppendUint32(nil, uint32(len(body)))
+	_, err = w.Write(append(header, body...))
 	return err
 }
 
@@ -36,7 +38,7 @@ func ReadFrame[T any](r io.Reader, limit int) (T, error) {
 	}
 	length := int64(binary.BigEndian.Uint32(header[:]))
 	if length > int64(limit) {
-		return message, tooLarge(length, limit)
+		return message, frameTooLarge(length, limit)
 	}
 	body := make([]byte, length)
 	if _, err := io.ReadFull(r, body); err != nil {
@@ -48,6 +50,6 @@ func ReadFrame[T any](r io.Reader, limit int) (T, error) {
 	return message, nil
 }
 
-func tooLarge(size int64, limit int) error {
+func frameTooLarge(size int64, limit int) error {
 	return fmt.Errorf("a message of %d bytes is over the limit of %d", size, limit)
 }

@@ -6,38 +6,80 @@ import (
 	"sync"
 )
 
-// Join copies both ways, passing on a half-close, and then closes both. If
-// origin breaks, client is reset, so that it does not take a part for the whole.
-// A client's reset is passed on as a close, which loses nothing that it sent.
-func Join(client, origin net.Conn) {
-	closeBoth := func() { _, _ = client.Close(), origin.Close() }
-	defer closeBoth()
-	var sending sync.WaitGroup
-	sending.Go(func() {
-		if pump(origin, client) {
-			_ = CloseWrite(origin)
-		} else {
-			closeBoth()
-		}
-	})
-	if pump(client, origin) {
-		_ = CloseWrite(client)
-	} else {
-		Reset(client)
-		closeBoth()
-	}
-	sending.Wait()
+// The sizes of copy buffers. The largest is enough to keep the tunnel busy.
+const (
+	minCopyBuffer = 4 << 10
+	maxCopyBuffer = 256 << 10
+)
+
+// Copy is io.Copy with a buffer large enough to keep the tunnel busy.
+func Copy(dst io.Writer, src io.Reader) (int64, error) {
+	// The wrappers hide ReadFrom and WriteTo, which would use their own small buffers.
+	return io.CopyBuffer(struct{ io.Writer }{dst}, struct{ io.Reader }{src}, make([]byte, maxCopyBuffer))
 }
 
-// CloseWrite half-closes conn, or closes one that cannot do that.
+// Join copies data in both directions, passes half-closes on, and finally closes both connections.
+//
+// If reading from origin fails, client is reset, so that it does not mistake a truncated response for a
+// complete one. If reading from client fails, origin is closed normally, so that it gets all that client sent.
+func Join(client, origin net.Conn) {
+	closeBoth := func() {
+		_ = client.Close()
+		_ = origin.Close()
+	}
+	defer closeBoth()
+
+	var upstream sync.WaitGroup
+	upstream.Go(func() {
+		if err := forward(origin, client); err != nil {
+			closeBoth()
+			return
+		}
+		_ = CloseWrite(origin)
+	})
+	defer upstream.Wait()
+
+	if err := forward(client, origin); err != nil {
+		Reset(client)
+		closeBoth()
+		return
+	}
+	_ = CloseWrite(client)
+}
+
+// forward copies src to dst, and returns an error only if reading fails. A failed write ends
+// just this direction, because the side that stopped reading may have sent a last response.
+// The buffer grows with the traffic, because most connections carry little.
+func forward(dst io.Writer, src io.Reader) error {
+	buffer := make([]byte, minCopyBuffer)
+	for {
+		n, readErr := src.Read(buffer)
+		if n > 0 {
+			if _, err := dst.Write(buffer[:n]); err != nil {
+				return nil
+			}
+		}
+		if readErr == io.EOF {
+			return nil
+		}
+		if readErr != nil {
+			return readErr
+		}
+		if n == len(buffer) && n < maxCopyBuffer {
+			buffer = make([]byte, 2*n)
+		}
+	}
+}
+
+// CloseWrite half-closes conn. A connection that does not support that is closed completely.
 func CloseWrite(conn net.Conn) error {
-	if half, ok := conn.(interface{ CloseWrite() error }); ok {
-		return half.CloseWrite()
+	if halfCloser, ok := conn.(interface{ CloseWrite() error }); ok {
+		return halfCloser.CloseWrite()
 	}
 	return conn.Close()
 }
 
-// Reset closes conn so that its peer reads an error, if conn can do that.
+// Reset closes conn so that its peer reads an error. A connection that does not support that is closed normally.
 func Reset(conn net.Conn) {
 	switch conn := conn.(type) {
 	case interface{ Reset() }:
@@ -46,25 +88,4 @@ func Reset(conn net.Conn) {
 		_ = conn.SetLinger(0)
 	}
 	_ = conn.Close()
-}
-
-// pump reports whether the other direction may go on. After a failed write it
-// may, since the side that stopped reading can have sent a last answer. The
-// buffer grows with the traffic, because most connections carry little.
-func pump(dst io.Writer, src io.Reader) bool {
-	const least, most = 4 << 10, 256 << 10
-	for buffer := make([]byte, least); ; {
-		n, err := src.Read(buffer)
-		if n > 0 {
-			if _, err := dst.Write(buffer[:n]); err != nil {
-				return true
-			}
-		}
-		if err != nil {
-			return err == io.EOF
-		}
-		if n == len(buffer) && n < most {
-			buffer = make([]byte, 2*n)
-		}
-	}
 }

@@ -6,7 +6,7 @@ import "strings"
 //
 // The guest watches each mount that it finds in place, for the rest of its life.
 // If one disappears, it kills every process and ends the sandbox. No request can
-// take a mount off that list, because the workload can reach the guest too.
+// make it stop watching a mount, because the workload can send requests too.
 type MountCheck struct {
 	Mounts []WatchedMount `json:"mounts"`
 }
@@ -14,9 +14,9 @@ type MountCheck struct {
 // WatchedMount is one mount point inside the sandbox.
 type WatchedMount struct {
 	Path Raw `json:"path"`
-	// MayBeDeleted means that the mount is not missed while nothing exists at Path.
+	// MayBeDeleted means that the mount does not count as lost while nothing exists at Path.
 	MayBeDeleted bool `json:"mayBeDeleted,omitempty"`
-	// Spellings are Path in other letter cases, none of which may bypass the mount.
+	// Spellings holds Path in other letter cases. On a case-insensitive share, one of them might bypass the mount.
 	Spellings []Raw `json:"spellings,omitempty"`
 }
 
@@ -24,7 +24,7 @@ type WatchedMount struct {
 type MountReport struct {
 	// Missing holds the indexes of the paths that are not mount points.
 	Missing []int `json:"missing,omitempty"`
-	// Bypass is a spelling that reaches what lies under a mount, if there is one.
+	// Bypass is a case variant that reaches the file underneath a mount. It is empty if there is none.
 	Bypass Raw `json:"bypass,omitempty"`
 }
 
@@ -45,5 +45,5 @@ func ParseMountTable(mountinfo string) MountTable {
 	return table
 }
 
-// Has reports whether something is mounted at a resolved path.
+// Has reports whether something is mounted at path, which must not contain symbolic links.
 func (t MountTable) Has(path string) bool { return t.points[path] }

@@ -8,10 +8,12 @@ import (
 )
 
 func TestAMountTableHasThePathsThatTheKernelEscaped(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
 	parts := []string{"a", "/", " ", "\t", "\n", `\`, "040", "134", "é", "\xff", "\r"}
 	for range 1000 {
-		point, escaped := "/", "/"
+		point := "/"
+		escaped := "/"
 		for range random.IntN(8) {
 			part := parts[random.IntN(len(parts))]
 			point += part

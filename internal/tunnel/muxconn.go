@@ -6,72 +6,106 @@ import (
 	"io"
 )
 
-// From the yamux specification: version, type, flags, stream id, length.
+// These come from the yamux specification. A header holds a version, a type, flags, a stream id and a length.
 const (
-	muxHeaderSize = 12
-	muxTypeData   = 0
-	muxTypePing   = 2
+	muxHeaderSize   = 12
+	muxTypeOffset   = 1
+	muxLengthOffset = 8
+
+	muxTypeData = 0
+	muxTypePing = 2
 )
 
-const smallBody = 1024
+// maxCoalescedBody is the size of the largest body that is sent in one write with its header.
+const maxCoalescedBody = 1024
 
 var errPing = errors.New("the peer sent a ping, which the protocol does not use")
 
-// muxConn sits under yamux, and follows its frames in both directions.
+// muxConn is the connection that yamux reads and writes. It tracks the boundaries
+// of yamux's frames, to coalesce small writes and to refuse pings.
 type muxConn struct {
 	io.ReadWriteCloser
-	header [muxHeaderSize]byte
-	filled int   // bytes of header seen so far
-	body   int64 // bytes of a data frame still to come
 
-	held    []byte // a header that waits for its small body
-	bodyDue bool
+	// header holds the first headerLen bytes of the header that is being read.
+	header    [muxHeaderSize]byte
+	headerLen int
+	// unreadBody is how many bytes of the current data frame have yet to be read.
+	unreadBody int64
+
+	// expectBody is set when the next Write is the body of a data frame.
+	expectBody bool
+	// heldHeader is a header that will be written together with its body.
+	heldHeader []byte
 }
 
-// Write joins a small body to its header. That saves a trip through the engine
-// for each key press, and Podman takes a byte that arrives alone for a detach key.
-func (g *muxConn) Write(p []byte) (int, error) {
-	if g.bodyDue {
-		g.bodyDue = false
-		if held := g.held; held != nil {
-			g.held = nil
-			_, err := g.ReadWriteCloser.Write(append(held, p...))
-			return len(p), err
-		}
-	} else if length := binary.BigEndian.Uint32(p[8:]); p[1] == muxTypeData && length > 0 {
-		g.bodyDue = true
-		if length <= smallBody {
-			g.held = append(make([]byte, 0, muxHeaderSize+length), p...)
-			return len(p), nil
-		}
+// bodySize returns the number of bytes that follow a header. Only data frames have a body.
+func bodySize(header []byte) int64 {
+	if header[muxTypeOffset] != muxTypeData {
+		return 0
 	}
-	return g.ReadWriteCloser.Write(p)
+	return int64(binary.BigEndian.Uint32(header[muxLengthOffset:]))
 }
 
-// Read fails on a ping. yamux starts a goroutine to answer each, so a hostile
-// guest that pings and never reads could fill the host's memory.
-func (g *muxConn) Read(p []byte) (int, error) {
-	n, err := g.ReadWriteCloser.Read(p)
-	for rest := p[:n]; len(rest) > 0; {
-		if g.body > 0 {
-			skip := min(g.body, int64(len(rest)))
-			g.body -= skip
-			rest = rest[skip:]
-			continue
-		}
-		copied := copy(g.header[g.filled:], rest)
-		g.filled += copied
-		rest = rest[copied:]
-		if g.filled < muxHeaderSize {
-			break
-		}
-		g.filled = 0
-		switch g.header[1] {
-		case muxTypePing:
-			return 0, errPing
-		case muxTypeData:
-			g.body = int64(binary.BigEndian.Uint32(g.header[8:]))
-		}
+// Write sends a small body together with its header, which yamux writes separately. That saves a trip
+// through the engine for each key press. Podman would also mistake a byte that arrives alone for a detach key.
+func (c *muxConn) Write(p []byte) (int, error) {
+	if c.expectBody {
+		return c.writeBody(p)
+	}
+	return c.writeHeader(p)
+}
+
+func (c *muxConn) writeHeader(header []byte) (int, error) {
+	size := bodySize(header)
+	c.expectBody = size > 0
+	if size == 0 || size > maxCoalescedBody {
+		return c.ReadWriteCloser.Write(header)
+	}
+	c.heldHeader = append(make([]byte, 0, muxHeaderSize+size), header...)
+	return len(header), nil
+}
+
+func (c *muxConn) writeBody(body []byte) (int, error) {
+	c.expectBody = false
+	header := c.heldHeader
+	if header == nil {
+		return c.ReadWriteCloser.Write(body)
+	}
+	c.heldHeader = nil
+	_, err := c.ReadWriteCloser.Write(append(header, body...))
+	return len(body), err
+}
+
+// Read fails when a ping arrives. yamux starts a goroutine to answer each ping, so
+// a hostile guest that sends pings and never reads could fill the host's memory.
+func (c *muxConn) Read(p []byte) (int, error) {
+	n, err := c.ReadWriteCloser.Read(p)
+	if c.scanForPing(p[:n]) {
+		return 0, errPing
 	}
 	return n, err
+}
+
+// scanForPing advances through the frames in the next incoming bytes, and reports whether one is a ping.
+func (c *muxConn) scanForPing(data []byte) bool {
+	for len(data) > 0 {
+		if c.unreadBody > 0 {
+			skipped := min(c.unreadBody, int64(len(data)))
+			c.unreadBody -= skipped
+			data = data[skipped:]
+			continue
+		}
+		copied := copy(c.header[c.headerLen:], data)
+		c.headerLen += copied
+		data = data[copied:]
+		if c.headerLen < muxHeaderSize {
+			return false
+		}
+		c.headerLen = 0
+		if c.header[muxTypeOffset] == muxTypePing {
+			return true
+		}
+		c.unreadBody = bodySize(c.header[:])
+	}
+	return false
 }

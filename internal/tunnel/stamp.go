@@ -5,14 +5,19 @@ import (
 	"encoding/binary"
 )
 
-// Stamp is a file's attributes in the sandbox. They change whenever the file
-// does, or another takes its place. Times are Unix nanoseconds.
+// Stamp holds attributes of a file in the sandbox. They change whenever the file
+// is changed or replaced, so comparing stamps finds changes without reading content.
 type Stamp struct {
-	Inode                             uint64
-	Size, Modified, Changed, UID, GID int64
+	Inode uint64
+	Size  int64
+	// Modified and Changed are the file's mtime and ctime, in Unix nanoseconds.
+	Modified int64
+	Changed  int64
+	UID      int64
+	GID      int64
 }
 
-// String is compact, since a manifest holds one for every file.
+// String encodes the stamp compactly, because a manifest holds one for every file.
 func (s Stamp) String() string {
 	var packed []byte
 	for _, field := range []int64{int64(s.Inode), s.Size, s.Modified, s.Changed, s.UID, s.GID} {
@@ -21,16 +26,22 @@ func (s Stamp) String() string {
 	return base64.RawStdEncoding.EncodeToString(packed)
 }
 
-// ParseStamp undoes String.
+// ParseStamp decodes the result of Stamp.String, and reports whether text was valid.
 func ParseStamp(text string) (Stamp, bool) {
 	packed, err := base64.RawStdEncoding.DecodeString(text)
-	var fields [6]int64
-	for i := range fields {
-		var size int
-		if fields[i], size = binary.Varint(packed); size <= 0 {
+	if err != nil {
+		return Stamp{}, false
+	}
+	var stamp Stamp
+	var inode int64
+	for _, field := range []*int64{&inode, &stamp.Size, &stamp.Modified, &stamp.Changed, &stamp.UID, &stamp.GID} {
+		value, size := binary.Varint(packed)
+		if size <= 0 {
 			return Stamp{}, false
 		}
+		*field = value
 		packed = packed[size:]
 	}
-	return Stamp{uint64(fields[0]), fields[1], fields[2], fields[3], fields[4], fields[5]}, err == nil
+	stamp.Inode = uint64(inode)
+	return stamp, true
 }

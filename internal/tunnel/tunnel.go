@@ -1,13 +1,16 @@
 // Package tunnel is the wire protocol between the host and the guest.
 //
-// One byte stream carries a greeting each way, then any number of concurrent
-// calls. A call is a control stream of JSON frames, and one or two pipes of
-// raw bytes, each with flow control of its own.
+// One byte stream carries a greeting in each direction, and then any number of
+// concurrent calls. A call consists of a control stream of JSON frames, and one
+// or two pipes of raw bytes. Each stream has its own flow control.
+//
+// A kept sandbox holds the guest that created it, so a new host must work with
+// an old guest. The greeting and the JSON keys therefore never change. An old
+// guest refuses a request that it does not know, but silently ignores an unknown field.
 package tunnel
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"math"
 	"sync"
@@ -16,47 +19,34 @@ import (
 	"github.com/hashicorp/yamux"
 )
 
-// Version changes whenever an older peer could misread a newer one.
-const Version = 2
+// streamWindow is the most that either side buffers for one pipe.
+const streamWindow = 2 << 20
 
-const magic = "parallel-cc"
-
-// GreetingSize is that of all that either end says before it has heard the other.
-const GreetingSize = len(magic) + 1
-
-// window bounds what either side buffers for one pipe.
-const window = 2 << 20
-
-// Tunnel is one end of a connection between host and guest.
+// Tunnel is one end of a connection between the host and the guest.
 type Tunnel struct {
 	mux *yamux.Session
-	// A call's streams are opened back to back, which is how the peer groups them.
-	opening sync.Mutex
-	conns   atomic.Int64
+	// openMu keeps the streams of a call consecutive, which is how the peer groups them.
+	openMu sync.Mutex
+	// openConns counts the calls that are open as a Conn.
+	openConns atomic.Int64
 }
 
-// Host greets the guest at the other end of conn. It owns conn from then on,
-// also when it fails. Closing conn must interrupt its reads and writes.
+// Host opens the host's end of a tunnel over conn. It takes ownership of conn,
+// even when it fails. Closing conn must interrupt its reads and writes.
 func Host(conn io.ReadWriteCloser) (*Tunnel, error) { return open(conn, yamux.Client) }
 
-// Guest is the counterpart of Host.
+// Guest opens the guest's end of a tunnel, and treats conn as Host does.
 func Guest(conn io.ReadWriteCloser) (*Tunnel, error) { return open(conn, yamux.Server) }
 
-func open(conn io.ReadWriteCloser, start func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error)) (*Tunnel, error) {
-	if err := greet(conn); err != nil {
+// muxConstructor is yamux.Client or yamux.Server.
+type muxConstructor func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error)
+
+func open(conn io.ReadWriteCloser, newMux muxConstructor) (*Tunnel, error) {
+	if err := exchangeGreetings(conn); err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
-	config := yamux.DefaultConfig()
-	// A stopped peer is not a dead one: only the end of conn ends the tunnel.
-	config.EnableKeepAlive = false
-	config.ConnectionWriteTimeout = math.MaxInt64
-	config.StreamOpenTimeout = 0
-	config.StreamCloseTimeout = 0
-	config.MaxStreamWindowSize = window
-	config.AcceptBacklog = 64
-	config.LogOutput = io.Discard
-	mux, err := start(&muxConn{ReadWriteCloser: conn}, config)
+	mux, err := newMux(&muxConn{ReadWriteCloser: conn}, muxConfig())
 	if err != nil {
 		_ = conn.Close()
 		return nil, err
@@ -64,37 +54,30 @@ func open(conn io.ReadWriteCloser, start func(io.ReadWriteCloser, *yamux.Config)
 	return &Tunnel{mux: mux}, nil
 }
 
-func greet(conn io.ReadWriter) error {
-	ours := append([]byte(magic), Version)
-	// Both sides write first, which an unbuffered conn could not take in turn.
-	written := make(chan error, 1)
-	go func() {
-		_, err := conn.Write(ours)
-		written <- err
-	}()
-	theirs := make([]byte, len(ours))
-	if _, err := io.ReadFull(conn, theirs); err != nil {
-		return fmt.Errorf("no greeting: %w", err)
-	}
-	version, ok := bytes.CutPrefix(theirs, []byte(magic))
-	if !ok {
-		return fmt.Errorf("got %q in place of a greeting", theirs)
-	}
-	if version[0] != Version {
-		return fmt.Errorf("the peer speaks protocol version %d, and we speak %d", version[0], Version)
-	}
-	return <-written
+// muxConfig turns every timeout off. A peer that is stopped, as by Ctrl-Z, may
+// continue later, so only the end of the connection ends the tunnel.
+func muxConfig() *yamux.Config {
+	config := yamux.DefaultConfig()
+	config.EnableKeepAlive = false
+	config.ConnectionWriteTimeout = math.MaxInt64
+	config.StreamOpenTimeout = 0
+	config.StreamCloseTimeout = 0
+	config.MaxStreamWindowSize = streamWindow
+	config.AcceptBacklog = 64
+	config.LogOutput = io.Discard
+	return config
 }
 
 // Open starts a call.
 func (t *Tunnel) Open(request Request) (*Call, error) {
-	// Encoded first: a refusal half way would leave the peer waiting for it.
+	// The request is encoded before a stream is opened. Otherwise a request that
+	// is too large would leave the peer waiting for it.
 	var frame bytes.Buffer
 	if err := WriteFrame(&frame, request, MaxRequestFrame); err != nil {
 		return nil, err
 	}
-	t.opening.Lock()
-	defer t.opening.Unlock()
+	t.openMu.Lock()
+	defer t.openMu.Unlock()
 	control, err := t.mux.OpenStream()
 	if err != nil {
 		return nil, err
@@ -105,8 +88,8 @@ func (t *Tunnel) Open(request Request) (*Call, error) {
 	return t.newCall(request, control, t.mux.OpenStream)
 }
 
-// Accept waits for the peer's next call. After an error the tunnel is useless.
-// It must not be called concurrently.
+// Accept waits for the peer's next call. It must not be called concurrently.
+// After an error, the tunnel cannot be used any more.
 func (t *Tunnel) Accept() (*Call, error) {
 	control, err := t.mux.AcceptStream()
 	if err != nil {
@@ -119,7 +102,7 @@ func (t *Tunnel) Accept() (*Call, error) {
 	return t.newCall(request, control, t.mux.AcceptStream)
 }
 
-// Ended is closed once the tunnel has ended.
+// Ended returns a channel that is closed once the tunnel has ended.
 func (t *Tunnel) Ended() <-chan struct{} { return t.mux.CloseChan() }
 
 // Close ends the tunnel and every call on it.

@@ -52,8 +52,8 @@ func (s *Sandbox) Listen(ctx context.Context, socket tunnel.Socket) (*Listener, 
 			request:  tunnel.Request{Listen: &socket},
 			controls: l.asks,
 			observe: func(event tunnel.Event) error {
-				if event.Arrivals != nil && len(l.arrivals) == 0 {
-					l.arrivals <- *event.Arrivals
+				if event.AcceptStats != nil && len(l.arrivals) == 0 {
+					l.arrivals <- *event.AcceptStats
 					return nil
 				}
 				if event.Listening == nil || len(opened) > 0 {
@@ -142,7 +142,7 @@ func (l *Listener) Accept() (net.Conn, error) {
 func (l *Listener) Arrivals(ctx context.Context) (tunnel.Arrivals, error) {
 	for asks := l.asks; ; {
 		select {
-		case asks <- control{tunnel.Control{Count: true}, make(chan struct{})}:
+		case asks <- control{tunnel.Control{RequestStats: true}, make(chan struct{})}:
 			asks = nil
 		case arrivals := <-l.arrivals:
 			return arrivals, nil

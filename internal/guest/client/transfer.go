@@ -24,7 +24,7 @@ func (s *Sandbox) Upload(ctx context.Context, dir string, archive io.Reader) err
 // UploadOwned is Upload that keeps the archive's owners, in a sandbox that runs as root.
 func (s *Sandbox) UploadOwned(ctx context.Context, dir string, archive io.Reader) error {
 	return s.carryOut(ctx, exchange{
-		request: tunnel.Request{Upload: &tunnel.Transfer{Path: tunnel.Raw(dir), Owners: true}},
+		request: tunnel.Request{Upload: &tunnel.Transfer{Path: tunnel.Raw(dir), KeepOwners: true}},
 		input:   archive,
 	})
 }
