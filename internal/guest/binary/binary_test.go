@@ -3,13 +3,15 @@ package binary
 import (
 	"debug/elf"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"parallel-cc/internal/test/testrig"
 )
 
-// This is what a plain `go install` relies on.
+// A plain `go install` relies on this. The test fails if the guest imports a package that readSources misses.
 func TestTheEmbeddedSourceCompilesToAStaticProgram(t *testing.T) {
+	t.Parallel()
 	sources, err := readSources(os.DirFS(testrig.Root(t)))
 	testrig.Must(t, err)
 	dir := t.TempDir()
@@ -28,7 +30,23 @@ func TestTheEmbeddedSourceCompilesToAStaticProgram(t *testing.T) {
 }
 
 func TestOtherArchitecturesAreRefused(t *testing.T) {
+	t.Parallel()
 	if _, err := (Store{}).Path(t.Context(), "riscv64"); err == nil {
 		t.Error("riscv64 was accepted")
 	}
+}
+
+func TestAGuestInAnotherStoreIsUsedInPlace(t *testing.T) {
+	t.Parallel()
+	root := os.DirFS(testrig.Root(t))
+	sources, err := readSources(root)
+	testrig.Must(t, err)
+	store := Store{Source: root, Dir: t.TempDir(), Borrow: t.TempDir()}
+	shared := filepath.Join(store.Borrow, fingerprint(sources)+"-amd64")
+	testrig.Write(t, shared, "program")
+
+	testrig.Equal(t, "ready", store.Ready("amd64"), true)
+	path, err := store.Path(t.Context(), "amd64")
+	testrig.Must(t, err)
+	testrig.Equal(t, "the path", path, shared)
 }

@@ -3,155 +3,36 @@ package client
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"io"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
-	"parallel-cc/internal/provider"
 	. "parallel-cc/internal/test/testrig"
 	"parallel-cc/internal/tunnel"
 )
 
-// From the yamux specification. The host numbers its streams 1, 3, 5 and so on.
-const (
-	headerSize                = 12
-	typeData, typeWindow      = 0, 1
-	flagSYN, flagFIN, flagRST = 1, 4, 8
-)
+const listeningEvent = `{"listening":{"network":"tcp","address":"127.0.0.1:1"}}`
 
-// cue is a header from the host. The zero cue is its greeting.
-type cue struct {
-	stream uint32
-	flags  uint16
-}
-
-// speech is what a guest says once it has had its cue.
-type speech struct {
-	after cue
-	bytes []byte
-}
-
-// recordedGuest says its speeches whatever the host asks, and then hangs up.
-type recordedGuest struct {
-	speeches []speech
-	cues     map[cue]chan struct{}
-	heard    sync.Map
-	closed   chan struct{}
-	closing  sync.Once
-}
-
-func newRecordedGuest(speeches ...speech) *recordedGuest {
-	g := &recordedGuest{speeches: speeches, cues: map[cue]chan struct{}{}, closed: make(chan struct{})}
-	for _, s := range speeches {
-		g.cues[s.after] = make(chan struct{})
-	}
-	return g
-}
-
-func (g *recordedGuest) Dial(context.Context, provider.ID) (io.ReadWriteCloser, error) { return g, nil }
-
-func (g *recordedGuest) Read(p []byte) (int, error) {
-	if len(g.speeches) == 0 {
-		return 0, io.EOF
-	}
-	s := &g.speeches[0]
-	select {
-	case <-g.cues[s.after]:
-	case <-g.closed:
-		return 0, io.ErrClosedPipe
-	}
-	n := copy(p, s.bytes)
-	if s.bytes = s.bytes[n:]; len(s.bytes) == 0 {
-		g.speeches = g.speeches[1:]
-	}
-	return n, nil
-}
-
-func (g *recordedGuest) Write(p []byte) (int, error) {
-	var c cue
-	if len(p) == headerSize && p[1] == typeWindow {
-		c = cue{binary.BigEndian.Uint32(p[4:]), binary.BigEndian.Uint16(p[2:])}
-	}
-	if _, again := g.heard.LoadOrStore(c, true); !again && g.cues[c] != nil {
-		close(g.cues[c])
-	}
-	return len(p), nil
-}
-
-func (g *recordedGuest) Close() error {
-	g.closing.Do(func() { close(g.closed) })
-	return nil
-}
-
-func greeting() []byte { return append([]byte("parallel-cc"), tunnel.Version) }
-
-func frame(stream uint32, flags uint16, body string) []byte {
-	header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint16([]byte{0, typeData}, flags), stream)
-	return append(binary.BigEndian.AppendUint32(header, uint32(len(body))), body...)
-}
-
-func events(stream uint32, messages ...string) []byte {
-	var body []byte
-	for _, message := range messages {
-		body = append(binary.BigEndian.AppendUint32(body, uint32(len(message))), message...)
-	}
-	return frame(stream, 0, string(body))
-}
-
-// streamsOf is a second reading of the wire, to judge the host's by.
-func streamsOf(wire []byte) map[uint32]string {
-	streams := map[uint32]string{}
-	for len(wire) >= headerSize {
-		header := wire[:headerSize]
-		if wire = wire[headerSize:]; header[1] == typeData {
-			n := min(int64(binary.BigEndian.Uint32(header[8:])), int64(len(wire)))
-			streams[binary.BigEndian.Uint32(header[4:])] += string(wire[:n])
-			wire = wire[n:]
-		}
-	}
-	return streams
-}
-
-func eventsOf(stream string) (all []tunnel.Event) {
-	for r := strings.NewReader(stream); ; {
-		event, err := tunnel.ReadFrame[tunnel.Event](r, tunnel.MaxFrame)
-		if err != nil {
-			return all
-		}
-		all = append(all, event)
-	}
-}
-
-// against runs use on a tunnel to a guest, and fails if that outlasts the guest for long.
-func against(t *testing.T, use func(context.Context, *Sandbox), speeches ...speech) {
-	ctx, cancel := context.WithTimeout(t.Context(), Patience)
-	defer cancel()
-	box, err := Connect(ctx, newRecordedGuest(append([]speech{{bytes: greeting()}}, speeches...)...), "")
-	Must(t, err)
-	defer box.Close()
-	defer context.AfterFunc(ctx, func() { _ = box.Close() })()
-	use(ctx, box)
-	Must(t, ctx.Err())
-}
+// inputClosed is the trigger with which the host ends the input of its first call.
+func inputClosed() trigger { return trigger{stream: 3, flags: flagFIN} }
 
 func FuzzConnect(f *testing.F) {
 	f.Add(greeting())
-	f.Add(append(greeting(), frame(2, flagSYN, "unasked")...))
+	f.Add(append(greeting(), dataFrame(2, flagSYN, "unasked")...))
 	f.Add([]byte("parallel-cc\x01"))
 	f.Add([]byte("exec format error\x1b[2J"))
 	f.Fuzz(func(t *testing.T, wire []byte) {
 		ctx, cancel := context.WithTimeout(t.Context(), Patience)
 		defer cancel()
-		box, err := Connect(ctx, newRecordedGuest(speech{bytes: wire}), "")
-		if Equal(t, "connected", err == nil, bytes.HasPrefix(wire, greeting())); err != nil {
+		c, err := Connect(ctx, newReplayGuest(reply{wire: wire}), "")
+		Equal(t, "connected", err == nil, bytes.HasPrefix(wire, greeting()))
+		if err != nil {
 			return
 		}
-		defer box.Close()
+		defer c.Close()
 		select {
-		case <-box.Ended():
+		case <-c.Ended():
 		case <-ctx.Done():
 			t.Error("the tunnel outlived the guest")
 		}
@@ -159,86 +40,116 @@ func FuzzConnect(f *testing.F) {
 }
 
 func FuzzExecute(f *testing.F) {
-	const exit, done = `{"exit":{"code":0}}`, `{"done":{"sent":[3,1]}}`
-	output := slices.Concat(frame(3, flagFIN, "out"), frame(5, flagFIN, "e"))
-	whole := slices.Concat(output, events(1, `{"started":true}`, exit, done))
-	f.Add(whole)
-	f.Add(whole[:len(whole)-1])
-	f.Add(events(1, exit, done))
-	f.Add(slices.Concat(output, events(1, done)))
-	f.Add(slices.Concat(output, events(1, `{"exit":{"code":256}}`, done)))
-	f.Add(slices.Concat(output, events(1, `{"exit":{"code":0,"signal":9}}`, done)))
-	f.Add(slices.Concat(frame(3, flagRST, ""), events(1, `{"failure":{"reason":"other"}}`)))
+	const (
+		exit = `{"exit":{"code":0}}`
+		done = `{"done":{"sent":[3,1]}}`
+	)
+	output := slices.Concat(dataFrame(3, flagFIN, "out"), dataFrame(5, flagFIN, "e"))
+	valid := slices.Concat(output, eventFrame(1, `{"started":true}`, exit, done))
+	f.Add(valid)
+	f.Add(valid[:len(valid)-1])
+	f.Add(eventFrame(1, exit, done))
+	f.Add(slices.Concat(output, eventFrame(1, done)))
+	f.Add(slices.Concat(output, eventFrame(1, `{"exit":{"code":256}}`, done)))
+	f.Add(slices.Concat(output, eventFrame(1, `{"exit":{"code":0,"signal":9}}`, done)))
+	f.Add(slices.Concat(dataFrame(3, flagRST, ""), eventFrame(1, `{"failure":{"reason":"other"}}`)))
 	f.Fuzz(func(t *testing.T, wire []byte) {
-		against(t, func(ctx context.Context, box *Sandbox) {
+		withReplayGuest(t, []reply{{inputClosed(), wire}}, func(ctx context.Context, c *Sandbox) {
 			var stdout, stderr Buffer
-			exit, err := box.Execute(ctx, Command{Stdout: &stdout, Stderr: &stderr})
-			if err != nil && !bytes.Equal(wire, whole) {
+			exit, err := c.Execute(ctx, Command{Stdout: &stdout, Stderr: &stderr})
+			if err != nil && !bytes.Equal(wire, valid) {
 				return
 			}
 			Must(t, err)
-			streams := streamsOf(wire)
-			said := eventsOf(streams[1])
-			end := slices.IndexFunc(said, func(e tunnel.Event) bool { return e.Done != nil })
-			if end < 0 || !slices.ContainsFunc(said[:end], func(e tunnel.Event) bool { return e.Exit != nil && *e.Exit == exit }) {
-				t.Fatalf("%+v was never said", exit)
-			}
-			Equal(t, "an exit that a shell can report", exit.Code == exit.Code&0xff && (exit.Signal == 0 || exit.Code > 128), true)
-			Equal(t, "the counts", [2]int64{int64(len(stdout.String())), int64(len(stderr.String()))}, said[end].Done.Sent)
-			Equal(t, "the output was sent", strings.HasPrefix(streams[3], stdout.String()) && strings.HasPrefix(streams[5], stderr.String()), true)
-		}, speech{cue{3, flagFIN}, wire}) // the end of stdin
+			assertResultWasSent(t, wire, exit, stdout.String(), stderr.String())
+		})
 	})
 }
 
-const listening = `{"listening":{"network":"tcp","address":"127.0.0.1:1"}}`
+// assertResultWasSent checks that the result of a command is possible, and is what the guest sent.
+func assertResultWasSent(t *testing.T, wire []byte, exit tunnel.Exit, stdout, stderr string) {
+	t.Helper()
+	streams := decodeStreams(wire)
+	events := decodeEvents(streams[1])
+	end := slices.IndexFunc(events, func(e tunnel.Event) bool { return e.Done != nil })
+	isExit := func(e tunnel.Event) bool { return e.Exit != nil && *e.Exit == exit }
+	if end < 0 || !slices.ContainsFunc(events[:end], isExit) {
+		t.Fatalf("%+v was never sent", exit)
+	}
+	isReportable := exit.Code == exit.Code&0xff && (exit.Signal == 0 || exit.Code > 128)
+	Equal(t, "an exit that a shell can report", isReportable, true)
+	Equal(t, "the counts", [2]int64{int64(len(stdout)), int64(len(stderr))}, events[end].Done.Sent)
+	Equal(t, "stdout was sent", strings.HasPrefix(streams[3], stdout), true)
+	Equal(t, "stderr was sent", strings.HasPrefix(streams[5], stderr), true)
+}
 
 func FuzzListen(f *testing.F) {
-	f.Add(events(1, listening))
-	f.Add(events(1, listening, listening, listening, `{"arrivals":{"accepted":-1}}`))
-	f.Add(events(1, `{"done":{}}`))
+	f.Add(eventFrame(1, listeningEvent))
+	f.Add(eventFrame(1, listeningEvent, listeningEvent, listeningEvent, `{"arrivals":{"accepted":-1}}`))
+	f.Add(eventFrame(1, `{"done":{}}`))
 	f.Fuzz(func(t *testing.T, wire []byte) {
-		against(t, func(ctx context.Context, box *Sandbox) {
-			l, err := box.Listen(ctx, tunnel.Socket{})
+		withReplayGuest(t, []reply{{inputClosed(), wire}}, func(ctx context.Context, c *Sandbox) {
+			listener, err := c.Listen(ctx, tunnel.Socket{})
 			if err != nil {
 				return
 			}
-			defer l.Close()
-			Equal(t, "it was said", slices.ContainsFunc(eventsOf(streamsOf(wire)[1]), func(e tunnel.Event) bool { return e.Listening != nil }), true)
-			for err == nil { // until it notices that the guest has gone
-				_, err = l.Arrivals(ctx)
+			defer listener.Close()
+			events := decodeEvents(decodeStreams(wire)[1])
+			isListening := func(e tunnel.Event) bool { return e.Listening != nil }
+			Equal(t, "the event was sent", slices.ContainsFunc(events, isListening), true)
+			// The listener must notice that the guest has gone.
+			for {
+				if _, err := listener.Arrivals(ctx); err != nil {
+					return
+				}
 			}
-		}, speech{cue{3, flagFIN}, wire})
+		})
 	})
 }
 
 func FuzzAccept(f *testing.F) {
 	const connected = `{"connected":true}`
-	f.Add(slices.Concat(events(5, connected), frame(7, flagFIN, "hello"), frame(5, 0, "\x00\x00\x00\x00")))
-	f.Add(slices.Concat(events(5, connected), events(9, connected), frame(9, 0, "\xff\xff\xff\xff"), frame(11, flagRST, "cut")))
-	f.Add(events(13, `{"started":true}`))
+	f.Add(slices.Concat(eventFrame(5, connected), dataFrame(7, flagFIN, "hello"), dataFrame(5, 0, "\x00\x00\x00\x00")))
+	f.Add(slices.Concat(
+		eventFrame(5, connected),
+		eventFrame(9, connected),
+		dataFrame(9, 0, "\xff\xff\xff\xff"),
+		dataFrame(11, flagRST, "cut"),
+	))
+	f.Add(eventFrame(13, `{"started":true}`))
+	lastAcceptOpened := trigger{stream: 3 + 4*pendingAccepts, flags: flagSYN}
 	f.Fuzz(func(t *testing.T, wire []byte) {
-		against(t, func(ctx context.Context, box *Sandbox) {
-			l, err := box.Listen(ctx, tunnel.Socket{})
+		replies := []reply{{inputClosed(), eventFrame(1, listeningEvent)}, {lastAcceptOpened, wire}}
+		withReplayGuest(t, replies, func(ctx context.Context, c *Sandbox) {
+			listener, err := c.Listen(ctx, tunnel.Socket{})
 			Must(t, err)
-			defer l.Close()
-			var offered []string
-			streams := streamsOf(wire)
-			for id, stream := range streams {
-				if said := eventsOf(stream); len(said) > 0 && said[0].Connected {
-					offered = append(offered, streams[id+2])
-				}
-			}
-			for accepted := 1; ; accepted++ {
-				conn, err := l.Accept()
+			defer listener.Close()
+			offered := offeredConnections(wire)
+			for count := 1; ; count++ {
+				conn, err := listener.Accept()
 				if err != nil {
 					return
 				}
 				got, _ := io.ReadAll(conn)
 				_ = conn.Close()
-				if accepted > len(offered) || !slices.ContainsFunc(offered, func(sent string) bool { return strings.HasPrefix(sent, string(got)) }) {
-					t.Fatalf("connection %d, with %q, is not among %q", accepted, got, offered)
+				matches := func(sent string) bool { return strings.HasPrefix(sent, string(got)) }
+				if count > len(offered) || !slices.ContainsFunc(offered, matches) {
+					t.Fatalf("connection %d, with %q, is not among %q", count, got, offered)
 				}
 			}
-		}, speech{cue{3, flagFIN}, events(1, listening)}, speech{cue{3 + 4*acceptors, flagSYN}, wire})
+		})
 	})
+}
+
+// offeredConnections returns the data of each call whose first event is Connected.
+func offeredConnections(wire []byte) []string {
+	var offered []string
+	streams := decodeStreams(wire)
+	for id, stream := range streams {
+		events := decodeEvents(stream)
+		if len(events) > 0 && events[0].Connected {
+			offered = append(offered, streams[id+2])
+		}
+	}
+	return offered
 }

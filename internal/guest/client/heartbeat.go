@@ -10,43 +10,54 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-// beat keeps a leased tunnel alive, and ends it if the guest falls silent. It ends with the tunnel.
-func (s *Sandbox) beat(stream provider.Leased) {
-	const beats = 5 // in each period of silence
-	silence := stream.Silence()
-	ticks := time.NewTicker(silence / beats)
-	defer ticks.Stop()
-	for missed := 0; missed < beats; missed++ {
+// heartbeatsPerTimeout is the number of heartbeats in the time that a leased stream may be silent.
+const heartbeatsPerTimeout = 5
+
+// runHeartbeat sends regular requests, so that the guest does not end a leased stream for its silence.
+// It closes the tunnel if nothing arrives from the guest for as long, and returns when the tunnel ends.
+func (c *Sandbox) runHeartbeat(stream provider.Leased) {
+	timeout := stream.Silence()
+	interval := timeout / heartbeatsPerTimeout
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	missed := 0
+	for missed < heartbeatsPerTimeout {
 		select {
-		case <-s.Ended():
+		case <-c.Ended():
 			return
-		case <-ticks.C:
+		case <-ticker.C:
 		}
-		if s.conn.heard.Swap(false) {
-			missed = -1
-		}
-		// Asked at each unanswered call, so that the count starts when a pause ends.
-		if missed > 0 && isSuspended(stream, silence/beats) {
+		// Any data is a sign of life, because the reply to a heartbeat may be queued behind it.
+		wasActive := c.stream.active.Swap(false)
+		switch {
+		case wasActive:
 			missed = 0
+		case missed > 0 && isSuspended(stream, interval):
+			// A suspended sandbox cannot reply, so the count restarts until it resumes.
+			missed = 1
 			continue
+		default:
+			missed++
 		}
-		go func() { // its answer may be queued behind data, which is a sign of life too
-			ctx, cancel := context.WithTimeout(context.Background(), silence)
-			defer cancel()
-			_, _ = s.Examine(ctx, tunnel.Examine{})
-		}()
+		go c.sendHeartbeat(timeout)
 	}
-	cause := hint.New(fmt.Sprintf("nothing has come from it for %s", silence), "check your network")
-	s.conn.cause.CompareAndSwap(nil, &cause)
-	_ = s.Close()
+	c.stream.recordFailure(hint.New(fmt.Sprintf("nothing has come from it for %s", timeout), "check your network"))
+	_ = c.Close()
 }
 
-func isSuspended(stream provider.Leased, limit time.Duration) bool {
+// sendHeartbeat makes the cheapest request that every guest answers. It gives up after timeout.
+func (c *Sandbox) sendHeartbeat(timeout time.Duration) {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	_, _ = c.Examine(ctx, tunnel.Examine{})
+}
+
+func isSuspended(stream provider.Leased, timeout time.Duration) bool {
 	suspendable, ok := stream.(provider.Suspendable)
 	if !ok {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	return suspendable.IsSuspended(ctx)
 }

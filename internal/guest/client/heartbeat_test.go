@@ -15,7 +15,7 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-// silentGuest greets, and then takes all that it is sent without an answer.
+// silentGuest sends a greeting, and then discards everything without a reply.
 type silentGuest struct {
 	net.Conn
 	paused atomic.Bool
@@ -25,7 +25,7 @@ func (g *silentGuest) Dial(context.Context, provider.ID) (io.ReadWriteCloser, er
 	ours, theirs := net.Pipe()
 	g.Conn = ours
 	go func() {
-		_, _ = io.CopyN(theirs, theirs, int64(tunnel.GreetingSize)) // both sides send the same
+		_, _ = io.CopyN(theirs, theirs, int64(tunnel.GreetingSize)) // Both sides send the same greeting.
 		_, _ = io.Copy(io.Discard, theirs)
 	}()
 	return g, nil
@@ -35,20 +35,20 @@ func (*silentGuest) Silence() time.Duration { return time.Minute }
 
 func (g *silentGuest) IsSuspended(context.Context) bool { return g.paused.Load() }
 
-func TestSilenceEndsATunnelUnlessItsSandboxIsPaused(t *testing.T) {
-	// yamux keeps its timers in a global sync.Pool, and one from the bubble must not
-	// reach another test. It takes two collections to empty a pool.
+func TestSilenceEndsATunnelUnlessItsSandcIsPaused(t *testing.T) {
+	// yamux keeps its timers in a global sync.Pool, and a timer from the synctest bubble must not reach
+	// another test. So this test is not parallel, and it empties the pool, which takes two collections.
 	t.Cleanup(runtime.GC)
 	t.Cleanup(runtime.GC)
 	synctest.Test(t, func(t *testing.T) {
 		guest := &silentGuest{}
 		guest.paused.Store(true)
-		box, err := Connect(t.Context(), guest, "")
+		c, err := Connect(t.Context(), guest, "")
 		testrig.Must(t, err)
-		defer box.Close()
+		defer c.Close()
 		endsWithin := func(limit time.Duration) bool {
 			select {
-			case <-box.Ended():
+			case <-c.Ended():
 				return true
 			case <-time.After(limit):
 				return false
