@@ -4,128 +4,35 @@ package native
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
-	"sync"
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 )
 
-// Provider implements provider.Provider.
-type Provider struct {
-	options Options
-	// made holds, by id, the *child of each sandbox that this process has created or resumed.
-	made sync.Map
-}
-
-// New returns the back end.
-func New(options Options) *Provider { return &Provider{options: options} }
-
-// recordVersion is the format of sandbox.json.
-const recordVersion = 1
-
-// record is all that it takes to start a sandbox, and to clean up after it. It holds no secret.
-type record struct {
-	Version      int    `json:"version"`
-	Owner        string `json:"owner"`
-	Keep         bool   `json:"keep,omitempty"`
-	OwnWorkspace bool   `json:"ownWorkspace,omitempty"`
-	// Args are bubblewrap's.
-	Args   []string `json:"args"`
-	Limits limits   `json:"limits"`
-	// Cgroups are ours to remove. With Scope, systemd makes the one that there is.
-	Cgroups []cgroup `json:"cgroups,omitempty"`
-	Scope   bool     `json:"scope,omitempty"`
-}
-
-// dir is one sandbox's directory.
-type dir string
-
-func (p *Provider) dirOf(id provider.ID) (dir, error) {
-	return dir(filepath.Join(p.options.Dir, string(id))), id.Validate()
-}
-
-func (d dir) file(name string) string { return filepath.Join(string(d), name) }
-
-// Entries of a sandbox's directory. The lock is held by its init, and so for as long as it runs.
-const (
-	recordFile    = "sandbox.json"
-	lockFile      = "lock"
-	socketFile    = "socket"
-	infoFile      = "info.json"
-	complaintFile = "stderr"
-	workspaceDir  = "workspace"
-)
-
-func (d dir) load() (r record, err error) {
-	content, err := os.ReadFile(d.file(recordFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return r, fmt.Errorf("%w: %s", provider.ErrNotFound, filepath.Base(string(d)))
-	}
-	if err == nil {
-		err = json.Unmarshal(content, &r)
-	}
-	if err != nil || r.Version != recordVersion {
-		return r, fmt.Errorf("%s is damaged, or is from a newer parallel-cc", d.file(recordFile))
-	}
-	return r, nil
-}
-
-func (d dir) save(r record) error {
-	content, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
-	if r.Keep || r.OwnWorkspace {
-		return fsutil.WriteAtomic(d.file(recordFile), content, 0o600)
-	}
-	return fsutil.WriteVolatile(d.file(recordFile), content, 0o600)
-}
-
-func check(spec provider.Spec) error {
-	refuse := func(setting, cause, remedy string) error {
-		return &provider.SettingError{Setting: setting, Err: hint.New(cause, remedy)}
-	}
-	uid, both := fmt.Sprint(os.Getuid()), fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid())
-	switch {
-	case spec.Image != "":
-		return hint.New("the provider native runs this machine's own tools, and cannot run the image "+spec.Image, "use --provider docker")
-	case spec.Runtime != "":
-		return refuse("runtime", "the provider native has no runtime to choose", "leave it out, or use --provider docker")
-	case spec.User != "" && spec.User != uid && spec.User != both:
-		return refuse("user", "the provider native runs a command only as you", "leave it out, or use --provider docker")
-	case spec.Network != "" && spec.Network != provider.NetworkNone && spec.Network != provider.NetworkHost:
-		return refuse("network", "the provider native has no network "+spec.Network, "name hosts with --allow-host, or use --network host")
-	}
-	return nil
-}
-
-// Create implements provider.Provider.
+// Create implements provider.Provider. It only writes the sandbox's directory, and starts no process.
 func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Instance, error) {
-	d, err := p.dirOf(spec.ID)
-	if err == nil {
-		err = check(spec)
-	}
+	dir, err := p.dirOf(spec.ID)
 	if err != nil {
 		return provider.Instance{}, err
 	}
-	// A new, empty one would read as every file deleted.
-	if spec.ReuseVolume && !fsutil.IsDir(d.file(workspaceDir)) {
-		return provider.Instance{}, fmt.Errorf("%w: there is no %s", provider.ErrFilesGone, d.file(workspaceDir))
-	}
-	r := record{Version: recordVersion, Owner: spec.Owner, Keep: spec.Keep, OwnWorkspace: spec.WorkspaceVolume}
-	c := &child{}
-	if c.bubblewrap, err = p.findBubblewrap(spec.Mounts); err != nil {
+	if err := validateSpec(spec); err != nil {
 		return provider.Instance{}, err
 	}
-	applied, err := p.planLimits(spec, &r)
+	// If a new, empty workspace took its place, the sandbox would seem to have deleted every file.
+	if spec.ReuseVolume && !fsutil.IsDir(dir.path(workspaceDir)) {
+		return provider.Instance{}, fmt.Errorf("%w: there is no %s", provider.ErrFilesGone, dir.path(workspaceDir))
+	}
+	bubblewrap, err := p.findBubblewrap(spec.Mounts)
+	if err != nil {
+		return provider.Instance{}, err
+	}
+	limits, err := p.planLimits(spec)
 	if err != nil {
 		return provider.Instance{}, err
 	}
@@ -133,23 +40,107 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 	if err != nil {
 		return provider.Instance{}, err
 	}
-	if r.Args, err = p.planView(spec, d, guest); err != nil {
+	layout, err := p.planLayout(spec, dir, guest)
+	if err != nil {
 		return provider.Instance{}, err
 	}
-	if err = d.save(r); err == nil { // first, since it is what a sweep finds
-		err = d.furnish(spec)
-	}
-	if err != nil {
+
+	r := newRecord(spec, layout, limits)
+	if err := dir.populate(r, layout); err != nil {
 		return provider.Instance{}, fmt.Errorf("make the sandbox's directory: %w", err)
 	}
 	if spec.Network == provider.NetworkHost {
-		p.options.Log.Warnf("with the network host, the sandbox can reach every service of this machine, and its abstract sockets")
+		p.options.Log.Warnf(
+			"with the network host, the sandbox can reach every service of this machine, and its abstract sockets")
 	}
-	p.made.Store(spec.ID, c)
-	return provider.Instance{ID: spec.ID, Handle: handle(spec.ID), State: provider.Created, Applied: provider.Applied{
-		User: fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid()), Limits: applied, Cache: spec.Cache != "", HostUser: true, Guest: provider.GuestPath,
-		HiddenPaths: r.covers(d.file("blank")),
-	}}, nil
+	p.addProcess(spec.ID, &process{program: bubblewrap, dir: dir})
+	applied := provider.Applied{
+		User:        hostUser(),
+		Limits:      limits.applied,
+		Cache:       spec.Cache != "",
+		HostUser:    true,
+		Guest:       provider.GuestPath,
+		HiddenPaths: r.hiddenPaths(dir.path(blankFile)),
+	}
+	return provider.Instance{ID: spec.ID, Handle: handleOf(spec.ID), State: provider.Created, Applied: applied}, nil
 }
 
-func handle(id provider.ID) string { return "parallel-cc-" + string(id) }
+// validateSpec refuses the settings that this provider cannot honour.
+func validateSpec(spec provider.Spec) error {
+	const useDocker = "leave it out, or use --provider docker"
+	switch {
+	case spec.Image != "":
+		return hint.New("the provider native runs this machine's own tools, and cannot run the image "+spec.Image,
+			"use --provider docker")
+	case spec.Runtime != "":
+		return settingError("runtime", "the provider native has no runtime to choose", useDocker)
+	case spec.User != "" && spec.User != fmt.Sprint(os.Getuid()) && spec.User != hostUser():
+		return settingError("user", "the provider native runs a command only as you", useDocker)
+	case spec.Network != "" && spec.Network != provider.NetworkNone && spec.Network != provider.NetworkHost:
+		return settingError("network", "the provider native has no network "+spec.Network,
+			"name hosts with --allow-host, or use --network host")
+	}
+	return nil
+}
+
+func settingError(setting, message, remedy string) error {
+	return &provider.SettingError{Setting: setting, Err: hint.New(message, remedy)}
+}
+
+func newRecord(spec provider.Spec, layout layout, limits limitPlan) record {
+	return record{
+		Version:         recordVersion,
+		Owner:           spec.Owner,
+		Keep:            spec.Keep,
+		WorkspaceVolume: spec.WorkspaceVolume,
+		Args:            layout.args,
+		Limits:          limitValues(limits.applied),
+		Cgroups:         limits.cgroups,
+		Scope:           limits.scope,
+	}
+}
+
+// populate writes the record, and creates the files and directories that the sandbox mounts.
+func (d sandboxDir) populate(r record, layout layout) error {
+	// The record comes first, because the cleanup of abandoned sandboxes looks for it.
+	if err := d.saveRecord(r); err != nil {
+		return err
+	}
+	if err := d.makeWritableDirs(r.WorkspaceVolume); err != nil {
+		return err
+	}
+	if link := layout.checkoutLink; link != "" {
+		if err := os.MkdirAll(filepath.Dir(link), 0o700); err != nil {
+			return err
+		}
+		if err := os.Symlink(provider.WorkspaceDir, link); err != nil {
+			return err
+		}
+	}
+	if err := fsutil.WriteVolatile(d.path(passwdFile), []byte(passwdFor(layout.userName)), 0o644); err != nil {
+		return err
+	}
+	if err := os.WriteFile(d.path(blankFile), nil, 0o644); err != nil {
+		return err
+	}
+	// A reused directory has the info file of its last start, which would make the new sandbox look stopped.
+	return os.RemoveAll(d.path(infoFile))
+}
+
+func (d sandboxDir) makeWritableDirs(withWorkspace bool) error {
+	if err := os.MkdirAll(d.path(homeDir), 0o700); err != nil {
+		return err
+	}
+	for _, name := range []string{tmpDir, varTmpDir} {
+		if err := os.MkdirAll(d.path(name), 0o700); err != nil {
+			return err
+		}
+		if err := os.Chmod(d.path(name), fs.ModeSticky|0o777); err != nil {
+			return err
+		}
+	}
+	if !withWorkspace {
+		return nil
+	}
+	return os.MkdirAll(d.path(workspaceDir), 0o755)
+}

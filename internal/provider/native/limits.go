@@ -6,256 +6,138 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
-	"net"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
-	"golang.org/x/sys/unix"
-
-	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 )
 
 const (
-	cgroupRoot = "/sys/fs/cgroup"
-	cpuPeriod  = 100_000 // microseconds
+	limitsRemedy = "log in to a systemd session, on a system with cgroup v2 that delegates it; or use --provider docker"
+	// applyLimitsRemedy is the hint for limits that seemed enforceable, but could not be applied.
+	applyLimitsRemedy = "set each to unlimited; or " + limitsRemedy
 )
 
-// The controllers.
-const (
-	memory = "memory"
-	cpu    = "cpu"
-	pids   = "pids"
-)
+// cpuPeriod is the period of a CPU quota, in microseconds.
+const cpuPeriod = 100_000
 
-// limits are those that are enforced. Zero is none.
+// limits holds the limits that are enforced on a sandbox. Zero means no limit.
 type limits struct {
 	Memory int64   `json:"memory,omitempty"`
 	CPUs   float64 `json:"cpus,omitempty"`
 	Pids   int64   `json:"pids,omitempty"`
 }
 
-// cgroup is a directory to make. Controller is empty under cgroup v2, where one has them all.
-type cgroup struct {
-	Dir        string `json:"dir"`
-	Controller string `json:"controller,omitempty"`
+func limitValues(l provider.Limits) limits {
+	return limits{Memory: l.Memory.Value, CPUs: l.CPUs.Value, Pids: l.Pids.Value}
 }
 
-// authority is how this user can have limits enforced, if at all.
-type authority struct {
+// cpuQuota returns the microseconds of CPU time that the sandbox may use in each cpuPeriod.
+func (l limits) cpuQuota() int64 { return int64(math.Round(l.CPUs * cpuPeriod)) }
+
+// limiter describes how the current user can have limits enforced, if at all.
+type limiter struct {
+	// controllers names the cgroup controllers that are available.
 	controllers []string
-	// parents are where a cgroup may be made. With none, systemd makes a scope.
+	// parents are the cgroups in which the user may create a cgroup. If there are none, systemd makes a scope.
 	parents []cgroup
 }
 
-func (a authority) String() string {
+func (l limiter) usesSystemd() bool { return len(l.controllers) > 0 && len(l.parents) == 0 }
+
+func (l limiter) String() string {
 	switch {
-	case len(a.controllers) == 0:
+	case len(l.controllers) == 0:
 		return "nothing"
-	case len(a.parents) == 0:
+	case l.usesSystemd():
 		return "a systemd scope"
 	}
 	return "a cgroup"
 }
 
-func readText(file string) string {
-	content, _ := os.ReadFile(file)
-	return strings.TrimSpace(string(content))
-}
-
-// cgroupsOf returns a process's directory in the hierarchy of each controller that we use.
-func cgroupsOf(pid string) (found []cgroup) {
-	unified := fsutil.Exists(cgroupRoot + "/cgroup.controllers")
-	for line := range strings.Lines(readText("/proc/" + pid + "/cgroup")) {
-		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
-		names, dir, _ := strings.Cut(rest, ":")
-		if unified && names == "" {
-			return []cgroup{{Dir: path.Join(cgroupRoot, dir)}}
-		}
-		for name := range strings.SplitSeq(names, ",") {
-			if name == memory || name == cpu || name == pids {
-				found = append(found, cgroup{path.Join(cgroupRoot, name, dir), name})
-			}
-		}
-	}
-	return found
-}
-
-func isWritable(file string) bool { return unix.Access(file, unix.W_OK) == nil }
-
-// isListening tells a server from the socket that a dead one has left.
-func isListening(socket string) bool {
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket})
-	if err == nil {
-		_ = conn.Close()
-	}
-	return err == nil || errors.Is(err, unix.EAGAIN) // it is busy
-}
-
-// findAuthority prefers systemd, which would not expect a stranger in its tree.
-func (p *Provider) findAuthority(mounts []provider.Mount) (a authority) {
+// findLimiter prefers a systemd scope, because systemd does not expect others to create cgroups in its tree.
+// The mounts are those of the sandbox; see findProgram.
+func (p *Provider) findLimiter(mounts []provider.Mount) limiter {
 	own := cgroupsOf("self")
-	unified := len(own) == 1 && own[0].Controller == ""
-	manager, delegated := "/run/systemd/private", cgroupRoot
-	if uid := os.Getuid(); uid != 0 {
-		manager, delegated = filepath.Join(p.options.Getenv("XDG_RUNTIME_DIR"), "systemd", "private"), fmt.Sprintf("%s/user.slice/user-%d.slice/user@%[2]d.service", cgroupRoot, uid)
+	if len(own) != 1 || !own[0].isUnified() {
+		return cgroupV1Limiter(own)
 	}
-	if unified && filepath.IsAbs(manager) && isListening(manager) && p.find("systemd-run", mounts) != "" {
-		return authority{controllers: strings.Fields(readText(delegated + "/cgroup.controllers"))}
+	if systemd, ok := p.systemdLimiter(mounts); ok {
+		return systemd
 	}
-	for _, group := range own {
-		switch {
-		case unified:
-			// A cgroup with processes can give its children no controller, unless it is the root.
-			for _, dir := range []string{group.Dir, path.Dir(group.Dir)} {
-				if given := strings.Fields(readText(dir + "/cgroup.subtree_control")); len(given) > 0 && isWritable(dir) && isWritable(dir+"/cgroup.procs") {
-					return authority{given, []cgroup{{Dir: dir}}}
-				}
-			}
-		case isWritable(group.Dir) && fsutil.Exists(group.Dir+"/cgroup.procs"):
-			a.controllers, a.parents = append(a.controllers, group.Controller), append(a.parents, group)
-		}
-	}
-	return a
+	return cgroupV2Limiter(own[0])
 }
 
-const limitsRemedy = "log in to a systemd session, on a system with cgroup v2 that delegates it; or use --provider docker"
-
-// fit drops a default limit that cannot be enforced, and refuses one that was asked for.
-func fit[T int64 | float64](a authority, controller, setting string, limit *provider.Limit[T]) error {
-	if limit.Value == 0 || slices.Contains(a.controllers, controller) {
-		return nil
-	}
-	if limit.Required {
-		return &provider.SettingError{Setting: setting, Err: hint.New("it cannot be enforced: you have no systemd scope or cgroup with the controller "+controller, "leave it out; or "+limitsRemedy)}
-	}
-	limit.Value = 0
-	return nil
+// missingControllers returns the controllers that a sandbox's limits need, and that are not available.
+func (l limiter) missingControllers() []string {
+	return slices.DeleteFunc(limitControllers(), func(name string) bool { return slices.Contains(l.controllers, name) })
 }
 
-func (a authority) fit(wanted provider.Limits) (provider.Limits, error) {
-	err := errors.Join(fit(a, memory, "memory", &wanted.Memory), fit(a, cpu, "cpus", &wanted.CPUs), fit(a, pids, "pids", &wanted.Pids))
-	return wanted, err
+// enforceable returns the wanted limits, without the defaults that cannot be enforced.
+// It fails if a required limit cannot be enforced.
+func (l limiter) enforceable(wanted provider.Limits) (provider.Limits, error) {
+	memory, memoryErr := enforceableLimit(l, memoryController, "memory", wanted.Memory)
+	cpus, cpusErr := enforceableLimit(l, cpuController, "cpus", wanted.CPUs)
+	pids, pidsErr := enforceableLimit(l, pidsController, "pids", wanted.Pids)
+	return provider.Limits{Memory: memory, CPUs: cpus, Pids: pids}, errors.Join(memoryErr, cpusErr, pidsErr)
 }
 
-func (p *Provider) planLimits(spec provider.Spec, r *record) (provider.Limits, error) {
+func enforceableLimit[T int64 | float64](
+	l limiter, controller, setting string, wanted provider.Limit[T],
+) (provider.Limit[T], error) {
+	if wanted.Value == 0 || slices.Contains(l.controllers, controller) {
+		return wanted, nil
+	}
+	if wanted.Required {
+		return wanted, settingError(setting,
+			"it cannot be enforced: you have no systemd scope or cgroup with the controller "+controller,
+			"leave it out; or "+limitsRemedy)
+	}
+	return provider.Limit[T]{}, nil
+}
+
+// limitPlan says which limits a sandbox gets, and how they are enforced.
+type limitPlan struct {
+	applied provider.Limits
+	// cgroups and scope are the values of record.Cgroups and record.Scope.
+	cgroups []cgroup
+	scope   bool
+}
+
+func (p *Provider) planLimits(spec provider.Spec) (limitPlan, error) {
 	if spec.Limits == (provider.Limits{}) {
-		return spec.Limits, nil
+		return limitPlan{}, nil
 	}
-	a := p.findAuthority(spec.Mounts)
-	applied, err := a.fit(spec.Limits)
-	r.Limits = limits{applied.Memory.Value, applied.CPUs.Value, applied.Pids.Value}
-	if p.options.Log.Debugf("limits are enforced by %s", a); r.Limits == (limits{}) {
-		return applied, err
+	limiter := p.findLimiter(spec.Mounts)
+	p.options.Log.Debugf("limits are enforced by %s", limiter)
+	applied, err := limiter.enforceable(spec.Limits)
+	if err != nil {
+		return limitPlan{}, err
 	}
-	for _, parent := range a.parents {
-		r.Cgroups = append(r.Cgroups, cgroup{path.Join(parent.Dir, handle(spec.ID)), parent.Controller})
+	plan := limitPlan{applied: applied}
+	if limitValues(applied) == (limits{}) {
+		return plan, nil
 	}
-	r.Scope = len(r.Cgroups) == 0
-	return applied, err
+	plan.scope = limiter.usesSystemd()
+	for _, parent := range limiter.parents {
+		dir := path.Join(parent.Dir, handleOf(spec.ID))
+		plan.cgroups = append(plan.cgroups, cgroup{Dir: dir, Controller: parent.Controller})
+	}
+	return plan, nil
 }
 
-func (l limits) quota() int64 { return int64(math.Round(l.CPUs * cpuPeriod)) }
-
-// scopeArgs are systemd-run's. Delegate keeps systemd from ending the scope when one process is out of memory.
-// The guest outlasts SIGTERM, and would hold up a logout or a shutdown for 90 seconds.
-func (l limits) scopeArgs(unit string) []string {
-	args := []string{"--scope", "--quiet", "--collect", "--unit", unit, "--property", "Delegate=yes", "--property", "TimeoutStopSec=5"}
-	if os.Getuid() != 0 {
-		args = append(args, "--user")
+// applyLimits puts bubblewrap under the record's limits, and returns the cgroups that enforce them.
+// Bubblewrap must not yet have started another process. unit is the name of the scope, if r has one.
+func applyLimits(ctx context.Context, r record, bwrap *process, unit string) ([]cgroup, error) {
+	if r.Scope {
+		return awaitScope(ctx, bwrap, unit)
 	}
-	if l.Memory > 0 {
-		args = append(args, "--property", fmt.Sprint("MemoryMax=", l.Memory), "--property", "MemorySwapMax=0")
-	}
-	if l.CPUs > 0 {
-		args = append(args, "--property", fmt.Sprintf("CPUQuota=%d%%", max(1, l.quota()*100/cpuPeriod)))
-	}
-	if l.Pids > 0 {
-		args = append(args, "--property", fmt.Sprint("TasksMax=", l.Pids))
-	}
-	return args
-}
-
-// make creates the cgroup with its limits, and puts a process in it.
-func (g cgroup) make(l limits, pid int) error {
-	if err := os.Mkdir(g.Dir, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	var errs []error
-	set := func(wanted bool, name, value string) {
-		isSwap := strings.Contains(name, "sw") // which a kernel may not count
-		if file := g.Dir + "/" + name; wanted && (!isSwap || fsutil.Exists(file)) {
-			errs = append(errs, os.WriteFile(file, []byte(value), 0))
+	for _, group := range r.Cgroups {
+		if err := group.create(r.Limits, bwrap.pid); err != nil {
+			return nil, hint.With(fmt.Errorf("set the sandbox's limits: %w", err), applyLimitsRemedy)
 		}
 	}
-	unified, bytes := g.Controller == "", strconv.FormatInt(l.Memory, 10)
-	set(l.Memory > 0 && unified, "memory.max", bytes)
-	set(l.Memory > 0 && unified, "memory.swap.max", "0")
-	set(l.Memory > 0 && g.Controller == memory, "memory.limit_in_bytes", bytes)
-	set(l.Memory > 0 && g.Controller == memory, "memory.memsw.limit_in_bytes", bytes)
-	set(l.CPUs > 0 && unified, "cpu.max", fmt.Sprint(l.quota(), " ", cpuPeriod))
-	set(l.CPUs > 0 && g.Controller == cpu, "cpu.cfs_quota_us", fmt.Sprint(g.withinParent(l.quota())))
-	set(l.Pids > 0 && (unified || g.Controller == pids), "pids.max", fmt.Sprint(l.Pids))
-	set(true, "cgroup.procs", strconv.Itoa(pid))
-	return errors.Join(errs...)
-}
-
-// withinParent is for cgroup v1, which refuses a quota above one that holds anyway.
-func (g cgroup) withinParent(quota int64) int64 {
-	for dir := path.Dir(g.Dir); g.Controller == cpu && dir != cgroupRoot && dir != "/"; dir = path.Dir(dir) {
-		theirs, _ := strconv.ParseInt(readText(dir+"/cpu.cfs_quota_us"), 10, 64)
-		if period, _ := strconv.ParseInt(readText(dir+"/cpu.cfs_period_us"), 10, 64); theirs > 0 && period > 0 {
-			quota = min(quota, theirs*cpuPeriod/period)
-		}
-	}
-	return quota
-}
-
-// confine puts a process, which has not yet started another, under the limits.
-// It returns the arguments that show the guest its own counters.
-func (r record) confine(ctx context.Context, c *child, unit string) (args []string, err error) {
-	groups := r.Cgroups
-	for _, g := range groups {
-		if err := g.make(r.Limits, c.pid); err != nil {
-			return nil, hint.With(fmt.Errorf("set the sandbox's limits: %w", err), "set each to unlimited; or "+limitsRemedy)
-		}
-	}
-	for r.Scope && (len(groups) == 0 || path.Base(groups[0].Dir) != unit+".scope") {
-		select {
-		case <-c.exited:
-			return nil, hint.With(errors.New("systemd made no scope for the sandbox's limits: "+c.complaint()), "set each to unlimited; or "+limitsRemedy)
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(time.Millisecond):
-			groups = cgroupsOf(strconv.Itoa(c.pid))
-		}
-	}
-	if len(groups) == 0 || groups[0].Controller != "" {
-		args = []string{tmpfs, cgroupRoot}
-	}
-	for _, g := range groups {
-		args = append(args, readOnly, g.Dir, path.Join(cgroupRoot, g.Controller))
-	}
-	return append(args, "--remount-ro", cgroupRoot), nil
-}
-
-// release waits for the last process to have left each cgroup.
-func (r record) release(ctx context.Context) error {
-	for _, g := range r.Cgroups {
-		for err := unix.Rmdir(g.Dir); err != nil && !errors.Is(err, fs.ErrNotExist); err = unix.Rmdir(g.Dir) {
-			if !errors.Is(err, unix.EBUSY) || ctx.Err() != nil {
-				return fmt.Errorf("remove the cgroup %s: %w", g.Dir, err)
-			}
-			time.Sleep(time.Millisecond)
-		}
-	}
-	return nil
+	return r.Cgroups, nil
 }

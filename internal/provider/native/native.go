@@ -1,5 +1,8 @@
-// Package native is the back end for a Linux machine with no engine. It confines
+// Package native is the provider for a Linux host that has no container engine. It confines
 // the host's own tools with bubblewrap, and so needs no image.
+//
+// Create plans the sandbox's file system and limits, and stores the plan in the sandbox's directory.
+// The first Dial, or a later Resume, starts bubblewrap from that plan.
 package native
 
 import (
@@ -7,22 +10,24 @@ import (
 	"parallel-cc/internal/provider"
 )
 
-// Name is the provider's.
+// Name is the name by which users choose this provider.
 const Name = "native"
 
-// Options configures the back end.
+// Options configures the provider.
 type Options struct {
-	// Dir has a directory for each sandbox, which may hold the only copy of its work.
+	// Dir holds a directory for each sandbox, which may hold the only copy of that sandbox's changes.
 	Dir string
-	// StateDir and Checkout, which is resolved, are never shown where they are on the host.
-	// No program is taken from Checkout, which a sandbox can write.
-	StateDir, Checkout string
+	// StateDir is the user's state directory. A sandbox never sees it at its host path.
+	StateDir string
+	// Checkout is the resolved path of the checkout. A sandbox sees its files only in the workspace.
+	// The provider runs no program from it, because a sandbox can write there.
+	Checkout string
 	// DenyRead holds absolute host paths that no sandbox may see.
 	DenyRead []string
-	// Sockets returns those that lead to an engine.
+	// Sockets returns the host's sockets that control an engine.
 	Sockets func() []string
 	Getenv  func(name string) string
-	// Root is "/", but for tests of what the kernel's settings say.
+	// Root is the directory that holds proc/sys. It is "/", except in tests that supply the kernel's settings.
 	Root   string
 	Guests binary.Store
 	Log    provider.Log

@@ -10,14 +10,15 @@ import (
 	"parallel-cc/internal/provider"
 )
 
-// Provider only says that it is unavailable.
+// Provider implements provider.Provider on systems without bubblewrap, by reporting that it is unavailable.
 type Provider struct{}
 
-// New returns the back end.
+// New returns the provider.
 func New(Options) *Provider { return &Provider{} }
 
 func unavailable() error {
-	return hint.New("the provider native is unavailable here: it needs Linux or WSL 2, on amd64 or arm64", "install Docker Desktop, Colima or Podman, and use --provider docker")
+	return hint.New("the provider native is unavailable here: it needs Linux or WSL 2, on amd64 or arm64",
+		"install Docker Desktop, Colima or Podman, and use --provider docker")
 }
 
 // Probe implements provider.Provider.
