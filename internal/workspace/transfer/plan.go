@@ -50,7 +50,7 @@ func (t Target) pathReviewReason(name string) string {
 type Conflict struct {
 	Path   string `json:"path"`
 	Reason string `json:"reason"`
-	// Blocking means that both sides changed the path, and so all changes stay pending. Otherwise only this change does.
+	// Blocking means that both sides changed the path, so all changes stay pending. Otherwise only this one does.
 	Blocking bool `json:"blocking"`
 }
 

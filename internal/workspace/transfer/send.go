@@ -21,7 +21,7 @@ type Source struct {
 	Dir string
 	// Target is the destination, relative to the directory that is uploaded to.
 	Target string
-	// Names are the sorted paths to send, relative to Dir. Nil means everything in Dir, and an empty list means nothing.
+	// Names are the sorted paths to send, relative to Dir. Nil means all of Dir, and an empty list means nothing.
 	Names []string
 	// As is a new name for the file, if Names has only one file. Empty keeps the name.
 	As string
