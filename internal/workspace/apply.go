@@ -166,8 +166,8 @@ func (a *applier) importRepo(ctx context.Context, repo *gitsync.Repo) error {
 	for _, file := range outcome.Restaged {
 		name := path.Join(repo.Path, file)
 		if !a.record.Copy && NewGuard(a.record).isMountedReadOnly(name) {
-			a.warn(name + " changed in git but not on disk, where it was read-only because your git runs or obeys it; " +
-				"see `git diff`, then `git restore` it")
+			a.warn(name + " changed in git but not on disk, where it was read-only " +
+				"because your git runs or obeys it; see `git diff`, then `git restore` it")
 		}
 	}
 	if err != nil {

@@ -130,7 +130,9 @@ func readRecordJSON(file string) (recordJSON, error) {
 // inferMounts reconstructs the mount table of a record that was stored without one. Only the mounts over git
 // directories and protected files can be derived from the rest of the record.
 func inferMounts(r *Record) bindmount.Table {
-	table := bindmount.Table{{Source: r.Checkout, Target: provider.WorkspaceDir, IsDir: true, Role: bindmount.RoleShared}}
+	table := bindmount.Table{
+		{Source: r.Checkout, Target: provider.WorkspaceDir, IsDir: true, Role: bindmount.RoleShared},
+	}
 	for _, file := range outermostMountable(gitControlledPaths(r.Checkout, r.Repos, r.protection.files)) {
 		name, inside := fsutil.Within(r.Checkout, file)
 		wasAbsent := slices.ContainsFunc(r.protection.files, func(f protect.File) bool {

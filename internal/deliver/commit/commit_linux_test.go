@@ -138,7 +138,8 @@ name' '*'; chmod +x mode; echo run >filled; git rm -q --cached untrack.env`)
 		"cut -f1,2 --output-delimiter=: | tr '\\n' ' '"
 	Equal(t, "the commit", repo.sh(listChanges),
 		`A:* A:":odd\nname" A:dir D:dir/f D:file A:file/f A:filled D:gone M:mode D:untrack.env`)
-	Equal(t, "the user's changes", repo.sh("git show x:mode; git status --short; ls .git | grep -c parallel-cc || true"),
+	Equal(t, "the user's changes",
+		repo.sh("git show x:mode; git status --short; ls .git | grep -c parallel-cc || true"),
 		"mode\n A intended\n M mode\n?? untrack.env\n0")
 }
 

@@ -2,7 +2,6 @@ package pattern
 
 import (
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -12,7 +11,8 @@ import (
 func TestParseFlags(t *testing.T) {
 	root := TempDir(t)
 	top := root + "/top[1]"
-	files := strings.Fields("a b f d/f d/x.txt sub/!n sub/#n sub/[id].js sub/c,d sub/d/f sub/d/x.txt sub/f sub/i.js sub/o[pen sub/x}y other/e,g")
+	files := strings.Fields(`a b f d/f d/x.txt sub/!n sub/#n sub/[id].js sub/c,d sub/d/f sub/d/x.txt sub/f sub/i.js
+		sub/o[pen sub/x}y other/e,g`)
 	for _, name := range files {
 		Write(t, top+"/"+name, "")
 	}
@@ -22,7 +22,7 @@ func TestParseFlags(t *testing.T) {
 	t.Chdir(root + "/link/sub")
 
 	matched := func(patterns []string) string {
-		return strings.Join(slices.DeleteFunc(slices.Clone(files), func(name string) bool { return !Compile(patterns...).MatchFile(name) }), " ")
+		return strings.Join(matchingFiles(patterns, files), " ")
 	}
 	for _, c := range []struct{ text, hidden, shown, unmatched string }{
 		{text: top + "/a", hidden: "a"},
@@ -60,7 +60,8 @@ func TestParseFlags(t *testing.T) {
 		Must(t, err)
 		var hide, show []string
 		for _, value := range values {
-			hide, show = append(hide, value.HidePatterns()...), append(show, value.ShowPatterns()...)
+			hide = append(hide, value.HidePatterns()...)
+			show = append(show, value.ShowPatterns()...)
 		}
 		if c.shown == "" {
 			c.shown = c.hidden
