@@ -9,64 +9,78 @@ import (
 	"slices"
 )
 
-// session is an item of `sandbox list --json`.
+// session is one item of `sandbox list --json`.
 type session struct {
 	ID       string `json:"id"`
 	Checkout string `json:"repo_path"`
 	Status   string `json:"status"`
 	State    string `json:"state"`
 	Kept     bool   `json:"kept"`
-	Spare    bool   `json:"spare"`
+	Warm     bool   `json:"spare"`
 	Pending  bool   `json:"pending"`
 	ExitCode *int   `json:"exit_code"`
 }
 
-// manage runs a subcommand of `sandbox` that must succeed, and runs it again if the engine was restarted under it.
-func (r *rig) manage(ctx context.Context, at place, args ...string) (printed, error) {
+// sandboxCLI runs the subcommands of `parallel-cc sandbox` that no fault is aimed at, and that must succeed.
+type sandboxCLI struct {
+	// program is the absolute path of parallel-cc.
+	program string
+	runner  *runner
+	engine  *engine
+}
+
+// run runs a subcommand. If another trial restarts the engine meanwhile and the result may be due to that, it runs the
+// subcommand again.
+func (c *sandboxCLI) run(ctx context.Context, loc location, subcommand string, args ...string) (output, error) {
 	for {
-		restarts := r.engine.await()
-		text, err := r.output(ctx, at, r.program, append([]string{"sandbox"}, args...)...)
-		if r.engine.restarts.Load() == restarts || (err == nil && args[0] != "list") { // a list succeeds without an engine
-			return text, err
+		restarts := c.engine.waitUntilUp()
+		out, err := c.runner.run(ctx, loc, c.program, slices.Concat([]string{"sandbox", subcommand}, args)...)
+		if !c.engine.restartedSince(restarts) {
+			return out, err
+		}
+		// `sandbox list` succeeds even without an engine, so its success does not show that the states are right.
+		if err == nil && subcommand != "list" {
+			return out, nil
 		}
 	}
 }
 
-func (r *rig) list(ctx context.Context, at place, filter ...string) ([]session, error) {
-	text, err := r.manage(ctx, at, slices.Concat([]string{"list", "--json"}, filter)...)
+// list returns the sessions that `sandbox list` prints with the given filter flags.
+func (c *sandboxCLI) list(ctx context.Context, loc location, filters ...string) ([]session, error) {
+	out, err := c.run(ctx, loc, "list", slices.Concat([]string{"--json"}, filters)...)
 	if err != nil {
 		return nil, err
 	}
 	var document struct{ Sessions []session }
-	if err := json.Unmarshal([]byte(text.stdout), &document); err != nil {
+	if err := json.Unmarshal([]byte(out.stdout), &document); err != nil {
 		return nil, fmt.Errorf("sandbox list --json: %w", err)
 	}
 	return document.Sessions, nil
 }
 
-// sessions lists those of this run.
-func (t *trial) sessions(ctx context.Context) []session {
-	found, err := t.rig.list(ctx, t.place, "--label", t.label())
+// listSessions returns the sessions of one trial. If the command fails, so does the trial.
+func listSessions(ctx context.Context, t *trial) []session {
+	sessions, err := t.harness.cli.list(ctx, t.location, "--label", t.label())
 	if err != nil {
 		t.fail(failedCommand, "%v", err)
 	}
-	return found
+	return sessions
 }
 
-// manage returns the subcommand's stdout.
-func (t *trial) manage(ctx context.Context, args ...string) string {
-	text, err := t.rig.manage(ctx, t.place, args...)
-	t.tell(fmt.Sprintf("$ %s\n%s", args, text.stderr))
+// runSubcommand runs a subcommand of `sandbox` for a trial, and returns its stdout. If it fails, so does the trial.
+func runSubcommand(ctx context.Context, t *trial, subcommand string, args ...string) string {
+	out, err := t.harness.cli.run(ctx, t.location, subcommand, args...)
+	t.transcript.addCommand(out.stderr, slices.Concat([]string{subcommand}, args)...)
 	if err != nil {
 		t.fail(failedCommand, "%v", err)
 	}
-	return text.stdout
+	return out.stdout
 }
 
-// pruneBehindProxy does what the audit's prune cannot: a kept or detached
-// sandbox belongs to the address of its engine, which is here the proxy's.
-func (t *trial) pruneBehindProxy(ctx context.Context) {
+// pruneThroughProxy prunes the sandboxes of a trial that has an engineProxy. The audit cannot do that, because a kept
+// or detached sandbox is tied to the address of the engine that created it, which here is the proxy's address.
+func pruneThroughProxy(ctx context.Context, t *trial) {
 	if t.proxy != nil {
-		t.manage(ctx, "prune")
+		runSubcommand(ctx, t, "prune")
 	}
 }

@@ -9,34 +9,43 @@ import (
 	"syscall"
 )
 
-// disk is a small tmpfs. It goes with our mount namespace.
-type disk string
-
 const diskSize = 64 << 20
+
+// disk is the mount point of a small tmpfs, which is made full by shrinking it. It needs no unmounting, because the
+// soak has its own mount namespace.
+type disk string
 
 func (d disk) mount() error {
 	if err := os.MkdirAll(string(d), 0o755); err != nil {
 		return err
 	}
-	return os.NewSyscallError("mount", syscall.Mount("soak", string(d), "tmpfs", 0, fmt.Sprint("mode=755,size=", diskSize)))
+	err := syscall.Mount("soak", string(d), "tmpfs", 0, fmt.Sprint("mode=755,size=", diskSize))
+	return os.NewSyscallError("mount", err)
 }
 
-// fill leaves room for so many more pages.
-func (d disk) fill(pages int) error {
+// shrink resizes the disk so that only freePages pages are left.
+func (d disk) shrink(freePages int) error {
 	for {
-		var now syscall.Statfs_t
-		if err := syscall.Statfs(string(d), &now); err != nil {
+		var stat syscall.Statfs_t
+		if err := syscall.Statfs(string(d), &stat); err != nil {
 			return os.NewSyscallError("statfs", err)
 		}
-		// It is refused if the run has just written more than that. Zero would mean no limit.
-		if err := d.resize(max(1, int(now.Blocks-now.Bfree)+pages) * os.Getpagesize()); !errors.Is(err, syscall.EINVAL) {
+		usedPages := int(stat.Blocks - stat.Bfree)
+		pages := max(1, usedPages+freePages) // A size of zero would mean no limit.
+		err := d.resize(pages * os.Getpagesize())
+		// EINVAL means that the trial has written more than the new size since the statfs call.
+		if !errors.Is(err, syscall.EINVAL) {
 			return err
 		}
 	}
 }
 
-func (d disk) free() error { return d.resize(diskSize) }
+// restore undoes shrink.
+func (d disk) restore() error {
+	return d.resize(diskSize)
+}
 
 func (d disk) resize(bytes int) error {
-	return os.NewSyscallError("remount", syscall.Mount("", string(d), "", syscall.MS_REMOUNT, fmt.Sprint("size=", bytes)))
+	err := syscall.Mount("", string(d), "", syscall.MS_REMOUNT, fmt.Sprint("size=", bytes))
+	return os.NewSyscallError("remount", err)
 }

@@ -10,148 +10,182 @@ import (
 	"time"
 )
 
-// disturb runs the victim, at which the fault is aimed, beside any others, and returns once all have ended.
-func (t *trial) disturb(ctx context.Context, victim *invocation, others ...*invocation) error {
-	victim.exposed = true
-	for _, in := range append(others, victim) {
-		if err := t.start(ctx, in); err != nil {
+const (
+	// progressPollInterval is how often the injector reads the journals and checks whether the fault is due.
+	progressPollInterval = 3 * time.Millisecond
+	// signalInterval separates repeated signals. parallel-cc takes two SIGINTs that are closer together for one.
+	signalInterval = 60 * time.Millisecond
+	// containerPollInterval limits the load on the engine while there is no container to remove yet.
+	containerPollInterval = 20 * time.Millisecond
+)
+
+// runWithFault runs target and the other invocations at the same time, and injects the trial's fault into target.
+// It returns when they have all ended and the fault is over.
+func runWithFault(ctx context.Context, t *trial, target *invocation, others ...*invocation) error {
+	target.exposed = true
+	for _, inv := range slices.Concat(others, []*invocation{target}) {
+		if err := inv.start(ctx, t); err != nil {
 			return err
 		}
 	}
-	t.timeline.note(launched)
-	err := t.watch(ctx, victim)
-	for _, in := range others {
-		<-in.ended
+	t.timeline.record(eventLaunched)
+
+	i := injector{trial: t, target: target}
+	// The remaining steps are needed even if the injection fails.
+	injectErr := i.injectWhenDue(ctx)
+	for _, inv := range others {
+		<-inv.done
 	}
-	if t.proxy != nil {
-		t.proxy.disarm()
-	}
-	if t.fault.harmsTraffic() {
-		t.struckAt = t.proxy.harmedAt()
-	}
-	if t.fault.fillsDisk() {
-		err = errors.Join(err, t.disk().free())
-	}
-	t.learnPace()
-	return errors.Join(err, context.Cause(ctx))
+	endErr := i.endFault()
+	i.recordDurations()
+	return errors.Join(injectErr, endErr, context.Cause(ctx))
 }
 
-// watch follows the victim to its end, and strikes when the plan's moment has come.
-func (t *trial) watch(ctx context.Context, victim *invocation) error {
-	delay := time.Duration(t.fraction * float64(t.rig.pace.usual(t.scenario, t.window)))
-	for !victim.endsWithin(3 * time.Millisecond) {
-		t.noteProgress(victim)
-		if t.struck() || t.fault == undisturbed || !t.isDue(delay) {
+// injector injects the fault of a trial into one running invocation.
+type injector struct {
+	trial  *trial
+	target *invocation
+}
+
+// injectWhenDue follows the target's progress until it ends, and injects the fault at the planned moment.
+func (i injector) injectWhenDue(ctx context.Context) error {
+	t := i.trial
+	expected := t.harness.durations.expected(t.plan.scenario, t.plan.window)
+	delay := time.Duration(t.plan.fraction * float64(expected))
+	for !i.target.endsWithin(progressPollInterval) {
+		i.recordProgress()
+		if t.injected() || t.plan.fault == faultNone || !t.timeline.hasReached(t.plan.window, delay) {
 			continue
 		}
-		now := time.Now()
-		hit, err := t.strike(ctx, victim)
+		attemptedAt := time.Now()
+		injected, err := i.inject(ctx)
 		if err != nil {
 			return err
 		}
-		if hit {
-			t.struckAt = now
+		if injected {
+			t.injectedAt = attemptedAt
 		}
 	}
-	t.timeline.note(ended)
+	t.timeline.record(eventEnded)
 	return nil
 }
 
-func (t *trial) noteProgress(victim *invocation) {
+// recordProgress updates the timeline from the journals. The command has started when any of the target's jobs has,
+// and has exited when all of them have.
+func (i injector) recordProgress() {
 	allExited := true
-	for _, j := range victim.jobs {
-		seen := j.journal()
-		if seen.started {
-			t.timeline.note(commandStarted)
+	for _, j := range i.target.jobs {
+		journal := j.readJournal()
+		if journal.started {
+			i.trial.timeline.record(eventCommandStarted)
 		}
-		allExited = allExited && seen.exited
+		if !journal.exited {
+			allExited = false
+		}
 	}
 	if allExited {
-		t.timeline.note(commandExited)
+		i.trial.timeline.record(eventCommandExited)
 	}
 }
 
-// isDue also holds if the window was shorter than usual, and has closed.
-func (t *trial) isDue(delay time.Duration) bool {
-	opened := t.timeline.at(t.window.from)
-	return !t.timeline.at(t.window.to).IsZero() || (!opened.IsZero() && time.Since(opened) >= delay)
-}
-
-// strike reports whether there was anything to hit. If not, it is tried again.
-func (t *trial) strike(ctx context.Context, victim *invocation) (hit bool, err error) {
+// inject makes one attempt to inject the fault. It returns false if there is no process or container to affect yet.
+func (i injector) inject(ctx context.Context) (bool, error) {
+	t := i.trial
+	f := t.plan.fault
 	switch {
-	case t.fault.signal() != 0:
-		return t.sendSignals(victim), nil
-	case t.fault == killSpare:
-		return signalAll(t.background(), syscall.SIGKILL), nil
-	case t.fault == closeStdout:
-		victim.stdout.close()
-	case t.fault == closeStderr:
-		victim.stderr.close()
-	case t.fault.fillsDisk():
-		return true, t.disk().fill([]int{16, 6, 2, 0}[t.severity-1])
-	case t.fault == remove:
-		return t.removeContainers(ctx)
-	case t.fault == restart:
-		return true, t.rig.engine.restart(ctx)
+	case f.sendsSignal():
+		return i.sendSignals(), nil
+	case f == faultKillPoolWorker:
+		return signalAll(backgroundPIDs(t), syscall.SIGKILL), nil
+	case f == faultCloseStdout:
+		i.target.stdout.close()
+		return true, nil
+	case f == faultCloseStderr:
+		i.target.stderr.close()
+		return true, nil
+	case f.fillsDisk():
+		freePages := []int{16, 6, 2, 0}[t.plan.severity-1]
+		return true, t.harness.scratch.diskFor(t.plan).shrink(freePages)
+	case f == faultRemoveContainer:
+		return i.removeContainers(ctx)
+	case f == faultRestartEngine:
+		return true, t.harness.engine.restart(ctx)
 	default:
 		t.proxy.arm()
+		return true, nil
 	}
-	return true, nil
 }
 
-func (t *trial) sendSignals(victim *invocation) (hit bool) {
-	for range t.severity {
-		if !t.sendSignal(victim) {
+// sendSignals sends as many signals as the plan's severity, and reports whether any was delivered.
+func (i injector) sendSignals() bool {
+	delivered := false
+	for range i.trial.plan.severity {
+		if !i.sendSignal() {
 			break
 		}
-		hit = true
-		time.Sleep(60 * time.Millisecond) // sooner, a second INT counts as the first
+		delivered = true
+		time.Sleep(signalInterval)
 	}
-	return hit
+	return delivered
 }
 
-// sendSignal aims at a detached run's background process once the command has started, and before that in one variant.
-func (t *trial) sendSignal(victim *invocation) bool {
-	if victim.detaches && (t.variant || !t.timeline.at(commandStarted).IsZero()) {
-		return signalAll(t.background(), t.fault.signal())
+// sendSignal signals the target. For a detached run it signals the background process once the command has started.
+// Before that, the plan's variant chooses between the background and the foreground process.
+func (i injector) sendSignal() bool {
+	t := i.trial
+	signal := t.plan.fault.signal()
+	if i.target.detached && (t.plan.variant || t.timeline.happened(eventCommandStarted)) {
+		return signalAll(backgroundPIDs(t), signal)
 	}
-	return victim.process.Signal(t.fault.signal()) == nil
+	return i.target.process.Signal(signal) == nil
 }
 
-func signalAll(pids []int, signal syscall.Signal) (hit bool) {
-	for _, pid := range pids {
-		if syscall.Kill(pid, signal) == nil {
-			hit = true
-		}
-	}
-	return hit
-}
-
-func (t *trial) removeContainers(ctx context.Context) (hit bool, err error) {
-	hit, err = t.rig.engine.forceRemove(ctx, t.label())
-	if err != nil && !t.shaken() {
+// removeContainers reports whether it removed any of the trial's containers. Errors that may be due to an engine
+// restart are ignored.
+func (i injector) removeContainers(ctx context.Context) (bool, error) {
+	removed, err := i.trial.harness.engine.removeContainers(ctx, i.trial.label())
+	if err != nil && !i.trial.engineRestarted() {
 		return false, err
 	}
-	if !hit {
-		time.Sleep(20 * time.Millisecond) // spares the engine
+	if !removed {
+		time.Sleep(containerPollInterval)
 	}
-	return hit, nil
+	return removed, nil
 }
 
-// learnPace takes the windows whose length the fault has not changed.
-func (t *trial) learnPace() {
-	if t.shaken() {
+// endFault undoes the faults that would otherwise last, so that the rest of the trial runs normally.
+func (i injector) endFault() error {
+	t := i.trial
+	if t.proxy != nil {
+		t.proxy.disarm()
+	}
+	if t.plan.fault.affectsTraffic() {
+		// Arming the proxy was not enough. The fault counts as injected only if some traffic met it.
+		t.injectedAt = t.proxy.firstFaultTime()
+	}
+	if t.plan.fault.fillsDisk() {
+		return t.harness.scratch.diskFor(t.plan).restore()
+	}
+	return nil
+}
+
+// recordDurations saves the durations of the target's windows for later trials, except for those that a fault may
+// have changed.
+func (i injector) recordDurations() {
+	t := i.trial
+	if t.engineRestarted() {
 		return
 	}
-	passes := t.fault.harmsTraffic() || t.fault.closesStream()
-	for _, w := range slices.Concat(phases(), stages()) {
-		opened, closed := t.timeline.at(w.from), t.timeline.at(w.to)
-		if opened.IsZero() || closed.Before(opened) {
+	// These faults do not change the duration of a window that starts after them.
+	transient := t.plan.fault.affectsTraffic() || t.plan.fault.closesStream()
+	for _, w := range slices.Concat(phases(), startupStages()) {
+		start := t.timeline.timeOf(w.start)
+		end := t.timeline.timeOf(w.end)
+		if start.IsZero() || end.Before(start) {
 			continue
 		}
-		if !t.struck() || closed.Before(t.struckAt) || (passes && opened.After(t.struckAt)) {
-			t.rig.pace.learn(t.scenario, w, closed.Sub(opened))
+		if !t.injected() || end.Before(t.injectedAt) || (transient && start.After(t.injectedAt)) {
+			t.harness.durations.record(t.plan.scenario, w, end.Sub(start))
 		}
 	}
 }

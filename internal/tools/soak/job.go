@@ -14,65 +14,85 @@ import (
 var jobScript string
 
 const (
-	// jobMount is where a sandbox finds job.sh and the journals.
+	// jobMount is the directory in a sandbox that holds job.sh and the journals.
 	jobMount = "/soak"
-	// cannotWrite is the exit code of job.sh if it cannot write or commit.
-	cannotWrite = 99
-	saidDone    = "soak: done\n"
+	// exitCannotWrite is the exit code of job.sh if it cannot write or commit a file.
+	exitCannotWrite = 99
+	// jobLastLine is the last line that job.sh prints.
+	jobLastLine = "soak: done\n"
 )
 
-// job is one execution of job.sh.
+// job is one execution of job.sh in a sandbox.
 type job struct {
-	name string
-	code int
-	// sharesSandbox means that it may meet the git locks of other jobs. tries is how often it tries to commit.
-	sharesSandbox bool
-	tries         int
-	journalFile   string
+	// name is unique in the soak. It is part of the names of the files that the job writes.
+	name     string
+	exitCode int
+	// sharesSandbox means that other jobs use the same sandbox, so this job may find their git locks.
+	sharesSandbox  bool
+	commitAttempts int
+	// journalFile is the path of the job's journal on the host.
+	journalFile string
 }
 
-func (j job) args() []string {
-	return []string{"sh", jobMount + "/job.sh", j.name, strconv.Itoa(j.code), strconv.Itoa(j.tries)}
+// command returns the command that runs the job in a sandbox.
+func (j job) command() []string {
+	return []string{"sh", jobMount + "/job.sh", j.name, strconv.Itoa(j.exitCode), strconv.Itoa(j.commitAttempts)}
 }
 
-// journal is what a job has seen succeed.
+// journal lists the steps that a job has completed. The job writes it to a separate mount, so it shows what really
+// happened whatever parallel-cc reports.
 type journal struct {
-	started, exited bool
-	code            int
-	files, commits  []string
+	started  bool
+	files    []string
+	commits  []string
+	exited   bool
+	exitCode int
 }
 
-func (j job) journal() journal {
-	text, _ := os.ReadFile(j.journalFile) // absent until the job starts
-	var seen journal
-	for line := range strings.Lines(string(text)) {
-		line, whole := strings.CutSuffix(line, "\n")
-		if !whole {
-			break
+func (j job) readJournal() journal {
+	text, _ := os.ReadFile(j.journalFile) // The file does not exist until the job starts.
+	return parseJournal(string(text))
+}
+
+func parseJournal(text string) journal {
+	var result journal
+	for line := range strings.Lines(text) {
+		line, complete := strings.CutSuffix(line, "\n")
+		if !complete {
+			break // The job is still writing this line, or was killed while it did.
 		}
-		switch step, detail, _ := strings.Cut(line, " "); step {
+		step, detail, _ := strings.Cut(line, " ")
+		switch step {
 		case "started":
-			seen.started = true
+			result.started = true
 		case "wrote":
-			seen.files = append(seen.files, detail)
+			result.files = append(result.files, detail)
 		case "committed":
-			seen.commits = append(seen.commits, detail)
+			result.commits = append(result.commits, detail)
 		case "exited":
 			code, err := strconv.Atoi(detail)
-			seen.exited, seen.code = err == nil, code
+			result.exited = err == nil
+			result.exitCode = code
 		}
 	}
-	return seen
+	return result
 }
 
-func (j journal) exitedWith(code int) bool { return j.exited && j.code == code }
+func (j journal) exitedWith(code int) bool {
+	return j.exited && j.exitCode == code
+}
 
-// fileContent is what a job writes to the file of that name.
-func fileContent(name string) string { return name + "\n" + seq(5000) }
+// expectedContent returns what a job writes to the file with this name.
+func expectedContent(name string) string {
+	return name + "\n" + seq(5000)
+}
 
-// wholeOutput is the stdout of a job that reached its end.
-func wholeOutput() string { return "soak: started\nsoak: committed\n" + seq(20_000) + saidDone }
+// expectedStdout returns what a job prints if it runs to its end.
+func expectedStdout() string {
+	return "soak: started\nsoak: committed\n" + seq(20_000) + jobLastLine
+}
 
+// seq returns the output of the command `seq last`.
 func seq(last int) string {
 	var text strings.Builder
 	for number := range last {

@@ -1,48 +1,52 @@
 #!/bin/sh
-# job.sh NAME CODE TRIES: what every sandbox of the soak runs.
+# job.sh NAME EXIT-CODE COMMIT-ATTEMPTS: the command that every sandbox of the soak runs.
 #
-# It writes one file, commits another, prints 100 kB and exits with CODE. It
-# notes each step that succeeded in a journal on a mount of its own, so the soak
-# knows what it did even when the program under test can no longer pass that on.
-name=$1 code=$2 tries=$3
+# It writes one file, commits another, prints 100 kB and exits with EXIT-CODE. It
+# records each step that succeeded in a journal on a separate mount. So the soak
+# knows what the job did, even if parallel-cc is killed before it can report that.
+name=$1
+exit_code=$2
+attempts_left=$3
 
-note() { echo "$*" >>"/soak/journals/$name"; }
+record() { echo "$*" >>"/soak/journals/$name"; }
 
-# To both streams, since either may be closed.
-say() {
+# print_both writes to stdout and to stderr, so that the job notices whichever the fault closes.
+print_both() {
 	echo "soak: $1"
 	echo "soak: $1" >&2
 }
 
-give_up() {
-	note exited 99
+# The code is exitCannotWrite in job.go.
+exit_cannot_write() {
+	record exited 99
 	exit 99
 }
 
-write() {
-	{ echo "$1" && seq 5000; } >"$1" || give_up
-	note wrote "$1"
+write_file() {
+	{ echo "$1" && seq 5000; } >"$1" || exit_cannot_write
+	record wrote "$1"
 }
 
-# The id is from git's summary, because HEAD may be another command's by now.
-commit() {
-	git add "$1" && summary=$(git -c core.abbrev=40 commit -m "$name" -- "$1") || return
-	id=${summary%%]*}
-	note committed "${id##* }"
+commit_file() {
+	git add "$1" || return
+	summary=$(git -c core.abbrev=40 commit -m "$name" -- "$1") || return
+	# The id is taken from "[BRANCH ID] MESSAGE", because another job may already have moved HEAD.
+	branch_and_id=${summary%%]*}
+	record committed "${branch_and_id##* }"
 }
 
-note started
-say started
-write "plain-$name"
-write "tracked-$name"
-until commit "tracked-$name"; do
-	tries=$((tries - 1))
-	[ "$tries" -gt 0 ] || give_up
+record started
+print_both started
+write_file "plain-$name"
+write_file "tracked-$name"
+until commit_file "tracked-$name"; do
+	attempts_left=$((attempts_left - 1))
+	[ "$attempts_left" -gt 0 ] || exit_cannot_write
 	sleep 0.2
 done
-say committed
+print_both committed
 seq 20000
 sleep 0.1
-say 'done'
-note exited "$code"
-exit "$code"
+print_both 'done'
+record exited "$exit_code"
+exit "$exit_code"

@@ -1,8 +1,17 @@
 //go:build linux
 
-// Command soak disturbs many runs of parallel-cc, and fails if one hangs, lies
-// about its command, loses work or leaves anything behind. `make soak` gives it
-// a private engine and namespaces of its own.
+// Command soak injects faults into many runs of parallel-cc. It fails if a run hangs, reports a wrong result, loses
+// work or leaves anything behind. Run it with `make soak`, which starts a private engine in new mount and network
+// namespaces. docs/soak.md describes the scenarios, faults and checks.
+//
+// The soak has three steps:
+//
+//  1. The planner derives a scenario and a fault for each trial from the seed (planner.go).
+//  2. The trials run in parallel (schedule.go). Each runs its scenario (scenario.go), injects its fault into one
+//     command (inject.go), and checks what that command reported (check.go).
+//  3. The audit recovers all pending changes, and looks for lost work and leftovers (audit.go).
+//
+// A trial may start parallel-cc several times. The flags and the output call a whole trial a "run".
 package main
 
 import (
@@ -16,37 +25,50 @@ import (
 	"time"
 )
 
+// options holds the values of the flags.
 type options struct {
-	program, scratch   string
-	scenarios, fault   string
-	seed               uint64
-	count, lanes, only int
-	patience           time.Duration
+	program    string
+	scratchDir string
+	seed       uint64
+	count      int
+	parallel   int
+	onlyTrial  int
+	scenarios  string
+	fault      string
+	timeout    time.Duration
 }
 
 func main() {
-	var o options
-	flag.StringVar(&o.program, "program", "bin/parallel-cc", "the program under test")
-	flag.StringVar(&o.scratch, "scratch", "", "an empty directory whose mounts reach the engine")
-	flag.Uint64Var(&o.seed, "seed", 1, "decides each run's scenario and fault")
-	flag.IntVar(&o.count, "count", 2000, "the number of runs whose fault must strike")
-	flag.IntVar(&o.lanes, "parallel", 8, "the number of runs at a time")
-	flag.IntVar(&o.only, "run", 0, "make only the run with this `number`")
-	flag.StringVar(&o.scenarios, "scenario", "", "only these scenarios, in turn: `name,...`")
-	flag.StringVar(&o.fault, "fault", "", "only the fault of this `name`")
-	flag.DurationVar(&o.patience, "patience", 4*time.Minute, "a command that takes longer has hung")
-	flag.Parse()
-	if err := soak(o); err != nil {
+	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, "soak:", err)
 		os.Exit(1)
 	}
 }
 
-func soak(o options) error {
-	if o.count < 1 || o.lanes < 1 || o.only < 0 || flag.NArg() > 0 {
-		return errors.New("-count, -parallel and -run take positive numbers, and there are no arguments")
+func parseFlags() (options, error) {
+	var opts options
+	flag.StringVar(&opts.program, "program", "bin/parallel-cc", "the program under test")
+	flag.StringVar(&opts.scratchDir, "scratch", "", "an empty directory whose mounts propagate to the engine")
+	flag.Uint64Var(&opts.seed, "seed", 1, "the seed that decides each run's scenario and fault")
+	flag.IntVar(&opts.count, "count", 2000, "the number of runs that must have a fault injected")
+	flag.IntVar(&opts.parallel, "parallel", 8, "the number of runs at a time")
+	flag.IntVar(&opts.onlyTrial, "run", 0, "make only the run with this `number`")
+	flag.StringVar(&opts.scenarios, "scenario", "", "use only these scenarios, in turn: `name,...`")
+	flag.StringVar(&opts.fault, "fault", "", "use only the fault with this `name`")
+	flag.DurationVar(&opts.timeout, "timeout", 4*time.Minute, "the time after which a command counts as hung")
+	flag.Parse()
+	if opts.count < 1 || opts.parallel < 1 || opts.onlyTrial < 0 || flag.NArg() > 0 {
+		return options{}, errors.New("-count, -parallel and -run take positive numbers, and there are no arguments")
 	}
-	plans, err := newPlanner(o)
+	return opts, nil
+}
+
+func run() error {
+	opts, err := parseFlags()
+	if err != nil {
+		return err
+	}
+	planner, err := newPlanner(opts)
 	if err != nil {
 		return err
 	}
@@ -54,26 +76,30 @@ func soak(o options) error {
 	defer stop()
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	r, err := newRig(ctx, o)
+	h, err := newHarness(ctx, opts)
 	if err != nil {
 		return err
 	}
+
 	started := time.Now()
-	trials, err := r.makeRuns(ctx, abort, plans)
+	s := &scheduler{harness: h, planner: planner, opts: opts, abort: abort}
+	trials, err := s.run(ctx)
 	if err != nil {
 		return err
 	}
-	if err := r.audit(ctx, trials); err != nil {
+	a := &auditor{harness: h, trials: trials, parallel: opts.parallel}
+	if err := a.run(ctx); err != nil {
 		return err
 	}
-	if err := summarize(os.Stdout, trials, r.report); err != nil {
+	if err := printSummary(os.Stdout, trials, h.report, &a.recovered); err != nil {
 		return err
 	}
-	failures := r.report.failureCount()
-	fmt.Printf("seed %d: %d runs, %d of them struck by their fault, in %s; %d failures\n",
-		o.seed, len(trials), len(those(trials, (*trial).struck)), time.Since(started).Round(time.Second), failures)
+
+	failures := h.report.total()
+	fmt.Printf("seed %d: %d runs, %d of them with an injected fault, in %s; %d failures\n",
+		opts.seed, len(trials), countInjected(trials), time.Since(started).Round(time.Second), failures)
 	if failures > 0 {
-		return fmt.Errorf("failed; repeat one run with: make soak SOAKFLAGS='-seed %d -run NUMBER'", o.seed)
+		return fmt.Errorf("failed; repeat one run with: make soak SOAKFLAGS='-seed %d -run NUMBER'", opts.seed)
 	}
 	return nil
 }

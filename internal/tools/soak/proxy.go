@@ -3,165 +3,178 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"net"
+	"path/filepath"
+	"strconv"
 	"sync/atomic"
 	"time"
 )
 
-// proxy stands between one run and the engine. It notes the stages of the
-// start-up, and once armed, harms the next chunks that pass in either direction.
-type proxy struct {
-	plan
-	timeline *timeline
-	engine   string
-	listener net.Listener
-	// charges is the number of chunks still to be harmed.
-	charges   atomic.Int64
-	firstHarm atomic.Pointer[time.Time]
-	disarmed  chan struct{}
+// engineProxy relays the connections between one trial and the engine. It records the stages of start-up. Once it is
+// armed, it applies the trial's fault to the next chunks of data that pass in either direction.
+type engineProxy struct {
+	plan         plan
+	timeline     *timeline
+	engineSocket string
+	listener     net.Listener
+	// faultsLeft is the number of chunks that the fault is still to be applied to.
+	faultsLeft atomic.Int64
+	firstFault atomic.Pointer[time.Time]
+	disarmed   chan struct{}
 }
 
-// startProxy serves until ctx ends, since a spare outlasts its run.
-func startProxy(ctx context.Context, p plan, line *timeline, socket, engine string) (*proxy, error) {
-	network, address := "unix", socket
-	if p.overTCP {
-		network, address = "tcp", "127.0.0.1:0" // of our own network namespace
-	}
-	listener, err := net.Listen(network, address)
+// startEngineProxy starts a proxy that serves until ctx ends. It has to outlive its trial, because a warm sandbox does.
+// If it listens on a Unix socket, that is in socketDir.
+func startEngineProxy(
+	ctx context.Context, p plan, timeline *timeline, socketDir, engineSocket string,
+) (*engineProxy, error) {
+	listener, err := listenForTrial(p, socketDir)
 	if err != nil {
 		return nil, err
 	}
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	x := &proxy{plan: p, timeline: line, engine: engine, listener: listener, disarmed: make(chan struct{})}
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go x.serve(ctx, client)
-		}
-	}()
-	return x, nil
-}
-
-func (x *proxy) host() string {
-	return x.listener.Addr().Network() + "://" + x.listener.Addr().String()
-}
-
-func (x *proxy) arm() {
-	if x.fault == reset || x.fault == truncate {
-		x.charges.Store(int64(x.severity))
-	} else {
-		x.charges.Store(1)
+	proxy := &engineProxy{
+		plan:         p,
+		timeline:     timeline,
+		engineSocket: engineSocket,
+		listener:     listener,
+		disarmed:     make(chan struct{}),
 	}
+	go proxy.accept(ctx)
+	return proxy, nil
 }
 
-// disarm also closes a connection that is stalled for ever.
-func (x *proxy) disarm() {
-	x.charges.Store(0)
-	close(x.disarmed)
+func listenForTrial(p plan, socketDir string) (net.Listener, error) {
+	if p.proxyOverTCP {
+		// The soak has its own network namespace, so no other user can reach the engine through this port.
+		return net.Listen("tcp", "127.0.0.1:0")
+	}
+	return net.Listen("unix", filepath.Join(socketDir, strconv.Itoa(p.number)))
 }
 
-// harmedAt returns the zero time if no traffic was harmed.
-func (x *proxy) harmedAt() time.Time {
-	if at := x.firstHarm.Load(); at != nil {
+// dockerHost returns the proxy's address as a value for DOCKER_HOST.
+func (p *engineProxy) dockerHost() string {
+	address := p.listener.Addr()
+	return address.Network() + "://" + address.String()
+}
+
+// arm turns the fault on. A stall affects one chunk. A reset or a truncation affects as many as the plan's severity.
+func (p *engineProxy) arm() {
+	chunks := 1
+	if p.plan.fault == faultReset || p.plan.fault == faultTruncate {
+		chunks = p.plan.severity
+	}
+	p.faultsLeft.Store(int64(chunks))
+}
+
+// disarm turns the fault off, and closes a connection that is in an endless stall. It must be called only once.
+func (p *engineProxy) disarm() {
+	p.faultsLeft.Store(0)
+	close(p.disarmed)
+}
+
+// firstFaultTime returns when the fault first affected any traffic, or the zero time if it never did.
+func (p *engineProxy) firstFaultTime() time.Time {
+	if at := p.firstFault.Load(); at != nil {
 		return *at
 	}
 	return time.Time{}
 }
 
-func (x *proxy) serve(ctx context.Context, client net.Conn) {
+// accept serves connections until the listener is closed.
+func (p *engineProxy) accept(ctx context.Context) {
+	for {
+		client, err := p.listener.Accept()
+		if err != nil {
+			return
+		}
+		go p.serve(ctx, client)
+	}
+}
+
+// serve relays one connection until the engine closes it, the fault breaks it, or ctx ends.
+func (p *engineProxy) serve(ctx context.Context, client net.Conn) {
 	defer client.Close()
-	engine, err := net.Dial("unix", x.engine)
+	engine, err := net.DialUnix("unix", nil, &net.UnixAddr{Net: "unix", Name: p.engineSocket})
 	if err != nil {
 		return
 	}
 	defer engine.Close()
-	ctx, hangUp := context.WithCancel(ctx)
-	defer hangUp()
-	watcher := &stageWatcher{timeline: x.timeline}
-	// Each ends when the connections close.
+	ctx, disconnect := context.WithCancel(ctx)
+	defer disconnect()
+	stages := &stageRecorder{timeline: p.timeline}
+
+	// Both goroutines end when the connections are closed.
 	go func() {
-		if !x.relay(engine, client, watcher.request) {
-			hangUp()
-		} else if socket, ok := engine.(*net.UnixConn); ok {
-			_ = socket.CloseWrite()
+		if !p.relay(engine, client, stages.observeRequest) {
+			disconnect()
+			return
 		}
+		// The client may only have closed its stdin, and still be reading the command's output.
+		_ = engine.CloseWrite()
 	}()
 	go func() {
-		x.relay(client, engine, watcher.response)
-		hangUp()
+		p.relay(client, engine, stages.observeResponse)
+		disconnect()
 	}()
 	<-ctx.Done()
 }
 
-// relay reports whether it carried all that there was.
-func (x *proxy) relay(to, from net.Conn, observe func([]byte)) bool {
-	chunk := make([]byte, 32<<10)
+// relay copies from src to dst, and shows each chunk to observe first. It returns true if it copied until src ended,
+// and false if the fault or a failed write stopped it.
+func (p *engineProxy) relay(dst, src net.Conn, observe func([]byte)) bool {
+	buffer := make([]byte, 32<<10)
 	for {
-		n, err := from.Read(chunk)
+		n, err := src.Read(buffer)
 		if err != nil {
 			return true
 		}
-		observe(chunk[:n])
-		if x.takeCharge() && !x.harm(to, from, chunk[:n]) {
-			return false
+		chunk := buffer[:n]
+		observe(chunk)
+		if p.claimFault() {
+			survives := p.applyFault(dst, src, chunk)
+			if !survives {
+				return false
+			}
 		}
-		if _, err := to.Write(chunk[:n]); err != nil {
+		if _, err := dst.Write(chunk); err != nil {
 			return false
 		}
 	}
 }
 
-func (x *proxy) takeCharge() bool { return x.charges.Load() > 0 && x.charges.Add(-1) >= 0 }
+// claimFault reports whether the fault applies to the caller's chunk, and if so counts that chunk.
+func (p *engineProxy) claimFault() bool {
+	if p.faultsLeft.Load() <= 0 {
+		return false
+	}
+	// Another connection may have claimed the last one since the load.
+	return p.faultsLeft.Add(-1) >= 0
+}
 
-// harm reports whether the connection goes on.
-func (x *proxy) harm(to, from net.Conn, chunk []byte) bool {
-	x.firstHarm.CompareAndSwap(nil, new(time.Now()))
-	switch x.fault {
-	case stall:
-		time.Sleep(time.Duration(x.severity) * time.Second)
+// applyFault applies the fault to one chunk, and reports whether the connection survives it.
+func (p *engineProxy) applyFault(dst, src net.Conn, chunk []byte) bool {
+	p.firstFault.CompareAndSwap(nil, new(time.Now()))
+	switch p.plan.fault {
+	case faultStall:
+		time.Sleep(time.Duration(p.plan.severity) * time.Second)
 		return true
-	case silence:
-		<-x.disarmed
-	case truncate:
-		_, _ = to.Write(chunk[:int(x.fraction*float64(len(chunk)))])
-	case reset:
-		for _, conn := range []net.Conn{to, from} {
-			if tcp, ok := conn.(*net.TCPConn); ok {
-				_ = tcp.SetLinger(0)
-			}
-		}
+	case faultEndlessStall:
+		<-p.disarmed
+	case faultTruncate:
+		kept := int(p.plan.fraction * float64(len(chunk)))
+		_, _ = dst.Write(chunk[:kept])
+	case faultReset:
+		resetOnClose(dst)
+		resetOnClose(src)
 	}
 	return false
 }
 
-// stageWatcher notes when one connection creates or starts a container, or an exec in one.
-type stageWatcher struct {
-	timeline *timeline
-	starting atomic.Bool
-}
-
-func (w *stageWatcher) request(chunk []byte) {
-	target, isPost := bytes.CutPrefix(chunk, []byte("POST "))
-	end := bytes.IndexAny(target, " ?")
-	if !isPost || end < 0 {
-		return
-	}
-	switch path := target[:end]; {
-	case bytes.HasSuffix(path, []byte("/containers/create")), bytes.HasSuffix(path, []byte("/exec")):
-		w.timeline.note(createSent)
-	case bytes.HasSuffix(path, []byte("/start")):
-		w.timeline.note(startSent)
-		w.starting.Store(true)
-	}
-}
-
-func (w *stageWatcher) response([]byte) {
-	if w.starting.Swap(false) {
-		w.timeline.note(startAnswered)
+// resetOnClose makes a TCP connection send a reset when it is closed. A Unix socket has no such thing.
+func resetOnClose(conn net.Conn) {
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0)
 	}
 }

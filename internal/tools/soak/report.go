@@ -5,84 +5,89 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"sync"
-	"sync/atomic"
 )
 
-// check names a way to fail.
-type check string
+// failureKind is the name of a check that failed. docs/soak.md says what each one means.
+type failureKind string
 
 const (
-	hang            check = "hang"
-	falseSuccess    check = "false success"
-	wrongExit       check = "wrong exit"
-	lostWrite       check = "lost write"
-	lostCommit      check = "lost commit"
-	failedCommand   check = "failed command"
-	failedRemedy    check = "failed remedy"
-	damagedCheckout check = "damaged checkout"
-	leftContainer   check = "leftover container"
-	leftNetwork     check = "leftover network"
-	leftVolume      check = "leftover volume"
-	leftProcess     check = "leftover process"
-	leftFile        check = "leftover file"
+	hang              failureKind = "hang"
+	falseSuccess      failureKind = "false success"
+	wrongExit         failureKind = "wrong exit"
+	lostWrite         failureKind = "lost write"
+	lostCommit        failureKind = "lost commit"
+	failedCommand     failureKind = "failed command"
+	failedRemedy      failureKind = "failed remedy"
+	damagedCheckout   failureKind = "damaged checkout"
+	leftoverContainer failureKind = "leftover container"
+	leftoverNetwork   failureKind = "leftover network"
+	leftoverVolume    failureKind = "leftover volume"
+	leftoverProcess   failureKind = "leftover process"
+	leftoverFile      failureKind = "leftover file"
 )
 
-func checks() []check {
-	return []check{
+func allFailureKinds() []failureKind {
+	return []failureKind{
 		hang, falseSuccess, wrongExit, lostWrite, lostCommit, failedCommand, failedRemedy, damagedCheckout,
-		leftContainer, leftNetwork, leftVolume, leftProcess, leftFile,
+		leftoverContainer, leftoverNetwork, leftoverVolume, leftoverProcess, leftoverFile,
 	}
 }
 
-// report prints failures as they are found, and counts them.
+// report prints failures as they are found, and counts them. It is safe for concurrent use.
 type report struct {
+	out  io.Writer
 	seed uint64
-	// applied counts the pending runs, parked the parked refs, and taken those of them whose printed command was run.
-	applied, parked, taken atomic.Int64
 
-	mu       sync.Mutex
-	failures map[check]int
-	// shown holds the transcripts that have been printed.
-	shown map[string]bool
+	mu     sync.Mutex
+	counts map[failureKind]int
+	// printed holds the transcripts that have been printed, so that a further failure does not repeat one.
+	printed map[string]bool
 }
 
-func newReport(seed uint64) *report {
-	return &report{seed: seed, failures: map[check]int{}, shown: map[string]bool{}}
+func newReport(out io.Writer, seed uint64) *report {
+	return &report{out: out, seed: seed, counts: map[failureKind]int{}, printed: map[string]bool{}}
 }
 
-// fail blames the suspects, of which there are none if nothing leads back to a run.
-func (r *report) fail(broken check, suspects []*trial, format string, args ...any) {
+// fail records a failure, and prints it with the plan and transcript of each trial that may have caused it. There are
+// no suspects if the failure cannot be traced to a trial.
+func (r *report) fail(kind failureKind, suspects []*trial, format string, args ...any) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.failures[broken]++
-	fmt.Fprintf(os.Stderr, "FAIL %s, seed %d: %s\n", broken, r.seed, strings.TrimSpace(fmt.Sprintf(format, args...)))
+	r.counts[kind]++
+	fmt.Fprintf(r.out, "FAIL %s, seed %d: %s\n", kind, r.seed, strings.TrimSpace(fmt.Sprintf(format, args...)))
 	for _, t := range suspects {
-		fmt.Fprintf(os.Stderr, "  run %d (%s)\n", t.number, t.plan)
-		transcript := t.transcript()
-		if !r.shown[transcript] {
-			printTranscript(os.Stderr, transcript)
+		fmt.Fprintf(r.out, "  run %d (%s)\n", t.plan.number, t.plan)
+		text := t.transcript.String()
+		if !r.printed[text] {
+			printTranscript(r.out, text)
+			r.printed[text] = true
 		}
-		r.shown[transcript] = true
 	}
 }
 
-// printTranscript leaves out the jobs' own output.
-func printTranscript(out io.Writer, transcript string) {
-	isOutput := anyOf(`(\[task-\d\] )?(\d+|soak: \w+)`, ``)
-	for line := range strings.Lines(transcript) {
+func (r *report) count(kind failureKind) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.counts[kind]
+}
+
+func (r *report) total() int {
+	total := 0
+	for _, kind := range allFailureKinds() {
+		total += r.count(kind)
+	}
+	return total
+}
+
+// printTranscript prints a transcript without its blank lines and without the jobs' own output.
+func printTranscript(out io.Writer, text string) {
+	jobOutput := matchWhole(`(\[task-\d\] )?(\d+|soak: \w+)`)
+	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
-		if !isOutput(line) {
+		if line != "" && !jobOutput.MatchString(line) {
 			fmt.Fprintln(out, "    "+line)
 		}
 	}
-}
-
-func (r *report) failureCount() (count int) {
-	for _, n := range r.failures {
-		count += n
-	}
-	return count
 }

@@ -12,65 +12,82 @@ import (
 	"strings"
 )
 
-// runBatch disturbs a batch of two tasks, and then resumes it. The audit applies the work of both attempts.
+// runBatch injects the fault into a batch of two tasks, and then resumes the batch. The audit applies the work of both
+// attempts.
 func runBatch(ctx context.Context, t *trial) error {
-	victim := t.batch("a", t.code)
-	if err := t.disturb(ctx, victim); err != nil {
+	first := newBatchAttempt(t, "a", t.plan.exitCode)
+	if err := runWithFault(ctx, t, first); err != nil {
 		return err
 	}
-	if t.hasHung(victim) {
+	if !checkNotHung(t, first) {
 		return nil
 	}
-	switch {
-	case victim.code() == 0:
-		t.checkCompleted(victim)
-	case victim.code() != 1 || t.code == 0:
-		t.judgeTask(victim)
+	failedAsPlanned := t.plan.exitCode != 0 && first.exitCode() == exitTaskFailed
+	if first.exitCode() == 0 {
+		checkTasksCompleted(t, first)
+	} else if !failedAsPlanned {
+		checkTaskFailure(t, first)
 	}
 
-	resumed := t.batch("b", 0, "--resume", "--json")
-	if err := t.complete(ctx, resumed); err != nil {
+	resumed := newBatchAttempt(t, "b", 0, "--resume", "--json")
+	if err := resumed.run(ctx, t); err != nil {
 		return err
 	}
-	if t.hasHung(resumed) {
+	if !checkNotHung(t, resumed) {
 		return nil
 	}
-	var document struct{ Success bool }
-	if err := json.Unmarshal(resumed.stdout.text.Bytes(), &document); err != nil || document.Success != (resumed.code() == 0) {
-		t.fail(falseSuccess, "the JSON does not agree with the exit code: %s", &resumed.stdout.text)
-	}
-	if resumed.code() == 0 {
-		t.checkCompleted(victim, resumed)
+	checkBatchJSON(t, resumed)
+	if resumed.exitCode() == 0 {
+		checkTasksCompleted(t, first, resumed)
 	} else {
-		t.judgeTask(resumed)
+		checkTaskFailure(t, resumed)
 	}
 	return nil
 }
 
-func (t *trial) resultsDir() string {
-	return filepath.Join(t.checkout, fmt.Sprint("results-", t.number))
+func batchResultsDir(t *trial) string {
+	return filepath.Join(t.location.checkout, fmt.Sprint("results-", t.plan.number))
 }
 
-// batch is one attempt, whose second task exits with code. The text of a task
-// must not change between attempts, so what differs is passed in variables.
-func (t *trial) batch(attempt string, code int, flags ...string) *invocation {
-	concurrent := "2"
-	if t.variant {
-		concurrent = "1"
+// newBatchAttempt returns one attempt at the batch. Its first task succeeds, and its second exits with exitCode.
+// --resume needs the text of each task to stay the same, so whatever differs between attempts is passed in variables.
+func newBatchAttempt(t *trial, attempt string, exitCode int, flags ...string) *invocation {
+	maxConcurrent := "2"
+	if t.plan.variant {
+		maxConcurrent = "1"
 	}
-	args := t.runArgs("--multi", "--exec", "--output-dir", t.resultsDir(), "--max-concurrent", concurrent,
-		"--env", fmt.Sprint("ATTEMPT=", t.number, attempt), "--env", fmt.Sprint("CODE=", code),
-		"--task", "sh "+jobMount+"/job.sh ${ATTEMPT}1 0 1", "--task", "sh "+jobMount+"/job.sh ${ATTEMPT}2 $CODE 1")
-	return &invocation{args: append(args, flags...), jobs: []job{t.newJob(attempt+"1", 0), t.newJob(attempt+"2", code)}}
+	args := sandboxRunArgs(t,
+		"--multi", "--exec",
+		"--output-dir", batchResultsDir(t),
+		"--max-concurrent", maxConcurrent,
+		"--env", fmt.Sprintf("ATTEMPT=%d%s", t.plan.number, attempt),
+		"--env", fmt.Sprintf("CODE=%d", exitCode),
+		"--task", "sh "+jobMount+"/job.sh ${ATTEMPT}1 0 1",
+		"--task", "sh "+jobMount+"/job.sh ${ATTEMPT}2 $CODE 1")
+	return &invocation{
+		args: append(args, flags...),
+		jobs: []job{t.addJob(attempt+"1", 0), t.addJob(attempt+"2", exitCode)},
+	}
 }
 
-// checkCompleted checks a batch that has succeeded: each task did in some attempt, and its patch has that attempt's files.
-func (t *trial) checkCompleted(attempts ...*invocation) {
+// checkBatchJSON checks that the JSON which a batch printed agrees with its exit code.
+func checkBatchJSON(t *trial, batch *invocation) {
+	var document struct{ Success bool }
+	err := json.Unmarshal([]byte(batch.stdout.String()), &document)
+	if err != nil || document.Success != (batch.exitCode() == 0) {
+		t.fail(falseSuccess, "the JSON does not agree with the exit code: %s", batch.stdout)
+	}
+}
+
+// checkTasksCompleted checks a batch that has reported success. Each task must have succeeded in one of the attempts,
+// and its patch must add the files that it wrote in that attempt.
+func checkTasksCompleted(t *trial, attempts ...*invocation) {
 	for i := range attempts[0].jobs {
-		patch, _ := os.ReadFile(filepath.Join(t.resultsDir(), fmt.Sprint("task-", i+1), "changes.patch")) // an absent one holds nothing
-		completed := slices.ContainsFunc(attempts, func(in *invocation) bool {
-			seen := in.jobs[i].journal()
-			return seen.exitedWith(0) && addsAll(string(patch), seen.files)
+		// A missing patch is treated as an empty one.
+		patch, _ := os.ReadFile(filepath.Join(batchResultsDir(t), fmt.Sprint("task-", i+1), "changes.patch"))
+		completed := slices.ContainsFunc(attempts, func(attempt *invocation) bool {
+			journal := attempt.jobs[i].readJournal()
+			return journal.exitedWith(0) && patchAddsFiles(string(patch), journal.files)
 		})
 		if !completed {
 			t.fail(falseSuccess, "the batch succeeded, but task %d did not, or its patch lacks its files", i+1)
@@ -78,9 +95,10 @@ func (t *trial) checkCompleted(attempts ...*invocation) {
 	}
 }
 
-func addsAll(patch string, files []string) bool {
-	for _, name := range files {
-		if !strings.Contains(strings.ReplaceAll(patch, "\n+", "\n"), fileContent(name)) {
+func patchAddsFiles(patch string, names []string) bool {
+	withoutPlusSigns := strings.ReplaceAll(patch, "\n+", "\n")
+	for _, name := range names {
+		if !strings.Contains(withoutPlusSigns, expectedContent(name)) {
 			return false
 		}
 	}

@@ -8,56 +8,67 @@ import (
 	"slices"
 )
 
-// runKeep disturbs the run that makes a kept sandbox, and then uses whatever has come of it.
+// runKeep injects the fault into the run that creates a kept sandbox, and then uses that sandbox if it exists.
 func runKeep(ctx context.Context, t *trial) error {
-	victim := t.sandboxRun(t.newJob("a", t.code), "--keep", "--name", t.sandboxName())
-	if err := t.disturb(ctx, victim); err != nil {
+	target := newSandboxRun(t, t.addJob("a", t.plan.exitCode), "--keep", "--name", keptSandboxName(t))
+	if err := runWithFault(ctx, t, target); err != nil {
 		return err
 	}
-	t.judgeCommand(ctx, victim)
-	return t.useAndKill(ctx)
+	checkCommand(ctx, t, target)
+	return useAndKillKeptSandbox(ctx, t)
 }
 
-func (t *trial) sandboxName() string { return fmt.Sprint("soak-", t.number) }
+func keptSandboxName(t *trial) string {
+	return fmt.Sprint("soak-", t.plan.number)
+}
 
-// exec is the invocation that runs a job in the kept sandbox.
-func (t *trial) exec(j job) *invocation {
+// newExec returns an invocation that runs a job in the trial's kept sandbox.
+func newExec(t *trial, j job) *invocation {
 	j.sharesSandbox = true
-	return &invocation{args: append([]string{"sandbox", "exec", t.sandboxName(), "--"}, j.args()...), jobs: []job{j}}
+	args := append([]string{"sandbox", "exec", keptSandboxName(t), "--"}, j.command()...)
+	return &invocation{args: args, jobs: []job{j}}
 }
 
-// useAndKill goes on as a user would after the fault. A sandbox that is not kept is left to the sweep.
-func (t *trial) useAndKill(ctx context.Context) error {
-	for _, s := range t.sessions(ctx) {
+// useAndKillKeptSandbox does what a user would do after the fault: it resumes the sandbox if it has stopped, runs one
+// more job in it, and kills it. If the fault came before the sandbox was marked as kept, it is left for the prune.
+func useAndKillKeptSandbox(ctx context.Context, t *trial) error {
+	for _, s := range listSessions(ctx, t) {
 		if s.Kept && s.State == "exited" {
-			t.manage(ctx, "resume", s.ID)
+			runSubcommand(ctx, t, "resume", s.ID)
 			s.State = "running"
 		}
-		next := t.exec(t.newJob("z", 0))
-		if err := t.complete(ctx, next); err != nil {
+		next := newExec(t, t.addJob("z", 0))
+		if err := next.run(ctx, t); err != nil {
 			return err
 		}
+		// parallel-cc may refuse to use a sandbox that is not usable. Any other result is checked as usual.
 		usable := s.Kept && s.State == "running"
-		if usable || next.code() != ourFailure {
-			t.judgeCommand(ctx, next)
+		if usable || next.exitCode() != exitOwnFailure {
+			checkCommand(ctx, t, next)
 		}
 		if s.Kept {
-			t.kill(ctx, s)
+			killKeptSandbox(ctx, t, s)
 		}
 	}
-	t.pruneBehindProxy(ctx)
+	pruneThroughProxy(ctx, t)
 	return nil
 }
 
-// kill allows for a sandbox that is gone already: any prune removes one that has vanished, and a restart repeats the kill.
-func (t *trial) kill(ctx context.Context, s session) {
-	text, err := t.rig.manage(ctx, t.place, "kill", s.ID)
-	t.tell("$ [kill]\n" + text.stderr)
+// killKeptSandbox runs `sandbox kill`. That may fail because the sandbox is already gone, in two cases: another trial's
+// prune removes a sandbox whose container has vanished, and an engine restart makes sandboxCLI repeat the kill.
+func killKeptSandbox(ctx context.Context, t *trial, s session) {
+	out, err := t.harness.cli.run(ctx, t.location, "kill", s.ID)
+	t.transcript.addCommand(out.stderr, "kill")
 	if err == nil {
 		return
 	}
-	mayBeGone := s.State == "vanished" || t.shaken()
-	if !mayBeGone || slices.ContainsFunc(t.sessions(ctx), func(other session) bool { return other.Kept }) {
-		t.fail(failedCommand, "%v", err)
+	mayBeGone := s.State == "vanished" || t.engineRestarted()
+	if mayBeGone && !hasKeptSandbox(ctx, t) {
+		return
 	}
+	t.fail(failedCommand, "%v", err)
+}
+
+func hasKeptSandbox(ctx context.Context, t *trial) bool {
+	return slices.ContainsFunc(listSessions(ctx, t), func(s session) bool { return s.Kept })
 }

@@ -4,12 +4,12 @@ package main
 
 import "context"
 
-// runPlain disturbs an ordinary run.
+// runPlain injects the fault into an ordinary run.
 func runPlain(ctx context.Context, t *trial) error {
-	victim := t.sandboxRun(t.newJob("a", t.code))
-	if err := t.disturb(ctx, victim); err != nil {
+	target := newSandboxRun(t, t.addJob("a", t.plan.exitCode))
+	if err := runWithFault(ctx, t, target); err != nil {
 		return err
 	}
-	t.judgeCommand(ctx, victim)
+	checkCommand(ctx, t, target)
 	return nil
 }

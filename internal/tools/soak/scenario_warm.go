@@ -8,27 +8,35 @@ import (
 	"time"
 )
 
-// spareLifetime is how long a spare lasts. The one that a run leaves behind must go by itself.
-const spareLifetime = 20 * time.Second
+// warmLifetime is the value of --warm. The audit checks that the last warm sandbox ends by itself after this time.
+const warmLifetime = 20 * time.Second
 
-// runWarm disturbs a run that takes the spare sandbox which another has left.
+// runWarm makes two runs with --warm. It injects the fault into the second, which takes the warm sandbox that the first
+// has left.
 func runWarm(ctx context.Context, t *trial) error {
-	first := t.sandboxRun(t.newJob("a", 0), "--warm", spareLifetime.String())
-	if err := t.complete(ctx, first); err != nil {
+	first := newSandboxRun(t, t.addJob("a", 0), "--warm", warmLifetime.String())
+	if err := first.run(ctx, t); err != nil {
 		return err
 	}
-	t.judgeCommand(ctx, first)
-	if t.variant { // otherwise the spare may still be starting
-		eventually(ctx, spareLifetime, func() bool {
-			return len(t.background()) == 0 || slices.ContainsFunc(t.sessions(ctx), isReadySpare)
-		})
+	checkCommand(ctx, t, first)
+
+	// In the other variant, the second run may find a warm sandbox that is still starting.
+	if t.plan.variant {
+		waitForWarmSandbox(ctx, t)
 	}
-	victim := t.sandboxRun(t.newJob("b", t.code), "--warm", spareLifetime.String())
-	if err := t.disturb(ctx, victim); err != nil {
+
+	target := newSandboxRun(t, t.addJob("b", t.plan.exitCode), "--warm", warmLifetime.String())
+	if err := runWithFault(ctx, t, target); err != nil {
 		return err
 	}
-	t.judgeCommand(ctx, victim)
+	checkCommand(ctx, t, target)
 	return nil
 }
 
-func isReadySpare(s session) bool { return s.Spare && s.State == "running" }
+// waitForWarmSandbox returns once the trial has a running warm sandbox, or has no pool worker that could start one.
+func waitForWarmSandbox(ctx context.Context, t *trial) {
+	isReady := func(s session) bool { return s.Warm && s.State == "running" }
+	eventually(ctx, warmLifetime, func() bool {
+		return len(backgroundPIDs(t)) == 0 || slices.ContainsFunc(listSessions(ctx, t), isReady)
+	})
+}

@@ -6,59 +6,69 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"sync"
 	"time"
 )
 
-// makeRuns makes runs until the faults of enough have struck. It gives up after about twice as many.
-func (r *rig) makeRuns(ctx context.Context, abort func(error), plans planner) ([]*trial, error) {
-	if r.only > 0 {
-		t := &trial{plan: plans.plan(r.only), rig: r}
+// progressInterval is the number of trials between two progress messages.
+const progressInterval = 100
+
+// scheduler decides how many trials to run, and runs them in parallel.
+type scheduler struct {
+	harness *harness
+	planner planner
+	opts    options
+	// abort cancels the context of the whole soak.
+	abort context.CancelCauseFunc
+}
+
+// run runs trials until enough of them have had their fault injected, and returns them all. A fault that comes too
+// late or finds no traffic is not injected, so more rounds make up for those. It gives up after about twice the
+// requested number of trials.
+func (s *scheduler) run(ctx context.Context) ([]*trial, error) {
+	if s.opts.onlyTrial > 0 {
+		t := s.newTrial(s.opts.onlyTrial)
 		return []*trial{t}, t.run(ctx)
 	}
 	started := time.Now()
-	run := func(t *trial) {
-		if t.number%100 == 0 {
-			fmt.Fprintf(os.Stderr, "run %d, after %s\n", t.number, time.Since(started).Round(time.Second))
-		}
-		if err := t.run(ctx); err != nil {
-			abort(err)
-		}
-	}
 	var trials []*trial
-	for counted := 0; counted < r.count; counted = len(those(trials, r.counts)) {
-		if len(trials) > 2*r.count+20 {
-			return nil, fmt.Errorf("the faults of only %d runs in %d have struck", counted, len(trials))
+	for {
+		counted := s.countTowardsTarget(trials)
+		if counted >= s.opts.count {
+			return trials, nil
 		}
-		var more []*trial
-		for i := range r.count - counted {
-			more = append(more, &trial{plan: plans.plan(len(trials) + i + 1), rig: r})
+		if len(trials) > 2*s.opts.count+20 {
+			return nil, fmt.Errorf("a fault was injected in only %d of %d runs", counted, len(trials))
 		}
-		if err := inParallel(ctx, r.lanes, more, run); err != nil {
+		var round []*trial
+		for i := range s.opts.count - counted {
+			round = append(round, s.newTrial(len(trials)+i+1))
+		}
+		if err := s.runRound(ctx, round, started); err != nil {
 			return nil, err
 		}
-		trials = append(trials, more...)
+		trials = append(trials, round...)
 	}
-	return trials, nil
 }
 
-// counts reports whether a run counts toward the target.
-func (r *rig) counts(t *trial) bool { return t.struck() || fault(r.fault) == undisturbed }
+func (s *scheduler) newTrial(number int) *trial {
+	return newTrial(s.harness, s.planner.plan(number))
+}
 
-// inParallel does the work for each item, in order of starting, until ctx ends.
-func inParallel[T any](ctx context.Context, lanes int, items []T, work func(T)) error {
-	slots := make(chan struct{}, lanes)
-	var workers sync.WaitGroup
-	for _, item := range items {
-		slots <- struct{}{}
-		if ctx.Err() != nil {
-			break
+func (s *scheduler) runRound(ctx context.Context, trials []*trial, soakStarted time.Time) error {
+	return forEachParallel(ctx, s.opts.parallel, trials, func(t *trial) {
+		if t.plan.number%progressInterval == 0 {
+			fmt.Fprintf(os.Stderr, "run %d, after %s\n", t.plan.number, time.Since(soakStarted).Round(time.Second))
 		}
-		workers.Go(func() {
-			defer func() { <-slots }()
-			work(item)
-		})
+		if err := t.run(ctx); err != nil {
+			s.abort(err)
+		}
+	})
+}
+
+// countTowardsTarget returns how many of the trials count for -count. With `-fault none`, all of them do.
+func (s *scheduler) countTowardsTarget(trials []*trial) int {
+	if s.planner.fault == faultNone {
+		return len(trials)
 	}
-	workers.Wait()
-	return context.Cause(ctx)
+	return countInjected(trials)
 }

@@ -10,67 +10,103 @@ import (
 	"text/tabwriter"
 )
 
-// summarize prints the counts by scenario, by fault, by stage of the start-up and by check.
-func summarize(out io.Writer, trials []*trial, r *report) error {
+// printSummary prints the counts by scenario, by fault, by stage of start-up and by check.
+func printSummary(out io.Writer, trials []*trial, r *report, recovered *recoveryCounts) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	printHeading(table, "SCENARIO")
-	for _, s := range scenarios() {
-		for _, workspace := range []string{"bind", "copy"} {
-			printRow(table, s.name+", "+workspace, those(trials, func(t *trial) bool { return t.scenario.name == s.name && t.workspace() == workspace }))
-		}
-	}
-	printHeading(table, "\nFAULT")
-	for _, share := range faultShares() {
-		printRow(table, string(share.fault), those(trials, func(t *trial) bool { return t.fault == share.fault }))
-	}
-	printRow(table, "all", trials)
+	printByScenario(table, trials)
+	printByFault(table, trials)
+	printByStage(table, trials)
+	printByCheck(table, r)
 
-	fmt.Fprintln(table, "\nKILL BY STAGE\tSTRUCK")
-	staged := those(trials, func(t *trial) bool { return t.fault == killByStage })
-	for _, stage := range stages() {
-		fmt.Fprintf(table, "%s\t%d\n", stage.name, struckIn(staged, stage, slices.Concat(stages(), phases()[1:])))
-	}
-	fmt.Fprintln(table, "\nCHECK\tFAILURES")
-	for _, c := range checks() {
-		fmt.Fprintf(table, "%s\t%d\n", c, r.failures[c])
-	}
-	fmt.Fprintf(table, "\n%d runs met an engine restart. %d pending runs were applied, and %d of %d parked refs taken by the printed command.\n",
-		len(those(trials, func(t *trial) bool { return t.metRestart })), r.applied.Load(), r.taken.Load(), r.parked.Load())
+	sawRestart := filterTrials(trials, func(t *trial) bool { return t.sawRestart })
+	fmt.Fprintf(table, "\n%d runs met an engine restart. ", len(sawRestart))
+	fmt.Fprintf(table, "%d pending runs were applied, and %d of %d pending refs recovered by the printed command.\n",
+		recovered.appliedRuns.Load(), recovered.recoveredRefs.Load(), recovered.pendingRefs.Load())
 	return table.Flush()
 }
 
-func printHeading(table io.Writer, name string) {
-	fmt.Fprint(table, name, "\tRUNS\tSTRUCK")
+func printByScenario(table io.Writer, trials []*trial) {
+	printCountsHeading(table, "SCENARIO")
+	for _, s := range allScenarios() {
+		for _, mode := range []string{"bind", "copy"} {
+			matching := filterTrials(trials, func(t *trial) bool {
+				return t.plan.scenario.name == s.name && t.plan.workspaceMode() == mode
+			})
+			printCounts(table, s.name+", "+mode, matching)
+		}
+	}
+}
+
+func printByFault(table io.Writer, trials []*trial) {
+	printCountsHeading(table, "\nFAULT")
+	for _, f := range allFaults() {
+		printCounts(table, string(f.fault), withFault(trials, f.fault))
+	}
+	printCounts(table, "all", trials)
+}
+
+func printByStage(table io.Writer, trials []*trial) {
+	fmt.Fprintln(table, "\nKILL BY STAGE\tINJECTED")
+	killed := withFault(trials, faultKillByStage)
+	// The later phases are included, so that a kill that came after start-up is not counted in the last stage.
+	windows := slices.Concat(startupStages(), phases()[1:])
+	for _, stage := range startupStages() {
+		fmt.Fprintf(table, "%s\t%d\n", stage.name, countInjectedIn(killed, stage, windows))
+	}
+}
+
+func printByCheck(table io.Writer, r *report) {
+	fmt.Fprintln(table, "\nCHECK\tFAILURES")
+	for _, kind := range allFailureKinds() {
+		fmt.Fprintf(table, "%s\t%d\n", kind, r.count(kind))
+	}
+}
+
+func printCountsHeading(table io.Writer, title string) {
+	fmt.Fprint(table, title, "\tRUNS\tINJECTED")
 	for _, phase := range phases() {
 		fmt.Fprint(table, "\tIN ", strings.ToUpper(phase.name))
 	}
 	fmt.Fprintln(table, "\tWRITES\tCOMMITS")
 }
 
-func printRow(table io.Writer, name string, trials []*trial) {
+// printCounts prints one row below the heading of printCountsHeading, unless there are no trials.
+func printCounts(table io.Writer, name string, trials []*trial) {
 	if len(trials) == 0 {
 		return
 	}
-	fmt.Fprintf(table, "%s\t%d\t%d", name, len(trials), len(those(trials, (*trial).struck)))
+	fmt.Fprintf(table, "%s\t%d\t%d", name, len(trials), countInjected(trials))
 	for _, phase := range phases() {
-		fmt.Fprintf(table, "\t%d", struckIn(trials, phase, phases()))
+		fmt.Fprintf(table, "\t%d", countInjectedIn(trials, phase, phases()))
 	}
-	var writes, commits int
-	for _, t := range trials {
-		for _, j := range t.jobs {
-			seen := j.journal()
-			writes += len(seen.files)
-			commits += len(seen.commits)
-		}
-	}
+	writes, commits := countWork(trials)
 	fmt.Fprintf(table, "\t%d\t%d\n", writes, commits)
 }
 
-// struckIn counts by when the fault came, which is not always when it was planned.
-func struckIn(trials []*trial, w window, among []window) int {
-	return len(those(trials, func(t *trial) bool { return t.struck() && t.timeline.windowAt(t.struckAt, among) == w }))
+func withFault(trials []*trial, f fault) []*trial {
+	return filterTrials(trials, func(t *trial) bool { return t.plan.fault == f })
 }
 
-func those(trials []*trial, match func(*trial) bool) []*trial {
-	return slices.DeleteFunc(slices.Clone(trials), func(t *trial) bool { return !match(t) })
+// countInjectedIn counts the trials whose fault was injected during w, which is one of the consecutive windows. It uses
+// the actual moment, which is not always in the planned window.
+func countInjectedIn(trials []*trial, w window, windows []window) int {
+	count := 0
+	for _, t := range trials {
+		if t.injected() && t.timeline.windowAt(t.injectedAt, windows) == w {
+			count++
+		}
+	}
+	return count
+}
+
+// countWork counts the files that the trials' jobs wrote, and the commits that they made.
+func countWork(trials []*trial) (writes, commits int) {
+	for _, t := range trials {
+		for _, j := range t.jobs {
+			journal := j.readJournal()
+			writes += len(journal.files)
+			commits += len(journal.commits)
+		}
+	}
+	return writes, commits
 }

@@ -8,92 +8,91 @@ import (
 	"time"
 )
 
-// event is a point in the life of an invocation. Only a proxy sees the engine's three.
+// event is a point in the life of an invocation.
 type event int
 
 const (
-	launched event = iota
-	createSent
-	startSent
-	startAnswered
-	commandStarted
-	commandExited
-	ended
+	eventLaunched event = iota
+	// The next three are requests to the engine and its response. They are recorded only in trials with an engineProxy.
+	eventCreateSent
+	eventStartSent
+	eventStartAnswered
+	eventCommandStarted
+	eventCommandExited
+	eventEnded
 	eventCount
 )
 
-// window is the time between two events.
+// window is the period between two events.
 type window struct {
-	name     string
-	from, to event
+	name       string
+	start, end event
 }
 
+// phases returns the windows that divide the whole life of an invocation.
 func phases() []window {
-	return []window{{"start-up", launched, commandStarted}, {"command", commandStarted, commandExited}, {"tear-down", commandExited, ended}}
-}
-
-// stages divide the start-up.
-func stages() []window {
 	return []window{
-		{"preparing", launched, createSent}, {"creating", createSent, startSent},
-		{"starting", startSent, startAnswered}, {"provisioning", startAnswered, commandStarted},
+		{"start-up", eventLaunched, eventCommandStarted},
+		{"command", eventCommandStarted, eventCommandExited},
+		{"tear-down", eventCommandExited, eventEnded},
 	}
 }
 
-// timeline holds when each event first happened.
+// startupStages returns the windows that divide the first phase.
+func startupStages() []window {
+	return []window{
+		{"preparing", eventLaunched, eventCreateSent},
+		{"creating", eventCreateSent, eventStartSent},
+		{"starting", eventStartSent, eventStartAnswered},
+		{"provisioning", eventStartAnswered, eventCommandStarted},
+	}
+}
+
+// timeline holds the time at which each event first happened. It is safe for concurrent use.
 type timeline struct {
 	mu    sync.Mutex
 	times [eventCount]time.Time
 }
 
-// note ignores what comes before the launch, which is another invocation's.
-func (l *timeline) note(e event) {
+// record notes that an event happens now. Events before eventLaunched are ignored, because they belong to an earlier
+// invocation of the same trial.
+func (l *timeline) record(e event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.times[e].IsZero() && (e == launched || !l.times[launched].IsZero()) {
+	if e != eventLaunched && l.times[eventLaunched].IsZero() {
+		return
+	}
+	if l.times[e].IsZero() {
 		l.times[e] = time.Now()
 	}
 }
 
-// at returns the zero time for an event that has not happened.
-func (l *timeline) at(e event) time.Time {
+// timeOf returns the time of an event, or the zero time if it has not happened.
+func (l *timeline) timeOf(e event) time.Time {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.times[e]
 }
 
-// windowAt returns the last of the windows to have opened by a time.
+func (l *timeline) happened(e event) bool {
+	return !l.timeOf(e).IsZero()
+}
+
+// hasReached reports whether offset has passed since the start of a window. It is also true if the window was shorter
+// than that, and has already ended.
+func (l *timeline) hasReached(w window, offset time.Duration) bool {
+	if l.happened(w.end) {
+		return true
+	}
+	return l.happened(w.start) && time.Since(l.timeOf(w.start)) >= offset
+}
+
+// windowAt returns the last of the windows that had started at a given time, or the first window if none had.
 func (l *timeline) windowAt(when time.Time, windows []window) window {
 	for _, w := range slices.Backward(windows) {
-		if opened := l.at(w.from); !opened.IsZero() && !opened.After(when) {
+		if l.happened(w.start) && !l.timeOf(w.start).After(when) {
 			return w
 		}
 	}
 	return windows[0]
-}
-
-// pace remembers how long each window last took, so that faults find their moment on any machine.
-type pace struct {
-	mu   sync.Mutex
-	last map[paceKey]time.Duration
-}
-
-type paceKey struct {
-	scenario string
-	window   window
-}
-
-func (p *pace) usual(s scenario, w window) time.Duration {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if took, known := p.last[paceKey{s.name, w}]; known {
-		return took
-	}
-	return 300 * time.Millisecond
-}
-
-func (p *pace) learn(s scenario, w window, took time.Duration) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.last[paceKey{s.name, w}] = took
 }

@@ -7,111 +7,124 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
-	"sync"
+	"strconv"
 	"time"
 )
 
-// trial is one run of a scenario, with one fault, and what was seen of it.
+// trialLabelKey names the label that holds a trial's number, on its sessions and on its resources in the engine.
+const trialLabelKey = "soak-run"
+
+// trial is one execution of a scenario with one fault, together with what was observed during it.
 type trial struct {
-	plan
-	place
-	rig   *rig
-	proxy *proxy
-	jobs  []job
-	// grace is how long the work of a success may be neither on the host nor pending.
-	grace time.Duration
-	// restartsBefore is the engine's count when the run began.
-	restartsBefore int64
+	plan     plan
+	harness  *harness
+	location location
+	// proxy is nil unless the fault needs one.
+	proxy *engineProxy
+	// jobs holds every job of the trial. The audit looks for their work.
+	jobs []job
+	// syncGrace is how long the work of a successful job may be neither in the checkout nor listed as pending.
+	syncGrace time.Duration
+	// restartsAtStart is the number of engine restarts before the trial began.
+	restartsAtStart int64
 
-	// timeline is that of the invocation at which the fault is aimed.
+	// timeline records the progress of the invocation that the fault is aimed at.
 	timeline timeline
-	// struckAt is zero unless the fault reached that invocation before its end.
-	struckAt time.Time
-	// metRestart means that the engine was restarted during the run, by its own fault or another's.
-	metRestart bool
-
-	mu sync.Mutex
-	// told is what the program has told the user.
-	told strings.Builder
+	// injectedAt is zero unless the fault reached that invocation before it ended.
+	injectedAt time.Time
+	// sawRestart is set at the end of the trial, to the result of engineRestarted.
+	sawRestart bool
+	transcript transcript
 }
 
-// run returns an error only if the soak itself cannot go on.
+func newTrial(h *harness, p plan) *trial {
+	t := &trial{plan: p, harness: h, location: h.scratch.locationFor(p)}
+	t.addEnv(markerVariable + "=" + t.processMarker())
+	return t
+}
+
+// run runs the scenario. A failed check goes to the report. An error means that the soak itself cannot continue.
 func (t *trial) run(ctx context.Context) error {
-	t.restartsBefore = t.rig.engine.await()
+	t.restartsAtStart = t.harness.engine.waitUntilUp()
 	if err := t.prepare(ctx); err != nil {
 		return err
 	}
-	if err := t.scenario.run(ctx, t); err != nil {
+	if err := t.plan.scenario.run(ctx, t); err != nil {
 		return err
 	}
-	t.metRestart = t.shaken()
+	t.sawRestart = t.engineRestarted()
 	return context.Cause(ctx)
 }
 
+// prepare creates the checkout, and the disk or proxy that the fault needs.
 func (t *trial) prepare(ctx context.Context) error {
-	t.place = t.rig.placeOf(t.plan)
-	t.env = []string{runVariable + "=" + t.mark()}
-	if t.fault.fillsDisk() {
-		if err := t.disk().mount(); err != nil {
+	scratch := t.harness.scratch
+	if t.plan.fault.fillsDisk() {
+		if err := scratch.diskFor(t.plan).mount(); err != nil {
 			return err
 		}
 	}
-	if t.fault.harmsTraffic() || t.fault == killByStage {
-		proxy, err := startProxy(ctx, t.plan, &t.timeline, t.rig.path("proxies", fmt.Sprint(t.number)), t.rig.engine.socket)
+	if t.plan.fault.needsProxy() {
+		proxy, err := startEngineProxy(ctx, t.plan, &t.timeline, scratch.proxyDir(), t.harness.engine.socket)
 		if err != nil {
 			return err
 		}
 		t.proxy = proxy
-		t.env = append(t.env, "DOCKER_HOST="+proxy.host())
+		t.addEnv("DOCKER_HOST=" + proxy.dockerHost())
 	}
-	return t.rig.makeCheckout(t.checkout)
+	return scratch.ensureCheckout(t.location.checkout)
 }
 
-func (t *trial) mark() string { return fmt.Sprintf("%s%d:", t.rig.markPrefix(), t.number) }
-
-func (t *trial) label() string { return fmt.Sprint("soak-run=", t.number) }
-
-func (t *trial) disk() disk { return disk(t.rig.diskOf(t.plan)) }
-
-func (t *trial) struck() bool { return !t.struckAt.IsZero() }
-
-// shaken reports whether the engine has been restarted since the run began.
-func (t *trial) shaken() bool { return t.rig.engine.restarts.Load() != t.restartsBefore }
-
-// newJob returns a job whose work the audit will look for.
-func (t *trial) newJob(suffix string, code int) job {
-	name := fmt.Sprint(t.number, suffix)
-	made := job{name: name, code: code, tries: 1, journalFile: filepath.Join(t.rig.jobDir(), "journals", name)}
-	t.jobs = append(t.jobs, made)
-	return made
+// addEnv adds NAME=VALUE entries to the environment of the trial's later commands.
+func (t *trial) addEnv(entries ...string) {
+	t.location.env = append(t.location.env, entries...)
 }
 
-// runArgs are those of a sandbox-run with further flags.
-func (t *trial) runArgs(flags ...string) []string {
-	return append([]string{
-		"sandbox-run", "--workspace", t.workspace(), "--label", t.label(), "--env", runVariable,
-		"--mount", t.rig.jobDir() + ":" + jobMount + ":rw",
-	}, flags...)
+func (t *trial) processMarker() string {
+	return processMarker(t.harness.scratch, strconv.Itoa(t.plan.number))
 }
 
-// sandboxRun is the invocation that runs one job in a new sandbox.
-func (t *trial) sandboxRun(j job, flags ...string) *invocation {
-	return &invocation{args: slices.Concat(t.runArgs(flags...), []string{"--"}, j.args()), jobs: []job{j}}
+func (t *trial) label() string {
+	return fmt.Sprintf("%s=%d", trialLabelKey, t.plan.number)
 }
 
-func (t *trial) tell(text string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.told.WriteString(text)
+// injected reports whether the trial's fault has been injected.
+func (t *trial) injected() bool {
+	return !t.injectedAt.IsZero()
 }
 
-func (t *trial) transcript() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.told.String()
+// engineRestarted reports whether any trial has restarted the engine since this trial began.
+func (t *trial) engineRestarted() bool {
+	return t.harness.engine.restartedSince(t.restartsAtStart)
 }
 
-func (t *trial) fail(broken check, format string, args ...any) {
-	t.rig.report.fail(broken, []*trial{t}, format, args...)
+// disturbed reports whether the trial has met its own fault or an engine restart.
+func (t *trial) disturbed() bool {
+	return t.injected() || t.engineRestarted()
+}
+
+// addJob returns a new job, and records it for the audit. Its name is the trial's number followed by suffix.
+func (t *trial) addJob(suffix string, exitCode int) job {
+	name := strconv.Itoa(t.plan.number) + suffix
+	j := job{
+		name:           name,
+		exitCode:       exitCode,
+		commitAttempts: 1,
+		journalFile:    filepath.Join(t.harness.scratch.journalDir(), name),
+	}
+	t.jobs = append(t.jobs, j)
+	return j
+}
+
+// fail reports that the trial has failed a check.
+func (t *trial) fail(kind failureKind, format string, args ...any) {
+	t.harness.report.fail(kind, []*trial{t}, format, args...)
+}
+
+func filterTrials(trials []*trial, keep func(*trial) bool) []*trial {
+	return slices.DeleteFunc(slices.Clone(trials), func(t *trial) bool { return !keep(t) })
+}
+
+func countInjected(trials []*trial) int {
+	return len(filterTrials(trials, (*trial).injected))
 }

@@ -10,48 +10,54 @@ import (
 	"strings"
 )
 
-// loss is a write or a commit that a job saw succeed, and that the host does not have.
-type loss struct {
-	check   check
-	problem string
+// lostWork is a write or a commit that is in a job's journal, but not in the checkout.
+type lostWork struct {
+	kind        failureKind
+	description string
 }
 
-func (t *trial) missingWork(ctx context.Context, j job) []loss {
-	var losses []loss
-	seen := j.journal()
-	for _, name := range seen.files {
-		file := filepath.Join(t.checkout, name)
-		content, err := os.ReadFile(file)
-		if err != nil {
-			losses = append(losses, loss{lostWrite, err.Error()})
-		} else if string(content) != fileContent(name) {
-			losses = append(losses, loss{lostWrite, fmt.Sprintf("%s has other content, of %d bytes", file, len(content))})
+// findLostWork compares the journals of some of a trial's jobs with the trial's checkout.
+func findLostWork(ctx context.Context, t *trial, jobs ...job) []lostWork {
+	var lost []lostWork
+	for _, j := range jobs {
+		journal := j.readJournal()
+		for _, name := range journal.files {
+			if err := verifyJobFile(t.location.checkout, name); err != nil {
+				lost = append(lost, lostWork{lostWrite, err.Error()})
+			}
+		}
+		for _, commit := range journal.commits {
+			if !isReachable(ctx, t, commit) {
+				description := fmt.Sprintf("no ref of %s leads to %s", t.location.checkout, commit)
+				lost = append(lost, lostWork{lostCommit, description})
+			}
 		}
 	}
-	for _, commit := range seen.commits {
-		if !t.hasCommit(ctx, commit) {
-			losses = append(losses, loss{lostCommit, fmt.Sprintf("no ref of %s leads to %s", t.checkout, commit)})
-		}
-	}
-	return losses
+	return lost
 }
 
-// hasCommit does not count pins, which go with their sandbox.
-func (t *trial) hasCommit(ctx context.Context, commit string) bool {
-	refs, _ := t.rig.output(ctx, t.place, "git", "for-each-ref", "--format=%(refname)", "--contains", commit) // fails for an unknown commit
+// verifyJobFile returns an error unless the checkout has the named file, with the content that a job writes to it.
+func verifyJobFile(checkout, name string) error {
+	path := filepath.Join(checkout, name)
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if string(content) != expectedContent(name) {
+		return fmt.Errorf("%s has other content, of %d bytes", path, len(content))
+	}
+	return nil
+}
+
+// isReachable reports whether a ref of the trial's checkout leads to a commit. Pins do not count, because they are
+// deleted with their sandbox.
+func isReachable(ctx context.Context, t *trial, commit string) bool {
+	// If git does not have the commit, it fails and lists no refs.
+	refs, _ := t.harness.runner.run(ctx, t.location, "git", "for-each-ref", "--format=%(refname)", "--contains", commit)
 	for ref := range strings.Lines(refs.stdout) {
-		if !strings.HasPrefix(ref, pinPrefix) {
+		if !strings.HasPrefix(ref, pinRefPrefix) {
 			return true
 		}
 	}
 	return false
-}
-
-// losses is missingWork for all of the run's jobs.
-func (t *trial) losses(ctx context.Context) []loss {
-	var all []loss
-	for _, j := range t.jobs {
-		all = append(all, t.missingWork(ctx, j)...)
-	}
-	return all
 }

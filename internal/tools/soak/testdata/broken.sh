@@ -1,20 +1,22 @@
 #!/bin/sh
-# A parallel-cc that fails each check of the soak, to show that each can fail.
-# docs/soak.md has the command, under which the seven scenarios take turns.
-real=$(dirname "$(readlink -f "$0")")/../../../bin/parallel-cc
+# A wrapper around parallel-cc that misbehaves on purpose, to show that every check
+# of the soak can fail. It chooses what to do by the run's number. So it needs the
+# command in docs/soak.md, which makes the seven scenarios take turns.
+real=$(dirname "$(readlink -f "$0")")/../../../../bin/parallel-cc
+# LOGNAME is "DIRECTORY:NUMBER:" in a run, and "DIRECTORY:audit:" in the audit.
 number=${LOGNAME%:}
 number=${number##*:}
 label=--label=soak-run=$number
 
 case "$number $*" in
-# The audit
+# The audit's commands fail.
 "audit sandbox prune")
 	"$real" "$@"
 	exit 1
 	;;
 "audit sandbox apply"*) exit 1 ;;
 
-# Plain runs
+# Plain runs that hang, do nothing, exit with a wrong code, lose their output, or leave things behind.
 "1 "*) exec sleep 600 ;;
 "8 "*) exit 0 ;;
 "15 "*) exit 3 ;;
@@ -30,7 +32,7 @@ case "$number $*" in
 	echo "take it with: git no-such-verb refs/parallel-cc/29/heads/main" >&2
 	;;
 
-# A kept sandbox that loses a file and unstages another, and one that loses its commits.
+# Kills of a kept sandbox that lose a file and unstage another, lose the commits, or damage a ref.
 "2 sandbox kill"*)
 	"$real" "$@"
 	git rm -q --cached tracked-2z
@@ -47,7 +49,7 @@ case "$number $*" in
 	exit
 	;;
 
-# An exec, a detached run, a warm run, a batch and an agent that only say that they succeeded.
+# An exec, a detached run, a warm run, a batch and an agent that report success without doing anything.
 "10 sandbox exec"* | "4 sandbox-run"* | "5 sandbox-run"* | "7 sandbox-run"*) exit 0 ;;
 "6 sandbox-run"*) exec echo '{"success": true}' ;;
 esac
