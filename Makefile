@@ -2,7 +2,7 @@ PREFIX  ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 override PREFIX := $(patsubst ~%,$(HOME)%,$(PREFIX))
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 
-# ENGINE chooses the Docker engine of test, bench and soak: 28 (the default), 26,
+# ENGINE chooses the Docker engine for test, bench and soak: 28 (the default), 26,
 # 20.10, installed or own. See docs/testing.md.
 
 GO_BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false
@@ -12,7 +12,8 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)
 
 .PHONY: build install uninstall demo test test-unit test-kubernetes test-image test-release bench soak fuzz snapshot lint clean
 
-# The guests are always rebuilt: the program names them after their source.
+# The guests are always rebuilt. The program identifies a guest by a hash of its
+# source, so a stale binary would be taken for the current one.
 build:
 	GOOS=linux GOARCH=amd64 $(GO_BUILD) -ldflags='-s -w' -o $(PREBUILT)/amd64 ./internal/guest
 	GOOS=linux GOARCH=arm64 $(GO_BUILD) -ldflags='-s -w' -o $(PREBUILT)/arm64 ./internal/guest
@@ -32,7 +33,7 @@ demo: build
 test: build
 	@scripts/test.sh $(TESTFLAGS)
 
-# Without these variables, a test that lacks an engine or a tool skips.
+# These variables are unset so that a test which lacks an engine or a tool skips.
 test-unit:
 	env -u CI -u PARALLEL_CC_TEST_ENGINE -u PARALLEL_CC_TEST_PROGRAM CGO_ENABLED=0 go test $(TESTFLAGS) ./...
 
@@ -58,11 +59,12 @@ snapshot:
 test-release: snapshot
 	@scripts/test-release.sh
 
-# With the settings of GO_BUILD, so that each dependency is compiled once for each system.
+# The linters use the same settings as GO_BUILD, so that they share its build cache
+# and each dependency is compiled only once for each system.
 lint $(LINT): export CGO_ENABLED := 0
 lint $(LINT): export GOFLAGS := -trimpath -buildvcs=false $(GOFLAGS)
 
-# The memory limit leaves room for the tests, which CI runs beside the linters.
+# The memory limit leaves room for the tests, which CI runs at the same time as the linters.
 lint: $(LINT)
 	GOMEMLIMIT=1500MiB $(LINT) run ./...
 	for system in linux darwin windows; do \

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# claude.sh: prints a directory that holds the Claude Code which tests run,
-# after fetching it from npm if need be.
+# claude.sh: prints a directory that holds the version of Claude Code that the tests
+# run. The first call downloads it from npm.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -14,8 +14,11 @@ if [ ! -x "$dir/claude" ]; then
 	mkdir -p "$dir"
 	work=$(mktemp -d "$dir/fetch.XXXXXX")
 	trap 'rm -rf "$work"' EXIT
-	# The package @anthropic-ai/claude-code only installs this one, which is the program.
-	(cd "$work" && npm pack --loglevel error "@anthropic-ai/claude-code-linux-$arch@$version" >/dev/null && tar -xzf ./*.tgz package/claude)
+	# The program is in this package. @anthropic-ai/claude-code is only an installer for it.
+	package=@anthropic-ai/claude-code-linux-$arch@$version
+	(cd "$work" && npm pack --loglevel error "$package" >/dev/null)
+	tar -C "$work" -xzf "$work"/*.tgz package/claude
+	# The final step is a rename, so that a concurrent call never finds half a file.
 	install -m 755 "$work/package/claude" "$work/claude"
 	mv "$work/claude" "$dir/claude"
 fi

@@ -2,9 +2,9 @@
 # cluster.sh DIR TOOLS: runs a private one-node Kubernetes cluster, as root, until stdin closes.
 #
 # The cluster has its own network, mount and process namespaces, so it touches
-# none of the machine's networking and nothing of it outlives this script. TOOLS
-# is what kubernetes-tools.sh prints. The parallel-cc-test:* images of the engine
-# at DOCKER_HOST are copied in.
+# none of the machine's networking and none of its processes outlives this script.
+# TOOLS is the directory that kubernetes-tools.sh prints. The parallel-cc-test:*
+# images of the engine at DOCKER_HOST are copied in.
 #
 # Once pods can run, DIR/ready holds the id of a process on the cluster's network,
 # where DIR/bin/kubectl and DIR/kubeconfig work. Logs are in DIR/logs. DIR is
@@ -16,55 +16,65 @@ set -euo pipefail
 . "$(dirname "$0")/lib.sh"
 
 [ $# = 2 ] || die "usage: cluster.sh DIR TOOLS"
-dir=$(realpath -e "$1") tools=$(realpath -e "$2")
+dir=$(realpath -e "$1")
+tools=$(realpath -e "$2")
 cgroup=parallel-cc-cluster-$(printf %s "$dir" | cksum | cut -d' ' -f1)
 
-# These exist only on the cluster's own network.
-name=node node=10.244.0.1 pods=10.244.0.0/16 services=10.96.0.0/16 api_service=10.96.0.1
-# Keys and settings, in the cluster's own /run.
-etc=/run/cluster
+# This name and these addresses exist only on the cluster's own network.
+node_name=node
+node_ip=10.244.0.1
+pod_cidr=10.244.0.0/16
+service_cidr=10.96.0.0/16
+api_service_ip=10.96.0.1
+# This directory holds the keys and settings. It is in the cluster's private /run.
+config_dir=/run/cluster
 
-# Stdin alone decides when to stop, so that Ctrl-C cannot cut the clean-up short.
+# Only the end of stdin stops the script, so that Ctrl-C cannot interrupt the cleanup.
 trap : INT TERM HUP
 
+# The script runs itself again as PID 1 of the new namespaces, and cleans up when that copy ends.
 if [ $$ != 1 ]; then
 	status=0
 	setsid --wait unshare --net --mount --propagation slave --uts --pid --fork --kill-child \
 		"$0" "$@" || status=$?
-	find /sys/fs/cgroup -depth -type d \( -name "$cgroup" -o -path "*/$cgroup/*" \) -exec rmdir {} + 2>/dev/null || true
+	find /sys/fs/cgroup -depth -type d \( -name "$cgroup" -o -path "*/$cgroup/*" \) \
+		-exec rmdir {} + 2>/dev/null || true
 	rm -rf --one-file-system "$dir"
 	exit $status
 fi
 
-# Until it is mounted anew, /proc has the ids that the caller sees.
+# Until /proc is mounted again, it shows this process's id as the caller sees it.
 read -r outer_pid _ </proc/self/stat
 mount -t proc proc /proc
 umask 022
 
-# run PROGRAM ARGUMENT...: starts a component, with none of the caller's proxy settings.
-run() {
+# start_component PROGRAM ARGUMENT...: starts a component in the background. Its environment is
+# empty, so that the caller's proxy settings do not apply.
+start_component() {
 	{
 		env -i PATH="$PATH" "$@" || true
-		touch $etc/failed
+		touch $config_dir/failed
 		echo "$1 exited"
 	} >"$dir/logs/$1.log" 2>&1 &
 }
 
-# await WHAT COMMAND...: polls until the command succeeds, or a component exits.
-await() {
-	local what=$1 deadline=$((SECONDS + 120))
+# wait_until WHAT COMMAND...: polls until the command succeeds. It exits if that takes two
+# minutes, or if a component has exited.
+wait_until() {
+	local what=$1
+	local deadline=$((SECONDS + 120))
 	shift
 	until "$@" >"$dir/logs/await.log" 2>&1; do
-		[ ! -e $etc/failed ] || die "a component exited while waiting for $what"
+		[ ! -e $config_dir/failed ] || die "a component exited while waiting for $what"
 		[ $SECONDS -lt $deadline ] || die "timed out waiting for $what"
 		sleep 0.3
 	done
 }
 
-isolate() {
-	hostname $name
-
-	# The components have fixed paths in all of these, and TOOLS may be under one.
+# set_up_mounts gives the cluster private copies of the machine's paths that it writes to.
+set_up_mounts() {
+	# The components use fixed paths in /var/lib, /var/log and /run. TOOLS is mounted under DIR
+	# first, because it may be below one of those.
 	mkdir -p "$dir"/{bin,logs,tools}
 	mkdir -m 700 "$dir/private"
 	mkdir "$dir"/private/{lib,log}
@@ -73,39 +83,48 @@ isolate() {
 	mount --bind "$dir/private/lib" /var/lib
 	mount --bind "$dir/private/log" /var/log
 	mount -t tmpfs -o mode=755 tmpfs /run
-	mkdir -m 700 $etc
-	cd $etc
-	export PATH=$dir/tools/bin:$PATH HOME=$etc KUBECONFIG=$dir/kubeconfig
+	mkdir -m 700 $config_dir
+	cd $config_dir
+	export PATH=$dir/tools/bin:$PATH
+	export HOME=$config_dir
+	export KUBECONFIG=$dir/kubeconfig
 	unset KUBECACHEDIR
 
-	# The kubelet would set these for the whole machine, so it gets copies.
+	# The kubelet would change these settings for the whole machine, so it gets copies to write to.
 	local setting
 	for setting in vm/{overcommit_memory,panic_on_oom} kernel/{panic,panic_on_oops} kernel/keys/root_max{keys,bytes}; do
 		cat "/proc/sys/$setting" >"${setting##*/}"
 		mount --bind "${setting##*/}" "/proc/sys/$setting"
 	done
+}
 
-	# The kubelet does not make its root cgroup.
+# create_root_cgroup is needed because the kubelet does not create its own root cgroup.
+create_root_cgroup() {
 	local hierarchy
 	for hierarchy in $(findmnt -rn -t cgroup,cgroup2 -o TARGET); do
 		mkdir -p "$hierarchy/$cgroup"
 	done
+}
 
+create_bridge() {
 	ip link set lo up
-	# Without a MAC address of its own, a bridge changes it as pods come and go.
+	# Without a fixed MAC address, a bridge changes its address as pods come and go.
 	ip link add cni0 address 02:00:00:00:00:01 type bridge
-	ip address add "$node/${pods#*/}" dev cni0
+	ip address add "$node_ip/${pod_cidr#*/}" dev cni0
 	ip link set cni0 up
-	ip route add $services dev cni0
+	ip route add $service_cidr dev cni0
 }
 
 make_credentials() {
-	local key=(-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes) token
+	local new_key=(-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes)
+	local token
 	(
-		openssl req -x509 "${key[@]}" -subj /CN=parallel-cc-test-ca -keyout ca.key -out ca.crt
-		# One certificate serves the API and the kubelet, and lets the first call the second.
-		openssl req "${key[@]}" -subj /O=system:masters/CN=$name -keyout node.key -out node.csr
-		echo "subjectAltName=IP:127.0.0.1,IP:$node,IP:$api_service,DNS:localhost,DNS:kubernetes.default.svc" >node.ext
+		openssl req -x509 "${new_key[@]}" -subj /CN=parallel-cc-test-ca -keyout ca.key -out ca.crt
+		# The API server and the kubelet share one certificate. The API server also uses it as a
+		# client certificate when it calls the kubelet.
+		openssl req "${new_key[@]}" -subj /O=system:masters/CN=$node_name -keyout node.key -out node.csr
+		echo "subjectAltName=IP:127.0.0.1,IP:$node_ip,IP:$api_service_ip,DNS:localhost,DNS:kubernetes.default.svc" \
+			>node.ext
 		openssl x509 -req -in node.csr -CA ca.crt -CAkey ca.key -CAcreateserial -extfile node.ext -out node.crt
 		openssl genrsa -out accounts.key 2048
 	) >"$dir/logs/openssl.log" 2>&1
@@ -134,9 +153,9 @@ YAML
 }
 
 start_api() {
-	run etcd --data-dir $etc/etcd
-	run kube-apiserver --etcd-servers http://127.0.0.1:2379 \
-		--advertise-address $node --service-cluster-ip-range $services \
+	start_component etcd --data-dir $config_dir/etcd
+	start_component kube-apiserver --etcd-servers http://127.0.0.1:2379 \
+		--advertise-address $node_ip --service-cluster-ip-range $service_cidr \
 		--tls-cert-file node.crt --tls-private-key-file node.key --client-ca-file ca.crt \
 		--token-auth-file tokens.csv --authorization-mode RBAC --allow-privileged \
 		--service-account-issuer https://kubernetes.default.svc \
@@ -150,7 +169,7 @@ start_runtime() {
 	cat >cni/pods.conflist <<JSON
 {"cniVersion": "0.4.0", "name": "pods", "plugins": [{
   "type": "bridge", "bridge": "cni0", "isDefaultGateway": true,
-  "ipam": {"type": "host-local", "subnet": "$pods", "gateway": "$node"}
+  "ipam": {"type": "host-local", "subnet": "$pod_cidr", "gateway": "$node_ip"}
 }]}
 JSON
 	cat >containerd.toml <<TOML
@@ -162,14 +181,14 @@ restrict_oom_score_adj = true
 disable_apparmor = true
 [plugins."io.containerd.grpc.v1.cri".cni]
 bin_dir = "/usr/lib/cni"
-conf_dir = "$etc/cni"
+conf_dir = "$config_dir/cni"
 TOML
-	run containerd --config containerd.toml
-	await containerd test -S /run/containerd/containerd.sock
+	start_component containerd --config containerd.toml
+	wait_until containerd test -S /run/containerd/containerd.sock
 }
 
-# Prints, in the format of docker save, the image that holds a pod's namespaces open.
-pause_image() {
+# print_pause_image prints the image that holds a pod's namespaces open, in the format of `docker save`.
+print_pause_image() {
 	local busybox libraries
 	busybox=$(command -v busybox)
 	mapfile -t libraries < <(ldd "$busybox" 2>/dev/null | grep -o '/[^ ]*' || true)
@@ -185,21 +204,23 @@ JSON
 
 load_images() {
 	(
-		pause_image | ctr -n k8s.io images import -
+		print_pause_image | ctr -n k8s.io images import -
 		docker save parallel-cc-test | ctr -n k8s.io images import -
 	) >"$dir/logs/images.log" 2>&1
 }
 
 start_node() {
-	# There is no DNS. Naming loopback makes look-ups fail at once, and spares each pod a warning.
+	# There is no DNS server. With loopback as the name server, look-ups fail at once, and the kubelet
+	# does not warn about each pod.
 	echo nameserver 127.0.0.1 >resolv.conf
-	# Nothing is evicted or collected, however full the machine is: images could not be pulled again.
+	# No pod is evicted and no image is collected, however full the machine is, because the images
+	# could not be pulled again.
 	cat >kubelet.yaml <<YAML
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
-authentication: {x509: {clientCAFile: $etc/ca.crt}}
-tlsCertFile: $etc/node.crt
-tlsPrivateKeyFile: $etc/node.key
+authentication: {x509: {clientCAFile: $config_dir/ca.crt}}
+tlsCertFile: $config_dir/node.crt
+tlsPrivateKeyFile: $config_dir/node.key
 cgroupDriver: cgroupfs
 cgroupRoot: /$cgroup
 enforceNodeAllocatable: []
@@ -209,63 +230,70 @@ failSwapOn: false
 oomScoreAdj: 0
 maxPods: 110
 clusterDNS: [127.0.0.1]
-resolvConf: $etc/resolv.conf
-volumePluginDir: $etc/volume-plugins
+resolvConf: $config_dir/resolv.conf
+volumePluginDir: $config_dir/volume-plugins
 YAML
-	run kubelet --kubeconfig "$KUBECONFIG" --config kubelet.yaml --node-ip $node
+	start_component kubelet --kubeconfig "$KUBECONFIG" --config kubelet.yaml --node-ip $node_ip
 }
 
 start_controllers() {
 	local flags=(--kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0)
-	run kube-controller-manager "${flags[@]}" --root-ca-file ca.crt --service-account-private-key-file accounts.key \
-		--flex-volume-plugin-dir $etc/volume-plugins --kube-api-qps 200 --kube-api-burst 400
-	run kube-scheduler "${flags[@]}"
+	start_component kube-controller-manager "${flags[@]}" --root-ca-file ca.crt \
+		--service-account-private-key-file accounts.key \
+		--flex-volume-plugin-dir $config_dir/volume-plugins --kube-api-qps 200 --kube-api-burst 400
+	start_component kube-scheduler "${flags[@]}"
 }
 
 start_network() {
-	# The size of the connection table is the whole machine's, so it is left alone.
-	run kube-proxy --kubeconfig "$KUBECONFIG" --cluster-cidr $pods --conntrack-max-per-core 0
+	# kube-proxy must not resize the connection tracking table, which the whole machine shares.
+	start_component kube-proxy --kubeconfig "$KUBECONFIG" --cluster-cidr $pod_cidr --conntrack-max-per-core 0
 	if [ "${ENFORCE_NETWORK_POLICY:-}" = 1 ]; then
-		run kube-router --kubeconfig "$KUBECONFIG" --hostname-override $name --service-cluster-ip-range $services \
+		start_component kube-router --kubeconfig "$KUBECONFIG" --hostname-override $node_name \
+			--service-cluster-ip-range $service_cidr \
 			--run-firewall --run-router=false --run-service-proxy=false --enable-cni=false
-		await kube-router iptables -S KUBE-ROUTER-INPUT
+		wait_until kube-router iptables -S KUBE-ROUTER-INPUT
 	fi
-	await kube-proxy has_service_rule
+	wait_until kube-proxy has_service_rule
 }
 
-has_service_rule() { [[ $(iptables -t nat -S) = *"--to-destination $node:6443"* ]]; }
+has_service_rule() { [[ $(iptables -t nat -S) = *"--to-destination $node_ip:6443"* ]]; }
 
 node_is_schedulable() {
-	[ "$(kubectl get node $name -o 'jsonpath={.status.conditions[?(@.type=="Ready")].status}{.spec.taints}')" = True ]
+	local ready_and_taints='jsonpath={.status.conditions[?(@.type=="Ready")].status}{.spec.taints}'
+	[ "$(kubectl get node $node_name -o "$ready_and_taints")" = True ]
 }
 
-# Ends the cluster, whose PID 1 cannot see this failure while it reads stdin.
-give_up() {
+# abort_start prints the logs and ends the cluster. It signals PID 1, which is reading stdin and
+# would not notice the failure otherwise.
+abort_start() {
 	tail -n 15 "$dir"/logs/*.log >&2 || true
 	kill -USR1 1
 }
 
-start() {
-	trap give_up EXIT
-	isolate
+start_cluster() {
+	trap abort_start EXIT
+	hostname $node_name
+	set_up_mounts
+	create_root_cgroup
+	create_bridge
 	make_credentials
 	start_api
 	start_runtime
 	load_images
-	await "the API" kubectl get --raw /readyz
+	wait_until "the API" kubectl get --raw /readyz
 	start_node
 	start_controllers
-	await "the node to register" kubectl get node $name
+	wait_until "the node to register" kubectl get node $node_name
 	start_network
-	await "the node to be ready" node_is_schedulable
-	await "the default service account" kubectl get serviceaccount/default configmap/kube-root-ca.crt
+	wait_until "the node to be ready" node_is_schedulable
+	wait_until "the default service account" kubectl get serviceaccount/default configmap/kube-root-ca.crt
 	trap - EXIT
 	echo "$outer_pid" >"$dir/ready"
 }
 
-# In the background, so that a cluster which is still starting can be stopped too.
+# The cluster starts in the background, so that it can be stopped while it is still starting.
 trap 'exit 1' USR1
-start </dev/null &
+start_cluster </dev/null &
 
 # This shell is PID 1: when it exits, the kernel ends every process of the cluster.
 cat <&0 >/dev/null &

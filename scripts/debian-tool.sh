@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # debian-tool.sh git|engine-28|engine-26|engine-20.10: prints a directory that
-# holds the programs of that tool, after fetching them from Debian if need be.
-# For an engine it holds the client, and the daemons are in libexec beside it.
+# holds the programs of that tool. The first call downloads them from Debian.
+# For an engine, the directory holds the client, and the daemons are in ../libexec.
 #
 # The packages are unpacked, not installed. Each program is patched to load the
-# libraries of its own release, so it runs on any Linux with only PATH changed.
-# A chroot would not do: tests mount this machine's /usr into containers.
+# libraries of its own Debian release, so it runs on any Linux once it is on PATH.
+# A chroot would not work, because tests mount this machine's /usr into containers.
 #
 # DEBIAN_MIRROR, if set, replaces the mirror of this machine.
 set -euo pipefail
@@ -14,33 +14,45 @@ set -euo pipefail
 
 tool=${1:-}
 case $tool in
-git) suite=sid packages=(git) ;;
-engine-28) suite=sid packages=(docker.io docker-cli) ;;
-engine-26) suite=trixie packages=(docker.io docker-cli) ;;
-engine-20.10) suite=bookworm packages=(docker.io) ;;
+git)
+	suite=sid
+	packages=(git)
+	;;
+engine-28)
+	suite=sid
+	packages=(docker.io docker-cli)
+	;;
+engine-26)
+	suite=trixie
+	packages=(docker.io docker-cli)
+	;;
+engine-20.10)
+	suite=bookworm
+	packages=(docker.io)
+	;;
 *) die "there is no tool '$tool'; choose git, engine-28, engine-26 or engine-20.10" ;;
 esac
 
-# Not in the checkout: other users must be able to read it, and only root to write it.
+# The cache is outside the checkout, because every user must be able to read it, and only root to write it.
 cache=/var/cache/parallel-cc-test
 dir=$cache/$tool
 keyring=/usr/share/keyrings/debian-archive-keyring.gpg
 
-# mirror prints the Debian mirror of this machine. Ubuntu has none.
-mirror() {
-	local own
+# debian_mirror prints the mirror to use. A machine such as Ubuntu has no Debian mirror configured.
+debian_mirror() {
+	local configured
 	# shellcheck disable=SC2016
-	own=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p)
-	echo "${DEBIAN_MIRROR:-${own:-http://deb.debian.org/debian}}"
+	configured=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p)
+	echo "${DEBIAN_MIRROR:-${configured:-http://deb.debian.org/debian}}"
 }
 
-# unpack puts the packages and their dependencies into $work/root. This apt has
-# its own state, and shares only settings such as a proxy with the machine's.
-unpack() {
+# unpack_packages downloads the packages and their dependencies, and unpacks them into $work/root.
+# It gives apt a separate state, and shares only settings such as a proxy with the machine's apt.
+unpack_packages() {
 	local apt=$work/apt
 	mkdir -p "$apt"/{empty,lists/partial,archives/partial} "$work/root"
 	touch "$apt/status"
-	echo "deb [signed-by=$keyring] $(mirror) $suite main" >"$apt/sources.list"
+	echo "deb [signed-by=$keyring] $(debian_mirror) $suite main" >"$apt/sources.list"
 	cat >"$apt/apt.conf" <<-CONF
 		Dir::State "$apt";
 		Dir::State::status "$apt/status";
@@ -58,22 +70,24 @@ unpack() {
 		#clear APT::Update;
 	CONF
 	apt-get -c "$apt/apt.conf" update -qq --error-on=any ||
-		die "cannot read Debian $suite at $(mirror); set DEBIAN_MIRROR, or upgrade debian-archive-keyring if a key is missing"
+		die "cannot read Debian $suite at $(debian_mirror); set DEBIAN_MIRROR, or upgrade debian-archive-keyring if a key is missing"
 	apt-get -c "$apt/apt.conf" install -qq --download-only --no-install-recommends "${packages[@]}"
 	printf '%s\0' "$apt"/archives/*.deb | xargs -0 -P "$(nproc)" -I{} dpkg-deb --extract {} "$work/root"
 }
 
-# relocate FILE: makes a dynamic program load its libraries from $dir/lib, and copies them there.
+# relocate FILE: makes a program load its libraries from $dir/lib, and copies them there.
+# It does nothing for a script or a static program.
 relocate() {
-	local loader library folders
+	local loader library library_dirs
 	loader=$(patchelf --print-interpreter "$1" 2>/dev/null) || return 0
 	loader=$(find "$work/root" -type f -name "${loader##*/}" -print -quit)
-	folders=$(printf '%s:' "$work"/root/{usr/,}lib/*-linux-gnu*)
-	for library in "$loader" $("$loader" --library-path "${folders%:}" --list "$1" | grep -o "$work/root/[^ ]*"); do
+	library_dirs=$(printf '%s:' "$work"/root/{usr/,}lib/*-linux-gnu*)
+	for library in "$loader" $("$loader" --library-path "${library_dirs%:}" --list "$1" |
+		grep -o "$work/root/[^ ]*"); do
 		[ -e "$work/tool/lib/${library##*/}" ] || cp -L "$library" "$work/tool/lib/"
 	done
 	patchelf --set-interpreter "$dir/lib/${loader##*/}" "$1"
-	# RPATH, unlike RUNPATH, also holds for the libraries of libraries.
+	# RPATH, unlike RUNPATH, also applies to the libraries that those libraries load.
 	patchelf --force-rpath --set-rpath "$dir/lib" "$1"
 }
 
@@ -84,8 +98,9 @@ assemble_git() {
 	for file in "$work"/tool/lib/git-core/*; do
 		[ -L "$file" ] || [ -d "$file" ] || relocate "$file"
 	done
-	# Without --exec-path, it would run the machine's git for its own subcommands.
-	printf '#!/bin/sh\nexec %s/git --exec-path=%s "$@"\n' "$dir/lib/git-core" "$dir/lib/git-core" >"$work/tool/bin/git"
+	# Without --exec-path, git would run the machine's own git for its own subcommands.
+	local exec_path=$dir/lib/git-core
+	printf '#!/bin/sh\nexec %s/git --exec-path=%s "$@"\n' "$exec_path" "$exec_path" >"$work/tool/bin/git"
 	chmod 755 "$work/tool/bin/git"
 }
 
@@ -105,28 +120,29 @@ assemble_engine() {
 install_tool() {
 	umask 022
 	mkdir -p $cache
-	# Two checkouts may want it at once.
+	# The lock is needed because two checkouts may fetch the same tool at once.
 	exec 9<$cache
 	flock 9
 	[ ! -d "$dir" ] || return 0
-	say "Fetching $tool from Debian $suite into $dir"
+	log "Fetching $tool from Debian $suite into $dir"
 	work=$(mktemp -d "$dir.XXXXXX")
 	trap 'rm -rf "$work"' EXIT
 	chmod 755 "$work"
 	mkdir -p "$work"/tool/{bin,lib}
-	unpack
+	unpack_packages
 	"assemble_${tool%%-*}"
 	mv "$work/tool" "$dir"
 }
 
 if [ ! -d "$dir" ]; then
-	command -v apt-get >/dev/null || die "fetching $tool needs apt-get; ENGINE=own or ENGINE=installed uses your own engine and git"
-	need patchelf:patchelf
+	command -v apt-get >/dev/null ||
+		die "fetching $tool needs apt-get; ENGINE=own or ENGINE=installed uses your own engine and git"
+	ensure_programs patchelf:patchelf
 	[ -e $keyring ] || install_packages debian-archive-keyring
-	if [ "$(id -u)" = 0 ]; then
+	if is_root; then
 		install_tool </dev/null >&2
 	else
-		confirm "Unpack $tool from Debian $suite into $dir with sudo?"
+		confirm_sudo "Unpack $tool from Debian $suite into $dir with sudo?"
 		sudo env DEBIAN_MIRROR="${DEBIAN_MIRROR:-}" "$0" "$tool" >/dev/null
 	fi
 fi

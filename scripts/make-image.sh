@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# make-image.sh NAME [PROGRAM...]: imports a small image without any registry.
-# It holds busybox, and each PROGRAM of this machine with the libraries it loads.
-# ONLY, if set, lists the programs of busybox that it is to have.
+# make-image.sh NAME [PROGRAM...]: builds a small image without using a registry.
+# The image holds busybox, and this machine's copy of each PROGRAM with its libraries.
+# ONLY, if set, lists the busybox applets to link. By default all are linked.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -15,8 +15,8 @@ chmod 755 "$root"
 mkdir -p "$root"/{bin,etc,root,tmp,usr/bin}
 chmod 1777 "$root/tmp"
 
-# add FILE DESTINATION
-add() {
+# add_program FILE DESTINATION: copies a program and its shared libraries into the image.
+add_program() {
 	install -D -m 755 "$1" "$root$2"
 	local library
 	for library in $(ldd "$1" 2>/dev/null | grep -o '/[^ ]*' || true); do
@@ -24,19 +24,19 @@ add() {
 	done
 }
 
-# The system's own git, since the one on PATH may be a script of debian-tool.sh.
+# add_git copies the system's own git, because the one on PATH may be a wrapper from debian-tool.sh.
 add_git() {
-	local git programs script
+	local git exec_path script
 	git=$(PATH=/usr/bin:$PATH command -v git)
-	programs=$(env -u GIT_EXEC_PATH "$git" --exec-path)
-	add "$git" /usr/bin/git
+	exec_path=$(env -u GIT_EXEC_PATH "$git" --exec-path)
+	add_program "$git" /usr/bin/git
 	mkdir -p "$root/usr/share/git-core/templates"
 	for script in git-submodule git-sh-setup git-sh-i18n; do
-		install -D "$programs/$script" "$root$programs/$script"
+		install -D "$exec_path/$script" "$root$exec_path/$script"
 	done
 }
 
-add "$(command -v busybox)" /bin/busybox
+add_program "$(command -v busybox)" /bin/busybox
 for applet in ${ONLY:-$(busybox --list)}; do
 	[ -e "$root/bin/$applet" ] || ln -s busybox "$root/bin/$applet"
 done
@@ -45,7 +45,7 @@ for program; do
 	if [ "$program" = git ]; then
 		add_git
 	else
-		add "$(command -v "$program")" "/usr/bin/$program"
+		add_program "$(command -v "$program")" "/usr/bin/$program"
 	fi
 done
 

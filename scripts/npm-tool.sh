@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # npm-tool.sh PACKAGE@VERSION: prints a directory whose node_modules has the
-# package, after fetching it from npm if need be.
+# package. The first call downloads it from npm.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -7,9 +7,13 @@ set -euo pipefail
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-dir=$1 uid=$2
+dir=$1
+uid=$2
+
+# Only the end of stdin stops the script, so that Ctrl-C cannot interrupt the cleanup.
 trap : INT TERM HUP
 
+# The script runs itself again as PID 1 of the new namespaces, and cleans up when that copy ends.
 if [ $$ != 1 ]; then
 	setsid --wait unshare --net --mount --propagation slave --pid --fork --kill-child --mount-proc \
 		"$0" "$@" || true
@@ -29,21 +33,27 @@ done
 mount -t tmpfs tmpfs /dev/shm
 mount --make-rshared /
 
-# crun refuses a machine that has both versions of cgroups.
+# The runtime is runc, because crun refuses a machine that has both versions of cgroups.
 cat >"$dir/home/.config/containers/containers.conf" <<TOML
 [engine]
 runtime = "runc"
 cgroup_manager = "cgroupfs"
 events_logger = "file"
 TOML
-# vfs needs neither FUSE nor a recent kernel.
-printf '[storage]\ndriver = "vfs"\nrunroot = "%s/run/containers"\ngraphroot = "%s/home/storage"\n' "$dir" "$dir" >"$dir/home/.config/containers/storage.conf"
+# The storage driver is vfs, because it needs neither FUSE nor a recent kernel.
+cat >"$dir/home/.config/containers/storage.conf" <<TOML
+[storage]
+driver = "vfs"
+runroot = "$dir/run/containers"
+graphroot = "$dir/home/storage"
+TOML
 chown -R "$uid:$uid" "$dir/home" "$dir/run"
 chown "$uid" "$dir"
 
 cd /
-setpriv --reuid "$uid" --regid "$uid" --clear-groups env -i PATH="$PATH" HOME="$dir/home" XDG_RUNTIME_DIR="$dir/run" \
+setpriv --reuid "$uid" --regid "$uid" --clear-groups \
+	env -i PATH="$PATH" HOME="$dir/home" XDG_RUNTIME_DIR="$dir/run" \
 	podman system service --time 0 "unix://$dir/podman.sock" </dev/null &
 
-# This shell is PID 1: when it exits, the kernel ends every process of Podman's.
+# This shell is PID 1: when it exits, the kernel ends all of Podman's processes.
 cat >/dev/null

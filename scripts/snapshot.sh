@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # snapshot.sh: builds every archive and package into dist/, and publishes nothing.
-# VERSION, if set, is what they are stamped with, as in 1.2.0.
+# VERSION, if set, is the version that they get, such as 1.2.0.
 #
 # snapshot.sh --tools: only prints the directory that holds goreleaser and actionlint.
 set -euo pipefail
@@ -8,20 +8,20 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/lib.sh
 . scripts/lib.sh
 
-goreleaser=2.11.2
-actionlint=1.7.12
-tools=$PWD/.tools/goreleaser-$goreleaser-actionlint-$actionlint
+goreleaser_version=2.11.2
+actionlint_version=1.7.12
+tools=$PWD/.tools/goreleaser-$goreleaser_version-actionlint-$actionlint_version
 
-# A conda environment cannot be renamed into place, so a file marks it as whole.
+# A conda environment cannot be renamed into place, so a file marks it as complete.
 if [ ! -e "$tools/complete" ]; then
-	say "Fetching goreleaser $goreleaser and actionlint $actionlint into $tools"
+	log "Fetching goreleaser $goreleaser_version and actionlint $actionlint_version into $tools"
 	rm -rf "$tools"
 	if command -v micromamba >/dev/null; then
 		micromamba create -q -y -p "$tools" --override-channels -c conda-forge \
-			"goreleaser=$goreleaser" "actionlint=$actionlint" </dev/null >&2
+			"goreleaser=$goreleaser_version" "actionlint=$actionlint_version" </dev/null >&2
 	else
-		GOBIN=$tools/bin go install "github.com/goreleaser/goreleaser/v2@v$goreleaser"
-		GOBIN=$tools/bin go install "github.com/rhysd/actionlint/cmd/actionlint@v$actionlint"
+		GOBIN=$tools/bin go install "github.com/goreleaser/goreleaser/v2@v$goreleaser_version"
+		GOBIN=$tools/bin go install "github.com/rhysd/actionlint/cmd/actionlint@v$actionlint_version"
 	fi
 	touch "$tools/complete"
 fi
@@ -30,8 +30,8 @@ if [ "${1:-}" = --tools ]; then
 	exit
 fi
 
-need git:git make:make
-# Made here, so that it needs neither a tag nor a remote.
+ensure_programs git:git make:make
+# The default version is built from the last commit, so that it needs neither a tag nor a remote.
 if [ -z "${VERSION:-}" ]; then
 	VERSION=0.0.0-$(TZ=UTC git log -1 --date=format-local:%Y%m%d%H%M%S --format=%cd.g%h)
 	git diff --quiet HEAD || VERSION+=.dirty
@@ -39,5 +39,6 @@ fi
 export VERSION=${VERSION#v}
 [[ $VERSION == [0-9]* ]] || die "a package's version starts with a digit, as in VERSION=1.2.0; got $VERSION"
 
-umask 022 # packages keep the modes of what is generated
+# The packages keep the permissions of the generated files.
+umask 022
 "$tools/bin/goreleaser" release --snapshot --clean --timeout 2h

@@ -1,28 +1,31 @@
 #!/usr/bin/env bash
-# soak.sh [FLAG...]: disturbs many runs of bin/parallel-cc, on a private engine. See docs/soak.md.
+# soak.sh [FLAG...]: injects faults into many runs of bin/parallel-cc, on a private engine.
+# See docs/soak.md.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/lib.sh
 . scripts/lib.sh
 
+# The script builds what it needs, and then runs itself again as root in a new mount namespace.
 if [ -z "${SOAK_SCRATCH:-}" ]; then
 	[ "$(uname -s)" = Linux ] || die "the soak runs on Linux only"
 	[ "${ENGINE:-}" != own ] || die "the soak restarts its engine, so it cannot use yours; use ENGINE=installed"
-	need npm:npm
-	claude=$(scripts/claude.sh)
+	ensure_programs npm:npm
+	claude_dir=$(scripts/claude.sh)
 	CGO_ENABLED=0 go build -buildvcs=false -o bin/soak ./internal/tools/soak
-	confirm "The soak mounts small disks and starts a private engine. Run it with sudo?"
+	confirm_sudo "The soak mounts small disks and starts a private engine. Run it with sudo?"
 	scratch=$(mktemp -d /var/tmp/parallel-cc-soak.XXXXXX)
 	trap 'as_root rm -rf "$scratch"' EXIT
-	as_root env SOAK_SCRATCH="$scratch" SOAK_CLAUDE="$claude" ENGINE="${ENGINE:-}" DEBIAN_MIRROR="${DEBIAN_MIRROR:-}" \
+	as_root env SOAK_SCRATCH="$scratch" SOAK_CLAUDE="$claude_dir" \
+		ENGINE="${ENGINE:-}" DEBIAN_MIRROR="${DEBIAN_MIRROR:-}" \
 		unshare --mount --propagation private scripts/soak.sh "$@"
 	exit
 fi
 
-# Shared, so that the disks which are mounted later reach the engine's namespace.
+# The mount is shared, so that the disks which the soak mounts later appear in the engine's namespace.
 mount --bind "$SOAK_SCRATCH" "$SOAK_SCRATCH"
 mount --make-shared "$SOAK_SCRATCH"
-# The proxy offers the engine on loopback, which nobody else may reach.
+# The soak's proxy exposes the engine on loopback. A new network namespace keeps other users away from it.
 # shellcheck disable=SC2016
 exec scripts/with-engine.sh unshare --net sh -ec '
 	ip link set lo up

@@ -4,6 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-export TEST_TAGS=prebuilt,kubernetes TEST_PACKAGES="./internal/provider/kube ./internal/test/e2e"
-ENFORCE_NETWORK_POLICY=1 TEST_WRAPPER=scripts/with-cluster.sh scripts/test.sh -run 'TestConformance|TestKubernetes' "$@"
-ENFORCE_NETWORK_POLICY='' TEST_WRAPPER=scripts/with-cluster.sh scripts/test.sh -run 'TestConformance|TestKubernetesNetwork' "$@"
+export TEST_TAGS=prebuilt,kubernetes
+export TEST_PACKAGES="./internal/provider/kube ./internal/test/e2e"
+export TEST_WRAPPER=scripts/with-cluster.sh
+ENFORCE_NETWORK_POLICY=1 scripts/test.sh -run 'TestConformance|TestKubernetes' "$@"
+ENFORCE_NETWORK_POLICY='' scripts/test.sh -run 'TestConformance|TestKubernetesNetwork' "$@"
