@@ -1,43 +1,58 @@
 package gitsync
 
-import "slices"
+import (
+	"context"
+	"strings"
 
-// HostFilters returns the names of the clean filters that only the host can
-// run. A file whose filter attribute is one of them cannot be staged in a sandbox.
+	"parallel-cc/internal/workspace/gitsync/gitconfig"
+)
+
+// HostFilters returns the names of the clean filters that only the host can run. A file whose filter attribute names
+// one of them cannot be staged in a sandbox.
 func (r *Repo) HostFilters() []string {
-	var names []string
-	for _, s := range r.config {
-		section, filter, name := split(s.key)
-		if section == "filter" && filter != "lfs" && (name == "clean" || name == "process") && r.config.get(s.key) != "" {
-			names = append(names, filter)
+	var filters []string
+	for _, setting := range r.config {
+		section, filter, name := gitconfig.SplitKey(setting.Key)
+		isCleanCommand := section == "filter" && (name == "clean" || name == "process")
+		if isCleanCommand && filter != "lfs" && r.config.Get(setting.Key) != "" {
+			filters = append(filters, filter)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	return sortedSet(filters)
 }
 
-// filterSettings puts the guest in the place of each of the host's filters. A filter
-// may redact or encrypt, so the guest lets git compare a changed file, and never store it.
-func (r *Repo) filterSettings() config {
-	var settings config
-	for _, s := range r.config {
-		if keyPattern(s.key) == "filter.*.required" {
-			settings = append(settings, s)
-		}
-	}
-	if r.config.get("filter.lfs.clean") != "" { // otherwise the host takes such files as they are
-		settings = append(settings,
-			setting{key: "filter.lfs.clean", value: r.LFSFilter + " clean"},
-			setting{key: "filter.lfs.smudge", value: r.LFSFilter + " smudge"})
+// filterSettings returns the settings that replace each of the host's filters with the guest. A filter may redact or
+// encrypt a file, so the guest lets git compare a changed file, but never store it.
+func (r *Repo) filterSettings() gitconfig.Config {
+	config := r.config.Without(func(s gitconfig.Setting) bool { return s.Pattern() != "filter.*.required" })
+	set := func(key, value string) { config = append(config, gitconfig.Setting{Key: key, Value: value}) }
+	// A host without git-lfs stores such files as they are, so the sandbox must do the same.
+	if r.config.Get("filter.lfs.clean") != "" {
+		set("filter.lfs.clean", r.LFSFilter+" clean")
+		set("filter.lfs.smudge", r.LFSFilter+" smudge")
 	}
 	for _, filter := range r.HostFilters() {
 		prefix := "filter." + filter + "."
-		// Git ignores the failure of a filter that is not required.
-		settings = append(settings,
-			setting{key: prefix + "clean", value: r.CleanFilter + " %f"},
-			setting{key: prefix + "required", value: "true"})
-		if !r.config.isTrue(prefix + "required") {
-			settings = append(settings, setting{key: prefix + "smudge", value: "cat"})
+		set(prefix+"clean", r.CleanFilter+" %f")
+		// Git ignores the failure of a filter that is not required. A required filter needs a smudge command too.
+		set(prefix+"required", "true")
+		if !r.config.IsTrue(prefix + "required") {
+			set(prefix+"smudge", "cat")
 		}
 	}
-	return settings
+	return config
+}
+
+// FilterAttributes returns the output of `git check-attr -z filter` for the paths twice: first with the attributes in
+// the host's index, and then with those on disk. It runs no filter.
+func (r *Repo) FilterAttributes(ctx context.Context, paths []string) (string, error) {
+	git := r.git().In(r.Top())
+	var output strings.Builder
+	for _, source := range []string{"--cached", "--no-cached"} {
+		input := strings.NewReader(JoinNUL(paths))
+		if err := git.Stream(ctx, input, &output, "check-attr", "-z", "--stdin", source, "filter"); err != nil {
+			return "", err
+		}
+	}
+	return output.String(), nil
 }

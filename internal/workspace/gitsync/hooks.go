@@ -7,72 +7,88 @@ import (
 	"strings"
 
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/workspace/gitsync/gitconfig"
 )
 
-// HookPaths returns the places from which the host's git takes programs or
-// configuration for this repository, whether they exist or not.
+const hookNames = `applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg
+	commit-msg post-commit pre-rebase post-checkout post-merge pre-push reference-transaction pre-auto-gc post-rewrite
+	post-index-change`
+
+// HookPaths returns the paths from which the host's git takes programs or configuration for this repository, whether
+// they exist or not.
 func (r *Repo) HookPaths() []string {
-	from := func(dir, path string) string {
-		if path = expandHome(path); filepath.IsAbs(path) {
-			return filepath.Clean(path)
-		}
-		return filepath.Join(dir, path)
+	hooksDir := filepath.Join(r.CommonDir, "hooks")
+	if configured := r.config.Get("core.hookspath"); configured != "" {
+		hooksDir = gitconfig.ResolvePath(r.Top(), configured)
 	}
-	hooks := filepath.Join(r.CommonDir, "hooks")
-	if path := r.config.get("core.hookspath"); path != "" {
-		hooks = from(r.Top(), path)
+	paths := hookLocations(hooksDir, r.Top())
+	if hooksDir != r.Top() {
+		paths = append(paths, symlinkTargets(hooksDir)...)
 	}
-	paths := []string{hooks}
-	switch {
-	case filepath.Base(hooks) == "_": // husky's wrappers run the scripts one level up
-		paths = []string{filepath.Dir(hooks)}
-	case hooks == r.Top():
-		paths = nil
-		for name := range strings.FieldsSeq(hookNames) {
-			paths = append(paths, filepath.Join(hooks, name))
-		}
-	}
-	entries, _ := os.ReadDir(hooks)
-	for _, entry := range entries {
-		if target, err := os.Readlink(filepath.Join(hooks, entry.Name())); err == nil && hooks != r.Top() {
-			paths = append(paths, from(resolveFrom(hooks, "."), target))
-		}
-	}
-	for _, s := range r.config {
-		section, _, name := split(s.key)
-		switch {
-		case (section == "include" || section == "includeif") && name == "path":
-			paths = append(paths, from(filepath.Dir(s.file), s.value))
-		case namesProgram(s.key):
-			paths = append(paths, scriptsIn(s.value, r.Top())...)
-		}
-		if filepath.IsAbs(s.file) && !slices.Contains(paths, s.file) {
-			paths = append(paths, s.file)
+	for _, setting := range r.config {
+		paths = append(paths, filesNamedBy(setting, r.Top())...)
+		if filepath.IsAbs(setting.File) && !slices.Contains(paths, setting.File) {
+			paths = append(paths, setting.File)
 		}
 	}
 	return paths
 }
 
-const hookNames = `applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg
-	post-commit pre-rebase post-checkout post-merge pre-push reference-transaction pre-auto-gc post-rewrite post-index-change`
+// hookLocations returns the paths that cover the hooks in hooksDir.
+func hookLocations(hooksDir, workTree string) []string {
+	switch {
+	case filepath.Base(hooksDir) == "_":
+		// Husky installs wrappers there, which run the scripts in the parent directory.
+		return []string{filepath.Dir(hooksDir)}
+	case hooksDir == workTree:
+		// The rest of the work tree must stay writable, so each hook is listed.
+		return joinEach(hooksDir, strings.Fields(hookNames))
+	}
+	return []string{hooksDir}
+}
 
-// HookManifests returns the files in which hook managers list what to run, if
-// the repository has a hook that could be one of theirs.
+func symlinkTargets(dir string) []string {
+	entries, _ := os.ReadDir(dir)
+	var targets []string
+	for _, entry := range entries {
+		if target, err := os.Readlink(filepath.Join(dir, entry.Name())); err == nil {
+			targets = append(targets, gitconfig.ResolvePath(resolveFrom(dir, "."), target))
+		}
+	}
+	return targets
+}
+
+// filesNamedBy returns the config file that a setting includes, or the scripts that it runs.
+func filesNamedBy(setting gitconfig.Setting, workTree string) []string {
+	section, _, name := gitconfig.SplitKey(setting.Key)
+	switch {
+	case (section == "include" || section == "includeif") && name == "path":
+		return []string{gitconfig.ResolvePath(filepath.Dir(setting.File), setting.Value)}
+	case setting.NamesProgram():
+		return gitconfig.FindScripts(setting.Value, workTree)
+	}
+	return nil
+}
+
+// HookManifests returns the files in which hook managers list what to run. It returns none if the repository has no
+// hook that a manager could have installed.
 func (r *Repo) HookManifests() []string {
 	if !r.hasHook() {
 		return nil
 	}
-	return []string{
-		filepath.Join(r.Top(), ".pre-commit-config.yaml"), filepath.Join(r.Top(), "lefthook.yml"),
-		filepath.Join(r.Top(), ".lefthook.yml"), filepath.Join(r.Top(), "lefthook-local.yml"),
-	}
+	return joinEach(r.Top(), []string{".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook-local.yml"})
 }
 
 func (r *Repo) hasHook() bool {
-	for name := range strings.FieldsSeq(hookNames) {
-		if fsutil.Exists(filepath.Join(r.CommonDir, "hooks", name)) {
-			return true
-		}
+	hookFiles := joinEach(filepath.Join(r.CommonDir, "hooks"), strings.Fields(hookNames))
+	isHookCommand := func(s gitconfig.Setting) bool { return s.Pattern() == "hook.*.command" }
+	return slices.ContainsFunc(hookFiles, fsutil.Exists) || slices.ContainsFunc(r.config, isHookCommand)
+}
+
+func joinEach(dir string, names []string) []string {
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = filepath.Join(dir, name)
 	}
-	return slices.ContainsFunc(r.config, func(s setting) bool { return keyPattern(s.key) == "hook.*.command" })
+	return paths
 }

@@ -1,289 +1,205 @@
 package gitsync
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"parallel-cc/internal/workspace/gitsync/gitdir"
 )
 
-// Outcome is what the user must be told of an import.
-type Outcome struct {
-	// Parked is work that could not land where the sandbox had put it.
-	Parked []Parked
-	Notes  []string
-	// Restaged holds the paths whose entries in the host's index changed.
-	Restaged []string
-	// Commits are the new ones on branches and HEAD, newest first.
-	Commits []Commit
-	// seen is the private directory as the import found it.
-	seen *state
-}
-
-// Parked is one ref under refs/parallel-cc/.
-type Parked struct {
-	// Repo is the path of the repository within the checkout.
-	Repo   string `json:"repo"`
-	Ref    string `json:"ref"`
-	Reason string `json:"reason"`
-	// Command takes the work from there.
-	Command string `json:"command"`
-}
-
-// merger is one three-way merge: of what the sandbox did since the baseline,
-// into whatever the host is now.
-type merger struct {
-	*Repo
-	Outcome
-	label         string
-	base, sandbox *state
-	host          *hostState
-	neutral       Git
-	// staged holds the paths whose index entries changed. nil is a removal.
-	staged    map[string]*stages
-	baseIndex map[string]*stages
-	indexErr  error
-	// thinned counts the files that a sparse checkout inside took away.
-	thinned int
-	// types holds the objects that exist, and tainted the reason why a tip must not land.
-	types, tainted map[string]string
-	// addsWithheld holds the commits that would make git track a withheld file.
-	addsWithheld map[string]bool
-	rejected     *rejection
-	// tracked holds the paths in the host's index, once coversWithheld has read them.
-	tracked map[string]bool
-	// gitlinks are those of the host's index, once hadGitlink has read them.
-	gitlinks []string
-	failures []error
-}
-
-// Touched reports whether there may be anything to import. It runs no git.
-func (r *Repo) Touched() bool {
-	m, err := r.compare()
-	return err != nil || m != nil
-}
-
-// ChangedRefs names the refs that the sandbox moved, made or deleted.
-func (r *Repo) ChangedRefs() []string {
-	m, _ := r.compare()
-	if m == nil {
-		return nil
-	}
-	names := slices.DeleteFunc(m.refNames(), func(name string) bool { return m.base.refs[name] == m.sandbox.refs[name] })
-	if m.base.head.String() != m.sandbox.head.String() {
-		names = append(names, "HEAD")
-	}
-	if !slices.Equal(m.base.stashes, m.sandbox.stashes) {
-		names = append(names, stashRef)
-	}
-	return names
-}
-
-// compare returns nil if the sandbox changed nothing that matters.
-func (r *Repo) compare() (*merger, error) {
-	if r.ReadOnly != "" {
-		return nil, nil
-	}
-	m := &merger{Repo: r, types: map[string]string{}, tainted: map[string]string{}, addsWithheld: map[string]bool{}}
-	var err error
-	if m.base, err = readState(r.baseline()); err != nil {
-		return nil, err
-	}
-	if m.sandbox, err = readState(r.Private()); err != nil {
-		return nil, err
-	}
-	// `git status` rewrites the index without changing what it says.
-	if !bytes.Equal(m.base.index, m.sandbox.index) && !m.sandbox.damaged {
-		m.indexErr = m.compareIndexes()
-	}
-	if m.sandbox.sameHistory(m.base) && len(m.staged)+m.thinned == 0 && m.indexErr == nil {
-		return nil, nil
-	}
-	return m, nil
-}
-
-// Import brings the sandbox's work home. label names the run under
-// refs/parallel-cc/. It overwrites nothing that the host did meanwhile, and can
-// be repeated after a failure. The caller keeps other imports out.
+// Import applies the sandbox's work to the host's repository. It overwrites nothing that the host has changed
+// meanwhile, and can be repeated after a failure. The label names the run in pending refs and in reflogs. The caller
+// must prevent concurrent imports.
 func (r *Repo) Import(ctx context.Context, label string) (Outcome, error) {
-	m, err := r.compare()
-	if m == nil {
+	im, err := startImport(ctx, r, label)
+	if err != nil || im == nil {
 		return Outcome{}, err
 	}
-	m.label = label
-	if err := m.prepare(ctx); err != nil {
-		return m.Outcome, err
+	checkout := im.newCheckoutImporter()
+	defer checkout.unlock()
+	if err := checkout.plan(ctx); err != nil {
+		return im.report.outcome, err
 	}
-	m.listCommits(ctx)
-	follow, err := m.planCheckout(ctx)
-	if err != nil {
-		return m.Outcome, err
+
+	im.newRefImporter(checkout.obstacle).importAll(ctx)
+	im.importStashes(ctx)
+	checkout.apply(ctx)
+	im.importUpstreams(ctx)
+	if count := im.changes.sparseRemovals; count > 0 {
+		im.report.notef("a change to the sparse checkout stays behind, so %d files show as deleted; "+
+			"repeat it here, or `git restore` them", count)
 	}
-	defer follow.release()
-	m.landRefs(ctx, follow)
-	m.landStashes(ctx)
-	m.landCheckout(ctx, follow)
-	m.landUpstreams(ctx)
-	if m.thinned > 0 {
-		m.note("a change to the sparse checkout stays behind, so %d files show as deleted; repeat it here, or `git restore` them", m.thinned)
+	if checkout.followsSandbox() {
+		im.report.outcome.Restaged = sortedKeys(im.changes.staged)
 	}
-	if follow.obstacle == "" {
-		m.Restaged = slices.Sorted(maps.Keys(m.staged))
+	im.importUnfinishedOperation(ctx, checkout.followsSandbox())
+	if im.report.err() == nil {
+		im.report.addError(im.deleteRescuedRefs(ctx))
 	}
-	m.landSteps(ctx, follow.obstacle == "")
-	if errors.Join(m.failures...) == nil {
-		m.failures = append(m.failures, m.dropRescued(ctx))
-	}
-	if m.seen = m.sandbox; m.indexErr != nil || m.sandbox.damaged {
-		m.seen.index = m.base.index
-	}
-	return m.Outcome, errors.Join(m.failures...)
+	im.report.outcome.nextBaseline = im.changes.nextBaseline()
+	return im.report.outcome, im.report.err()
 }
 
-// prepare brings the objects home. No ref has moved when it returns.
-func (m *merger) prepare(ctx context.Context) (err error) {
-	if err := m.readConfig(ctx); err != nil {
-		return err
+// ImportBranch imports only one branch. HEAD, the index and all other refs stay as they are, and can be imported later.
+// With an empty name, it only keeps the sandbox's HEAD as a pending ref, which suits a submodule that such a branch
+// refers to.
+func (r *Repo) ImportBranch(ctx context.Context, label, name string) (Outcome, error) {
+	im, err := startImport(ctx, r, label)
+	if err != nil || im == nil {
+		return Outcome{}, err
 	}
-	if m.host, err = m.readHost(ctx); err != nil {
-		return err
-	}
-	if m.index, m.indexed, err = m.readHostIndex(ctx); err != nil {
-		return err
-	}
-	if m.neutral, err = m.Repo.neutral(); err != nil {
-		return err
-	}
-	tips, passing := m.tips()
-	if err := errors.Join(m.quarantine(ctx), m.restoreRetained(), m.bringLFSHome()); err != nil {
-		return err
-	}
-	if err := m.classify(ctx, slices.Concat(tips, passing, m.stagedBlobs())); err != nil {
-		return err
-	}
-	exists := func(oids []string) []string {
-		return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(oids))), func(oid string) bool { return m.types[oid] == "" })
-	}
-	tips = exists(tips)
-	if err := m.importShallow(ctx, tips); err != nil {
-		return err
-	}
-	if err := m.bringHome(ctx, slices.Concat(tips, exists(m.stagedBlobs()))); err != nil {
-		return err
-	}
-	// Commits that only the reflog remembers must not hold up the rest.
-	if passing = slices.DeleteFunc(exists(passing), func(oid string) bool { return slices.Contains(tips, oid) }); m.bringHome(ctx, passing) != nil {
-		for _, oid := range passing {
-			delete(m.types, oid)
-		}
-	}
-	return m.findTainted(ctx, tips)
-}
-
-// tips returns the objects that the sandbox's state newly names, and those that
-// only its reflog does.
-func (m *merger) tips() (tips, passing []string) {
-	for name, oid := range m.sandbox.refs {
-		if m.base.refs[name] != oid {
-			tips = append(tips, oid)
-		}
-	}
-	for _, stash := range missingFrom(m.base.stashes, m.sandbox.stashes) {
-		tips = append(tips, stash.to)
-	}
-	for name, content := range m.sandbox.notes {
-		if name == "ORIG_HEAD" {
-			passing = append(passing, strings.Fields(content)...)
-		} else if namesCommits(name) {
-			tips = append(tips, strings.Fields(content)...)
-		}
-	}
-	for _, entry := range missingFrom(m.base.journal, m.sandbox.journal) {
-		passing = append(passing, entry.from, entry.to)
-	}
-	invalid := func(oid string) bool { return !isOID(oid) || isNull(oid) }
-	return slices.DeleteFunc(append(tips, m.sandbox.head.commit, m.autostash()), invalid), slices.DeleteFunc(passing, invalid)
-}
-
-func (m *merger) note(format string, args ...any) {
-	if m.Path != "." {
-		format = "in " + strings.ReplaceAll(m.Path, "%", "%%") + ", " + format
-	}
-	m.Notes = append(m.Notes, fmt.Sprintf(format, args...))
-}
-
-// update changes the host's refs, with lines of git update-ref --stdin.
-func (m *merger) update(ctx context.Context, message string, commands ...string) error {
-	_, err := m.Repo.host().With(m.committer()...).Feed(ctx, lines(commands), "update-ref", "--no-deref", "--create-reflog", "-m", message, "--stdin")
-	return err
-}
-
-// committer is for reflogs, which git refuses to write for nobody.
-func (m *merger) committer() []string {
-	who := m.config.identity(Identity{})
-	return []string{"GIT_COMMITTER_NAME=" + who[0].value, "GIT_COMMITTER_EMAIL=" + who[1].value}
-}
-
-func (m *merger) message() string { return "parallel-cc: run " + m.label }
-
-const parkedPrefix = "refs/parallel-cc/"
-
-// The commands that take parked work.
-const (
-	gitMerge = "git merge"
-	gitShow  = "git show"
-	ourMerge = "parallel-cc sandbox merge"
-)
-
-// park keeps an object under refs/parallel-cc/, where verb can take it from.
-func (m *merger) park(ctx context.Context, name, oid, reason, verb string) bool {
-	ref := parkedPrefix + m.label + "/" + strings.TrimPrefix(name, "refs/")
-	if err := m.update(ctx, m.message(), "update "+ref+" "+oid); err != nil {
-		m.failures = append(m.failures, err)
-		return false
-	}
-	if m.addsWithheld[oid] { // a merge would track the user's file, or overwrite it if git ignores it
-		verb = gitShow
-	}
+	head := im.changes.sandbox.Head.Commit
 	switch {
-	case m.Path == ".":
-	case verb == ourMerge:
-		verb += " --repo " + ShellWord(m.Top())
-	default:
-		verb = strings.ReplaceAll(verb, "git ", "git -C "+ShellWord(m.Top())+" ")
+	case name != "":
+		im.newRefImporter(name+" is checked out here").importBranch(ctx, name)
+	case head != im.changes.base.Head.Commit && im.objects.types.isCommit(head):
+		im.refs.savePending(ctx, "HEAD", head, "the submodule "+r.Path+" has new commits", commandCheckout)
 	}
-	m.Parked = append(m.Parked, Parked{Repo: m.Path, Ref: ref, Reason: reason, Command: verb + " " + ShellWord(ref)})
-	return true
+	return im.report.outcome, im.report.err()
 }
 
-// ShellWord quotes a name that the sandbox chose, for a command that the user may paste.
-func ShellWord(word string) string {
-	if word != "" && strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./+-") == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+// importer holds the parts of one import. Its steps share them, and each step changes one kind of thing on the host.
+type importer struct {
+	repo    *Repo
+	changes *changes
+	// host is kept up to date as refs and stashes are imported.
+	host *hostState
+	// neutral can read both the host's objects and the sandbox's.
+	neutral  Git
+	objects  *objectImporter
+	reviewer *reviewer
+	refs     *refWriter
+	report   *report
 }
 
-// landUpstreams gives new branches the upstream that they had inside. It is the
-// only configuration that comes home.
-func (m *merger) landUpstreams(ctx context.Context) {
-	var inside config
-	for _, name := range slices.Sorted(maps.Keys(m.sandbox.refs)) {
-		branch, ok := strings.CutPrefix(name, "refs/heads/")
-		if !ok || m.base.refs[name] != "" || m.host.refs[name] != m.sandbox.refs[name] || m.config.get("branch."+branch+".merge") != "" {
-			continue
+// startImport copies the sandbox's new objects to the host and reviews its commits, but changes no ref. It returns nil
+// if there is nothing to import.
+func startImport(ctx context.Context, repo *Repo, label string) (*importer, error) {
+	changes, err := repo.readChanges()
+	if err != nil || changes == nil {
+		return nil, err
+	}
+	im, err := newImporter(ctx, repo, changes, label)
+	if err != nil {
+		return nil, err
+	}
+	if err := im.objects.importAll(ctx, changes); err != nil {
+		return nil, err
+	}
+	if err := im.reviewer.reviewTips(ctx, im.objects.types.existing(changes.tips())); err != nil {
+		return nil, err
+	}
+	im.report.outcome.Commits = im.listNewCommits(ctx)
+	return im, nil
+}
+
+// newImporter reads the host's current state and connects the parts.
+func newImporter(ctx context.Context, repo *Repo, changes *changes, label string) (*importer, error) {
+	if err := repo.loadConfig(ctx); err != nil {
+		return nil, err
+	}
+	host, err := repo.readHostState(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := repo.loadIndex(ctx); err != nil {
+		return nil, err
+	}
+	neutral, err := repo.resetNeutral()
+	if err != nil {
+		return nil, err
+	}
+	im := &importer{repo: repo, changes: changes, host: host, neutral: neutral}
+	im.report = &report{repoPath: repo.Path}
+	im.objects = &objectImporter{repo: repo, host: host, neutral: neutral, packs: newPackInstaller(repo, label)}
+	im.reviewer = newReviewer(repo, host, neutral, changes.base.Head.Commit)
+	im.refs = &refWriter{repo: repo, label: label, reviewer: im.reviewer, report: im.report}
+	return im, nil
+}
+
+// listNewCommits returns the sandbox's commits on branches and on HEAD. The list is only for the user's information, so
+// it is limited in length, and an error is ignored.
+func (im *importer) listNewCommits(ctx context.Context) []Commit {
+	var tips []string
+	if head := im.changes.sandbox.Head.Commit; head != im.changes.base.Head.Commit {
+		tips = append(tips, head)
+	}
+	for _, change := range im.changes.refs() {
+		if gitdir.IsBranch(change.name) {
+			tips = append(tips, change.to)
 		}
-		if inside == nil {
-			inside, _ = parseConfig(ctx, m.neutral, readIn(m.Private(), "config"))
+	}
+	tips = slices.DeleteFunc(tips, func(oid string) bool { return !im.objects.types.isCommit(oid) })
+	if len(tips) == 0 {
+		return nil
+	}
+
+	revisions := slices.Concat(tips, excludeRevisions(im.changes.base.Refs, im.changes.base.Head.Commit))
+	listing, _ := im.neutral.Feed(ctx, joinLines(revisions),
+		"log", "-z", "--format=%H %<(200,trunc)%s", "--max-count=1000", "--ignore-missing", "--stdin")
+	var commits []Commit
+	for _, line := range SplitNUL(listing) {
+		oid, subject, _ := strings.Cut(line, " ")
+		commits = append(commits, Commit{ID: oid, Subject: strings.TrimSpace(subject)})
+	}
+	return commits
+}
+
+// importUpstreams gives each new branch the upstream that it had in the sandbox. No other setting is imported.
+func (im *importer) importUpstreams(ctx context.Context) {
+	branches := im.newBranchesWithoutUpstream()
+	if len(branches) == 0 {
+		return
+	}
+	// If the sandbox's configuration is damaged, the branches only lack their upstreams.
+	config, _ := parseConfig(ctx, im.neutral, gitdir.ReadFile(im.repo.Private(), "config"))
+	for _, branch := range branches {
+		remote := config.Get("branch." + branch + ".remote")
+		remoteRef := config.Get("branch." + branch + ".merge")
+		isKnownRemote := remote == "." || im.repo.config.Get("remote."+remote+".url") != ""
+		if isKnownRemote && gitdir.IsRefName(remoteRef) {
+			im.repo.setUpstream(ctx, branch, remote, remoteRef)
 		}
-		remote, merge := inside.get("branch."+branch+".remote"), inside.get("branch."+branch+".merge")
-		if isRefName(merge) && (remote == "." || m.config.get("remote."+remote+".url") != "") {
-			// A branch without its upstream is no lost work.
-			_, _ = m.Repo.host().Run(ctx, "config", "--local", "--", "branch."+branch+".remote", remote)
-			_, _ = m.Repo.host().Run(ctx, "config", "--local", "--", "branch."+branch+".merge", merge)
+	}
+}
+
+func (im *importer) newBranchesWithoutUpstream() []string {
+	var branches []string
+	for _, change := range im.changes.refs() {
+		branch, isBranch := strings.CutPrefix(change.name, gitdir.BranchPrefix)
+		wasCreated := change.from == "" && im.host.Refs[change.name] == change.to
+		if isBranch && wasCreated && im.repo.config.Get("branch."+branch+".merge") == "" {
+			branches = append(branches, branch)
 		}
+	}
+	return branches
+}
+
+// importUnfinishedOperation saves a rebase, am or series of cherry-picks for the next sandbox, or discards the saved
+// one if it has ended. It can do either only if the host's HEAD has followed the sandbox's.
+func (im *importer) importUnfinishedOperation(ctx context.Context, headFollowed bool) {
+	base := im.changes.base
+	sandbox := im.changes.sandbox
+	if base.Head == sandbox.Head && maps.Equal(base.SequencerFiles, sandbox.SequencerFiles) {
+		return
+	}
+	paused := pausedOperation{dir: im.repo.Paused}
+	if headFollowed {
+		im.report.addError(paused.discard())
+	}
+	operation := gitdir.UnfinishedOperation(im.repo.Private())
+	if operation == "" {
+		return
+	}
+	if headFollowed {
+		im.report.addError(paused.save(sandbox))
+		im.report.notef("%s is unfinished, and only git in a sandbox knows of it; "+
+			"continue or abort it there, before HEAD moves here", operation)
+	}
+	if stash := sandbox.Autostash(); im.objects.types.isCommit(stash) {
+		const reason = "an unfinished operation has put these changes aside"
+		im.refs.savePending(ctx, "autostash", stash, reason, commandApplyStash)
 	}
 }

@@ -5,6 +5,7 @@ package gitsync
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -291,6 +292,42 @@ func TestImportRecordsAShallowFetch(t *testing.T) {
 	f.sandbox(`git fetch -q --depth=1 "file://$PWD/../remote" main:fetched`)
 	f.mustImport()
 	f.wantHost("git fsck --no-dangling; git log --format=%s fetched", "second")
+}
+
+func TestImportIntoAPartialClone(t *testing.T) {
+	t.Parallel()
+	for _, filter := range []string{"blob:none", "tree:0"} {
+		t.Run(filter, func(t *testing.T) {
+			t.Parallel()
+			f := newCheckout(t)
+			f.host(`commit base second; git config uploadpack.allowFilter true
+				git clone -q --template= --filter=` + filter + ` "file://$PWD" ../partial; commit remote`)
+			f.top = filepath.Join(f.top, "../partial")
+			f.start(Setup{})
+			f.sandbox("git fetch -q; commit inside")
+			testrig.Equal(t, "pending refs", pendingNames(f.mustImport()), "")
+			f.wantHost("git log --no-walk=unsorted --format=%s main origin/main; git status --short", "inside\nremote")
+		})
+	}
+}
+
+func TestImportIntoAReftableRepository(t *testing.T) {
+	t.Parallel()
+	if err := exec.Command("git", "init", "--ref-format=reftable", t.TempDir()).Run(); err != nil {
+		t.Skip("this git does not support the reftable format")
+	}
+	f := newCheckout(t, "--ref-format=reftable")
+	f.host("git switch -qc other; commit base theirs; git switch -q main")
+	f.start(Setup{})
+	f.wantSandbox("git rev-parse --abbrev-ref '@{-1}'", "other")
+	f.sandbox("git switch -qc topic; commit base ours; git cherry-pick other || true")
+	f.mustImport()
+	f.wantHost("git rev-parse --abbrev-ref HEAD '@{-1}'; git show CHERRY_PICK_HEAD:base", "topic\nmain\ntheirs")
+
+	f.start(Setup{})
+	f.sandbox("git cherry-pick --abort")
+	f.mustImport()
+	f.wantHost("git rev-parse -q --verify CHERRY_PICK_HEAD || git status --short", "")
 }
 
 func TestImportTakesOnlyLFSFilesThatMatchTheirName(t *testing.T) {

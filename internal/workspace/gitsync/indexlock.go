@@ -3,54 +3,109 @@ package gitsync
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
-// lockPatience is how long another git may keep the host's index from us.
-const lockPatience = 5 * time.Second
+const (
+	// indexLockTimeout is how long an import waits for another git to release the host's index.
+	indexLockTimeout       = 5 * time.Second
+	indexLockRetryInterval = 20 * time.Millisecond
+)
 
-// indexLock is git's index.lock. It has a second name, of one session's, by
-// which that session's next import knows a lock that a kill has left.
+// shortLabel returns the start of an import's label, which is the same for all imports of one session. A temporary file
+// that is named after it can be recognized by the next import, if this one is killed.
+func shortLabel(label string) string { return fmt.Sprintf("%.8s", label) }
+
+// indexLock is git's index.lock. The file has a second hard link, the marker, which is named after the session. By that
+// link the session's next import can tell a lock that a killed import left from the lock of a running git.
 type indexLock struct {
-	*os.File
-	path, mark string
+	file         *os.File
+	path, marker string
 }
 
-// lockIndex fails with fs.ErrExist if another git holds the lock.
-func lockIndex(ctx context.Context, gitDir, session string) (l *indexLock, err error) {
-	l = &indexLock{path: filepath.Join(gitDir, "index.lock"), mark: filepath.Join(gitDir, "index.parallel-cc-"+session)}
-	if sameFile(l.path, l.mark) {
+// lockIndex locks the index in gitDir. It fails with fs.ErrExist if another git holds the lock until indexLockTimeout
+// passes or ctx ends.
+func lockIndex(ctx context.Context, gitDir, session string) (*indexLock, error) {
+	l := &indexLock{
+		path:   filepath.Join(gitDir, "index.lock"),
+		marker: filepath.Join(gitDir, "index.parallel-cc-"+session),
+	}
+	if sameFile(l.path, l.marker) {
 		_ = os.Remove(l.path)
 	}
-	_ = os.Remove(l.mark)
-	if l.File, err = os.OpenFile(l.mark, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
+	_ = os.Remove(l.marker)
+	var err error
+	l.file, err = createExclusive(l.marker)
+	if err != nil {
 		return nil, err
 	}
-	for deadline := time.Now().Add(lockPatience); ; time.Sleep(20 * time.Millisecond) {
-		if err = os.Link(l.mark, l.path); err != nil && !errors.Is(err, fs.ErrExist) { // a file system without links
-			var plain *os.File
-			if plain, err = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err == nil {
-				_, l.File = l.Close(), plain
-			}
-		}
-		if err == nil {
-			return l, nil
-		}
-		if !errors.Is(err, fs.ErrExist) || time.Now().After(deadline) || ctx.Err() != nil {
-			_, _ = l.Close(), os.Remove(l.mark)
-			return nil, err
-		}
+	if err := l.acquire(ctx); err != nil {
+		_ = l.file.Close()
+		_ = os.Remove(l.marker)
+		return nil, err
 	}
+	return l, nil
+}
+
+// acquire returns the error of the last attempt even if ctx has ended, so that the caller learns who was in the way.
+func (l *indexLock) acquire(ctx context.Context) error {
+	var lastErr error
+	attempt := func() (struct{}, error) {
+		lastErr = l.tryAcquire()
+		if lastErr != nil && !errors.Is(lastErr, fs.ErrExist) {
+			return struct{}{}, backoff.Permanent(lastErr)
+		}
+		return struct{}{}, lastErr
+	}
+	_, _ = backoff.Retry(ctx, attempt,
+		backoff.WithBackOff(backoff.NewConstantBackOff(indexLockRetryInterval)),
+		backoff.WithMaxElapsedTime(indexLockTimeout))
+	return lastErr
+}
+
+func (l *indexLock) tryAcquire() error {
+	err := os.Link(l.marker, l.path)
+	if err == nil || errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	// The file system has no hard links, so the lock has to be a separate file.
+	file, err := createExclusive(l.path)
+	if err != nil {
+		return err
+	}
+	_ = l.file.Close()
+	l.file = file
+	return nil
+}
+
+// write writes the new index into the lock file.
+func (l *indexLock) write(index indexFile) error {
+	if _, err := l.file.Write(index.data); err != nil {
+		return err
+	}
+	if err := l.file.Sync(); err != nil {
+		return err
+	}
+	return os.Chtimes(l.path, index.modTime, index.modTime)
+}
+
+// commit replaces the index with what was written, which also releases the lock.
+func (l *indexLock) commit() error {
+	closeErr := l.file.Close()
+	renameErr := os.Rename(l.path, filepath.Join(filepath.Dir(l.path), "index"))
+	_ = os.Remove(l.marker)
+	return errors.Join(closeErr, renameErr)
 }
 
 // release leaves the index as it was.
-func (l *indexLock) release() { _, _, _ = l.Close(), os.Remove(l.path), os.Remove(l.mark) }
-
-// commit makes what was written the index.
-func (l *indexLock) commit() error {
-	defer os.Remove(l.mark)
-	return errors.Join(l.Close(), os.Rename(l.path, filepath.Join(filepath.Dir(l.path), "index")))
+func (l *indexLock) release() {
+	_ = l.file.Close()
+	_ = os.Remove(l.path)
+	_ = os.Remove(l.marker)
 }

@@ -12,6 +12,7 @@ import (
 func TestNestedRepositoriesAreBundledUnlessPublished(t *testing.T) {
 	t.Parallel()
 	const setRemote = "git remote set-url origin https://example.invalid/r"
+	const cloneShallow = `git clone -q --depth=1 "file://$PWD" ../nested`
 	for _, c := range []struct {
 		name, script string
 		want         BundleKind
@@ -19,7 +20,7 @@ func TestNestedRepositoriesAreBundledUnlessPublished(t *testing.T) {
 		{"empty", "git init -q ../nested", NoBundle},
 		{"new", "git init -q ../nested; cd ../nested; commit own; git checkout -q --detach; commit tip", WholeBundle},
 		{"unchanged clone", "git clone -q . ../nested; cd ../nested; " + setRemote, NoBundle},
-		{"shallow clone", `commit two; git clone -q --depth=1 "file://$PWD" ../nested; cd ../nested; commit tip`, ThinBundle},
+		{"shallow clone", "commit two; " + cloneShallow + "; cd ../nested; commit tip", ThinBundle},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()

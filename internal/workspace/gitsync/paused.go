@@ -1,90 +1,67 @@
 package gitsync
 
 import (
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"strings"
+	"path/filepath"
 
-	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/workspace/gitsync/gitdir"
 )
 
-// An unfinished rebase, am or series of picks keeps its steps as commands to
-// run, so the host's git must never get them. They wait in Repo.Paused instead,
-// for the next sandbox that finds HEAD where the last one left it.
+// pausedHeadFile records where HEAD was when an operation was paused.
+const pausedHeadFile = "paused-at"
 
-const pausedAt = "paused-at"
-
-// PausedName is the name of Repo.Paused for a git directory.
+// PausedName returns the name of the directory that keeps a paused rebase of the worktree with the given git directory.
+// Those of all worktrees must have the same parent directory.
 func PausedName(gitDir string) string { return fmt.Sprintf("v1-%.12x", sha256.Sum256([]byte(gitDir))) }
 
-func stepDirs() []string {
-	return []string{"rebase-merge", "rebase-apply", "sequencer", "refs/rewritten"}
+// pausedOperation is a rebase, am or series of cherry-picks that a sandbox left unfinished. Its state includes commands
+// to run, so the host's git must never get it. It is kept in a separate directory instead, for the next sandbox that
+// finds HEAD where the last one left it.
+type pausedOperation struct{ dir string }
+
+func formatPausedHead(head gitdir.Head) string { return head.Branch + " " + head.Commit }
+
+func (p pausedOperation) save(sandbox *gitdir.State) error {
+	filesErr := sandbox.SequencerFiles.Write(p.dir)
+	headErr := gitdir.WriteFile(p.dir, pausedHeadFile, formatPausedHead(sandbox.Head))
+	return errors.Join(filesErr, headErr)
 }
 
-// readSteps returns the files of whatever is unfinished in a git directory.
-func readSteps(root *os.Root) (files, error) {
-	steps, room := files{}, maxText
-	for _, dir := range stepDirs() {
-		if info, err := root.Lstat(dir); err != nil || !info.IsDir() {
-			continue
-		}
-		err := walk(root, dir, func(name string) error {
-			content, err := fsutil.ReadRegular(root, name, int64(room))
-			if steps[name], room = string(content), room-len(content)-4096; err == nil && !fsutil.IsPlainPath(name) {
-				err = fmt.Errorf("%q is no name for a step", name)
-			}
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return steps, nil
+func (p pausedOperation) discard() error { return os.RemoveAll(p.dir) }
+
+func (p pausedOperation) wasPausedAt(head gitdir.Head) bool {
+	return gitdir.ReadFile(p.dir, pausedHeadFile) == formatPausedHead(head)
 }
 
-func (h head) position() string { return h.branch + " " + h.commit }
-
-// pausedSteps returns the steps that wait, unless the user has moved on.
-func (r *Repo) pausedSteps(at head) files {
-	root, err := os.OpenRoot(r.Paused)
+// resume returns the operation's sequencer files. If the user has moved HEAD since, it discards the operation instead.
+func (p pausedOperation) resume(head gitdir.Head) gitdir.Files {
+	root, err := os.OpenRoot(p.dir)
 	if err != nil {
 		return nil
 	}
-	steps, _ := readSteps(root)
+	files, _ := gitdir.ReadSequencerFiles(root)
 	_ = root.Close()
-	if readIn(r.Paused, pausedAt) != at.position() {
-		_ = os.RemoveAll(r.Paused)
+	if !p.wasPausedAt(head) {
+		_ = p.discard()
 		return nil
 	}
-	return steps
+	return files
 }
 
-// landSteps runs when HEAD has, or has not, followed the sandbox.
-func (m *merger) landSteps(ctx context.Context, followed bool) {
-	if maps.Equal(m.base.steps, m.sandbox.steps) && m.base.head == m.sandbox.head {
-		return
+// pausedBranches returns the branches that a paused rebase of another worktree will move.
+func (r *Repo) pausedBranches(gitDir string) []string {
+	if r.Paused == "" {
+		return nil
 	}
-	operation := operationIn(m.Private())
-	if followed {
-		m.failures = append(m.failures, os.RemoveAll(m.Paused))
+	paused := pausedOperation{dir: filepath.Join(filepath.Dir(r.Paused), PausedName(gitDir))}
+	head, isValid := gitdir.ParseHead(gitdir.ReadLine(gitDir, "HEAD"), nil)
+	// In the reftable format the file HEAD is a placeholder, so the rebase is assumed not to have been abandoned.
+	isHeadUnknown := !isValid && r.usesReftable()
+	if !isHeadUnknown && !paused.wasPausedAt(head) {
+		return nil
 	}
-	if operation == "" {
-		return
-	}
-	if followed {
-		m.failures = append(m.failures, errors.Join(putAll(m.Paused, m.sandbox.steps), put(m.Paused, pausedAt, m.sandbox.head.position())))
-		m.note("%s is unfinished, and only git in a sandbox knows of it; continue or abort it there, before HEAD moves here", operation)
-	}
-	if stash := m.autostash(); m.types[stash] == "commit" {
-		m.park(ctx, "autostash", stash, "an unfinished operation has put these changes aside", "git stash apply")
-	}
-}
-
-// autostash returns the changes that an unfinished rebase has put aside.
-func (m *merger) autostash() string {
-	return strings.TrimSpace(m.sandbox.steps["rebase-merge/autostash"] + m.sandbox.steps["rebase-apply/autostash"])
+	return gitdir.RebasedBranches(paused.dir)
 }

@@ -2,77 +2,140 @@ package gitsync
 
 import (
 	"context"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
+
+	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/workspace/gitsync/gitdir"
 )
 
-// PinPrefix starts the refs that only keep objects from `git gc`, for a while.
+// PinPrefix starts every pin. A pin is a temporary ref whose only purpose is to protect objects from `git gc`.
 const PinPrefix = "refs/parallel-cc/pins/"
 
-// maxPins bounds the refs that one sandbox adds to a repository.
+// maxPins limits the refs that one sandbox adds to a repository.
 const maxPins = 200
 
-// Pin makes a ref below Pinned for the baseline's HEAD, stashes, branches and other
-// refs, on which the sandbox may build. Without them a run still works.
+// These are the delays of PinLater. If the host's objects are retained, the work is safe without pins, and they only
+// keep git working in the sandbox after a `git gc` on the host.
+const (
+	pinDelay         = time.Second
+	retainedPinDelay = 30 * time.Second
+)
+
+// delayedPinFile, in Repo.Dir, holds the prefix of the pins that PinLater created, which the stored Repo does not name.
+const delayedPinFile = "pinned"
+
+// Pin creates pins for the baseline's HEAD, stashes and refs, on which the sandbox's work may build. It ignores errors,
+// because a run works without pins.
 func (r *Repo) Pin(ctx context.Context) {
-	r.settleLatePin()
-	if len(r.Rescued) > 0 { // the work has refs of its own
+	r.endDelayedPin()
+	if len(r.RescuedRefs) > 0 {
+		// The pending refs protect the work already.
 		r.Unpin(ctx)
 		return
 	}
-	base, err := readState(r.baseline())
-	if err != nil || r.Pinned == "" {
-		return
-	}
-	tips := []string{base.head.commit}
-	for _, stash := range base.stashes {
-		tips = append(tips, stash.to)
-	}
-	for _, prefix := range []string{"refs/heads/", "refs/remotes/", "refs/tags/"} { // in the order of their claim to maxPins
-		for _, name := range slices.Sorted(maps.Keys(base.refs)) {
-			if strings.HasPrefix(name, prefix) {
-				tips = append(tips, base.refs[name])
-			}
-		}
-	}
-	r.common().setPins(context.WithoutCancel(ctx), tips)
-}
-
-// Unpin undoes Pin, unless the repository is gone. Its worktree may be.
-func (r *Repo) Unpin(ctx context.Context) {
-	r.settleLatePin()
 	if r.Pinned == "" {
 		return
 	}
-	r.common().setPins(context.WithoutCancel(ctx), nil)
-	for _, dir := range []string{r.Pinned, PinPrefix, parkedPrefix} {
-		_ = os.Remove(filepath.Join(r.CommonDir, dir)) // only if it is empty
+	baseline, err := gitdir.ReadState(r.baselineDir())
+	if err != nil {
+		return
+	}
+	setPins(context.WithoutCancel(ctx), r.withCommonGitDir().git(), r.Pinned, objectsToPin(baseline))
+}
+
+// Unpin removes the pins. It works even if this worktree no longer exists, as long as the repository does.
+func (r *Repo) Unpin(ctx context.Context) {
+	r.endDelayedPin()
+	if r.Pinned == "" {
+		return
+	}
+	setPins(context.WithoutCancel(ctx), r.withCommonGitDir().git(), r.Pinned, nil)
+	for _, dir := range []string{r.Pinned, PinPrefix, pendingPrefix} {
+		_ = os.Remove(filepath.Join(r.CommonDir, dir)) // This fails unless the directory is empty.
 	}
 }
 
-func (r *Repo) setPins(ctx context.Context, tips []string) {
-	listing, _ := r.host().Run(ctx, "for-each-ref", "--format=%(refname)", r.Pinned)
+// PinLater pins the baseline below prefix after a delay, so that a short run never writes to the repository. Pin and
+// Unpin cancel it.
+func (r *Repo) PinLater(ctx context.Context, prefix string) {
+	delay := pinDelay
+	if r.objectsRetained {
+		delay = retainedPinDelay
+	}
+	// The timer's goroutine works on a copy, because the run goes on using r.
+	snapshot := *r
+	snapshot.Pinned = prefix
+	done := make(chan struct{})
+	timer := time.AfterFunc(delay, func() {
+		defer close(done)
+		// The prefix is recorded first, so that a kill cannot leave pins that nothing knows about.
+		if err := fsutil.WriteAtomic(filepath.Join(snapshot.Dir, delayedPinFile), []byte(prefix), 0o600); err != nil {
+			return
+		}
+		snapshot.Pin(ctx)
+	})
+	r.cancelDelayedPin = func() {
+		if !timer.Stop() {
+			<-done
+		}
+	}
+}
+
+// endDelayedPin cancels PinLater, and adopts any pins that it has created, in this process or in one that was killed.
+func (r *Repo) endDelayedPin() {
+	if r.cancelDelayedPin != nil {
+		r.cancelDelayedPin()
+		r.cancelDelayedPin = nil
+	}
+	if r.Pinned == "" {
+		r.Pinned = gitdir.ReadFile(r.Dir, delayedPinFile)
+	}
+}
+
+// objectsToPin returns up to maxPins different objects, and prefers those on which work is most likely to build.
+func objectsToPin(baseline *gitdir.State) []string {
+	var oids []string
+	add := func(oid string) {
+		if oid != "" && len(oids) < maxPins && !slices.Contains(oids, oid) {
+			oids = append(oids, oid)
+		}
+	}
+	add(baseline.Head.Commit)
+	for _, stash := range baseline.Stashes {
+		add(stash.To)
+	}
+	names := sortedKeys(baseline.Refs)
+	for _, prefix := range []string{gitdir.BranchPrefix, remoteRefPrefix, tagPrefix} {
+		for _, name := range names {
+			if strings.HasPrefix(name, prefix) {
+				add(baseline.Refs[name])
+			}
+		}
+	}
+	return oids
+}
+
+// setPins creates and deletes refs below prefix until there is exactly one for each object.
+func setPins(ctx context.Context, git Git, prefix string, oids []string) {
+	listing, _ := git.Run(ctx, "for-each-ref", "--format=%(refname)", prefix)
 	stale := strings.Fields(listing)
 	var commands []string
-	pinned := map[string]bool{"": true}
-	for _, oid := range tips {
-		if pinned[oid] || len(pinned) > maxPins {
+	for _, oid := range oids {
+		pin := prefix + "/" + oid
+		if i := slices.Index(stale, pin); i >= 0 {
+			stale = slices.Delete(stale, i, i+1)
 			continue
 		}
-		pinned[oid] = true
-		if i := slices.Index(stale, r.Pinned+"/"+oid); i >= 0 {
-			stale = slices.Delete(stale, i, i+1)
-		} else {
-			commands = append(commands, "update "+r.Pinned+"/"+oid+" "+oid)
-		}
+		commands = append(commands, "update "+pin+" "+oid)
 	}
-	for _, name := range stale {
-		commands = append(commands, "delete "+name)
+	for _, pin := range stale {
+		commands = append(commands, "delete "+pin)
 	}
 	if len(commands) > 0 {
-		_, _ = r.host().Feed(ctx, lines(commands), "update-ref", "--stdin")
+		_, _ = git.Feed(ctx, joinLines(commands), "update-ref", "--stdin")
 	}
 }

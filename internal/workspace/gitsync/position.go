@@ -6,35 +6,39 @@ import (
 	"strings"
 )
 
-// Position is where the host's HEAD is, and how it came there.
+// Position is where the host's HEAD is at one moment, and where it has recently been.
 type Position struct {
-	// Ref is empty for a detached HEAD, and Commit on an unborn branch.
-	Ref, Commit string
-	// steps are the latest entries of HEAD's reflog, newest first. Each starts with its commit.
-	steps []string
+	// Ref is the branch that is checked out, or "" if HEAD is detached.
+	Ref string
+	// Commit is "" on an unborn branch.
+	Commit string
+	// reflog holds the latest entries of HEAD's reflog, newest first, each starting with its commit. An empty reflog is
+	// one empty string.
+	reflog []string
 }
 
-// Position reads the host's HEAD as it is now.
+// Position reads the host's current HEAD.
 func (r *Repo) Position(ctx context.Context) (Position, error) {
-	host, err := r.readHost(ctx)
+	host, err := r.readHostState(ctx)
 	if err != nil {
 		return Position{}, err
 	}
-	// It fails on an unborn branch, which has no steps.
-	log, _ := r.host().Run(ctx, "log", "--walk-reflogs", "--max-count=200", "--no-show-signature", "--date=raw", "--format=%H %gd %gs", "HEAD", "--")
-	return Position{Ref: host.head.branch, Commit: host.head.commit, steps: slices.Collect(strings.Lines(log + "\n"))}, ctx.Err()
+	// The command fails on an unborn branch, which has no entries.
+	listing, _ := r.git().Run(ctx, "log", "--walk-reflogs", "--max-count=200", "--no-show-signature", "--date=raw",
+		"--format=%H %gd %gs", "HEAD", "--")
+	return Position{Ref: host.Head.Branch, Commit: host.Head.Commit, reflog: strings.Split(listing, "\n")}, ctx.Err()
 }
 
-// MovedSince reports whether HEAD is elsewhere than it was, or has been at another commit meanwhile.
+// MovedSince reports whether HEAD differs from an earlier position, or has been at another commit in between.
 func (p Position) MovedSince(earlier Position) bool {
 	if p.Ref != earlier.Ref || p.Commit != earlier.Commit {
 		return true
 	}
-	added := p.steps
-	if i := slices.Index(p.steps, earlier.steps[0]); i >= 0 {
-		added = p.steps[:i]
+	added := p.reflog
+	if i := slices.Index(p.reflog, earlier.reflog[0]); i >= 0 {
+		added = p.reflog[:i]
 	}
-	return slices.ContainsFunc(added, func(step string) bool {
-		return !strings.HasPrefix(step, p.Commit) && step != "\n" && !slices.Contains(earlier.steps, step)
+	return slices.ContainsFunc(added, func(entry string) bool {
+		return entry != "" && !strings.HasPrefix(entry, p.Commit) && !slices.Contains(earlier.reflog, entry)
 	})
 }

@@ -3,184 +3,163 @@ package gitsync
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"parallel-cc/internal/workspace/gitsync/gitconfig"
+	"parallel-cc/internal/workspace/gitsync/gitdir"
 )
 
-// markerFile is in a private directory for as long as it is the one that we made.
-const markerFile = "parallel-cc"
-
-// journalLength is how much of the host's reflog a sandbox gets.
-const journalLength = 100
-
-// Setup is what a private directory depends on besides the repository.
+// Setup holds what a private directory depends on besides the repository.
 type Setup struct {
 	Identity Identity
-	// Alternates is where the sandbox finds each of ObjectDirs.
+	// Alternates holds the path in the sandbox of each of the repository's ObjectDirs.
 	Alternates []string
-	// LFSFilter, with "clean" or "smudge" appended, is the command for LFS files.
+	// LFSFilter is the filter command for LFS files, to which "clean" or "smudge" is appended.
 	LFSFilter string
-	// CleanFilter, with a file's name appended, stands in for the host's other filters.
+	// CleanFilter is the command that replaces the host's other filters, to which a file's name is appended.
 	CleanFilter string
-	// Hidden paths are kept from git, which would see them as empty files.
+	// Hidden holds the paths that are hidden from the sandbox. Git must ignore them, or it would see empty files.
 	Hidden []string
-	// Absent paths are tracked, but left out of the sandbox.
+	// Absent holds the tracked paths that are left out of the sandbox.
 	Absent []string
 }
 
-// Fill writes the private directory, and the baseline that it starts from.
+// initialFiles holds the files of a new baseline and of a new private directory, except for the index.
+type initialFiles struct{ baseline, private gitdir.Files }
+
+// Fill writes the private directory and its baseline from the host's current state.
 func (r *Repo) Fill(ctx context.Context, setup Setup) error {
-	host, err := r.readHost(ctx)
+	host, err := r.readHostState(ctx)
 	if err != nil {
 		return err
 	}
 	if err := r.markAbsent(ctx, setup.Absent); err != nil {
 		return err
 	}
-	r.Hidden, r.LFSFilter, r.CleanFilter = setup.Hidden, setup.LFSFilter, setup.CleanFilter
-	r.first.baseline = r.stateFiles(ctx, host)
-	r.first.private = maps.Clone(r.first.baseline)
-	maps.Copy(r.first.private, r.supportFiles(host, setup))
-	return r.writeFirst()
+	r.Hidden = setup.Hidden
+	r.LFSFilter = setup.LFSFilter
+	r.CleanFilter = setup.CleanFilter
+	builder := privateDirBuilder{repo: r, host: host, setup: setup}
+	r.initial = builder.build(ctx)
+	return r.writeInitialFiles()
 }
 
-// Clone returns the repository as Fill found it, with directories of its own in dir.
+// Clone returns a Repo for another sandbox, with a baseline and a private directory in dir. They have the content with
+// which this Repo's were created.
 func (r *Repo) Clone(dir string) (*Repo, error) {
 	clone := *r
-	clone.Dir, clone.Pinned = dir, ""
-	return &clone, clone.writeFirst()
+	clone.Dir = dir
+	clone.Pinned = ""
+	return &clone, clone.writeInitialFiles()
 }
 
-func (r *Repo) writeFirst() error {
-	r.isRetained = r.retainObjects()
-	errs := []error{putAll(r.baseline(), r.first.baseline), r.writeIndex(r.baseline()), putAll(r.Private(), r.first.private), r.writeIndex(r.Private())}
-	errs = append(errs, put(r.Dir, sharedFile, r.sharedSettings().String()))
+func (r *Repo) writeInitialFiles() error {
+	r.objectsRetained = retainObjects(r.objectDir(), r.retainedDir())
+	errs := []error{
+		r.initial.baseline.Write(r.baselineDir()),
+		r.index.writeTo(r.baselineDir()),
+		r.initial.private.Write(r.Private()),
+		r.index.writeTo(r.Private()),
+		gitdir.WriteFile(r.Dir, syncedConfigFile, r.syncedConfig().String()),
+	}
 	for _, dir := range []string{"refs/heads", "refs/tags", "objects/pack", "hooks"} {
 		errs = append(errs, os.MkdirAll(filepath.Join(r.Private(), dir), 0o755))
 	}
 	return errors.Join(errs...)
 }
 
-// files maps a name in a git directory to its content.
-type files map[string]string
-
-func putAll(dir string, all files) error {
-	var errs []error
-	for name, content := range all {
-		errs = append(errs, put(dir, name, content))
-	}
-	return errors.Join(errs...)
+// Freeze makes git refuse changes by means of lock files, for a copied workspace, which has no read-only mount. A
+// command can remove the locks, so the repository becomes importable again, and such work is not lost.
+func (r *Repo) Freeze() error {
+	locks := gitdir.Files{"index.lock": "", "HEAD.lock": ""}
+	maps.Copy(r.initial.private, locks)
+	r.ReadOnly = ""
+	return locks.Write(r.Private())
 }
 
-func (r *Repo) stateFiles(ctx context.Context, host *hostState) files {
-	s := host.state
-	s.refs, s.steps = maps.Clone(s.refs), r.pausedSteps(s.head)
-	maps.DeleteFunc(s.refs, func(name, _ string) bool { return isPerWorktree(name) })
-	all := s.files()
-	all["logs/HEAD"] = r.recentJournal(ctx)
-	return all
+// privateDirBuilder computes the files of a new private directory.
+type privateDirBuilder struct {
+	repo  *Repo
+	host  *hostState
+	setup Setup
 }
 
-// files returns those that readState reads, but for the index.
-func (s *state) files() files {
-	var packed strings.Builder
-	packed.WriteString("# pack-refs with: sorted \n")
-	for _, name := range slices.Sorted(maps.Keys(s.refs)) {
-		packed.WriteString(s.refs[name] + " " + name + "\n")
+func (b privateDirBuilder) build(ctx context.Context) initialFiles {
+	baseline := b.stateFiles(ctx)
+	private := maps.Clone(baseline)
+	private["config"] = b.config().String()
+	private["objects/info/alternates"] = joinLines(b.setup.Alternates)
+	private["info/exclude"] = b.excludes()
+	maps.Copy(private, b.optionalFiles())
+	for name, target := range b.host.symbolicRefs {
+		private[name] = "ref: " + target + "\n"
 	}
-	all := files{
-		"HEAD": s.head.String() + "\n", "packed-refs": packed.String(), "logs/HEAD": formatLog(s.journal),
-		markerFile: "This git directory is a sandbox's own. Its work goes to the real one when the command ends.\n",
-	}
-	if len(s.stashes) > 0 {
-		all[stashRef], all["logs/"+stashRef] = s.stashes[len(s.stashes)-1].to+"\n", formatLog(s.stashes)
-	}
-	maps.Copy(all, s.notes)
-	maps.Copy(all, s.steps)
-	return all
+	maps.Copy(private, b.worktreeStubs())
+	return initialFiles{baseline: baseline, private: private}
 }
 
-func isPerWorktree(name string) bool {
-	return strings.HasPrefix(name, "refs/bisect/") || strings.HasPrefix(name, "refs/worktree/") || strings.HasPrefix(name, "refs/rewritten/")
+// stateFiles returns the files that an import compares, which the baseline has too.
+func (b privateDirBuilder) stateFiles(ctx context.Context) gitdir.Files {
+	state := b.host.State
+	state.Refs = maps.Clone(state.Refs)
+	maps.DeleteFunc(state.Refs, func(name, _ string) bool { return gitdir.IsPerWorktree(name) })
+	state.SequencerFiles = pausedOperation{dir: b.repo.Paused}.resume(state.Head)
+	files := state.Files()
+	files["logs/HEAD"] = b.repo.sharedReflog(ctx)
+	return files
 }
 
-// recentJournal serves `git switch -`. Git logs a pull with the URL as it was typed.
-func (r *Repo) recentJournal(ctx context.Context) string {
-	if r.usesReftable() {
-		return scrubURLs(formatLog(r.readReftableJournal(ctx)))
-	}
-	entries := strings.SplitAfter(readIn(r.GitDir, "logs/HEAD"), "\n")
-	return scrubURLs(strings.Join(entries[max(0, len(entries)-journalLength):], ""))
+func (b privateDirBuilder) config() gitconfig.Config {
+	// Git's background maintenance would be killed when the command ends.
+	noMaintenance := gitconfig.Config{{Key: "gc.auto", Value: "0"}, {Key: "maintenance.auto", Value: "false"}}
+	return slices.Concat(
+		b.repo.config.FormatSettings(),
+		sandboxConfig(b.repo.config, b.setup.Identity),
+		b.repo.filterSettings(),
+		noMaintenance,
+	)
 }
 
-func (r *Repo) supportFiles(host *hostState, setup Setup) files {
-	settings := slices.Concat(r.config.format(), r.config.forSandbox(setup.Identity), r.filterSettings(), config{
-		// Work in the background would be killed with the command.
-		{key: "gc.auto", value: "0"}, {key: "maintenance.auto", value: "false"},
-	})
-	excludes := r.excludes()
-	for _, path := range setup.Hidden {
-		excludes += ExactPattern(path) + "\n"
+func (b privateDirBuilder) excludes() string {
+	var patterns []string
+	for _, name := range b.setup.Hidden {
+		patterns = append(patterns, ExactPattern(name))
 	}
-	all := files{"config": settings.String(), "objects/info/alternates": lines(setup.Alternates), "info/exclude": excludes}
-	for name, content := range (files{
-		"shallow":              readIn(r.CommonDir, "shallow"),
-		"info/sparse-checkout": readIn(r.GitDir, "info/sparse-checkout"),
-		"info/attributes":      strings.TrimSpace(r.config.userFile("core.attributesfile", "attributes") + "\n" + readIn(r.CommonDir, "info/attributes")),
-	}) {
-		if content != "" {
-			all[name] = content
-		}
+	return b.repo.readExcludes() + joinLines(patterns)
+}
+
+// optionalFiles returns the files that the private directory has only if the host has content for them.
+func (b privateDirBuilder) optionalFiles() gitdir.Files {
+	globalAttributes := b.repo.config.ReadUserFile("core.attributesfile", "attributes")
+	localAttributes := gitdir.ReadFile(b.repo.CommonDir, "info/attributes")
+	files := gitdir.Files{
+		"shallow":              gitdir.ReadFile(b.repo.CommonDir, "shallow"),
+		"info/sparse-checkout": gitdir.ReadFile(b.repo.GitDir, "info/sparse-checkout"),
+		"info/attributes":      strings.TrimSpace(globalAttributes + "\n" + localAttributes),
 	}
-	for name, target := range host.symbolic {
-		all[name] = "ref: " + target + "\n"
-	}
-	// So that git inside refuses a branch that is checked out elsewhere, as the host's would.
-	for i, branch := range slices.Sorted(maps.Keys(host.elsewhere)) {
-		if host.busy[branch] != "" { // a kept sandbox may outlast that; the import checks again
+	maps.DeleteFunc(files, func(_, content string) bool { return content == "" })
+	return files
+}
+
+// worktreeStubs returns records of the host's other worktrees. With them, git in the sandbox refuses to switch to a
+// branch that is checked out elsewhere, as the host's git would.
+func (b privateDirBuilder) worktreeStubs() gitdir.Files {
+	files := gitdir.Files{}
+	for i, branch := range sortedKeys(b.host.checkedOutIn) {
+		// A kept sandbox may outlast a rebase or a bisect, so that branch gets no stub. The import checks it again.
+		if b.host.busy[branch] != "" {
 			continue
 		}
-		stub := "worktrees/host-" + strconv.Itoa(i) + "/"
-		all[stub+"HEAD"], all[stub+"commondir"] = "ref: "+branch+"\n", "../..\n"
-		all[stub+"gitdir"], all[stub+"locked"] = host.elsewhere[branch]+"/.git\n", "it is on the host\n"
+		dir := "worktrees/host-" + strconv.Itoa(i) + "/"
+		files[dir+"HEAD"] = "ref: " + branch + "\n"
+		files[dir+"commondir"] = "../..\n"
+		files[dir+"gitdir"] = b.host.checkedOutIn[branch] + "/.git\n"
+		files[dir+"locked"] = "it is on the host\n"
 	}
-	return all
-}
-
-// ExactPattern returns the line of an ignore file for one path.
-func ExactPattern(path string) string {
-	return "/" + strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`, " ", `\ `, "\n", "?").Replace(path)
-}
-
-// markAbsent keeps git from taking files that were left out for deleted.
-func (r *Repo) markAbsent(ctx context.Context, paths []string) error {
-	if len(paths) == 0 {
-		return nil
-	}
-	g, err := r.neutral()
-	if err != nil {
-		return err
-	}
-	if err := r.writeIndex(g.dir); err != nil {
-		return err
-	}
-	if _, err := g.In(r.Top()).Feed(ctx, JoinNUL(paths), "update-index", "--skip-worktree", "-z", "--stdin"); err != nil {
-		return fmt.Errorf("leave out tracked files: %w", err)
-	}
-	r.index, err = os.ReadFile(filepath.Join(g.dir, "index"))
-	return err
-}
-
-// Freeze stands in for a read-only mount, in a copy. Locks can be removed, so
-// whatever is done all the same is imported, or parked, and not lost.
-func (r *Repo) Freeze() error {
-	locks := files{"index.lock": "", "HEAD.lock": ""}
-	maps.Copy(r.first.private, locks)
-	r.ReadOnly = ""
-	return putAll(r.Private(), locks)
+	return files
 }

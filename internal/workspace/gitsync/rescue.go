@@ -2,94 +2,90 @@ package gitsync
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/workspace/gitsync/gitdir"
 )
 
-// IsRemoved reports whether the repository has dropped this linked worktree, so that it cannot be put back.
-func (r *Repo) IsRemoved() bool { return fsutil.IsDir(r.CommonDir) && !fsutil.Exists(r.GitDir) }
-
-// common is the repository without this worktree, for what all worktrees share.
-func (r *Repo) common() *Repo {
-	common := *r
-	common.GitDir = r.CommonDir
-	return &common
-}
-
-// Rescue is Import for a work tree that is gone while its repository is still there.
-// It parks all the work, which then needs no pins, and moves none of the host's refs.
+// Rescue replaces an import when the work tree is gone but its repository still exists. It keeps all the work as
+// pending refs, which makes the pins unnecessary, and moves none of the host's own refs.
 func (r *Repo) Rescue(ctx context.Context, label string) (Outcome, error) {
-	m, err := r.common().compare()
-	if m == nil {
+	im, err := startImport(ctx, r.withCommonGitDir(), label)
+	if err != nil || im == nil {
 		return Outcome{}, err
 	}
-	m.label = label
-	if err := m.prepare(ctx); err != nil {
-		return m.Outcome, err
+	im.saveAllAsPending(ctx, "the worktree "+r.Top()+" is gone")
+	outcome := im.report.outcome
+	if err := im.report.err(); err != nil {
+		return outcome, err
 	}
-	m.listCommits(ctx)
-	m.parkAll(ctx, "the worktree "+r.Top()+" is gone")
-	if err := errors.Join(m.failures...); err != nil {
-		return m.Outcome, err
-	}
-	for _, parked := range m.Parked {
-		if !slices.Contains(r.Rescued, parked.Ref) {
-			r.Rescued = append(r.Rescued, parked.Ref)
+	for _, pending := range outcome.Parked {
+		if !slices.Contains(r.RescuedRefs, pending.Ref) {
+			r.RescuedRefs = append(r.RescuedRefs, pending.Ref)
 		}
 	}
-	return m.Outcome, nil
+	return outcome, nil
 }
 
-func (m *merger) parkAll(ctx context.Context, reason string) {
-	keep := func(name, oid, verb string) {
-		switch {
-		case m.types[oid] == "":
-			m.failures = append(m.failures, fmt.Errorf("%s names an object that is missing", name))
-		case m.tainted[oid] != "":
-			m.park(ctx, name, oid, reason+", and "+m.tainted[oid], verb)
-		default:
-			m.park(ctx, name, oid, reason, verb)
+func (im *importer) saveAllAsPending(ctx context.Context, reason string) {
+	for _, change := range im.changes.refs() {
+		if change.isDeletion() || gitdir.IsPerWorktree(change.name) || strings.HasPrefix(change.name, remoteRefPrefix) {
+			continue
 		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(m.sandbox.refs)) {
-		switch oid := m.sandbox.refs[name]; {
-		case oid == m.base.refs[name], isPerWorktree(name), strings.HasPrefix(name, "refs/remotes/"):
-		case strings.HasPrefix(name, "refs/heads/"):
-			keep(name, oid, gitMerge)
-		default:
-			keep(name, oid, gitShow)
+		command := commandShow
+		if gitdir.IsBranch(change.name) {
+			command = commandGitMerge
 		}
+		im.rescueObject(ctx, change.name, change.to, reason, command)
 	}
-	if head := m.sandbox.head; head.branch == "" && head.commit != "" && head != m.base.head {
-		keep("HEAD", head.commit, gitMerge)
+	if head := im.changes.sandbox.Head; head.IsDetached() && head != im.changes.base.Head {
+		im.rescueObject(ctx, "HEAD", head.Commit, reason, commandGitMerge)
 	}
-	for i, stash := range missingFrom(m.base.stashes, m.sandbox.stashes) {
-		keep(fmt.Sprintf("stash-%d", i), stash.to, "git stash apply")
+	for i, stash := range im.changes.addedStashes() {
+		im.rescueObject(ctx, pendingStashName(i), stash.To, reason, commandApplyStash)
 	}
-	if stash := m.autostash(); isOID(stash) {
-		keep("autostash", stash, "git stash apply")
+	if stash := im.changes.sandbox.Autostash(); gitdir.IsOID(stash) {
+		im.rescueObject(ctx, "autostash", stash, reason, commandApplyStash)
 	}
-	if len(m.staged) > 0 && m.vetStaged() == nil {
-		m.failures = append(m.failures, m.parkStaged(ctx, m.staged, reason))
-	}
+	im.rescueStaged(ctx, reason)
 }
 
-// dropRescued deletes the refs of a Rescue, once the work tree is back and the work has been imported.
-func (m *merger) dropRescued(ctx context.Context) error {
+func (im *importer) rescueObject(ctx context.Context, name, oid, reason string, command takeCommand) {
+	if !im.objects.types.exists(oid) {
+		im.report.addError(missingObjectError(name))
+		return
+	}
+	if objection := im.reviewer.objectionTo(oid); objection != "" {
+		reason += ", and " + objection
+	}
+	im.refs.savePending(ctx, name, oid, reason, command)
+}
+
+// rescueStaged keeps the staged changes, unless the sandbox's index is unusable.
+func (im *importer) rescueStaged(ctx context.Context, reason string) {
+	if len(im.changes.staged) == 0 {
+		return
+	}
+	staged := im.newStagedImporter()
+	if err := staged.validate(); err != nil {
+		return
+	}
+	im.report.addError(staged.savePending(ctx, im.changes.staged, reason))
+}
+
+// deleteRescuedRefs deletes the pending refs of an earlier Rescue, once the work tree is back and the work has been
+// imported. It keeps those that this import has created again.
+func (im *importer) deleteRescuedRefs(ctx context.Context) error {
 	var commands []string
-	for _, ref := range m.Rescued {
-		if !slices.ContainsFunc(m.Parked, func(parked Parked) bool { return parked.Ref == ref }) {
+	for _, ref := range im.repo.RescuedRefs {
+		if !slices.ContainsFunc(im.report.outcome.Parked, func(pending Parked) bool { return pending.Ref == ref }) {
 			commands = append(commands, "delete "+ref)
 		}
 	}
-	m.Rescued = nil
+	im.repo.RescuedRefs = nil
 	if len(commands) == 0 {
 		return nil
 	}
-	return m.update(ctx, m.message(), commands...)
+	return im.refs.update(ctx, commands...)
 }

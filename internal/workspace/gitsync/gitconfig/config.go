@@ -128,12 +128,17 @@ func (c Config) IsPartialClone() bool {
 // FormatSettings returns the settings that another repository needs in order to use this one's objects.
 func (c Config) FormatSettings() Config {
 	if c.UsesSHA256() {
-		return Config{
-			{Key: "core.repositoryformatversion", Value: "1"},
-			{Key: "extensions.objectformat", Value: "sha256"},
-		}
+		return SHA256Format()
 	}
 	return Config{{Key: "core.repositoryformatversion", Value: "0"}}
+}
+
+// SHA256Format returns the settings of a repository that names its objects with SHA-256.
+func SHA256Format() Config {
+	return Config{
+		{Key: "core.repositoryformatversion", Value: "1"},
+		{Key: "extensions.objectformat", Value: "sha256"},
+	}
 }
 
 // ReadUserFile returns the content of the user's global ignore or attributes file, which key names, or else

@@ -1,0 +1,142 @@
+package gitsync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"parallel-cc/internal/workspace/gitsync/gitdir"
+)
+
+// indexFile is the content of an index, with the time at which it was written. Git distrusts the cached attributes of
+// files that are not older than the index, so every copy must keep that time.
+type indexFile struct {
+	// data is nil if the repository has no index.
+	data    []byte
+	modTime time.Time
+}
+
+// writeTo writes the index into a git directory.
+func (f indexFile) writeTo(gitDir string) error {
+	if f.data == nil {
+		return nil
+	}
+	file := filepath.Join(gitDir, "index")
+	if err := os.WriteFile(file, f.data, 0o644); err != nil {
+		return err
+	}
+	return os.Chtimes(file, f.modTime, f.modTime)
+}
+
+func readIndexFile(gitDir string) (indexFile, error) {
+	file := filepath.Join(gitDir, "index")
+	// The time is read first. If the index is replaced in between, git distrusts more and not less.
+	info, err := os.Stat(file)
+	if err != nil {
+		return indexFile{}, err
+	}
+	data, err := os.ReadFile(file)
+	return indexFile{data: data, modTime: info.ModTime()}, err
+}
+
+// loadIndex reads the host's index into r.
+func (r *Repo) loadIndex(ctx context.Context) error {
+	var err error
+	r.index, err = r.readIndex(ctx)
+	return err
+}
+
+// readIndex returns the host's index in a form that lists every file.
+func (r *Repo) readIndex(ctx context.Context) (indexFile, error) {
+	index, err := readIndexFile(r.GitDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return indexFile{}, nil
+	}
+	if err != nil {
+		return index, err
+	}
+	err = gitdir.CheckIndex(index.data, r.HashSize)
+	if errors.Is(err, gitdir.ErrPartialIndex) {
+		index.data, err = r.expandIndex(ctx, index.data)
+	}
+	return index, err
+}
+
+// expandIndex has a neutral git rewrite a split or sparse index as an ordinary one.
+func (r *Repo) expandIndex(ctx context.Context, partial []byte) ([]byte, error) {
+	if err := r.ensureConfig(ctx); err != nil {
+		return nil, err
+	}
+	git, err := r.resetNeutral()
+	if err != nil {
+		return nil, err
+	}
+	if err := gitdir.WriteFile(git.dir, "index", string(partial)); err != nil {
+		return nil, err
+	}
+	if err := copySharedIndexes(r.GitDir, git.dir); err != nil {
+		return nil, err
+	}
+	if _, err := git.In(r.Top()).Run(ctx, "update-index", "--no-split-index", "--force-write-index"); err != nil {
+		return nil, err
+	}
+	expanded, err := os.ReadFile(filepath.Join(git.dir, "index"))
+	if err != nil {
+		return nil, err
+	}
+	return expanded, gitdir.CheckIndex(expanded, r.HashSize)
+}
+
+// copySharedIndexes copies the files that hold the rest of a split index.
+func copySharedIndexes(fromDir, toDir string) error {
+	entries, _ := os.ReadDir(fromDir)
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), "sharedindex.") {
+			continue
+		}
+		if err := gitdir.WriteFile(toDir, entry.Name(), gitdir.ReadFile(fromDir, entry.Name())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// markAbsent sets skip-worktree for the paths in the loaded index. Otherwise git in the sandbox would report the files
+// that were left out as deleted.
+func (r *Repo) markAbsent(ctx context.Context, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	git, err := r.resetNeutral()
+	if err != nil {
+		return err
+	}
+	if err := r.index.writeTo(git.dir); err != nil {
+		return err
+	}
+	_, err = git.In(r.Top()).Feed(ctx, JoinNUL(paths), "update-index", "--skip-worktree", "-z", "--stdin")
+	if err != nil {
+		return fmt.Errorf("leave out tracked files: %w", err)
+	}
+	r.index.data, err = os.ReadFile(filepath.Join(git.dir, "index"))
+	return err
+}
+
+// Tracked returns the paths in the host's index, or only those of its submodules.
+func (r *Repo) Tracked(onlyGitlinks bool) []string {
+	return gitdir.IndexPaths(r.index.data, r.HashSize, onlyGitlinks)
+}
+
+// TrackedInside returns the paths in the sandbox's index, as far as that can be read.
+func (r *Repo) TrackedInside() []string {
+	sandbox, _ := gitdir.ReadState(r.Private())
+	if sandbox == nil {
+		return nil
+	}
+	return gitdir.IndexPaths(sandbox.Index, r.HashSize, false)
+}
