@@ -10,36 +10,41 @@ import (
 	"strings"
 )
 
-// grant gives the owner, who is our own user, access that the mode denies.
-// The mode must be restored, or the host would take it for the command's change.
-func grant(file string, access fs.FileMode) (restore func()) {
+// grantAccess adds permission bits to a file that our own user owns, if it can. The caller must
+// call restore, or the host would mistake the new mode for a change that the command made.
+func grantAccess(file string, access fs.FileMode) (restore func()) {
 	info, err := os.Lstat(file)
-	if err != nil || info.Mode()&access == access || os.Chmod(file, info.Mode()|access) != nil {
+	if err != nil || info.Mode()&access == access {
+		return func() {}
+	}
+	if err := os.Chmod(file, info.Mode()|access); err != nil {
 		return func() {}
 	}
 	return func() { _ = os.Chmod(file, info.Mode()) }
 }
 
-// withParentAccess calls do. If that is denied, it calls it again with full
-// access to top and to each directory between top and name.
-func withParentAccess(top, name string, do func() error) error {
-	if err := do(); !errors.Is(err, fs.ErrPermission) {
+// withParentAccess calls operation, which works on the path name below root. If permission is denied,
+// it calls operation again with full access to root and to each directory between root and name.
+func withParentAccess(root, name string, operation func() error) error {
+	if err := operation(); !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
-	dir := top
+	dir := root
 	for element := range strings.SplitSeq(name, "/") {
-		defer grant(dir, 0o700)()
+		restore := grantAccess(dir, 0o700)
+		defer restore()
 		dir = path.Join(dir, element)
 	}
-	return do()
+	return operation()
 }
 
-// openGranting opens a file for reading, whatever its mode.
-func openGranting(file string) (*os.File, error) {
-	content, err := os.Open(file)
+// openWithAccess opens a file of our own user for reading, whatever its mode.
+func openWithAccess(name string) (*os.File, error) {
+	file, err := os.Open(name)
 	if !errors.Is(err, fs.ErrPermission) {
-		return content, err
+		return file, err
 	}
-	defer grant(file, 0o400)()
-	return os.Open(file)
+	restore := grantAccess(name, 0o400)
+	defer restore()
+	return os.Open(name)
 }

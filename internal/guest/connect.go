@@ -16,7 +16,8 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-// runConnect is ssh's ProxyCommand, in any image.
+// runConnect connects stdio to a host through the sandbox's proxy. It is
+// ssh's ProxyCommand, because the image may have no program that could be one.
 func runConnect(host, port string) error {
 	proxy, err := netip.ParseAddrPort(os.Getenv(tunnel.ProxyVariable))
 	if err != nil {
@@ -27,45 +28,54 @@ func runConnect(host, port string) error {
 		return err
 	}
 	defer conn.Close()
-	target := net.JoinHostPort(host, port)
-	if _, err := fmt.Fprintf(conn, "CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n\r\n", target); err != nil {
+	incoming, err := requestProxyTunnel(conn, net.JoinHostPort(host, port))
+	if err != nil {
 		return err
 	}
-	answer := textproto.NewReader(bufio.NewReader(conn))
-	status, err := answer.ReadLine()
-	if err == nil {
-		_, err = answer.ReadMIMEHeader()
-	}
-	if err != nil {
-		return fmt.Errorf("connect to %s: %w", target, err)
-	}
-	if !strings.HasPrefix(status, "HTTP/1.1 200") {
-		reason, _ := answer.ReadLine()
-		return errors.New(reason)
-	}
-	return splice(conn, answer.R)
+	return copyStdio(conn, incoming)
 }
 
-// runDial is for the doctor, whose image may have no program that can.
+// requestProxyTunnel sends an HTTP CONNECT request. It returns a reader for the data
+// that follows the response, because some of that data may already be buffered.
+func requestProxyTunnel(proxy io.ReadWriter, target string) (io.Reader, error) {
+	if _, err := fmt.Fprintf(proxy, "CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n\r\n", target); err != nil {
+		return nil, err
+	}
+	response := textproto.NewReader(bufio.NewReader(proxy))
+	status, err := response.ReadLine()
+	if err != nil {
+		return nil, fmt.Errorf("connect to %s: %w", target, err)
+	}
+	if _, err := response.ReadMIMEHeader(); err != nil {
+		return nil, fmt.Errorf("connect to %s: %w", target, err)
+	}
+	if !strings.HasPrefix(status, "HTTP/1.1 200") {
+		reason, _ := response.ReadLine() // The proxy explains a refusal in the first line of the body.
+		return nil, errors.New(reason)
+	}
+	return response.R, nil
+}
+
+// runDial connects stdio to a TCP address. The doctor uses it, because the image may have no program that can.
 func runDial(address string) error {
-	at, err := netip.ParseAddrPort(address)
+	target, err := netip.ParseAddrPort(address)
 	if err != nil {
 		return err
 	}
-	conn, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(at))
+	conn, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(target))
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	return splice(conn, conn)
+	return copyStdio(conn, conn)
 }
 
-// splice joins stdio to conn, whose input is read through from.
-func splice(conn *net.TCPConn, from io.Reader) error {
-	go func() { // ends with the process
+// copyStdio copies stdin to conn, and incoming to stdout. It returns when incoming ends.
+func copyStdio(conn *net.TCPConn, incoming io.Reader) error {
+	go func() { // It ends with the process at the latest.
 		_, _ = io.Copy(conn, os.Stdin)
 		_ = conn.CloseWrite()
 	}()
-	_, err := io.Copy(os.Stdout, from)
+	_, err := io.Copy(os.Stdout, incoming)
 	return err
 }

@@ -12,47 +12,55 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-// examine writes its answer to w, and returns the size of it.
-func (l *link) examine(w io.Writer, request tunnel.Examine) (int64, error) {
-	answer := tunnel.Examination{Files: make([]tunnel.File, len(request.Paths)), Tunnels: int(l.tunnels.Load())}
-	for i, path := range request.Paths {
-		if info, err := os.Lstat(string(path)); err == nil {
-			answer.Files[i] = tunnel.FileOf(info)
-		}
-	}
+// examine writes the reply to an Examine request to w, and returns its size.
+func (h *handler) examine(w io.Writer, request tunnel.Examine) (int64, error) {
+	reply := tunnel.Examination{Files: describeFiles(request.Paths), Tunnels: int(h.server.openTunnels.Load())}
+	var err error
 	if request.Confinement {
-		var err error
-		if answer.Confinement, err = readConfinement(); err != nil {
+		reply.Confinement, err = readConfinement()
+		if err != nil {
 			return 0, err
 		}
 	}
 	if request.Mounts != nil {
-		l.noteWork() // a command follows this check
-		var err error
-		if answer.Mounts, err = l.checkMounts(*request.Mounts); err != nil {
+		h.markBusy() // The host checks the mounts just before it starts a command.
+		reply.Mounts, err = h.server.checkMounts(*request.Mounts)
+		if err != nil {
 			return 0, err
 		}
 	}
 	if request.Idle {
-		answer.Idle = l.idleTime()
+		reply.Idle = h.idleTime()
 	}
-	return buffered(w, func(w io.Writer) error { return tunnel.WriteFrame(w, answer, tunnel.MaxFrame) })
+	return writeBuffered(w, func(w io.Writer) error { return tunnel.WriteFrame(w, reply, tunnel.MaxFrame) })
 }
 
-// idleTime is zero unless nothing in the sandbox can write a file until this
-// tunnel, or one that has yet to check the mounts, starts a command.
-func (l *link) idleTime() time.Duration {
-	l.noteWork() // so that this tunnel counts as exactly one
-	if l.working.Load() > 1 {
+func describeFiles(paths []tunnel.Raw) []tunnel.File {
+	files := make([]tunnel.File, len(paths))
+	for i, path := range paths {
+		if info, err := os.Lstat(string(path)); err == nil {
+			files[i] = tunnel.FileOf(info)
+		}
+	}
+	return files
+}
+
+// idleTime returns how long ago the workload's last process ended, or zero if a process is running or
+// another tunnel is busy. A positive result means that nothing can write a file until a command is
+// started, either by this tunnel or by one that has yet to check the mounts.
+func (h *handler) idleTime() time.Duration {
+	h.markBusy() // This makes the count include this tunnel, whether or not it was busy before.
+	if h.server.busyTunnels.Load() > 1 {
 		return 0
 	}
+	reaper := h.server.reaper
 	remaining := descendants(os.Getpid())
 	if len(remaining) == 0 {
-		return max(time.Since(l.reaper.lastExitTime()), time.Nanosecond)
+		return max(time.Since(reaper.lastExitTime()), time.Nanosecond)
 	}
-	// A command that has just ended, and its keeper, may not have been reaped yet.
+	// A command that has just ended, and its shim, may not have been reaped yet.
 	for _, pid := range remaining {
-		if !l.reaper.isKeeper(pid) && !hasExited(pid) {
+		if !reaper.isShim(pid) && !hasExited(pid) {
 			return 0
 		}
 	}
@@ -60,24 +68,43 @@ func (l *link) idleTime() time.Duration {
 }
 
 func readConfinement() (tunnel.Confinement, error) {
-	status, err := os.ReadFile("/proc/self/status")
+	const seccompFilterMode = "2"
+	content, err := os.ReadFile("/proc/self/status")
 	if err != nil {
 		return tunnel.Confinement{}, err
 	}
-	c := tunnel.Confinement{
+	status := string(content)
+	capabilities, err := strconv.ParseUint(fieldValue(status, "CapBnd:"), 16, 64)
+	if err != nil {
+		return tunnel.Confinement{}, err
+	}
+	interfaces, err := externalInterfaces()
+	if err != nil {
+		return tunnel.Confinement{}, err
+	}
+	return tunnel.Confinement{
 		UID:             os.Getuid(),
-		NoNewPrivileges: field(string(status), "NoNewPrivs:") == "1",
-		Seccomp:         field(string(status), "Seccomp:") == "2",
-	}
-	if c.Capabilities, err = strconv.ParseUint(field(string(status), "CapBnd:"), 16, 64); err != nil {
-		return c, err
-	}
-	c.Memory, c.CPUs, c.Pids = readLimits()
+		Capabilities:    capabilities,
+		NoNewPrivileges: fieldValue(status, "NoNewPrivs:") == "1",
+		Seccomp:         fieldValue(status, "Seccomp:") == seccompFilterMode,
+		Interfaces:      interfaces,
+		Memory:          sandboxCgroup.memoryLimit(),
+		CPUs:            sandboxCgroup.cpuLimit(),
+		Pids:            sandboxCgroup.pidsLimit(),
+	}, nil
+}
+
+// externalInterfaces returns the names of the network interfaces that are up, except loopback.
+func externalInterfaces() ([]string, error) {
 	interfaces, err := net.Interfaces()
-	for _, i := range interfaces {
-		if i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 {
-			c.Interfaces = append(c.Interfaces, i.Name)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, iface := range interfaces {
+		if iface.Flags&net.FlagUp != 0 && iface.Flags&net.FlagLoopback == 0 {
+			names = append(names, iface.Name)
 		}
 	}
-	return c, err
+	return names, nil
 }

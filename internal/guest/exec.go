@@ -5,8 +5,6 @@ package main
 import (
 	"cmp"
 	"os"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -15,132 +13,178 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-// execute runs one command to its end. Unless it is lasting, none of its processes stays.
+// execution is an Exec call whose command has started.
+type execution struct {
+	call    *tunnel.Call
+	spec    tunnel.Exec
+	files   *commandFiles
+	process *process
+	outputs *commandOutputs
+
+	// interrupted is set when the host asks the command to end, or abandons the call.
+	interrupted atomic.Bool
+	// finished is set when the call is over. From then on, the command's pid may belong to another process.
+	finished atomic.Bool
+	// backgroundDone is nil unless background processes were left running. It is closed once they stop writing.
+	backgroundDone <-chan struct{}
+}
+
+// execute runs the command of an Exec call to its end. It then kills
+// the command's descendants, unless the request asks to keep them.
 func (s *server) execute(call *tunnel.Call) (tunnel.Done, error) {
-	if err := s.mounts.failure(); err != nil {
+	if err := s.mounts.lostError(); err != nil {
 		return tunnel.Done{}, err
 	}
-	spec := *call.Request.Exec
-	spec.Env, spec.DefaultEnv = commandEnv(spec), nil
-	files, err := openFiles(spec)
+	eventsBefore := sandboxCgroup.limitEvents()
+	e, err := s.startExecution(call)
 	if err != nil {
 		return tunnel.Done{}, err
 	}
-	var inUse <-chan struct{} // by what the command leaves running
-	defer func() { files.closeAfter(inUse) }()
+	defer e.close()
 
-	before := readLimitEvents()
-	p, err := s.start(spec, files.child)
-	files.closeChild()
+	exit, err := e.wait()
 	if err != nil {
-		return tunnel.Done{}, err
+		e.process.killTree()
+		return tunnel.Done{}, cmp.Or(s.mounts.lostError(), err)
 	}
-	if s.mounts.failure() != nil { // the watcher may have looked for processes before this one started
-		p.killTree()
-	}
-	_ = call.SendEvent(tunnel.Event{Started: true})
-	outputs := startOutputs(call, files)
-	go files.feed(call.Pipes[0], func() { // ends when the call closes
-		if ignoresInterrupt(files.stdin, p.pid) {
-			_ = call.SendEvent(tunnel.Event{IgnoredInterrupt: true})
-		}
-	})
-
-	var finished atomic.Bool // from then on, the pid may be someone else's
-	var interrupted atomic.Bool
-	defer finished.Store(true)
-	go func() { // ends when the call closes
-		obey(call, p, files, &finished, &interrupted)
-		if !finished.Load() {
-			if interrupted.Store(true); spec.KeepBackground {
-				p.warn()
-			}
-			p.killTree()
-			call.Close()
-		}
-	}()
-
-	stopClock := enforceTimeout(p, spec)
-	status, err := p.wait(func() { _ = call.SendEvent(tunnel.Event{Stopped: true}) })
-	timedOut := stopClock()
-	if err != nil {
-		p.killTree()
-		return tunnel.Done{}, cmp.Or(s.mounts.failure(), err)
-	}
-	exit := describeExit(status, before, readLimitEvents())
-	exit.TimedOut = timedOut
+	eventsAfter := sandboxCgroup.limitEvents()
+	exit.OOMKilled = eventsAfter.oomKills > eventsBefore.oomKills
+	exit.PidsExhausted = eventsAfter.refusedForks > eventsBefore.refusedForks
 	exit.Stopping = s.stopping.Load()
 	exit.LostMount = tunnel.Raw(s.mounts.lostPath())
 	_ = call.SendEvent(tunnel.Event{Exit: &exit})
-
-	outputs.linger()
-	if spec.KeepBackground && !timedOut && !interrupted.Load() && exit.Signal == 0 {
-		p.disown()
-		done, discarded := outputs.abandon()
-		inUse = discarded
-		return done, nil
-	}
-	if spec.KeepBackground {
-		p.warn()
-	}
-	p.killTree()
-	return outputs.drain(), nil
+	return e.finish(exit), nil
 }
 
-func commandEnv(spec tunnel.Exec) []tunnel.Raw {
-	defaults := append([]string{"PATH=" + defaultPath}, tunnel.Convert[string](spec.DefaultEnv)...)
-	var stored []string
-	if content, err := os.ReadFile(string(spec.EnvFile)); err == nil {
-		stored = strings.FieldsFunc(string(content), func(r rune) bool { return r == 0 })
+// startExecution starts the command, and the goroutines that connect it to the call. They end when the call closes.
+func (s *server) startExecution(call *tunnel.Call) (*execution, error) {
+	spec := *call.Request.Exec
+	spec.Env = tunnel.Convert[tunnel.Raw](commandEnv(spec, os.Environ()))
+	spec.DefaultEnv = nil
+	files, err := openCommandFiles(spec)
+	if err != nil {
+		return nil, err
 	}
-	env := mergeEnv(defaults, os.Environ(), stored, tunnel.Convert[string](spec.Env))
-	if spec.PathPrefix != "" {
-		env = mergeEnv(env, []string{"PATH=" + string(spec.PathPrefix) + ":" + lookupEnv(env, "PATH")})
+	p, err := s.startProcess(spec, files.childStdio)
+	files.closeChildEnds()
+	if err != nil {
+		files.close()
+		return nil, err
 	}
-	return tunnel.Convert[tunnel.Raw](env)
+	// If a mount was lost just now, the watcher may have killed every process before this one started.
+	if s.mounts.lostError() != nil {
+		p.killTree()
+	}
+	_ = call.SendEvent(tunnel.Event{Started: true})
+
+	e := &execution{call: call, spec: spec, files: files, process: p, outputs: startOutputs(call, files)}
+	go files.copyInput(call.Pipes[0], e.reportIgnoredInterrupt)
+	go e.handleControls()
+	return e, nil
 }
 
-// obey carries out the host's messages until it closes the call or is gone.
-func obey(call *tunnel.Call, p *process, files *commandFiles, finished, interrupted *atomic.Bool) {
+// reportIgnoredInterrupt tells the host if the Ctrl-C that is about to be typed will have no effect.
+func (e *execution) reportIgnoredInterrupt() {
+	if ignoresInterrupt(e.files.stdin, e.process.pid) {
+		_ = e.call.SendEvent(tunnel.Event{IgnoredInterrupt: true})
+	}
+}
+
+// handleControls carries out the host's messages. If the host closes the call early or is gone, it kills the command.
+func (e *execution) handleControls() {
 	for {
-		control, err := call.NextControl()
+		control, err := e.call.NextControl()
 		switch {
-		case err != nil || finished.Load():
+		case e.finished.Load():
+			return
+		case err != nil:
+			e.interrupted.Store(true)
+			e.endProcesses()
+			e.call.Close()
 			return
 		case control.Resize != nil:
-			files.resize(*control.Resize)
+			e.files.resize(*control.Resize)
 		case control.Signal != 0:
-			if slices.Contains([]tunnel.Signal{tunnel.SIGHUP, tunnel.SIGINT, tunnel.SIGQUIT, tunnel.SIGPIPE, tunnel.SIGTERM}, control.Signal) {
-				interrupted.Store(true)
+			if isTermination(control.Signal) {
+				e.interrupted.Store(true)
 			}
-			p.signal(unix.Signal(control.Signal))
+			e.process.signal(unix.Signal(control.Signal))
 		}
 	}
 }
 
-// enforceTimeout works here, and not on the host, so that it holds while the
-// host is stopped. stop reports whether the time ran out.
-func enforceTimeout(p *process, spec tunnel.Exec) (stop func() bool) {
-	if spec.Timeout <= 0 {
-		return func() bool { return false }
-	}
-	term := time.AfterFunc(spec.Timeout, func() { p.signal(unix.SIGTERM) })
-	kill := time.AfterFunc(spec.Timeout+spec.Grace, p.killTree)
-	return func() bool {
-		kill.Stop()
-		return !term.Stop()
+// isTermination reports whether a signal asks a command to end.
+func isTermination(signal tunnel.Signal) bool {
+	switch signal {
+	case tunnel.SIGHUP, tunnel.SIGINT, tunnel.SIGQUIT, tunnel.SIGPIPE, tunnel.SIGTERM:
+		return true
+	default:
+		return false
 	}
 }
 
-func describeExit(status unix.WaitStatus, before, after limitEvents) tunnel.Exit {
-	exit := tunnel.Exit{
-		Code:          status.ExitStatus(),
-		OOMKilled:     after.oomKills > before.oomKills,
-		PidsExhausted: after.refusedForks > before.refusedForks,
+// wait waits for the command to end, and enforces its timeout.
+func (e *execution) wait() (tunnel.Exit, error) {
+	cancelTimeout := e.startTimeout()
+	status, err := e.process.wait(func() { _ = e.call.SendEvent(tunnel.Event{Stopped: true}) })
+	timedOut := cancelTimeout()
+	if err != nil {
+		return tunnel.Exit{}, err
 	}
+	exit := tunnel.Exit{Code: status.ExitStatus(), TimedOut: timedOut}
 	if status.Signaled() {
 		exit.Signal = tunnel.Signal(status.Signal())
 		exit.Code = exit.Signal.ExitCode()
 	}
-	return exit
+	return exit, nil
+}
+
+// startTimeout starts the command's timers. They run in the guest, so that they
+// also fire while the host is suspended. cancel reports whether the time ran out.
+func (e *execution) startTimeout() (cancel func() (timedOut bool)) {
+	if e.spec.Timeout <= 0 {
+		return func() bool { return false }
+	}
+	terminate := time.AfterFunc(e.spec.Timeout, func() { e.process.signal(unix.SIGTERM) })
+	kill := time.AfterFunc(e.spec.Timeout+e.spec.Grace, e.process.killTree)
+	return func() bool {
+		kill.Stop()
+		return !terminate.Stop()
+	}
+}
+
+// finish sends the remaining output of a command that has ended, and kills or disowns its background processes.
+func (e *execution) finish(exit tunnel.Exit) tunnel.Done {
+	e.outputs.waitBriefly()
+	endedByItself := !exit.TimedOut && !e.interrupted.Load() && exit.Signal == 0
+	if e.spec.KeepBackground && endedByItself {
+		e.process.disown()
+		done := e.outputs.stop()
+		e.backgroundDone = e.outputs.discard()
+		return done
+	}
+	e.endProcesses()
+	return e.outputs.drain()
+}
+
+// endProcesses kills the command and its descendants. In a sandbox that will run more commands
+// they first get SIGTERM, because a git that is killed outright leaves its lock files behind.
+func (e *execution) endProcesses() {
+	if e.spec.KeepBackground {
+		e.process.terminateTree()
+	}
+	e.process.killTree()
+}
+
+// close closes the command's files, as soon as no background process writes to them.
+func (e *execution) close() {
+	e.finished.Store(true)
+	if e.backgroundDone == nil {
+		e.files.close()
+		return
+	}
+	go func() {
+		<-e.backgroundDone
+		e.files.close()
+	}()
 }

@@ -5,72 +5,37 @@ package main
 import (
 	"errors"
 	"os"
-	"slices"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"parallel-cc/internal/tunnel"
 )
 
-func (l *link) lease(lease tunnel.Lease) error {
-	if lease.Clear && !killDescendants() {
+// addLease applies the parts of a lease that start now, and records the rest for the end of the tunnel.
+func (h *handler) addLease(lease tunnel.Lease) error {
+	if lease.Clear && !killAllDescendants() {
 		return errors.New("a process has outlived SIGKILL")
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.leases = append(l.leases, lease)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.leases = append(h.leases, lease)
 	if lease.Timeout > 0 {
-		time.AfterFunc(lease.Timeout, func() { l.shutDown(lease.Grace) })
+		time.AfterFunc(lease.Timeout, func() { h.server.shutDown(lease.Grace) })
 	}
 	return nil
 }
 
-func (l *link) noteWork() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !l.worked {
-		l.worked = true
-		l.working.Add(1)
-	}
-}
-
-func (l *link) endLeases() {
-	l.mu.Lock()
-	if l.worked {
-		l.working.Add(-1)
-	}
-	l.worked = true // a call that starts late must not count
-	leases := l.leases
-	l.mu.Unlock()
+// endLeases applies the leases of a tunnel that has ended.
+func (s *server) endLeases(leases []tunnel.Lease) {
+	endsSandbox := false
 	for _, lease := range leases {
 		if lease.Scratch != "" {
 			_ = os.RemoveAll(string(lease.Scratch))
 		}
-	}
-	if slices.ContainsFunc(leases, func(lease tunnel.Lease) bool { return lease.Tether }) {
-		l.end()
-	}
-}
-
-// end stops the sandbox, and leaves its files.
-func (s *server) end() {
-	if s.lingering == nil {
-		os.Exit(0)
-	}
-	s.lingering.vacate()
-}
-
-// shutDown ends the sandbox once its processes have, and their tunnels have collected the work.
-func (s *server) shutDown(grace time.Duration) {
-	s.stopping.Store(true)
-	for _, pid := range descendants(os.Getpid()) {
-		_, _ = unix.Kill(pid, unix.SIGTERM), unix.Kill(pid, unix.SIGCONT)
-	}
-	for deadline := time.Now().Add(grace); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if s.working.Load() == 0 && len(descendants(os.Getpid())) == 0 {
-			break
+		if lease.Tether {
+			endsSandbox = true
 		}
 	}
-	s.end()
+	if endsSandbox {
+		s.stop()
+	}
 }

@@ -15,72 +15,122 @@ import (
 	"syscall"
 )
 
-// From the specification of Git LFS.
+// These come from the specification of Git LFS.
 const (
-	pointerHeader = "version https://git-lfs.github.com/spec/v1\n"
-	maxPointer    = 1024
+	lfsPointerHeader  = "version https://git-lfs.github.com/spec/v1\n"
+	maxLFSPointerSize = 1024
 )
 
-// runLFS is git's clean or smudge filter, for an image that has no git-lfs.
-// Without one, every LFS file would show as modified, and be committed whole.
-// gitDir is the private git directory; the host's store, if there is one, lies
-// beside its first alternate, where git-lfs looks too.
-func runLFS(gitDir, direction string) error {
-	stores := []string{filepath.Join(gitDir, "lfs/objects")}
-	if alternates, err := os.ReadFile(filepath.Join(gitDir, "objects/info/alternates")); err == nil {
-		first, _, _ := strings.Cut(string(alternates), "\n")
-		stores = append(stores, filepath.Join(first, "../lfs/objects"))
-	}
-	input := bufio.NewReaderSize(os.Stdin, archiveBuffer)
-	start, _ := input.Peek(maxPointer)
-	isPointer := len(start) < maxPointer && strings.HasPrefix(string(start), pointerHeader)
-	var output io.Reader = input
-	if direction == "clean" && !isPointer && len(start) > 0 {
-		return clean(input, stores)
-	}
-	if direction == "smudge" && isPointer {
-		// With no content at hand, the pointer stays, as when git-lfs skips a download.
-		if content := openLFS(stores, strings.TrimPrefix(field(string(start), "oid"), "sha256:")); content != nil {
-			output = content
-		}
-	}
-	_, err := io.Copy(os.Stdout, output)
-	return err
-}
-
-func lfsPath(store, oid string) string { return filepath.Join(store, oid[:2], oid[2:4], oid) }
-
-func openLFS(stores []string, oid string) *os.File {
-	for _, store := range stores {
-		if len(oid) != 2*sha256.Size {
-			break
-		}
-		if file, err := os.Open(lfsPath(store, oid)); err == nil {
-			return file
-		}
-	}
-	return nil
-}
-
-func clean(content io.Reader, stores []string) error {
-	hash := sha256.New()
-	_ = os.MkdirAll(stores[0], 0o755)
-	// With read-only git there is no keeping it, and no commit that needs it.
-	kept, err := os.CreateTemp(stores[0], "incoming")
-	if err == nil {
-		defer os.Remove(kept.Name())
-		content = io.TeeReader(content, kept)
-	} else if !errors.Is(err, syscall.EROFS) {
+// runLFS acts as git's clean or smudge filter in an image that has no git-lfs. Without a filter, every LFS
+// file would show as modified, and its content would be committed. gitDir is the sandbox's private git directory.
+func runLFS(gitDir, direction string, stdin io.Reader, stdout io.Writer) error {
+	store := newLFSStore(gitDir)
+	input := bufio.NewReaderSize(stdin, transferBufferSize)
+	peeked, _ := input.Peek(maxLFSPointerSize)
+	head := string(peeked)
+	isPointer := len(head) < maxLFSPointerSize && strings.HasPrefix(head, lfsPointerHeader)
+	switch {
+	case direction == "clean" && !isPointer && head != "":
+		return store.clean(input, stdout)
+	case direction == "smudge" && isPointer:
+		return store.smudge(head, stdout)
+	default:
+		_, err := io.Copy(stdout, input)
 		return err
 	}
-	size, err := io.Copy(hash, content)
-	oid := hex.EncodeToString(hash.Sum(nil))
-	if err == nil && kept != nil && openLFS(stores, oid) == nil {
-		path := lfsPath(stores[0], oid)
-		err = errors.Join(kept.Close(), os.MkdirAll(filepath.Dir(path), 0o755), os.Rename(kept.Name(), path))
+}
+
+// lfsStore holds the directories of LFS objects.
+type lfsStore struct {
+	// privateDir is where new objects are written.
+	privateDir string
+	// searchDirs holds privateDir, and then the host's directory if there is one.
+	searchDirs []string
+}
+
+// newLFSStore finds the host's objects beside the first alternate of gitDir, which is where git-lfs looks too.
+func newLFSStore(gitDir string) lfsStore {
+	privateDir := filepath.Join(gitDir, "lfs/objects")
+	store := lfsStore{privateDir: privateDir, searchDirs: []string{privateDir}}
+	if alternates, err := os.ReadFile(filepath.Join(gitDir, "objects/info/alternates")); err == nil {
+		first, _, _ := strings.Cut(string(alternates), "\n")
+		store.searchDirs = append(store.searchDirs, filepath.Join(first, "../lfs/objects"))
 	}
-	if err == nil {
-		_, err = fmt.Printf("%soid sha256:%s\nsize %d\n", pointerHeader, oid, size)
+	return store
+}
+
+func lfsObjectPath(dir, oid string) string { return filepath.Join(dir, oid[:2], oid[2:4], oid) }
+
+// open opens an object, and reports whether the store has it.
+func (s lfsStore) open(oid string) (*os.File, bool) {
+	if len(oid) != hex.EncodedLen(sha256.Size) {
+		return nil, false
 	}
+	for _, dir := range s.searchDirs {
+		if file, err := os.Open(lfsObjectPath(dir, oid)); err == nil {
+			return file, true
+		}
+	}
+	return nil, false
+}
+
+// smudge writes the object that a pointer names. If the object is missing,
+// it writes the pointer itself, as git-lfs does when it skips a download.
+func (s lfsStore) smudge(pointer string, output io.Writer) error {
+	object, ok := s.open(strings.TrimPrefix(fieldValue(pointer, "oid"), "sha256:"))
+	if !ok {
+		_, err := io.WriteString(output, pointer)
+		return err
+	}
+	defer object.Close()
+	_, err := io.Copy(output, object)
 	return err
+}
+
+// clean stores content as an object, and writes the pointer to it.
+func (s lfsStore) clean(content io.Reader, output io.Writer) error {
+	oid, size, err := s.add(content)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(output, "%soid sha256:%s\nsize %d\n", lfsPointerHeader, oid, size)
+	return err
+}
+
+// add stores content unless the store already has it, and returns its id and size.
+func (s lfsStore) add(content io.Reader) (oid string, size int64, err error) {
+	_ = os.MkdirAll(s.privateDir, 0o755) // If this fails, so does CreateTemp.
+	temp, err := os.CreateTemp(s.privateDir, "incoming")
+	if errors.Is(err, syscall.EROFS) {
+		// When git is read-only, the object cannot be stored, and no commit can come to need it.
+		return hashLFSObject(content)
+	}
+	if err != nil {
+		return "", 0, err
+	}
+	defer os.Remove(temp.Name())
+	oid, size, hashErr := hashLFSObject(io.TeeReader(content, temp))
+	closeErr := temp.Close()
+	if err := errors.Join(hashErr, closeErr); err != nil {
+		return "", 0, err
+	}
+	return oid, size, s.moveIntoPlace(temp.Name(), oid)
+}
+
+// moveIntoPlace renames a file to the path of its object, unless the store already has that object.
+func (s lfsStore) moveIntoPlace(file, oid string) error {
+	if existing, ok := s.open(oid); ok {
+		return existing.Close()
+	}
+	path := lfsObjectPath(s.privateDir, oid)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return os.Rename(file, path)
+}
+
+func hashLFSObject(content io.Reader) (oid string, size int64, err error) {
+	hash := sha256.New()
+	size, err = io.Copy(hash, content)
+	return hex.EncodeToString(hash.Sum(nil)), size, err
 }

@@ -1,38 +1,62 @@
 //go:build linux
 
-// Command guest is the small static program inside every sandbox.
+// Command guest is the small static program inside every sandbox. Its first argument is a verb.
+// A kept sandbox holds the guest that created it, so a verb and its arguments never change.
 //
-//	guest init SOCKET            supervise; serve stdio as a tunnel, and end with it
-//	guest init SOCKET via PATH   the same, over the host's socket PATH if it answers
-//	guest init SOCKET keep       supervise, and outlive every tunnel
-//	guest init SOCKET linger GRACE [keep]
-//	                             the same as either, but keep the files for a while after the end
-//	guest serve [keep]           init whose tunnels all come from the listener that it inherits
-//	guest summon SOCKET SILENCE GRACE [keep]
-//	                             relay, which first starts a lingering init if there is none
-//	guest launch SOCKET [ADDR...] wake the shell that is to become init; print what can be reached
-//	guest cutoff TIME ADDR...     wait until a network policy has taken addresses away
-//	guest order SOCKET vacate|exit
-//	                             end the processes of a lingering init, or init itself
-//	guest visit SOCKET           init in a container that is not ours; it deletes itself at its end
-//	guest relay SOCKET [SILENCE] connect stdio to init, as a further tunnel, until it ends or falls silent
-//	guest lfs STORE clean|smudge stand in for git-lfs as git's filter
-//	guest filter FILE            stand in for a clean filter that only the host has
-//	guest connect HOST PORT      connect stdio to a host, through the sandbox's proxy
-//	guest dial ADDRESS:PORT      connect stdio to a port of the sandbox itself
-//	guest seed FROM TO PARTIAL [MOUNT...]
-//	                             copy a template's files to where a mount hides them
+// These verbs run init, the process that serves tunnels, runs commands and reaps orphans:
 //
-// init runs each command under a copy of this program, the keeper.
+//	init SOCKET
+//		Serve stdio as the first tunnel, and exit when it ends. Relays connect to SOCKET.
+//	init SOCKET via PATH
+//		Do the same, but use the host's socket PATH as the first tunnel if it accepts a connection.
+//	init SOCKET keep
+//		Serve only relays, and outlive them all.
+//	init SOCKET linger GRACE [keep]
+//		Serve only relays. When the sandbox ends, keep its files available for GRACE. Without keep,
+//		the sandbox ends with the first tunnel.
+//	serve [keep]
+//		Take every tunnel from an inherited listener. Without keep, exit when the first one ends.
+//	visit SOCKET
+//		Run init in a container of the user's own, and delete this program at the end.
+//
+// A provider runs these verbs beside init:
+//
+//	relay SOCKET [SILENCE]
+//		Connect stdio to init as a further tunnel, until it ends or the host is silent for SILENCE.
+//	summon SOCKET SILENCE GRACE [keep]
+//		Start a lingering init if there is none, and then act as relay.
+//	launch SOCKET [ADDR...]
+//		Tell the shell that is PID 1 to become init, and print which addresses can be reached.
+//	cutoff TIME ADDR...
+//		Wait until a network policy blocks the addresses.
+//	order SOCKET vacate|exit
+//		Tell a lingering init to kill the sandbox's processes, or to exit.
+//
+// These verbs run as commands in the sandbox, or as their children:
+//
+//	lfs GITDIR clean|smudge
+//		Act as git's filter in place of git-lfs.
+//	filter FILE
+//		Act in place of a clean filter that only the host has.
+//	connect HOST PORT
+//		Connect stdio to a host, through the sandbox's proxy.
+//	dial ADDRESS:PORT
+//		Connect stdio to a port of the sandbox itself.
+//	seed FROM TO PARTIAL [MOUNT...]
+//		Copy a template's files to a place where a mount hides those of the image.
+//
+// Init itself uses the verb keeper, to start the shim that is the parent of each command.
 package main
 
 import (
 	"errors"
 	"fmt"
-	"io"
+	"math"
 	"os"
 	"time"
 )
+
+var errUsage = errors.New("this program is parallel-cc's own; its roles are listed in its source")
 
 func main() {
 	if err := dispatch(os.Args[1:]); err != nil {
@@ -42,71 +66,52 @@ func main() {
 }
 
 func dispatch(args []string) error {
-	role := ""
-	if len(args) > 0 {
-		role, args = args[0], args[1:]
+	if len(args) == 0 {
+		return errUsage
 	}
-	is := func(name string, count int) bool { return role == name && len(args) == count }
-	switch {
-	case role == "init" && len(args) > 0:
-		return dispatchInit(args[0], args[1:])
-	case is("visit", 1):
-		defer os.Remove(os.Args[0])
-		return dispatchInit(args[0], nil)
-	case role == "serve":
-		return runServe(len(args) > 0)
-	case role == "summon" && len(args) >= 3:
-		silence, _ := time.ParseDuration(args[1])
-		return runSummon(args[0], silence, args[2:])
-	case is("relay", 1):
-		return runRelay(args[0], 0)
-	case is("relay", 2):
-		silence, _ := time.ParseDuration(args[1])
-		return runRelay(args[0], silence)
-	case role == "launch" && len(args) > 0:
-		return runLaunch(args[0], args[1:])
-	case role == "cutoff" && len(args) > 0:
-		return runCutoff(args[0], args[1:])
-	case is("order", 2):
-		return runOrder(args[0], args[1])
-	case is(keeperRole, 0):
-		return runKeeper()
+	v, ok := verbs()[args[0]]
+	args = args[1:]
+	if !ok || len(args) < v.minArgs || len(args) > v.maxArgs {
+		return errUsage
 	}
-	return dispatchTool(role, args)
+	return v.run(args)
 }
 
-// dispatchTool has the roles that a command runs.
-func dispatchTool(role string, args []string) error {
-	is := func(name string, count int) bool { return role == name && len(args) == count }
-	switch {
-	case is("lfs", 2):
-		return runLFS(args[0], args[1])
-	case is("filter", 1):
-		return runFilter(args[0])
-	case is("connect", 2):
-		return runConnect(args[0], args[1])
-	case is("dial", 1):
-		return runDial(args[0])
-	case role == "seed" && len(args) >= 3:
-		return runSeed(args[0], args[1], args[2], args[3:])
-	}
-	return errUsage
+// verb is one of the program's subcommands. Its run function gets the arguments after the verb.
+type verb struct {
+	minArgs int
+	maxArgs int
+	run     func(args []string) error
 }
 
-var errUsage = errors.New("this program is parallel-cc's own; its roles are listed in its source")
+func verbs() map[string]verb {
+	const unlimited = math.MaxInt
+	return map[string]verb{
+		"init":  {1, unlimited, func(a []string) error { return runInit(a[0], a[1:]) }},
+		"serve": {0, unlimited, func(a []string) error { return runServe(len(a) > 0) }},
+		"visit": {1, 1, func(a []string) error { return runTemporaryInit(a[0]) }},
 
-func dispatchInit(socket string, args []string) error {
-	switch {
-	case len(args) == 0:
-		return runInit(socket, func() io.ReadWriteCloser { return newStdio() }, nil)
-	case len(args) == 2 && args[0] == "via":
-		return runInit(socket, func() io.ReadWriteCloser { return dialOrStdio(args[1]) }, nil)
-	case len(args) == 1 && args[0] == "keep":
-		return runInit(socket, nil, nil)
-	case len(args) >= 2 && args[0] == "linger":
-		if grace, err := time.ParseDuration(args[1]); err == nil {
-			return runInit(socket, nil, newLingering(grace, len(args) > 2))
-		}
+		"relay":  {1, 2, func(a []string) error { return runRelay(a[0], durationArg(a, 1)) }},
+		"summon": {3, unlimited, func(a []string) error { return runEnsureInit(a[0], durationArg(a, 1), a[2:]) }},
+		"launch": {1, unlimited, func(a []string) error { return runLaunch(a[0], a[1:]) }},
+		"cutoff": {1, unlimited, func(a []string) error { return waitForNetworkPolicy(durationArg(a, 0), a[1:]) }},
+		"order":  {2, 2, func(a []string) error { return runControl(a[0], a[1]) }},
+
+		"lfs":     {2, 2, func(a []string) error { return runLFS(a[0], a[1], os.Stdin, os.Stdout) }},
+		"filter":  {1, 1, func(a []string) error { return runFilter(a[0]) }},
+		"connect": {2, 2, func(a []string) error { return runConnect(a[0], a[1]) }},
+		"dial":    {1, 1, func(a []string) error { return runDial(a[0]) }},
+		"seed":    {3, unlimited, func(a []string) error { return runSeed(a[0], a[1], a[2], a[3:]) }},
+
+		shimVerb: {0, 0, func([]string) error { return runShim() }},
 	}
-	return errUsage
+}
+
+// durationArg returns the argument at index as a duration, or zero if it is missing or invalid.
+func durationArg(args []string, index int) time.Duration {
+	if index >= len(args) {
+		return 0
+	}
+	duration, _ := time.ParseDuration(args[index])
+	return duration
 }

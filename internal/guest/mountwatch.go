@@ -13,18 +13,12 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"parallel-cc/internal/tunnel"
 )
 
-const (
-	// mountPollInterval is for the changes that the kernel does not announce: a mount
-	// point that was renamed, or was replaced on the far side of a file share.
-	mountPollInterval = 50 * time.Millisecond
-	// lostMountGrace lets the host learn the cause, and collect the work, before the sandbox ends.
-	lostMountGrace = 5 * time.Second
-)
+// mountPollInterval is how often the mounts are checked for changes that the kernel does not
+// announce: a mount point that was renamed, or that was replaced on the host's side of a file share.
+const mountPollInterval = 50 * time.Millisecond
 
 // mountWatcher notices when a protective mount disappears. The kernel detaches a
 // mount when the host deletes or replaces its mount point, which uncovers the host's file.
@@ -33,88 +27,54 @@ type mountWatcher struct {
 	// mountinfo is nil until there is something to watch.
 	mountinfo *os.File
 	watched   []watchedMount
-	lost      string
+	// lost is the path of the first mount that disappeared.
+	lost string
 }
 
 type watchedMount struct {
-	// path is the host's name for the mount point, and resolved is the mount table's.
-	path, resolved string
-	mayBeDeleted   bool
+	// path is the mount point as the host named it.
+	path string
+	// resolved is the mount point as the mount table names it.
+	resolved     string
+	mayBeDeleted bool
 }
 
-// checkMounts reports on the mounts, and watches those that are in place.
-func (s *server) checkMounts(check tunnel.MountCheck) (*tunnel.MountReport, error) {
-	if err := s.mounts.failure(); err != nil {
-		return nil, err
-	}
-	report := &tunnel.MountReport{}
-	if len(check.Mounts) == 0 {
-		return report, nil
-	}
-	var mounts []watchedMount
-	for _, m := range check.Mounts {
-		mounts = append(mounts, watchedMount{path: string(m.Path), resolved: resolveParent(string(m.Path)), mayBeDeleted: m.MayBeDeleted})
-		if report.Bypass == "" {
-			report.Bypass = findBypass(m)
-		}
-	}
-	started, err := s.mounts.open()
-	if err != nil {
-		return nil, err
-	}
-	if started {
-		go s.watchMounts() // ends with the process
-	}
-	report.Missing, err = s.mounts.add(mounts)
-	return report, err
+func newWatchedMount(mount tunnel.WatchedMount) watchedMount {
+	path := string(mount.Path)
+	return watchedMount{path: path, resolved: resolveParent(path), mayBeDeleted: mount.MayBeDeleted}
 }
 
-// watchMounts ends the sandbox once a mount is lost.
-func (s *server) watchMounts() {
-	s.mounts.awaitLoss()
-	killDescendants()
-	s.shutDown(lostMountGrace)
-}
-
+// resolveParent resolves the symbolic links in all but the last element of path.
 func resolveParent(path string) string {
 	dir, err := filepath.EvalSymlinks(filepath.Dir(path))
 	if err != nil {
-		return path // the workload's user cannot get there either
+		return path // The workload runs as our user, so it cannot reach the path either.
 	}
 	return filepath.Join(dir, filepath.Base(path))
 }
 
-// findBypass returns a spelling that leads to another file than the mount shows,
-// or to the same file without the mount's read-only flag.
-func findBypass(m tunnel.WatchedMount) tunnel.Raw {
-	for _, spelling := range m.Spellings {
-		other, err := os.Lstat(string(spelling))
-		if err != nil {
-			continue
-		}
-		otherIsReadOnly := isOnReadOnlyMount(string(spelling))
-		mounted, err := os.Lstat(string(m.Path))
-		if err != nil || !os.SameFile(mounted, other) || otherIsReadOnly != isOnReadOnlyMount(string(m.Path)) {
-			return spelling
-		}
+// isSafe reports whether the mount is in place, or is not needed because its path was deleted.
+func (m watchedMount) isSafe(table tunnel.MountTable) bool {
+	if table.Has(m.resolved) {
+		return true
 	}
-	return ""
+	_, err := os.Lstat(m.resolved)
+	return m.mayBeDeleted && errors.Is(err, fs.ErrNotExist)
 }
 
-func isOnReadOnlyMount(path string) bool {
-	var stat unix.Statfs_t
-	return unix.Statfs(path, &stat) == nil && stat.Flags&unix.ST_RDONLY != 0
-}
-
-// open reports whether this call was the first.
-func (w *mountWatcher) open() (first bool, err error) {
+// open opens the mount table if it is not open yet, and reports whether this call opened it.
+func (w *mountWatcher) open() (bool, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.mountinfo != nil {
 		return false, nil
 	}
-	w.mountinfo, err = os.Open("/proc/self/mountinfo")
-	return err == nil, err
+	file, err := os.Open("/proc/self/mountinfo")
+	if err != nil {
+		return false, err
+	}
+	w.mountinfo = file
+	return true, nil
 }
 
 // add watches the mounts that are in place, and returns the indexes of the others.
@@ -125,64 +85,66 @@ func (w *mountWatcher) add(mounts []watchedMount) (missing []int, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for i, m := range mounts {
-		if !table.Has(m.resolved) {
+	for i, mount := range mounts {
+		if !table.Has(mount.resolved) {
 			missing = append(missing, i)
-		} else if !slices.Contains(w.watched, m) {
-			w.watched = append(w.watched, m)
+		} else if !slices.Contains(w.watched, mount) {
+			w.watched = append(w.watched, mount)
 		}
 	}
 	return missing, nil
 }
 
-// readTable looks each mount point up first, since only that makes the kernel
-// notice that a file share has replaced it. The caller holds the lock.
+// readTable reads the mount table. It first looks up each of the mounts, because only a lookup makes
+// the kernel notice that a file share has replaced a mount point. The caller must hold the lock.
 func (w *mountWatcher) readTable(mounts []watchedMount) (tunnel.MountTable, error) {
-	for _, m := range mounts {
-		_, _ = os.Lstat(m.resolved)
+	for _, mount := range mounts {
+		_, _ = os.Lstat(mount.resolved)
 	}
 	content, err := io.ReadAll(io.NewSectionReader(w.mountinfo, 0, math.MaxInt64))
 	return tunnel.ParseMountTable(string(content)), err
 }
 
-func (w *mountWatcher) awaitLoss() {
-	for {
-		if w.findLoss() {
-			return
-		}
-		w.awaitChange()
+// waitForLoss returns once a watched mount has disappeared.
+func (w *mountWatcher) waitForLoss() {
+	for !w.detectLoss() {
+		w.waitForChange()
 	}
 }
 
-// awaitChange returns when the mount table changes, or after mountPollInterval. It
-// waits in the runtime's poller, which takes no thread from the sandbox's process limit.
-func (w *mountWatcher) awaitChange() {
+// waitForChange returns when the mount table changes, or after mountPollInterval. It waits
+// in the runtime's poller, so that it takes no thread from the sandbox's process limit.
+func (w *mountWatcher) waitForChange() {
 	conn, err := w.mountinfo.SyscallConn()
-	if err != nil || w.mountinfo.SetReadDeadline(time.Now().Add(mountPollInterval)) != nil {
-		time.Sleep(mountPollInterval) // gVisor's file cannot be polled
+	if err != nil {
+		time.Sleep(mountPollInterval)
 		return
 	}
-	woken := false
+	if err := w.mountinfo.SetReadDeadline(time.Now().Add(mountPollInterval)); err != nil {
+		time.Sleep(mountPollInterval) // Under gVisor, the file cannot be polled.
+		return
+	}
+	// Read calls the function at once, and again after each event. Returning false the first time makes it wait.
+	calls := 0
 	_ = conn.Read(func(uintptr) bool {
-		done := woken
-		woken = true
-		return done
+		calls++
+		return calls > 1
 	})
 	_ = w.mountinfo.SetReadDeadline(time.Time{})
 }
 
-// findLoss records the first mount that is gone, and reports whether there is one.
-func (w *mountWatcher) findLoss() bool {
+// detectLoss records the first watched mount that is gone, and reports whether there is one.
+func (w *mountWatcher) detectLoss() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	suspects := w.watched
-	// Twice, because a table that changes while it is read can skip a line.
+	suspects := slices.Clone(w.watched)
+	// A mount must be missing twice, because a read can skip a line if the table changes meanwhile.
 	for range 2 {
 		table, err := w.readTable(suspects)
 		if err != nil {
-			return false // out of memory, for now
+			return false // The sandbox is probably out of memory, so the next poll tries again.
 		}
-		suspects = slices.DeleteFunc(slices.Clone(suspects), func(m watchedMount) bool { return m.isSafe(table) })
+		suspects = slices.DeleteFunc(suspects, func(m watchedMount) bool { return m.isSafe(table) })
 		if len(suspects) == 0 {
 			return false
 		}
@@ -191,23 +153,15 @@ func (w *mountWatcher) findLoss() bool {
 	return true
 }
 
-func (m watchedMount) isSafe(table tunnel.MountTable) bool {
-	if table.Has(m.resolved) {
-		return true
-	}
-	_, err := os.Lstat(m.resolved)
-	return m.mayBeDeleted && errors.Is(err, fs.ErrNotExist)
-}
-
-// lostPath is empty while every watched mount is in place.
+// lostPath returns the path of the mount that was lost, or "" while every watched mount is in place.
 func (w *mountWatcher) lostPath() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.lost
 }
 
-// failure is the answer to a request that must not be served once a mount is lost.
-func (w *mountWatcher) failure() error {
+// lostError returns the error for a request that must be refused once a mount is lost, or nil if none is.
+func (w *mountWatcher) lostError() error {
 	if path := w.lostPath(); path != "" {
 		return &tunnel.Failure{Reason: tunnel.MountLost, Message: path}
 	}

@@ -5,6 +5,7 @@ package main
 import (
 	"io"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,125 +14,132 @@ import (
 )
 
 const (
-	// lingerTime is how long leftover processes may hold a command's output
-	// open. It is enough for the tee in `cmd > >(tee log)` to finish.
-	lingerTime = 500 * time.Millisecond
-	lingerTick = 20 * time.Millisecond
-	// quietTime ends an output that something beyond our reach holds open.
-	quietTime = 200 * time.Millisecond
+	// outputGrace is how long background processes may hold a command's output open after
+	// the command has ended. It is enough for the tee in `cmd > >(tee log)` to finish.
+	outputGrace     = 500 * time.Millisecond
+	outputGraceTick = 20 * time.Millisecond
+	// drainTimeout is the silence that ends an output which is held open by a process that we cannot kill.
+	drainTimeout = 200 * time.Millisecond
 )
 
-// outputs carries a command's stdout and stderr to the host.
-type outputs struct {
-	pumps []*pump
+// commandOutputs copies a command's stdout and stderr to the host.
+type commandOutputs struct {
+	copiers []*outputCopier
+	// ended is closed when every copier has returned.
 	ended chan struct{}
 }
 
-// pump is one output, as the reader and writer of its own copy.
-type pump struct {
-	from     *os.File
-	to       io.Writer
-	sent     int64
+// outputCopier copies one output. It is both the reader and the writer of that
+// copy, so that it can end the reading and can tell when the writing is blocked.
+type outputCopier struct {
+	file *os.File
+	pipe io.Writer
+	// sent may be read only after the copy has ended.
+	sent int64
+
 	writing  atomic.Bool
 	draining atomic.Bool
-	cut      atomic.Bool
+	stopped  atomic.Bool
 }
 
-func (p *pump) Read(b []byte) (int, error) {
-	if p.cut.Load() {
+func (c *outputCopier) Read(p []byte) (int, error) {
+	if c.stopped.Load() {
 		return 0, io.EOF
 	}
-	if p.draining.Load() {
-		_ = p.from.SetReadDeadline(time.Now().Add(quietTime))
+	if c.draining.Load() {
+		_ = c.file.SetReadDeadline(time.Now().Add(drainTimeout))
 	}
-	return p.from.Read(b)
+	return c.file.Read(p)
 }
 
-func (p *pump) Write(b []byte) (int, error) {
-	p.writing.Store(true)
-	defer p.writing.Store(false)
-	return p.to.Write(b)
+func (c *outputCopier) Write(p []byte) (int, error) {
+	c.writing.Store(true)
+	defer c.writing.Store(false)
+	return c.pipe.Write(p)
 }
 
-func startOutputs(call *tunnel.Call, files *commandFiles) *outputs {
-	o := &outputs{ended: make(chan struct{})}
+// run treats any error as the end of the output. A terminal ends with EIO, and handleControls notices a lost host.
+func (c *outputCopier) run() {
+	c.sent, _ = tunnel.Copy(c, c)
+}
+
+func startOutputs(call *tunnel.Call, files *commandFiles) *commandOutputs {
+	copiers := []*outputCopier{{file: files.stdout, pipe: call.Pipes[0]}}
+	if files.stderr != nil {
+		copiers = append(copiers, &outputCopier{file: files.stderr, pipe: call.Pipes[1]})
+	}
+	return &commandOutputs{copiers: copiers, ended: startEach(copiers, (*outputCopier).run)}
+}
+
+// startEach calls run for each copier in a new goroutine. The channel is closed once all have returned.
+func startEach(copiers []*outputCopier, run func(*outputCopier)) chan struct{} {
 	var running sync.WaitGroup
-	for i, from := range []*os.File{files.stdout, files.stderr} {
-		if from == nil {
-			continue
-		}
-		p := &pump{from: from, to: call.Pipes[i]}
-		o.pumps = append(o.pumps, p)
-		// Any error is an end: a terminal's is EIO, and a lost host is noticed elsewhere.
-		running.Go(func() { p.sent, _ = tunnel.Copy(p, p) })
+	for _, copier := range copiers {
+		running.Go(func() { run(copier) })
 	}
+	ended := make(chan struct{})
 	go func() {
 		running.Wait()
-		close(o.ended)
+		close(ended)
 	}()
-	return o
+	return ended
 }
 
-// linger waits for the outputs to end, for lingerTime at most. Time spent
-// waiting for a slow reader does not count, or it would lose output.
-func (o *outputs) linger() {
-	ticker := time.NewTicker(lingerTick)
+// waitBriefly waits up to outputGrace for the outputs to end. The time spent waiting
+// for a slow reader on the host does not count, because that reader would lose output.
+func (o *commandOutputs) waitBriefly() {
+	ticker := time.NewTicker(outputGraceTick)
 	defer ticker.Stop()
-	for left := lingerTime; left > 0; {
+	remaining := outputGrace
+	for remaining > 0 {
 		select {
 		case <-o.ended:
 			return
 		case <-ticker.C:
-			if !o.writing() {
-				left -= lingerTick
-			}
+		}
+		if !o.isWriting() {
+			remaining -= outputGraceTick
 		}
 	}
 }
 
-func (o *outputs) writing() bool {
-	for _, p := range o.pumps {
-		if p.writing.Load() {
-			return true
-		}
-	}
-	return false
+func (o *commandOutputs) isWriting() bool {
+	return slices.ContainsFunc(o.copiers, func(c *outputCopier) bool { return c.writing.Load() })
 }
 
-// drain sends what is left once the writers are dead.
-func (o *outputs) drain() tunnel.Done {
-	for _, p := range o.pumps {
-		p.draining.Store(true)
-		_ = p.from.SetReadDeadline(time.Now().Add(quietTime))
+// drain sends the output that is left after the command's processes have been killed.
+func (o *commandOutputs) drain() tunnel.Done {
+	for _, c := range o.copiers {
+		c.draining.Store(true)
+		_ = c.file.SetReadDeadline(time.Now().Add(drainTimeout))
 	}
-	return o.count()
+	return o.wait()
 }
 
-// abandon stops sending. Writers that live on would block or die with no reader,
-// so their output is discarded until they are gone.
-func (o *outputs) abandon() (_ tunnel.Done, gone <-chan struct{}) {
-	for _, p := range o.pumps {
-		p.cut.Store(true)
-		_ = p.from.SetReadDeadline(time.Now())
+// stop stops sending, even if there is more output.
+func (o *commandOutputs) stop() tunnel.Done {
+	for _, c := range o.copiers {
+		c.stopped.Store(true)
+		_ = c.file.SetReadDeadline(time.Now())
 	}
-	done, ended := o.count(), make(chan struct{})
-	var readers sync.WaitGroup
-	for _, p := range o.pumps {
-		_ = p.from.SetReadDeadline(time.Time{})
-		readers.Go(func() { _, _ = io.Copy(io.Discard, p.from) })
-	}
-	go func() {
-		readers.Wait()
-		close(ended)
-	}()
-	return done, ended
+	return o.wait()
 }
 
-func (o *outputs) count() tunnel.Done {
+// discard drops the output that arrives after stop, because background processes would block
+// or die without a reader. The channel is closed once they have all closed their ends.
+func (o *commandOutputs) discard() <-chan struct{} {
+	return startEach(o.copiers, func(c *outputCopier) {
+		_ = c.file.SetReadDeadline(time.Time{})
+		_, _ = io.Copy(io.Discard, c.file)
+	})
+}
+
+// wait waits for the copiers to end, and returns how much each one sent.
+func (o *commandOutputs) wait() tunnel.Done {
 	<-o.ended
 	var done tunnel.Done
-	for i, p := range o.pumps {
-		done.Sent[i] = p.sent
+	for i, c := range o.copiers {
+		done.Sent[i] = c.sent
 	}
 	return done
 }

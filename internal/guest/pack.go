@@ -4,150 +4,72 @@ package main
 
 import (
 	"archive/tar"
-	"bufio"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"parallel-cc/internal/tunnel"
 )
 
-const archiveBuffer = 256 << 10
-
-// pack writes source as a tar archive whose entries start with its base name.
-// It returns the size of the archive. LINK/. is what the link leads to.
-func pack(w io.Writer, source string) (int64, error) {
-	top := filepath.Base(filepath.Clean(source))
-	if resolved, err := filepath.EvalSymlinks(source); err == nil && strings.HasSuffix(source, "/.") {
-		source = resolved
+// packTree writes source to w as a tar archive, and returns the archive's size. The names of the entries start
+// with the base name of source. If source has the form LINK/., the archive holds what the link points to.
+func packTree(w io.Writer, source string) (int64, error) {
+	baseName := filepath.Base(filepath.Clean(source))
+	if strings.HasSuffix(source, "/.") {
+		if resolved, err := filepath.EvalSymlinks(source); err == nil {
+			source = resolved
+		}
 	}
 	source = filepath.Clean(source)
 	if _, err := os.Lstat(source); errors.Is(err, fs.ErrNotExist) {
-		return 0, failure(tunnel.NotFound, source+": no such file in the sandbox")
+		return 0, failuref(tunnel.NotFound, "%s: no such file in the sandbox", source)
 	}
-	return archived(w, func(archive *tar.Writer) error {
+	return writeArchive(w, func(archive *tar.Writer) error {
 		return filepath.WalkDir(source, func(file string, _ fs.DirEntry, err error) error {
 			if err != nil {
 				return err
 			}
-			name, err := filepath.Rel(source, file)
+			relative, err := filepath.Rel(source, file)
 			if err != nil {
 				return err
 			}
-			return packEntry(archive, file, filepath.Join(top, name))
+			return packEntry(archive, file, filepath.Join(baseName, relative))
 		})
 	})
 }
 
-// fetch archives the files whose names it reads from pipe. One that has
-// vanished is left out, for the host to notice.
-func fetch(pipe io.ReadWriter, dir string) (int64, error) {
-	names := bufio.NewReader(pipe)
-	return archived(pipe, func(archive *tar.Writer) error {
-		for {
-			name, err := names.ReadString(0)
-			if err != nil {
-				return nil //nolint:nilerr // the end of the names
-			}
-			name = name[:len(name)-1]
-			err = withParentAccess(dir, name, func() error { return packEntry(archive, filepath.Join(dir, name), name) })
+// packNamed writes the named files below dir to w as a tar archive, and returns the
+// archive's size. It leaves out a file that no longer exists, which the host notices.
+func packNamed(w io.Writer, names io.Reader, dir string) (int64, error) {
+	return writeArchive(w, func(archive *tar.Writer) error {
+		for name := range readNames(names) {
+			err := withParentAccess(dir, name, func() error {
+				return packEntry(archive, filepath.Join(dir, name), name)
+			})
 			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}
-	})
-}
-
-// list writes an entry for all that is below a directory, parents first.
-func list(w io.Writer, request tunnel.Transfer) (int64, error) {
-	return buffered(w, func(w io.Writer) error {
-		var visit func(prefix string) error
-		visit = func(prefix string) error {
-			dir := string(request.Path) + "/" + prefix
-			entries, err := os.ReadDir(dir + ".")
-			if errors.Is(err, fs.ErrPermission) {
-				defer grant(dir, 0o500)()
-				entries, err = os.ReadDir(dir + ".")
-			}
-			if prefix != "" && errors.Is(err, fs.ErrNotExist) {
-				return nil
-			}
-			for _, entry := range entries {
-				name := tunnel.Raw(prefix + entry.Name())
-				if err != nil || slices.Contains(request.Skip, name) {
-					continue
-				}
-				if err = listEntry(w, dir, name, entry); err == nil && entry.IsDir() {
-					err = visit(string(name) + "/")
-				}
-			}
-			return err
-		}
-		return visit("")
-	})
-}
-
-func listEntry(w io.Writer, dir string, name tunnel.Raw, entry fs.DirEntry) error {
-	info, err := entry.Info()
-	if errors.Is(err, fs.ErrNotExist) { // a command may still be at work
 		return nil
-	}
-	if err != nil {
-		return err
-	}
-	listed := tunnel.Entry{
-		Path: name, Kind: tunnel.KindOf(info.Mode()), Mode: info.Mode().Perm(), Size: info.Size(),
-		Stamp: stampOf(info), Created: creationTime(dir + entry.Name()),
-	}
-	return tunnel.WriteFrame(w, listed, tunnel.MaxFrame)
+	})
 }
 
-// creationTime returns Unix nanoseconds, or 0 if the file system does not say.
-func creationTime(file string) int64 {
-	var stat unix.Statx_t
-	err := unix.Statx(unix.AT_FDCWD, file, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME, &stat)
-	if err != nil || stat.Mask&unix.STATX_BTIME == 0 {
-		return 0
-	}
-	return time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec)).UnixNano()
-}
-
-func stampOf(info fs.FileInfo) string {
-	stat, _ := info.Sys().(*syscall.Stat_t)
-	return tunnel.Stamp{
-		Inode: stat.Ino, Size: stat.Size, Modified: stat.Mtim.Nano(), Changed: stat.Ctim.Nano(), UID: int64(stat.Uid), GID: int64(stat.Gid),
-	}.String()
-}
-
-func archived(w io.Writer, fill func(*tar.Writer) error) (int64, error) {
-	return buffered(w, func(w io.Writer) error {
+// writeArchive writes a tar archive with the entries that addEntries adds, and returns its size.
+func writeArchive(w io.Writer, addEntries func(*tar.Writer) error) (int64, error) {
+	return writeBuffered(w, func(w io.Writer) error {
 		archive := tar.NewWriter(w)
-		if err := fill(archive); err != nil {
+		if err := addEntries(archive); err != nil {
 			return err
 		}
 		return archive.Close()
 	})
 }
 
-// buffered returns how much write wrote.
-func buffered(w io.Writer, write func(io.Writer) error) (int64, error) {
-	counted := &countingWriter{w: w}
-	buffer := bufio.NewWriterSize(counted, archiveBuffer)
-	err := write(buffer)
-	if err == nil {
-		err = buffer.Flush()
-	}
-	return counted.n, err
-}
-
+// packEntry adds one file, link or directory to the archive under name. It does not add a directory's content.
 func packEntry(archive *tar.Writer, file, name string) error {
 	info, err := os.Lstat(file)
 	if err != nil {
@@ -155,46 +77,47 @@ func packEntry(archive *tar.Writer, file, name string) error {
 	}
 	header := &tar.Header{Name: name, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime(), Format: tar.FormatPAX}
 	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
-		header.Uid, header.Gid = int(stat.Uid), int(stat.Gid)
+		header.Uid = int(stat.Uid)
+		header.Gid = int(stat.Gid)
 	}
-	switch info.Mode().Type() {
-	case fs.ModeDir:
-		if header.Typeflag, header.Name = tar.TypeDir, name+"/"; info.Mode()&fs.ModeSticky != 0 {
+	switch tunnel.KindOf(info.Mode()) {
+	case tunnel.Directory:
+		header.Typeflag = tar.TypeDir
+		header.Name += "/"
+		if info.Mode()&fs.ModeSticky != 0 {
 			header.Mode |= syscall.S_ISVTX
 		}
 		return archive.WriteHeader(header)
-	case fs.ModeSymlink:
+	case tunnel.Symlink:
 		header.Typeflag = tar.TypeSymlink
-		if header.Linkname, err = os.Readlink(file); err != nil {
-			return err
-		}
-		return archive.WriteHeader(header)
-	case 0:
-		content, err := openGranting(file)
+		header.Linkname, err = os.Readlink(file)
 		if err != nil {
 			return err
 		}
-		defer content.Close()
-		if info, err = content.Stat(); err != nil { // git, for one, may have replaced it just now
-			return err
-		}
-		header.Typeflag, header.Size = tar.TypeReg, info.Size()
-		if err := archive.WriteHeader(header); err != nil {
-			return err
-		}
-		_, err = io.CopyN(archive, content, header.Size)
+		return archive.WriteHeader(header)
+	case tunnel.Regular:
+		return packRegularFile(archive, file, header)
+	default:
+		return nil // Sockets, pipes and devices mean nothing outside the sandbox.
+	}
+}
+
+func packRegularFile(archive *tar.Writer, file string, header *tar.Header) error {
+	content, err := openWithAccess(file)
+	if err != nil {
 		return err
 	}
-	return nil // sockets, pipes and devices mean nothing outside
-}
-
-type countingWriter struct {
-	w io.Writer
-	n int64
-}
-
-func (c *countingWriter) Write(p []byte) (int, error) {
-	n, err := c.w.Write(p)
-	c.n += int64(n)
-	return n, err
+	defer content.Close()
+	// The size comes from the open file, because a program such as git may have just replaced the path.
+	info, err := content.Stat()
+	if err != nil {
+		return err
+	}
+	header.Typeflag = tar.TypeReg
+	header.Size = info.Size()
+	if err := archive.WriteHeader(header); err != nil {
+		return err
+	}
+	_, err = io.CopyN(archive, content, header.Size)
+	return err
 }

@@ -3,11 +3,9 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -16,198 +14,152 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-// process is init's view of a command and its keeper.
+// process is init's handle on a running command and its shim.
 type process struct {
-	reaper     *reaper
-	channel    *os.File
-	pid        int
-	keeper     int
-	keeperExit <-chan unix.WaitStatus
-	// orphanExit is used only if the workload kills the keeper.
+	reaper *reaper
+	pid    int
+	// orphanExit receives the command's status only if the shim was killed, so that init adopted the command.
 	orphanExit <-chan unix.WaitStatus
+
+	shimPid int
+	// shimSocket carries the command to the shim, and its reports back.
+	shimSocket *os.File
+	// shimExit is never read. It holds a status once the shim has been reaped.
+	shimExit <-chan unix.WaitStatus
 }
 
-func (s *server) start(spec tunnel.Exec, childFiles [3]int) (*process, error) {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+// startProcess starts a shim, which starts the command with stdio as its stdin, stdout and stderr.
+func (s *server) startProcess(spec tunnel.Exec, stdio [3]int) (*process, error) {
+	sockets, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
-	p := &process{reaper: s.reaper, channel: pollable(pair[0], "keeper")}
+	p := &process{reaper: s.reaper, shimSocket: newPollableFile(sockets[0], shimVerb)}
+	abandon := func(err error) error {
+		_ = p.shimSocket.Close()
+		return fmt.Errorf("cannot start a process, perhaps for the process or memory limit: %w", err)
+	}
 
 	s.reaper.Lock()
 	defer s.reaper.Unlock()
-	p.keeper, err = syscall.ForkExec(s.self, []string{s.self, keeperRole}, &syscall.ProcAttr{
-		Env: []string{"GOMAXPROCS=1"},
-		// Its own stdio is our stderr, which no tunnel uses.
-		Files: []uintptr{2, 2, 2, uintptr(pair[1]), uintptr(childFiles[0]), uintptr(childFiles[1]), uintptr(childFiles[2])},
-		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: spec.Terminal != nil, Ctty: keeperStdin},
-	})
-	_ = unix.Close(pair[1])
-	if err == nil {
-		p.keeperExit = s.reaper.watch(p.keeper, true)
-		p.pid, err = p.handOver(spec)
-	}
+	p.shimPid, err = forkShim(s.executable, sockets[1], stdio, spec.Terminal != nil)
+	_ = unix.Close(sockets[1])
 	if err != nil {
-		_ = p.channel.Close()
-		return nil, fmt.Errorf("cannot start a process, perhaps for the process or memory limit: %w", err)
+		return nil, abandon(err)
 	}
-	p.orphanExit = s.reaper.watch(p.pid, false)
+	p.shimExit = s.reaper.watchShim(p.shimPid)
+	p.pid, err = p.sendCommand(spec)
+	if err != nil {
+		return nil, abandon(err)
+	}
+	p.orphanExit = s.reaper.watch(p.pid)
 	return p, nil
 }
 
-// handOver gives the keeper its command, and returns the command's pid.
-func (p *process) handOver(spec tunnel.Exec) (int, error) {
-	if err := tunnel.WriteFrame(p.channel, spec, tunnel.MaxRequestFrame); err != nil {
+// forkShim starts a shim in a new session, with the descriptors that runShim expects.
+func forkShim(executable string, socket int, stdio [3]int, hasTerminal bool) (int, error) {
+	// The shim's own stdio is our stderr, because our stdin and stdout may carry a tunnel.
+	stderr := uintptr(unix.Stderr)
+	files := []uintptr{stderr, stderr, stderr, uintptr(socket)}
+	for _, fd := range stdio {
+		files = append(files, uintptr(fd))
+	}
+	return syscall.ForkExec(executable, []string{executable, shimVerb}, &syscall.ProcAttr{
+		Env:   []string{"GOMAXPROCS=1"},
+		Files: files,
+		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: hasTerminal, Ctty: commandStdinFD},
+	})
+}
+
+// sendCommand gives the shim its command, and returns the command's pid. The caller must hold the reaper's lock.
+func (p *process) sendCommand(spec tunnel.Exec) (int, error) {
+	if err := tunnel.WriteFrame(p.shimSocket, spec, tunnel.MaxRequestFrame); err != nil {
 		return 0, err
 	}
 	for {
-		// The reaper is locked out, so a keeper that was stopped is ours to resume.
-		_ = p.channel.SetReadDeadline(time.Now().Add(time.Second))
-		first, err := tunnel.ReadFrame[report](p.channel, tunnel.MaxFrame)
+		_ = p.shimSocket.SetReadDeadline(time.Now().Add(time.Second))
+		report, err := p.nextReport()
 		switch {
 		case errors.Is(err, os.ErrDeadlineExceeded):
-			_ = unix.Kill(p.keeper, unix.SIGCONT)
+			// The workload may have stopped the shim, and the reaper cannot continue it while we hold the lock.
+			_ = unix.Kill(p.shimPid, unix.SIGCONT)
 		case err != nil:
 			return 0, err
-		case first.Failure != nil:
-			return 0, first.Failure
+		case report.Failure != nil:
+			return 0, report.Failure
 		default:
-			return first.Pid, p.channel.SetReadDeadline(time.Time{})
+			return report.Pid, p.shimSocket.SetReadDeadline(time.Time{})
 		}
 	}
 }
 
-// wait returns the command's exit status, and calls stopped for each stop.
-func (p *process) wait(stopped func()) (unix.WaitStatus, error) {
-	defer p.channel.Close()
-	defer p.reaper.forget(p.pid, p.orphanExit)
+func (p *process) nextReport() (shimReport, error) {
+	return tunnel.ReadFrame[shimReport](p.shimSocket, tunnel.MaxFrame)
+}
+
+// wait returns the command's exit status. It calls onStop each time that a signal stops the command.
+func (p *process) wait(onStop func()) (unix.WaitStatus, error) {
+	defer p.shimSocket.Close()
+	defer p.reaper.unwatch(p.pid, p.orphanExit)
 	for {
-		r, err := tunnel.ReadFrame[report](p.channel, tunnel.MaxFrame)
+		report, err := p.nextReport()
 		if err != nil {
-			return p.waitAsOrphan()
+			return p.waitForOrphan()
 		}
-		if !r.Status.Stopped() {
-			return r.Status, nil
+		if !report.Status.Stopped() {
+			return report.Status, nil
 		}
-		stopped()
+		onStop()
 	}
 }
 
-func (p *process) waitAsOrphan() (unix.WaitStatus, error) {
+// waitForOrphan returns the exit status of a command whose shim has been killed.
+func (p *process) waitForOrphan() (unix.WaitStatus, error) {
 	p.reaper.Lock()
-	lost := len(p.orphanExit) == 0 && unix.Kill(p.pid, 0) != nil
+	isLost := len(p.orphanExit) == 0 && unix.Kill(p.pid, 0) != nil
 	p.reaper.Unlock()
-	if lost {
+	if isLost {
 		return 0, errors.New("the command's exit status was lost, because its parent process was killed")
 	}
 	return <-p.orphanExit, nil
 }
 
+// hasShimExited reports whether the shim has been reaped. From then on, its pid may belong to another process.
+func (p *process) hasShimExited() bool { return len(p.shimExit) > 0 }
+
 // signal sends sig to the command's process group.
 func (p *process) signal(sig unix.Signal) {
-	if unix.Kill(-p.pid, sig) != nil {
-		_ = unix.Kill(p.pid, sig) // it has joined another group
+	if err := unix.Kill(-p.pid, sig); err != nil {
+		_ = unix.Kill(p.pid, sig) // The command has moved to another group.
 	}
 	if sig == unix.SIGTERM || sig == unix.SIGHUP {
-		p.signal(unix.SIGCONT) // a stopped process could not act on them
+		p.signal(unix.SIGCONT) // A stopped process cannot act on these signals.
 	}
 }
 
-// disown hands what the command left running to init, and so frees its keeper's threads.
+// disown kills the shim, which frees its threads. Init adopts the processes that the command left running.
 func (p *process) disown() {
 	p.reaper.Lock()
 	defer p.reaper.Unlock()
-	if len(p.keeperExit) == 0 {
-		_ = unix.Kill(p.keeper, unix.SIGKILL)
+	if !p.hasShimExited() {
+		_ = unix.Kill(p.shimPid, unix.SIGKILL)
 	}
 }
 
-// warn gives the tree a moment to obey TERM. In a sandbox that goes on, a git that
-// is killed outright leaves its lock for the next command.
-func (p *process) warn() {
-	if len(p.keeperExit) > 0 {
+// terminateTree sends SIGTERM to the command and its descendants, and waits briefly for them to exit.
+func (p *process) terminateTree() {
+	if p.hasShimExited() {
 		return
 	}
-	for _, pid := range descendants(p.keeper) {
-		_ = unix.Kill(pid, unix.SIGTERM)
-	}
-	for deadline := time.Now().Add(250 * time.Millisecond); len(p.keeperExit) == 0 && time.Now().Before(deadline); {
-		time.Sleep(time.Millisecond)
-	}
+	signalDescendants(p.shimPid, unix.SIGTERM)
+	pollUntil(250*time.Millisecond, time.Millisecond, p.hasShimExited)
 }
 
-// killTree kills the command and all it started. It repeats until the keeper
-// has run out of children, since they may fork while we look.
+// killTree kills the command and its descendants. It repeats until the shim has
+// no children left, because a process may fork between a scan and the signal.
 func (p *process) killTree() {
 	_ = unix.Kill(-p.pid, unix.SIGKILL)
-	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); {
-		if len(p.keeperExit) > 0 {
-			return
-		}
-		tree := descendants(p.keeper)
-		if len(tree) == 0 {
-			return
-		}
-		for _, pid := range tree {
-			_ = unix.Kill(pid, unix.SIGKILL)
-		}
-		time.Sleep(time.Millisecond)
-	}
-}
-
-func descendants(root int) []int {
-	entries, _ := os.ReadDir("/proc")
-	children := map[int][]int{}
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			parent := parentOf(pid)
-			children[parent] = append(children[parent], pid)
-		}
-	}
-	tree := []int{root}
-	for i := 0; i < len(tree); i++ {
-		tree = append(tree, children[tree[i]]...)
-		delete(children, tree[i]) // reused pids could otherwise form a cycle
-	}
-	return tree[1:]
-}
-
-// killDescendants reports whether all have gone. They may fork while we look.
-func killDescendants() bool {
-	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); time.Sleep(200 * time.Microsecond) {
-		tree := descendants(os.Getpid())
-		if len(tree) == 0 {
-			return true
-		}
-		for _, pid := range tree {
-			_ = unix.Kill(pid, unix.SIGKILL)
-		}
-	}
-	return false
-}
-
-// statFields returns the fields of a process's stat file that follow its name, which
-// may hold anything. They start with its state and its parent.
-func statFields(pid int) [][]byte {
-	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	return bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-}
-
-// hasExited reports whether a process is gone, or is a zombie with no thread that still runs.
-func hasExited(pid int) bool {
-	const threadsField = 17
-	fields := statFields(pid)
-	if len(fields) <= threadsField {
-		return errors.Is(unix.Kill(pid, 0), unix.ESRCH)
-	}
-	return string(fields[0]) == "Z" && string(fields[threadsField]) == "1"
-}
-
-func parentOf(pid int) int {
-	fields := statFields(pid)
-	if len(fields) < 2 {
-		return 0
-	}
-	parent, _ := strconv.Atoi(string(fields[1]))
-	return parent
+	pollUntil(killTimeout, time.Millisecond, func() bool {
+		return p.hasShimExited() || signalDescendants(p.shimPid, unix.SIGKILL) == 0
+	})
 }

@@ -3,11 +3,10 @@
 package main
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -15,24 +14,43 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-func openTerminal(spec tunnel.Terminal) (master *os.File, slave int, err error) {
-	const flags = unix.O_RDWR | unix.O_NOCTTY | unix.O_CLOEXEC
-	fd, err := unix.Open("/dev/ptmx", flags, 0)
+const (
+	ctrlC = 0x03
+	ctrlD = 0x04
+)
+
+const ptyOpenFlags = unix.O_RDWR | unix.O_NOCTTY | unix.O_CLOEXEC
+
+// openPTY opens a pseudo-terminal. The slave is a blocking descriptor for the command.
+func openPTY(spec tunnel.Terminal) (master *os.File, slave int, err error) {
+	masterFD, err := unix.Open("/dev/ptmx", ptyOpenFlags, 0)
 	if err != nil {
 		return nil, 0, fmt.Errorf("open a terminal: %w", err)
 	}
-	number, err := unix.IoctlGetUint32(fd, unix.TIOCGPTN)
-	if err = errors.Join(err, unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0), configure(fd, spec)); err == nil {
-		slave, err = unix.Open("/dev/pts/"+strconv.Itoa(int(number)), flags, 0)
-	}
+	slave, err = openSlave(masterFD, spec)
 	if err != nil {
-		_ = unix.Close(fd)
+		_ = unix.Close(masterFD)
 		return nil, 0, fmt.Errorf("set up a terminal: %w", err)
 	}
-	return pollable(fd, "terminal"), slave, nil
+	return newPollableFile(masterFD, "terminal"), slave, nil
 }
 
-func configure(fd int, spec tunnel.Terminal) error {
+// openSlave unlocks and configures a new pseudo-terminal, and opens its slave.
+func openSlave(masterFD int, spec tunnel.Terminal) (int, error) {
+	number, err := unix.IoctlGetUint32(masterFD, unix.TIOCGPTN)
+	if err != nil {
+		return 0, err
+	}
+	if err := unix.IoctlSetPointerInt(masterFD, unix.TIOCSPTLCK, 0); err != nil {
+		return 0, err
+	}
+	if err := configureTerminal(masterFD, spec); err != nil {
+		return 0, err
+	}
+	return unix.Open("/dev/pts/"+strconv.Itoa(int(number)), ptyOpenFlags, 0)
+}
+
+func configureTerminal(fd int, spec tunnel.Terminal) error {
 	mode, err := unix.IoctlGetTermios(fd, unix.TCGETS)
 	if err != nil {
 		return err
@@ -41,61 +59,68 @@ func configure(fd int, spec tunnel.Terminal) error {
 	if !spec.Echo {
 		mode.Lflag &^= unix.ECHO
 	}
-	return errors.Join(unix.IoctlSetTermios(fd, unix.TCSETS, mode), setSize(fd, spec.Size))
+	if err := unix.IoctlSetTermios(fd, unix.TCSETS, mode); err != nil {
+		return err
+	}
+	return setTerminalSize(fd, spec.Size)
 }
 
-func setSize(fd int, size tunnel.Size) error {
+func setTerminalSize(fd int, size tunnel.Size) error {
 	return unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Row: size.Rows, Col: size.Cols})
 }
 
-// control runs use on file's descriptor. File.Fd would make it blocking.
-func control(file *os.File, use func(fd int) error) error {
-	raw, err := file.SyscallConn()
-	if err != nil {
-		return err
-	}
-	var useErr error
-	err = raw.Control(func(fd uintptr) { useErr = use(int(fd)) })
-	return errors.Join(err, useErr)
-}
-
-// typeInto copies input to a terminal. A terminal cannot be half closed, so
-// the end of the input is typed, as Ctrl-D.
-func typeInto(terminal io.Writer, input io.Reader, ctrlC func()) {
-	const ctrlD = "\x04"
-	end := ctrlD
-	buf := make([]byte, 4096)
+// copyToTerminal copies input to a terminal, and calls onCtrlC before it writes data that contains
+// that key. A terminal cannot be half-closed, so the end of the input is typed as Ctrl-D.
+func copyToTerminal(terminal io.Writer, input io.Reader, onCtrlC func()) {
+	atLineStart := true
+	buffer := make([]byte, 4096)
 	for {
-		n, readErr := input.Read(buf)
-		if bytes.IndexByte(buf[:n], 3) >= 0 {
-			ctrlC()
+		n, readErr := input.Read(buffer)
+		data := buffer[:n]
+		if slices.Contains(data, ctrlC) {
+			onCtrlC()
 		}
 		if n > 0 {
-			if _, err := terminal.Write(buf[:n]); err != nil {
+			if _, err := terminal.Write(data); err != nil {
 				return
 			}
-			end = ctrlD
-			if !bytes.HasSuffix(buf[:n], []byte("\n")) {
-				end += ctrlD // the first only completes the line
-			}
+			atLineStart = data[n-1] == '\n'
 		}
 		if readErr != nil {
-			_, _ = io.WriteString(terminal, end)
-			return
+			break
 		}
 	}
+	eof := []byte{ctrlD}
+	if !atLineStart {
+		eof = append(eof, ctrlD) // In the middle of a line, the first Ctrl-D only completes the line.
+	}
+	_, _ = terminal.Write(eof)
 }
 
-// ignoresInterrupt reports whether Ctrl-C would send SIGINT to pid, in vain. A
-// shell or an editor, which uses the key, catches the signal or turns it off.
-func ignoresInterrupt(terminal *os.File, pid int) (ignores bool) {
-	_ = control(terminal, func(fd int) error {
+// ignoresInterrupt reports whether Ctrl-C would send SIGINT to pid, which would ignore it. That is not
+// true of a shell or an editor that uses the key: it catches the signal, or turns it off in the terminal.
+func ignoresInterrupt(terminal *os.File, pid int) bool {
+	if !ctrlCSignalsGroup(terminal, pid) {
+		return false
+	}
+	ignoredSignals, _ := strconv.ParseUint(fieldValue(readProcFile(pid, "status"), "SigIgn:"), 16, 64)
+	return ignoredSignals&(1<<(unix.SIGINT-1)) != 0
+}
+
+// ctrlCSignalsGroup reports whether the terminal turns Ctrl-C into a signal, and has group in the foreground.
+func ctrlCSignalsGroup(terminal *os.File, group int) bool {
+	signals := false
+	_ = withFD(terminal, func(fd int) error {
 		mode, err := unix.IoctlGetTermios(fd, unix.TCGETS)
-		group, _ := unix.IoctlGetUint32(fd, unix.TIOCGPGRP)
-		status, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status")
-		ignored, _ := strconv.ParseUint(field(string(status), "SigIgn:"), 16, 64)
-		ignores = err == nil && mode.Lflag&unix.ISIG != 0 && int(group) == pid && ignored&(1<<(unix.SIGINT-1)) != 0
+		if err != nil {
+			return err
+		}
+		foreground, err := unix.IoctlGetUint32(fd, unix.TIOCGPGRP)
+		if err != nil {
+			return err
+		}
+		signals = mode.Lflag&unix.ISIG != 0 && int(foreground) == group
 		return nil
 	})
-	return ignores
+	return signals
 }

@@ -11,43 +11,51 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// reaper collects every child of init, orphans included.
+// reaper collects the exit status of every child of init, including adopted orphans.
 type reaper struct {
-	// Held from a fork until its pid is watched, so that no exit is missed.
+	// Holding the lock suspends reaping. It is held from a fork until the new
+	// pid is watched, so that no exit is missed.
 	sync.Mutex
-	watched map[int]watcher
-	// lastExit is when a child was last reaped, or else when init started.
+	watched map[int]watchedChild
+	// lastExit is when a child last ended or stopped, or else when init started.
 	lastExit time.Time
 }
 
-type watcher struct {
+type watchedChild struct {
 	exit   chan unix.WaitStatus
-	resume bool
+	isShim bool
 }
 
+// startReaper reaps this process's children until it exits.
 func startReaper() *reaper {
-	r := &reaper{watched: map[int]watcher{}, lastExit: time.Now()}
-	changes := make(chan os.Signal, 1)
-	signal.Notify(changes, unix.SIGCHLD)
-	r.reap()    // a shell that became init may have left a child
-	go func() { // ends with the process
-		for range changes {
+	r := &reaper{watched: map[int]watchedChild{}, lastExit: time.Now()}
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, unix.SIGCHLD)
+	r.reap() // A shell that replaced itself with init may have left a child.
+	go func() {
+		for range signals {
 			r.reap()
 		}
 	}()
 	return r
 }
 
-// watch returns a channel for pid's exit status. With resume, the process is
-// continued whenever it is stopped. The caller holds the lock.
-func (r *reaper) watch(pid int, resume bool) <-chan unix.WaitStatus {
-	w := watcher{make(chan unix.WaitStatus, 1), resume}
-	r.watched[pid] = w
-	return w.exit
+// watch returns a channel that receives the exit status of pid. The caller must hold the lock.
+func (r *reaper) watch(pid int) <-chan unix.WaitStatus {
+	exit := make(chan unix.WaitStatus, 1)
+	r.watched[pid] = watchedChild{exit: exit}
+	return exit
 }
 
-// forget drops a watch, unless its pid has gone to another process since.
-func (r *reaper) forget(pid int, exit <-chan unix.WaitStatus) {
+// watchShim is like watch, and also continues the shim whenever the workload stops it.
+func (r *reaper) watchShim(pid int) <-chan unix.WaitStatus {
+	exit := make(chan unix.WaitStatus, 1)
+	r.watched[pid] = watchedChild{exit: exit, isShim: true}
+	return exit
+}
+
+// unwatch cancels the watch that returned exit. It does nothing if a new process has reused the pid.
+func (r *reaper) unwatch(pid int, exit <-chan unix.WaitStatus) {
 	r.Lock()
 	defer r.Unlock()
 	if r.watched[pid].exit == exit {
@@ -55,11 +63,11 @@ func (r *reaper) forget(pid int, exit <-chan unix.WaitStatus) {
 	}
 }
 
-// isKeeper reports whether pid is the keeper of a command.
-func (r *reaper) isKeeper(pid int) bool {
+// isShim reports whether pid is the shim of a command.
+func (r *reaper) isShim(pid int) bool {
 	r.Lock()
 	defer r.Unlock()
-	return r.watched[pid].resume
+	return r.watched[pid].isShim
 }
 
 func (r *reaper) lastExitTime() time.Time {
@@ -68,6 +76,7 @@ func (r *reaper) lastExitTime() time.Time {
 	return r.lastExit
 }
 
+// reap handles every child that has ended or stopped.
 func (r *reaper) reap() {
 	r.Lock()
 	defer r.Unlock()
@@ -78,11 +87,12 @@ func (r *reaper) reap() {
 			return
 		}
 		r.lastExit = time.Now()
-		switch w, ok := r.watched[pid]; {
-		case ok && !status.Stopped():
-			w.exit <- status
+		child, isWatched := r.watched[pid]
+		switch {
+		case isWatched && !status.Stopped():
+			child.exit <- status
 			delete(r.watched, pid)
-		case ok && w.resume:
+		case child.isShim:
 			_ = unix.Kill(pid, unix.SIGCONT)
 		}
 	}

@@ -13,63 +13,89 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-// seeder copies a template's files to paths of the same base names.
-type seeder struct {
-	// mounts are the user's own, and are never entered.
-	mounts []string
-	// partial, if set, is for a place that lasts, where nothing is replaced. Files go by
-	// way of that directory, or a part would be taken for the whole next time.
-	partial string
-}
-
-// runSeed takes a destination that ends in a slash for each thing in it.
-func runSeed(from, to, partial string, mounts []string) error {
-	s := seeder{mounts, partial}
+// runSeed copies a template's files from one path to another with the same base
+// name. If the destination ends in a slash, it copies each entry of from separately.
+func runSeed(from, to, stagingDir string, userMounts []string) error {
 	if _, err := os.Lstat(from); errors.Is(err, os.ErrNotExist) {
-		return nil // no mount hid it when it was captured
+		return nil // No mount hid the path when the template was captured, so it has no separate copy.
 	}
-	if dir, each := strings.CutSuffix(to, "/"); each {
-		return s.seedEach(from, dir)
+	s := seeder{userMounts: userMounts, stagingDir: stagingDir}
+	if dir, ok := strings.CutSuffix(to, "/"); ok {
+		return s.seedEntries(from, dir)
 	}
 	return s.seed(from, to)
 }
 
-func (s seeder) seedEach(from, dir string) error {
+// seeder copies a template's files to a place where a mount hides those of the image.
+type seeder struct {
+	// userMounts are the mount points that the user asked for. Nothing is copied into them.
+	userMounts []string
+	// stagingDir is set if the destination outlives the sandbox, as a cache does. Nothing there is replaced. A
+	// copy is made in stagingDir and then renamed, so that a later run cannot mistake a partial copy for a whole one.
+	stagingDir string
+}
+
+// seedEntries seeds each entry of the directory from into the directory to.
+func (s seeder) seedEntries(from, to string) error {
 	entries, err := os.ReadDir(from)
-	for i := 0; i < len(entries) && err == nil; i++ {
-		err = s.seed(filepath.Join(from, entries[i].Name()), filepath.Join(dir, entries[i].Name()))
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := s.seed(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s seeder) seed(from, to string) error {
+	source, err := os.Lstat(from)
+	if err != nil {
+		return err
+	}
+	if s.isInUserMount(to) {
+		return nil
+	}
+	destination, err := os.Lstat(to)
+	exists := err == nil
+	switch {
+	case s.stagingDir != "" && exists:
+		return nil
+	case s.stagingDir != "":
+		return s.copyAtomically(from, to)
+	case exists && destination.IsDir() && source.IsDir():
+		return s.seedEntries(from, to)
+	default:
+		return copyInto(from, filepath.Dir(to))
+	}
+}
+
+func (s seeder) isInUserMount(path string) bool {
+	return slices.ContainsFunc(s.userMounts, func(mount string) bool { return strings.HasPrefix(path+"/", mount+"/") })
+}
+
+func (s seeder) copyAtomically(from, to string) error {
+	defer os.RemoveAll(s.stagingDir)
+	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
+		return err
+	}
+	if err := copyInto(from, s.stagingDir); err != nil {
+		return err
+	}
+	err := os.Rename(filepath.Join(s.stagingDir, filepath.Base(from)), to)
+	if errors.Is(err, os.ErrExist) {
+		return nil // Another run has seeded the same path meanwhile.
 	}
 	return err
 }
 
-func (s seeder) seed(from, to string) error {
-	there, missing := os.Lstat(to)
-	source, err := os.Lstat(from)
-	switch {
-	case err != nil || slices.ContainsFunc(s.mounts, func(mount string) bool { return strings.HasPrefix(to+"/", mount+"/") }):
-		return err
-	case missing == nil && s.partial != "":
-		return nil
-	case missing == nil && there.IsDir() && source.IsDir():
-		return s.seedEach(from, to)
-	case s.partial == "":
-		return duplicate(from, filepath.Dir(to))
-	}
-	defer os.RemoveAll(s.partial)
-	if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o755), duplicate(from, s.partial)); err != nil {
-		return err
-	}
-	if err := os.Rename(filepath.Join(s.partial, filepath.Base(from)), to); !errors.Is(err, os.ErrExist) {
-		return err
-	}
-	return nil // another run was quicker
-}
-
-func duplicate(from, dir string) error {
+// copyInto copies a file or directory tree into dir, under its base name.
+func copyInto(source, dir string) error {
 	r, w := io.Pipe()
 	defer r.Close()
-	go func() { // ends when r closes
-		_, err := pack(w, from)
+	go func() { // It ends when r is closed, at the latest.
+		_, err := packTree(w, source)
 		_ = w.CloseWithError(err)
 	}()
 	return unpack(r, tunnel.Transfer{Path: tunnel.Raw(dir)})

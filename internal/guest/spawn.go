@@ -15,51 +15,55 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
-// spawn starts the keeper's command in a process group of its own, finding
-// the program the way a shell does.
+// spawn starts the shim's command in a new process group, and returns its pid. It finds and runs the
+// program as a shell does. It changes this process's directory and umask, for the command to inherit.
 func spawn(spec tunnel.Exec) (int, error) {
 	if spec.Dir != "" {
 		if err := unix.Chdir(string(spec.Dir)); err != nil {
-			return 0, failure(tunnel.BadDirectory, fmt.Sprintf("cannot enter %s in the sandbox: %v", spec.Dir, err))
+			return 0, failuref(tunnel.BadDirectory, "cannot enter %s in the sandbox: %v", spec.Dir, err)
 		}
 	}
 	unix.Umask(spec.Umask)
-	args, env := tunnel.Convert[string](spec.Args), tunnel.Convert[string](spec.Env)
+	env := tunnel.Convert[string](spec.Env)
 	searchPath := lookupEnv(env, "PATH")
+	args := tunnel.Convert[string](spec.Args)
 	if len(args) == 0 {
-		args = []string{"sh"}
-		if _, err := lookPath("bash", searchPath); err == nil {
-			args = []string{"bash"}
-		}
+		args = []string{defaultShell(searchPath)}
 	}
 	program, err := lookPath(args[0], searchPath)
 	if err != nil {
 		return 0, err
 	}
+
 	attr := &syscall.ProcAttr{
 		Env:   env,
-		Files: []uintptr{keeperStdin, keeperStdout, keeperStderr},
-		Sys:   &syscall.SysProcAttr{Setpgid: true, Foreground: spec.Terminal != nil, Ctty: keeperStdin},
+		Files: []uintptr{commandStdinFD, commandStdoutFD, commandStderrFD},
+		Sys:   &syscall.SysProcAttr{Setpgid: true, Foreground: spec.Terminal != nil, Ctty: commandStdinFD},
 	}
 	pid, err := syscall.ForkExec(program, args, attr)
 	if errors.Is(err, syscall.ENOEXEC) && isScript(program) {
 		pid, err = syscall.ForkExec("/bin/sh", append([]string{"sh", program}, args[1:]...), attr)
 	}
 	if err != nil {
-		return 0, explainExec(program, err)
+		return 0, explainExecError(program, err)
 	}
 	return pid, nil
 }
 
-// lookPath returns the first executable match, or else the first match at all,
-// whose failure to execute then tells the user why.
+func defaultShell(searchPath string) string {
+	if _, err := lookPath("bash", searchPath); err != nil {
+		return "sh"
+	}
+	return "bash"
+}
+
+// lookPath returns the first executable file called name in searchPath. If no match is
+// executable it returns the first one, so that the failure to execute it tells the user why.
 func lookPath(name, searchPath string) (string, error) {
 	if strings.Contains(name, "/") {
 		return name, nil
 	}
-	fallback := ""
+	firstMatch := ""
 	for dir := range strings.SplitSeq(searchPath, ":") {
 		candidate := filepath.Join(dir, name)
 		if info, err := os.Stat(candidate); err != nil || info.IsDir() {
@@ -68,21 +72,22 @@ func lookPath(name, searchPath string) (string, error) {
 		if unix.Access(candidate, unix.X_OK) == nil {
 			return candidate, nil
 		}
-		if fallback == "" {
-			fallback = candidate
+		if firstMatch == "" {
+			firstMatch = candidate
 		}
 	}
-	if fallback == "" {
-		return "", failure(tunnel.NotFound, name+": command not found in the sandbox")
+	if firstMatch == "" {
+		return "", failuref(tunnel.NotFound, "%s: command not found in the sandbox", name)
 	}
-	return fallback, nil
+	return firstMatch, nil
 }
 
-// isScript tells a script with no #! line from a binary for another machine.
+// isScript tells a script without a #! line from a binary for another machine. The kernel refuses both with ENOEXEC.
 func isScript(path string) bool {
 	return !strings.Contains(firstLine(path), "\x00")
 }
 
+// firstLine returns up to 256 bytes of the first line of a file, or "" if the file cannot be read.
 func firstLine(path string) string {
 	file, err := os.Open(path)
 	if err != nil {
@@ -95,24 +100,22 @@ func firstLine(path string) string {
 	return line
 }
 
-func explainExec(program string, err error) error {
+// explainExecError turns the error of fork or exec into one that names the cause.
+func explainExecError(program string, err error) error {
 	info, statErr := os.Stat(program)
 	switch {
 	case errors.Is(err, syscall.EAGAIN), errors.Is(err, syscall.ENOMEM):
 		return fmt.Errorf("cannot start %s: %w", program, err)
 	case statErr == nil && info.IsDir():
-		return failure(tunnel.NotExecutable, program+": is a directory")
+		return failuref(tunnel.NotExecutable, "%s: is a directory", program)
 	case !errors.Is(err, syscall.ENOENT):
-		return failure(tunnel.NotExecutable, fmt.Sprintf("%s: %v", program, err))
+		return failuref(tunnel.NotExecutable, "%s: %v", program, err)
 	case statErr != nil:
-		return failure(tunnel.NotFound, program+": no such file in the sandbox")
+		return failuref(tunnel.NotFound, "%s: no such file in the sandbox", program)
 	}
+	// The program exists, so ENOENT is about the file that the kernel needs in order to run it.
 	if interpreter, ok := strings.CutPrefix(firstLine(program), "#!"); ok {
-		return failure(tunnel.NotFound, fmt.Sprintf("%s: its interpreter %q is not in the sandbox", program, interpreter))
+		return failuref(tunnel.NotFound, "%s: its interpreter %q is not in the sandbox", program, interpreter)
 	}
-	return failure(tunnel.NotFound, program+": its dynamic loader is not in the sandbox")
-}
-
-func failure(reason tunnel.Reason, message string) error {
-	return &tunnel.Failure{Reason: reason, Message: message}
+	return failuref(tunnel.NotFound, "%s: its dynamic loader is not in the sandbox", program)
 }

@@ -12,22 +12,22 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// survive guards this process against its workload, which runs as the same
-// user and under the same limits, and makes it the parent of its orphans.
-func survive(spareThreads int) error {
-	// Caught and dropped, because children would inherit signal.Ignore.
+// hardenProcess protects this process from the workload, which runs as the same user and
+// under the same limits. It also makes this process the parent of its orphaned descendants.
+func hardenProcess(spareThreads int) error {
+	// Signals are caught and dropped instead of ignored, because children would inherit signal.Ignore.
 	signal.Notify(make(chan os.Signal, 1))
 	reserveThreads(spareThreads)
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return fmt.Errorf("forbid tracing: %w", err)
 	}
-	// gVisor lacks this. Orphans then go to init, and die only with the sandbox.
+	// gVisor does not support subreapers. There, orphans go to init, and end only with the sandbox.
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 	return nil
 }
 
-// reserveThreads leaves n idle threads with the runtime, which aborts if it
-// needs a new one while the process limit is full.
+// reserveThreads makes the Go runtime create n threads, which then stay idle. The
+// runtime aborts if it needs a new thread while the sandbox is at its process limit.
 func reserveThreads(n int) {
 	var locked, released sync.WaitGroup
 	locked.Add(n)

@@ -1,0 +1,30 @@
+//go:build linux
+
+package main
+
+import (
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// killTimeout is how long to keep sending SIGKILL to a tree of processes before giving up.
+const killTimeout = 5 * time.Second
+
+// signalDescendants sends sig to every process below root, and returns how many there were.
+func signalDescendants(root int, sig unix.Signal) int {
+	pids := descendants(root)
+	for _, pid := range pids {
+		_ = unix.Kill(pid, sig)
+	}
+	return len(pids)
+}
+
+// killAllDescendants kills every process below this one, and reports whether all
+// are gone. It repeats, because a process may fork between a scan and the signal.
+func killAllDescendants() bool {
+	return pollUntil(killTimeout, 200*time.Microsecond, func() bool {
+		return signalDescendants(os.Getpid(), unix.SIGKILL) == 0
+	})
+}
