@@ -44,7 +44,14 @@ func FuzzExecute(f *testing.F) {
 		exit = `{"exit":{"code":0}}`
 		done = `{"done":{"sent":[3,1]}}`
 	)
-	output := slices.Concat(dataFrame(3, flagFIN, "out"), dataFrame(5, flagFIN, "e"))
+	// FIN has its own frame, as from a real guest. yamux applies a frame's flags
+	// before it buffers the data, so a reader could otherwise see the end first.
+	output := slices.Concat(
+		dataFrame(3, 0, "out"),
+		dataFrame(3, flagFIN, ""),
+		dataFrame(5, 0, "e"),
+		dataFrame(5, flagFIN, ""),
+	)
 	valid := slices.Concat(output, eventFrame(1, `{"started":true}`, exit, done))
 	f.Add(valid)
 	f.Add(valid[:len(valid)-1])
