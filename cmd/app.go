@@ -10,7 +10,9 @@ import (
 	"parallel-cc/internal/hostenv"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
+	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
+	"parallel-cc/internal/signals"
 	"parallel-cc/internal/terminal"
 	"parallel-cc/internal/workspace"
 )
@@ -21,6 +23,7 @@ type app struct {
 	build   Build
 	log     *terminal.Printer
 	env     hostenv.Env
+	signals *signals.Process
 	// args are the program's, after its name.
 	args []string
 	// inBackground is set in the copy of the program that --detach starts.
@@ -35,18 +38,18 @@ type app struct {
 
 // place is where a command runs.
 type place struct {
-	store    session.Store
+	store    session.StateDir
 	checkout workspace.Checkout
 	sources  config.Sources
 }
 
 // locate finds the state directory and the checkout.
 func (a *app) locate(command *cobra.Command, repo string) (s place, err error) {
-	if s.store, err = session.Locate(); err != nil {
+	if s.store, err = session.Locate(a.env); err != nil {
 		return s, err
 	}
-	s.checkout, err = workspace.Find(config.HostPath(a.env, repo))
-	s.sources = config.Sources{StateDir: s.store.Dir, Checkout: s.checkout.Top, Schema: schema(), Env: a.env, Flags: command.Flags()}
+	s.checkout, err = workspace.FindCheckout(config.HostPath(a.env, repo))
+	s.sources = config.Sources{StateDir: s.store.Path, Checkout: s.checkout.Top, Schema: schema(), Env: a.env, Flags: command.Flags()}
 	s.sources.Prompt = carriesOutPrompt(command.Flags())
 	return s, err
 }
@@ -105,7 +108,11 @@ func (a *app) withRegistry(s place, use func(*config.Loaded, provider.Registry, 
 }
 
 func (a *app) runner(s place, chosen provider.Provider) run.Runner {
-	return run.Runner{Provider: chosen, Providers: a.providers, Store: s.store, Streams: a.streams, Log: a.log, Umask: run.Umask()}
+	return run.Runner{Sandboxes: a.manager(s, chosen), Streams: a.streams, Env: a.env, Log: a.log, Umask: readUmask()}
+}
+
+func (a *app) manager(s place, chosen provider.Provider) sandbox.Manager {
+	return sandbox.Manager{Provider: chosen, Providers: a.providers, State: s.store, Log: a.log}
 }
 
 func (a *app) addJSONFlag(command *cobra.Command) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"parallel-cc/internal/egress/broker/pricing"
 	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/provider"
 )
@@ -39,7 +40,7 @@ func newBudgetStatus(a *app, name string) *cobra.Command {
 		Use:   name,
 		Short: "Show what agents have cost in this month, week or day",
 		Long: `Show what agents have cost, from the usage in the model's replies and the prices
-of ` + budget.PricesDate + `. Periods are in UTC, and weeks start on Monday.`,
+of ` + pricing.Date + `. Periods are in UTC, and weeks start on Monday.`,
 		Example: "  parallel-cc budget status --period weekly\n  parallel-cc config set budget.monthlyLimit 50",
 		Args:    arguments(cobra.NoArgs),
 		RunE:    func(command *cobra.Command, _ []string) error { return a.budgetStatus(command, period) },
@@ -80,7 +81,7 @@ func (a *app) budgetStatus(command *cobra.Command, span string) error {
 	}
 	for _, spender := range report.Sessions {
 		id := provider.ID(spender.ID)
-		if spender.Status == budget.Running && !s.store.Alive(id) {
+		if spender.Status == budget.Running && !s.store.Session(id).Alive() {
 			spender.Status = budget.Failed
 		}
 		document.Sessions = append(document.Sessions, spenderDocument{id, spender.Sandbox, spender.Limit, spender.Cost, spender.Status, spender.Created.Format(time.DateTime)})

@@ -10,7 +10,7 @@ import (
 
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/run"
+	"parallel-cc/internal/sandbox/files"
 	"parallel-cc/internal/terminal"
 )
 
@@ -52,18 +52,18 @@ func (a *app) copy(command *cobra.Command, from, to string) error {
 	switch {
 	case inward == outward || from == "" || to == "":
 		return hint.New("exactly one side must be in a sandbox, and the other here", "write that side as ID:PATH, and a name of this machine with a colon as ./NAME")
-	case to == run.Stream && (a.json || terminal.IsTerminal(a.streams.Out)):
+	case to == files.Stream && (a.json || terminal.IsTerminal(a.streams.Out)):
 		return hint.New("an archive on stdout suits neither a terminal nor --json", "pipe it into `tar -x`, or name a destination")
 	case outward:
 		id = fromID
 	}
 	return a.withSession(command, id, func(t target) error {
-		return run.Interruptible(command.Context(), func(ctx context.Context) (err error) {
-			var copied run.Copied
+		return a.signals.Interrupt(command.Context(), func(ctx context.Context) (err error) {
+			var copied files.Copied
 			if outward {
-				copied, err = t.CopyOut(ctx, fromPath, config.HostPath(a.env, to))
+				copied, err = a.copier(t).CopyOut(ctx, fromPath, config.HostPath(a.env, to))
 			} else {
-				copied, err = t.CopyIn(ctx, config.HostPath(a.env, from), toPath, t.config.Sandbox)
+				copied, err = a.copier(t).CopyIn(ctx, config.HostPath(a.env, from), toPath, t.config.Sandbox)
 			}
 			if err != nil || !a.json {
 				return unlessClosedPipe(err)
@@ -71,6 +71,10 @@ func (a *app) copy(command *cobra.Command, from, to string) error {
 			return printJSON(a.streams.Out, copyDocument{t.head(), copied.Files, copied.Bytes}, true)
 		})
 	})
+}
+
+func (a *app) copier(t target) files.Copier {
+	return files.Copier{Sandbox: t.Handle, In: a.streams.In, Out: a.streams.Out, Umask: readUmask()}
 }
 
 type downloadDocument struct {
@@ -90,14 +94,14 @@ func newDownload(a *app) *cobra.Command {
 	}
 	command.Flags().StringVarP(&output, "output", "o", "", "`directory` to write to, which is made if need be")
 	return a.sessionCommand(command, func(ctx context.Context, t target) error {
-		if output == "" || output == run.Stream {
+		if output == "" || output == files.Stream {
 			return hint.New("--output needs a directory", "name one; `parallel-cc sandbox cp` writes to stdout")
 		}
 		dir, err := filepath.Abs(config.HostPath(a.env, output))
 		if err != nil {
 			return err
 		}
-		copied, err := t.Download(ctx, dir)
+		copied, err := a.copier(t).Download(ctx, dir)
 		if err != nil {
 			return err
 		}

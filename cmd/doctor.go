@@ -11,7 +11,6 @@ import (
 
 	"parallel-cc/internal/doctor"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/run"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/terminal"
 )
@@ -53,11 +52,11 @@ func (a *app) doctor(command *cobra.Command) error {
 	if d.Config, d.ConfigError = a.load(s); d.ConfigError != nil {
 		d.Config = schema().Defaults()
 	}
-	d.Providers = func(store session.Store) provider.Registry {
+	d.Providers = func(store session.StateDir) provider.Registry {
 		return a.registry(d.Config, store, s.store, withoutWarnings{a.log})
 	}
 	var diagnosis doctor.Diagnosis
-	err = run.Interruptible(command.Context(), func(ctx context.Context) error {
+	err = a.signals.Interrupt(command.Context(), func(ctx context.Context) error {
 		a.log.Status("checking")
 		defer a.log.Status("")
 		diagnosis = d.Diagnose(ctx)

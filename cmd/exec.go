@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"parallel-cc/internal/fsutil"
-	"parallel-cc/internal/run"
 	"parallel-cc/internal/workspace"
 )
 
@@ -50,17 +49,25 @@ func (a *app) exec(command *cobra.Command, options *runOptions, args []string) e
 	}
 	return a.withSession(command, id, func(t target) error {
 		here, _ := fsutil.Resolve(".") // without one, the command starts at the top
-		request := run.Request{Config: t.config.Config, Checkout: workspace.At(t.Checkout, here), Name: t.Name}
-		if err := a.readCommandFlags(flags, *options, rest, &request); err != nil {
+		commandOptions, err := a.commandOptions(flags, *options, rest)
+		if err != nil {
 			return err
 		}
-		if err := a.readAccessFlags(flags, options.access, &request); err != nil {
+		commandOptions.Config = t.config.Config
+		commandOptions.Checkout = workspace.NewCheckout(t.Checkout, here)
+		runner := a.runner(t.place, t.Manager().Provider)
+		job, err := runner.ResolveExec(command.Context(), t.Handle, commandOptions)
+		if err != nil {
 			return err
 		}
-		result, err := t.Exec(command.Context(), request)
-		if a.atExit = result.Close; err != nil {
+		view := runView{Command: job.Command, name: t.Name}
+		source := a.signals.Listen()
+		result, err := runner.Exec(command.Context(), job, a.caller(source, view))
+		source.Close()
+		a.atExit = result.Close
+		if err != nil {
 			return err
 		}
-		return a.printOutcome(request, result)
+		return a.printOutcome(view, result)
 	})
 }

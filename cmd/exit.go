@@ -11,6 +11,8 @@ import (
 
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/run"
+	"parallel-cc/internal/signals"
+	"parallel-cc/internal/supervise"
 	"parallel-cc/internal/terminal"
 	"parallel-cc/internal/tunnel"
 )
@@ -41,8 +43,8 @@ func failureOf(err error) failure {
 	if err == nil {
 		return failure{Success: true}
 	}
-	key, _ := errors.AsType[keyError](err)
-	f := failure{Error: err.Error(), Hint: hint.Of(err), KeyPath: key.path}
+	key, _ := errors.AsType[run.SSHKeyError](err)
+	f := failure{Error: err.Error(), Hint: hint.Of(err), KeyPath: key.Path}
 	if errors.As(err, new(storeError)) {
 		f.Message = f.Error
 	}
@@ -66,13 +68,13 @@ func (a *app) fail(command *cobra.Command, args []string, err error) int {
 
 // report prints an error of ours, and returns the end that goes with it.
 func (a *app) report(err error, passesCode bool) reported {
-	if interrupted, ok := errors.AsType[run.InterruptedError](err); ok {
+	if interrupted, ok := errors.AsType[signals.InterruptedError](err); ok {
 		a.log.Status("")
 		return reported{code: interrupted.Signal.ExitCode(), interrupted: interrupted.Signal == tunnel.SIGINT}
 	}
 	a.log.Error(err.Error(), hint.Of(err))
 	if passesCode {
-		return reported{code: run.ExitFailure}
+		return reported{code: supervise.ExitFailure}
 	}
 	return reported{code: 1}
 }

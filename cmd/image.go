@@ -11,7 +11,6 @@ import (
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/run"
 )
 
 type imageDocument struct {
@@ -66,7 +65,7 @@ func (a *app) buildImage(command *cobra.Command, build provider.Build) error {
 		if builder == nil {
 			return hint.New("the provider "+chosen.Name()+" builds no images", "use --provider "+a.providers.NameOfFirst(func(f provider.Features) bool { return f.ImageBuilder != nil }))
 		}
-		return run.Interruptible(command.Context(), func(ctx context.Context) (err error) {
+		return a.signals.Interrupt(command.Context(), func(ctx context.Context) (err error) {
 			document.ImageID, err = builder.BuildImage(ctx, build)
 			return err
 		})

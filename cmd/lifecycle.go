@@ -8,7 +8,7 @@ import (
 
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/run"
+	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace"
 )
@@ -17,12 +17,12 @@ type killDocument struct {
 	sessionHead
 	Terminated bool `json:"terminated"`
 	CleanedUp  bool `json:"cleanedUp"`
-	workspace.Result
+	workspace.ApplyResult
 }
 
 func newKill(a *app) *cobra.Command {
 	kill := removal[killDocument]{
-		applies: func(_ session.Store, record session.Record) bool { return !record.OnlyParked },
+		applies: func(_ session.StateDir, record session.Record) bool { return !record.OnlyPendingRefs },
 		remove:  a.kill,
 	}
 	return kill.attach(a, &cobra.Command{
@@ -41,8 +41,8 @@ func (a *app) kill(ctx context.Context, t target) (killDocument, error) {
 		return killDocument{}, err
 	}
 	t.Sandbox = killed.Sandbox
-	document := killDocument{t.head(), killed.Terminated, killed.CleanedUp, killed.Work}
-	document.Pending = killed.Work.Pending || len(t.Parked(ctx)) > 0
+	document := killDocument{t.head(), killed.Terminated, killed.CleanedUp, killed.Changes}
+	document.Pending = killed.Changes.Pending || len(t.PendingRefs().List(ctx)) > 0
 	switch {
 	case a.json:
 	case t.Finished:
@@ -55,7 +55,7 @@ func (a *app) kill(ctx context.Context, t target) (killDocument, error) {
 
 type sleepDocument struct {
 	sessionHead
-	State              run.State                `json:"state"`
+	State              sandbox.State            `json:"state"`
 	Method             provider.HibernateMethod `json:"method,omitempty"`
 	ProcessesPreserved bool                     `json:"processesPreserved"`
 }
@@ -75,7 +75,7 @@ are kept too. Otherwise they get TERM, and it is stopped. Its files stay either 
 		if err != nil {
 			return err
 		}
-		return conclude(a, sleepDocument{t.head(), run.Hibernated, how, how != provider.Stop}, "hibernated %s by a %s, %s", called(t.ID, t.Name), how, withProcesses(how != provider.Stop))
+		return conclude(a, sleepDocument{t.head(), sandbox.Hibernated, how, how != provider.Stop}, "hibernated %s by a %s, %s", called(t.ID, t.Name), how, withProcesses(how != provider.Stop))
 	})
 }
 
@@ -97,7 +97,7 @@ func newResume(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return conclude(a, sleepDocument{t.head(), run.Running, "", preserved}, "%s is running, %s", called(t.ID, t.Name), withProcesses(preserved))
+		return conclude(a, sleepDocument{t.head(), sandbox.Running, "", preserved}, "%s is running, %s", called(t.ID, t.Name), withProcesses(preserved))
 	})
 }
 

@@ -17,7 +17,7 @@ import (
 	"parallel-cc/internal/forward"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/run"
+	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace"
 )
@@ -42,7 +42,7 @@ type listItem struct {
 	SandboxID     string            `json:"sandbox_id"`
 	Prompt        string            `json:"prompt"`
 	Status        budget.Status     `json:"status"`
-	State         run.State         `json:"state"`
+	State         sandbox.State     `json:"state"`
 	Name          string            `json:"name,omitempty"`
 	Kept          bool              `json:"kept"`
 	Spare         bool              `json:"spare,omitempty"`
@@ -76,7 +76,7 @@ is the sandbox's, as its engine has it now. RESULT is that of its first command.
 	flags := command.Flags()
 	flags.StringVar(&options.repo, "repo", "", "only those of the checkout around this `directory`")
 	flags.StringArrayVar(&options.labels, "label", nil, "only those with each such label: `KEY[=VALUE]`")
-	flags.StringSliceVar(&options.statuses, "status", nil, "only those in any such `state`: "+joinNames(run.States())+"; or with the result "+joinNames(results())+"; or "+workWaits+" work")
+	flags.StringSliceVar(&options.statuses, "status", nil, "only those in any such `state`: "+joinNames(sandbox.States())+"; or with the result "+joinNames(results())+"; or "+workWaits+" work")
 	flags.BoolVar(&options.ids, "ids", false, "print only their ids")
 	return command
 }
@@ -85,10 +85,10 @@ is the sandbox's, as its engine has it now. RESULT is that of its first command.
 const workWaits = "pending"
 
 func results() []budget.Status {
-	return []budget.Status{budget.Completed, budget.Failed, budget.TimedOut, run.Stopped, run.Initializing}
+	return []budget.Status{budget.Completed, budget.Failed, budget.TimedOut, sandbox.Stopped, sandbox.Initializing}
 }
 
-func (o listOptions) admits(s run.Status) bool {
+func (o listOptions) admits(s sandbox.Status) bool {
 	lacks := func(wanted string) bool {
 		key, value, withValue := strings.Cut(wanted, "=")
 		return !slices.ContainsFunc(s.Labels, func(l provider.Label) bool { return l.Key == key && (!withValue || l.Value == value) })
@@ -100,14 +100,14 @@ func (o listOptions) admits(s run.Status) bool {
 }
 
 func (a *app) list(command *cobra.Command, options listOptions) error {
-	known := joinNames(run.States()) + ", " + joinNames(results()) + ", " + workWaits
+	known := joinNames(sandbox.States()) + ", " + joinNames(results()) + ", " + workWaits
 	for _, word := range options.statuses {
 		if !slices.Contains(strings.Split(known, ", "), strings.ToLower(word)) {
 			return hint.New(fmt.Sprintf("--status: %q is not a valid choice", word), "use one of: "+known)
 		}
 	}
 	if repo := config.HostPath(a.env, options.repo); repo != "" {
-		checkout, _ := workspace.Find(repo) // one that is gone may still have sessions
+		checkout, _ := workspace.FindCheckout(repo) // one that is gone may still have sessions
 		absolute, _ := filepath.Abs(repo)
 		options.repo = cmp.Or(checkout.Top, absolute)
 	}
@@ -117,15 +117,15 @@ func (a *app) list(command *cobra.Command, options listOptions) error {
 	}
 	s.sources.IgnoreUntrusted, s.sources.Flags = true, config.Only(command.Flags(), "provider") // --label means another thing here
 	return a.withProvider(s, func(_ *config.Loaded, chosen provider.Provider) error {
-		return run.Interruptible(command.Context(), func(ctx context.Context) error {
-			all, unreachable, err := a.runner(s, chosen).List(ctx)
+		return a.signals.Interrupt(command.Context(), func(ctx context.Context) error {
+			listing, err := a.manager(s, chosen).List(ctx)
 			if err != nil {
 				return err
 			}
-			if unreachable != nil {
-				a.log.Warnf("the state of the sandboxes is unknown: %v", unreachable)
+			if listing.Unreachable != nil {
+				a.log.Warnf("the state of the sandboxes is unknown: %v", listing.Unreachable)
 			}
-			return a.printList(slices.DeleteFunc(all, func(s run.Status) bool { return !options.admits(s) }), options.ids)
+			return a.printList(slices.DeleteFunc(listing.Sessions, func(s sandbox.Status) bool { return !options.admits(s) }), options.ids)
 		})
 	})
 }
@@ -133,22 +133,22 @@ func (a *app) list(command *cobra.Command, options listOptions) error {
 // timestamp is in the style of the TypeScript parallel-cc.
 func timestamp(t time.Time) string { return t.UTC().Format(time.DateTime) }
 
-func itemOf(s run.Status) listItem {
+func itemOf(s sandbox.Status) listItem {
 	item := listItem{
 		ID: s.ID, PID: s.PID, RepoPath: s.Checkout, WorktreePath: s.Checkout, CreatedAt: timestamp(s.CreatedAt), LastHeartbeat: timestamp(s.CreatedAt),
 		ExecutionMode: s.Provider, SandboxID: s.Sandbox, Prompt: s.Prompt, Status: s.Command, State: s.State,
-		Name: s.Name, Kept: s.Kept, Spare: !s.SpareUntil.IsZero(), Pending: s.Pending, Labels: s.Labels, Ports: s.Ports,
+		Name: s.Name, Kept: s.Kept, Spare: s.IsWarm(), Pending: s.Pending, Labels: s.Labels, Ports: s.Ports,
 		FailedExecs: countFailed(s.Execs),
 	}
 	if s.End != nil {
 		item.ExitCode, item.LastHeartbeat = &s.End.ExitCode, timestamp(s.End.At)
 		item.EndReason = s.End.Reason()
 	}
-	if s.State == run.Running {
+	if s.State == sandbox.Running {
 		item.LastHeartbeat = timestamp(time.Now())
 	}
-	if s.Damage != nil {
-		item.Error = s.Damage.Error()
+	if s.LoadErr != nil {
+		item.Error = s.LoadErr.Error()
 	}
 	return item
 }
@@ -164,12 +164,12 @@ func describeResult(status budget.Status, end *session.End) string {
 	return fmt.Sprintf("failed (%s)", end.Reason())
 }
 
-func resultOf(s run.Status) string {
-	if s.Damage != nil {
+func resultOf(s sandbox.Status) string {
+	if s.LoadErr != nil {
 		return "damaged record"
 	}
 	var parts []string
-	if s.Command != budget.Running && s.Command != run.Initializing {
+	if s.Command != budget.Running && s.Command != sandbox.Initializing {
 		parts = append(parts, describeResult(s.Command, s.End))
 	}
 	if failed := countFailed(s.Execs); failed > 0 {
@@ -181,15 +181,15 @@ func resultOf(s run.Status) string {
 	return cmp.Or(strings.Join(parts, ", "), "-")
 }
 
-func (a *app) printList(all []run.Status, onlyIDs bool) error {
+func (a *app) printList(all []sandbox.Status, onlyIDs bool) error {
 	document := listDocument{Sessions: make([]listItem, 0, len(all)), Total: len(all)}
 	rows := [][]string{{"ID", "NAME", "STATE", "RESULT", "COMMAND", "AGE", "CHECKOUT"}}
 	if onlyIDs {
 		rows = nil
 	}
 	for _, s := range all {
-		if s.Damage != nil {
-			a.log.Warnf("%v; `parallel-cc sandbox kill %s` removes that session", s.Damage, s.ID.Short())
+		if s.LoadErr != nil {
+			a.log.Warnf("%v; `parallel-cc sandbox kill %s` removes that session", s.LoadErr, s.ID.Short())
 		}
 		switch age := strings.ToLower(units.HumanDuration(time.Since(s.CreatedAt))); {
 		case a.json:

@@ -10,7 +10,7 @@ import (
 
 	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/run"
+	"parallel-cc/internal/sandbox"
 )
 
 const defaultLines = 100
@@ -20,7 +20,7 @@ type logsDocument struct {
 	Status    budget.Status  `json:"status"`
 	Output    string         `json:"output"`
 	LineCount int            `json:"lineCount"`
-	State     run.State      `json:"state"`
+	State     sandbox.State  `json:"state"`
 	Execs     []execDocument `json:"execs,omitempty"`
 }
 
@@ -38,12 +38,13 @@ func newLogs(a *app) *cobra.Command {
 }
 
 func (a *app) logs(ctx context.Context, t target, lines string, follow bool) error {
-	content, reader, err := t.Store.ReadLog(t.ID)
+	reader := t.Dir().Log().NewReader()
 	defer reader.Close()
+	content, err := reader.ReadAll()
 	if err != nil {
 		return err
 	}
-	if !t.Logged && t.Damage == nil {
+	if !t.Logged && t.LoadErr == nil {
 		return hint.New("the run "+t.ID.Short()+" has no log: its output goes to whoever started it", "an agent has one, and so has a run with --keep or --detach")
 	}
 	if !a.json {
@@ -57,13 +58,13 @@ func (a *app) logs(ctx context.Context, t target, lines string, follow bool) err
 		if err := reader.Follow(ctx, output); err != nil {
 			return err
 		}
-		if record, err := t.Store.Find(string(t.ID)); err == nil {
-			t.Handle = t.Open(ctx, record)
+		if record, err := t.place.store.Sessions().Find(string(t.ID)); err == nil {
+			t.Handle = t.Manager().Open(ctx, record)
 		}
 	}
 	status, err := t.Status(ctx)
 	if err != nil {
-		status.State = run.Unknown
+		status.State = sandbox.Unknown
 	}
 	return printJSON(a.streams.Out, logsDocument{
 		sessionHead: t.head(), Status: status.Command, State: status.State, Execs: execDocuments(status.Execs),

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/run"
 	"parallel-cc/internal/workspace"
 	"parallel-cc/internal/workspace/gitsync"
 )
@@ -27,7 +26,7 @@ It stashes nothing, and never overwrites a file that has uncommitted edits.`,
 		Example: "  parallel-cc sandbox merge refs/parallel-cc/RUN/heads/main",
 		Args:    arguments(cobra.ExactArgs(1)),
 		RunE: func(command *cobra.Command, args []string) error {
-			return run.Interruptible(command.Context(), func(ctx context.Context) error { return a.merge(ctx, repo, args[0]) })
+			return a.signals.Interrupt(command.Context(), func(ctx context.Context) error { return a.merge(ctx, repo, args[0]) })
 		},
 	}
 	command.Flags().StringVar(&repo, "repo", "", "the checkout or submodule, if it is not the one around the working `directory`")
@@ -36,11 +35,11 @@ It stashes nothing, and never overwrites a file that has uncommitted edits.`,
 }
 
 func (a *app) merge(ctx context.Context, repo, ref string) error {
-	checkout, err := workspace.Find(repo)
+	checkout, err := workspace.FindCheckout(repo)
 	if err != nil {
 		return err
 	}
-	merged, err := checkout.MergeParked(ctx, ref)
+	merged, err := checkout.MergePendingRef(ctx, ref)
 	if err != nil {
 		return err
 	}

@@ -10,24 +10,24 @@ import (
 
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/run"
+	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/terminal"
 	"parallel-cc/internal/workspace"
 )
 
 // pendingCommand makes a command on the waiting work of one run.
-func (a *app) pendingCommand(command *cobra.Command, use func(context.Context, *run.Pending) error) *cobra.Command {
+func (a *app) pendingCommand(command *cobra.Command, use func(context.Context, provider.ID, sandbox.PendingChanges) error) *cobra.Command {
 	return a.sessionCommand(command, func(ctx context.Context, t target) error {
 		if err := refuseIfOnlyParked(ctx, t); err != nil {
 			return err
 		}
-		pending, err := t.Pending(ctx)
+		pending, err := t.PendingChanges(ctx)
 		if err != nil {
 			return err
 		}
-		defer pending.Release()
-		return use(ctx, pending)
+		defer pending.Close()
+		return use(ctx, t.ID, pending)
 	})
 }
 
@@ -37,7 +37,7 @@ func refuseIfOnlyParked(ctx context.Context, t target) error {
 		return nil
 	}
 	var refs, commands []string
-	for _, parked := range t.Parked(ctx) {
+	for _, parked := range t.PendingRefs().List(ctx) {
 		refs = append(refs, parked.Ref)
 		commands = append(commands, "`"+parked.Command+"`")
 	}
@@ -64,7 +64,7 @@ is now. In a pipe it holds binary files too, and git apply takes it.`,
 		Example: "  parallel-cc sandbox diff 7ab75130\n  parallel-cc sandbox diff --stat 7ab75130",
 	}
 	command.Flags().BoolVar(&stat, "stat", false, "list the files, and not their content")
-	return a.pendingCommand(command, func(ctx context.Context, pending *run.Pending) error {
+	return a.pendingCommand(command, func(ctx context.Context, id provider.ID, pending sandbox.PendingChanges) error {
 		var patch strings.Builder
 		out, option := io.Writer(a.streams.Out), "--binary"
 		if a.json {
@@ -79,7 +79,7 @@ is now. In a pipe it holds binary files too, and git apply takes it.`,
 		}
 		refs, err := pending.Diff(ctx, out, option)
 		if err == nil && a.json {
-			return printJSON(a.streams.Out, diffDocument{true, pending.ID(), patch.String(), append([]string{}, refs...)}, true)
+			return printJSON(a.streams.Out, diffDocument{true, id, patch.String(), append([]string{}, refs...)}, true)
 		}
 		if len(refs) > 0 {
 			a.log.Infof("with it wait changes to: %s", workspace.Summarize(refs))
@@ -91,7 +91,7 @@ is now. In a pipe it holds binary files too, and git apply takes it.`,
 type applyDocument struct {
 	failure
 	SessionID provider.ID `json:"sessionId"`
-	workspace.Result
+	workspace.ApplyResult
 }
 
 func newApply(a *app) *cobra.Command {
@@ -104,7 +104,7 @@ changed too is never overwritten: undo or move your change first, or use --force
 		Example: "  parallel-cc sandbox apply 7ab75130",
 	}
 	command.Flags().BoolVar(&force, "force", false, "take the sandbox's side of each conflict, and keep yours beside it as NAME.host-ID")
-	return a.pendingCommand(command, func(ctx context.Context, pending *run.Pending) error {
+	return a.pendingCommand(command, func(ctx context.Context, id provider.ID, pending sandbox.PendingChanges) error {
 		result, err := pending.Apply(ctx, force)
 		if err != nil {
 			return err
@@ -116,8 +116,8 @@ changed too is never overwritten: undo or move your change first, or use --force
 			a.log.Infof("applied; files changed: %d", result.Files)
 		}
 		if a.json {
-			document := applyDocument{failureOf(err), pending.ID(), result}
-			document.Pending = run.IsPending(result)
+			document := applyDocument{failureOf(err), id, result}
+			document.Pending = sandbox.IsPending(result)
 			if err := printJSON(a.streams.Out, document, err == nil); err != nil {
 				return err
 			}
@@ -139,8 +139,8 @@ type discardDocument struct {
 
 func newDiscard(a *app) *cobra.Command {
 	discard := removal[discardDocument]{
-		applies: func(store session.Store, record session.Record) bool {
-			return !record.Finished || len(store.Parked(record.ID)) > 0
+		applies: func(store session.StateDir, record session.Record) bool {
+			return !record.Finished || len(store.Session(record.ID).PendingRefs().List()) > 0
 		},
 		remove: a.discard,
 	}
@@ -153,12 +153,12 @@ func newDiscard(a *app) *cobra.Command {
 
 func (a *app) discard(ctx context.Context, t target) (discardDocument, error) {
 	document := discardDocument{Success: true, SessionID: t.ID, Name: t.Name, WorktreePath: t.Checkout}
-	if !t.Finished || len(t.Store.Parked(t.ID)) == 0 {
+	if !t.Finished || len(t.Dir().PendingRefs().List()) == 0 {
 		if err := discardSession(ctx, t); err != nil {
 			return document, err
 		}
 	}
-	deleted, err := t.DiscardParked(ctx)
+	deleted, err := t.PendingRefs().Discard(ctx)
 	if err != nil {
 		return document, err
 	}
@@ -178,10 +178,10 @@ func (a *app) discard(ctx context.Context, t target) (discardDocument, error) {
 }
 
 func discardSession(ctx context.Context, t target) error {
-	pending, err := t.Pending(ctx)
+	pending, err := t.PendingChanges(ctx)
 	if err != nil {
 		return err
 	}
-	defer pending.Release()
+	defer pending.Close()
 	return pending.Discard(ctx)
 }

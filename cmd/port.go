@@ -11,7 +11,6 @@ import (
 	"parallel-cc/internal/background"
 	"parallel-cc/internal/forward"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/run"
 )
 
 type portDocument struct {
@@ -59,8 +58,8 @@ func (a *app) port(command *cobra.Command, args []string, detach bool) error {
 			return err
 		}
 		defer set.Close()
-		err = run.Interruptible(command.Context(), func(ctx context.Context) error {
-			return t.Forward(ctx, set, t.config.PreviewURL, func(ports []forward.Port) {
+		err = a.signals.Interrupt(command.Context(), func(ctx context.Context) error {
+			return t.ForwardPorts(ctx, set, t.config.PreviewURL, func(ports []forward.Port) {
 				announce := func(out io.Writer) { a.printPorts(out, t, ports) }
 				if detach {
 					background.Release(a.streams, announce)

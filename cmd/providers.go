@@ -11,7 +11,6 @@ import (
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/doctor"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/run"
 )
 
 type providersDocument struct {
@@ -53,7 +52,7 @@ func (a *app) listProviders(command *cobra.Command) error {
 	document := providersDocument{Success: true}
 	err = a.withRegistry(s, func(loaded *config.Loaded, registry provider.Registry, chosen provider.Provider) error {
 		document.Default, document.DefaultReason = chosen.Name(), whyDefault(loaded, chosen == registry[0])
-		return run.Interruptible(command.Context(), func(ctx context.Context) error {
+		return a.signals.Interrupt(command.Context(), func(ctx context.Context) error {
 			for i, report := range doctor.ProbeAll(ctx, registry, chosen, loaded) {
 				document.Providers = append(document.Providers, describeProvider(registry[i], report, registry[i] == chosen))
 			}

@@ -9,14 +9,14 @@ import (
 
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/run"
+	"parallel-cc/internal/sandbox"
 )
 
 type pruneDocument struct {
-	Success bool           `json:"success"`
-	Removed []run.Leftover `json:"removed"`
+	Success bool               `json:"success"`
+	Removed []sandbox.Leftover `json:"removed"`
 	// Waiting holds the runs that stay, because their work has not come home.
-	Waiting []run.Leftover `json:"waiting"`
+	Waiting []sandbox.Leftover `json:"waiting"`
 	// Caches holds the checkouts whose caches were removed.
 	Caches []string `json:"caches"`
 	// Forgotten counts the finished runs whose records and logs --history removed.
@@ -49,11 +49,11 @@ func (a *app) prune(command *cobra.Command, allCaches, history bool) error {
 		return err
 	}
 	s.sources.IgnoreUntrusted = true
-	document := pruneDocument{Success: true, Removed: []run.Leftover{}, Waiting: []run.Leftover{}, Caches: []string{}}
+	document := pruneDocument{Success: true, Removed: []sandbox.Leftover{}, Waiting: []sandbox.Leftover{}, Caches: []string{}}
 	err = a.withProvider(s, func(_ *config.Loaded, chosen provider.Provider) error {
-		return run.Interruptible(command.Context(), func(ctx context.Context) error {
-			runner := a.runner(s, chosen)
-			found, sweepErr := runner.Prune(ctx)
+		return a.signals.Interrupt(command.Context(), func(ctx context.Context) error {
+			manager := a.manager(s, chosen)
+			found, sweepErr := manager.Prune(ctx)
 			for _, left := range found {
 				if left.Checkout != "" {
 					document.Waiting = append(document.Waiting, left)
@@ -62,9 +62,9 @@ func (a *app) prune(command *cobra.Command, allCaches, history bool) error {
 				}
 			}
 			if history && sweepErr == nil {
-				document.Forgotten, sweepErr = s.store.Expire(0)
+				document.Forgotten, sweepErr = s.store.History().Expire(0)
 			}
-			caches, cacheErr := runner.PruneCaches(ctx, allCaches)
+			caches, cacheErr := manager.PruneCaches(ctx, allCaches)
 			document.Caches = append(document.Caches, caches...)
 			return errors.Join(sweepErr, cacheErr)
 		})

@@ -29,7 +29,7 @@ func schema() config.Schema {
 
 // registry constructs the providers, with their files in store. shared is the user's own store, which differs
 // from store only for the doctor's temporary sandboxes. Guests are looked for in both.
-func (a *app) registry(settings *config.Loaded, store, shared session.Store, log provider.Log) provider.Registry {
+func (a *app) registry(settings *config.Loaded, store, shared session.StateDir, log provider.Log) provider.Registry {
 	guests := binary.Store{
 		Source: a.build.Assets, Dir: store.GuestDir(), Borrow: shared.GuestDir(),
 		Compiling: func() { log.Status("compiling the sandbox's guest, once") },
@@ -37,7 +37,7 @@ func (a *app) registry(settings *config.Loaded, store, shared session.Store, log
 	return factories().Registry(settings, func(name string) factory.Host {
 		return factory.Host{
 			Env:        a.env,
-			StateDir:   shared.Dir,
+			StateDir:   shared.Path,
 			CacheDir:   store.ProviderDir(name),
 			SandboxDir: store.SandboxDir(name),
 			Guests:     guests,

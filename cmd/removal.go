@@ -9,14 +9,14 @@ import (
 
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/run"
 	"parallel-cc/internal/session"
+	"parallel-cc/internal/signals"
 )
 
 // removal is a command that removes runs. Given a batch, it takes its tasks too.
 type removal[Document any] struct {
 	// applies reports whether a run of a batch has anything for the command to remove.
-	applies func(session.Store, session.Record) bool
+	applies func(session.StateDir, session.Record) bool
 	// remove says what it removed, unless the output is JSON.
 	remove func(context.Context, target) (Document, error)
 }
@@ -41,7 +41,7 @@ func (r removal[Document]) attach(a *app, command *cobra.Command) *cobra.Command
 			return err
 		}
 		// A batch that is running looks after its own tasks.
-		if match.Run == nil || (len(match.Tasks) > 0 && !s.store.Alive(match.Run.ID)) {
+		if match.Run == nil || (len(match.Tasks) > 0 && !s.store.Session(match.Run.ID).Alive()) {
 			return r.removeBatch(a, command, s, match)
 		}
 		document, err := r.removeOne(a, command, s, *match.Run)
@@ -55,7 +55,7 @@ func (r removal[Document]) attach(a *app, command *cobra.Command) *cobra.Command
 
 func (r removal[Document]) removeOne(a *app, command *cobra.Command, s place, record session.Record) (document Document, err error) {
 	err = a.withRecord(command, s, record, func(t target) error {
-		return run.Interruptible(command.Context(), func(ctx context.Context) (err error) {
+		return a.signals.Interrupt(command.Context(), func(ctx context.Context) (err error) {
 			document, err = r.remove(ctx, t)
 			return err
 		})
@@ -77,7 +77,7 @@ func (r removal[Document]) removeBatch(a *app, command *cobra.Command, s place, 
 		}
 		document, err := r.removeOne(a, command, s, record)
 		switch {
-		case errors.As(err, new(run.InterruptedError)):
+		case errors.As(err, new(signals.InterruptedError)):
 			return err
 		case err != nil:
 			errs = append(errs, fmt.Errorf("%s: %w", called(record.ID, record.Name), err))

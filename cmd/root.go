@@ -15,6 +15,8 @@ import (
 	"parallel-cc/internal/background"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/hostenv"
+	"parallel-cc/internal/sandbox/pool"
+	"parallel-cc/internal/signals"
 	"parallel-cc/internal/terminal"
 )
 
@@ -39,6 +41,18 @@ func Execute(ctx context.Context, args []string, streams terminal.Streams, build
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.Err)
+	a.signals = signals.NewProcess()
+	exitCode := make(chan int, 1)
+	go func() { exitCode <- a.execute(ctx, root) }()
+	select {
+	case code := <-exitCode:
+		return code
+	case sig := <-a.signals.Stalled():
+		return sig.ExitCode()
+	}
+}
+
+func (a *app) execute(ctx context.Context, root *cobra.Command) int {
 	command, err := root.ExecuteContextC(ctx)
 	if a.atExit != nil {
 		defer a.atExit()
@@ -46,7 +60,7 @@ func Execute(ctx context.Context, args []string, streams terminal.Streams, build
 	if err == nil {
 		return 0
 	}
-	return a.fail(command, args, err)
+	return a.fail(command, a.args, err)
 }
 
 // newRoot makes only the command that is named, since making all would double the time of a short one.
@@ -67,8 +81,8 @@ func newRoot(a *app) *cobra.Command {
 		"image":   func() *cobra.Command { return group("image", "Manage the default image", newImageBuild(a)) },
 		"version": func() *cobra.Command { return newVersion(a) },
 
-		"budget-status": func() *cobra.Command { return hidden(newBudgetStatus(a, "budget-status")) },
-		keepSpareName:   func() *cobra.Command { return newKeepSpare(a) },
+		"budget-status":    func() *cobra.Command { return hidden(newBudgetStatus(a, "budget-status")) },
+		pool.WorkerCommand: func() *cobra.Command { return newKeepSpare(a) },
 	}
 	switch named := append(slices.Clip(a.args), "")[0]; {
 	case makers[named] != nil:

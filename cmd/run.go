@@ -4,17 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"parallel-cc/internal/batch"
 	"parallel-cc/internal/config"
-	"parallel-cc/internal/forward"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
+	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/sandbox/pool"
 )
 
 const runName = "sandbox-run"
@@ -38,19 +38,23 @@ func (o *runOptions) addCommandFlags(command *cobra.Command) {
 	o.access.addFlags(command)
 }
 
-func (a *app) readCommandFlags(flags *pflag.FlagSet, o runOptions, args []string, request *run.Request) error {
-	request.Args, request.NoStdin, request.KeepStdout, request.Quiet = args, o.noStdin, a.json, a.quiet
-	request.Workdir, _ = flags.GetString("workdir")
-	if request.OwnBudget = flags.Changed("budget"); o.detach && !o.dryRun {
-		request.Detach = a.detacher(request)
+// commandOptions returns the options that a run and an exec have in common, except for the settings and the checkout.
+func (a *app) commandOptions(flags *pflag.FlagSet, o runOptions, args []string) (run.CommandOptions, error) {
+	options := run.CommandOptions{
+		Args:       args,
+		Entrypoint: o.entrypoint,
+		Agent:      o.agent.agent,
+		NoStdin:    o.noStdin,
+		Detach:     o.detach,
+		JSON:       a.json,
+		Quiet:      a.quiet,
+		Access:     run.AccessOptions(o.access),
 	}
-	if err := a.readAgentFlags(flags, o.agent, o.multi.multi && !o.multi.Exec, request); err != nil {
-		return err
-	}
-	if request.Program = o.entrypoint; request.Program != "" && request.Prompt == "" && !o.multi.multi {
-		request.Args = slices.Insert(args, 0, request.Program)
-	}
-	return nil
+	flags.Visit(func(flag *pflag.Flag) { options.Given = append(options.Given, flag.Name) })
+	options.Workdir, _ = flags.GetString("workdir")
+	var err error
+	options.Prompt, err = a.readPrompt(flags, o.agent)
+	return options, err
 }
 
 func newRun(a *app, name string) *cobra.Command {
@@ -116,10 +120,21 @@ func (a *app) run(command *cobra.Command, options *runOptions, args []string) er
 	if err != nil {
 		return err
 	}
-	request := run.Request{Checkout: s.checkout, NoApply: options.noApply, DryRun: options.dryRun}
-	if err := a.readCommandFlags(command.Flags(), *options, args, &request); err != nil {
+	commandOptions, err := a.commandOptions(command.Flags(), *options, args)
+	if err != nil {
 		return err
 	}
+	request := run.Options{
+		CommandOptions: commandOptions,
+		Name:           options.session.name,
+		Keep:           options.session.keep || options.session.noCleanup,
+		Container:      options.session.container,
+		Template:       options.session.template,
+		NoApply:        options.noApply,
+		DryRun:         options.dryRun,
+		Delivery:       options.agent.delivery,
+	}
+	request.Checkout = s.checkout
 	var many batch.Options
 	if options.multi.multi {
 		if many, err = a.readMultiFlags(command.Flags(), options.multi); err != nil {
@@ -130,20 +145,16 @@ func (a *app) run(command *cobra.Command, options *runOptions, args []string) er
 		if request.Config = loaded.For(chosen.Name()); loaded.Provider == provider.Auto && chosen != a.providers[0] {
 			a.log.Infof("using the provider %s, since %s; `parallel-cc config set defaultProvider %[1]s` makes that your choice", chosen.Name(), noEngine)
 		}
-		err := a.readSessionFlags(command.Flags(), options.session, s, chosen, &request)
-		if err == nil && request.Container == "" {
-			err = a.readAccessFlags(command.Flags(), options.access, &request)
+		runner := a.runner(s, chosen)
+		runner.Launcher = pool.ProcessLauncher{
+			Env:              a.env,
+			State:            s.store,
+			ProviderSettings: func() string { return loaded.ProviderSettings(chosen.Name()) },
 		}
-		if err == nil {
-			err = a.readWarmFlag(command.Flags(), chosen, &request)
+		if many.Run = request; options.multi.multi {
+			return a.runBatch(command.Context(), runner, many)
 		}
-		if err != nil {
-			return err
-		}
-		if many.Request = request; options.multi.multi {
-			return a.runBatch(command.Context(), a.runner(s, chosen), many)
-		}
-		return a.carryOut(command.Context(), a.runner(s, chosen), &request)
+		return a.runOne(command.Context(), runner, request)
 	})
 }
 
@@ -154,42 +165,52 @@ func (a *app) locateCheckout(command *cobra.Command, options runOptions) (place,
 	}
 	s, err := a.locate(command, repo)
 	if err == nil && repo == "" && (options.session.container == "" || command.Flags().Changed("workspace")) {
-		err = s.checkout.RefuseIfBroad()
+		err = s.checkout.RefuseHomeDir()
 	}
 	return s, err
 }
 
-func (a *app) carryOut(ctx context.Context, runner run.Runner, request *run.Request) (err error) {
-	if request.Ports, err = forward.Bind(request.Config.Sandbox.Publish); err != nil {
-		return err
-	}
-	defer request.Ports.Close()
-	result, err := runner.Run(ctx, *request)
-	lingers := err == nil && result.Kept && request.Detach != nil && request.Ports != nil
-	a.atExit = result.Close
-	if err = a.printRun(*request, result, err, lingers); !lingers {
-		return err
-	}
-	result.Close()
-	return linger(ctx, runner, *request, result)
+// runView is what the output about a run or an exec needs to know of its job.
+type runView struct {
+	run.Command
+	name          string
+	keep, gitLive bool
 }
 
-func (a *app) printRun(request run.Request, result run.Result, err error, lingers bool) error {
-	if name := called(result.Session, request.Name); result.Kept && (request.Detach == nil || err != nil) {
+func (a *app) runOne(ctx context.Context, runner run.Runner, options run.Options) error {
+	job, err := runner.Resolve(ctx, options)
+	if err != nil {
+		return err
+	}
+	view := runView{Command: job.Command, name: options.Name, keep: job.Sandbox.Lifetime == sandbox.Kept, gitLive: job.Delivery.Publishes()}
+	source := a.signals.Listen()
+	result, err := runner.Run(ctx, job, a.caller(source, view))
+	source.Close()
+	a.atExit = result.Close
+	if err = a.printRun(job, view, result, err); !result.KeepsForwarding() {
+		return err
+	}
+	source = a.signals.Listen()
+	defer source.Close()
+	return runner.ForwardKept(ctx, job, result, a.caller(source, view))
+}
+
+func (a *app) printRun(job run.Job, view runView, result run.Result, err error) error {
+	if name := called(result.Session, view.name); result.Changes.Kept && (!job.Detached || err != nil) {
 		defer a.log.Tipf("the sandbox is kept: `parallel-cc sandbox exec %s` enters it, and `parallel-cc sandbox kill %[1]s` removes it", name)
-		if request.Ports != nil {
+		if len(result.Ports) > 0 {
 			defer a.log.Tipf("its ports are no longer forwarded; `parallel-cc sandbox port %s PORT` does that", name)
 		}
 	}
 	switch {
 	case err != nil:
 		return err
-	case request.DryRun:
-		return a.printPlan(result, request.Checkout.Top)
-	case !result.Idle:
-		return a.printOutcome(request, result)
-	case !lingers:
-		a.printStarted(a.streams.Out, request, result)
+	case job.Sandbox.DryRun:
+		return a.printPlan(result, job.Checkout.Top)
+	case !job.Idle || result.Reason != "":
+		return a.printOutcome(view, result)
+	case !result.KeepsForwarding():
+		a.printStarted(a.streams.Out, view, result)
 	}
 	return nil
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"parallel-cc/internal/agent"
 	"parallel-cc/internal/background"
 	"parallel-cc/internal/batch"
 	"parallel-cc/internal/config"
@@ -21,6 +20,8 @@ import (
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
+	"parallel-cc/internal/sandbox/files"
+	"parallel-cc/internal/terminal"
 	"parallel-cc/internal/textfile"
 	"parallel-cc/internal/tunnel"
 )
@@ -124,7 +125,7 @@ func (a *app) readMultiFlags(flags *pflag.FlagSet, o multiOptions) (options batc
 
 // readTextFile takes - for stdin, and returns what to call the file.
 func (a *app) readTextFile(file string) (name string, content []byte, err error) {
-	if name = file; file == run.Stream {
+	if name = file; file == files.Stream {
 		name = "stdin"
 		content, err = textfile.ReadFrom(name, a.streams.In)
 	} else {
@@ -137,19 +138,19 @@ func (a *app) readTextFile(file string) (name string, content []byte, err error)
 }
 
 func (a *app) runBatch(ctx context.Context, runner run.Runner, options batch.Options) error {
-	if options.Request.Config.Sandbox.TTY = config.TTYNever; options.Request.DryRun {
-		result, tasks, err := batch.DryRun(ctx, runner, options)
+	if options.Run.DryRun {
+		result, tasks, err := batch.DryRun(ctx, runner, a.signals, options)
 		if a.atExit = result.Close; err != nil {
 			return err
 		}
-		return a.printPlan(result, options.Request.Checkout.Top, tasks...)
+		return a.printPlan(result, options.Run.Checkout.Top, tasks...)
 	}
-	if options.Request.Detach != nil {
-		options.Request.Detach, options.Detach = nil, func(id provider.ID, report string) {
+	if options.Run.Detach {
+		options.Detach = func(id provider.ID, report string) {
 			background.Release(a.streams, func(out io.Writer) { a.printBatchStarted(out, id, report) })
 		}
 	}
-	outcome, err := batch.Run(ctx, runner, a.log, options)
+	outcome, err := batch.Run(ctx, runner, a.signals, a.log, options)
 	if a.atExit = outcome.Close; len(outcome.Tasks) > 0 {
 		a.summarizeBatch(outcome)
 	}
@@ -204,7 +205,7 @@ func (a *app) summarizeBatch(outcome batch.Outcome) {
 		if len(rows) <= mostRows {
 			rows = append(rows, []string{
 				t.TaskID, string(t.Status), batch.Span(t.Duration), fmt.Sprint(t.Files), budget.Dollars(t.Cost), cmp.Or(t.Name, "-"),
-				cmp.Or(t.PullRequest, t.Branch, agent.Headline(cmp.Or(t.Error, t.Description), 40)),
+				cmp.Or(t.PullRequest, t.Branch, terminal.Headline(cmp.Or(t.Error, t.Description), 40)),
 			})
 		}
 	}

@@ -13,7 +13,9 @@ import (
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
+	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
+	"parallel-cc/internal/supervise"
 	"parallel-cc/internal/tunnel"
 	"parallel-cc/internal/workspace"
 )
@@ -27,7 +29,7 @@ type runDocument struct {
 	ExitCode      int              `json:"exitCode"`
 	GitLive       *gitLiveDocument `json:"gitLive,omitempty"`
 	WorktreePath  string           `json:"worktreePath"`
-	workspace.Result
+	workspace.ApplyResult
 	Branch     string               `json:"branch,omitempty"`
 	Workspace  config.WorkspaceMode `json:"workspace"`
 	Provider   string               `json:"provider"`
@@ -58,7 +60,7 @@ type agentDocument struct {
 	RiskyFiles   []string `json:"riskyFiles"`
 }
 
-func (a *app) printOutcome(request run.Request, result run.Result) error {
+func (a *app) printOutcome(request runView, result run.Result) error {
 	a.summarize(result)
 	problem, end := result.Problem, reported{code: result.ExitCode, interrupted: result.Interrupted, wholeJob: result.InRawMode}
 	if problem != nil && end.code == 0 {
@@ -66,7 +68,7 @@ func (a *app) printOutcome(request run.Request, result run.Result) error {
 		problem = nil
 	}
 	if end.code == 0 && result.Delivered.Err != nil {
-		problem, end.code, result.ExitCode = result.Delivered.Err, run.ExitFailure, run.ExitFailure
+		problem, end.code, result.ExitCode = result.Delivered.Err, supervise.ExitFailure, supervise.ExitFailure
 	}
 	switch {
 	case problem != nil:
@@ -93,31 +95,31 @@ func (a *app) printOutcome(request run.Request, result run.Result) error {
 	return end
 }
 
-func documentOf(request run.Request, result run.Result, problem error) runDocument {
+func documentOf(request runView, result run.Result, problem error) runDocument {
 	document := runDocument{
 		failure: failureOf(problem), SessionID: result.Session, SandboxID: result.Sandbox,
 		ExecutionTime: result.Duration.Milliseconds(), ExitCode: result.ExitCode, WorktreePath: request.Checkout.Top,
-		Result: result.Work, Branch: result.Delivered.Branch, Workspace: result.Plan.Workspace, Provider: result.Plan.Provider,
+		ApplyResult: result.Changes.ApplyResult, Branch: result.Delivered.Branch, Workspace: result.Plan.Workspace, Provider: result.Plan.Provider,
 		Signal: int(result.Signal), OOMKilled: result.OOMKilled, Network: result.Traffic,
 		EndReason: result.Reason, TimedOut: result.Reason == session.TimedOut, OverBudget: result.Reason == session.OverBudget,
-		Name: request.Name, Kept: result.Kept, Ports: result.Ports,
+		Name: request.name, Kept: result.Changes.Kept, Ports: result.Ports,
 	}
-	document.Pending = run.IsPending(result.Work)
-	if d := result.Delivered; request.Delivery.GitLive && d.Branch != "" {
+	document.Pending = sandbox.IsPending(result.Changes.ApplyResult)
+	if d := result.Delivered; request.gitLive && d.Branch != "" {
 		document.GitLive = &gitLiveDocument{d.Branch, d.PullRequest, d.Target}
 	}
 	if result.Spend != nil {
 		document.Cost = result.Spend.USD
 	}
-	if result.Spend == nil || result.Review == nil {
+	if result.Spend == nil || result.Changes.Review == nil {
 		return document
 	}
-	document.Agent = &agentDocument{Spend: result.Spend, ChangedFiles: result.Review.Changed, RiskyFiles: result.Review.Risky}
+	document.Agent = &agentDocument{Spend: result.Spend, ChangedFiles: result.Changes.Review.Changed, RiskyFiles: result.Changes.Review.Risky}
 	if c := result.Conclusion; c != nil {
 		document.Agent.Result, document.Agent.Turns = c.Text, c.Turns
 	}
-	if !result.Work.Pending { // scripts read it as the count of an agent's changes, however they came home
-		document.Files = len(result.Review.Changed)
+	if !result.Changes.ApplyResult.Pending { // scripts read it as the count of an agent's changes, however they came home
+		document.Files = len(result.Changes.Review.Changed)
 	}
 	return document
 }
@@ -125,7 +127,7 @@ func documentOf(request run.Request, result run.Result, problem error) runDocume
 // summarize tells what an agent did, and where any run's result went.
 func (a *app) summarize(result run.Result) {
 	var rows [][]string
-	if result.Spend != nil && result.Review != nil && result.ExitCode != run.ExitNotFound {
+	if result.Spend != nil && result.Changes.Review != nil && result.ExitCode != supervise.ExitNotFound {
 		rows = agentRows(result)
 	}
 	if d := result.Delivered; d.PullRequest != "" {
@@ -137,14 +139,14 @@ func (a *app) summarize(result run.Result) {
 	if _ = printTable(&table, rows); len(rows) > 0 {
 		a.log.Infof("summary\n%s", strings.TrimSuffix(table.String(), "\n"))
 	}
-	if result.Review != nil && len(result.Review.Risky) > 0 {
-		a.log.Warnf("this machine may later run or obey these changed files, so read them first: %s", oneLine(workspace.SummarizeUpTo(20, result.Review.Risky)))
+	if result.Changes.Review != nil && len(result.Changes.Review.Risky) > 0 {
+		a.log.Warnf("this machine may later run or obey these changed files, so read them first: %s", oneLine(workspace.SummarizeUpTo(20, result.Changes.Review.Risky)))
 	}
 }
 
 func agentRows(result run.Result) [][]string {
 	var commits, refused []string
-	for _, c := range result.Work.Commits {
+	for _, c := range result.Changes.ApplyResult.Commits {
 		commits = append(commits, fmt.Sprintf("%.7s %.60s", c.ID, c.Subject))
 	}
 	spend := result.Spend
@@ -159,13 +161,13 @@ func agentRows(result run.Result) [][]string {
 		cost += ", at the highest rate for the unknown " + workspace.Summarize(spend.Unpriced)
 	}
 	rows := [][]string{
-		{"files changed", counted(result.Review.Changed)},
+		{"files changed", counted(result.Changes.Review.Changed)},
 		{"commits", counted(commits)},
 		{"time", result.Duration.Round(100 * time.Millisecond).String()},
 		{"tokens", fmt.Sprintf("%d in, %d out, %d read from the cache, %d written to it", spend.Input, spend.Output, spend.CacheRead, spend.CacheWrite+spend.CacheWrite1h)},
 		{"cost", cost},
 	}
-	if result.Work.Pending {
+	if result.Changes.ApplyResult.Pending {
 		rows[1][1] = "they wait with the files"
 	}
 	if result.Traffic == nil {

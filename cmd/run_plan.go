@@ -108,7 +108,7 @@ func (a *app) printPlan(result run.Result, checkout string, tasks ...batch.Resul
 	switch {
 	case plan.Container != "":
 		a.log.Infof("dry run: the container can be entered; nothing ran in it")
-	case result.Kept:
+	case result.Changes.Kept:
 		a.log.Infof("dry run: the sandbox started; nothing ran in it")
 	default:
 		a.log.Infof("dry run: the sandbox started and was removed; nothing ran in it")

@@ -12,8 +12,9 @@ import (
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/run"
+	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
+	"parallel-cc/internal/signals"
 )
 
 // sessionCommands returns those below `sandbox`, with a prefix to each name.
@@ -30,7 +31,7 @@ func sessionCommands(a *app, prefix string) []*cobra.Command {
 
 // target is the session that a command is for.
 type target struct {
-	*run.Handle
+	*sandbox.Handle
 	config *config.Loaded
 	place  place
 }
@@ -57,7 +58,7 @@ func (a *app) addSessionFlags(command *cobra.Command, settings ...string) {
 			return nil, cobra.ShellCompDirectiveDefault
 		}
 		s, _ := a.locate(command, "")
-		records, _ := s.store.Records(false)
+		records, _ := s.store.Sessions().Records()
 		for _, record := range records {
 			words = append(words, cmp.Or(record.Name, record.ID.Short()))
 		}
@@ -87,7 +88,7 @@ func (a *app) sessionCommand(command *cobra.Command, use func(context.Context, t
 			return errOneID()
 		}
 		return a.withSession(command, id, func(t target) error {
-			return run.Interruptible(command.Context(), func(ctx context.Context) error { return use(ctx, t) })
+			return a.signals.Interrupt(command.Context(), func(ctx context.Context) error { return use(ctx, t) })
 		})
 	}
 	return command
@@ -110,7 +111,7 @@ func (a *app) resolve(command *cobra.Command, id string) (place, session.Match, 
 	if err != nil {
 		return s, session.Match{}, err
 	}
-	match, err := s.store.Resolve(id, useOf(command))
+	match, err := s.store.Sessions().Lookup(id, useOf(command))
 	return s, match, err
 }
 
@@ -146,7 +147,7 @@ func (a *app) withRecord(command *cobra.Command, s place, record session.Record,
 		return err
 	}
 	a.providers = registry
-	return loaded.Blame(use(target{a.runner(s, chosen).Open(command.Context(), record), loaded, s}))
+	return loaded.Blame(use(target{a.manager(s, chosen).Open(command.Context(), record), loaded, s}))
 }
 
 // conclude prints a command's document, or else says a line about it on stderr.
@@ -177,7 +178,7 @@ func (a *app) forEachID(command *cobra.Command) *cobra.Command {
 			return one(command, ids)
 		}
 		for _, id := range ids {
-			if failure := one(command, []string{id}); errors.As(failure, new(run.InterruptedError)) {
+			if failure := one(command, []string{id}); errors.As(failure, new(signals.InterruptedError)) {
 				return failure
 			} else if failure != nil {
 				err = a.report(fmt.Errorf("%s: %w", id, failure), false)

@@ -13,7 +13,7 @@ import (
 	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/forward"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/run"
+	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace/gitsync"
 )
@@ -26,7 +26,7 @@ type statusDocument struct {
 	CreatedAt      string                   `json:"createdAt"`
 	ElapsedMinutes string                   `json:"elapsedMinutes"`
 	Prompt         string                   `json:"prompt"`
-	State          run.State                `json:"state"`
+	State          sandbox.State            `json:"state"`
 	WorktreePath   string                   `json:"worktreePath"`
 	Provider       string                   `json:"provider"`
 	Image          string                   `json:"image,omitempty"`
@@ -61,21 +61,21 @@ func newStatus(a *app) *cobra.Command {
 
 func (a *app) status(ctx context.Context, t target) error {
 	s, err := t.Status(ctx)
-	if t.Damage != nil || ctx.Err() != nil {
+	if t.LoadErr != nil || ctx.Err() != nil {
 		return err
 	}
 	d := statusDocument{
 		sessionHead: t.head(), Status: s.Command, CreatedAt: timestamp(s.CreatedAt), Prompt: s.Prompt, State: s.State, WorktreePath: s.Checkout,
-		Provider: s.Provider, Image: s.Image, Kept: s.Kept, Pending: s.Pending, Hibernation: s.Sleep, Labels: s.Labels, Ports: s.Ports,
-		Parked: parkedDocuments(s.Parked), Execs: execDocuments(s.Execs),
+		Provider: s.Provider, Image: s.Image, Kept: s.Kept, Pending: s.Pending, Hibernation: s.Hibernation, Labels: s.Labels, Ports: s.Ports,
+		Parked: parkedDocuments(s.PendingRefs), Execs: execDocuments(s.Execs),
 	}
 	if d.SandboxID = s.Sandbox; err == nil {
 		d.Usage, err = t.Usage(ctx, s)
 	}
 	switch {
 	case err != nil:
-		d.State, d.Health.Error = run.Unknown, err.Error()
-	case s.State == run.Running:
+		d.State, d.Health.Error = sandbox.Unknown, err.Error()
+	case s.State == sandbox.Running:
 		d.Health = health{IsHealthy: true, Message: s.Explanation()}
 	default:
 		d.Health.Error = s.Explanation()
@@ -87,10 +87,10 @@ func (a *app) status(ctx context.Context, t target) error {
 			until = s.End.At
 		}
 	}
-	if d.ElapsedMinutes = fmt.Sprintf("%.1f", until.Sub(s.CreatedAt).Minutes()); s.Attached {
+	if d.ElapsedMinutes = fmt.Sprintf("%.1f", until.Sub(s.CreatedAt).Minutes()); s.OwnerAlive {
 		d.PID = s.PID
 	}
-	if !s.Deadline.IsZero() && s.State == run.Running {
+	if !s.Deadline.IsZero() && s.State == sandbox.Running {
 		d.StopsAt = timestamp(s.Deadline)
 	}
 	if a.json {
@@ -100,7 +100,7 @@ func (a *app) status(ctx context.Context, t target) error {
 }
 
 // parkedDocuments have the keys that a run's document has for parked refs.
-func parkedDocuments(refs []session.ParkedRef) []gitsync.Parked {
+func parkedDocuments(refs []session.PendingRef) []gitsync.Parked {
 	var documents []gitsync.Parked
 	for _, ref := range refs {
 		documents = append(documents, gitsync.Parked{Repo: ref.Repo, Ref: ref.Ref, Reason: ref.Reason, Command: ref.Command})
@@ -108,7 +108,7 @@ func parkedDocuments(refs []session.ParkedRef) []gitsync.Parked {
 	return documents
 }
 
-func statusRows(d statusDocument, s run.Status) (rows [][]string) {
+func statusRows(d statusDocument, s sandbox.Status) (rows [][]string) {
 	add := func(when bool, name, format string, args ...any) {
 		if when {
 			rows = append(rows, []string{name, fmt.Sprintf(format, args...)})
@@ -118,7 +118,7 @@ func statusRows(d statusDocument, s run.Status) (rows [][]string) {
 	add(d.Name != "", "name", "%s", d.Name)
 	add(d.Health.IsHealthy, "state", "%s", d.State)
 	add(!d.Health.IsHealthy, "state", "%s: %s", d.State, d.Health.Error)
-	add(s.Lingers(), "warning", "%s", s.Explanation())
+	add(s.WillExpire(), "warning", "%s", s.Explanation())
 	add(s.Prompt+s.Program != "", "command", "%.100s", cmp.Or(s.Prompt, s.Program))
 	add(resultOf(s) != "-", "result", "%s", resultOf(s))
 	for _, parked := range d.Parked {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"parallel-cc/internal/egress/budget"
-	"parallel-cc/internal/run"
+	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 )
 
@@ -19,7 +19,7 @@ type execDocument struct {
 	EndReason session.EndReason `json:"endReason,omitempty"`
 }
 
-func execDocuments(execs []run.ExecStatus) []execDocument {
+func execDocuments(execs []sandbox.ExecStatus) []execDocument {
 	var documents []execDocument
 	for _, exec := range execs {
 		document := execDocument{PID: exec.PID, Program: exec.Program, Status: exec.Status, StartedAt: timestamp(exec.StartedAt)}
@@ -34,7 +34,7 @@ func execDocuments(execs []run.ExecStatus) []execDocument {
 }
 
 // execRows shows the latest detached commands, and all that still run.
-func execRows(execs []run.ExecStatus) [][]string {
+func execRows(execs []sandbox.ExecStatus) [][]string {
 	const latest = 20
 	var rows [][]string
 	for i, exec := range execs {
@@ -46,7 +46,7 @@ func execRows(execs []run.ExecStatus) [][]string {
 	return rows
 }
 
-func countFailed(execs []run.ExecStatus) int {
+func countFailed(execs []sandbox.ExecStatus) int {
 	count := 0
 	for _, exec := range execs {
 		if exec.Status == budget.Failed || exec.Status == budget.TimedOut {

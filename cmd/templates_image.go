@@ -12,7 +12,7 @@ import (
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/run"
+	"parallel-cc/internal/sandbox/capture"
 	"parallel-cc/internal/template"
 )
 
@@ -22,7 +22,7 @@ func (a *app) withArchivist(command *cobra.Command, s place, use func(context.Co
 		if archivist == nil {
 			return hint.New("the provider "+chosen.Name()+" has no images of templates", "use --provider "+a.providers.NameOfFirst(func(f provider.Features) bool { return f.Images != nil }))
 		}
-		return run.Interruptible(command.Context(), func(ctx context.Context) error { return use(ctx, loaded, archivist) })
+		return a.signals.Interrupt(command.Context(), func(ctx context.Context) error { return use(ctx, loaded, archivist) })
 	})
 }
 
@@ -31,7 +31,7 @@ func remoteOf(loaded *config.Loaded, name string) (provider.Remote, error) {
 }
 
 func newTemplateCapture(a *app) *cobra.Command {
-	var chosen run.Selection
+	var chosen capture.Options
 	var description string
 	command := &cobra.Command{
 		Use: "capture ID NAME", Short: "Make a template of a prepared sandbox, so that later runs skip the set-up",
@@ -52,9 +52,11 @@ so do files that look like credentials, or that hold a passed secret.`,
 			return usageError(command, fmt.Errorf("a sandbox's ID and a name for the template are needed, and there are %d arguments", len(args)))
 		}
 		return a.withSession(command, id, func(t target) error {
-			return run.Interruptible(command.Context(), func(ctx context.Context) error {
+			return a.signals.Interrupt(command.Context(), func(ctx context.Context) error {
 				wanted := template.Template{Name: names[0], Description: cmp.Or(description, "Captured from a sandbox"), E2BTemplate: template.DefaultE2B}
-				captured, err := t.Capture(ctx, templatesOf(t.place), wanted, chosen, t.config.Sandbox.Limits)
+				chosen.Template = wanted
+				chosen.Limits = t.config.Sandbox.Limits
+				captured, err := capture.Capture(ctx, t.Handle, templatesOf(t.place), chosen)
 				if err != nil {
 					return err
 				}

@@ -11,7 +11,10 @@ import (
 	"parallel-cc/internal/textfile"
 )
 
-// Program is Claude Code's, and the one value of --agent.
+// Name is the agent's name in messages and help.
+const Name = "Claude Code"
+
+// Program is the name of the agent's executable, and the one value of --agent.
 const Program = "claude"
 
 // MissingRemedy is for a sandbox that lacks Program.

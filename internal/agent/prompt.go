@@ -32,12 +32,3 @@ func DecodePrompt(name string, content []byte) (string, error) {
 	}
 	return prompt, CheckPrompt(prompt)
 }
-
-// Headline returns the start of a text, on one line.
-func Headline(text string, length int) string {
-	line := []rune(strings.Join(strings.Fields(text), " "))
-	if len(line) > length {
-		return string(line[:length]) + "..."
-	}
-	return string(line)
-}

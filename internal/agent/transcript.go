@@ -107,7 +107,7 @@ func (t *Transcript) showBlock(indent string, b block, fromAgent bool) {
 		t.lastText = b.Text
 		t.print(indent, b.Text)
 	case b.Type == "tool_use" || b.Type == "server_tool_use":
-		t.print(indent, "> "+Headline(b.Name, shownWidth)+": "+strings.ReplaceAll(abridge(b.subject()), "\n", "\n> "), color.FgCyan)
+		t.print(indent, "> "+terminal.Headline(b.Name, shownWidth)+": "+strings.ReplaceAll(abridge(b.subject()), "\n", "\n> "), color.FgCyan)
 	case b.Type == "tool_result" && b.IsError:
 		t.print(indent+"  ", "error: "+abridge(b.output()), color.FgRed)
 	case b.Type == "tool_result":

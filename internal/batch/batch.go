@@ -15,14 +15,15 @@ import (
 	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
+	"parallel-cc/internal/signals"
 	"parallel-cc/internal/terminal"
 	"parallel-cc/internal/tunnel"
 )
 
 // Options describes a batch.
 type Options struct {
-	// Request is what the tasks share. Its Args go to Claude Code.
-	Request run.Request
+	// Run is what the tasks share. Its Args go to the agent.
+	Run run.Options
 	// Tasks may be empty with Resume, for those of the earlier batch.
 	Tasks []string
 	// Exec takes the tasks for shell commands, and not for prompts.
@@ -40,6 +41,7 @@ type Options struct {
 type batch struct {
 	Options
 	runner  run.Runner
+	job     run.Job
 	results *results
 	group   *run.Group
 	view    *view
@@ -59,17 +61,20 @@ type batch struct {
 }
 
 // Run returns an error only if no task could start, or the report could not be written.
-func Run(ctx context.Context, runner run.Runner, printer *terminal.Printer, options Options) (outcome Outcome, err error) {
+func Run(ctx context.Context, runner run.Runner, process *signals.Process, printer *terminal.Printer, options Options) (outcome Outcome, err error) {
 	b := &batch{Options: options, runner: runner, opened: make(chan struct{}), hangUps: make(chan os.Signal, 1)}
 	if err := b.plan(true); err != nil {
 		return outcome, err
 	}
 	defer b.results.release()
-	signals, stopListening := run.Listen()
-	defer stopListening()
+	if b.job, err = runner.Resolve(ctx, b.sharedOptions()); err != nil {
+		return outcome, err
+	}
+	source := process.Listen()
+	defer source.Close()
 	started := time.Now()
-	err = run.Interruptible(ctx, func(ctx context.Context) (err error) {
-		b.group, err = runner.OpenGroup(ctx, b.sharedRequest(), len(b.tasks))
+	err = process.Interrupt(ctx, func(ctx context.Context) (err error) {
+		b.group, err = runner.OpenGroup(ctx, b.job, run.GroupOptions{Tasks: len(b.tasks), Detached: b.Detach != nil})
 		return err
 	})
 	if b.group == nil {
@@ -77,7 +82,7 @@ func Run(ctx context.Context, runner run.Runner, printer *terminal.Printer, opti
 	}
 	b.view = newView(b, printer)
 	b.open = sync.OnceValue(b.openResults)
-	stopHeeding := b.heed(signals)
+	stopHeeding := b.watchSignals(source)
 	err = b.runAll(ctx)
 	stopHeeding()
 	if b.view.close(); err == nil {
@@ -93,11 +98,14 @@ func Run(ctx context.Context, runner run.Runner, printer *terminal.Printer, opti
 
 // plan settles which tasks there are, and which of them have completed before.
 func (b *batch) plan(lock bool) (err error) {
-	if b.results, err = findResults(b.runner.Store, b.Request.Checkout.Top, b.Dir, lock); err != nil {
+	if err := b.runOptions().Validate(); err != nil {
+		return err
+	}
+	if b.results, err = findResults(b.runner.Sandboxes.State, b.Run.Checkout.Top, b.Dir, lock); err != nil {
 		return err
 	}
 	if b.Resume {
-		err = b.results.resume(&b.Options, budget.Ledger{Dir: b.runner.Store.SpendDir()}, b.runner.Log)
+		err = b.results.resume(&b.Options, budget.Ledger{Dir: b.runner.Sandboxes.State.SpendDir()}, b.runner.Log)
 	}
 	if err == nil {
 		err = checkTasks(b.Tasks)
@@ -113,7 +121,7 @@ func (b *batch) plan(lock bool) (err error) {
 	if err == nil && !b.Resume {
 		err = b.results.checkIsOurs()
 	}
-	b.pool = budget.NewPool(b.TotalBudget, b.results.earlier.spent, b.Request.Config.Budget.WarningThresholds, b.runner.Log)
+	b.pool = budget.NewPool(b.TotalBudget, b.results.earlier.spent, b.Run.Config.Budget.WarningThresholds, b.runner.Log)
 	if err == nil && slices.ContainsFunc(b.tasks, (*task).isDue) {
 		err = b.pool.Check()
 	}
@@ -125,14 +133,14 @@ func (b *batch) plan(lock bool) (err error) {
 
 func (b *batch) openResults() error {
 	defer close(b.opened)
-	if err := b.group.NoteResults(b.results.dir); err != nil {
+	if err := b.group.RecordResultsDir(b.results.dir); err != nil {
 		return err
 	}
-	if err := b.results.open(b.Options, b.group.ID(), b.runner.Log); err != nil {
+	if err := b.results.open(b.Options, b.group.Dir().ID(), b.runner.Log); err != nil {
 		return err
 	}
 	if b.Detach != nil {
-		b.Detach(b.group.ID(), b.results.reportFile())
+		b.Detach(b.group.Dir().ID(), b.results.reportFile())
 	}
 	b.view.start()
 	return nil
@@ -181,7 +189,7 @@ func (b *batch) admit(t *task) bool {
 		t.result.cancel(reason)
 		return false
 	}
-	t.result.Status, t.started, t.share, t.signals = Starting, time.Now(), b.pool.Share(), make(chan os.Signal, 4)
+	t.result.Status, t.started, t.share, t.signals = Starting, time.Now(), b.pool.Share(), signals.NewRelay()
 	return true
 }
 
@@ -197,48 +205,46 @@ func (b *batch) stop(reason error, force bool) {
 		return
 	}
 	for _, t := range b.tasks {
-		select {
-		case t.signals <- sig: // nil unless the task is under way
-		default:
+		if t.signals != nil {
+			t.signals.Send(sig)
 		}
 	}
 }
 
 var errInterrupted = errors.New("the batch was interrupted")
 
-// heed stops the batch on a signal, or on `sandbox kill`. A further Ctrl-C forces.
-func (b *batch) heed(signals <-chan os.Signal) (stop func()) {
-	// A wrapper such as npm passes on an INT that we also got ourselves.
-	const echoTime, interval = 100 * time.Millisecond, 100 * time.Millisecond
-	done, ended := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(ended)
-		var first time.Time
+// watchSignals stops the batch on a signal, on the loss of stdout, or on `sandbox kill`.
+func (b *batch) watchSignals(source *signals.Source) (stop func()) {
+	stopKillWatch := source.WatchKill(b.group.Dir().KillRequested)
+	done := make(chan struct{})
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		var escalation signals.Escalation
 		for {
-			var sig os.Signal
 			select {
 			case <-done:
 				return
-			case sig = <-signals:
-			case sig = <-b.hangUps:
-			case <-time.After(interval):
-				if !first.IsZero() || !b.group.Condemned() {
-					continue
-				}
-				sig = syscall.SIGTERM
-			}
-			if !first.IsZero() {
-				b.stop(errInterrupted, sig == syscall.SIGINT && time.Since(first) > echoTime)
-				continue
-			}
-			first, b.received = time.Now(), run.Number(sig)
-			if b.stop(errInterrupted, false); sig == syscall.SIGINT {
-				b.runner.Log.Infof("stopping; what the tasks have done is kept")
+			case sig := <-source.C():
+				b.handleSignal(&escalation, signals.Number(sig))
+			case sig := <-b.hangUps:
+				b.handleSignal(&escalation, signals.Number(sig))
 			}
 		}
-	}()
+	})
 	return func() {
+		stopKillWatch()
 		close(done)
-		<-ended
+		watching.Wait()
+	}
+}
+
+func (b *batch) handleSignal(escalation *signals.Escalation, sig tunnel.Signal) {
+	b.stop(errInterrupted, escalation.Next(sig) == signals.Force)
+	if b.received != 0 {
+		return
+	}
+	b.received = sig
+	if sig == tunnel.SIGINT {
+		b.runner.Log.Infof("stopping; what the tasks have done is kept")
 	}
 }

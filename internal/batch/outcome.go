@@ -11,7 +11,9 @@ import (
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
+	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
+	"parallel-cc/internal/signals"
 	"parallel-cc/internal/tunnel"
 )
 
@@ -71,18 +73,19 @@ func (r *Result) cancel(reason error) {
 
 // take judges a run. stopped is why the batch has asked its tasks to end, if it has.
 func (r *Result) take(ran run.Result, err, stopped error) {
-	r.Status, r.Files = Completed, ran.Exported.Files
+	export := exportOf(ran)
+	r.Status, r.Files = Completed, export.Files
 	r.Details = Details{
 		ExitCode: ran.ExitCode, SessionID: ran.Session, Branch: ran.Delivered.Branch, PullRequest: ran.Delivered.PullRequest,
-		Pending: ran.Work.Pending, Kept: ran.Kept,
+		Pending: ran.Changes.Pending, Kept: ran.Changes.Kept,
 	}
-	if ran.Review != nil {
-		r.RiskyFiles = ran.Review.Risky
+	if ran.Changes.Review != nil {
+		r.RiskyFiles = ran.Changes.Review.Risky
 	}
 	if err != nil {
 		r.ExitCode = -1
 	}
-	_, interrupted := errors.AsType[run.InterruptedError](errors.Join(err, ran.Exported.Err))
+	_, interrupted := errors.AsType[signals.InterruptedError](errors.Join(err, export.Err))
 	switch {
 	case interrupted || ran.Reason == session.Interrupted:
 		r.fail(cmp.Or(stopped, errKilled))
@@ -90,11 +93,19 @@ func (r *Result) take(ran run.Result, err, stopped error) {
 		r.fail(err)
 	case !ran.Succeeded():
 		r.fail(cmp.Or(ran.Problem, fmt.Errorf("the command exited with %d", ran.ExitCode)))
-	case ran.Exported.Err != nil:
-		r.fail(hint.With(fmt.Errorf("its results could not be written: %w", ran.Exported.Err), "`parallel-cc sandbox diff "+ran.Session.Short()+"` still shows them"))
+	case export.Err != nil:
+		r.fail(hint.With(fmt.Errorf("its results could not be written: %w", export.Err), "`parallel-cc sandbox diff "+ran.Session.Short()+"` still shows them"))
 	case ran.Delivered.Err != nil:
 		r.fail(ran.Delivered.Err)
 	}
+}
+
+// exportOf returns the zero value for a task that never got as far as exporting its changes.
+func exportOf(ran run.Result) sandbox.Export {
+	if ran.Changes.Export == nil {
+		return sandbox.Export{}
+	}
+	return *ran.Changes.Export
 }
 
 // Summary adds the tasks up. Its durations are in milliseconds.
@@ -145,7 +156,7 @@ func (o Outcome) Close() {
 func (b *batch) outcome(took time.Duration) Outcome {
 	o := Outcome{Tasks: b.snapshot(), ReportPath: b.results.reportFile(), Received: b.received}
 	o.Summary = summarize(o.Tasks)
-	o.Summary.TotalDuration, o.Summary.BatchID, o.Summary.Cost = took.Milliseconds(), b.results.id(b.group.ID()), b.pool.Spent()
+	o.Summary.TotalDuration, o.Summary.BatchID, o.Summary.Cost = took.Milliseconds(), b.results.id(b.group.Dir().ID()), b.pool.Spent()
 	o.Summary.TimeSaved = max(0, o.Summary.SequentialDuration-o.Summary.TotalDuration)
 	return o
 }

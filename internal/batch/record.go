@@ -59,14 +59,14 @@ func (r *results) writeTask(result *Result, ran run.Result) error {
 	result.findPatch()
 	m := metadata{
 		TaskID: result.TaskID, Prompt: result.Description, ExecutionTime: ran.Duration.Milliseconds(), Files: result.Files,
-		Success: result.Status == Completed, State: result.Status, Error: result.Error, Downloaded: ran.Exported.Done && ran.Exported.Err == nil,
+		Success: result.Status == Completed, State: result.Status, Error: result.Error, Downloaded: ran.Changes.Export != nil && exportOf(ran).Err == nil,
 		Duration: result.Duration, Cost: result.Cost, Details: result.Details,
 	}
 	if ran.Reason == session.TimedOut {
 		m.State = timedOut
 	}
-	if ran.Exported.Err != nil {
-		m.DownloadError = ran.Exported.Err.Error()
+	if exportOf(ran).Err != nil {
+		m.DownloadError = exportOf(ran).Err.Error()
 	}
 	return writeJSON(filepath.Join(result.OutputPath, metadataName), m)
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"parallel-cc/internal/agent"
 	"parallel-cc/internal/deliver/github"
 	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/fsutil"
@@ -46,7 +45,7 @@ func report(o Outcome, now time.Time) string {
 	table("Task Results", "Task", "Description", "Status", "Duration", "Files", "Cost")
 	var review, failures strings.Builder
 	for _, t := range o.Tasks {
-		row(t.TaskID, plain(agent.Headline(t.Description, 40)), string(t.Status), Span(t.Duration), fmt.Sprint(t.Files), budget.Dollars(t.Cost))
+		row(t.TaskID, plain(terminal.Headline(t.Description, 40)), string(t.Status), Span(t.Duration), fmt.Sprint(t.Files), budget.Dollars(t.Cost))
 		if places := t.places(); len(places) > 0 {
 			fmt.Fprintf(&review, "- %s: %s\n", t.TaskID, strings.Join(places, "; "))
 		}

@@ -40,6 +40,7 @@ const (
 // the way goes below earlier/.
 type results struct {
 	dir, checkout string
+	state         session.StateDir
 	release       func()
 	earlier       earlier
 	// exposed means that no rule of ours keeps git from the tasks' directories.
@@ -47,14 +48,14 @@ type results struct {
 }
 
 // findResults creates nothing in the directory. With lock, it keeps other batches out until release.
-func findResults(store session.Store, checkout, dir string, lock bool) (*results, error) {
+func findResults(store session.StateDir, checkout, dir string, lock bool) (*results, error) {
 	existing, missing := dir, ""
 	for ; !fsutil.Exists(existing) && existing != filepath.Dir(existing); existing = filepath.Dir(existing) {
 		missing = filepath.Join(filepath.Base(existing), missing)
 	}
-	existing, err := workspace.ResolveNamed(checkout, existing)
-	r := &results{dir: filepath.Join(existing, missing), checkout: checkout, release: func() {}}
-	stateDir, _ := fsutil.Resolve(store.Dir)
+	existing, err := workspace.ResolveUserPath(checkout, existing)
+	r := &results{dir: filepath.Join(existing, missing), checkout: checkout, state: store, release: func() {}}
+	stateDir, _ := fsutil.Resolve(store.Path)
 	switch _, inState := fsutil.Within(stateDir, r.dir); {
 	case err != nil:
 	case !fsutil.IsDir(existing):
@@ -64,7 +65,7 @@ func findResults(store session.Store, checkout, dir string, lock bool) (*results
 	case !fsutil.CanWrite(existing):
 		err = hint.New("you may not write to "+existing, "choose another")
 	case lock:
-		if r.release, err = store.LockResults(r.dir); errors.Is(err, fsutil.ErrLocked) {
+		if r.release, err = store.Results(r.dir).Lock(); errors.Is(err, fsutil.ErrLocked) {
 			err = hint.New("another batch is writing to "+r.dir, "wait for it, or choose another directory")
 		}
 	}
@@ -123,7 +124,7 @@ func (r *results) open(options Options, id provider.ID, log run.Log) (err error)
 	if err := os.MkdirAll(r.dir, 0o777); err != nil {
 		return err
 	}
-	session.RemoveHalfWrittenResults(r.dir)
+	r.state.Results(r.dir).RemoveTemporaryFiles()
 	// So that git shows the checkout as it was. A directory with other files is the user's to make rules for.
 	if entries, _ := os.ReadDir(r.dir); len(entries) == 0 {
 		if err := fsutil.WriteAtomic(filepath.Join(r.dir, ignoreName), []byte(ownRules), 0o644); err != nil {

@@ -5,14 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
 	"parallel-cc/internal/egress/budget"
-	"parallel-cc/internal/forward"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
+	"parallel-cc/internal/signals"
 )
 
 // task is one of a batch. The batch's lock guards all but its number and text.
@@ -23,7 +22,7 @@ type task struct {
 	// These are set while it is under way.
 	started time.Time
 	share   *budget.Share
-	signals chan os.Signal
+	signals *signals.Source
 	latest  string
 }
 
@@ -40,12 +39,12 @@ func (b *batch) edit(change func()) {
 func (b *batch) carryOut(ctx context.Context, t *task) error {
 	voice := newVoice(b, t)
 	defer voice.close()
-	request, runner := b.requestFor(t), b.runner
-	request.Task = &run.Task{Group: b.group, Number: t.number, Text: t.text, Signals: t.signals, Share: t.share}
-	request.Task.Stdout, request.Task.Stderr = voice.streams()
-	request.Task.Up = func(id provider.ID) (string, error) {
+	request := b.runTaskFor(t)
+	request.Log = voice
+	request.Stdout, request.Stderr = voice.streams()
+	request.OnCreated = func(id provider.ID) (string, error) {
 		dir, err := b.furnish(t, voice)
-		if err == nil && (request.Agent || run.HourlyRate(runner.Provider) > 0) { // by which a resume finds what it cost before a kill
+		if err == nil && b.job.CostsMoney() { // by which a resume finds what it cost before a kill
 			err = writeJSON(filepath.Join(dir, metadataName), metadata{TaskID: taskID(t.number), Prompt: t.text, State: Running, Details: Details{ExitCode: -1, SessionID: id}})
 		}
 		if err == nil {
@@ -54,18 +53,11 @@ func (b *batch) carryOut(ctx context.Context, t *task) error {
 		}
 		return dir, err
 	}
-	runner.Log = voice
-
-	var ran run.Result
-	var err error
-	if request.Ports, err = forward.Bind(request.Config.Sandbox.Publish); err == nil {
-		ran, err = runner.Run(ctx, request)
-		request.Ports.Close()
-	}
+	ran, err := b.group.RunTask(ctx, request)
 	defer ran.Close()
 	voice.flush()
 
-	_, interrupted := errors.AsType[run.InterruptedError](err)
+	_, interrupted := errors.AsType[signals.InterruptedError](err)
 	switch {
 	case voice.dir != "":
 	case interrupted:

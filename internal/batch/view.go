@@ -14,7 +14,7 @@ import (
 	"github.com/fatih/color"
 
 	"parallel-cc/internal/egress/budget"
-	"parallel-cc/internal/run"
+	"parallel-cc/internal/supervise"
 	"parallel-cc/internal/terminal"
 )
 
@@ -33,7 +33,7 @@ type view struct {
 func newView(b *batch, printer *terminal.Printer) *view {
 	v := &view{batch: b, printer: printer, done: make(chan struct{})}
 	out, errs := b.runner.Streams.Out, b.runner.Streams.Err
-	if b.Request.KeepStdout {
+	if b.Run.JSON {
 		out = errs
 	}
 	switch {
@@ -131,8 +131,8 @@ type stream struct {
 
 // newStream tells lost, unless that is nil, when the reader has gone.
 func newStream(file *os.File, lost chan<- os.Signal) *stream {
-	return &stream{escape: terminal.IsTerminal(file), out: run.NewOutput(file, func(closedPipe bool) {
-		if closedPipe && lost != nil {
+	return &stream{escape: terminal.IsTerminal(file), out: supervise.NewOutput(file, func(err error) {
+		if supervise.IsClosedPipe(err) && lost != nil {
 			lost <- syscall.SIGPIPE
 		}
 	})}

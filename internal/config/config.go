@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"parallel-cc/internal/egress/allow"
-	"parallel-cc/internal/egress/budget"
+	"parallel-cc/internal/egress/broker/pricing"
 	"parallel-cc/internal/forward"
 	"parallel-cc/internal/provider"
 )
@@ -113,7 +113,7 @@ type Budget struct {
 	// WarningThresholds are the fractions of a limit at which a warning is printed.
 	WarningThresholds []float64
 	// Prices override the built-in prices of models.
-	Prices []budget.Price
+	Prices []pricing.Price
 }
 
 // AuthMethod says which of the user's credentials the broker uses.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"parallel-cc/internal/egress/allow"
-	"parallel-cc/internal/egress/budget"
+	"parallel-cc/internal/egress/broker/pricing"
 	"parallel-cc/internal/forward"
 	"parallel-cc/internal/hostenv"
 	"parallel-cc/internal/provider"
@@ -266,6 +266,6 @@ func budgetSettings(b *Budget) []Setting {
 		Kind:          KindList,
 		allowsRecords: true,
 		NeedsTrust:    Always,
-		Binding:       BindList(&b.Prices, budget.ParsePrice),
+		Binding:       BindList(&b.Prices, pricing.Parse),
 	}}
 }

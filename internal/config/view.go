@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -101,4 +102,15 @@ func numberOrString(text string) *Node {
 		return &Node{kind: stringNode, text: text}
 	}
 	return &Node{kind: literalNode, text: strconv.FormatFloat(n, 'f', -1, 64)}
+}
+
+// ProviderSettings returns the values of one provider's settings, as text that differs whenever any of them does.
+func (l *Loaded) ProviderSettings(name string) string {
+	var text strings.Builder
+	for _, entry := range l.Entries() {
+		if strings.HasPrefix(entry.Key, "providers."+name+".") {
+			fmt.Fprintf(&text, "%s=%q\n", entry.Key, entry.Value.String())
+		}
+	}
+	return text.String()
 }

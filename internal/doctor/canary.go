@@ -76,7 +76,7 @@ func (d Doctor) gatherEvidence(ctx context.Context, name string, adjust func(*pr
 		return found, err
 	}
 	defer func() { err = errors.Join(err, fsutil.RemoveAll(scratch)) }()
-	registry := d.Providers(session.Store{Dir: scratch})
+	registry := d.Providers(session.StateDir{Path: scratch})
 	defer registry.Close()
 	p, err := registry.Choose(name)
 	if err != nil {

@@ -21,13 +21,13 @@ const SystemSection = "system"
 
 // Doctor holds what the checks need.
 type Doctor struct {
-	Store  session.Store
+	Store  session.StateDir
 	Env    hostenv.Env
 	Config *config.Loaded
 	// ConfigError, if set, is why Config holds only the defaults.
 	ConfigError error
 	// Providers makes the back ends, with their files in the given store.
-	Providers func(session.Store) provider.Registry
+	Providers func(session.StateDir) provider.Registry
 }
 
 // Finding is a check, and the section that it belongs to.

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"parallel-cc/internal/agent"
-	"parallel-cc/internal/config"
 	"parallel-cc/internal/egress"
 	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/egress/broker"
@@ -26,6 +25,8 @@ import (
 	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/run"
+	"parallel-cc/internal/terminal"
 	"parallel-cc/internal/tunnel"
 )
 
@@ -35,7 +36,7 @@ const egressRemedy = "this is a fault in parallel-cc or in the sandbox's runtime
 func (d Doctor) accessChecks(ctx context.Context) []provider.Check {
 	network := proxyCheck(d.Env.Get)
 	var model broker.ModelOptions
-	if err := model.Locate(ctx, d.Env.Get, d.Config.Agent.AuthMethod == config.AuthOAuth); err != nil {
+	if err := model.LoadFromEnv(ctx, d.Env.Get, run.BrokerAuthMethod(d.Config.Agent.AuthMethod)); err != nil {
 		return []provider.Check{network, {Name: "credential", Status: provider.Info, Detail: "--prompt cannot run: " + err.Error(), Remedy: hint.Of(err)}}
 	}
 	return []provider.Check{network, {Name: "credential", Status: provider.OK, Detail: fmt.Sprintf("%s, for %s; not tried", d.Config.Agent.AuthMethod, model.Upstream.Host)}}
@@ -123,7 +124,7 @@ func (c *egressCanary) open(ctx context.Context) (err error) {
 	options := egress.Options{Proxy: true, Model: &broker.ModelOptions{
 		Upstream:   &url.URL{Scheme: "http", Host: c.model.address},
 		Credential: broker.Credential{Variable: broker.KeyVariable, Secret: func(context.Context) (string, error) { return c.key, nil }},
-		Account:    budget.NewAccount(budget.Ledger{}, budget.Limits{}, nil, silence{}), // counting tokens costs nothing
+		Account:    budget.NewAccount(budget.Ledger{}, budget.Limits{}, silence{}), // counting tokens costs nothing
 	}}
 	if options.Hosts, err = allow.Parse(c.listed.address); err != nil {
 		return err
@@ -170,7 +171,7 @@ func tryAgent(ctx context.Context, box *client.Sandbox, p provider.Provider) pro
 	case err != nil || exit.Code != 0:
 		check.Status, check.Detail = provider.Warn, "`claude --version` fails in the sandbox"
 	default:
-		check.Status, check.Detail, check.Remedy = provider.OK, agent.Headline(version.String(), 80), ""
+		check.Status, check.Detail, check.Remedy = provider.OK, terminal.Headline(version.String(), 80), ""
 	}
 	return check
 }

@@ -14,7 +14,7 @@ import (
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/run"
+	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 )
 
@@ -34,20 +34,20 @@ func (d Doctor) configCheck() provider.Check {
 	return provider.Check{Name: "config", Status: provider.OK, Detail: detail}
 }
 
-func stateCheck(store session.Store) provider.Check {
+func stateCheck(store session.StateDir) provider.Check {
 	scratch, err := scratchDir(store)
 	if err != nil {
-		return provider.Failed("state", hint.With(fmt.Errorf("%s cannot be written: %w", store.Dir, err),
+		return provider.Failed("state", hint.With(fmt.Errorf("%s cannot be written: %w", store.Path, err),
 			"make it yours, or set "+session.HomeVariable+" to a directory that is"))
 	}
 	_ = os.Remove(scratch)
-	return provider.Check{Name: "state", Status: provider.OK, Detail: store.Dir}
+	return provider.Check{Name: "state", Status: provider.OK, Detail: store.Path}
 }
 
 // scratchDir makes a directory in the state directory, or where that would be.
 // An engine in a virtual machine may not see the system's temporary directory.
-func scratchDir(store session.Store) (string, error) {
-	dir := store.Dir
+func scratchDir(store session.StateDir) (string, error) {
+	dir := store.Path
 	for !fsutil.Exists(dir) && dir != filepath.Dir(dir) {
 		dir = filepath.Dir(dir)
 	}
@@ -79,12 +79,12 @@ func installGit() string {
 	return "sudo apt-get install git"
 }
 
-func leftoversCheck(ctx context.Context, p provider.Provider, store session.Store) provider.Check {
+func leftoversCheck(ctx context.Context, p provider.Provider, store session.StateDir) provider.Check {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	check := provider.Check{Name: "leftovers", Status: provider.Warn}
-	left, err := run.Runner{Provider: p, Store: store}.Leftovers(ctx)
-	killed := slices.DeleteFunc(slices.Clone(left), func(l run.Leftover) bool { return l.Checkout != "" })
+	left, err := sandbox.Manager{Provider: p, State: store}.Leftovers(ctx)
+	killed := slices.DeleteFunc(slices.Clone(left), func(l sandbox.Leftover) bool { return l.Checkout != "" })
 	switch {
 	case err != nil:
 		check.Detail, check.Remedy = "unknown: "+err.Error(), hint.Of(err)

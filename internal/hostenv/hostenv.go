@@ -60,3 +60,11 @@ func Name(entry string) string {
 	name, _, _ := strings.Cut(entry, "=")
 	return name
 }
+
+// HomeVariable returns the name of the variable that holds the user's home directory on this operating system.
+func HomeVariable() string {
+	if runtime.GOOS == "windows" {
+		return "USERPROFILE"
+	}
+	return "HOME"
+}

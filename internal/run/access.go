@@ -1,9 +1,10 @@
 package run
 
 import (
+	"cmp"
 	"context"
-	"os"
-	"slices"
+	"errors"
+	"fmt"
 	"strings"
 
 	"parallel-cc/internal/agent"
@@ -11,55 +12,128 @@ import (
 	"parallel-cc/internal/egress"
 	"parallel-cc/internal/egress/broker"
 	"parallel-cc/internal/egress/outbound"
+	"parallel-cc/internal/egress/sshagent"
 	"parallel-cc/internal/fsutil"
-	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/hostenv"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/terminal"
 )
 
-// planAccess settles what the sandbox may reach, and finds the credentials for
-// it. A run that needs neither pays nothing.
-func (r *run) planAccess(ctx context.Context) (err error) {
-	hosts, closed := r.Config.Sandbox.AllowHosts, r.Config.Sandbox.Network == provider.NetworkNone
-	if len(hosts) > 0 && !closed {
-		return &provider.SettingError{Setting: "allow-host", Err: hint.New(
-			"it cannot be enforced with the network "+r.Config.Sandbox.Network+", where every host can be reached", "use --network none, or allow no host by name")}
-	}
-	if err := r.planSetupAccess(closed); err != nil || (len(hosts) == 0 && !r.Agent && r.NPM == nil && r.SSHKey == nil && !r.Delivery.GitLive) {
-		return err
-	}
-	r.access = egress.Options{Proxy: closed && (len(hosts) > 0 || r.Agent || r.SSHKey != nil), Hosts: hosts, NPM: r.NPM, SSHKey: r.SSHKey}
-	r.access.Shared = r.lasts() || r.joined != nil || r.setupAccess.Network != nil
-	if r.access.Network, err = outbound.New(os.Getenv); err != nil {
-		return err
-	}
-	if r.NPM != nil && r.NPM.Token != "" && outbound.InClear(r.NPM.Registry) {
-		r.Log.Warnf("the npm token goes to %s unencrypted", r.NPM.Registry.Host)
-	}
-	if r.Agent {
-		r.access.Model, err = r.planModel(ctx)
-	}
-	return err
+// NPMTokenVariable is the environment variable that holds the token for the npm registry.
+const NPMTokenVariable = "PARALLEL_CC_NPM_TOKEN" //nolint:gosec // This is only the variable's name.
+
+// SSHKeyError is a failure to load or to confirm the key of --ssh-key.
+type SSHKeyError struct {
+	Path string
+	Err  error
 }
 
-// planSetupAccess gives a template's commands its hosts, on top of the run's.
-func (r *run) planSetupAccess(closed bool) error {
-	if r.Template == nil || len(r.Template.SetupCommands) == 0 {
-		return nil
+func (e SSHKeyError) Error() string { return "--ssh-key: " + e.Err.Error() }
+
+func (e SSHKeyError) Unwrap() error { return e.Err }
+
+// resolveAccess decides what a command may reach, and finds the credentials for that. The result has no Network if the
+// command needs no gateway, which then costs nothing.
+func (r Runner) resolveAccess(ctx context.Context, request commandRequest) (egress.Options, error) {
+	settings := request.options.Config
+	access := egress.Options{Hosts: settings.Sandbox.AllowHosts, Shared: request.sharedGateway}
+	if !request.inContainer {
+		var err error
+		access.NPM, err = r.resolveNPM(request)
+		if err != nil {
+			return egress.Options{}, err
+		}
+		access.SSHKey, err = r.resolveSSHKey(request.options)
+		if err != nil {
+			return egress.Options{}, err
+		}
 	}
-	hosts, err := r.Template.Hosts()
-	if r.setupAccess = (egress.Options{Proxy: closed, NPM: r.NPM, Shared: true}); closed {
-		r.setupAccess.Hosts = slices.Concat(hosts, r.Config.Sandbox.AllowHosts)
+	isolated := settings.Sandbox.Network == provider.NetworkNone
+	if len(access.Hosts) > 0 && !isolated {
+		err := hint.New(
+			"it cannot be enforced with the network "+settings.Sandbox.Network+", where every host can be reached",
+			"use --network none, or allow no host by name")
+		return egress.Options{}, &provider.SettingError{Setting: "allow-host", Err: err}
 	}
-	if err == nil {
-		r.setupAccess.Network, err = outbound.New(os.Getenv)
+	// An agent and ssh get a proxy even with no allowed host, so that a refusal can tell the user what to allow.
+	needsProxy := len(access.Hosts) > 0 || request.usesModel || access.SSHKey != nil
+	if !needsProxy && access.NPM == nil && !request.needsNetwork {
+		return egress.Options{}, nil
 	}
-	return err
+	access.Proxy = isolated && needsProxy
+	var err error
+	access.Network, err = outbound.New(r.Env.Get)
+	if err != nil {
+		return egress.Options{}, err
+	}
+	if request.usesModel {
+		access.Model, err = r.resolveModel(ctx, settings)
+	}
+	return access, err
 }
 
-func (r *run) planModel(ctx context.Context) (*broker.ModelOptions, error) {
-	model := &broker.ModelOptions{AllowServerTools: r.Config.Agent.AllowServerTools, Account: r.account}
-	if err := model.Locate(ctx, os.Getenv, r.Config.Agent.AuthMethod == config.AuthOAuth); err != nil {
+// resolveNPM ignores the token's variable in a plain run that names no registry. Otherwise the variable alone would
+// give such a run a way out that the user did not ask for.
+func (r Runner) resolveNPM(request commandRequest) (*egress.NPM, error) {
+	options := request.options
+	if !options.Given.Has("npm-registry", "npm-token") && !request.usesModel {
+		return nil, nil
+	}
+	token := cmp.Or(strings.TrimSpace(options.Access.NPMToken), r.Env.Get(NPMTokenVariable))
+	token, err := broker.CleanSecret("the npm token", token)
+	if err != nil {
+		return nil, err
+	}
+	if token == "" && options.Given.Has("npm-token") {
+		r.Log.Warnf("--npm-token is blank, so no token is used")
+	}
+	if token == "" && !options.Given.Has("npm-registry") {
+		return nil, nil
+	}
+	registry, err := outbound.ParseEndpoint(options.Access.NPMRegistry)
+	if err != nil {
+		return nil, fmt.Errorf("--npm-registry: %w", err)
+	}
+	if token != "" && outbound.InClear(registry) {
+		r.Log.Warnf("the npm token goes to %s unencrypted", registry.Host)
+	}
+	return &egress.NPM{Registry: registry, Token: token, Scopes: egress.NPMScopes(options.Checkout.Top, registry)}, nil
+}
+
+// resolveSSHKey loads the key, and has the user confirm its use. It returns nil if no key was named.
+func (r Runner) resolveSSHKey(options CommandOptions) (*sshagent.Key, error) {
+	if options.Access.SSHKey == "" {
+		return nil, nil
+	}
+	file := config.HostPath(r.Env, options.Access.SSHKey)
+	askPassphrase := func() ([]byte, error) { return terminal.AskSecret(r.Streams, "Passphrase for "+file+": ") }
+	key, err := sshagent.Load(file, askPassphrase)
+	if err != nil {
+		return nil, SSHKeyError{Path: file, Err: err}
+	}
+	if key.Exposed {
+		r.Log.Warnf("other users can read %s; mend that with chmod 600", file)
+	}
+	if options.Access.ConfirmSSHKey {
+		return key, nil
+	}
+	question := fmt.Sprintf("While it runs, the sandbox could log in as you with %s (%s), "+
+		"to the hosts that it may reach. Allow that?", file, key.Fingerprint())
+	if options.JSON || !terminal.Confirm(r.Streams, question) {
+		err := hint.With(errors.New("the use of the key was not confirmed"), "add --confirm-ssh-key")
+		return nil, SSHKeyError{Path: file, Err: err}
+	}
+	return key, nil
+}
+
+// resolveModel leaves the Account unset, because each run of a job has its own.
+func (r Runner) resolveModel(ctx context.Context, settings config.Config) (*broker.ModelOptions, error) {
+	model := &broker.ModelOptions{
+		AllowServerTools: settings.Agent.AllowServerTools,
+		PriceOverrides:   settings.Budget.Prices,
+	}
+	if err := model.LoadFromEnv(ctx, r.Env.Get, BrokerAuthMethod(settings.Agent.AuthMethod)); err != nil {
 		return nil, err
 	}
 	if outbound.InClear(model.Upstream) {
@@ -68,17 +142,29 @@ func (r *run) planModel(ctx context.Context) (*broker.ModelOptions, error) {
 	return model, nil
 }
 
-// brokered reports whether a variable would carry a credential in that a broker keeps out.
-func (r *run) brokered(name string) bool {
-	return r.Agent && slices.Contains([]string{broker.KeyVariable, broker.GatewayVariable, broker.OAuthVariable, broker.HeadersVariable, broker.BaseURLVariable}, name)
+// BrokerAuthMethod translates the value of --auth-method for the model's broker.
+func BrokerAuthMethod(setting config.AuthMethod) broker.AuthMethod {
+	if setting == config.AuthOAuth {
+		return broker.AuthOAuth
+	}
+	return broker.AuthAPIKey
 }
 
-// credentialFiles are those that the brokers read, and that no mount may show.
-func (r *run) credentialFiles() (files []string) {
-	candidates := []string{r.SSHKeyFile}
-	if r.Agent {
-		candidates = slices.Concat(candidates, []string{broker.LoginFile(os.Getenv)}, agent.OverridingSettings(r.Checkout.Top), r.envFilesElsewhere())
+// credentialFiles returns the resolved paths of the files whose credentials must stay outside, and that no mount may
+// therefore show.
+func credentialFiles(env hostenv.Env, request commandRequest) []string {
+	options := request.options
+	var candidates []string
+	if options.Access.SSHKey != "" {
+		candidates = append(candidates, config.HostPath(env, options.Access.SSHKey))
 	}
+	if request.usesModel {
+		_, envFilesElsewhere := splitEnvFiles(options)
+		candidates = append(candidates, broker.LoginFile(env.Get))
+		candidates = append(candidates, agent.OverridingSettings(options.Checkout.Top)...)
+		candidates = append(candidates, envFilesElsewhere...)
+	}
+	var files []string
 	for _, file := range candidates {
 		if resolved, err := fsutil.Resolve(file); err == nil && fsutil.IsRegular(file) {
 			files = append(files, resolved)
@@ -87,38 +173,15 @@ func (r *run) credentialFiles() (files []string) {
 	return files
 }
 
-// openGateway also gives HOME the files that point at it.
-func (r *run) openGateway(ctx context.Context) (err error) {
-	if r.access.Network == nil {
-		return nil
-	}
-	if r.gateway, err = egress.Open(ctx, r.box, r.access, r.Log); err != nil {
-		return err
-	}
-	var home []client.File
-	env := r.gateway.Env
-	if r.Agent {
-		env = slices.Concat(agent.Env(r.Config.Agent.Model), env)
-		home = agent.HomeFiles(r.gateway.Model.Placeholder, r.Config.Agent.AllowServerTools)
-	}
-	// What the user names has the last word.
-	r.plan.env = slices.Concat(r.notInherited(env), r.plan.env)
-	if r.access.Proxy || r.SSHKey != nil {
-		if strings.HasPrefix(r.instance.Applied.User, "0:") { // whose home, for ssh, is the image's
-			r.plan.defaultEnv = append(r.plan.defaultEnv, "GIT_SSH_COMMAND=ssh -F "+provider.HomeDir+"/.ssh/config")
-		}
-		if r.joined == nil || len(r.joined.Hosts) == 0 { // or it has one, which the user may have edited
-			home = append(home, client.File{Name: ".ssh/config", Content: egress.SSHConfig(r.access.Proxy)})
+// splitEnvFiles returns the env files in the checkout, by their relative names, and the host paths of the others, which
+// only a --mount could show.
+func splitEnvFiles(options CommandOptions) (inCheckout, elsewhere []string) {
+	for _, file := range options.Config.Sandbox.EnvFiles {
+		if name, inside := fsutil.Within(options.Checkout.Top, file); inside {
+			inCheckout = append(inCheckout, name)
+		} else {
+			elsewhere = append(elsewhere, file)
 		}
 	}
-	r.furnishHome(ctx, home...)
-	return nil
-}
-
-// closeAccess takes all access away, and reports what was made of it.
-func (r *run) closeAccess(result *Result) {
-	if r.gateway != nil {
-		r.gateway.Close()
-		result.Traffic = r.gateway.Traffic()
-	}
+	return inCheckout, elsewhere
 }

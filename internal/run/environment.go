@@ -1,57 +1,101 @@
 package run
 
 import (
-	"context"
-	"fmt"
-	"os"
 	"slices"
-	"strings"
 
-	"parallel-cc/internal/hint"
+	"parallel-cc/internal/egress/broker"
 	"parallel-cc/internal/hostenv"
-	"parallel-cc/internal/provider"
-	"parallel-cc/internal/tunnel"
+	"parallel-cc/internal/run/makeflags"
+	"parallel-cc/internal/secret"
 )
 
-// terminalAndLocale returns those of the host's variables that always go in.
-func terminalAndLocale() []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return !describesTerminalOrLocale(name)
-	})
+// environment holds a command's variables as NAME=VALUE entries. Where a name is repeated, the last entry counts.
+type environment struct {
+	// fromMake is what a make that started parallel-cc would give a sub-make. It is never stored.
+	fromMake []string
+	// fromHost describes the user's terminal and locale.
+	fromHost []string
+	// named holds the variables of the template, followed by those that the user named. Only these can be secret.
+	named []string
+	// inherited holds the names of the variables that an existing sandbox was created with. parallel-cc's own
+	// variables do not override those.
+	inherited map[string]bool
 }
 
-// notInherited drops the variables of our own that would override what the user gave the sandbox.
-func (r *run) notInherited(env []string) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return r.joined != nil && slices.Contains(r.joined.Variables, name) && !r.brokered(name)
-	})
-}
-
-// namedVariables returns the template's, and then the user's.
-func (r *run) namedVariables() (env []string) {
-	if r.Template != nil {
-		env = slices.DeleteFunc(r.Template.Environment.List(), func(entry string) bool {
-			name, _, _ := strings.Cut(entry, "=")
-			return r.brokered(name)
-		})
+func (r Runner) resolveEnvironment(request commandRequest) environment {
+	isBrokered := func(name string) bool { return request.usesModel && broker.IsModelVariable(name) }
+	env := environment{inherited: map[string]bool{}}
+	for _, name := range request.inheritedNames {
+		env.inherited[name] = !isBrokered(name)
 	}
-	host := hostenv.New(os.Environ())
-	for _, variable := range r.Config.Sandbox.Env {
-		if r.brokered(variable.Name) {
-			r.Log.Warnf("%s is not passed in: the agent gets a placeholder, and your credential stays on this machine", variable.Name)
-		} else if entry, ok := variable.Resolve(host); ok {
-			env = append(env, entry)
-		} else {
-			r.Log.Debugf("a variable that was named is not set here, and is left out")
+	env.fromHost = env.withoutInherited(r.Env.Select(describesTerminalOrLocale))
+	for _, entry := range request.templateEnv {
+		if !isBrokered(hostenv.Name(entry)) {
+			env.named = append(env.named, entry)
 		}
 	}
+	for _, variable := range request.options.Config.Sandbox.Env {
+		if isBrokered(variable.Name) {
+			r.Log.Warnf("%s is not passed in: the agent gets a placeholder, and your credential stays on this machine",
+				variable.Name)
+			continue
+		}
+		entry, isSet := variable.Resolve(r.Env)
+		if !isSet {
+			r.Log.Debugf("a variable that was named is not set here, and is left out")
+			continue
+		}
+		env.named = append(env.named, entry)
+	}
+
+	subMake := makeflags.SubMake{
+		Env:        r.Env,
+		Passed:     hostenv.New(env.named),
+		IsWithheld: isBrokered,
+		CPUs:       request.options.Config.Sandbox.Limits.CPUs.Value,
+		Log:        r.Log,
+	}
+	if !request.inContainer {
+		subMake.Checkout = request.options.Checkout.Top
+	}
+	env.fromMake = subMake.Variables()
 	return env
 }
 
-// describesTerminalOrLocale lists each LC_ name, because people use that prefix
-// to carry other things, secrets too, past sshd.
+// withoutInherited returns the entries whose names an existing sandbox does not set itself.
+func (e environment) withoutInherited(entries []string) []string {
+	return slices.DeleteFunc(slices.Clone(entries), func(entry string) bool { return e.inherited[hostenv.Name(entry)] })
+}
+
+// forSetup returns the variables of a template's set-up, given those that point it at a gateway. It leaves out make's
+// variables, or else `make -n` would skip the set-up's work.
+func (e environment) forSetup(gatewayEnv []string) []string {
+	return slices.Concat(e.withoutInherited(gatewayEnv), e.fromHost, e.named)
+}
+
+// forCommand returns the variables of the user's command, given those that point it at a gateway.
+func (e environment) forCommand(gatewayEnv []string) []string {
+	return slices.Concat(e.fromMake, e.forSetup(gatewayEnv))
+}
+
+// names returns the name of each of the command's variables once, leaving out a gateway's.
+func (e environment) names() []string {
+	names := []string{}
+	seen := map[string]bool{}
+	for _, entry := range e.forCommand(nil) {
+		if name := hostenv.Name(entry); !seen[name] {
+			seen[name] = true
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// secrets returns the values that must not appear in any log or record.
+func (e environment) secrets() []string { return secret.Texts(e.named) }
+
+// describesTerminalOrLocale lists each LC_ name instead of matching the prefix, because people use that prefix to carry
+// other values, secrets among them, past sshd.
 func describesTerminalOrLocale(name string) bool {
 	switch name {
 	case "TERM", "COLORTERM", "NO_COLOR", "LANG", "LANGUAGE",
@@ -60,40 +104,4 @@ func describesTerminalOrLocale(name string) bool {
 		return true
 	}
 	return false
-}
-
-// examine checks that the sandbox has the real checkout, and points the tools
-// that do not use ~/.cache at it.
-func (r *run) examine(ctx context.Context, copied bool) error {
-	const imageGoModules = "/go/pkg/mod"
-	answer, err := r.box.Examine(ctx, tunnel.Examine{Paths: []tunnel.Raw{imageGoModules}})
-	if err != nil {
-		return err
-	}
-	r.plan.defaultEnv = cacheEnv(answer.Files[0] != tunnel.File{})
-	if copied {
-		return nil
-	}
-	if same, err := r.hasCheckout(ctx, r.plan.Mounts); same || err != nil {
-		return err
-	}
-	if info, err := os.Stat(r.Checkout.Top); err == nil && !r.instance.Applied.HostUser && info.Mode()&0o001 == 0 {
-		return hint.New("the sandbox's user may not enter "+r.Checkout.Top, "leave out --user, or use --workspace copy")
-	}
-	return hint.With(fmt.Errorf("%w: its %s is another directory than ours", provider.ErrBindUnavailable, r.Checkout.Top), provider.BindUnavailableHint)
-}
-
-// cacheEnv leaves alone Go modules that were downloaded into the image: with
-// no network, they could not be had again.
-func cacheEnv(imageHasGoModules bool) []string {
-	env := []string{
-		"npm_config_cache=" + provider.CacheDir + "/npm",
-		"BUN_INSTALL_CACHE_DIR=" + provider.CacheDir + "/bun",
-		"CARGO_HOME=" + provider.CacheDir + "/cargo",
-		"GRADLE_USER_HOME=" + provider.CacheDir + "/gradle",
-	}
-	if !imageHasGoModules {
-		env = append(env, "GOMODCACHE="+provider.CacheDir+"/go-mod")
-	}
-	return env
 }

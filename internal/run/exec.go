@@ -3,144 +3,208 @@ package run
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/secret"
 	"parallel-cc/internal/session"
 )
 
-// Exec is Run in this sandbox, which it leaves as it is. Of the request's
-// settings, those of the command count, and not those of a sandbox.
-func (h *Handle) Exec(ctx context.Context, request Request) (result Result, err error) {
-	if err := h.usable(); err != nil {
-		return result, err
-	}
-	if err := h.awaitReady(ctx); err != nil {
-		return result, err
-	}
-	request.adoptPrompt()
-	current := &run{homecoming: homecoming{Runner: h.Runner, session: h.Store.Visit(h.Record)}, Request: request, joined: cmp.Or(h.Kept, &session.Kept{})}
-	if err = current.inherit(); err == nil {
-		err = current.makePlan(ctx)
-	}
-	if err != nil {
-		return result, err
-	}
-	signals := listen()
-	defer signals.close()
-	defer current.disconnect()
-
-	err = signals.interrupt(ctx, 0, func(ctx context.Context) error { return current.join(ctx, h) })
-	result = current.newResult()
-	started := err == nil
-	if started {
-		result.Outcome, err = current.execute(ctx, signals)
-	}
-	current.closeAccess(&result)
-	current.closeAccount(&result, err == nil && result.Succeeded())
-	if started && current.shared {
-		_ = signals.interrupt(context.WithoutCancel(ctx), impatience, func(ctx context.Context) error {
-			if syncErr := current.syncOut(ctx, &result); err == nil {
-				err = result.withCause(syncErr)
-			}
-			return nil
-		})
-	}
-	if result.Work = current.result; started && current.Agent && !current.shared && current.work != nil {
-		result.Review = new(current.work.Review(ctx))
-	}
-	current.endDetachedExec(result, err)
-	return result, err
+// ExecJob is a command for an existing sandbox, with every choice made.
+type ExecJob struct {
+	Command
+	handle *sandbox.Handle
+	// kept is the sandbox's stored description, or the zero value if the sandbox is not shared.
+	kept     session.Kept
+	envFiles []string
 }
 
-// inherit puts the sandbox's own settings under those of the command line.
-func (r *run) inherit() error {
-	kept, settings := r.joined, &r.Config.Sandbox
-	r.Config.Sandbox.Image, r.Config.Sandbox.Network = r.session.Image, r.session.Network
+// ResolveExec is Resolve for a command in an existing sandbox. It waits until that sandbox is ready. Of the options'
+// settings, those of the command count, and those of a sandbox do not.
+func (r Runner) ResolveExec(ctx context.Context, handle *sandbox.Handle, options CommandOptions) (ExecJob, error) {
+	isPrompt := options.Prompt != ""
+	if err := options.validateAgentFlags(isPrompt); err != nil {
+		return ExecJob{}, err
+	}
+	if err := handle.WaitReady(ctx); err != nil {
+		return ExecJob{}, err
+	}
+	job := ExecJob{handle: handle}
+	if handle.Kept != nil {
+		job.kept = *handle.Kept
+	}
+	var err error
+	options.Config, err = inheritSettings(options, handle)
+	if err != nil {
+		return ExecJob{}, err
+	}
+	job.envFiles, _ = splitEnvFiles(options)
+	job.Command, err = r.resolveCommand(ctx, commandRequest{
+		options:        options,
+		provider:       handle.Manager().Provider,
+		args:           commandArgs(options, isPrompt),
+		prompt:         options.Prompt,
+		usesModel:      isPrompt || options.Given.Has("agent"),
+		sharedGateway:  true,
+		inheritedNames: job.kept.Variables,
+	})
+	return job, err
+}
+
+// inheritSettings puts the sandbox's own settings in place of those from config files. Flags still override them.
+func inheritSettings(options CommandOptions, handle *sandbox.Handle) (config.Config, error) {
+	inherited := options.Config
+	settings := &inherited.Sandbox
+	settings.Image = handle.Image
+	settings.Network = handle.Network
+	settings.Workdir = options.Workdir
 	settings.Env = slices.DeleteFunc(slices.Clone(settings.Env), func(v config.Variable) bool { return !v.FromFlag })
-	settings.Publish, settings.Workdir = nil, cmp.Or(r.Workdir, kept.Workdir)
-	if !r.OwnBudget && kept.Version != 0 {
-		r.Config.Budget.PerSessionDefault = kept.Budget
+	kept := handle.Kept
+	if kept == nil {
+		return inherited, nil
+	}
+	settings.Workdir = cmp.Or(options.Workdir, kept.Workdir)
+	if !options.Given.Has("budget") {
+		inherited.Budget.PerSessionDefault = kept.Budget
 	}
 	if len(kept.Hosts) == 0 {
-		return nil
+		return inherited, nil
 	}
 	hosts, err := allow.Parse(strings.Join(kept.Hosts, " "))
 	settings.AllowHosts = slices.Concat(hosts, settings.AllowHosts)
-	return err
+	return inherited, err
 }
 
-// join is start for a sandbox that exists.
-func (r *run) join(ctx context.Context, h *Handle) (err error) {
-	r.instance = provider.Instance{ID: h.ID, Handle: h.Sandbox, Applied: provider.Applied{User: r.joined.User}}
-	r.plan.Template, r.plan.defaultEnv = r.joined.Template, r.joined.DefaultEnv
-	for _, target := range h.Mounts {
-		r.plan.Mounts = append(r.plan.Mounts, provider.Mount{Target: target})
+// Exec runs a command in an existing sandbox, syncs its changes, and leaves the sandbox running. The error and the
+// result are as for Run.
+func (r Runner) Exec(ctx context.Context, job ExecJob, caller Caller) (Result, error) {
+	meter, err := r.newMeter(job.Command, nil)
+	if err != nil {
+		return Result{}, err
 	}
-	if r.work, err = h.loadWork(); err != nil {
-		return err
+	current := &execLifecycle{runner: r, job: job, caller: caller, meter: meter}
+	err = caller.Signals.Interrupt(ctx, current.attach)
+	if current.attached == nil {
+		return Result{}, err
 	}
-	if err := h.checkOrigin(r.work); err != nil {
-		return err
+	defer current.attached.Close()
+	e := current.execution
+	result := e.newResult()
+	result.Changes.Kept = current.attached.Dir().IsKept()
+	if err != nil {
+		result = e.closeGateway(result)
+		result.Spend = meter.end(result.Outcome, err)
+		return result, err
 	}
-	h.acceptUsersNewHooks(ctx)
-	r.shared = h.Kept != nil && r.work != nil
-	if err := r.storeEnvFiles(ctx); err != nil {
-		return err
-	}
-	r.plan.apply(r.instance.Applied, r.work != nil && r.work.Copy)
-
-	synced := make(chan error, 1)
-	if r.shared && !r.work.Copy { // behind the engine's own slowness
-		go func() { synced <- r.sync(ctx, nil, bothWays) }()
-	} else {
-		synced <- nil
-	}
-	box, err := h.Connect(ctx)
-	syncErr := <-synced
-	if rechecker := r.Provider.Features().Rechecker; rechecker != nil && err == nil {
-		err = rechecker.Recheck(ctx, h.ID)
-	}
-	if r.box = box; err != nil {
-		return err
-	}
-	if r.shared && r.work.Copy {
-		syncErr = r.sync(ctx, box, bothWays)
-	}
-	if syncErr != nil && ctx.Err() == nil { // the command may be the very remedy
-		r.Log.Warnf("%v", syncErr)
-	}
-	if err := r.verifyJoined(ctx, h); err != nil {
-		return err
-	}
-	return errors.Join(r.readyJoined(ctx), context.Cause(ctx))
+	result, err = current.execute(ctx, result)
+	return current.finish(ctx, result, err)
 }
 
-// readyJoined is ready for a sandbox that exists.
-func (r *run) readyJoined(ctx context.Context) (err error) {
-	if r.Agent && r.work != nil && !r.work.NoApply {
-		r.work.Watch(ctx)
+// execLifecycle is one exec in progress. Its methods are the exec's steps, in order: attach, execute and finish.
+type execLifecycle struct {
+	runner Runner
+	job    ExecJob
+	caller Caller
+	meter  *meter
+
+	// attached and execution are set once the sandbox has been reached.
+	attached  *sandbox.Attached
+	execution *execution
+	// journalEntry is set once a detached command has started, and has been recorded.
+	journalEntry *session.RunningExec
+}
+
+// attach brings the sandbox to the point where the command can run in it.
+func (l *execLifecycle) attach(ctx context.Context) error {
+	job := l.job
+	handle := job.handle.WithLockTimeout(lockTimeout(job.Timeout))
+	attached, err := handle.Attach(ctx, sandbox.AttachOptions{
+		Agent:       job.usesModel(),
+		Detached:    job.Detached,
+		EnvFiles:    job.envFiles,
+		Credentials: job.credentialFiles,
+	})
+	if err != nil {
+		return err
 	}
-	if r.Detach != nil && !r.session.Logged {
-		return hint.New("the sandbox has no log for the output of a detached command", "use one that was made with --keep or --detach")
+	l.attached = attached
+	attendant := attendant{Caller: l.caller, output: l.runner.consoleOutput(job.Command)}
+	l.execution = l.runner.newExecution(job.Command, &attached.Sandbox, attendant, l.meter)
+	l.execution.hasTemplate = job.kept.Template != ""
+
+	if job.Detached && !handle.Logged {
+		return hint.New("the sandbox has no log for the output of a detached command",
+			"use one that was made with --keep or --detach")
 	}
-	r.shareSecrets(ctx)
-	if r.Detach != nil {
-		err = r.openLog(ctx)
+	secrets := job.env.secrets()
+	attached.ShareSecrets(ctx, secrets)
+	if job.Detached {
+		if err := l.execution.openSessionLog(ctx, secret.NewMasker(secrets)); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		err = r.openGateway(ctx)
+	hasSSHConfig := len(job.kept.Hosts) > 0
+	if err := l.execution.openGateway(ctx, hasSSHConfig); err != nil {
+		return err
 	}
-	if err == nil {
-		err = r.startRent()
+	if err := l.meter.startClock(&attached.Sandbox); err != nil {
+		return err
 	}
-	if err == nil {
-		err = r.openAccount()
+	return l.meter.begin(&attached.Sandbox)
+}
+
+func (l *execLifecycle) execute(ctx context.Context, result Result) (Result, error) {
+	var onStart func()
+	if l.job.Detached {
+		onStart = func() {
+			l.recordStart() // This comes first, so that `sandbox status` knows the command as soon as the user does.
+			l.caller.OnDetach(result)
+		}
 	}
-	return err
+	return l.execution.execute(ctx, result, l.job.Workdir, onStart)
+}
+
+// finish syncs the command's changes, even if the command has failed with err.
+func (l *execLifecycle) finish(ctx context.Context, result Result, err error) (Result, error) {
+	result = l.execution.closeGateway(result)
+	result.Spend = l.meter.end(result.Outcome, err)
+	kept := result.Changes.Kept
+	syncErr := l.caller.Signals.Cleanup(ctx, func(ctx context.Context) (err error) {
+		result.Changes, err = l.attached.Finish(ctx)
+		return err
+	})
+	result.Changes.Kept = kept
+	err = cmp.Or(err, result.withCause(syncErr))
+	l.recordEnd(result.end(err))
+	return result, err
+}
+
+func (l *execLifecycle) recordStart() {
+	entry, err := l.attached.Dir().Execs().Begin(cmp.Or(l.job.programName(), "shell"))
+	if err != nil {
+		l.runner.Log.Warnf("`parallel-cc sandbox status` will not show this command: %v", err)
+		return
+	}
+	l.journalEntry = entry
+}
+
+// recordEnd records and logs the end of a detached command, for which nobody is waiting.
+func (l *execLifecycle) recordEnd(end session.End) {
+	entry := l.journalEntry
+	if entry == nil {
+		return
+	}
+	verdict := fmt.Sprintf("exited with %d", end.ExitCode)
+	if end.Reason() != session.Exited {
+		verdict = fmt.Sprintf("ended with %d (%s)", end.ExitCode, end.Reason())
+	}
+	l.runner.Log.Infof("the detached command %s, run by process %d, %s", entry.Program, entry.PID, verdict)
+	if err := entry.Finish(end); err != nil {
+		l.runner.Log.Warnf("its end could not be recorded, so it shows as failed: %v", err)
+	}
 }

@@ -1,190 +1,332 @@
-// Package run carries one run from start to finish: prepare, create, execute,
-// destroy. It also looks after the sandboxes that runs have kept, and sweeps up
-// after runs that could not finish.
 package run
 
 import (
 	"context"
 	"errors"
-	"io"
-	"time"
+	"fmt"
 
-	"parallel-cc/internal/config"
-	"parallel-cc/internal/egress"
+	"parallel-cc/internal/deliver"
+	"parallel-cc/internal/deliver/commit"
 	"parallel-cc/internal/egress/budget"
-	"parallel-cc/internal/egress/proxy"
-	"parallel-cc/internal/egress/sshagent"
 	"parallel-cc/internal/forward"
-	"parallel-cc/internal/guest/client"
+	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/secret"
 	"parallel-cc/internal/session"
-	"parallel-cc/internal/template"
-	"parallel-cc/internal/terminal"
-	"parallel-cc/internal/workspace"
+	"parallel-cc/internal/signals"
+	"parallel-cc/internal/supervise"
+	"parallel-cc/internal/tunnel"
 )
 
-// Runner holds what every run needs.
-type Runner struct {
-	Provider provider.Provider
-	// Providers are for sessions that are on another.
-	Providers provider.Registry
-	Store     session.Store
-	Streams   terminal.Streams
-	Log       Log
-	Umask     int
+// Run performs a job. However it ends, the sandbox is gone, kept on request, or left for the next sweep, and no change
+// is lost. The error is a failure of parallel-cc and not of the command. The result is valid after an error.
+func (r Runner) Run(ctx context.Context, job Job, caller Caller) (Result, error) {
+	return r.run(ctx, job, attendant{Caller: caller, output: r.consoleOutput(job.Command)})
 }
 
-// Log is how a run speaks to the user.
-type Log interface {
-	provider.Log
-	// Alertf is for news of the user's work, which no level hides.
-	Alertf(format string, args ...any)
-	// Tipf is Infof that stays out of the log.
-	Tipf(format string, args ...any)
-	// Tee copies later messages to a log.
-	Tee(log io.Writer)
+// attendant is whoever a run reports to: the user's terminal, or a batch.
+type attendant struct {
+	Caller
+	output output
+	// The remaining fields are set only by a batch.
+	masker *secret.Masker
+	share  *budget.Share
+	// onCreated is called once the sandbox exists, and returns the directory to export its changes to.
+	onCreated func(provider.ID) (dir string, err error)
 }
 
-// Request is one command to run.
-type Request struct {
-	Config   config.Config
-	Checkout workspace.Checkout
-	// Args is the program and its arguments. Empty means a shell. With a Prompt,
-	// they are further arguments of Claude Code, or of Program in its place.
-	Args            []string
-	Prompt, Program string
-	// Agent gives the command access to the model. A Prompt implies it.
-	Agent bool
-	NPM   *egress.NPM
-	// SSHKey was read from SSHKeyFile.
-	SSHKey     *sshagent.Key
-	SSHKeyFile string
-	Delivery   Delivery
-	NoStdin    bool
-	// NoApply works on a copy, and leaves its results for review.
-	NoApply bool
-	// DryRun starts the sandbox, and runs nothing in it.
-	DryRun bool
-	// KeepStdout sends the command's stdout to stderr, to leave ours for data.
-	KeepStdout bool
-	// Quiet holds back the output of a template's set-up, unless that fails.
-	Quiet bool
-
-	Name string
-	// Keep leaves the sandbox. With no Args and no terminal, nothing is run in it.
-	Keep bool
-	// Detach, if set, is called once the command has started. Its output goes only to the log.
-	Detach func(Result)
-	// Ports are served for as long as the command runs.
-	Ports    *forward.Set
-	Template *template.Template
-	// Container is one of the user's own, to run in.
-	Container string
-	// Workdir is the flag's value alone, and OwnBudget says that one was given.
-	Workdir   string
-	OwnBudget bool
-	Task      *Task
-	Warm      *Warmth
-}
-
-// Result is what is known of a run, also of one that failed.
-type Result struct {
-	Session provider.ID
-	// Sandbox is the back end's own name for it.
-	Sandbox string
-	Plan    Plan
-	Outcome
-	Work      workspace.Result
-	Delivered Delivered
-	Exported  Exported
-	// Traffic is nil without a proxy, Review without an agent, and Spend if the run costs nothing.
-	Traffic *proxy.Traffic
-	Spend   *budget.Spend
-	Review  *workspace.Review
-	Ports   []forward.Port
-	// Kept means that the sandbox is still there, and Idle that nothing was run in it.
-	Kept, Idle bool
-	log        *session.Log
-}
-
-// run is the state of one run in progress.
-type run struct {
-	// Its work is set once a command may have run.
-	homecoming
-	Request
-	plan     Plan
-	instance provider.Instance
-	box      *client.Sandbox
-	swept    chan struct{}
-	access   egress.Options
-	gateway  *egress.Gateway
-	branch   *branch
-	pull     pullRequest
-	// unreserve is set while the checkout is held for the branch.
-	unreserve func()
-	// setupAccess is for a template's commands.
-	setupAccess egress.Options
-	log         *session.Log
-	// account is nil for a run that costs nothing. With stopRent, overspent receives once its time has cost too much.
-	account   *budget.Account
-	overspent chan error
-	stopRent  func()
-	// warm means that the sandbox was a spare. order is for the next, which nextSpare starts.
-	warm      bool
-	order     SpareOrder
-	nextSpare func()
-	// deadline is set for a kept sandbox with a timeout, and is its first command's too.
-	deadline time.Time
-	// stopHeeding is set with the session.
-	stopHeeding func()
-	// shared means that other processes may use the sandbox, and joined that one of them made it.
-	shared bool
-	joined *session.Kept
-	// detachedExec is set once a command of `sandbox exec --detach` has started.
-	detachedExec *session.RunningExec
-}
-
-// Run handles this process's signals until it returns. However it ends, the
-// sandbox is gone or left to the next sweep.
-func (r Runner) Run(ctx context.Context, request Request) (result Result, err error) {
-	request.adoptPrompt()
-	current := &run{homecoming: homecoming{Runner: r}, Request: request}
-	if err = current.makePlan(ctx); err != nil {
-		return result, err
+func (r Runner) run(ctx context.Context, job Job, attendant attendant) (result Result, err error) {
+	listeners, err := forward.Bind(job.settings.Sandbox.Publish)
+	if err != nil {
+		return Result{}, err
 	}
-	signals := current.listen()
-	defer signals.close()
-	if current.Task != nil {
-		current.holdBack()
-		current.inBatch = true
+	defer func() {
+		if !result.KeepsForwarding() {
+			listeners.Close()
+		}
+	}()
+	meter, err := r.newMeter(job.Command, attendant.share)
+	if err != nil {
+		return Result{}, err
 	}
-	defer current.releaseCheckout()
+	current := &lifecycle{runner: r, job: job, attendant: attendant, listeners: listeners, meter: meter}
+	if job.Delivery.Commits() {
+		current.reservation = job.Delivery.Reserve(r.Sandboxes.State, r.Log, job.Sandbox.DryRun)
+		defer current.reservation.Release()
+	}
 
-	err = signals.interrupt(ctx, 0, func(ctx context.Context) error { return current.start(ctx, signals) })
-	if current.session == nil {
-		return result, err
+	err = attendant.Signals.Interrupt(ctx, current.start)
+	if current.owned == nil {
+		return Result{}, err
 	}
-	if current.nextSpare != nil {
-		defer current.nextSpare()
+	defer current.owned.Close()
+	result, err = current.execute(ctx, err)
+	result, err = current.finish(ctx, result, err)
+	if err == nil && result.Changes.Kept && job.Detached {
+		result.listeners = listeners
 	}
-	result = current.newResult()
-	switch {
-	case errors.Is(err, errTimedOut):
-		result.Outcome = Outcome{Reason: session.TimedOut, ExitCode: ExitTimeout, Problem: err}
-		err = nil
-	case err != nil || current.idle():
-		result.Idle = current.idle()
-	default:
-		result.Outcome, err = current.execute(ctx, signals)
-	}
-	err = current.wrapUp(ctx, signals, &result, err)
 	return result, err
 }
 
-func (r *run) newResult() Result {
-	result := Result{Session: r.session.ID, Sandbox: r.instance.Handle, Plan: r.plan, log: r.log, Kept: r.joined != nil && r.Store.IsKept(r.session.ID)}
-	if r.Ports != nil {
-		result.Ports = r.Ports.Ports(r.Config.PreviewURL, string(r.session.ID), r.Name)
+// lifecycle is one run in progress. Its methods are the run's steps, in order: start, execute and finish.
+type lifecycle struct {
+	runner    Runner
+	job       Job
+	attendant attendant
+	// listeners is nil if no port is published.
+	listeners *forward.Set
+	meter     *meter
+	// reservation is nil unless the run commits to a branch.
+	reservation *deliver.Reservation
+
+	// The next three fields are set once the run has a session. From then on, finish must follow.
+	owned         *sandbox.Owned
+	execution     *execution
+	stopKillWatch func()
+
+	// branch is set once the sandbox has switched to the reserved branch.
+	branch    *deliver.Branch
+	exportDir string
+}
+
+// start brings the sandbox to the point where the command can run in it.
+func (l *lifecycle) start(ctx context.Context) error {
+	if err := l.begin(ctx); err != nil {
+		return err
+	}
+	if err := l.create(ctx); err != nil {
+		return err
+	}
+	if l.job.Sandbox.DryRun && l.job.Sandbox.Lifetime != sandbox.Kept {
+		l.owned.PrintWarnings()
+		return nil
+	}
+	if err := l.provision(ctx); err != nil {
+		return err
+	}
+	if err := l.openSessionLog(ctx); err != nil {
+		return err
+	}
+	if err := l.enterBranch(ctx); err != nil {
+		return err
+	}
+	if !l.job.Sandbox.DryRun {
+		if err := l.job.setup.runCommands(ctx, l.execution); err != nil {
+			return err
+		}
+	}
+	if !l.job.Idle {
+		if err := l.execution.openGateway(ctx, false); err != nil {
+			return err
+		}
+	}
+	if err := l.share(ctx); err != nil {
+		return err
+	}
+	if !l.job.Idle {
+		if err := l.meter.begin(&l.owned.Sandbox); err != nil {
+			return err
+		}
+	}
+	return l.owned.MarkReady()
+}
+
+// begin records the session.
+func (l *lifecycle) begin(ctx context.Context) error {
+	var precheck sandbox.Precheck
+	if l.reservation != nil {
+		precheck = l.reservation.Check
+	}
+	owned, err := l.runner.manager(l.job.Timeout).Begin(ctx, l.job.Sandbox, precheck)
+	if err != nil {
+		return err
+	}
+	l.owned = owned
+	l.stopKillWatch = l.attendant.Signals.WatchKill(owned.Dir().KillRequested)
+	l.execution = l.runner.newExecution(l.job.Command, &owned.Sandbox, l.attendant, l.meter)
+	l.execution.hasTemplate = l.job.setup != nil
+	return nil
+}
+
+// create starts the sandbox.
+func (l *lifecycle) create(ctx context.Context) error {
+	startErr := l.owned.Start(ctx)
+	clockErr := l.meter.startClock(&l.owned.Sandbox) // A sandbox that failed to start has cost money too.
+	if err := errors.Join(startErr, clockErr); err != nil {
+		return err
+	}
+	if l.attendant.onCreated != nil {
+		dir, err := l.attendant.onCreated(l.owned.ID())
+		if err != nil {
+			return err
+		}
+		l.exportDir = dir
+	}
+	// Only now is the sandbox's user known, who may be unable to write to git.
+	if work := l.owned.PlannedWorkspace(); work != nil && l.reservation != nil {
+		if err := deliver.CheckWritable(work); err != nil {
+			l.owned.PrintWarnings()
+			return err
+		}
+	}
+	return nil
+}
+
+// provision gives the sandbox the checkout, and the files of a captured template.
+func (l *lifecycle) provision(ctx context.Context) error {
+	if err := l.owned.Provision(ctx); err != nil {
+		return err
+	}
+	if l.job.setup == nil {
+		return nil
+	}
+	return l.job.setup.copySeeds(ctx, l.execution)
+}
+
+func (l *lifecycle) openSessionLog(ctx context.Context) error {
+	if !l.job.Sandbox.Description.Logged {
+		return nil
+	}
+	secrets := l.job.env.secrets()
+	masker := l.attendant.masker
+	if masker == nil {
+		masker = secret.NewMasker(secrets)
+	}
+	if err := l.execution.openSessionLog(ctx, masker); err != nil {
+		return err
+	}
+	if !l.job.Sandbox.Lifetime.IsShared() { // A shared sandbox stores all its variables for later commands.
+		l.owned.ShareSecrets(ctx, secrets)
+	}
+	return l.owned.RecordHandle()
+}
+
+func (l *lifecycle) enterBranch(ctx context.Context) error {
+	if l.reservation == nil || l.job.Idle {
+		return nil
+	}
+	branch, err := l.reservation.Enter(ctx, l.owned.Guest(), l.owned.Workspace(), l.runner.Umask)
+	if errors.Is(err, commit.ErrNoGit) {
+		message := fmt.Sprintf("switch to %s: %s has no git", l.reservation.Name(), l.execution.explainer().programSource())
+		return hint.New(message, "use one that has, or leave out --branch and --git-live")
+	}
+	l.branch = branch
+	return err
+}
+
+// share lets other processes use a sandbox that is kept or detached.
+func (l *lifecycle) share(ctx context.Context) error {
+	if !l.job.Sandbox.Lifetime.IsShared() {
+		return nil
+	}
+	settings := l.job.settings
+	inheritance := sandbox.Inheritance{
+		Variables:  l.job.env.named,
+		DefaultEnv: l.execution.defaultEnv(),
+		Hosts:      l.job.allowedHosts(),
+		Workdir:    settings.Sandbox.Workdir,
+		Budget:     settings.Budget.PerSessionDefault,
+		Template:   l.job.setup.name(),
+	}
+	if settings.Sandbox.TimeoutSet { // A prompt's default timeout is for that prompt alone.
+		inheritance.Timeout = l.job.Timeout
+	}
+	if err := l.owned.Share(ctx, inheritance); err != nil {
+		return err
+	}
+	// From now on `sandbox kill` has the guest send SIGTERM, and a second one might cut a clean exit short.
+	l.stopKillWatch()
+	if l.owned.Dir().KillRequested() {
+		return signals.InterruptedError{Signal: tunnel.SIGTERM}
+	}
+	return nil
+}
+
+// execute runs the command, unless the start has failed with startErr, or the job is idle.
+func (l *lifecycle) execute(ctx context.Context, startErr error) (Result, error) {
+	result := l.newResult()
+	if errors.Is(startErr, supervise.ErrTimedOut) { // The template's set-up has used up the command's time.
+		result.Outcome = supervise.Outcome{Reason: session.TimedOut, ExitCode: supervise.ExitTimeout, Problem: startErr}
+		return result, nil
+	}
+	if startErr != nil || l.job.Idle {
+		return result, startErr
+	}
+	if len(result.Ports) > 0 {
+		for _, port := range result.Ports {
+			l.runner.Log.Tipf("port %d is at %s", port.Port, port.URL)
+		}
+		stopServing := l.owned.ServePorts(l.listeners, result.Ports)
+		defer stopServing()
+	}
+	var onStart func()
+	if l.job.Detached {
+		onStart = func() { l.attendant.OnDetach(result) }
+	}
+	return l.execution.execute(ctx, result, l.owned.Applied().Workdir, onStart)
+}
+
+func (l *lifecycle) newResult() Result {
+	spec := l.job.Sandbox
+	result := l.execution.newResult()
+	result.Plan.Template = l.job.setup.name()
+	result.Plan.Keep = spec.Lifetime == sandbox.Kept
+	if spec.Container != nil {
+		result.Plan.Container = spec.Container.Name
+		result.Plan.Image = l.owned.Applied().Image
+	}
+	if l.reservation != nil {
+		result.Plan.Branch = l.reservation.Name()
+	}
+	if l.listeners != nil {
+		result.Ports = l.listeners.Ports(l.job.settings.PreviewURL, string(l.owned.ID()), spec.Description.Name)
 	}
 	return result
+}
+
+// finish commits, applies and publishes the changes, and removes the sandbox. err is the run's failure so far, which
+// must not keep any of the cleanup from happening.
+func (l *lifecycle) finish(ctx context.Context, result Result, err error) (Result, error) {
+	l.stopKillWatch()
+	l.owned.RecordEnd(result.end(err))
+	result = l.execution.closeGateway(result)
+	delivery := delivery{branch: l.branch, owned: l.owned, signals: l.attendant.Signals}
+	result = delivery.failIfInterrupted(result)
+
+	finishErr := l.attendant.Signals.Cleanup(ctx, func(ctx context.Context) (err error) {
+		result.Delivered = delivery.commit(ctx, result)
+		result.Changes, err = l.owned.Finish(ctx, sandbox.FinishOptions{
+			Idle:   l.job.Idle,
+			Export: sandbox.ExportOptions{Dir: l.exportDir, Branch: result.Delivered.Branch},
+		})
+		return err
+	})
+	err = errors.Join(err, result.withCause(finishErr))
+	result = withImportFailure(result)
+	result.Spend = l.meter.end(result.Outcome, err)
+
+	// The session is held until the push is over, so that `sandbox kill` can end the push, and its failure is recorded.
+	if err == nil && l.job.Delivery.Publishes() {
+		result = delivery.publish(ctx, result)
+	}
+	l.owned.RecordEnd(result.end(err))
+	l.runner.Log.Debugf("finished")
+	return result, err
+}
+
+// ForwardKept goes on forwarding the ports of a detached run whose sandbox is kept, for a server that the command has
+// left running. It returns when the sandbox stops. It closes the result first, because the run itself is over.
+func (r Runner) ForwardKept(ctx context.Context, job Job, result Result, caller Caller) error {
+	result.Close()
+	defer result.listeners.Close()
+	return caller.Signals.Interrupt(ctx, func(ctx context.Context) error {
+		manager := r.manager(0)
+		handle := manager.Open(ctx, manager.State.Session(result.Session).ReadRecord())
+		return handle.ForwardPorts(ctx, result.listeners, job.settings.PreviewURL, func([]forward.Port) {
+			if job.Idle { // Otherwise the start of the command has detached this process.
+				caller.OnDetach(result)
+			}
+		})
+	})
 }

@@ -2,21 +2,23 @@ package session
 
 import "time"
 
-// EndReason says why a command ended. An exit code cannot: a command may catch
-// the TERM that cuts it short, and exit with 0.
+// EndReason says why a command ended. The exit code cannot say that, because a command may catch the SIGTERM that
+// cuts it short and exit with 0.
 type EndReason string
 
 // The reasons. They are stored, and appear in JSON output.
 const (
 	// Exited means that the command ended by itself, with any exit code.
 	Exited EndReason = "exited"
-	// Interrupted means that a signal or Ctrl-C asked it to end, or that its reader left.
+	// Interrupted means that a signal or Ctrl-C asked the command to end, or that its output's reader went away.
 	Interrupted EndReason = "interrupted"
-	// TimedOut is for the command's own timeout, and for its sandbox's.
+	// TimedOut means that the command or its sandbox reached a timeout.
 	TimedOut EndReason = "timeout"
-	// Killed is for `sandbox kill`, and Hibernated for `sandbox hibernate`.
-	Killed     EndReason = "killed"
+	// Killed means that `sandbox kill` ended the command.
+	Killed EndReason = "killed"
+	// Hibernated means that `sandbox hibernate` ended the command.
 	Hibernated EndReason = "hibernated"
+	// OverBudget means that the run reached a spending limit.
 	OverBudget EndReason = "over-budget"
 	// SandboxStopped means that the sandbox ended for another cause, such as a restart of its engine.
 	SandboxStopped EndReason = "sandbox-stopped"
@@ -24,11 +26,21 @@ const (
 	Errored EndReason = "error"
 )
 
-// End is how a command ended.
+// EndError is an error that ended a command, together with the reason to record.
+type EndError struct {
+	Err    error
+	Reason EndReason
+}
+
+func (e EndError) Error() string { return e.Err.Error() }
+
+func (e EndError) Unwrap() error { return e.Err }
+
+// End records how a command ended.
 type End struct {
 	At       time.Time `json:"at"`
 	ExitCode int       `json:"exitCode"`
-	// StoredReason is missing from records of the first release, which have only TimedOut.
+	// StoredReason is missing from records of the first release, which have only TimedOut. Use Reason to read it.
 	StoredReason EndReason `json:"reason,omitempty"`
 	TimedOut     bool      `json:"timedOut,omitempty"`
 }

@@ -2,10 +2,8 @@ package session
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"parallel-cc/internal/fsutil"
@@ -15,56 +13,63 @@ import (
 // Retention is how long the record and the log of a finished run are kept.
 const Retention = 30 * 24 * time.Hour
 
-func (s Store) historyDir() string { return filepath.Join(s.Dir, "history") }
+// History holds the records of the finished runs that have a log. A record's modification time is when its run ended.
+type History struct{ state StateDir }
 
-func (s Store) historyFile(id provider.ID) string {
-	return filepath.Join(s.historyDir(), string(id)+".json")
-}
+func (h History) path() string { return h.state.join("history") }
 
-func (s Store) archive(id provider.ID) error {
-	if fsutil.Exists(s.historyFile(id)) { // an earlier removal got this far
-		return nil
-	}
-	now := time.Now()
-	return errors.Join(os.MkdirAll(s.historyDir(), 0o700), os.Chtimes(s.recordFile(id), now, now), os.Rename(s.recordFile(id), s.historyFile(id)))
-}
+func (h History) file(id provider.ID) string { return filepath.Join(h.path(), string(id)+".json") }
 
-func (s Store) readFinished(id provider.ID) Record {
-	record := readRecord(s.historyFile(id), id)
+func (h History) ids() ([]provider.ID, error) { return listIDs(h.path(), ".json") }
+
+func (h History) read(id provider.ID) Record {
+	record := readRecord(h.file(id), id)
 	record.Finished = true
 	return record
 }
 
-func listIDs(dir, suffix string) ([]provider.ID, error) {
-	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+// add moves a session's record into the history.
+func (h History) add(dir Dir) error {
+	if fsutil.Exists(h.file(dir.id)) {
+		return nil // An earlier attempt to remove the session has moved it.
 	}
-	var ids []provider.ID
-	for _, entry := range entries {
-		if name, ok := strings.CutSuffix(entry.Name(), suffix); ok && provider.ID(name).Validate() == nil {
-			ids = append(ids, provider.ID(name))
-		}
+	if err := os.MkdirAll(h.path(), 0o700); err != nil {
+		return err
 	}
-	return ids, nil
+	record := dir.file(recordName)
+	now := time.Now()
+	if err := os.Chtimes(record, now, now); err != nil {
+		return err
+	}
+	return os.Rename(record, h.file(dir.id))
 }
 
-// Forget deletes the log of a run, and its record in the history.
-func (s Store) Forget(id provider.ID) error {
+// Delete deletes a run's log, its journal of detached commands, and its record in the history.
+func (h History) Delete(id provider.ID) error {
+	dir := h.state.Session(id)
+	log := dir.Log()
 	var errs []error
-	for _, file := range append(s.logFiles(id), s.logLock(id), s.execsFile(id), s.historyFile(id)) {
+	for _, file := range []string{log.olderFile(), log.file(), log.lockFile(), dir.Execs().file(), h.file(id)} {
 		errs = append(errs, os.RemoveAll(file))
 	}
 	return errors.Join(errs...)
 }
 
-// Expire forgets the runs that finished longer ago than age, and counts them.
-func (s Store) Expire(age time.Duration) (count int, err error) {
-	ids, err := listIDs(s.historyDir(), ".json")
-	for _, id := range ids {
-		if info, statErr := os.Stat(s.historyFile(id)); statErr == nil && time.Since(info.ModTime()) >= age {
-			count, err = count+1, errors.Join(err, s.Forget(id))
-		}
+// Expire deletes the runs that finished at least age ago, and returns how many there were.
+func (h History) Expire(age time.Duration) (int, error) {
+	ids, err := h.ids()
+	if err != nil {
+		return 0, err
 	}
-	return count, err
+	count := 0
+	var errs []error
+	for _, id := range ids {
+		info, err := os.Stat(h.file(id))
+		if err != nil || time.Since(info.ModTime()) < age {
+			continue
+		}
+		count++
+		errs = append(errs, h.Delete(id))
+	}
+	return count, errors.Join(errs...)
 }

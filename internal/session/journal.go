@@ -9,9 +9,8 @@ import (
 	"path/filepath"
 )
 
-// A journal is a file of JSON lines, to which several processes append without a lock.
-
-// journalVersion is the format of the lines of each journal.
+// journalVersion is the format of the entries of every journal. A journal is a file of JSON lines, to which several
+// processes append without a lock.
 const journalVersion = 1
 
 func openJournal(file string) (*os.File, error) {
@@ -21,7 +20,7 @@ func openJournal(file string) (*os.File, error) {
 	return os.OpenFile(file, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 }
 
-// appendLine starts with a line end, so that a line which a full disk cut short spoils no other.
+// appendLine writes the newline before the entry, so that an entry which a full disk cut short damages no other.
 func appendLine[T any](journal io.Writer, entry T) error {
 	line, err := json.Marshal(entry)
 	if err != nil {
@@ -39,7 +38,7 @@ func appendToJournal[T any](file string, entry T) error {
 	return errors.Join(appendLine(journal, entry), journal.Close())
 }
 
-// readJournal skips damaged lines, and takes a missing file for an empty one.
+// readJournal returns a journal's entries. It skips damaged lines, and treats a missing file as empty.
 func readJournal[T any](file string) []T {
 	content, _ := os.ReadFile(file)
 	var entries []T

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -18,85 +17,89 @@ import (
 // keptVersion is the format of kept.json.
 const keptVersion = 1
 
-// Kept describes a sandbox that several processes use in turn: a kept or a
-// detached one. It has a file of its own so that damage to the record cannot
-// make a sweep take the sandbox for a leftover. It changes only under Share.
+// Kept describes a shared sandbox, which is one that several processes may use: a kept or a detached one. It is stored
+// apart from the Record, so that a damaged record cannot make a sweep remove the sandbox as a leftover. A process must
+// hold the lock of Dir.LockKept to change it.
 type Kept struct {
 	Version int `json:"version"`
-	// Tethered means that it goes when its first command ends.
-	Tethered bool `json:"tethered,omitempty"`
-	// Sleep is how it was hibernated, and Deadline when it stops by itself.
-	Sleep    provider.HibernateMethod `json:"sleep,omitempty"`
-	Deadline time.Time                `json:"deadline,omitzero"`
+	// AutoRemove means that the sandbox is removed when its first command ends.
+	AutoRemove bool `json:"tethered,omitempty"`
+	// Hibernation is how the sandbox was hibernated. It is empty if the sandbox is not hibernated.
+	Hibernation provider.HibernateMethod `json:"sleep,omitempty"`
+	// Deadline, unless it is zero, is when the sandbox stops by itself.
+	Deadline time.Time `json:"deadline,omitzero"`
 
-	// The rest is what later commands inherit. The values of Variables are inside.
-	ImageID    string   `json:"imageId"`
-	User       string   `json:"user"`
-	Remote     bool     `json:"remote,omitempty"`
-	Hosts      []string `json:"hosts,omitempty"`
-	Workdir    string   `json:"workdir,omitempty"`
+	// Later commands inherit the remaining fields.
+
+	ImageID string   `json:"imageId"`
+	User    string   `json:"user"`
+	Remote  bool     `json:"remote,omitempty"`
+	Hosts   []string `json:"hosts,omitempty"`
+	Workdir string   `json:"workdir,omitempty"`
+	// Variables holds only names. The values, which may be secret, are stored inside the sandbox.
 	Variables  []string `json:"variables,omitempty"`
 	DefaultEnv []string `json:"defaultEnv,omitempty"`
 	Budget     float64  `json:"budget,omitempty"`
-	// ShowsSecrets means that it was not made for an agent, and has the whole checkout.
+	// ShowsSecrets means that the sandbox was not created for an agent, and can read the checkout's secret files.
 	ShowsSecrets bool   `json:"showsSecrets,omitempty"`
 	Template     string `json:"template,omitempty"`
 }
 
-func (s Store) keptFile(id provider.ID) string { return filepath.Join(s.sessionDir(id), "kept.json") }
-
-// ReadKept returns nil for a sandbox that only its owner looks after.
-func (s Store) ReadKept(id provider.ID) (*Kept, error) {
+// ReadKept returns the description of a shared sandbox. It returns nil if the sandbox is not shared.
+func (d Dir) ReadKept() (*Kept, error) {
 	kept := &Kept{}
-	switch err := readJSON(s.keptFile(id), kept, &kept.Version, keptVersion); {
-	case errors.Is(err, fs.ErrNotExist):
+	err := readVersioned(d.file(keptName), kept, &kept.Version, keptVersion)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	case err != nil:
+	}
+	if err != nil {
 		return nil, err
 	}
 	return kept, nil
 }
 
-// WriteKept stores what ReadKept returns.
-func (s Store) WriteKept(id provider.ID, kept *Kept) error {
-	if kept == nil {
-		return os.RemoveAll(s.keptFile(id))
-	}
+// WriteKept stores the description of a shared sandbox.
+func (d Dir) WriteKept(kept *Kept) error {
 	kept.Version = keptVersion
 	content, err := json.Marshal(kept)
 	if err != nil {
 		return err
 	}
-	return fsutil.WriteAtomic(s.keptFile(id), content, 0o600)
+	return fsutil.WriteAtomic(d.file(keptName), content, 0o600)
 }
 
-// IsKept reports whether a sandbox is to outlive its owner. In doubt it is.
-func (s Store) IsKept(id provider.ID) bool {
-	kept, err := s.ReadKept(id)
-	return err != nil || (kept != nil && !kept.Tethered)
+// RemoveKept makes the sandbox one that only its owner may change.
+func (d Dir) RemoveKept() error { return os.RemoveAll(d.file(keptName)) }
+
+// IsKept reports whether the sandbox is meant to outlive its owner. If kept.json is damaged the answer is yes, so that
+// the sandbox is not removed by mistake.
+func (d Dir) IsKept() bool {
+	kept, err := d.ReadKept()
+	return err != nil || (kept != nil && !kept.AutoRemove)
 }
 
-// Share waits for the turn to change a session's Kept, or its workspace. It
-// fails with fs.ErrNotExist if the session has none, or has none any more.
-func (s Store) Share(ctx context.Context, id provider.ID) (release func(), err error) {
-	if _, err := os.Stat(s.keptFile(id)); err != nil {
+// StaysKept reports whether the sandbox is kept, and nobody has asked to kill it.
+func (d Dir) StaysKept() bool { return d.IsKept() && !d.KillRequested() }
+
+// LockKept waits for the exclusive right to change a shared sandbox's Kept or its workspace record. It fails with
+// fs.ErrNotExist if the sandbox is not shared, or stops being shared during the wait.
+func (d Dir) LockKept(ctx context.Context) (unlock func(), err error) {
+	const interval = 2 * time.Millisecond
+	if _, err := os.Stat(d.file(keptName)); err != nil {
 		return nil, err
 	}
-	lock := flock.New(filepath.Join(s.sessionDir(id), "share.lock"))
-	if _, err = lock.TryLockContext(ctx, 2*time.Millisecond); err == nil {
-		_, err = os.Stat(s.keptFile(id))
+	lock := flock.New(d.file(keptLockName))
+	unlock = func() { _ = lock.Close() }
+	if _, err := lock.TryLockContext(ctx, interval); err != nil {
+		unlock()
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		return nil, err
 	}
-	if err != nil {
-		return nil, errors.Join(err, lock.Close())
+	if _, err := os.Stat(d.file(keptName)); err != nil {
+		unlock()
+		return nil, err
 	}
-	return func() { _ = lock.Close() }, nil
+	return unlock, nil
 }
-
-func (s Store) killFile(id provider.ID) string { return filepath.Join(s.sessionDir(id), "killed") }
-
-// Condemn asks a session's owner to end it, and has its record go with it. A
-// file does that on every system, and cannot reach a process that reused a pid.
-func (s Store) Condemn(id provider.ID) error { return os.WriteFile(s.killFile(id), nil, 0o600) }
-
-// Condemned reports whether Condemn was called.
-func (s Store) Condemned(id provider.ID) bool { return fsutil.Exists(s.killFile(id)) }

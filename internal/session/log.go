@@ -2,157 +2,118 @@ package session
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
-	"time"
 
 	"github.com/gofrs/flock"
 
-	"parallel-cc/internal/provider"
 	"parallel-cc/internal/secret"
 )
 
-// logPart is the size at which a log starts a new file. The one before is kept.
-const logPart = 5 << 20
+// LogFiles are the files of a session's log. They are outside the session's directory, because they outlast it.
+type LogFiles struct{ dir Dir }
 
-func (s Store) logFile(id provider.ID) string { return filepath.Join(s.Dir, "logs", string(id)+".log") }
+// Log returns the files of the session's log.
+func (d Dir) Log() LogFiles { return LogFiles{dir: d} }
 
-// logFiles returns the older part first.
-func (s Store) logFiles(id provider.ID) []string {
-	return []string{s.logFile(id) + ".1", s.logFile(id)}
+func (f LogFiles) file() string { return f.dir.state.join("logs", string(f.dir.id)+".log") }
+
+func (f LogFiles) olderFile() string { return f.file() + olderSuffix }
+
+// lockFile returns the file on which every writer holds a shared lock, so that a reader can tell when all have ended.
+func (f LogFiles) lockFile() string { return f.file() + ".lock" }
+
+// Open opens the log for writing. masker may be nil if there are no secrets.
+func (f LogFiles) Open(masker *secret.Masker) (*Log, error) {
+	if err := os.MkdirAll(filepath.Dir(f.file()), 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(f.lockFile())
+	if err := lock.RLock(); err != nil {
+		return nil, err
+	}
+	file := &rotatingFile{path: f.file()}
+	if err := file.reopen(); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	log := &Log{file: file, lock: lock, masker: cmp.Or(masker, &secret.Masker{}), beforeWrite: func() {}}
+	log.main = log.NewStream()
+	return log, nil
 }
 
-// logLock is held, shared, by all who may still write.
-func (s Store) logLock(id provider.ID) string { return s.logFile(id) + ".lock" }
-
-// Log takes a run's output. Several processes may write one. It never fails a
-// write: a full disk must not end the command.
+// Log writes a run's output with its secrets masked. Several processes may write the same log. A write never fails,
+// because a full disk must not end the command; Err reports what was lost.
 type Log struct {
-	path string
-	lock *flock.Flock
-
-	masker *secret.Masker
-	update func()
-	main   io.Writer
+	file        *rotatingFile
+	lock        *flock.Flock
+	masker      *secret.Masker
+	beforeWrite func()
+	main        io.Writer
 
 	mu      sync.Mutex
-	file    *os.File
 	streams []*secret.Stream
-	// failure is that of the first write which failed.
-	failure error
 }
 
-// OpenLog opens a session's log. masker may be nil if there are no secrets.
-func (s Store) OpenLog(id provider.ID, masker *secret.Masker) (l *Log, err error) {
-	l = &Log{path: s.logFile(id), lock: flock.New(s.logLock(id)), masker: cmp.Or(masker, &secret.Masker{}), update: func() {}}
-	l.main = l.NewStream()
-	if err = os.MkdirAll(filepath.Dir(l.path), 0o700); err == nil {
-		err = errors.Join(l.lock.RLock(), l.open())
-	}
-	return l, err
-}
+// BeforeWrite sets a function that is called before any text is masked, and that may add secrets to the masker. It
+// must be set before the first write.
+func (l *Log) BeforeWrite(update func()) { l.beforeWrite = update }
 
-func (l *Log) open() (err error) {
-	_ = l.file.Close()
-	l.file, err = os.OpenFile(l.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	return err
-}
+// Write logs the output of a command whose stdout and stderr are merged.
+func (l *Log) Write(p []byte) (int, error) { return l.main.Write(p) }
 
-func (l *Log) append(p []byte) {
+// NewStream returns a writer for one of a command's streams. Each stream needs its own writer, because a write to
+// another stream may come between two parts of a secret.
+func (l *Log) NewStream() io.Writer {
+	stream := l.masker.Stream(l.file)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	ours, closed := l.file.Stat()
-	current, deleted := os.Stat(l.path)
-	switch {
-	case closed != nil || deleted != nil:
-	case current.Size()+int64(len(p)) > logPart:
-		_ = l.file.Close() // Windows cannot rename a file that is open
-		_, _ = os.Rename(l.path, l.path+".1"), l.open()
-	case !os.SameFile(ours, current):
-		_ = l.open()
-	}
-	_, err := l.file.Write(p)
-	l.failure = cmp.Or(l.failure, err)
+	l.streams = append(l.streams, stream)
+	return streamWriter{log: l, stream: stream}
 }
 
-// Err reports why a part of what was written is missing from the log, if any is.
+// Messages returns a writer for parallel-cc's own messages. Each write must be a whole message.
+func (l *Log) Messages() io.Writer { return messageWriter{log: l} }
+
+// Flush writes the text that the streams hold back as the possible start of a secret. Call it once a command has ended.
+func (l *Log) Flush() {
+	l.mu.Lock()
+	streams := slices.Clone(l.streams)
+	l.mu.Unlock()
+	for _, stream := range streams {
+		_ = stream.Flush() // A write to the file never fails.
+	}
+}
+
+// Err returns the reason that some output is missing from the log, or nil if the log is complete.
 func (l *Log) Err() error {
 	l.Flush()
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.failure
+	return l.file.err()
 }
 
-// Close tells followers that this writer has finished.
+// Close closes the log, which tells readers that this writer has finished.
 func (l *Log) Close() error {
 	l.Flush()
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return errors.Join(l.file.Close(), l.lock.Close())
+	return errors.Join(l.file.close(), l.lock.Close())
 }
 
-// LogReader reads a log, and can then follow it.
-type LogReader struct {
-	store Store
-	id    provider.ID
-	file  *os.File // nil until there is one
+type streamWriter struct {
+	log    *Log
+	stream *secret.Stream
 }
 
-// ReadLog returns all that is kept of a log. The reader must be closed.
-func (s Store) ReadLog(id provider.ID) ([]byte, *LogReader, error) {
-	r := &LogReader{store: s, id: id}
-	r.file, _ = os.Open(s.logFile(id)) // first, so that a new part meanwhile loses nothing
-	var content []byte
-	if older := s.logFiles(id)[0]; !r.isAt(older) {
-		content, _ = os.ReadFile(older)
-	}
-	if r.file == nil {
-		return content, r, nil
-	}
-	rest, err := io.ReadAll(r.file)
-	return append(content, rest...), r, err
+func (w streamWriter) Write(p []byte) (int, error) {
+	w.log.beforeWrite()
+	return w.stream.Write(p)
 }
 
-func (r *LogReader) isAt(path string) bool {
-	ours, _ := r.file.Stat()
-	there, _ := os.Stat(path)
-	return os.SameFile(ours, there)
-}
+type messageWriter struct{ log *Log }
 
-// Follow copies what is added to the log, until nothing can be any more.
-func (r *LogReader) Follow(ctx context.Context, out io.Writer) error {
-	for {
-		// These before the copy, which then has all that came before them.
-		ended := !r.store.Alive(r.id) && !isLocked(r.store.logLock(r.id), (*flock.Flock).TryLock)
-		replaced := !r.isAt(r.store.logFile(r.id))
-		if r.file != nil {
-			if _, err := io.Copy(out, struct{ io.Reader }{r.file}); err != nil {
-				return err
-			}
-		}
-		if replaced {
-			if next, err := os.Open(r.store.logFile(r.id)); err == nil {
-				_, r.file = r.file.Close(), next
-				continue
-			} else if !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
-		}
-		if ended {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(30 * time.Millisecond):
-		}
-	}
+func (w messageWriter) Write(p []byte) (int, error) {
+	w.log.beforeWrite()
+	_, _ = w.log.file.Write([]byte(w.log.masker.Mask(string(p)))) // A write to the file never fails.
+	return len(p), nil
 }
-
-// Close releases the file.
-func (r *LogReader) Close() { _ = r.file.Close() }

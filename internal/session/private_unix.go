@@ -15,63 +15,79 @@ import (
 	"parallel-cc/internal/hint"
 )
 
-// refuseShared fails for a directory in which another user could plant settings, or replace our files.
-func (s Store) refuseShared() error {
-	if !fsutil.IsDir(s.Dir) {
-		return nil // Prepare creates it, or says why it cannot
+// refuseShared fails for a state directory in which another user could add settings or replace files.
+func refuseShared(dir string) error {
+	if !fsutil.IsDir(dir) {
+		return nil // Prepare creates the directory, or reports why it cannot.
 	}
-	info, err := os.Stat(s.Dir)
+	info, err := os.Stat(dir)
 	if err != nil {
 		return err
 	}
-	reason := s.whyShared(info)
+	reason := whyShared(dir, info)
 	if reason == "" {
 		return nil
 	}
-	return hint.New(fmt.Sprintf("the state directory %s is shared: %s", s.Dir, reason),
+	return hint.New(fmt.Sprintf("the state directory %s is shared: %s", dir, reason),
 		"set "+HomeVariable+" to a directory that only you can write, or to one that does not exist yet")
 }
 
-func (s Store) whyShared(info fs.FileInfo) string {
-	stat, ok := info.Sys().(*syscall.Stat_t)
-	switch mode := info.Mode(); {
-	case ok && int(stat.Uid) != os.Geteuid():
+// whyShared returns the reason that other users can write to a directory, or "" if the directory is safe to use.
+func whyShared(dir string, info fs.FileInfo) string {
+	stat, hasStat := info.Sys().(*syscall.Stat_t)
+	mode := info.Mode()
+	switch {
+	case hasStat && int(stat.Uid) != os.Geteuid():
 		return "it belongs to another user"
 	case mode&fs.ModeSticky != 0:
 		return "it has the sticky bit"
-	case mode&0o022 == 0, s.hasDefaultName():
+	case mode&0o022 == 0, hasDefaultName(dir):
 		return ""
 	case mode&0o002 != 0:
 		return "every user may write to it"
-	case ok && int(stat.Gid) == os.Getegid() && mode&fs.ModeSetgid == 0 && s.holdsOnlyState():
-		return "" // as mkdir makes it under umask 002
+	case hasStat && int(stat.Gid) == os.Getegid() && mode&fs.ModeSetgid == 0 && holdsOnlyState(dir):
+		return "" // This is what mkdir creates under umask 002, and makePrivate corrects it.
 	}
 	return "its group may write to it"
 }
 
-// makePrivate closes the directory to others, unless it also holds files that they may need.
-// Then it keeps its mode, and our state is private because each of our entries is.
-func (s Store) makePrivate() error {
-	info, err := os.Stat(s.Dir)
+// makePrivate removes other users' access to the directory, unless it also holds unrelated files that they may need.
+// In that case the state is still private, because each entry that parallel-cc creates is.
+func makePrivate(dir string) error {
+	info, err := os.Stat(dir)
 	if err != nil {
 		return err
 	}
-	if info.Mode()&0o077 == 0 || (!s.hasDefaultName() && !s.holdsOnlyState()) {
+	if info.Mode()&0o077 == 0 {
 		return nil
 	}
-	return os.Chmod(s.Dir, 0o700)
+	if !hasDefaultName(dir) && !holdsOnlyState(dir) {
+		return nil
+	}
+	return os.Chmod(dir, 0o700)
 }
 
-// hasDefaultName follows links, since ~/.parallel-cc may lead to any directory.
-func (s Store) hasDefaultName() bool {
-	dir, err := fsutil.Resolve(s.Dir)
-	return err == nil && filepath.Base(dir) == defaultName
+// hasDefaultName reports whether a directory is called .parallel-cc. It resolves symbolic links first, because
+// ~/.parallel-cc may be a link to a directory that has other uses.
+func hasDefaultName(dir string) bool {
+	resolved, err := fsutil.Resolve(dir)
+	return err == nil && filepath.Base(resolved) == defaultName
 }
 
-func (s Store) holdsOnlyState() bool {
-	ours := strings.Fields("bundles caches config.json config.json.lock guests history locks logs owner parked paused providers sandboxes sessions spares spend templates trust")
-	entries, err := os.ReadDir(s.Dir)
-	return err == nil && !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
-		return !slices.Contains(ours, entry.Name()) && !strings.HasPrefix(entry.Name(), ".tmp-")
-	})
+// holdsOnlyState reports whether every entry of a directory has a name that parallel-cc uses.
+func holdsOnlyState(dir string) bool {
+	ownNames := []string{
+		"bundles", "caches", "config.json", "config.json.lock", "guests", "history", "locks", "logs", "owner", "parked",
+		"paused", "providers", "sandboxes", "sessions", "spares", "spend", "templates", "trust",
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return false
+	}
+	for _, entry := range entries {
+		if !slices.Contains(ownNames, entry.Name()) && !strings.HasPrefix(entry.Name(), ".tmp-") {
+			return false
+		}
+	}
+	return true
 }

@@ -1,7 +1,7 @@
 package session
 
-// refuseShared accepts every directory. Windows has access lists in place of modes, and we leave those to the user.
-func (Store) refuseShared() error { return nil }
+// refuseShared accepts every directory. Windows has access lists instead of modes, and those are left to the user.
+func refuseShared(string) error { return nil }
 
-// makePrivate changes nothing, for the same reason.
-func (Store) makePrivate() error { return nil }
+// makePrivate changes nothing, because access lists are left to the user.
+func makePrivate(string) error { return nil }

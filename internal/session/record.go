@@ -6,18 +6,16 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
-	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/provider"
 )
 
 // RecordVersion is the format of session.json, and of a record in the history.
 const RecordVersion = 1
 
-// Record describes a run. It leaves out the command's arguments and variables,
-// which may hold secrets. Only whoever holds the session writes it.
+// Record describes a run. It leaves out the command's arguments and variables, which may hold secrets. Only the
+// session's owner writes it.
 type Record struct {
 	Version   int              `json:"version"`
 	ID        provider.ID      `json:"id"`
@@ -27,82 +25,70 @@ type Record struct {
 	CreatedAt time.Time        `json:"createdAt"`
 	Name      string           `json:"name,omitempty"`
 	Labels    []provider.Label `json:"labels,omitempty"`
-	// Program is the command's base name, and Prompt the start of an agent's.
+	// Program is the base name of the command's program.
 	Program string `json:"program,omitempty"`
+	// Prompt is the start of an agent's prompt.
 	Prompt  string `json:"prompt,omitempty"`
 	Image   string `json:"image,omitempty"`
 	Network string `json:"network,omitempty"`
-	// Mounts holds where the user's own are, inside.
+	// Mounts holds the paths in the sandbox at which the user asked for mounts.
 	Mounts []string `json:"mounts,omitempty"`
-	// Container is set for a run in one of the user's own.
+	// Container is the name of the user's own container, if the run is in one.
 	Container string `json:"container,omitempty"`
 	Detached  bool   `json:"detached,omitempty"`
-	// Tasks is set for the session of a batch, which has no sandbox.
+	// Tasks is the number of tasks, if this is the session of a batch. Such a session has no sandbox.
 	Tasks int `json:"tasks,omitempty"`
-	// SpareUntil is set for a sandbox that waits, unused, for a run.
-	SpareUntil time.Time `json:"spareUntil,omitzero"`
-	// Logged means that the run has a log, and goes to the history at its end.
+	// WarmUntil is set for a warm sandbox that no run has claimed. It is when the sandbox stops waiting.
+	WarmUntil time.Time `json:"spareUntil,omitzero"`
+	// Logged means that the run has a log, and that its record moves to the history when it ends.
 	Logged bool `json:"logged,omitempty"`
-	// Sandbox is the back end's own name for it, and Engine says where that is.
+	// Sandbox is the provider's own name for the sandbox.
 	Sandbox string `json:"sandbox,omitempty"`
-	Engine  string `json:"engine,omitempty"`
-	End     *End   `json:"end,omitempty"`
+	// Engine is the location of the sandbox, as provider.Locator gives it.
+	Engine string `json:"engine,omitempty"`
+	End    *End   `json:"end,omitempty"`
 
-	// OwnName means that Name is of our making, and cannot be in use.
-	OwnName bool `json:"-"`
-	// Finished is set for a record in the history.
+	// UniqueName means that Name was generated from an id, and need not be checked against other sessions.
+	UniqueName bool `json:"-"`
+	// Finished means that the session has been removed, and that only this record and perhaps a log remain.
 	Finished bool `json:"-"`
-	// OnlyParked means that nothing of the run remains but its parked refs.
-	OnlyParked bool `json:"-"`
-	// Damage is why it could not be read. Only the ID is then sure.
-	Damage error `json:"-"`
+	// OnlyPendingRefs means that nothing of the run remains except its pending refs.
+	OnlyPendingRefs bool `json:"-"`
+	// LoadErr is the reason that the record could not be read. If it is set, only ID is reliable.
+	LoadErr error `json:"-"`
 }
 
-func (s Store) recordFile(id provider.ID) string {
-	return filepath.Join(s.sessionDir(id), "session.json")
-}
+// IsBatch reports whether this is the session of a batch itself, and not of one of the batch's tasks.
+func (r Record) IsBatch() bool { return r.Tasks > 0 }
 
-// Read returns a session's record.
-func (s Store) Read(id provider.ID) Record { return readRecord(s.recordFile(id), id) }
+// IsWarm reports whether this is the session of a warm sandbox that no run has claimed.
+func (r Record) IsWarm() bool { return !r.WarmUntil.IsZero() }
 
-func readRecord(file string, id provider.ID) (record Record) {
-	record.Damage = readJSON(file, &record, &record.Version, RecordVersion)
+func readRecord(file string, id provider.ID) Record {
+	var record Record
+	record.LoadErr = readVersioned(file, &record, &record.Version, RecordVersion)
 	record.ID = id
 	return record
 }
 
-// readJSON fills document, of which version is a field.
-func readJSON[T any](file string, document *T, version *int, known int) error {
+// readVersioned decodes a JSON file into document, and checks the file's format. version must point to the field of
+// document that holds the version.
+func readVersioned[T any](file string, document *T, version *int, supported int) error {
 	content, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err == nil {
-		err = json.Unmarshal(content, document)
+	if err != nil {
+		return fmt.Errorf("%s is damaged: %w", file, err)
 	}
+	err = json.Unmarshal(content, document)
 	switch {
-	case *version > known:
+	case *version > supported: // A newer format may well fail to decode, so this is tested first.
 		return fmt.Errorf("%s is from a newer parallel-cc", file)
 	case err != nil:
 		return fmt.Errorf("%s is damaged: %w", file, err)
-	case *version != known:
+	case *version != supported:
 		return fmt.Errorf("%s is damaged: it has no version", file)
-	}
-	return nil
-}
-
-// Save stores the record. That of a run which ends with its owner need not survive a power cut.
-func (s *Session) Save() error {
-	write := fsutil.WriteVolatile
-	if s.Logged {
-		write = fsutil.WriteAtomic
-	}
-	content, err := json.Marshal(s.Record)
-	if err == nil {
-		err = write(s.store.recordFile(s.ID), content, 0o600)
-	}
-	if err != nil {
-		return fmt.Errorf("record the session: %w", err)
 	}
 	return nil
 }

@@ -13,30 +13,30 @@ import (
 )
 
 func TestOnlyTheLockTellsALiveSession(t *testing.T) {
-	store := Store{Dir: t.TempDir()}
-	live, err := store.Begin(t.Context(), Record{Provider: "docker", Checkout: "/checkout"})
+	state := StateDir{Path: t.TempDir()}
+	live, err := state.Sessions().Begin(t.Context(), Record{Provider: "docker", Checkout: "/checkout"})
 	testrig.Must(t, err)
-	_, err = store.Claim(live.ID)
+	_, err = state.Sessions().Claim(live.ID)
 	testrig.Equal(t, "claiming a live one is refused", errors.Is(err, ErrBusy), true)
 
 	live.Release()
-	dead, err := store.Claim(live.ID)
+	dead, err := state.Sessions().Claim(live.ID)
 	testrig.Must(t, err)
 	testrig.Equal(t, "checkout", dead.Checkout, "/checkout")
 	testrig.Must(t, dead.Remove())
-	_, err = store.Claim(live.ID)
+	_, err = state.Sessions().Claim(live.ID)
 	testrig.Equal(t, "a removed one is absent", errors.Is(err, fs.ErrNotExist), true)
 }
 
 func TestBeginSurvivesAnEagerSweep(t *testing.T) {
-	store := Store{Dir: t.TempDir()}
+	state := StateDir{Path: t.TempDir()}
 	var sweeper sync.WaitGroup
 	stop := make(chan struct{}, 1)
 	sweeper.Go(func() {
 		for len(stop) == 0 {
-			ids, _ := store.List()
+			ids, _ := state.Sessions().IDs()
 			for _, id := range ids {
-				if dead, err := store.Claim(id); err == nil {
+				if dead, err := state.Sessions().Claim(id); err == nil {
 					_ = dead.Remove()
 				}
 			}
@@ -45,18 +45,18 @@ func TestBeginSurvivesAnEagerSweep(t *testing.T) {
 	defer sweeper.Wait()
 	defer func() { stop <- struct{}{} }()
 	for range 300 {
-		live, err := store.Begin(t.Context(), Record{Provider: "docker", Checkout: "/checkout"})
+		live, err := state.Sessions().Begin(t.Context(), Record{Provider: "docker", Checkout: "/checkout"})
 		testrig.Must(t, err)
-		testrig.Equal(t, "the record", store.Read(live.ID).Checkout, "/checkout")
+		testrig.Equal(t, "the record", state.Session(live.ID).ReadRecord().Checkout, "/checkout")
 		live.Release()
 	}
 }
 
 func TestVersion1Opens(t *testing.T) {
 	const id provider.ID = "7ab75130-3839-4b54-853a-b0dc83f8abd7"
-	store := Store{Dir: t.TempDir()}
-	testrig.Write(t, store.sessionDir(id)+"/session.json", testrig.Read(t, testrig.Root(t)+"/testdata/formats/session-v1.json"))
-	testrig.Equal(t, "record", fmt.Sprint(store.Read(id)), fmt.Sprint(Record{
+	state := StateDir{Path: t.TempDir()}
+	testrig.Write(t, state.Session(id).Path()+"/session.json", testrig.Read(t, testrig.Root(t)+"/testdata/formats/session-v1.json"))
+	testrig.Equal(t, "record", fmt.Sprint(state.Session(id).ReadRecord()), fmt.Sprint(Record{
 		Version: 1, ID: id, Provider: "docker", Checkout: "/home/dev/project", PID: 4242, CreatedAt: time.Date(2026, 12, 25, 9, 26, 0, 0, time.UTC),
 	}))
 }

@@ -1,5 +1,3 @@
-// Package session keeps the state directory: who owns it, which runs are
-// alive, and the caches of each checkout.
 package session
 
 import (
@@ -14,72 +12,73 @@ import (
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/hostenv"
+	"parallel-cc/internal/provider"
 )
 
-// HomeVariable overrides the place of the state directory.
+// HomeVariable is the environment variable that overrides the path of the state directory.
 const HomeVariable = "PARALLEL_CC_HOME"
 
-// defaultName is that of the state directory in the user's home.
+// defaultName is the name of the state directory in the user's home directory.
 const defaultName = ".parallel-cc"
 
-// Store is a state directory. Only Prepare and Begin create it.
-type Store struct{ Dir string }
+// StateDir is the directory in which parallel-cc keeps a user's state. Only Prepare and Index.Begin create it.
+type StateDir struct{ Path string }
 
-// Locate finds the user's state directory, which need not exist. It refuses one that others can write.
-func Locate() (Store, error) {
-	dir := os.Getenv(HomeVariable)
+// Locate returns the user's state directory, which need not exist. It refuses a directory that others can write to.
+func Locate(env hostenv.Env) (StateDir, error) {
+	dir := env.Get(HomeVariable)
 	if dir == "" {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return Store{}, hint.With(fmt.Errorf("find the state directory: %w", err), "set HOME or "+HomeVariable)
+		home := env.Get(hostenv.HomeVariable())
+		if home == "" {
+			return StateDir{}, hint.New("find the state directory: $"+hostenv.HomeVariable()+" is not defined",
+				"set HOME or "+HomeVariable)
 		}
 		dir = filepath.Join(home, defaultName)
 	}
 	dir, err := filepath.Abs(dir)
 	if err != nil {
-		return Store{}, err
+		return StateDir{}, err
 	}
-	store := Store{Dir: dir}
-	return store, store.refuseShared()
+	return StateDir{Path: dir}, refuseShared(dir)
 }
 
-// Prepare creates the directory, private to the user.
-func (s Store) Prepare() error {
-	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
-		return cannotPrepare(err)
+// Prepare creates the directory, and makes it private to the user.
+func (s StateDir) Prepare() error {
+	if err := os.MkdirAll(s.Path, 0o700); err != nil {
+		return prepareError(err)
 	}
-	if err := s.refuseShared(); err != nil { // another user may have created it since Locate
+	// Another user may have created the directory since Locate checked it.
+	if err := refuseShared(s.Path); err != nil {
 		return err
 	}
-	if err := s.makePrivate(); err != nil {
-		return cannotPrepare(err)
+	if err := makePrivate(s.Path); err != nil {
+		return prepareError(err)
 	}
-	if err := os.MkdirAll(s.sessionsDir(), 0o700); err != nil {
-		return cannotPrepare(err)
+	if err := os.MkdirAll(s.Sessions().path(), 0o700); err != nil {
+		return prepareError(err)
 	}
-	if err := s.ensureSeed(); err != nil {
-		return cannotPrepare(err)
+	if fsutil.Exists(s.seedFile()) {
+		return nil
+	}
+	if err := fsutil.WriteOnce(s.seedFile(), []byte(rand.Text()+"\n"), 0o600); err != nil {
+		return prepareError(err)
 	}
 	return nil
 }
 
-func cannotPrepare(err error) error {
-	return hint.With(fmt.Errorf("prepare the state directory: %w", err), "make it writable, or set "+HomeVariable+" to a directory that is")
+func prepareError(err error) error {
+	return hint.With(fmt.Errorf("prepare the state directory: %w", err),
+		"make it writable, or set "+HomeVariable+" to a directory that is")
 }
 
-func (s Store) seedFile() string { return filepath.Join(s.Dir, "owner") }
+// seedFile holds the random part of OwnerLabel.
+func (s StateDir) seedFile() string { return s.join("owner") }
 
-func (s Store) ensureSeed() error {
-	if fsutil.Exists(s.seedFile()) {
-		return nil
-	}
-	return fsutil.WriteOnce(s.seedFile(), []byte(rand.Text()+"\n"), 0o600)
-}
-
-// Owner is the mark of this directory on its sandboxes, or "" if it has never
-// run one. The path is part of it, since a copy of the directory has no locks
-// and would take the original's live runs for dead.
-func (s Store) Owner() (string, error) {
+// OwnerLabel returns the label that marks a sandbox as belonging to this directory, or "" if the directory has never
+// been prepared. The label depends on the directory's path, because a copy of the directory holds no locks, and would
+// otherwise remove the original's live sandboxes as leftovers.
+func (s StateDir) OwnerLabel() (string, error) {
 	seed, err := os.ReadFile(s.seedFile())
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
@@ -87,35 +86,63 @@ func (s Store) Owner() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	dir, err := fsutil.Resolve(s.Dir)
+	dir, err := fsutil.Resolve(s.Path)
 	if err != nil {
 		return "", err
 	}
 	return digest(string(seed) + dir), nil
 }
 
+// RemoveTemporaryFiles deletes the half-written files of processes that were killed. It skips the sessions, whose
+// temporary files are deleted with them, and every directory that a sandbox can write to.
+func (s StateDir) RemoveTemporaryFiles() {
+	patterns := []string{
+		".", "caches", "caches/*", "guests", "guests/*", "providers/*/*", "providers/*/support/*", "templates", "trust",
+	}
+	for _, pattern := range patterns {
+		fsutil.RemoveAbandoned(s.Path, pattern)
+	}
+}
+
+// Sessions returns the index of all sessions.
+func (s StateDir) Sessions() Index { return Index{state: s} }
+
+// Session returns the files of one session, which need not exist.
+func (s StateDir) Session(id provider.ID) Dir { return Dir{id: id, state: s} }
+
+// History returns the records of finished runs.
+func (s StateDir) History() History { return History{state: s} }
+
+// Caches returns the build and package caches of the user's checkouts.
+func (s StateDir) Caches() Caches { return Caches{path: s.join("caches")} }
+
+// ProviderDir returns a provider's own directory for files that the provider can create again.
+func (s StateDir) ProviderDir(name string) string { return s.join("providers", name) }
+
+// SandboxDir returns the directory in which a provider keeps its sandboxes' files, which may hold the user's changes.
+func (s StateDir) SandboxDir(name string) string { return s.join("sandboxes", name) }
+
+// PoolDir returns the directory that holds the sockets of warm sandboxes.
+func (s StateDir) PoolDir() string { return s.join("spares") }
+
+// GuestDir returns the directory that holds the guest programs.
+func (s StateDir) GuestDir() string { return s.join("guests") }
+
+// SpendDir returns the directory that holds the spend ledger.
+func (s StateDir) SpendDir() string { return s.join("spend") }
+
+// TemplateDir returns the directory that holds the user's templates.
+func (s StateDir) TemplateDir() string { return s.join("templates") }
+
+// LockFile returns the file to lock for exclusive use of a resource, such as the path of a repository.
+func (s StateDir) LockFile(resource string) string { return s.join("locks", digest(resource)) }
+
+func (s StateDir) join(elements ...string) string {
+	return filepath.Join(s.Path, filepath.Join(elements...))
+}
+
+// digest returns a short hash of text that is safe in a file name or a label.
 func digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:12])
 }
-
-// ProviderDir is a back end's own directory, for files that it can make again.
-func (s Store) ProviderDir(name string) string { return filepath.Join(s.Dir, "providers", name) }
-
-// SandboxDir is where a back end keeps its sandboxes' own files, which may be work.
-func (s Store) SandboxDir(name string) string { return filepath.Join(s.Dir, "sandboxes", name) }
-
-// SpareDir holds the sockets of spare sandboxes.
-func (s Store) SpareDir() string { return filepath.Join(s.Dir, "spares") }
-
-// GuestDir holds the guest programs.
-func (s Store) GuestDir() string { return filepath.Join(s.Dir, "guests") }
-
-// SpendDir holds the ledger of what agents have cost.
-func (s Store) SpendDir() string { return filepath.Join(s.Dir, "spend") }
-
-// LockFile is held while work comes home to the repository or checkout at dir.
-func (s Store) LockFile(dir string) string { return filepath.Join(s.Dir, "locks", digest(dir)) }
-
-// TemplateDir holds the user's templates.
-func (s Store) TemplateDir() string { return filepath.Join(s.Dir, "templates") }

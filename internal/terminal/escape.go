@@ -67,3 +67,12 @@ func (e *Escaper) Write(p []byte) (int, error) {
 func (e *Escaper) Flush() {
 	_, _ = io.WriteString(e.out, Escape(string(e.buffered)))
 }
+
+// Headline returns text on a single line. If that has more than length characters, it is cut off there with "...".
+func Headline(text string, length int) string {
+	line := []rune(strings.Join(strings.Fields(text), " "))
+	if len(line) > length {
+		return string(line[:length]) + "..."
+	}
+	return string(line)
+}

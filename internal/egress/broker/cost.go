@@ -53,7 +53,7 @@ type pricer struct {
 }
 
 func newPricer(options ModelOptions, log Log) *pricer {
-	table := slices.Concat(pricing.Builtin(), options.transitionPrices(), options.PriceOverrides)
+	table := slices.Concat(pricing.Builtin(), options.PriceOverrides)
 	return &pricer{table: table, account: options.Account, log: log}
 }
 

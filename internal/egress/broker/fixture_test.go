@@ -67,7 +67,7 @@ func newTransport(t *testing.T) *http.Transport {
 }
 
 func newAccount(t *testing.T, limits budget.Limits, log *Buffer) *budget.Account {
-	account := budget.NewSessionAccount(budget.Ledger{Dir: t.TempDir()}, limits, log)
+	account := budget.NewAccount(budget.Ledger{Dir: t.TempDir()}, limits, log)
 	Must(t, account.Begin("session", "sandbox"))
 	return account
 }

@@ -28,8 +28,6 @@ type Spend struct {
 
 // Account tracks the spending of one session. It is safe for concurrent use.
 type Account struct {
-	transitionFields
-
 	ledger Ledger
 	// share is nil outside a batch.
 	share *Share
@@ -47,8 +45,8 @@ type Account struct {
 	hourly       hourlyCharge
 }
 
-// NewSessionAccount returns an account with nothing spent. It does not touch the ledger.
-func NewSessionAccount(ledger Ledger, limits Limits, log Log) *Account {
+// NewAccount returns an account with nothing spent. It does not touch the ledger.
+func NewAccount(ledger Ledger, limits Limits, log Log) *Account {
 	return &Account{
 		ledger: ledger,
 		share:  limits.Total,

@@ -49,7 +49,7 @@ func TestConcurrentRunsShareTheMonthlyLimit(t *testing.T) {
 	now := time.Now()
 	var log Buffer
 	begin := func(session string) *Account {
-		account := NewSessionAccount(ledger, Limits{Monthly: 160, Thresholds: []float64{0.8, 0.5}}, &log)
+		account := NewAccount(ledger, Limits{Monthly: 160, Thresholds: []float64{0.8, 0.5}}, &log)
 		account.now = func() time.Time { return now }
 		Must(t, account.Begin(session, ""))
 		return account
@@ -82,7 +82,7 @@ func TestConcurrentRunsShareTheMonthlyLimit(t *testing.T) {
 func TestUnusableLedgerFailsTheMonthlyCheck(t *testing.T) {
 	t.Parallel()
 	ledger := Ledger{Dir: t.TempDir()}
-	account := NewSessionAccount(ledger, Limits{Monthly: 10}, &Buffer{})
+	account := NewAccount(ledger, Limits{Monthly: 10}, &Buffer{})
 	Write(t, ledger.file(time.Now()), "{\"version\":2}\n")
 	Contains(t, fmt.Sprint(account.Check()), "newer parallel-cc")
 
@@ -97,7 +97,7 @@ func TestUnusableLedgerFailsTheMonthlyCheck(t *testing.T) {
 func TestEachThresholdWarnsOnce(t *testing.T) {
 	t.Parallel()
 	var log Buffer
-	account := NewSessionAccount(Ledger{Dir: t.TempDir()}, Limits{Session: 10, Thresholds: []float64{0.3, 0.7}}, &log)
+	account := NewAccount(Ledger{Dir: t.TempDir()}, Limits{Session: 10, Thresholds: []float64{0.3, 0.7}}, &log)
 	Must(t, account.Begin("session", ""))
 	for range 10 {
 		spendDollar(t, account)
@@ -114,10 +114,10 @@ func TestHourlyChargeReachesThePoolAndTheLedger(t *testing.T) {
 	now := time.Date(2026, 12, 2, 12, 0, 0, 0, time.UTC)
 	pool := NewPool(3, 1, nil, &Buffer{})
 	share := pool.Share()
-	account := NewSessionAccount(ledger, Limits{Total: share}, &Buffer{})
+	account := NewAccount(ledger, Limits{Total: share}, &Buffer{})
 	account.now = func() time.Time { return now }
 	Must(t, account.Begin("session", ""))
-	account.Rent(60)
+	account.ChargeHourly(60, account.now())
 	amounts := func() string {
 		return fmt.Sprint(account.Spend().Rent, share.Own(), pool.Spent(), ledger.CostOf("session", now))
 	}

@@ -12,14 +12,13 @@ type hourlyCharge struct {
 	recordedAt time.Time
 }
 
-// Rent charges an hourly rate for the time from now until End.
-func (a *Account) Rent(rate float64) {
+// ChargeHourly charges an hourly rate for the time from since until End.
+func (a *Account) ChargeHourly(rate float64, since time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	now := a.now()
 	a.hourly.rate = rate
-	a.hourly.startedAt = now
-	a.hourly.recordedAt = now
+	a.hourly.startedAt = since
+	a.hourly.recordedAt = since
 }
 
 // accrueHourlyCharge brings the session's spending up to date. It also writes to the ledger

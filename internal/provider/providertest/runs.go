@@ -10,7 +10,9 @@ import (
 	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
+	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
+	"parallel-cc/internal/signals"
 	"parallel-cc/internal/terminal"
 	"parallel-cc/internal/test/testrig"
 	"parallel-cc/internal/workspace"
@@ -51,10 +53,22 @@ func (c checkout) run(script string, adjust func(*config.Sandbox)) (run.Result, 
 	testrig.Must(c, err)
 	defer output.Close()
 	runner := run.Runner{
-		Provider: c.Provider, Store: session.Store{Dir: filepath.Join(filepath.Dir(c.dir), "state")}, Umask: 0o022,
-		Streams: terminal.Streams{Out: output, Err: output}, Log: terminal.NewPrinter(output),
+		Sandboxes: sandbox.Manager{
+			Provider: c.Provider,
+			State:    session.StateDir{Path: filepath.Join(filepath.Dir(c.dir), "state")},
+		},
+		Streams: terminal.Streams{Out: output, Err: output},
+		Log:     terminal.NewPrinter(output),
+		Umask:   0o022,
 	}
-	result, err := runner.Run(c.ctx, run.Request{Config: settings, Checkout: workspace.At(c.dir, c.dir), Args: []string{"sh", "-ec", script}, NoStdin: true})
+	job, err := runner.Resolve(c.ctx, run.Options{CommandOptions: run.CommandOptions{
+		Config:   settings,
+		Checkout: workspace.NewCheckout(c.dir, c.dir),
+		Args:     []string{"sh", "-ec", script},
+		NoStdin:  true,
+	}})
+	testrig.Must(c, err)
+	result, err := runner.Run(c.ctx, job, run.Caller{Signals: signals.NewRelay()})
 	said := testrig.Read(c, output.Name())
 	if err != nil || result.ExitCode != 0 {
 		c.Fatalf("%s: exit code %d, error %v\n%s", script, result.ExitCode, err, said)

@@ -14,8 +14,8 @@ func TestPruneRemovesTheFilesOfAKilledPoolWorker(t *testing.T) {
 	f.cli(0, "sandbox", "prune")
 	Equal(t, "the files of a live pool worker", f.sh("ls ~/.parallel-cc/spares | wc -l"), "2")
 
-	Must(t, syscall.Kill(f.store().Read(f.sessions()[0]).PID, syscall.SIGKILL))
-	Eventually(t, "the end of the pool worker of "+warmID, func() bool { return !f.store().Alive(f.sessions()[0]) })
+	Must(t, syscall.Kill(f.store().Session(f.sessions()[0]).ReadRecord().PID, syscall.SIGKILL))
+	Eventually(t, "the end of the pool worker of "+warmID, func() bool { return !f.store().Session(f.sessions()[0]).Alive() })
 	f.cli(0, "sandbox", "prune")
 	Equal(t, "the files of a killed pool worker", f.sh("ls -A ~/.parallel-cc/spares"), "")
 	f.assertNoLeftovers()

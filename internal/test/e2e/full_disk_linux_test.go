@@ -25,7 +25,7 @@ const writeTooMuch = "echo edit >>a; head -c 12000000 /dev/urandom >sub/big"
 
 func TestChangesLargerThanTheStateDirectoryAreFetchedLater(t *testing.T) {
 	f := newCopyFixture(t)
-	enlarge := f.mountSmallDisk(f.store().Dir + "/sessions")
+	enlarge := f.mountSmallDisk(f.store().Path + "/sessions")
 	const largeFiles = "find ~/.parallel-cc/sessions -size +1024k -name '*.data'"
 	output := f.start(f.sandboxCommand(writeTooMuch, "--name", "big")).exits(125).stderr.String()
 	Contains(t, output, "no space left", "state directory", "sandbox apply")

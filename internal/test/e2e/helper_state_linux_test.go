@@ -13,11 +13,11 @@ import (
 )
 
 // store returns the user's state directory.
-func (f *fixture) store() session.Store { return session.Store{Dir: f.home + "/.parallel-cc"} }
+func (f *fixture) store() session.StateDir { return session.StateDir{Path: f.home + "/.parallel-cc"} }
 
 // sessions returns the ids of the user's stored sessions.
 func (f *fixture) sessions() []provider.ID {
-	ids, err := f.store().List()
+	ids, err := f.store().Sessions().IDs()
 	Must(f, err)
 	return ids
 }
@@ -30,7 +30,7 @@ func (f *fixture) docker(args ...string) string {
 
 // ownerFilter returns the docker flag that selects this fixture's resources, on an engine that other tests use too.
 func (f *fixture) ownerFilter() string {
-	owner, err := f.store().Owner()
+	owner, err := f.store().OwnerLabel()
 	Must(f, err)
 	return "--filter=label=parallel-cc.owner=" + owner
 }

@@ -103,12 +103,12 @@ func TestCtrlZStopsAndFgResumes(t *testing.T) {
 			Eventually(t, "the command to stop too", func() bool {
 				return strings.Contains(f.docker("exec", f.containers()[0], "ps", "-o", "stat"), "T")
 			})
-			Equal(t, "the owner is stopped", isStopped(f.store().Read(f.sessions()[0]).PID), true)
+			Equal(t, "the owner is stopped", isStopped(f.store().Session(f.sessions()[0]).ReadRecord().PID), true)
 			f.cli(0, "sandbox", "prune")
 
 			c.press("fg\n")
 			Eventually(t, "the run to go on", func() bool {
-				return !isStopped(f.store().Read(f.sessions()[0]).PID) && c.isRaw() == (tty == "always")
+				return !isStopped(f.store().Session(f.sessions()[0]).ReadRecord().PID) && c.isRaw() == (tty == "always")
 			})
 			c.press("more\r")
 			c.expect("got more")

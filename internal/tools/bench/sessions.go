@@ -46,8 +46,8 @@ func listGrowth(r *rig) ([]row, error) {
 			return nil, err
 		}
 		defer kill()
-		store := session.Store{Dir: filepath.Join(own.home, ".parallel-cc")}
-		record, history := store.Read(id), filepath.Join(store.Dir, "history")
+		store := session.StateDir{Path: filepath.Join(own.home, ".parallel-cc")}
+		record, history := store.Session(id).ReadRecord(), filepath.Join(store.Path, "history")
 		err = os.Mkdir(history, 0o700)
 		for n := 1; n < count && err == nil; n++ {
 			record.ID = provider.NewID()

@@ -1,0 +1,154 @@
+package deliver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"parallel-cc/internal/deliver/commit"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/terminal"
+	"parallel-cc/internal/workspace"
+)
+
+// maxHeadline is the length, in characters, at which the task is cut off in a commit's subject or a pull request's title.
+const maxHeadline = 100
+
+var errHeadMoved = errors.New("HEAD moved in this checkout during the run, so its files may no longer be the run's")
+
+// Result says how far a delivery got.
+type Result struct {
+	// Branch is empty if there was nothing to commit.
+	Branch string
+	// Target is the base of the pull request, and PullRequest is its URL.
+	Target, PullRequest string
+	// Err is the reason that the delivery is incomplete. Its hint says how to finish.
+	Err error
+}
+
+// Run describes a run whose command has ended.
+type Run struct {
+	Session  provider.ID
+	Duration time.Duration
+	// Shared means that `sandbox exec` may have synced the sandbox with the host during the run.
+	Shared bool
+}
+
+// Commit commits the changes of a command that succeeded. The sandbox must still be running.
+func (b *Branch) Commit(ctx context.Context, run Run) Result {
+	b.log.Status("committing to " + b.name)
+	defer b.log.Status("")
+	outcome, err := b.commitIfHeadStayed(ctx, run)
+	result := b.resultOf(outcome)
+	if err != nil {
+		err = fmt.Errorf("the work is kept, but could not be committed to %s: %w", b.name, err)
+		result.Err = hint.With(err, "commit it yourself; see `git status`")
+	}
+	if b.tip == "" && result.Err == nil {
+		b.log.Warnf("there was nothing to commit, so there is no branch %s", b.name)
+	}
+	return result
+}
+
+// Abandon replaces Commit after a command that failed. It commits nothing, but still removes the user's own files and
+// secrets from any commits that the command made.
+func (b *Branch) Abandon(ctx context.Context) Result {
+	b.log.Status("committing to " + b.name)
+	defer b.log.Status("")
+	outcome, err := b.inSandbox.Close(ctx)
+	result := b.resultOf(outcome)
+	if err != nil {
+		b.log.Alertf("the commits on %s could not be checked for your own files and secrets: %v", b.name, err)
+		result.Err = nil // What was left out is not known.
+	}
+	return result
+}
+
+func (b *Branch) commitIfHeadStayed(ctx context.Context, run Run) (commit.Result, error) {
+	verify := func() error { return b.checkHostHead(ctx, run.Shared) }
+	if err := verify(); err != nil {
+		outcome, closeErr := b.inSandbox.Close(ctx)
+		return outcome, errors.Join(err, closeErr)
+	}
+	subject := strings.ReplaceAll(terminal.Headline(b.plan.run.Task, maxHeadline), "\x00", "")
+	message := fmt.Sprintf("Sandbox execution: %s\n\nSandbox: %s\nExecution time: %.1f minutes\n",
+		subject, run.Session, run.Duration.Minutes())
+	return b.inSandbox.Commit(ctx, message, verify)
+}
+
+// checkHostHead fails if the user has switched, committed or reset on the host since the run began, and the sandbox
+// has seen the resulting files.
+func (b *Branch) checkHostHead(ctx context.Context, shared bool) error {
+	if b.work.Copy && (!shared || b.plan.isTask()) {
+		return nil // Such a copy never gets the host's later changes.
+	}
+	head, err := b.work.Repos[0].Position(ctx)
+	if err != nil || !head.MovedSince(b.hostHead) {
+		return err
+	}
+	if !shared {
+		return errHeadMoved
+	}
+	// Each `sandbox exec` moves the host's HEAD to the sandbox's, and then the sandbox's to the host's. So the host's
+	// HEAD may have moved, as long as it only followed the sandbox.
+	var followed bool
+	if b.work.Copy {
+		followed = b.inSandbox.IsCurrent(ctx)
+	} else {
+		followed = head.Ref == "refs/heads/"+b.name && b.inSandbox.Contains(ctx, head.Commit)
+	}
+	if !followed {
+		return errHeadMoved
+	}
+	moved, err := b.inSandbox.MovedFromOutside(ctx)
+	if moved {
+		return errHeadMoved
+	}
+	return err
+}
+
+// resultOf records the branch's tip, and tells the user what is not on the branch.
+func (b *Branch) resultOf(outcome commit.Result) Result {
+	b.reportLeftOut(outcome)
+	b.tip = outcome.Tip
+	result := Result{Err: b.checkComplete(outcome.LeftOut)}
+	if b.tip != "" {
+		result.Branch = b.name
+		result.Target = b.plan.origin.target
+	}
+	return result
+}
+
+func (b *Branch) reportLeftOut(outcome commit.Result) {
+	if outcome.Abandoned != "" {
+		b.log.Alertf("the command left %s for %s, whose commits are not on it",
+			b.name, strings.TrimPrefix(outcome.Abandoned, "refs/heads/"))
+	}
+	if len(outcome.Stripped) > 0 {
+		b.log.Alertf("the command's own commits had files that may not go on %s, and are rewritten without them", b.name)
+	}
+	all := commit.LeftOut{}
+	maps.Copy(all, outcome.Stripped)
+	maps.Copy(all, outcome.LeftOut)
+	for _, reason := range all.Reasons() {
+		b.log.Alertf("not committed, as %s: %s", reason, workspace.Summarize(all.Paths(reason)))
+	}
+}
+
+// checkComplete fails if the branch lacks changes that the run made to ordinary files.
+func (b *Branch) checkComplete(leftOut commit.LeftOut) error {
+	missing := leftOut.Paths(commit.Filtered, commit.Overlapping)
+	if len(missing) == 0 {
+		return nil
+	}
+	remedy := "commit them with your own git; see `git status`"
+	if len(leftOut.Paths(commit.Overlapping)) > 0 {
+		remedy += ". To have a run commit your changes with its own, use --include-uncommitted"
+	}
+	message := fmt.Sprintf("the work is kept, but %s lacks the run's changes to %s", b.name, workspace.Summarize(missing))
+	return hint.New(message, remedy)
+}

@@ -1,0 +1,109 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/docker/go-units"
+
+	"parallel-cc/internal/agent"
+	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/supervise"
+	"parallel-cc/internal/tunnel"
+)
+
+// explainer puts a command's failure in the user's terms, with a hint that suits the sandbox.
+type explainer struct {
+	command Command
+	box     *sandbox.Sandbox
+	// capabilities are the provider's.
+	capabilities provider.Capabilities
+}
+
+// explainOutcome returns outcome with a Problem that says what went wrong and what to do. err is the supervisor's.
+func (x explainer) explainOutcome(ctx context.Context, outcome supervise.Outcome, err error) supervise.Outcome {
+	failure, notStarted := errors.AsType[*tunnel.Failure](outcome.Problem)
+	switch {
+	case errors.Is(outcome.Problem, supervise.ErrTimedOut):
+		outcome.Problem = hint.New(fmt.Sprintf("the command timed out after %s", x.command.Timeout),
+			"allow it longer with --timeout")
+	case notStarted && failure.Reason == tunnel.NotFound:
+		outcome.Problem = hint.With(failure, x.notFoundHint(failure))
+	case notStarted:
+		outcome.Problem = hint.With(failure, "check its mode, and that it is built for the image's system")
+	case outcome.Problem == nil && err == nil && (outcome.OOMKilled || outcome.PidsExhausted):
+		outcome.Problem = x.limitError(ctx, outcome)
+	}
+	return outcome
+}
+
+// explainError adds a hint to an error of the supervisor's.
+func (x explainer) explainError(err error) error {
+	if failure, ok := errors.AsType[*tunnel.Failure](err); ok && failure.Reason == tunnel.BadDirectory {
+		return hint.With(err, "name a directory that exists there with --workdir")
+	}
+	return x.box.Explain(err)
+}
+
+// programSource says, for a message, where the sandbox's programs come from.
+func (x explainer) programSource() string {
+	switch {
+	case !x.capabilities.Images:
+		return "this machine"
+	case x.box.IsUsersContainer():
+		return "the image " + x.box.Applied().Image
+	}
+	return "the image " + x.command.settings.Sandbox.Image
+}
+
+func (x explainer) notFoundHint(failure *tunnel.Failure) string {
+	var program string
+	if len(x.command.Args) > 0 {
+		program = x.command.Args[0]
+	}
+	if strings.Contains(failure.Message, `\r"`) {
+		return "the script has Windows line ends; convert them"
+	}
+	if program == agent.Program {
+		return x.programSource() + " lacks " + agent.Name + "; " + agent.MissingRemedy(x.capabilities)
+	}
+	if filepath.IsAbs(program) {
+		resolved, _ := fsutil.Resolve(program)
+		if name, inside := fsutil.Within(x.command.Checkout.Top, resolved); inside {
+			return "inside, that file is " + path.Join(provider.WorkspaceDir, name) +
+				"; a relative path works in both places"
+		}
+	}
+	if !x.capabilities.Images {
+		return "the sandbox has this machine's system directories, and the programs on PATH; --mount shows it others"
+	}
+	if x.box.IsAttached() || x.box.IsUsersContainer() {
+		return "programs come from the container, not from this machine"
+	}
+	return fmt.Sprintf("programs come from %s, not from this machine; choose one with %s",
+		x.programSource(), cmp.Or(x.command.settings.ImageFlag, "--image"))
+}
+
+// limitError explains a command that ran into the sandbox's limit on memory or processes.
+func (x explainer) limitError(ctx context.Context, outcome supervise.Outcome) error {
+	memory, pids := x.box.CurrentLimits(ctx)
+	if !outcome.OOMKilled {
+		return hint.New(fmt.Sprintf("the sandbox reached its limit of %d processes and threads", pids),
+			"raise the limit with --pids")
+	}
+	if memory == 0 {
+		return hint.New("out of memory: the engine's machine killed a process of the sandbox",
+			"give that machine more memory")
+	}
+	return hint.New(
+		"out of memory: a process was killed at the sandbox's memory limit of "+units.BytesSize(float64(memory)),
+		fmt.Sprintf("raise the limit, as with --memory %dm", 2*memory>>20))
+}

@@ -1,0 +1,162 @@
+// Package capture makes a template from a kept sandbox, for `templates capture`.
+package capture
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"parallel-cc/internal/guest/client"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/sandbox/files"
+	"parallel-cc/internal/template"
+	"parallel-cc/internal/tunnel"
+	"parallel-cc/internal/workspace"
+)
+
+// Options says what to capture besides the sandbox's own files and its home directory.
+type Options struct {
+	// Template gives the name and the description of the new template.
+	Template template.Template
+	// Paths are further paths to take, which are on mounts.
+	Paths []string
+	// Include holds paths that are taken, with everything below them, even if they look like credentials.
+	Include []string
+	// Limits apply to the scratch sandbox in which the image is assembled.
+	Limits provider.Limits
+}
+
+// Capture makes an image of a sandbox, and adds a template for that image to store.
+func Capture(ctx context.Context, h *sandbox.Handle, store template.Store, options Options) (template.Template, error) {
+	manager := h.Manager()
+	images := manager.Provider.Features().Images
+	if images == nil {
+		return template.Template{}, sandbox.UnsupportedError(manager.Provider, "capture a sandbox")
+	}
+	if err := store.CheckFree(options.Template.Name); err != nil {
+		return template.Template{}, err
+	}
+	guest, err := h.Connect(ctx)
+	if err != nil {
+		return template.Template{}, err
+	}
+	defer guest.Close()
+	if h.Kept == nil {
+		return template.Template{}, hint.New("the sandbox "+h.ID.Short()+" is not kept",
+			"prepare one with --keep, and capture that")
+	}
+	base, _ := store.Get(h.Kept.Template) // The sandbox may have had no template, or it may have been deleted.
+	c := capturer{sandbox: h, guest: guest, images: images, options: options}
+	capture, err := c.makeImage(ctx, base)
+	if err != nil {
+		return template.Template{}, fmt.Errorf("capture the sandbox: %w", err)
+	}
+	if len(capture.LeftOut) > 0 {
+		manager.Log.Warnf("left out as credentials, or for holding a passed secret: %s; --include takes one all the same",
+			workspace.SummarizeUpTo(20, capture.LeftOut))
+	}
+	added, err := addUnlessCancelled(ctx, store, capture.Template)
+	if err != nil {
+		removeErr := images.RemoveImage(context.WithoutCancel(ctx), capture.Template.Image)
+		return template.Template{}, errors.Join(err, removeErr)
+	}
+	return added, nil
+}
+
+func addUnlessCancelled(ctx context.Context, store template.Store, t template.Template) (template.Template, error) {
+	if err := context.Cause(ctx); err != nil {
+		return template.Template{}, err
+	}
+	return store.Add(ctx, t)
+}
+
+type capturer struct {
+	sandbox *sandbox.Handle
+	guest   *client.Sandbox
+	images  provider.ImageStore
+	options Options
+}
+
+// makeImage builds the image of a sandbox that was created from the template base.
+func (c capturer) makeImage(ctx context.Context, base template.Template) (*template.Capture, error) {
+	capture := &template.Capture{
+		Template: c.options.Template,
+		From:     c.guest,
+		Mounts:   c.sandbox.Mounts,
+		Earlier:  base.CapturedPaths,
+	}
+	capture.Template.Image = template.NewImageName(capture.Template.Name)
+	capture.Template.Environment = base.Environment
+	for _, name := range c.options.Include {
+		capture.Include = append(capture.Include, files.SandboxPath(name))
+	}
+	var err error
+	capture.Template.CapturedPaths, err = c.capturedPaths(ctx, base.CapturedPaths)
+	if err != nil {
+		return nil, err
+	}
+	capture.Secrets, err = c.sandbox.Secrets(ctx, c.guest)
+	if err != nil {
+		return nil, err
+	}
+	capture.Written, capture.Deleted, err = c.images.Changes(ctx, c.sandbox.ID)
+	if err != nil {
+		return nil, err
+	}
+	return capture, c.assemble(ctx, capture)
+}
+
+// capturedPaths returns the home directory, those paths of an earlier capture that still exist, and the user's paths.
+func (c capturer) capturedPaths(ctx context.Context, earlier []string) ([]string, error) {
+	candidates := slices.Clone(earlier)
+	for _, name := range c.options.Paths {
+		candidates = append(candidates, files.SandboxPath(name))
+	}
+	answer, err := c.guest.Examine(ctx, tunnel.Examine{Paths: tunnel.Convert[tunnel.Raw](candidates)})
+	if err != nil {
+		return nil, err
+	}
+	paths := []string{provider.HomeDir}
+	for i, name := range candidates {
+		exists := answer.Files[i] != (tunnel.File{})
+		switch {
+		case template.IsUnfit(name):
+			return nil, hint.New("--path "+name+" belongs in no image", "name what the set-up has made")
+		case !exists && i >= len(earlier):
+			return nil, hint.New("--path "+name+" does not exist in the sandbox",
+				"give an absolute path, or one relative to "+provider.WorkspaceDir)
+		case exists && !slices.Contains(paths, name):
+			paths = append(paths, name)
+		}
+	}
+	return paths, nil
+}
+
+// assemble copies the files into a scratch sandbox of the same image, and commits that sandbox.
+func (c capturer) assemble(ctx context.Context, capture *template.Capture) error {
+	manager := c.sandbox.Manager()
+	manager.Log.Status("capturing the sandbox")
+	defer manager.Log.Status("")
+	scratch, err := manager.StartScratch(ctx, c.sandbox.Checkout, "(capture)", provider.Spec{
+		Image:   c.sandbox.Kept.ImageID,
+		Pull:    provider.PullNever,
+		Network: provider.NetworkNone,
+		Limits:  c.options.Limits,
+		User:    "0:0",
+		Bare:    true,
+		Remote:  c.sandbox.Kept.Remote,
+	})
+	if err != nil {
+		return err
+	}
+	defer scratch.Close(ctx)
+	capture.To = scratch.Guest
+	capture.Volumes = scratch.Instance.Applied.Volumes
+	return capture.Run(ctx, func(image, note string) error {
+		// The engine would finish a commit that was cancelled, and nothing would then refer to the image.
+		return c.images.Commit(context.WithoutCancel(ctx), scratch.ID(), image, note)
+	})
+}

@@ -1,0 +1,145 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"parallel-cc/internal/guest/client"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/session"
+	"parallel-cc/internal/tunnel"
+)
+
+// connector connects to a new sandbox, and verifies that the sandbox matches its plan.
+type connector struct {
+	log  Log
+	dir  session.Dir
+	spec Spec
+	plan plan
+}
+
+// connect calls create, and then reaches the guest of the resulting sandbox through dialer. Meanwhile it prepares the
+// private git directories, which so cost no time of their own.
+func (c connector) connect(
+	ctx context.Context, dialer client.Dialer, create func() (provider.Instance, error),
+) (connection, error) {
+	provisioner := c.plan.provisioner
+	prepared := make(chan error, 1)
+	go func() { prepared <- provisioner.PrepareBindMount(ctx) }()
+	conn, err := c.createAndVerify(ctx, dialer, create)
+	err = cmp.Or(err, <-prepared)
+	if err != nil {
+		if conn.guest != nil {
+			_ = conn.guest.Close()
+		}
+		return connection{applied: conn.applied}, err
+	}
+	if !c.plan.request.WorkspaceVolume && !conn.applied.HostUser {
+		provisioner.MakeGitReadOnly("the command runs as another user than you, " +
+			"and so do the files that it writes here")
+	}
+	conn.provisioner = provisioner
+	return conn, nil
+}
+
+func (c connector) createAndVerify(
+	ctx context.Context, dialer client.Dialer, create func() (provider.Instance, error),
+) (connection, error) {
+	instance, err := create()
+	if err != nil {
+		return connection{}, err
+	}
+	copied := c.plan.request.WorkspaceVolume
+	conn := connection{applied: Applied{
+		Applied:   instance.Applied,
+		Handle:    instance.Handle,
+		CreatedAt: time.Now(),
+		Workspace: workspaceMode(copied),
+		Workdir:   c.spec.Workdir,
+		Mounts:    c.plan.request.Mounts,
+	}}
+	conn.guest, err = client.Connect(ctx, dialer, c.dir.ID())
+	if err != nil {
+		return conn, err
+	}
+	c.log.Debugf("the guest has answered")
+	conn.applied.DefaultEnv, err = cacheVariables(ctx, conn.guest)
+	if err != nil {
+		return conn, err
+	}
+	if !copied {
+		if err := c.verifyCheckout(ctx, conn); err != nil {
+			return conn, err
+		}
+	}
+	return conn, c.verifyMounts(ctx, conn)
+}
+
+// cacheVariables returns the variables that point tools at the cache, for the tools that do not use ~/.cache already.
+func cacheVariables(ctx context.Context, guest *client.Sandbox) ([]string, error) {
+	const imageGoModules = "/go/pkg/mod"
+	answer, err := guest.Examine(ctx, tunnel.Examine{Paths: []tunnel.Raw{imageGoModules}})
+	if err != nil {
+		return nil, err
+	}
+	env := []string{
+		"npm_config_cache=" + provider.CacheDir + "/npm",
+		"BUN_INSTALL_CACHE_DIR=" + provider.CacheDir + "/bun",
+		"CARGO_HOME=" + provider.CacheDir + "/cargo",
+		"GRADLE_USER_HOME=" + provider.CacheDir + "/gradle",
+	}
+	// Go modules that the image has downloaded must stay in use, because with no network they cannot be had again.
+	if answer.Files[0] == (tunnel.File{}) {
+		env = append(env, "GOMODCACHE="+provider.CacheDir+"/go-mod")
+	}
+	return env, nil
+}
+
+// verifyCheckout checks that the bind mount shows the host's checkout, and not a directory of the same path in the
+// engine's virtual machine.
+func (c connector) verifyCheckout(ctx context.Context, conn connection) error {
+	checkout := c.spec.Checkout
+	var targets []string
+	for _, mount := range conn.applied.Mounts {
+		targets = append(targets, mount.Target)
+	}
+	same, err := seesCheckout(ctx, conn.guest, checkout, targets)
+	if same || err != nil {
+		return err
+	}
+	const othersMayEnter = 0o001
+	if info, err := os.Stat(checkout); err == nil && !conn.applied.HostUser && info.Mode()&othersMayEnter == 0 {
+		return hint.New("the sandbox's user may not enter "+checkout, "leave out --user, or use --workspace copy")
+	}
+	err = fmt.Errorf("%w: its %s is another directory than ours", provider.ErrBindUnavailable, checkout)
+	return hint.With(err, provider.BindUnavailableHint)
+}
+
+// verifyMounts checks that the protective mounts are in place, and has the guest watch them from now on.
+func (c connector) verifyMounts(ctx context.Context, conn connection) error {
+	mounts := c.plan.provisioner.Record().Mounts.Protective()
+	required := len(mounts)
+	for _, target := range conn.applied.HiddenPaths {
+		mounts = append(mounts, tunnel.WatchedMount{Path: tunnel.Raw(target), MayBeDeleted: true})
+	}
+	if len(mounts) == 0 {
+		return nil
+	}
+	report, err := conn.guest.CheckMounts(ctx, mounts)
+	if err != nil {
+		return err
+	}
+	if report.Bypass != "" {
+		return explainBypass(string(report.Bypass), c.plan.request.WorkspaceVolume)
+	}
+	for _, i := range report.Missing {
+		if i < required {
+			return explainLostMount(c.dir, &client.MountLostError{Path: string(mounts[i].Path)})
+		}
+	}
+	return nil
+}

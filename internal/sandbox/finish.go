@@ -1,0 +1,152 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+
+	"parallel-cc/internal/guest/client"
+	"parallel-cc/internal/tunnel"
+)
+
+// FinishOptions says what the owner has done with its sandbox.
+type FinishOptions struct {
+	// Idle means that no command of the user's ran.
+	Idle bool
+	// Export says where a task of a batch leaves its changes. It is ignored for any other sandbox.
+	Export ExportOptions
+}
+
+// Finish ends the owner's use of the sandbox. It syncs a sandbox that stays, and tears down any other. The result is
+// valid after an error. A sandbox that cannot be removed is not an error: it is left to a sweep, with a warning.
+func (o *Owned) Finish(ctx context.Context, options FinishOptions) (Changes, error) {
+	defer o.disconnect()
+	t := o.manager.newTeardown(o.session, o.work)
+	if !o.role.isShared() {
+		return o.tearDown(ctx, t, options)
+	}
+	o.keepSession = true
+	if o.dir.IsKept() || o.dir.KillRequested() { // The process that kills a shared sandbox also tears it down.
+		return o.leaveRunning(ctx, options)
+	}
+	err := t.unshare(ctx)
+	if errors.Is(err, errKept) { // A hibernation has just made the sandbox kept.
+		return o.leaveRunning(ctx, options)
+	}
+	if err != nil {
+		return Changes{}, err
+	}
+	return o.tearDown(ctx, t, options)
+}
+
+// leaveRunning syncs a shared sandbox for the last time as its owner.
+func (o *Owned) leaveRunning(ctx context.Context, options FinishOptions) (Changes, error) {
+	kept := !o.dir.KillRequested()
+	if o.spec.Group != nil {
+		changes, err := o.exportFromKept(ctx, options.Export)
+		changes.Kept = kept
+		return changes, err
+	}
+	changes, err := o.syncAfterCommand(ctx)
+	changes.Kept = kept
+	if !options.Idle {
+		o.recordOwnFiles(ctx, o.spec.Description.Detached)
+	}
+	return changes, err
+}
+
+// exportFromKept exports the changes of a task whose sandbox stays. The changes stay in that sandbox too.
+func (o *Owned) exportFromKept(ctx context.Context, options ExportOptions) (Changes, error) {
+	var changes Changes
+	set := o.changes()
+	err := o.syncer().withCollected(ctx, o.guest, func() error {
+		changes.Review = o.review(ctx)
+		changes.Export = o.spec.Group.export(ctx, set, options)
+		changes.Pending = set.pending().HasChanges()
+		changes.ApplyResult = changes.Export.importBranch(ctx, set, options.Branch, changes.ApplyResult)
+		return nil
+	})
+	set.recordPendingRefs(changes.ApplyResult)
+	return changes, err
+}
+
+func (o *Owned) tearDown(ctx context.Context, t *teardown, options FinishOptions) (Changes, error) {
+	var changes Changes
+	t.guest = o.guestToCollectFrom(ctx)
+	t.interruptible = true
+	t.quiet = o.spec.Group != nil // The batch tells the user about its tasks' pending changes.
+	t.release = func(ctx context.Context) bool {
+		defer o.disconnect()
+		o.manager.Log.Debugf("the command has ended, and its files are here")
+		return o.leaveToPoolWorker(ctx)
+	}
+	t.beforeApply = func(ctx context.Context) {
+		changes.Review = o.review(ctx)
+		if o.spec.Group == nil {
+			return
+		}
+		changes.Export = o.spec.Group.export(ctx, t.changeSet, options.Export)
+		t.pending().DropIfTrivial()
+		t.result = changes.Export.importBranch(ctx, t.changeSet, options.Export.Branch, t.result)
+	}
+	err := t.run(ctx, applyUnlessHeld)
+	changes.ApplyResult = t.result
+	o.keepSession = t.keepsSession()
+	if t.removalErr != nil {
+		o.warnOfLeftovers(t.removalErr)
+		return changes, err
+	}
+	o.sweep.wait(ctx)
+	return changes, err
+}
+
+// guestToCollectFrom stops new commands from starting, and returns the tunnel through which to collect a copy's
+// changes. If `sandbox exec` may have processes in the sandbox it disconnects and returns nil, so that the teardown
+// stops the sandbox first and nothing changes the files while they are collected.
+func (o *Owned) guestToCollectFrom(ctx context.Context) *client.Sandbox {
+	if o.work == nil {
+		return nil
+	}
+	// The mark comes first, so that a command which connects after the count is refused.
+	markErr := o.session.MarkEnding()
+	if !o.work.Copy {
+		return o.guest
+	}
+	if markErr == nil && !o.role.isShared() {
+		answer, _ := o.guest.Examine(ctx, tunnel.Examine{}) // The collection deals with a lost tunnel.
+		if answer.Tunnels <= 1 {
+			return o.guest
+		}
+	}
+	o.disconnect()
+	return nil
+}
+
+// leaveToPoolWorker ends every process in a sandbox that was warm, and reports whether it succeeded. The pool worker
+// then removes the sandbox, which would take longer than all the rest of a short run.
+func (o *Owned) leaveToPoolWorker(ctx context.Context) bool {
+	if _, wasWarm := o.source.(warmSource); !wasWarm || o.work == nil || o.work.Copy {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	return o.guest.Lease(ctx, tunnel.Lease{Clear: true}) == nil
+}
+
+// Close gives up the session. It removes the session unless Finish has left the sandbox or some changes behind.
+func (o *Owned) Close() {
+	if o.warm != nil {
+		defer o.warm.close()
+	}
+	if o.keepSession {
+		_ = o.session.Save() // Without a recorded end, the run shows as failed.
+		o.session.Release()
+		return
+	}
+	if err := o.session.Remove(); err != nil {
+		o.warnOfLeftovers(err)
+	}
+}
+
+func (o *Owned) warnOfLeftovers(err error) {
+	o.manager.Log.Warnf("clean-up is left to the next run, or to `parallel-cc sandbox prune`: %v", err)
+}

@@ -1,0 +1,74 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/session"
+)
+
+// waitNoticeDelay is how long a wait for another process stays silent. Most such waits last milliseconds.
+const waitNoticeDelay = 3 * time.Second
+
+// errLockTimeout is wrapped by the error of a wait that reached Manager.LockTimeout.
+var errLockTimeout = errors.New("gave up waiting for another parallel-cc process")
+
+// lockWaiter makes every wait for a lock visible and bounded. The holder of a lock may have been stopped, as by Ctrl-Z,
+// and then keeps the lock indefinitely.
+type lockWaiter struct {
+	state   session.StateDir
+	log     Log
+	timeout time.Duration
+}
+
+func (m Manager) locks() lockWaiter {
+	return lockWaiter{state: m.State, log: m.Log, timeout: m.LockTimeout}
+}
+
+// wait calls acquire, which blocks until it has a lock on resource or its context ends.
+func (w lockWaiter) wait(ctx context.Context, resource string, acquire func(context.Context) error) error {
+	notice := time.AfterFunc(waitNoticeDelay, func() {
+		w.log.Infof("waiting for another parallel-cc process, which is using %s", resource)
+	})
+	defer notice.Stop()
+	if w.timeout == 0 {
+		return acquire(ctx)
+	}
+	cause := hint.With(fmt.Errorf("%w, which has been using %s for %s", errLockTimeout, resource, w.timeout),
+		"if that process is stopped, let it go on, as with `fg`, or end it")
+	ctx, cancel := context.WithTimeoutCause(ctx, w.timeout, cause)
+	defer cancel()
+	return acquire(ctx)
+}
+
+// lockKept is session.Dir.LockKept, with the notice and the bound.
+func (w lockWaiter) lockKept(ctx context.Context, id provider.ID) (unlock func(), err error) {
+	err = w.wait(ctx, "the sandbox "+id.Short(), func(ctx context.Context) (err error) {
+		unlock, err = w.state.Session(id).LockKept(ctx)
+		return err
+	})
+	return unlock, err
+}
+
+// lockHostDir waits for the exclusive right to apply changes to a checkout or a repository.
+func (w lockWaiter) lockHostDir(ctx context.Context, dir string) (unlock func(), err error) {
+	err = w.wait(ctx, dir, func(ctx context.Context) (err error) {
+		unlock, err = fsutil.Lock(ctx, w.state.LockFile(dir))
+		return err
+	})
+	return unlock, err
+}
+
+// beginSession is session.Index.Begin, which waits for a lock if the record has a name.
+func (w lockWaiter) beginSession(ctx context.Context, record session.Record) (owned *session.Session, err error) {
+	err = w.wait(ctx, "the list of names", func(ctx context.Context) (err error) {
+		owned, err = w.state.Sessions().Begin(ctx, record)
+		return err
+	})
+	return owned, err
+}

@@ -1,0 +1,126 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"path"
+	"strings"
+	"time"
+
+	"parallel-cc/internal/config"
+	"parallel-cc/internal/guest/client"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/workspace"
+)
+
+// source is where an owned sandbox comes from: freshSource, warmSource or containerSource.
+type source interface {
+	// start returns once the sandbox's guest has answered. After an error, the result has no guest, but still
+	// describes whatever the provider created.
+	start(ctx context.Context, id provider.ID) (connection, error)
+}
+
+// connection is a running sandbox that has yet to be provisioned.
+type connection struct {
+	guest   *client.Sandbox
+	applied Applied
+	// provisioner is nil if the sandbox gets no workspace.
+	provisioner *workspace.Provisioner
+}
+
+// freshSource has the provider create a sandbox.
+type freshSource struct {
+	manager    Manager
+	planner    planner
+	strategies []mountStrategy
+}
+
+func (s freshSource) start(ctx context.Context, id provider.ID) (connection, error) {
+	last := len(s.strategies) - 1
+	for _, strategy := range s.strategies[:last] {
+		conn, err := s.startWith(ctx, id, strategy)
+		if !errors.Is(err, provider.ErrBindUnavailable) {
+			return conn, err
+		}
+		s.manager.Log.Debugf("trying another way: %v", err)
+		if err := s.manager.Provider.Destroy(ctx, id); err != nil {
+			return conn, err
+		}
+		if settings := &s.planner.spec.Settings; settings.Pull == provider.PullAlways {
+			settings.Pull = provider.PullMissing // The first attempt has pulled the image.
+		}
+	}
+	return s.startWith(ctx, id, s.strategies[last])
+}
+
+func (s freshSource) startWith(ctx context.Context, id provider.ID, strategy mountStrategy) (connection, error) {
+	plan, err := s.planner.plan(ctx, id, strategy)
+	if err != nil {
+		return connection{}, err
+	}
+	log := s.manager.Log
+	connector := connector{log: log, dir: s.manager.State.Session(id), spec: s.planner.spec, plan: plan}
+	return connector.connect(ctx, s.manager.Provider, func() (provider.Instance, error) {
+		instance, err := s.manager.Provider.Create(ctx, plan.request)
+		if err != nil {
+			return provider.Instance{}, err
+		}
+		log.Status("")
+		log.Debugf("created the sandbox %s, as user %s", id, instance.Applied.User)
+		return instance, nil
+	})
+}
+
+// containerSource enters a container of the user's own. That container gets the checkout only as a copy, only on
+// request, and in a directory that is deleted afterwards.
+type containerSource struct {
+	manager Manager
+	planner planner
+}
+
+func (s containerSource) start(ctx context.Context, id provider.ID) (connection, error) {
+	spec := s.planner.spec
+	p := s.manager.Provider
+	if !p.Capabilities().ExistingContainers {
+		return connection{}, UnsupportedError(p, "run in a container that exists")
+	}
+	var conn connection
+	if spec.Workspace.Mode == config.WorkspaceCopy {
+		plan, err := s.planner.plan(ctx, id, mountStrategy{Copy: true})
+		if err != nil {
+			return connection{}, err
+		}
+		conn.provisioner = plan.provisioner
+		conn.applied.Mounts = plan.request.Mounts
+	}
+	instance, err := p.Create(ctx, provider.Spec{ID: id, Container: spec.Container.Name, User: spec.Settings.User})
+	if err != nil {
+		return connection{}, err
+	}
+	conn.applied.Image = instance.Applied.Image
+	conn.applied.User = instance.Applied.User
+	conn.applied.Handle = instance.Handle
+	conn.applied.CreatedAt = time.Now()
+	conn.applied.Workspace = NoWorkspace
+	conn.applied.Workdir = spec.Container.Workdir
+	conn.guest, err = client.Connect(ctx, p, id)
+	if err != nil {
+		return conn, err
+	}
+	s.manager.Log.Warnf("%s is your own container: parallel-cc's hardening, limits and network rules do not apply there",
+		spec.Container.Name)
+	if conn.provisioner == nil || spec.DryRun {
+		conn.provisioner = nil
+		return conn, nil
+	}
+
+	// The directory that could take the guest is known to be writable.
+	root := path.Join(path.Dir(instance.Applied.Guest), "parallel-cc-"+string(id))
+	conn.provisioner.UseContainer(spec.Container.Name, root, instance.Applied.Guest)
+	conn.applied.Workspace = config.WorkspaceCopy
+	if !path.IsAbs(spec.Container.Workdir) {
+		conn.applied.Workdir = path.Join(root, strings.TrimPrefix(spec.Container.CheckoutDir, provider.WorkspaceDir),
+			spec.Container.Workdir)
+	}
+	return conn, nil
+}

@@ -1,0 +1,210 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"time"
+
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/session"
+	"parallel-cc/internal/workspace"
+)
+
+// Leftover is what remains of a run whose owner is dead.
+type Leftover struct {
+	ID provider.ID `json:"sessionId"`
+	// Sandbox is the provider's name for the run's sandbox, if that remains too.
+	Sandbox string `json:"sandboxId,omitempty"`
+	// Checkout is set if the run has pending changes for that checkout, and therefore stays.
+	Checkout string `json:"worktreePath,omitempty"`
+}
+
+// sweeper finds the leftovers of one state directory on one provider. It never touches a run that is alive or stopped,
+// a kept sandbox, or a sandbox of another state directory.
+type sweeper struct{ manager Manager }
+
+// Leftovers lists what Prune would deal with on the manager's Provider, and changes nothing.
+func (m Manager) Leftovers(ctx context.Context) ([]Leftover, error) {
+	return sweeper{manager: m}.forEach(ctx, func(left Leftover, dead *session.Session) (Leftover, error) {
+		if dead == nil {
+			return left, nil
+		}
+		if work, _ := workspace.LoadRecord(dead.Dir.WorkspaceDir()); work != nil && work.Status.Waiting {
+			left.Checkout = work.Checkout
+		}
+		return left, nil
+	})
+}
+
+// sweep tears down the leftovers. With leaveChanges it applies nothing, as befits the sweep of a run, which must not
+// change any checkout but its own.
+func (s sweeper) sweep(ctx context.Context, what disposition) ([]Leftover, error) {
+	_, _ = s.manager.State.History().Expire(session.Retention) // The next sweep tries again.
+	return s.forEach(ctx, func(left Leftover, dead *session.Session) (Leftover, error) {
+		if dead == nil {
+			return left, s.manager.Provider.Destroy(ctx, left.ID)
+		}
+		return s.tearDown(ctx, left, dead, what)
+	})
+}
+
+func (s sweeper) tearDown(ctx context.Context, left Leftover, dead *session.Session, what disposition) (Leftover, error) {
+	work, err := workspace.LoadRecord(dead.Dir.WorkspaceDir())
+	if err != nil {
+		return left, withDiscardHint(left.ID, err)
+	}
+	t := s.manager.newTeardown(dead, work)
+	t.hasSandbox = left.Sandbox != ""
+	t.interruptible = true
+	if err := t.unshare(ctx); err != nil {
+		return left, err
+	}
+	if err := t.runAndClose(ctx, leaveChanges); err != nil || !t.changesRemain {
+		return left, err
+	}
+	if what != leaveChanges && !work.Status.Waiting {
+		if changesRemain, err := s.manager.recoverKilledRun(ctx, dead, work); !changesRemain {
+			return left, err
+		}
+	}
+	left.Checkout = work.Checkout
+	return left, nil
+}
+
+func withDiscardHint(id provider.ID, err error) error {
+	return hint.With(err, commandOn("discard", id)+" deletes that run, with any work")
+}
+
+// visitor deals with one leftover, and returns it as it should be reported. dead is nil if only the sandbox remains.
+type visitor func(left Leftover, dead *session.Session) (Leftover, error)
+
+// forEach visits each leftover while it owns the leftover's session. It goes on after an error.
+func (s sweeper) forEach(ctx context.Context, visit visitor) ([]Leftover, error) {
+	candidates, err := s.candidates(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var visited []Leftover
+	var errs []error
+	for _, candidate := range candidates {
+		dead, isLeftover, err := s.claim(ctx, candidate)
+		if !isLeftover {
+			errs = append(errs, err)
+			continue
+		}
+		left, err := visit(candidate.Leftover, dead)
+		if dead != nil {
+			dead.Release()
+		}
+		switch {
+		case err == nil:
+			visited = append(visited, left)
+		case !errors.Is(err, errKept): // A hibernation may have made the sandbox kept just now.
+			errs = append(errs, err)
+		}
+	}
+	return visited, errors.Join(errs...)
+}
+
+// candidate is a session or a sandbox that may be a leftover.
+type candidate struct {
+	Leftover
+	running bool
+}
+
+// candidates returns every sandbox of this state directory, followed by every session that has no sandbox.
+func (s sweeper) candidates(ctx context.Context) ([]candidate, error) {
+	owner, err := s.manager.State.OwnerLabel()
+	if err != nil || owner == "" {
+		return nil, err
+	}
+	ids, err := s.manager.State.Sessions().IDs()
+	if err != nil {
+		return nil, err
+	}
+	instances, err := s.manager.Provider.List(ctx, owner)
+	if err != nil {
+		return nil, err
+	}
+	var candidates []candidate
+	hasSandbox := map[provider.ID]bool{}
+	for _, instance := range instances {
+		hasSandbox[instance.ID] = true
+		candidates = append(candidates, candidate{
+			Leftover: Leftover{ID: instance.ID, Sandbox: instance.Handle},
+			running:  instance.State == provider.Running || instance.State == provider.Paused,
+		})
+	}
+	for _, id := range ids {
+		if !hasSandbox[id] {
+			candidates = append(candidates, candidate{Leftover: Leftover{ID: id}})
+		}
+	}
+	return candidates, nil
+}
+
+// claim decides whether a candidate is a leftover, and if so takes its session. The session is nil if there is none.
+func (s sweeper) claim(ctx context.Context, c candidate) (dead *session.Session, isLeftover bool, err error) {
+	if s.manager.State.Session(c.ID).StaysKept() {
+		return nil, false, nil
+	}
+	dead, err = s.manager.State.Sessions().Claim(c.ID)
+	if errors.Is(err, session.ErrBusy) {
+		return nil, false, nil
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		// A session is created before its sandbox and removed after it. So a sandbox without one is the result of a
+		// create request that completed after its run was killed. Such a sandbox never started, so one that is
+		// running is left alone.
+		return nil, c.Sandbox != "" && !c.running && s.stillExists(ctx, c.ID), nil
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	if dead.Version > session.RecordVersion || !s.manager.reaches(ctx, dead.Record) {
+		dead.Release() // It is for a newer parallel-cc, or for the sweep of another provider.
+		return nil, false, nil
+	}
+	return dead, true, nil
+}
+
+// stillExists distinguishes a leftover sandbox from one whose run has finished since the sandboxes were listed.
+func (s sweeper) stillExists(ctx context.Context, id provider.ID) bool {
+	owner, _ := s.manager.State.OwnerLabel()
+	instances, _ := s.manager.Provider.List(ctx, owner)
+	return slices.ContainsFunc(instances, func(instance provider.Instance) bool { return instance.ID == id })
+}
+
+// backgroundSweep is a sweep that overlaps with a run, and so costs the run no time.
+type backgroundSweep struct{ done chan struct{} }
+
+// startSweep starts a sweep whose goroutine ends within removalTimeout.
+func (m Manager) startSweep(ctx context.Context) *backgroundSweep {
+	sweep := &backgroundSweep{done: make(chan struct{})}
+	go func() {
+		defer close(sweep.done)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removalTimeout)
+		defer cancel()
+		swept, err := sweeper{manager: m}.sweep(ctx, leaveChanges)
+		if len(swept) > 0 || err != nil {
+			m.Log.Debugf("swept up after %d earlier runs (error: %v)", len(swept), err)
+		}
+	}()
+	return sweep
+}
+
+// wait gives the sweep a few seconds to finish. The next sweep does whatever this one does not. s may be nil.
+func (s *backgroundSweep) wait(ctx context.Context) {
+	const timeout = 3 * time.Second
+	if s == nil {
+		return
+	}
+	select {
+	case <-s.done:
+	case <-time.After(timeout):
+	case <-ctx.Done():
+	}
+}

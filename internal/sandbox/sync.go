@@ -1,0 +1,139 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"parallel-cc/internal/guest/client"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/workspace"
+	"parallel-cc/internal/workspace/transfer"
+)
+
+// syncMode says when a sync happens, which decides its direction and what it reports.
+type syncMode int
+
+const (
+	// toHost follows a command, and only applies the sandbox's changes.
+	toHost syncMode = iota
+	// beforeCommand also gives the sandbox the host's changes. Conflicts are reported by the sync after the command.
+	beforeCommand
+	// onRequest goes both ways for `sandbox apply`, and so also applies changes that are held for review.
+	onRequest
+	// forced is onRequest that takes the sandbox's side of each conflict.
+	forced
+)
+
+// syncer keeps a shared sandbox and the host in step, under the lock that all users of the sandbox respect. Its methods
+// need a guest only for a copy.
+type syncer struct{ changeSet }
+
+// sync does nothing for a sandbox that is being torn down, whose changes the teardown applies. The result is valid
+// after an error.
+func (s syncer) sync(ctx context.Context, guest *client.Sandbox, mode syncMode) (workspace.ApplyResult, error) {
+	isHeld := s.work.NoApply && mode != onRequest && mode != forced
+	if isHeld || s.dir().KillRequested() {
+		return workspace.ApplyResult{}, nil
+	}
+	id := s.record.ID
+	unlock, err := s.manager.locks().lockKept(ctx, id)
+	if errors.Is(err, fs.ErrNotExist) {
+		return workspace.ApplyResult{}, nil
+	}
+	if err != nil {
+		return workspace.ApplyResult{}, err
+	}
+	defer unlock()
+
+	files := workspace.NewSyncer(s.work, string(id))
+	result, err := s.applyToHost(ctx, files, guest, mode)
+	if mode == beforeCommand {
+		result.Pending = false
+	}
+	s.report(result)
+	if result.Pending {
+		s.manager.Log.Alertf("that work stays in the sandbox: %s shows it, and %s takes it",
+			commandOn("diff", id), commandOn("apply --force", id))
+	}
+	if err != nil {
+		remedy := fmt.Sprintf("it stays there; the next %s, or `sandbox kill %s`, tries again",
+			commandOn("exec", id), id.Short())
+		return result, hint.With(fmt.Errorf("the sandbox's work has not come home: %w", err), remedy)
+	}
+	if mode != toHost {
+		s.updateSandbox(ctx, files, guest, result)
+	}
+	return result, nil
+}
+
+func (s syncer) applyToHost(
+	ctx context.Context, files *workspace.Syncer, guest *client.Sandbox, mode syncMode,
+) (workspace.ApplyResult, error) {
+	// This is asked before the sync, so that the sync includes everything that the last process did.
+	wasIdle := false
+	if mode == toHost && !s.work.Copy && guest != nil {
+		_, wasIdle = guest.IdleSince(ctx)
+	}
+	if err := s.work.Reload(); err != nil {
+		return workspace.ApplyResult{}, err
+	}
+	result, err := files.ToHost(ctx, guest, s.applyOptions(mode == forced))
+	if err == nil && wasIdle {
+		workspace.NewGuard(s.work).MarkIdle()
+	}
+	return result, err
+}
+
+// updateSandbox gives the sandbox the host's changes. A failure is only a warning, because no change is lost by it.
+func (s syncer) updateSandbox(
+	ctx context.Context, files *workspace.Syncer, guest *client.Sandbox, applied workspace.ApplyResult,
+) {
+	err := errors.New("both sides have changed the same files")
+	if !slices.ContainsFunc(applied.Conflicts, transfer.Conflict.IsBlocking) {
+		err = files.ToSandbox(ctx, guest)
+	}
+	if err != nil && ctx.Err() == nil {
+		s.manager.Log.Warnf("the sandbox does not have this checkout's latest state: %v", err)
+	}
+}
+
+// withCollected calls use while the changes of a copy are on the host. It applies nothing.
+func (s syncer) withCollected(ctx context.Context, guest *client.Sandbox, use func() error) (err error) {
+	unlock, err := s.manager.locks().lockKept(ctx, s.record.ID)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	defer func() { err = errors.Join(err, s.work.DropCollected()) }()
+	if err := s.work.Reload(); err != nil {
+		return err
+	}
+	if s.work.Copy {
+		if _, err := workspace.CollectLive(ctx, s.work, guest); err != nil {
+			return err
+		}
+	}
+	return use()
+}
+
+// updateBindMount calls update with the latest stored record of a bind-mounted workspace. It does nothing for a copy.
+func (s syncer) updateBindMount(ctx context.Context, update func() error) error {
+	if s.work.Copy {
+		return nil
+	}
+	unlock, err := s.manager.locks().lockKept(ctx, s.record.ID)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // The sandbox is being torn down, and the teardown makes the same checks.
+	}
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := s.work.Reload(); err != nil {
+		return err
+	}
+	return update()
+}

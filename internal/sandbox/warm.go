@@ -1,0 +1,144 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"time"
+
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox/pool"
+	"parallel-cc/internal/session"
+	"parallel-cc/internal/workspace"
+	"parallel-cc/internal/workspace/gitsync"
+)
+
+// WarmOptions makes a run use a warm sandbox if there is one, and leave one for the next run. The provider must have
+// the Pool feature.
+type WarmOptions struct {
+	// Duration is how long the next warm sandbox waits to be claimed.
+	Duration time.Duration
+	Launcher pool.Launcher
+}
+
+// WarmOrder is everything that a pool worker needs to create a warm sandbox. It holds no secret.
+type WarmOrder struct {
+	Provider string
+	Shape    Shape
+	Strategy mountStrategy
+	// Key names the pool's slot.
+	Key      string
+	Duration time.Duration
+}
+
+// warmPool is one run's use of the pool: it claims a warm sandbox, and orders the next.
+type warmPool struct {
+	manager  Manager
+	spec     Spec
+	order    WarmOrder
+	launcher pool.Launcher
+	// launch starts the next worker, once. It is nil until orderNext.
+	launch func()
+}
+
+func newWarmPool(ctx context.Context, m Manager, spec Spec) *warmPool {
+	shape := spec.Shape
+	// These fields affect only what the claiming run does itself, so runs that differ in them share a slot.
+	shape.Settings.Timeout = 0
+	shape.Workspace.GitIdentity = gitsync.Identity{}
+	if !shape.Agent {
+		shape.Workspace.Rules.EnvFiles = nil
+	}
+	launcher := spec.Warm.Launcher
+	key := digest([]string{m.Provider.Name(), locationOf(ctx, m.Provider), digest(shape), launcher.ID()})
+	order := WarmOrder{Provider: m.Provider.Name(), Shape: shape, Key: key, Duration: spec.Warm.Duration}
+	return &warmPool{manager: m, spec: spec, order: order, launcher: launcher}
+}
+
+// digest returns a short hash of a value that can be encoded as JSON.
+func digest[T any](value T) string {
+	encoded, _ := json.Marshal(value)
+	return fmt.Sprintf("%.12x", sha256.Sum256(encoded))
+}
+
+// fingerprint identifies the sandbox that a request creates. It covers the mounts, which depend on the checkout's
+// current state.
+func fingerprint(request provider.Spec) string {
+	request.Pull = ""
+	request.Timeout = 0
+	return digest(request)
+}
+
+// claim returns the session and the source of a warm sandbox whose guest has answered. Both are nil if there is no
+// suitable warm sandbox.
+func (w *warmPool) claim(ctx context.Context, planner planner) (*session.Session, source) {
+	log := w.manager.Log
+	claim, err := pool.Slot{Dir: w.manager.State.PoolDir(), Key: w.order.Key}.Claim(ctx)
+	if err != nil {
+		log.Debugf("there is no spare sandbox: %v", err)
+		return nil, nil
+	}
+	owned, conn, err := w.adopt(ctx, claim, planner)
+	if err != nil {
+		log.Debugf("the spare sandbox is not used: %v", err)
+		claim.Close()
+		return nil, nil
+	}
+	log.Debugf("took the spare sandbox %s", owned.ID)
+	return owned, warmSource{conn: conn}
+}
+
+// adopt plans the sandbox as if it were new, and takes over the offered one if that came from the same plan.
+func (w *warmPool) adopt(ctx context.Context, claim *pool.Claim, planner planner) (*session.Session, connection, error) {
+	planner.dirIsMounted = true
+	plan, err := planner.plan(ctx, claim.Instance.ID, mountStrategy{Copy: claim.Copy, Remote: claim.Remote})
+	if err != nil {
+		return nil, connection{}, err
+	}
+	if err := claim.Confirm(fingerprint(plan.request)); err != nil {
+		return nil, connection{}, err
+	}
+	record := w.spec.record(ctx, w.manager.Provider)
+	record.ID = claim.Instance.ID
+	owned, err := w.manager.State.Sessions().Adopt(ctx, record)
+	if err != nil {
+		return nil, connection{}, err
+	}
+	connector := connector{log: w.manager.Log, dir: owned.Dir, spec: w.spec, plan: plan}
+	conn, err := connector.connect(ctx, claim, func() (provider.Instance, error) { return claim.Instance, nil })
+	if err != nil {
+		owned.Release() // The next sweep removes the session.
+		return nil, connection{}, err
+	}
+	return owned, conn, nil
+}
+
+// orderNext starts the worker for the next run, with the strategy that worked for this one. It waits a moment first,
+// so that a short command has the machine to itself.
+func (w *warmPool) orderNext(work *workspace.Record) {
+	const delay = 100 * time.Millisecond
+	order := w.order
+	order.Strategy = mountStrategy{Copy: work.Copy, Remote: work.Sandbox.Remote}
+	w.launch = sync.OnceFunc(func() {
+		encoded, _ := json.Marshal(order) // An order holds nothing that could fail to encode.
+		if err := w.launcher.Launch(encoded, w.manager.Provider.Features().Pool.Variables()); err != nil {
+			w.manager.Log.Warnf("no spare sandbox was started: %v", err)
+		}
+	})
+	time.AfterFunc(delay, w.launch)
+}
+
+// close starts the next worker at once, if it has been ordered and the run has ended before the delay.
+func (w *warmPool) close() {
+	if w.launch != nil {
+		w.launch()
+	}
+}
+
+// warmSource is a warm sandbox that has been claimed. The claim has already connected to it, so that a sandbox which
+// turns out to be unusable can still be replaced by a fresh one.
+type warmSource struct{ conn connection }
+
+func (s warmSource) start(context.Context, provider.ID) (connection, error) { return s.conn, nil }

@@ -1,0 +1,12 @@
+package supervise
+
+import (
+	"errors"
+
+	"golang.org/x/sys/windows"
+)
+
+// IsClosedPipe reports whether a write failed because its reader has gone.
+func IsClosedPipe(err error) bool {
+	return errors.Is(err, windows.ERROR_BROKEN_PIPE) || errors.Is(err, windows.ERROR_NO_DATA)
+}
