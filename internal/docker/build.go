@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"regexp"
@@ -15,37 +14,65 @@ import (
 	"github.com/docker/docker/api/types/build"
 	"github.com/docker/docker/api/types/registry"
 
+	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 )
 
 const (
-	baseArgument = "BASE_IMAGE"
-	// buildTail is how many lines of output explain a failed build.
-	buildTail = 15
+	// baseImageArgument is the Dockerfile's build argument that names its base image.
+	baseImageArgument = "BASE_IMAGE"
+	// buildTailLines is how many lines of output the error of a failed build quotes.
+	buildTailLines = 15
 )
 
-// BuildImage implements provider.ImageBuilder.
-func (p *Provider) BuildImage(ctx context.Context, request provider.Build) (string, error) {
+// imageBuilder implements provider.ImageBuilder.
+type imageBuilder struct{ connector *connector }
+
+// BuildImage builds the embedded Dockerfile, and returns the id of the image.
+func (b imageBuilder) BuildImage(ctx context.Context, request provider.Build) (string, error) {
 	if _, err := reference.ParseNormalizedNamed(request.Tag); err != nil {
-		return "", hint.With(fmt.Errorf("%q is not an image name: %w", request.Tag, err), "write it as NAME[:TAG], in lower case")
+		return "", hint.With(fmt.Errorf("%q is not an image name: %w", request.Tag, err),
+			"write it as NAME[:TAG], in lower case")
 	}
-	e, err := p.connect(ctx)
+	e, err := b.connector.connect(ctx)
 	if err != nil {
 		return "", err
 	}
-	options, err := p.buildOptions(e, request)
+	return buildImage(ctx, e.images, request)
+}
+
+// buildDefaultImageOnce builds the default image under a lock, so that runs that start together share one build.
+func buildDefaultImageOnce(ctx context.Context, images *imageService) error {
+	images.api.log.Infof("building the default image %s, which takes a few minutes, once; --image picks another",
+		provider.DefaultImage)
+	unlock, err := fsutil.Lock(ctx, images.cache.lockFile("build"))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	_, present, err := images.find(ctx, provider.DefaultImage)
+	if err != nil || present {
+		return err
+	}
+	_, err = buildImage(ctx, images, provider.Build{Tag: provider.DefaultImage})
+	return err
+}
+
+// buildImage returns the id of the new image.
+func buildImage(ctx context.Context, images *imageService, request provider.Build) (string, error) {
+	api := images.api
+	options, err := buildOptions(images, request)
 	if err != nil {
 		return "", err
 	}
-	var archive bytes.Buffer
-	files := tar.NewWriter(&archive)
-	if err := errors.Join(files.AddFS(p.options.BuildContext), files.Close()); err != nil {
+	archive, err := archiveFS(images.buildContext)
+	if err != nil {
 		return "", err
 	}
 	var response build.ImageBuildResponse
-	err = e.retry(ctx, func() (err error) {
-		response, err = e.ImageBuild(ctx, bytes.NewReader(archive.Bytes()), options)
+	err = api.retry(ctx, func() (err error) {
+		response, err = api.sdk.ImageBuild(ctx, bytes.NewReader(archive), options)
 		return err
 	})
 	if err != nil {
@@ -53,38 +80,50 @@ func (p *Provider) BuildImage(ctx context.Context, request provider.Build) (stri
 	}
 	defer response.Body.Close()
 
-	log := buildLog{log: e.log, colours: regexp.MustCompile("\x1b\\[[0-9;]*m")}
-	if err := followProgress(ctx, response.Body, e.log, log.add); err != nil {
-		return "", hint.With(fmt.Errorf("build %s: %w%s", request.Tag, err, strings.Join(log.tail, "")),
-			"the engine must be able to reach the base image's registry, Debian's and npm's; or pick an image that you have with --image")
+	output := newBuildOutput(api.log)
+	if err := followProgress(ctx, response.Body, api.log, output.addLine); err != nil {
+		return "", hint.With(fmt.Errorf("build %s: %w%s", request.Tag, err, output.quoteTail()),
+			"the engine must be able to reach the base image's registry, Debian's and npm's; "+
+				"or pick an image that you have with --image")
 	}
-	info, present, err := e.findImage(ctx, request.Tag)
-	if err == nil && !present {
-		err = fmt.Errorf("the engine reported success, but does not have the image %s", request.Tag)
-	}
+	info, err := images.findNew(ctx, request.Tag)
 	return info.id, err
 }
 
-func (p *Provider) buildOptions(e *engine, request provider.Build) (build.ImageBuildOptions, error) {
-	dockerfile, err := fs.ReadFile(p.options.BuildContext, "Dockerfile")
+func archiveFS(files fs.FS) ([]byte, error) {
+	var archive bytes.Buffer
+	writer := tar.NewWriter(&archive)
+	if err := writer.AddFS(files); err != nil {
+		return nil, err
+	}
+	if err := writer.Close(); err != nil {
+		return nil, err
+	}
+	return archive.Bytes(), nil
+}
+
+// buildOptions adds what `docker build` would: the user's proxy settings, and the login for the base image's registry.
+func buildOptions(images *imageService, request provider.Build) (build.ImageBuildOptions, error) {
+	defaultBase, err := defaultBaseImage(images.buildContext)
 	if err != nil {
 		return build.ImageBuildOptions{}, err
 	}
-	_, builtIn, _ := strings.Cut(string(dockerfile), "ARG "+baseArgument+"=")
-	builtIn, _, _ = strings.Cut(builtIn, "\n")
-	arguments := map[string]*string{baseArgument: new(cmp.Or(p.options.BaseImage, strings.TrimSpace(builtIn)))}
+	arguments := map[string]*string{baseImageArgument: new(cmp.Or(images.baseImage, defaultBase))}
 	for _, argument := range request.Arguments {
 		name, value, _ := strings.Cut(argument, "=")
 		arguments[name] = &value
 	}
-	base, err := reference.ParseNormalizedNamed(*arguments[baseArgument])
+	baseName := *arguments[baseImageArgument]
+	base, err := reference.ParseNormalizedNamed(baseName)
 	if err != nil {
-		return build.ImageBuildOptions{}, hint.With(fmt.Errorf("the base image %q: %w", *arguments[baseArgument], err), "write it as [REGISTRY/]NAME[:TAG], in lower case")
+		return build.ImageBuildOptions{}, hint.With(fmt.Errorf("the base image %q: %w", baseName, err),
+			"write it as [REGISTRY/]NAME[:TAG], in lower case")
 	}
-	login := e.login(base)
+	login := images.registry.storedLogin(base)
+	at := images.api.endpoint
 	return build.ImageBuildOptions{
 		Tags:        []string{request.Tag},
-		BuildArgs:   e.dockerConfig().ParseProxyConfig(e.endpoint.scheme+"://"+e.endpoint.address, arguments),
+		BuildArgs:   images.registry.cliConfig().ParseProxyConfig(at.scheme+"://"+at.address, arguments),
 		AuthConfigs: map[string]registry.AuthConfig{login.ServerAddress: login},
 		NoCache:     request.NoCache,
 		PullParent:  request.Pull,
@@ -94,23 +133,50 @@ func (p *Provider) buildOptions(e *engine, request provider.Build) (build.ImageB
 	}, nil
 }
 
-// buildLog shows the steps of a build, and keeps the last lines of the current one.
-type buildLog struct {
-	log     provider.Log
-	colours *regexp.Regexp
-	tail    []string
+// defaultBaseImage returns the value that the Dockerfile gives to baseImageArgument.
+func defaultBaseImage(buildContext fs.FS) (string, error) {
+	dockerfile, err := fs.ReadFile(buildContext, "Dockerfile")
+	if err != nil {
+		return "", err
+	}
+	_, rest, _ := strings.Cut(string(dockerfile), "ARG "+baseImageArgument+"=")
+	value, _, _ := strings.Cut(rest, "\n")
+	return strings.TrimSpace(value), nil
 }
 
-func (b *buildLog) add(line string) {
-	line = strings.TrimSpace(b.colours.ReplaceAllString(line, ""))
-	switch {
-	case line == "":
-	case strings.HasPrefix(strings.ToUpper(line), "STEP "):
+// buildOutput shows the steps of a build, and keeps the last lines of the current step for an error message.
+type buildOutput struct {
+	log        provider.Log
+	colorCodes *regexp.Regexp
+	tail       []string
+}
+
+func newBuildOutput(log provider.Log) *buildOutput {
+	return &buildOutput{log: log, colorCodes: regexp.MustCompile("\x1b\\[[0-9;]*m")}
+}
+
+func (b *buildOutput) addLine(line string) {
+	line = strings.TrimSpace(b.colorCodes.ReplaceAllString(line, ""))
+	if line == "" {
+		return
+	}
+	if strings.HasPrefix(strings.ToUpper(line), "STEP ") {
 		b.tail = nil
 		b.log.Infof("%.100s", strings.Join(strings.Fields(line), " "))
-	default:
-		b.tail = append(b.tail[max(0, len(b.tail)-buildTail+1):], "\n"+line)
-		b.log.Debugf("%s", line)
-		b.log.Status(line)
+		return
 	}
+	b.tail = append(b.tail, line)
+	if len(b.tail) > buildTailLines {
+		b.tail = b.tail[1:]
+	}
+	b.log.Debugf("%s", line)
+	b.log.Status(line)
+}
+
+// quoteTail returns the kept lines, each after a newline.
+func (b *buildOutput) quoteTail() string {
+	if len(b.tail) == 0 {
+		return ""
+	}
+	return "\n" + strings.Join(b.tail, "\n")
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/docker/go-units"
@@ -13,45 +14,100 @@ import (
 	"parallel-cc/internal/provider"
 )
 
-// Below these, the default image and a build may not fit.
+// With less free space than this, the default image and a build may not fit.
 const (
-	littleDisk = 2 << 30
-	fewInodes  = 100_000
+	minFreeBytes  = 2 << 30
+	minFreeInodes = 100_000
 )
 
-type room struct{ bytes, inodes, allInodes uint64 }
+// The names of the capacity checks.
+const (
+	freeDiskCheck   = "free disk"
+	freeInodesCheck = "free inodes"
+	freeMemoryCheck = "free memory"
+)
 
-// capacityChecks reads this machine's figures, since no engine's API has them.
-func (e *engine) capacityChecks(t traits, memoryLimit int64) []provider.Check {
-	const remedy = "make room there, as with `docker system prune` and `parallel-cc sandbox prune --caches`"
-	unknown := "unknown, since the engine is on another machine or in a virtual one"
-	checks := []provider.Check{{Name: "free disk"}, {Name: "free inodes"}, {Name: "free memory"}}
-	for i := range checks {
-		checks[i].Status, checks[i].Detail = provider.Info, unknown
+const freeDiskHint = "make room there, as with `docker system prune` and `parallel-cc sandbox prune --caches`"
+
+// diskSpace describes a file system. totalInodes is zero if the file system has no fixed number of inodes.
+type diskSpace struct{ freeBytes, freeInodes, totalInodes uint64 }
+
+// capacityChecks reports the engine's free disk space, inodes and memory. No engine's API has these figures,
+// so they are known only for an engine that runs on the host.
+func capacityChecks(api *apiClient, info engineInfo, memoryLimit int64) []provider.Check {
+	if !info.runsOnHost(api.machine, api.endpoint) {
+		return unknownCapacity()
 	}
-	set := func(i int, enough bool, detail, remedy string) {
-		if checks[i].Status, checks[i].Detail = provider.OK, detail; !enough {
-			checks[i].Status, checks[i].Remedy = provider.Warn, remedy
+	disk, err := statNearestDisk(info.dataDir)
+	if err != nil {
+		return unknownCapacity()
+	}
+	return []provider.Check{diskCheck(disk, info.dataDir), inodeCheck(disk), memoryCheck(api.machine, memoryLimit)}
+}
+
+func unknownCapacity() []provider.Check {
+	const detail = "unknown, since the engine is on another machine or in a virtual one"
+	return []provider.Check{
+		infoCheck(freeDiskCheck, detail),
+		infoCheck(freeInodesCheck, detail),
+		infoCheck(freeMemoryCheck, detail),
+	}
+}
+
+// statNearestDisk is statDisk for dir or, if the user may not look there, for its nearest accessible parent.
+func statNearestDisk(dir string) (diskSpace, error) {
+	for {
+		disk, err := statDisk(dir)
+		parent := filepath.Dir(dir)
+		if !errors.Is(err, fs.ErrPermission) || parent == dir {
+			return disk, err
 		}
+		dir = parent
 	}
-	r, err := roomAt(t.dataDir)
-	for dir := t.dataDir; errors.Is(err, fs.ErrPermission) && dir != filepath.Dir(dir); r, err = roomAt(dir) {
-		dir = filepath.Dir(dir)
+}
+
+func diskCheck(disk diskSpace, dataDir string) provider.Check {
+	detail := units.BytesSize(float64(disk.freeBytes)) + " under " + dataDir
+	if disk.freeBytes < minFreeBytes {
+		return warnCheck(freeDiskCheck, detail, freeDiskHint)
 	}
-	if !e.isHere(t) || err != nil {
-		return checks
+	return okCheck(freeDiskCheck, detail)
+}
+
+func inodeCheck(disk diskSpace) provider.Check {
+	if disk.totalInodes == 0 {
+		return okCheck(freeInodesCheck, "its file system has no fixed number")
 	}
-	set(0, r.bytes >= littleDisk, units.BytesSize(float64(r.bytes))+" under "+t.dataDir, remedy)
-	if set(1, r.inodes >= fewInodes, fmt.Sprint(r.inodes), remedy); r.allInodes == 0 {
-		checks[1] = provider.Check{Name: checks[1].Name, Status: provider.OK, Detail: "its file system has no fixed number"}
+	detail := strconv.FormatUint(disk.freeInodes, 10)
+	if disk.freeInodes < minFreeInodes {
+		return warnCheck(freeInodesCheck, detail, freeDiskHint)
 	}
+	return okCheck(freeInodesCheck, detail)
+}
+
+func memoryCheck(m Machine, limit int64) provider.Check {
+	available, err := availableMemory(m)
+	if err != nil {
+		return infoCheck(freeMemoryCheck, "unknown")
+	}
+	detail := units.BytesSize(float64(available)) + " available"
+	if available < limit {
+		return warnCheck(freeMemoryCheck, detail,
+			"a sandbox may take more than that; close something, or lower --memory")
+	}
+	return okCheck(freeMemoryCheck, detail)
+}
+
+// availableMemory returns the bytes of memory that the host could give to new processes.
+func availableMemory(m Machine) (int64, error) {
+	meminfo, err := os.ReadFile(filepath.Join(m.Root, "proc/meminfo"))
+	if err != nil {
+		return 0, err
+	}
+	_, value, _ := strings.Cut(string(meminfo), "MemAvailable:")
 	var kibibytes int64
-	info, _ := os.ReadFile(filepath.Join(e.machine.Root, "proc/meminfo"))
-	_, line, _ := strings.Cut(string(info), "MemAvailable:")
-	if _, err := fmt.Sscan(line, &kibibytes); err == nil {
-		set(2, kibibytes<<10 >= memoryLimit, units.BytesSize(float64(kibibytes<<10))+" available", "a sandbox may take more than that; close something, or lower --memory")
-	} else {
-		checks[2].Detail = "unknown"
+	if _, err := fmt.Sscan(value, &kibibytes); err != nil {
+		return 0, err
 	}
-	return checks
+	return kibibytes << 10, nil
 }

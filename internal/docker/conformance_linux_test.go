@@ -12,10 +12,6 @@ import (
 	"parallel-cc/internal/test/testrig"
 )
 
-func plainSpec(*testing.T) provider.Spec {
-	return provider.Spec{ID: provider.NewID(), Owner: "test", Image: testrig.Image, Pull: provider.PullNever}
-}
-
 func TestConformance(t *testing.T) {
 	t.Parallel()
 	p, _ := newProvider(t, testrig.Host(t))
@@ -23,7 +19,7 @@ func TestConformance(t *testing.T) {
 		t.Parallel()
 		providertest.Run(t, providertest.Target{Provider: p, Spec: plainSpec})
 	})
-	t.Run("over the shortcut", func(t *testing.T) {
+	t.Run("over the direct socket", func(t *testing.T) {
 		t.Parallel()
 		providertest.Run(t, providertest.Target{Provider: p, Spec: func(t *testing.T) provider.Spec {
 			spec := plainSpec(t)
@@ -33,34 +29,46 @@ func TestConformance(t *testing.T) {
 	})
 }
 
-// TestConformanceOnRootlessPodman runs TestConformance again, as Podman's user,
-// from a copy of what that needs: the checkout may be closed to that user.
+// TestConformanceOnRootlessPodman runs TestConformance again, in a process of the user that Podman runs as.
 func TestConformanceOnRootlessPodman(t *testing.T) {
 	t.Parallel()
 	testrig.Host(t)
 	testrig.NeedRoot(t)
-	dir := testrig.TempDir(t)
-	self, err := os.Executable()
-	testrig.Must(t, err)
-	stage := exec.Command("sh", "-ec", `cp --parents go.mod go.sum internal/guest/*.go internal/tunnel/*.go "$1"; cp "$2" "$1/test"; chmod -R a+rX "$1"`, "sh", dir, self)
-	stage.Dir = testrig.Root(t)
-	testrig.Output(t, stage)
+	dir := copyTestForOtherUser(t)
 
-	run := func() (output []byte, crash string, err error) {
-		engine := testrig.StartPodman(t)
-		suite := exec.Command(filepath.Join(dir, "test"), "-test.run=^TestConformance$", "-test.parallel=3", "-test.v")
-		suite.Dir, suite.Env = dir, []string{"CI=true", "PARALLEL_CC_TEST_ENGINE=" + engine.Host, "PATH=" + os.Getenv("PATH")}
-		suite.SysProcAttr = &syscall.SysProcAttr{Credential: testrig.AsOtherUser()}
-		output, err = suite.CombinedOutput()
-		return output, engine.Crash(), err
-	}
-	output, crash, err := run()
-	if err != nil && crash != "" { // Podman 4.3's service does that now and then
+	engine := testrig.StartPodman(t)
+	output, err := runConformanceAsOtherUser(dir, engine.Host)
+	// The service of Podman 4.3 sometimes crashes.
+	if crash := engine.Crash(); err != nil && crash != "" {
 		t.Logf("trying once more, because Podman itself crashed:\n%s", crash)
-		output, _, err = run()
+		output, err = runConformanceAsOtherUser(dir, testrig.StartPodman(t).Host)
 	}
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	testrig.Contains(t, string(output), "--- PASS: TestConformance/over_stdio/streams", "--- PASS: TestConformance/over_the_shortcut/streams")
+	testrig.Contains(t, string(output),
+		"--- PASS: TestConformance/over_stdio/streams", "--- PASS: TestConformance/over_the_direct_socket/streams")
+}
+
+// copyTestForOtherUser copies this test program and the guest's source to a directory that any user can read,
+// which the checkout may not be. It returns that directory.
+func copyTestForOtherUser(t *testing.T) string {
+	dir := testrig.TempDir(t)
+	self, err := os.Executable()
+	testrig.Must(t, err)
+	const script = `cp --parents go.mod go.sum internal/guest/*.go internal/tunnel/*.go "$1"
+		cp "$2" "$1/test"
+		chmod -R a+rX "$1"`
+	command := exec.Command("sh", "-ec", script, "sh", dir, self)
+	command.Dir = testrig.Root(t)
+	testrig.Output(t, command)
+	return dir
+}
+
+func runConformanceAsOtherUser(dir, host string) ([]byte, error) {
+	suite := exec.Command(filepath.Join(dir, "test"), "-test.run=^TestConformance$", "-test.parallel=3", "-test.v")
+	suite.Dir = dir
+	suite.Env = []string{"CI=true", "PARALLEL_CC_TEST_ENGINE=" + host, "PATH=" + os.Getenv("PATH")}
+	suite.SysProcAttr = &syscall.SysProcAttr{Credential: testrig.AsOtherUser()}
+	return suite.CombinedOutput()
 }

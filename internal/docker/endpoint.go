@@ -2,37 +2,29 @@ package docker
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/url"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
-
-	"github.com/docker/cli/cli/config"
-
-	"parallel-cc/internal/fsutil"
-	"parallel-cc/internal/hint"
-	"parallel-cc/internal/provider"
 )
 
-// endpoint is one way to reach an engine.
+// endpoint is the address of an engine, with the settings for connecting to it.
 type endpoint struct {
-	scheme  string // unix, npipe, tcp or ssh
-	address string // a path, host:port, or the whole URL for ssh
-	// variable or context is what chose it. Neither is set if we came across it.
-	variable, context string
-	// certDir is set for TLS, and may hold ca.pem, cert.pem and key.pem.
+	// scheme is unix, npipe, tcp or ssh.
+	scheme string
+	// address is a path, HOST:PORT for tcp, or the whole URL for ssh.
+	address string
+	// variable names the environment variable that chose the endpoint, if one did.
+	variable string
+	// context names the Docker context that chose the endpoint, if one did.
+	context string
+	// certDir is set if the connection uses TLS. It may hold ca.pem, cert.pem and key.pem.
 	certDir    string
 	skipVerify bool
 }
 
+// String describes the endpoint, and the setting that chose it, for messages.
 func (e endpoint) String() string {
 	where := e.scheme + "://" + e.address
 	if e.scheme == "ssh" {
@@ -47,111 +39,43 @@ func (e endpoint) String() string {
 	return where
 }
 
+// isConfigured reports whether the user chose the endpoint. Otherwise it is one of the well-known sockets.
+func (e endpoint) isConfigured() bool { return e.variable != "" || e.context != "" }
+
+// isLocal reports whether the endpoint is a socket, a pipe or a loopback address of the host.
 func (e endpoint) isLocal() bool {
+	if !e.isNetworked() {
+		return true
+	}
 	u, err := url.Parse("//" + strings.TrimPrefix(e.address, "ssh://"))
-	return e.scheme == "unix" || e.scheme == "npipe" || (err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()))
+	if err != nil {
+		return false
+	}
+	return u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
 }
 
-// isNetworked reports whether a connection can die without our hearing of it. A port on loopback may be a forwarded one.
+// isNetworked reports whether a connection can be lost without either side noticing.
+// That includes a loopback port, which may be forwarded to another machine.
 func (e endpoint) isNetworked() bool { return e.scheme != "unix" && e.scheme != "npipe" }
 
-// endpoints returns the engine that is configured, in the docker CLI's order,
-// or else the usual ones that are present. The list is never empty.
-func (m Machine) endpoints(log provider.Log) ([]endpoint, error) {
-	var found endpoint
-	var err error
-	if host := strings.TrimSpace(m.Getenv("DOCKER_HOST")); host != "" {
-		found, err = m.fromVariable("DOCKER_HOST", host)
-	} else if socket := strings.TrimSpace(m.Getenv("DOCKER_SOCKET_PATH")); socket != "" {
-		found, err = m.fromVariable("DOCKER_SOCKET_PATH", socketURL(socket))
-	} else if name := m.contextName(log); name == "default" {
-		found = m.usualEndpoints()[0]
-	} else if name != "" {
-		found, err = m.fromContext(name)
-	} else {
-		return m.presentEndpoints(), nil
+// reconfigureHint tells the user how to choose a different endpoint.
+func (e endpoint) reconfigureHint() string {
+	switch {
+	case e.variable != "":
+		return "correct or unset " + e.variable
+	case e.context != "":
+		return "choose another context: docker context ls; docker context use default"
 	}
-	return []endpoint{found}, err
+	return "set DOCKER_HOST to the engine that you mean"
 }
 
-func (m Machine) contextName(log provider.Log) string {
-	if name := m.Getenv("DOCKER_CONTEXT"); name != "" {
-		return name
-	}
-	file, err := config.Load(m.configDir())
-	if err != nil {
-		log.Warnf("ignoring Docker's configuration, as the docker CLI does: %v", err)
-	}
-	if file.CurrentContext == "default" {
-		return ""
-	}
-	return file.CurrentContext
-}
-
-func socketURL(socket string) string {
-	if strings.Contains(socket, "://") {
-		return socket
-	}
-	if pipe := strings.ReplaceAll(socket, `\`, "/"); strings.HasPrefix(pipe, "//./pipe/") {
-		return "npipe://" + pipe
-	}
-	return "unix://" + socket
-}
-
-func (m Machine) fromVariable(variable, host string) (endpoint, error) {
-	verify := m.Getenv("DOCKER_TLS_VERIFY") != ""
-	secure := verify || m.Getenv("DOCKER_TLS") != ""
-	e, err := parseHost(host, secure)
-	if err != nil {
-		return e, hint.With(fmt.Errorf("%s: %w", variable, err), "set it to unix://PATH, tcp://HOST:PORT, ssh://USER@HOST or npipe://PIPE, or unset it")
-	}
-	e.variable = variable
-	if secure && e.scheme == "tcp" {
-		e.certDir, e.skipVerify = cmp.Or(m.Getenv("DOCKER_CERT_PATH"), m.configDir()), !verify
-	}
-	return e, nil
-}
-
-func (m Machine) fromContext(name string) (endpoint, error) {
-	const remedy = "see `docker context ls`, then `docker context use NAME` or unset DOCKER_CONTEXT"
-	sum := sha256.Sum256([]byte(name))
-	id := hex.EncodeToString(sum[:])
-	content, err := os.ReadFile(filepath.Join(m.configDir(), "contexts", "meta", id, "meta.json"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return endpoint{}, hint.New(fmt.Sprintf("the Docker context %q does not exist", name), remedy)
-	}
-	var meta struct {
-		Endpoints struct {
-			Docker struct {
-				Host          string
-				SkipTLSVerify bool
-			}
-		}
-	}
-	if err == nil {
-		err = json.Unmarshal(content, &meta)
-	}
-	certDir := filepath.Join(m.configDir(), "contexts", "tls", id, "docker")
-	secure := meta.Endpoints.Docker.SkipTLSVerify || fsutil.IsDir(certDir)
-	var e endpoint
-	if err == nil {
-		e, err = parseHost(meta.Endpoints.Docker.Host, secure)
-	}
-	if err != nil {
-		return e, hint.With(fmt.Errorf("the Docker context %q is damaged: %w", name, err), remedy)
-	}
-	e.context = name
-	if secure && e.scheme == "tcp" {
-		e.certDir, e.skipVerify = certDir, meta.Endpoints.Docker.SkipTLSVerify
-	}
-	return e, nil
-}
-
-// parseHost quotes nothing of a bad URL but its scheme: it may hold a password.
-func parseHost(host string, secure bool) (endpoint, error) {
-	scheme, address, ok := strings.Cut(host, "://")
-	if !ok {
-		scheme, address = "tcp", host
+// parseHost parses an address in the form of DOCKER_HOST. useTLS chooses the default port.
+// Its errors quote nothing but the scheme, because the rest of the address may hold a password.
+func parseHost(host string, useTLS bool) (endpoint, error) {
+	scheme, address, hasScheme := strings.Cut(host, "://")
+	if !hasScheme {
+		scheme = "tcp"
+		address = host
 	}
 	if address == "" {
 		return endpoint{}, errors.New("the address is empty")
@@ -166,51 +90,16 @@ func parseHost(host string, secure bool) (endpoint, error) {
 	if err != nil || u.Host == "" {
 		return endpoint{}, errors.New("the address is not a host and port")
 	}
-	if _, has := u.User.Password(); has {
+	if _, hasPassword := u.User.Password(); hasPassword {
 		return endpoint{}, errors.New("a password in the address is not supported")
 	}
 	if scheme == "ssh" {
 		return endpoint{scheme: scheme, address: host}, nil
 	}
-	port := "2375"
-	if secure {
-		port = "2376"
+	defaultPort := "2375"
+	if useTLS {
+		defaultPort = "2376"
 	}
-	return endpoint{scheme: scheme, address: net.JoinHostPort(cmp.Or(u.Hostname(), "localhost"), cmp.Or(u.Port(), port))}, nil
-}
-
-// usualEndpoints starts with the docker CLI's default.
-func (m Machine) usualEndpoints() []endpoint {
-	if m.OS == "windows" {
-		return []endpoint{
-			{scheme: "npipe", address: "//./pipe/docker_engine"},
-			{scheme: "npipe", address: "//./pipe/dockerDesktopLinuxEngine"},
-			{scheme: "npipe", address: "//./pipe/podman-machine-default"},
-		}
-	}
-	var usual []endpoint
-	for _, socket := range [][2]string{
-		{m.Root, "var/run/docker.sock"},
-		{m.runtimeDir(), "docker.sock"},
-		{m.Home, ".docker/run/docker.sock"},
-		{m.Home, ".docker/desktop/docker.sock"},
-		{m.Home, ".colima/default/docker.sock"},
-		{m.Home, ".config/colima/default/docker.sock"},
-		{m.runtimeDir(), "podman/podman.sock"},
-		{m.Home, ".local/share/containers/podman/machine/podman.sock"},
-		{m.Root, "run/podman/podman.sock"},
-	} {
-		usual = append(usual, endpoint{scheme: "unix", address: filepath.Join(socket[0], socket[1])})
-	}
-	return usual
-}
-
-func (m Machine) presentEndpoints() []endpoint {
-	present := slices.DeleteFunc(m.usualEndpoints(), func(e endpoint) bool {
-		return e.scheme == "unix" && !fsutil.Exists(e.address)
-	})
-	if len(present) == 0 {
-		return m.usualEndpoints()[:1] // whose failure explains the situation
-	}
-	return present
+	address = net.JoinHostPort(cmp.Or(u.Hostname(), "localhost"), cmp.Or(u.Port(), defaultPort))
+	return endpoint{scheme: scheme, address: address}, nil
 }

@@ -21,7 +21,7 @@ func Factory() factory.Factory {
 			New:         func() config.ProviderSettings { return &settings{} },
 		},
 		New:            newFromSettings,
-		ControlSockets: func(host factory.Host) []string { return machineOf(host).Sockets(host.Log) },
+		ControlSockets: controlSockets,
 	}
 }
 
@@ -39,6 +39,13 @@ func newFromSettings(host factory.Host, loaded *config.Loaded) provider.Provider
 		BaseImage:    own.baseImage,
 		HasImage:     loaded.Origin(imageKey).Layer != config.Default,
 	})
+}
+
+func controlSockets(host factory.Host) []string {
+	machine := machineOf(host)
+	// An endpoint that is misconfigured has no socket, so the error does not matter here.
+	configured, _ := findEndpoints(machine, host.Log)
+	return engineSockets(machine, configured...)
 }
 
 func machineOf(host factory.Host) Machine {

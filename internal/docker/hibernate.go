@@ -16,87 +16,112 @@ import (
 
 const (
 	checkpointName = "hibernated"
-	// checkpointTimeout allows for writing a sandbox's memory to a disk.
+	// checkpointTimeout allows time to write a sandbox's memory to disk, or to read it back.
 	checkpointTimeout = 10 * time.Minute
 )
 
-// Hibernate implements provider.Hibernator.
-func (p *Provider) Hibernate(ctx context.Context, id provider.ID, how provider.HibernateMethod, patience time.Duration) error {
-	e, err := p.reach(ctx, id)
+// hibernator implements provider.Hibernator.
+type hibernator struct{ connector *connector }
+
+// Hibernate pauses, checkpoints or stops a sandbox's container.
+func (h hibernator) Hibernate(
+	ctx context.Context, id provider.ID, method provider.HibernateMethod, stopTimeout time.Duration,
+) error {
+	e, err := h.connector.connectFor(ctx, id)
 	if err != nil {
 		return err
 	}
-	name := containerName(id)
-	switch how {
+	switch method {
 	case provider.Pause:
-		if err := e.call(ctx, func(ctx context.Context) error { return e.ContainerPause(ctx, name) }); err != nil {
-			return hint.With(fmt.Errorf("freeze the container: %w", err), "a rootless engine needs cgroup v2 for that; leave out --pause")
-		}
-		return nil
+		return pauseContainer(ctx, e.api, containerName(id))
 	case provider.Checkpoint:
-		return e.checkpoint(ctx, name)
+		return checkpointContainer(ctx, e, containerName(id))
 	default:
-		waiting, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		_ = e.await(waiting, name, container.WaitConditionNotRunning) // then it is made to
-		err := e.call(ctx, func(ctx context.Context) error {
-			return e.ContainerStop(ctx, name, container.StopOptions{Timeout: new(0)})
-		})
-		if cerrdefs.IsNotFound(err) {
-			return fmt.Errorf("%w: %s", provider.ErrNotFound, id)
-		}
-		return err
+		return stopContainer(ctx, e, id, stopTimeout)
 	}
 }
 
-// checkpoint tries, since nothing tells whether the engine's CRIU works.
-func (e *engine) checkpoint(ctx context.Context, name string) error {
-	t, err := e.traits(ctx)
+// Resume unpauses, restores or starts a sandbox's container, and reports whether its processes survived.
+func (h hibernator) Resume(ctx context.Context, id provider.ID, from provider.HibernateMethod) (bool, error) {
+	e, err := h.connector.connectFor(ctx, id)
 	if err != nil {
-		return err
+		return false, err
 	}
-	if !t.experimental {
-		return errors.New("the engine has no checkpoints, which take CRIU and its experimental features")
-	}
-	e.dropCheckpoint(ctx, name)
-	return e.callWithin(ctx, checkpointTimeout, func(ctx context.Context) error {
-		return e.CheckpointCreate(ctx, name, checkpoint.CreateOptions{CheckpointID: checkpointName, Exit: true})
-	})
-}
-
-func (e *engine) dropCheckpoint(ctx context.Context, name string) {
-	_ = e.call(ctx, func(ctx context.Context) error { // there may be none, and it goes with the container
-		return e.CheckpointDelete(ctx, name, checkpoint.DeleteOptions{CheckpointID: checkpointName})
-	})
-}
-
-// Resume implements provider.Hibernator.
-func (p *Provider) Resume(ctx context.Context, id provider.ID, from provider.HibernateMethod) (preserved bool, err error) {
-	e, err := p.reach(ctx, id)
+	found, err := e.containers.inspect(ctx, id)
 	if err != nil {
 		return false, err
 	}
 	name := containerName(id)
-	switch found, err := e.inspect(ctx, id); {
-	case err != nil:
-		return false, err
+	switch {
 	case stateOf(found.State.Status) == provider.Paused:
-		err := e.call(ctx, func(ctx context.Context) error { return e.ContainerUnpause(ctx, name) })
+		err := e.api.call(ctx, func(ctx context.Context) error { return e.api.sdk.ContainerUnpause(ctx, name) })
 		return err == nil, err
 	case found.State.Running:
 		return true, nil
-	case found.Config.Labels[p.labels().keep()] == "":
+	case found.Config.Labels[e.labels.keepKey()] == "":
 		return false, errors.New("only its owner can start a sandbox that is not kept")
-	case from != provider.Checkpoint:
-		return false, e.start(ctx, name)
+	case from == provider.Checkpoint:
+		return restoreContainer(ctx, e, name)
 	}
-	defer e.dropCheckpoint(ctx, name)
-	err = e.callWithin(ctx, checkpointTimeout, func(ctx context.Context) error {
-		return e.ContainerStart(ctx, name, container.StartOptions{CheckpointID: checkpointName})
+	return false, e.containers.start(ctx, name)
+}
+
+func pauseContainer(ctx context.Context, api *apiClient, name string) error {
+	err := api.call(ctx, func(ctx context.Context) error { return api.sdk.ContainerPause(ctx, name) })
+	if err != nil {
+		return hint.With(fmt.Errorf("freeze the container: %w", err),
+			"a rootless engine needs cgroup v2 for that; leave out --pause")
+	}
+	return nil
+}
+
+// stopContainer waits up to timeout for a container to exit by itself, and then kills it.
+func stopContainer(ctx context.Context, e *engine, id provider.ID, timeout time.Duration) error {
+	name := containerName(id)
+	waitCtx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	_ = e.containers.wait(waitCtx, name, container.WaitConditionNotRunning)
+	err := e.api.call(ctx, func(ctx context.Context) error {
+		return e.api.sdk.ContainerStop(ctx, name, container.StopOptions{Timeout: new(0)})
 	})
-	if err == nil {
-		return true, nil
+	if cerrdefs.IsNotFound(err) {
+		return fmt.Errorf("%w: %s", provider.ErrNotFound, id)
 	}
-	e.log.Warnf("the checkpoint cannot be restored, so the sandbox starts without its processes: %v", err)
-	return false, e.start(ctx, name)
+	return err
+}
+
+// checkpointContainer saves a container's processes, and stops it.
+// No request tells whether the engine's CRIU works, so the only way to find out is to try.
+func checkpointContainer(ctx context.Context, e *engine, name string) error {
+	info, err := e.info(ctx)
+	if err != nil {
+		return err
+	}
+	if !info.experimental {
+		return errors.New("the engine has no checkpoints, which take CRIU and its experimental features")
+	}
+	deleteCheckpoint(ctx, e.api, name)
+	return e.api.callWithin(ctx, checkpointTimeout, func(ctx context.Context) error {
+		return e.api.sdk.CheckpointCreate(ctx, name, checkpoint.CreateOptions{CheckpointID: checkpointName, Exit: true})
+	})
+}
+
+// restoreContainer starts a container from its checkpoint. If that fails, it starts the container afresh.
+func restoreContainer(ctx context.Context, e *engine, name string) (restored bool, err error) {
+	defer deleteCheckpoint(ctx, e.api, name)
+	err = e.api.callWithin(ctx, checkpointTimeout, func(ctx context.Context) error {
+		return e.api.sdk.ContainerStart(ctx, name, container.StartOptions{CheckpointID: checkpointName})
+	})
+	if err != nil {
+		e.api.log.Warnf("the checkpoint cannot be restored, so the sandbox starts without its processes: %v", err)
+		return false, e.containers.start(ctx, name)
+	}
+	return true, nil
+}
+
+// deleteCheckpoint ignores errors. There may be no checkpoint, and one that stays is removed with the container.
+func deleteCheckpoint(ctx context.Context, api *apiClient, name string) {
+	_ = api.call(ctx, func(ctx context.Context) error {
+		return api.sdk.CheckpointDelete(ctx, name, checkpoint.DeleteOptions{CheckpointID: checkpointName})
+	})
 }

@@ -3,30 +3,55 @@ package docker
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"path"
+	"sync/atomic"
 
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/image"
 
-	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 )
 
-// imageInfo is what an image says of itself.
+// imageInfo is the part of an image's metadata that the provider uses.
 type imageInfo struct {
-	id, arch     string
-	env, volumes []string
-	// parent is the image that it was committed from, and tagged means that it has a name.
+	id string
+	// arch is a value of runtime.GOARCH.
+	arch    string
+	env     []string
+	volumes []string
+	// parent is the id of the image from which this one was committed.
 	parent string
+	// tagged means that the image has a name.
 	tagged bool
-	// note is a template's description of itself.
-	note string
+	// encodedNote is the value of noteLabel, which only the image of a template has.
+	encodedNote string
 }
 
-// findImage reports false for an image that the engine does not have.
-func (e *engine) findImage(ctx context.Context, name string) (imageInfo, bool, error) {
-	found, err := ask(ctx, e, func(ctx context.Context) (image.InspectResponse, error) { return e.ImageInspect(ctx, name) })
+// prefetchedImage is an image that was found before Create needed it.
+type prefetchedImage struct {
+	name string
+	info imageInfo
+}
+
+// imageService finds, builds and names the engine's images.
+type imageService struct {
+	api      *apiClient
+	registry registryService
+	cache    cacheDir
+	// buildContext and baseImage are those of Options.
+	buildContext fs.FS
+	baseImage    string
+	// prefetched is nil until prefetch or ensure sets it. ensure leaves it empty, so that a late result is not kept.
+	prefetched atomic.Pointer[prefetchedImage]
+}
+
+// find describes an image, and reports whether the engine has it.
+func (s *imageService) find(ctx context.Context, name string) (info imageInfo, present bool, err error) {
+	found, err := callForResult(ctx, s.api, func(ctx context.Context) (image.InspectResponse, error) {
+		return s.api.sdk.ImageInspect(ctx, name)
+	})
 	switch {
 	case cerrdefs.IsNotFound(err):
 		return imageInfo{}, false, nil
@@ -35,46 +60,87 @@ func (e *engine) findImage(ctx context.Context, name string) (imageInfo, bool, e
 	case found.Os != "linux":
 		return imageInfo{}, false, hint.New(fmt.Sprintf("the image %s is for %s", name, found.Os), "use a Linux image")
 	}
-	info := imageInfo{id: found.ID, arch: goArch(found.Architecture), parent: found.Parent, tagged: len(found.RepoTags) > 0} //nolint:staticcheck // it is set for what was committed here
-	if found.Config != nil {
-		info.env, info.note = found.Config.Env, found.Config.Labels[noteLabel]
-		for dir := range found.Config.Volumes {
-			info.volumes = append(info.volumes, path.Clean(dir))
-		}
-	}
-	return info, true, nil
+	return newImageInfo(found), true, nil
 }
 
-// ensureImage pulls or builds an image as the policy allows.
-func (p *Provider) ensureImage(ctx context.Context, e *engine, name string, policy provider.Pull) (imageInfo, error) {
-	info, present, err := e.recallImage(ctx, name)
+func newImageInfo(found image.InspectResponse) imageInfo {
+	info := imageInfo{
+		id:     found.ID,
+		arch:   goArch(found.Architecture),
+		parent: found.Parent, //nolint:staticcheck // The engine still sets it for an image that it committed.
+		tagged: len(found.RepoTags) > 0,
+	}
+	if found.Config == nil {
+		return info
+	}
+	info.env = found.Config.Env
+	info.encodedNote = found.Config.Labels[noteLabel]
+	for dir := range found.Config.Volumes {
+		info.volumes = append(info.volumes, path.Clean(dir))
+	}
+	return info
+}
+
+// prefetch looks an image up, which saves the first call of ensure a request if it finishes before that call.
+func (s *imageService) prefetch(ctx context.Context, name string) {
+	if info, present, _ := s.find(ctx, name); present {
+		s.prefetched.CompareAndSwap(nil, &prefetchedImage{name: name, info: info})
+	}
+}
+
+// findPrefetched is find, except that its first call may use the result of prefetch.
+func (s *imageService) findPrefetched(ctx context.Context, name string) (info imageInfo, present bool, err error) {
+	prefetched := s.prefetched.Swap(&prefetchedImage{})
+	if prefetched != nil && prefetched.name == name {
+		return prefetched.info, true, nil
+	}
+	return s.find(ctx, name)
+}
+
+// ensure describes an image, and first pulls or builds it if the policy calls for that.
+func (s *imageService) ensure(ctx context.Context, name string, policy provider.Pull) (imageInfo, error) {
+	info, present, err := s.findPrefetched(ctx, name)
+	if err != nil {
+		return imageInfo{}, err
+	}
 	switch {
-	case err != nil:
-		return info, err
 	case provider.IsTemplateImage(name) && !present:
-		return info, hint.New("the engine does not have the template's image, "+name, "capture or fetch the template again")
+		return imageInfo{}, hint.New("the engine does not have the template's image, "+name,
+			"capture or fetch the template again")
 	case provider.IsTemplateImage(name):
 		return info, nil
 	case policy == provider.PullAlways && provider.IsDefaultImage(name):
-		return info, hint.New("--pull always: the default image is built here, and never pulled", "refresh it with `parallel-cc image build --pull --no-cache`")
+		return imageInfo{}, hint.New("--pull always: the default image is built here, and never pulled",
+			"refresh it with `parallel-cc image build --pull --no-cache`")
 	case present && policy != provider.PullAlways:
 		return info, nil
 	case policy == provider.PullNever:
-		return info, missingImage(name)
+		return imageInfo{}, missingImageError(name)
 	case provider.IsDefaultImage(name):
-		err = p.buildOnce(ctx, e)
+		err = buildDefaultImageOnce(ctx, s)
 	default:
-		err = e.pull(ctx, name)
+		err = s.registry.pullWithStoredLogin(ctx, name)
 	}
-	if err == nil {
-		if info, present, err = e.findImage(ctx, name); err == nil && !present {
-			err = fmt.Errorf("the engine reported success, but does not have the image %s", name)
-		}
+	if err != nil {
+		return imageInfo{}, err
 	}
-	return info, err
+	return s.findNew(ctx, name)
 }
 
-func missingImage(name string) error {
+// findNew describes an image that the engine has just pulled or built.
+func (s *imageService) findNew(ctx context.Context, name string) (imageInfo, error) {
+	info, present, err := s.find(ctx, name)
+	if err != nil {
+		return imageInfo{}, err
+	}
+	if !present {
+		return imageInfo{}, fmt.Errorf("the engine reported success, but does not have the image %s", name)
+	}
+	return info, nil
+}
+
+// missingImageError is the error for an image that is missing and may not be pulled.
+func missingImageError(name string) error {
 	remedy := "use --pull missing, or run `docker pull " + name + "`"
 	if provider.IsDefaultImage(name) {
 		remedy = "run `parallel-cc image build`"
@@ -82,17 +148,23 @@ func missingImage(name string) error {
 	return hint.New(fmt.Sprintf("the engine does not have the image %s, and --pull is never", name), remedy)
 }
 
-// buildOnce lets runs that start together share one build.
-func (p *Provider) buildOnce(ctx context.Context, e *engine) error {
-	e.log.Infof("building the default image %s, which takes a few minutes, once; --image picks another", provider.DefaultImage)
-	unlock, err := fsutil.Lock(ctx, p.lockFile("build"))
-	if err != nil {
+func (s *imageService) tag(ctx context.Context, from, to string) error {
+	return s.api.call(ctx, func(ctx context.Context) error { return s.api.sdk.ImageTag(ctx, from, to) })
+}
+
+// remove removes a name, and the image too if it has no other name. It is cleanup, so it runs even if ctx has ended.
+// It never prunes parents, because the parent may be a base image of the user's that has no tag.
+func (s *imageService) remove(ctx context.Context, name string) error {
+	err := s.api.call(context.WithoutCancel(ctx), func(ctx context.Context) error {
+		_, err := s.api.sdk.ImageRemove(ctx, name, image.RemoveOptions{})
 		return err
+	})
+	switch {
+	case cerrdefs.IsNotFound(err):
+		return nil
+	case cerrdefs.IsConflict(err):
+		return hint.With(fmt.Errorf("its image is in use: %w", err),
+			"end the sandboxes, and delete the templates, that were made from it")
 	}
-	defer unlock()
-	if _, present, err := e.findImage(ctx, provider.DefaultImage); present || err != nil {
-		return err
-	}
-	_, err = p.BuildImage(ctx, provider.Build{Tag: provider.DefaultImage})
 	return err
 }

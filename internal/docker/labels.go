@@ -10,29 +10,31 @@ import (
 	"parallel-cc/internal/provider"
 )
 
-// labelPrefix makes the keys by which we know our containers.
+// labelPrefix starts the keys of the labels that mark this program's containers, volumes and network.
 type labelPrefix string
 
-func (p labelPrefix) managed() string { return string(p) + ".managed" }
-func (p labelPrefix) owner() string   { return string(p) + ".owner" }
-func (p labelPrefix) session() string { return string(p) + ".session" }
-func (p labelPrefix) keep() string    { return string(p) + ".keep" }
+func (p labelPrefix) managedKey() string { return string(p) + ".managed" }
+func (p labelPrefix) ownerKey() string   { return string(p) + ".owner" }
+func (p labelPrefix) sessionKey() string { return string(p) + ".session" }
+func (p labelPrefix) keepKey() string    { return string(p) + ".keep" }
 
-func (p *Provider) labels() labelPrefix { return labelPrefix(p.options.LabelPrefix) }
-
-func (p labelPrefix) check(user []provider.Label) error {
-	for _, label := range user {
-		if strings.HasPrefix(label.Key, string(p)+".") {
-			return hint.New(fmt.Sprintf("--label %s: keys that start with %q are ours", label.Key, string(p)+"."), "choose another key")
+// checkUserLabels returns an error if one of the user's labels has the reserved prefix.
+func (p labelPrefix) checkUserLabels(labels []provider.Label) error {
+	reserved := string(p) + "."
+	for _, label := range labels {
+		if strings.HasPrefix(label.Key, reserved) {
+			return hint.New(fmt.Sprintf("--label %s: keys that start with %q are ours", label.Key, reserved),
+				"choose another key")
 		}
 	}
 	return nil
 }
 
-func (p labelPrefix) of(spec provider.Spec) map[string]string {
-	labels := map[string]string{p.managed(): "true", p.owner(): spec.Owner, p.session(): string(spec.ID)}
+// forSandbox returns the labels of a sandbox's container and volumes, including the user's.
+func (p labelPrefix) forSandbox(spec provider.Spec) map[string]string {
+	labels := map[string]string{p.managedKey(): "true", p.ownerKey(): spec.Owner, p.sessionKey(): string(spec.ID)}
 	if spec.Keep {
-		labels[p.keep()] = "true"
+		labels[p.keepKey()] = "true"
 	}
 	for _, label := range spec.Labels {
 		labels[label.Key] = label.Value
@@ -40,6 +42,11 @@ func (p labelPrefix) of(spec provider.Spec) map[string]string {
 	return labels
 }
 
-func withLabel(key, value string) filters.Args {
+// forSharedVolume returns the labels of a volume that all of an owner's sandboxes share.
+func (p labelPrefix) forSharedVolume(owner string) map[string]string {
+	return map[string]string{p.managedKey(): "true", p.ownerKey(): owner}
+}
+
+func labelFilter(key, value string) filters.Args {
 	return filters.NewArgs(filters.Arg("label", key+"="+value))
 }

@@ -8,114 +8,84 @@ import (
 	"strings"
 	"time"
 
-	cerrdefs "github.com/containerd/errdefs"
-	"github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/filters"
-
 	"parallel-cc/internal/provider"
 )
 
-// selfRemoval is how long a container gets to end with its stream before it is forced.
-const selfRemoval = 2 * time.Second
-
-// volumePatience is how long we watch the engine delete a workspace.
-const volumePatience = 3 * time.Second
+// volumeRemovalWait is how long Destroy waits for the engine to delete a sandbox's volumes.
+const volumeRemovalWait = 3 * time.Second
 
 // Inspect implements provider.Provider.
 func (p *Provider) Inspect(ctx context.Context, id provider.ID) (provider.Instance, error) {
-	e, err := p.reach(ctx, id)
+	e, err := p.connector.connectFor(ctx, id)
 	if err != nil {
 		return provider.Instance{}, err
 	}
-	found, err := e.inspect(ctx, id)
+	found, err := e.containers.inspect(ctx, id)
 	if err != nil {
 		return provider.Instance{}, err
 	}
 	return provider.Instance{ID: id, Handle: found.ID, State: stateOf(found.State.Status)}, nil
 }
 
-func (e *engine) inspect(ctx context.Context, id provider.ID) (container.InspectResponse, error) {
-	found, err := ask(ctx, e, func(ctx context.Context) (container.InspectResponse, error) {
-		return e.ContainerInspect(ctx, containerName(id))
-	})
-	switch {
-	case cerrdefs.IsNotFound(err):
-		err = fmt.Errorf("%w: %s", provider.ErrNotFound, id)
-	case err == nil && (found.ContainerJSONBase == nil || found.State == nil || found.Config == nil):
-		err = errors.New("the engine's description of the container is incomplete")
-	}
-	return found, err
-}
-
-func stateOf(status string) provider.State {
-	switch status {
-	case "created", "configured", "initialized":
-		return provider.Created
-	case "running", "restarting":
-		return provider.Running
-	case "paused":
-		return provider.Paused
-	}
-	return provider.Stopped
-}
-
-// List implements provider.Provider.
+// List implements provider.Provider. A sandbox that has volumes but no container is listed as stopped.
+// If only the volumes cannot be listed, List returns the containers together with the error.
 func (p *Provider) List(ctx context.Context, owner string) ([]provider.Instance, error) {
-	e, err := p.connect(ctx)
+	e, err := p.connector.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	instances, err := p.list(ctx, e, withLabel(p.labels().owner(), owner))
+	instances, err := e.containers.list(ctx, labelFilter(e.labels.ownerKey(), owner))
 	if err != nil {
 		return nil, err
 	}
-	// A sandbox of which only the files remain is a stopped one.
-	volumes, err := p.volumesOf(ctx, e, owner)
+	volumes, err := e.volumes.list(ctx, owner)
+	if err != nil {
+		return instances, err
+	}
 	for _, v := range volumes {
-		id := provider.ID(v.Labels[p.labels().session()])
-		if strings.HasPrefix(v.Name, containerName(id)) && id.Validate() == nil && !slices.ContainsFunc(instances, func(i provider.Instance) bool { return i.ID == id }) {
-			instances = append(instances, provider.Instance{ID: id, Handle: v.Name, State: provider.Stopped, VolumeOnly: true})
+		id := provider.ID(v.Labels[e.labels.sessionKey()])
+		if id.Validate() != nil || !strings.HasPrefix(v.Name, containerName(id)) {
+			continue
 		}
-	}
-	return instances, err
-}
-
-func (p *Provider) list(ctx context.Context, e *engine, filter filters.Args) ([]provider.Instance, error) {
-	all, err := ask(ctx, e, func(ctx context.Context) ([]container.Summary, error) {
-		return e.ContainerList(ctx, container.ListOptions{All: true, Filters: filter})
-	})
-	var instances []provider.Instance
-	for _, c := range all {
-		// The name too: an image committed from a sandbox passes its labels on.
-		id := provider.ID(c.Labels[p.labels().session()])
-		if id.Validate() == nil && len(c.Names) > 0 && c.Names[0] == "/"+containerName(id) {
-			instances = append(instances, provider.Instance{ID: id, Handle: c.ID, State: stateOf(c.State)})
+		if slices.ContainsFunc(instances, func(listed provider.Instance) bool { return listed.ID == id }) {
+			continue
 		}
+		stopped := provider.Instance{ID: id, Handle: v.Name, State: provider.Stopped, VolumeOnly: true}
+		instances = append(instances, stopped)
 	}
-	return instances, err
+	return instances, nil
 }
 
 // Destroy implements provider.Provider.
 func (p *Provider) Destroy(ctx context.Context, id provider.ID) error {
-	m := p.recall(id)
-	if err := p.RemoveKeepVolumes(ctx, id); err != nil || (m != nil && ((!m.volume && !m.keep) || !m.requested.Load())) {
+	// The state is read first, because RemoveKeepVolumes forgets it.
+	state := p.created.get(id)
+	if err := p.RemoveKeepVolumes(ctx, id); err != nil {
 		return err
 	}
-	e, err := p.connect(ctx)
+	if state != nil && !state.mayHaveVolumes() {
+		return nil
+	}
+	e, err := p.connector.connect(ctx)
 	if err != nil {
 		return err
 	}
-	// Deleting very many files can take longer than copying them did. The engine
-	// goes on without us, and if it fails, List shows the volume to the next sweep.
-	patience, cancel := context.WithTimeout(ctx, volumePatience)
+	return removeSandboxVolumes(ctx, e.volumes, id)
+}
+
+// removeSandboxVolumes waits only briefly, because deleting very many files can take longer than copying them did.
+// The engine continues a removal after the client has gone. List reports any volume that stays to the next cleanup.
+func removeSandboxVolumes(ctx context.Context, volumes volumeService, id provider.ID) error {
+	waitCtx, cancel := context.WithTimeout(ctx, volumeRemovalWait)
 	defer cancel()
-	for _, suffix := range []string{homeSuffix, tmpSuffix, ""} {
-		err = errors.Join(err, e.removeVolume(patience, containerName(id)+suffix))
+	var errs []error
+	for _, name := range []string{homeVolume(id), tmpVolume(id), workspaceVolume(id)} {
+		errs = append(errs, volumes.remove(waitCtx, name))
 	}
-	if patience.Err() == nil || ctx.Err() != nil {
-		return err
+	if waitCtx.Err() != nil && ctx.Err() == nil {
+		return nil
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
 // RemoveKeepVolumes implements provider.VolumeProvider.
@@ -123,67 +93,54 @@ func (p *Provider) RemoveKeepVolumes(ctx context.Context, id provider.ID) error 
 	if err := id.Validate(); err != nil {
 		return err
 	}
-	if m := p.recall(id); m != nil {
-		defer p.remember(id, nil)
-		if m.shortcut != nil {
-			_ = m.shortcut.Close()
-		}
-		if a := m.attachment.Load(); !m.requested.Load() || (a != nil && a.letGo(ctx)) {
+	if state := p.created.get(id); state != nil {
+		defer p.created.remove(id)
+		if gone := disconnect(ctx, state); gone {
 			return nil
 		}
 	}
-	e, err := p.connect(ctx)
+	e, err := p.connector.connect(ctx)
 	if err != nil {
 		return err
 	}
-	if err := e.remove(ctx, containerName(id)); err != nil {
+	if err := e.containers.remove(ctx, containerName(id)); err != nil {
 		return fmt.Errorf("remove the container: %w", err)
 	}
 	return nil
 }
 
-// letGo reports whether the container removed itself. Forcing one that is
-// already on its way out is slower, and some engines then sleep for seconds.
-func (a *attachment) letGo(ctx context.Context) bool {
-	defer a.cancel()
-	_ = a.stream.Close()
-	select {
-	case <-a.gone:
-	case <-time.After(selfRemoval):
-	case <-ctx.Done():
+// disconnect closes this process's connections to a sandbox, and reports whether the sandbox then certainly has no
+// container to remove. That is so if none was ever requested, or if the container has removed itself.
+func disconnect(ctx context.Context, state *sandboxState) (gone bool) {
+	if state.listener != nil {
+		_ = state.listener.Close()
 	}
-	return a.removed.Load()
-}
-
-func (e *engine) remove(ctx context.Context, name string) error {
-	return e.call(ctx, func(ctx context.Context) error {
-		err := e.ContainerRemove(ctx, name, container.RemoveOptions{Force: true, RemoveVolumes: true})
-		switch {
-		case cerrdefs.IsNotFound(err):
-			return nil
-		case cerrdefs.IsConflict(err): // the engine, or another of us, is at it
-			return e.awaitRemoval(ctx, name)
-		}
-		return err
-	})
-}
-
-func (e *engine) awaitRemoval(ctx context.Context, name string) error {
-	return e.await(ctx, name, container.WaitConditionRemoved)
-}
-
-func (e *engine) await(ctx context.Context, name string, condition container.WaitCondition) error {
-	results, failures := e.ContainerWait(ctx, name, condition)
-	select {
-	case result := <-results:
-		if result.Error != nil && result.Error.Message != "" {
-			return errors.New(result.Error.Message)
-		}
-		return nil
-	case err := <-failures:
-		if cerrdefs.IsNotFound(err) {
-			return nil
-		}
-		return err
+	if !state.requested.Load() {
+		return true
 	}
+	attached := state.attachment.Load()
+	return attached != nil && attached.closeAndWait(ctx)
+}
+
+// PruneCaches implements provider.VolumeProvider.
+func (p *Provider) PruneCaches(ctx context.Context, owner string) ([]string, error) {
+	e, err := p.connector.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	volumes, err := e.volumes.list(ctx, owner)
+	if err != nil {
+		return nil, err
+	}
+	var removed []string
+	for _, v := range volumes {
+		if !isSharedVolume(v.Name) {
+			continue
+		}
+		// The removal fails for a volume that is in use, which is meant to stay.
+		if err := e.volumes.remove(ctx, v.Name); err == nil {
+			removed = append(removed, v.Name)
+		}
+	}
+	return removed, nil
 }

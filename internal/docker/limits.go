@@ -2,58 +2,112 @@ package docker
 
 import (
 	"fmt"
+	"math"
 	"strings"
+
+	"github.com/docker/docker/api/types/container"
 
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 )
 
-// fit returns the limits that this engine will really enforce, and a warning
-// about the defaults that it will not. A limit that the user set is never dropped.
-func (t traits) fit(limits provider.Limits) (fitted provider.Limits, warning string, err error) {
-	var dropped, refused []string
-	drop(&limits.Memory, t.enforces.memory, "memory", &dropped, &refused)
-	drop(&limits.CPUs, t.enforces.cpu, "CPU", &dropped, &refused)
-	drop(&limits.Pids, t.enforces.pids, "process", &dropped, &refused)
-	if len(refused) > 0 {
-		return limits, "", hint.New(
-			fmt.Sprintf("this engine cannot enforce the %s limit that you set", strings.Join(refused, " or ")),
-			"leave it out, or "+t.limitsRemedy())
+// fitLimits returns the limits that the engine will really enforce, and a warning about any default limit that it
+// cannot. A required limit is never dropped or lowered, and causes an error instead.
+func fitLimits(info engineInfo, limits provider.Limits) (fitted provider.Limits, warning string, err error) {
+	var unenforced unenforcedLimits
+	if !info.enforces.memory {
+		dropLimit(&limits.Memory, "memory", &unenforced)
 	}
-	if available := float64(t.cpus); available > 0 && limits.CPUs.Value > available {
+	if !info.enforces.cpu {
+		dropLimit(&limits.CPUs, "CPU", &unenforced)
+	}
+	if !info.enforces.pids {
+		dropLimit(&limits.Pids, "process", &unenforced)
+	}
+	if len(unenforced.required) > 0 {
+		names := strings.Join(unenforced.required, " or ")
+		return provider.Limits{}, "", hint.New(
+			fmt.Sprintf("this engine cannot enforce the %s limit that you set", names),
+			"leave it out, or "+enableLimitsHint(info))
+	}
+	if available := float64(info.cpus); available > 0 && limits.CPUs.Value > available {
 		if limits.CPUs.Required {
-			return limits, "", hint.New(
-				fmt.Sprintf("%g CPUs were asked for, and the engine has %d", limits.CPUs.Value, t.cpus),
-				fmt.Sprintf("use --cpus %d or less", t.cpus))
+			return provider.Limits{}, "", hint.New(
+				fmt.Sprintf("%g CPUs were asked for, and the engine has %d", limits.CPUs.Value, info.cpus),
+				fmt.Sprintf("use --cpus %d or less", info.cpus))
 		}
 		limits.CPUs.Value = available
 	}
 	switch {
-	case len(dropped) > 0:
-		warning = fmt.Sprintf("this engine cannot enforce the default limits (%s); see `parallel-cc doctor`", strings.Join(dropped, ", "))
-	case limits.Memory.Value > 0 && !t.enforces.swap:
+	case len(unenforced.defaults) > 0:
+		warning = fmt.Sprintf("this engine cannot enforce the default limits (%s); see `parallel-cc doctor`",
+			strings.Join(unenforced.defaults, ", "))
+	case limits.Memory.Value > 0 && !info.enforces.swap:
 		warning = "this engine cannot limit swap, so the sandbox may use it beyond its memory limit"
 	}
 	return limits, warning, nil
 }
 
-func drop[T int64 | float64](limit *provider.Limit[T], enforced bool, name string, dropped, refused *[]string) {
-	switch {
-	case enforced || limit.Value == 0:
-	case limit.Required:
-		*refused = append(*refused, name)
-	default:
-		limit.Value = 0
-		*dropped = append(*dropped, name)
+// unenforcedLimits names the limits that a sandbox asks for and the engine cannot enforce.
+type unenforcedLimits struct{ required, defaults []string }
+
+// dropLimit clears a limit, and records its name in unenforced if it was set.
+func dropLimit[T int64 | float64](limit *provider.Limit[T], name string, unenforced *unenforcedLimits) {
+	if limit.Value == 0 {
+		return
+	}
+	limit.Value = 0
+	if limit.Required {
+		unenforced.required = append(unenforced.required, name)
+	} else {
+		unenforced.defaults = append(unenforced.defaults, name)
 	}
 }
 
-func (t traits) limitsRemedy() string {
+// enableLimitsHint tells the user how to make the engine enforce resource limits.
+func enableLimitsHint(info engineInfo) string {
 	switch {
-	case t.rootless && !t.cgroupV2:
+	case info.rootless && !info.cgroupV2:
 		return "boot with systemd.unified_cgroup_hierarchy=1, since a rootless engine needs cgroup v2 for limits"
-	case t.rootless:
-		return "run `sudo systemctl edit user@.service`, add `Delegate=cpu memory pids` under [Service], and log in again"
+	case info.rootless:
+		return "run `sudo systemctl edit user@.service`, add `Delegate=cpu memory pids` under [Service], " +
+			"and log in again"
 	}
 	return "boot the engine's machine with cgroup_enable=memory swapaccount=1"
+}
+
+// resourcesFor translates the result of fitLimits into the engine's form.
+func resourcesFor(info engineInfo, limits provider.Limits) container.Resources {
+	resources := container.Resources{
+		Memory:   limits.Memory.Value,
+		NanoCPUs: int64(math.Round(limits.CPUs.Value * 1e9)),
+	}
+	if info.enforces.swap {
+		// MemorySwap limits memory plus swap, so a value equal to Memory forbids swap.
+		resources.MemorySwap = limits.Memory.Value
+	}
+	switch {
+	case limits.Pids.Value > 0:
+		resources.PidsLimit = new(limits.Pids.Value)
+	case info.enforces.pids:
+		// The absence of a limit must be explicit, because Podman has a default limit of its own.
+		resources.PidsLimit = new(int64(-1))
+	}
+	return resources
+}
+
+// limitsOf returns a Usage in which only the container's limits are set.
+func limitsOf(config *container.HostConfig) provider.Usage {
+	if config == nil {
+		return provider.Usage{}
+	}
+	usage := provider.Usage{MemoryLimit: config.Memory, CPULimit: float64(config.NanoCPUs) / 1e9}
+	// Podman stores the CPU limit as a quota and a period.
+	if config.CPUQuota > 0 && config.CPUPeriod > 0 {
+		usage.CPULimit = float64(config.CPUQuota) / float64(config.CPUPeriod)
+	}
+	if config.PidsLimit != nil {
+		usage.PidsLimit = max(0, *config.PidsLimit)
+	}
+	return usage
 }

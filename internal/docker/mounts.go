@@ -16,105 +16,105 @@ import (
 	"parallel-cc/internal/provider"
 )
 
-// hostMounts lists every host path that the container gets. support is the
-// directory that holds the guest and the files of /etc.
-func (b blueprint) hostMounts(support string, ownAccounts bool, sockets []string) ([]provider.Mount, error) {
-	if err := provider.RefuseSockets(b.spec.Mounts, sockets); err != nil {
+// hostMounts lists every host path that the container gets. sockets are the engines' sockets, which it must not see.
+func hostMounts(plan *containerPlan, supportDir string, sockets []string) ([]provider.Mount, error) {
+	if err := provider.RefuseSockets(plan.spec.Mounts, sockets); err != nil {
 		return nil, err
 	}
 	var mounts []provider.Mount
-	for _, m := range b.spec.Mounts {
+	for _, m := range plan.spec.Mounts {
 		if m.Source == "" {
-			mounts = append(mounts, provider.Mount{Source: filepath.Join(support, emptyDir), Target: m.Target})
+			mounts = append(mounts, provider.Mount{Source: filepath.Join(supportDir, emptyDir), Target: m.Target})
 			continue
 		}
-		m.Writable = m.Writable && (b.user.isHost || !m.HostUserOnly)
-		mounts = append(mounts, m)
-		for _, socket := range sockets {
-			if relative, ok := fsutil.Within(m.Source, socket); ok {
-				mounts = append(mounts, provider.Mount{Source: filepath.Join(support, emptyFile), Target: path.Join(m.Target, relative)})
-			}
+		if m.HostUserOnly && !plan.user.isHost {
+			m.Writable = false
 		}
+		mounts = append(mounts, m)
+		mounts = append(mounts, coverSockets(m, supportDir, sockets)...)
 	}
-	mounts = append(mounts, provider.Mount{Source: support, Target: supportDir})
-	if b.shortcut != "" {
-		mounts = append(mounts, provider.Mount{Source: b.shortcut, Target: shortcutPath})
+	mounts = append(mounts, provider.Mount{Source: supportDir, Target: supportMountPoint})
+	if plan.directSocket != "" {
+		mounts = append(mounts, provider.Mount{Source: plan.directSocket, Target: directSocketPath})
 	}
-	for _, name := range b.etcFiles(ownAccounts) {
-		mounts = append(mounts, provider.Mount{Source: filepath.Join(support, name), Target: "/etc/" + name})
+	for _, name := range plan.etcFiles() {
+		mounts = append(mounts, provider.Mount{Source: filepath.Join(supportDir, name), Target: "/etc/" + name})
 	}
-	if b.usesCache() {
-		mounts = append(mounts, provider.Mount{Source: b.spec.Cache, Target: provider.CacheDir, Writable: true})
+	if plan.usesCache() {
+		mounts = append(mounts, provider.Mount{Source: plan.spec.Cache, Target: provider.CacheDir, Writable: true})
 	}
 	return mounts, nil
 }
 
-// socketCovers returns the paths in the container at which hostMounts has covered an engine's socket.
-func (b blueprint) socketCovers() (targets []string) {
-	for _, m := range b.mounts {
-		isRequested := slices.ContainsFunc(b.spec.Mounts, func(requested provider.Mount) bool { return requested.Target == m.Target })
-		if _, inCheckout := fsutil.Below(provider.WorkspaceDir, m.Target); inCheckout && m.Type == mount.TypeBind && !isRequested {
-			targets = append(targets, m.Target)
+// coverSockets returns a mount of an empty file over each of the sockets that m contains.
+func coverSockets(m provider.Mount, supportDir string, sockets []string) []provider.Mount {
+	var covers []provider.Mount
+	for _, socket := range sockets {
+		if relative, ok := fsutil.Within(m.Source, socket); ok {
+			target := path.Join(m.Target, relative)
+			covers = append(covers, provider.Mount{Source: filepath.Join(supportDir, emptyFile), Target: target})
 		}
 	}
-	return targets
+	return covers
 }
 
-// etcFiles returns the files of /etc that we supply.
-func (b blueprint) etcFiles(ownAccounts bool) []string {
-	var names []string
-	if b.network == provider.NetworkNone {
-		names = append(names, "hosts")
+// makeCacheMountPoints creates, as the host's user, the mount points that lie in the cache.
+// The engine would create them as root, and they would stay in the cache after the run.
+func makeCacheMountPoints(plan *containerPlan) error {
+	if !plan.usesCache() {
+		return nil
 	}
-	if ownAccounts {
-		names = append(names, "passwd", "group")
-	}
-	return names
-}
-
-// makeCachePoints makes the mount points in the cache as the user. The engine
-// would leave them there for good, owned by root.
-func (b blueprint) makeCachePoints() error {
-	for _, m := range b.spec.Mounts {
+	for _, m := range plan.spec.Mounts {
 		name, inCache := fsutil.Below(provider.CacheDir, m.Target)
-		if !inCache || !b.usesCache() {
+		if !inCache {
 			continue
 		}
-		root, err := os.OpenRoot(b.spec.Cache)
+		cache, err := os.OpenRoot(plan.spec.Cache)
 		if err != nil {
 			return err
 		}
-		if m.Source == "" || fsutil.IsDir(m.Source) {
-			err = root.MkdirAll(name, 0o755)
-		} else if _, err = root.Lstat(name); err != nil {
-			err = errors.Join(root.MkdirAll(path.Dir(name), 0o755), root.WriteFile(name, nil, 0o644))
-		}
-		if err = errors.Join(err, root.Close()); err != nil {
-			return hint.With(fmt.Errorf("make room for %s in the cache: %w", m.Target, err), "run `parallel-cc sandbox prune --caches`")
+		makeErr := makeMountPoint(cache, name, m.Source == "" || fsutil.IsDir(m.Source))
+		if err := errors.Join(makeErr, cache.Close()); err != nil {
+			return hint.With(fmt.Errorf("make room for %s in the cache: %w", m.Target, err),
+				"run `parallel-cc sandbox prune --caches`")
 		}
 	}
 	return nil
 }
 
-func (b blueprint) usesCache() bool { return b.spec.Cache != "" && b.user.isHost }
+// makeMountPoint creates a directory or an empty file, unless it exists.
+func makeMountPoint(root *os.Root, name string, isDir bool) error {
+	if isDir {
+		return root.MkdirAll(name, 0o755)
+	}
+	if _, err := root.Lstat(name); err == nil {
+		return nil
+	}
+	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
+		return err
+	}
+	return root.WriteFile(name, nil, 0o644)
+}
 
-// binds translates host mounts for the engine. Of two with one target, the first stays.
-func (t traits) binds(hostOS string, mounts []provider.Mount) ([]mount.Mount, error) {
+// bindMounts translates host mounts into the engine's form. If two have the same target, the first is used.
+func bindMounts(info engineInfo, hostOS string, mounts []provider.Mount) ([]mount.Mount, error) {
 	var binds []mount.Mount
 	for _, m := range mounts {
-		if slices.ContainsFunc(binds, func(b mount.Mount) bool { return b.Target == m.Target }) {
+		if slices.ContainsFunc(binds, func(bind mount.Mount) bool { return bind.Target == m.Target }) {
 			continue
 		}
-		if t.podman && strings.Contains(m.Source+m.Target, ",") {
-			return nil, hint.New(fmt.Sprintf("Podman cannot mount %s at %s, because of the comma", m.Source, m.Target), "rename the directory")
+		// Podman joins a mount's fields with commas, and would read the rest of the path as an option.
+		if info.podman && strings.Contains(m.Source+m.Target, ",") {
+			return nil, hint.New(fmt.Sprintf("Podman cannot mount %s at %s, because of the comma", m.Source, m.Target),
+				"rename the directory")
 		}
-		source, err := t.enginePath(hostOS, m.Source)
+		source, err := enginePath(info, hostOS, m.Source)
 		if err != nil {
 			return nil, err
 		}
-		// A read-only mount leaves those below it writable, unless they are left out.
 		bind := mount.Mount{Type: mount.TypeBind, Source: source, Target: m.Target, ReadOnly: !m.Writable}
-		if bind.ReadOnly && !t.podman {
+		if bind.ReadOnly && !info.podman {
+			// The submounts of a read-only mount would stay writable, so they are left out.
 			bind.BindOptions = &mount.BindOptions{NonRecursive: true}
 		}
 		binds = append(binds, bind)
@@ -122,46 +122,30 @@ func (t traits) binds(hostOS string, mounts []provider.Mount) ([]mount.Mount, er
 	return binds, nil
 }
 
-// enginePath returns the engine's name for a host path. Docker Desktop and
-// Podman take Windows paths as they are; an engine inside WSL does not.
-func (t traits) enginePath(hostOS, source string) (string, error) {
-	if hostOS != "windows" || t.desktop {
+// enginePath returns the path by which the engine knows a host path. Docker Desktop and Podman accept Windows paths,
+// but an engine inside WSL needs them translated.
+func enginePath(info engineInfo, hostOS, source string) (string, error) {
+	if hostOS != "windows" || info.desktop {
 		return source, nil
 	}
 	slashed := strings.TrimPrefix(strings.ReplaceAll(source, `\`, "/"), "//?/")
-	if len(slashed) >= 2 && slashed[1] == ':' {
-		if t.podman {
-			return source, nil
-		}
+	hasDrive := len(slashed) >= 2 && slashed[1] == ':'
+	if hasDrive && info.podman {
+		return source, nil
+	}
+	if hasDrive {
 		return path.Join("/mnt", strings.ToLower(slashed[:1]), slashed[2:]), nil
 	}
 	server, share, _ := strings.Cut(strings.TrimPrefix(slashed, "//"), "/")
-	if server = strings.ToLower(server); !t.podman && (server == "wsl$" || server == "wsl.localhost") {
-		_, inside, _ := strings.Cut(share, "/") // after the distribution's name
-		return "/" + inside, nil
+	server = strings.ToLower(server)
+	if info.podman || (server != "wsl$" && server != "wsl.localhost") {
+		return "", bindUnavailableError(source + " is on a network share")
 	}
-	return "", cannotSee(source + " is on a network share")
+	// The first element of a WSL share is the name of the distribution.
+	_, inDistribution, _ := strings.Cut(share, "/")
+	return "/" + inDistribution, nil
 }
 
-func cannotSee(detail string) error {
+func bindUnavailableError(detail string) error {
 	return hint.With(fmt.Errorf("%w: %s", provider.ErrBindUnavailable, detail), provider.BindUnavailableHint)
-}
-
-// Sockets returns those on this machine that lead to any engine.
-func (m Machine) Sockets(log provider.Log) []string {
-	configured, _ := m.endpoints(log) // one that is misconfigured has no socket
-	return m.sockets(configured...)
-}
-
-func (m Machine) sockets(others ...endpoint) (sockets []string) {
-	containerd := endpoint{scheme: "unix", address: filepath.Join(m.Root, "run/containerd/containerd.sock")}
-	for _, at := range slices.Concat(m.usualEndpoints(), others, []endpoint{containerd}) {
-		if at.scheme != "unix" {
-			continue
-		}
-		if socket, err := fsutil.Resolve(at.address); err == nil {
-			sockets = append(sockets, socket)
-		}
-	}
-	return sockets
 }

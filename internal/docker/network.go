@@ -15,78 +15,109 @@ import (
 	"parallel-cc/internal/provider"
 )
 
+// interContainerTraffic is the option that says whether the containers on a bridge network can talk to each other.
 const interContainerTraffic = "com.docker.network.bridge.enable_icc"
 
-// resolveNetwork returns the engine's network mode for what the user asked.
-func (p *Provider) resolveNetwork(ctx context.Context, e *engine, name string) (string, error) {
-	var found network.Inspect
-	var err error
-	switch name {
-	case "", provider.NetworkNone:
+// networkService makes the requests that concern networks.
+type networkService struct {
+	api    *apiClient
+	labels labelPrefix
+	cache  cacheDir
+	// bridgeName names the network that is created for provider.NetworkBridge.
+	bridgeName string
+}
+
+// resolve returns the engine's network mode for a Spec.Network.
+// It warns if the network lets a sandbox reach the host's services or other containers.
+func (s networkService) resolve(ctx context.Context, name string) (string, error) {
+	if name == "" || name == provider.NetworkNone {
 		return provider.NetworkNone, nil
-	case provider.NetworkHost:
-		found.Driver = provider.NetworkHost
-	case provider.NetworkBridge:
-		found, err = p.ownNetwork(ctx, e)
-	default:
-		found, err = ask(ctx, e, func(ctx context.Context) (network.Inspect, error) {
-			return e.NetworkInspect(ctx, name, network.InspectOptions{})
-		})
-		if cerrdefs.IsNotFound(err) {
-			err = &provider.SettingError{Setting: "network", Err: hint.New(
-				fmt.Sprintf("the engine has no network %q", name), "use none, bridge, host, or a name from `docker network ls`")}
-		}
 	}
-	switch {
-	case err != nil:
+	found, err := s.describe(ctx, name)
+	if err != nil {
 		return "", err
+	}
+	log := s.api.log
+	switch {
 	case found.Driver == "null":
 		return provider.NetworkNone, nil
 	case found.Driver == provider.NetworkHost:
-		e.log.Warnf("on the host's network, the sandbox can reach every service on this machine, those on localhost too")
+		log.Warnf("on the host's network, the sandbox can reach every service on this machine, those on localhost too")
 		return provider.NetworkHost, nil
-	case e.podman:
-		e.log.Warnf("Podman lets the containers on the network %q talk to each other", found.Name)
+	case s.api.podman:
+		log.Warnf("Podman lets the containers on the network %q talk to each other", found.Name)
 		return found.Name, nil
 	case found.Options[interContainerTraffic] != "false":
-		e.log.Warnf("the network %q lets the sandbox talk to the other containers on it", found.Name)
+		log.Warnf("the network %q lets the sandbox talk to the other containers on it", found.Name)
 	}
 	return found.ID, nil
 }
 
-// ownNetwork returns our network, and makes it on first use.
-func (p *Provider) ownNetwork(ctx context.Context, e *engine) (network.Inspect, error) {
-	if found, ok, err := p.findOwnNetwork(ctx, e); ok || err != nil {
-		return found, err
+// describe returns the network for any Spec.Network other than provider.NetworkNone.
+func (s networkService) describe(ctx context.Context, name string) (network.Inspect, error) {
+	switch name {
+	case provider.NetworkHost:
+		return network.Inspect{Driver: provider.NetworkHost}, nil
+	case provider.NetworkBridge:
+		return s.ensureBridge(ctx)
 	}
-	// Engines before 25 let runs that start together each create one of that name.
-	unlock, err := fsutil.Lock(ctx, p.lockFile("network"))
-	if err != nil {
-		return network.Inspect{}, err
-	}
-	defer unlock()
-	options := network.CreateOptions{Driver: "bridge", Labels: map[string]string{p.labels().managed(): "true"}}
-	if !e.podman {
-		options.Options = map[string]string{interContainerTraffic: "false"}
-	}
-	_, createErr := ask(ctx, e, func(ctx context.Context) (network.CreateResponse, error) {
-		return e.NetworkCreate(ctx, p.options.NetworkName, options)
+	found, err := callForResult(ctx, s.api, func(ctx context.Context) (network.Inspect, error) {
+		return s.api.sdk.NetworkInspect(ctx, name, network.InspectOptions{})
 	})
-	found, ok, err := p.findOwnNetwork(ctx, e)
-	if !ok && err == nil {
-		err = hint.With(fmt.Errorf("create the network %q: %w", p.options.NetworkName, createErr), "if the engine is out of address pools, free some: docker network prune")
+	if cerrdefs.IsNotFound(err) {
+		err := hint.New(fmt.Sprintf("the engine has no network %q", name),
+			"use none, bridge, host, or a name from `docker network ls`")
+		return network.Inspect{}, &provider.SettingError{Setting: "network", Err: err}
 	}
 	return found, err
 }
 
-func (p *Provider) findOwnNetwork(ctx context.Context, e *engine) (network.Inspect, bool, error) {
-	name := p.options.NetworkName
-	all, err := ask(ctx, e, func(ctx context.Context) ([]network.Summary, error) {
-		return e.NetworkList(ctx, network.ListOptions{Filters: filters.NewArgs(filters.Arg("name", name))})
+// ensureBridge returns the network for provider.NetworkBridge, and creates it on first use.
+func (s networkService) ensureBridge(ctx context.Context) (network.Inspect, error) {
+	bridge, exists, err := s.findBridge(ctx)
+	if err != nil || exists {
+		return bridge, err
+	}
+	// Engines before 25 let concurrent requests each create a network with the same name.
+	unlock, err := fsutil.Lock(ctx, s.cache.lockFile("network"))
+	if err != nil {
+		return network.Inspect{}, err
+	}
+	defer unlock()
+	// The request also fails if another run has just created the network, so its error counts only if none exists.
+	createErr := s.createBridge(ctx)
+	bridge, exists, err = s.findBridge(ctx)
+	if err != nil || exists {
+		return bridge, err
+	}
+	return network.Inspect{}, hint.With(fmt.Errorf("create the network %q: %w", s.bridgeName, createErr),
+		"if the engine is out of address pools, free some: docker network prune")
+}
+
+func (s networkService) createBridge(ctx context.Context) error {
+	options := network.CreateOptions{Driver: "bridge", Labels: map[string]string{s.labels.managedKey(): "true"}}
+	if !s.api.podman {
+		options.Options = map[string]string{interContainerTraffic: "false"}
+	}
+	return s.api.call(ctx, func(ctx context.Context) error {
+		_, err := s.api.sdk.NetworkCreate(ctx, s.bridgeName, options)
+		return err
 	})
-	all = slices.DeleteFunc(all, func(n network.Summary) bool { return n.Name != name })
-	if len(all) == 0 {
+}
+
+// findBridge looks for the network named bridgeName. If there are several, every run chooses the same one.
+func (s networkService) findBridge(ctx context.Context) (bridge network.Inspect, exists bool, err error) {
+	options := network.ListOptions{Filters: filters.NewArgs(filters.Arg("name", s.bridgeName))}
+	networks, err := callForResult(ctx, s.api, func(ctx context.Context) ([]network.Summary, error) {
+		return s.api.sdk.NetworkList(ctx, options)
+	})
+	if err != nil {
 		return network.Inspect{}, false, err
 	}
-	return slices.MinFunc(all, func(a, b network.Summary) int { return strings.Compare(a.ID, b.ID) }), true, nil
+	// The engine's filter also matches part of a name.
+	networks = slices.DeleteFunc(networks, func(n network.Summary) bool { return n.Name != s.bridgeName })
+	if len(networks) == 0 {
+		return network.Inspect{}, false, nil
+	}
+	return slices.MinFunc(networks, func(a, b network.Summary) int { return strings.Compare(a.ID, b.ID) }), true, nil
 }

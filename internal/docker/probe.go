@@ -6,146 +6,186 @@ import (
 	"fmt"
 	"strings"
 
+	"parallel-cc/internal/guest/binary"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 )
 
 // Probe implements provider.Provider.
 func (p *Provider) Probe(ctx context.Context, spec provider.Spec) provider.Report {
-	var report provider.Report
-	add := func(checks ...provider.Check) { report.Checks = append(report.Checks, checks...) }
-	e, err := p.connect(ctx)
-	var t traits
-	if err == nil {
-		t, err = e.traits(ctx)
-	}
+	e, err := p.connector.connect(ctx)
 	if err != nil {
-		add(provider.Failed("engine", p.explainHang(err)))
-		return report
+		return engineFailure(explainDeadline(p.options, err))
 	}
-	report.Version, report.EnforcesLimits = t.version, t.enforces.memory && t.enforces.cpu && t.enforces.pids
-	add(provider.Check{Name: "engine", Status: provider.OK,
-		Detail: fmt.Sprintf("%s %s, API %s, at %s", t.product(), t.version, e.ClientVersion(), e.endpoint)})
-	add(t.identityCheck(e.machine))
-	add(t.limitChecks(spec.Limits)...)
-	add(e.capacityChecks(t, spec.Limits.Memory.Value)...)
-	add(t.selinuxCheck())
-	if e.machine.OS == "windows" || e.machine.inWSL() {
-		add(t.wslCheck())
+	info, err := e.info(ctx)
+	if err != nil {
+		return engineFailure(explainDeadline(p.options, err))
 	}
-	if err := t.checkRuntime(spec.Runtime); err != nil {
-		add(provider.Failed("runtime", err))
+	checks := engineChecks(e.api, info, spec.Limits)
+	checks = append(checks, settingFailures(ctx, e, info, spec)...)
+
+	image, present, err := e.images.find(ctx, spec.Image)
+	arch := info.arch
+	if present {
+		arch = image.arch
 	}
-	if spec.Network != provider.NetworkBridge { // ours would be made
-		if _, err := p.resolveNetwork(ctx, e, spec.Network); err != nil {
-			add(provider.Failed("network", err))
-		}
+	checks = append(checks,
+		guestCheck(p.options.Guests, p.options.Machine, arch),
+		imageCheck(spec, present, explainDeadline(p.options, err)))
+
+	report := provider.Report{
+		Version:        info.version,
+		Checks:         checks,
+		EnforcesLimits: info.enforces.memory && info.enforces.cpu && info.enforces.pids,
+		// Rootless Podman may copy the whole image in order to give its files to the user.
+		Slow: !p.options.Guests.Ready(arch) || (info.podman && info.rootless),
 	}
-	image, present, err := e.findImage(ctx, spec.Image)
-	if !present {
-		image.arch = t.arch
-	}
-	add(p.guestCheck(e.machine, image.arch), imageCheck(spec, present, p.explainHang(err)))
 	_, failed := report.Problem()
 	report.Ready = present && !failed
-	// Podman may copy the whole image to give it to the user.
-	report.Slow = !p.options.Guests.Ready(image.arch) || (t.podman && t.rootless)
 	return report
 }
 
-// explainHang names the engine when the caller's own deadline ran out first.
-func (p *Provider) explainHang(err error) error {
+func engineFailure(err error) provider.Report {
+	return provider.Report{Checks: []provider.Check{provider.Failed("engine", err)}}
+}
+
+// explainDeadline turns the expiry of the caller's own deadline into an error that names the engine.
+// It returns any other error unchanged.
+func explainDeadline(options Options, err error) error {
 	if !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
-	endpoints, findErr := p.options.Machine.endpoints(p.options.Log)
-	if findErr != nil {
-		return findErr
+	endpoints, err := findEndpoints(options.Machine, options.Log)
+	if err != nil {
+		return err
 	}
-	return p.options.Machine.diagnose(endpoints[0], errTimeout)
+	return diagnose(options.Machine, endpoints[0], errTimeout)
 }
 
-func (t traits) product() string {
+// engineChecks returns the checks that need no request beyond the engine's info.
+func engineChecks(api *apiClient, info engineInfo, limits provider.Limits) []provider.Check {
+	description := fmt.Sprintf("%s %s, API %s, at %s",
+		productName(info), info.version, api.sdk.ClientVersion(), api.endpoint)
+	checks := []provider.Check{okCheck("engine", description), rootlessCheck(info, api.machine)}
+	checks = append(checks, limitChecks(info, limits)...)
+	checks = append(checks, capacityChecks(api, info, limits.Memory.Value)...)
+	checks = append(checks, selinuxCheck(info))
+	if api.machine.OS == "windows" || api.machine.inWSL() {
+		checks = append(checks, wslCheck(info))
+	}
+	return checks
+}
+
+// settingFailures returns a failed check for a runtime or a network that the engine does not have.
+func settingFailures(ctx context.Context, e *engine, info engineInfo, spec provider.Spec) []provider.Check {
+	var failures []provider.Check
+	if err := info.checkRuntime(spec.Runtime); err != nil {
+		failures = append(failures, provider.Failed("runtime", err))
+	}
+	// Resolving the bridge network would create it, and Probe must change nothing.
+	if spec.Network == provider.NetworkBridge {
+		return failures
+	}
+	if _, err := e.networks.resolve(ctx, spec.Network); err != nil {
+		failures = append(failures, provider.Failed("network", err))
+	}
+	return failures
+}
+
+func productName(info engineInfo) string {
 	switch {
-	case t.podman:
+	case info.podman:
 		return "Podman"
-	case t.desktop:
+	case info.desktop:
 		return "Docker Desktop, engine"
 	}
 	return "Docker Engine"
 }
 
-func (t traits) identityCheck(m Machine) provider.Check {
-	mode := "no"
+func rootlessCheck(info engineInfo, m Machine) provider.Check {
+	answer := "no"
 	switch {
-	case t.rootless:
-		mode = "yes"
-	case t.remapped:
-		mode = "no, and sandboxes opt out of its user remapping"
+	case info.rootless:
+		answer = "yes"
+	case info.remapped:
+		answer = "no, and sandboxes opt out of its user remapping"
 	}
-	return provider.Check{Name: "rootless", Status: provider.Info, Detail: fmt.Sprintf("%s; you are %s inside", mode, t.hostIdentity(m))}
+	return infoCheck("rootless", fmt.Sprintf("%s; you are %s inside", answer, hostIdentity(info, m)))
 }
 
-func (t traits) limitChecks(limits provider.Limits) []provider.Check {
-	check := func(name string, enforced bool, only provider.Limits) provider.Check {
-		if _, _, err := t.fit(only); err != nil {
-			return provider.Failed(name, err)
-		}
-		if !enforced {
-			return provider.Check{Name: name, Status: provider.Warn, Detail: "not enforced by this engine", Remedy: t.limitsRemedy()}
-		}
-		return provider.Check{Name: name, Status: provider.OK, Detail: "supported"}
-	}
+func limitChecks(info engineInfo, limits provider.Limits) []provider.Check {
 	return []provider.Check{
-		check("memory limit", t.enforces.memory, provider.Limits{Memory: limits.Memory}),
-		check("swap limit", t.enforces.swap, provider.Limits{}),
-		check("cpu limit", t.enforces.cpu, provider.Limits{CPUs: limits.CPUs}),
-		check("process limit", t.enforces.pids, provider.Limits{Pids: limits.Pids}),
+		limitCheck(info, "memory limit", info.enforces.memory, provider.Limits{Memory: limits.Memory}),
+		limitCheck(info, "swap limit", info.enforces.swap, provider.Limits{}),
+		limitCheck(info, "cpu limit", info.enforces.cpu, provider.Limits{CPUs: limits.CPUs}),
+		limitCheck(info, "process limit", info.enforces.pids, provider.Limits{Pids: limits.Pids}),
 	}
 }
 
-func (t traits) selinuxCheck() provider.Check {
-	check := provider.Check{Name: "selinux", Status: provider.Info, Detail: "not used by the engine"}
-	if t.selinux {
-		check.Detail = "SELinux is on; sandboxes run with label=disable, so none of your files is relabelled"
+// limitCheck checks one kind of limit. wanted holds the user's limit of that kind, and no other.
+func limitCheck(info engineInfo, name string, enforced bool, wanted provider.Limits) provider.Check {
+	if _, _, err := fitLimits(info, wanted); err != nil {
+		return provider.Failed(name, err)
 	}
-	return check
+	if !enforced {
+		return warnCheck(name, "not enforced by this engine", enableLimitsHint(info))
+	}
+	return okCheck(name, "supported")
 }
 
-func (t traits) wslCheck() provider.Check {
-	if strings.Contains(strings.ToLower(t.kernel), "microsoft") {
-		return provider.Check{Name: "wsl2", Status: provider.OK, Detail: "the engine runs in WSL 2"}
+func selinuxCheck(info engineInfo) provider.Check {
+	if !info.selinux {
+		return infoCheck("selinux", "not used by the engine")
 	}
-	return provider.Check{Name: "wsl2", Status: provider.Warn, Detail: "the engine does not run in WSL 2, so it may not see your drives",
-		Remedy: `run wsl --install, then turn on "Use the WSL 2 based engine" in Docker Desktop`}
+	return infoCheck("selinux", "SELinux is on; sandboxes run with label=disable, so none of your files is relabelled")
 }
 
-func (p *Provider) guestCheck(m Machine, arch string) provider.Check {
+func wslCheck(info engineInfo) provider.Check {
+	if strings.Contains(strings.ToLower(info.kernel), "microsoft") {
+		return okCheck("wsl2", "the engine runs in WSL 2")
+	}
+	return warnCheck("wsl2", "the engine does not run in WSL 2, so it may not see your drives",
+		`run wsl --install, then turn on "Use the WSL 2 based engine" in Docker Desktop`)
+}
+
+func guestCheck(guests binary.Store, m Machine, arch string) provider.Check {
 	switch {
 	case arch != "amd64" && arch != "arm64":
 		return provider.Failed("guest", hint.New("there is none for "+arch, "use an amd64 or arm64 engine and image"))
-	case p.options.Guests.Ready(arch):
-		return provider.Check{Name: "guest", Status: provider.OK, Detail: "ready for linux/" + arch}
+	case guests.Ready(arch):
+		return okCheck("guest", "ready for linux/"+arch)
 	case m.Installed("go"):
-		return provider.Check{Name: "guest", Status: provider.Info, Detail: "will be compiled for linux/" + arch + " on first use"}
+		return infoCheck("guest", "will be compiled for linux/"+arch+" on first use")
 	}
-	return provider.Failed("guest", hint.New("this build compiles it on first use, and `go` is not on PATH", "add Go to PATH, or reinstall with `make install`"))
+	return provider.Failed("guest", hint.New("this build compiles it on first use, and `go` is not on PATH",
+		"add Go to PATH, or reinstall with `make install`"))
 }
 
-func imageCheck(spec provider.Spec, present bool, err error) provider.Check {
-	missing := func(verb, command string) provider.Check {
-		detail := strings.Join([]string{spec.Image, "is missing, and will be", verb, "on first use"}, " ")
-		return provider.Check{Name: "image", Status: provider.Warn, Detail: detail, Remedy: "to do that now: " + command}
-	}
+// imageCheck reports the result of looking for the sandbox's image.
+func imageCheck(spec provider.Spec, present bool, findErr error) provider.Check {
 	switch {
-	case err != nil:
-		return provider.Failed("image", err)
+	case findErr != nil:
+		return provider.Failed("image", findErr)
 	case present:
-		return provider.Check{Name: "image", Status: provider.OK, Detail: spec.Image}
+		return okCheck("image", spec.Image)
 	case spec.Pull == provider.PullNever:
-		return provider.Failed("image", missingImage(spec.Image))
+		return provider.Failed("image", missingImageError(spec.Image))
 	case provider.IsDefaultImage(spec.Image):
-		return missing("built", "parallel-cc image build")
+		return warnCheck("image", spec.Image+" is missing, and will be built on first use",
+			"to do that now: parallel-cc image build")
 	}
-	return missing("pulled", "docker pull "+spec.Image)
+	return warnCheck("image", spec.Image+" is missing, and will be pulled on first use",
+		"to do that now: docker pull "+spec.Image)
+}
+
+func okCheck(name, detail string) provider.Check {
+	return provider.Check{Name: name, Status: provider.OK, Detail: detail}
+}
+
+func infoCheck(name, detail string) provider.Check {
+	return provider.Check{Name: name, Status: provider.Info, Detail: detail}
+}
+
+func warnCheck(name, detail, remedy string) provider.Check {
+	return provider.Check{Name: name, Status: provider.Warn, Detail: detail, Remedy: remedy}
 }

@@ -19,18 +19,20 @@ import (
 type mockPodman struct {
 	mu     sync.Mutex
 	limits container.Resources
-	// frozen makes it accept an update and apply none of it.
-	frozen bool
+	// ignoresUpdates makes it accept an update and apply none of it.
+	ignoresUpdates bool
 }
 
-func startMockPodman(t *testing.T, frozen bool) *Provider {
+func startMockPodman(t *testing.T, ignoresUpdates bool) provider.Features {
 	t.Helper()
 	mock := &mockPodman{
-		limits: container.Resources{Memory: 64 << 20, CPUPeriod: 100_000, CPUQuota: 200_000, PidsLimit: new(int64(50))},
-		frozen: frozen,
+		limits: container.Resources{
+			Memory: 64 << 20, CPUPeriod: 100_000, CPUQuota: 200_000, PidsLimit: new(int64(50)),
+		},
+		ignoresUpdates: ignoresUpdates,
 	}
-	p, _ := newProvider(t, "tcp://"+testrig.StartServer(t, mock.serve).Address())
-	return p
+	p, _ := newProvider(t, startMock(t, mock.serve))
+	return p.Features()
 }
 
 func (m *mockPodman) serve(w http.ResponseWriter, r *http.Request) {
@@ -47,7 +49,7 @@ func (m *mockPodman) serve(w http.ResponseWriter, r *http.Request) {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
-		if !m.frozen {
+		if !m.ignoresUpdates {
 			m.apply(change)
 		}
 		fmt.Fprint(w, `{}`)
@@ -76,6 +78,7 @@ func required[T int64 | float64](value T) provider.Limit[T] {
 }
 
 func TestResizeOnPodman(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		limits provider.Limits
 		want   string
@@ -87,9 +90,11 @@ func TestResizeOnPodman(t *testing.T) {
 		"no process limit":        {provider.Limits{Pids: required[int64](0)}, "64 2 0"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p, id := startMockPodman(t, false), provider.NewID()
-			testrig.Must(t, p.Resize(t.Context(), id, c.limits, 0))
-			usage, err := p.Measure(t.Context(), id)
+			t.Parallel()
+			features := startMockPodman(t, false)
+			id := provider.NewID()
+			testrig.Must(t, features.Resizer.Resize(t.Context(), id, c.limits, 0))
+			usage, err := features.Meter.Measure(t.Context(), id)
 			testrig.Must(t, err)
 			testrig.Equal(t, "the limits", fmt.Sprint(usage.MemoryLimit>>20, usage.CPULimit, usage.PidsLimit), c.want)
 		})
@@ -97,13 +102,14 @@ func TestResizeOnPodman(t *testing.T) {
 }
 
 func TestResizeFailsIfTheEngineIgnoresIt(t *testing.T) {
+	t.Parallel()
 	for want, limits := range map[string]provider.Limits{
 		"the CPU limit is 2, not 0.5":           {CPUs: required(0.5)},
 		"the memory limit is 64MiB, not 128MiB": {Memory: required[int64](128 << 20)},
 		"the process limit is 50, not 99":       {Pids: required[int64](99)},
 		"the process limit is 50, not none":     {Pids: required[int64](0)},
 	} {
-		err := startMockPodman(t, true).Resize(t.Context(), provider.NewID(), limits, 0)
-		testrig.Contains(t, told(err), want, "start a new sandbox")
+		err := startMockPodman(t, true).Resizer.Resize(t.Context(), provider.NewID(), limits, 0)
+		testrig.Contains(t, messageAndHint(err), want, "start a new sandbox")
 	}
 }

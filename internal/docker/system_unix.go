@@ -12,6 +12,7 @@ import (
 	"syscall"
 )
 
+// These errors of a connection have different values on each operating system.
 const (
 	errRefused = syscall.ECONNREFUSED
 	errReset   = syscall.ECONNRESET
@@ -21,24 +22,30 @@ func dialPipe(context.Context, string) (net.Conn, error) {
 	return nil, errors.New("named pipes exist only on Windows")
 }
 
-// sharedGroups returns the group of dir, if it is one of our supplementary
-// groups: in a team's checkout, that is what lets the user write.
+// sharedGroups returns the group of dir, if it is one of the user's supplementary groups.
+// In a checkout that a team shares, that group is what lets the user write.
 func sharedGroups(dir string) []string {
 	info, err := os.Stat(dir)
 	if err != nil {
 		return nil
 	}
 	stat, ok := info.Sys().(*syscall.Stat_t)
-	groups, _ := os.Getgroups()
-	if !ok || int(stat.Gid) == os.Getgid() || !slices.Contains(groups, int(stat.Gid)) {
+	if !ok {
 		return nil
 	}
-	return []string{strconv.Itoa(int(stat.Gid))}
+	gid := int(stat.Gid)
+	groups, _ := os.Getgroups()
+	if gid == os.Getgid() || !slices.Contains(groups, gid) {
+		return nil
+	}
+	return []string{strconv.Itoa(gid)}
 }
 
-// roomAt describes the file system of dir. One that has no fixed inodes has a total of zero.
-func roomAt(dir string) (r room, err error) {
+// statDisk describes the file system that holds dir.
+func statDisk(dir string) (diskSpace, error) {
 	var stat syscall.Statfs_t
-	err = syscall.Statfs(dir, &stat)
-	return room{bytes: stat.Bavail * uint64(stat.Bsize), inodes: stat.Ffree, allInodes: stat.Files}, err
+	if err := syscall.Statfs(dir, &stat); err != nil {
+		return diskSpace{}, err
+	}
+	return diskSpace{freeBytes: stat.Bavail * uint64(stat.Bsize), freeInodes: stat.Ffree, totalInodes: stat.Files}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
+// These errors of a connection have different values on each operating system.
 const (
 	errRefused = windows.WSAECONNREFUSED
 	errReset   = windows.WSAECONNRESET
@@ -20,4 +21,4 @@ func dialPipe(ctx context.Context, address string) (net.Conn, error) {
 
 func sharedGroups(string) []string { return nil }
 
-func roomAt(string) (room, error) { return room{}, errors.ErrUnsupported }
+func statDisk(string) (diskSpace, error) { return diskSpace{}, errors.ErrUnsupported }

@@ -3,57 +3,76 @@ package docker
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 
 	"github.com/docker/cli/cli/connhelper"
+	"github.com/docker/go-connections/tlsconfig"
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 )
 
+// dialFunc opens a connection to an engine.
 type dialFunc func(ctx context.Context) (net.Conn, error)
 
-// dialError carries the cause of a failed connection past the SDK, which
-// replaces any error whose text it recognises.
+// dialError hides the text of a failure to connect. The SDK replaces any error whose text it recognizes,
+// which would lose the cause.
 type dialError struct{ cause error }
 
 func (dialError) Error() string   { return "cannot connect" }
 func (e dialError) Unwrap() error { return e.cause }
 
-// dialer does TLS itself, so that requests and hijacked streams connect alike.
-func (e endpoint) dialer() (dialFunc, error) {
-	switch {
-	case e.scheme == "npipe":
-		return func(ctx context.Context) (net.Conn, error) { return dialPipe(ctx, e.address) }, nil
-	case e.scheme == "ssh":
-		helper, err := connhelper.GetConnectionHelper(e.address)
-		if err != nil {
-			return nil, err
-		}
-		return func(ctx context.Context) (net.Conn, error) {
-			conn, err := helper.Dialer(ctx, "", "")
-			return sshConn{conn}, err
-		}, nil
-	case e.certDir != "":
-		config, err := e.tlsConfig()
-		if err != nil {
-			return nil, hint.With(fmt.Errorf("read the TLS files for %s: %w", e, err), tlsRemedy)
-		}
-		dialer := &tls.Dialer{Config: config}
-		return func(ctx context.Context) (net.Conn, error) { return dialer.DialContext(ctx, "tcp", e.address) }, nil
+// newTransport returns a transport that sends every request to the endpoint.
+func newTransport(at endpoint) (*http.Transport, error) {
+	dial, err := newDialer(at)
+	if err != nil {
+		return nil, err
 	}
-	var dialer net.Dialer
-	return func(ctx context.Context) (net.Conn, error) { return dialer.DialContext(ctx, e.scheme, e.address) }, nil
+	return &http.Transport{
+		MaxIdleConnsPerHost: 4,
+		DisableCompression:  true,
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			conn, err := dial(ctx)
+			if err != nil {
+				return nil, dialError{err}
+			}
+			return conn, nil
+		},
+	}, nil
 }
 
-// sshConn leaves it to Read to say that ssh has ended, since only that error
-// holds what ssh said.
+func newDialer(at endpoint) (dialFunc, error) {
+	switch {
+	case at.scheme == "npipe":
+		return func(ctx context.Context) (net.Conn, error) { return dialPipe(ctx, at.address) }, nil
+	case at.scheme == "ssh":
+		return newSSHDialer(at)
+	case at.certDir != "":
+		return newTLSDialer(at)
+	}
+	var dialer net.Dialer
+	return func(ctx context.Context) (net.Conn, error) { return dialer.DialContext(ctx, at.scheme, at.address) }, nil
+}
+
+func newSSHDialer(at endpoint) (dialFunc, error) {
+	helper, err := connhelper.GetConnectionHelper(at.address)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context) (net.Conn, error) {
+		conn, err := helper.Dialer(ctx, "", "")
+		return sshConn{conn}, err
+	}, nil
+}
+
+// sshConn ignores write errors, so that Read is what reports that ssh has exited.
+// Only the error of Read includes ssh's stderr.
 type sshConn struct{ net.Conn }
 
 func (c sshConn) Write(p []byte) (int, error) {
@@ -61,24 +80,29 @@ func (c sshConn) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (e endpoint) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: e.skipVerify} //nolint:gosec // the user's choice, as in the docker CLI
-	authority, err := os.ReadFile(filepath.Join(e.certDir, "ca.pem"))
-	switch {
-	case err == nil:
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(authority) {
-			return nil, fmt.Errorf("%s holds no certificate", filepath.Join(e.certDir, "ca.pem"))
-		}
-	case !errors.Is(err, fs.ErrNotExist):
-		return nil, err
+// newTLSDialer does the handshake in the dialer and not in the transport,
+// so that ordinary requests and hijacked streams connect in the same way.
+func newTLSDialer(at endpoint) (dialFunc, error) {
+	config, err := tlsconfig.Client(tlsOptions(at))
+	if err != nil {
+		return nil, hint.With(fmt.Errorf("read the TLS files for %s: %w", at, err), tlsHint)
 	}
-	if file := filepath.Join(e.certDir, "cert.pem"); fsutil.Exists(file) {
-		certificate, err := tls.LoadX509KeyPair(file, filepath.Join(e.certDir, "key.pem"))
-		if err != nil {
-			return nil, err
-		}
-		config.Certificates = []tls.Certificate{certificate}
+	dialer := &tls.Dialer{Config: config}
+	return func(ctx context.Context) (net.Conn, error) { return dialer.DialContext(ctx, "tcp", at.address) }, nil
+}
+
+// tlsOptions names the endpoint's certificate files. Each is optional: without ca.pem the system's CA certificates
+// are trusted, and without cert.pem the client offers no certificate.
+func tlsOptions(at endpoint) tlsconfig.Options {
+	options := tlsconfig.Options{InsecureSkipVerify: at.skipVerify, ExclusiveRootPools: true}
+	caFile := filepath.Join(at.certDir, "ca.pem")
+	// A file that may exist but cannot be read must cause an error, and not a fallback to the system's certificates.
+	if _, err := os.Stat(caFile); !errors.Is(err, fs.ErrNotExist) {
+		options.CAFile = caFile
 	}
-	return config, nil
+	if certFile := filepath.Join(at.certDir, "cert.pem"); fsutil.Exists(certFile) {
+		options.CertFile = certFile
+		options.KeyFile = filepath.Join(at.certDir, "key.pem")
+	}
+	return options
 }

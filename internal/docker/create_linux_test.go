@@ -1,0 +1,42 @@
+package docker
+
+import (
+	"testing"
+	"time"
+
+	"parallel-cc/internal/test/testrig"
+)
+
+// This test is not parallel, because its short timeout applies to every request, and a busy engine could exceed it.
+func TestUnansweredCreateIsAdopted(t *testing.T) {
+	for _, fault := range []testrig.Fault{testrig.Stall, testrig.LoseAnswer} {
+		// The first request creates the temporary container in which the image's files are read.
+		host, _ := faultyEngine(t, "/containers/create", testrig.Pass, fault)
+		p, log := newProvider(t, host, func(options *Options) { options.RequestTimeout = 10 * time.Second })
+		spec := plainSpec(t)
+		spec.Owner = string(spec.ID)
+		instance, err := p.Create(t.Context(), spec)
+		testrig.Must(t, err)
+		testrig.Contains(t, log.String(), "adopted")
+		ownedByTest := "--filter=label=parallel-cc.owner=" + spec.Owner
+		containers := testrig.Docker(t, testrig.Host(t), "ps", "-aq", "--no-trunc", ownedByTest)
+		testrig.Equal(t, "containers", containers, instance.Handle)
+		testrig.Must(t, p.Destroy(t.Context(), spec.ID))
+	}
+}
+
+func TestConnectionFaultIsNotCachedAsAMissingTmp(t *testing.T) {
+	t.Parallel()
+	// There is one more fault than a request has attempts, because net/http makes a retry of its own.
+	host, _ := faultyEngine(t, "path=%2Ftmp", testrig.Reset, testrig.Reset, testrig.Reset, testrig.Reset)
+	p, _ := newProvider(t, host)
+	e, err := p.connector.connect(t.Context())
+	testrig.Must(t, err)
+	creator := containerCreator{engine: e, spec: plainSpec(t), state: &sandboxState{}}
+	cache := cacheDir(testrig.TempDir(t))
+
+	_, _ = loadImageFiles(t.Context(), creator, cache, "id")
+	files, err := loadImageFiles(t.Context(), creator, cache, "id")
+	testrig.Must(t, err)
+	testrig.Equal(t, "lacks /tmp", files.LacksTmp, false)
+}

@@ -1,0 +1,193 @@
+package docker
+
+import (
+	"context"
+	"path"
+	"slices"
+
+	"github.com/docker/docker/api/types/mount"
+
+	"parallel-cc/internal/guest/binary"
+	"parallel-cc/internal/provider"
+)
+
+// planner makes the containerPlan for one sandbox, and prepares what the plan refers to:
+// the image, the network, the support directory, the direct socket and the volumes.
+type planner struct {
+	engine  *engine
+	spec    provider.Spec
+	state   *sandboxState
+	creator containerCreator
+	guests  binary.Store
+	cache   cacheDir
+}
+
+// plan runs each step in turn. Settings are checked first, so that a mistake is reported before a slow pull or build.
+func (p planner) plan(ctx context.Context) (*containerPlan, error) {
+	plan := &containerPlan{spec: p.spec, labels: p.engine.labels}
+	if err := p.resolveSettings(ctx, plan); err != nil {
+		return nil, err
+	}
+	image, err := p.engine.images.ensure(ctx, p.spec.Image, p.spec.Pull)
+	if err != nil {
+		return nil, err
+	}
+	plan.image = image
+	guest, err := p.guests.Path(ctx, image.arch)
+	if err != nil {
+		return nil, err
+	}
+	files, err := loadImageFiles(ctx, p.creator, p.cache, image.id)
+	if err != nil {
+		return nil, err
+	}
+	plan.lacksTmp = files.LacksTmp
+	plan.directSocket = p.openDirectSocket(plan.engine)
+	users, err := p.resolveUser(plan, files.Accounts)
+	if err != nil {
+		return nil, err
+	}
+	supportDir, err := ensureSupportDir(p.cache, guest, users)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.resolveMounts(ctx, plan, supportDir); err != nil {
+		return nil, err
+	}
+	return plan, nil
+}
+
+// resolveSettings checks the runtime, the limits and the network against what the engine offers.
+func (p planner) resolveSettings(ctx context.Context, plan *containerPlan) error {
+	info, err := p.engine.info(ctx)
+	if err != nil {
+		return err
+	}
+	if err := info.checkRuntime(p.spec.Runtime); err != nil {
+		return &provider.SettingError{Setting: "runtime", Err: err}
+	}
+	limits, warning, err := fitLimits(info, p.spec.Limits)
+	if err != nil {
+		return err
+	}
+	if warning != "" {
+		p.engine.api.log.Warnf("%s", warning)
+	}
+	network, err := p.engine.networks.resolve(ctx, p.spec.Network)
+	if err != nil {
+		return err
+	}
+	plan.engine = info
+	plan.limits = limits
+	plan.network = network
+	return nil
+}
+
+// openDirectSocket listens on a direct socket and returns its host path, or returns "" if the guest is to use stdio.
+// Whether the container shares the host's kernel is a guess, but a wrong "no" costs only speed.
+// gVisor has a kernel of its own, and refuses to mount a socket.
+func (p planner) openDirectSocket(info engineInfo) string {
+	api := p.engine.api
+	sharesKernel := info.runsOnHost(api.machine, api.endpoint) && info.usesEngineKernel(p.spec.Runtime)
+	if !sharesKernel || p.spec.Scratch == "" || p.spec.Keep || p.spec.Remote {
+		return ""
+	}
+	listener, socket, err := listenDirect(p.spec.Scratch)
+	if err != nil {
+		api.log.Debugf("the guest will use the engine's stream: %v", err)
+		return ""
+	}
+	p.state.listener = listener
+	return socket
+}
+
+// resolveUser chooses the sandbox's user, and returns the image's accounts with that user added.
+func (p planner) resolveUser(plan *containerPlan, image accounts) (accounts, error) {
+	machine := p.engine.api.machine
+	user, err := resolveUser(p.spec.User, hostIdentity(plan.engine, machine), image)
+	if err != nil {
+		return accounts{}, &provider.SettingError{Setting: "user", Err: err}
+	}
+	preferredName := ""
+	if user.isHost {
+		preferredName = machine.username()
+	}
+	users, name := image.withUser(user, preferredName)
+	plan.user = user
+	plan.userName = name
+	// Root keeps the image's own account files, which useradd and apt must be able to replace.
+	plan.replaceAccounts = user.uid != 0 || !image.hasRoot()
+	if user.isHost && !plan.engine.rootless {
+		plan.groups = checkoutGroups(p.spec.Mounts)
+	}
+	return users, nil
+}
+
+// checkoutGroups returns the supplementary groups that the host's user needs in order to write a mounted checkout.
+func checkoutGroups(mounts []provider.Mount) []string {
+	index := slices.IndexFunc(mounts, func(m provider.Mount) bool { return m.Target == provider.WorkspaceDir })
+	if index < 0 {
+		return nil
+	}
+	return sharedGroups(mounts[index].Source)
+}
+
+// resolveMounts chooses the container's mounts, and creates the volumes among them.
+func (p planner) resolveMounts(ctx context.Context, plan *containerPlan, supportDir string) error {
+	setup := volumeSetup{engine: p.engine, state: p.state, creator: p.creator, cache: p.cache, plan: plan}
+	var err error
+	if p.spec.Remote {
+		plan.mounts, err = remoteMounts(ctx, setup, supportDir)
+	} else {
+		plan.mounts, err = localMounts(p.engine.api, plan, supportDir)
+	}
+	if err != nil {
+		return err
+	}
+	volumes, err := setup.writableVolumes(ctx)
+	if err != nil {
+		return err
+	}
+	plan.mounts = append(plan.mounts, volumes...)
+	return nil
+}
+
+// localMounts returns the bind mounts for an engine that can see the host's files.
+func localMounts(api *apiClient, plan *containerPlan, supportDir string) ([]mount.Mount, error) {
+	if api.podman && !api.endpoint.isLocal() {
+		return nil, bindUnavailableError("Podman on another machine would create each missing path there")
+	}
+	mounts, err := hostMounts(plan, supportDir, engineSockets(api.machine, api.endpoint))
+	if err != nil {
+		return nil, err
+	}
+	if err := makeCacheMountPoints(plan); err != nil {
+		return nil, err
+	}
+	return bindMounts(plan.engine, api.machine.OS, mounts)
+}
+
+// remoteMounts uploads the support directory to an engine that cannot see the host's files, and returns its mounts.
+func remoteMounts(ctx context.Context, setup volumeSetup, supportDir string) ([]mount.Mount, error) {
+	if requested := setup.plan.spec.Mounts; len(requested) > 0 {
+		err := bindUnavailableError("it cannot mount " + requested[0].Source)
+		return nil, &provider.SettingError{Setting: "mount", Err: err}
+	}
+	uploaded, err := setup.uploadSupportDir(ctx, supportDir)
+	if err != nil {
+		return nil, err
+	}
+	support := volumeMount(uploaded.Name, supportMountPoint)
+	support.ReadOnly = true
+	mounts := []mount.Mount{support}
+	for _, name := range setup.plan.etcFiles() {
+		// Before API 1.45, a single file of a volume can be mounted only by its path on the engine's machine.
+		mounts = append(mounts, mount.Mount{
+			Type:     mount.TypeBind,
+			Source:   path.Join(uploaded.Mountpoint, name),
+			Target:   "/etc/" + name,
+			ReadOnly: true,
+		})
+	}
+	return mounts, nil
+}
