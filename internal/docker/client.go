@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/docker/docker/api/types"
@@ -38,6 +39,8 @@ type apiClient struct {
 	// timeout bounds each attempt of an ordinary request.
 	timeout time.Duration
 	podman  bool
+	// volumeWaiters counts the requests that are known to be waiting for the engine to delete a volume.
+	volumeWaiters atomic.Int32
 }
 
 // openClient returns a client for the engine at an endpoint, once that engine has answered a ping.

@@ -45,7 +45,8 @@ func (c containerCreator) create(
 	api := c.engine.api
 	attempts := 0
 	var created container.CreateResponse
-	err := api.call(requestCtx, func(ctx context.Context) (err error) {
+	// Even a container with no named volume needs the lock on volumes, if its image declares a volume.
+	err := api.callNeedingVolumes(requestCtx, func(ctx context.Context) (err error) {
 		attempts++
 		created, err = api.sdk.ContainerCreate(ctx, config, host, nil, nil, containerName(c.spec.ID))
 		return err

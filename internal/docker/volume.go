@@ -59,7 +59,7 @@ type volumeService struct {
 // ensure returns the named volume, and creates it with the labels if it does not exist.
 func (s volumeService) ensure(ctx context.Context, name string, labels map[string]string) (volume.Volume, error) {
 	var created volume.Volume
-	err := s.api.call(ctx, func(ctx context.Context) (err error) {
+	err := s.api.callNeedingVolumes(ctx, func(ctx context.Context) (err error) {
 		created, err = s.api.sdk.VolumeCreate(ctx, volume.CreateOptions{Name: name, Labels: labels})
 		return err
 	})
@@ -67,7 +67,7 @@ func (s volumeService) ensure(ctx context.Context, name string, labels map[strin
 }
 
 func (s volumeService) exists(ctx context.Context, name string) (bool, error) {
-	err := s.api.call(ctx, func(ctx context.Context) error {
+	err := s.api.callNeedingVolumes(ctx, func(ctx context.Context) error {
 		_, err := s.api.sdk.VolumeInspect(ctx, name)
 		return err
 	})
@@ -80,7 +80,7 @@ func (s volumeService) exists(ctx context.Context, name string) (bool, error) {
 // list returns the volumes that belong to a Spec.Owner.
 func (s volumeService) list(ctx context.Context, owner string) ([]*volume.Volume, error) {
 	var found volume.ListResponse
-	err := s.api.call(ctx, func(ctx context.Context) (err error) {
+	err := s.api.callNeedingVolumes(ctx, func(ctx context.Context) (err error) {
 		found, err = s.api.sdk.VolumeList(ctx, volume.ListOptions{Filters: labelFilter(s.labels.ownerKey(), owner)})
 		return err
 	})
@@ -89,7 +89,7 @@ func (s volumeService) list(ctx context.Context, owner string) ([]*volume.Volume
 
 // remove succeeds if the volume does not exist. The engine refuses to remove a volume that is in use.
 func (s volumeService) remove(ctx context.Context, name string) error {
-	err := s.api.call(ctx, func(ctx context.Context) error {
+	err := s.api.callNeedingVolumes(ctx, func(ctx context.Context) error {
 		return s.api.sdk.VolumeRemove(ctx, name, false)
 	})
 	if cerrdefs.IsNotFound(err) {
