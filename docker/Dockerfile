@@ -1,10 +1,10 @@
 # The default sandbox image. parallel-cc embeds this file, and builds it on
-# first use. The base must be Debian or Ubuntu, with Node and npm.
+# first use. The base image must be Debian or Ubuntu, with Node and npm.
 ARG BASE_IMAGE=node:lts-slim
 FROM ${BASE_IMAGE}
 
-# libnss-unknown gives any uid a name, without which ssh refuses to run.
-# en_US is generated because a sandbox takes the host's locale.
+# libnss-unknown gives every uid a name. ssh refuses to run for a uid that has none.
+# The locale en_US is generated because a sandbox inherits the host's locale.
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
       build-essential ca-certificates curl git less libnss-unknown locales \
@@ -17,7 +17,8 @@ RUN npm install --global "@anthropic-ai/claude-code@${CLAUDE_CODE_VERSION}" \
  && npm cache clean --force \
  && claude --version
 
-# No user is built in. Any uid can write these, and installs go to its HOME.
+# The image has no user of its own, so any uid must be able to write these directories.
+# The variables make npm and pip install packages under HOME, which needs no root.
 RUN mkdir -p /home/sandbox /workspace && chmod 1777 /home/sandbox /workspace
 ENV HOME=/home/sandbox \
     PATH=/home/sandbox/.local/bin:${PATH} \

@@ -1,14 +1,16 @@
-# A sandbox that stays up, hardened as parallel-cc's own are. See README.md.
+# A long-running container with the same hardening as a parallel-cc sandbox. See README.md.
 services:
   sandbox:
     image: ${SANDBOX_IMAGE:-claude-code:latest}
-    pull_policy: never # anyone could publish an image of that name
+    # The image is built locally, because anyone could publish an image of that name.
+    pull_policy: never
     build:
       context: .
       args:
         BASE_IMAGE: ${BASE_IMAGE:-node:lts-slim}
     entrypoint: ["tail", "-f", "/dev/null"]
-    init: true # so that `down` need not wait for a PID 1 that ignores TERM
+    # As PID 1, tail would ignore SIGTERM, and `down` would wait for its timeout.
+    init: true
     user: ${SANDBOX_UID:-1000}:${SANDBOX_GID:-1000}
     working_dir: /workspace
     environment:

@@ -13,13 +13,14 @@ type ID string
 // NewID returns a random ID.
 func NewID() ID { return ID(uuid.NewString()) }
 
-// Validate refuses anything that NewID could not have returned in that form.
+// Validate returns an error unless id is a UUID in exactly the form that NewID returns.
 func (id ID) Validate() error {
-	if parsed, err := uuid.Parse(string(id)); err != nil || parsed.String() != string(id) {
+	parsed, err := uuid.Parse(string(id))
+	if err != nil || parsed.String() != string(id) {
 		return fmt.Errorf("%q is not a sandbox id", string(id))
 	}
 	return nil
 }
 
-// Short is enough of a valid ID to type.
+// Short returns the first eight characters, which is how an ID is shown to users.
 func (id ID) Short() string { return fmt.Sprintf("%.8s", string(id)) }

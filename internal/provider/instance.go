@@ -23,7 +23,7 @@ type Instance struct {
 	Applied Applied
 }
 
-// Applied records how a provider settled the choices that a Spec left open.
+// Applied records the choices that a provider made where a Spec left them open.
 type Applied struct {
 	// User is the sandbox's user, as UID:GID.
 	User string

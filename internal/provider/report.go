@@ -6,14 +6,15 @@ import (
 	"parallel-cc/internal/hint"
 )
 
-// Report is what Probe found.
+// Report is the result of Provider.Probe.
 type Report struct {
+	// Version is the version of the engine, cluster or tool that the provider uses, if it is known.
 	Version string
-	// Caveat is what every user of the back end should know, however the checks went.
+	// Caveat is a note for every user of the provider, whatever the results of the checks.
 	Caveat string
-	// Checks is never empty, and starts with that of the back end itself.
+	// Checks is never empty, and its first entry says whether the provider itself is available.
 	Checks []Check
-	// EnforcesLimits means that memory, CPU and process limits all work here.
+	// EnforcesLimits means that memory, CPU and process limits all work on this host.
 	EnforcesLimits bool
 	// Ready means that Create would have nothing to fetch or build.
 	Ready bool
@@ -21,7 +22,7 @@ type Report struct {
 	Slow bool
 }
 
-// Problem returns the first failed check: the reason that no sandbox can run.
+// Problem returns the first failed check, which is the reason that no sandbox can run, and whether there is one.
 func (r Report) Problem() (Check, bool) {
 	for _, check := range r.Checks {
 		if check.Status == Fail {
@@ -34,7 +35,7 @@ func (r Report) Problem() (Check, bool) {
 // Status is the outcome of a Check.
 type Status string
 
-// Only Fail keeps a sandbox from running.
+// The outcomes of a check. Only Fail keeps a sandbox from running.
 const (
 	OK   Status = "ok"
 	Info Status = "info"
@@ -42,7 +43,7 @@ const (
 	Fail Status = "fail"
 )
 
-// Check is one finding about the machine.
+// Check is one finding about the host or the provider.
 type Check struct {
 	Name   string `json:"name"`
 	Status Status `json:"status"`
@@ -52,8 +53,10 @@ type Check struct {
 
 // Failed turns an error and its hint into a failed check.
 func Failed(name string, err error) Check {
-	if bad, ok := errors.AsType[*SettingError](err); ok {
-		name, err = bad.Setting, bad.Err // it need not have come from the flag
+	// The error of a setting is shown without its flag, because the value may have come from a file or a variable.
+	if setting, ok := errors.AsType[*SettingError](err); ok {
+		name = setting.Setting
+		err = setting.Err
 	}
 	return Check{Name: name, Status: Fail, Detail: err.Error(), Remedy: hint.Of(err)}
 }

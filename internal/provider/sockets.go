@@ -5,17 +5,31 @@ import (
 	"parallel-cc/internal/hint"
 )
 
-// RefuseSockets refuses a mount of the user's that would show an engine's socket.
-// One that merely lies in the checkout is for the back end to cover.
+// RefuseSockets returns an error if a mount would expose one of sockets, which control container engines.
+// A socket inside a directory that is mounted in the workspace is allowed, and the provider must hide it.
 func RefuseSockets(mounts []Mount, sockets []string) error {
 	for _, m := range mounts {
-		_, inCheckout := fsutil.Below(WorkspaceDir, m.Target)
 		for _, socket := range sockets {
-			if name, within := fsutil.Within(m.Source, socket); within && m.Source != "" && (!inCheckout || name == ".") {
-				return &SettingError{Setting: "mount", Err: hint.New(
-					m.Source+" would let the sandbox reach an engine's socket, and so leave the sandbox", "mount something that does not hold "+socket)}
+			if !exposesSocket(m, socket) {
+				continue
 			}
+			err := hint.New(m.Source+" would let the sandbox reach an engine's socket, and so leave the sandbox",
+				"mount something that does not hold "+socket)
+			return &SettingError{Setting: "mount", Err: err}
 		}
 	}
 	return nil
+}
+
+func exposesSocket(m Mount, socket string) bool {
+	if m.Source == "" {
+		return false
+	}
+	relative, contained := fsutil.Within(m.Source, socket)
+	if !contained {
+		return false
+	}
+	_, inWorkspace := fsutil.Below(WorkspaceDir, m.Target)
+	mountsSocketItself := relative == "."
+	return mountsSocketItself || !inWorkspace
 }

@@ -51,7 +51,7 @@ type Spec struct {
 	// and none of the environment variables that parallel-cc adds.
 	Bare bool
 	// Container names an existing container of the user's to run in; see Capabilities.ExistingContainers.
-	// When it is set, the only other fields that count are ID and User.
+	// When it is set, every other field but ID and User is ignored.
 	Container string
 	Labels    []Label
 	Mounts    []Mount

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Wait pauses between a back end's attempts. It fails if ctx ends first.
+// Wait sleeps for pause. If ctx ends first, it returns the cause.
 func Wait(ctx context.Context, pause time.Duration) error {
 	select {
 	case <-time.After(pause):

@@ -1,5 +1,5 @@
-// Package factory is how the program learns of a provider: its name, its settings, and how to construct it.
-// Each provider's package exports one Factory, and cmd lists them.
+// Package factory describes a provider to the rest of the program: its name, its settings, and how to construct it.
+// Each provider's package exports one Factory, and cmd/registry.go lists them. See docs/providers.md.
 package factory
 
 import (
@@ -25,6 +25,7 @@ type Factory struct {
 
 // Host is what one provider is told about the host.
 type Host struct {
+	// Env is the environment of the command. A provider reads variables from it, and not from the process.
 	Env hostenv.Env
 	// StateDir is the user's state directory, which no sandbox may see.
 	StateDir string
@@ -33,7 +34,8 @@ type Host struct {
 	// SandboxDir belongs to this provider alone, and is for its sandboxes' files,
 	// which may be the only copy of the user's changes. It may not exist yet.
 	SandboxDir string
-	Guests     binary.Store
+	// Guests supplies the guest program for each architecture.
+	Guests binary.Store
 	// Assets holds the files embedded in the program, laid out as in the module's root.
 	Assets fs.FS
 	Log    provider.Log
