@@ -103,7 +103,7 @@ func (f conflictFinder) mayHardLinkTo(name string) bool {
 // hasNonDirParent reports whether any parent of name will be something other than a directory when name is written.
 func (f conflictFinder) hasNonDirParent(name string) bool {
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if change, isChanged := f.changes[dir]; isChanged {
+		if change, isChanged := f.changes[dir]; isChanged && !change.TimeOnly() {
 			if !change.New.isDir() {
 				return true
 			}

@@ -20,6 +20,7 @@ func TestAChangeOnBothSidesBlocksAllChanges(t *testing.T) {
 		"delete and edit":    {"rm file", "echo mine >file", "file", changedToo},
 		"edit and chmod":     {"echo sandbox >file", "chmod +x file", "file", changedToo},
 		"parent is a link":   {"echo new >dir/sub/inner", "mv dir old; ln -s old dir", "dir/sub/inner", "a link here"},
+		"new file, link":     {"echo new >dir/new", "mv dir old; ln -s old dir", "dir/new", "a link here"},
 		"directory has more": {"rm -r dir; echo new >dir", "echo mine >dir/sub/mine", "dir", "the sandbox never saw"},
 	} {
 		t.Run(name, func(t *testing.T) {
