@@ -30,7 +30,9 @@ type Branch struct {
 
 // Enter switches the sandbox to the branch before the command runs, so that the command's own commits go there too.
 // It returns commit.ErrNoGit, wrapped, if the sandbox has no git.
-func (r *Reservation) Enter(ctx context.Context, guest *client.Sandbox, work *workspace.Record, umask int) (*Branch, error) {
+func (r *Reservation) Enter(
+	ctx context.Context, guest *client.Sandbox, work *workspace.Record, umask int,
+) (*Branch, error) {
 	b := &Branch{plan: r.plan, log: r.log, name: r.name, work: work, hostHead: r.hostHead}
 	repo := work.Repos[0]
 	secrets := workspace.NewSecretFilter(work)

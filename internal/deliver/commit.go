@@ -15,7 +15,7 @@ import (
 	"parallel-cc/internal/workspace"
 )
 
-// maxHeadline is the length, in characters, at which the task is cut off in a commit's subject or a pull request's title.
+// maxHeadline is the number of the task's characters that go into a commit's subject or a pull request's title.
 const maxHeadline = 100
 
 var errHeadMoved = errors.New("HEAD moved in this checkout during the run, so its files may no longer be the run's")
@@ -129,7 +129,8 @@ func (b *Branch) reportLeftOut(outcome commit.Result) {
 			b.name, strings.TrimPrefix(outcome.Abandoned, "refs/heads/"))
 	}
 	if len(outcome.Stripped) > 0 {
-		b.log.Alertf("the command's own commits had files that may not go on %s, and are rewritten without them", b.name)
+		b.log.Alertf("the command's own commits had files that may not go on %s, and are rewritten without them",
+			b.name)
 	}
 	all := commit.LeftOut{}
 	maps.Copy(all, outcome.Stripped)
@@ -149,6 +150,6 @@ func (b *Branch) checkComplete(leftOut commit.LeftOut) error {
 	if len(leftOut.Paths(commit.Overlapping)) > 0 {
 		remedy += ". To have a run commit your changes with its own, use --include-uncommitted"
 	}
-	message := fmt.Sprintf("the work is kept, but %s lacks the run's changes to %s", b.name, workspace.Summarize(missing))
-	return hint.New(message, remedy)
+	list := workspace.Summarize(missing)
+	return hint.New(fmt.Sprintf("the work is kept, but %s lacks the run's changes to %s", b.name, list), remedy)
 }

@@ -121,7 +121,8 @@ func (e *execution) defaultEnv() []string {
 	applied := e.box.Applied()
 	// ssh ignores $HOME, and takes root's home directory from the image.
 	if e.needsSSHConfig() && strings.HasPrefix(applied.User, "0:") {
-		return slices.Concat(applied.DefaultEnv, []string{"GIT_SSH_COMMAND=ssh -F " + provider.HomeDir + "/.ssh/config"})
+		sshCommand := "GIT_SSH_COMMAND=ssh -F " + provider.HomeDir + "/.ssh/config"
+		return slices.Concat(applied.DefaultEnv, []string{sshCommand})
 	}
 	return applied.DefaultEnv
 }

@@ -69,7 +69,7 @@ func (r Runner) Resolve(ctx context.Context, options Options) (Job, error) {
 
 // withImpliedOptions returns the options with the values that other options imply.
 func withImpliedOptions(options Options) Options {
-	options.Detach = options.detaches()
+	options.Detach = options.Detach && !options.DryRun
 	settings := &options.Config.Sandbox
 	switch {
 	case options.Container != "":
@@ -84,8 +84,8 @@ func withImpliedOptions(options Options) Options {
 			settings.Workspace = config.WorkspaceCopy
 		}
 	case !options.Given.Has("keep", "no-cleanup") && !options.DryRun:
-		hasNoCommand := len(options.Args) == 0 && options.Entrypoint == "" && options.Prompt == "" && options.Batch == nil
-		options.Keep = options.Keep || !settings.AutoCleanup || (options.Detach && hasNoCommand)
+		// A detached run without a command would otherwise remove its sandbox at once.
+		options.Keep = options.Keep || !settings.AutoCleanup || (options.Detach && !options.hasCommand())
 	}
 	if options.Batch != nil {
 		options.Detach = false // The batch goes to the background, and its tasks report to it as usual.
@@ -167,7 +167,8 @@ func (r Runner) resolveRules(options Options) (workspace.Rules, error) {
 		r.Log.Warnf("--hide %q matches nothing in %s", text, top)
 	}
 	envFiles, _ := splitEnvFiles(options.CommandOptions)
-	return workspace.Rules{Hide: hide, Show: show, Exclude: options.Config.UploadIgnorePatterns, EnvFiles: envFiles}, nil
+	exclude := options.Config.UploadIgnorePatterns
+	return workspace.Rules{Hide: hide, Show: show, Exclude: exclude, EnvFiles: envFiles}, nil
 }
 
 // resolveWarm returns nil for a run that uses no warm sandbox.

@@ -83,5 +83,6 @@ func (o Options) isPrompt() bool { return o.Prompt != "" || (o.Batch != nil && !
 // UsesModel reports whether the run's command gets access to the model.
 func (o Options) UsesModel() bool { return o.isPrompt() || o.Given.Has("agent") }
 
-// detaches reports whether the process goes to the background. A dry run never does.
-func (o Options) detaches() bool { return o.Detach && !o.DryRun }
+func (o Options) hasCommand() bool {
+	return len(o.Args) > 0 || o.Entrypoint != "" || o.Prompt != "" || o.Batch != nil
+}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -52,8 +53,8 @@ func (r Result) Close() {
 // end returns what is recorded of the run. err is parallel-cc's own failure, if any.
 func (r Result) end(err error) session.End {
 	end := session.End{At: time.Now().UTC(), ExitCode: r.ExitCode, StoredReason: r.Reason}
-	if err == nil && r.Succeeded() {
-		err = r.Delivered.Err
+	if r.Succeeded() {
+		err = cmp.Or(err, r.Delivered.Err)
 	}
 	if err == nil {
 		return end

@@ -208,8 +208,9 @@ func (l *lifecycle) enterBranch(ctx context.Context) error {
 	}
 	branch, err := l.reservation.Enter(ctx, l.owned.Guest(), l.owned.Workspace(), l.runner.Umask)
 	if errors.Is(err, commit.ErrNoGit) {
-		message := fmt.Sprintf("switch to %s: %s has no git", l.reservation.Name(), l.execution.explainer().programSource())
-		return hint.New(message, "use one that has, or leave out --branch and --git-live")
+		source := l.execution.explainer().programSource()
+		return hint.New(fmt.Sprintf("switch to %s: %s has no git", l.reservation.Name(), source),
+			"use one that has, or leave out --branch and --git-live")
 	}
 	l.branch = branch
 	return err
@@ -313,20 +314,4 @@ func (l *lifecycle) finish(ctx context.Context, result Result, err error) (Resul
 	l.owned.RecordEnd(result.end(err))
 	l.runner.Log.Debugf("finished")
 	return result, err
-}
-
-// ForwardKept goes on forwarding the ports of a detached run whose sandbox is kept, for a server that the command has
-// left running. It returns when the sandbox stops. It closes the result first, because the run itself is over.
-func (r Runner) ForwardKept(ctx context.Context, job Job, result Result, caller Caller) error {
-	result.Close()
-	defer result.listeners.Close()
-	return caller.Signals.Interrupt(ctx, func(ctx context.Context) error {
-		manager := r.manager(0)
-		handle := manager.Open(ctx, manager.State.Session(result.Session).ReadRecord())
-		return handle.ForwardPorts(ctx, result.listeners, job.settings.PreviewURL, func([]forward.Port) {
-			if job.Idle { // Otherwise the start of the command has detached this process.
-				caller.OnDetach(result)
-			}
-		})
-	})
 }

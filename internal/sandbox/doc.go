@@ -3,8 +3,8 @@
 //
 // A Manager gives access to a sandbox in one of two roles:
 //
-//   - Owned is a sandbox that this process creates. Its life reads Manager.Begin, Start, Provision, Exec, Finish, Close.
-//   - Attached is a sandbox that another process created. Its use reads Manager.Open, Attach, Exec, Finish, Close.
+//   - Owned is a sandbox that this process creates, with Manager.Begin, Start, Provision, Exec, Finish and Close.
+//   - Attached is a sandbox that another process created. This one calls Manager.Open, Attach, Exec, Finish and Close.
 //
 // Both embed Sandbox, which runs commands. A Handle, from Manager.Open, also inspects, hibernates and kills a sandbox.
 //

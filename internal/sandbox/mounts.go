@@ -62,7 +62,8 @@ func explainLostMount(dir session.Dir, err error) error {
 		return err
 	}
 	if dir.IsKept() {
-		return hint.With(err, "its files are kept, and "+commandOn("resume", dir.ID())+" starts it again with its mounts")
+		resume := commandOn("resume", dir.ID())
+		return hint.With(err, "its files are kept, and "+resume+" starts it again with its mounts")
 	}
 	return hint.With(err, "what it wrote is kept; "+
 		"run the command again, with --workspace copy if that path changes during runs")

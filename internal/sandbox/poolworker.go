@@ -85,7 +85,8 @@ func (w *poolWorker) serve(ctx context.Context) error {
 	defer conn.Close()
 	stopWatching := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	defer stopWatching()
-	if err := w.handOver(ctx, conn); !w.claimed {
+	err := w.handOver(ctx, conn)
+	if !w.claimed { // After a claim, a failure shows in the relay.
 		return err
 	}
 

@@ -107,8 +107,8 @@ func (s containerSource) start(ctx context.Context, id provider.ID) (connection,
 	if err != nil {
 		return conn, err
 	}
-	s.manager.Log.Warnf("%s is your own container: parallel-cc's hardening, limits and network rules do not apply there",
-		spec.Container.Name)
+	s.manager.Log.Warnf("%s is your own container: "+
+		"parallel-cc's hardening, limits and network rules do not apply there", spec.Container.Name)
 	if conn.provisioner == nil || spec.DryRun {
 		conn.provisioner = nil
 		return conn, nil

@@ -51,7 +51,9 @@ func (s sweeper) sweep(ctx context.Context, what disposition) ([]Leftover, error
 	})
 }
 
-func (s sweeper) tearDown(ctx context.Context, left Leftover, dead *session.Session, what disposition) (Leftover, error) {
+func (s sweeper) tearDown(
+	ctx context.Context, left Leftover, dead *session.Session, what disposition,
+) (Leftover, error) {
 	work, err := workspace.LoadRecord(dead.Dir.WorkspaceDir())
 	if err != nil {
 		return left, withDiscardHint(left.ID, err)

@@ -91,7 +91,9 @@ func (w *warmPool) claim(ctx context.Context, planner planner) (*session.Session
 }
 
 // adopt plans the sandbox as if it were new, and takes over the offered one if that came from the same plan.
-func (w *warmPool) adopt(ctx context.Context, claim *pool.Claim, planner planner) (*session.Session, connection, error) {
+func (w *warmPool) adopt(
+	ctx context.Context, claim *pool.Claim, planner planner,
+) (*session.Session, connection, error) {
 	planner.dirIsMounted = true
 	plan, err := planner.plan(ctx, claim.Instance.ID, mountStrategy{Copy: claim.Copy, Remote: claim.Remote})
 	if err != nil {

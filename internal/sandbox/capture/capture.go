@@ -55,8 +55,8 @@ func Capture(ctx context.Context, h *sandbox.Handle, store template.Store, optio
 		return template.Template{}, fmt.Errorf("capture the sandbox: %w", err)
 	}
 	if len(capture.LeftOut) > 0 {
-		manager.Log.Warnf("left out as credentials, or for holding a passed secret: %s; --include takes one all the same",
-			workspace.SummarizeUpTo(20, capture.LeftOut))
+		manager.Log.Warnf("left out as credentials, or for holding a passed secret: %s; "+
+			"--include takes one all the same", workspace.SummarizeUpTo(20, capture.LeftOut))
 	}
 	added, err := addUnlessCancelled(ctx, store, capture.Template)
 	if err != nil {
