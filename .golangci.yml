@@ -8,6 +8,7 @@ linters:
     - bodyclose
     - containedctx
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - gochecknoglobals
@@ -15,6 +16,7 @@ linters:
     - gocritic
     - gocyclo
     - gosec
+    - lll
     - misspell
     - nolintlint
     - revive
@@ -23,6 +25,56 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    # These rules keep the layers of docs/architecture.md apart. A pkg also matches the packages below it.
+    depguard:
+      rules:
+        docker-sdk:
+          files: [$all, "!**/internal/docker/**", "!$test"]
+          deny:
+            - { pkg: github.com/docker/docker, desc: only internal/docker uses the Docker SDK }
+            - { pkg: github.com/docker/cli, desc: only internal/docker uses the Docker SDK }
+        kubernetes:
+          files: [$all, "!**/internal/provider/kube/**", "!$test"]
+          deny:
+            - { pkg: k8s.io/, desc: only internal/provider/kube uses Kubernetes }
+        providers:
+          files: [$all, "!**/cmd/registry.go", "!$test"]
+          deny:
+            - { pkg: parallel-cc/internal/docker, desc: only cmd/registry.go names a provider }
+            - { pkg: parallel-cc/internal/provider/e2b, desc: only cmd/registry.go names a provider }
+            - { pkg: parallel-cc/internal/provider/kube, desc: only cmd/registry.go names a provider }
+            - { pkg: parallel-cc/internal/provider/native, desc: only cmd/registry.go names a provider }
+        product:
+          files: [$all, "!$test", "!**/internal/test/**", "!**/internal/tools/**", "!**/providertest/**"]
+          deny:
+            - { pkg: parallel-cc/internal/test/, desc: the product does not use test code }
+            - { pkg: parallel-cc/internal/tools/, desc: the product does not use tooling }
+            - { pkg: parallel-cc/internal/provider/providertest, desc: the product does not use test code }
+        guest:
+          files: ["**/internal/guest/*.go", "**/internal/tunnel/*.go", "!$test"]
+          list-mode: lax
+          allow: [parallel-cc/internal/tunnel]
+          deny:
+            - { pkg: parallel-cc/, desc: the embedded source of the guest includes only internal/tunnel }
+        below-the-core:
+          files:
+            - "**/internal/config/**"
+            - "**/internal/docker/**"
+            - "**/internal/egress/**"
+            - "**/internal/provider/**"
+            - "**/internal/workspace/**"
+            - "!**/providertest/**"
+            - "!$test"
+          deny:
+            - { pkg: parallel-cc/internal/session, desc: this package is below the core }
+            - { pkg: parallel-cc/internal/signals, desc: this package is below the core }
+        core:
+          files: ["**/internal/run/**", "**/internal/sandbox/**", "**/internal/supervise/**", "**/internal/deliver/**"]
+          deny:
+            - { pkg: os/signal, desc: the core takes its signals from a signals.Source }
+    lll:
+      line-length: 120
+      tab-width: 4
     gocyclo:
       min-complexity: 20
     gosec:
@@ -43,6 +95,8 @@ linters:
     rules:
       - path: _test\.go|testrig|providertest|fakee2b
         linters: [gosec]
+      - path: _test\.go # a script or an expected message reads better in one piece
+        linters: [lll]
       - path: _test\.go # assertions read better bare
         text: dot-imports
 
