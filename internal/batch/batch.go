@@ -1,250 +1,168 @@
-// Package batch runs many tasks on one checkout, each in a sandbox of its own,
-// and leaves a result of each to review.
 package batch
 
 import (
 	"cmp"
 	"context"
-	"errors"
-	"os"
-	"slices"
-	"sync"
 	"syscall"
 	"time"
 
-	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
 	"parallel-cc/internal/signals"
 	"parallel-cc/internal/terminal"
-	"parallel-cc/internal/tunnel"
 )
 
-// Options describes a batch.
-type Options struct {
-	// Run is what the tasks share. Its Args go to the agent.
-	Run run.Options
-	// Tasks may be empty with Resume, for those of the earlier batch.
-	Tasks []string
-	// Exec takes the tasks for shell commands, and not for prompts.
-	Exec             bool
-	MaxConcurrent    int
-	FailFast, Resume bool
-	// Dir is absolute.
-	Dir         string
-	TotalBudget float64
-	// Detach, if set, is called once the first task has a sandbox.
-	Detach func(id provider.ID, report string)
-}
-
-// batch is one in progress.
-type batch struct {
-	Options
-	runner  run.Runner
-	job     run.Job
-	results *results
-	group   *run.Group
-	view    *view
-	pool    *budget.Pool
-	tasks   []*task
-	// open starts to write the results, once, and opened is closed then.
-	open   func() error
-	opened chan struct{}
-	// hangUps receives the loss of our stdout.
-	hangUps chan os.Signal
-
-	// mu guards the rest, and the state of each task.
-	mu sync.Mutex
-	// stopped is why no further task may start.
-	stopped  error
-	received tunnel.Signal
-}
-
-// Run returns an error only if no task could start, or the report could not be written.
-func Run(ctx context.Context, runner run.Runner, process *signals.Process, printer *terminal.Printer, options Options) (outcome Outcome, err error) {
-	b := &batch{Options: options, runner: runner, opened: make(chan struct{}), hangUps: make(chan os.Signal, 1)}
-	if err := b.plan(true); err != nil {
-		return outcome, err
+// Run performs a batch. The failure of a task is part of the outcome. Run returns an error only if no task could start,
+// or if the report could not be written. The caller must close the outcome even then.
+func Run(
+	ctx context.Context, runner run.Runner, process *signals.Process, printer *terminal.Printer, options Options,
+) (Outcome, error) {
+	dir, err := validate(runner, options)
+	if err != nil {
+		return Outcome{}, err
 	}
-	defer b.results.release()
-	if b.job, err = runner.Resolve(ctx, b.sharedOptions()); err != nil {
-		return outcome, err
+	unlock, err := dir.lock()
+	if err != nil {
+		return Outcome{}, err
 	}
+	defer unlock()
+	plan, err := newPlan(runner, options, dir)
+	if err != nil {
+		return Outcome{}, err
+	}
+	job, err := runner.Resolve(ctx, plan.runOptions())
+	if err != nil {
+		return Outcome{}, err
+	}
+
+	// This source also receives a signal that interrupts OpenGroup. If that signal comes too late to keep the group
+	// from opening, it stops the tasks instead.
 	source := process.Listen()
 	defer source.Close()
 	started := time.Now()
+	groupOptions := run.GroupOptions{Tasks: len(plan.texts), Detached: options.Detach != nil}
+	var group *run.Group
 	err = process.Interrupt(ctx, func(ctx context.Context) (err error) {
-		b.group, err = runner.OpenGroup(ctx, b.job, run.GroupOptions{Tasks: len(b.tasks), Detached: b.Detach != nil})
+		group, err = runner.OpenGroup(ctx, job, groupOptions)
 		return err
 	})
-	if b.group == nil {
-		return outcome, err
+	if group == nil {
+		return Outcome{}, err
 	}
-	b.view = newView(b, printer)
-	b.open = sync.OnceValue(b.openResults)
-	stopHeeding := b.watchSignals(source)
-	err = b.runAll(ctx)
-	stopHeeding()
-	if b.view.close(); err == nil {
-		outcome = b.outcome(time.Since(started))
-		err = b.results.writeReport(outcome)
-	}
-	if closeErr := b.group.Close(ctx, outcome.ExitCode()); closeErr != nil {
+
+	b := batch{plan: plan, job: job, group: group, runner: runner, printer: printer, signals: source, started: started}
+	outcome, err := b.run(ctx)
+	if closeErr := group.Close(ctx, outcome.ExitCode()); closeErr != nil {
 		runner.Log.Warnf("%v", closeErr)
 	}
-	outcome.log = b.group.Log()
+	outcome.sessionLog = group.Log()
 	return outcome, err
 }
 
-// plan settles which tasks there are, and which of them have completed before.
-func (b *batch) plan(lock bool) (err error) {
-	if err := b.runOptions().Validate(); err != nil {
-		return err
+// validate checks the options that depend neither on the tasks nor on earlier results, and returns the directory.
+func validate(runner run.Runner, options Options) (resultsDir, error) {
+	if err := options.runOptions().Validate(); err != nil {
+		return resultsDir{}, err
 	}
-	if b.results, err = findResults(b.runner.Sandboxes.State, b.Run.Checkout.Top, b.Dir, lock); err != nil {
-		return err
-	}
-	if b.Resume {
-		err = b.results.resume(&b.Options, budget.Ledger{Dir: b.runner.Sandboxes.State.SpendDir()}, b.runner.Log)
-	}
-	if err == nil {
-		err = checkTasks(b.Tasks)
-	}
-	if err == nil {
-		err = b.checkRequest()
-	}
-	for i := 0; i < len(b.Tasks) && err == nil; i++ {
-		t := &task{number: i + 1, text: b.Tasks[i], result: Result{TaskID: taskID(i + 1), Description: b.Tasks[i], Status: Waiting}}
-		b.results.recall(&t.result)
-		b.tasks = append(b.tasks, t)
-	}
-	if err == nil && !b.Resume {
-		err = b.results.checkIsOurs()
-	}
-	b.pool = budget.NewPool(b.TotalBudget, b.results.earlier.spent, b.Run.Config.Budget.WarningThresholds, b.runner.Log)
-	if err == nil && slices.ContainsFunc(b.tasks, (*task).isDue) {
-		err = b.pool.Check()
-	}
-	if err != nil {
-		b.results.release()
-	}
-	return err
+	return locateResultsDir(runner.Sandboxes.State, options.Run.Checkout.Top, options.Dir)
 }
 
-func (b *batch) openResults() error {
-	defer close(b.opened)
-	if err := b.group.RecordResultsDir(b.results.dir); err != nil {
+// batch connects a plan to its open group. Its fields never change.
+type batch struct {
+	plan    plan
+	job     run.Job
+	group   *run.Group
+	runner  run.Runner
+	printer *terminal.Printer
+	signals *signals.Source
+	started time.Time
+}
+
+// sessionID identifies this run of the batch.
+func (b batch) sessionID() provider.ID { return b.group.Dir().ID() }
+
+// id identifies the batch across resumes. It is the session of its first run.
+func (b batch) id() provider.ID { return cmp.Or(b.plan.history.batchID, b.sessionID()) }
+
+// run runs the tasks, and writes the report.
+func (b batch) run(ctx context.Context) (Outcome, error) {
+	tasks := newTasks(b.plan.initialResults())
+	view := b.newView(tasks)
+	scheduler := &scheduler{
+		tasks:         tasks,
+		maxConcurrent: b.plan.options.MaxConcurrent,
+		failFast:      b.plan.options.FailFast,
+		budget:        b.plan.budget,
+		results:       newOpener(func() error { return b.openResults(view) }),
+	}
+
+	stopKillWatch := b.signals.WatchKill(b.group.Dir().KillRequested)
+	endSignalWatch := stopOnSignal(b.signals, scheduler, b.runner.Log)
+	err := scheduler.run(func(t *task, admitted attempt) error {
+		return newTaskRunner(b, scheduler, view, t).run(ctx, admitted)
+	})
+	stopKillWatch()
+	received := endSignalWatch()
+	view.close()
+	if err != nil {
+		return Outcome{}, err
+	}
+
+	results := snapshotAll(tasks, b.group.Masker())
+	outcome := Outcome{
+		Tasks:      results,
+		Summary:    b.summary(results),
+		ReportPath: b.plan.dir.reportFile(),
+		Received:   received,
+	}
+	return outcome, b.plan.dir.writeReport(outcome)
+}
+
+func (b batch) newView(tasks []*task) *view {
+	options := viewOptions{
+		printer:    b.printer,
+		stdout:     b.runner.Streams.Out,
+		stderr:     b.runner.Streams.Err,
+		sessionLog: b.group.Log(),
+		progress: func() ([]Result, float64) {
+			return snapshotAll(tasks, b.group.Masker()), b.plan.budget.Spent()
+		},
+		onStdoutClosed: func() { b.signals.Send(syscall.SIGPIPE) },
+	}
+	if b.plan.options.Run.JSON {
+		options.stdout = options.stderr // The real stdout is reserved for the JSON document.
+	}
+	return newView(options)
+}
+
+// openResults prepares the results directory, and tells the user that the batch has started.
+func (b batch) openResults(view *view) error {
+	plan := b.plan
+	if err := b.group.RecordResultsDir(plan.dir.path); err != nil {
 		return err
 	}
-	if err := b.results.open(b.Options, b.group.Dir().ID(), b.runner.Log); err != nil {
+	stored := record{
+		Version:           recordVersion,
+		ID:                b.id(),
+		Exec:              plan.options.Exec,
+		Tasks:             plan.texts,
+		SpentOnIncomplete: plan.history.spentOnIncomplete,
+	}
+	if err := plan.dir.prepare(stored, plan.history, b.runner.Log); err != nil {
 		return err
 	}
-	if b.Detach != nil {
-		b.Detach(b.group.Dir().ID(), b.results.reportFile())
+	if plan.options.Detach != nil {
+		plan.options.Detach(b.sessionID(), plan.dir.reportFile())
 	}
-	b.view.start()
+	view.start()
 	return nil
 }
 
-// runAll lets the first task start alone. What keeps that from a sandbox would
-// keep every other too, and so is the batch's own error.
-func (b *batch) runAll(ctx context.Context) error {
-	var running sync.WaitGroup
-	defer running.Wait()
-	slots, first := make(chan struct{}, b.MaxConcurrent), true
-	for _, t := range b.tasks {
-		if !t.isDue() {
-			continue
-		}
-		if slots <- struct{}{}; !b.admit(t) {
-			<-slots
-			continue
-		}
-		failed := make(chan error, 1)
-		running.Go(func() {
-			defer func() { <-slots }()
-			failed <- b.carryOut(ctx, t)
-		})
-		if first {
-			select {
-			case <-b.opened:
-			case err := <-failed:
-				if err != nil {
-					return err
-				}
-			}
-			if first = false; b.open() != nil {
-				break
-			}
-		}
-	}
-	return b.open()
-}
-
-// admit marks a task as starting, or else as cancelled.
-func (b *batch) admit(t *task) bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if reason := cmp.Or(b.stopped, b.pool.Check()); reason != nil {
-		t.result.cancel(reason)
-		return false
-	}
-	t.result.Status, t.started, t.share, t.signals = Starting, time.Now(), b.pool.Share(), signals.NewRelay()
-	return true
-}
-
-// stop cancels the tasks that wait, and ends the others: with force, at once.
-func (b *batch) stop(reason error, force bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	sig := syscall.SIGKILL
-	switch {
-	case b.stopped == nil:
-		b.stopped, sig = reason, syscall.SIGTERM
-	case !force:
-		return
-	}
-	for _, t := range b.tasks {
-		if t.signals != nil {
-			t.signals.Send(sig)
-		}
-	}
-}
-
-var errInterrupted = errors.New("the batch was interrupted")
-
-// watchSignals stops the batch on a signal, on the loss of stdout, or on `sandbox kill`.
-func (b *batch) watchSignals(source *signals.Source) (stop func()) {
-	stopKillWatch := source.WatchKill(b.group.Dir().KillRequested)
-	done := make(chan struct{})
-	var watching sync.WaitGroup
-	watching.Go(func() {
-		var escalation signals.Escalation
-		for {
-			select {
-			case <-done:
-				return
-			case sig := <-source.C():
-				b.handleSignal(&escalation, signals.Number(sig))
-			case sig := <-b.hangUps:
-				b.handleSignal(&escalation, signals.Number(sig))
-			}
-		}
-	})
-	return func() {
-		stopKillWatch()
-		close(done)
-		watching.Wait()
-	}
-}
-
-func (b *batch) handleSignal(escalation *signals.Escalation, sig tunnel.Signal) {
-	b.stop(errInterrupted, escalation.Next(sig) == signals.Force)
-	if b.received != 0 {
-		return
-	}
-	b.received = sig
-	if sig == tunnel.SIGINT {
-		b.runner.Log.Infof("stopping; what the tasks have done is kept")
-	}
+func (b batch) summary(results []Result) Summary {
+	summary := summarize(results)
+	summary.TotalDuration = time.Since(b.started).Milliseconds()
+	summary.TimeSaved = max(0, summary.SequentialDuration-summary.TotalDuration)
+	summary.Cost = b.plan.budget.Spent()
+	summary.BatchID = b.id()
+	return summary
 }

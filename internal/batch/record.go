@@ -1,83 +1,120 @@
 package batch
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
-	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/textfile"
-	"parallel-cc/internal/workspace"
 )
 
-// recordVersion is the format of batch.json, and of each metadata.json beside it.
+// recordVersion is the version of the format of batch.json, and of the metadata.json of each of its tasks.
 const recordVersion = 1
 
-// record is batch.json, which is what --resume goes by.
+// record is the content of batch.json, from which --resume learns what the batch is.
 type record struct {
 	Version int         `json:"version"`
 	ID      provider.ID `json:"batchId"`
 	Exec    bool        `json:"exec"`
 	Tasks   []string    `json:"tasks"`
-	// SetAside is what the attempts below earlier/ have cost.
-	SetAside float64 `json:"costOfEarlierAttempts"`
+	// SpentOnIncomplete is the cost of the attempts that have been moved below earlier/.
+	SpentOnIncomplete float64 `json:"costOfEarlierAttempts"`
 }
 
-// metadata has the keys of the TypeScript parallel-cc first.
+// metadata is the content of a task's metadata.json. The keys of the TypeScript parallel-cc come first.
 type metadata struct {
-	TaskID        string  `json:"taskId"`
-	Prompt        string  `json:"prompt"`
-	ExecutionTime int64   `json:"executionTime"`
-	Files         int     `json:"filesDownloaded"`
-	Success       bool    `json:"success"`
-	State         Status  `json:"state"`
-	Error         string  `json:"error,omitempty"`
-	Downloaded    bool    `json:"downloadSuccess"`
-	DownloadError string  `json:"downloadError,omitempty"`
-	Duration      int64   `json:"duration"`
-	Cost          float64 `json:"costEstimate"`
+	TaskID string `json:"taskId"`
+	Prompt string `json:"prompt"`
+	// ExecutionTime is that of the command alone, in milliseconds.
+	ExecutionTime int64  `json:"executionTime"`
+	Files         int    `json:"filesDownloaded"`
+	Success       bool   `json:"success"`
+	State         Status `json:"state"`
+	Error         string `json:"error,omitempty"`
+	Downloaded    bool   `json:"downloadSuccess"`
+	DownloadError string `json:"downloadError,omitempty"`
+	// Duration is that of the whole task, in milliseconds.
+	Duration int64   `json:"duration"`
+	Cost     float64 `json:"costEstimate"`
 	Details
 }
 
-// timedOut is a State of a task that has Failed.
+// timedOut is the State in the metadata of a task that has Failed because of its timeout.
 const timedOut Status = "timeout"
 
-// writeTask comes last for a task, which without it counts as not completed.
-func (r *results) writeTask(result *Result, ran run.Result) error {
-	if result.OutputPath == "" {
-		return nil
-	}
-	result.findPatch()
+// runningMetadata describes a task that has not ended.
+func runningMetadata(id, text string, sessionID provider.ID) metadata {
+	details := Details{ExitCode: noExitCode, SessionID: sessionID}
+	return metadata{TaskID: id, Prompt: text, State: Running, Details: details}
+}
+
+// finalMetadata describes a task that has ended.
+func finalMetadata(result Result, ran run.Result) metadata {
 	m := metadata{
-		TaskID: result.TaskID, Prompt: result.Description, ExecutionTime: ran.Duration.Milliseconds(), Files: result.Files,
-		Success: result.Status == Completed, State: result.Status, Error: result.Error, Downloaded: ran.Changes.Export != nil && exportOf(ran).Err == nil,
-		Duration: result.Duration, Cost: result.Cost, Details: result.Details,
+		TaskID:        result.TaskID,
+		Prompt:        result.Description,
+		ExecutionTime: ran.Duration.Milliseconds(),
+		Files:         result.Files,
+		Success:       result.Status == Completed,
+		State:         result.Status,
+		Error:         result.Error,
+		Downloaded:    ran.Changes.Export != nil,
+		Duration:      result.Duration,
+		Cost:          result.Cost,
+		Details:       result.Details,
 	}
 	if ran.Reason == session.TimedOut {
 		m.State = timedOut
 	}
-	if exportOf(ran).Err != nil {
-		m.DownloadError = exportOf(ran).Err.Error()
+	if err := exportOf(ran).Err; err != nil {
+		m.Downloaded = false
+		m.DownloadError = err.Error()
 	}
-	return writeJSON(filepath.Join(result.OutputPath, metadataName), m)
+	return m
 }
 
-func (r *Result) findPatch() {
-	if patch := filepath.Join(r.OutputPath, workspace.PatchFile); fsutil.IsRegular(patch) {
-		r.PatchPath = patch
+// readRecord fails with fs.ErrNotExist if the directory has no batch.
+func (d resultsDir) readRecord() (record, error) {
+	file := d.join(recordName)
+	stored, err := readJSON[record](file)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return record{}, err
+	case stored.Version > recordVersion: // This comes first, because a newer format may fail to parse.
+		return record{}, hint.New(file+" is from a newer parallel-cc", "upgrade parallel-cc")
+	case err != nil:
+		return record{}, damagedError(file, err)
+	case stored.Version != recordVersion || stored.ID.Validate() != nil:
+		return record{}, damagedError(file, errors.New("it lacks a version or an id"))
 	}
+	return stored, nil
 }
 
-// readJSON is for files in a checkout, where anything could have been put.
+func damagedError(file string, cause error) error {
+	return hint.With(fmt.Errorf("%s is damaged: %w", file, cause), "correct it, or choose another --output-dir")
+}
+
+func (d resultsDir) writeRecord(r record) error { return writeJSON(d.join(recordName), r) }
+
+func (d resultsDir) readMetadata(id string) (metadata, error) {
+	return readJSON[metadata](filepath.Join(d.taskDir(id), metadataName))
+}
+
+func (d resultsDir) writeMetadata(m metadata) error {
+	return writeJSON(filepath.Join(d.taskDir(m.TaskID), metadataName), m)
+}
+
+// readJSON checks the type and size of a file first, because the results are usually in a checkout, where anything
+// could have been put. After an error, the document has the fields that could be read.
 func readJSON[T any](file string) (document T, err error) {
 	const maxSize = 64 << 20
 	info, err := os.Stat(file)
@@ -92,80 +129,20 @@ func readJSON[T any](file string) (document T, err error) {
 		return document, err
 	}
 	text, err := textfile.Decode(file, content)
-	if err == nil {
-		err = json.Unmarshal([]byte(text), &document)
+	if err != nil {
+		return document, err
 	}
+	err = json.Unmarshal([]byte(text), &document)
 	return document, err
 }
 
-func (r *results) readRecord() (record, error) {
-	file := filepath.Join(r.dir, recordName)
-	stored, err := readJSON[record](file)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return stored, err
-	case stored.Version > recordVersion:
-		return stored, hint.New(file+" is from a newer parallel-cc", "upgrade parallel-cc")
-	case err == nil && (stored.Version != recordVersion || stored.ID.Validate() != nil):
-		err = errors.New("it lacks a version or an id")
-	}
-	if err != nil {
-		return stored, hint.With(fmt.Errorf("%s is damaged: %w", file, err), "correct it, or choose another --output-dir")
-	}
-	return stored, nil
-}
-
-// resume takes up the batch that is in the directory, if there is one. The
-// options get its tasks if they have none.
-func (r *results) resume(options *Options, ledger budget.Ledger, log run.Log) error {
-	stored, err := r.readRecord()
-	switch {
-	case errors.Is(err, fs.ErrNotExist) && len(options.Tasks) == 0:
-		return hint.New("there is no batch to resume in "+r.dir, "name its directory with --output-dir, or give the tasks")
-	case errors.Is(err, fs.ErrNotExist):
-		log.Infof("there is no batch to resume in %s, so every task is run", r.dir)
-		return r.checkIsOurs()
-	case err != nil:
+func writeJSON[T any](file string, document T) error {
+	var content bytes.Buffer
+	encoder := json.NewEncoder(&content)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(document); err != nil {
 		return err
-	case stored.Exec && !options.Exec:
-		return hint.New("the tasks of the batch in "+r.dir+" are commands", "add --exec, and the other flags that it had")
-	case options.Exec && !stored.Exec:
-		return hint.New("the tasks of the batch in "+r.dir+" are prompts", "leave out --exec")
-	case len(options.Tasks) == 0:
-		options.Tasks = stored.Tasks
 	}
-	r.earlier = earlier{id: stored.ID, spent: stored.SetAside, setAside: stored.SetAside, completed: map[string]metadata{}}
-	for i := range min(len(stored.Tasks), MaxTasks) {
-		m, _ := readJSON[metadata](filepath.Join(r.taskDir(i+1), metadataName)) // without it, the task is run again
-		if m.State == Running {
-			m.Cost = ledger.CostOf(string(m.SessionID), time.Now())
-		}
-		switch r.earlier.spent += m.Cost; {
-		case m.State != Completed:
-			r.earlier.setAside += m.Cost
-		case i >= len(options.Tasks) || options.Tasks[i] != stored.Tasks[i]:
-			return hint.New(fmt.Sprintf("%s of the batch in %s has completed, and is not %[1]s of this one", taskID(i+1), r.dir),
-				"keep completed tasks in their places, and add new ones at the end; or leave out --resume")
-		default:
-			r.earlier.completed[taskID(i+1)] = m
-		}
-	}
-	return nil
-}
-
-// earlier is what a resumed batch has done so far.
-type earlier struct {
-	id provider.ID
-	// setAside is the part of spent that went on attempts which did not complete.
-	spent, setAside float64
-	completed       map[string]metadata
-}
-
-// recall fills in the result of a task that has completed before.
-func (r *results) recall(result *Result) {
-	if m, ok := r.earlier.completed[result.TaskID]; ok {
-		result.Status, result.Earlier, result.Duration, result.Files, result.Cost, result.Details = Completed, true, m.Duration, m.Files, m.Cost, m.Details
-		result.OutputPath = filepath.Join(r.dir, result.TaskID)
-		result.findPatch()
-	}
+	return fsutil.WriteAtomic(file, content.Bytes(), 0o644)
 }

@@ -2,104 +2,98 @@ package batch
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
 	"parallel-cc/internal/deliver/github"
 	"parallel-cc/internal/egress/budget"
-	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/terminal"
 	"parallel-cc/internal/workspace"
 )
 
-func (r *results) writeReport(o Outcome) error {
-	if err := fsutil.WriteAtomic(r.reportFile(), []byte(report(o, time.Now())), 0o644); err != nil {
-		return fmt.Errorf("write the report: %w", err)
-	}
-	return nil
+// renderReport returns the content of summary-report.md. Its two tables are those of the TypeScript parallel-cc.
+func renderReport(o Outcome, now time.Time) string {
+	heading := fmt.Sprintf("# Parallel Execution Summary\n\n**Batch ID:** %s\n\n**Generated:** %s\n",
+		o.Summary.BatchID, now.UTC().Format(time.RFC3339))
+	return heading + statisticsSection(o) + tasksSection(o.Tasks) + reviewSection(o.Tasks) + errorsSection(o.Tasks)
 }
 
-// report is the Markdown of the TypeScript parallel-cc, and then where each result is.
-func report(o Outcome, now time.Time) string {
-	var text strings.Builder
-	row := func(cells ...string) { text.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
-	table := func(title string, columns ...string) {
-		text.WriteString("\n## " + title + "\n\n")
-		row(columns...)
-		text.WriteString(strings.Repeat("|---", len(columns)) + "|\n")
-	}
+func statisticsSection(o Outcome) string {
 	s := o.Summary
-	fmt.Fprintf(&text, "# Parallel Execution Summary\n\n**Batch ID:** %s\n\n**Generated:** %s\n", s.BatchID, now.UTC().Format(time.RFC3339))
+	return "\n## Statistics\n\n" +
+		markdownHeader("Metric", "Value") +
+		markdownRow("Total Tasks", strconv.Itoa(len(o.Tasks))) +
+		markdownRow("Successful", strconv.Itoa(s.Succeeded)) +
+		markdownRow("Failed", strconv.Itoa(s.Failed)) +
+		markdownRow("Cancelled", strconv.Itoa(s.Cancelled)) +
+		markdownRow("Total Duration", Span(s.TotalDuration)) +
+		markdownRow("Sequential Duration", Span(s.SequentialDuration)) +
+		markdownRow("Time Saved", Span(s.TimeSaved)) +
+		markdownRow("Total Files Changed", strconv.Itoa(s.Files)) +
+		markdownRow("Total Cost", budget.Dollars(s.Cost))
+}
 
-	table("Statistics", "Metric", "Value")
-	row("Total Tasks", fmt.Sprint(len(o.Tasks)))
-	row("Successful", fmt.Sprint(s.Succeeded))
-	row("Failed", fmt.Sprint(s.Failed))
-	row("Cancelled", fmt.Sprint(s.Cancelled))
-	row("Total Duration", Span(s.TotalDuration))
-	row("Sequential Duration", Span(s.SequentialDuration))
-	row("Time Saved", Span(s.TimeSaved))
-	row("Total Files Changed", fmt.Sprint(s.Files))
-	row("Total Cost", budget.Dollars(s.Cost))
+func tasksSection(tasks []Result) string {
+	const maxDescription = 40 // characters
+	var rows strings.Builder
+	for _, t := range tasks {
+		description := escapeMarkdown(terminal.Headline(t.Description, maxDescription))
+		rows.WriteString(markdownRow(
+			t.TaskID, description, string(t.Status), Span(t.Duration), strconv.Itoa(t.Files), budget.Dollars(t.Cost)))
+	}
+	header := markdownHeader("Task", "Description", "Status", "Duration", "Files", "Cost")
+	return "\n## Task Results\n\n" + header + rows.String()
+}
 
-	table("Task Results", "Task", "Description", "Status", "Duration", "Files", "Cost")
-	var review, failures strings.Builder
-	for _, t := range o.Tasks {
-		row(t.TaskID, plain(terminal.Headline(t.Description, 40)), string(t.Status), Span(t.Duration), fmt.Sprint(t.Files), budget.Dollars(t.Cost))
-		if places := t.places(); len(places) > 0 {
-			fmt.Fprintf(&review, "- %s: %s\n", t.TaskID, strings.Join(places, "; "))
+// reviewSection is empty if no task has left any changes.
+func reviewSection(tasks []Result) string {
+	var list strings.Builder
+	for _, t := range tasks {
+		if notes := reviewNotes(t); len(notes) > 0 {
+			fmt.Fprintf(&list, "- %s: %s\n", t.TaskID, strings.Join(notes, "; "))
 		}
+	}
+	if list.Len() == 0 {
+		return ""
+	}
+	const advice = "Run `git apply` from the top of the checkout: elsewhere it leaves files out."
+	return "\n## Review\n\n" + advice + "\n\n" + list.String()
+}
+
+// reviewNotes says, in Markdown, where a task's changes are and which of them to read first.
+func reviewNotes(t Result) []string {
+	const maxRiskyFiles = 20
+	var notes []string
+	if t.PatchPath != "" {
+		notes = append(notes, fmt.Sprintf("[patch](%s/%s)", t.TaskID, workspace.PatchFile))
+	}
+	if t.Pending {
+		notes = append(notes, "parallel-cc sandbox apply "+escapeMarkdown(t.SessionID.Short()))
+	}
+	if t.Branch != "" {
+		notes = append(notes, "branch "+escapeMarkdown(t.Branch))
+	}
+	if t.PullRequest != "" {
+		notes = append(notes, "pull request "+escapeMarkdown(t.PullRequest))
+	}
+	if len(t.RiskyFiles) > 0 {
+		files := escapeMarkdown(workspace.SummarizeUpTo(maxRiskyFiles, t.RiskyFiles))
+		notes = append(notes, "read first, since this machine may run or obey them: "+files)
+	}
+	return notes
+}
+
+// errorsSection is empty if no task has failed.
+func errorsSection(tasks []Result) string {
+	var failures strings.Builder
+	for _, t := range tasks {
 		if t.Status == Failed {
 			fmt.Fprintf(&failures, "\n### %s\n\n%s", t.TaskID, github.Verbatim(terminal.Escape(t.Error+"\n"+t.Hint)))
 		}
 	}
-	if review.Len() > 0 {
-		text.WriteString("\n## Review\n\nRun `git apply` from the top of the checkout: elsewhere it leaves files out.\n\n" + review.String())
+	if failures.Len() == 0 {
+		return ""
 	}
-	if failures.Len() > 0 {
-		text.WriteString("\n## Errors\n" + failures.String())
-	}
-	return text.String()
-}
-
-// places says, in Markdown, where a task's work is.
-func (r Result) places() (places []string) {
-	if r.PatchPath != "" {
-		places = append(places, fmt.Sprintf("[patch](%s/%s)", r.TaskID, workspace.PatchFile))
-	}
-	if r.Pending {
-		places = append(places, "parallel-cc sandbox apply "+plain(r.SessionID.Short()))
-	}
-	if r.Branch != "" {
-		places = append(places, "branch "+plain(r.Branch))
-	}
-	if r.PullRequest != "" {
-		places = append(places, "pull request "+plain(r.PullRequest))
-	}
-	if len(r.RiskyFiles) > 0 {
-		places = append(places, "read first, since this machine may run or obey them: "+plain(workspace.SummarizeUpTo(20, r.RiskyFiles)))
-	}
-	return places
-}
-
-// plain keeps a text from being read as Markdown or HTML, or ending its cell.
-// An address is kept from becoming a link.
-func plain(text string) string {
-	var escaped strings.Builder
-	text = terminal.Escape(strings.Join(strings.Fields(text), " "))
-	for i, r := range text {
-		switch {
-		case r == '<':
-			escaped.WriteString("&lt;") // a backslash does not do for every renderer
-		case r == '>':
-			escaped.WriteString("&gt;")
-		case r == '&':
-			escaped.WriteString("&amp;")
-		case strings.ContainsRune("\\`*_[]|~$@", r), strings.HasPrefix(text[i:], "://"), r == '.' && strings.HasSuffix(strings.ToLower(text[:i]), "www"):
-			escaped.WriteString(`\` + string(r))
-		default:
-			escaped.WriteRune(r)
-		}
-	}
-	return escaped.String()
+	return "\n## Errors\n" + failures.String()
 }

@@ -1,141 +1,115 @@
 package batch
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"fmt"
-	"path/filepath"
+	"os"
+	"strconv"
+	"sync"
 	"time"
 
 	"parallel-cc/internal/egress/budget"
-	"parallel-cc/internal/provider"
-	"parallel-cc/internal/run"
+	"parallel-cc/internal/secret"
 	"parallel-cc/internal/signals"
 )
 
-// task is one of a batch. The batch's lock guards all but its number and text.
+func taskID(number int) string { return taskPrefix + strconv.Itoa(number) }
+
+// sandboxName returns the name of a task's sandbox.
+func sandboxName(batchName string, number int) string { return batchName + "-" + strconv.Itoa(number) }
+
+// task holds the state of one task. It is safe for concurrent use.
 type task struct {
+	// number counts from 1.
 	number int
 	text   string
+
+	mu     sync.Mutex
 	result Result
-	// These are set while it is under way.
+	// attempt is set from begin until end.
+	attempt *attempt
+	// latestLine is the last line of the task's output or progress.
+	latestLine string
+}
+
+// attempt is what a task has while it is under way. Its fields never change.
+type attempt struct {
 	started time.Time
-	share   *budget.Share
+	// share is the task's part of the total budget.
+	share *budget.Share
+	// signals carries the batch's requests to end the task.
 	signals *signals.Source
-	latest  string
 }
 
-func (t *task) isDue() bool { return !t.result.Earlier }
-
-// edit changes a task's state.
-func (b *batch) edit(change func()) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	change()
-}
-
-// carryOut returns an error only if the batch has as yet no results to put it in.
-func (b *batch) carryOut(ctx context.Context, t *task) error {
-	voice := newVoice(b, t)
-	defer voice.close()
-	request := b.runTaskFor(t)
-	request.Log = voice
-	request.Stdout, request.Stderr = voice.streams()
-	request.OnCreated = func(id provider.ID) (string, error) {
-		dir, err := b.furnish(t, voice)
-		if err == nil && b.job.CostsMoney() { // by which a resume finds what it cost before a kill
-			err = writeJSON(filepath.Join(dir, metadataName), metadata{TaskID: taskID(t.number), Prompt: t.text, State: Running, Details: Details{ExitCode: -1, SessionID: id}})
-		}
-		if err == nil {
-			b.edit(func() { t.result.Status = Running })
-			b.view.began(t, request.Name)
-		}
-		return dir, err
+func newTasks(initial []Result) []*task {
+	tasks := make([]*task, len(initial))
+	for i, result := range initial {
+		tasks[i] = &task{number: i + 1, text: result.Description, result: result}
 	}
-	ran, err := b.group.RunTask(ctx, request)
-	defer ran.Close()
-	voice.flush()
-
-	_, interrupted := errors.AsType[signals.InterruptedError](err)
-	switch {
-	case voice.dir != "":
-	case interrupted:
-		b.edit(func() { t.result.cancel(cmp.Or(b.stopped, errKilled)); t.signals = nil })
-		return nil
-	case !b.isOpen() || b.open() != nil:
-		return err
-	default:
-		_, _ = b.furnish(t, voice) // the report has the failure either way
-	}
-	b.conclude(t, voice, request.Name, ran, err)
-	return nil
+	return tasks
 }
 
-var errKilled = errors.New("it was killed")
+func (t *task) id() string { return taskID(t.number) }
 
-func (b *batch) isOpen() bool {
-	select {
-	case <-b.opened:
-		return true
-	default:
-		return false
+// begin marks the task as Starting.
+func (t *task) begin(share *budget.Share) attempt {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.result.Status = Starting
+	t.attempt = &attempt{started: time.Now(), share: share, signals: signals.NewRelay()}
+	return *t.attempt
+}
+
+func (t *task) markRunning() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.result.Status = Running
+}
+
+func (t *task) setLatestLine(line string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.latestLine = line
+}
+
+// signal does nothing unless the task is under way.
+func (t *task) signal(sig os.Signal) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.attempt != nil {
+		t.attempt.signals.Send(sig)
 	}
 }
 
-// furnish gives a task its directory, and its log there.
-func (b *batch) furnish(t *task, voice *voice) (dir string, err error) {
-	if err = b.open(); err == nil {
-		dir, err = b.results.makeTaskDir(t.number)
-	}
-	if err == nil {
-		err = voice.open(dir)
-	}
-	return dir, err
+// end stores the task's final result.
+func (t *task) end(result Result) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.result = result
+	t.attempt = nil
 }
 
-func (b *batch) conclude(t *task, voice *voice, name string, ran run.Result, err error) {
-	var result Result
-	b.edit(func() {
-		result = t.result
-		result.take(ran, err, b.stopped)
-		result.Duration, result.Cost = time.Since(t.started).Milliseconds(), t.share.Own()
-	})
-	if result.OutputPath = voice.dir; result.SessionID != "" {
-		result.Name = name
-	}
-	b.maskSecrets(&result)
-	if err := b.results.writeTask(&result, ran); err != nil {
-		result.fail(err)
-	}
-	if result.Status == Failed {
-		voice.note("error: ", result.Error)
-	}
-	b.edit(func() { t.result, t.signals = result, nil })
-	if result.Status == Failed && b.FailFast {
-		b.stop(fmt.Errorf("--fail-fast stopped the batch when %s failed", result.TaskID), false)
-	}
-	b.view.ended(result)
+// cancel ends a task that has had no sandbox.
+func (t *task) cancel(reason error) {
+	t.end(Result{TaskID: t.id(), Description: t.text}.cancelled(reason))
 }
 
-// maskSecrets is for a result that goes into a report. An error may quote what the task printed.
-func (b *batch) maskSecrets(result *Result) {
-	mask := b.group.Masker().Mask
-	result.Description, result.Error, result.Hint = mask(result.Description), mask(result.Error), mask(result.Hint)
+// snapshot returns the task's result. For a task that is under way, it has the duration and the cost so far.
+func (t *task) snapshot() Result {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	result := t.result
+	if t.attempt != nil {
+		result.Duration = time.Since(t.attempt.started).Milliseconds()
+		result.Cost = t.attempt.share.Own()
+		result.latestLine = t.latestLine
+	}
+	return result
 }
 
-// snapshot returns how each task stands now.
-func (b *batch) snapshot() []Result {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	all := make([]Result, len(b.tasks))
-	for i, t := range b.tasks {
-		if all[i] = t.result; t.signals != nil {
-			all[i].Duration, all[i].Cost, all[i].latest = time.Since(t.started).Milliseconds(), t.share.Own(), t.latest
-		}
-		if b.group != nil { // a dry run has none
-			b.maskSecrets(&all[i])
-		}
+// snapshotAll returns the result of each task, with secrets masked.
+func snapshotAll(tasks []*task, masker *secret.Masker) []Result {
+	results := make([]Result, len(tasks))
+	for i, t := range tasks {
+		results[i] = t.snapshot().masked(masker)
 	}
-	return all
+	return results
 }
