@@ -9,138 +9,125 @@ import (
 	"time"
 
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/provider/remote"
 )
 
-const socketName = "parallel-cc"
-
-// summon runs the guest with the PATH of a login, as E2B's SDK does any command,
-// and keeps what a profile prints out of the tunnel. A profile may use the lowest descriptors itself.
-const summon = `shell=sh; ! command -v bash >/dev/null || shell=bash
+// loginScript runs its arguments with $0 as HOME, and with the PATH of a login shell, as E2B's SDK runs any command.
+// To keep the profile's output out of the tunnel, it moves stdin and stdout to descriptors 8 and 7
+// while the profile runs. A profile may use the lower descriptors itself.
+const loginScript = `shell=sh; ! command -v bash >/dev/null || shell=bash
 exec $shell -l -c 'HOME=$0; export HOME; exec "$@" <&8 >&7 7>&- 8<&-' "$0" "$@" 7>&1 8<&0 >/dev/null </dev/null`
 
 // Dial implements provider.Provider. The sandbox's lease is renewed for as long as the stream is open.
 func (p *Provider) Dial(ctx context.Context, id provider.ID) (io.ReadWriteCloser, error) {
-	m, err := p.reach(ctx, id)
+	box, err := p.connect(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	// The lease is what ends the sandbox, so its guest may linger for as long as it likes.
-	command := []string{"/bin/sh", "-c", summon, provider.HomeDir, provider.GuestPath, "summon", socketName, p.options.Silence.String(), "24h"}
-	if m.keep {
-		command = append(command, "keep")
-	}
-	// A relay that we have not greeted is no tunnel, so its end does not end the sandbox.
-	relay, err := despiteCuts(func() (*process, error) { return m.start(ctx, m.user, true, command) })
+	spec := processSpec{user: box.user, command: relayCommand(p.options.Silence, box.keep), stdin: true}
+	// A retry is safe, because a relay counts as a tunnel only once the host has greeted it.
+	// The end of an abandoned relay therefore does not end the sandbox.
+	relay, err := retryIfCut(ctx, func() (*process, error) { return box.daemon.start(ctx, spec) })
 	if err != nil {
-		return nil, p.unlessGone(ctx, id, err)
+		return nil, p.preferNotFound(ctx, id, err)
 	}
-	life, end := context.WithCancelCause(context.WithoutCancel(ctx))
-	l := &link{process: relay, silence: p.options.Silence, end: end, ended: life.Done(), cause: func() error { return context.Cause(life) }, due: make(chan struct{}, 1), sent: make(chan struct{}, 1), piece: 4 * minPiece}
-	context.AfterFunc(life, relay.drop)
-	go m.holdLease(life, p.options.Log)
-	go l.deliver(life)
-	return l, nil
+
+	// The goroutines end with streamCtx, which ends when the stream is closed or fails.
+	streamCtx, end := context.WithCancelCause(context.WithoutCancel(ctx))
+	stream := &tunnelStream{
+		relay:   relay,
+		input:   newInputQueue(p.options.Silence),
+		silence: p.options.Silence,
+		end:     end,
+		ended:   streamCtx.Done(),
+		cause:   func() error { return context.Cause(streamCtx) },
+	}
+	context.AfterFunc(streamCtx, relay.disconnect)
+	go box.keepLeaseRenewed(streamCtx, p.options.Log)
+	go stream.sendQueuedInput(streamCtx)
+	return stream, nil
 }
 
-// The bounds of one request's input.
-const minPiece, maxPiece = 16 << 10, 1 << 20
+// relayCommand returns the command that starts the guest's init if necessary, and relays a tunnel to it.
+func relayCommand(silence time.Duration, keep bool) []string {
+	// The lease is what ends the sandbox, so the guest's own grace period only has to be long enough.
+	const grace = "24h"
+	command := []string{
+		"/bin/sh", "-c", loginScript, provider.HomeDir,
+		provider.GuestPath, "summon", remote.SocketName, silence.String(), grace,
+	}
+	if keep {
+		command = append(command, "keep")
+	}
+	return command
+}
 
-// link is a tunnel's stream. Each piece of input is a request of its own, and the
-// next may not overtake it, so all that is written meanwhile goes together.
-type link struct {
-	*process
+// tunnelStream carries a tunnel over the stdin and stdout of a relay process.
+type tunnelStream struct {
+	relay   *process
+	input   *inputQueue
 	silence time.Duration
-	end     context.CancelCauseFunc
-	ended   <-chan struct{}
-	cause   func() error
-	closing sync.Once
-	// due receives when there is input, and sent when there is room.
-	due, sent chan struct{}
-	mu        sync.Mutex
-	pending   []byte
-	// piece bounds pending. The daemon passes nothing on before a request is
-	// whole, so on a slow uplink a large one would be taken for silence.
-	piece int
+	// After a call to end, ended is closed and cause returns the reason. Before it, cause returns nil.
+	end       context.CancelCauseFunc
+	ended     <-chan struct{}
+	cause     func() error
+	closeOnce sync.Once
 }
 
 // Silence implements provider.Leased.
-func (l *link) Silence() time.Duration { return l.silence }
+func (s *tunnelStream) Silence() time.Duration { return s.silence }
 
-func (l *link) Read(p []byte) (int, error) {
-	n, err := l.process.Read(p)
+func (s *tunnelStream) Read(p []byte) (int, error) {
+	n, err := s.relay.Read(p)
 	if err != nil {
-		err = cmp.Or(l.cause(), err)
+		return n, cmp.Or(s.cause(), err)
 	}
-	return n, err
+	return n, nil
 }
 
-func (l *link) Write(p []byte) (int, error) {
-	for written := 0; ; {
-		l.mu.Lock()
-		n := min(len(p)-written, max(0, l.piece-len(l.pending)))
-		l.pending = append(l.pending, p[written:written+n]...)
-		l.mu.Unlock()
-		nudge(l.due)
-		if written += n; written == len(p) {
-			return written, l.cause()
-		}
+// Write returns once p is queued, and does not wait for it to be sent.
+func (s *tunnelStream) Write(p []byte) (int, error) {
+	written := s.input.add(p)
+	for written < len(p) {
 		select {
-		case <-l.sent:
-		case <-l.ended:
-			return written, l.cause()
+		case <-s.input.hasRoom:
+			written += s.input.add(p[written:])
+		case <-s.ended:
+			return written, s.cause()
 		}
 	}
+	return written, s.cause()
 }
 
-func nudge(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
-func (l *link) deliver(ctx context.Context) {
+// sendQueuedInput sends the input to the relay, one request at a time, until the stream ends.
+func (s *tunnelStream) sendQueuedInput(ctx context.Context) {
 	for {
 		select {
-		case <-l.due:
-		case <-l.ended:
+		case <-s.input.hasData:
+		case <-s.ended:
 			return
 		}
-		l.mu.Lock()
-		data := l.pending
-		l.pending = nil
-		l.mu.Unlock()
-		if nudge(l.sent); len(data) == 0 {
+		batch := s.input.take()
+		if len(batch) == 0 {
 			continue
 		}
 		began := time.Now()
-		if err := l.send(ctx, data); err != nil {
-			_ = provider.Wait(ctx, 500*time.Millisecond) // a process that has ended has its last words on the way
-			l.end(err)
+		if err := s.relay.sendInput(ctx, batch); err != nil {
+			// If the relay has ended, its last output and its own error are still on their way.
+			_ = provider.Wait(ctx, 500*time.Millisecond)
+			s.end(err)
 		}
-		l.pace(len(data), time.Since(began))
+		s.input.adaptLimit(len(batch), time.Since(began))
 	}
 }
 
-// pace keeps a request to about a tenth of the silence that either side bears.
-func (l *link) pace(size int, took time.Duration) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	switch aim := l.silence / 10; {
-	case took > aim:
-		l.piece = max(l.piece/2, minPiece)
-	case took < aim/2 && size >= l.piece/2:
-		l.piece = min(l.piece*2, maxPiece)
-	}
-}
-
-// Close also ends the relay, which the end of its stream would leave running.
-func (l *link) Close() error {
-	l.closing.Do(func() {
-		l.end(net.ErrClosed)
+// Close also kills the relay, which would go on running after its stream has closed.
+func (s *tunnelStream) Close() error {
+	s.closeOnce.Do(func() {
+		s.end(net.ErrClosed)
 		ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 		defer cancel()
-		l.kill(ctx)
+		_ = s.relay.kill(ctx) // If this fails, the relay ends by itself once it has received nothing for a while.
 	})
 	return nil
 }

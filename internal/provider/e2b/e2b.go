@@ -1,11 +1,13 @@
-// Package e2b is the back end for E2B's hosted sandboxes. Its tests use a stand-in. It has
-// also been run against E2B's own in-sandbox daemon, envd 0.6.13, and never against the hosted service.
+// Package e2b is the provider for E2B's hosted sandboxes.
+//
+// It talks to two servers: E2B's API, which creates and deletes sandboxes, and the daemon (envd) in each
+// sandbox, which runs commands and writes files. The tests use a fake of both. The provider has also been
+// run against the real daemon, envd 0.6.13, but never against the hosted service.
 package e2b
 
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -13,26 +15,22 @@ import (
 	"parallel-cc/internal/guest/binary"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/provider/remote"
 )
 
-// Name is the provider's.
+// Name is the name by which users choose this provider.
 const Name = "e2b"
 
-// The variables of E2B's own SDK.
-const (
-	keyVariable        = "E2B_API_KEY"
-	apiVariable        = "E2B_API_URL"
-	sandboxURLVariable = "E2B_SANDBOX_URL"
-	domainVariable     = "E2B_DOMAIN"
-)
-
-// Options configures the back end.
+// Options configures the provider.
 type Options struct {
-	Getenv     func(name string) string
+	Getenv func(name string) string
+	// HourlyRate is what a running sandbox costs, in US dollars.
 	HourlyRate float64
-	// Grace is how long a sandbox outlasts its owner, and KeepFor how long a kept one outlasts its last use.
-	Grace, KeepFor time.Duration
-	// Silence is how long a tunnel may go without a sign of life. Zero is 45 seconds.
+	// Grace is how long a sandbox outlasts its owner.
+	Grace time.Duration
+	// KeepFor is how long a kept sandbox outlasts its last use.
+	KeepFor time.Duration
+	// Silence is how long a tunnel may receive nothing before it counts as lost. Zero means remote.DefaultSilence.
 	Silence time.Duration
 	Guests  binary.Store
 	Log     provider.Log
@@ -41,26 +39,33 @@ type Options struct {
 // Provider implements provider.Provider.
 type Provider struct {
 	options Options
-	service func() (*service, error)
-	// known holds, by id, the *machine of each sandbox that this process has reached.
-	// It is nil for one that it set out to create, and of which the service has nothing.
-	known sync.Map
+	// api returns the client of E2B's API, which is configured on first use.
+	api   func() (*apiClient, error)
+	known knownSandboxes
 }
 
-// New returns the back end.
+// New returns the provider.
 func New(options Options) *Provider {
-	options.Silence = cmp.Or(options.Silence, 45*time.Second)
-	return &Provider{options: options, service: sync.OnceValues(func() (*service, error) { return newService(options) })}
+	options.Silence = cmp.Or(options.Silence, remote.DefaultSilence)
+	return &Provider{
+		options: options,
+		api:     sync.OnceValues(func() (*apiClient, error) { return newAPIClient(options) }),
+		known:   knownSandboxes{byID: map[provider.ID]*sandbox{}},
+	}
 }
 
 // Name implements provider.Provider.
 func (*Provider) Name() string { return Name }
 
-// Capabilities implements provider.Provider. Its images are templates, which fix the memory and the CPUs too.
+// Capabilities implements provider.Provider. The images are E2B's templates, which also fix the memory and CPUs.
 func (p *Provider) Capabilities() provider.Capabilities {
 	return provider.Capabilities{
-		Images: true, NetworkIsolation: true, Remote: true,
-		HourlyRate: p.options.HourlyRate, BranchPrefix: "e2b/", GracePeriod: p.options.Grace,
+		Images:           true,
+		NetworkIsolation: true,
+		Remote:           true,
+		HourlyRate:       p.options.HourlyRate,
+		BranchPrefix:     "e2b/",
+		GracePeriod:      p.options.Grace,
 	}
 }
 
@@ -69,7 +74,7 @@ func (p *Provider) Features() provider.Features {
 	return provider.Features{Detector: p, Volumes: p, Locator: p, Templates: p}
 }
 
-// Close implements provider.Provider. Connections end with the process.
+// Close implements provider.Provider. It does nothing, because the connections end with the process.
 func (*Provider) Close() error { return nil }
 
 // Suits implements provider.Detector.
@@ -85,35 +90,9 @@ func (*Provider) TemplateImage(name, hostedName string, captured bool) (string, 
 
 // Location implements provider.Locator.
 func (p *Provider) Location(context.Context) string {
-	s, err := p.service()
+	api, err := p.api()
 	if err != nil {
 		return ""
 	}
-	return s.api
-}
-
-// Probe implements provider.Provider.
-func (p *Provider) Probe(ctx context.Context, spec provider.Spec) provider.Report {
-	report := provider.Report{Caveat: "this provider has not been run against the hosted service"}
-	add := func(checks ...provider.Check) { report.Checks = append(report.Checks, checks...) }
-	s, err := p.service()
-	if err == nil && spec.SkipAuth {
-		add(provider.Check{Name: "service", Status: provider.OK, Detail: keyVariable + " is set, for " + s.api + ", which was not asked"})
-		return report
-	}
-	if err == nil {
-		_, err = s.list(ctx, ownerKey, "doctor")
-	}
-	if err != nil {
-		add(provider.Failed("service", err))
-		return report
-	}
-	add(provider.Check{Name: "service", Status: provider.OK, Detail: s.api + " accepts " + keyVariable},
-		provider.Check{Name: "cost", Status: provider.Info, Detail: fmt.Sprintf("counted as $%g an hour, for the template %s", p.options.HourlyRate, spec.Image)})
-	if err := check(spec); err != nil {
-		add(provider.Failed("settings", err))
-	}
-	_, failed := report.Problem()
-	report.Version, report.Ready, report.Slow = "hosted", !failed, true
-	return report
+	return api.url
 }

@@ -2,140 +2,139 @@ package e2b
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/provider/remote"
 )
-
-// find returns the sandboxes of a session: one, unless a create was answered late.
-func (p *Provider) find(ctx context.Context, id provider.ID) (*service, []listed, error) {
-	if err := id.Validate(); err != nil {
-		return nil, nil, err
-	}
-	s, err := p.service()
-	if err != nil {
-		return nil, nil, err
-	}
-	found, err := s.list(ctx, sessionKey, string(id))
-	if err == nil && len(found) == 0 {
-		err = fmt.Errorf("%w: %s", provider.ErrNotFound, id)
-	}
-	return s, found, err
-}
-
-func (p *Provider) recall(id provider.ID) (m *machine, known bool) {
-	stored, known := p.known.Load(id)
-	m, _ = stored.(*machine)
-	return m, known
-}
-
-// reach connects to a sandbox that another process made, and so resumes one that is paused.
-func (p *Provider) reach(ctx context.Context, id provider.ID) (*machine, error) {
-	if m, _ := p.recall(id); m != nil {
-		return m, nil
-	}
-	s, found, err := p.find(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	reached, err := s.either(ctx, "/sandboxes/"+url.PathEscape(found[0].SandboxID)+"/connect", encode(timeoutOf(leaseOf(found[0]))), func(*request) {})
-	if err != nil {
-		return nil, p.unlessGone(ctx, id, err)
-	}
-	m := s.machineOf(found[0], reached)
-	p.known.Store(id, m)
-	return m, nil
-}
-
-// unlessGone prefers the service's word that a sandbox is gone to whatever its proxy made of that.
-func (p *Provider) unlessGone(ctx context.Context, id provider.ID, err error) error {
-	if _, now := p.Inspect(ctx, id); errors.Is(now, provider.ErrNotFound) {
-		return now
-	}
-	return err
-}
 
 // Inspect implements provider.Provider.
 func (p *Provider) Inspect(ctx context.Context, id provider.ID) (provider.Instance, error) {
-	if m, _ := p.recall(id); m != nil { // a list may lag behind
-		var found listed
-		content, _, err := m.do(ctx, m.request(http.MethodGet, "/sandboxes/"+url.PathEscape(m.handle), nil))
-		if hasStatus(err, http.StatusNotFound) {
-			return provider.Instance{}, fmt.Errorf("%w: %s", provider.ErrNotFound, id)
+	box := p.known.get(id)
+	if box == nil {
+		_, found, err := p.find(ctx, id)
+		if err != nil {
+			return provider.Instance{}, err
 		}
-		if err == nil && json.Unmarshal(content, &found) != nil {
-			err = errGarbled
-		}
-		return found.instance(), err
+		return found[0].instance(), nil
 	}
-	_, found, err := p.find(ctx, id)
+	// A known sandbox is asked for by its handle, because E2B's list may lag behind.
+	info, err := box.api.get(ctx, box.handle)
+	if hasStatus(err, http.StatusNotFound) {
+		return provider.Instance{}, fmt.Errorf("%w: %s", provider.ErrNotFound, id)
+	}
 	if err != nil {
 		return provider.Instance{}, err
 	}
-	return found[0].instance(), nil
+	return info.instance(), nil
 }
 
 // List implements provider.Provider.
-func (p *Provider) List(ctx context.Context, owner string) (instances []provider.Instance, err error) {
-	s, err := p.service()
+func (p *Provider) List(ctx context.Context, owner string) ([]provider.Instance, error) {
+	api, err := p.api()
 	if err != nil {
 		return nil, err
 	}
-	found, err := s.list(ctx, ownerKey, owner)
-	for _, one := range found {
-		instances = append(instances, one.instance())
+	found, err := api.list(ctx, ownerKey, owner)
+	if err != nil {
+		return nil, err
 	}
-	return instances, err
+	var instances []provider.Instance
+	for _, info := range found {
+		instances = append(instances, info.instance())
+	}
+	return instances, nil
 }
 
-func (p *Provider) reopen(ctx context.Context, id provider.ID) (provider.Instance, error) {
-	instance, err := p.Inspect(ctx, id)
-	if errors.Is(err, provider.ErrNotFound) {
-		err = fmt.Errorf("%w: E2B no longer has the sandbox, which was deleted, or has outlasted its lease or your plan's limit", provider.ErrFilesGone)
-	}
-	return instance, err
-}
-
-// RemoveKeepVolumes implements provider.VolumeProvider. The files are the sandbox's, and so last only as long as its lease.
+// RemoveKeepVolumes implements provider.VolumeProvider. The files are part of the sandbox,
+// so it ends only the processes, and the files last only as long as the lease.
 func (p *Provider) RemoveKeepVolumes(ctx context.Context, id provider.ID) error {
-	m, err := p.reach(ctx, id)
+	box, err := p.connect(ctx, id)
 	if errors.Is(err, provider.ErrNotFound) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	if _, err := m.run(ctx, m.user, provider.GuestPath, "order", socketName, "vacate"); err != nil {
+	if _, err := box.daemon.run(ctx, box.user, remote.EndProcessesCommand()...); err != nil {
 		p.options.Log.Debugf("the sandbox's processes end with their tunnels: %v", err)
 	}
 	return context.Cause(ctx)
 }
 
-// PruneCaches implements provider.VolumeProvider. A sandbox's caches go with it.
+// PruneCaches implements provider.VolumeProvider. There are none to prune, because caches go with their sandbox.
 func (*Provider) PruneCaches(context.Context, string) ([]string, error) { return nil, nil }
 
 // Destroy implements provider.Provider.
 func (p *Provider) Destroy(ctx context.Context, id provider.ID) error {
-	if err := id.Validate(); err != nil {
-		return err
-	}
-	m, known := p.recall(id)
-	if p.known.Delete(id); m != nil {
-		return m.delete(ctx, m.handle)
-	}
-	if known {
+	box, neverCreated := p.known.remove(id)
+	if neverCreated {
 		return nil
 	}
-	s, found, err := p.find(ctx, id)
+	if box != nil {
+		return box.api.delete(ctx, box.handle)
+	}
+	api, found, err := p.find(ctx, id)
 	if errors.Is(err, provider.ErrNotFound) {
 		return nil
 	}
-	for _, one := range found {
-		err = errors.Join(err, s.delete(ctx, one.SandboxID))
+	if err != nil {
+		return err
+	}
+	var errs []error
+	for _, info := range found {
+		errs = append(errs, api.delete(ctx, info.SandboxID))
+	}
+	return errors.Join(errs...)
+}
+
+// find validates id, and returns the sandboxes that have it, or provider.ErrNotFound.
+// There is more than one only if E2B completed a create after we had given up on it.
+func (p *Provider) find(ctx context.Context, id provider.ID) (*apiClient, []sandboxInfo, error) {
+	if err := id.Validate(); err != nil {
+		return nil, nil, err
+	}
+	api, err := p.api()
+	if err != nil {
+		return nil, nil, err
+	}
+	found, err := api.list(ctx, sessionKey, string(id))
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(found) == 0 {
+		return nil, nil, fmt.Errorf("%w: %s", provider.ErrNotFound, id)
+	}
+	return api, found, nil
+}
+
+// connect returns a known sandbox, or connects to one that another process created.
+// Connecting resumes a sandbox that is paused.
+func (p *Provider) connect(ctx context.Context, id provider.ID) (*sandbox, error) {
+	if box := p.known.get(id); box != nil {
+		return box, nil
+	}
+	api, found, err := p.find(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	info := found[0]
+	access, err := api.connect(ctx, info.SandboxID, leaseOf(info.Metadata).Duration)
+	if err != nil {
+		return nil, p.preferNotFound(ctx, id, err)
+	}
+	box := newSandbox(api, access, info.Metadata)
+	p.known.add(id, box)
+	return box, nil
+}
+
+// preferNotFound returns provider.ErrNotFound if the API says that the sandbox is gone, and otherwise err.
+// E2B's proxy reports a missing sandbox less clearly than the API does.
+func (p *Provider) preferNotFound(ctx context.Context, id provider.ID, err error) error {
+	if _, inspectErr := p.Inspect(ctx, id); errors.Is(inspectErr, provider.ErrNotFound) {
+		return inspectErr
 	}
 	return err
 }

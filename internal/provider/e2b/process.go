@@ -4,173 +4,160 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider/remote"
 )
 
-const (
-	processRoute = "/process.Process/"
-	maxFrame     = 8 << 20
-	// lastFrame is the flag of the frame that ends a stream, well or badly.
-	lastFrame = 2
-)
+const processRoute = "/process.Process/"
 
-var (
-	errGarbled = errors.New("the answer is not in E2B's protocol")
-	errCut     = errors.New("the stream from E2B was cut")
-)
-
-// frame is one of a process's stream. A field that is zero is left out, an exit code too.
-type frame struct {
-	Event struct {
-		Start *struct{ Pid uint32 }
-		Data  struct{ Stdout, Stderr []byte }
-		End   *struct {
-			ExitCode int
-			Status   string
-		}
+// These types are the bodies of the requests below processRoute.
+type (
+	startRequest struct {
+		Process struct {
+			Cmd  string   `json:"cmd"`
+			Args []string `json:"args"`
+			Cwd  string   `json:"cwd"`
+		} `json:"process"`
+		Stdin bool `json:"stdin"`
 	}
-	Error *struct{ Code, Message string }
+	inputRequest struct {
+		Process processSelector `json:"process"`
+		Input   struct {
+			Stdin []byte `json:"stdin"`
+		} `json:"input"`
+	}
+	signalRequest struct {
+		Process processSelector `json:"process"`
+		Signal  string          `json:"signal"`
+	}
+	processSelector struct {
+		Pid uint32 `json:"pid"`
+	}
+)
+
+// processSpec describes a process to start.
+type processSpec struct {
+	user    string
+	command []string
+	// stdin keeps the process's input open, for sendInput.
+	stdin bool
 }
 
-type selector struct {
-	Pid uint32 `json:"pid"`
-}
-
-// process is a command in a sandbox. Reading gives its stdout, and ends with
-// io.EOF only if it has succeeded.
+// process is a command that runs in a sandbox. Read returns its stdout, and io.EOF only if it has succeeded.
 type process struct {
-	*machine
-	selector
-	// drop ends the stream, which leaves the process running.
-	drop      func()
-	frames    *bufio.Reader
-	output    []byte
-	complaint string
+	daemon *daemonClient
+	pid    uint32
+	// disconnect closes the stream, which leaves the process running.
+	disconnect func()
+	frames     *bufio.Reader
+	// stdout holds the output that has been received and not yet read.
+	stdout []byte
+	stderr remote.Stderr
 }
 
-// despiteCuts repeats what does no harm twice. A proxy may cut a stream that it has only just begun.
-func despiteCuts[T any](try func() (T, error)) (T, error) {
-	const attempts = 3
-	for attempt := 1; ; attempt++ {
-		if result, err := try(); !errors.Is(err, errCut) || attempt == attempts {
-			return result, err
+// retryIfCut repeats an attempt whose stream was cut, because a proxy may cut a stream that it has only just opened.
+// The attempt must be safe to repeat.
+func retryIfCut[T any](ctx context.Context, attempt func() (T, error)) (T, error) {
+	const maxTries = 3
+	return remote.Retry(ctx, remote.Every(0), func(try int) (T, error) {
+		result, err := attempt()
+		if errors.Is(err, errStreamCut) && try < maxTries {
+			return result, remote.TryAgain()
 		}
-	}
+		return result, err
+	})
 }
 
-// start returns once the process runs, and if it takes input, once it has spoken. ctx bounds only that.
-func (m *machine) start(ctx context.Context, user string, stdin bool, command []string) (*process, error) {
-	type config struct {
-		Cmd  string   `json:"cmd"`
-		Args []string `json:"args"`
-		Cwd  string   `json:"cwd"`
-	}
-	body := encode(struct {
-		Process config `json:"process"`
-		Stdin   bool   `json:"stdin"`
-	}{config{command[0], command[1:], "/"}, stdin})
-	r := m.daemon(http.MethodPost, processRoute+"Start", "application/connect+json", user, append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(body))), body...))
-	r.header.Set("Keepalive-Ping-Interval", "50")
-	r.repeatable = true // of ours, a second does no harm
-
-	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, hint.New("the sandbox started no command in a minute", "check your network, and that the template's login profile ends"))
+// start returns once the process is running and, if it takes input, has written some output.
+// ctx bounds only that wait, and not the life of the stream.
+func (d *daemonClient) start(ctx context.Context, spec processSpec) (*process, error) {
+	timedOut := hint.New("the sandbox started no command in a minute",
+		"check your network, and that the template's login profile ends")
+	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, timedOut)
 	defer cancel()
-	life, drop := context.WithCancel(context.WithoutCancel(ctx))
-	defer context.AfterFunc(ctx, drop)()
-	response, err := r.open(life, m.client)
+	streamCtx, disconnect := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, disconnect)
+	defer stop()
+
+	reply, err := d.newStartRequest(spec).open(streamCtx, d.http)
 	if err != nil {
-		drop()
+		disconnect()
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	context.AfterFunc(life, func() { _ = response.Body.Close() })
-	p := &process{machine: m, drop: drop, frames: bufio.NewReaderSize(response.Body, 64<<10)}
-	for p.Pid == 0 || (stdin && len(p.output) == 0) {
-		if err := p.next(); err != nil {
-			drop()
-			return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("start %s in the sandbox: %w", command[0], err))
+	context.AfterFunc(streamCtx, func() { _ = reply.Body.Close() })
+	p := &process{daemon: d, disconnect: disconnect, frames: bufio.NewReaderSize(reply.Body, 64<<10)}
+	for p.pid == 0 || (spec.stdin && len(p.stdout) == 0) {
+		if err := p.receive(); err != nil {
+			disconnect()
+			return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("start %s in the sandbox: %w", spec.command[0], err))
 		}
 	}
 	return p, nil
 }
 
-// readFrame takes the stream's end for a failure: a process's own end comes before it.
-func readFrame(r io.Reader) (f frame, err error) {
-	var head [5]byte
-	if _, err := io.ReadFull(r, head[:]); err != nil {
-		return f, fmt.Errorf("%w: %s", errCut, err.Error()) // and is no io.EOF
-	}
-	size := binary.BigEndian.Uint32(head[1:])
-	if size > maxFrame || head[0]&^lastFrame != 0 {
-		return f, errGarbled
-	}
-	body := make([]byte, size)
-	if _, err := io.ReadFull(r, body); err != nil {
-		return f, fmt.Errorf("%w: %s", errCut, err.Error())
-	}
-	switch err := json.Unmarshal(body, &f); {
-	case err != nil:
-		return f, errGarbled
-	case f.Error != nil:
-		return f, &refusal{http.StatusOK, fmt.Sprintf("E2B answered: %.500s", cmp.Or(f.Error.Message, f.Error.Code))}
-	case head[0] == lastFrame:
-		return f, errors.New("the stream from E2B ended before its process did")
-	}
-	return f, nil
+func (d *daemonClient) newStartRequest(spec processSpec) request {
+	body := startRequest{Stdin: spec.stdin}
+	body.Process.Cmd = spec.command[0]
+	body.Process.Args = spec.command[1:]
+	body.Process.Cwd = "/"
+	r := d.newRequest(http.MethodPost, processRoute+"Start", encodeFrame(encodeJSON(body)))
+	r.header.Set("Content-Type", "application/connect+json")
+	r.header.Set("Keepalive-Ping-Interval", "50")
+	setUser(r.header, spec.user)
+	r.idempotent = true // Every command that this provider starts is safe to start twice.
+	return r
 }
 
-func (p *process) next() error {
-	const maxComplaint = 2000
+// receive handles the next frame. It returns io.EOF if the process has succeeded, and its stderr if it has failed.
+func (p *process) receive() error {
 	f, err := readFrame(p.frames)
 	if err != nil {
 		return err
 	}
 	event := f.Event
-	p.output, p.complaint = event.Data.Stdout, p.complaint+string(event.Data.Stderr[:min(len(event.Data.Stderr), maxComplaint-len(p.complaint))])
+	p.stdout = event.Data.Stdout
+	_, _ = p.stderr.Write(event.Data.Stderr)
 	switch {
 	case event.Start != nil:
-		p.Pid = event.Start.Pid
+		p.pid = event.Start.Pid
 	case event.End != nil && event.End.ExitCode == 0:
 		return io.EOF
 	case event.End != nil:
-		return fmt.Errorf("%.2000s", cmp.Or(strings.TrimSpace(p.complaint), event.End.Status, fmt.Sprint("exit code ", event.End.ExitCode)))
+		message := cmp.Or(p.stderr.String(), event.End.Status, fmt.Sprint("exit code ", event.End.ExitCode))
+		return fmt.Errorf("%.2000s", message)
 	}
 	return nil
 }
 
 func (p *process) Read(buffer []byte) (int, error) {
-	for len(p.output) == 0 {
-		if err := p.next(); err != nil {
+	for len(p.stdout) == 0 {
+		if err := p.receive(); err != nil {
 			return 0, err
 		}
 	}
-	n := copy(buffer, p.output)
-	p.output = p.output[n:]
+	n := copy(buffer, p.stdout)
+	p.stdout = p.stdout[n:]
 	return n, nil
 }
 
-// send is never repeated after a failure that leaves a doubt, since the input would then come twice.
-func (p *process) send(ctx context.Context, data []byte) error {
-	type input struct {
-		Stdin []byte `json:"stdin"`
-	}
-	_, _, err := p.daemon(http.MethodPost, processRoute+"SendInput", "application/json", "", encode(struct {
-		Process selector `json:"process"`
-		Input   input    `json:"input"`
-	}{p.selector, input{data}})).do(ctx, p.client)
-	return err
+// sendInput writes to the process's stdin. The request is not idempotent, because the input could arrive twice.
+func (p *process) sendInput(ctx context.Context, data []byte) error {
+	body := inputRequest{Process: processSelector{Pid: p.pid}}
+	body.Input.Stdin = data
+	return p.call(ctx, "SendInput", encodeJSON(body))
 }
 
-func (p *process) kill(ctx context.Context) {
-	_, _, _ = p.daemon(http.MethodPost, processRoute+"SendSignal", "application/json", "", encode(struct {
-		Process selector `json:"process"`
-		Signal  string   `json:"signal"`
-	}{p.selector, "SIGNAL_SIGKILL"})).do(ctx, p.client) // it ends by itself once it hears nothing
+func (p *process) kill(ctx context.Context) error {
+	body := signalRequest{Process: processSelector{Pid: p.pid}, Signal: "SIGNAL_SIGKILL"}
+	return p.call(ctx, "SendSignal", encodeJSON(body))
+}
+
+func (p *process) call(ctx context.Context, procedure string, body []byte) error {
+	_, err := p.daemon.newRequest(http.MethodPost, processRoute+procedure, body).do(ctx, p.daemon.http)
+	return err
 }

@@ -8,121 +8,129 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"time"
 
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/provider"
+	"parallel-cc/internal/provider/remote"
 )
 
 const (
-	requestTimeout = time.Minute
-	maxAnswer      = 16 << 20
+	userAgent       = "parallel-cc"
+	requestTimeout  = time.Minute
+	maxResponseSize = 16 << 20
 )
 
-// refusal is an answer that is no success, also one that came inside a 200.
-type refusal struct {
+var errMalformed = errors.New("the answer is not in E2B's protocol")
+
+// apiError is a failure that the API or a daemon has reported. A daemon can report one in a response of status 200.
+type apiError struct {
 	status  int
 	message string
 }
 
-func (r *refusal) Error() string { return r.message }
+func (e *apiError) Error() string { return e.message }
 
 func hasStatus(err error, statuses ...int) bool {
-	r, ok := errors.AsType[*refusal](err)
-	return ok && slices.Contains(statuses, r.status)
+	refused, ok := errors.AsType[*apiError](err)
+	return ok && slices.Contains(statuses, refused.status)
 }
 
-// request is one call, to the service or to a sandbox's daemon.
+// request is an HTTP request to the API or to a sandbox's daemon.
 type request struct {
 	method, url string
 	header      http.Header
 	body        []byte
-	// repeatable means that it does no harm if it arrives twice. Any is sent again after a 429.
-	repeatable bool
-	// patience replaces requestTimeout, unless it is zero.
-	patience time.Duration
+	// idempotent means that the request does no harm if it arrives twice. Any other request
+	// is repeated only when it certainly had no effect: after a failure to connect, or a status 429.
+	idempotent bool
+	// timeout replaces requestTimeout, unless it is zero.
+	timeout time.Duration
 }
 
-// newClient follows no redirect, which would take the key along.
-func newClient(silence time.Duration) *http.Client {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = 64
-	// HTTP/2 would send the calls that fetch a lost run's files down the same dead connection.
-	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: silence / 3, PingTimeout: silence * 3 / 5}
-	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+// response is a successful response that has been read in full.
+type response struct {
+	header http.Header
+	body   []byte
 }
 
-// open returns an answer that is a success.
+// do sends the request as open does, and reads the response.
+func (r request) do(ctx context.Context, client *http.Client) (response, error) {
+	timeout := cmp.Or(r.timeout, requestTimeout)
+	timedOut := hint.New("E2B gave no answer in "+timeout.String(), "check your network, and try again")
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timedOut)
+	defer cancel()
+	reply, err := r.open(ctx, client)
+	if err != nil {
+		return response{}, err
+	}
+	defer reply.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(reply.Body, maxResponseSize))
+	return response{header: reply.Header, body: body}, err
+}
+
+// open sends the request, with retries, and returns a successful response whose body the caller must close.
 func (r request) open(ctx context.Context, client *http.Client) (*http.Response, error) {
-	const attempts = 6
-	for attempt, pause := 1, 100*time.Millisecond; ; attempt, pause = attempt+1, 2*pause {
-		response, err := r.send(ctx, client)
-		if err == nil && response.StatusCode < http.StatusMultipleChoices {
-			return response, nil
-		}
-		failure, _ := errors.AsType[*net.OpError](err)
-		again := r.repeatable || (failure != nil && failure.Op == "dial")
-		if err == nil {
-			if seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")); seconds > 0 {
-				pause = time.Duration(min(seconds, 10)) * time.Second
+	const (
+		// An unreachable server gets fewer tries than a busy one.
+		maxTriesIfUnreachable = 3
+		maxTriesIfBusy        = 6
+	)
+	return remote.Retry(ctx, remote.Exponential(2*time.Second), func(try int) (*http.Response, error) {
+		reply, err := r.send(ctx, client)
+		if err != nil {
+			if (r.idempotent || remote.IsDialError(err)) && try < maxTriesIfUnreachable {
+				return nil, remote.TryAgain()
 			}
-			status := response.StatusCode
-			again, err = status == http.StatusTooManyRequests || (r.repeatable && status >= http.StatusInternalServerError), readRefusal(response)
-		} else {
-			again = again && attempt < attempts/2
-		}
-		if !again || attempt == attempts {
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
-		if err := provider.Wait(ctx, pause+rand.N(pause/2)); err != nil { //nolint:gosec // only so that tasks do not ask in step
-			return nil, err
+		if reply.StatusCode < http.StatusMultipleChoices {
+			return reply, nil
 		}
-	}
+		err = readAPIError(reply)
+		if r.mayRetryAfterStatus(reply.StatusCode) && try < maxTriesIfBusy {
+			return nil, remote.TryAgainAfter(remote.RetryAfter(reply))
+		}
+		return nil, cmp.Or(context.Cause(ctx), err)
+	})
 }
 
+func (r request) mayRetryAfterStatus(status int) bool {
+	return status == http.StatusTooManyRequests || (r.idempotent && status >= http.StatusInternalServerError)
+}
+
+// send sends the request once.
 func (r request) send(ctx context.Context, client *http.Client) (*http.Response, error) {
 	outgoing, err := http.NewRequestWithContext(ctx, r.method, r.url, bytes.NewReader(r.body))
 	if err != nil {
 		return nil, err
 	}
 	outgoing.Header = r.header
-	response, err := client.Do(outgoing)
+	reply, err := client.Do(outgoing)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		err = hint.With(fmt.Errorf("cannot reach E2B at %s: %w", outgoing.URL.Host, failure.Err), "check your network, and "+apiVariable+" and "+domainVariable+" if you have set them")
+		return nil, hint.With(fmt.Errorf("cannot reach E2B at %s: %w", outgoing.URL.Host, failure.Err),
+			"check your network, and "+apiVariable+" and "+domainVariable+" if you have set them")
 	}
-	return response, err
+	return reply, err
 }
 
-func readRefusal(response *http.Response) error {
-	defer response.Body.Close()
-	content, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
-	var said struct{ Message string }
-	_ = json.Unmarshal(content, &said) // a proxy answers in its own way
-	return &refusal{response.StatusCode, fmt.Sprintf("E2B answered %d: %.500s", response.StatusCode, cmp.Or(said.Message, http.StatusText(response.StatusCode)))}
-}
-
-// do returns the whole of an answer that is a success.
-func (r request) do(ctx context.Context, client *http.Client) ([]byte, http.Header, error) {
-	patience := cmp.Or(r.patience, requestTimeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, hint.New("E2B gave no answer in "+patience.String(), "check your network, and try again"))
-	defer cancel()
-	response, err := r.open(ctx, client)
-	if err != nil {
-		return nil, nil, err
+// readAPIError reads and closes the body of a response that reports a failure.
+func readAPIError(reply *http.Response) error {
+	defer reply.Body.Close()
+	content, _ := io.ReadAll(io.LimitReader(reply.Body, 64<<10))
+	var body struct{ Message string }
+	_ = json.Unmarshal(content, &body) // The response of a proxy need not be JSON.
+	message := cmp.Or(body.Message, http.StatusText(reply.StatusCode))
+	return &apiError{
+		status:  reply.StatusCode,
+		message: fmt.Sprintf("E2B answered %d: %.500s", reply.StatusCode, message),
 	}
-	defer response.Body.Close()
-	content, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
-	return content, response.Header, err
 }
 
-// encode is for values that cannot fail.
-func encode[T any](value T) []byte {
+// encodeJSON encodes a value of a type that can always be encoded as JSON.
+func encodeJSON[T any](value T) []byte {
 	content, _ := json.Marshal(value)
 	return content
 }
