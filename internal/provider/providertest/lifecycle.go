@@ -1,10 +1,7 @@
 package providertest
 
 import (
-	"context"
 	"errors"
-	"reflect"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -15,36 +12,12 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-func (s suite) expectState(spec provider.Spec, want provider.State) {
-	s.Helper()
-	instance, err := s.Provider.Inspect(s.ctx, spec.ID)
-	testrig.Must(s, err)
-	testrig.Equal(s, "state", instance.State, want)
-	if listed := s.listed(spec.Owner, spec.ID); len(listed) != 1 || !reflect.DeepEqual(listed[0], instance) {
-		s.Errorf("listed %v, want %v", listed, instance)
-	}
-	testrig.Equal(s, "times listed for another owner", len(s.listed("another", spec.ID)), 0)
-}
-
-// listed leaves out other sandboxes: one that another test is making may have no owner yet.
-func (s suite) listed(owner string, id provider.ID) []provider.Instance {
-	s.Helper()
-	all, err := s.Provider.List(s.ctx, owner)
-	testrig.Must(s, err)
-	return slices.DeleteFunc(all, func(i provider.Instance) bool { return i.ID != id })
-}
-
-func (s suite) isGone(id provider.ID) bool {
-	_, err := s.Provider.Inspect(s.ctx, id)
-	return errors.Is(err, provider.ErrNotFound)
-}
-
 func testLifecycle(s suite) {
 	spec := s.create()
-	if !s.Provider.Capabilities().Remote { // which is started in order to be reached
+	if !s.Provider.Capabilities().Remote { // Create has to start a remote sandbox, to install the guest.
 		s.expectState(spec, provider.Created)
 	}
-	process, _ := s.begin(s.ctx, s.connect(spec.ID), shell("echo ready; sleep 600"))
+	process, _ := s.startUntilReady(s.ctx, s.connect(spec.ID), shell("echo ready; sleep 600"))
 	s.expectState(spec, provider.Running)
 
 	var destroyers sync.WaitGroup
@@ -65,7 +38,8 @@ func testLifecycle(s suite) {
 
 func testIDs(s suite) {
 	valid := s.create().ID
-	for _, id := range []provider.ID{"", "..", "x/../y", valid[:8], valid + "/", provider.ID(strings.ToUpper(string(valid))), "{" + valid + "}"} {
+	upperCase := provider.ID(strings.ToUpper(string(valid)))
+	for _, id := range []provider.ID{"", "..", "x/../y", valid[:8], valid + "/", upperCase, "{" + valid + "}"} {
 		spec := s.Spec(s.T)
 		spec.ID = id
 		_, createErr := s.Provider.Create(s.ctx, spec)
@@ -83,25 +57,27 @@ func testIDs(s suite) {
 func testOwnerDeath(s suite) {
 	id := s.create().ID
 	box := s.connect(id)
-	s.begin(s.ctx, box, shell("trap '' TERM HUP; echo ready; sleep 600"))
+	s.startUntilReady(s.ctx, box, shell("trap '' TERM HUP; echo ready; sleep 600"))
 	testrig.Must(s, box.Close())
 	testrig.Eventually(s, "the sandbox to end itself", func() bool {
 		instance, err := s.Provider.Inspect(s.ctx, id)
-		return errors.Is(err, provider.ErrNotFound) || (s.Provider.Capabilities().Remote && instance.State == provider.Stopped)
+		isStoppedRemote := s.Provider.Capabilities().Remote && instance.State == provider.Stopped
+		return errors.Is(err, provider.ErrNotFound) || isStoppedRemote
 	})
 }
 
-// testLingering is owner death where the files go with the sandbox.
-func testLingering(s suite) {
+// testFilesOutlastTheOwner covers the owner's death for a remote sandbox, which holds the only copy of its files.
+// Every process and tunnel must end, but the files must remain.
+func testFilesOutlastTheOwner(s suite) {
 	if !s.Provider.Capabilities().Remote {
-		s.Skip("the back end's sandboxes do not linger")
+		s.Skip("the provider is not remote")
 	}
 	id := s.create(func(spec *provider.Spec) { spec.WorkspaceVolume = true }).ID
 	box := s.connect(id)
 	lasting := shell("echo work >/workspace/f; (setsid sleep 603 >/dev/null 2>&1 &)")
 	lasting.Lasting = true
 	s.wait(box.Start(s.ctx, lasting))
-	s.begin(s.ctx, box, shell("trap '' TERM HUP; "+daemonize))
+	s.startUntilReady(s.ctx, box, shell("trap '' TERM HUP; "+daemonScript))
 	other := s.connect(id)
 	testrig.Must(s, box.Close())
 	select {
@@ -110,14 +86,16 @@ func testLingering(s suite) {
 		s.Fatal("another tunnel outlived the owner's")
 	}
 	later := s.connect(id)
-	s.awaitNoSleepers(later)
-	s.expect(later, "cat /workspace/f", "work\n")
+	s.awaitSleepsEnded(later)
+	s.expectOutput(later, "cat /workspace/f", "work\n")
 }
 
-// daemonize leaves behind a process in a session of its own.
-const daemonize = "(setsid sleep 601 >/dev/null 2>&1 &); until ps | grep -q '[s]leep 601$'; do :; done; echo ready; sleep 602"
+// daemonScript starts a process in a session of its own, prints "ready", and sleeps.
+const daemonScript = "(setsid sleep 601 >/dev/null 2>&1 &); until ps | grep -q '[s]leep 601$'; do :; done; " +
+	"echo ready; sleep 602"
 
-func (s suite) awaitNoSleepers(box *client.Sandbox) {
+// awaitSleepsEnded waits until the long sleeps that the tests' scripts start have all ended.
+func (s suite) awaitSleepsEnded(box *client.Sandbox) {
 	s.Helper()
 	testrig.Eventually(s, "the command's processes to die", func() bool {
 		processes, _ := s.run(box, "ps")
@@ -128,27 +106,30 @@ func (s suite) awaitNoSleepers(box *client.Sandbox) {
 func testKept(s suite) {
 	spec := s.create(func(spec *provider.Spec) { spec.Keep = true })
 	first := s.connect(spec.ID)
-	s.expect(first, "echo kept >~/note", "")
-	s.begin(s.ctx, first, shell(daemonize))
+	s.expectOutput(first, "echo kept >~/note", "")
+	s.startUntilReady(s.ctx, first, shell(daemonScript))
 	testrig.Must(s, first.Close())
 
 	second := s.connect(spec.ID)
-	s.awaitNoSleepers(second)
-	s.expect(second, "cat ~/note", "kept\n")
+	s.awaitSleepsEnded(second)
+	s.expectOutput(second, "cat ~/note", "kept\n")
 	s.expectState(spec, provider.Running)
 }
 
 func testLeases(s suite) {
 	var specs []provider.Spec
 	for _, lease := range []tunnel.Lease{{Tether: true}, {Timeout: time.Millisecond, Grace: time.Minute}} {
-		specs = append(specs, s.create(func(spec *provider.Spec) { spec.Keep = true }))
-		box := s.connect(specs[len(specs)-1].ID)
-		_, _ = box.Lease(s.ctx, lease), box.Close() // it may end before it answers
+		spec := s.create(func(spec *provider.Spec) { spec.Keep = true })
+		specs = append(specs, spec)
+		box := s.connect(spec.ID)
+		_ = box.Lease(s.ctx, lease) // The sandbox may end before it answers.
+		_ = box.Close()
 	}
 	for _, spec := range specs {
 		testrig.Eventually(s, "the sandbox to stop", func() bool {
 			instance, err := s.Provider.Inspect(s.ctx, spec.ID)
-			if errors.Is(err, provider.ErrNotFound) && s.Provider.Capabilities().Remote { // whose files go with it
+			// A remote provider may delete a sandbox, with its files, instead of stopping it.
+			if errors.Is(err, provider.ErrNotFound) && s.Provider.Capabilities().Remote {
 				return true
 			}
 			testrig.Must(s, err)
@@ -157,53 +138,11 @@ func testLeases(s suite) {
 	}
 }
 
-func testFurtherTunnel(s suite) {
+func testSecondTunnel(s suite) {
 	id := s.create().ID
-	first, second := s.connect(id), s.connect(id)
-	s.expect(second, "echo shared >~/note", "")
+	first := s.connect(id)
+	second := s.connect(id)
+	s.expectOutput(second, "echo shared >~/note", "")
 	testrig.Must(s, second.Close())
-	s.expect(first, "cat ~/note", "shared\n")
-}
-
-func testAbandoned(s suite) {
-	box := s.start()
-	ctx, cancel := context.WithCancel(s.ctx)
-	process, _ := s.begin(ctx, box, shell(daemonize))
-	cancel()
-	if _, err := process.Wait(); !errors.Is(err, context.Canceled) {
-		s.Errorf("an abandoned command ended with %v", err)
-	}
-	s.awaitNoSleepers(box)
-}
-
-func testHostileWorkload(s suite) {
-	id := s.create(func(spec *provider.Spec) { spec.WorkspaceVolume = s.Provider.Capabilities().Remote }).ID
-	box := s.connect(id)
-	s.expect(box, `for n in $(seq 1 64); do case $n in 9|19|32|33|34) ;; *) kill -$n $PPID;; esac; kill -$n 1 2>/dev/null; done; echo alive`, "alive\n")
-	s.expect(box, `kill -STOP $PPID; echo alive`, "alive\n")
-	s.expect(box, `cat /proc/1/environ /proc/$PPID/environ >/dev/null 2>&1 || echo closed`, "closed\n")
-	if s.Provider.Capabilities().Remote { // its tunnel is one of the processes
-		if _, err := box.Execute(s.ctx, shell("echo work >/workspace/f; kill -9 -1; sleep 600")); !errors.Is(err, client.ErrLost) {
-			s.Errorf("a command that killed its tunnel ended with %v", err)
-		}
-		s.expect(s.connect(id), "cat /workspace/f", "work\n")
-		return
-	}
-	output, exit := s.run(box, `sleep 0.2; kill -9 -1; echo alive; exit 3`)
-	testrig.Equal(s, "output", output, "alive\n")
-	testrig.Equal(s, "exit code", exit.Code, 3)
-}
-
-func testNoNetwork(s suite) {
-	if !s.Provider.Capabilities().NetworkIsolation {
-		s.Skip("the back end does not isolate the network")
-	}
-	box := s.start()
-	if s.Outside == "" {
-		s.expect(box, "ip -o address | grep -v ' lo ' | wc -l", "0\n")
-	} else {
-		_, exit := s.run(box, "nc -w 3 "+strings.Replace(s.Outside, ":", " ", 1))
-		testrig.Equal(s, "it reaches "+s.Outside, exit.Code == 0, s.network() != provider.NetworkNone)
-	}
-	s.expect(box, "nc -l -p 8080 -e echo hello & until nc localhost 8080 2>/dev/null; do sleep 0.05; done", "hello\n")
+	s.expectOutput(first, "cat ~/note", "shared\n")
 }
