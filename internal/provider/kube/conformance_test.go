@@ -16,12 +16,22 @@ import (
 func TestConformance(t *testing.T) {
 	cluster := testrig.NewNamespace(t)
 	p := New(Options{
-		Kubeconfig: cluster.Kubeconfig, CPURequest: 0.01, MemoryRequest: 16 << 20, Grace: time.Hour, Lifetime: time.Hour, StartTimeout: testrig.Patience,
-		Guests: binary.Store{Source: os.DirFS(testrig.Root(t)), Dir: testrig.TempDir(t)}, Log: &testrig.Buffer{},
+		Kubeconfig:    cluster.Kubeconfig,
+		CPURequest:    0.01,
+		MemoryRequest: 16 << 20,
+		Grace:         time.Hour,
+		Lifetime:      time.Hour,
+		StartTimeout:  testrig.Patience,
+		Guests:        binary.Store{Source: os.DirFS(testrig.Root(t)), Dir: testrig.TempDir(t)},
+		Log:           &testrig.Buffer{},
 	})
 	spec := provider.Spec{Image: testrig.Image, Pull: provider.PullNever, Network: provider.NetworkBridge}
 	if testrig.EnforcesPolicy() {
 		spec.Network = provider.NetworkNone
 	}
-	providertest.Run(t, providertest.Target{Provider: p, Spec: func(*testing.T) provider.Spec { return spec }, Outside: testrig.NodeAPI})
+	providertest.Run(t, providertest.Target{
+		Provider: p,
+		Spec:     func(*testing.T) provider.Spec { return spec },
+		Outside:  testrig.NodeAPI,
+	})
 }

@@ -1,75 +1,66 @@
-// Package kube is the back end for Kubernetes: one pod for each sandbox.
+// Package kube is the provider for Kubernetes. Each sandbox is one pod.
 //
-// Of client-go it takes only the kubeconfig, the credentials and the WebSocket.
-// The typed clients would add their schemes to every start of the program.
+// It uses client-go only for the kubeconfig, the credentials and the WebSocket handshake, and declares
+// its own types for the API's objects. The typed clients would register their schemes at every start of the program.
 package kube
 
 import (
-	"context"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
+	"cmp"
 	"sync"
 	"time"
 
 	"parallel-cc/internal/guest/binary"
-	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/provider/remote"
 )
 
-// Name is the provider's.
+// Name is the name by which users choose this provider.
 const Name = "kubernetes"
 
-// Options configures the back end.
+// Options configures the provider.
 type Options struct {
-	// Kubeconfig is empty for the files that kubectl would read, and so are
-	// Context and Namespace for its choices.
+	// Kubeconfig, Context and Namespace are each empty to use what kubectl would.
 	Kubeconfig, Context, Namespace string
-	// CPURequest and MemoryRequest give way to a lower limit.
+	// CPURequest and MemoryRequest are lowered to a sandbox's limit, if that is less.
 	CPURequest    float64
 	MemoryRequest int64
-	// Disk, unless zero, is the request and the limit of ephemeral storage.
+	// Disk, unless it is zero, is both the request and the limit for ephemeral storage.
 	Disk        int64
 	PullSecrets []string
-	// Grace is how long a pod keeps its files without an owner, and Lifetime how long it may last at all.
-	Grace, Lifetime time.Duration
-	// StartTimeout is how long a pod may be stuck before it has started.
+	// Grace is how long a pod keeps its files after it has lost its owner.
+	Grace time.Duration
+	// Lifetime is how long a pod may exist, unless its command's timeout needs longer.
+	Lifetime time.Duration
+	// StartTimeout is how long a pod that has not yet started may be stuck.
 	StartTimeout time.Duration
-	// Silence is how long a tunnel may go without a sign of life. Zero is 45 seconds.
+	// Silence is how long a tunnel may receive nothing before it counts as lost. Zero means remote.DefaultSilence.
 	Silence time.Duration
 	Guests  binary.Store
 	Log     provider.Log
 }
 
-// Provider implements provider.Provider. It reads the kubeconfig on first use.
+// Provider implements provider.Provider.
 type Provider struct {
 	options Options
-	cluster func() (*cluster, error)
+	// cluster reads the kubeconfig on first use.
+	cluster  func() (*cluster, error)
+	progress *progress
 
 	mu sync.Mutex
-	// stages holds how far this process has got with each sandbox that it has not removed.
-	stages    map[provider.ID]stage
-	elsewhere map[string]*Provider
+	// byLocation holds the providers that At has returned.
+	byLocation map[string]*Provider
 }
 
-// New returns the back end.
-func New(options Options) *Provider { return newAt(options, "") }
+// New returns the provider.
+func New(options Options) *Provider { return newProvider(options, loadCluster) }
 
-// newAt insists on a server, unless that is empty.
-func newAt(options Options, server string) *Provider {
-	if options.Silence == 0 {
-		options.Silence = 45 * time.Second
-	}
+func newProvider(options Options, load func(Options) (*cluster, error)) *Provider {
+	options.Silence = cmp.Or(options.Silence, remote.DefaultSilence)
 	return &Provider{
-		options: options, stages: map[provider.ID]stage{}, elsewhere: map[string]*Provider{},
-		cluster: sync.OnceValues(func() (*cluster, error) {
-			c, err := loadCluster(options)
-			if server != "" && (err != nil || c.server != server) {
-				return nil, hint.New(fmt.Sprintf("that run is on the cluster at %s, as the context %s, which this kubeconfig does not have", server, options.Context), "set KUBECONFIG as it was then")
-			}
-			return c, err
-		}),
+		options:    options,
+		cluster:    sync.OnceValues(func() (*cluster, error) { return load(options) }),
+		progress:   &progress{stages: map[provider.ID]stage{}},
+		byLocation: map[string]*Provider{},
 	}
 }
 
@@ -78,7 +69,13 @@ func (*Provider) Name() string { return Name }
 
 // Capabilities implements provider.Provider.
 func (p *Provider) Capabilities() provider.Capabilities {
-	return provider.Capabilities{Images: true, ResourceLimits: true, NetworkIsolation: true, Remote: true, GracePeriod: p.options.Grace}
+	return provider.Capabilities{
+		Images:           true,
+		ResourceLimits:   true,
+		NetworkIsolation: true,
+		Remote:           true,
+		GracePeriod:      p.options.Grace,
+	}
 }
 
 // Features implements provider.Provider.
@@ -86,70 +83,17 @@ func (p *Provider) Features() provider.Features {
 	return provider.Features{Volumes: p, Locator: p, ContextSwitcher: p, Rechecker: p}
 }
 
-// Close implements provider.Provider. Connections end with the process.
+// Close implements provider.Provider. It does nothing, because the connections end with the process.
 func (*Provider) Close() error { return nil }
 
-const namespacePart = "/namespaces/"
-
-// Location implements provider.Locator.
-func (p *Provider) Location(context.Context) string {
-	c, err := p.cluster()
-	if err != nil {
-		return ""
-	}
-	return c.server + namespacePart + c.namespace + "#" + c.context
-}
-
-// At implements provider.ContextSwitcher.
-func (p *Provider) At(ctx context.Context, location string) provider.Provider {
-	address, name, _ := strings.Cut(location, "#")
-	cut := strings.LastIndex(address, namespacePart)
-	if cut < 0 || location == p.Location(ctx) {
-		return p
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.elsewhere[location] == nil {
-		options := p.options
-		options.Context, options.Namespace = name, address[cut+len(namespacePart):]
-		p.elsewhere[location] = newAt(options, address[:cut])
-	}
-	return p.elsewhere[location]
-}
-
-// reach validates id.
-func (p *Provider) reach(id provider.ID) (*cluster, error) {
+// clusterFor validates id, and returns the cluster.
+func (p *Provider) clusterFor(id provider.ID) (*cluster, error) {
 	if err := id.Validate(); err != nil {
 		return nil, err
 	}
 	return p.cluster()
 }
 
-type stage int
-
-const (
-	foreign stage = iota
-	// planned means that the cluster has nothing of it, and requested that it may have.
-	planned
-	requested
-	live
-)
-
-// advance returns the stage that a sandbox was at.
-func (p *Provider) advance(id provider.ID, to stage) (was stage) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if was, p.stages[id] = p.stages[id], to; to == foreign {
-		delete(p.stages, id)
-	}
-	return was
-}
-
-func (p *Provider) hasLive() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return slices.Contains(slices.Collect(maps.Values(p.stages)), live)
-}
-
-// podName is known before the pod exists, so that even a create whose answer never came can be undone.
+// podName names a sandbox's pod and its NetworkPolicy. The name depends only on the id,
+// so that Destroy can remove a pod even if the response to its creation never arrived.
 func podName(id provider.ID) string { return "parallel-cc-" + string(id) }

@@ -3,19 +3,19 @@ package kube
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"net/url"
 
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/provider/remote"
 )
 
 // Inspect implements provider.Provider.
 func (p *Provider) Inspect(ctx context.Context, id provider.ID) (provider.Instance, error) {
-	c, err := p.reach(id)
+	c, err := p.clusterFor(id)
 	if err != nil {
 		return provider.Instance{}, err
 	}
-	found, err := c.pod(ctx, podName(id))
+	found, err := c.getPod(ctx, podName(id))
 	if err != nil {
 		return provider.Instance{}, err
 	}
@@ -26,42 +26,46 @@ func (p *Provider) Inspect(ctx context.Context, id provider.ID) (provider.Instan
 }
 
 // List implements provider.Provider.
-func (p *Provider) List(ctx context.Context, owner string) (instances []provider.Instance, err error) {
+func (p *Provider) List(ctx context.Context, owner string) ([]provider.Instance, error) {
 	c, err := p.cluster()
 	if err != nil {
 		return nil, err
 	}
-	pods, err := list[*pod](ctx, c, c.pods(), url.Values{"labelSelector": {ownerLabel + "=" + owner}})
+	pods, err := list[*pod](ctx, c, c.podsPath(), url.Values{"labelSelector": {ownerLabel + "=" + owner}})
+	var instances []provider.Instance
 	for _, found := range pods {
-		if id := provider.ID(found.Metadata.Labels[sessionLabel]); id.Validate() == nil && found.Metadata.Name == podName(id) {
+		id := provider.ID(found.Metadata.Labels[sessionLabel])
+		if id.Validate() == nil && found.Metadata.Name == podName(id) {
 			instances = append(instances, found.instance(id))
 		}
 	}
 	return instances, err
 }
 
-// RemoveKeepVolumes implements provider.VolumeProvider. The files are the pod's, and so last only for its grace period.
+// RemoveKeepVolumes implements provider.VolumeProvider. The files are part of the pod,
+// so it ends only the processes, and the files last only for the grace period.
 func (p *Provider) RemoveKeepVolumes(ctx context.Context, id provider.ID) error {
-	c, err := p.reach(id)
+	c, err := p.clusterFor(id)
 	if err != nil {
 		return err
 	}
-	p.advance(id, foreign)
-	found, err := c.pod(ctx, podName(id))
-	switch {
-	case err != nil || found == nil:
+	p.progress.remove(id)
+	found, err := c.getPod(ctx, podName(id))
+	if err != nil || found == nil {
 		return err
-	case found.isOver():
+	}
+	if found.hasEnded() {
 		return p.Destroy(ctx, id)
-	case found.isRunning():
-		if _, err := c.runGuest(ctx, podName(id), "order", socketName, "vacate"); err != nil {
+	}
+	if found.isRunning() {
+		if _, err := c.run(ctx, podName(id), remote.EndProcessesCommand()...); err != nil {
 			p.options.Log.Debugf("the pod's processes end with their tunnels: %v", err)
 		}
 	}
 	return context.Cause(ctx)
 }
 
-// PruneCaches implements provider.VolumeProvider. A pod's caches go with it.
+// PruneCaches implements provider.VolumeProvider. There are none to prune, because caches go with their pod.
 func (*Provider) PruneCaches(context.Context, string) ([]string, error) { return nil, nil }
 
 // Destroy implements provider.Provider.
@@ -69,40 +73,40 @@ func (p *Provider) Destroy(ctx context.Context, id provider.ID) error {
 	if err := id.Validate(); err != nil {
 		return err
 	}
-	if p.advance(id, foreign) == planned {
+	if p.progress.remove(id) == stageNoPod {
 		return nil
 	}
 	c, err := p.cluster()
 	if err != nil {
 		return err
 	}
-	// Not yet with no grace at all: the pod would be forgotten, and lose its policy, while it still ran.
-	latest, err := c.delete(ctx, podName(id), 1)
-	if err == nil && latest.isRunning() {
-		hurrying, stop := context.WithCancel(ctx)
-		defer stop()
-		go func() { _, _ = c.runGuest(hurrying, podName(id), "order", socketName, "exit") }() // it discards TERM, and the node would wait two seconds
-	}
-	if err == nil && latest != nil {
-		err = c.follow(ctx, podName(id), func(now *pod) bool {
-			latest = now
-			return now.isOver()
-		})
-	}
-	if err == nil && latest != nil { // the node would first remove its volumes
-		_, err = c.delete(ctx, podName(id), 0)
-	}
-	if err != nil {
+	if err := c.destroyPod(ctx, podName(id)); err != nil {
 		return fmt.Errorf("delete the pod: %w", err)
 	}
 	return nil
 }
 
-// delete returns the pod as it then stands, and nil if there was none.
-func (c *cluster) delete(ctx context.Context, name string, graceSeconds int) (*pod, error) {
-	deleted, err := exchange[*pod](ctx, c, http.MethodDelete, c.pods()+"/"+name, fmt.Appendf(nil, `{"gracePeriodSeconds":%d}`, graceSeconds))
-	if hasCode(err, http.StatusNotFound) {
-		return nil, nil
+// destroyPod deletes a pod, and returns once its processes have ended.
+func (c *cluster) destroyPod(ctx context.Context, name string) error {
+	// With no grace period at all, the cluster would forget the pod, and so delete its policy, while it still ran.
+	latest, err := c.deletePod(ctx, name, 1)
+	if err != nil || latest == nil {
+		return err
 	}
-	return deleted, err
+	if latest.isRunning() {
+		// The guest ignores SIGTERM, and the node would wait two seconds before it killed the container.
+		exitCtx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		go func() { _, _ = c.run(exitCtx, name, remote.ExitCommand()...) }()
+	}
+	err = c.watchPod(ctx, name, func(current *pod) bool {
+		latest = current
+		return current.hasEnded()
+	})
+	if err != nil || latest == nil {
+		return err
+	}
+	// Otherwise the pod would remain until the node had removed its volumes.
+	_, err = c.deletePod(ctx, name, 0)
+	return err
 }

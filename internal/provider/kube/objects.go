@@ -1,47 +1,44 @@
 package kube
 
 import (
-	"math"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"parallel-cc/internal/provider"
 )
 
-// These types hold the fields of the API's objects that we write or read.
+// These types mirror those of k8s.io/api, with only the fields that this provider writes or reads.
+// A boolean that hardens the pod has no omitempty, because the API's default for it may be true.
 
-type metadata struct {
+type objectMeta struct {
 	Name              string            `json:"name"`
 	Labels            map[string]string `json:"labels,omitempty"`
 	Annotations       map[string]string `json:"annotations,omitempty"`
-	OwnerReferences   []owner           `json:"ownerReferences,omitempty"`
+	OwnerReferences   []ownerReference  `json:"ownerReferences,omitempty"`
 	UID               string            `json:"uid,omitempty"`
 	ResourceVersion   string            `json:"resourceVersion,omitempty"`
 	DeletionTimestamp string            `json:"deletionTimestamp,omitempty"`
 }
 
-type kind struct {
+type typeMeta struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 }
 
-type owner struct {
-	kind
+type ownerReference struct {
+	typeMeta
 	Name string `json:"name"`
 	UID  string `json:"uid"`
 }
 
-type named struct {
+type objectReference struct {
 	Name string `json:"name"`
 }
 
 type pod struct {
-	kind
-	Metadata metadata  `json:"metadata"`
-	Spec     podSpec   `json:"spec"`
-	Status   podStatus `json:"status,omitzero"`
+	typeMeta
+	Metadata objectMeta `json:"metadata"`
+	Spec     podSpec    `json:"spec"`
+	Status   podStatus  `json:"status,omitzero"`
 }
 
 type podSpec struct {
@@ -55,33 +52,33 @@ type podSpec struct {
 	Hostname                      string            `json:"hostname"`
 	NodeSelector                  map[string]string `json:"nodeSelector"`
 	RuntimeClassName              string            `json:"runtimeClassName,omitempty"`
-	ImagePullSecrets              []named           `json:"imagePullSecrets,omitempty"`
+	ImagePullSecrets              []objectReference `json:"imagePullSecrets,omitempty"`
 }
 
 type container struct {
-	Name            string          `json:"name"`
-	Image           string          `json:"image"`
-	ImagePullPolicy string          `json:"imagePullPolicy"`
-	Command         []string        `json:"command"`
-	WorkingDir      string          `json:"workingDir"`
-	Env             []variable      `json:"env"`
-	Stdin           bool            `json:"stdin"`
-	Resources       resources       `json:"resources"`
-	SecurityContext securityContext `json:"securityContext"`
-	VolumeMounts    []volumeMount   `json:"volumeMounts"`
+	Name            string               `json:"name"`
+	Image           string               `json:"image"`
+	ImagePullPolicy string               `json:"imagePullPolicy"`
+	Command         []string             `json:"command"`
+	WorkingDir      string               `json:"workingDir"`
+	Env             []envVar             `json:"env"`
+	Stdin           bool                 `json:"stdin"`
+	Resources       resourceRequirements `json:"resources"`
+	SecurityContext securityContext      `json:"securityContext"`
+	VolumeMounts    []volumeMount        `json:"volumeMounts"`
 }
 
-type variable struct {
+type envVar struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
 }
 
-type resources struct {
-	Requests amounts `json:"requests"`
-	Limits   amounts `json:"limits"`
+type resourceRequirements struct {
+	Requests resourceList `json:"requests"`
+	Limits   resourceList `json:"limits"`
 }
 
-type amounts struct {
+type resourceList struct {
 	CPU    string `json:"cpu,omitempty"`
 	Memory string `json:"memory,omitempty"`
 	Disk   string `json:"ephemeral-storage,omitempty"`
@@ -115,10 +112,10 @@ type volume struct {
 }
 
 type downwardAPI struct {
-	Items []downwardFile `json:"items"`
+	Items []downwardAPIFile `json:"items"`
 }
 
-type downwardFile struct {
+type downwardAPIFile struct {
 	Path     string `json:"path"`
 	FieldRef struct {
 		FieldPath string `json:"fieldPath"`
@@ -128,11 +125,11 @@ type downwardFile struct {
 type podStatus struct {
 	Phase, Reason, Message string
 	StartTime              time.Time
-	Conditions             []condition
+	Conditions             []podCondition
 	ContainerStatuses      []containerStatus
 }
 
-type condition struct{ Type, Status, Reason, Message string }
+type podCondition struct{ Type, Status, Reason, Message string }
 
 type containerStatus struct {
 	Name, ImageID    string
@@ -145,63 +142,22 @@ type containerState struct {
 	ExitCode        int
 }
 
-// container returns ours. A cluster may have added others.
-func (p *pod) container() (ours containerStatus) {
-	if i := slices.IndexFunc(p.Status.ContainerStatuses, func(c containerStatus) bool { return c.Name == containerName }); i >= 0 {
-		ours = p.Status.ContainerStatuses[i]
-	}
-	return ours
-}
-
-func (p *pod) condition(name string) (found condition) {
-	if i := slices.IndexFunc(p.Status.Conditions, func(c condition) bool { return c.Type == name }); i >= 0 {
-		found = p.Status.Conditions[i]
-	}
-	return found
-}
-
-// isOver also holds for nil. The files of such a pod are out of reach.
-func (p *pod) isOver() bool {
-	return p == nil || p.Status.Phase == "Succeeded" || p.Status.Phase == "Failed"
-}
-
-// timeLeft is until its deadline, after which it has evictionGrace, and its status does not yet say so.
-func (p *pod) timeLeft() time.Duration {
-	if p.Status.StartTime.IsZero() || p.Spec.ActiveDeadlineSeconds == 0 {
-		return math.MaxInt64
-	}
-	return time.Until(p.Status.StartTime.Add(time.Duration(p.Spec.ActiveDeadlineSeconds) * time.Second))
-}
-
-func (p *pod) isRunning() bool { return !p.isOver() && p.container().State.Running != nil }
-
-func (p *pod) instance(id provider.ID) provider.Instance {
-	instance := provider.Instance{ID: id, Handle: p.Metadata.Name, State: provider.Running}
-	switch {
-	case p.isOver():
-		instance.State = provider.Stopped
-	case p.Status.Phase != "Running":
-		instance.State = provider.Created
-	}
-	return instance
-}
-
 type event struct{ Type, Message string }
 
 type networkPolicy struct {
-	kind
-	Metadata metadata `json:"metadata"`
+	typeMeta
+	Metadata objectMeta `json:"metadata"`
 	Spec     struct {
 		PodSelector metav1.LabelSelector `json:"podSelector"`
 		PolicyTypes []string             `json:"policyTypes"`
-		// Each rule allows something.
+		// Every rule allows some traffic, so only the number of rules matters.
 		Ingress []struct{} `json:"ingress,omitempty"`
 		Egress  []struct{} `json:"egress,omitempty"`
 	} `json:"spec"`
 }
 
 type accessReview struct {
-	kind
+	typeMeta
 	Spec struct {
 		ResourceAttributes permission `json:"resourceAttributes"`
 	} `json:"spec"`

@@ -10,119 +10,147 @@ import (
 	"strings"
 	"sync"
 
-	"k8s.io/client-go/rest"
-
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 )
 
-// oldestMinor is that of the first Kubernetes with protocol.
-const oldestMinor = 30
+// minMinorVersion is the minor version of the first Kubernetes that has execProtocol.
+const minMinorVersion = 30
 
 // Probe implements provider.Provider.
-func (p *Provider) Probe(ctx context.Context, spec provider.Spec) (report provider.Report) {
-	add := func(checks ...provider.Check) { report.Checks = append(report.Checks, checks...) }
+func (p *Provider) Probe(ctx context.Context, spec provider.Spec) provider.Report {
 	c, err := p.cluster()
-	if err == nil {
-		report.Version, err = c.version(ctx, spec.SkipAuth)
+	if err != nil {
+		return provider.Report{Checks: []provider.Check{provider.Failed("cluster", err)}}
 	}
+	version, err := c.version(ctx, spec.SkipAuth)
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = c.explain(errSilent)
+		err = c.explain(errNoResponse)
 	}
 	if err != nil {
-		report.Version = ""
-		add(provider.Failed("cluster", err))
+		return provider.Report{Checks: []provider.Check{provider.Failed("cluster", err)}}
+	}
+	report := provider.Report{Version: version, EnforcesLimits: true}
+	add := func(check provider.Check) { report.Checks = append(report.Checks, check) }
+	detail := fmt.Sprintf("%s at %s, context %s, namespace %s",
+		strings.TrimSpace("Kubernetes "+version), c.server, c.context, c.namespace)
+	add(provider.Check{Name: "cluster", Status: provider.OK, Detail: detail})
+	if spec.SkipAuth {
 		return report
 	}
-	report.EnforcesLimits = true
-	detail := fmt.Sprintf("%s at %s, context %s, namespace %s", strings.TrimSpace("Kubernetes "+report.Version), c.server, c.context, c.namespace)
-	if add(provider.Check{Name: "cluster", Status: provider.OK, Detail: detail}); spec.SkipAuth {
-		return report
-	}
-	if err := check(spec); err != nil {
+
+	if err := validateSpec(spec); err != nil {
 		add(provider.Failed("settings", err))
 	}
-	add(c.permissionCheck(ctx, spec.Network != provider.NetworkBridge))
+	add(c.checkPermissions(ctx, isIsolated(spec)))
 	if _, failed := report.Problem(); !failed {
-		add(c.admissionCheck(ctx, spec, p.options))
+		add(c.checkAdmission(ctx, spec, p.options))
 	}
-	add(provider.Check{Name: "process limit", Status: provider.Info, Detail: "only the node's own podPidsLimit applies"})
+	add(provider.Check{
+		Name:   "process limit",
+		Status: provider.Info,
+		Detail: "only the node's own podPidsLimit applies",
+	})
 	_, failed := report.Problem()
-	report.Ready, report.Slow = !failed, true
+	report.Ready = !failed
+	report.Slow = true
 	return report
 }
 
-// version may be empty if the cluster tells it only to those who log in.
-func (c *cluster) version(ctx context.Context, anonymous bool) (string, error) {
-	if anonymous {
-		c = &cluster{config: rest.AnonymousClientConfig(c.config), context: c.context, namespace: c.namespace}
-		if err := c.prepare(); err != nil {
-			return "", err
-		}
+// version returns the cluster's version, and fails if that is too old. With skipAuth it sends no credential,
+// and returns "" if the cluster tells its version only to those who log in.
+func (c *cluster) version(ctx context.Context, skipAuth bool) (string, error) {
+	if !skipAuth {
+		return c.checkedVersion(ctx)
 	}
-	version, err := get[struct{ GitVersion, Minor string }](ctx, c, "/version")
-	if anonymous && (hasCode(err, http.StatusUnauthorized) || hasCode(err, http.StatusForbidden)) {
+	anonymous, err := c.withoutCredentials()
+	if err != nil {
+		return "", err
+	}
+	version, err := anonymous.checkedVersion(ctx)
+	if hasCode(err, http.StatusUnauthorized) || hasCode(err, http.StatusForbidden) {
 		return "", nil
 	}
-	if minor, _ := strconv.Atoi(strings.TrimSuffix(version.Minor, "+")); err == nil && minor < oldestMinor {
-		err = hint.New(fmt.Sprintf("the cluster at %s has Kubernetes %s", c.server, version.GitVersion), fmt.Sprintf("use one with 1.%d or later", oldestMinor))
-	}
-	return strings.TrimPrefix(version.GitVersion, "v"), err
+	return version, err
 }
 
-// permissions returns those of the minimal Role, but for events, which only improve a message.
-func permissions(fenced bool) (all []permission) {
-	add := func(group, resource, subresource string, verbs ...string) {
+func (c *cluster) checkedVersion(ctx context.Context) (string, error) {
+	info, err := get[struct{ GitVersion, Minor string }](ctx, c, "/version")
+	if err != nil {
+		return "", err
+	}
+	if minor, _ := strconv.Atoi(strings.TrimSuffix(info.Minor, "+")); minor < minMinorVersion {
+		return "", hint.New(fmt.Sprintf("the cluster at %s has Kubernetes %s", c.server, info.GitVersion),
+			fmt.Sprintf("use one with 1.%d or later", minMinorVersion))
+	}
+	return strings.TrimPrefix(info.GitVersion, "v"), nil
+}
+
+// requiredPermissions returns the permissions of the documented Role.
+// It leaves out the one to read events, which only improves an error message.
+func requiredPermissions(namespace string, isolated bool) []permission {
+	var all []permission
+	add := func(p permission, verbs ...string) {
+		p.Namespace = namespace
 		for _, verb := range verbs {
-			all = append(all, permission{Verb: verb, Group: group, Resource: resource, Subresource: subresource})
+			p.Verb = verb
+			all = append(all, p)
 		}
 	}
-	add("", "pods", "", "create", "get", "list", "watch", "delete")
-	if add("", "pods", "exec", "get", "create"); fenced {
-		add("networking.k8s.io", "networkpolicies", "", "create", "get", "list")
+	add(permission{Resource: "pods"}, "create", "get", "list", "watch", "delete")
+	add(permission{Resource: "pods", Subresource: "exec"}, "get", "create")
+	if isolated {
+		add(permission{Group: "networking.k8s.io", Resource: "networkpolicies"}, "create", "get", "list")
 	}
 	return all
 }
 
-func (c *cluster) permissionCheck(ctx context.Context, fenced bool) provider.Check {
+func (c *cluster) checkPermissions(ctx context.Context, isolated bool) provider.Check {
 	const name = "permissions"
-	wanted := permissions(fenced)
-	reviews, errs := make([]accessReview, len(wanted)), make([]error, len(wanted))
-	var asking sync.WaitGroup
-	for i := range wanted {
-		review := accessReview{kind: kind{"authorization.k8s.io/v1", "SelfSubjectAccessReview"}}
-		review.Spec.ResourceAttributes = wanted[i]
-		review.Spec.ResourceAttributes.Namespace = c.namespace
-		asking.Go(func() {
-			reviews[i], errs[i] = post(ctx, c, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", review)
-		})
+	required := requiredPermissions(c.namespace, isolated)
+	allowed := make([]bool, len(required))
+	errs := make([]error, len(required))
+	var requests sync.WaitGroup
+	for i, p := range required {
+		requests.Go(func() { allowed[i], errs[i] = c.isAllowed(ctx, p) })
 	}
-	asking.Wait()
+	requests.Wait()
+
 	var missing []string
-	for i, review := range reviews {
+	for i, p := range required {
 		if errs[i] != nil {
 			return provider.Failed(name, errs[i])
 		}
-		if !review.Status.Allowed {
-			missing = append(missing, wanted[i].Verb+" "+path.Join(wanted[i].Resource, wanted[i].Subresource))
+		if !allowed[i] {
+			missing = append(missing, p.Verb+" "+path.Join(p.Resource, p.Subresource))
 		}
 	}
 	if len(missing) > 0 {
-		return provider.Failed(name, hint.New("in the namespace "+c.namespace+" you may not: "+strings.Join(missing, ", "), "ask for the Role in docs/kubernetes.md, or choose another --namespace"))
+		message := "in the namespace " + c.namespace + " you may not: " + strings.Join(missing, ", ")
+		return provider.Failed(name, hint.New(message, askForRoleHint))
 	}
 	return provider.Check{Name: name, Status: provider.OK, Detail: "all that a sandbox needs"}
 }
 
-// admissionCheck has the cluster judge a pod without making it.
-func (c *cluster) admissionCheck(ctx context.Context, spec provider.Spec, options Options) provider.Check {
+func (c *cluster) isAllowed(ctx context.Context, p permission) (bool, error) {
+	review := accessReview{typeMeta: typeMeta{APIVersion: "authorization.k8s.io/v1", Kind: "SelfSubjectAccessReview"}}
+	review.Spec.ResourceAttributes = p
+	result, err := post(ctx, c, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", review)
+	return result.Status.Allowed, err
+}
+
+// checkAdmission asks the cluster whether it would admit the sandbox's pod, without creating that.
+func (c *cluster) checkAdmission(ctx context.Context, spec provider.Spec, options Options) provider.Check {
 	const name = "admission"
-	spec.ID, spec.Owner = provider.NewID(), "doctor"
-	_, err := post(ctx, c, c.pods()+"?dryRun=All", podFor(spec, options))
-	if _, problem := quotaProblem(err); problem != nil {
-		return provider.Failed(name, problem)
+	spec.ID = provider.NewID()
+	spec.Owner = "doctor"
+	_, err := post(ctx, c, c.podsPath()+"?dryRun=All", podFor(spec, options))
+	if _, quotaErr := explainQuotaError(err); quotaErr != nil {
+		return provider.Failed(name, quotaErr)
 	}
 	if err != nil {
-		return provider.Failed(name, explainCreate(err))
+		return provider.Failed(name, explainCreateError(err))
 	}
-	return provider.Check{Name: name, Status: provider.OK, Detail: "the namespace admits the pod, which is fit for the level restricted"}
+	const detail = "the namespace admits the pod, which is fit for the level restricted"
+	return provider.Check{Name: name, Status: provider.OK, Detail: detail}
 }

@@ -1,0 +1,154 @@
+package kube
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+)
+
+// The phases of a pod that this provider tells apart.
+const (
+	phaseRunning   = "Running"
+	phaseSucceeded = "Succeeded"
+	phaseFailed    = "Failed"
+)
+
+// sandboxContainer returns the status of the sandbox's container. A cluster may have added other containers.
+func (p *pod) sandboxContainer() containerStatus {
+	for _, c := range p.Status.ContainerStatuses {
+		if c.Name == containerName {
+			return c
+		}
+	}
+	return containerStatus{}
+}
+
+// condition returns the zero value if the pod has no condition of that type.
+func (p *pod) condition(conditionType string) podCondition {
+	for _, c := range p.Status.Conditions {
+		if c.Type == conditionType {
+			return c
+		}
+	}
+	return podCondition{}
+}
+
+// hasEnded reports whether the pod has ended, so that its files are out of reach. A nil pod has ended.
+func (p *pod) hasEnded() bool {
+	return p == nil || p.Status.Phase == phaseSucceeded || p.Status.Phase == phaseFailed
+}
+
+func (p *pod) isRunning() bool { return !p.hasEnded() && p.sandboxContainer().State.Running != nil }
+
+func (p *pod) isUnschedulable() bool { return p.condition("PodScheduled").Status == "False" }
+
+// timeLeft returns the time until the pod's deadline. After the deadline the pod
+// runs on for terminationGrace, during which its status does not show that it is ending.
+func (p *pod) timeLeft() time.Duration {
+	if p.Status.StartTime.IsZero() || p.Spec.ActiveDeadlineSeconds == 0 {
+		return math.MaxInt64
+	}
+	return time.Until(p.Status.StartTime.Add(time.Duration(p.Spec.ActiveDeadlineSeconds) * time.Second))
+}
+
+func (p *pod) instance(id provider.ID) provider.Instance {
+	instance := provider.Instance{ID: id, Handle: p.Metadata.Name, State: provider.Running}
+	switch {
+	case p.hasEnded():
+		instance.State = provider.Stopped
+	case p.Status.Phase != phaseRunning:
+		instance.State = provider.Created
+	}
+	return instance
+}
+
+// startFailure returns why the pod, which may be nil, will never run. It returns nil if the pod may still run.
+func (p *pod) startFailure() error {
+	if p == nil {
+		return p.endReason()
+	}
+	const doesNotStart = "the pod's container does not start: "
+	image := p.Spec.Containers[0].Image
+	c := p.sandboxContainer()
+	waiting := cmp.Or(c.State.Waiting, &containerState{})
+	terminated := cmp.Or(c.State.Terminated, c.LastState.Terminated)
+	switch {
+	case waiting.Reason == "ErrImageNeverPull":
+		return missingImageError(image)
+	case strings.Contains(waiting.Message, "QPS exceeded"):
+		return p.endReason() // The node has many images to pull, and will try this one again.
+	case waiting.Reason == "ErrImagePull", waiting.Reason == "ImagePullBackOff", waiting.Reason == "InvalidImageName":
+		return hint.New("the node cannot pull the image "+image+": "+waiting.Message,
+			"check its name, and that the cluster can reach its registry; "+
+				"a private one needs providers.kubernetes.imagePullSecrets")
+	case terminated != nil && strings.Contains(terminated.Message, "executable file not found"):
+		return hint.New("the image "+image+" has no sh", imageNeedsHint)
+	case terminated != nil:
+		return hint.New(doesNotStart+cmp.Or(terminated.Message, terminated.Reason),
+			"check that the image is for the node's architecture, and has a working sh")
+	case strings.HasSuffix(waiting.Reason, "Error"):
+		return hint.New(doesNotStart+waiting.Message, "check the image, and --user")
+	}
+	return p.endReason()
+}
+
+// missingImageError is for an image that the node lacks and may not pull.
+func missingImageError(image string) error {
+	if provider.IsDefaultImage(image) {
+		return hint.New(
+			"the node does not have "+image+", which is never pulled, since anyone could publish an image of that name",
+			"push it to your registry, as docs/kubernetes.md shows, and name that with --image")
+	}
+	return hint.New("the node does not have the image "+image+", and it is not to be pulled",
+		"push it to a registry that the cluster can reach, and leave out --pull never")
+}
+
+// endReason returns why the pod, which may be nil, has ended or is about to end. Otherwise it returns nil.
+func (p *pod) endReason() error {
+	const runAgain = "run it again"
+	if p == nil {
+		return hint.New("the pod was deleted", runAgain)
+	}
+	disruption := p.condition("DisruptionTarget")
+	switch {
+	case p.Status.Reason == "DeadlineExceeded" || (!p.hasEnded() && p.timeLeft() <= 0):
+		return hint.New("the pod has reached its deadline", "allow longer with providers.kubernetes.lifetime")
+	case p.Status.Reason == "Evicted":
+		return hint.New("the pod was evicted: "+p.Status.Message,
+			"run it again; a pod that stays within its requests is among the last to be evicted")
+	case disruption.Status == "True":
+		return hint.New("the pod was evicted: "+disruption.Message, runAgain)
+	case p.Metadata.DeletionTimestamp != "":
+		return hint.New("the pod is being deleted", runAgain)
+	case p.Status.Phase == phaseSucceeded:
+		return hint.New("the pod has ended itself, after its grace period",
+			"allow longer with providers.kubernetes.gracePeriod")
+	case p.Status.Phase == phaseFailed:
+		return hint.New("the pod has failed: "+cmp.Or(p.Status.Message, p.Status.Reason), runAgain)
+	}
+	return nil
+}
+
+// crashReason returns why the sandbox's container has crashed, or nil if it has not.
+// It ignores the crashes behind the first knownRestarts restarts.
+func (p *pod) crashReason(knownRestarts int) error {
+	c := p.sandboxContainer()
+	terminated := c.State.Terminated
+	if c.RestartCount > knownRestarts || c.State.Waiting != nil {
+		terminated = cmp.Or(terminated, c.LastState.Terminated)
+	}
+	switch {
+	case terminated == nil || terminated.ExitCode == 0:
+		return nil
+	case terminated.Reason == "OOMKilled":
+		return hint.New("out of memory: the node killed the whole sandbox at its limit",
+			"raise the limit with --memory")
+	}
+	return hint.New(fmt.Sprintf("the pod's container ended with %d", terminated.ExitCode),
+		"see `kubectl describe pod "+p.Metadata.Name+"`")
+}
