@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// event is a line of Claude Code's stream-json output, as far as it is shown.
+// event is one line of Claude Code's stream-json output. It has only the fields that a Transcript uses.
 type event struct {
 	Type    string `json:"type"`
 	Subtype string `json:"subtype"`
@@ -16,49 +16,76 @@ type event struct {
 		Content json.RawMessage `json:"content"`
 	} `json:"message"`
 
+	// These fields belong to the subtype api_retry.
 	Attempt    int `json:"attempt"`
 	MaxRetries int `json:"max_retries"`
 	Status     int `json:"error_status"`
 
+	// These fields belong to the type result.
 	IsError bool     `json:"is_error"`
 	Result  string   `json:"result"`
 	Errors  []string `json:"errors"`
 	Turns   int      `json:"num_turns"`
 }
 
+// parseEvent returns false for a line that is not an event.
+func parseEvent(line []byte) (event, bool) {
+	var e event
+	_ = json.Unmarshal(line, &e) // If a new version changes the type of a field, the other fields are still read.
+	return e, e.Type != ""
+}
+
+func (e event) isResult() bool { return e.Type == "result" }
+
+// conclusion returns what a result event says.
+func (e event) conclusion() Conclusion {
+	text := cmp.Or(e.Result, strings.Join(e.Errors, "; "))
+	if e.IsError {
+		text = cmp.Or(text, e.Subtype)
+	}
+	return Conclusion{Failed: e.IsError, Text: text, Turns: e.Turns}
+}
+
+// block is one part of a message: a text, a call of a tool, or the result of a call.
 type block struct {
-	Type    string          `json:"type"`
-	Text    string          `json:"text"`
-	Name    string          `json:"name"`
-	Input   json.RawMessage `json:"input"`
+	Type string `json:"type"`
+	Text string `json:"text"`
+
+	// These fields belong to a call.
+	Name  string          `json:"name"`
+	Input json.RawMessage `json:"input"`
+
+	// These fields belong to a result.
 	Content json.RawMessage `json:"content"`
 	IsError bool            `json:"is_error"`
 }
 
-// blocksOf reads content, which is a list or the text of a single block.
-func blocksOf(content json.RawMessage) (blocks []block) {
+// parseBlocks reads content, which is either a list of blocks or the text of a single block.
+func parseBlocks(content json.RawMessage) []block {
 	var text string
 	if json.Unmarshal(content, &text) == nil {
 		return []block{{Type: "text", Text: text}}
 	}
-	_ = json.Unmarshal(content, &blocks) // show what can be read
+	var blocks []block
+	_ = json.Unmarshal(content, &blocks) // Whatever could be read is still worth showing.
 	return blocks
 }
 
-// output returns what a tool's result says.
-func (b block) output() string {
+// resultText returns the text of a tool's result. Any other kind of content is shown as its type in brackets.
+func (b block) resultText() string {
 	var parts []string
-	for _, part := range blocksOf(b.Content) {
-		if part.Type != "text" {
-			part.Text = "[" + part.Type + "]"
+	for _, part := range parseBlocks(b.Content) {
+		if part.Type == "text" {
+			parts = append(parts, part.Text)
+		} else {
+			parts = append(parts, "["+part.Type+"]")
 		}
-		parts = append(parts, part.Text)
 	}
 	return strings.Join(parts, "\n")
 }
 
-// subject returns the input that says most about a tool's call.
-func (b block) subject() string {
+// mainInput returns the input that says most about a call. For an unknown tool, it returns all of the input as JSON.
+func (b block) mainInput() string {
 	var input struct {
 		Command     string `json:"command"`
 		File        string `json:"file_path"`
@@ -68,6 +95,8 @@ func (b block) subject() string {
 		Query       string `json:"query"`
 		Description string `json:"description"`
 	}
-	_ = json.Unmarshal(b.Input, &input) // then it is shown whole
-	return cmp.Or(input.Command, input.File, input.Notebook, input.Pattern, input.URL, input.Query, input.Description, string(b.Input))
+	_ = json.Unmarshal(b.Input, &input) // Input of another shape is shown as JSON.
+	return cmp.Or(
+		input.Command, input.File, input.Notebook, input.Pattern, input.URL, input.Query, input.Description,
+		string(b.Input))
 }

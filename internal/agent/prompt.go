@@ -1,4 +1,3 @@
-// Package agent knows Claude Code: how it is started, and how its events read.
 package agent
 
 import (
@@ -10,21 +9,22 @@ import (
 	"parallel-cc/internal/textfile"
 )
 
-// MaxPrompt is in characters.
+// MaxPrompt is the greatest number of characters in a prompt.
 const MaxPrompt = 100_000
 
-// CheckPrompt refuses one that is blank or too long.
+// CheckPrompt refuses a prompt that is blank or too long.
 func CheckPrompt(prompt string) error {
 	if strings.TrimSpace(prompt) == "" {
 		return hint.New("the prompt is empty", "say what the agent is to do")
 	}
 	if length := utf8.RuneCountInString(prompt); length > MaxPrompt {
-		return hint.New(fmt.Sprintf("the prompt has %d characters, over the limit of %d", length, MaxPrompt), "put the material in a file of the checkout, and name that in the prompt")
+		return hint.New(fmt.Sprintf("the prompt has %d characters, over the limit of %d", length, MaxPrompt),
+			"put the material in a file of the checkout, and name that in the prompt")
 	}
 	return nil
 }
 
-// DecodePrompt reads a file's content as its author saw it.
+// DecodePrompt decodes the content of a prompt file, and checks the prompt. name is what errors call the file.
 func DecodePrompt(name string, content []byte) (string, error) {
 	prompt, err := textfile.Decode(name, content)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"parallel-cc/internal/agent"
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/secret"
@@ -51,10 +52,11 @@ func (r credentialRules) actionFor(name string, content []byte) fileAction {
 
 // personalStatePaths returns the per-user configuration, histories and logs in a home directory.
 func personalStatePaths() []string {
-	return []string{
-		".config/git/config", ".ssh/config", ".claude", ".claude.json",
+	paths := []string{
+		".config/git/config", ".ssh/config",
 		".bash_history", ".ash_history", ".python_history", ".node_repl_history", ".npm/_logs",
 	}
+	return append(paths, agent.HomePaths()...)
 }
 
 // credentialPaths returns the places in a home directory where tools keep their credentials.

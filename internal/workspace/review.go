@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"parallel-cc/internal/agent"
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/tunnel"
 	"parallel-cc/internal/workspace/gitsync"
@@ -20,11 +21,11 @@ import (
 )
 
 // riskyPatterns match the files that shells, editors, agents, git and build tools act on without showing them to the
-// user. They are matched against names in lower case.
+// user. They are matched against names in lower case. The agent that parallel-cc runs adds patterns of its own.
 const riskyPatterns = `
 	.envrc .env .env.* mise.toml .mise.toml flake.nix shell.nix *.sh *.ps1 *.bat *.cmd
 	.vscode/ .idea/ .devcontainer/ .devcontainer.json *.code-workspace .nvim.lua .exrc .dir-locals.el
-	.claude/ .cursor/ .codex/ .gemini/ .mcp.json claude.md claude.local.md agents.md .parallel-cc.*
+	.cursor/ .codex/ .gemini/ .mcp.json agents.md .parallel-cc.*
 	.git .gitattributes .gitmodules .lfsconfig .husky/ .githooks/ .pre-commit-config.yaml *lefthook*.yml
 	/.github/workflows/ /.github/actions/ .gitlab-ci.yml
 	makefile gnumakefile *.mk cmakelists.txt justfile taskfile.y*ml rakefile gemfile dockerfile *compose.y*ml
@@ -118,7 +119,7 @@ func (p Pending) Review(ctx context.Context, before *FileScan) Review {
 	changed := changedFiles(ctx, p.record, before)
 	names := slices.Sorted(maps.Keys(changed))
 	ignored := findIgnored(ctx, p.record, names)
-	risky := pattern.Compile(strings.Fields(riskyPatterns)...)
+	risky := pattern.Compile(slices.Concat(strings.Fields(riskyPatterns), agent.ProjectPatterns())...)
 	review := Review{Changed: []string{}, Risky: []string{}}
 	for _, name := range names {
 		if !ignored[name] {
