@@ -4,174 +4,131 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
-	"fmt"
 	"io"
 	"net"
-	"net/http"
-	"net/url"
-	"slices"
 	"strings"
-	"sync/atomic"
-	"time"
 
-	"parallel-cc/internal/agent"
 	"parallel-cc/internal/egress"
 	"parallel-cc/internal/egress/allow"
 	"parallel-cc/internal/egress/broker"
-	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/egress/outbound"
-	"parallel-cc/internal/egress/proxy"
 	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/run"
-	"parallel-cc/internal/terminal"
-	"parallel-cc/internal/tunnel"
 )
 
-const egressRemedy = "this is a fault in parallel-cc or in the sandbox's runtime; try without --runtime, and report it"
+const (
+	egressCheckName = "canary egress"
+	egressRemedy    = "this is a fault in parallel-cc or in the sandbox's runtime; try without --runtime, and report it"
+)
 
-// accessChecks say whether this machine could run an agent. Commands need none of it.
-func (d Doctor) accessChecks(ctx context.Context) []provider.Check {
-	network := proxyCheck(d.Env.Get)
-	var model broker.ModelOptions
-	if err := model.LoadFromEnv(ctx, d.Env.Get, run.BrokerAuthMethod(d.Config.Agent.AuthMethod)); err != nil {
-		return []provider.Check{network, {Name: "credential", Status: provider.Info, Detail: "--prompt cannot run: " + err.Error(), Remedy: hint.Of(err)}}
-	}
-	return []provider.Check{network, {Name: "credential", Status: provider.OK, Detail: fmt.Sprintf("%s, for %s; not tried", d.Config.Agent.AuthMethod, model.Upstream.Host)}}
-}
-
-func proxyCheck(getenv func(string) string) provider.Check {
-	way, err := outbound.New(getenv)
+// checkEgress has the guest send requests through the proxy and the model's broker. They go to mock servers on the
+// host's loopback, and so nothing leaves this machine.
+func checkEgress(ctx context.Context, guest *client.Sandbox) []provider.Check {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel() // This stops the mock servers.
+	test, err := startEgressTest(ctx, guest)
 	if err != nil {
-		return provider.Check{Name: "proxy", Status: provider.Warn, Detail: err.Error(), Remedy: hint.Of(err)}
+		err = cmp.Or(context.Cause(ctx), hint.With(err, egressRemedy))
+		return []provider.Check{provider.Failed(egressCheckName, err)}
 	}
-	route := func(scheme string) string {
-		if via := way.Proxy(scheme, "example.com"); via != nil {
-			return "through " + via.Host
+	defer test.gateway.Close()
+	test.requestThroughProxy(ctx, test.allowed)
+	test.requestThroughProxy(ctx, test.forbidden)
+	test.requestThroughBroker(ctx)
+	if ctx.Err() != nil {
+		return []provider.Check{provider.Failed(egressCheckName, context.Cause(ctx))}
+	}
+	return []provider.Check{test.checkProxy(), test.checkBroker()}
+}
+
+// egressTest is a canary's gateway, and the mock servers behind it.
+type egressTest struct {
+	guest   *client.Sandbox
+	gateway *egress.Gateway
+	probe   broker.Probe
+	// allowed is on the proxy's allow-list, and forbidden is not. modelAPI is behind the broker.
+	allowed, forbidden, modelAPI *mockServer
+}
+
+// startEgressTest starts the mock servers, which run until ctx ends, and opens a gateway, which the caller must close.
+func startEgressTest(ctx context.Context, guest *client.Sandbox) (*egressTest, error) {
+	test := &egressTest{
+		guest:     guest,
+		probe:     broker.Probe{Key: rand.Text()},
+		allowed:   &mockServer{},
+		forbidden: &mockServer{},
+		modelAPI:  &mockServer{},
+	}
+	for _, server := range []*mockServer{test.allowed, test.forbidden, test.modelAPI} {
+		if err := server.start(ctx); err != nil {
+			return nil, err
 		}
-		return "directly"
 	}
-	secure, plain := route("https"), route("http")
-	check := provider.Check{Name: "proxy", Status: provider.OK, Detail: "allowed hosts are reached " + secure}
-	if plain != secure {
-		check.Detail += ", and with plain HTTP " + plain
-	} else if secure == "directly" {
-		check.Detail = "none is set; " + check.Detail
-	}
-	for _, err := range way.Ignored {
-		check.Status, check.Detail, check.Remedy = provider.Warn, check.Detail+"; "+err.Error(), hint.Of(err)
-	}
-	return check
-}
-
-// standIn is a server on this machine's loopback, which notes what reaches it.
-type standIn struct {
-	address string
-	key     atomic.Pointer[string]
-}
-
-func startStandIn(ctx context.Context) (*standIn, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	hosts, err := allow.Parse(test.allowed.address)
 	if err != nil {
 		return nil, err
 	}
-	s := &standIn{address: listener.Addr().String()}
-	go proxy.ServeHTTP(ctx, listener, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { s.key.Store(new(r.Header.Get("X-Api-Key"))) }))
-	return s, nil
+	directNetwork, err := outbound.New(func(string) string { return "" }) // The user's own proxy must play no part.
+	if err != nil {
+		return nil, err
+	}
+	options := egress.Options{
+		Proxy:   true,
+		Hosts:   hosts,
+		Network: directNetwork,
+		Model:   test.probe.Options(test.modelAPI.address, discardLog{}),
+	}
+	test.gateway, err = egress.Open(ctx, guest, options, discardLog{})
+	if err != nil {
+		return nil, err
+	}
+	return test, nil
 }
 
-// egressCanary reaches stand-ins, and so nothing beyond this machine.
-type egressCanary struct {
-	box                     *client.Sandbox
-	gateway                 *egress.Gateway
-	listed, unlisted, model *standIn
-	key                     string
+func (t *egressTest) requestThroughProxy(ctx context.Context, server *mockServer) {
+	host, port, _ := net.SplitHostPort(server.address) // The address is that of a listener, and so is valid.
+	t.send(ctx, []string{provider.GuestPath, "connect", host, port}, "GET / HTTP/1.0\r\n\r\n")
 }
 
-// tryEgress has the guest play a client of the proxy and of the broker.
-func tryEgress(ctx context.Context, box *client.Sandbox) []provider.Check {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	c := &egressCanary{box: box, key: rand.Text()}
-	if err := c.open(ctx); err != nil {
-		return []provider.Check{provider.Failed("canary egress", cmp.Or(context.Cause(ctx), hint.With(err, egressRemedy)))}
-	}
-	defer c.gateway.Close()
-	const get = "GET / HTTP/1.0\r\n\r\n"
-	c.send(ctx, c.listed.address, get)
-	c.send(ctx, c.unlisted.address, get)
-	c.send(ctx, "", "POST /v1/messages/count_tokens HTTP/1.0\r\nX-Api-Key: "+c.gateway.Model.Placeholder+"\r\nContent-Length: 2\r\n\r\n{}")
-	if ctx.Err() != nil {
-		return []provider.Check{provider.Failed("canary egress", context.Cause(ctx))}
-	}
-	arrived := c.model.key.Load()
-	return []provider.Check{
-		verdict("canary egress", c.listed.key.Load() != nil && c.unlisted.key.Load() == nil && len(c.gateway.Traffic().Refused) == 1,
-			"an allowed port is reached, and another is refused", "an allowed port was not reached, or another was not refused", egressRemedy),
-		verdict("canary broker", arrived != nil && *arrived == c.key && !strings.Contains(strings.Join(c.gateway.Env, " "), c.key),
-			"a key is added outside, and the sandbox has a placeholder", "a request did not get its key, or the key was inside", egressRemedy),
-	}
+func (t *egressTest) requestThroughBroker(ctx context.Context) {
+	address, request := t.probe.Request(t.gateway.Env)
+	t.send(ctx, []string{provider.GuestPath, "dial", address}, request)
 }
 
-func (c *egressCanary) open(ctx context.Context) (err error) {
-	for _, server := range []**standIn{&c.listed, &c.unlisted, &c.model} {
-		if *server, err = startStandIn(ctx); err != nil {
-			return err
-		}
-	}
-	options := egress.Options{Proxy: true, Model: &broker.ModelOptions{
-		Upstream:   &url.URL{Scheme: "http", Host: c.model.address},
-		Credential: broker.Credential{Variable: broker.KeyVariable, Secret: func(context.Context) (string, error) { return c.key, nil }},
-		Account:    budget.NewAccount(budget.Ledger{}, budget.Limits{}, silence{}), // counting tokens costs nothing
-	}}
-	if options.Hosts, err = allow.Parse(c.listed.address); err != nil {
-		return err
-	}
-	if options.Network, err = outbound.New(func(string) string { return "" }); err != nil {
-		return err
-	}
-	c.gateway, err = egress.Open(ctx, c.box, options, silence{})
-	return err
+// send passes a request to a command of the guest's that opens a connection. The command's result is ignored, because
+// the mock servers record what arrives.
+func (t *egressTest) send(ctx context.Context, args []string, request string) {
+	// Stdin stays open after the request, because a server takes the end of its input to mean that the client has left.
+	blocking, unblock := io.Pipe()
+	defer unblock.Close()
+	stdin := io.MultiReader(strings.NewReader(request), blocking)
+	_, _ = t.guest.Execute(ctx, client.Command{Args: args, Env: t.gateway.Env, Stdin: stdin})
 }
 
-// send makes a request through the proxy, or with no address, to the broker.
-// What came of it shows at the stand-ins.
-func (c *egressCanary) send(ctx context.Context, address, request string) {
-	args := []string{provider.GuestPath, "dial"}
-	if host, port, err := net.SplitHostPort(address); err == nil {
-		args = []string{provider.GuestPath, "connect", host, port}
-	} else if i := slices.IndexFunc(c.gateway.Env, func(entry string) bool { return strings.HasPrefix(entry, broker.BaseURLVariable+"=") }); i >= 0 {
-		args = append(args, strings.TrimPrefix(c.gateway.Env[i], broker.BaseURLVariable+"=http://"))
+func (t *egressTest) checkProxy() provider.Check {
+	_, reachedAllowed := t.allowed.lastHeader()
+	_, reachedForbidden := t.forbidden.lastHeader()
+	if !reachedAllowed || reachedForbidden || len(t.gateway.Traffic().Refused) != 1 {
+		return failure(egressCheckName, "an allowed port was not reached, or another was not refused", egressRemedy)
 	}
-	input, open := io.Pipe() // a server takes the end of its input for the client's leaving
-	defer open.Close()
-	_, _ = c.box.Execute(ctx, client.Command{Args: args, Env: c.gateway.Env, Stdin: io.MultiReader(strings.NewReader(request), input)})
+	return passed(egressCheckName, "an allowed port is reached, and another is refused")
 }
 
-type silence struct{}
-
-func (silence) Debugf(string, ...any) {}
-func (silence) Infof(string, ...any)  {}
-func (silence) Warnf(string, ...any)  {}
-func (silence) Status(string)         {}
-
-// tryAgent only informs, since an image for commands has no need of Claude Code.
-func tryAgent(ctx context.Context, box *client.Sandbox, p provider.Provider) provider.Check {
-	const patience = 5 * time.Second
-	check := provider.Check{Name: "canary agent", Status: provider.Info, Remedy: agent.MissingRemedy(p.Capabilities())}
-	var version strings.Builder
-	exit, err := box.Execute(ctx, client.Command{
-		Args: []string{agent.Program, "--version"}, Env: agent.Env(""), Timeout: patience, Stdout: client.LimitWriter(&version, 4096),
-	})
-	switch failure, _ := errors.AsType[*tunnel.Failure](err); {
-	case failure != nil && failure.Reason == tunnel.NotFound:
-		check.Detail = "--prompt cannot run, since the sandbox has no " + agent.Program
-	case err != nil || exit.Code != 0:
-		check.Status, check.Detail = provider.Warn, "`claude --version` fails in the sandbox"
-	default:
-		check.Status, check.Detail, check.Remedy = provider.OK, terminal.Headline(version.String(), 80), ""
+func (t *egressTest) checkBroker() provider.Check {
+	const name = "canary broker"
+	header, reached := t.modelAPI.lastHeader()
+	keyIsInside := strings.Contains(strings.Join(t.gateway.Env, " "), t.probe.Key)
+	if !reached || !t.probe.HasKey(header) || keyIsInside {
+		return failure(name, "a request did not get its key, or the key was inside", egressRemedy)
 	}
-	return check
+	return passed(name, "a key is added outside, and the sandbox has a placeholder")
 }
+
+// discardLog drops the gateway's messages, which would only be about the refusal that the test provokes.
+type discardLog struct{}
+
+func (discardLog) Debugf(string, ...any) {}
+func (discardLog) Infof(string, ...any)  {}
+func (discardLog) Warnf(string, ...any)  {}
+func (discardLog) Status(string)         {}
