@@ -25,9 +25,6 @@ type Sources struct {
 	IgnoreUntrusted bool
 	// Prompt means that the command runs a prompt, so a project's file needs trust to exceed PromptTimeout.
 	Prompt bool
-
-	// Providers is ignored. It goes with transition.go.
-	Providers []string
 }
 
 // Loaded is a Config, with the providers' own settings and the origin of each value.

@@ -86,3 +86,9 @@ func TestOrderOfKeys(t *testing.T) {
 	testrig.Equal(t, "sections", strings.Join(slices.Compact(sections), " "), "docker kubernetes native e2b")
 	testrig.Contains(t, strings.Join(keys, " "), "budget.warningThresholds budget.e2bHourlyRate budget.prices")
 }
+
+func TestExclusiveFlagsLeaveOutSharedAndBorrowedFlags(t *testing.T) {
+	t.Parallel()
+	flags := strings.Join(realSchema().ExclusiveFlags(), " ")
+	testrig.Equal(t, "flags", flags, "context namespace runtime-class template")
+}

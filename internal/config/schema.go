@@ -35,6 +35,21 @@ func (s Schema) Choices(name string) []string {
 	return nil
 }
 
+// ExclusiveFlags returns the names of the flags that only one provider accepts.
+func (s Schema) ExclusiveFlags() []string {
+	var borrowed []string
+	for _, section := range s.Providers {
+		borrowed = append(borrowed, section.BorrowedFlags...)
+	}
+	var names []string
+	for _, row := range s.describe().rows {
+		if row.provider != "" && row.Flag != "" && !row.SharedFlag && !slices.Contains(borrowed, row.Flag) {
+			names = append(names, row.Flag)
+		}
+	}
+	return names
+}
+
 // table is the settings table, with its rows bound to one Config and to one ProviderSettings for each provider.
 type table struct {
 	// rows is in the order of `config list`.

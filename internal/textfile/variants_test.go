@@ -68,12 +68,11 @@ func readWith[T any](parse func(name string, content []byte) (T, error)) func(pa
 func readSettings(path string) (string, error) {
 	dir := filepath.Dir(path)
 	sources := config.Sources{
-		StateDir:  dir,
-		Checkout:  dir,
-		Providers: []string{"docker"},
-		Flags:     pflag.NewFlagSet("", pflag.ContinueOnError),
+		StateDir: dir,
+		Checkout: dir,
+		Flags:    pflag.NewFlagSet("", pflag.ContinueOnError),
 	}
-	config.AddFlags(sources.Flags, sources.Providers)
+	sources.Schema.AddFlags(sources.Flags)
 	if filepath.Base(path) == "env" {
 		if err := sources.Flags.Set("env-file", path); err != nil {
 			return "", err
