@@ -8,17 +8,23 @@ import (
 	"parallel-cc/internal/config"
 )
 
-type trustDocument struct {
-	Success bool           `json:"success"`
-	Trusted bool           `json:"trusted"`
-	Path    string         `json:"path,omitempty"`
-	SHA256  string         `json:"sha256,omitempty"`
-	Allows  []config.Entry `json:"allows,omitempty"`
+type configTrustOptions struct {
+	output outputFlags
+	repo   string
+	revoke bool
 }
 
-func newConfigTrust(a *app) *cobra.Command {
-	var revoke bool
-	var repo string
+type trustDocument struct {
+	Success bool   `json:"success"`
+	Trusted bool   `json:"trusted"`
+	Path    string `json:"path,omitempty"`
+	SHA256  string `json:"sha256,omitempty"`
+	// Allows holds the settings of the file that needed the trust.
+	Allows []config.Entry `json:"allows,omitempty"`
+}
+
+func newConfigTrustCommand(p process) *cobra.Command {
+	var options configTrustOptions
 	command := &cobra.Command{
 		Use:   "trust",
 		Short: "Let this project's file widen the sandbox",
@@ -28,46 +34,55 @@ A clone or a sandbox can write that file, so its network, mounts, passed
 variables, user and the like are refused until you trust it, and again
 whenever it changes.`,
 		Example: "  parallel-cc config trust\n  parallel-cc config trust --revoke",
-		Args:    arguments(cobra.NoArgs),
-		RunE: func(command *cobra.Command, _ []string) error {
-			s, err := a.locate(command, repo)
-			if err != nil {
-				return err
-			}
-			if revoke {
-				return a.revokeTrust(s)
-			}
-			return a.trust(s)
-		},
+		Args:    checkArgs(cobra.NoArgs),
+		RunE:    func(*cobra.Command, []string) error { return runConfigTrust(p, options) },
 	}
-	command.Flags().BoolVar(&revoke, "revoke", false, "withdraw the trust")
-	command.Flags().StringVar(&repo, "repo", "", "checkout, as a `directory` in it; by default, the one around you")
+	options.output.addJSONFlag(command)
+	flags := command.Flags()
+	flags.BoolVar(&options.revoke, "revoke", false, "withdraw the trust")
+	flags.StringVar(&options.repo, "repo", "", "checkout, as a `directory` in it; by default, the one around you")
 	return command
 }
 
-func (a *app) trust(s place) error {
-	record, allows, err := config.Trust(s.sources)
-	switch {
-	case err != nil:
-		return err
-	case a.json:
-		return printJSON(a.streams.Out, trustDocument{true, true, record.Path, record.SHA256, allows}, true)
-	}
-	if _, err := fmt.Fprintln(a.streams.Out, "trusted", oneLine(record.Path)); err != nil {
+func runConfigTrust(p process, o configTrustOptions) error {
+	l, err := newLoader(p, o.output, scope{repo: o.repo})
+	if err != nil {
 		return err
 	}
-	return printTable(a.streams.Out, entryRows(allows, false))
+	if o.revoke {
+		return revokeTrust(p.output(o.output), l.sources)
+	}
+	return grantTrust(p.output(o.output), l.sources)
 }
 
-func (a *app) revokeTrust(s place) error {
-	had, err := config.Revoke(s.sources)
-	switch {
-	case err != nil:
+func grantTrust(out output, sources config.Sources) error {
+	record, allows, err := config.Trust(sources)
+	if err != nil {
 		return err
-	case a.json:
-		return printJSON(a.streams.Out, trustDocument{Success: true}, true)
-	case !had:
-		a.log.Infof("this project's file was not trusted")
+	}
+	if out.json {
+		return printJSON(out.stdout, trustDocument{
+			Success: true,
+			Trusted: true,
+			Path:    record.Path,
+			SHA256:  record.SHA256,
+			Allows:  allows,
+		})
+	}
+	_, err = fmt.Fprintf(out.stdout, "trusted %s\n%s", oneLine(record.Path), settingsTable(allows, false))
+	return err
+}
+
+func revokeTrust(out output, sources config.Sources) error {
+	wasTrusted, err := config.Revoke(sources)
+	if err != nil {
+		return err
+	}
+	if out.json {
+		return printJSON(out.stdout, trustDocument{Success: true})
+	}
+	if !wasTrusted {
+		out.log.Infof("this project's file was not trusted")
 	}
 	return nil
 }

@@ -5,22 +5,31 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/sandbox/files"
+	"parallel-cc/internal/session"
 	"parallel-cc/internal/terminal"
 )
 
+type copyOptions struct {
+	session sessionOptions
+	// toHost means that the files are copied out of the sandbox.
+	toHost bool
+	// hostPath is files.Stream for stdin or stdout.
+	hostPath, sandboxPath string
+}
+
 type copyDocument struct {
-	sessionHead
+	sessionHeader
 	Files     int   `json:"filesCopied"`
 	SizeBytes int64 `json:"sizeBytes"`
 }
 
-func newCopy(a *app) *cobra.Command {
+func newCopyCommand(p process) *cobra.Command {
+	var options copyOptions
 	command := &cobra.Command{
 		Use:   "cp SRC DST",
 		Short: "Copy files into a sandbox, or out of it",
@@ -32,79 +41,74 @@ directory, and for any other destination, the content of that file.`,
 		Example: `  parallel-cc sandbox cp fixtures/ dev:/tmp/
   parallel-cc sandbox cp dev:/tmp/report.html .
   parallel-cc sandbox cp dev:dist - | gzip >dist.tgz`,
-		Args: arguments(cobra.ExactArgs(2)),
-		RunE: func(command *cobra.Command, args []string) error { return a.copy(command, args[0], args[1]) },
+		Args: checkArgs(cobra.ExactArgs(2)),
+		RunE: func(command *cobra.Command, args []string) error {
+			if err := options.parseArgs(args[0], args[1]); err != nil {
+				return err
+			}
+			return runCopy(command.Context(), p, options)
+		},
 	}
-	a.addSettingFlags(command, "provider", "show")
-	a.addOutputFlags(command)
+	// The ID is part of a path here, so the command has neither --session-id nor a completion of IDs.
+	options.session.settings = command.Flags()
+	options.session.output.addFlags(command)
+	addSettingFlags(command, "provider", "show")
 	return command
 }
 
-// splitInside takes a path with a drive letter, or with a slash before its colon, for one of the host.
-func splitInside(argument string) (id, path string, inside bool) {
-	id, path, inside = strings.Cut(argument, ":")
-	return id, path, inside && id != "" && !strings.ContainsAny(id, `/\`) && filepath.VolumeName(argument) == ""
+func (o *copyOptions) parseArgs(source, destination string) error {
+	o.toHost = isSandboxPath(source)
+	if o.toHost == isSandboxPath(destination) || source == "" || destination == "" {
+		return hint.New("exactly one side must be in a sandbox, and the other here",
+			"write that side as ID:PATH, and a name of this machine with a colon as ./NAME")
+	}
+	if o.toHost {
+		o.session.id, o.sandboxPath, _ = strings.Cut(source, ":")
+		o.hostPath = destination
+		return nil
+	}
+	o.session.id, o.sandboxPath, _ = strings.Cut(destination, ":")
+	o.hostPath = source
+	return nil
 }
 
-func (a *app) copy(command *cobra.Command, from, to string) error {
-	fromID, fromPath, outward := splitInside(from)
-	id, toPath, inward := splitInside(to)
-	switch {
-	case inward == outward || from == "" || to == "":
-		return hint.New("exactly one side must be in a sandbox, and the other here", "write that side as ID:PATH, and a name of this machine with a colon as ./NAME")
-	case to == files.Stream && (a.json || terminal.IsTerminal(a.streams.Out)):
-		return hint.New("an archive on stdout suits neither a terminal nor --json", "pipe it into `tar -x`, or name a destination")
-	case outward:
-		id = fromID
+// isSandboxPath reports whether an argument has the form ID:PATH. An argument with a drive letter, or with a slash
+// before its first colon, is a path on the host.
+func isSandboxPath(argument string) bool {
+	id, _, hasColon := strings.Cut(argument, ":")
+	return hasColon && id != "" && !strings.ContainsAny(id, `/\`) && filepath.VolumeName(argument) == ""
+}
+
+func runCopy(ctx context.Context, p process, o copyOptions) error {
+	out := p.output(o.session.output)
+	if o.toHost && o.hostPath == files.Stream && (out.json || terminal.IsTerminal(p.streams.Out)) {
+		return hint.New("an archive on stdout suits neither a terminal nor --json",
+			"pipe it into `tar -x`, or name a destination")
 	}
-	return a.withSession(command, id, func(t target) error {
-		return a.signals.Interrupt(command.Context(), func(ctx context.Context) (err error) {
-			var copied files.Copied
-			if outward {
-				copied, err = a.copier(t).CopyOut(ctx, fromPath, config.HostPath(a.env, to))
-			} else {
-				copied, err = a.copier(t).CopyIn(ctx, config.HostPath(a.env, from), toPath, t.config.Sandbox)
-			}
-			if err != nil || !a.json {
-				return unlessClosedPipe(err)
-			}
-			return printJSON(a.streams.Out, copyDocument{t.head(), copied.Files, copied.Bytes}, true)
-		})
+	return o.session.openInterruptible(ctx, p, session.Changing, func(ctx context.Context, t target) error {
+		copied, err := copyFiles(ctx, p, t, o)
+		if err != nil || !out.json {
+			return exitOnClosedPipe(err)
+		}
+		document := copyDocument{sessionHeader: t.header(), Files: copied.Files, SizeBytes: copied.Bytes}
+		return printJSON(out.stdout, document)
 	})
 }
 
-func (a *app) copier(t target) files.Copier {
-	return files.Copier{Sandbox: t.Handle, In: a.streams.In, Out: a.streams.Out, Umask: readUmask()}
-}
-
-type downloadDocument struct {
-	sessionHead
-	OutputPath string `json:"outputPath"`
-	Files      int    `json:"filesDownloaded"`
-	SizeBytes  int64  `json:"sizeBytes"`
-}
-
-func newDownload(a *app) *cobra.Command {
-	var output string
-	command := &cobra.Command{
-		Use:     "download ID --output DIR",
-		Short:   "Write the files that a run has changed to a directory",
-		Long:    "Write the files of the checkout that have been made or changed since a sandbox\nstarted to a directory. The checkout itself is left as it is.",
-		Example: "  parallel-cc sandbox download dev --output ../results",
+func copyFiles(ctx context.Context, p process, t target, o copyOptions) (files.Copied, error) {
+	copier := newCopier(ctx, p, t)
+	hostPath := config.HostPath(p.env, o.hostPath)
+	if o.toHost {
+		return copier.CopyOut(ctx, o.sandboxPath, hostPath)
 	}
-	command.Flags().StringVarP(&output, "output", "o", "", "`directory` to write to, which is made if need be")
-	return a.sessionCommand(command, func(ctx context.Context, t target) error {
-		if output == "" || output == files.Stream {
-			return hint.New("--output needs a directory", "name one; `parallel-cc sandbox cp` writes to stdout")
-		}
-		dir, err := filepath.Abs(config.HostPath(a.env, output))
-		if err != nil {
-			return err
-		}
-		copied, err := a.copier(t).Download(ctx, dir)
-		if err != nil {
-			return err
-		}
-		return conclude(a, downloadDocument{t.head(), dir, copied.Files, copied.Bytes}, "files written to %s: %d (%s)", dir, copied.Files, units.BytesSize(float64(copied.Bytes)))
-	})
+	return copier.CopyIn(ctx, hostPath, o.sandboxPath, t.settings.Sandbox)
+}
+
+func newCopier(ctx context.Context, p process, t target) files.Copier {
+	return files.Copier{
+		Sandbox: t.Handle,
+		In:      p.streams.In,
+		Out:     newCancellableWriter(ctx, p.streams.Out),
+		Umask:   readUmask(),
+	}
 }

@@ -2,26 +2,23 @@ package cmd
 
 import (
 	"context"
-	"fmt"
-	"io"
-	"strings"
+	"slices"
 
-	"github.com/fatih/color"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"parallel-cc/internal/doctor"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/session"
-	"parallel-cc/internal/terminal"
 )
 
-type doctorDocument struct {
-	failure
-	Provider string           `json:"provider,omitempty"`
-	Checks   []doctor.Finding `json:"checks"`
+type doctorOptions struct {
+	output   outputFlags
+	settings *pflag.FlagSet
 }
 
-func newDoctor(a *app) *cobra.Command {
+func newDoctorCommand(p process) *cobra.Command {
+	var options doctorOptions
 	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check that this machine can run a sandbox",
@@ -30,80 +27,59 @@ If the image is at hand, also start one, and look at its confinement from inside
 
 Nothing is changed. The exit code is 0 if a sandbox can run, and 1 if not.`,
 		Example: "  parallel-cc doctor\n  parallel-cc doctor --image alpine --json",
-		Args:    arguments(cobra.NoArgs),
-		RunE:    func(command *cobra.Command, _ []string) error { return a.doctor(command) },
+		Args:    checkArgs(cobra.NoArgs),
+		RunE:    func(command *cobra.Command, _ []string) error { return runDoctor(command.Context(), p, options) },
 	}
-	a.addSettingFlags(command, "provider", "image", "network", "runtime", "memory", "cpus", "pids", "context", "namespace", "runtime-class", "template")
-	a.addOutputFlags(command)
+	options.settings = command.Flags()
+	general := []string{"provider", "image", "network", "runtime", "memory", "cpus", "pids"}
+	addSettingFlags(command, slices.Concat(general, schema().ExclusiveFlags())...)
+	options.output.addFlags(command)
 	return command
 }
 
-// withoutWarnings keeps a back end from saying what a check says already.
-type withoutWarnings struct{ provider.Log }
-
-func (l withoutWarnings) Warnf(format string, args ...any) { l.Debugf(format, args...) }
-
-func (a *app) doctor(command *cobra.Command) error {
-	s, err := a.locate(command, "")
+func runDoctor(ctx context.Context, p process, o doctorOptions) error {
+	l, err := newLoader(p, o.output, scope{flags: o.settings})
 	if err != nil {
 		return err
 	}
-	d := doctor.Doctor{Store: s.store, Env: a.env}
-	if d.Config, d.ConfigError = a.load(s); d.ConfigError != nil {
-		d.Config = schema().Defaults()
-	}
-	d.Providers = func(store session.StateDir) provider.Registry {
-		return a.registry(d.Config, store, s.store, withoutWarnings{a.log})
-	}
+	checks := newDoctor(l)
 	var diagnosis doctor.Diagnosis
-	err = a.signals.Interrupt(command.Context(), func(ctx context.Context) error {
-		a.log.Status("checking")
-		defer a.log.Status("")
-		diagnosis = d.Diagnose(ctx)
+	err = p.signals.Interrupt(ctx, func(ctx context.Context) error {
+		p.log.Status("checking")
+		defer p.log.Status("")
+		diagnosis = checks.Diagnose(ctx)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	problem, failed := diagnosis.Problem()
-	if a.json {
-		err = printJSON(a.streams.Out, doctorDocument{failure{Success: !failed, Error: problem.Detail, Hint: problem.Remedy}, diagnosis.Provider, diagnosis.Findings}, !failed)
-	} else {
-		_, err = io.WriteString(a.streams.Out, renderDiagnosis(diagnosis, terminal.PaletteFor(a.streams.Out), a.quiet))
-	}
-	if err == nil && failed {
-		return reported{code: 1}
-	}
-	return err
-}
-
-func renderDiagnosis(diagnosis doctor.Diagnosis, palette terminal.Palette, onlyFailures bool) string {
-	colours := map[provider.Status]color.Attribute{
-		provider.OK: color.FgGreen, provider.Info: color.Faint, provider.Warn: color.FgYellow, provider.Fail: color.FgRed,
-	}
-	width := 0
-	for _, f := range diagnosis.Findings {
-		width = max(width, len(f.Name))
-	}
-	var text strings.Builder
-	section := ""
-	for _, f := range diagnosis.Findings {
-		if onlyFailures && f.Status != provider.Fail {
-			continue
-		}
-		if f.Section != section {
-			section = f.Section
-			fmt.Fprintln(&text, palette.Paint(section, color.Bold))
-		}
-		fmt.Fprintf(&text, "  %s  %-*s  %s\n", palette.Paint(fmt.Sprintf("%-4s", f.Status), colours[f.Status]), width, f.Name, oneLine(f.Detail))
-		if f.Remedy != "" {
-			fmt.Fprintf(&text, "%*s%s %s\n", width+10, "", palette.Paint("fix:", color.FgCyan), oneLine(f.Remedy))
-		}
+	if err := printDiagnosis(p.streams.Out, o.output, diagnosis); err != nil {
+		return err
 	}
 	if _, failed := diagnosis.Problem(); failed {
-		fmt.Fprintf(&text, "\n%s\n", palette.Paint("No sandbox can run until the failures above are fixed.", color.FgRed))
-	} else if !onlyFailures {
-		fmt.Fprintf(&text, "\n%s\n", palette.Paint("Sandboxes can run, with the provider "+diagnosis.Provider+".", color.FgGreen))
+		return failureExit()
 	}
-	return text.String()
+	return nil
 }
+
+// newDoctor uses the default settings if the user's cannot be loaded, because that failure is one of the findings.
+func newDoctor(l loader) doctor.Doctor {
+	settings, settingsErr := l.loadSettings()
+	if settingsErr != nil {
+		settings = schema().Defaults()
+	}
+	return doctor.Doctor{
+		Store:       l.state,
+		Env:         l.process.env,
+		Config:      settings,
+		ConfigError: settingsErr,
+		Providers: func(dir session.StateDir) provider.Registry {
+			return l.newRegistry(settings, dir, logWithoutWarnings{Log: l.process.log})
+		},
+	}
+}
+
+// logWithoutWarnings turns a provider's warnings into debug messages, because the findings already say the same.
+type logWithoutWarnings struct{ provider.Log }
+
+func (l logWithoutWarnings) Warnf(format string, args ...any) { l.Debugf(format, args...) }

@@ -1,17 +1,27 @@
 package cmd
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
+	"parallel-cc/internal/agent"
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/run"
+	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace"
 )
 
-func newExec(a *app) *cobra.Command {
-	var options runOptions
+type execOptions struct {
+	commandOptions
+	session sessionOptions
+}
+
+func newExecCommand(p process, runF func(context.Context, process, execOptions) error) *cobra.Command {
+	var options execOptions
 	command := &cobra.Command{
 		Use:   "exec [flags] ID [-- COMMAND [ARG...]]",
-		Short: "Run a command, a shell or Claude Code in a sandbox that is running",
+		Short: "Run a command, a shell or " + agent.Name + " in a sandbox that is running",
 		Long: `Run a command in a sandbox that is running, with the streams, signals, terminal
 and exit codes of sandbox-run. It has the variables and hosts that the sandbox
 was made with. It sees this machine's latest commits, and its own come home.`,
@@ -21,53 +31,67 @@ was made with. It sees this machine's latest commits, and its own come home.`,
   parallel-cc sandbox exec dev --prompt "Fix the failing test"`,
 		Annotations:           map[string]string{passesExitCode: "true"},
 		DisableFlagsInUseLine: true,
-		RunE:                  func(command *cobra.Command, args []string) error { return a.exec(command, &options, args) },
+		RunE: func(command *cobra.Command, args []string) error {
+			if err := options.parseArgs(command, args); err != nil {
+				return err
+			}
+			if command.Flags().Changed("help") { // Cobra has not seen a --help that follows the ID.
+				return command.Help()
+			}
+			return runF(command.Context(), p, options)
+		},
 	}
-	flags := command.Flags()
-	flags.SetInterspersed(false)
-	a.addSessionFlags(command, "env", "workdir", "tty", "timeout", "allow-host", "model", "auth-method", "agent-arg", "allow-server-tools", "budget")
-	options.addCommandFlags(command)
+	options.session.addFlags(p, command,
+		"env", "workdir", "tty", "timeout", "allow-host",
+		"model", "auth-method", "agent-arg", "allow-server-tools", "budget")
+	options.addFlags(command)
 	return command
 }
 
-func (a *app) exec(command *cobra.Command, options *runOptions, args []string) error {
-	flags := command.Flags()
-	id, rest, err := takeID(command, args)
+// parseArgs takes the ID and the sandboxed command from args. It also parses the flags between the two, because the
+// parser has stopped at the ID.
+func (o *execOptions) parseArgs(command *cobra.Command, args []string) error {
+	rest, err := o.session.takeID(command, args)
 	if err != nil {
 		return err
 	}
-	if len(rest) < len(args) { // flags may follow the ID too
+	flags := command.Flags()
+	if len(rest) < len(args) {
 		if err := flags.Parse(rest); err != nil {
 			return usageError(command, err)
 		}
-		if rest = flags.Args(); flags.Changed("help") {
-			return command.Help()
-		}
+		rest = flags.Args()
 	}
-	if options.detach && !a.inBackground {
-		return a.goToBackground()
+	o.complete(flags, rest)
+	return nil
+}
+
+func runExec(ctx context.Context, p process, o execOptions) error {
+	if o.detach && !p.inBackground {
+		return p.restartInBackground()
 	}
-	return a.withSession(command, id, func(t target) error {
-		here, _ := fsutil.Resolve(".") // without one, the command starts at the top
-		commandOptions, err := a.commandOptions(flags, *options, rest)
+	return o.session.open(ctx, p, session.Changing, func(t target) error {
+		// If the working directory is gone, the command starts at the top of the checkout.
+		workingDir, _ := fsutil.Resolve(".")
+		request, err := o.request(p, o.session.output, workspace.NewCheckout(t.Checkout, workingDir))
 		if err != nil {
 			return err
 		}
-		commandOptions.Config = t.config.Config
-		commandOptions.Checkout = workspace.NewCheckout(t.Checkout, here)
-		runner := a.runner(t.place, t.Manager().Provider)
-		job, err := runner.ResolveExec(command.Context(), t.Handle, commandOptions)
+		request.Config = t.settings.Config
+		runner := p.runner(t.Manager())
+		job, err := runner.ResolveExec(ctx, t.Handle, request)
 		if err != nil {
 			return err
 		}
-		view := runView{Command: job.Command, name: t.Name}
-		source := a.signals.Listen()
-		result, err := runner.Exec(command.Context(), job, a.caller(source, view))
+		report := runReport{out: p.output(o.session.output), job: run.Job{Command: job.Command}, name: t.Name}
+
+		source := p.signals.Listen()
+		result, err := runner.Exec(ctx, job, run.Caller{Signals: source, OnDetach: report.detachFrom(p.streams)})
 		source.Close()
-		a.atExit = result.Close
+		p.atExit.add(result.Close)
 		if err != nil {
 			return err
 		}
-		return a.printOutcome(view, result)
+		return report.printOutcome(result)
 	})
 }

@@ -1,15 +1,15 @@
 package cmd
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"parallel-cc/internal/hint"
+	"parallel-cc/internal/batch"
 	"parallel-cc/internal/run"
 	"parallel-cc/internal/signals"
 	"parallel-cc/internal/supervise"
@@ -17,96 +17,126 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-// passesExitCode marks a command whose exit code is that of a sandboxed one.
-// Our own failure is then 125, which such commands rarely use.
+// exitFailure is the exit code of any failure of a command that does not pass on a sandboxed command's exit code.
+const exitFailure = 1
+
+// passesExitCode is the annotation of a command that exits with the code of a sandboxed command. Its own failures then
+// exit with supervise.ExitFailure, which sandboxed commands rarely use.
 const passesExitCode = "passes-exit-code"
 
-// reported ends a command that has said all there is to say.
-type reported struct {
+// exitError ends the program with an exit code and no further output. A command returns it after it has reported its
+// failure itself.
+type exitError struct {
 	code int
-	// interrupted and wholeJob are for terminal.PassOnInterrupt.
-	interrupted, wholeJob bool
+	// interrupted makes the program die of SIGINT, so that a shell's loop stops too.
+	interrupted bool
+	// signalJob sends SIGINT to the other processes of the shell's job, from which raw mode has withheld the Ctrl-C.
+	signalJob bool
 }
 
-func (r reported) Error() string { return fmt.Sprintf("exit code %d", r.code) }
+func (e exitError) Error() string { return fmt.Sprintf("exit code %d", e.code) }
 
-// failure is the part of every JSON document that says what went wrong.
-type failure struct {
-	Success bool   `json:"success"`
-	Error   string `json:"error,omitempty"`
-	Hint    string `json:"hint,omitempty"`
-	KeyPath string `json:"keyPath,omitempty"`
-	Message string `json:"message,omitempty"`
+// failureExit is the exit of a command that has reported its own failure.
+func failureExit() error { return exitError{code: exitFailure} }
+
+// signalExit is the exit, with 128+n, after the signal n has ended the work.
+func signalExit(sig tunnel.Signal) exitError {
+	return exitError{code: sig.ExitCode(), interrupted: sig == tunnel.SIGINT}
 }
 
-func failureOf(err error) failure {
-	if err == nil {
-		return failure{Success: true}
+// childExit passes on the exit code of a background process that exited before it could detach.
+func childExit(code int) error {
+	if code == 0 {
+		return nil
 	}
-	key, _ := errors.AsType[run.SSHKeyError](err)
-	f := failure{Error: err.Error(), Hint: hint.Of(err), KeyPath: key.Path}
-	if errors.As(err, new(storeError)) {
-		f.Message = f.Error
-	}
-	return f
+	return exitError{code: code, interrupted: code == tunnel.SIGINT.ExitCode()}
 }
 
-// fail is the one place where an error becomes a message and an exit code.
-func (a *app) fail(command *cobra.Command, args []string, err error) int {
-	end, ok := errors.AsType[reported](err)
-	if !ok {
-		end = a.report(err, command.Annotations[passesExitCode] != "" && !asksForPrompt(command, args))
-		if a.json || asksForJSON(args) {
-			_ = printJSON(a.streams.Out, failureOf(err), false) // there is nowhere left to complain
-		}
-	}
-	if end.interrupted || end.wholeJob {
-		terminal.PassOnInterrupt(end.interrupted, end.wholeJob)
-	}
-	return end.code
-}
-
-// report prints an error of ours, and returns the end that goes with it.
-func (a *app) report(err error, passesCode bool) reported {
-	if interrupted, ok := errors.AsType[signals.InterruptedError](err); ok {
-		a.log.Status("")
-		return reported{code: interrupted.Signal.ExitCode(), interrupted: interrupted.Signal == tunnel.SIGINT}
-	}
-	a.log.Error(err.Error(), hint.Of(err))
-	if passesCode {
-		return reported{code: supervise.ExitFailure}
-	}
-	return reported{code: 1}
-}
-
-// asksForJSON is for usage errors, which stop the parser before it gets to the flag.
-func asksForJSON(args []string) bool {
-	return slices.Contains(ownArgs(args), "--json") || slices.Contains(ownArgs(args), "--json=true")
-}
-
-// asksForPrompt allows for usage errors likewise.
-func asksForPrompt(command *cobra.Command, args []string) bool {
-	if multi, _ := command.Flags().GetBool("multi"); multi {
-		return true
-	}
-	args = ownArgs(args[:max(0, len(args)-command.Flags().NArg())])
-	return slices.ContainsFunc(args, func(arg string) bool {
-		name, _, _ := strings.Cut(arg, "=")
-		return name == "--prompt" || name == "--prompt-file" || name == "--multi"
-	})
-}
-
-func ownArgs(args []string) []string {
-	if end := slices.Index(args, "--"); end >= 0 {
-		return args[:end]
-	}
-	return args
-}
-
-// unlessClosedPipe ends quietly when the reader of our data has gone, as a program that SIGPIPE kills would.
-func unlessClosedPipe(err error) error {
+// exitOnClosedPipe returns err, unless it means that the reader of stdout has gone. The program then ends silently, as
+// if SIGPIPE had killed it.
+func exitOnClosedPipe(err error) error {
 	if errors.Is(err, syscall.EPIPE) {
-		return reported{code: tunnel.SIGPIPE.ExitCode()}
+		return signalExit(tunnel.SIGPIPE)
 	}
 	return err
+}
+
+// commandExitCode returns the exit code of a sandboxed command. A command that succeeded counts as a failure of
+// parallel-cc if its changes could not be committed or published.
+func commandExitCode(result run.Result) int {
+	if result.ExitCode == 0 && result.Delivered.Err != nil {
+		return supervise.ExitFailure
+	}
+	return result.ExitCode
+}
+
+// commandExit is the exit of a run or an exec. A command's exit code is passed on. A prompt exits with 0 or 1, or with
+// 128+n after the signal n.
+func commandExit(result run.Result, isPrompt bool) error {
+	code := commandExitCode(result)
+	switch {
+	case code == 0:
+		return nil
+	case !isPrompt || result.Signal == tunnel.SIGPIPE:
+		return exitError{code: code, interrupted: result.Interrupted, signalJob: result.InRawMode}
+	case result.Received != 0:
+		return signalExit(result.Received)
+	}
+	return failureExit()
+}
+
+// batchExit is the exit of a batch: 0 if every task completed, 128+n after the signal n, and otherwise 1.
+func batchExit(result batch.Outcome) error {
+	switch {
+	case result.Received != 0:
+		return signalExit(result.Received)
+	case !result.Succeeded():
+		return failureExit()
+	}
+	return nil
+}
+
+// exitFor returns the exit for the error with which a command ended. args is the whole command line.
+func exitFor(err error, command *cobra.Command, args []string) exitError {
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit
+	}
+	if interrupted, ok := errors.AsType[signals.InterruptedError](err); ok {
+		return signalExit(interrupted.Signal)
+	}
+	if command.Annotations[passesExitCode] != "" && !asksForPromptOrBatch(command, args) {
+		return exitError{code: supervise.ExitFailure}
+	}
+	return exitError{code: exitFailure}
+}
+
+// reportExit prints a command's error, unless the command has done so, and returns the program's exit code.
+func reportExit(ctx context.Context, p process, command *cobra.Command, err error) int {
+	if err == nil {
+		return 0
+	}
+	if !errors.As(err, new(exitError)) {
+		printFailure(ctx, p.output(outputFlags{json: asksForJSON(command, p.args)}), err)
+	}
+	exit := exitFor(err, command, p.args)
+	if exit.interrupted || exit.signalJob {
+		terminal.PassOnInterrupt(exit.interrupted, exit.signalJob)
+	}
+	return exit.code
+}
+
+// printFailure prints err on stderr, and with --json on stdout too. An interruption gets no message on stderr.
+func printFailure(ctx context.Context, out output, err error) {
+	if signals.IsInterrupted(err) {
+		out.log.Status("")
+		// The user has asked the program to end, so it must not wait long for room in a full pipe.
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		out = out.cancellable(ctx)
+	} else {
+		out.printError(err)
+	}
+	if out.json {
+		_ = printJSONLine(out.stdout, outcomeOf(err)) // There is nowhere left to report a failed write.
+	}
 }

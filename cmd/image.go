@@ -8,10 +8,19 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"parallel-cc/internal/agent"
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
 )
+
+type imageBuildOptions struct {
+	output   outputFlags
+	settings *pflag.FlagSet
+	build    provider.Build
+	base     string
+}
 
 type imageDocument struct {
 	Success bool   `json:"success"`
@@ -19,28 +28,30 @@ type imageDocument struct {
 	ImageID string `json:"imageId"`
 }
 
-func newImageBuild(a *app) *cobra.Command {
-	var build provider.Build
-	var base string
+func newImageGroup(p process) *cobra.Command {
+	return newGroup("image", "Manage the default image", newImageBuildCommand(p))
+}
+
+func newImageBuildCommand(p process) *cobra.Command {
+	var options imageBuildOptions
 	command := &cobra.Command{
 		Use:   "build",
 		Short: "Build the default image",
 		Long: `Build the default image from the Dockerfile inside this program: Node, git, curl,
-ssh, Python, build tools and Claude Code. The first run does this by itself.`,
-		Example: "  parallel-cc image build\n  parallel-cc image build --pull --no-cache\n  parallel-cc image build --base node:24-slim --tag mine",
-		Args:    arguments(cobra.NoArgs),
-		RunE: func(command *cobra.Command, _ []string) error {
-			if base != "" {
-				build.Arguments = append(build.Arguments, "BASE_IMAGE="+base)
-			}
-			return a.buildImage(command, build)
-		},
+ssh, Python, build tools and ` + agent.Name + `. The first run does this by itself.`,
+		Example: `  parallel-cc image build
+  parallel-cc image build --pull --no-cache
+  parallel-cc image build --base node:24-slim --tag mine`,
+		Args: checkArgs(cobra.NoArgs),
+		RunE: func(command *cobra.Command, _ []string) error { return runImageBuild(command.Context(), p, options) },
 	}
-	a.addSettingFlags(command, "provider")
-	a.addOutputFlags(command)
 	flags := command.Flags()
+	addSettingFlags(command, "provider")
+	options.settings = config.Only(flags, "provider") // Here --network and --pull are for the build, and not settings.
+	options.output.addFlags(command)
+	build := &options.build
 	flags.StringVarP(&build.Tag, "tag", "t", provider.DefaultImage, "`name` of the image")
-	flags.StringVar(&base, "base", "", "base `image`, which must be Debian or Ubuntu with Node")
+	flags.StringVar(&options.base, "base", "", "base `image`, which must be Debian or Ubuntu with Node")
 	flags.StringArrayVar(&build.Arguments, "build-arg", nil, "set an argument of the Dockerfile: `NAME=VALUE`")
 	flags.StringVar(&build.Network, "network", "", "`network` for the build's steps")
 	flags.BoolVar(&build.NoCache, "no-cache", false, "run every step afresh, which brings the newest packages")
@@ -48,40 +59,47 @@ ssh, Python, build tools and Claude Code. The first run does this by itself.`,
 	return command
 }
 
-func (a *app) buildImage(command *cobra.Command, build provider.Build) error {
+// request checks the build arguments, and adds the argument that --base stands for.
+func (o imageBuildOptions) request() (provider.Build, error) {
+	build := o.build
 	for _, argument := range build.Arguments {
 		if strings.Index(argument, "=") < 1 {
-			return hint.New("--build-arg lacks a name or a value", "write it as NAME=VALUE")
+			return build, hint.New("--build-arg lacks a name or a value", "write it as NAME=VALUE")
 		}
 	}
-	s, err := a.locate(command, "")
+	if o.base != "" {
+		build.Arguments = append(build.Arguments, "BASE_IMAGE="+o.base)
+	}
+	return build, nil
+}
+
+func runImageBuild(ctx context.Context, p process, o imageBuildOptions) error {
+	build, err := o.request()
 	if err != nil {
 		return err
 	}
-	s.sources.Flags = subset(command.Flags(), "provider") // the others are the build's own
-	document := imageDocument{Success: true, Image: build.Tag}
-	err = a.withProvider(s, func(_ *config.Loaded, chosen provider.Provider) error {
-		builder := chosen.Features().ImageBuilder
+	l, err := newLoader(p, o.output, scope{flags: o.settings})
+	if err != nil {
+		return err
+	}
+	var imageID string
+	err = l.withProviders(func(_ *config.Loaded, manager sandbox.Manager) error {
+		builder := manager.Provider.Features().ImageBuilder
 		if builder == nil {
-			return hint.New("the provider "+chosen.Name()+" builds no images", "use --provider "+a.providers.NameOfFirst(func(f provider.Features) bool { return f.ImageBuilder != nil }))
+			other := manager.Providers.NameOfFirst(func(f provider.Features) bool { return f.ImageBuilder != nil })
+			return hint.New("the provider "+manager.Provider.Name()+" builds no images", "use --provider "+other)
 		}
-		return a.signals.Interrupt(command.Context(), func(ctx context.Context) (err error) {
-			document.ImageID, err = builder.BuildImage(ctx, build)
+		return p.signals.Interrupt(ctx, func(ctx context.Context) (err error) {
+			imageID, err = builder.BuildImage(ctx, build)
 			return err
 		})
 	})
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case a.json:
-		return printJSON(a.streams.Out, document, true)
 	}
-	_, err = fmt.Fprintf(a.streams.Out, "built %s (%s)\n", document.Image, oneLine(document.ImageID))
+	if o.output.json {
+		return printJSON(p.streams.Out, imageDocument{Success: true, Image: build.Tag, ImageID: imageID})
+	}
+	_, err = fmt.Fprintf(p.streams.Out, "built %s (%s)\n", build.Tag, oneLine(imageID))
 	return err
-}
-
-func subset(flags *pflag.FlagSet, name string) *pflag.FlagSet {
-	only := pflag.NewFlagSet("", pflag.ContinueOnError)
-	only.AddFlag(flags.Lookup(name))
-	return only
 }

@@ -11,12 +11,20 @@ import (
 	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/session"
 )
 
-const defaultLines = 100
+const defaultLogLines = 100
+
+type logsOptions struct {
+	session sessionOptions
+	follow  bool
+	// lines is a number or "all".
+	lines string
+}
 
 type logsDocument struct {
-	sessionHead
+	sessionHeader
 	Status    budget.Status  `json:"status"`
 	Output    string         `json:"output"`
 	LineCount int            `json:"lineCount"`
@@ -24,66 +32,92 @@ type logsDocument struct {
 	Execs     []execDocument `json:"execs,omitempty"`
 }
 
-func newLogs(a *app) *cobra.Command {
-	var follow bool
-	var lines string
+func newLogsCommand(p process) *cobra.Command {
+	var options logsOptions
 	command := &cobra.Command{
 		Use:     "logs ID",
 		Short:   "Show the output of an agent, or of a kept or detached run",
 		Example: "  parallel-cc sandbox logs dev\n  parallel-cc sandbox logs --follow --lines 10 dev",
+		RunE:    options.session.runWithID(func(ctx context.Context) error { return runLogs(ctx, p, options) }),
 	}
-	command.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the run ends")
-	command.Flags().StringVarP(&lines, "lines", "n", strconv.Itoa(defaultLines), "`number` of lines from the end, or all; --json has all")
-	return a.sessionCommand(command, func(ctx context.Context, t target) error { return a.logs(ctx, t, lines, follow) })
+	options.session.addFlags(p, command)
+	flags := command.Flags()
+	flags.BoolVarP(&options.follow, "follow", "f", false, "go on until the run ends")
+	flags.StringVarP(&options.lines, "lines", "n", strconv.Itoa(defaultLogLines),
+		"`number` of lines from the end, or all; --json has all")
+	return command
 }
 
-func (a *app) logs(ctx context.Context, t target, lines string, follow bool) error {
-	reader := t.Dir().Log().NewReader()
-	defer reader.Close()
-	content, err := reader.ReadAll()
-	if err != nil {
-		return err
-	}
-	if !t.Logged && t.LoadErr == nil {
-		return hint.New("the run "+t.ID.Short()+" has no log: its output goes to whoever started it", "an agent has one, and so has a run with --keep or --detach")
-	}
-	if !a.json {
-		if _, err := a.streams.Out.Write(lastLines(content, lines)); err != nil || !follow {
-			return unlessClosedPipe(err)
-		}
-		return unlessClosedPipe(reader.Follow(ctx, a.streams.Out))
-	}
-	output := bytes.NewBuffer(content)
-	if follow {
-		if err := reader.Follow(ctx, output); err != nil {
+func runLogs(ctx context.Context, p process, o logsOptions) error {
+	return o.session.openInterruptible(ctx, p, session.Reading, func(ctx context.Context, t target) error {
+		reader := t.Dir().Log().NewReader()
+		defer reader.Close()
+		content, err := reader.ReadAll()
+		if err != nil {
 			return err
 		}
-		if record, err := t.place.store.Sessions().Find(string(t.ID)); err == nil {
-			t.Handle = t.Manager().Open(ctx, record)
+		if !t.Logged && t.LoadErr == nil {
+			return hint.New("the run "+t.ID.Short()+" has no log: its output goes to whoever started it",
+				"an agent has one, and so has a run with --keep or --detach")
 		}
+		out := p.output(o.session.output).cancellable(ctx)
+		if !out.json {
+			_, err := out.stdout.Write(lastLines(content, o.lines))
+			if err != nil || !o.follow {
+				return exitOnClosedPipe(err)
+			}
+			return exitOnClosedPipe(reader.Follow(ctx, out.stdout))
+		}
+		text := bytes.NewBuffer(content)
+		if o.follow {
+			if err := reader.Follow(ctx, text); err != nil {
+				return err
+			}
+			t = reopen(ctx, t) // The run has ended meanwhile, which changes its record.
+		}
+		return printJSON(out.stdout, newLogsDocument(ctx, t, text.String()))
+	})
+}
+
+// reopen returns t with its current record, or t unchanged if the record is gone.
+func reopen(ctx context.Context, t target) target {
+	manager := t.Manager()
+	record, err := manager.State.Sessions().Find(string(t.ID))
+	if err != nil {
+		return t
 	}
+	t.Handle = manager.Open(ctx, record)
+	return t
+}
+
+func newLogsDocument(ctx context.Context, t target, text string) logsDocument {
 	status, err := t.Status(ctx)
 	if err != nil {
 		status.State = sandbox.Unknown
 	}
-	return printJSON(a.streams.Out, logsDocument{
-		sessionHead: t.head(), Status: status.Command, State: status.State, Execs: execDocuments(status.Execs),
-		Output: output.String(), LineCount: bytes.Count(output.Bytes(), []byte("\n")) + 1,
-	}, true)
+	return logsDocument{
+		sessionHeader: t.header(),
+		Status:        status.Command,
+		Output:        text,
+		LineCount:     strings.Count(text, "\n") + 1,
+		State:         status.State,
+		Execs:         newExecDocuments(status.Execs),
+	}
 }
 
-// lastLines takes what is no count for the default, as the TypeScript parallel-cc does.
+// lastLines returns the end of content that --lines selects. A value that is neither "all" nor a positive number means
+// the default, as in the TypeScript parallel-cc.
 func lastLines(content []byte, lines string) []byte {
-	count, _ := strconv.Atoi(lines)
 	if strings.EqualFold(lines, "all") {
 		return content
 	}
+	count, _ := strconv.Atoi(lines)
 	if count <= 0 {
-		count = defaultLines
+		count = defaultLogLines
 	}
-	start := len(bytes.TrimSuffix(content, []byte("\n")))
-	for ; count > 0 && start >= 0; count-- {
-		start = bytes.LastIndexByte(content[:start], '\n')
+	newline := len(bytes.TrimSuffix(content, []byte("\n")))
+	for ; count > 0 && newline >= 0; count-- {
+		newline = bytes.LastIndexByte(content[:newline], '\n')
 	}
-	return content[start+1:]
+	return content[newline+1:]
 }

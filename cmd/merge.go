@@ -10,13 +10,18 @@ import (
 	"parallel-cc/internal/workspace/gitsync"
 )
 
+type mergeOptions struct {
+	output    outputFlags
+	repo, ref string
+}
+
 type mergeDocument struct {
-	failure
+	outcome
 	gitsync.Merged
 }
 
-func newMerge(a *app) *cobra.Command {
-	var repo string
+func newMergeCommand(p process) *cobra.Command {
+	var options mergeOptions
 	command := &cobra.Command{
 		Use:   "merge REF",
 		Short: "Merge commits that a run left under refs/parallel-cc/",
@@ -24,42 +29,53 @@ func newMerge(a *app) *cobra.Command {
 Unlike git merge, it works when the run's files are already in the checkout.
 It stashes nothing, and never overwrites a file that has uncommitted edits.`,
 		Example: "  parallel-cc sandbox merge refs/parallel-cc/RUN/heads/main",
-		Args:    arguments(cobra.ExactArgs(1)),
+		Args:    checkArgs(cobra.ExactArgs(1)),
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.signals.Interrupt(command.Context(), func(ctx context.Context) error { return a.merge(ctx, repo, args[0]) })
+			options.ref = args[0]
+			return runMerge(command.Context(), p, options)
 		},
 	}
-	command.Flags().StringVar(&repo, "repo", "", "the checkout or submodule, if it is not the one around the working `directory`")
-	a.addOutputFlags(command)
+	options.output.addFlags(command)
+	command.Flags().StringVar(&options.repo, "repo", "",
+		"the checkout or submodule, if it is not the one around the working `directory`")
 	return command
 }
 
-func (a *app) merge(ctx context.Context, repo, ref string) error {
-	checkout, err := workspace.FindCheckout(repo)
-	if err != nil {
-		return err
-	}
-	merged, err := checkout.MergePendingRef(ctx, ref)
-	if err != nil {
-		return err
-	}
-	if len(merged.Kept) > 0 {
-		a.log.Warnf("left as they are, since they have uncommitted edits; check them with `git diff`: %s", workspace.Summarize(merged.Kept))
-	}
-	var conflict error
-	if len(merged.Conflicts) > 0 {
-		conflict = hint.New("the merge has conflicts in "+workspace.Summarize(merged.Conflicts), "resolve them, `git add` each file, and commit")
-		a.log.Error(conflict.Error(), hint.Of(conflict))
-	} else {
-		a.log.Infof("merged; `git update-ref -d %s` deletes the ref", gitsync.ShellWord(ref))
-	}
-	if a.json {
-		if err := printJSON(a.streams.Out, mergeDocument{failureOf(conflict), merged}, conflict == nil); err != nil {
+func runMerge(ctx context.Context, p process, o mergeOptions) error {
+	return p.signals.Interrupt(ctx, func(ctx context.Context) error {
+		checkout, err := workspace.FindCheckout(o.repo)
+		if err != nil {
 			return err
 		}
+		merged, err := checkout.MergePendingRef(ctx, o.ref)
+		if err != nil {
+			return err
+		}
+		if err := printMerged(p.output(o.output), o.ref, merged); err != nil {
+			return err
+		}
+		if len(merged.Conflicts) > 0 {
+			return failureExit()
+		}
+		return nil
+	})
+}
+
+func printMerged(out output, ref string, merged gitsync.Merged) error {
+	if len(merged.Kept) > 0 {
+		out.log.Warnf("left as they are, since they have uncommitted edits; check them with `git diff`: %s",
+			workspace.Summarize(merged.Kept))
 	}
-	if conflict != nil {
-		return reported{code: 1}
+	var failure error
+	if len(merged.Conflicts) > 0 {
+		failure = hint.New("the merge has conflicts in "+workspace.Summarize(merged.Conflicts),
+			"resolve them, `git add` each file, and commit")
+		out.printError(failure)
+	} else {
+		out.log.Infof("merged; `git update-ref -d %s` deletes the ref", gitsync.ShellWord(ref))
 	}
-	return nil
+	if !out.json {
+		return nil
+	}
+	return printJSONResult(out.stdout, mergeDocument{outcome: outcomeOf(failure), Merged: merged}, failure == nil)
 }

@@ -11,18 +11,25 @@ import (
 	"parallel-cc/internal/background"
 	"parallel-cc/internal/forward"
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/session"
 )
 
+type portOptions struct {
+	session sessionOptions
+	rules   []forward.Rule
+	detach  bool
+}
+
 type portDocument struct {
-	sessionHead
+	sessionHeader
 	// Port is the first of Ports.
 	forward.Port
 	Ports []forward.Port `json:"ports"`
 	PID   int            `json:"pid"`
 }
 
-func newPort(a *app) *cobra.Command {
-	var detach bool
+func newPortCommand(p process) *cobra.Command {
+	var options portOptions
 	command := &cobra.Command{
 		Use:   "port ID [HOSTPORT:]PORT...",
 		Short: "Forward ports of a running sandbox to 127.0.0.1",
@@ -30,58 +37,72 @@ func newPort(a *app) *cobra.Command {
 HOSTPORT, it is the same one if that is free, and otherwise any. The forwarding
 lasts until Ctrl-C, or until the sandbox stops. The sandbox's network stays off.`,
 		Example: "  parallel-cc sandbox port dev 3000\n  url=$(parallel-cc sandbox port --detach dev 8080:3000)",
-		RunE:    func(command *cobra.Command, args []string) error { return a.port(command, args, detach) },
+		RunE: func(command *cobra.Command, args []string) error {
+			if err := options.parseArgs(command, args); err != nil {
+				return err
+			}
+			return runPort(command.Context(), p, options)
+		},
 	}
-	a.addSessionFlags(command)
-	command.Flags().BoolVarP(&detach, "detach", "d", false, "print the URLs, and go on in the background")
+	options.session.addFlags(p, command)
+	command.Flags().BoolVarP(&options.detach, "detach", "d", false, "print the URLs, and go on in the background")
 	return command
 }
 
-func (a *app) port(command *cobra.Command, args []string, detach bool) error {
-	id, words, err := takeID(command, args)
-	if err == nil && len(words) == 0 {
-		err = hint.New("no port was given", "add one; `parallel-cc sandbox status` shows those that are forwarded")
-	}
-	rules := make([]forward.Rule, len(words))
-	for i := 0; i < len(words) && err == nil; i++ {
-		rules[i], err = forward.Parse(words[i])
-	}
+func (o *portOptions) parseArgs(command *cobra.Command, args []string) error {
+	ports, err := o.session.takeID(command, args)
 	if err != nil {
 		return err
 	}
-	if detach && !a.inBackground {
-		return a.goToBackground()
+	if len(ports) == 0 {
+		return hint.New("no port was given", "add one; `parallel-cc sandbox status` shows those that are forwarded")
 	}
-	return a.withSession(command, id, func(t target) error {
-		set, err := forward.Bind(rules)
+	for _, port := range ports {
+		rule, err := forward.Parse(port)
 		if err != nil {
 			return err
 		}
-		defer set.Close()
-		err = a.signals.Interrupt(command.Context(), func(ctx context.Context) error {
-			return t.ForwardPorts(ctx, set, t.config.PreviewURL, func(ports []forward.Port) {
-				announce := func(out io.Writer) { a.printPorts(out, t, ports) }
-				if detach {
-					background.Release(a.streams, announce)
-				} else {
-					announce(a.streams.Out)
-				}
-			})
-		})
-		if err == nil {
-			a.log.Infof("the sandbox has stopped")
+		o.rules = append(o.rules, rule)
+	}
+	return nil
+}
+
+func runPort(ctx context.Context, p process, o portOptions) error {
+	if o.detach && !p.inBackground {
+		return p.restartInBackground()
+	}
+	return o.session.open(ctx, p, session.Reading, func(t target) error {
+		listeners, err := forward.Bind(o.rules)
+		if err != nil {
+			return err
 		}
-		return err
+		defer listeners.Close()
+		onReady := func(ports []forward.Port) {
+			announce := func(stdout io.Writer) { printPorts(stdout, o.session.output.json, t.header(), ports) }
+			if o.detach {
+				background.Release(p.streams, announce)
+			} else {
+				announce(p.streams.Out)
+			}
+		}
+		err = p.signals.Interrupt(ctx, func(ctx context.Context) error {
+			return t.ForwardPorts(ctx, listeners, t.settings.PreviewURL, onReady)
+		})
+		if err != nil {
+			return err
+		}
+		p.log.Infof("the sandbox has stopped")
+		return nil
 	})
 }
 
-// printPorts ignores a reader that has gone: the ports work without it.
-func (a *app) printPorts(out io.Writer, t target, ports []forward.Port) {
-	if a.json {
-		_ = printJSON(out, portDocument{t.head(), ports[0], ports, os.Getpid()}, true)
+// printPorts ignores a failed write, because the ports are forwarded whether or not anyone reads their URLs.
+func printPorts(stdout io.Writer, asJSON bool, header sessionHeader, ports []forward.Port) {
+	if asJSON {
+		_ = printJSON(stdout, portDocument{sessionHeader: header, Port: ports[0], Ports: ports, PID: os.Getpid()})
 		return
 	}
 	for _, port := range ports {
-		fmt.Fprintln(out, oneLine(port.URL))
+		fmt.Fprintln(stdout, oneLine(port.URL))
 	}
 }

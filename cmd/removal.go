@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -13,97 +14,121 @@ import (
 	"parallel-cc/internal/signals"
 )
 
-// removal is a command that removes runs. Given a batch, it takes its tasks too.
+// removal is the part that kill and discard have in common. Both take several IDs, and take the ID of a batch to mean
+// all its tasks. Document is the type of the JSON document for one run.
 type removal[Document any] struct {
 	// applies reports whether a run of a batch has anything for the command to remove.
 	applies func(session.StateDir, session.Record) bool
-	// remove says what it removed, unless the output is JSON.
-	remove func(context.Context, target) (Document, error)
+	// remove removes one run, and returns its document and a message that says what was removed.
+	remove func(context.Context, target) (document Document, message string, err error)
 }
 
-// batchRemovalDocument holds the document of each run that was removed.
+// batchRemovalDocument holds the document of each run of a batch that was removed.
 type batchRemovalDocument[Document any] struct {
-	failure
+	outcome
 	SessionID provider.ID `json:"sessionId"`
 	Sessions  []Document  `json:"sessions"`
 }
 
-// attach makes command carry the removal out.
-func (r removal[Document]) attach(a *app, command *cobra.Command) *cobra.Command {
-	a.addSessionFlags(command)
-	command.RunE = func(command *cobra.Command, args []string) error {
-		id, rest, err := takeID(command, args)
-		if err != nil || len(rest) > 0 {
-			return errOneID()
+// bind gives command its flags and its run function.
+func (r removal[Document]) bind(p process, command *cobra.Command) {
+	var options sessionOptions
+	options.addFlags(p, command)
+	runOne := options.runWithID(func(ctx context.Context) error { return r.run(ctx, p, options) })
+	command.RunE = func(command *cobra.Command, ids []string) error {
+		// With --json or --session-id, runOne refuses several IDs.
+		if len(ids) < 2 || options.output.json || command.Flags().Changed(sessionIDFlag) {
+			return runOne(command, ids)
 		}
-		s, match, err := a.resolve(command, id)
-		if err != nil {
-			return err
-		}
-		// A batch that is running looks after its own tasks.
-		if match.Run == nil || (len(match.Tasks) > 0 && !s.store.Session(match.Run.ID).Alive()) {
-			return r.removeBatch(a, command, s, match)
-		}
-		document, err := r.removeOne(a, command, s, *match.Run)
-		if err != nil || !a.json {
-			return err
-		}
-		return printJSON(a.streams.Out, document, true)
+		return forEachID(p.output(options.output), ids, func(id string) error { return runOne(command, []string{id}) })
 	}
-	return a.forEachID(command)
 }
 
-func (r removal[Document]) removeOne(a *app, command *cobra.Command, s place, record session.Record) (document Document, err error) {
-	err = a.withRecord(command, s, record, func(t target) error {
-		return a.signals.Interrupt(command.Context(), func(ctx context.Context) (err error) {
-			document, err = r.remove(ctx, t)
+// forEachID calls work for each ID. It prints each failure and goes on, unless a signal was the cause.
+func forEachID(out output, ids []string, work func(id string) error) error {
+	failed := false
+	for _, id := range ids {
+		err := work(id)
+		if signals.IsInterrupted(err) {
 			return err
+		}
+		if err != nil {
+			out.printError(fmt.Errorf("%s: %w", id, err))
+			failed = true
+		}
+	}
+	if failed {
+		return failureExit()
+	}
+	return nil
+}
+
+// run removes the run or the batch that one ID refers to.
+func (r removal[Document]) run(ctx context.Context, p process, o sessionOptions) error {
+	l, match, err := o.lookUp(p, session.Destroying)
+	if err != nil {
+		return err
+	}
+	// A batch that is still running ends its own tasks, so only the tasks of an ended batch are removed one by one.
+	if match.Run == nil || (len(match.Tasks) > 0 && !l.state.Session(match.Run.ID).Alive()) {
+		return r.removeBatch(ctx, l, match)
+	}
+	document, err := r.removeRun(ctx, l, *match.Run)
+	if err != nil || !o.output.json {
+		return err
+	}
+	return printJSON(p.streams.Out, document)
+}
+
+// removeRun removes one run, and says so unless the output is JSON.
+func (r removal[Document]) removeRun(ctx context.Context, l loader, record session.Record) (Document, error) {
+	var document Document
+	err := openRecord(ctx, l, record, func(t target) error {
+		return l.process.signals.Interrupt(ctx, func(ctx context.Context) error {
+			removed, message, err := r.remove(ctx, t)
+			if err != nil {
+				return err
+			}
+			document = removed
+			if !l.output.json {
+				l.process.log.Infof("%s", message)
+			}
+			return nil
 		})
 	})
 	return document, err
 }
 
-// removeBatch goes on after a task that cannot be removed.
-func (r removal[Document]) removeBatch(a *app, command *cobra.Command, s place, match session.Match) error {
-	records := match.Tasks
+// removeBatch removes the tasks of a batch, and then the batch's own session. It goes on after a failure.
+func (r removal[Document]) removeBatch(ctx context.Context, l loader, match session.Match) error {
+	records := slices.Clone(match.Tasks)
 	if match.Run != nil {
 		records = append(records, *match.Run)
 	}
-	var documents []Document
+	document := batchRemovalDocument[Document]{outcome: outcomeOf(nil), SessionID: match.Batch}
 	var errs []error
 	for _, record := range records {
-		if !r.applies(s.store, record) {
+		if !r.applies(l.state, record) {
 			continue
 		}
-		document, err := r.removeOne(a, command, s, record)
+		removed, err := r.removeRun(ctx, l, record)
 		switch {
-		case errors.As(err, new(signals.InterruptedError)):
+		case signals.IsInterrupted(err):
 			return err
 		case err != nil:
-			errs = append(errs, fmt.Errorf("%s: %w", called(record.ID, record.Name), err))
+			errs = append(errs, fmt.Errorf("%s: %w", displayName(record.ID, record.Name), err))
 		default:
-			documents = append(documents, document)
+			document.Sessions = append(document.Sessions, removed)
 		}
 	}
 	switch {
 	case len(errs) > 0:
 		return errors.Join(errs...)
-	case len(documents) == 0:
-		return hint.New("no task of the batch "+match.Batch.Short()+" has pending work", "`parallel-cc sandbox kill "+match.Batch.Short()+"` removes their logs")
-	case a.json:
-		return printJSON(a.streams.Out, batchRemovalDocument[Document]{failureOf(nil), match.Batch, documents}, true)
+	case len(document.Sessions) == 0:
+		return hint.New("no task of the batch "+match.Batch.Short()+" has pending work",
+			"`parallel-cc sandbox kill "+match.Batch.Short()+"` removes their logs")
+	case l.output.json:
+		return printJSON(l.process.streams.Out, document)
 	}
 	return nil
-}
-
-// describe names a run fully, so that the user sees it if the wrong one was meant.
-func (t target) describe() string {
-	text := t.ID.Short()
-	if t.Name != "" {
-		text = fmt.Sprintf("%s (%s)", t.Name, text)
-	}
-	if t.Checkout != "" {
-		text += " of " + t.Checkout
-	}
-	return text
 }

@@ -3,20 +3,19 @@ package cmd
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/docker/go-units"
-
+	"parallel-cc/internal/agent"
 	"parallel-cc/internal/batch"
 	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/forward"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run"
+	"parallel-cc/internal/workspace"
 )
 
+// planDocument describes a dry run.
 type planDocument struct {
 	Success      bool           `json:"success"`
 	SessionID    provider.ID    `json:"sessionId"`
@@ -34,101 +33,106 @@ type plannedTask struct {
 	Status      batch.Status `json:"status"`
 }
 
-// printPlan is given tasks for a batch, whose plan is that of the first.
-func (a *app) printPlan(result run.Result, checkout string, tasks ...batch.Result) error {
-	plan := result.Plan
-	var planned []plannedTask
-	for _, t := range tasks {
-		planned = append(planned, plannedTask{t.TaskID, t.Description, t.Status})
+// printPlan reports a dry run. tasks is empty unless the run is a batch, whose plan is that of its first task.
+func printPlan(out output, checkout workspace.Checkout, result run.Result, tasks []batch.Result) error {
+	if out.json {
+		return printJSON(out.stdout, newPlanDocument(checkout, result, tasks))
 	}
-	if a.json {
-		return printJSON(a.streams.Out, planDocument{true, result.Session, result.Sandbox, checkout, true, plan, result.Ports, planned}, true)
-	}
-	rows := [][]string{
-		{"provider", plan.Provider},
-		{"image", cmp.Or(plan.Image, "none: this machine's own tools")},
-		{"command", cmp.Or(quoteWords(plan.Command), "(a shell)")},
-		{"workspace", string(plan.Workspace)},
-		{"workdir", plan.Workdir},
-		{"user", plan.User},
-		{"network", plan.Network},
-		{"memory", unlessZero(plan.Memory, units.BytesSize(float64(plan.Memory)))},
-		{"cpus", unlessZero(plan.CPUs, fmt.Sprint(plan.CPUs))},
-		{"pids", unlessZero(plan.Pids, fmt.Sprint(plan.Pids))},
-		{"timeout", unlessZero(plan.Timeout, (time.Duration(plan.Timeout) * time.Millisecond).String())},
-		{"runtime", cmp.Or(plan.Runtime, "the engine's default")},
-		{"read-only", yesNo(plan.ReadOnly)},
-		{"terminal", yesNo(plan.TTY)},
-		{"cache", yesNo(plan.Cache)},
-		{"env", cmp.Or(strings.Join(plan.Env, " "), "none")},
-	}
-	if len(plan.AllowHosts) > 0 {
-		rows = append(rows, []string{"allowed", strings.Join(plan.AllowHosts, " ")})
-	}
-	if agent := plan.Agent; agent != nil {
-		rows = append(rows,
-			[]string{"model", fmt.Sprintf("%s, at %s, by %s", cmp.Or(agent.Model, "Claude Code's default"), agent.Endpoint, agent.AuthMethod)},
-			[]string{"budget", unlessZero(agent.Budget, budget.Dollars(agent.Budget))})
-	}
-	if plan.Branch != "" {
-		rows = append(rows, []string{"branch", plan.Branch})
-	}
-	if plan.Template != "" {
-		rows = append(rows, []string{"template", plan.Template})
-	}
-	for _, port := range result.Ports {
-		rows = append(rows, []string{"port", fmt.Sprintf("%d at %s", port.Port, port.URL)})
-	}
-	for _, m := range plan.Mounts {
-		mode := "ro"
-		if m.Writable {
-			mode = "rw"
-		}
-		rows = append(rows, []string{"mount", fmt.Sprintf("%s at %s (%s)", cmp.Or(m.Source, "an empty directory"), m.Target, mode)})
-	}
-	for _, label := range plan.Labels {
-		rows = append(rows, []string{"label", label.Key + "=" + label.Value})
-	}
-	if len(tasks) > 0 {
-		rows = slices.DeleteFunc(rows, func(row []string) bool { return row[0] == "command" })
-	}
-	for _, t := range tasks {
-		if t.Earlier {
-			t.Description = "(completed) " + t.Description
-		}
-		rows = append(rows, []string{t.TaskID, t.Description})
-	}
-	if plan.Container != "" { // whose own they are
-		rows = slices.DeleteFunc(rows, func(row []string) bool {
-			return slices.Contains(strings.Fields("memory cpus pids runtime read-only cache"), row[0])
-		})
-		rows = slices.Insert(rows, 1, []string{"container", plan.Container})
-	}
-	err := printTable(a.streams.Out, rows)
+	err := planTable(result, tasks).print(out.stdout)
 	switch {
-	case plan.Container != "":
-		a.log.Infof("dry run: the container can be entered; nothing ran in it")
+	case result.Plan.Container != "":
+		out.log.Infof("dry run: the container can be entered; nothing ran in it")
 	case result.Changes.Kept:
-		a.log.Infof("dry run: the sandbox started; nothing ran in it")
+		out.log.Infof("dry run: the sandbox started; nothing ran in it")
 	default:
-		a.log.Infof("dry run: the sandbox started and was removed; nothing ran in it")
+		out.log.Infof("dry run: the sandbox started and was removed; nothing ran in it")
 	}
 	return err
 }
 
-func unlessZero[T int64 | float64](limit T, text string) string {
-	if limit == 0 {
-		return "unlimited"
+func newPlanDocument(checkout workspace.Checkout, result run.Result, tasks []batch.Result) planDocument {
+	document := planDocument{
+		Success:      true,
+		SessionID:    result.Session,
+		SandboxID:    result.Sandbox,
+		WorktreePath: checkout.Top,
+		DryRun:       true,
+		Plan:         result.Plan,
+		Ports:        result.Ports,
 	}
-	return text
+	for _, task := range tasks {
+		planned := plannedTask{TaskID: task.TaskID, Description: task.Description, Status: task.Status}
+		document.Tasks = append(document.Tasks, planned)
+	}
+	return document
 }
 
-func quoteWords(words []string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		if quoted[i] = word; word == "" || strings.ContainsAny(word, " \t\n\"'\\") {
-			quoted[i] = strconv.Quote(word)
+func planTable(result run.Result, tasks []batch.Result) table {
+	plan := result.Plan
+	rows := sandboxPlanTable(plan, len(tasks) > 0)
+	rows.addIfSet("allowed", strings.Join(plan.AllowHosts, " "))
+	if access := plan.Agent; access != nil {
+		model := cmp.Or(access.Model, agent.Name+"'s default")
+		rows.add("model", fmt.Sprintf("%s, at %s, by %s", model, access.Endpoint, access.AuthMethod))
+		rows.add("budget", limitText(access.Budget, budget.Dollars(access.Budget)))
+	}
+	rows.addIfSet("branch", plan.Branch)
+	rows.addIfSet("template", plan.Template)
+	for _, port := range result.Ports {
+		rows.add("port", describePort(port))
+	}
+	for _, mount := range plan.Mounts {
+		rows.add("mount", describeMount(mount))
+	}
+	for _, label := range plan.Labels {
+		rows.add("label", label.Key+"="+label.Value)
+	}
+	for _, task := range tasks {
+		if task.Earlier {
+			rows.add(task.TaskID, "(completed) "+task.Description)
+		} else {
+			rows.add(task.TaskID, task.Description)
 		}
 	}
-	return strings.Join(quoted, " ")
+	return rows
+}
+
+// sandboxPlanTable returns the rows that every plan starts with. It leaves out the limits and options that
+// parallel-cc does not choose for a container of the user's own.
+func sandboxPlanTable(plan run.Plan, isBatch bool) table {
+	createsSandbox := plan.Container == ""
+	rows := table{{"provider", plan.Provider}}
+	rows.addIfSet("container", plan.Container)
+	rows.add("image", cmp.Or(plan.Image, "none: this machine's own tools"))
+	if !isBatch {
+		rows.add("command", cmp.Or(quoteWords(plan.Command), "(a shell)"))
+	}
+	rows.add("workspace", string(plan.Workspace))
+	rows.add("workdir", plan.Workdir)
+	rows.add("user", plan.User)
+	rows.add("network", plan.Network)
+	if createsSandbox {
+		rows.add("memory", limitText(plan.Memory, byteSize(plan.Memory)))
+		rows.add("cpus", limitText(plan.CPUs, fmt.Sprint(plan.CPUs)))
+		rows.add("pids", limitText(plan.Pids, fmt.Sprint(plan.Pids)))
+	}
+	rows.add("timeout", limitText(plan.Timeout, (time.Duration(plan.Timeout)*time.Millisecond).String()))
+	if createsSandbox {
+		rows.add("runtime", cmp.Or(plan.Runtime, "the engine's default"))
+		rows.add("read-only", yesNo(plan.ReadOnly))
+	}
+	rows.add("terminal", yesNo(plan.TTY))
+	if createsSandbox {
+		rows.add("cache", yesNo(plan.Cache))
+	}
+	rows.add("env", cmp.Or(strings.Join(plan.Env, " "), "none"))
+	return rows
+}
+
+func describeMount(mount provider.Mount) string {
+	mode := "ro"
+	if mount.Writable {
+		mode = "rw"
+	}
+	return fmt.Sprintf("%s at %s (%s)", cmp.Or(mount.Source, "an empty directory"), mount.Target, mode)
 }

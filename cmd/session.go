@@ -3,121 +3,103 @@ package cmd
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
-	"parallel-cc/internal/signals"
 )
 
-// sessionCommands returns those below `sandbox`, with a prefix to each name.
-func sessionCommands(a *app, prefix string) []*cobra.Command {
-	commands := []*cobra.Command{
-		newList(a), newStatus(a), newLogs(a), newExec(a), newCopy(a), newDownload(a), newPort(a), newUpdate(a),
-		newHibernate(a), newResume(a), newKill(a), newDiff(a), newApply(a), newMerge(a), newDiscard(a), newPrune(a),
-	}
-	for _, command := range commands {
-		command.Use, command.Hidden = prefix+command.Use, prefix != ""
-	}
-	return commands
-}
-
-// target is the session that a command is for.
-type target struct {
-	*sandbox.Handle
-	config *config.Loaded
-	place  place
-}
-
-// sessionHead starts the JSON document of a command on one session.
-type sessionHead struct {
-	failure
-	SessionID provider.ID `json:"sessionId"`
-	SandboxID string      `json:"sandboxId"`
-	Name      string      `json:"name,omitempty"`
-}
-
-func (t target) head() sessionHead { return sessionHead{failureOf(nil), t.ID, t.Sandbox, t.Name} }
-
+// sessionIDFlag is the flag with which the TypeScript parallel-cc names a session.
 const sessionIDFlag = "session-id"
 
-// addSessionFlags are for a command whose first argument is an ID.
-func (a *app) addSessionFlags(command *cobra.Command, settings ...string) {
-	a.addSettingFlags(command, append(settings, "provider")...)
-	a.addOutputFlags(command)
+// sessionOptions are the options of every command that works on one session.
+type sessionOptions struct {
+	// id is a session's name, its id, or the start of its id.
+	id       string
+	output   outputFlags
+	settings *pflag.FlagSet
+}
+
+// addFlags prepares a command whose first argument is an ID. settings names its flags of settings, besides --provider.
+func (o *sessionOptions) addFlags(p process, command *cobra.Command, settings ...string) {
+	o.settings = command.Flags()
+	addSettingFlags(command, append(settings, "provider")...)
+	o.output.addFlags(command)
 	command.Flags().String(sessionIDFlag, "", "the session's `ID`, in place of the argument")
-	command.ValidArgsFunction = func(command *cobra.Command, args []string, _ string) (words []string, _ cobra.ShellCompDirective) {
+	command.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 		if len(args) > 0 {
 			return nil, cobra.ShellCompDirectiveDefault
 		}
-		s, _ := a.locate(command, "")
-		records, _ := s.store.Sessions().Records()
-		for _, record := range records {
-			words = append(words, cmp.Or(record.Name, record.ID.Short()))
-		}
-		return words, cobra.ShellCompDirectiveNoFileComp
+		return sessionNames(p), cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
-// takeID returns the session's ID, and the arguments that follow it.
-func takeID(command *cobra.Command, args []string) (id string, rest []string, err error) {
-	if id, _ = command.Flags().GetString(sessionIDFlag); id != "" {
-		return id, args, nil
+// sessionNames returns a name or a short id for each session. It ignores errors, which a completion cannot show.
+func sessionNames(p process) []string {
+	state, err := session.Locate(p.env)
+	if err != nil {
+		return nil
+	}
+	records, _ := state.Sessions().Records()
+	var names []string
+	for _, record := range records {
+		names = append(names, displayName(record.ID, record.Name))
+	}
+	return names
+}
+
+// takeID sets the ID from --session-id or else from the first argument, and returns the remaining arguments.
+func (o *sessionOptions) takeID(command *cobra.Command, args []string) ([]string, error) {
+	if id := stringFlag(command.Flags(), sessionIDFlag); id != "" {
+		o.id = id
+		return args, nil
 	}
 	if len(args) == 0 || command.ArgsLenAtDash() == 0 {
-		return "", nil, errOneID()
+		return nil, needOneIDError()
 	}
-	return args[0], args[1:], nil
+	o.id = args[0]
+	return args[1:], nil
 }
 
-func errOneID() error { return hint.New("one ID is needed", "see `parallel-cc sandbox list`") }
-
-// sessionCommand makes a command that takes an ID alone, and that a signal cancels.
-func (a *app) sessionCommand(command *cobra.Command, use func(context.Context, target) error, settings ...string) *cobra.Command {
-	a.addSessionFlags(command, settings...)
-	command.RunE = func(command *cobra.Command, args []string) error {
-		id, rest, err := takeID(command, args)
-		if err != nil || len(rest) > 0 {
-			return errOneID()
+// runWithID returns the RunE of a command whose only argument is an ID. It sets the ID, and then calls runF.
+func (o *sessionOptions) runWithID(runF func(context.Context) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		rest, err := o.takeID(command, args)
+		if err != nil {
+			return err
 		}
-		return a.withSession(command, id, func(t target) error {
-			return a.signals.Interrupt(command.Context(), func(ctx context.Context) error { return use(ctx, t) })
-		})
+		if len(rest) > 0 {
+			return needOneIDError()
+		}
+		return runF(command.Context())
 	}
-	return command
 }
 
-// useOf says what a command does to the session that it is given.
-func useOf(command *cobra.Command) session.Use {
-	switch strings.TrimPrefix(command.Name(), "sandbox-") {
-	case "kill", "discard", "apply", "hibernate":
-		return session.Destroying
-	case "exec", "cp", "update", "resume":
-		return session.Changing
-	}
-	return session.Reading
-}
+func needOneIDError() error { return hint.New("one ID is needed", "see `parallel-cc sandbox list`") }
 
-// resolve finds what an ID on the command line stands for.
-func (a *app) resolve(command *cobra.Command, id string) (place, session.Match, error) {
-	s, err := a.locate(command, "")
+// lookUp finds the run or the batch that the ID refers to.
+func (o sessionOptions) lookUp(p process, use session.Use) (loader, session.Match, error) {
+	l, err := newLoader(p, o.output, scope{
+		flags:           o.settings,
+		ignoreUntrusted: true,
+		prompt:          o.settings.Changed("prompt") || o.settings.Changed("prompt-file"),
+	})
 	if err != nil {
-		return s, session.Match{}, err
+		return loader{}, session.Match{}, err
 	}
-	match, err := s.store.Sessions().Lookup(id, useOf(command))
-	return s, match, err
+	match, err := l.state.Sessions().Lookup(o.id, use)
+	return l, match, err
 }
 
-// withSession is withRecord for the one session that id stands for.
-func (a *app) withSession(command *cobra.Command, id string, use func(target) error) error {
-	s, match, err := a.resolve(command, id)
+// open calls work with the one session that the ID refers to. work must handle signals itself.
+func (o sessionOptions) open(ctx context.Context, p process, use session.Use, work func(target) error) error {
+	l, match, err := o.lookUp(p, use)
 	if err != nil {
 		return err
 	}
@@ -125,66 +107,66 @@ func (a *app) withSession(command *cobra.Command, id string, use func(target) er
 	if err != nil {
 		return err
 	}
-	return a.withRecord(command, s, record, use)
+	return openRecord(ctx, l, record, work)
 }
 
-// withRecord uses the session's own back end, and the settings of its own checkout.
-func (a *app) withRecord(command *cobra.Command, s place, record session.Record, use func(target) error) error {
-	s.sources.Checkout, s.sources.IgnoreUntrusted = record.Checkout, true
-	loaded, err := a.load(s)
+// openInterruptible is open for work that a signal cancels.
+func (o sessionOptions) openInterruptible(
+	ctx context.Context, p process, use session.Use, work func(context.Context, target) error,
+) error {
+	return o.open(ctx, p, use, func(t target) error {
+		return p.signals.Interrupt(ctx, func(ctx context.Context) error { return work(ctx, t) })
+	})
+}
+
+// openRecord calls work with a session. It uses the session's own provider and the settings of the session's own
+// checkout, wherever the user runs the command.
+func openRecord(ctx context.Context, l loader, record session.Record, work func(target) error) error {
+	l.sources.Checkout = record.Checkout
+	settings, err := l.loadSettings()
 	if err != nil {
 		return err
 	}
-	name := cmp.Or(record.Provider, loaded.Provider)
-	if command.Flags().Changed("provider") && loaded.Provider != provider.Auto && loaded.Provider != name {
-		return hint.New(fmt.Sprintf("the session %s is one of the provider %s", record.ID.Short(), name), "leave out --provider")
+	providerName := cmp.Or(record.Provider, settings.Provider)
+	namesProvider := l.sources.Flags.Changed("provider") && settings.Provider != provider.Auto
+	if namesProvider && settings.Provider != providerName {
+		return hint.New(fmt.Sprintf("the session %s is one of the provider %s", record.ID.Short(), providerName),
+			"leave out --provider")
 	}
-	loaded.Provider = name
-	registry := a.registry(loaded, s.store, s.store, a.log)
-	defer registry.Close()
-	chosen, err := registry.Choose(name)
-	if err != nil {
-		return err
-	}
-	a.providers = registry
-	return loaded.Blame(use(target{a.manager(s, chosen).Open(command.Context(), record), loaded, s}))
+	settings.Provider = providerName
+	return l.openProviders(settings, func(manager sandbox.Manager) error {
+		return work(target{Handle: manager.Open(ctx, record), settings: settings})
+	})
 }
 
-// conclude prints a command's document, or else says a line about it on stderr.
-func conclude[T any](a *app, document T, format string, args ...any) error {
-	if a.json {
-		return printJSON(a.streams.Out, document, true)
-	}
-	a.log.Infof(format, args...)
-	return nil
+// target is the session that a command works on, with the settings of that session's checkout.
+type target struct {
+	*sandbox.Handle
+	settings *config.Loaded
 }
 
-// called is what the user calls a session.
-func called(id provider.ID, name string) string { return cmp.Or(name, id.Short()) }
-
-func joinNames[T ~string](names []T) string {
-	var words []string
-	for _, name := range names {
-		words = append(words, strings.ToLower(string(name)))
-	}
-	return strings.Join(words, ", ")
+// sessionHeader starts the JSON document of a command that works on one session.
+type sessionHeader struct {
+	outcome
+	SessionID provider.ID `json:"sessionId"`
+	SandboxID string      `json:"sandboxId"`
+	Name      string      `json:"name,omitempty"`
 }
 
-// forEachID lets a sessionCommand take several, and go on after one that fails.
-func (a *app) forEachID(command *cobra.Command) *cobra.Command {
-	one := command.RunE
-	command.RunE = func(command *cobra.Command, ids []string) (err error) {
-		if len(ids) < 2 || a.json || command.Flags().Changed(sessionIDFlag) {
-			return one(command, ids)
-		}
-		for _, id := range ids {
-			if failure := one(command, []string{id}); errors.As(failure, new(signals.InterruptedError)) {
-				return failure
-			} else if failure != nil {
-				err = a.report(fmt.Errorf("%s: %w", id, failure), false)
-			}
-		}
-		return err
+func (t target) header() sessionHeader {
+	return sessionHeader{outcome: outcomeOf(nil), SessionID: t.ID, SandboxID: t.Sandbox, Name: t.Name}
+}
+
+func (t target) displayName() string { return displayName(t.ID, t.Name) }
+
+// fullName returns the session's name, id and checkout, so that the user notices if the ID matched the wrong session.
+func (t target) fullName() string {
+	text := t.ID.Short()
+	if t.Name != "" {
+		text = fmt.Sprintf("%s (%s)", t.Name, text)
 	}
-	return command
+	if t.Checkout != "" {
+		text += " of " + t.Checkout
+	}
+	return text
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 )
 
+type versionOptions struct{ output outputFlags }
+
 type versionDocument struct {
 	Success  bool   `json:"success"`
 	Version  string `json:"version"`
@@ -15,28 +17,37 @@ type versionDocument struct {
 	Platform string `json:"platform"`
 }
 
-func newVersion(a *app) *cobra.Command {
+func newVersionCommand(p process) *cobra.Command {
+	var options versionOptions
 	command := &cobra.Command{
 		Use:     "version",
 		Short:   "Print the version",
 		Example: "  parallel-cc version --json",
-		Args:    arguments(cobra.NoArgs),
-		RunE: func(*cobra.Command, []string) error {
-			document := versionDocument{true, a.version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-			if a.json {
-				return printJSON(a.streams.Out, document, true)
-			}
-			_, err := fmt.Fprintf(a.streams.Out, "parallel-cc %s (%s, %s)\n", document.Version, document.Go, document.Platform)
-			return err
-		},
+		Args:    checkArgs(cobra.NoArgs),
+		RunE:    func(*cobra.Command, []string) error { return runVersion(p, options) },
 	}
-	a.addJSONFlag(command)
+	options.output.addJSONFlag(command)
 	return command
 }
 
-func (a *app) version() string {
-	if a.build.Version != "" {
-		return a.build.Version
+func runVersion(p process, o versionOptions) error {
+	document := versionDocument{
+		Success:  true,
+		Version:  versionOf(p.build),
+		Go:       runtime.Version(),
+		Platform: runtime.GOOS + "/" + runtime.GOARCH,
+	}
+	if o.output.json {
+		return printJSON(p.streams.Out, document)
+	}
+	_, err := fmt.Fprintf(p.streams.Out, "parallel-cc %s (%s, %s)\n", document.Version, document.Go, document.Platform)
+	return err
+}
+
+// versionOf returns the version that the linker set, or else the module's version, which `go install` records.
+func versionOf(build Build) string {
+	if build.Version != "" {
+		return build.Version
 	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version

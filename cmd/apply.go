@@ -1,0 +1,79 @@
+package cmd
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/session"
+	"parallel-cc/internal/workspace"
+)
+
+type applyOptions struct {
+	session sessionOptions
+	force   bool
+}
+
+type applyDocument struct {
+	outcome
+	SessionID provider.ID `json:"sessionId"`
+	workspace.ApplyResult
+}
+
+func newApplyCommand(p process) *cobra.Command {
+	var options applyOptions
+	command := &cobra.Command{
+		Use:   "apply ID",
+		Short: "Bring a run's waiting changes and commits into its checkout",
+		Long: `Bring a run's waiting changes and commits into its checkout. A file that you
+changed too is never overwritten: undo or move your change first, or use --force.`,
+		Example: "  parallel-cc sandbox apply 7ab75130",
+		RunE:    options.session.runWithID(func(ctx context.Context) error { return runApply(ctx, p, options) }),
+	}
+	options.session.addFlags(p, command)
+	command.Flags().BoolVar(&options.force, "force", false,
+		"take the sandbox's side of each conflict, and keep yours beside it as NAME.host-ID")
+	return command
+}
+
+func runApply(ctx context.Context, p process, o applyOptions) error {
+	return o.session.openInterruptible(ctx, p, session.Destroying, func(ctx context.Context, t target) error {
+		pending, err := openPendingChanges(ctx, t)
+		if err != nil {
+			return err
+		}
+		defer pending.Close()
+		result, err := pending.Apply(ctx, o.force)
+		if err != nil {
+			return err
+		}
+		if err := printApplied(p.output(o.session.output), t.ID, result); err != nil {
+			return err
+		}
+		if result.Pending {
+			return failureExit()
+		}
+		return nil
+	})
+}
+
+func printApplied(out output, id provider.ID, result workspace.ApplyResult) error {
+	var failure error
+	if result.Pending {
+		failure = hint.New(fmt.Sprintf("conflicts remain: %d", len(result.Conflicts)),
+			"undo or move your side of each, or add --force, which keeps it beside the sandbox's")
+		out.printError(failure)
+	} else {
+		out.log.Infof("applied; files changed: %d", result.Files)
+	}
+	if !out.json {
+		return nil
+	}
+	document := applyDocument{outcome: outcomeOf(failure), SessionID: id, ApplyResult: result}
+	document.Pending = sandbox.IsPending(result)
+	return printJSONResult(out.stdout, document, failure == nil)
+}

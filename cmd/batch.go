@@ -1,0 +1,177 @@
+package cmd
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"parallel-cc/internal/background"
+	"parallel-cc/internal/batch"
+	"parallel-cc/internal/config"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/run"
+)
+
+// batchOptions are the options of sandbox-run that describe a batch.
+type batchOptions struct {
+	multi            bool
+	tasks, taskFiles []string
+	exec             bool
+	maxConcurrent    int
+	failFast, resume bool
+	outputDir        string
+	totalBudget      string
+}
+
+func (o *batchOptions) addFlags(command *cobra.Command) {
+	flags := command.Flags()
+	flags.BoolVar(&o.multi, "multi", false, "run several tasks, each in a sandbox with its own copy of the checkout")
+	flags.StringArrayVar(&o.tasks, "task", nil, "with --multi, a prompt as one `text`; several may follow")
+	flags.StringArrayVar(&o.taskFiles, "task-file", nil,
+		"with --multi, a `file` with a task on each line, or - for stdin")
+	flags.BoolVar(&o.exec, "exec", false, "with --multi, take the tasks for shell commands")
+	flags.IntVar(&o.maxConcurrent, "max-concurrent", 3, "with --multi, the greatest `number` of tasks at once")
+	flags.BoolVar(&o.failFast, "fail-fast", false, "with --multi, stop all tasks when one fails")
+	flags.StringVar(&o.outputDir, "output-dir", "parallel-results", "with --multi, the `directory` for the results")
+	flags.BoolVar(&o.resume, "resume", false, "with --multi, run only the tasks that have not completed there")
+	flags.StringVar(&o.totalBudget, "total-budget", "",
+		"with --multi, stop once all tasks together have spent this many `USD`")
+}
+
+// takeTasks lets several texts follow one --task. The parser stops at the second text and leaves the end of
+// commandLine in unparsed. So takeTasks adds the texts to the tasks, and parses the flags after them. It returns the
+// arguments that belong to the sandboxed command.
+func (o *batchOptions) takeTasks(command *cobra.Command, commandLine, unparsed []string) ([]string, error) {
+	for len(unparsed) > 0 && endsWithTaskFlag(commandLine[:len(commandLine)-len(unparsed)]) {
+		for len(unparsed) > 0 && !strings.HasPrefix(unparsed[0], "-") {
+			o.tasks = append(o.tasks, unparsed[0])
+			unparsed = unparsed[1:]
+		}
+		// The parser takes a lone dash for an argument, so parsing from there would make no progress.
+		if len(unparsed) == 0 || unparsed[0] == "-" {
+			break
+		}
+		if err := command.Flags().Parse(unparsed); err != nil {
+			return nil, usageError(command, err)
+		}
+		unparsed = command.Flags().Args()
+	}
+	return unparsed, nil
+}
+
+// endsWithTaskFlag reports whether parsed ends with `--task TEXT` or `--task=TEXT`.
+func endsWithTaskFlag(parsed []string) bool {
+	last := len(parsed) - 1
+	if last < 1 || parsed[last] == "--" {
+		return false
+	}
+	return parsed[last-1] == "--task" || strings.HasPrefix(parsed[last], "--task=")
+}
+
+// flagValues returns the values that batch.CheckFlags needs. settings holds the flags of the settings.
+func (o batchOptions) flagValues(settings *pflag.FlagSet) batch.FlagValues {
+	return batch.FlagValues{
+		Multi:         o.multi,
+		TTY:           stringFlag(settings, "tty"),
+		Workspace:     stringFlag(settings, "workspace"),
+		MaxConcurrent: o.maxConcurrent,
+		OutputDir:     o.outputDir,
+	}
+}
+
+// request returns the options for the batch package, without those of the runs. It reads the task files. Without
+// --multi it reads nothing, and returns the zero value.
+func (o batchOptions) request(p process, given run.Flags) (batch.Options, error) {
+	if !o.multi {
+		return batch.Options{}, nil
+	}
+	totalBudget, err := o.parseTotalBudget(given)
+	if err != nil {
+		return batch.Options{}, fmt.Errorf("--total-budget: %w", err)
+	}
+	tasks, err := o.readTasks(p)
+	if err != nil {
+		return batch.Options{}, fmt.Errorf("--task-file: %w", err)
+	}
+	dir, err := filepath.Abs(config.HostPath(p.env, o.outputDir))
+	if err != nil {
+		return batch.Options{}, err
+	}
+	return batch.Options{
+		Tasks:         tasks,
+		Exec:          o.exec,
+		MaxConcurrent: o.maxConcurrent,
+		FailFast:      o.failFast,
+		Resume:        o.resume,
+		Dir:           dir,
+		TotalBudget:   totalBudget,
+	}, nil
+}
+
+func (o batchOptions) parseTotalBudget(given run.Flags) (float64, error) {
+	if !given.Has("total-budget") {
+		return 0, nil
+	}
+	return config.ParseDollars(o.totalBudget)
+}
+
+// readTasks returns the tasks of --task, followed by those of each --task-file.
+func (o batchOptions) readTasks(p process) ([]string, error) {
+	tasks := slices.Clone(o.tasks)
+	for _, file := range o.taskFiles {
+		input, err := readInputWithHint(p, file)
+		if err != nil {
+			return nil, err
+		}
+		parsed, err := batch.ParseTasks(input.name, input.content)
+		if err != nil {
+			return nil, err
+		}
+		tasks = append(tasks, parsed...)
+		if len(tasks) == 0 && len(o.taskFiles) == 1 {
+			return nil, hint.New(input.name+" has no task",
+				"write one on each line; a line that starts with # is a comment")
+		}
+	}
+	return tasks, nil
+}
+
+func runBatch(ctx context.Context, p process, out output, runner run.Runner, request batch.Options) error {
+	if request.Run.DryRun {
+		return dryRunBatch(ctx, p, out, runner, request)
+	}
+	if request.Run.Detach {
+		request.Detach = func(id provider.ID, reportPath string) {
+			announce := func(stdout io.Writer) { printBatchStarted(stdout, out.json, id, reportPath) }
+			background.Release(p.streams, announce)
+		}
+	}
+	result, err := batch.Run(ctx, runner, p.signals, p.log, request)
+	p.atExit.add(result.Close)
+	if len(result.Tasks) > 0 {
+		printBatchSummary(p.log, result)
+	}
+	if err != nil {
+		return err
+	}
+	if err := printBatchOutcome(out, result); err != nil {
+		return err
+	}
+	return batchExit(result)
+}
+
+func dryRunBatch(ctx context.Context, p process, out output, runner run.Runner, request batch.Options) error {
+	result, tasks, err := batch.DryRun(ctx, runner, p.signals, request)
+	p.atExit.add(result.Close)
+	if err != nil {
+		return err
+	}
+	return printPlan(out, request.Run.Checkout, result, tasks)
+}

@@ -1,0 +1,87 @@
+package cmd
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/session"
+	"parallel-cc/internal/terminal"
+	"parallel-cc/internal/workspace"
+)
+
+type diffOptions struct {
+	session sessionOptions
+	stat    bool
+}
+
+type diffDocument struct {
+	Success   bool        `json:"success"`
+	SessionID provider.ID `json:"sessionId"`
+	Diff      string      `json:"diff"`
+	Refs      []string    `json:"refs"`
+}
+
+func newDiffCommand(p process) *cobra.Command {
+	var options diffOptions
+	command := &cobra.Command{
+		Use:   "diff ID",
+		Short: "Show the changes that wait to be applied",
+		Long: `Show the changes that wait to be applied, as a patch against the checkout as it
+is now. In a pipe it holds binary files too, and git apply takes it.`,
+		Example: "  parallel-cc sandbox diff 7ab75130\n  parallel-cc sandbox diff --stat 7ab75130",
+		RunE:    options.session.runWithID(func(ctx context.Context) error { return runDiff(ctx, p, options) }),
+	}
+	options.session.addFlags(p, command)
+	command.Flags().BoolVar(&options.stat, "stat", false, "list the files, and not their content")
+	return command
+}
+
+func runDiff(ctx context.Context, p process, o diffOptions) error {
+	return o.session.openInterruptible(ctx, p, session.Reading, func(ctx context.Context, t target) error {
+		pending, err := openPendingChanges(ctx, t)
+		if err != nil {
+			return err
+		}
+		defer pending.Close()
+
+		out := p.output(o.session.output).cancellable(ctx)
+		onTerminal := !out.json && terminal.IsTerminal(p.streams.Out)
+		var buffered strings.Builder
+		patch := out.stdout
+		if out.json {
+			patch = &buffered
+		} else if onTerminal {
+			escaper := terminal.NewEscaper(out.stdout) // The sandbox has written this text.
+			defer escaper.Flush()
+			patch = escaper
+		}
+		refs, err := pending.Diff(ctx, patch, o.gitOption(onTerminal))
+		if err == nil && out.json {
+			return printJSON(out.stdout, diffDocument{
+				Success:   true,
+				SessionID: t.ID,
+				Diff:      buffered.String(),
+				Refs:      append([]string{}, refs...), // The list is never null.
+			})
+		}
+		// After a signal this message is left out, because stderr may be the same full pipe as stdout.
+		if len(refs) > 0 && ctx.Err() == nil {
+			p.log.Infof("with it wait changes to: %s", workspace.Summarize(refs))
+		}
+		return err
+	})
+}
+
+// gitOption returns the option of `git diff` that selects the format.
+func (o diffOptions) gitOption(onTerminal bool) string {
+	switch {
+	case o.stat:
+		return "--stat"
+	case onTerminal:
+		return "--patch"
+	}
+	return "--binary"
+}

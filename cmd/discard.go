@@ -1,0 +1,72 @@
+package cmd
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/session"
+	"parallel-cc/internal/workspace"
+)
+
+type discardDocument struct {
+	Success      bool        `json:"success"`
+	SessionID    provider.ID `json:"sessionId"`
+	Name         string      `json:"name,omitempty"`
+	WorktreePath string      `json:"worktreePath,omitempty"`
+	DeletedRefs  []string    `json:"deletedRefs,omitempty"`
+}
+
+func newDiscardCommand(p process) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "discard ID...",
+		Short: "Delete a run's waiting changes and commits, for good",
+		Example: `  parallel-cc sandbox discard 7ab75130
+  parallel-cc sandbox discard $(parallel-cc sandbox list --ids --status pending --repo .)`,
+	}
+	removal[discardDocument]{applies: canDiscard, remove: discardRun}.bind(p, command)
+	return command
+}
+
+func canDiscard(state session.StateDir, record session.Record) bool {
+	return !record.Finished || len(state.Session(record.ID).PendingRefs().List()) > 0
+}
+
+func discardRun(ctx context.Context, t target) (document discardDocument, message string, err error) {
+	// For a finished run without pending refs, discardChanges returns the error that says that nothing is pending.
+	hasOnlyRefs := t.Finished && len(t.Dir().PendingRefs().List()) > 0
+	if !hasOnlyRefs {
+		if err := discardChanges(ctx, t); err != nil {
+			return discardDocument{}, "", err
+		}
+	}
+	deleted, err := t.PendingRefs().Discard(ctx)
+	if err != nil {
+		return discardDocument{}, "", err
+	}
+	document = discardDocument{Success: true, SessionID: t.ID, Name: t.Name, WorktreePath: t.Checkout}
+	for _, ref := range deleted {
+		document.DeletedRefs = append(document.DeletedRefs, ref.Ref)
+	}
+	return document, describeDiscard(t, document.DeletedRefs), nil
+}
+
+func discardChanges(ctx context.Context, t target) error {
+	pending, err := t.PendingChanges(ctx)
+	if err != nil {
+		return err
+	}
+	defer pending.Close()
+	return pending.Discard(ctx)
+}
+
+func describeDiscard(t target, deletedRefs []string) string {
+	switch {
+	case len(deletedRefs) > 0:
+		return "discarded the pending work of " + t.fullName() + ", and deleted " + workspace.Summarize(deletedRefs)
+	case t.Finished:
+		return t.fullName() + " has no pending work any more"
+	}
+	return "discarded the pending work of " + t.fullName()
+}

@@ -1,0 +1,87 @@
+package cmd
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"parallel-cc/internal/egress/allow"
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/run"
+)
+
+// addSettingFlags defines the named flags of settings, or the flags of all settings if no name is given.
+func addSettingFlags(command *cobra.Command, names ...string) {
+	schema().AddFlags(command.Flags(), names...)
+	for _, name := range []string{"provider", "pull", "workspace", "tty", "auth-method"} {
+		// The choices are looked up only during a completion, because each lookup builds the settings table.
+		completeFlag(command, name, func() []string { return schema().Choices(name) })
+	}
+	completeFlag(command, "allow-host", allow.Presets)
+	completeFlag(command, "network", words(provider.NetworkNone, provider.NetworkBridge, provider.NetworkHost))
+}
+
+// completeFlag makes the shell offer choices, and no file names, for a flag. It does nothing if the command lacks the
+// flag.
+func completeFlag(command *cobra.Command, name string, choices func() []string) {
+	_ = command.RegisterFlagCompletionFunc(name, completeWith(choices))
+}
+
+// completeWith returns a completion that offers choices, and no file names.
+func completeWith(choices func() []string) cobra.CompletionFunc {
+	return func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		return choices(), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// words returns a fixed list of choices for completeFlag.
+func words(choices ...string) func() []string { return func() []string { return choices } }
+
+// givenFlags returns the names of the flags that the user gave.
+func givenFlags(flags *pflag.FlagSet) run.Flags {
+	var given run.Flags
+	flags.Visit(func(flag *pflag.Flag) { given = append(given, flag.Name) })
+	return given
+}
+
+// stringFlag returns the value of a flag that is bound to no field, or "" if the command lacks the flag.
+func stringFlag(flags *pflag.FlagSet, name string) string {
+	value, _ := flags.GetString(name)
+	return value
+}
+
+// boolFlag returns the value of a flag that is bound to no field, or false if the command lacks the flag.
+func boolFlag(flags *pflag.FlagSet, name string) bool {
+	value, _ := flags.GetBool(name)
+	return value
+}
+
+// asksForJSON reports whether a command line has --json. It also searches the raw arguments, because a usage error
+// stops the parser before it reaches the later flags.
+func asksForJSON(command *cobra.Command, args []string) bool {
+	own := beforeDashes(args)
+	return boolFlag(command.Flags(), "json") || slices.Contains(own, "--json") || slices.Contains(own, "--json=true")
+}
+
+// asksForPromptOrBatch reports whether a command line has a prompt or --multi. It also searches the raw arguments,
+// because a usage error stops the parser before it reaches the later flags.
+func asksForPromptOrBatch(command *cobra.Command, args []string) bool {
+	if boolFlag(command.Flags(), "multi") {
+		return true
+	}
+	beforeProgram := args[:max(0, len(args)-command.Flags().NArg())]
+	return slices.ContainsFunc(beforeDashes(beforeProgram), func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return name == "--prompt" || name == "--prompt-file" || name == "--multi"
+	})
+}
+
+// beforeDashes returns the arguments before "--".
+func beforeDashes(args []string) []string {
+	if end := slices.Index(args, "--"); end >= 0 {
+		return args[:end]
+	}
+	return args
+}

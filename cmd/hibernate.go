@@ -1,0 +1,66 @@
+package cmd
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/session"
+)
+
+type hibernateOptions struct {
+	session sessionOptions
+	pause   bool
+}
+
+// hibernationDocument describes a sandbox that has been hibernated or resumed.
+type hibernationDocument struct {
+	sessionHeader
+	State              sandbox.State            `json:"state"`
+	Method             provider.HibernateMethod `json:"method,omitempty"`
+	ProcessesPreserved bool                     `json:"processesPreserved"`
+}
+
+func newHibernateCommand(p process) *cobra.Command {
+	var options hibernateOptions
+	command := &cobra.Command{
+		Use:   "hibernate ID",
+		Short: "Put a sandbox to sleep, keeping its files",
+		Long: `Put a sandbox to sleep. Where the engine can make a checkpoint, its processes
+are kept too. Otherwise they get TERM, and it is stopped. Its files stay either way.`,
+		Example: "  parallel-cc sandbox hibernate dev\n  parallel-cc sandbox hibernate --pause dev",
+		RunE:    options.session.runWithID(func(ctx context.Context) error { return runHibernate(ctx, p, options) }),
+	}
+	options.session.addFlags(p, command)
+	command.Flags().BoolVar(&options.pause, "pause", false,
+		"only freeze it: its processes stay, and so does its memory")
+	return command
+}
+
+func runHibernate(ctx context.Context, p process, o hibernateOptions) error {
+	return o.session.openInterruptible(ctx, p, session.Destroying, func(ctx context.Context, t target) error {
+		method, err := t.Hibernate(ctx, o.pause)
+		if err != nil {
+			return err
+		}
+		preserved := method != provider.Stop
+		document := hibernationDocument{
+			sessionHeader:      t.header(),
+			State:              sandbox.Hibernated,
+			Method:             method,
+			ProcessesPreserved: preserved,
+		}
+		message := fmt.Sprintf("hibernated %s by a %s, %s", t.displayName(), method, describePreserved(preserved))
+		return printSuccess(p.output(o.session.output), document, message)
+	})
+}
+
+func describePreserved(processesPreserved bool) string {
+	if processesPreserved {
+		return "with its files and its processes"
+	}
+	return "with its files, but not its processes"
+}

@@ -1,0 +1,52 @@
+package cmd
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"parallel-cc/internal/session"
+	"parallel-cc/internal/workspace"
+)
+
+type killDocument struct {
+	sessionHeader
+	Terminated bool `json:"terminated"`
+	CleanedUp  bool `json:"cleanedUp"`
+	workspace.ApplyResult
+}
+
+func newKillCommand(p process) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "kill ID...",
+		Short: "End a sandbox, bring its work home, and delete it",
+		Long: `End a sandbox's processes, with TERM and after 10 seconds KILL, and bring its
+work home. Then delete it, with its record and its log. Work that cannot come
+home waits for sandbox apply or discard.`,
+		Example: `  parallel-cc sandbox kill dev
+  parallel-cc sandbox kill $(parallel-cc sandbox list --ids --repo .)`,
+	}
+	removal[killDocument]{applies: canKill, remove: killRun}.bind(p, command)
+	return command
+}
+
+func canKill(_ session.StateDir, record session.Record) bool { return !record.OnlyPendingRefs }
+
+func killRun(ctx context.Context, t target) (document killDocument, message string, err error) {
+	killed, err := t.Kill(ctx)
+	if err != nil {
+		return killDocument{}, "", err
+	}
+	document = killDocument{
+		sessionHeader: t.header(),
+		Terminated:    killed.Terminated,
+		CleanedUp:     killed.CleanedUp,
+		ApplyResult:   killed.Changes,
+	}
+	document.SandboxID = killed.Sandbox
+	document.Pending = killed.Changes.Pending || len(t.PendingRefs().List(ctx)) > 0
+	if t.Finished {
+		return document, "removed the record and the log of " + t.fullName(), nil
+	}
+	return document, "ended " + t.fullName(), nil
+}

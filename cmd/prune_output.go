@@ -1,0 +1,61 @@
+package cmd
+
+import (
+	"fmt"
+
+	"parallel-cc/internal/sandbox"
+)
+
+// pruneDocument says what `sandbox prune` did. Its lists are never null.
+type pruneDocument struct {
+	Success bool               `json:"success"`
+	Removed []sandbox.Leftover `json:"removed"`
+	// Pending holds the runs that were not removed, because they have pending changes.
+	Pending []sandbox.Leftover `json:"waiting"`
+	// Caches holds the checkouts whose caches were removed.
+	Caches []string `json:"caches"`
+	// Expired counts the finished runs whose records and logs --history removed.
+	Expired int `json:"forgotten,omitempty"`
+}
+
+func newPruneDocument(leftovers []sandbox.Leftover, caches []string, expired int) pruneDocument {
+	document := pruneDocument{
+		Success: true,
+		Removed: []sandbox.Leftover{},
+		Pending: []sandbox.Leftover{},
+		Caches:  append([]string{}, caches...),
+		Expired: expired,
+	}
+	for _, leftover := range leftovers {
+		if leftover.Checkout != "" {
+			document.Pending = append(document.Pending, leftover)
+		} else {
+			document.Removed = append(document.Removed, leftover)
+		}
+	}
+	return document
+}
+
+func printPruned(out output, document pruneDocument) error {
+	if out.json {
+		return printJSON(out.stdout, document)
+	}
+	var lines table
+	for _, leftover := range document.Removed {
+		lines.add("removed the run " + string(leftover.ID))
+	}
+	for _, leftover := range document.Pending {
+		lines.add(fmt.Sprintf("kept the run %s, whose work for %s waits for `parallel-cc sandbox apply` or `discard`",
+			leftover.ID.Short(), leftover.Checkout))
+	}
+	for _, checkout := range document.Caches {
+		lines.add("removed the cache of " + checkout)
+	}
+	if document.Expired > 0 {
+		lines.add(fmt.Sprint("removed the records and logs of finished runs: ", document.Expired))
+	}
+	if len(lines) == 0 {
+		out.log.Infof("nothing to remove")
+	}
+	return lines.print(out.stdout)
+}

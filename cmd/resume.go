@@ -1,0 +1,41 @@
+package cmd
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/session"
+)
+
+func newResumeCommand(p process) *cobra.Command {
+	var options sessionOptions
+	command := &cobra.Command{
+		Use:   "resume ID",
+		Short: "Start a sandbox that is hibernated, or has stopped",
+		Long: `Start a sandbox that is hibernated, or that its timeout or its engine has stopped.
+Its first command is not run again.`,
+		Example: "  parallel-cc sandbox resume dev",
+		RunE:    options.runWithID(func(ctx context.Context) error { return runResume(ctx, p, options) }),
+	}
+	options.addFlags(p, command)
+	return command
+}
+
+func runResume(ctx context.Context, p process, o sessionOptions) error {
+	return o.openInterruptible(ctx, p, session.Changing, func(ctx context.Context, t target) error {
+		preserved, err := t.Resume(ctx)
+		if err != nil {
+			return err
+		}
+		document := hibernationDocument{
+			sessionHeader:      t.header(),
+			State:              sandbox.Running,
+			ProcessesPreserved: preserved,
+		}
+		message := fmt.Sprintf("%s is running, %s", t.displayName(), describePreserved(preserved))
+		return printSuccess(p.output(o.output), document, message)
+	})
+}

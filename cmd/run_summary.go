@@ -1,0 +1,85 @@
+package cmd
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"parallel-cc/internal/egress/budget"
+	"parallel-cc/internal/run"
+	"parallel-cc/internal/supervise"
+	"parallel-cc/internal/terminal"
+	"parallel-cc/internal/workspace"
+)
+
+// printSummary says what an agent did, and which branch and pull request hold the result of any run.
+func printSummary(log *terminal.Printer, result run.Result) {
+	var rows table
+	if ranAgent(result) && result.ExitCode != supervise.ExitNotFound {
+		rows = agentSummary(result)
+	}
+	rows.addIfSet("branch", result.Delivered.Branch)
+	rows.addIfSet("pull request", result.Delivered.PullRequest)
+	if len(rows) > 0 {
+		log.Infof("summary\n%s", strings.TrimSuffix(rows.String(), "\n"))
+	}
+	if review := result.Changes.Review; review != nil && len(review.Risky) > 0 {
+		const maxFiles = 20
+		log.Warnf("this machine may later run or obey these changed files, so read them first: %s",
+			oneLine(workspace.SummarizeUpTo(maxFiles, review.Risky)))
+	}
+}
+
+func agentSummary(result run.Result) table {
+	spend := result.Spend
+	rows := table{
+		{"files changed", countAndList(result.Changes.Review.Changed)},
+		{"commits", describeCommits(result.Changes.ApplyResult)},
+		{"time", result.Duration.Round(100 * time.Millisecond).String()},
+		{"tokens", fmt.Sprintf("%d in, %d out, %d read from the cache, %d written to it",
+			spend.Input, spend.Output, spend.CacheRead, spend.CacheWrite+spend.CacheWrite1h)},
+		{"cost", describeCost(*spend, result.Plan.Agent.Budget)},
+	}
+	if result.Traffic == nil {
+		return rows
+	}
+	var refused []string
+	for _, destination := range result.Traffic.Refused {
+		refused = append(refused, fmt.Sprintf("%s:%d", destination.Host, destination.Port))
+	}
+	rows.add("refused hosts", countAndList(refused))
+	return rows
+}
+
+func describeCommits(applied workspace.ApplyResult) string {
+	if applied.Pending {
+		return "they wait with the files"
+	}
+	var commits []string
+	for _, commit := range applied.Commits {
+		commits = append(commits, fmt.Sprintf("%.7s %.60s", commit.ID, commit.Subject))
+	}
+	return countAndList(commits)
+}
+
+// describeCost says what a run has cost. limit is the run's budget, or zero if it has none.
+func describeCost(spend budget.Spend, limit float64) string {
+	text := budget.Dollars(spend.USD)
+	if limit > 0 {
+		text += " of " + budget.Dollars(limit)
+	}
+	if spend.Rent > 0 {
+		text += ", of which " + budget.Dollars(spend.Rent) + " for the sandbox's time"
+	}
+	if len(spend.Unpriced) > 0 {
+		text += ", at the highest rate for the unknown " + workspace.Summarize(spend.Unpriced)
+	}
+	return text
+}
+
+func countAndList(names []string) string {
+	if len(names) == 0 {
+		return "none"
+	}
+	return fmt.Sprintf("%d: %s", len(names), workspace.Summarize(names))
+}

@@ -1,0 +1,70 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"parallel-cc/internal/sandbox/capture"
+	"parallel-cc/internal/session"
+	"parallel-cc/internal/template"
+)
+
+type templateCaptureOptions struct {
+	session           sessionOptions
+	name, description string
+	include, paths    []string
+}
+
+func newTemplateCaptureCommand(p process) *cobra.Command {
+	var options templateCaptureOptions
+	command := &cobra.Command{
+		Use:   "capture ID NAME",
+		Short: "Make a template of a prepared sandbox, so that later runs skip the set-up",
+		Long: `Make a template with an image of a kept sandbox: what was installed in it, its
+HOME, and the paths that you name. The variables that you passed stay out, and
+so do files that look like credentials, or that hold a passed secret.`,
+		Example: `  parallel-cc sandbox-run --keep --name prep --allow-host @npm -- npm ci
+  parallel-cc templates capture prep web --path node_modules
+  parallel-cc sandbox-run --use-template web -- npm test`,
+		RunE: func(command *cobra.Command, args []string) error {
+			names, err := options.session.takeID(command, args)
+			if err != nil || len(names) != 1 {
+				return usageError(command, fmt.Errorf(
+					"a sandbox's ID and a name for the template are needed, and there are %d arguments", len(args)))
+			}
+			options.name = names[0]
+			return runTemplateCapture(command.Context(), p, options)
+		},
+	}
+	options.session.addFlags(p, command)
+	flags := command.Flags()
+	flags.StringArrayVar(&options.include, "include", nil,
+		"take what is at or below this `path`, even if it looks like a credential")
+	flags.StringArrayVar(&options.paths, "path", nil,
+		"also take this `path` on a mount, such as node_modules in /workspace")
+	flags.StringVar(&options.description, "description", "", "`text` that says what it is for")
+	return command
+}
+
+func runTemplateCapture(ctx context.Context, p process, o templateCaptureOptions) error {
+	return o.session.openInterruptible(ctx, p, session.Reading, func(ctx context.Context, t target) error {
+		request := capture.Options{
+			Template: template.Template{
+				Name:        o.name,
+				Description: cmp.Or(o.description, "Captured from a sandbox"),
+				E2BTemplate: template.DefaultE2B,
+			},
+			Include: o.include,
+			Paths:   o.paths,
+			Limits:  t.settings.Sandbox.Limits,
+		}
+		captured, err := capture.Capture(ctx, t.Handle, templateStore(t.Manager().State), request)
+		if err != nil {
+			return err
+		}
+		return printTemplateAdded(p.output(o.session.output), captured, "captured")
+	})
+}

@@ -1,0 +1,46 @@
+package cmd
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"parallel-cc/internal/hint"
+)
+
+// newGroup returns a command that only holds other commands. It has a run function because cobra would otherwise answer
+// an unknown subcommand with the help and exit code 0.
+func newGroup(name, summary string, commands ...*cobra.Command) *cobra.Command {
+	group := &cobra.Command{
+		Use:                        name,
+		Short:                      summary,
+		Args:                       cobra.ArbitraryArgs,
+		SuggestionsMinimumDistance: 2,
+		RunE:                       runGroup,
+	}
+	// Parsing stops at an unknown subcommand, so that the error is about that name and not about the flags after it.
+	group.Flags().SetInterspersed(false)
+	group.AddCommand(commands...)
+	return group
+}
+
+func runGroup(group *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return group.Help()
+	}
+	err := fmt.Errorf("unknown command %q", args[0])
+	if similar := group.SuggestionsFor(args[0]); len(similar) > 0 {
+		return hint.With(err, fmt.Sprintf("did you mean `%s %s`?", group.CommandPath(), similar[0]))
+	}
+	return usageError(group, err)
+}
+
+// usageError adds a hint that points to the command's help. It returns nil if err is nil.
+func usageError(command *cobra.Command, err error) error {
+	return hint.With(err, "see `"+command.CommandPath()+" --help`")
+}
+
+// checkArgs makes the errors of one of cobra's argument checks point to the help.
+func checkArgs(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error { return usageError(command, check(command, args)) }
+}
