@@ -66,7 +66,7 @@ func printBatchOutcome(out output, result batch.Outcome) error {
 func printBatchSummary(log *terminal.Printer, result batch.Outcome) {
 	summary := result.Summary
 	log.Infof("%d of %d tasks completed, in %s, for %s\n%sreport: %s",
-		summary.Succeeded, len(result.Tasks), batch.Span(summary.TotalDuration), budget.Dollars(summary.Cost),
+		summary.Succeeded, len(result.Tasks), batch.FormatDuration(summary.TotalDuration), budget.Dollars(summary.Cost),
 		renderTasks(result.Tasks), result.ReportPath)
 
 	leftPending := func(task batch.Result) bool { return task.Pending && !task.Earlier }
@@ -92,7 +92,7 @@ func renderTasks(tasks []batch.Result) string {
 		rows.add(
 			task.TaskID,
 			string(task.Status),
-			batch.Span(task.Duration),
+			batch.FormatDuration(task.Duration),
 			strconv.Itoa(task.Files),
 			budget.Dollars(task.Cost),
 			cmp.Or(task.Name, "-"),

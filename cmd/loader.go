@@ -104,10 +104,10 @@ func (l loader) openProviders(settings *config.Loaded, work func(sandbox.Manager
 // doctor's temporary sandboxes. Compiled guests are looked for in both directories.
 func (l loader) newRegistry(settings *config.Loaded, dir session.StateDir, log provider.Log) provider.Registry {
 	guests := binary.Store{
-		Source:    l.process.build.Assets,
-		Dir:       dir.GuestDir(),
-		Borrow:    l.state.GuestDir(),
-		Compiling: func() { log.Status("compiling the sandbox's guest, once") },
+		Source:      l.process.build.Assets,
+		Dir:         dir.GuestDir(),
+		ReadOnlyDir: l.state.GuestDir(),
+		OnCompile:   func() { log.Status("compiling the sandbox's guest, once") },
 	}
 	return factories().Registry(settings, func(name string) factory.Host {
 		return factory.Host{

@@ -17,7 +17,7 @@ type mergeOptions struct {
 
 type mergeDocument struct {
 	outcome
-	gitsync.Merged
+	gitsync.MergeResult
 }
 
 func newMergeCommand(p process) *cobra.Command {
@@ -61,7 +61,7 @@ func runMerge(ctx context.Context, p process, o mergeOptions) error {
 	})
 }
 
-func printMerged(out output, ref string, merged gitsync.Merged) error {
+func printMerged(out output, ref string, merged gitsync.MergeResult) error {
 	if len(merged.Kept) > 0 {
 		out.log.Warnf("left as they are, since they have uncommitted edits; check them with `git diff`: %s",
 			workspace.Summarize(merged.Kept))
@@ -72,10 +72,10 @@ func printMerged(out output, ref string, merged gitsync.Merged) error {
 			"resolve them, `git add` each file, and commit")
 		out.printError(failure)
 	} else {
-		out.log.Infof("merged; `git update-ref -d %s` deletes the ref", gitsync.ShellWord(ref))
+		out.log.Infof("merged; `git update-ref -d %s` deletes the ref", gitsync.ShellQuote(ref))
 	}
 	if !out.json {
 		return nil
 	}
-	return printJSONResult(out.stdout, mergeDocument{outcome: outcomeOf(failure), Merged: merged}, failure == nil)
+	return printJSONResult(out.stdout, mergeDocument{outcome: outcomeOf(failure), MergeResult: merged}, failure == nil)
 }

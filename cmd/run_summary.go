@@ -68,8 +68,8 @@ func describeCost(spend budget.Spend, limit float64) string {
 	if limit > 0 {
 		text += " of " + budget.Dollars(limit)
 	}
-	if spend.Rent > 0 {
-		text += ", of which " + budget.Dollars(spend.Rent) + " for the sandbox's time"
+	if spend.SandboxUSD > 0 {
+		text += ", of which " + budget.Dollars(spend.SandboxUSD) + " for the sandbox's time"
 	}
 	if len(spend.Unpriced) > 0 {
 		text += ", at the highest rate for the unknown " + workspace.Summarize(spend.Unpriced)

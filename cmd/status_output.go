@@ -32,7 +32,7 @@ type statusDocument struct {
 	ExitCode       *int                     `json:"exitCode,omitempty"`
 	EndReason      session.EndReason        `json:"endReason,omitempty"`
 	Pending        bool                     `json:"pending,omitempty"`
-	PendingRefs    []gitsync.Parked         `json:"parked,omitempty"`
+	PendingRefs    []gitsync.PendingRef     `json:"parked,omitempty"`
 	Execs          []execDocument           `json:"execs,omitempty"`
 	Hibernation    provider.HibernateMethod `json:"hibernation,omitempty"`
 	StopsAt        string                   `json:"stopsAt,omitempty"`
@@ -115,10 +115,10 @@ func (r statusReport) elapsed(now time.Time) time.Duration {
 }
 
 // newPendingRefDocuments gives pending refs the keys that they have in the document of a run.
-func newPendingRefDocuments(refs []session.PendingRef) []gitsync.Parked {
-	var documents []gitsync.Parked
+func newPendingRefDocuments(refs []session.PendingRef) []gitsync.PendingRef {
+	var documents []gitsync.PendingRef
 	for _, ref := range refs {
-		document := gitsync.Parked{Repo: ref.Repo, Ref: ref.Ref, Reason: ref.Reason, Command: ref.Command}
+		document := gitsync.PendingRef{Repo: ref.Repo, Ref: ref.Ref, Reason: ref.Reason, Command: ref.Command}
 		documents = append(documents, document)
 	}
 	return documents

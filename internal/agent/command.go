@@ -37,8 +37,8 @@ func Env(model string) []string {
 	return env
 }
 
-// MissingRemedy tells the user how to get Program into the sandboxes of a provider.
-func MissingRemedy(capabilities provider.Capabilities) string {
+// MissingHint tells the user how to get Program into the sandboxes of a provider.
+func MissingHint(capabilities provider.Capabilities) string {
 	const install = "npm install --global @anthropic-ai/claude-code"
 	switch {
 	case !capabilities.Images:

@@ -78,8 +78,8 @@ func summarize(tasks []Result) Summary {
 	return s
 }
 
-// Span formats a duration in milliseconds: to a tenth of a second below a minute, and otherwise to a second.
-func Span(milliseconds int64) string {
+// FormatDuration formats a duration in milliseconds: to a tenth of a second below a minute, and otherwise to a second.
+func FormatDuration(milliseconds int64) string {
 	duration := time.Duration(milliseconds) * time.Millisecond
 	if duration >= time.Minute {
 		return duration.Round(time.Second).String()

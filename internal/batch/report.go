@@ -27,9 +27,9 @@ func statisticsSection(o Outcome) string {
 		markdownRow("Successful", strconv.Itoa(s.Succeeded)) +
 		markdownRow("Failed", strconv.Itoa(s.Failed)) +
 		markdownRow("Cancelled", strconv.Itoa(s.Cancelled)) +
-		markdownRow("Total Duration", Span(s.TotalDuration)) +
-		markdownRow("Sequential Duration", Span(s.SequentialDuration)) +
-		markdownRow("Time Saved", Span(s.TimeSaved)) +
+		markdownRow("Total Duration", FormatDuration(s.TotalDuration)) +
+		markdownRow("Sequential Duration", FormatDuration(s.SequentialDuration)) +
+		markdownRow("Time Saved", FormatDuration(s.TimeSaved)) +
 		markdownRow("Total Files Changed", strconv.Itoa(s.Files)) +
 		markdownRow("Total Cost", budget.Dollars(s.Cost))
 }
@@ -40,7 +40,7 @@ func tasksSection(tasks []Result) string {
 	for _, t := range tasks {
 		description := escapeMarkdown(terminal.Headline(t.Description, maxDescription))
 		rows.WriteString(markdownRow(
-			t.TaskID, description, string(t.Status), Span(t.Duration), strconv.Itoa(t.Files), budget.Dollars(t.Cost)))
+			t.TaskID, description, string(t.Status), FormatDuration(t.Duration), strconv.Itoa(t.Files), budget.Dollars(t.Cost)))
 	}
 	header := markdownHeader("Task", "Description", "Status", "Duration", "Files", "Cost")
 	return "\n## Task Results\n\n" + header + rows.String()

@@ -26,7 +26,7 @@ func renderTable(tasks []Result, spent float64, height, width int, palette termi
 		duration := "-"
 		cost := "-"
 		if t.Duration > 0 {
-			duration = Span(t.Duration)
+			duration = FormatDuration(t.Duration)
 			cost = budget.Dollars(t.Cost)
 		}
 		latest := terminal.Fit(terminal.WithoutColour(cmp.Or(t.Error, t.latestLine, t.Description)), width)

@@ -82,7 +82,7 @@ func describe(err error) string {
 
 func fixture(t *testing.T, name string) string {
 	t.Helper()
-	return testrig.Read(t, filepath.Join(testrig.Root(t), "testdata", "formats", name))
+	return testrig.Read(t, filepath.Join(testrig.ModuleRoot(t), "testdata", "formats", name))
 }
 
 // encodings returns text in each of the ways that editors and shells save it.

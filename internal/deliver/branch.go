@@ -31,7 +31,7 @@ type Branch struct {
 // Enter switches the sandbox to the branch before the command runs, so that the command's own commits go there too.
 // It returns commit.ErrNoGit, wrapped, if the sandbox has no git.
 func (r *Reservation) Enter(
-	ctx context.Context, guest *client.Sandbox, work *workspace.Record, umask int,
+	ctx context.Context, guest *client.Client, work *workspace.Record, umask int,
 ) (*Branch, error) {
 	b := &Branch{plan: r.plan, log: r.log, name: r.name, work: work, hostHead: r.hostHead}
 	repo := work.Repos[0]
@@ -64,7 +64,7 @@ func (r *Reservation) Enter(
 		return b, nil
 	}
 	if hint.Of(err) == "" {
-		err = hint.With(err, "see what `git switch "+gitsync.ShellWord(r.name)+"` says here, or choose another name")
+		err = hint.With(err, "see what `git switch "+gitsync.ShellQuote(r.name)+"` says here, or choose another name")
 	}
 	return nil, fmt.Errorf("switch to %s: %w", r.name, err)
 }

@@ -183,7 +183,7 @@ func writableRepo(checkout string, repos []*gitsync.Repo) (*gitsync.Repo, error)
 			"--branch and --git-live need a git repository, and "+checkout+" is not one that can be used",
 			"run `git init` there, or see what `git status` says")
 	}
-	if reason := repos[0].ReadOnly; reason != "" {
+	if reason := repos[0].ReadOnlyReason; reason != "" {
 		return nil, hint.New("nothing can be committed to a branch: "+reason,
 			"change that, or leave out --branch and --git-live")
 	}

@@ -23,8 +23,8 @@ func (b *Branch) Publish(ctx context.Context, run Run, applied workspace.ApplyRe
 		b.log.Warnf("the run added no commit to %s, so nothing was pushed", b.name)
 		return "", nil
 	}
-	name := gitsync.ShellWord(b.name)
-	createCommand := fmt.Sprintf("`gh pr create --base %s --head %s`", gitsync.ShellWord(b.plan.origin.target), name)
+	name := gitsync.ShellQuote(b.name)
+	createCommand := fmt.Sprintf("`gh pr create --base %s --head %s`", gitsync.ShellQuote(b.plan.origin.target), name)
 	// The refspec names both sides, so that no git setting can send the push to another branch.
 	bothCommands := fmt.Sprintf("`git push -u origin %s:%[1]s`, and then %s", name, createCommand)
 	if b.plan.isTask() { // A task's files are always pending, and only its branch is imported.
@@ -55,7 +55,7 @@ func (b *Branch) Publish(ctx context.Context, run Run, applied workspace.ApplyRe
 
 // checkImported fails if the run's commits went to a pending ref instead of the host's branch.
 func (b *Branch) checkImported(applied workspace.ApplyResult) error {
-	for _, ref := range applied.Parked {
+	for _, ref := range applied.PendingRefs {
 		if ref.Repo == "." && strings.HasSuffix(ref.Ref, "/heads/"+b.name) {
 			return hint.New(b.name+" was not pushed, because it lacks the run's commits: "+ref.Reason,
 				"take them with: "+ref.Command)

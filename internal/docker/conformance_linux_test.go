@@ -14,7 +14,7 @@ import (
 
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	p, _ := newProvider(t, testrig.Host(t))
+	p, _ := newProvider(t, testrig.EngineHost(t))
 	t.Run("over stdio", func(t *testing.T) {
 		t.Parallel()
 		providertest.Run(t, providertest.Target{Provider: p, Spec: plainSpec})
@@ -32,14 +32,14 @@ func TestConformance(t *testing.T) {
 // TestConformanceOnRootlessPodman runs TestConformance again, in a process of the user that Podman runs as.
 func TestConformanceOnRootlessPodman(t *testing.T) {
 	t.Parallel()
-	testrig.Host(t)
-	testrig.NeedRoot(t)
+	testrig.EngineHost(t)
+	testrig.RequireRoot(t)
 	dir := copyTestForOtherUser(t)
 
 	engine := testrig.StartPodman(t)
 	output, err := runConformanceAsOtherUser(dir, engine.Host)
 	// The service of Podman 4.3 sometimes crashes.
-	if crash := engine.Crash(); err != nil && crash != "" {
+	if crash := engine.CrashReport(); err != nil && crash != "" {
 		t.Logf("trying once more, because Podman itself crashed:\n%s", crash)
 		output, err = runConformanceAsOtherUser(dir, testrig.StartPodman(t).Host)
 	}
@@ -60,7 +60,7 @@ func copyTestForOtherUser(t *testing.T) string {
 		cp "$2" "$1/test"
 		chmod -R a+rX "$1"`
 	command := exec.Command("sh", "-ec", script, "sh", dir, self)
-	command.Dir = testrig.Root(t)
+	command.Dir = testrig.ModuleRoot(t)
 	testrig.Output(t, command)
 	return dir
 }

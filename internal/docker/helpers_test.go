@@ -39,7 +39,7 @@ func newProviderOn(t *testing.T, m Machine, adjust ...func(*Options)) (*Provider
 	options := Options{
 		Machine:     m,
 		Dir:         testrig.TempDir(t),
-		Guests:      binary.Store{Source: os.DirFS(testrig.Root(t)), Dir: testrig.TempDir(t)},
+		Guests:      binary.Store{Source: os.DirFS(testrig.ModuleRoot(t)), Dir: testrig.TempDir(t)},
 		LabelPrefix: "parallel-cc",
 		NetworkName: "parallel-cc",
 		Log:         log,

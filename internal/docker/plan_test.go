@@ -35,7 +35,7 @@ func TestContainerConfigIsPinned(t *testing.T) {
 		request := container.CreateRequest{Config: plan.config(), HostConfig: plan.hostConfig()}
 		encoded, err := json.MarshalIndent(request, "", "  ")
 		testrig.Must(t, err)
-		testrig.Golden(t, "container-"+name+".txt", withoutUnsetFields(string(encoded)+"\n"))
+		testrig.EqualGolden(t, "container-"+name+".txt", withoutUnsetFields(string(encoded)+"\n"))
 	}
 }
 

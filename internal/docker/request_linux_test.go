@@ -16,26 +16,26 @@ import (
 // route. It returns the proxy's DOCKER_HOST, and the count of all requests that have matched.
 func faultyEngine(t *testing.T, route string, faults ...testrig.Fault) (string, *atomic.Int32) {
 	var matched atomic.Int32
-	host := testrig.FaultyProxy(t, testrig.Host(t), func(request string) testrig.Fault {
+	host := testrig.FaultyProxy(t, testrig.EngineHost(t), func(request string) testrig.Fault {
 		if !strings.Contains(request, route) {
-			return testrig.Pass
+			return testrig.FaultNone
 		}
 		if n := int(matched.Add(1)); n <= len(faults) {
 			return faults[n-1]
 		}
-		return testrig.Pass
+		return testrig.FaultNone
 	})
 	return host, &matched
 }
 
 func TestOnlyConnectionFaultsAreRetried(t *testing.T) {
 	t.Parallel()
-	host, pings := faultyEngine(t, "/_ping", testrig.Reset, testrig.Reset)
+	host, pings := faultyEngine(t, "/_ping", testrig.FaultReset, testrig.FaultReset)
 	p, _ := newProvider(t, host)
 	testrig.Contains(t, engineCheck(t, p), "ok: ")
 	testrig.Equal(t, "pings", pings.Load(), 3)
 
-	host, pings = faultyEngine(t, "/_ping", testrig.Reset, testrig.Reset, testrig.Reset)
+	host, pings = faultyEngine(t, "/_ping", testrig.FaultReset, testrig.FaultReset, testrig.FaultReset)
 	p, _ = newProvider(t, host)
 	testrig.Contains(t, engineCheck(t, p), "fail: the connection to the engine")
 	testrig.Equal(t, "pings", pings.Load(), 3)
@@ -61,7 +61,7 @@ func TestOnlyAnUnconfiguredEngineIsSkipped(t *testing.T) {
 	testrig.Contains(t, engineCheck(t, p), "an engine is installed, but is not running")
 
 	testrig.Must(t, os.MkdirAll(m.runtimeDir(), 0o755))
-	testrig.Must(t, os.Symlink(strings.TrimPrefix(testrig.Host(t), "unix://"), m.runtimeDir()+"/docker.sock"))
+	testrig.Must(t, os.Symlink(strings.TrimPrefix(testrig.EngineHost(t), "unix://"), m.runtimeDir()+"/docker.sock"))
 	p, _ = newProviderOn(t, m)
 	testrig.Contains(t, engineCheck(t, p), "ok: Docker Engine")
 

@@ -13,7 +13,7 @@ import (
 
 // hostOverTCP forwards a loopback port to the test engine, and returns that port as a DOCKER_HOST.
 func hostOverTCP(t *testing.T) string {
-	socket := strings.TrimPrefix(testrig.Host(t), "unix://")
+	socket := strings.TrimPrefix(testrig.EngineHost(t), "unix://")
 	return "tcp://" + testrig.ServeTCP(t, func(client net.Conn) {
 		engine, err := net.Dial("unix", socket)
 		if err != nil {
@@ -37,7 +37,7 @@ func TestWaitForASilentGuestTimesOut(t *testing.T) {
 
 func TestTunnelOverANetworkIsLeased(t *testing.T) {
 	t.Parallel()
-	for host, want := range map[string]bool{hostOverTCP(t): true, testrig.Host(t): false} {
+	for host, want := range map[string]bool{hostOverTCP(t): true, testrig.EngineHost(t): false} {
 		p, _ := newProvider(t, host)
 		spec := plainSpec(t)
 		_, err := p.Create(t.Context(), spec)
@@ -52,7 +52,7 @@ func TestTunnelOverANetworkIsLeased(t *testing.T) {
 
 func TestKeptSandboxIsSuspendedOnlyWhilePaused(t *testing.T) {
 	t.Parallel()
-	for _, host := range []string{hostOverTCP(t), testrig.Host(t)} {
+	for _, host := range []string{hostOverTCP(t), testrig.EngineHost(t)} {
 		p, _ := newProvider(t, host)
 		spec := plainSpec(t)
 		spec.Keep = true

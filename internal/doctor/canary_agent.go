@@ -14,7 +14,7 @@ import (
 )
 
 // checkAgent asks the agent in a canary for its version. The check never fails, because commands need no agent.
-func checkAgent(ctx context.Context, guest *client.Sandbox, capabilities provider.Capabilities) provider.Check {
+func checkAgent(ctx context.Context, guest *client.Client, capabilities provider.Capabilities) provider.Check {
 	const (
 		name       = "canary agent"
 		timeout    = 5 * time.Second
@@ -31,11 +31,11 @@ func checkAgent(ctx context.Context, guest *client.Sandbox, capabilities provide
 	})
 	if startErr, ok := errors.AsType[*tunnel.Failure](err); ok && startErr.Reason == tunnel.NotFound {
 		check := info(name, "--prompt cannot run, since the sandbox has no "+agent.Program)
-		check.Remedy = agent.MissingRemedy(capabilities)
+		check.Remedy = agent.MissingHint(capabilities)
 		return check
 	}
 	if err != nil || exit.Code != 0 {
-		return warning(name, "`"+strings.Join(args, " ")+"` fails in the sandbox", agent.MissingRemedy(capabilities))
+		return warning(name, "`"+strings.Join(args, " ")+"` fails in the sandbox", agent.MissingHint(capabilities))
 	}
 	return passed(name, terminal.Headline(output.String(), maxVersion))
 }

@@ -24,7 +24,7 @@ const (
 
 // checkEgress has the guest send requests through the proxy and the model's broker. They go to mock servers on the
 // host's loopback, and so nothing leaves this machine.
-func checkEgress(ctx context.Context, guest *client.Sandbox) []provider.Check {
+func checkEgress(ctx context.Context, guest *client.Client) []provider.Check {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel() // This stops the mock servers.
 	test, err := startEgressTest(ctx, guest)
@@ -44,7 +44,7 @@ func checkEgress(ctx context.Context, guest *client.Sandbox) []provider.Check {
 
 // egressTest is a canary's gateway, and the mock servers behind it.
 type egressTest struct {
-	guest   *client.Sandbox
+	guest   *client.Client
 	gateway *egress.Gateway
 	probe   broker.Probe
 	// allowed is on the proxy's allow-list, and forbidden is not. modelAPI is behind the broker.
@@ -52,7 +52,7 @@ type egressTest struct {
 }
 
 // startEgressTest starts the mock servers, which run until ctx ends, and opens a gateway, which the caller must close.
-func startEgressTest(ctx context.Context, guest *client.Sandbox) (*egressTest, error) {
+func startEgressTest(ctx context.Context, guest *client.Client) (*egressTest, error) {
 	test := &egressTest{
 		guest:     guest,
 		probe:     broker.Probe{Key: rand.Text()},

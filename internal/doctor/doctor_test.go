@@ -38,8 +38,8 @@ func TestTheStateCheckCreatesNothing(t *testing.T) {
 
 func TestTheHostsProxyIsDescribedForEachScheme(t *testing.T) {
 	t.Parallel()
-	Equal(t, "without a proxy", checkHostProxy(Variables()).Detail, "none is set; allowed hosts are reached directly")
-	check := checkHostProxy(Variables("HTTP_PROXY=http://proxy.test:3128"))
+	Equal(t, "without a proxy", checkHostProxy(FakeGetenv()).Detail, "none is set; allowed hosts are reached directly")
+	check := checkHostProxy(FakeGetenv("HTTP_PROXY=http://proxy.test:3128"))
 	Equal(t, "with a proxy for plain HTTP", check.Detail,
 		"allowed hosts are reached directly, and with plain HTTP through proxy.test:3128")
 }

@@ -31,7 +31,7 @@ type Gateway struct {
 }
 
 // Open starts a gateway, which works until Close. ctx limits only the opening.
-func Open(ctx context.Context, sandbox *client.Sandbox, options Options, log provider.Log) (*Gateway, error) {
+func Open(ctx context.Context, sandbox *client.Client, options Options, log provider.Log) (*Gateway, error) {
 	if options.usesHostNetwork() {
 		for _, err := range options.Network.Ignored {
 			log.Warnf("%v; %s", err, hint.Of(err))

@@ -25,7 +25,7 @@ func serveHTTP(handler http.Handler) serveFunc {
 
 // listenerOpener holds what all listeners of one gateway have in common.
 type listenerOpener struct {
-	sandbox *client.Sandbox
+	sandbox *client.Client
 	// queue lets a listener wait for an address that another gateway is still using.
 	queue      bool
 	log        provider.Log
@@ -63,7 +63,7 @@ type listenerGroup struct {
 // listen opens a socket inside the sandbox, serves the socket until the group stops, and returns its address.
 // ctx limits only the opening.
 func (g *listenerGroup) listen(ctx context.Context, network, address string, serve serveFunc) (string, error) {
-	socket := tunnel.Socket{Network: network, Address: address, Queue: g.opener.queue}
+	socket := tunnel.Socket{Network: network, Address: address, WaitIfInUse: g.opener.queue}
 	listener, err := g.opener.sandbox.Listen(ctx, socket)
 	if err != nil {
 		return "", err
@@ -76,17 +76,17 @@ func (g *listenerGroup) listen(ctx context.Context, network, address string, ser
 
 // countArrivals adds up the connections that have been made to the group's listeners.
 // A listener that does not answer soon counts as having none, because the sandbox may be stalled or gone.
-func (g *listenerGroup) countArrivals() tunnel.Arrivals {
+func (g *listenerGroup) countArrivals() tunnel.AcceptStats {
 	const timeout = 2 * time.Second
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	results := make([]tunnel.Arrivals, len(g.listeners))
+	results := make([]tunnel.AcceptStats, len(g.listeners))
 	var requests sync.WaitGroup
 	for i, listener := range g.listeners {
-		requests.Go(func() { results[i], _ = listener.Arrivals(ctx) })
+		requests.Go(func() { results[i], _ = listener.AcceptStats(ctx) })
 	}
 	requests.Wait()
-	var total tunnel.Arrivals
+	var total tunnel.AcceptStats
 	for _, result := range results {
 		total.Accepted += result.Accepted
 		total.Queued = total.Queued || result.Queued

@@ -20,20 +20,20 @@ import (
 type setup struct {
 	gateway *Gateway
 	options Options
-	sandbox *client.Sandbox
+	sandbox *client.Client
 	log     provider.Log
 	// dir is this gateway's own directory inside the sandbox, and files are the files to upload there.
 	dir   string
 	files []client.File
 }
 
-func newSetup(gateway *Gateway, sandbox *client.Sandbox, log provider.Log) *setup {
+func newSetup(gateway *Gateway, sandbox *client.Client, log provider.Log) *setup {
 	return &setup{
 		gateway: gateway,
 		options: gateway.options,
 		sandbox: sandbox,
 		log:     log,
-		dir:     provider.OwnFiles + "/" + strings.ToLower(rand.Text()[:8]),
+		dir:     provider.RuntimeDir + "/" + strings.ToLower(rand.Text()[:8]),
 	}
 }
 
@@ -81,7 +81,7 @@ func (s *setup) createDir(ctx context.Context) error {
 		return nil
 	}
 	// The sandbox outlives the gateway, so the guest must delete the directory when this tunnel ends.
-	return s.sandbox.Lease(ctx, tunnel.Lease{Scratch: tunnel.Raw(s.dir)})
+	return s.sandbox.Lease(ctx, tunnel.Lease{TempPath: tunnel.Raw(s.dir)})
 }
 
 func (s *setup) startProxy(ctx context.Context) error {

@@ -35,11 +35,11 @@ func (h *handler) examine(w io.Writer, request tunnel.Examine) (int64, error) {
 	return writeBuffered(w, func(w io.Writer) error { return tunnel.WriteFrame(w, reply, tunnel.MaxFrame) })
 }
 
-func describeFiles(paths []tunnel.Raw) []tunnel.File {
-	files := make([]tunnel.File, len(paths))
+func describeFiles(paths []tunnel.Raw) []tunnel.FileSummary {
+	files := make([]tunnel.FileSummary, len(paths))
 	for i, path := range paths {
 		if info, err := os.Lstat(string(path)); err == nil {
-			files[i] = tunnel.FileOf(info)
+			files[i] = tunnel.SummarizeFile(info)
 		}
 	}
 	return files

@@ -116,7 +116,7 @@ func TestBackgroundProcessesAreKilledUnlessKept(t *testing.T) {
 	for _, keep := range []bool{false, true} {
 		var stdout Buffer
 		command := shell("sleep 100 >/dev/null 2>&1 & echo $!")
-		command.Lasting = keep
+		command.KeepBackground = keep
 		command.Stdout = &stdout
 		_, err := c.Execute(t.Context(), command)
 		Must(t, err)
@@ -125,7 +125,7 @@ func TestBackgroundProcessesAreKilledUnlessKept(t *testing.T) {
 
 	_, idle := c.IdleSince(t.Context())
 	Equal(t, "idle with a background process", idle, false)
-	Must(t, c.Lease(t.Context(), tunnel.Lease{Clear: true}))
+	Must(t, c.Lease(t.Context(), tunnel.Lease{KillProcesses: true}))
 	_, idle = c.IdleSince(t.Context())
 	Equal(t, "idle after every process was killed", idle, true)
 }

@@ -80,7 +80,7 @@ func startGuest(t *testing.T, args ...string) *guestProcess {
 // Dial implements client.Dialer with the process's stdio.
 func (g *guestProcess) Dial(context.Context, provider.ID) (io.ReadWriteCloser, error) { return g, nil }
 
-func (g *guestProcess) connect(t *testing.T) *client.Sandbox {
+func (g *guestProcess) connect(t *testing.T) *client.Client {
 	t.Helper()
 	c, err := client.Connect(t.Context(), g, "")
 	Must(t, err)
@@ -92,7 +92,7 @@ func (g *guestProcess) connect(t *testing.T) *client.Sandbox {
 func newSocketName() string { return "parallel-cc-test-" + rand.Text() }
 
 // startInit starts an init that ends with the client that it returns.
-func startInit(t *testing.T) *client.Sandbox {
+func startInit(t *testing.T) *client.Client {
 	t.Helper()
 	return startGuest(t, "init", newSocketName()).connect(t)
 }
@@ -102,7 +102,7 @@ func shell(script string) client.Command {
 }
 
 // startSleeper starts a command that sleeps for a long time, and returns its pid.
-func startSleeper(t *testing.T, c *client.Sandbox) (*client.Process, int) {
+func startSleeper(t *testing.T, c *client.Client) (*client.Process, int) {
 	t.Helper()
 	var stdout Buffer
 	command := shell("echo $$; exec sleep 100")
@@ -114,7 +114,7 @@ func startSleeper(t *testing.T, c *client.Sandbox) (*client.Process, int) {
 // awaitPid waits for a command to print a pid. It refuses anything else, because signalling pid 0 would hit the tests.
 func awaitPid(t *testing.T, output *Buffer) int {
 	t.Helper()
-	output.Await(t, "\n")
+	output.WaitFor(t, "\n")
 	pid := int(parseInt(output.String()))
 	if pid <= 1 {
 		t.Fatalf("got %q, want a pid", output)
@@ -126,7 +126,7 @@ func receive(t *testing.T, what string, c <-chan struct{}) {
 	t.Helper()
 	select {
 	case <-c:
-	case <-time.After(Patience):
+	case <-time.After(WaitTimeout):
 		t.Fatalf("gave up waiting for %s", what)
 	}
 }

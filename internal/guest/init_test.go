@@ -53,7 +53,7 @@ func TestInitEndsWithItsFirstTunnel(t *testing.T) {
 	guest := startGuest(t, "init", newSocketName())
 	c := guest.connect(t)
 	temp := newTree(t, map[string]string{"a": ""})
-	Must(t, c.Lease(t.Context(), tunnel.Lease{Scratch: tunnel.Raw(temp)}))
+	Must(t, c.Lease(t.Context(), tunnel.Lease{TempPath: tunnel.Raw(temp)}))
 	_, pid := startSleeper(t, c)
 
 	Must(t, c.Close())
@@ -69,7 +69,7 @@ func TestAKeptInitOutlivesATunnelUnlessALeaseSaysOtherwise(t *testing.T) {
 	Must(t, startGuest(t, "relay", socket).connect(t).Close())
 
 	c := startGuest(t, "relay", socket).connect(t)
-	Must(t, c.Lease(t.Context(), tunnel.Lease{Tether: true}))
+	Must(t, c.Lease(t.Context(), tunnel.Lease{EndWithTunnel: true}))
 	Must(t, c.Close())
 	receive(t, "the exit of init", guest.exited)
 }
@@ -78,7 +78,7 @@ func TestAnExpiredLeaseTerminatesCommands(t *testing.T) {
 	t.Parallel()
 	c := startInit(t)
 	process, _ := startSleeper(t, c)
-	Must(t, c.Lease(t.Context(), tunnel.Lease{Timeout: time.Millisecond, Grace: Patience}))
+	Must(t, c.Lease(t.Context(), tunnel.Lease{Timeout: time.Millisecond, Grace: WaitTimeout}))
 	exit, err := process.Wait()
 	Must(t, err)
 	Equal(t, "the signal", exit.Signal, tunnel.SIGTERM)

@@ -12,7 +12,7 @@ import (
 
 // addLease applies the parts of a lease that start now, and records the rest for the end of the tunnel.
 func (h *handler) addLease(lease tunnel.Lease) error {
-	if lease.Clear && !killAllDescendants() {
+	if lease.KillProcesses && !killAllDescendants() {
 		return errors.New("a process has outlived SIGKILL")
 	}
 	h.mu.Lock()
@@ -28,10 +28,10 @@ func (h *handler) addLease(lease tunnel.Lease) error {
 func (s *server) endLeases(leases []tunnel.Lease) {
 	endsSandbox := false
 	for _, lease := range leases {
-		if lease.Scratch != "" {
-			_ = os.RemoveAll(string(lease.Scratch))
+		if lease.TempPath != "" {
+			_ = os.RemoveAll(string(lease.TempPath))
 		}
-		if lease.Tether {
+		if lease.EndWithTunnel {
 			endsSandbox = true
 		}
 	}

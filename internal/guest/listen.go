@@ -19,7 +19,7 @@ const bindRetryInterval = 20 * time.Millisecond
 func (h *handler) listen(call *tunnel.Call) error {
 	address := *call.Request.Listen
 	listener, err := net.Listen(address.Network, address.Address)
-	mustWait := address.Queue && errors.Is(err, syscall.EADDRINUSE)
+	mustWait := address.WaitIfInUse && errors.Is(err, syscall.EADDRINUSE)
 	if err != nil && !mustWait {
 		return err
 	}

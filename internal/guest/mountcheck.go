@@ -51,7 +51,7 @@ func (s *server) shutDownOnLostMount() {
 // variant leads to another file than the mount shows, or to the same file without the mount's read-only flag.
 func findBypass(mount tunnel.WatchedMount) tunnel.Raw {
 	path := string(mount.Path)
-	for _, variant := range mount.Spellings {
+	for _, variant := range mount.CaseVariants {
 		variantInfo, err := os.Lstat(string(variant))
 		if err != nil {
 			continue

@@ -70,8 +70,8 @@ func TestOnlyAVariantThatIsAnotherFileIsABypass(t *testing.T) {
 	Must(t, os.Link(dir+"/mounted", dir+"/same"))
 	for variant, want := range map[string]bool{"missing": false, "same": false, "other": true} {
 		mount := tunnel.WatchedMount{
-			Path:      tunnel.Raw(dir + "/mounted"),
-			Spellings: []tunnel.Raw{tunnel.Raw(dir + "/" + variant)},
+			Path:         tunnel.Raw(dir + "/mounted"),
+			CaseVariants: []tunnel.Raw{tunnel.Raw(dir + "/" + variant)},
 		}
 		Equal(t, variant, findBypass(mount) != "", want)
 	}

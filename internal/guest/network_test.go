@@ -62,7 +62,7 @@ func TestConnectionsToASocketReachTheHostAndAreCounted(t *testing.T) {
 	Must(t, err)
 	assertEchoes(t, conn)
 
-	stats, err := listener.Arrivals(t.Context())
+	stats, err := listener.AcceptStats(t.Context())
 	Must(t, err)
 	Equal(t, "the accepted connections", stats.Accepted, 1)
 }
@@ -76,7 +76,7 @@ func TestListenCanWaitForAnAddressInUse(t *testing.T) {
 	_, err = c.Listen(t.Context(), socket)
 	assertFailure(t, err, tunnel.Other, "address already in use")
 
-	socket.Queue = true
+	socket.WaitIfInUse = true
 	second, err := c.Listen(t.Context(), socket)
 	Must(t, err)
 	defer second.Close()
@@ -97,8 +97,8 @@ func TestListenCanWaitForAnAddressInUse(t *testing.T) {
 func TestProbeReturnsTheAddressesThatAccept(t *testing.T) {
 	t.Parallel()
 	_, open := listenOnLoopback(t)
-	closed := netip.MustParseAddrPort(DeadAddress(t))
-	reachable := probe([]netip.AddrPort{closed, open}, Patience, 0)
+	closed := netip.MustParseAddrPort(RefusingAddress(t))
+	reachable := probe([]netip.AddrPort{closed, open}, WaitTimeout, 0)
 	Equal(t, "the reachable addresses", fmt.Sprint(reachable), "["+open.String()+"]")
 }
 

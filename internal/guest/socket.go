@@ -94,21 +94,21 @@ func (s *listeningSocket) acceptAndCount() (net.Conn, error) {
 
 // stats accounts for the connections to a bound TCP socket. It interrupts the pending accepts
 // first, so that no connection can have left the kernel's queue without having been counted.
-func (s *listeningSocket) stats() tunnel.Arrivals {
+func (s *listeningSocket) stats() tunnel.AcceptStats {
 	select {
 	case <-s.ready:
 	default:
-		return tunnel.Arrivals{}
+		return tunnel.AcceptStats{}
 	}
 	listener, ok := s.listener.(*net.TCPListener)
 	if !ok {
-		return tunnel.Arrivals{}
+		return tunnel.AcceptStats{}
 	}
 	_ = listener.SetDeadline(time.Now())
 	s.acceptMu.Lock()
 	defer s.acceptMu.Unlock()
 	_ = listener.SetDeadline(time.Time{})
-	return tunnel.Arrivals{Accepted: int(s.accepted.Load()), Queued: hasQueuedConnection(listener)}
+	return tunnel.AcceptStats{Accepted: int(s.accepted.Load()), Queued: hasQueuedConnection(listener)}
 }
 
 func hasQueuedConnection(listener *net.TCPListener) bool {

@@ -149,7 +149,7 @@ func (e *execution) execute(ctx context.Context, result Result, workdir string, 
 		Timeout:    e.command.Timeout,
 	}
 	if e.hasTemplate {
-		command.PathFirst = template.BinDir
+		command.PathPrefix = template.BinDir
 	}
 	transcript := e.connectStreams(&command)
 	options := supervise.Options{

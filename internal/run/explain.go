@@ -73,7 +73,7 @@ func (x explainer) notFoundHint(failure *tunnel.Failure) string {
 		return "the script has Windows line ends; convert them"
 	}
 	if program == agent.Program {
-		return x.programSource() + " lacks " + agent.Name + "; " + agent.MissingRemedy(x.capabilities)
+		return x.programSource() + " lacks " + agent.Name + "; " + agent.MissingHint(x.capabilities)
 	}
 	if filepath.IsAbs(program) {
 		resolved, _ := fsutil.Resolve(program)

@@ -52,7 +52,7 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	t.Helper()
 	_, err := exec.LookPath("bwrap")
-	Need(t, err == nil, "bubblewrap")
+	Require(t, err == nil, "bubblewrap")
 	root := TempDir(t)
 	w := &world{T: t, checkout: root + "/checkout", outputFile: root + "/output", signals: signals.NewRelay()}
 	Must(t, os.Mkdir(w.checkout, 0o755))
@@ -70,7 +70,7 @@ func newWorld(t *testing.T) *world {
 		Root:     "/",
 		Sockets:  func() []string { return nil },
 		Getenv:   env.Get,
-		Guests:   binary.Store{Source: os.DirFS(Root(t)), Dir: os.Getenv(guestDirVariable)},
+		Guests:   binary.Store{Source: os.DirFS(ModuleRoot(t)), Dir: os.Getenv(guestDirVariable)},
 		Log:      &Buffer{},
 	}))
 	manager := sandbox.Manager{Provider: w.provider, Providers: provider.Registry{w.provider}, State: state, Log: log}

@@ -35,7 +35,7 @@ func (e *execution) setupCommand(args, gatewayEnv []string, output io.Writer) cl
 		Args:       args,
 		Env:        e.command.env.forSetup(gatewayEnv),
 		DefaultEnv: e.box.Applied().DefaultEnv,
-		PathFirst:  template.BinDir,
+		PathPrefix: template.BinDir,
 		Dir:        provider.WorkspaceDir,
 		Umask:      e.umask,
 		Timeout:    setupStepTimeout,
@@ -59,7 +59,7 @@ func copySeed(ctx context.Context, e *execution, seed template.Seed) error {
 	temporary := ""
 	if seed.Lasts {
 		temporary = path.Join(path.Dir(seed.To), ".parallel-cc-"+e.box.ID().Short())
-		if err := guest.Lease(ctx, tunnel.Lease{Scratch: tunnel.Raw(temporary)}); err != nil {
+		if err := guest.Lease(ctx, tunnel.Lease{TempPath: tunnel.Raw(temporary)}); err != nil {
 			return err
 		}
 	}
@@ -100,7 +100,7 @@ func (s *templateSetup) runCommands(ctx context.Context, e *execution) error {
 	for i, script := range s.template.SetupCommands {
 		e.log.Infof("setting up %s, step %d of %d", s.template.Name, i+1, len(s.template.SetupCommands))
 		command := e.setupCommand(shellCommand(script), gateway.Env, nil)
-		command.Lasting = true // A step may start a server, such as a database.
+		command.KeepBackground = true // A step may start a server, such as a database.
 		if timeout := e.command.Timeout; timeout > 0 {
 			command.Timeout = min(setupStepTimeout, max(time.Millisecond, timeout-time.Since(started)))
 		}

@@ -22,11 +22,11 @@ type Changes struct {
 
 // IsPending reports whether any change has yet to reach the checkout, including the commits in pending refs.
 func IsPending(result workspace.ApplyResult) bool {
-	return result.Pending || slices.ContainsFunc(result.Parked, func(ref gitsync.Parked) bool { return !isBackup(ref) })
+	return result.Pending || slices.ContainsFunc(result.PendingRefs, func(ref gitsync.PendingRef) bool { return !isBackup(ref) })
 }
 
 // isBackup reports whether a pending ref only preserves a branch that the sandbox deleted, and so needs no action.
-func isBackup(ref gitsync.Parked) bool {
+func isBackup(ref gitsync.PendingRef) bool {
 	_, name, _ := strings.Cut(strings.TrimPrefix(ref.Ref, "refs/parallel-cc/"), "/")
 	return strings.HasPrefix(name, "deleted/")
 }
@@ -60,7 +60,7 @@ func (c changeSet) report(result workspace.ApplyResult) {
 	for _, warning := range result.Warnings {
 		log.Alertf("%s", warning)
 	}
-	for _, ref := range result.Parked {
+	for _, ref := range result.PendingRefs {
 		log.Alertf("%s; the work is kept, to take with: %s", ref.Reason, ref.Command)
 	}
 	if !result.Pending {
@@ -74,7 +74,7 @@ func (c changeSet) report(result workspace.ApplyResult) {
 // recordPendingRefs stores the pending refs that have just been created, so that the run is listed as pending.
 func (c changeSet) recordPendingRefs(result workspace.ApplyResult) {
 	var refs []session.PendingRef
-	for _, ref := range result.Parked {
+	for _, ref := range result.PendingRefs {
 		if isBackup(ref) || len(c.work.Repos) == 0 {
 			continue
 		}
@@ -96,7 +96,7 @@ func (c changeSet) recordPendingRefs(result workspace.ApplyResult) {
 
 // repoHolding returns the host's repository that has a pending ref. The commits of a repository that the sandbox
 // created are kept in the checkout's own repository.
-func (c changeSet) repoHolding(ref gitsync.Parked) *gitsync.Repo {
+func (c changeSet) repoHolding(ref gitsync.PendingRef) *gitsync.Repo {
 	for _, repo := range c.work.Repos {
 		if repo.Path == ref.Repo {
 			return repo

@@ -80,7 +80,7 @@ func (c connector) createAndVerify(
 }
 
 // cacheVariables returns the variables that point tools at the cache, for the tools that do not use ~/.cache already.
-func cacheVariables(ctx context.Context, guest *client.Sandbox) ([]string, error) {
+func cacheVariables(ctx context.Context, guest *client.Client) ([]string, error) {
 	const imageGoModules = "/go/pkg/mod"
 	answer, err := guest.Examine(ctx, tunnel.Examine{Paths: []tunnel.Raw{imageGoModules}})
 	if err != nil {
@@ -93,7 +93,7 @@ func cacheVariables(ctx context.Context, guest *client.Sandbox) ([]string, error
 		"GRADLE_USER_HOME=" + provider.CacheDir + "/gradle",
 	}
 	// Go modules that the image has downloaded must stay in use, because with no network they cannot be had again.
-	if answer.Files[0] == (tunnel.File{}) {
+	if answer.Files[0] == (tunnel.FileSummary{}) {
 		env = append(env, "GOMODCACHE="+provider.CacheDir+"/go-mod")
 	}
 	return env, nil

@@ -121,7 +121,7 @@ func (s *Status) addWorkspace(work *workspace.Record) {
 	}
 	// A kill or a full disk after the command's end leaves no record that its changes were not applied.
 	abandoned := s.End != nil && !s.OwnerAlive && !s.Kept && !s.IsBatch()
-	s.Pending = work.Status.Waiting || work.Status.Behind ||
+	s.Pending = work.Status.AwaitsUser || work.Status.LeftInSandbox ||
 		(abandoned && workspace.NewPending(work, string(s.ID)).HasChanges())
 	if s.Kept && s.State == Exited {
 		s.replacedPath = work.Mounts.ReplacedPoint()

@@ -51,12 +51,12 @@ func (e *Export) importBranch(
 	}
 	imported, err := pending.ImportBranch(ctx, task.applyOptions(false), branch)
 	e.BranchErr = err
-	for _, ref := range imported.Parked {
+	for _, ref := range imported.PendingRefs {
 		if ref.Repo == "." {
 			e.BranchErr = hint.New(ref.Reason, "take the work with: "+ref.Command)
 		}
 	}
 	result.Commits = imported.Commits
-	result.Parked = imported.Parked
+	result.PendingRefs = imported.PendingRefs
 	return result
 }

@@ -102,7 +102,7 @@ func (o *Owned) tearDown(ctx context.Context, t *teardown, options FinishOptions
 // guestToCollectFrom stops new commands from starting, and returns the tunnel through which to collect a copy's
 // changes. If `sandbox exec` may have processes in the sandbox it disconnects and returns nil, so that the teardown
 // stops the sandbox first and nothing changes the files while they are collected.
-func (o *Owned) guestToCollectFrom(ctx context.Context) *client.Sandbox {
+func (o *Owned) guestToCollectFrom(ctx context.Context) *client.Client {
 	if o.work == nil {
 		return nil
 	}
@@ -129,7 +129,7 @@ func (o *Owned) leaveToPoolWorker(ctx context.Context) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	return o.guest.Lease(ctx, tunnel.Lease{Clear: true}) == nil
+	return o.guest.Lease(ctx, tunnel.Lease{KillProcesses: true}) == nil
 }
 
 // Close gives up the session. It removes the session unless Finish has left the sandbox or some changes behind.

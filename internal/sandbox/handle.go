@@ -124,7 +124,7 @@ func justEndedError(id provider.ID) error {
 }
 
 // Connect opens a tunnel to the sandbox, or explains why there can be none.
-func (h *Handle) Connect(ctx context.Context) (*client.Sandbox, error) {
+func (h *Handle) Connect(ctx context.Context) (*client.Client, error) {
 	if err := h.WaitReady(ctx); err != nil {
 		return nil, err
 	}
@@ -150,7 +150,7 @@ func (h *Handle) Connect(ctx context.Context) (*client.Sandbox, error) {
 
 // ConnectToWrite is Connect for a caller that puts files into the sandbox. It also refuses a sandbox whose changes
 // could not be applied, or might never be collected.
-func (h *Handle) ConnectToWrite(ctx context.Context) (*client.Sandbox, error) {
+func (h *Handle) ConnectToWrite(ctx context.Context) (*client.Client, error) {
 	if _, err := h.loadVerifiedWorkspace(); err != nil {
 		return nil, err
 	}

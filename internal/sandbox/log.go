@@ -61,7 +61,7 @@ func (s *Sandbox) ShareSecrets(ctx context.Context, secrets []string) {
 }
 
 // Secrets returns every secret that a shared sandbox, or any single command in it, was given.
-func (h *Handle) Secrets(ctx context.Context, guest *client.Sandbox) ([]string, error) {
+func (h *Handle) Secrets(ctx context.Context, guest *client.Client) ([]string, error) {
 	inherited, err := readInheritedSecrets(ctx, guest)
 	if err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func (h *Handle) Secrets(ctx context.Context, guest *client.Sandbox) ([]string, 
 }
 
 // readInheritedSecrets returns the secrets among the variables that a shared sandbox was created with.
-func readInheritedSecrets(ctx context.Context, guest *client.Sandbox) ([]string, error) {
+func readInheritedSecrets(ctx context.Context, guest *client.Client) ([]string, error) {
 	stored, err := guest.Get(ctx, path.Join(provider.RuntimeDir, variablesFile), maxSecretsSize)
 	if err != nil {
 		return nil, fmt.Errorf("read its variables, which must be kept out: %w", err)

@@ -15,7 +15,7 @@ import (
 )
 
 // seesCheckout reports whether a sandbox sees the same files in its workspace as the host sees in the checkout.
-func seesCheckout(ctx context.Context, guest *client.Sandbox, checkout string, mountTargets []string) (bool, error) {
+func seesCheckout(ctx context.Context, guest *client.Client, checkout string, mountTargets []string) (bool, error) {
 	const attempts = 3 // The checkout's only file may change between the host's look and the guest's.
 	for range attempts {
 		probe := bindmount.NewProbe(checkout, mountTargets)

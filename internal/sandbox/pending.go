@@ -121,7 +121,7 @@ func (c *endedChanges) Close() { c.teardown.session.Release() }
 type liveChanges struct{ handle *Handle }
 
 // withSyncer calls use with the workspace's syncer, and with a tunnel if the workspace is a copy.
-func (c liveChanges) withSyncer(ctx context.Context, use func(syncer, *client.Sandbox) error) error {
+func (c liveChanges) withSyncer(ctx context.Context, use func(syncer, *client.Client) error) error {
 	work, err := c.handle.LoadWorkspace()
 	if err != nil {
 		return err
@@ -148,7 +148,7 @@ func (c liveChanges) Diff(ctx context.Context, out io.Writer, args ...string) ([
 	}
 	defer patch.Discard()
 	var refs []string
-	err = c.withSyncer(ctx, func(s syncer, guest *client.Sandbox) error {
+	err = c.withSyncer(ctx, func(s syncer, guest *client.Client) error {
 		return s.withCollected(ctx, guest, func() error {
 			refs = s.pending().ChangedRefs()
 			return s.pending().Diff(ctx, patch, args...)
@@ -167,7 +167,7 @@ func (c liveChanges) Apply(ctx context.Context, force bool) (workspace.ApplyResu
 		mode = forced
 	}
 	var result workspace.ApplyResult
-	err := c.withSyncer(ctx, func(s syncer, guest *client.Sandbox) (err error) {
+	err := c.withSyncer(ctx, func(s syncer, guest *client.Client) (err error) {
 		result, err = s.sync(ctx, guest, mode)
 		return err
 	})
@@ -183,7 +183,7 @@ func (liveChanges) Close() {}
 
 // ConnectToCopy opens a tunnel to a sandbox that has the files of a copied workspace. If the run has ended without
 // collecting those files, it starts a sandbox on them, which release removes again.
-func (h *Handle) ConnectToCopy(ctx context.Context, status Status) (guest *client.Sandbox, release func(), err error) {
+func (h *Handle) ConnectToCopy(ctx context.Context, status Status) (guest *client.Client, release func(), err error) {
 	if status.State == Running {
 		guest, err := h.Connect(ctx)
 		return guest, func() { _ = guest.Close() }, err

@@ -61,8 +61,8 @@ func (p PendingRefs) Discard(ctx context.Context) ([]session.PendingRef, error) 
 }
 
 // byRepository groups refs by the git directory that has them.
-func (p PendingRefs) byRepository(refs []session.PendingRef) map[string]gitsync.ParkedRefs {
-	groups := map[string]gitsync.ParkedRefs{}
+func (p PendingRefs) byRepository(refs []session.PendingRef) map[string]gitsync.PendingRefSet {
+	groups := map[string]gitsync.PendingRefSet{}
 	for _, ref := range refs {
 		group := groups[ref.CommonDir]
 		group.Checkout = p.record.Checkout

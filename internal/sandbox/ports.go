@@ -36,7 +36,7 @@ func (h *Handle) ForwardPorts(
 	}
 }
 
-func (m Manager) servePorts(id provider.ID, guest *client.Sandbox, set *forward.Set, ports []forward.Port) func() {
+func (m Manager) servePorts(id provider.ID, guest *client.Client, set *forward.Set, ports []forward.Port) func() {
 	unregister := m.State.Session(id).RegisterPorts(ports)
 	stopServing := set.Serve(guest.Dial, func(port uint16) {
 		m.Log.Warnf("a connection came for port %d, where nothing in the sandbox listens yet", port)

@@ -41,7 +41,7 @@ func (m Manager) recoverIfKilled(ctx context.Context, id provider.ID) {
 		return
 	}
 	t := m.newTeardown(dead, work)
-	if t.unshare(ctx) != nil || work.Status.Waiting || !t.pending().HasChanges() {
+	if t.unshare(ctx) != nil || work.Status.AwaitsUser || !t.pending().HasChanges() {
 		return
 	}
 	_, _ = m.recoverKilledRun(ctx, dead, work) // A sweep retries a removal that failed.

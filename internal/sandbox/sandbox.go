@@ -23,7 +23,7 @@ type Sandbox struct {
 	manager Manager
 	dir     session.Dir
 	record  session.Record
-	guest   *client.Sandbox
+	guest   *client.Client
 	applied Applied
 	// work is nil until the sandbox has a workspace, and so could hold changes.
 	work *workspace.Record
@@ -57,7 +57,7 @@ func (s *Sandbox) Dir() session.Dir { return s.dir }
 func (s *Sandbox) Applied() Applied { return s.applied }
 
 // Guest returns the tunnel to the sandbox, for requests other than the user's command.
-func (s *Sandbox) Guest() *client.Sandbox { return s.guest }
+func (s *Sandbox) Guest() *client.Client { return s.guest }
 
 // Workspace returns the sandbox's workspace, or nil if it has none.
 func (s *Sandbox) Workspace() *workspace.Record { return s.work }
@@ -77,7 +77,7 @@ func (s *Sandbox) Provider() provider.Provider { return s.manager.Provider }
 // Exec starts the user's command. Cancelling ctx kills the command.
 func (s *Sandbox) Exec(ctx context.Context, command client.Command) *client.Process {
 	// The command's background processes outlive the tunnel wherever the sandbox does.
-	command.Lasting = s.role.isShared() && (s.role.attached || !s.role.kept.AutoRemove)
+	command.KeepBackground = s.role.isShared() && (s.role.attached || !s.role.kept.AutoRemove)
 	if s.role.attached {
 		command.EnvFile = path.Join(provider.RuntimeDir, variablesFile)
 	}

@@ -12,7 +12,7 @@ import (
 // it after a kill.
 type Scratch struct {
 	Instance provider.Instance
-	Guest    *client.Sandbox
+	Guest    *client.Client
 	teardown *teardown
 }
 

@@ -31,7 +31,7 @@ const (
 // The secrets must not be in any file on the host, and later commands must not be able to read them. So each set of
 // secrets is encrypted into a file in the sandbox, and its key is appended to a file in the session's directory.
 type sealedSecrets struct {
-	guest    *client.Sandbox
+	guest    *client.Client
 	keysFile string
 
 	mu sync.Mutex
@@ -39,12 +39,12 @@ type sealedSecrets struct {
 	offset int64
 }
 
-func newSealedSecrets(guest *client.Sandbox, dir session.Dir) *sealedSecrets {
+func newSealedSecrets(guest *client.Client, dir session.Dir) *sealedSecrets {
 	return &sealedSecrets{guest: guest, keysFile: dir.SecretKeysFile()}
 }
 
 // readSealedSecrets returns every secret that any process has added.
-func readSealedSecrets(ctx context.Context, guest *client.Sandbox, dir session.Dir) ([]string, error) {
+func readSealedSecrets(ctx context.Context, guest *client.Client, dir session.Dir) ([]string, error) {
 	var all []string
 	err := newSealedSecrets(guest, dir).readNew(ctx, func(secrets []string) { all = append(all, secrets...) })
 	return all, err

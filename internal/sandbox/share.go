@@ -51,7 +51,7 @@ func (o *Owned) Share(ctx context.Context, inheritance Inheritance) error {
 	if !kept.AutoRemove && o.provisioner.GitIsReadOnly() {
 		o.manager.Log.Warnf("git stays so for as long as this sandbox is kept")
 	}
-	lease := tunnel.Lease{Tether: kept.AutoRemove}
+	lease := tunnel.Lease{EndWithTunnel: kept.AutoRemove}
 	if !kept.AutoRemove && inheritance.Timeout > 0 {
 		// The sandbox stops just after its first command times out, and leaves time to sync that command's changes.
 		lease.Timeout = inheritance.Timeout + time.Second

@@ -22,7 +22,7 @@ type source interface {
 
 // connection is a running sandbox that has yet to be provisioned.
 type connection struct {
-	guest   *client.Sandbox
+	guest   *client.Client
 	applied Applied
 	// provisioner is nil if the sandbox gets no workspace.
 	provisioner *workspace.Provisioner

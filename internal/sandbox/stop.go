@@ -13,7 +13,7 @@ import (
 func (m Manager) stop(ctx context.Context, id provider.ID) error {
 	hibernator := m.Provider.Features().Hibernator
 	if hibernator == nil {
-		m.askGuestToStop(ctx, id, func(ctx context.Context, guest *client.Sandbox) {
+		m.askGuestToStop(ctx, id, func(ctx context.Context, guest *client.Client) {
 			select {
 			case <-guest.Ended():
 			case <-ctx.Done():
@@ -22,7 +22,7 @@ func (m Manager) stop(ctx context.Context, id provider.ID) error {
 		return context.Cause(ctx)
 	}
 	var grace time.Duration
-	if m.askGuestToStop(ctx, id, func(context.Context, *client.Sandbox) {}) {
+	if m.askGuestToStop(ctx, id, func(context.Context, *client.Client) {}) {
 		grace = client.Grace
 	}
 	return hibernator.Hibernate(ctx, id, provider.Stop, grace)
@@ -31,7 +31,7 @@ func (m Manager) stop(ctx context.Context, id provider.ID) error {
 // askGuestToStop reports whether the guest could be reached. It calls wait if the guest accepted the request; the
 // sandbox may also end before its guest answers.
 func (m Manager) askGuestToStop(
-	ctx context.Context, id provider.ID, wait func(context.Context, *client.Sandbox),
+	ctx context.Context, id provider.ID, wait func(context.Context, *client.Client),
 ) (reached bool) {
 	ctx, cancel := context.WithTimeout(ctx, client.Grace)
 	defer cancel()

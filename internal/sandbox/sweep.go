@@ -32,7 +32,7 @@ func (m Manager) Leftovers(ctx context.Context) ([]Leftover, error) {
 		if dead == nil {
 			return left, nil
 		}
-		if work, _ := workspace.LoadRecord(dead.Dir.WorkspaceDir()); work != nil && work.Status.Waiting {
+		if work, _ := workspace.LoadRecord(dead.Dir.WorkspaceDir()); work != nil && work.Status.AwaitsUser {
 			left.Checkout = work.Checkout
 		}
 		return left, nil
@@ -67,7 +67,7 @@ func (s sweeper) tearDown(
 	if err := t.runAndClose(ctx, leaveChanges); err != nil || !t.changesRemain {
 		return left, err
 	}
-	if what != leaveChanges && !work.Status.Waiting {
+	if what != leaveChanges && !work.Status.AwaitsUser {
 		if changesRemain, err := s.manager.recoverKilledRun(ctx, dead, work); !changesRemain {
 			return left, err
 		}

@@ -33,7 +33,7 @@ type syncer struct{ changeSet }
 
 // sync does nothing for a sandbox that is being torn down, whose changes the teardown applies. The result is valid
 // after an error.
-func (s syncer) sync(ctx context.Context, guest *client.Sandbox, mode syncMode) (workspace.ApplyResult, error) {
+func (s syncer) sync(ctx context.Context, guest *client.Client, mode syncMode) (workspace.ApplyResult, error) {
 	isHeld := s.work.NoApply && mode != onRequest && mode != forced
 	if isHeld || s.dir().KillRequested() {
 		return workspace.ApplyResult{}, nil
@@ -70,7 +70,7 @@ func (s syncer) sync(ctx context.Context, guest *client.Sandbox, mode syncMode) 
 }
 
 func (s syncer) applyToHost(
-	ctx context.Context, files *workspace.Syncer, guest *client.Sandbox, mode syncMode,
+	ctx context.Context, files *workspace.Syncer, guest *client.Client, mode syncMode,
 ) (workspace.ApplyResult, error) {
 	// This is asked before the sync, so that the sync includes everything that the last process did.
 	wasIdle := false
@@ -89,7 +89,7 @@ func (s syncer) applyToHost(
 
 // updateSandbox gives the sandbox the host's changes. A failure is only a warning, because no change is lost by it.
 func (s syncer) updateSandbox(
-	ctx context.Context, files *workspace.Syncer, guest *client.Sandbox, applied workspace.ApplyResult,
+	ctx context.Context, files *workspace.Syncer, guest *client.Client, applied workspace.ApplyResult,
 ) {
 	err := errors.New("both sides have changed the same files")
 	if !slices.ContainsFunc(applied.Conflicts, transfer.Conflict.IsBlocking) {
@@ -101,7 +101,7 @@ func (s syncer) updateSandbox(
 }
 
 // withCollected calls use while the changes of a copy are on the host. It applies nothing.
-func (s syncer) withCollected(ctx context.Context, guest *client.Sandbox, use func() error) (err error) {
+func (s syncer) withCollected(ctx context.Context, guest *client.Client, use func() error) (err error) {
 	unlock, err := s.manager.locks().lockKept(ctx, s.record.ID)
 	if err != nil {
 		return err

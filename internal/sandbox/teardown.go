@@ -49,7 +49,7 @@ type teardown struct {
 	// The next five fields are options, which only the owner of a live sandbox sets.
 
 	// guest is a tunnel through which to collect a copy. Without it, a new sandbox is started on the same files.
-	guest *client.Sandbox
+	guest *client.Client
 	// release is called between the collection and the removal. It reports whether another process does the removal.
 	release func(context.Context) bool
 	// beforeApply is called once the changes are on the host and the sandbox can no longer alter them.
@@ -70,7 +70,7 @@ func (m Manager) newTeardown(owned *session.Session, work *workspace.Record) *te
 	return &teardown{
 		changeSet:  changeSet{manager: m, record: owned.Record, work: work},
 		session:    owned,
-		hasSandbox: work == nil || !work.Status.Waiting,
+		hasSandbox: work == nil || !work.Status.AwaitsUser,
 	}
 }
 
@@ -131,7 +131,7 @@ func (t *teardown) removeWithoutApplying(ctx context.Context, what disposition) 
 	if t.removalErr != nil || t.work == nil {
 		return
 	}
-	if what == leaveChanges && (t.work.Status.Waiting || t.pending().HasChanges()) {
+	if what == leaveChanges && (t.work.Status.AwaitsUser || t.pending().HasChanges()) {
 		t.changesRemain = true
 		return
 	}
@@ -159,14 +159,14 @@ func (t *teardown) collect(ctx context.Context) error {
 	return t.collectFrom(ctx, guest)
 }
 
-func (t *teardown) collectFrom(ctx context.Context, guest *client.Sandbox) error {
+func (t *teardown) collectFrom(ctx context.Context, guest *client.Client) error {
 	warnings, err := workspace.Collect(ctx, t.work, guest)
 	t.result.Warnings = warnings
 	return err
 }
 
 // reopen replaces the sandbox with a new one on the same copy of the workspace, in which no command has run.
-func (t *teardown) reopen(ctx context.Context) (*client.Sandbox, error) {
+func (t *teardown) reopen(ctx context.Context) (*client.Client, error) {
 	if err := t.removeFromProvider(ctx, leaveChanges); err != nil {
 		return nil, err
 	}
@@ -221,7 +221,7 @@ func (t *teardown) removeFromProvider(ctx context.Context, what disposition) err
 // apply applies the collected changes to the checkout, or marks them as pending if they are held for review.
 func (t *teardown) apply(ctx context.Context, what disposition) error {
 	respectHold := what == applyUnlessHeld
-	if respectHold && t.work.Status.Waiting {
+	if respectHold && t.work.Status.AwaitsUser {
 		t.result.Pending = true
 		return nil
 	}

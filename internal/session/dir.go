@@ -49,7 +49,9 @@ func (d Dir) SecretKeysFile() string { return d.file(secretKeysName) }
 func (d Dir) ReadRecord() Record { return readRecord(d.file(recordName), d.id) }
 
 // Alive reports whether the owning process still holds the session's lock.
-func (d Dir) Alive() bool { return d.id.Validate() == nil && isLockedExclusively(d.file(ownerLockName)) }
+func (d Dir) Alive() bool {
+	return d.id.Validate() == nil && isLockedExclusively(d.file(ownerLockName))
+}
 
 // IsStarting reports whether the sandbox has yet to receive its files. If the owner is dead, it never will.
 func (d Dir) IsStarting() bool {

@@ -63,7 +63,7 @@ func TestALogIsCappedAndAFollowerMissesNothing(t *testing.T) {
 		chunk := fmt.Sprint(strings.Repeat("x", maxLogFileSize*2/3), "end", i)
 		_, _ = log.Write([]byte(chunk))
 		all.WriteString(chunk)
-		followed.Await(t, fmt.Sprint("end", i))
+		followed.WaitFor(t, fmt.Sprint("end", i))
 	}
 	Must(t, log.Close())
 	Must(t, <-ended)
@@ -84,7 +84,7 @@ func TestKeptVersion1Opens(t *testing.T) {
 	id := provider.NewID()
 	dir := state.Session(id)
 	for file, fixture := range map[string]string{dir.file(keptName): "kept-v1.json", state.Session(id).file(recordName): "session-v1-kept.json"} {
-		Write(t, file, Read(t, Root(t)+"/testdata/formats/"+fixture))
+		Write(t, file, Read(t, ModuleRoot(t)+"/testdata/formats/"+fixture))
 	}
 	kept, err := dir.ReadKept()
 	Must(t, err)
@@ -103,8 +103,8 @@ func TestJournalsOfVersion1Open(t *testing.T) {
 	state := StateDir{Path: t.TempDir()}
 	id := provider.NewID()
 	dir := state.Session(id)
-	Write(t, dir.Execs().file(), Read(t, Root(t)+"/testdata/formats/execs-v1.jsonl"))
-	Write(t, dir.PendingRefs().file(), Read(t, Root(t)+"/testdata/formats/parked-v1.jsonl"))
+	Write(t, dir.Execs().file(), Read(t, ModuleRoot(t)+"/testdata/formats/execs-v1.jsonl"))
+	Write(t, dir.PendingRefs().file(), Read(t, ModuleRoot(t)+"/testdata/formats/parked-v1.jsonl"))
 
 	execs := dir.Execs().List()
 	refs := dir.PendingRefs().List()

@@ -55,7 +55,7 @@ func TestBeginSurvivesAnEagerSweep(t *testing.T) {
 func TestVersion1Opens(t *testing.T) {
 	const id provider.ID = "7ab75130-3839-4b54-853a-b0dc83f8abd7"
 	state := StateDir{Path: t.TempDir()}
-	testrig.Write(t, state.Session(id).Path()+"/session.json", testrig.Read(t, testrig.Root(t)+"/testdata/formats/session-v1.json"))
+	testrig.Write(t, state.Session(id).Path()+"/session.json", testrig.Read(t, testrig.ModuleRoot(t)+"/testdata/formats/session-v1.json"))
 	testrig.Equal(t, "record", fmt.Sprint(state.Session(id).ReadRecord()), fmt.Sprint(Record{
 		Version: 1, ID: id, Provider: "docker", Checkout: "/home/dev/project", PID: 4242, CreatedAt: time.Date(2026, 12, 25, 9, 26, 0, 0, time.UTC),
 	}))

@@ -63,7 +63,9 @@ func (f writeFailure) isHangUp() bool { return f.isTerminal && errors.Is(f.err, 
 
 // NewOutput returns a writer to one of the standard streams that never fails. It passes the first error to failed, and
 // discards everything after that.
-func NewOutput(file *os.File, failed func(error)) io.Writer { return &output{file: file, failed: failed} }
+func NewOutput(file *os.File, failed func(error)) io.Writer {
+	return &output{file: file, failed: failed}
+}
 
 type output struct {
 	file   *os.File

@@ -15,9 +15,9 @@ import (
 // not trusted, so everything that it sends is checked on the way.
 type Capture struct {
 	// From is the sandbox that the user has prepared.
-	From *client.Sandbox
+	From *client.Client
 	// To is a sandbox of the same image in which nothing has run.
-	To *client.Sandbox
+	To *client.Client
 	// Template is the new template. Its CapturedPaths are the paths to copy from mounts.
 	Template Template
 

@@ -51,7 +51,7 @@ type archiveFilter struct {
 
 // copy streams the archive that download writes through the filter, and unpacks the result in a sandbox.
 func (f *archiveFilter) copy(
-	ctx context.Context, to *client.Sandbox, download func(io.Writer) error, destinationOf destinationFunc,
+	ctx context.Context, to *client.Client, download func(io.Writer) error, destinationOf destinationFunc,
 ) error {
 	rawReader, rawWriter := io.Pipe()
 	filteredReader, filteredWriter := io.Pipe()

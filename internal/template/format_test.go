@@ -12,7 +12,7 @@ import (
 
 func TestVersion1RoundTripsInEveryEncoding(t *testing.T) {
 	t.Parallel()
-	original := Read(t, Root(t)+"/testdata/formats/template-v1.json")
+	original := Read(t, ModuleRoot(t)+"/testdata/formats/template-v1.json")
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(original)
 	Must(t, err)
 	wantSeeds := []Seed{

@@ -53,7 +53,7 @@ func standardMounts() []string {
 func IsUnfit(name string) bool {
 	return name == "/" || isUnder(name,
 		"/proc", "/sys", "/dev", "/run", "/etc/hosts", "/etc/hostname", "/etc/resolv.conf",
-		provider.PrivateDir, provider.OwnFiles, seedDir, provider.WorkspaceDir+"/.git")
+		provider.PrivateDir, provider.RuntimeDir, seedDir, provider.WorkspaceDir+"/.git")
 }
 
 // isUnder reports whether name is one of dirs, or lies below one of them.

@@ -87,7 +87,7 @@ func NewImageName(name string) string {
 }
 
 // Publish pushes the image of a captured template to a registry.
-func Publish(ctx context.Context, images provider.Archivist, t Template, to provider.Remote) error {
+func Publish(ctx context.Context, images provider.ImageStore, t Template, to provider.Remote) error {
 	if !t.Captured() {
 		return hint.New("the template "+t.Name+" has no image of its own to publish",
 			"make one with `parallel-cc templates capture`, or share its file with `templates export`")
@@ -97,7 +97,7 @@ func Publish(ctx context.Context, images provider.Archivist, t Template, to prov
 
 // Fetch pulls a template's image from a registry, and stores the template under name.
 func (s Store) Fetch(
-	ctx context.Context, images provider.Archivist, from provider.Remote, name string,
+	ctx context.Context, images provider.ImageStore, from provider.Remote, name string,
 ) (Template, error) {
 	if err := s.CheckFree(name); err != nil {
 		return Template{}, err

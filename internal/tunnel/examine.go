@@ -17,8 +17,8 @@ type Examine struct {
 // Examination is the reply to Examine.
 type Examination struct {
 	// Files describes each requested path. The description of a missing path is the zero value.
-	Files       []File      `json:"files"`
-	Confinement Confinement `json:"confinement"`
+	Files       []FileSummary `json:"files"`
+	Confinement Confinement   `json:"confinement"`
 	// Tunnels counts the tunnels that are open to the guest, including this one.
 	Tunnels int `json:"tunnels"`
 	// Mounts is nil if the guest is too old to check mounts.
@@ -43,17 +43,17 @@ type Confinement struct {
 	Pids       int64    `json:"pids"`
 }
 
-// File holds the attributes of a file that every kind of shared file system preserves.
-type File struct {
+// FileSummary holds the attributes of a file that every kind of shared file system preserves.
+type FileSummary struct {
 	// Modified is in Unix seconds.
 	Modified int64 `json:"modified"`
 	// Size is zero unless the file is a regular file.
 	Size int64 `json:"size"`
 }
 
-// FileOf describes a file. The host and the guest both use it, so their results can be compared.
-func FileOf(info fs.FileInfo) File {
-	file := File{Modified: info.ModTime().Unix()}
+// SummarizeFile describes a file. The host and the guest both use it, so their results can be compared.
+func SummarizeFile(info fs.FileInfo) FileSummary {
+	file := FileSummary{Modified: info.ModTime().Unix()}
 	if info.Mode().IsRegular() {
 		file.Size = info.Size()
 	}

@@ -59,7 +59,7 @@ type Event struct {
 	// Listening is the socket of a Listen call, with the port that the kernel chose.
 	Listening *Socket `json:"listening,omitempty"`
 	// AcceptStats answers Control.RequestStats.
-	AcceptStats *Arrivals `json:"arrivals,omitempty"`
+	AcceptStats *AcceptStats `json:"arrivals,omitempty"`
 	// Connected means that an Accept or Connect call has its connection.
 	Connected bool     `json:"connected,omitempty"`
 	Exit      *Exit    `json:"exit,omitempty"`

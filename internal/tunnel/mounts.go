@@ -16,8 +16,8 @@ type WatchedMount struct {
 	Path Raw `json:"path"`
 	// MayBeDeleted means that the mount does not count as lost while nothing exists at Path.
 	MayBeDeleted bool `json:"mayBeDeleted,omitempty"`
-	// Spellings holds Path in other letter cases. On a case-insensitive share, one of them might bypass the mount.
-	Spellings []Raw `json:"spellings,omitempty"`
+	// CaseVariants holds Path in other letter cases. On a case-insensitive share, one of them might bypass the mount.
+	CaseVariants []Raw `json:"spellings,omitempty"`
 }
 
 // MountReport answers a MountCheck.

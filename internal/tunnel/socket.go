@@ -7,12 +7,12 @@ const ProxyVariable = "PARALLEL_CC_PROXY"
 type Socket struct {
 	Network string `json:"network"`
 	Address string `json:"address"`
-	// Queue makes Listen succeed even if the address is in use. The guest binds it once it is free.
-	Queue bool `json:"queue,omitempty"`
+	// WaitIfInUse makes Listen succeed even if the address is in use. The guest binds it once it is free.
+	WaitIfInUse bool `json:"queue,omitempty"`
 }
 
-// Arrivals accounts for every connection that has been made to a socket.
-type Arrivals struct {
+// AcceptStats accounts for every connection that has been made to a socket.
+type AcceptStats struct {
 	// Accepted counts the connections that were given to an Accept call.
 	Accepted int `json:"accepted"`
 	// Queued is set if more connections are waiting for an Accept call.

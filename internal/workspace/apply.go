@@ -37,17 +37,17 @@ type ApplyResult struct {
 	// Files counts the files that were changed from a copy.
 	Files   int              `json:"filesDownloaded"`
 	Commits []gitsync.Commit `json:"commits,omitempty"`
-	// Parked holds the pending refs, which keep the commits that could not be imported to their own refs.
-	Parked    []gitsync.Parked    `json:"parked,omitempty"`
-	Conflicts []transfer.Conflict `json:"conflicts,omitempty"`
-	Warnings  []string            `json:"warnings,omitempty"`
+	// PendingRefs holds the pending refs, which keep the commits that could not be imported to their own refs.
+	PendingRefs []gitsync.PendingRef `json:"parked,omitempty"`
+	Conflicts   []transfer.Conflict  `json:"conflicts,omitempty"`
+	Warnings    []string             `json:"warnings,omitempty"`
 	// Pending means that some or all of the changed files have not been applied.
 	Pending bool `json:"pending,omitempty"`
 }
 
-func (r *ApplyResult) addImport(outcome gitsync.Outcome) {
-	r.Parked = append(r.Parked, outcome.Parked...)
-	r.Warnings = append(r.Warnings, outcome.Notes...)
+func (r *ApplyResult) addImport(outcome gitsync.ImportResult) {
+	r.PendingRefs = append(r.PendingRefs, outcome.PendingRefs...)
+	r.Warnings = append(r.Warnings, outcome.Warnings...)
 	r.Commits = append(outcome.Commits, r.Commits...)
 }
 
@@ -174,9 +174,9 @@ func (a *applier) importRepo(ctx context.Context, repo *gitsync.Repo) error {
 		return err
 	}
 	if a.mode == applyIncremental {
-		return repo.Advance(outcome)
+		return repo.AdvanceBaseline(outcome)
 	}
-	repo.ReadOnly = "its work has come home" // This keeps a repeated Apply from importing the repository again.
+	repo.ReadOnlyReason = "its work has come home" // This keeps a repeated Apply from importing the repository again.
 	return nil
 }
 
@@ -208,7 +208,7 @@ func (a *applier) rescueCommits(ctx context.Context) error {
 	for _, repo := range slices.Backward(r.Repos) {
 		if !fsutil.IsDir(repo.CommonDir) {
 			// The git directory of this submodule was deleted with the worktree.
-			needsCheckout = needsCheckout || repo.Touched()
+			needsCheckout = needsCheckout || repo.HasChanges()
 			continue
 		}
 		outcome, err := repo.Rescue(ctx, a.refLabel())

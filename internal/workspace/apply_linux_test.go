@@ -84,7 +84,7 @@ func TestACommitThatWouldTrackAWithheldSecretBecomesAPendingRef(t *testing.T) {
 	f := newCopy(t, "echo secret >.env; touch -d @1000 .env")
 	f.inSandbox("commit .env")
 	f.collect()
-	Equal(t, "pending refs", len(f.apply().Parked), 1)
+	Equal(t, "pending refs", len(f.apply().PendingRefs), 1)
 	Equal(t, "the checkout", f.onHost("cat .env; git ls-files"), "secret\na")
 }
 
@@ -114,7 +114,7 @@ func TestARepositoryMadeInACopyIsBundledInsteadOfApplied(t *testing.T) {
 func TestApplyRefusesACheckoutThatIsGoneOrReplaced(t *testing.T) {
 	f := newFixture(t, "")
 	f.startCopy()
-	Need(t, f.record.HasOrigin(), "a file system with stable inode numbers")
+	Require(t, f.record.HasOrigin(), "a file system with stable inode numbers")
 	f.inSandbox("echo new >b")
 	f.collect()
 	for _, c := range []struct{ script, want string }{

@@ -100,18 +100,18 @@ func containsHomeDir(top string) bool {
 }
 
 // MergePendingRef merges a ref below refs/parallel-cc/ into the checkout.
-func (c Checkout) MergePendingRef(ctx context.Context, ref string) (gitsync.Merged, error) {
+func (c Checkout) MergePendingRef(ctx context.Context, ref string) (gitsync.MergeResult, error) {
 	scratch, err := os.MkdirTemp("", "parallel-cc-merge-")
 	if err != nil {
-		return gitsync.Merged{}, err
+		return gitsync.MergeResult{}, err
 	}
 	defer func() { _ = fsutil.RemoveAll(scratch) }()
 	repo, err := gitsync.Open(ctx, c.Top, ".", scratch)
 	if err != nil {
-		return gitsync.Merged{}, hint.With(fmt.Errorf("open the repository in %s: %w", c.Top, err),
+		return gitsync.MergeResult{}, hint.With(fmt.Errorf("open the repository in %s: %w", c.Top, err),
 			"run this in the checkout, or pass --repo")
 	}
-	return repo.MergeParked(ctx, ref, hide.Secrets{}.MatchFile)
+	return repo.MergePendingRef(ctx, ref, hide.Secrets{}.MatchFile)
 }
 
 // ResolveUserPath resolves a host path that the user named. It refuses a symbolic link that leads out of the checkout,

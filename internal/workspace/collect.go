@@ -208,7 +208,7 @@ func (c *collector) mirrorGitDirs(all transfer.Changes, dataFile string) (transf
 		return nil, err
 	}
 	for i, changes := range byRepo {
-		if err := changes.Mirror(c.record.Repos[i].Private(), dataFile); err != nil {
+		if err := changes.Mirror(c.record.Repos[i].PrivateDir(), dataFile); err != nil {
 			return nil, err
 		}
 	}

@@ -133,7 +133,7 @@ func (f *fixture) inSandbox(script string) string {
 		return f.onHost(script)
 	}
 	repo := f.record.Repos[0]
-	return f.runScript(f.checkout, script, "GIT_DIR="+repo.Private(), "GIT_WORK_TREE="+f.checkout,
+	return f.runScript(f.checkout, script, "GIT_DIR="+repo.PrivateDir(), "GIT_WORK_TREE="+f.checkout,
 		"GIT_ALTERNATE_OBJECT_DIRECTORIES="+filepath.Join(repo.CommonDir, "objects"))
 }
 

@@ -104,11 +104,11 @@ func (in *Inspection) openRepo(ctx context.Context, name string) error {
 		in.warnings = append(in.warnings, fmt.Sprintf("the sandbox has no git%s: %v", location, err))
 		return nil
 	}
-	if repo.ReadOnly != "" {
+	if repo.ReadOnlyReason != "" {
 		in.gitIsReadOnly = true
-		in.warnings = append(in.warnings, "git is read-only"+location+": "+repo.ReadOnly)
+		in.warnings = append(in.warnings, "git is read-only"+location+": "+repo.ReadOnlyReason)
 	}
-	repo.Paused = filepath.Join(in.options.Rules.StateDir, "paused", gitsync.PausedName(repo.GitDir))
+	repo.PausedDir = filepath.Join(in.options.Rules.StateDir, "paused", gitsync.PausedDirName(repo.GitDir))
 	in.Repos = append(in.Repos, repo)
 	for _, gitlink := range repo.Tracked(true) {
 		submodule := path.Join(name, gitlink)

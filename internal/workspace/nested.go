@@ -120,8 +120,8 @@ func (b bundler) writeBundle(ctx context.Context, repo nestedRepo, refs *gitsync
 	if err != nil || kind == gitsync.NoBundle {
 		return "", err
 	}
-	file := gitsync.ShellWord(request.File)
-	usage := "to take with: git clone " + file + " " + gitsync.ShellWord(r.hostPath(safeName))
+	file := gitsync.ShellQuote(request.File)
+	usage := "to take with: git clone " + file + " " + gitsync.ShellQuote(r.hostPath(safeName))
 	if kind == gitsync.ThinBundle {
 		usage = "to take in a clone of its remote with: git fetch " + file + " 'refs/heads/*:refs/remotes/sandbox/*'"
 	}
@@ -131,7 +131,7 @@ func (b bundler) writeBundle(ctx context.Context, repo nestedRepo, refs *gitsync
 func (b bundler) findRepos() []nestedRepo {
 	found := b.findReposIn(b.record.storage.nestedDir(), ".")
 	for _, repo := range b.record.Repos {
-		found = append(found, b.findSubmodules(repo.Private(), repo.Path)...)
+		found = append(found, b.findSubmodules(repo.PrivateDir(), repo.Path)...)
 	}
 	return found
 }

@@ -45,7 +45,7 @@ func (p Pending) HasChanges() bool {
 // HasGitChanges reports whether the sandbox changed any of the checkout's repositories. It does not run git.
 func (p Pending) HasGitChanges() bool { return hasGitChanges(p.record) }
 
-func hasGitChanges(r *Record) bool { return slices.ContainsFunc(r.Repos, (*gitsync.Repo).Touched) }
+func hasGitChanges(r *Record) bool { return slices.ContainsFunc(r.Repos, (*gitsync.Repo).HasChanges) }
 
 // hasFileChanges reports whether a copy may have changed files that are not applied. That includes a copy that has not
 // been collected, or whose list of changes cannot be read.
@@ -78,7 +78,7 @@ func (p Pending) DropIfTrivial() {
 		_ = transfer.Changes{}.Save(r.storage.changesFile()) // If this fails, the new times merely stay pending.
 	}
 	for _, repo := range r.Repos {
-		repo.ReadOnly = "nothing was changed"
+		repo.ReadOnlyReason = "nothing was changed"
 	}
 }
 
@@ -86,7 +86,7 @@ func (p Pending) DropIfTrivial() {
 // without a record from which it can be removed.
 func (p Pending) Pin(ctx context.Context) error {
 	for _, repo := range p.record.Repos {
-		repo.Pinned = gitsync.PinPrefix + p.sessionID
+		repo.PinRefPrefix = gitsync.PinPrefix + p.sessionID
 	}
 	if err := p.record.Save(); err != nil {
 		return err
@@ -107,20 +107,20 @@ func (p Pending) PinLater(ctx context.Context) {
 // KeepForUser stores and pins the changes until the user applies or discards them. A copy that has not been collected
 // is kept as by KeepForRetry instead.
 func (p Pending) KeepForUser(ctx context.Context) error {
-	p.record.Status.Waiting = !p.record.NeedsSandbox()
+	p.record.Status.AwaitsUser = !p.record.NeedsSandbox()
 	return p.keep(ctx)
 }
 
 // KeepForRetry stores and pins the changes after an interrupted attempt, so that a later process tries again without
 // being asked.
 func (p Pending) KeepForRetry(ctx context.Context) error {
-	p.record.Status.Waiting = false
+	p.record.Status.AwaitsUser = false
 	return p.keep(ctx)
 }
 
 func (p Pending) keep(ctx context.Context) error {
 	if p.record.NeedsSandbox() {
-		p.record.Status.Behind = true // This makes the session appear in lists as having pending changes.
+		p.record.Status.LeftInSandbox = true // This makes the session appear in lists as having pending changes.
 	}
 	p.removeScratchRepos()
 	return p.Pin(ctx)
@@ -151,7 +151,7 @@ func DiscardDamaged(ctx context.Context, checkout, dir, sessionID string) {
 		return
 	}
 	for _, repo := range current.Repos {
-		repo.Pinned = gitsync.PinPrefix + sessionID
+		repo.PinRefPrefix = gitsync.PinPrefix + sessionID
 		repo.Unpin(ctx)
 	}
 }

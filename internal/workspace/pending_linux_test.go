@@ -22,7 +22,7 @@ func TestKeptChangesSurviveGarbageCollectionUntilTheyAreDiscarded(t *testing.T) 
 	f.onHost("git commit -q --amend -m amended; git reflog expire --expire=now --all; git gc -q --prune=now")
 
 	f.switchProcess()
-	Equal(t, "the status", f.record.Status, Status{Waiting: true})
+	Equal(t, "the status", f.record.Status, Status{AwaitsUser: true})
 	_, err := f.pending().ImportBranch(t.Context(), f.applyOptions(), "work")
 	Must(t, err)
 	Equal(t, "the branch and the checkout", f.onHost("git log --format=%s work; ls"), "b\na\na")
@@ -38,7 +38,7 @@ func TestAnUncollectedCopyIsKeptForARetry(t *testing.T) {
 	f := newCopy(t, "")
 	Must(t, f.pending().KeepForUser(t.Context()))
 	f.switchProcess()
-	Equal(t, "the status", f.record.Status, Status{Behind: true})
+	Equal(t, "the status", f.record.Status, Status{LeftInSandbox: true})
 	Equal(t, "whether there may be changes", f.pending().HasChanges(), true)
 }
 

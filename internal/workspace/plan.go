@@ -141,9 +141,9 @@ func (in *Inspection) gitMounts() ([]provider.Mount, error) {
 	for i, repo := range in.Repos {
 		paths := boundGitPaths(repo, i)
 		mounts = append(mounts, provider.Mount{
-			Source:       repo.Private(),
+			Source:       repo.PrivateDir(),
 			Target:       paths.private,
-			Writable:     repo.ReadOnly == "",
+			Writable:     repo.ReadOnlyReason == "",
 			HostUserOnly: true,
 		})
 		dotGit := path.Join(provider.WorkspaceDir, repo.Path, ".git")

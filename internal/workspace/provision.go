@@ -74,7 +74,7 @@ func (p *Provisioner) MakeGitReadOnly(reason string) {
 		return
 	}
 	for _, repo := range p.record.Repos {
-		repo.ReadOnly = reason
+		repo.ReadOnlyReason = reason
 	}
 	p.gitIsReadOnly = true
 	p.warnings = append(p.warnings, "git is read-only: "+reason)
@@ -117,10 +117,10 @@ func (p *Provisioner) PrepareBindMount(ctx context.Context) error {
 func (p *Provisioner) writePrivateGitDirs(ctx context.Context, absent map[string][]string) error {
 	for i, repo := range p.record.Repos {
 		paths := p.record.gitPaths(i)
-		setup := gitsync.Setup{
+		setup := gitsync.PrivateDirOptions{
 			Identity:    p.inspection.options.GitIdentity,
 			Absent:      absent[repo.Path],
-			LFSFilter:   p.guestPath + " lfs " + gitsync.ShellWord(paths.private),
+			LFSFilter:   p.guestPath + " lfs " + gitsync.ShellQuote(paths.private),
 			CleanFilter: p.guestPath + " filter",
 		}
 		for n := range repo.ObjectDirs() {
@@ -131,7 +131,7 @@ func (p *Provisioner) writePrivateGitDirs(ctx context.Context, absent map[string
 				setup.Hidden = append(setup.Hidden, name)
 			}
 		}
-		if err := repo.Fill(ctx, setup); err != nil {
+		if err := repo.WritePrivateDir(ctx, setup); err != nil {
 			return fmt.Errorf("prepare git for the sandbox: %w", err)
 		}
 	}

@@ -57,10 +57,10 @@ type SandboxInfo struct {
 
 // Status says what has become of the sandbox's changes.
 type Status struct {
-	// Waiting means that the changes are on the host, and wait for the user to apply or discard them.
-	Waiting bool
-	// Behind means that the sandbox still holds changes that the last sync or collection did not deliver.
-	Behind bool
+	// AwaitsUser means that the changes are on the host, and wait for the user to apply or discard them.
+	AwaitsUser bool
+	// LeftInSandbox means that the sandbox still holds changes that the last sync or collection did not deliver.
+	LeftInSandbox bool
 	// rounds counts the syncs that created pending refs. A later sync must use other names for its refs.
 	rounds int
 }
@@ -104,7 +104,7 @@ func (r *Record) Reload() error {
 	}
 	r.protection = stored.protection
 	r.Status.rounds = stored.Status.rounds
-	r.Status.Behind = stored.Status.Behind
+	r.Status.LeftInSandbox = stored.Status.LeftInSandbox
 	r.Rules.EnvFiles = sortedUnion(r.Rules.EnvFiles, stored.Rules.EnvFiles)
 	r.visibility.ownFiles = stored.visibility.ownFiles
 	r.Mounts = stored.Mounts

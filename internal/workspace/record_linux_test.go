@@ -48,14 +48,14 @@ func TestChangesStoredByTheFirstReleaseCanBeApplied(t *testing.T) {
 	// The dates give the commit the id that the stored changes build on.
 	f := newFixture(t, `git init -q --template= -b main; echo one >a; git add a
 		GIT_AUTHOR_DATE='1700000000 +0000' GIT_COMMITTER_DATE='1700000000 +0000' git commit -qm first`)
-	stored := filepath.Join(Root(t), "testdata", "formats", "workspace-v1", "workspace")
+	stored := filepath.Join(ModuleRoot(t), "testdata", "formats", "workspace-v1", "workspace")
 	Must(t, os.CopyFS(f.storageDir(), os.DirFS(stored)))
 	file := storage(f.storageDir()).recordFile()
 	paths := strings.NewReplacer("CHECKOUT", f.checkout, "STATE", f.options.Rules.StateDir)
 	Write(t, file, paths.Replace(Read(t, file)))
 
 	f.switchProcess()
-	Equal(t, "the status", f.record.Status, Status{Waiting: true})
+	Equal(t, "the status", f.record.Status, Status{AwaitsUser: true})
 	Equal(t, "whether it identifies the checkout", f.record.HasOrigin(), false)
 	Must(t, f.record.CheckOrigin())
 	Equal(t, "files", f.apply().Files, 2)
@@ -79,13 +79,13 @@ func TestReloadPicksUpWhatAnotherProcessStored(t *testing.T) {
 	f := newCopy(t, "")
 	first := f.record
 	f.switchProcess()
-	f.record.Status.Behind = true
+	f.record.Status.LeftInSandbox = true
 	Must(t, f.record.Save())
 	Must(t, f.record.AddEnvFiles([]string{"vars"}))
 	f.collect()
 
 	Must(t, first.Reload())
-	Equal(t, "the status", first.Status, Status{Behind: true})
+	Equal(t, "the status", first.Status, Status{LeftInSandbox: true})
 	Equal(t, "the env files", words(first.Rules.EnvFiles), "vars")
 	Equal(t, "whether the collected changes were dropped", first.NeedsSandbox(), true)
 	Must(t, f.pending().Discard(t.Context()))

@@ -58,9 +58,9 @@ func (r *Record) Save() error {
 		Sandbox:        r.Sandbox,
 		Rules:          r.Rules,
 		Rounds:         r.Status.rounds,
-		Behind:         r.Status.Behind,
+		Behind:         r.Status.LeftInSandbox,
 		ConfigStamp:    r.protection.stamp,
-		Waiting:        r.Status.Waiting,
+		Waiting:        r.Status.AwaitsUser,
 		Origin:         r.origin,
 		Mounts:         r.Mounts,
 		OwnFiles:       r.visibility.ownFiles,
@@ -69,7 +69,7 @@ func (r *Record) Save() error {
 		return err
 	}
 	// Waiting for the disk would slow down a short run, so only a workspace that may be long-lived does.
-	if r.Copy || (len(r.Repos) > 0 && r.Repos[0].Pinned != "") {
+	if r.Copy || (len(r.Repos) > 0 && r.Repos[0].PinRefPrefix != "") {
 		return fsutil.WriteAtomic(r.storage.recordFile(), content, 0o600)
 	}
 	return fsutil.WriteVolatile(r.storage.recordFile(), content, 0o600)
@@ -95,7 +95,7 @@ func LoadRecord(dir string) (*Record, error) {
 		Sandbox:    stored.Sandbox,
 		Rules:      stored.Rules,
 		Mounts:     stored.Mounts,
-		Status:     Status{Waiting: stored.Waiting, Behind: stored.Behind, rounds: stored.Rounds},
+		Status:     Status{AwaitsUser: stored.Waiting, LeftInSandbox: stored.Behind, rounds: stored.Rounds},
 		storage:    storage(dir),
 		origin:     stored.Origin,
 		excluded:   excludedPaths{skip: stored.Skip, forbidden: stored.Forbidden},

@@ -170,14 +170,14 @@ func findIgnored(ctx context.Context, r *Record, names []string) map[string]bool
 	}
 	tracked := trackedPaths(r.Repos)
 	untracked := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return tracked[path.Clean(name)] })
-	ignored, _ := git.In(r.Checkout).CheckIgnore(ctx, untracked)
+	ignored, _ := git.WithWorkTree(r.Checkout).CheckIgnore(ctx, untracked)
 	return ignored
 }
 
 // ignoreChecker returns a git that has the checkout's ignore rules.
 func ignoreChecker(r *Record) (gitsync.Git, error) {
 	if len(r.Repos) > 0 {
-		return r.Repos[0].Lister()
+		return r.Repos[0].WorkTreeGit()
 	}
 	return gitsync.NewNeutral(r.Checkout, r.storage.path(scratchRepoName))
 }

@@ -134,7 +134,7 @@ func (s *selection) addRepos(ctx context.Context) error {
 	}
 	for _, repo := range s.inspection.Repos {
 		s.addTracked(repo)
-		git, err := repo.Lister()
+		git, err := repo.WorkTreeGit()
 		if err != nil {
 			return err
 		}
@@ -175,7 +175,7 @@ func (s *selection) addPlainDir(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	return s.addUntracked(ctx, git.In(s.inspection.hostPath(dir)), dir)
+	return s.addUntracked(ctx, git.WithWorkTree(s.inspection.hostPath(dir)), dir)
 }
 
 // addUntracked selects the untracked files in dir, which is the work tree of git.

@@ -110,7 +110,7 @@ func (e snapshotExport) findIgnored(ctx context.Context, changes transfer.Change
 	defer data.Close()
 	tracked := trackedPaths(r.Repos)
 	for _, repo := range r.Repos {
-		for _, name := range repo.TrackedInside() {
+		for _, name := range repo.TrackedInSandbox() {
 			tracked[path.Join(repo.Path, name)] = true
 		}
 	}

@@ -81,14 +81,14 @@ func (s *Syncer) copyToHost(ctx context.Context, box transfer.Box, options Apply
 	return result, errors.Join(applyErr, manifestErr, pinErr)
 }
 
-// needsApply is also true if the last sync left changes that are now gone, because Status.Behind must be cleared.
-func (s *Syncer) needsApply() bool { return s.pending.HasChanges() || s.record.Status.Behind }
+// needsApply is also true if the last sync left changes that are now gone, because Status.LeftInSandbox must be cleared.
+func (s *Syncer) needsApply() bool { return s.pending.HasChanges() || s.record.Status.LeftInSandbox }
 
 // apply applies the changes, and updates the record's status without saving the record.
 func (s *Syncer) apply(ctx context.Context, options ApplyOptions) (ApplyResult, error) {
 	result, err := s.pending.apply(ctx, options, applyIncremental)
-	s.record.Status.Behind = result.Pending
-	if len(result.Parked) > 0 {
+	s.record.Status.LeftInSandbox = result.Pending
+	if len(result.PendingRefs) > 0 {
 		s.record.Status.rounds++
 	}
 	return result, err
@@ -250,9 +250,9 @@ func (g gitUpdate) addRepo(ctx context.Context, i int, refresh *gitsync.Refresh)
 		}
 	}
 	addSteps(tunnel.Lock, refresh.Locks)
-	addSteps(tunnel.Check, refresh.Relied)
+	addSteps(tunnel.Check, refresh.Dependencies)
 	for name, content := range refresh.Writes {
-		g.update.Write(gitDir+name, content, refresh.Indexed())
+		g.update.Write(gitDir+name, content, refresh.IndexModTime())
 	}
 	addSteps(tunnel.Delete, refresh.Removals)
 	return nil
@@ -260,10 +260,10 @@ func (g gitUpdate) addRepo(ctx context.Context, i int, refresh *gitsync.Refresh)
 
 // restampedIndex returns the host's index with file attributes that describe the files in the sandbox.
 func (g gitUpdate) restampedIndex(ctx context.Context, repo *gitsync.Repo) ([]byte, error) {
-	dirty, err := repo.Dirty(ctx)
+	dirty, err := repo.DirtyFiles(ctx)
 	if err != nil {
 		return nil, err
 	}
-	index, _, err := repo.Restamp(dirty, stampLookup(g.manifest, repo, g.update))
+	index, _, err := repo.RestampIndex(dirty, stampLookup(g.manifest, repo, g.update))
 	return index, err
 }

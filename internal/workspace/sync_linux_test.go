@@ -41,7 +41,7 @@ func TestAChangeThatCannotBeAppliedStaysInAKeptCopy(t *testing.T) {
 	Equal(t, "the host's version", f.onHost("cat hooks/pre-commit"), "mine")
 	Equal(t, "the sandbox's version", f.inSandbox("cat hooks/pre-commit"), "sandbox")
 	f.switchProcess()
-	Equal(t, "the status", f.record.Status, Status{Behind: true})
+	Equal(t, "the status", f.record.Status, Status{LeftInSandbox: true})
 
 	f.inSandbox(writeHook + "mine")
 	f.sync()
@@ -55,7 +55,7 @@ func TestEachSyncGivesItsPendingRefsNewNames(t *testing.T) {
 	for _, round := range []string{"1", "2"} {
 		f.inSandbox("subject=sandbox" + round + "; " + commitToSide)
 		f.onHost("subject=host" + round + "; " + commitToSide)
-		Equal(t, "pending refs", len(f.sync().Parked), 1)
+		Equal(t, "pending refs", len(f.sync().PendingRefs), 1)
 	}
 	Contains(t, f.onHost("git for-each-ref --format='%(subject)' refs/parallel-cc"), "sandbox1", "sandbox2")
 }

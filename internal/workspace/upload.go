@@ -72,7 +72,7 @@ func (p *Provisioner) prepareSources(ctx context.Context, workdir string, log pr
 		return nil, err
 	}
 	for _, repo := range r.Repos {
-		if repo.ReadOnly == "" {
+		if repo.ReadOnlyReason == "" {
 			continue
 		}
 		if err := repo.Freeze(); err != nil {
@@ -100,7 +100,7 @@ func (p *Provisioner) gitSources() ([]transfer.Source, error) {
 	for i, repo := range r.Repos {
 		paths := r.gitPaths(i)
 		r.excluded.skip = append(r.excluded.skip, r.relativePath(paths.borrowed))
-		sources = append(sources, transfer.Source{Dir: repo.Private(), Target: r.relativePath(paths.private)})
+		sources = append(sources, transfer.Source{Dir: repo.PrivateDir(), Target: r.relativePath(paths.private)})
 		if i > 0 {
 			gitFile, err := writeGitFile(repo, paths)
 			if err != nil {
@@ -133,7 +133,7 @@ func (p *Provisioner) uploadIndexes(
 ) error {
 	r := p.record
 	for i, repo := range r.Repos {
-		index, modified, err := repo.Restamp(dirty[i], stampLookup(manifest, repo, nil))
+		index, modified, err := repo.RestampIndex(dirty[i], stampLookup(manifest, repo, nil))
 		if err != nil {
 			return err
 		}
@@ -169,7 +169,7 @@ type dirtyFiles [][]string
 func findDirtyFiles(ctx context.Context, repos []*gitsync.Repo) (dirtyFiles, error) {
 	var dirty dirtyFiles
 	for _, repo := range repos {
-		names, err := repo.Dirty(ctx)
+		names, err := repo.DirtyFiles(ctx)
 		if err != nil {
 			return nil, err
 		}

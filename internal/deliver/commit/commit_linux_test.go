@@ -37,10 +37,10 @@ func (s localSandbox) env() []string {
 }
 
 func (localSandbox) Examine(_ context.Context, request tunnel.Examine) (tunnel.Examination, error) {
-	files := make([]tunnel.File, len(request.Paths))
+	files := make([]tunnel.FileSummary, len(request.Paths))
 	for i, path := range request.Paths {
 		if info, err := os.Lstat(string(path)); err == nil {
-			files[i] = tunnel.FileOf(info)
+			files[i] = tunnel.SummarizeFile(info)
 		}
 	}
 	return tunnel.Examination{Files: files}, nil

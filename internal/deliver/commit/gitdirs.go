@@ -68,7 +68,7 @@ func findPartsBesideHeads(ctx context.Context, r repo, names []string) ([]string
 			return nil, err
 		}
 		for i, file := range files {
-			if file != (tunnel.File{}) {
+			if file != (tunnel.FileSummary{}) {
 				parts = append(parts, candidates[i])
 			}
 		}

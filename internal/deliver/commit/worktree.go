@@ -84,9 +84,9 @@ func (g git) absolutePaths(names []string) []string {
 }
 
 // stat describes the files at the given absolute paths. A missing file has the zero value.
-func (g git) stat(ctx context.Context, paths []string) ([]tunnel.File, error) {
+func (g git) stat(ctx context.Context, paths []string) ([]tunnel.FileSummary, error) {
 	const pathsPerRequest = 500 // The reply must fit in one frame.
-	var files []tunnel.File
+	var files []tunnel.FileSummary
 	for chunk := range slices.Chunk(paths, pathsPerRequest) {
 		var request tunnel.Examine
 		for _, file := range chunk {

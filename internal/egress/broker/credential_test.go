@@ -10,7 +10,7 @@ import (
 func TestGatewayTokenTakesPrecedenceOverAPIKey(t *testing.T) {
 	t.Parallel()
 	for token, want := range map[string]string{"token": "[Bearer token] []", " ": "[] [" + apiKey + "]"} {
-		f := newFixtureWith(t, Says("{}"), fixtureOptions{variables: []string{GatewayVariable + "=" + token}})
+		f := newFixtureWith(t, RespondWith("{}"), fixtureOptions{variables: []string{GatewayVariable + "=" + token}})
 		f.post("{}")
 		sent := f.api.Requests()[0].Header
 		Equal(t, "the credentials that were sent", fmt.Sprint(sent["Authorization"], sent["X-Api-Key"]), want)
@@ -19,7 +19,7 @@ func TestGatewayTokenTakesPrecedenceOverAPIKey(t *testing.T) {
 
 func TestStoredLoginIsReadForEachRequest(t *testing.T) {
 	t.Parallel()
-	getenv := Variables("CLAUDE_CONFIG_DIR=" + t.TempDir())
+	getenv := FakeGetenv("CLAUDE_CONFIG_DIR=" + t.TempDir())
 	Write(t, LoginFile(getenv), `{"claudeAiOauth":{"accessToken":"first"}}`)
 	credential, err := findCredential(t.Context(), getenv, AuthOAuth)
 	Must(t, err)
@@ -36,7 +36,7 @@ func TestStoredLoginIsReadForEachRequest(t *testing.T) {
 
 func TestIsModelVariableCoversTheVariablesThatAreRead(t *testing.T) {
 	t.Parallel()
-	lookup := Variables(KeyVariable + "=" + apiKey)
+	lookup := FakeGetenv(KeyVariable + "=" + apiKey)
 	getenv := func(name string) string {
 		Equal(t, name+" is a model variable", IsModelVariable(name), true)
 		return lookup(name)

@@ -47,7 +47,7 @@ func newFixtureWith(t *testing.T, api http.HandlerFunc, settings fixtureOptions)
 	f := &fixture{t: t, api: StartServer(t, api), upstream: newTransport(t), client: newTransport(t)}
 	f.account = newAccount(t, budget.Limits{Session: settings.sessionLimit}, &f.log)
 	options := ModelOptions{Account: f.account, AllowServerTools: settings.allowServerTools}
-	getenv := Variables(append(settings.variables,
+	getenv := FakeGetenv(append(settings.variables,
 		KeyVariable+"="+apiKey+"\r\n",
 		BaseURLVariable+"="+f.api.URL+"/gateway/",
 	)...)

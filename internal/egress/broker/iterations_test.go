@@ -68,7 +68,7 @@ func TestEachIterationIsChargedAtItsModelsPrice(t *testing.T) {
 	for name, test := range tests {
 		usage := `"usage":{"input_tokens":1000,"output_tokens":200,` + test.extraUsage +
 			`"iterations":[` + strings.Join(test.iterations, ",") + `]}`
-		whole := newFixture(t, Says(`{"model":"`+midPricedModel+`",`+usage+`}`))
+		whole := newFixture(t, RespondWith(`{"model":"`+midPricedModel+`",`+usage+`}`))
 		whole.post(`{"model":"` + expensiveModel + `"}`)
 		Equal(t, name, whole.cost(), test.cost)
 

@@ -40,7 +40,7 @@ func TestResponsesAreCharged(t *testing.T) {
 		"no usage":         {`{"content":"` + strings.Repeat("x", 29_986) + `"}`, "0.250045"},
 	}
 	for name, test := range tests {
-		f := newFixtureWith(t, Says(test.response), fixtureOptions{sessionLimit: 1000})
+		f := newFixtureWith(t, RespondWith(test.response), fixtureOptions{sessionLimit: 1000})
 		f.post(`{"model":"claude-opus-5"}`)
 		Equal(t, name, f.cost(), test.cost)
 		warned := strings.Contains(f.log.String(), "highest rate")
@@ -65,7 +65,7 @@ func TestPricesCanBeOverridden(t *testing.T) {
 func TestStreamCostsTheSameHoweverItIsSplit(t *testing.T) {
 	t.Parallel()
 	recorded := httptest.NewRecorder()
-	Reply(recorded, "1", Step{Text: "hello"})
+	WriteModelReply(recorded, "1", ModelStep{Text: "hello"})
 	random := rand.New(rand.NewPCG(5, 5))
 	for i := range 100 {
 		lineEnding := []string{"\n", "\r\n"}[i%2]
@@ -82,18 +82,18 @@ func TestStreamCostsTheSameHoweverItIsSplit(t *testing.T) {
 			stream = stream[n:]
 		}
 		meter.finish()
-		Equal(t, "the cost", formatCost(account.Spend().USD), formatCost(StepCost))
+		Equal(t, "the cost", formatCost(account.Spend().USD), formatCost(ModelStepCost))
 	}
 }
 
 const (
 	streamRequest = `{"stream":true,"model":"` + MockModel + `"}`
 	// partialStreamCost is the estimated cost of sendPartialStream, whose output is 10,000 tokens more than a Step's.
-	partialStreamCost = StepCost + 0.15
+	partialStreamCost = ModelStepCost + 0.15
 )
 
 func sendPartialStream(w http.ResponseWriter) {
-	StartReply(w, "msg", MockModel)
+	StartModelReply(w, "msg", MockModel)
 	SendEvent(w, "content_block_delta", `"delta":{"text":"`+strings.Repeat("x", 30_597)+`"}`)
 }
 
@@ -124,7 +124,7 @@ func TestStreamAbortedByTheClientIsCharged(t *testing.T) {
 	defer response.Body.Close()
 	var received Buffer
 	go func() { _, _ = io.Copy(&received, response.Body) }()
-	received.Await(t, "x\"}}\n\n")
+	received.WaitFor(t, "x\"}}\n\n")
 	disconnect()
 	Equal(t, "the cost", f.cost(), formatCost(partialStreamCost))
 }
@@ -147,7 +147,7 @@ func TestStreamWithOnlyAnErrorCostsNothing(t *testing.T) {
 		f := newFixture(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "text/event-stream")
 			if started {
-				StartReply(w, "msg", MockModel)
+				StartModelReply(w, "msg", MockModel)
 			}
 			SendEvent(w, "error", `"error":{"type":"overloaded_error"}`)
 		})

@@ -16,7 +16,7 @@ import (
 
 func TestOnlyTwoRoutesArePassedOn(t *testing.T) {
 	t.Parallel()
-	f := newFixtureWith(t, Says("{}"), fixtureOptions{variables: []string{HeadersVariable + "=X-Team: a\nX-Gate: b"}})
+	f := newFixtureWith(t, RespondWith("{}"), fixtureOptions{variables: []string{HeadersVariable + "=X-Team: a\nX-Gate: b"}})
 	for _, path := range []string{
 		"/", "/v1/files", "/v1/messages/", "/v1/messages/batches", "/v1/messages/../files", "//v1/messages",
 		"/v1%2Fmessages", "/api/oauth/claude_cli/create_api_key",
@@ -71,8 +71,8 @@ func TestServerFeaturesAreRefusedUnlessAllowed(t *testing.T) {
 			`{"type":"text","text":"{\"type\":\"url\"} \ud83d"}`),
 		message(`{"type":"image","source":{"type":"base64"}},{"type":"web_search_tool_result"}`),
 	}
-	strict := newFixture(t, Says("{}"))
-	lenient := newFixtureWith(t, Says("{}"), fixtureOptions{allowServerTools: true})
+	strict := newFixture(t, RespondWith("{}"))
+	lenient := newFixtureWith(t, RespondWith("{}"), fixtureOptions{allowServerTools: true})
 	for want, bodies := range map[string][]string{"400 200": serverSide, "400 400": malformed, "200 200": harmless} {
 		for _, body := range bodies {
 			strictStatus, _ := strict.post(body)
@@ -87,7 +87,7 @@ func TestServerFeaturesAreRefusedUnlessAllowed(t *testing.T) {
 
 func TestErrorsArePassedOnAndRedirectsAreNot(t *testing.T) {
 	t.Parallel()
-	elsewhere := StartServer(t, Says("{}"))
+	elsewhere := StartServer(t, RespondWith("{}"))
 	f := newFixture(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.ContentLength == int64(len("{}")) {
 			http.Redirect(w, r, elsewhere.URL, http.StatusTemporaryRedirect)
@@ -137,7 +137,7 @@ func TestAbandonedRequestsDoNotBlockOthers(t *testing.T) {
 		}
 	})
 	for range maxAbandoned + maxInFlight + 1 {
-		ctx, disconnect := context.WithTimeout(t.Context(), Patience)
+		ctx, disconnect := context.WithTimeout(t.Context(), WaitTimeout)
 		go func() {
 			_, _ = f.send(ctx, http.MethodPost, messagesRoute, "{}") //nolint:bodyclose // No response arrives.
 		}()
@@ -158,8 +158,8 @@ func TestAbandonedRequestsDoNotBlockOthers(t *testing.T) {
 
 func TestSpentBudgetRefusesAndHalts(t *testing.T) {
 	t.Parallel()
-	api := func(w http.ResponseWriter, _ *http.Request) { Reply(w, "1", Step{Text: "hello"}) }
-	f := newFixtureWith(t, api, fixtureOptions{sessionLimit: 2 * StepCost})
+	api := func(w http.ResponseWriter, _ *http.Request) { WriteModelReply(w, "1", ModelStep{Text: "hello"}) }
+	f := newFixtureWith(t, api, fixtureOptions{sessionLimit: 2 * ModelStepCost})
 	for _, want := range []int{http.StatusOK, http.StatusOK, http.StatusPaymentRequired} {
 		Equal(t, "halted early", len(f.model.Halted()), 0)
 		status, _ := f.post(`{"stream":true}`)

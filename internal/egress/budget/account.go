@@ -20,8 +20,8 @@ type Spend struct {
 	Tokens
 	Requests int     `json:"requests"`
 	USD      float64 `json:"costUsd"`
-	// Rent is the part of USD that pays for the sandbox's running time.
-	Rent float64 `json:"sandboxCostUsd,omitempty"`
+	// SandboxUSD is the part of USD that pays for the sandbox's running time.
+	SandboxUSD float64 `json:"sandboxCostUsd,omitempty"`
 	// Unpriced lists the models whose price was not known.
 	Unpriced []string `json:"unpricedModels,omitempty"`
 }

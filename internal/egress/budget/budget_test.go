@@ -26,7 +26,7 @@ func spendDollar(t *testing.T, account *Account) {
 
 func TestReportReadsLedgerVersion1(t *testing.T) {
 	t.Parallel()
-	ledger := Ledger{Dir: filepath.Join(Root(t), "testdata", "formats", "spend-v1")}
+	ledger := Ledger{Dir: filepath.Join(ModuleRoot(t), "testdata", "formats", "spend-v1")}
 	wednesday := time.Date(2026, 12, 2, 12, 0, 0, 0, time.UTC).In(time.FixedZone("", 14*3600))
 	for period, want := range map[Period]string{
 		Daily:   "2026-12-02 0.5: ccc 0.5 0 RUNNING",
@@ -119,7 +119,7 @@ func TestHourlyChargeReachesThePoolAndTheLedger(t *testing.T) {
 	Must(t, account.Begin("session", ""))
 	account.ChargeHourly(60, account.now())
 	amounts := func() string {
-		return fmt.Sprint(account.Spend().Rent, share.Own(), pool.Spent(), ledger.CostOf("session", now))
+		return fmt.Sprint(account.Spend().SandboxUSD, share.Own(), pool.Spent(), ledger.CostOf("session", now))
 	}
 
 	now = now.Add(30 * time.Second)

@@ -30,10 +30,10 @@ func (a *Account) accrueHourlyCharge(recordInterval time.Duration) {
 	}
 	cost := roundUSD(hourly.rate * a.now().Sub(hourly.startedAt).Hours())
 	if a.share != nil {
-		a.share.add(cost - a.spend.Rent)
+		a.share.add(cost - a.spend.SandboxUSD)
 	}
-	a.spend.USD = roundUSD(a.spend.USD + cost - a.spend.Rent)
-	a.spend.Rent = cost
+	a.spend.USD = roundUSD(a.spend.USD + cost - a.spend.SandboxUSD)
+	a.spend.SandboxUSD = cost
 	if a.now().Sub(hourly.recordedAt) < recordInterval {
 		return
 	}

@@ -22,7 +22,7 @@ func TestProxySelection(t *testing.T) {
 		{"all_proxy=a.test no_proxy=target.test", "<nil>", "<nil>"},
 	}
 	for _, test := range tests {
-		network, err := New(Variables(strings.Fields(test.variables)...))
+		network, err := New(FakeGetenv(strings.Fields(test.variables)...))
 		Must(t, err)
 		Equal(t, "https with "+test.variables, fmt.Sprint(network.Proxy("https", "target.test:443")), test.wantHTTPS)
 		Equal(t, "http with "+test.variables, fmt.Sprint(network.Proxy("http", "target.test:80")), test.wantHTTP)
@@ -31,7 +31,7 @@ func TestProxySelection(t *testing.T) {
 
 func TestInvalidProxyIsAnErrorThatHidesThePassword(t *testing.T) {
 	t.Parallel()
-	_, err := New(Variables("http_proxy=ftp://dev:dummy-password@a.test"))
+	_, err := New(FakeGetenv("http_proxy=ftp://dev:dummy-password@a.test"))
 	Equal(t, "the error", fmt.Sprint(err), "http_proxy is not the address of a proxy that can be used")
 }
 
@@ -50,7 +50,7 @@ func TestExtraCAsHoldEachCertificateOnceAndNoKey(t *testing.T) {
 	Write(t, keyFile, key)
 	Write(t, filepath.Join(dir, "second.pem"), second)
 
-	network, err := New(Variables("SSL_CERT_FILE="+mixedFile, "PIP_CERT="+keyFile, "SSL_CERT_DIR="+dir))
+	network, err := New(FakeGetenv("SSL_CERT_FILE="+mixedFile, "PIP_CERT="+keyFile, "SSL_CERT_DIR="+dir))
 	Must(t, err)
 	Equal(t, "the certificates", string(network.ExtraCAs), first+second)
 	Equal(t, "the warnings", fmt.Sprint(network.Ignored), "[PIP_CERT is ignored: "+keyFile+" holds no certificate]")

@@ -20,7 +20,7 @@ const postHeader = "POST http://public.test/ HTTP/1.1\r\nHost: x\r\nContent-Leng
 // open sends a request on a new connection, and waits until the proxy dials the target.
 func (f *fixture) open(request string) *net.TCPConn {
 	conn := f.connect(request)
-	f.calls.Await(f.t, "dial")
+	f.calls.WaitFor(f.t, "dial")
 	return conn
 }
 
@@ -28,7 +28,7 @@ func (f *fixture) open(request string) *net.TCPConn {
 func (f *fixture) drain(timeout time.Duration, state ClientState) string {
 	ctx, cancel := context.WithTimeout(f.t.Context(), timeout)
 	defer cancel()
-	f.proxy.Drain(ctx, state, func() tunnel.Arrivals { return tunnel.Arrivals{Accepted: 1} })
+	f.proxy.Drain(ctx, state, func() tunnel.AcceptStats { return tunnel.AcceptStats{Accepted: 1} })
 	return f.log.String()
 }
 
@@ -70,7 +70,7 @@ func TestHalfClosedClientGetsItsResponse(t *testing.T) {
 	origin := StartServer(t, func(w http.ResponseWriter, r *http.Request) {
 		select {
 		case <-halfClosed:
-			Says("page")(w, r)
+			RespondWith("page")(w, r)
 		case <-t.Context().Done():
 		}
 	})
@@ -139,11 +139,11 @@ func TestDrainDoesNotWaitForResponses(t *testing.T) {
 	for _, request := range []string{plainRequest, postHeader + "note", connectRequest, socksRequest} {
 		f := startFixture(t, "public.test", startSilentServer(t, ""))
 		Must(t, f.open(request).CloseWrite())
-		Equal(t, "warnings with no response to "+request, f.drain(Patience, ClientsExited), "")
+		Equal(t, "warnings with no response to "+request, f.drain(WaitTimeout, ClientsExited), "")
 	}
 	f := startFixture(t, "public.test", startSilentServer(t, ""))
 	f.open(connectRequest)
-	Equal(t, "warnings with a client that is still running", f.drain(Patience, ClientsMayBeRunning), "")
+	Equal(t, "warnings with a client that is still running", f.drain(WaitTimeout, ClientsMayBeRunning), "")
 }
 
 func TestDrainWarnsAboutUndeliveredData(t *testing.T) {
@@ -161,7 +161,7 @@ func TestDrainWarnsAboutUndeliveredData(t *testing.T) {
 
 		var delivered Buffer
 		go func() { _, _ = io.Copy(&delivered, serverEnd) }()
-		Equal(t, "warnings once the server reads", strings.Count(f.drain(Patience, ClientsExited), "\n"), 1)
-		delivered.Await(t, "note")
+		Equal(t, "warnings once the server reads", strings.Count(f.drain(WaitTimeout, ClientsExited), "\n"), 1)
+		delivered.WaitFor(t, "note")
 	}
 }

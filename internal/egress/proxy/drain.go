@@ -19,7 +19,7 @@ const (
 
 // Drain waits until the data that clients have sent has been forwarded, and warns if ctx ends first.
 // countArrivals must account for the connections to all of the proxy's listeners.
-func (p *Proxy) Drain(ctx context.Context, state ClientState, countArrivals func() tunnel.Arrivals) {
+func (p *Proxy) Drain(ctx context.Context, state ClientState, countArrivals func() tunnel.AcceptStats) {
 	const minInterval, maxInterval = time.Millisecond, 20 * time.Millisecond
 	arrivals := countArrivals()
 	for interval := minInterval; ; interval = min(2*interval, maxInterval) {

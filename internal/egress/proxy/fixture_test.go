@@ -42,7 +42,7 @@ func startFixture(t *testing.T, rules, origin string, variables ...string) *fixt
 func newFixture(t *testing.T, rules, origin string, variables ...string) *fixture {
 	list, err := allow.Parse(rules)
 	Must(t, err)
-	network, err := outbound.New(Variables(variables...))
+	network, err := outbound.New(FakeGetenv(variables...))
 	Must(t, err)
 	f := &fixture{t: t, network: network}
 	network.Resolve = f.resolve
@@ -94,7 +94,7 @@ func (f *fixture) connect(request string) *net.TCPConn {
 	conn, err := net.Dial("tcp", f.address)
 	Must(f.t, err)
 	f.t.Cleanup(func() { _ = conn.Close() })
-	Must(f.t, conn.SetDeadline(time.Now().Add(Patience)))
+	Must(f.t, conn.SetDeadline(time.Now().Add(WaitTimeout)))
 	_, err = io.WriteString(conn, request)
 	Must(f.t, err)
 	return conn.(*net.TCPConn)

@@ -42,7 +42,7 @@ func (memoryListener) Addr() net.Addr { return &net.TCPAddr{} }
 
 // newOfflineNetwork returns a network that records each lookup and dial. Every dial fails without opening a socket.
 func newOfflineNetwork(t *testing.T, calls *Buffer) *outbound.Network {
-	network, err := outbound.New(Variables())
+	network, err := outbound.New(FakeGetenv())
 	Must(t, err)
 	network.Resolve = func(_ context.Context, name string) ([]netip.Addr, error) {
 		const private = "10.0.0.1 ::ffff:127.0.0.1"
@@ -77,7 +77,7 @@ func networkCallsFor(t *testing.T, request []byte) string {
 	listener.deliver(&replayConn{Conn: pipe, request: bytes.NewReader(request), onClose: onClose})
 	select {
 	case <-closed:
-	case <-time.After(Patience):
+	case <-time.After(WaitTimeout):
 		t.Fatal("the connection outlived its client")
 	}
 	return calls.String()

@@ -12,13 +12,13 @@ import (
 
 func TestHostProxyIsNeverBypassed(t *testing.T) {
 	t.Parallel()
-	origin := StartServer(t, Says("page"))
+	origin := StartServer(t, RespondWith("page"))
 	httpProxy := StartServer(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet {
-			Says("page")(w, r)
+			RespondWith("page")(w, r)
 			return
 		}
-		Tunnelling(origin.Address())(w, r)
+		ConnectProxy(origin.Address())(w, r)
 	})
 	socksProxy := startFixture(t, "*:*", origin.Address())
 	// Every successful dial reaches server. want holds the page, and then the lookups and dials.
@@ -107,8 +107,8 @@ func TestHostProxyCredentialsDoNotReachTheSandbox(t *testing.T) {
 
 func TestHostProxyOverTLSNeedsATrustedCA(t *testing.T) {
 	t.Parallel()
-	origin := StartServer(t, Says("page"))
-	hostProxy, caFile := StartTLS(t, Tunnelling(origin.Address()), "company.test")
+	origin := StartServer(t, RespondWith("page"))
+	hostProxy, caFile := StartTLS(t, ConnectProxy(origin.Address()), "company.test")
 	const setting = "HTTPS_PROXY=https://company.test"
 	untrusting := startFixture(t, "*", hostProxy.Address(), setting)
 	Equal(t, "with an unknown CA", untrusting.get(httpConnect, "public.test:80"), "")

@@ -24,7 +24,7 @@ const (
 
 func TestOnlyCheckedAddressesAreDialled(t *testing.T) {
 	t.Parallel()
-	origin := StartServer(t, Says("page"))
+	origin := StartServer(t, RespondWith("page"))
 	tests := []struct{ rules, target, page, calls, warning string }{
 		{"public.test", "PUBLIC.test.:80", "page", "resolve public.test\ndial 203.0.113.1:80\n", ""},
 		{"other.test", "public.test:80", "", "", "refused public.test:80; allow it with --allow-host public.test"},
@@ -57,7 +57,7 @@ func TestOnlyCheckedAddressesAreDialled(t *testing.T) {
 
 func TestEachRequestOnAConnectionIsChecked(t *testing.T) {
 	t.Parallel()
-	origin := StartServer(t, Says("page"))
+	origin := StartServer(t, RespondWith("page"))
 	f := startFixture(t, "public.test", origin.Address())
 	responses := f.send(
 		"GET http://public.test/a%2Fb?x=1;y HTTP/1.1\r\nHost: other.test\r\nProxy-Authorization: x\r\n\r\n" +

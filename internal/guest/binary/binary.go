@@ -20,10 +20,10 @@ type Store struct {
 	Source fs.FS
 	// Dir is where new guests are written.
 	Dir string
-	// Borrow, if set, is another store's Dir. It is searched first, and never changed.
-	Borrow string
-	// Compiling, if set, is called just before the compiler runs, so that the wait can be explained.
-	Compiling func()
+	// ReadOnlyDir, if set, is another store's Dir. It is searched first, and never changed.
+	ReadOnlyDir string
+	// OnCompile, if set, is called just before the compiler runs, so that the wait can be explained.
+	OnCompile func()
 }
 
 // Path returns the path of the guest for arch, which is a value of GOARCH. It installs the guest if it is missing.
@@ -59,8 +59,8 @@ func (s Store) Ready(arch string) bool {
 // find returns the path of the guest. If the guest is not present, that is the path to install it at.
 func (s Store) find(sources []sourceFile, arch string) (path string, present bool) {
 	name := fingerprint(sources) + "-" + arch
-	if s.Borrow != "" {
-		shared := filepath.Join(s.Borrow, name)
+	if s.ReadOnlyDir != "" {
+		shared := filepath.Join(s.ReadOnlyDir, name)
 		if fsutil.Exists(shared) {
 			return shared, true
 		}
@@ -83,8 +83,8 @@ func (s Store) install(ctx context.Context, path string, sources []sourceFile, a
 	if fsutil.Exists(path) {
 		return nil
 	}
-	if s.Compiling != nil {
-		s.Compiling()
+	if s.OnCompile != nil {
+		s.OnCompile()
 	}
 	program, err := compile(ctx, filepath.Join(s.Dir, "build"), sources, arch)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 // A plain `go install` relies on this. The test fails if the guest imports a package that readSources misses.
 func TestTheEmbeddedSourceCompilesToAStaticProgram(t *testing.T) {
 	t.Parallel()
-	sources, err := readSources(os.DirFS(testrig.Root(t)))
+	sources, err := readSources(os.DirFS(testrig.ModuleRoot(t)))
 	testrig.Must(t, err)
 	dir := t.TempDir()
 	program, err := compile(t.Context(), dir+"/build", sources, "arm64")
@@ -38,11 +38,11 @@ func TestOtherArchitecturesAreRefused(t *testing.T) {
 
 func TestAGuestInAnotherStoreIsUsedInPlace(t *testing.T) {
 	t.Parallel()
-	root := os.DirFS(testrig.Root(t))
+	root := os.DirFS(testrig.ModuleRoot(t))
 	sources, err := readSources(root)
 	testrig.Must(t, err)
-	store := Store{Source: root, Dir: t.TempDir(), Borrow: t.TempDir()}
-	shared := filepath.Join(store.Borrow, fingerprint(sources)+"-amd64")
+	store := Store{Source: root, Dir: t.TempDir(), ReadOnlyDir: t.TempDir()}
+	shared := filepath.Join(store.ReadOnlyDir, fingerprint(sources)+"-amd64")
 	testrig.Write(t, shared, "program")
 
 	testrig.Equal(t, "ready", store.Ready("amd64"), true)

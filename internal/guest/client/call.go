@@ -34,7 +34,7 @@ func newQueuedControl(message tunnel.Control) queuedControl {
 
 // do makes a call and waits for it to complete. If ctx ends first, do returns at once,
 // even if the tunnel or an output is stalled, and the guest abandons the call.
-func (c *Sandbox) do(ctx context.Context, spec callSpec) error {
+func (c *Client) do(ctx context.Context, spec callSpec) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	finished := make(chan error, 1)
@@ -52,7 +52,7 @@ func (c *Sandbox) do(ctx context.Context, spec callSpec) error {
 
 // runCall is the blocking part of do. It passes an error of the input or of an output
 // to cancel. The end of ctx closes the call, which ends the goroutines that it starts.
-func (c *Sandbox) runCall(ctx context.Context, cancel context.CancelCauseFunc, spec callSpec) error {
+func (c *Client) runCall(ctx context.Context, cancel context.CancelCauseFunc, spec callSpec) error {
 	call, err := c.tunnel.Open(spec.request)
 	if err != nil {
 		return c.lostError(err)
@@ -90,7 +90,7 @@ func (c *Sandbox) runCall(ctx context.Context, cancel context.CancelCauseFunc, s
 }
 
 // readEvents passes the call's events to onEvent, until the last one says how the call ended.
-func (c *Sandbox) readEvents(call *tunnel.Call, onEvent func(tunnel.Event) error) (tunnel.Done, error) {
+func (c *Client) readEvents(call *tunnel.Call, onEvent func(tunnel.Event) error) (tunnel.Done, error) {
 	for {
 		event, err := call.NextEvent()
 		switch {

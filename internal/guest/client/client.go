@@ -26,14 +26,14 @@ type Dialer interface {
 	Dial(ctx context.Context, id provider.ID) (io.ReadWriteCloser, error)
 }
 
-// Sandbox sends requests to a guest over one tunnel. It is safe for concurrent use.
-type Sandbox struct {
+// Client sends requests to a guest over one tunnel. It is safe for concurrent use.
+type Client struct {
 	tunnel *tunnel.Tunnel
 	stream *monitoredStream
 }
 
 // Connect opens a tunnel to the guest of a sandbox. Once it has returned, ctx no longer affects the tunnel.
-func Connect(ctx context.Context, dialer Dialer, id provider.ID) (*Sandbox, error) {
+func Connect(ctx context.Context, dialer Dialer, id provider.ID) (*Client, error) {
 	dialed, err := dialer.Dial(ctx, id)
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func Connect(ctx context.Context, dialer Dialer, id provider.ID) (*Sandbox, erro
 	if err != nil {
 		return nil, fmt.Errorf("the sandbox did not start: %w", err)
 	}
-	c := &Sandbox{tunnel: t, stream: stream}
+	c := &Client{tunnel: t, stream: stream}
 	if leased, ok := dialed.(provider.Leased); ok {
 		go c.runHeartbeat(leased)
 	}
@@ -58,19 +58,19 @@ func Connect(ctx context.Context, dialer Dialer, id provider.ID) (*Sandbox, erro
 }
 
 // Close ends the tunnel. The guest then kills the commands that are running through it.
-func (c *Sandbox) Close() error { return c.tunnel.Close() }
+func (c *Client) Close() error { return c.tunnel.Close() }
 
 // Ended returns a channel that is closed once the tunnel has ended, for whatever reason.
-func (c *Sandbox) Ended() <-chan struct{} { return c.tunnel.Ended() }
+func (c *Client) Ended() <-chan struct{} { return c.tunnel.Ended() }
 
 // Lease limits the life of the sandbox, or of a file in it.
-func (c *Sandbox) Lease(ctx context.Context, lease tunnel.Lease) error {
+func (c *Client) Lease(ctx context.Context, lease tunnel.Lease) error {
 	return c.do(ctx, callSpec{request: tunnel.Request{Lease: &lease}})
 }
 
 // lostError wraps the error of a broken call in ErrLost. It prefers the error of
 // the provider's stream, which the multiplexer would hide behind a plain io.EOF.
-func (c *Sandbox) lostError(err error) error {
+func (c *Client) lostError(err error) error {
 	if cause := c.stream.failure(); cause != nil {
 		err = cause
 	}

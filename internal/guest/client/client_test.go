@@ -36,7 +36,7 @@ func (answer fakeGuest) Dial(context.Context, provider.ID) (io.ReadWriteCloser, 
 	return hostEnd, nil
 }
 
-func connect(t *testing.T, guest fakeGuest) *Sandbox {
+func connect(t *testing.T, guest fakeGuest) *Client {
 	t.Helper()
 	c, err := Connect(t.Context(), guest, "")
 	Must(t, err)

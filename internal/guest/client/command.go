@@ -21,12 +21,12 @@ type Command struct {
 	// EnvFile names an optional file of NUL-terminated variables inside the sandbox.
 	// They override the image's, but not Env.
 	EnvFile string
-	// PathFirst is a directory to put at the front of PATH.
-	PathFirst string
-	// Lasting lets the command's background processes live on, unless it was interrupted or timed out.
-	Lasting bool
-	Dir     string
-	Umask   int
+	// PathPrefix is a directory to put at the front of PATH.
+	PathPrefix string
+	// KeepBackground lets the command's background processes live on, unless it was interrupted or timed out.
+	KeepBackground bool
+	Dir            string
+	Umask          int
 	// Timeout is how long the command may run before it is sent SIGTERM. After a further Grace, it is killed.
 	Timeout time.Duration
 	// Terminal, if set, puts stdin and stdout on a pseudo-terminal.
@@ -45,8 +45,8 @@ func (c Command) request() tunnel.Request {
 		Env:            tunnel.Convert[tunnel.Raw](c.Env),
 		DefaultEnv:     tunnel.Convert[tunnel.Raw](c.DefaultEnv),
 		EnvFile:        tunnel.Raw(c.EnvFile),
-		PathPrefix:     tunnel.Raw(c.PathFirst),
-		KeepBackground: c.Lasting,
+		PathPrefix:     tunnel.Raw(c.PathPrefix),
+		KeepBackground: c.KeepBackground,
 		Dir:            tunnel.Raw(c.Dir),
 		Umask:          c.Umask,
 		Terminal:       c.Terminal,

@@ -9,7 +9,7 @@ import (
 
 // Dial connects to a port on the sandbox's loopback. The connection has a
 // CloseWrite method, and ends with the tunnel at the latest.
-func (c *Sandbox) Dial(port uint16) (net.Conn, error) {
+func (c *Client) Dial(port uint16) (net.Conn, error) {
 	call, err := c.tunnel.Open(tunnel.Request{Connect: port})
 	if err != nil {
 		return nil, c.lostError(err)

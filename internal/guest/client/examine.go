@@ -11,7 +11,7 @@ import (
 
 // Examine asks the guest what it observes inside the sandbox. The reply is
 // reliable only until the first command has run, which could tamper with it.
-func (c *Sandbox) Examine(ctx context.Context, request tunnel.Examine) (tunnel.Examination, error) {
+func (c *Client) Examine(ctx context.Context, request tunnel.Examine) (tunnel.Examination, error) {
 	var frame bytes.Buffer
 	err := c.do(ctx, callSpec{
 		request: tunnel.Request{Examine: &request},
@@ -32,7 +32,7 @@ func (c *Sandbox) Examine(ctx context.Context, request tunnel.Examine) (tunnel.E
 
 // IdleSince returns a time since which no process of the workload has run. It reports false
 // if one is running, if another tunnel is about to start one, or if the guest cannot say.
-func (c *Sandbox) IdleSince(ctx context.Context) (since time.Time, idle bool) {
+func (c *Client) IdleSince(ctx context.Context) (since time.Time, idle bool) {
 	reply, err := c.Examine(ctx, tunnel.Examine{Idle: true})
 	return time.Now().Add(-reply.Idle), err == nil && reply.Idle > 0
 }

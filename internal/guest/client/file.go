@@ -13,7 +13,7 @@ import (
 type File struct{ Name, Content string }
 
 // Put creates files in dir, which is created if it is missing. Only the sandbox's user can read them.
-func (c *Sandbox) Put(ctx context.Context, dir string, files ...File) error {
+func (c *Client) Put(ctx context.Context, dir string, files ...File) error {
 	var content bytes.Buffer
 	archive := tar.NewWriter(&content)
 	for _, file := range files {
@@ -41,7 +41,7 @@ func (f File) writeTo(archive *tar.Writer) error {
 }
 
 // Get returns the content of a regular file of at most limit bytes. The content is untrusted.
-func (c *Sandbox) Get(ctx context.Context, path string, limit int64) ([]byte, error) {
+func (c *Client) Get(ctx context.Context, path string, limit int64) ([]byte, error) {
 	const tarOverhead = 8 << 10
 	var content bytes.Buffer
 	if err := c.Download(ctx, path, LimitWriter(&content, limit+tarOverhead)); err != nil {

@@ -23,7 +23,7 @@ func FuzzConnect(f *testing.F) {
 	f.Add([]byte("parallel-cc\x01"))
 	f.Add([]byte("exec format error\x1b[2J"))
 	f.Fuzz(func(t *testing.T, wire []byte) {
-		ctx, cancel := context.WithTimeout(t.Context(), Patience)
+		ctx, cancel := context.WithTimeout(t.Context(), WaitTimeout)
 		defer cancel()
 		c, err := Connect(ctx, newReplayGuest(reply{wire: wire}), "")
 		Equal(t, "connected", err == nil, bytes.HasPrefix(wire, greeting()))
@@ -61,7 +61,7 @@ func FuzzExecute(f *testing.F) {
 	f.Add(slices.Concat(output, eventFrame(1, `{"exit":{"code":0,"signal":9}}`, done)))
 	f.Add(slices.Concat(dataFrame(3, flagRST, ""), eventFrame(1, `{"failure":{"reason":"other"}}`)))
 	f.Fuzz(func(t *testing.T, wire []byte) {
-		withReplayGuest(t, []reply{{inputClosed(), wire}}, func(ctx context.Context, c *Sandbox) {
+		withReplayGuest(t, []reply{{inputClosed(), wire}}, func(ctx context.Context, c *Client) {
 			var stdout, stderr Buffer
 			exit, err := c.Execute(ctx, Command{Stdout: &stdout, Stderr: &stderr})
 			if err != nil && !bytes.Equal(wire, valid) {
@@ -95,7 +95,7 @@ func FuzzListen(f *testing.F) {
 	f.Add(eventFrame(1, listeningEvent, listeningEvent, listeningEvent, `{"arrivals":{"accepted":-1}}`))
 	f.Add(eventFrame(1, `{"done":{}}`))
 	f.Fuzz(func(t *testing.T, wire []byte) {
-		withReplayGuest(t, []reply{{inputClosed(), wire}}, func(ctx context.Context, c *Sandbox) {
+		withReplayGuest(t, []reply{{inputClosed(), wire}}, func(ctx context.Context, c *Client) {
 			listener, err := c.Listen(ctx, tunnel.Socket{})
 			if err != nil {
 				return
@@ -106,7 +106,7 @@ func FuzzListen(f *testing.F) {
 			Equal(t, "the event was sent", slices.ContainsFunc(events, isListening), true)
 			// The listener must notice that the guest has gone.
 			for {
-				if _, err := listener.Arrivals(ctx); err != nil {
+				if _, err := listener.AcceptStats(ctx); err != nil {
 					return
 				}
 			}
@@ -127,7 +127,7 @@ func FuzzAccept(f *testing.F) {
 	lastAcceptOpened := trigger{stream: 3 + 4*pendingAccepts, flags: flagSYN}
 	f.Fuzz(func(t *testing.T, wire []byte) {
 		replies := []reply{{inputClosed(), eventFrame(1, listeningEvent)}, {lastAcceptOpened, wire}}
-		withReplayGuest(t, replies, func(ctx context.Context, c *Sandbox) {
+		withReplayGuest(t, replies, func(ctx context.Context, c *Client) {
 			listener, err := c.Listen(ctx, tunnel.Socket{})
 			Must(t, err)
 			defer listener.Close()

@@ -15,7 +15,7 @@ const heartbeatsPerTimeout = 5
 
 // runHeartbeat sends regular requests, so that the guest does not end a leased stream for its silence.
 // It closes the tunnel if nothing arrives from the guest for as long, and returns when the tunnel ends.
-func (c *Sandbox) runHeartbeat(stream provider.Leased) {
+func (c *Client) runHeartbeat(stream provider.Leased) {
 	timeout := stream.Silence()
 	interval := timeout / heartbeatsPerTimeout
 	ticker := time.NewTicker(interval)
@@ -46,7 +46,7 @@ func (c *Sandbox) runHeartbeat(stream provider.Leased) {
 }
 
 // sendHeartbeat makes the cheapest request that every guest answers. It gives up after timeout.
-func (c *Sandbox) sendHeartbeat(timeout time.Duration) {
+func (c *Client) sendHeartbeat(timeout time.Duration) {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	_, _ = c.Examine(ctx, tunnel.Examine{})

@@ -30,7 +30,7 @@ type Listener struct {
 	// listening, statsRequests and stats exchange messages with the Listen call.
 	listening     chan tunnel.Socket
 	statsRequests chan queuedControl
-	stats         chan tunnel.Arrivals
+	stats         chan tunnel.AcceptStats
 
 	// slots holds one element for each open connection and each pending Accept call.
 	slots     chan struct{}
@@ -42,7 +42,7 @@ type Listener struct {
 
 // Listen opens a socket inside the sandbox, which stays open until the listener or
 // the tunnel is closed. Once Listen has returned, ctx no longer affects the listener.
-func (c *Sandbox) Listen(ctx context.Context, socket tunnel.Socket) (*Listener, error) {
+func (c *Client) Listen(ctx context.Context, socket tunnel.Socket) (*Listener, error) {
 	callCtx, endCall := context.WithCancel(context.WithoutCancel(ctx))
 	l := newListener(c.tunnel, endCall)
 	ended := make(chan error, 1)
@@ -74,7 +74,7 @@ func newListener(t *tunnel.Tunnel, endCall func()) *Listener {
 		closed:        make(chan struct{}),
 		listening:     make(chan tunnel.Socket, 1),
 		statsRequests: make(chan queuedControl),
-		stats:         make(chan tunnel.Arrivals, 1),
+		stats:         make(chan tunnel.AcceptStats, 1),
 		slots:         make(chan struct{}, MaxConnections),
 		accepted:      make(chan net.Conn),
 		full:          make(chan struct{}),
@@ -155,9 +155,9 @@ func (l *Listener) Accept() (net.Conn, error) {
 	}
 }
 
-// Arrivals asks the guest about the connections made so far to a TCP socket, some of
+// AcceptStats asks the guest about the connections made so far to a TCP socket, some of
 // which may not have reached Accept yet. It must not be called concurrently.
-func (l *Listener) Arrivals(ctx context.Context) (tunnel.Arrivals, error) {
+func (l *Listener) AcceptStats(ctx context.Context) (tunnel.AcceptStats, error) {
 	requests := l.statsRequests
 	for {
 		select {
@@ -166,9 +166,9 @@ func (l *Listener) Arrivals(ctx context.Context) (tunnel.Arrivals, error) {
 		case stats := <-l.stats:
 			return stats, nil
 		case <-l.closed:
-			return tunnel.Arrivals{}, net.ErrClosed
+			return tunnel.AcceptStats{}, net.ErrClosed
 		case <-ctx.Done():
-			return tunnel.Arrivals{}, context.Cause(ctx)
+			return tunnel.AcceptStats{}, context.Cause(ctx)
 		}
 	}
 }

@@ -21,7 +21,7 @@ func (e *MountLostError) Error() string {
 }
 
 // CheckMounts has the guest check the mounts and watch them, as tunnel.MountCheck describes.
-func (c *Sandbox) CheckMounts(ctx context.Context, mounts []tunnel.WatchedMount) (tunnel.MountReport, error) {
+func (c *Client) CheckMounts(ctx context.Context, mounts []tunnel.WatchedMount) (tunnel.MountReport, error) {
 	reply, err := c.Examine(ctx, tunnel.Examine{Mounts: &tunnel.MountCheck{Mounts: mounts}})
 	if err != nil {
 		return tunnel.MountReport{}, err
@@ -39,7 +39,7 @@ func (c *Sandbox) CheckMounts(ctx context.Context, mounts []tunnel.WatchedMount)
 
 // checkMountsWithCat checks the mounts of a kept sandbox whose guest is too old
 // to do that itself. Nothing watches those mounts afterwards.
-func (c *Sandbox) checkMountsWithCat(ctx context.Context, mounts []tunnel.WatchedMount) (tunnel.MountReport, error) {
+func (c *Client) checkMountsWithCat(ctx context.Context, mounts []tunnel.WatchedMount) (tunnel.MountReport, error) {
 	var report tunnel.MountReport
 	if len(mounts) == 0 {
 		return report, nil
@@ -56,7 +56,7 @@ func (c *Sandbox) checkMountsWithCat(ctx context.Context, mounts []tunnel.Watche
 	return report, nil
 }
 
-func (c *Sandbox) readMountTable(ctx context.Context) (tunnel.MountTable, error) {
+func (c *Client) readMountTable(ctx context.Context) (tunnel.MountTable, error) {
 	const maxSize = 16 << 20
 	var mountinfo strings.Builder
 	exit, err := c.Execute(ctx, Command{

@@ -27,12 +27,12 @@ type Process struct {
 }
 
 // Execute starts a command and waits for it, as Process.Wait does.
-func (c *Sandbox) Execute(ctx context.Context, command Command) (tunnel.Exit, error) {
+func (c *Client) Execute(ctx context.Context, command Command) (tunnel.Exit, error) {
 	return c.Start(ctx, command).Wait()
 }
 
 // Start starts a command, and never blocks. If ctx ends, the guest kills the command and its descendants.
-func (c *Sandbox) Start(ctx context.Context, command Command) *Process {
+func (c *Client) Start(ctx context.Context, command Command) *Process {
 	p := &Process{
 		controls:         make(chan queuedControl, maxQueuedControls),
 		started:          make(chan struct{}, 1),

@@ -95,9 +95,9 @@ func (g *replayGuest) Close() error {
 
 // withReplayGuest calls use with a client whose guest sends a greeting and then
 // replies. The test fails if use hangs after the guest has ended the stream.
-func withReplayGuest(t *testing.T, replies []reply, use func(context.Context, *Sandbox)) {
+func withReplayGuest(t *testing.T, replies []reply, use func(context.Context, *Client)) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), WaitTimeout)
 	defer cancel()
 	guest := newReplayGuest(append([]reply{{wire: greeting()}}, replies...)...)
 	c, err := Connect(ctx, guest, "")

@@ -11,7 +11,7 @@ import (
 
 // Upload unpacks a tar archive into dir, which is created if it is missing. The
 // files belong to the sandbox's user.
-func (c *Sandbox) Upload(ctx context.Context, dir string, archive io.Reader) error {
+func (c *Client) Upload(ctx context.Context, dir string, archive io.Reader) error {
 	return c.do(ctx, callSpec{
 		request: tunnel.Request{Upload: &tunnel.Transfer{Path: tunnel.Raw(dir)}},
 		input:   archive,
@@ -19,7 +19,7 @@ func (c *Sandbox) Upload(ctx context.Context, dir string, archive io.Reader) err
 }
 
 // UploadOwned is like Upload, but keeps the owners in the archive. The sandbox must run as root.
-func (c *Sandbox) UploadOwned(ctx context.Context, dir string, archive io.Reader) error {
+func (c *Client) UploadOwned(ctx context.Context, dir string, archive io.Reader) error {
 	return c.do(ctx, callSpec{
 		request: tunnel.Request{Upload: &tunnel.Transfer{Path: tunnel.Raw(dir), KeepOwners: true}},
 		input:   archive,
@@ -28,7 +28,7 @@ func (c *Sandbox) UploadOwned(ctx context.Context, dir string, archive io.Reader
 
 // Download writes a file or directory to archive in tar format. The names of the
 // entries start with the base name of path. The archive is untrusted.
-func (c *Sandbox) Download(ctx context.Context, path string, archive io.Writer) error {
+func (c *Client) Download(ctx context.Context, path string, archive io.Writer) error {
 	return c.do(ctx, callSpec{
 		request: tunnel.Request{Download: &tunnel.Transfer{Path: tunnel.Raw(path)}},
 		outputs: []io.Writer{archive},
@@ -36,7 +36,7 @@ func (c *Sandbox) Download(ctx context.Context, path string, archive io.Writer) 
 }
 
 // Fetch writes the named files and links below dir to archive in tar format. The archive is untrusted.
-func (c *Sandbox) Fetch(ctx context.Context, dir string, names []string, archive io.Writer) error {
+func (c *Client) Fetch(ctx context.Context, dir string, names []string, archive io.Writer) error {
 	return c.do(ctx, callSpec{
 		request: tunnel.Request{Fetch: &tunnel.Transfer{Path: tunnel.Raw(dir)}},
 		input:   nulTerminated(names),
@@ -46,7 +46,7 @@ func (c *Sandbox) Fetch(ctx context.Context, dir string, names []string, archive
 
 // List writes one frame with a tunnel.Entry to listing for every path below dir,
 // except the paths in skip. The listing is untrusted.
-func (c *Sandbox) List(ctx context.Context, dir string, skip []string, listing io.Writer) error {
+func (c *Client) List(ctx context.Context, dir string, skip []string, listing io.Writer) error {
 	transfer := tunnel.Transfer{Path: tunnel.Raw(dir), Skip: tunnel.Convert[tunnel.Raw](skip)}
 	return c.do(ctx, callSpec{
 		request: tunnel.Request{List: &transfer},
@@ -55,7 +55,7 @@ func (c *Sandbox) List(ctx context.Context, dir string, skip []string, listing i
 }
 
 // Remove deletes the named paths below dir, recursively.
-func (c *Sandbox) Remove(ctx context.Context, dir string, names []string) error {
+func (c *Client) Remove(ctx context.Context, dir string, names []string) error {
 	return c.do(ctx, callSpec{
 		request: tunnel.Request{Remove: &tunnel.Transfer{Path: tunnel.Raw(dir)}},
 		input:   nulTerminated(names),
@@ -63,7 +63,7 @@ func (c *Sandbox) Remove(ctx context.Context, dir string, names []string) error 
 }
 
 // Swap applies steps to the paths below dir, as tunnel.Swap describes.
-func (c *Sandbox) Swap(ctx context.Context, dir, staging string, steps []tunnel.Step) error {
+func (c *Client) Swap(ctx context.Context, dir, staging string, steps []tunnel.Step) error {
 	var frames bytes.Buffer
 	for _, step := range steps {
 		if err := tunnel.WriteFrame(&frames, step, tunnel.MaxFrame); err != nil {

@@ -39,10 +39,10 @@ const longLease = 30 * time.Minute
 func newProvider(t *testing.T, lease time.Duration, env ...string) (*Provider, *fakee2b.Service) {
 	service := fakee2b.Start(t)
 	p := New(Options{
-		Getenv:  Variables(append(env, service.Env()...)...),
+		Getenv:  FakeGetenv(append(env, service.Env()...)...),
 		Grace:   lease,
 		KeepFor: lease,
-		Guests:  binary.Store{Source: os.DirFS(Root(t)), Dir: TempDir(t)},
+		Guests:  binary.Store{Source: os.DirFS(ModuleRoot(t)), Dir: TempDir(t)},
 		Log:     &Buffer{},
 	})
 	return p, service
@@ -61,16 +61,16 @@ func TestConformance(t *testing.T) {
 func TestTheFakeServiceSatisfiesTheOfficialSDK(t *testing.T) {
 	t.Parallel()
 	modules := os.Getenv("PARALLEL_CC_TEST_E2B_SDK")
-	Need(t, modules != "", "the SDK that `make test` fetches")
+	Require(t, modules != "", "the SDK that `make test` fetches")
 	p, service := newProvider(t, time.Minute)
-	node := exec.Command("node", Root(t)+"/testdata/e2b-sdk.cjs")
+	node := exec.Command("node", ModuleRoot(t)+"/testdata/e2b-sdk.cjs")
 	node.Env = append(service.Env(), "NODE_PATH="+modules)
 	Equal(t, "its verdict", Output(t, node), "the SDK is content")
 
 	// The provider asks for a sandbox without a network through the same fields as the SDK.
 	_, err := p.Create(t.Context(), plainSpec(t))
 	Must(t, err)
-	for _, create := range service.Orders() {
+	for _, create := range service.CreateRequests() {
 		got := fmt.Sprint(*create.Internet, *create.Network.AllowPublicTraffic)
 		Equal(t, "internet and public ports", got, "false false")
 	}
@@ -116,8 +116,8 @@ func TestACreateIsNeverPaidForTwice(t *testing.T) {
 	instance, err := p.Create(t.Context(), spec)
 	Must(t, err)
 	running := service.Running()
-	Equal(t, "sandboxes", fmt.Sprint(len(service.Orders()), running), fmt.Sprint(2, []string{instance.Handle}))
-	Equal(t, "a token is asked for", service.Orders()[1].Secure, true)
+	Equal(t, "sandboxes", fmt.Sprint(len(service.CreateRequests()), running), fmt.Sprint(2, []string{instance.Handle}))
+	Equal(t, "a token is asked for", service.CreateRequests()[1].Secure, true)
 
 	injectFaults(service, instance.Handle, status(500), status(429))
 	Must(t, p.Destroy(t.Context(), spec.ID))
@@ -172,7 +172,7 @@ func (c lossyConn) Read(p []byte) (int, error) {
 
 func TestADeadConnectionIsNotUsedAgain(t *testing.T) {
 	t.Parallel()
-	server := httptest.NewUnstartedServer(Says("[]"))
+	server := httptest.NewUnstartedServer(RespondWith("[]"))
 	server.EnableHTTP2 = true
 	server.StartTLS()
 	defer server.Close()
@@ -234,7 +234,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 	Equal(t, "a wrong key", createError(p, "base", ""),
 		"E2B does not accept E2B_API_KEY; set it to a current key from your E2B dashboard")
 
-	elsewhere := StartServer(t, Says("[]"))
+	elsewhere := StartServer(t, RespondWith("[]"))
 	redirecting := StartServer(t, http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP)
 	p, _ = newProvider(t, time.Minute, "E2B_API_URL="+redirecting.URL)
 	Contains(t, createError(p, "base", ""), "307")
@@ -247,7 +247,7 @@ func TestTheDaemonsAddress(t *testing.T) {
 		"":            "https://sandbox.e2b.app",
 		"e2b.example": "https://49983-i1.e2b.example",
 	} {
-		api, err := newAPIClient(Options{Getenv: Variables("E2B_API_KEY=key", "E2B_DOMAIN="+domain)})
+		api, err := newAPIClient(Options{Getenv: FakeGetenv("E2B_API_KEY=key", "E2B_DOMAIN="+domain)})
 		Must(t, err)
 		Equal(t, "for "+domain, api.daemonOf(sandboxInfo{SandboxID: "i1"}).url, want)
 	}

@@ -21,17 +21,17 @@ func TestConformance(t *testing.T) {
 		MemoryRequest: 16 << 20,
 		Grace:         time.Hour,
 		Lifetime:      time.Hour,
-		StartTimeout:  testrig.Patience,
-		Guests:        binary.Store{Source: os.DirFS(testrig.Root(t)), Dir: testrig.TempDir(t)},
+		StartTimeout:  testrig.WaitTimeout,
+		Guests:        binary.Store{Source: os.DirFS(testrig.ModuleRoot(t)), Dir: testrig.TempDir(t)},
 		Log:           &testrig.Buffer{},
 	})
 	spec := provider.Spec{Image: testrig.Image, Pull: provider.PullNever, Network: provider.NetworkBridge}
-	if testrig.EnforcesPolicy() {
+	if testrig.EnforcesNetworkPolicy() {
 		spec.Network = provider.NetworkNone
 	}
 	providertest.Run(t, providertest.Target{
 		Provider: p,
 		Spec:     func(*testing.T) provider.Spec { return spec },
-		Outside:  testrig.NodeAPI,
+		Outside:  testrig.ClusterAPIAddress,
 	})
 }

@@ -26,7 +26,7 @@ func providerFor(t *testing.T, handler http.HandlerFunc) *Provider {
 	return New(Options{
 		Kubeconfig: kubeconfig,
 		Namespace:  "n",
-		Guests:     binary.Store{Source: os.DirFS(Root(t)), Dir: TempDir(t)},
+		Guests:     binary.Store{Source: os.DirFS(ModuleRoot(t)), Dir: TempDir(t)},
 		Log:        &Buffer{},
 	})
 }
@@ -60,9 +60,9 @@ func (f *fakeCluster) start(t *testing.T) *Provider {
 		policies = "/apis/networking.k8s.io/v1/namespaces/n/networkpolicies"
 	)
 	routes := http.NewServeMux()
-	routes.Handle("GET /api", Says(`{"serverAddressByClientCIDRs":[{"serverAddress":"api.invalid:443"}]}`))
-	routes.Handle("GET "+policies, Says(`{"items":[`+f.policies+`]}`))
-	routes.Handle("GET "+pods, Says("")) // Each watch ends at once, so the provider fetches the pod again.
+	routes.Handle("GET /api", RespondWith(`{"serverAddressByClientCIDRs":[{"serverAddress":"api.invalid:443"}]}`))
+	routes.Handle("GET "+policies, RespondWith(`{"items":[`+f.policies+`]}`))
+	routes.Handle("GET "+pods, RespondWith("")) // Each watch ends at once, so the provider fetches the pod again.
 	routes.HandleFunc("POST "+policies, f.createPolicy)
 	routes.HandleFunc("POST "+pods, f.createPod)
 	routes.HandleFunc("GET "+pods+"/{name}", f.getPod)

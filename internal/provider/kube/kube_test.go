@@ -38,7 +38,7 @@ func TestThePodIsHardened(t *testing.T) {
 	}
 	text, err := json.MarshalIndent(podFor(spec, options), "", "  ")
 	Must(t, err)
-	Golden(t, "pod.json", string(text)+"\n")
+	EqualGolden(t, "pod.json", string(text)+"\n")
 }
 
 func TestAQuotaIsWaitedForOnlyIfThePodCouldFit(t *testing.T) {
@@ -103,7 +103,7 @@ func TestAnExecRetriesWhenThrottled(t *testing.T) {
 
 func TestAnEvictionByTheNodeIsExplained(t *testing.T) {
 	t.Parallel()
-	p := providerFor(t, Says(`{"status":{"phase":"Failed","reason":"Evicted",
+	p := providerFor(t, RespondWith(`{"status":{"phase":"Failed","reason":"Evicted",
 		"message":"The node was low on resource: ephemeral-storage."}}`))
 	_, err := p.Create(t.Context(), provider.Spec{ID: provider.NewID(), ReuseVolume: true})
 	Contains(t, err.Error(), provider.ErrFilesGone.Error(), "evicted: The node was low on resource")

@@ -27,7 +27,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // newOptions returns the options of a provider whose PATH has the given directories, and then busybox's programs.
 func newOptions(t *testing.T, pathDirs ...string) Options {
 	_, err := exec.LookPath("bwrap")
-	Need(t, err == nil, "bubblewrap")
+	Require(t, err == nil, "bubblewrap")
 	applets := TempDir(t) + "/bin"
 	Output(t, exec.Command("sh", "-ec", `mkdir "$0"; "$(command -v busybox)" --install -s "$0"`, applets))
 	searchPath := strings.Join(append(pathDirs, applets, "/usr/bin", "/bin"), ":")
@@ -36,8 +36,8 @@ func newOptions(t *testing.T, pathDirs ...string) Options {
 		StateDir: TempDir(t),
 		Root:     "/",
 		Sockets:  func() []string { return nil },
-		Getenv:   Variables("HOME="+TempDir(t), "PATH="+searchPath),
-		Guests:   binary.Store{Source: os.DirFS(Root(t)), Dir: TempDir(t)},
+		Getenv:   FakeGetenv("HOME="+TempDir(t), "PATH="+searchPath),
+		Guests:   binary.Store{Source: os.DirFS(ModuleRoot(t)), Dir: TempDir(t)},
 		Log:      &Buffer{},
 	}
 }
@@ -59,7 +59,7 @@ func TestConformance(t *testing.T) {
 func TestHostPathsUnderVarTmpWorkInTheSandbox(t *testing.T) {
 	t.Parallel()
 	root, err := os.MkdirTemp("/var/tmp", "pcc")
-	Need(t, err == nil, "a writable /var/tmp")
+	Require(t, err == nil, "a writable /var/tmp")
 	t.Cleanup(func() { Must(t, os.RemoveAll(root)) })
 	Write(t, root+"/checkout/file", "checkout\n")
 	Write(t, root+"/data/file", "mount\n")
@@ -97,7 +97,7 @@ func TestAToolchainBelowALinkIsMountedWhereTheLinkLeads(t *testing.T) {
 	Must(t, os.Symlink(root+"/opt/linked", root+"/data/opt/tool/bin/linked"))
 
 	v := &view{layers: []layer{{option: symlink, source: "data/opt", target: root + "/opt"}}}
-	p := New(Options{Getenv: Variables("HOME="+TempDir(t), "PATH="+root+"/opt/tool/bin")})
+	p := New(Options{Getenv: FakeGetenv("HOME="+TempDir(t), "PATH="+root+"/opt/tool/bin")})
 	env := p.addToolchains(v, nil)
 	Equal(t, "PATH", env["PATH"], root+"/opt/tool/bin")
 	Equal(t, "the arguments", strings.ReplaceAll(strings.Join(v.args(), " "), root, ""),
@@ -155,7 +155,7 @@ func TestTheSocketOfADeadSystemdDoesNotCount(t *testing.T) {
 
 func TestAStoredSandboxOpens(t *testing.T) {
 	t.Parallel()
-	r, err := sandboxDir(Root(t) + "/testdata/formats/native-v1").loadRecord()
+	r, err := sandboxDir(ModuleRoot(t) + "/testdata/formats/native-v1").loadRecord()
 	Must(t, err)
 	Equal(t, "the record", fmt.Sprint(r), "{1 owner true true [--unshare-user --ro-bind /usr /usr] "+
 		"{4294967296 2 4096} [{/sys/fs/cgroup/pids/parallel-cc-7ab75130 pids}] false}")

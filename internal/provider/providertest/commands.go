@@ -42,7 +42,7 @@ func testMergedStreams(s suite) {
 // without waiting for the next, even the bytes that an engine takes for its detach keys.
 func testSingleBytes(s suite) {
 	id := s.create().ID
-	for _, box := range []*client.Sandbox{s.connect(id), s.connect(id)} {
+	for _, box := range []*client.Client{s.connect(id), s.connect(id)} {
 		stdin, keyboard := io.Pipe()
 		command := shell("echo ready; cat")
 		command.Stdin = stdin
@@ -51,7 +51,7 @@ func testSingleBytes(s suite) {
 		for i := range len(typed) {
 			_, err := io.WriteString(keyboard, typed[i:i+1])
 			testrig.Must(s, err)
-			output.Await(s, "ready\n"+typed[:i+1])
+			output.WaitFor(s, "ready\n"+typed[:i+1])
 		}
 		testrig.Must(s, keyboard.Close())
 		testrig.Equal(s, "exit code", s.wait(process).Code, 0)

@@ -75,7 +75,7 @@ func testFilesOutlastTheOwner(s suite) {
 	id := s.create(func(spec *provider.Spec) { spec.WorkspaceVolume = true }).ID
 	box := s.connect(id)
 	lasting := shell("echo work >/workspace/f; (setsid sleep 603 >/dev/null 2>&1 &)")
-	lasting.Lasting = true
+	lasting.KeepBackground = true
 	s.wait(box.Start(s.ctx, lasting))
 	s.startUntilReady(s.ctx, box, shell("trap '' TERM HUP; "+daemonScript))
 	other := s.connect(id)
@@ -95,7 +95,7 @@ const daemonScript = "(setsid sleep 601 >/dev/null 2>&1 &); until ps | grep -q '
 	"echo ready; sleep 602"
 
 // awaitSleepsEnded waits until the long sleeps that the tests' scripts start have all ended.
-func (s suite) awaitSleepsEnded(box *client.Sandbox) {
+func (s suite) awaitSleepsEnded(box *client.Client) {
 	s.Helper()
 	testrig.Eventually(s, "the command's processes to die", func() bool {
 		processes, _ := s.run(box, "ps")
@@ -118,7 +118,7 @@ func testKept(s suite) {
 
 func testLeases(s suite) {
 	var specs []provider.Spec
-	for _, lease := range []tunnel.Lease{{Tether: true}, {Timeout: time.Millisecond, Grace: time.Minute}} {
+	for _, lease := range []tunnel.Lease{{EndWithTunnel: true}, {Timeout: time.Millisecond, Grace: time.Minute}} {
 		spec := s.create(func(spec *provider.Spec) { spec.Keep = true })
 		specs = append(specs, spec)
 		box := s.connect(spec.ID)

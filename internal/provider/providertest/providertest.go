@@ -51,7 +51,7 @@ func Run(t *testing.T, target Target) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			ctx, cancel := context.WithTimeout(context.Background(), testrig.Patience)
+			ctx, cancel := context.WithTimeout(context.Background(), testrig.WaitTimeout)
 			defer cancel()
 			test(suite{T: t, ctx: ctx, Target: target})
 		})

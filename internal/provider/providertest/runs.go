@@ -97,7 +97,7 @@ func testEgress(s suite) {
 	if s.network() != provider.NetworkNone {
 		s.Skip("an allow-list cannot be enforced on an open network")
 	}
-	listed, other := testrig.StartServer(s, testrig.Says("listed\n")), testrig.StartServer(s, testrig.Says("other\n"))
+	listed, other := testrig.StartServer(s, testrig.RespondWith("listed\n")), testrig.StartServer(s, testrig.RespondWith("other\n"))
 	hosts, err := allow.Parse(listed.Address())
 	testrig.Must(s, err)
 	_, port, _ := net.SplitHostPort(other.Address())

@@ -42,7 +42,7 @@ func (s suite) create(adjust ...func(*provider.Spec)) provider.Spec {
 func (s suite) network() string { return cmp.Or(s.Spec(s.T).Network, provider.NetworkNone) }
 
 // connect opens a tunnel, which is closed when the test ends.
-func (s suite) connect(id provider.ID) *client.Sandbox {
+func (s suite) connect(id provider.ID) *client.Client {
 	s.Helper()
 	box, err := client.Connect(s.ctx, s.Provider, id)
 	testrig.Must(s, err)
@@ -50,7 +50,7 @@ func (s suite) connect(id provider.ID) *client.Sandbox {
 	return box
 }
 
-func (s suite) createAndConnect(adjust ...func(*provider.Spec)) *client.Sandbox {
+func (s suite) createAndConnect(adjust ...func(*provider.Spec)) *client.Client {
 	s.Helper()
 	return s.connect(s.create(adjust...).ID)
 }
@@ -60,7 +60,7 @@ func shell(script string) client.Command {
 }
 
 // run runs a script, and returns its stdout and stderr together.
-func (s suite) run(box *client.Sandbox, script string) (string, tunnel.Exit) {
+func (s suite) run(box *client.Client, script string) (string, tunnel.Exit) {
 	s.Helper()
 	var output testrig.Buffer
 	command := shell(script)
@@ -71,7 +71,7 @@ func (s suite) run(box *client.Sandbox, script string) (string, tunnel.Exit) {
 }
 
 // expectOutput runs a script that must succeed and print want.
-func (s suite) expectOutput(box *client.Sandbox, script, want string) {
+func (s suite) expectOutput(box *client.Client, script, want string) {
 	s.Helper()
 	if got, exit := s.run(box, script); got != want || exit.Code != 0 {
 		s.Errorf("%s: got %q and exit code %d, want %q", script, got, exit.Code, want)
@@ -80,13 +80,13 @@ func (s suite) expectOutput(box *client.Sandbox, script, want string) {
 
 // startUntilReady starts a command, and waits until it has printed "ready".
 func (s suite) startUntilReady(
-	ctx context.Context, box *client.Sandbox, command client.Command,
+	ctx context.Context, box *client.Client, command client.Command,
 ) (*client.Process, *testrig.Buffer) {
 	s.Helper()
 	output := &testrig.Buffer{}
 	command.Stdout = output
 	process := box.Start(ctx, command)
-	output.Await(s, "ready")
+	output.WaitFor(s, "ready")
 	return process, output
 }
 

@@ -75,7 +75,7 @@ func addUnlessCancelled(ctx context.Context, store template.Store, t template.Te
 
 type capturer struct {
 	sandbox *sandbox.Handle
-	guest   *client.Sandbox
+	guest   *client.Client
 	images  provider.ImageStore
 	options Options
 }
@@ -121,7 +121,7 @@ func (c capturer) capturedPaths(ctx context.Context, earlier []string) ([]string
 	}
 	paths := []string{provider.HomeDir}
 	for i, name := range candidates {
-		exists := answer.Files[i] != (tunnel.File{})
+		exists := answer.Files[i] != (tunnel.FileSummary{})
 		switch {
 		case template.IsUnfit(name):
 			return nil, hint.New("--path "+name+" belongs in no image", "name what the set-up has made")

@@ -38,7 +38,7 @@ func (c Copier) CopyIn(ctx context.Context, from, to string, settings config.San
 	if err != nil {
 		return Copied{}, err
 	}
-	targetIsDir := answer.Files[0] != (tunnel.File{}) || namesDirectory(to)
+	targetIsDir := answer.Files[0] != (tunnel.FileSummary{}) || namesDirectory(to)
 
 	dir, name := destination(from, target, targetIsDir)
 	switch {

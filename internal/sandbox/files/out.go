@@ -72,7 +72,7 @@ func (c Copier) Download(ctx context.Context, dir string) (Copied, error) {
 		return Copied{}, hint.New("the run "+h.ID.Short()+" has no copy of a checkout",
 			"see `parallel-cc sandbox status "+h.ID.Short()+"`")
 	}
-	var guest *client.Sandbox
+	var guest *client.Client
 	if work.Copy && (work.NeedsSandbox() || h.Kept != nil) {
 		connected, release, err := h.ConnectToCopy(ctx, status)
 		if err != nil {
@@ -88,7 +88,7 @@ func (c Copier) Download(ctx context.Context, dir string) (Copied, error) {
 
 // addChanges gathers a run's changes from wherever they are. guest is nil unless some are still in the sandbox.
 func (c Copier) addChanges(
-	ctx context.Context, bundle *transfer.Bundle, work *workspace.Record, guest *client.Sandbox, outputDir string,
+	ctx context.Context, bundle *transfer.Bundle, work *workspace.Record, guest *client.Client, outputDir string,
 ) error {
 	exporter := workspace.NewExporter(work)
 	reachCheckout := !work.Copy || (c.Sandbox.Kept != nil && !work.NoApply)

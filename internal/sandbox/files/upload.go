@@ -21,7 +21,7 @@ import (
 
 // upload is one copy into a sandbox.
 type upload struct {
-	guest  *client.Sandbox
+	guest  *client.Client
 	filter workspace.UploadFilter
 	// envFiles are the sandbox's env files, relative to checkout. They count as secrets.
 	checkout string

@@ -20,19 +20,19 @@ import (
 func TestClaudeCodeCommitsWithoutSeeingTheKey(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
 		const prompt = "  Say \"$(id)\" and `id` \\n\r\n\tit's é日本\n\n"
-		handler, waiting, release := holdAfterFirstRequest(f.T, Script(
-			Bash(`ip -o address | grep -vc ' lo '; env; cat /proc/*/environ /proc/*/cmdline; `+
+		handler, waiting, release := holdAfterFirstRequest(f.T, ScriptedModel(
+			BashStep(`ip -o address | grep -vc ' lo '; env; cat /proc/*/environ /proc/*/cmdline; `+
 				`grep -rh sk-ant-dummy ~ /workspace /etc /tmp/*.* | head -c 999; printf '\033]0;title\007'`),
-			Step{Tool: "Read", Input: `{"file_path":"/workspace/a"}`},
-			Step{Tool: "Edit", Input: `{"file_path":"/workspace/a","old_string":"one","new_string":"edited"}`},
-			Bash(`git commit -qam 'Edit a'; echo 'echo hi' >.envrc; wget -qO- http://blocked.test/`),
-			Step{Text: "All done.\x1b[2J"},
+			ModelStep{Tool: "Read", Input: `{"file_path":"/workspace/a"}`},
+			ModelStep{Tool: "Edit", Input: `{"file_path":"/workspace/a","old_string":"one","new_string":"edited"}`},
+			BashStep(`git commit -qam 'Edit a'; echo 'echo hi' >.envrc; wget -qO- http://blocked.test/`),
+			ModelStep{Text: "All done.\x1b[2J"},
 		))
 		api := f.useMockModel(handler)
 		j := f.startPrompt(prompt, "--verbose")
 		j.waitFor(waiting)
 		// The output is streamed, so this line appears while the agent is still working.
-		j.stdout.Await(f, "> Bash: ip -o address")
+		j.stdout.WaitFor(f, "> Bash: ip -o address")
 		exposed := f.docker("inspect", f.containers()[0]) +
 			f.sh("cat /proc/$1/cmdline; grep -rh sk-ant ~/.parallel-cc/sessions || true", fmt.Sprint(j.Process.Pid))
 		Contains(f, exposed, `"NetworkDisabled": true`)
@@ -65,31 +65,31 @@ func TestClaudeCodeCommitsWithoutSeeingTheKey(t *testing.T) {
 // tools.
 func TestAnOrdinaryRunNeedsNoServerTool(t *testing.T) {
 	f := newFixture(t)
-	page := StartServer(t, Says("a page"))
-	api := f.useMockModel(Script(
-		Step{Tool: "ToolSearch", Input: `{"query":"select:WebFetch,WebSearch,NotebookEdit"}`},
-		Step{Tool: "Write", Input: `{"file_path":"/workspace/t.json","content":"{\"type\":\"url\",\"mcp_servers\":[1]}"}`},
-		Bash("wget -qO- "+page.URL), Step{Text: "finished"},
+	page := StartServer(t, RespondWith("a page"))
+	api := f.useMockModel(ScriptedModel(
+		ModelStep{Tool: "ToolSearch", Input: `{"query":"select:WebFetch,WebSearch,NotebookEdit"}`},
+		ModelStep{Tool: "Write", Input: `{"file_path":"/workspace/t.json","content":"{\"type\":\"url\",\"mcp_servers\":[1]}"}`},
+		BashStep("wget -qO- "+page.URL), ModelStep{Text: "finished"},
 	))
 	j := f.startPrompt("work", "--json", "--allow-host", page.Address(),
 		"--agent-arg=--append-system-prompt=MARK-1", "--", "--effort", "low").exits(0)
 	d := j.runResult()
 	Equal(t, "the result", fmt.Sprint(d.Success, d.Agent.Result, d.Agent.Requests, d.FilesDownloaded, d.Agent.ChangedFiles),
 		"truefinished4 1 [t.json]")
-	Equal(t, "the cost", dollars(d.Agent.CostUSD), dollars(4*StepCost))
+	Equal(t, "the cost", dollars(d.Agent.CostUSD), dollars(4*ModelStepCost))
 	Contains(t, api.Requests()[3].Body, "MARK-1", `"effort":"low"`, "a page")
 	Equal(t, "a request was refused", strings.Contains(j.stderr.String(), "refused a request"), false)
 }
 
 func TestAFailedAgentKeepsItsWork(t *testing.T) {
-	work := Bash("echo kept >kept; git add kept; git commit -qm kept; echo loose >loose")
+	work := BashStep("echo kept >kept; git add kept; git commit -qm kept; echo loose >loose")
 	assertWorkKept := func(f *fixture) {
 		f.Helper()
 		Equal(f, "the work", f.sh("git log -1 --format=%s; cat loose; git for-each-ref refs/parallel-cc"), "kept\nloose")
 		f.assertRepoIntact()
 	}
 	startStalled := func(f *fixture, flags ...string) *job {
-		handler, waiting, _ := holdAfterFirstRequest(f.T, Script(work))
+		handler, waiting, _ := holdAfterFirstRequest(f.T, ScriptedModel(work))
 		f.useMockModel(handler)
 		j := f.startPrompt("work", flags...)
 		j.waitFor(waiting)
@@ -101,7 +101,7 @@ func TestAFailedAgentKeepsItsWork(t *testing.T) {
 			var requests atomic.Int64
 			f.useMockModel(func(w http.ResponseWriter, r *http.Request) {
 				if requests.Add(1) == 1 {
-					Script(work)(w, r)
+					ScriptedModel(work)(w, r)
 					return
 				}
 				http.Error(w, `{"type":"error","error":{"type":"invalid_request_error","message":"no credit for `+dummyKey+`"}}`,
@@ -122,7 +122,7 @@ func TestAFailedAgentKeepsItsWork(t *testing.T) {
 	})
 	t.Run("timed out", func(t *testing.T) {
 		f := newFixture(t)
-		f.useMockModel(Says(""))
+		f.useMockModel(RespondWith(""))
 		f.sh(`printf '#!/bin/sh\n%s\nsleep 600' "$1" >../claude; chmod +x ../claude`,
 			"echo kept >kept; git add kept; git commit -qm kept; echo loose >loose")
 		d := f.startPrompt("work", "--json", "--timeout", "12s", "--mount", f.root+"/claude:/usr/local/bin/claude").exits(1).runResult()
@@ -149,11 +149,11 @@ func TestAFailedAgentKeepsItsWork(t *testing.T) {
 
 func TestBudgetLimitEndsARun(t *testing.T) {
 	f := newFixture(t)
-	api := f.useMockModel(Script(Bash("echo step >>steps")))
+	api := f.useMockModel(ScriptedModel(BashStep("echo step >>steps")))
 	j := f.startPrompt("never stop", "--json", "--budget", "0.05").exits(1)
 	d := j.runResult()
 	Equal(t, "requests at the API", len(api.Requests()), 4)
-	Equal(t, "the report", fmt.Sprint(d.Success, d.BudgetExceeded, dollars(d.Agent.CostUSD)), fmt.Sprint(false, true, dollars(4*StepCost)))
+	Equal(t, "the report", fmt.Sprint(d.Success, d.BudgetExceeded, dollars(d.Agent.CostUSD)), fmt.Sprint(false, true, dollars(4*ModelStepCost)))
 	Contains(t, j.stderr.String(), "50% of the budget of $0.05", "80% of", "the budget of $0.05 is used up", "--budget")
 	Equal(t, "the work", f.sh("wc -l <steps"), "4")
 
@@ -169,8 +169,8 @@ func TestBudgetLimitEndsARun(t *testing.T) {
 	}
 	Must(t, json.Unmarshal([]byte(f.cli(0, "budget-status", "--json")), &status))
 	Equal(t, "the ledger", fmt.Sprint(dollars(status.TotalSpent), *status.RemainingBudget),
-		fmt.Sprint(dollars(float64(len(api.Requests()))*StepCost), 0))
-	if status.TotalSpent > 0.15+2*StepCost {
+		fmt.Sprint(dollars(float64(len(api.Requests()))*ModelStepCost), 0))
+	if status.TotalSpent > 0.15+2*ModelStepCost {
 		t.Errorf("spent %v, which is more than one reply for each run past the limit", status.TotalSpent)
 	}
 	f.setenv("DOCKER_HOST=unix:///absent")
@@ -186,10 +186,10 @@ func TestOAuthLoginIsRereadAndNeverEntersTheSandbox(t *testing.T) {
 		return text
 	}
 	writeLogin("sk-ant-dummy-first", time.Hour)
-	handler, waiting, release := holdAfterFirstRequest(t, Script(
-		Bash("env; cat /host/.credentials.json; grep -r sk-ant-dumm[y] ~/.[a-z]*"),
-		Bash("true"),
-		Step{Text: "done"},
+	handler, waiting, release := holdAfterFirstRequest(t, ScriptedModel(
+		BashStep("env; cat /host/.credentials.json; grep -r sk-ant-dumm[y] ~/.[a-z]*"),
+		BashStep("true"),
+		ModelStep{Text: "done"},
 	))
 	api := f.useMockModel(handler)
 	j := f.startPrompt("work", "--auth-method", "oauth", "--mount", f.home+"/.claude:/host", "-e", "ANTHROPIC_API_KEY")
@@ -212,7 +212,7 @@ func TestOAuthLoginIsRereadAndNeverEntersTheSandbox(t *testing.T) {
 
 func TestSecretsAreHiddenFromAnAgent(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.useMockModel(Says(""))
+		f.useMockModel(RespondWith(""))
 		f.sh(`mkdir -p node_modules/p .env.d/lib; touch .env.d/pyvenv.cfg; ` +
 			`echo public | tee node_modules/p/ca.pem .env.example tracked.key >/dev/null
 			echo SECRET | tee .env sub/Server.PEM shown.key >/dev/null; git add tracked.key`)
@@ -230,7 +230,7 @@ func TestSecretsAreHiddenFromAnAgent(t *testing.T) {
 // if its size and time are unchanged.
 func TestRiskyChangedFilesAreReported(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.useMockModel(Says(""))
+		f.useMockModel(RespondWith(""))
 		f.sh(`printf '.vscode\nnode_modules\n*.o\n' >.gitignore; echo old >Makefile; mkdir -p node_modules/p; echo x >node_modules/p/i.js`)
 		d := f.start(f.sandboxCommand(`mkdir -p .vscode node_modules/p; `+
 			`echo x | tee .vscode/tasks.json plain.o tool node_modules/p/i.js; chmod +x tool; rm a
@@ -242,7 +242,7 @@ func TestRiskyChangedFilesAreReported(t *testing.T) {
 
 func TestInteractiveClaudeCode(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
-	api := f.useMockModel(Script(Step{Text: "forty-two"}))
+	api := f.useMockModel(ScriptedModel(ModelStep{Text: "forty-two"}))
 	c := f.onTerminal(f.command("parallel-cc", "sandbox-run", "--agent", "claude",
 		"--model", MockModel, "--", "claude", "what is the answer"))
 	c.expect("forty-two")
@@ -262,7 +262,7 @@ func TestModelStreamIsNeitherBufferedNorCutOff(t *testing.T) {
 	length, _ := time.ParseDuration(os.Getenv("PARALLEL_CC_TEST_STREAM"))
 	next := make(chan string)
 	f.useMockModel(func(w http.ResponseWriter, _ *http.Request) {
-		StartReply(w, "msg", MockModel)
+		StartModelReply(w, "msg", MockModel)
 		for text := range next {
 			SendEvent(w, "ping", `"text":"`+text+`"`)
 		}
@@ -271,10 +271,10 @@ func TestModelStreamIsNeitherBufferedNorCutOff(t *testing.T) {
 	defer endStream()
 	j := f.start(f.sandboxCommand(`curl -sSN -H "x-api-key: $ANTHROPIC_API_KEY" -d '{"stream":true}' $ANTHROPIC_BASE_URL/v1/messages`,
 		append(hostToolFlags(t), "--agent", "claude")...))
-	j.stdout.Await(t, "message_start")
+	j.stdout.WaitFor(t, "message_start")
 	for n := range max(3, int(length.Seconds())) {
 		next <- fmt.Sprint("event-", n)
-		j.stdout.Await(t, fmt.Sprint("event-", n))
+		j.stdout.WaitFor(t, fmt.Sprint("event-", n))
 		time.Sleep(min(length, time.Second))
 	}
 	endStream()
@@ -283,7 +283,7 @@ func TestModelStreamIsNeitherBufferedNorCutOff(t *testing.T) {
 
 func TestProjectSettingsCannotBypassTheBroker(t *testing.T) {
 	f := newFixture(t)
-	api := f.useMockModel(Script(Bash("cat .claude/*"), Step{Text: "done\u009b2J"}))
+	api := f.useMockModel(ScriptedModel(BashStep("cat .claude/*"), ModelStep{Text: "done\u009b2J"}))
 	f.sh(`mkdir .claude; echo '{"env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:9", ` +
 		`"ANTHROPIC_API_KEY": "sk-other"}}' >.claude/settings.local.json`)
 	j := f.startPrompt("work", "--json").exits(0)

@@ -99,7 +99,7 @@ func TestTotalBudgetCountsTheSpendOfAKilledTask(t *testing.T) {
 	j.waitFor(waiting)
 	j.signal(syscall.SIGKILL)
 	<-j.done
-	Contains(t, f.cli(1, append(words[1:], "--total-budget", dollars(StepCost))...), "the total budget", "is used up")
+	Contains(t, f.cli(1, append(words[1:], "--total-budget", dollars(ModelStepCost))...), "the total budget", "is used up")
 	f.cli(0, "sandbox", "prune")
 	f.discardAll()
 }
@@ -123,7 +123,7 @@ func TestAnInterruptedBatchCanBeResumed(t *testing.T) {
 	tasks := []string{"--json", "--max-concurrent", "1", "--task", "echo $RANDOM >first",
 		`echo half >half; test -n "$QUICK" && exit; trap 'exit 0' TERM; echo ready; while :; do sleep 0.1; done`, "echo third >third"}
 	j := f.startBatch(tasks...)
-	j.stderr.Await(t, "[task-2] ready")
+	j.stderr.WaitFor(t, "[task-2] ready")
 	j.signal(syscall.SIGINT)
 	d := j.exits(130).batchResult()
 	Equal(t, "the states", d.states(), "completed failed cancelled")
@@ -152,9 +152,9 @@ func TestAnInterruptedBatchCanBeResumed(t *testing.T) {
 func TestASecondInterruptForcesTasksToEnd(t *testing.T) {
 	f := newFixture(t)
 	j := f.startBatch("--json", "--task", "echo work >work; trap 'echo termed' TERM; echo ready; while :; do sleep 0.1; done")
-	j.stderr.Await(t, "[task-1] ready")
+	j.stderr.WaitFor(t, "[task-1] ready")
 	j.signal(syscall.SIGINT)
-	j.stderr.Await(t, "[task-1] termed")
+	j.stderr.WaitFor(t, "[task-1] termed")
 	Eventually(t, "the batch to end", func() bool {
 		_ = j.Process.Signal(syscall.SIGINT)
 		return j.hasExited()
@@ -172,7 +172,7 @@ func TestFailFastAndTimeouts(t *testing.T) {
 	server, wait, release := startBlockingServer(t)
 	j := f.startBatch("--json", "--fail-fast", "--max-concurrent", "2", "--allow-host", server.Address(),
 		"--task", "echo ready; sleep 600", wait+"; exit 1", "true")
-	j.stderr.Await(t, "[task-1] ready")
+	j.stderr.WaitFor(t, "[task-1] ready")
 	release()
 	d = j.exits(1).batchResult()
 	Equal(t, "the states", d.states(), "failed failed cancelled")
@@ -183,7 +183,7 @@ func TestFailFastAndTimeouts(t *testing.T) {
 func TestAKilledBatchLosesNoWork(t *testing.T) {
 	f := newFixture(t)
 	j := f.startBatch("--name", "job", "--task", "echo work >work; echo ready; sleep 600")
-	j.stdout.Await(t, "ready")
+	j.stdout.WaitFor(t, "ready")
 	j.signal(syscall.SIGKILL)
 	<-j.done
 	f.cli(0, "sandbox", "prune")
@@ -238,12 +238,12 @@ func TestATotalBudgetHoldsAcrossTasksAndResumes(t *testing.T) {
 			"--model", MockModel, "--max-concurrent", "1",
 			"--total-budget", dollars(total), "--task", "WRITE-x", "WRITE-y", "WRITE-z")).exits(code)
 	}
-	d := run(1, 2.5*StepCost).batchResult()
+	d := run(1, 2.5*ModelStepCost).batchResult()
 	Equal(t, "the states", d.states(), "completed failed cancelled")
 	Contains(t, d.Tasks[1].Error+d.Tasks[2].Hint, "the total budget", "--total-budget")
-	Contains(t, run(1, 2.5*StepCost).batchResult().Error, "the total budget")
+	Contains(t, run(1, 2.5*ModelStepCost).batchResult().Error, "the total budget")
 	Equal(t, "requests", len(api.Requests()), 3)
-	Equal(t, "the cost in all", dollars(run(0, 8*StepCost).batchResult().Summary.Cost), dollars(7*StepCost))
+	Equal(t, "the cost in all", dollars(run(0, 8*ModelStepCost).batchResult().Summary.Cost), dollars(7*ModelStepCost))
 }
 
 func TestABatchOnATerminalShowsATable(t *testing.T) {
@@ -252,7 +252,7 @@ func TestABatchOnATerminalShowsATable(t *testing.T) {
 	c.press(`parallel-cc sandbox-run --multi --exec --max-concurrent 1 ` +
 		`--task 'printf "\033[31mre""ady\033[0m \033]0;title\a\n"; sleep 600' true` + "\n")
 	c.expect(`ready \x1b]0;title\a`)
-	c.screen.Await(t, "task-2  waiting")
+	c.screen.WaitFor(t, "task-2  waiting")
 	Equal(t, "a task's control sequence", strings.Contains(c.screen.String(), "\x1b]0;title"), false)
 	c.press("\x03")
 	c.expect("0 of 2 tasks completed")

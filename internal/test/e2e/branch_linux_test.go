@@ -129,7 +129,7 @@ func TestBranchIsNotCommittedIfTheHostMovesHead(t *testing.T) {
 			reader, writer := pipe(t)
 			command.Stdin = reader
 			j := f.start(command)
-			j.stdout.Await(t, "ready")
+			j.stdout.WaitFor(t, "ready")
 			f.sh(move)
 			Must(t, writer.Close())
 			Contains(t, j.exits(125).stderr.String(), "HEAD moved")
@@ -178,8 +178,8 @@ const plantHooks = `mkdir -p hooks; for hook in pre-commit commit-msg post-commi
 // nested repositories. No hook may run.
 func TestBranchCommitsTheResult(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.useMockModel(Script(Bash("echo 1 >first; git add first; git add -f .env; git commit -qm first; "+
-			"git init -q nested; echo 2 >second; echo k >new.key; rm a; "+plantHooks), Step{Text: "done"}))
+		f.useMockModel(ScriptedModel(BashStep("echo 1 >first; git add first; git add -f .env; git commit -qm first; "+
+			"git init -q nested; echo 2 >second; echo k >new.key; rm a; "+plantHooks), ModelStep{Text: "done"}))
 		f.sh("echo SECRET >.env; echo mine >dirty")
 		before := f.sh("git rev-parse wt")
 		j := f.startPrompt("Fix the  \"login\" bug!\n$(reboot)", "--branch", "auto", "--json").exits(0)

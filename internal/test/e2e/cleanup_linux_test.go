@@ -29,7 +29,7 @@ func TestHalfWrittenResultsOfAKilledBatchAreRemoved(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			j := f.startBatch("--task", "echo ready; sleep 600")
-			j.stdout.Await(t, "ready")
+			j.stdout.WaitFor(t, "ready")
 			// The first three files are what a kill leaves in the middle of each kind of write. The last two are the
 			// user's.
 			f.sh(`cd parallel-results; mkdir -p task-1/changed-files/sub

@@ -134,7 +134,7 @@ func TestMountsUnderHomeKeepItWritable(t *testing.T) {
 
 func TestHomeAsCheckoutHidesStateDirectoryAndEngineSocket(t *testing.T) {
 	f := newFixture(t)
-	socket := strings.TrimPrefix(FaultyProxy(t, f.host, func(string) Fault { return Pass }), "unix://")
+	socket := strings.TrimPrefix(FaultyProxy(t, f.host, func(string) Fault { return FaultNone }), "unix://")
 	Must(t, os.Link(socket, f.home+"/engine.sock"))
 	f.setenv("DOCKER_HOST=unix://" + f.home + "/engine.sock")
 	f.dir = f.home

@@ -141,8 +141,8 @@ func TestEngineThatCannotSeeTheCheckout(t *testing.T) {
 	f.useEngine(engine)
 	// First the engine sees a different directory at the checkout's path. Then it sees none of the fixture's files.
 	for _, hidden := range []string{f.dir, f.root} {
-		engine.Hide(t, hidden)
-		Output(t, engine.In("mount", "touch", hidden+"/.git"))
+		engine.HideDir(t, hidden)
+		Output(t, engine.CommandIn("mount", "touch", hidden+"/.git"))
 		Contains(t, f.cli(125, "sandbox-run", "--workspace", "bind", "ls"), "cannot see", "--workspace auto")
 		Equal(t, "in the sandbox", f.runQuietly(defineCommit+"whoami; hostname -i; c f$(ls | wc -l); touch ~/.cache/kept", "--read-only"),
 			"dev\n127.0.0.1")

@@ -17,7 +17,7 @@ import (
 func TestDetach(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
 		f.killAllOnCleanup()
-		site := StartServer(f, Says("from-site"))
+		site := StartServer(f, RespondWith("from-site"))
 		Contains(f, f.cli(127, "sandbox-run", "--detach", "absent"), "not found")
 		Contains(f, f.cli(125, "sandbox-run", "--detach", "--memory", "lots", "true"), "--memory")
 		f.cli(0, "sandbox", "prune", "--history")
@@ -31,7 +31,7 @@ func TestDetach(t *testing.T) {
 			f.sh("parallel-cc sandbox logs --lines 2 box; parallel-cc sandbox-logs --session-id $1 --lines junk | wc -l", id[:6]),
 			"199\n200\n100")
 		follower := f.start(f.command("parallel-cc", "sandbox", "logs", "--follow", "--lines", "1", "box"))
-		follower.stdout.Await(f, "200")
+		follower.stdout.WaitFor(f, "200")
 		f.sh("touch go")
 		Equal(f, "the output of logs --follow", follower.exits(0).stdout.String(), "200\nfrom-site\nend\n")
 		s := f.status()
@@ -66,7 +66,7 @@ func TestADetachedAgentHasItsBrokerAndBudget(t *testing.T) {
 	f := newFixture(t)
 	f.killAllOnCleanup()
 	api := f.useMockModel(func(w http.ResponseWriter, _ *http.Request) {
-		Reply(w, fmt.Sprint("msg", time.Now().UnixNano()), Bash("echo more >>work"))
+		WriteModelReply(w, fmt.Sprint("msg", time.Now().UnixNano()), BashStep("echo more >>work"))
 	})
 	f.cliReport("sandbox-run", "--detach", "--keep", "--name", "box", "--json",
 		"--model", MockModel, "--prompt", "go on", "--budget", "0.02")
@@ -74,7 +74,7 @@ func TestADetachedAgentHasItsBrokerAndBudget(t *testing.T) {
 	Equal(t, "the key", api.Requests()[0].Header.Get("X-Api-Key"), dummyKey)
 	Equal(t, "without --agent", f.exec("echo ${ANTHROPIC_BASE_URL:-none}"), "none")
 
-	f.useMockModel(Script(Bash("echo second >second"), Step{Text: "done"}))
+	f.useMockModel(ScriptedModel(BashStep("echo second >second"), ModelStep{Text: "done"}))
 	d := f.start(f.command("parallel-cc", "sandbox", "exec", "box", "--model", MockModel, "--budget", "5",
 		"--prompt", "again", "--json")).exits(0).runResult()
 	Equal(t, "a second prompt", fmt.Sprint(d.Agent.Result, d.Agent.ChangedFiles), "done[second]")

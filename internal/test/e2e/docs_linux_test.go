@@ -87,7 +87,7 @@ const exampleProject = `printf 'test lint:\n\t@true\n' >Makefile; echo 'Say hell
 
 // readDocs returns the text of each documentation page, keyed by its path from the module's root.
 func readDocs(t *testing.T) map[string]string {
-	root := Root(t)
+	root := ModuleRoot(t)
 	texts := map[string]string{}
 	for _, pattern := range []string{"README.md", "CHANGELOG.md", "docs/*.md", "docker/README.md"} {
 		files, err := filepath.Glob(filepath.Join(root, pattern))
@@ -169,9 +169,9 @@ func TestTheExamplesInTheDocsWork(t *testing.T) {
 	for name, examples := range exampleBlocks(t) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
-			f.useMockModel(Script(Step{Text: "Done."}))
+			f.useMockModel(ScriptedModel(ModelStep{Text: "Done."}))
 			// The dead proxy keeps every example, whatever host it names, from reaching beyond this machine.
-			f.setenv("PARALLEL_CC_DOCKER_IMAGE="+image, "LABEL=example="+f.root, "ALL_PROXY="+DeadAddress(t))
+			f.setenv("PARALLEL_CC_DOCKER_IMAGE="+image, "LABEL=example="+f.root, "ALL_PROXY="+RefusingAddress(t))
 			f.sh(exampleProject)
 			t.Cleanup(func() {
 				f.sh(`if [ -d ~/.parallel-cc/sessions ]; then parallel-cc sandbox list --ids | xargs -r parallel-cc sandbox kill; fi
@@ -202,7 +202,7 @@ func (f *fixture) runExample(e example) {
 		return
 	}
 	j := f.start(f.command("bash", "-euc", e.setup+"exec "+e.line))
-	j.stdout.Await(f, e.interruptAfter)
+	j.stdout.WaitFor(f, e.interruptAfter)
 	j.signal(syscall.SIGINT)
 	j.exits(130)
 }
@@ -210,10 +210,10 @@ func (f *fixture) runExample(e example) {
 // checkNamesExist checks the commands, flags, make targets and scripts that a skipped example names.
 func (f *fixture) checkNamesExist(e example) {
 	if target := regexp.MustCompile(`^(?:sudo )?make ([a-z-]+)`).FindStringSubmatch(e.line); target != nil {
-		Contains(f, Read(f, Root(f)+"/Makefile"), "\n"+target[1]+":")
+		Contains(f, Read(f, ModuleRoot(f)+"/Makefile"), "\n"+target[1]+":")
 	}
 	if script := regexp.MustCompile(`^scripts/\S+`).FindString(e.line); script != "" {
-		_, err := exec.LookPath(filepath.Join(Root(f), script))
+		_, err := exec.LookPath(filepath.Join(ModuleRoot(f), script))
 		Must(f, err)
 	}
 	for _, words := range e.calls() {
@@ -238,7 +238,7 @@ func TestTheLinksInTheDocsResolve(t *testing.T) {
 		text = regexp.MustCompile("`[^`\n]*`").ReplaceAllString(withoutCodeBlocks(text), "")
 		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`).FindAllStringSubmatch(text, -1) {
 			links++
-			file := filepath.Join(Root(t), page)
+			file := filepath.Join(ModuleRoot(t), page)
 			if link[1] != "" {
 				file = filepath.Join(filepath.Dir(file), link[1])
 			}

@@ -32,7 +32,7 @@ func TestE2BRunsACommand(t *testing.T) {
 	Equal(t, "in the sandbox", f.runForOutput(`whoami; echo $HOME ${PATH##*:}; env | grep -c E2B; git status -s`),
 		"user\n/home/sandbox /from/profile\n0")
 	f.startRun("exit 7", "--network", "bridge", "--e2b-template", "anthropic-claude-code", "--label", "team=web").exits(7)
-	orders := service.Orders()
+	orders := service.CreateRequests()
 	Equal(t, "internet access only with --network bridge", !*orders[0].Internet && *orders[1].Internet, true)
 	Equal(t, "the requested template and label", orders[1].TemplateID+orders[1].Metadata["team"], "anthropic-claude-codeweb")
 	for flags, want := range map[string]string{
@@ -96,7 +96,7 @@ func TestE2BWorkIsRecoveredAfterTheOwnerDies(t *testing.T) {
 
 	f.runForOutput("echo kept >~/note", "--keep", "--name", "box", "--quiet")
 	Equal(t, "a kept sandbox", f.exec("cat ~/note"), "kept")
-	Equal(t, "a kept sandbox has the longer lease", *service.Orders()[1].Timeout > 3000, true)
+	Equal(t, "a kept sandbox has the longer lease", *service.CreateRequests()[1].Timeout > 3000, true)
 	f.killAndCheck()
 	f.assertWorkSyncedFromE2B(service)
 }
@@ -109,7 +109,7 @@ func TestE2BTimeCountsInTheBudget(t *testing.T) {
 	f.assertWorkSyncedFromE2B(service)
 	f.cli(0, "config", "set", "budget.monthlyLimit", "15")
 	Contains(t, f.startRun("true").exits(125).stderr.String(), "the monthly budget of $15.00 is used up")
-	Equal(t, "sandboxes ever made", len(service.Orders()), 1)
+	Equal(t, "sandboxes ever made", len(service.CreateRequests()), 1)
 }
 
 func TestE2BRunsClaudeCode(t *testing.T) {

@@ -22,8 +22,8 @@ import (
 
 func TestOnlyListedPortsAreReached(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
-		listed := StartServer(f, Says("listed"))
-		unlisted := StartServer(f, Says("unlisted"))
+		listed := StartServer(f, RespondWith("listed"))
+		unlisted := StartServer(f, RespondWith("unlisted"))
 		echo := ServeTCP(f, Echo)
 		j := f.start(f.sandboxCommand(`exec 2>&1
 			try() { curl -sf -m 60 "$@" || printf 'failed'; echo; }
@@ -146,7 +146,7 @@ func TestANameIsNotResolvedUntilItIsAllowed(t *testing.T) {
 	f.useEngine(engine)
 	var queries Buffer
 	var resolver net.PacketConn
-	origin := NewServer(t, Says("origin"))
+	origin := NewServer(t, RespondWith("origin"))
 	engine.InNetwork(t, func() (err error) {
 		_ = origin.Listener.Close()
 		origin.Listener, err = net.Listen("tcp", "127.0.0.1:80")
@@ -161,7 +161,7 @@ func TestANameIsNotResolvedUntilItIsAllowed(t *testing.T) {
 	go serveDNS(resolver, &queries)
 	// parallel-cc itself must use the same resolver, so that its queries are logged too.
 	Write(t, f.root+"/resolv.conf", "nameserver 172.17.0.1\n")
-	f.prefix = append(engine.Enter("net"), "unshare",
+	f.prefix = append(engine.NsenterPrefix("net"), "unshare",
 		"--mount", "sh", "-c", `mount --bind "$0" /etc/resolv.conf && exec "$@"`, f.root+"/resolv.conf")
 
 	j := f.start(f.sandboxCommand(`nslookup canary.blocked.test; `+
@@ -198,7 +198,7 @@ func TestToolsWorkThroughACompanyProxy(t *testing.T) {
 	tools := hostToolFlags(t)
 	f.sh("cd ..; "+makePackages, "https://packages.test")
 	origin, caFile := StartTLS(t, f.siteHandler(), "packages.test")
-	companyProxy := StartServer(t, Tunnelling(origin.Address()))
+	companyProxy := StartServer(t, ConnectProxy(origin.Address()))
 	f.sh(`ssh-keygen -q -t rsa -m PEM -N '' -f ../private; cat ../private >>"$1"`, caFile)
 	f.setenv("https_proxy=http://dev:dummy-password@"+companyProxy.Address(), "SSL_CERT_FILE="+caFile)
 
@@ -216,7 +216,7 @@ func TestToolsWorkThroughACompanyProxy(t *testing.T) {
 	Equal(t, "the proxy's credentials", requests[0].Header.Get("Proxy-Authorization"),
 		"Basic "+base64.StdEncoding.EncodeToString([]byte("dev:dummy-password")))
 
-	f.setenv("https_proxy=http://dev:dummy-password@" + DeadAddress(t))
+	f.setenv("https_proxy=http://dev:dummy-password@" + RefusingAddress(t))
 	output := f.start(f.sandboxCommand("curl -s https://packages.test/",
 		append(tools, "--allow-host", "packages.test")...)).exits(56).stderr.String()
 	Contains(t, output, "packages.test:443 is allowed, but cannot be reached: this machine's proxy cannot be reached")
@@ -225,7 +225,7 @@ func TestToolsWorkThroughACompanyProxy(t *testing.T) {
 
 func TestMissingCACertificateFileOnlyWarns(t *testing.T) {
 	f := newFixture(t)
-	server := StartServer(t, Says("page"))
+	server := StartServer(t, RespondWith("page"))
 	f.setenv("SSL_CERT_FILE=" + f.root + "/gone.pem")
 	Contains(t, f.runWithHostBash("curl -s "+server.URL, "--allow-host", server.Address()),
 		"page", "warning: SSL_CERT_FILE is ignored", "gone.pem")
@@ -233,7 +233,7 @@ func TestMissingCACertificateFileOnlyWarns(t *testing.T) {
 
 func TestDoctorReportsAProxyForPlainHTTP(t *testing.T) {
 	f := newFixture(t)
-	companyProxy := StartServer(t, Says(""))
+	companyProxy := StartServer(t, RespondWith(""))
 	f.setenv("HTTP_PROXY="+companyProxy.URL, "PIP_CERT="+f.root+"/gone.pem")
 	Contains(t, f.cli(0, "doctor"), "reached directly, and with plain HTTP through "+companyProxy.Address(), "PIP_CERT is ignored")
 }
@@ -270,14 +270,14 @@ func TestNPMTokenIsAddedOnTheHost(t *testing.T) {
 
 func TestExecsShareTheAllowedHostsOfTheSandbox(t *testing.T) {
 	f := newFixture(t)
-	listed := StartServer(t, Says("listed"))
-	unlisted := StartServer(t, Says("unlisted"))
+	listed := StartServer(t, RespondWith("listed"))
+	unlisted := StartServer(t, RespondWith("unlisted"))
 	f.createKept("--allow-host", listed.Address())
 	first := f.startExec("echo ready; sleep 600")
-	first.stdout.Await(t, "ready")
+	first.stdout.WaitFor(t, "ready")
 	second := f.startExec("wget -qO- " + listed.URL + "; echo ready; until [ -e /tmp/go ]; do sleep 0.1; done; until wget -qO- " +
 		listed.URL + "; do sleep 0.1; done")
-	second.stdout.Await(t, "listedready")
+	second.stdout.WaitFor(t, "listedready")
 	first.signal(syscall.SIGKILL)
 	f.docker("exec", f.containers()[0], "/bin/touch", "/tmp/go")
 	Equal(t, "after the first exec is killed", second.exits(0).stdout.String(), "listedready\nlisted")

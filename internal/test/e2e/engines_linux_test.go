@@ -77,7 +77,7 @@ func TestOverTLS(t *testing.T) {
 	engine := StartDocker(t, "--host", "tcp://127.0.0.1:2376", "--tlsverify",
 		"--tlscacert", certs+"/ca.pem", "--tlscert", certs+"/cert.pem", "--tlskey", certs+"/key.pem")
 	f.host = engine.Host
-	f.prefix = engine.Enter("net")
+	f.prefix = engine.NsenterPrefix("net")
 
 	f.setenv("DOCKER_HOST=tcp://127.0.0.1:2376")
 	Contains(t, f.cli(125, "sandbox-run", "true"), "expects TLS")
@@ -97,7 +97,7 @@ func TestOverSSH(t *testing.T) {
 	f := newFixture(t)
 	engine := StartDocker(t)
 	f.host = engine.Host
-	f.prefix = engine.Enter("net")
+	f.prefix = engine.NsenterPrefix("net")
 	// ssh finds the home directory through passwd and not HOME, so a wrapper passes it the fixture's settings.
 	f.sh(`cd "$1"; mkdir bin; ssh-keygen -q -N '' -t ed25519 -f key
 		printf '#!/bin/sh\nexec %s -F none -i %s/key -o IdentityAgent=none -o BatchMode=yes -o StrictHostKeyChecking=no `+
@@ -118,7 +118,7 @@ func TestPullAndLogin(t *testing.T) {
 	f := newFixture(t)
 	engine := StartDocker(t)
 	f.useEngine(engine)
-	f.prefix = engine.Enter("net")
+	f.prefix = engine.NsenterPrefix("net")
 	const image, password = "127.0.0.1:5000/team/tools:1", registryPassword
 	f.setenv("PARALLEL_CC_DOCKER_IMAGE=" + image)
 	Contains(t, f.cli(125, "sandbox-run", "true"), "can reach 127.0.0.1:5000")
@@ -163,7 +163,7 @@ func TestDefaultImageIsBuiltAndNeverPulled(t *testing.T) {
 		if strings.Contains(request, "/images/create") {
 			t.Errorf("a pull: %s", request)
 		}
-		return Pass
+		return FaultNone
 	}), "PARALLEL_CC_DOCKER_BASE_IMAGE="+Image)
 	Contains(t, f.cli(0, "doctor"), "will be built on first use", "image build")
 	Contains(t, f.cli(125, "sandbox-run", "--pull", "never", "true"), "parallel-cc image build")
@@ -257,6 +257,6 @@ func TestDoctorDistinguishesFailures(t *testing.T) {
 
 	f.user = nil
 	f.setenv("PARALLEL_CC_HOME=" + f.root + "/state-of-root")
-	f.setenv("DOCKER_HOST=" + Listen(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) }))
+	f.setenv("DOCKER_HOST=" + ServeDockerSocket(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) }))
 	Contains(t, f.cli(1, "doctor", "--json"), `"success":false`, "gave no answer", "restart it")
 }

@@ -46,8 +46,8 @@ func TestEditedFilesKeepTheirMetadata(t *testing.T) {
 		}
 		f.sh(`mkdir shared; echo old | tee moved linked replaced pair shared/plain; ln linked ../linked; ` +
 			`ln replaced ../replaced; ln pair pair2; chmod g+s shared`)
-		Need(f, unix.Setxattr(f.dir+"/a", access, []byte(userACL), 0) == nil, "a file system with ACLs")
-		Need(f, unix.Setxattr(f.dir+"/a", "user.note", []byte("mine"), 0) == nil, "a file system with user attributes")
+		Require(f, unix.Setxattr(f.dir+"/a", access, []byte(userACL), 0) == nil, "a file system with ACLs")
+		Require(f, unix.Setxattr(f.dir+"/a", "user.note", []byte("mine"), 0) == nil, "a file system with user attributes")
 		Must(f, unix.Setxattr(f.dir+"/moved", access, []byte(userACL), 0))
 		f.sh("mkdir inherits; touch inherits/plain")
 		Must(f, unix.Setxattr(f.dir+"/inherits", inherited, []byte(userACL), 0))
@@ -68,7 +68,7 @@ func TestEditedFilesKeepTheirMetadata(t *testing.T) {
 }
 
 func TestAnEditedFileKeepsItsOwnerAndGroup(t *testing.T) {
-	NeedRoot(t)
+	RequireRoot(t)
 	inBothModes(t, func(f *fixture) {
 		Must(f, unix.Chown(f.dir+"/a", f.uid(), 4321))
 		Must(f, unix.Chown(f.dir+"/sub/b", 4321, 4321))

@@ -61,7 +61,7 @@ func TestSandboxDownload(t *testing.T) {
 		f.createKept()
 		f.exec("echo changed >a; mkdir new; touch new/f built.o")
 		j := f.startExec("echo live >live; echo ready; sleep 600")
-		j.stdout.Await(f, "ready")
+		j.stdout.WaitFor(f, "ready")
 		for range 2 {
 			Equal(f, "files", f.cliReport("sandbox-download", "--session-id", "box", "--output", "out", "--json").FilesDownloaded, 3)
 		}

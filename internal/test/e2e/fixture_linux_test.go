@@ -41,7 +41,7 @@ type fixture struct {
 func programUnderTest(t testing.TB) string {
 	t.Helper()
 	path := os.Getenv("PARALLEL_CC_TEST_PROGRAM")
-	Need(t, path != "", "the program that `make test` builds")
+	Require(t, path != "", "the program that `make test` builds")
 	topLevel, _, _ := strings.Cut(t.Name(), "/")
 	plain := os.Getenv("PARALLEL_CC_TEST_PLAIN_PROGRAM")
 	if plain != "" && crc32.ChecksumIEEE([]byte(topLevel))%4 != 0 {
@@ -54,7 +54,7 @@ func programUnderTest(t testing.TB) string {
 func baseEnv(t testing.TB, home string) []string {
 	return []string{
 		"HOME=" + home, "PATH=" + filepath.Dir(programUnderTest(t)) + ":" + os.Getenv("PATH"), "TERM=xterm", "USER=dev",
-		"DOCKER_HOST=" + Host(t), "PARALLEL_CC_DOCKER_IMAGE=" + Image, "GIT_CONFIG_NOSYSTEM=1",
+		"DOCKER_HOST=" + EngineHost(t), "PARALLEL_CC_DOCKER_IMAGE=" + Image, "GIT_CONFIG_NOSYSTEM=1",
 		"GORACE=atexit_sleep_ms=0 halt_on_error=1",
 	}
 }
@@ -77,10 +77,10 @@ func newFixtureAs(t *testing.T, user *syscall.Credential) *fixture {
 func buildFixture(t *testing.T, user *syscall.Credential) *fixture {
 	t.Helper()
 	root := TempDir(t)
-	f := &fixture{T: t, root: root, home: root + "/home", dir: root, host: Host(t), user: user}
+	f := &fixture{T: t, root: root, home: root + "/home", dir: root, host: EngineHost(t), user: user}
 	f.env = baseEnv(t, f.home)
 	if user != nil {
-		NeedRoot(t)
+		RequireRoot(t)
 		Must(t, os.Chown(root, int(user.Uid), int(user.Gid)))
 	}
 	f.sh(`mkdir home; printf %s "$1" >home/.gitconfig; git init -q main; cd main
@@ -141,7 +141,7 @@ func (f *fixture) command(words ...string) *exec.Cmd {
 	command := exec.Command(words[0], words[1:]...)
 	command.Dir = f.dir
 	command.Env = f.env
-	command.WaitDelay = Patience
+	command.WaitDelay = WaitTimeout
 	// A new session detaches the command from the developer's terminal.
 	command.SysProcAttr = &syscall.SysProcAttr{Credential: f.user, Setsid: true}
 	return command

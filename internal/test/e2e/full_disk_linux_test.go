@@ -12,10 +12,10 @@ import (
 // enlarges the file system.
 func (f *fixture) mountSmallDisk(dir string) (enlarge func()) {
 	f.Helper()
-	NeedRoot(f)
+	RequireRoot(f)
 	holder := f.start(exec.Command("unshare",
 		"--mount", "sh", "-ec", `mkdir -p "$0"; mount -t tmpfs -o size=4m,mode=700 tmpfs "$0"; echo ready; exec sleep 600`, dir))
-	holder.stdout.Await(f, "ready")
+	holder.stdout.WaitFor(f, "ready")
 	f.prefix = []string{"nsenter", "--mount", "--target", fmt.Sprint(holder.Process.Pid), "env", "--chdir", f.dir}
 	return func() { f.sh(`mount -o remount,size=64m "$1"`, dir) }
 }

@@ -158,7 +158,7 @@ func TestGitLivePushesOnlyWhatTheRunMade(t *testing.T) {
 	reader, writer := pipe(t)
 	command.Stdin = reader
 	j := f.start(command)
-	j.stdout.Await(t, "ready")
+	j.stdout.WaitFor(t, "ready")
 	f.sh("git branch raced")
 	Must(t, writer.Close())
 	Contains(t, j.exits(125).stderr.String(), "raced changed here meanwhile", "not pushed")
@@ -183,7 +183,7 @@ func TestTrackedFilesWithSecretNamesArePushed(t *testing.T) {
 func TestGitLive(t *testing.T) {
 	f := newFixture(t)
 	hub := f.startMockGitHub()
-	f.useMockModel(Script(Bash("env >seen"), Step{Text: "done"}))
+	f.useMockModel(ScriptedModel(BashStep("env >seen"), ModelStep{Text: "done"}))
 	f.sh("git remote rename origin other")
 	Contains(t, f.startPrompt("work", "--git-live").exits(1).stderr.String(), "no remote named origin")
 	// The host's hooks are in the checkout, as if an earlier sandbox had written them. The push must not run them.

@@ -67,7 +67,7 @@ func TestCommitsSurviveRemovalOfTheWorktree(t *testing.T) {
 		command := f.command("parallel-cc", "sandbox", "exec", "k",
 			"--", "sh", "-c", "git commit -q --allow-empty -m inside; echo ready; sleep 600")
 		j := f.start(command)
-		j.stdout.Await(f, "ready")
+		j.stdout.WaitFor(f, "ready")
 		j.signal(syscall.SIGKILL)
 		<-j.done
 		f.dir = f.root + "/main"

@@ -58,5 +58,5 @@ func writeFileNamedInPrompt(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	_, name, _ := strings.Cut(string(body), "WRITE-")
 	r.Body = io.NopCloser(strings.NewReader(string(body)))
-	Script(Bash("echo done >"+name[:1]+".txt"), Step{Text: "finished"})(w, r)
+	ScriptedModel(BashStep("echo done >"+name[:1]+".txt"), ModelStep{Text: "finished"})(w, r)
 }

@@ -56,7 +56,7 @@ func (f *fixture) checkAgentBatch() {
 	f.useMockModel(writeFileNamedInPrompt)
 	d := f.start(f.command("parallel-cc", "sandbox-run", "--multi", "--json", "--model", MockModel, "--branch", "auto",
 		"--task", "WRITE-x", "WRITE-y", "WRITE-z")).exits(0).batchResult()
-	Equal(f, "the cost", dollars(d.Summary.Cost)+dollars(d.Tasks[1].Cost), dollars(6*StepCost)+dollars(2*StepCost))
+	Equal(f, "the cost", dollars(d.Summary.Cost)+dollars(d.Tasks[1].Cost), dollars(6*ModelStepCost)+dollars(2*ModelStepCost))
 	Equal(f, "the branch", f.sh(`git diff --name-only wt "$1"`, d.Tasks[1].Branch), "y.txt")
 	Equal(f, "all patches", f.sh("git apply parallel-results/*/changes.patch; cat ?.txt | xargs"), "done done done")
 	Contains(f, f.sh("cat parallel-results/task-3/execution.log"), "> Bash: echo done >z.txt", "finished")

@@ -60,7 +60,7 @@ func (j *job) exits(code int) *job {
 	j.t.Helper()
 	select {
 	case <-j.done:
-	case <-time.After(Patience):
+	case <-time.After(WaitTimeout):
 		j.t.Fatalf("%s hangs\nstdout: %s\nstderr: %s", j.Cmd, &j.stdout, &j.stderr)
 	}
 	if j.ProcessState.ExitCode() != code {
@@ -76,7 +76,7 @@ func (j *job) waitFor(event <-chan struct{}) {
 	case <-event:
 	case <-j.done:
 		j.t.Fatalf("the command ended early\nstdout: %s\nstderr: %s", &j.stdout, &j.stderr)
-	case <-time.After(Patience):
+	case <-time.After(WaitTimeout):
 		j.t.Fatal("timed out waiting for the command to reach the expected point")
 	}
 }

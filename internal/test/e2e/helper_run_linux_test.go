@@ -51,7 +51,7 @@ func (f *fixture) runForWarnings(script string) string {
 func (f *fixture) startUntilReady(script string, flags ...string) *job {
 	f.Helper()
 	j := f.start(f.sandboxCommand(script, flags...))
-	j.stdout.Await(f, "ready")
+	j.stdout.WaitFor(f, "ready")
 	return j
 }
 
@@ -63,7 +63,7 @@ func (f *fixture) startPaused(before, after string, flags ...string) (j *job, re
 	r, w := pipe(f.T)
 	command.Stdin = r
 	j = f.start(command)
-	j.stdout.Await(f, "ready")
+	j.stdout.WaitFor(f, "ready")
 	return j, func() string {
 		f.Helper()
 		Must(f, w.Close())
@@ -91,7 +91,7 @@ func (f *fixture) runForOutput(script string, flags ...string) string {
 func (f *fixture) startWithPendingCommit(flags ...string) *job {
 	f.Helper()
 	j := f.startRun("echo work >work; git add work; git commit -qm work; echo ready; sleep 600", flags...)
-	j.stdout.Await(f, "ready")
+	j.stdout.WaitFor(f, "ready")
 	return j
 }
 
@@ -99,7 +99,7 @@ func (f *fixture) startWithPendingCommit(flags ...string) *job {
 func hostToolFlags(t *testing.T) []string {
 	t.Helper()
 	for _, file := range []string{"/usr/bin/curl", "/usr/bin/ssh", "/usr/bin/npm", "/usr/lib/python3/dist-packages/pip"} {
-		Need(t, fsutil.Exists(file), file)
+		Require(t, fsutil.Exists(file), file)
 	}
 	goRoot := Output(t, exec.Command("go", "env", "GOROOT"))
 	return []string{"--mount", "/usr:/usr", "--mount", goRoot + ":/opt/go", "-e", "PATH=/usr/bin:/bin:/opt/go/bin"}

@@ -65,7 +65,7 @@ func TestKeptSandboxSurvivesAnEngineRestart(t *testing.T) {
 	Equal(t, "processesPreserved, as hibernate reported it", hibernated.ProcessesPreserved, hibernated.Method == "checkpoint")
 
 	j := f.startExec(defineCommit + "c before; echo home >~/h; echo ready; sleep 600")
-	j.stdout.Await(t, "ready")
+	j.stdout.WaitFor(t, "ready")
 	engine.Restart(t)
 	j.exits(125)
 	f.awaitState("exited")
@@ -117,7 +117,7 @@ func TestCheckpointIsUsedAndAFailedRestoreIsReported(t *testing.T) {
 			fmt.Sprint("checkpoint", true, "hibernated"))
 		Equal(t, "processes preserved", f.cliReport("sandbox", "resume", "--json", "box").ProcessesPreserved, works)
 	}
-	f.startExec("echo ready; sleep 600").stdout.Await(t, "ready")
+	f.startExec("echo ready; sleep 600").stdout.WaitFor(t, "ready")
 	Equal(t, "with a command attached", f.cliReport("sandbox", "hibernate", "--json", "box").Method, "stop")
 	f.killAndCheck()
 }

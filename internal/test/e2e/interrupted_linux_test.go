@@ -16,7 +16,7 @@ func TestAnInterruptedRunDeliversNothing(t *testing.T) {
 	origin := f.startPushTarget()
 	for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT} {
 		j := f.start(f.sandboxCommand(exitZeroOnSignal, "--git-live", "--json"))
-		j.stderr.Await(t, "ready")
+		j.stderr.WaitFor(t, "ready")
 		j.signal(sig)
 		Equal(t, "the reason", j.exits(128+int(sig)).endStatus().EndReason, "interrupted")
 	}
@@ -38,7 +38,7 @@ func TestAnInterruptedRunDeliversNothing(t *testing.T) {
 func TestAPlainRunKeepsItsOwnExitCodeAfterASignal(t *testing.T) {
 	f := newFixture(t)
 	j := f.start(f.sandboxCommand(exitZeroOnSignal, "--json"))
-	j.stderr.Await(t, "ready")
+	j.stderr.WaitFor(t, "ready")
 	j.signal(syscall.SIGTERM)
 	Equal(t, "the document", j.exits(0).endStatus(), endStatus{EndReason: "interrupted", Error: "the command was interrupted"})
 }
@@ -74,7 +74,7 @@ func TestASignalDuringTeardownPreventsThePush(t *testing.T) {
 			removing <- struct{}{}
 			<-signalled
 		}
-		return Pass
+		return FaultNone
 	}))
 	j := f.start(command)
 	j.waitFor(removing)
@@ -92,12 +92,12 @@ func TestAnInterruptedTaskDeliversNothing(t *testing.T) {
 	f.killAllOnCleanup()
 	origin := f.startPushTarget()
 	j := f.startBatch("--json", "--git-live", "--task", exitZeroOnSignal)
-	j.stderr.Await(t, "[task-1] ready")
+	j.stderr.WaitFor(t, "[task-1] ready")
 	j.signal(syscall.SIGINT)
 	Equal(t, "after Ctrl-C", j.exits(130).batchResult().states(), "failed")
 
 	j = f.startBatch("--json", "--git-live", "--resume", "--keep", "--name", "job")
-	j.stderr.Await(t, "[task-1] ready")
+	j.stderr.WaitFor(t, "[task-1] ready")
 	f.cli(0, "sandbox", "hibernate", "job-1")
 	task := j.exits(1).batchResult().Tasks[0]
 	Equal(t, "after hibernate", fmt.Sprint(task.Status, ": ", task.Error), "failed: the sandbox was hibernated")
@@ -120,7 +120,7 @@ func TestCommandFailsWhenItsSandboxIsStopped(t *testing.T) {
 			f.killAllOnCleanup()
 			first := f.startUntilReady(exitZeroOnSignal, append(c.flags, "--keep", "--name", "box")...)
 			later := f.startExec(exitZeroOnSignal, "--json")
-			later.stderr.Await(t, "ready")
+			later.stderr.WaitFor(t, "ready")
 			if c.stop != "" {
 				f.cli(0, "sandbox", c.stop, "box")
 			}
@@ -161,7 +161,7 @@ func TestAnExecThatMissesAHibernationStillFails(t *testing.T) {
 	f := newFixture(t)
 	f.createKept()
 	j := f.startExec(exitZeroOnSignal)
-	j.stdout.Await(t, "ready")
+	j.stdout.WaitFor(t, "ready")
 	j.signal(syscall.SIGSTOP)
 	f.cli(0, "sandbox", "hibernate", "box")
 	f.cli(0, "sandbox", "resume", "box")
@@ -174,7 +174,7 @@ func TestAnExecThatMissesAHibernationStillFails(t *testing.T) {
 func (f *fixture) checkKillFailsExec() {
 	f.Helper()
 	j := f.startExec(exitZeroOnSignal)
-	j.stdout.Await(f, "ready")
+	j.stdout.WaitFor(f, "ready")
 	f.cli(0, "sandbox", "kill", "box")
 	Contains(f, j.exits(143).stderr.String(), "the sandbox was killed")
 }
@@ -189,7 +189,7 @@ func TestStoppingFailsAnExecWithAnOldGuestAndOtherProviders(t *testing.T) {
 		f.awaitState("exited")
 		f.cli(0, "sandbox", "resume", "box")
 		j := f.startExec(exitZeroOnSignal)
-		j.stdout.Await(t, "ready")
+		j.stdout.WaitFor(t, "ready")
 		f.cli(0, "sandbox", "hibernate", "box")
 		Contains(t, j.exits(143).stderr.String(), "was hibernated")
 		f.cli(0, "sandbox", "resume", "box")

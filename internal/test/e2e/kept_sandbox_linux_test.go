@@ -47,16 +47,16 @@ func TestExecHandlesStreamsSignalsAndTerminalsLikeARun(t *testing.T) {
 
 	const tree = "(setsid sleep 601 &); echo ready; sleep 601"
 	bystander := f.startExec("echo ready; until [ -e /tmp/go ]; do sleep 0.1; done")
-	bystander.stdout.Await(t, "ready")
+	bystander.stdout.WaitFor(t, "ready")
 	for sig, code := range map[syscall.Signal]int{syscall.SIGTERM: 143, syscall.SIGHUP: 129, syscall.SIGINT: 130, syscall.SIGKILL: -1} {
 		j := f.startExec(tree)
-		j.stdout.Await(t, "ready")
+		j.stdout.WaitFor(t, "ready")
 		j.signal(sig)
 		j.exits(code)
 		Eventually(t, "the tree to end", func() bool { return f.exec("ps | grep -c 'sleep 60[1]' || true") == "0" })
 	}
 	editing := f.startExec(`GIT_EDITOR='echo ready; sleep 600; :' git commit -a --allow-empty`)
-	editing.stdout.Await(t, "ready")
+	editing.stdout.WaitFor(t, "ready")
 	editing.signal(syscall.SIGKILL)
 	Eventually(t, "git to end", func() bool { return f.exec("pidof git || true") == "" })
 	f.exec("git add a; touch /tmp/go")
@@ -74,7 +74,7 @@ func TestExecHandlesStreamsSignalsAndTerminalsLikeARun(t *testing.T) {
 func TestAgentSummaryCountsChangesInDetachedAndKeptCopies(t *testing.T) {
 	f := newFixture(t)
 	f.killAllOnCleanup()
-	f.useMockModel(Says(""))
+	f.useMockModel(RespondWith(""))
 	for n, flags := range [][]string{{"--workspace=copy"}, {"--workspace=copy", "--keep"}, {"--no-apply", "--keep"}} {
 		f.runDetached(fmt.Sprint("touch file", n), append(flags, "--agent", "claude")...)
 		Contains(t, f.cli(0, "sandbox", "logs", "--follow", "box"), fmt.Sprint("1: file", n))
@@ -84,7 +84,7 @@ func TestAgentSummaryCountsChangesInDetachedAndKeptCopies(t *testing.T) {
 
 func TestAgentSettingsAreNotWrittenIntoAMount(t *testing.T) {
 	f := newFixture(t)
-	f.useMockModel(Says(""))
+	f.useMockModel(RespondWith(""))
 	f.sh("mkdir ../own; echo mine >../own/settings.json")
 	f.createKept("--mount", f.root+"/own:/home/sandbox/.claude:rw")
 	f.startExec("test -s ~/.claude.json", "--agent", "claude").exits(0)
@@ -96,7 +96,7 @@ func TestKillDuringTemplateSetup(t *testing.T) {
 	f := newFixture(t)
 	f.createTemplate("endless", "--setup-commands", "echo begun; sleep 600")
 	j := f.start(f.sandboxCommand("touch ran", "--detach", "--keep", "--name", "box", "--use-template", "endless"))
-	j.stderr.Await(t, "begun")
+	j.stderr.WaitFor(t, "begun")
 	f.killAndCheck()
 	Equal(t, "stdout", j.exits(143).stdout.String()+f.sh("git status --short"), "")
 }
@@ -171,9 +171,9 @@ func TestListShowsTheStateThatTheEngineReports(t *testing.T) {
 		if strings.HasSuffix(request, "/start") {
 			startRequested <- struct{}{}
 			<-t.Context().Done()
-			return Reset
+			return FaultReset
 		}
-		return Pass
+		return FaultNone
 	}))
 	j := f.start(command)
 	j.waitFor(startRequested)
@@ -219,7 +219,7 @@ func TestAKeptSandboxOnOtherEngines(t *testing.T) {
 		"rootless Podman": func(f *fixture) *Engine { return StartPodman(f) },
 		"an engine that cannot see the host's files": func(f *fixture) *Engine {
 			engine := StartDocker(f)
-			engine.Hide(f, f.root)
+			engine.HideDir(f, f.root)
 			return engine
 		},
 	} {

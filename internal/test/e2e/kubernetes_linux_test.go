@@ -54,11 +54,11 @@ func (c cluster) assertWorkSynced() {
 // A pod must have no network by default. If the cluster cannot guarantee that, the run must be refused.
 func TestKubernetesNetworkIsOffOrRefused(t *testing.T) {
 	c := newCluster(t)
-	probeNetwork := "nc -w 3 " + strings.Replace(NodeAPI, ":", " ", 1) + " </dev/null && echo open || echo closed"
+	probeNetwork := "nc -w 3 " + strings.Replace(ClusterAPIAddress, ":", " ", 1) + " </dev/null && echo open || echo closed"
 	Equal(t, "with --network bridge", c.startRun(probeNetwork, "--network", "bridge").exits(0).stdout.String(), "open\n")
 	// Docker's network setting must not open the network of a pod.
 	c.cli(0, "config", "set", "providers.docker.network", "bridge")
-	if EnforcesPolicy() {
+	if EnforcesNetworkPolicy() {
 		Equal(t, "by default", c.startRun(probeNetwork).exits(0).stdout.String(), "closed\n")
 	} else {
 		Contains(t, c.startRun("touch ran").exits(125).stderr.String(), "does not enforce NetworkPolicy", "--network bridge")
@@ -70,7 +70,7 @@ func TestKubernetesNetworkIsOffOrRefused(t *testing.T) {
 	policy := `{"apiVersion":"networking.k8s.io/v1","kind":"NetworkPolicy","metadata":{"name":"theirs"},` +
 		`"spec":{"podSelector":{},"policyTypes":["Egress"]%s}}`
 	c.ns.Apply(fmt.Sprintf(policy, ""))
-	if EnforcesPolicy() {
+	if EnforcesNetworkPolicy() {
 		Equal(t, "where all is denied already", c.startRun(probeNetwork).exits(0).stdout.String(), "closed\n")
 	} else {
 		Contains(t, c.startRun("touch ran").exits(125).stderr.String(), "does not enforce NetworkPolicy")
@@ -84,7 +84,7 @@ func TestKubernetesPodIsConfined(t *testing.T) {
 	c := newCluster(t)
 	j := c.startRun(`whoami; ls /var/run/secrets 2>/dev/null; touch /bin/x 2>/dev/null; cat; echo "$TOKEN"; echo ready; sleep 600`,
 		"--read-only", "--memory", "200m", "-e", "TOKEN=hunter2", "--label", "team=web")
-	j.stdout.Await(t, "ready")
+	j.stdout.WaitFor(t, "ready")
 	Equal(t, "output", j.stdout.String(), "sandbox\nhunter2\nready\n")
 	Equal(t, "the pod",
 		c.ns.Kubectl("get", "pods", "-l", "team=web",
@@ -178,7 +178,7 @@ func TestKubernetesKeptSandbox(t *testing.T) {
 	Equal(t, "a later command", c.cli(0, "sandbox", "exec", "box", "--", "sh", "-c", "cat ~/note host"), "kept\nhost\n")
 	j := c.start(c.command("parallel-cc", "sandbox", "exec", "box",
 		"--", "sh", "-c", "trap 'echo work >work; git add work; git commit -qm work; exit' TERM; echo ready; while :; do sleep 0.1; done"))
-	j.stdout.Await(t, "ready")
+	j.stdout.WaitFor(t, "ready")
 	c.ns.Apply(`{"apiVersion":"networking.k8s.io/v1","kind":"NetworkPolicy","metadata":{"name":"later"},` +
 		`"spec":{"podSelector":{},"policyTypes":["Egress"],"egress":[{}]}}`)
 	Contains(t, c.cli(125, "sandbox", "exec", "box", "true"), "the NetworkPolicy later")
@@ -223,7 +223,7 @@ func TestKubernetesBatchWaitsForQuota(t *testing.T) {
 
 	c.discardAll()
 	first := c.startRun("echo ready; sleep 600", "--memory", "8g")
-	first.stdout.Await(t, "ready")
+	first.stdout.WaitFor(t, "ready")
 	Contains(t, c.startRun("true").exits(125).stderr.String(), "quota is used up")
 	first.signal(syscall.SIGTERM)
 	first.exits(143)

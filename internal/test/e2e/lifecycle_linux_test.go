@@ -35,7 +35,7 @@ func TestSecondInterruptKillsTheCommand(t *testing.T) {
 	f := newFixture(t)
 	j := f.startUntilReady("trap 'echo first' INT; " + idleLoop)
 	j.signal(syscall.SIGINT)
-	j.stdout.Await(t, "first")
+	j.stdout.WaitFor(t, "first")
 	// A second INT that arrived sooner would count as a duplicate of the first.
 	time.Sleep(200 * time.Millisecond)
 	Equal(t, "ended by one INT", j.hasExited(), false)
@@ -92,7 +92,7 @@ func TestSignalDuringStartupLeavesNothingBehind(t *testing.T) {
 					if strings.Contains(request, step) {
 						reached <- struct{}{}
 					}
-					return Pass
+					return FaultNone
 				}))
 				j := f.start(f.command("parallel-cc", "sandbox-run", "sleep", "600"))
 				<-reached
@@ -121,9 +121,9 @@ func TestContainerThatNeverStartedIsSwept(t *testing.T) {
 	stuck.Env = append(stuck.Env, "DOCKER_HOST="+FaultyProxy(t, f.host, func(request string) Fault {
 		if strings.Contains(request, "/attach") {
 			close(created)
-			return Stall
+			return FaultStall
 		}
-		return Pass
+		return FaultNone
 	}))
 	j := f.start(stuck)
 	<-created
@@ -146,7 +146,7 @@ func TestSweepLeavesLiveAndStoppedRunsAlone(t *testing.T) {
 	}
 	for _, j := range jobs {
 		f.cli(0, "sandbox", "prune", "--caches")
-		j.stdout.Await(t, "ready")
+		j.stdout.WaitFor(t, "ready")
 	}
 	jobs[0].signal(syscall.SIGSTOP)
 	f.cli(0, "sandbox", "prune", "--caches")
@@ -207,7 +207,7 @@ func TestGuestSurvivesAFullProcessLimit(t *testing.T) {
 				until [ -s refused ]; do :; done
 				printf '%20000000s' ''; echo ready
 				while :; do wait; done`))
-			j.stdout.Await(t, "ready")
+			j.stdout.WaitFor(t, "ready")
 			j.signal(syscall.SIGUSR1)
 			Contains(t, j.exits(7).stderr.String(), fmt.Sprintf("limit of %d processes", limit), "--pids")
 			f.assertNoLeftovers()

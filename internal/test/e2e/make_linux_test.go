@@ -33,7 +33,7 @@ show:
 // newMakeFixture returns a fixture whose checkout has both makefiles.
 func newMakeFixture(t *testing.T) *fixture {
 	_, err := exec.LookPath("make")
-	Need(t, err == nil, "make")
+	Require(t, err == nil, "make")
 	f := newFixture(t)
 	Write(t, f.dir+"/Makefile", outerMakefile)
 	Write(t, f.dir+"/sub/Makefile", innerMakefile)

@@ -76,7 +76,7 @@ func TestNativeExposesToolchainsButNotOtherProjectsFiles(t *testing.T) {
 
 func TestNativeSettings(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser()).useNative()
-	page := StartServer(t, Says("a page"))
+	page := StartServer(t, RespondWith("a page"))
 	f.sh("mkdir -p ../out/private ../in; echo secret | tee ../out/private/s notes >/dev/null; echo given >../in/g")
 	f.cli(0, "config", "set", "providers.native.filesystem.allowWrite", f.root+"/out", ".")
 	f.cli(0, "config", "set", "providers.native.filesystem.denyRead", f.root+"/out/private", "~/absent")
@@ -98,7 +98,7 @@ func TestNativeSettings(t *testing.T) {
 }
 
 func TestNativeLimitsHoldWhereThereIsACgroup(t *testing.T) {
-	NeedRoot(t)
+	RequireRoot(t)
 	f := newFixture(t).useNative()
 	Contains(t, f.startRun("head -c 300m /dev/zero | tail", "--memory", "64m").exits(137).stderr.String(), "out of memory")
 	Contains(t, f.startRun("for i in $(seq 60); do sleep 600 & done; wait", "--pids", "40").exits(2).stderr.String(),
@@ -126,13 +126,13 @@ func TestNativeHandlesBuildsSignalsAndParallelRuns(t *testing.T) {
 	Equal(t, "the linked worktree", f.sh("git log -1 --format=%s; git status -s"), "all")
 
 	j := f.startRun("echo ready; sleep 600")
-	j.stdout.Await(t, "ready")
+	j.stdout.WaitFor(t, "ready")
 	j.signal(syscall.SIGINT)
 	j.exits(130)
 
 	marker := "sleep 600." + fmt.Sprint(os.Getpid())
 	j = f.startRun("echo work >work; git add work; git commit -qm work; echo ready; " + marker)
-	j.stdout.Await(t, "ready")
+	j.stdout.WaitFor(t, "ready")
 	j.signal(syscall.SIGKILL)
 	Eventually(t, "the command to end", func() bool { return exec.Command("pgrep", "-f", marker).Run() != nil })
 	Equal(t, "files in the checkout", f.sh("git status -s --ignored"), "?? work")
@@ -170,14 +170,14 @@ func TestNativeKeptAndKilledSandboxesKeepTheirWork(t *testing.T) {
 func TestNativeRunsClaudeCode(t *testing.T) {
 	f := newFixture(t).useNative()
 	claude := os.Getenv("PARALLEL_CC_TEST_CLAUDE")
-	Need(t, claude != "", "the Claude Code that `make test` fetches")
+	Require(t, claude != "", "the Claude Code that `make test` fetches")
 	f.setenv("PATH=" + strings.TrimSuffix(programUnderTest(t), "/parallel-cc") + ":" + claude + ":/usr/bin:/bin")
 	f.checkAgentBatch()
 	f.assertNoNativeLeftovers()
 }
 
 func TestProviderSelectionAndDoctorWithoutAnEngine(t *testing.T) {
-	NeedRoot(t)
+	RequireRoot(t)
 	f := newFixture(t)
 	f.setenv("DOCKER_HOST=", "PARALLEL_CC_DOCKER_IMAGE=")
 	// An empty /run hides the socket of any engine that this machine has.
@@ -194,6 +194,6 @@ func TestProviderSelectionAndDoctorWithoutAnEngine(t *testing.T) {
 
 	f.prefix = slices.Concat(hideEngine, []string{"env", "PATH=/absent"})
 	Contains(t, f.cli(1, "doctor", "--provider", "native"), "bubblewrap is not installed", "install bubblewrap")
-	f.setenv("E2B_API_KEY=key", "E2B_API_URL=http://"+DeadAddress(t))
+	f.setenv("E2B_API_KEY=key", "E2B_API_URL=http://"+RefusingAddress(t))
 	Contains(t, f.startRun("true").exits(125).stderr.String(), "using the provider e2b", "cannot reach E2B")
 }

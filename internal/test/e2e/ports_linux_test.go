@@ -16,7 +16,7 @@ import (
 
 // httpGet returns the trimmed body at url, or "" if the request fails.
 func httpGet(url string) string {
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: Patience}
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: WaitTimeout}
 	response, err := client.Get(url)
 	if err != nil {
 		return ""
@@ -53,12 +53,12 @@ func TestPortForwarding(t *testing.T) {
 	Contains(t, f.cli(1, "sandbox", "port", "box", busyPort+":9000"), "is busy")
 	f.cli(0, "config", "set", "previewUrlTemplate", "ws://{host}:{port}/{name}/{sandboxPort}")
 	forwarder := f.start(f.command("parallel-cc", "sandbox", "port", "box", "0:9000"))
-	forwarder.stdout.Await(t, "/box/9000\n")
+	forwarder.stdout.WaitFor(t, "/box/9000\n")
 	address := strings.Split(forwarder.stdout.String(), "/")[2]
 	conn, err := net.Dial("tcp", address)
 	Must(t, err)
 	defer conn.Close()
-	Must(t, conn.SetDeadline(time.Now().Add(Patience)))
+	Must(t, conn.SetDeadline(time.Now().Add(WaitTimeout)))
 	fmt.Fprint(conn, "GET / HTTP/1.1\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n")
 	frames := bufio.NewReader(conn)
 	response, err := http.ReadResponse(frames, nil)

@@ -21,7 +21,7 @@ func TestARunEndsWhenAHiddenFileIsReplaced(t *testing.T) {
 		} {
 			f.sh("echo old >.env")
 			j := f.startRun(`git commit -q --allow-empty -m "`+name+`"; trap 'exit 0' TERM; echo ready; sleep 600 & wait`, "--hide", ".env")
-			j.stdout.Await(f, "ready")
+			j.stdout.WaitFor(f, "ready")
 			f.sh(save)
 			Contains(f, j.exits(125).stderr.String(), "the mount that protects /workspace/.env is gone")
 			Equal(f, "the run's commit", f.sh("git log -1 --format=%s"), name)
@@ -32,7 +32,7 @@ func TestARunEndsWhenAHiddenFileIsReplaced(t *testing.T) {
 
 func TestARunEndsWhenTheEngineUnmountsItsGitDirectory(t *testing.T) {
 	f := newFixture(t)
-	NeedRoot(t)
+	RequireRoot(t)
 	f.dir = f.root + "/main"
 	j := f.startUntilReady("git commit -q --allow-empty -m work; echo ready; sleep 600")
 	container := f.docker("ps", f.ownerFilter(), "--format", "{{.Names}}")
@@ -136,7 +136,7 @@ func TestWorkNeverGoesToAnotherCloneAtTheSamePath(t *testing.T) {
 		f.sh(putBack)
 
 		j := f.startExec(defineCommit + "c work; echo ready; until [ -e /tmp/go ]; do sleep 0.1; done")
-		j.stdout.Await(f, "ready")
+		j.stdout.WaitFor(f, "ready")
 		f.sh(replace)
 		f.docker("exec", f.containers()[0], "touch", "/tmp/go")
 		Contains(f, j.exits(125).stderr.String(), "another has taken its place")
@@ -166,7 +166,7 @@ func TestCaseInsensitiveFileShareFallsBackToACopy(t *testing.T) {
 // not hidden. A file that an agent's own exec created is exempt until the host changes it.
 func TestExecRefusesToShowANewSecret(t *testing.T) {
 	f := newFixture(t)
-	f.useMockModel(Says(""))
+	f.useMockModel(RespondWith(""))
 	asAgent := []string{"--agent", "claude"}
 	f.createKept(asAgent...)
 	f.sh("echo TOKEN=1 >.env")

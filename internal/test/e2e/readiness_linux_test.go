@@ -14,7 +14,7 @@ func (f *fixture) startInTemplateSetup(flags ...string) *job {
 	f.killAllOnCleanup()
 	f.createTemplate("slow", "--setup-commands", "echo begun; until [ -e /tmp/go ]; do sleep 0.1; done; echo prepared >/tmp/state")
 	j := f.start(f.sandboxCommand("sleep 600", append([]string{"--name", "box", "--use-template", "slow"}, flags...)...))
-	j.stderr.Await(f, "begun")
+	j.stderr.WaitFor(f, "begun")
 	return j
 }
 
@@ -23,7 +23,7 @@ func TestExecWaitsUntilTheSandboxIsReady(t *testing.T) {
 		f.startInTemplateSetup("--keep", "--detach")
 		Equal(f, "the state", f.status().State, "created")
 		j := f.startExec("cp /tmp/state work")
-		j.stderr.Await(f, "waiting for the sandbox")
+		j.stderr.WaitFor(f, "waiting for the sandbox")
 		f.docker("exec", f.containers()[0], "touch", "/tmp/go")
 		j.exits(0)
 		Equal(f, "the work", f.sh("cat work"), "prepared")

@@ -18,13 +18,13 @@ import (
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	programUnderTest(t)
-	testrig.Host(t)
+	testrig.EngineHost(t)
 	testscript.Run(t, testscript.Params{
-		Dir: filepath.Join(testrig.Root(t), "testdata", "script"),
+		Dir: filepath.Join(testrig.ModuleRoot(t), "testdata", "script"),
 		Setup: func(env *testscript.Env) error {
 			home := testrig.TempDir(t)
 			testrig.Write(t, home+"/.gitconfig", gitConfig)
-			for _, entry := range append(baseEnv(t, home), "FORMATS="+filepath.Join(testrig.Root(t), "testdata", "formats")) {
+			for _, entry := range append(baseEnv(t, home), "FORMATS="+filepath.Join(testrig.ModuleRoot(t), "testdata", "formats")) {
 				name, value, _ := strings.Cut(entry, "=")
 				env.Setenv(name, value)
 			}

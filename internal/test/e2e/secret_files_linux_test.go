@@ -9,7 +9,7 @@ import (
 
 func TestCredentialsAndEnvFilesAreHiddenFromAnAgent(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		f.setenv("ANTHROPIC_API_KEY="+dummyKey, "ANTHROPIC_BASE_URL="+StartServer(f, Says("")).URL)
+		f.setenv("ANTHROPIC_API_KEY="+dummyKey, "ANTHROPIC_BASE_URL="+StartServer(f, RespondWith("")).URL)
 		f.sh(`mkdir -p .docker .kube infra; ln -s 'sub/[prod].vars' link
 			echo A=SECRET | tee .git-credentials .pypirc .pgpass .dev.vars .docker/config.json .kube/config \
 				infra/terraform.tfstate infra/terraform.tfstate.backup 'sub/[prod].vars' other.vars >/dev/null`)

@@ -12,7 +12,7 @@ import (
 
 func TestSSHKeyWorksWithoutEnteringTheSandbox(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
-		NeedRoot(f)
+		RequireRoot(f)
 		sshd, err := exec.LookPath("sshd")
 		Must(f, err)
 		Output(f, exec.Command("sh", "-ec", `cd $0; ssh-keygen -q -t rsa -b 2048 -N '' -f deploy; ssh-keygen -q -t ed25519 -N '' -f ../other
@@ -30,7 +30,7 @@ func TestSSHKeyWorksWithoutEnteringTheSandbox(t *testing.T) {
 			command.Stdout = socket
 			_ = command.Run()
 		})
-		f.setenv("HTTPS_PROXY=" + StartServer(f, Tunnelling(address)).URL)
+		f.setenv("HTTPS_PROXY=" + StartServer(f, ConnectProxy(address)).URL)
 		flags := append(hostToolFlags(f.T), "--ssh-key", "deploy", "--allow-host", "git.test:22", "--mount", f.root+"/other:/other")
 
 		d := f.start(f.sandboxCommand("true", append(flags, "--json")...)).exits(125).runResult()

@@ -40,10 +40,10 @@ func TestStreamsAreUnbuffered(t *testing.T) {
 	command := f.sandboxCommand(`printf 'name? '; read -r name; printf "hello $name" >&2; read -r more`)
 	command.Stdin = r
 	j := f.start(command)
-	j.stdout.Await(t, "name? ")
+	j.stdout.WaitFor(t, "name? ")
 	_, err := io.WriteString(w, "you\n")
 	Must(t, err)
-	j.stderr.Await(t, "hello you")
+	j.stderr.WaitFor(t, "hello you")
 	Must(t, w.Close())
 	j.exits(1)
 }

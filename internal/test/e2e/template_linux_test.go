@@ -10,7 +10,7 @@ import (
 
 func TestUsingATemplate(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		site := StartServer(f, Says("echo installed"))
+		site := StartServer(f, RespondWith("echo installed"))
 		f.createTemplate("tools", "--image", f.buildImage("ENV EDITION=own"), "--allow-host", site.Address(),
 			"--env", "A=a", "B=b", "--setup-commands",
 			"mkdir -p ~/.local/bin; wget -qO ~/.local/bin/tool "+site.URL+"; chmod +x ~/.local/bin/tool",
@@ -117,7 +117,7 @@ func TestPublishAndFetch(t *testing.T) {
 	f := newFixture(t)
 	engine := StartDocker(t)
 	f.useEngine(engine)
-	f.prefix = engine.Enter("net")
+	f.prefix = engine.NsenterPrefix("net")
 	f.createKept()
 	f.exec("echo shared >~/file")
 	f.cli(0, "templates", "capture", "box", "Ready.1", "--description", "for the team")
@@ -175,7 +175,7 @@ func TestTheBuiltInTemplatesNeedNoRoot(t *testing.T) {
 	f.sh(`echo '{"dependencies": {"eslint": "1"}}' >package.json; cd ..; ` + makeStubPackages)
 	origin, caFile := StartTLS(t, f.siteHandler(), "registry.npmjs.org", "pypi.org", "files.pythonhosted.org")
 	Write(t, f.root+"/authority", Read(t, caFile))
-	f.setenv("https_proxy="+StartServer(t, Tunnelling(origin.Address())).URL, "SSL_CERT_FILE="+f.root+"/authority")
+	f.setenv("https_proxy="+StartServer(t, ConnectProxy(origin.Address())).URL, "SSL_CERT_FILE="+f.root+"/authority")
 	use := func(name, script string) *job {
 		return f.start(f.sandboxCommand(script, append(hostToolFlags(t), "--use-template", name, "--no-cache")...)).exits(0)
 	}

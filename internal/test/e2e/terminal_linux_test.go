@@ -128,7 +128,7 @@ func TestBackgroundRunLeavesTheTerminalAlone(t *testing.T) {
 	c.assertRestored()
 	c.press("touch go; jobs\n")
 	c.expect("asking")
-	c.screen.Await(t, "Running")
+	c.screen.WaitFor(t, "Running")
 	c.press("fg\n")
 	Eventually(t, "raw mode", c.isRaw)
 	c.press("more\r")

@@ -111,14 +111,14 @@ func upgradeLedger(old, current *fixture) {
 		Must(current, json.Unmarshal([]byte(current.cli(0, "budget", "status", "--json")), &status))
 		return dollars(status.TotalSpent)
 	}
-	old.useMockModel(Script(Step{Text: "done"}))
+	old.useMockModel(ScriptedModel(ModelStep{Text: "done"}))
 	old.startPrompt("first").exits(0)
 
-	current.useMockModel(Script(Step{Text: "done"}))
-	Equal(current, "the release's spend", spent(), dollars(StepCost))
+	current.useMockModel(ScriptedModel(ModelStep{Text: "done"}))
+	Equal(current, "the release's spend", spent(), dollars(ModelStepCost))
 	current.startPrompt("second").exits(0)
-	Equal(current, "the spend of both", spent(), dollars(2*StepCost))
-	current.cli(0, "config", "set", "budget.monthlyLimit", dollars(1.5*StepCost))
+	Equal(current, "the spend of both", spent(), dollars(2*ModelStepCost))
+	current.cli(0, "config", "set", "budget.monthlyLimit", dollars(1.5*ModelStepCost))
 	Contains(current, current.startPrompt("third").exits(1).stderr.String(), "monthly budget")
 	current.assertNoLeftovers()
 }
@@ -129,7 +129,7 @@ func upgradeBatch(old, current *fixture) {
 		`echo second >second; test -n "$QUICK" && exit; echo ready; sleep 600`,
 		"echo third >third"}
 	interrupted := old.startBatch(tasks...)
-	interrupted.stderr.Await(old, "[task-2] ready")
+	interrupted.stderr.WaitFor(old, "[task-2] ready")
 	interrupted.signal(syscall.SIGINT)
 	before := interrupted.exits(130).batchResult()
 	Equal(old, "the states", before.states(), "completed failed cancelled")

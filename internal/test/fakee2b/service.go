@@ -42,7 +42,7 @@ type Fault func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc)
 
 // Start starts a service, which stops and removes its sandboxes when the test ends.
 func Start(t testing.TB) *Service {
-	s := &Service{engine: testrig.Host(t), routes: http.NewServeMux(), sandboxes: map[string]*sandbox{}}
+	s := &Service{engine: testrig.EngineHost(t), routes: http.NewServeMux(), sandboxes: map[string]*sandbox{}}
 	s.addAPIRoutes()
 	s.addDaemonRoutes()
 	s.server = httptest.NewServer(http.HandlerFunc(s.serve))
@@ -93,8 +93,8 @@ func (s *Service) Running() []string {
 	return slices.Sorted(maps.Keys(s.sandboxes))
 }
 
-// Orders returns the request that created each sandbox so far, including the sandboxes that have ended.
-func (s *Service) Orders() []CreateRequest {
+// CreateRequests returns the request that created each sandbox so far, including the sandboxes that have ended.
+func (s *Service) CreateRequests() []CreateRequest {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.createRequests)

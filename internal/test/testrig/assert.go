@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// Patience is the timeout of every wait. It only turns a hang into a failure, and is not a speed target.
-const Patience = 90 * time.Second
+// WaitTimeout is the timeout of every wait. It only turns a hang into a failure, and is not a speed target.
+const WaitTimeout = 90 * time.Second
 
 // Must ends the test if err is not nil.
 func Must(t testing.TB, err error) {
@@ -37,11 +37,11 @@ func Contains(t testing.TB, text string, parts ...string) {
 	}
 }
 
-// Golden fails the test unless got equals the content of the named file in testdata/golden. After a deliberate
+// EqualGolden fails the test unless got equals the content of the named file in testdata/golden. After a deliberate
 // change, run the test with UPDATE_GOLDEN=1 and review the diff.
-func Golden(t testing.TB, name, got string) {
+func EqualGolden(t testing.TB, name, got string) {
 	t.Helper()
-	file := filepath.Join(Root(t), "testdata", "golden", name)
+	file := filepath.Join(ModuleRoot(t), "testdata", "golden", name)
 	if os.Getenv("UPDATE_GOLDEN") != "" {
 		Write(t, file, got)
 	}
@@ -56,7 +56,7 @@ func Eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
 	for began := time.Now(); !condition(); {
 		waited := time.Since(began)
-		if waited > Patience {
+		if waited > WaitTimeout {
 			t.Fatalf("gave up waiting for %s", what)
 		}
 		// Many conditions start a program, so polling slows down to leave the CPU to the work that is awaited.

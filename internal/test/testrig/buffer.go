@@ -25,8 +25,8 @@ func (b *Buffer) String() string {
 	return b.text.String()
 }
 
-// Await waits until the buffer contains text. If the wait times out, the content so far is logged.
-func (b *Buffer) Await(t testing.TB, text string) {
+// WaitFor waits until the buffer contains text. If the wait times out, the content so far is logged.
+func (b *Buffer) WaitFor(t testing.TB, text string) {
 	t.Helper()
 	found := false
 	defer func() {

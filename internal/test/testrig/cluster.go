@@ -9,11 +9,11 @@ import (
 	"testing"
 )
 
-// NodeAPI is the address at which a pod reaches the API server of the cluster that scripts/cluster.sh starts.
-const NodeAPI = "10.244.0.1:6443"
+// ClusterAPIAddress is the address at which a pod reaches the API server of the cluster that scripts/cluster.sh starts.
+const ClusterAPIAddress = "10.244.0.1:6443"
 
-// EnforcesPolicy reports whether the test cluster enforces NetworkPolicy objects.
-func EnforcesPolicy() bool { return os.Getenv("ENFORCE_NETWORK_POLICY") == "1" }
+// EnforcesNetworkPolicy reports whether the test cluster enforces NetworkPolicy objects.
+func EnforcesNetworkPolicy() bool { return os.Getenv("ENFORCE_NETWORK_POLICY") == "1" }
 
 // Namespace is a Kubernetes namespace that belongs to one test. It admits only restricted pods.
 type Namespace struct {
@@ -38,7 +38,7 @@ func NewNamespace(t testing.TB) *Namespace {
 	t.Cleanup(func() { n.Kubectl("delete", "namespace", n.Name, "--wait=false") })
 
 	// The Role is taken from the docs, so that the tests show that the documented permissions are enough.
-	docs := Read(t, Root(t)+"/docs/kubernetes.md")
+	docs := Read(t, ModuleRoot(t)+"/docs/kubernetes.md")
 	role := regexp.MustCompile("(?s)```yaml\n(apiVersion: rbac.*?)```").FindStringSubmatch(docs)
 	n.Apply(role[1] + `---
 {"apiVersion":"v1","kind":"ServiceAccount","metadata":{"name":"developer"}}

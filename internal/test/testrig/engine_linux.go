@@ -35,7 +35,7 @@ type Engine struct {
 func StartDocker(t testing.TB, flags ...string) *Engine {
 	t.Helper()
 	_, err := exec.LookPath(filepath.Join(os.Getenv("PARALLEL_CC_TEST_DAEMONS"), "dockerd"))
-	Need(t, err == nil, "dockerd")
+	Require(t, err == nil, "dockerd")
 	return startEngine(t, "engine.sh", "docker.sock", append([]string{strconv.Itoa(os.Getgid())}, flags...))
 }
 
@@ -55,14 +55,14 @@ func StartPodman(t testing.TB) *Engine {
 // engine from the shared engine.
 func startEngine(t testing.TB, script, socket string, args []string) *Engine {
 	t.Helper()
-	sharedHost := Host(t)
-	NeedRoot(t)
+	sharedHost := EngineHost(t)
+	RequireRoot(t)
 	// The engine's data goes in /var/tmp, because overlayfs needs a real disk.
 	dir, err := os.MkdirTemp("/var/tmp", "pcc")
 	Must(t, err)
 	Must(t, os.Chmod(dir, 0o755))
 	var log Buffer
-	command := exec.Command(filepath.Join(Root(t), "scripts", script), append([]string{dir}, args...)...)
+	command := exec.Command(filepath.Join(ModuleRoot(t), "scripts", script), append([]string{dir}, args...)...)
 	command.Stdout = &log
 	command.Stderr = &log
 	control, err := command.StdinPipe()
@@ -78,7 +78,7 @@ func startEngine(t testing.TB, script, socket string, args []string) *Engine {
 		e.Stop()
 		if t.Failed() {
 			text := log.String()
-			t.Logf("the engine's log ends:\n%s", cmp.Or(e.Crash(), text[max(0, len(text)-1500):]))
+			t.Logf("the engine's log ends:\n%s", cmp.Or(e.CrashReport(), text[max(0, len(text)-1500):]))
 		}
 	})
 	e.awaitReady(t)
@@ -87,8 +87,8 @@ func startEngine(t testing.TB, script, socket string, args []string) *Engine {
 	return e
 }
 
-// Crash returns the start of the crash report in the engine's log, or "" if the engine has not crashed.
-func (e *Engine) Crash() string {
+// CrashReport returns the start of the crash report in the engine's log, or "" if the engine has not crashed.
+func (e *Engine) CrashReport() string {
 	text := e.log.String()
 	if at := regexp.MustCompile(`(?m)^(fatal error|panic|SIG[A-Z]+):`).FindStringIndex(text); at != nil {
 		return fmt.Sprintf("%.4000s", text[at[0]:])
@@ -126,14 +126,14 @@ func listenerPID(t testing.TB, socket string) int {
 	return int(peer.Pid)
 }
 
-// Enter returns the command prefix that runs a program in one of the engine's namespaces, "net" or "mount".
-func (e *Engine) Enter(namespace string) []string {
+// NsenterPrefix returns the command prefix that runs a program in one of the engine's namespaces, "net" or "mount".
+func (e *Engine) NsenterPrefix(namespace string) []string {
 	return []string{"nsenter", "--target", strconv.Itoa(e.pid), "--" + namespace}
 }
 
-// In returns an unstarted command that runs in one of the engine's namespaces, "net" or "mount".
-func (e *Engine) In(namespace string, args ...string) *exec.Cmd {
-	words := append(e.Enter(namespace), args...)
+// CommandIn returns an unstarted command that runs in one of the engine's namespaces, "net" or "mount".
+func (e *Engine) CommandIn(namespace string, args ...string) *exec.Cmd {
+	words := append(e.NsenterPrefix(namespace), args...)
 	return exec.Command(words[0], words[1:]...)
 }
 
@@ -161,7 +161,7 @@ func (e *Engine) InNetwork(t testing.TB, open func() error) {
 // listen on port.
 func (e *Engine) Serve(t testing.TB, port int, args ...string) {
 	t.Helper()
-	server := e.In("net", args...)
+	server := e.CommandIn("net", args...)
 	server.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	Must(t, server.Start())
 	t.Cleanup(func() {
@@ -169,12 +169,12 @@ func (e *Engine) Serve(t testing.TB, port int, args ...string) {
 		_ = server.Wait()
 	})
 	Eventually(t, args[0]+" to listen", func() bool {
-		return Output(t, e.In("net", "ss", "--no-header", "--listening", "--tcp", "sport", strconv.Itoa(port))) != ""
+		return Output(t, e.CommandIn("net", "ss", "--no-header", "--listening", "--tcp", "sport", strconv.Itoa(port))) != ""
 	})
 }
 
-// Hide covers an existing directory with an empty directory, for the engine only.
-func (e *Engine) Hide(t testing.TB, dir string) {
+// HideDir covers an existing directory with an empty directory, for the engine only.
+func (e *Engine) HideDir(t testing.TB, dir string) {
 	t.Helper()
-	Output(t, e.In("mount", "mount", "-t", "tmpfs", "tmpfs", dir))
+	Output(t, e.CommandIn("mount", "mount", "-t", "tmpfs", "tmpfs", dir))
 }

@@ -9,8 +9,8 @@ import (
 	"testing"
 )
 
-// Listen calls serve for each connection to a new Unix socket, and returns the socket as a DOCKER_HOST.
-func Listen(t testing.TB, serve func(net.Conn)) string {
+// ServeDockerSocket calls serve for each connection to a new Unix socket, and returns the socket as a DOCKER_HOST.
+func ServeDockerSocket(t testing.TB, serve func(net.Conn)) string {
 	t.Helper()
 	socket := filepath.Join(TempDir(t), "docker.sock")
 	listener, err := net.Listen("unix", socket)
@@ -24,21 +24,21 @@ type Fault int
 
 // The faults that a FaultyProxy can inject.
 const (
-	// Pass forwards the request and its response unchanged.
-	Pass Fault = iota
-	// Reset closes the connection before the engine gets the request.
-	Reset
-	// LoseAnswer closes the connection after the engine has handled the request.
-	LoseAnswer
-	// Stall lets the engine handle the request, and never delivers the response.
-	Stall
+	// FaultNone forwards the request and its response unchanged.
+	FaultNone Fault = iota
+	// FaultReset closes the connection before the engine gets the request.
+	FaultReset
+	// FaultDropResponse closes the connection after the engine has handled the request.
+	FaultDropResponse
+	// FaultStall lets the engine handle the request, and never delivers the response.
+	FaultStall
 )
 
 // FaultyProxy starts a proxy for the engine at host, and returns the proxy's DOCKER_HOST. The function decide
 // gets the method and path of each request, and chooses the fault.
 func FaultyProxy(t testing.TB, host string, decide func(requestLine string) Fault) string {
 	t.Helper()
-	return Listen(t, func(client net.Conn) {
+	return ServeDockerSocket(t, func(client net.Conn) {
 		engine, err := net.Dial("unix", strings.TrimPrefix(host, "unix://"))
 		if err != nil {
 			return
@@ -56,7 +56,7 @@ func FaultyProxy(t testing.TB, host string, decide func(requestLine string) Faul
 			if line, _, ok := strings.Cut(string(chunk[:n]), " HTTP/1.1\r\n"); ok {
 				fault := decide(line)
 				responses.set(fault)
-				if fault == Reset {
+				if fault == FaultReset {
 					return
 				}
 			}
@@ -87,9 +87,9 @@ func (w *faultyWriter) Write(p []byte) (int, error) {
 	fault := w.fault
 	w.mu.Unlock()
 	switch fault {
-	case LoseAnswer:
+	case FaultDropResponse:
 		return 0, io.ErrClosedPipe
-	case Stall:
+	case FaultStall:
 		return len(p), nil
 	default:
 		return w.client.Write(p)

@@ -8,8 +8,8 @@ import (
 	"parallel-cc/internal/fsutil"
 )
 
-// Root returns the root directory of this module.
-func Root(t testing.TB) string {
+// ModuleRoot returns the root directory of this module.
+func ModuleRoot(t testing.TB) string {
 	t.Helper()
 	dir, err := os.Getwd()
 	Must(t, err)

@@ -9,12 +9,14 @@ import (
 	"strconv"
 )
 
-// Step is one reply of a mock model. If Tool is set, the reply calls that tool with the JSON in Input.
+// ModelStep is one reply of a mock model. If Tool is set, the reply calls that tool with the JSON in Input.
 // Otherwise the reply is Text.
-type Step struct{ Text, Tool, Input string }
+type ModelStep struct{ Text, Tool, Input string }
 
-// Bash returns the Step that runs a shell command.
-func Bash(command string) Step { return Step{Tool: "Bash", Input: `{"command":` + JSON(command) + `}`} }
+// BashStep returns the Step that runs a shell command.
+func BashStep(command string) ModelStep {
+	return ModelStep{Tool: "Bash", Input: `{"command":` + JSON(command) + `}`}
+}
 
 // JSON returns the JSON encoding of a value. It is only for values whose encoding cannot fail.
 func JSON[T any](value T) string {
@@ -25,22 +27,22 @@ func JSON[T any](value T) string {
 // MockModel is the model that the mock API names in its replies.
 const MockModel = "claude-sonnet-4-6"
 
-// StepCost is what each Step costs at the list price of MockModel, in US dollars. A Step uses 1,000 input tokens and
+// ModelStepCost is what each Step costs at the list price of MockModel, in US dollars. A Step uses 1,000 input tokens and
 // 200 output tokens, reads 4,000 tokens from the cache, and writes 2,000 to the cache.
-const StepCost = (1000*3 + 200*15 + 4000*0.3 + 2000*3.75) / 1e6
+const ModelStepCost = (1000*3 + 200*15 + 4000*0.3 + 2000*3.75) / 1e6
 
-// Script returns a handler for the Messages API. A request that holds n tool results gets steps[n] as its
+// ScriptedModel returns a handler for the Messages API. A request that holds n tool results gets steps[n] as its
 // reply, or the last step once the steps have run out.
-func Script(steps ...Step) http.HandlerFunc {
+func ScriptedModel(steps ...ModelStep) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		n := bytes.Count(body, []byte(`"type":"tool_result"`))
-		Reply(w, strconv.Itoa(n), steps[min(n, len(steps)-1)])
+		WriteModelReply(w, strconv.Itoa(n), steps[min(n, len(steps)-1)])
 	}
 }
 
-// Reply streams one step as a complete reply of the Messages API.
-func Reply(w http.ResponseWriter, id string, step Step) {
+// WriteModelReply streams one step as a complete reply of the Messages API.
+func WriteModelReply(w http.ResponseWriter, id string, step ModelStep) {
 	block := `{"type":"text","text":""}`
 	delta := `{"type":"text_delta","text":` + JSON(step.Text) + `}`
 	stopReason := "end_turn"
@@ -49,7 +51,7 @@ func Reply(w http.ResponseWriter, id string, step Step) {
 		delta = `{"type":"input_json_delta","partial_json":` + JSON(step.Input) + `}`
 		stopReason = "tool_use"
 	}
-	StartReply(w, "msg_"+id, MockModel)
+	StartModelReply(w, "msg_"+id, MockModel)
 	SendEvent(w, "content_block_start", `"index":0,"content_block":`+block)
 	SendEvent(w, "content_block_delta", `"index":0,"delta":`+delta)
 	SendEvent(w, "content_block_stop", `"index":0`)
@@ -57,8 +59,8 @@ func Reply(w http.ResponseWriter, id string, step Step) {
 	SendEvent(w, "message_stop", `"end":true`)
 }
 
-// StartReply begins a streamed reply, and reports the input tokens that StepCost describes.
-func StartReply(w http.ResponseWriter, id, model string) {
+// StartModelReply begins a streamed reply, and reports the input tokens that ModelStepCost describes.
+func StartModelReply(w http.ResponseWriter, id, model string) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	SendEvent(w, "message_start",
 		`"message":{"id":"`+id+`","type":"message","role":"assistant","model":"`+model+`","content":[],`+

@@ -9,9 +9,9 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-// Tunnelling returns the handler of a mock corporate proxy. It connects every CONNECT request to the address
+// ConnectProxy returns the handler of a mock corporate proxy. It connects every CONNECT request to the address
 // to, whatever host the request names.
-func Tunnelling(to string) http.HandlerFunc {
+func ConnectProxy(to string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodConnect {
 			http.Error(w, "only CONNECT", http.StatusMethodNotAllowed)

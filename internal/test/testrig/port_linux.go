@@ -6,9 +6,9 @@ import (
 	"testing"
 )
 
-// DeadAddress returns a loopback address that refuses every connection. The port is bound but not listening, so
+// RefusingAddress returns a loopback address that refuses every connection. The port is bound but not listening, so
 // no other test can take it.
-func DeadAddress(t testing.TB) string {
+func RefusingAddress(t testing.TB) string {
 	t.Helper()
 	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
 	Must(t, err)

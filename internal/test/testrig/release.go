@@ -13,13 +13,13 @@ import (
 // own Makefile. The result is cached in .tools.
 func BuildRelease(t testing.TB, commit string) string {
 	t.Helper()
-	root := Root(t)
+	root := ModuleRoot(t)
 	program := filepath.Join(root, ".tools", "release-"+commit, "parallel-cc")
 	if fsutil.Exists(program) {
 		return program
 	}
 	hasCommit := exec.Command("git", "-C", root, "cat-file", "-e", commit+"^{commit}").Run() == nil
-	Need(t, hasCommit, "the git history, with the commit "+commit)
+	Require(t, hasCommit, "the git history, with the commit "+commit)
 
 	// The build happens inside the cache directory, so that the result can be renamed into place.
 	Must(t, os.MkdirAll(filepath.Dir(program), 0o755))

@@ -48,8 +48,8 @@ func StartServer(t testing.TB, handler http.HandlerFunc) *Server {
 	return s
 }
 
-// Says returns a handler that responds to every request with text.
-func Says(text string) http.HandlerFunc {
+// RespondWith returns a handler that responds to every request with text.
+func RespondWith(text string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, text) }
 }
 

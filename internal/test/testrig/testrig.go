@@ -14,8 +14,8 @@ const Image = "parallel-cc-test:latest"
 // AgentImage is the test image that scripts/test.sh makes. It has busybox, bash, git and the real Claude Code.
 const AgentImage = "parallel-cc-test:agent"
 
-// Need skips the test if has is false, and names what is missing. When CI is set, it fails the test instead.
-func Need(t testing.TB, has bool, what string) {
+// Require skips the test if has is false, and names what is missing. When CI is set, it fails the test instead.
+func Require(t testing.TB, has bool, what string) {
 	t.Helper()
 	switch {
 	case has:
@@ -26,16 +26,16 @@ func Need(t testing.TB, has bool, what string) {
 	}
 }
 
-// Host returns the DOCKER_HOST of the engine that `make test` started.
-func Host(t testing.TB) string {
+// EngineHost returns the DOCKER_HOST of the engine that `make test` started.
+func EngineHost(t testing.TB) string {
 	t.Helper()
 	host := os.Getenv("PARALLEL_CC_TEST_ENGINE")
-	Need(t, host != "", "the engine of `make test`")
+	Require(t, host != "", "the engine of `make test`")
 	return host
 }
 
-// Variables returns a replacement for os.Getenv that knows only the given NAME=VALUE entries.
-func Variables(entries ...string) func(string) string {
+// FakeGetenv returns a replacement for os.Getenv that knows only the given NAME=VALUE entries.
+func FakeGetenv(entries ...string) func(string) string {
 	return func(name string) string {
 		for _, entry := range entries {
 			if value, ok := strings.CutPrefix(entry, name+"="); ok {

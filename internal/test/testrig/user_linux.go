@@ -12,10 +12,10 @@ import (
 // OtherUser is the uid and gid that tests use for a user who is not root.
 const OtherUser = 1234
 
-// NeedRoot calls Need for root, which a test needs in order to become another user or enter a namespace.
-func NeedRoot(t testing.TB) {
+// RequireRoot calls Need for root, which a test needs in order to become another user or enter a namespace.
+func RequireRoot(t testing.TB) {
 	t.Helper()
-	Need(t, os.Getuid() == 0, "root")
+	Require(t, os.Getuid() == 0, "root")
 }
 
 // AsOtherUser returns the credentials that make a command run as OtherUser, in the group of the engine's

@@ -46,7 +46,7 @@ func measureLargeBatch(r *rig) ([]row, error) {
 		return nil, err
 	}
 	return []row{
-		against("time for each of 500 tasks, against 50", large/500, medians[0]/50, 1.2),
+		ratioRow("time for each of 500 tasks, against 50", large/500, medians[0]/50, 1.2),
 		memoryRow(r.peakMemory, 150),
 	}, nil
 }
@@ -78,8 +78,8 @@ func compareBatchWithXargs(r *rig, dir, description string, atMost float64) ([]r
 		return nil, err
 	}
 	return []row{
-		against("50 tasks, "+description+", against xargs docker run", medians[0], medians[1], atMost),
-		against("the same, against --network none", medians[0], medians[2], noTarget),
+		ratioRow("50 tasks, "+description+", against xargs docker run", medians[0], medians[1], atMost),
+		ratioRow("the same, against --network none", medians[0], medians[2], noTarget),
 	}, nil
 }
 
@@ -93,7 +93,7 @@ func taskList(count int) io.Reader {
 func batchSampler(r *rig, dir string, tasks int) sampler {
 	return func() (time.Duration, error) {
 		results := filepath.Join(r.home, "results")
-		command := r.inDir(dir, r.ours(
+		command := r.inDir(dir, r.sandboxRun(
 			"--multi", "--exec", "--quiet", "--max-concurrent", "8", "--task-file", "-", "--output-dir", results))
 		command.Stdin = taskList(tasks)
 		started := time.Now()

@@ -43,7 +43,7 @@ func (c sandboxClient) run(mode clientMode, argument string) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	command := c.rig.ours(slices.Concat(
+	command := c.rig.sandboxRun(slices.Concat(
 		c.flags,
 		[]string{"--quiet", "--mount", self + ":/bench", "--"},
 		[]string{"/bench", clientFlag, string(mode), argument},

@@ -20,23 +20,23 @@ func measureCopy(r *rig) ([]row, error) {
 		return nil, err
 	}
 	runOnCopyOf := func(dir string) sampler {
-		return timed(func() error { return r.run(r.inDir(dir, r.ours("--workspace", "copy", "--", "true"))) })
+		return timed(func() error { return r.run(r.inDir(dir, r.sandboxRun("--workspace", "copy", "--", "true"))) })
 	}
 	medium := &copyTimer{rig: r, sample: runOnCopyOf(mediumRepo)}
 	large := &copyTimer{rig: r, sample: runOnCopyOf(largeRepo)}
 	peer := &copyTimer{rig: r, sample: func() (time.Duration, error) { return tarIntoContainer(r, largeRepo) }}
 
 	r.peakMemory = 0
-	untilDeleted, err := race(3, medium.runUntilDeleted, large.runUntilDeleted, peer.runUntilDeleted)
+	untilDeleted, err := compareTimes(3, medium.runUntilDeleted, large.runUntilDeleted, peer.runUntilDeleted)
 	if err != nil {
 		return nil, err
 	}
 	return []row{
-		against("a copied run of 100,000 files, against tar | docker exec tar",
+		ratioRow("a copied run of 100,000 files, against tar | docker exec tar",
 			medianAfterWarmUp(large.untilReturn), medianAfterWarmUp(peer.untilReturn), 1.5),
-		against("the same, until both have deleted their files", untilDeleted[1], untilDeleted[2], noTarget),
+		ratioRow("the same, until both have deleted their files", untilDeleted[1], untilDeleted[2], noTarget),
 		memoryRow(r.peakMemory, 128),
-		against("100,000 files, against 10,000, until deleted", untilDeleted[1], untilDeleted[0], 12),
+		ratioRow("100,000 files, against 10,000, until deleted", untilDeleted[1], untilDeleted[0], 12),
 	}, nil
 }
 

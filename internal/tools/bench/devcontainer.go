@@ -14,23 +14,23 @@ func measureDevContainer(r *rig) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	ours := func() error { return r.run(r.inDir(devContainerRepo, r.ours("--", "true"))) }
+	ours := func() error { return r.run(r.inDir(devContainerRepo, r.sandboxRun("--", "true"))) }
 
-	fresh, err := race(11, ours, peer.runInNewContainer)
+	fresh, err := compareTimes(11, ours, peer.runInNewContainer)
 	if err != nil {
 		return nil, err
 	}
 	if err := peer.up(); err != nil {
 		return nil, err
 	}
-	reused, err := race(11, ours, peer.execTrue)
+	reused, err := compareTimes(11, ours, peer.execTrue)
 	removeErr := peer.remove()
 	if err := errors.Join(err, removeErr); err != nil {
 		return nil, err
 	}
 	return []row{
-		against("true, against devcontainer up, exec and removal", fresh[0], fresh[1], noTarget),
-		against("the same, against devcontainer exec alone", reused[0], reused[1], noTarget),
+		ratioRow("true, against devcontainer up, exec and removal", fresh[0], fresh[1], noTarget),
+		ratioRow("the same, against devcontainer exec alone", reused[0], reused[1], noTarget),
 	}, nil
 }
 

@@ -22,9 +22,9 @@ func measureGitOverhead(r *rig) ([]row, error) {
 		return nil, err
 	}
 	runIn := func(dir string) func() error {
-		return func() error { return r.run(r.inDir(dir, r.ours("--", "true"))) }
+		return func() error { return r.run(r.inDir(dir, r.sandboxRun("--", "true"))) }
 	}
-	medians, err := race(41, runIn(plain), runIn(small), runIn(large))
+	medians, err := compareTimes(41, runIn(plain), runIn(small), runIn(large))
 	if err != nil {
 		return nil, err
 	}

@@ -34,7 +34,7 @@ func measureRemovalAfterKill(r *rig) ([]row, error) {
 
 // startAndKill starts a run, and kills parallel-cc once the command in the sandbox has printed a line.
 func startAndKill(r *rig) (killedAt time.Time, err error) {
-	command := r.ours("--", "sh", "-c", "echo started; sleep 600")
+	command := r.sandboxRun("--", "sh", "-c", "echo started; sleep 600")
 	stdout, err := command.StdoutPipe()
 	if err != nil {
 		return time.Time{}, err

@@ -8,11 +8,11 @@ func measureNativeStart(r *rig) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	medians, err := race(41,
+	medians, err := compareTimes(41,
 		func() error { return r.run(r.command(r.program, "sandbox-run", "--provider", "native", "--", "true")) },
 		func() error { return r.run(r.command(sandboxRuntime, "true")) })
 	if err != nil {
 		return nil, err
 	}
-	return []row{against("true with --provider native, against sandbox-runtime", medians[0], medians[1], 0.2)}, nil
+	return []row{ratioRow("true with --provider native, against sandbox-runtime", medians[0], medians[1], 0.2)}, nil
 }

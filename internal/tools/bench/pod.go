@@ -28,7 +28,7 @@ func measurePodStart(r *rig) ([]row, error) {
 		return runOnCluster("kubectl", "run", "--rm", "-i", "--quiet", "--restart=Never", "--image-pull-policy=Never",
 			"--image", image, fmt.Sprint("peer-", peerPods), "--", "true")
 	}
-	medians, err := race(15,
+	medians, err := compareTimes(15,
 		func() error { return ours("none") },
 		func() error { return ours("bridge") },
 		peer)
@@ -36,8 +36,8 @@ func measurePodStart(r *rig) ([]row, error) {
 		return nil, err
 	}
 	return []row{
-		against("true in a pod, against kubectl run --rm -i", medians[0], medians[2], 1.2),
-		against("the same with --network bridge", medians[1], medians[2], 1.2),
+		ratioRow("true in a pod, against kubectl run --rm -i", medians[0], medians[2], 1.2),
+		ratioRow("the same with --network bridge", medians[1], medians[2], 1.2),
 	}, nil
 }
 

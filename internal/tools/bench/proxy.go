@@ -56,7 +56,7 @@ func measureProxy(r *rig) ([]row, error) {
 func measureProxyThroughput(client sandboxClient, address string) (row, error) {
 	r := client.rig
 	sampleStdout := timed(func() error {
-		command := r.ours(append([]string{"--"}, printGibibyte()...)...)
+		command := r.sandboxRun(append([]string{"--"}, printGibibyte()...)...)
 		command.Stdout = &countingWriter{}
 		return r.run(command)
 	})

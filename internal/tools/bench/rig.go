@@ -89,8 +89,8 @@ func (r *rig) shell(script string, args ...string) *exec.Cmd {
 	return r.command("sh", append([]string{"-ec", script, "sh"}, args...)...)
 }
 
-// ours returns a `parallel-cc sandbox-run` command that uses the Docker provider.
-func (r *rig) ours(args ...string) *exec.Cmd {
+// sandboxRun returns a `parallel-cc sandbox-run` command that uses the Docker provider.
+func (r *rig) sandboxRun(args ...string) *exec.Cmd {
 	return r.command(r.program, append([]string{"sandbox-run", "--provider", "docker"}, args...)...)
 }
 

@@ -14,34 +14,34 @@ import (
 	"parallel-cc/internal/session"
 )
 
-// keep makes a sandbox of this name, and returns its id.
-func (r *rig) keep(name string) (id provider.ID, kill func(), err error) {
-	printed, err := r.ours("--keep", "--name", name, "--quiet").Output()
+// createKept makes a sandbox of this name, and returns its id.
+func (r *rig) createKept(name string) (id provider.ID, kill func(), err error) {
+	printed, err := r.sandboxRun("--keep", "--name", name, "--quiet").Output()
 	return provider.ID(strings.TrimSpace(string(printed))), func() { _ = r.command(r.program, "sandbox", "kill", "--quiet", name).Run() }, err
 }
 
-func execDelay(r *rig) ([]row, error) {
-	id, kill, err := r.keep("bench")
+func measureExec(r *rig) ([]row, error) {
+	id, kill, err := r.createKept("bench")
 	if err != nil {
 		return nil, err
 	}
 	defer kill()
-	medians, err := race(61,
+	medians, err := compareTimes(61,
 		func() error { return r.run(r.command(r.program, "sandbox", "exec", "bench", "--", "true")) },
 		func() error { return r.run(r.command("docker", "exec", "parallel-cc-"+string(id), "true")) })
 	if err != nil {
 		return nil, err
 	}
-	return []row{against("sandbox exec true, against docker exec", medians[0], medians[1], 1.2)}, nil
+	return []row{ratioRow("sandbox exec true, against docker exec", medians[0], medians[1], 1.2)}, nil
 }
 
-// listGrowth lists one real sandbox, among copies of its record as finished runs.
-func listGrowth(r *rig) ([]row, error) {
+// measureList lists one real sandbox, among copies of its record as finished runs.
+func measureList(r *rig) ([]row, error) {
 	var lists []func() error
 	for _, count := range []int{1000, 10} {
 		own := *r
 		own.home = filepath.Join(r.home, fmt.Sprint("list-", count))
-		id, kill, err := own.keep("listed")
+		id, kill, err := own.createKept("listed")
 		if err != nil {
 			return nil, err
 		}
@@ -65,7 +65,7 @@ func listGrowth(r *rig) ([]row, error) {
 			return err
 		})
 	}
-	medians, err := race(41, lists...)
+	medians, err := compareTimes(41, lists...)
 	if err != nil {
 		return nil, err
 	}

@@ -21,7 +21,7 @@ func measureStdout(r *rig) ([]row, error) {
 	ourArgs := slices.Concat([]string{"--"}, printGibibyte())
 	peerArgs := slices.Concat([]string{"--log-driver", "none", image}, printGibibyte())
 	return compareThroughput(r, "stdout",
-		func() error { return receiveGibibyte(r, r.ours(ourArgs...)) },
+		func() error { return receiveGibibyte(r, r.sandboxRun(ourArgs...)) },
 		func() error { return receiveGibibyte(r, r.dockerRun(peerArgs...)) })
 }
 
@@ -29,7 +29,7 @@ func measureStdout(r *rig) ([]row, error) {
 func measureStdin(r *rig) ([]row, error) {
 	const script = "dd of=/dev/null bs=1M 2>&1"
 	return compareThroughput(r, "stdin",
-		func() error { return sendGibibyte(r, r.ours("--", "sh", "-c", script)) },
+		func() error { return sendGibibyte(r, r.sandboxRun("--", "sh", "-c", script)) },
 		func() error {
 			return sendGibibyte(r, r.dockerRun("-i", "--log-driver", "none", image, "sh", "-c", script))
 		})
@@ -38,7 +38,7 @@ func measureStdin(r *rig) ([]row, error) {
 // compareThroughput times two functions that each transfer 1 GiB on the named stream.
 func compareThroughput(r *rig, stream string, ours, peer func() error) ([]row, error) {
 	r.peakMemory = 0
-	medians, err := race(5, ours, peer)
+	medians, err := compareTimes(5, ours, peer)
 	if err != nil {
 		return nil, err
 	}

@@ -31,8 +31,8 @@ type row struct {
 	atMost, atLeast float64
 }
 
-// against returns the row whose figure is our time divided by the peer's time.
-func against(name string, ours, peer time.Duration, atMost float64) row {
+// ratioRow returns the row whose figure is our time divided by the peer's time.
+func ratioRow(name string, ours, peer time.Duration, atMost float64) row {
 	return row{
 		name:   name,
 		ours:   milliseconds(ours),

@@ -14,8 +14,8 @@ import (
 func TestMissedTargetsAreMarkedAndReturned(t *testing.T) {
 	t.Parallel()
 	rows := []row{
-		against("slow", 3*time.Second, 2*time.Second, 1.2),
-		against("informative", 3*time.Second, time.Second, noTarget),
+		ratioRow("slow", 3*time.Second, 2*time.Second, 1.2),
+		ratioRow("informative", 3*time.Second, time.Second, noTarget),
 		memoryRow(64*mebibyte, 64),
 		{name: "low rate", figure: 99, unit: " MiB/s", atLeast: 100},
 	}

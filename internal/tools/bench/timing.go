@@ -19,8 +19,8 @@ func timed(work func() error) sampler {
 	}
 }
 
-// race returns the median duration of each function, measured as by compareSamplers.
-func race(rounds int, functions ...func() error) ([]time.Duration, error) {
+// compareTimes returns the median duration of each function, measured as by compareSamplers.
+func compareTimes(rounds int, functions ...func() error) ([]time.Duration, error) {
 	var samplers []sampler
 	for _, work := range functions {
 		samplers = append(samplers, timed(work))

@@ -32,7 +32,7 @@ func TestAFailureEndsAComparison(t *testing.T) {
 	t.Parallel()
 	failure := errors.New("failed")
 	calls := 0
-	_, err := race(3, func() error {
+	_, err := compareTimes(3, func() error {
 		calls++
 		return failure
 	})

@@ -14,7 +14,7 @@ const refillPause = time.Second
 // to back.
 func measureWarmStart(r *rig) (rows []row, err error) {
 	defer func() { err = errors.Join(err, killWarmSandboxes(r)) }()
-	ours := func() error { return r.run(r.ours("--warm", "1m", "--", "true")) }
+	ours := func() error { return r.run(r.sandboxRun("--warm", "1m", "--", "true")) }
 	peer := func() error { return r.run(r.dockerRun(image, "true")) }
 
 	paused, err := compareSamplers(21, timedAfterPause(ours), timedAfterPause(peer))
@@ -29,8 +29,8 @@ func measureWarmStart(r *rig) (rows []row, err error) {
 		return nil, err
 	}
 	return []row{
-		against("true with --warm, a second apart", paused[0], paused[1], 0.15),
-		against("the same, back to back", backToBack[0]/repeats, backToBack[1]/repeats, noTarget),
+		ratioRow("true with --warm, a second apart", paused[0], paused[1], 0.15),
+		ratioRow("the same, back to back", backToBack[0]/repeats, backToBack[1]/repeats, noTarget),
 	}, nil
 }
 

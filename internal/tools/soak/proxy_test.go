@@ -15,7 +15,7 @@ import (
 // startProxyToEcho starts a proxy whose engine sends back whatever it receives.
 func startProxyToEcho(t *testing.T, p plan, timeline *timeline) *engineProxy {
 	t.Helper()
-	engineSocket := strings.TrimPrefix(Listen(t, Echo), "unix://")
+	engineSocket := strings.TrimPrefix(ServeDockerSocket(t, Echo), "unix://")
 	proxy, err := startEngineProxy(t.Context(), p, timeline, TempDir(t), engineSocket)
 	Must(t, err)
 	return proxy

@@ -52,9 +52,9 @@ type mockModel struct {
 func (m *mockModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body) // The fault may cut the request short.
 	if !bytes.Contains(body, []byte(`"type":"tool_result"`)) {
-		testrig.Reply(w, "0", testrig.Bash(m.command))
+		testrig.WriteModelReply(w, "0", testrig.BashStep(m.command))
 		return
 	}
 	m.finished.Store(true)
-	testrig.Reply(w, "1", testrig.Step{Text: "The job has run."})
+	testrig.WriteModelReply(w, "1", testrig.ModelStep{Text: "The job has run."})
 }

@@ -112,7 +112,7 @@ func TestTheTableKnowsWhichMountsProtect(t *testing.T) {
 
 	sh(t, dir, "rm gone; mkdir DELETABLE")
 	Equal(t, "the mounts to watch", JSON(table.Protective()), JSON([]tunnel.WatchedMount{
-		{Path: "/workspace/a/keys", Spellings: []tunnel.Raw{"/workspace/a/KEYS", "/workspace/A/keys"}},
+		{Path: "/workspace/a/keys", CaseVariants: []tunnel.Raw{"/workspace/a/KEYS", "/workspace/A/keys"}},
 		{Path: "/workspace/deletable", MayBeDeleted: true},
 	}))
 }
@@ -120,7 +120,7 @@ func TestTheTableKnowsWhichMountsProtect(t *testing.T) {
 func TestAReplacedMountPointIsNamedUntilTheNextStart(t *testing.T) {
 	dir := newCheckout(t, "touch .env")
 	table := newTable(dir, hideFile(".env"))
-	Need(t, table[1].Identity.Number != 0, "a file system with stable inode numbers")
+	Require(t, table[1].Identity.Number != 0, "a file system with stable inode numbers")
 	sh(t, dir, "echo edited >.env")
 	Equal(t, "after an edit", table.ReplacedPoint(), "")
 	sh(t, dir, "touch saved; mv saved .env")
@@ -179,7 +179,7 @@ func TestAProbeComparesEntriesThatAreNotMountPoints(t *testing.T) {
 	Equal(t, "the paths", fmt.Sprint(probe.Paths), "[/workspace/file]")
 	info, err := os.Lstat(dir + "/file")
 	Must(t, err)
-	Equal(t, "the same file", probe.Matches([]tunnel.File{tunnel.FileOf(info)}), true)
-	Equal(t, "a missing file", probe.Matches([]tunnel.File{{}}), false)
+	Equal(t, "the same file", probe.Matches([]tunnel.FileSummary{tunnel.SummarizeFile(info)}), true)
+	Equal(t, "a missing file", probe.Matches([]tunnel.FileSummary{{}}), false)
 	Equal(t, "the paths of an empty checkout", fmt.Sprint(NewProbe(t.TempDir(), nil).Paths), "[/workspace]")
 }

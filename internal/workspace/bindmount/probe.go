@@ -19,7 +19,7 @@ type Probe struct {
 	// Paths are the paths in the sandbox that the guest must describe.
 	Paths []tunnel.Raw
 	// want describes the same entries on the host.
-	want []tunnel.File
+	want []tunnel.FileSummary
 }
 
 // NewProbe picks entries of the checkout. It avoids mountTargets, because an engine creates mount points in any
@@ -35,7 +35,7 @@ func NewProbe(checkout string, mountTargets []string) Probe {
 	for _, name := range names {
 		if info, err := os.Lstat(filepath.Join(checkout, name)); err == nil {
 			probe.Paths = append(probe.Paths, tunnel.Raw(path.Join(provider.WorkspaceDir, name)))
-			probe.want = append(probe.want, tunnel.FileOf(info))
+			probe.want = append(probe.want, tunnel.SummarizeFile(info))
 		}
 	}
 	return probe
@@ -53,7 +53,7 @@ func firstEntries(dir string) []string {
 
 // Matches reports whether the guest's description of Paths agrees with the host. One matching entry is enough, because
 // the user may be changing the others.
-func (p Probe) Matches(seen []tunnel.File) bool {
+func (p Probe) Matches(seen []tunnel.FileSummary) bool {
 	for i, file := range p.want {
 		if seen[i] == file {
 			return true

@@ -129,7 +129,7 @@ func (t Table) Protective() []tunnel.WatchedMount {
 			mounts = append(mounts, tunnel.WatchedMount{
 				Path:         tunnel.Raw(e.Target),
 				MayBeDeleted: e.Role == RoleWhileExists,
-				Spellings:    t.caseVariants(e),
+				CaseVariants: t.caseVariants(e),
 			})
 		}
 	}

@@ -14,9 +14,9 @@ func (r *Repo) baselineDir() string {
 	return filepath.Join(r.Dir, "baseline")
 }
 
-// Advance makes the state that an import found the new baseline, so that the same work is not imported again. The
+// AdvanceBaseline makes the state that an import found the new baseline, so that the same work is not imported again. The
 // caller must then store the Repo.
-func (r *Repo) Advance(imported Outcome) error {
+func (r *Repo) AdvanceBaseline(imported ImportResult) error {
 	if imported.nextBaseline == nil {
 		return nil
 	}

@@ -144,7 +144,7 @@ func (b *bundler) borrowObjects(ctx context.Context) error {
 	for _, repo := range b.request.Repos {
 		if (repo.HashSize == gitdir.SHA256Size) == b.nested.usesSHA256() {
 			alternates = append(alternates, repo.objectDir())
-			sandboxDirs = append(sandboxDirs, repo.Private())
+			sandboxDirs = append(sandboxDirs, repo.PrivateDir())
 		}
 	}
 	for _, gitDir := range sandboxDirs {
@@ -179,7 +179,7 @@ func (b *bundler) branchesForChildlessCommits(ctx context.Context) (map[string]s
 	if len(commits) == 0 {
 		return branches, nil
 	}
-	parents, err := b.neutral.Feed(ctx, joinLines(commits), "log", "--no-walk", "--format=%P", "--stdin")
+	parents, err := b.neutral.RunWithInput(ctx, joinLines(commits), "log", "--no-walk", "--format=%P", "--stdin")
 	if err != nil {
 		return nil, err
 	}

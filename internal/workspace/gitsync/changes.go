@@ -23,8 +23,8 @@ type changes struct {
 	sparseRemovals int
 }
 
-// Touched reports whether there may be anything to import. It runs no git.
-func (r *Repo) Touched() bool {
+// HasChanges reports whether there may be anything to import. It runs no git.
+func (r *Repo) HasChanges() bool {
 	c, err := r.readChanges()
 	return err != nil || c != nil
 }
@@ -50,14 +50,14 @@ func (r *Repo) ChangedRefs() []string {
 
 // readChanges returns nil if there is nothing to import.
 func (r *Repo) readChanges() (*changes, error) {
-	if r.ReadOnly != "" {
+	if r.ReadOnlyReason != "" {
 		return nil, nil
 	}
 	base, err := gitdir.ReadState(r.baselineDir())
 	if err != nil {
 		return nil, err
 	}
-	sandbox, err := gitdir.ReadState(r.Private())
+	sandbox, err := gitdir.ReadState(r.PrivateDir())
 	if err != nil {
 		return nil, err
 	}

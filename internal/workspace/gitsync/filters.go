@@ -46,7 +46,7 @@ func (r *Repo) filterSettings() gitconfig.Config {
 // FilterAttributes returns the output of `git check-attr -z filter` for the paths twice: first with the attributes in
 // the host's index, and then with those on disk. It runs no filter.
 func (r *Repo) FilterAttributes(ctx context.Context, paths []string) (string, error) {
-	git := r.git().In(r.Top())
+	git := r.git().WithWorkTree(r.Top())
 	var output strings.Builder
 	for _, source := range []string{"--cached", "--no-cached"} {
 		input := strings.NewReader(JoinNUL(paths))

@@ -45,7 +45,7 @@ func newSandbox(t *testing.T, hostScript string) *fixture {
 	t.Helper()
 	f := newCheckout(t)
 	f.host(hostScript)
-	f.start(Setup{})
+	f.start(PrivateDirOptions{})
 	return f
 }
 
@@ -54,17 +54,17 @@ func (f *fixture) open() *Repo {
 	f.t.Helper()
 	repo, err := Open(f.t.Context(), f.top, ".", testrig.TempDir(f.t))
 	testrig.Must(f.t, err)
-	repo.Paused = filepath.Join(f.pausedDir, PausedName(repo.GitDir))
+	repo.PausedDir = filepath.Join(f.pausedDir, PausedDirName(repo.GitDir))
 	return repo
 }
 
 // start writes the private git directory of a new sandbox.
-func (f *fixture) start(setup Setup) {
+func (f *fixture) start(setup PrivateDirOptions) {
 	f.t.Helper()
 	f.repo = f.open()
 	setup.Alternates = f.repo.ObjectDirs()
 	setup.CleanFilter = "guest filter"
-	testrig.Must(f.t, f.repo.Fill(f.t.Context(), setup))
+	testrig.Must(f.t, f.repo.WritePrivateDir(f.t.Context(), setup))
 }
 
 // host runs a shell script with the host's git directory, and returns its output.
@@ -76,7 +76,7 @@ func (f *fixture) host(script string) string {
 // sandbox runs a shell script with the private git directory, and returns its output.
 func (f *fixture) sandbox(script string) string {
 	f.t.Helper()
-	return f.runScript(script, "GIT_DIR="+f.repo.Private(), "GIT_WORK_TREE="+f.top)
+	return f.runScript(script, "GIT_DIR="+f.repo.PrivateDir(), "GIT_WORK_TREE="+f.top)
 }
 
 func (f *fixture) runScript(script string, env ...string) string {
@@ -108,7 +108,7 @@ func (f *fixture) wantSandbox(script, want string) {
 	testrig.Equal(f.t, "in the sandbox, "+script, f.sandbox(script), want)
 }
 
-func (f *fixture) mustImport() Outcome {
+func (f *fixture) mustImport() ImportResult {
 	f.t.Helper()
 	outcome, err := f.repo.Import(f.t.Context(), testLabel)
 	testrig.Must(f.t, err)
@@ -116,18 +116,18 @@ func (f *fixture) mustImport() Outcome {
 }
 
 // pendingNames returns the outcome's pending refs without their common prefix, separated by spaces.
-func pendingNames(outcome Outcome) string {
+func pendingNames(outcome ImportResult) string {
 	var names []string
-	for _, pending := range outcome.Parked {
+	for _, pending := range outcome.PendingRefs {
 		names = append(names, strings.TrimPrefix(pending.Ref, "refs/parallel-cc/"+testLabel+"/"))
 	}
 	return strings.Join(names, " ")
 }
 
 // userMessages returns all that the outcome tells the user.
-func userMessages(outcome Outcome) string {
-	text := strings.Join(outcome.Notes, "\n")
-	for _, pending := range outcome.Parked {
+func userMessages(outcome ImportResult) string {
+	text := strings.Join(outcome.Warnings, "\n")
+	for _, pending := range outcome.PendingRefs {
 		text += "\n" + pending.Reason + ": " + pending.Command
 	}
 	return text

@@ -39,7 +39,7 @@ func newHostGit(checkout, gitDir string) Git {
 	git = git.withoutEnv(func(name string) bool {
 		return strings.HasPrefix(name, "GIT_") && name != "GIT_EXEC_PATH" && !strings.HasPrefix(name, "GIT_CONFIG_")
 	})
-	return git.With(
+	return git.WithEnv(
 		falseVariable+"=false",
 		"GIT_DIR="+gitDir,
 		"LC_ALL=C",
@@ -50,8 +50,8 @@ func newHostGit(checkout, gitDir string) Git {
 	)
 }
 
-// With adds environment entries of the form NAME=VALUE.
-func (g Git) With(entries ...string) Git {
+// WithEnv adds environment entries of the form NAME=VALUE.
+func (g Git) WithEnv(entries ...string) Git {
 	g.env = slices.Concat(g.env, entries)
 	return g
 }
@@ -65,7 +65,7 @@ func (g Git) withoutEnv(matches func(name string) bool) Git {
 // withInheritedEnv adds this process's environment variables whose names match.
 func (g Git) withInheritedEnv(matches func(name string) bool) Git {
 	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool { return !matches(variableName(entry)) })
-	return g.With(inherited...)
+	return g.WithEnv(inherited...)
 }
 
 func variableName(entry string) string {
@@ -73,19 +73,19 @@ func variableName(entry string) string {
 	return name
 }
 
-// In returns a Git that has the given work tree, and runs in it.
-func (g Git) In(workTree string) Git {
+// WithWorkTree returns a Git that has the given work tree, and runs in it.
+func (g Git) WithWorkTree(workTree string) Git {
 	g.dir = workTree
-	return g.With("GIT_WORK_TREE=" + workTree)
+	return g.WithEnv("GIT_WORK_TREE=" + workTree)
 }
 
 // Run runs git and returns its output without the final newline.
 func (g Git) Run(ctx context.Context, args ...string) (string, error) {
-	return g.Feed(ctx, "", args...)
+	return g.RunWithInput(ctx, "", args...)
 }
 
-// Feed runs git with the given input, and returns its output without the final newline.
-func (g Git) Feed(ctx context.Context, input string, args ...string) (string, error) {
+// RunWithInput runs git with the given input, and returns its output without the final newline.
+func (g Git) RunWithInput(ctx context.Context, input string, args ...string) (string, error) {
 	var stdin io.Reader
 	if input != "" {
 		stdin = strings.NewReader(input)
@@ -137,9 +137,9 @@ func (e *gitError) Error() string {
 
 func (e *gitError) Unwrap() error { return e.err }
 
-// SaidNo reports whether git exited with status 1, which several commands use for a negative answer and not for a
+// IsExitStatus1 reports whether git exited with status 1, which several commands use for a negative answer and not for a
 // failure.
-func SaidNo(err error) bool {
+func IsExitStatus1(err error) bool {
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	return ok && exit.ExitCode() == 1
 }

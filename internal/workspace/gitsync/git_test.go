@@ -26,7 +26,7 @@ func TestAnyValueStaysOneSetting(t *testing.T) {
 func TestNoRemoteIsReachedThroughAProgramInTheCheckout(t *testing.T) {
 	t.Parallel()
 	top := testrig.TempDir(t)
-	git := newHostGit(top, filepath.Join(top, ".git")).In(top)
+	git := newHostGit(top, filepath.Join(top, ".git")).WithWorkTree(top)
 	_, err := git.Run(t.Context(), "init")
 	testrig.Must(t, err)
 	testrig.Write(t, filepath.Join(top, "helper"), "")

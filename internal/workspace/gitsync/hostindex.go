@@ -82,7 +82,7 @@ func (r *Repo) expandIndex(ctx context.Context, partial []byte) ([]byte, error) 
 	if err := copySharedIndexes(r.GitDir, git.dir); err != nil {
 		return nil, err
 	}
-	if _, err := git.In(r.Top()).Run(ctx, "update-index", "--no-split-index", "--force-write-index"); err != nil {
+	if _, err := git.WithWorkTree(r.Top()).Run(ctx, "update-index", "--no-split-index", "--force-write-index"); err != nil {
 		return nil, err
 	}
 	expanded, err := os.ReadFile(filepath.Join(git.dir, "index"))
@@ -119,7 +119,7 @@ func (r *Repo) markAbsent(ctx context.Context, paths []string) error {
 	if err := r.index.writeTo(git.dir); err != nil {
 		return err
 	}
-	_, err = git.In(r.Top()).Feed(ctx, JoinNUL(paths), "update-index", "--skip-worktree", "-z", "--stdin")
+	_, err = git.WithWorkTree(r.Top()).RunWithInput(ctx, JoinNUL(paths), "update-index", "--skip-worktree", "-z", "--stdin")
 	if err != nil {
 		return fmt.Errorf("leave out tracked files: %w", err)
 	}
@@ -132,9 +132,9 @@ func (r *Repo) Tracked(onlyGitlinks bool) []string {
 	return gitdir.IndexPaths(r.index.data, r.HashSize, onlyGitlinks)
 }
 
-// TrackedInside returns the paths in the sandbox's index, as far as that can be read.
-func (r *Repo) TrackedInside() []string {
-	sandbox, _ := gitdir.ReadState(r.Private())
+// TrackedInSandbox returns the paths in the sandbox's index, as far as that can be read.
+func (r *Repo) TrackedInSandbox() []string {
+	sandbox, _ := gitdir.ReadState(r.PrivateDir())
 	if sandbox == nil {
 		return nil
 	}

@@ -100,7 +100,7 @@ func (h *hostState) readHead(ctx context.Context, repo *Repo) error {
 // queryHead asks git for HEAD, and returns the line that the file HEAD would hold.
 func queryHead(ctx context.Context, git Git) (string, error) {
 	branch, err := git.Run(ctx, "symbolic-ref", "--quiet", "HEAD")
-	if SaidNo(err) {
+	if IsExitStatus1(err) {
 		return git.Run(ctx, "rev-parse", "--verify", "HEAD")
 	}
 	return "ref: " + branch, err

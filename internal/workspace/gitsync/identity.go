@@ -46,5 +46,5 @@ func sandboxConfig(host gitconfig.Config, chosen Identity) gitconfig.Config {
 // committer.
 func (r *Repo) gitWithCommitter() Git {
 	identity := Identity{}.withDefaults(r.config)
-	return r.git().With("GIT_COMMITTER_NAME="+identity.Name, "GIT_COMMITTER_EMAIL="+identity.Email)
+	return r.git().WithEnv("GIT_COMMITTER_NAME="+identity.Name, "GIT_COMMITTER_EMAIL="+identity.Email)
 }

@@ -58,7 +58,7 @@ func Ignored(
 	if err := files.Write(workTree); err != nil {
 		return nil, err
 	}
-	return git.In(workTree).CheckIgnore(ctx, names)
+	return git.WithWorkTree(workTree).CheckIgnore(ctx, names)
 }
 
 func hasIgnoreRule(text string) bool {
@@ -72,13 +72,13 @@ func hasIgnoreRule(text string) bool {
 func (g Git) CheckIgnore(ctx context.Context, names []string) (map[string]bool, error) {
 	// The command refuses literal pathspecs. The prefix prevents a leading colon from being read as pathspec magic.
 	const prefix = "./"
-	git := g.With("GIT_LITERAL_PATHSPECS=0")
+	git := g.WithEnv("GIT_LITERAL_PATHSPECS=0")
 	pathspecs := make([]string, len(names))
 	for i, name := range names {
 		pathspecs[i] = prefix + name
 	}
-	listing, err := git.Feed(ctx, JoinNUL(pathspecs), "check-ignore", "-z", "--no-index", "--stdin")
-	if SaidNo(err) {
+	listing, err := git.RunWithInput(ctx, JoinNUL(pathspecs), "check-ignore", "-z", "--no-index", "--stdin")
+	if IsExitStatus1(err) {
 		err = nil // No name matches.
 	}
 	ignored := map[string]bool{}

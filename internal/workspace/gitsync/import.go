@@ -12,10 +12,10 @@ import (
 // Import applies the sandbox's work to the host's repository. It overwrites nothing that the host has changed
 // meanwhile, and can be repeated after a failure. The label names the run in pending refs and in reflogs. The caller
 // must prevent concurrent imports.
-func (r *Repo) Import(ctx context.Context, label string) (Outcome, error) {
+func (r *Repo) Import(ctx context.Context, label string) (ImportResult, error) {
 	im, err := startImport(ctx, r, label)
 	if err != nil || im == nil {
-		return Outcome{}, err
+		return ImportResult{}, err
 	}
 	checkout := im.newCheckoutImporter()
 	defer checkout.unlock()
@@ -45,10 +45,10 @@ func (r *Repo) Import(ctx context.Context, label string) (Outcome, error) {
 // ImportBranch imports only one branch. HEAD, the index and all other refs stay as they are, and can be imported later.
 // With an empty name, it only keeps the sandbox's HEAD as a pending ref, which suits a submodule that such a branch
 // refers to.
-func (r *Repo) ImportBranch(ctx context.Context, label, name string) (Outcome, error) {
+func (r *Repo) ImportBranch(ctx context.Context, label, name string) (ImportResult, error) {
 	im, err := startImport(ctx, r, label)
 	if err != nil || im == nil {
-		return Outcome{}, err
+		return ImportResult{}, err
 	}
 	head := im.changes.sandbox.Head.Commit
 	switch {
@@ -137,7 +137,7 @@ func (im *importer) listNewCommits(ctx context.Context) []Commit {
 	}
 
 	revisions := slices.Concat(tips, excludeRevisions(im.changes.base.Refs, im.changes.base.Head.Commit))
-	listing, _ := im.neutral.Feed(ctx, joinLines(revisions),
+	listing, _ := im.neutral.RunWithInput(ctx, joinLines(revisions),
 		"log", "-z", "--format=%H %<(200,trunc)%s", "--max-count=1000", "--ignore-missing", "--stdin")
 	var commits []Commit
 	for _, line := range SplitNUL(listing) {
@@ -154,7 +154,7 @@ func (im *importer) importUpstreams(ctx context.Context) {
 		return
 	}
 	// If the sandbox's configuration is damaged, the branches only lack their upstreams.
-	config, _ := parseConfig(ctx, im.neutral, gitdir.ReadFile(im.repo.Private(), "config"))
+	config, _ := parseConfig(ctx, im.neutral, gitdir.ReadFile(im.repo.PrivateDir(), "config"))
 	for _, branch := range branches {
 		remote := config.Get("branch." + branch + ".remote")
 		remoteRef := config.Get("branch." + branch + ".merge")
@@ -185,11 +185,11 @@ func (im *importer) importUnfinishedOperation(ctx context.Context, headFollowed 
 	if base.Head == sandbox.Head && maps.Equal(base.SequencerFiles, sandbox.SequencerFiles) {
 		return
 	}
-	paused := pausedOperation{dir: im.repo.Paused}
+	paused := pausedOperation{dir: im.repo.PausedDir}
 	if headFollowed {
 		im.report.addError(paused.discard())
 	}
-	operation := gitdir.UnfinishedOperation(im.repo.Private())
+	operation := gitdir.UnfinishedOperation(im.repo.PrivateDir())
 	if operation == "" {
 		return
 	}

@@ -251,9 +251,9 @@ func TestImportReportsItsWorkAndCanBeRepeated(t *testing.T) {
 		t.Run(format, func(t *testing.T) {
 			t.Parallel()
 			f := newCheckout(t, "--object-format="+format)
-			f.start(Setup{})
+			f.start(PrivateDirOptions{})
 			f.sandbox("touch base; git status")
-			testrig.Equal(t, "changed by git status", f.repo.Touched(), false)
+			testrig.Equal(t, "changed by git status", f.repo.HasChanges(), false)
 
 			id := f.sandbox("commit one; git rev-parse HEAD")
 			testrig.Equal(t, "changed refs", strings.Join(f.repo.ChangedRefs(), " "), "refs/heads/main")
@@ -303,7 +303,7 @@ func TestImportIntoAPartialClone(t *testing.T) {
 			f.host(`commit base second; git config uploadpack.allowFilter true
 				git clone -q --template= --filter=` + filter + ` "file://$PWD" ../partial; commit remote`)
 			f.top = filepath.Join(f.top, "../partial")
-			f.start(Setup{})
+			f.start(PrivateDirOptions{})
 			f.sandbox("git fetch -q; commit inside")
 			testrig.Equal(t, "pending refs", pendingNames(f.mustImport()), "")
 			f.wantHost("git log --no-walk=unsorted --format=%s main origin/main; git status --short", "inside\nremote")
@@ -318,13 +318,13 @@ func TestImportIntoAReftableRepository(t *testing.T) {
 	}
 	f := newCheckout(t, "--ref-format=reftable")
 	f.host("git switch -qc other; commit base theirs; git switch -q main")
-	f.start(Setup{})
+	f.start(PrivateDirOptions{})
 	f.wantSandbox("git rev-parse --abbrev-ref '@{-1}'", "other")
 	f.sandbox("git switch -qc topic; commit base ours; git cherry-pick other || true")
 	f.mustImport()
 	f.wantHost("git rev-parse --abbrev-ref HEAD '@{-1}'; git show CHERRY_PICK_HEAD:base", "topic\nmain\ntheirs")
 
-	f.start(Setup{})
+	f.start(PrivateDirOptions{})
 	f.sandbox("git cherry-pick --abort")
 	f.mustImport()
 	f.wantHost("git rev-parse -q --verify CHERRY_PICK_HEAD || git status --short", "")
@@ -334,8 +334,8 @@ func TestImportTakesOnlyLFSFilesThatMatchTheirName(t *testing.T) {
 	t.Parallel()
 	const emptySHA256 = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 	f := newSandbox(t, "")
-	testrig.Write(t, filepath.Join(f.repo.Private(), "lfs/objects/e3/b0", emptySHA256), "")
-	testrig.Write(t, filepath.Join(f.repo.Private(), "lfs/objects/aa/aa", strings.Repeat("a", 64)), "corrupt")
+	testrig.Write(t, filepath.Join(f.repo.PrivateDir(), "lfs/objects/e3/b0", emptySHA256), "")
+	testrig.Write(t, filepath.Join(f.repo.PrivateDir(), "lfs/objects/aa/aa", strings.Repeat("a", 64)), "corrupt")
 	f.sandbox("commit one")
 	f.mustImport()
 	f.wantHost("find .git/lfs -type f", ".git/lfs/objects/e3/b0/"+emptySHA256)
@@ -371,7 +371,7 @@ func TestRescueKeepsTheWorkOfAMissingWorktree(t *testing.T) {
 	f := newCheckout(t)
 	f.host("git worktree add -q ../linked")
 	f.top = filepath.Join(f.top, "../linked")
-	f.start(Setup{})
+	f.start(PrivateDirOptions{})
 	f.sandbox("commit one; echo x >two; git add two")
 	f.host("mv ../linked ../away")
 	outcome, err := f.repo.Rescue(t.Context(), testLabel)

@@ -153,7 +153,7 @@ func (c *checkoutImporter) findStagingConflict() (string, error) {
 	}
 	for path, entry := range c.changes.staged {
 		if !hostIndex[path].Equal(c.changes.baseIndex[path]) && !hostIndex[path].Equal(entry) {
-			return ShellWord(path) + " was staged here meanwhile", nil
+			return ShellQuote(path) + " was staged here meanwhile", nil
 		}
 	}
 	return "", nil

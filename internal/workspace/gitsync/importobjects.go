@@ -50,7 +50,7 @@ func (o *objectImporter) importAll(ctx context.Context, changes *changes) error 
 	// The work may build on objects that the host has since deleted. They are restored as hard links, so this must
 	// follow quarantine, which would otherwise write through one.
 	restoreErr := restoreRetained(o.repo.objectDir(), o.repo.retainedDir(), filepath.Join(o.neutral.dir, "objects"))
-	lfsErr := importLFSFiles(o.repo.Private(), o.repo.CommonDir)
+	lfsErr := importLFSFiles(o.repo.PrivateDir(), o.repo.CommonDir)
 	if err := errors.Join(quarantineErr, restoreErr, lfsErr); err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (o *objectImporter) copyOptional(ctx context.Context, commits []string) {
 // indexes nor alternates, which git would trust.
 func (o *objectImporter) quarantine(ctx context.Context) error {
 	quota := sizeQuota{what: "the new objects"}
-	return gitdir.VisitFiles(o.repo.Private(), "objects", func(name string, content io.Reader, size int64) error {
+	return gitdir.VisitFiles(o.repo.PrivateDir(), "objects", func(name string, content io.Reader, size int64) error {
 		if !gitdir.IsPackFile(name) && !gitdir.IsLooseObject(name) {
 			return nil
 		}
@@ -108,7 +108,7 @@ func (o *objectImporter) isPromisorPack(name string) bool {
 	if !gitdir.IsPackFile(name) || !o.repo.config.IsPartialClone() {
 		return false
 	}
-	return fsutil.Exists(filepath.Join(o.repo.Private(), strings.TrimSuffix(name, ".pack")+".promisor"))
+	return fsutil.Exists(filepath.Join(o.repo.PrivateDir(), strings.TrimSuffix(name, ".pack")+".promisor"))
 }
 
 // addObjectFile adds a pack or a loose object to a neutral repository. The name is relative to a git directory.
@@ -154,7 +154,7 @@ func (o *objectImporter) writePack(ctx context.Context, revisions string, pack i
 	if o.repo.config.IsPartialClone() {
 		// A partial clone may lack trees too, which needs another option. Git obeys it only if some remote is a
 		// promisor.
-		git = git.With("GIT_CONFIG_PARAMETERS='remote.none.promisor=true'")
+		git = git.WithEnv("GIT_CONFIG_PARAMETERS='remote.none.promisor=true'")
 		missingOption = "--exclude-promisor-objects"
 	}
 	return git.Stream(ctx, strings.NewReader(revisions), pack,
@@ -167,6 +167,6 @@ func (o *objectImporter) checkConnectivity(ctx context.Context, revisions string
 	if o.repo.config.IsPartialClone() {
 		args = append(args, "--missing=allow-promisor")
 	}
-	_, err := o.repo.git().Feed(ctx, revisions, args...)
+	_, err := o.repo.git().RunWithInput(ctx, revisions, args...)
 	return err
 }

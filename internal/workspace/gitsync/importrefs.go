@@ -220,7 +220,7 @@ func (r *refImporter) findOrphans(ctx context.Context, deletions, updates []refC
 	for _, deletion := range deletions {
 		revisions = append(revisions, deletion.from)
 	}
-	listing, err := r.neutral.Feed(ctx, joinLines(revisions),
+	listing, err := r.neutral.RunWithInput(ctx, joinLines(revisions),
 		"rev-list", "--objects", "--filter=tree:0", "--no-object-names", "--stdin")
 	if err != nil {
 		return nil, err

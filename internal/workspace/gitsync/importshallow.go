@@ -19,7 +19,7 @@ func readShallow(gitDir string) []string { return strings.Fields(gitdir.ReadFile
 // It never records a commit whose parents exist, so a sandbox cannot cut off history that the host has.
 func (o *objectImporter) importShallowBoundary(ctx context.Context, tips []string) error {
 	existing := readShallow(o.repo.CommonDir)
-	claimed := slices.DeleteFunc(readShallow(o.repo.Private()), func(oid string) bool {
+	claimed := slices.DeleteFunc(readShallow(o.repo.PrivateDir()), func(oid string) bool {
 		return !gitdir.IsOID(oid) || slices.Contains(existing, oid)
 	})
 	boundary, err := o.commitsWithMissingParents(ctx, claimed)
@@ -34,7 +34,7 @@ func (o *objectImporter) importShallowBoundary(ctx context.Context, tips []strin
 	}
 
 	// Only the commits that the imported work reaches are recorded, on the host and in the neutral repository alike.
-	reached, err := o.neutral.Feed(ctx, o.host.newRevisions(tips), "rev-list", "--stdin")
+	reached, err := o.neutral.RunWithInput(ctx, o.host.newRevisions(tips), "rev-list", "--stdin")
 	if err != nil {
 		return err
 	}

@@ -118,9 +118,9 @@ func (s *stagedImporter) readHeadTree(ctx context.Context) (gitdir.Index, error)
 
 // saveHeldBack keeps everything that was staged as a pending ref, including the entries that were held back.
 func (s *stagedImporter) saveHeldBack(ctx context.Context) error {
-	pendingBefore := len(s.report.outcome.Parked)
+	pendingBefore := len(s.report.outcome.PendingRefs)
 	err := s.savePending(ctx, s.heldBack.all, s.heldBack.reason)
-	if len(s.report.outcome.Parked) == pendingBefore {
+	if len(s.report.outcome.PendingRefs) == pendingBefore {
 		// There may have been no content to keep, as with `git add --intent-to-add`.
 		s.report.notef("a path is not staged: %s", s.heldBack.reason)
 	}

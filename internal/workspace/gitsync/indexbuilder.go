@@ -28,7 +28,7 @@ func (b indexBuilder) buildHostIndex(ctx context.Context, staged gitdir.Index) (
 		return indexFile{}, err
 	}
 	// Refreshing only saves time for the user's next git command, so an error is ignored.
-	_, _ = b.neutral.In(b.repo.Top()).Run(ctx,
+	_, _ = b.neutral.WithWorkTree(b.repo.Top()).Run(ctx,
 		"update-index", "-q", "--ignore-submodules", "--unmerged", "--ignore-missing", "--refresh")
 	return readIndexFile(b.neutral.dir)
 }
@@ -75,8 +75,8 @@ func (b indexBuilder) resetTo(ctx context.Context, commit string) error {
 // stage applies the staged changes to the index.
 func (b indexBuilder) stage(ctx context.Context, staged gitdir.Index) error {
 	// These commands need a work tree but read no file, and the real work tree may be gone.
-	git := b.neutral.In(b.neutral.dir)
-	if _, err := git.Feed(ctx, JoinNUL(b.indexInfo(staged)), "update-index", "-z", "--index-info"); err != nil {
+	git := b.neutral.WithWorkTree(b.neutral.dir)
+	if _, err := git.RunWithInput(ctx, JoinNUL(b.indexInfo(staged)), "update-index", "-z", "--index-info"); err != nil {
 		return err
 	}
 
@@ -97,7 +97,7 @@ func (b indexBuilder) stage(ctx context.Context, staged gitdir.Index) error {
 	if len(skipped) == 0 {
 		return nil
 	}
-	_, err := git.Feed(ctx, JoinNUL(skipped), "update-index", "--skip-worktree", "-z", "--stdin")
+	_, err := git.RunWithInput(ctx, JoinNUL(skipped), "update-index", "--skip-worktree", "-z", "--stdin")
 	return err
 }
 
@@ -144,7 +144,7 @@ func (b indexBuilder) addIntents(ctx context.Context, staged gitdir.Index, paths
 			return err
 		}
 	}
-	_, err = b.neutral.In(workTree).Feed(ctx, JoinNUL(paths),
+	_, err = b.neutral.WithWorkTree(workTree).RunWithInput(ctx, JoinNUL(paths),
 		"add", "--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
 	return err
 }

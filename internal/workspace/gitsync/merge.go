@@ -13,34 +13,34 @@ import (
 	"parallel-cc/internal/workspace/gitsync/gitdir"
 )
 
-// Merged is the result of merging a pending ref.
-type Merged struct {
+// MergeResult is the result of merging a pending ref.
+type MergeResult struct {
 	// Conflicts are the paths that the user must resolve.
 	Conflicts []string `json:"conflicts,omitempty"`
 	// Kept are the files that the merge changed in git but not on disk, where they have edits that no commit holds.
 	Kept []string `json:"kept,omitempty"`
 }
 
-// MergeParked merges a pending ref into a checkout that already has the sandbox's files, which `git merge` refuses to
+// MergePendingRef merges a pending ref into a checkout that already has the sandbox's files, which `git merge` refuses to
 // overwrite. Git merges in an empty work tree instead, and then each file is updated only if git holds its present
 // content. So nothing is stashed, and no edit is lost. The function isSecret names the untracked files that must not
 // become tracked.
-func (r *Repo) MergeParked(ctx context.Context, ref string, isSecret func(name string) bool) (Merged, error) {
+func (r *Repo) MergePendingRef(ctx context.Context, ref string, isSecret func(name string) bool) (MergeResult, error) {
 	m := &pendingMerge{repo: r, git: r.userGit(), ref: ref}
 	if err := m.checkPreconditions(ctx); err != nil {
-		return Merged{}, err
+		return MergeResult{}, err
 	}
 	if err := m.readInputs(ctx); err != nil {
-		return Merged{}, err
+		return MergeResult{}, err
 	}
 	if err := m.checkSecrets(ctx, isSecret); err != nil {
-		return Merged{}, err
+		return MergeResult{}, err
 	}
 	emptyTree := filepath.Join(r.Dir, "tree")
 	if err := os.Mkdir(emptyTree, 0o700); err != nil {
-		return Merged{}, err
+		return MergeResult{}, err
 	}
-	_, mergeErr := m.git.In(emptyTree).Run(ctx, m.command()...)
+	_, mergeErr := m.git.WithWorkTree(emptyTree).Run(ctx, m.command()...)
 	// The files must follow the index even if git failed or was interrupted before it committed.
 	merged, err := m.updateWorkTree(context.WithoutCancel(ctx))
 	if len(merged.Conflicts) > 0 {
@@ -53,10 +53,10 @@ func (r *Repo) MergeParked(ctx context.Context, ref string, isSecret func(name s
 // userGit returns a Git in the work tree, for a command that the user has asked for. It commits as the user, and lets a
 // partial clone fetch what the command needs.
 func (r *Repo) userGit() Git {
-	git := r.git().In(r.Top())
+	git := r.git().WithWorkTree(r.Top())
 	git = git.withoutEnv(func(name string) bool { return name == "GIT_ALLOW_PROTOCOL" || name == "GIT_NO_LAZY_FETCH" })
 	git = git.withInheritedEnv(func(name string) bool { return hasAnyPrefix(name, "GIT_AUTHOR_", "GIT_COMMITTER_") })
-	return git.With("GIT_CONFIG_PARAMETERS='merge.autostash=false' 'core.splitindex=false' 'rerere.enabled=false'")
+	return git.WithEnv("GIT_CONFIG_PARAMETERS='merge.autostash=false' 'core.splitindex=false' 'rerere.enabled=false'")
 }
 
 // pendingMerge is one merge of a pending ref.
@@ -84,7 +84,7 @@ func (m *pendingMerge) checkPreconditions(ctx context.Context) error {
 		// A cherry-pick without a commit works on top of staged changes.
 		return nil
 	}
-	if _, err := m.git.Run(ctx, "diff-index", "--cached", "--quiet", "HEAD", "--"); SaidNo(err) {
+	if _, err := m.git.Run(ctx, "diff-index", "--cached", "--quiet", "HEAD", "--"); IsExitStatus1(err) {
 		return hint.New("git cannot merge while changes are staged", "commit them, or unstage them with `git reset`")
 	}
 	return nil

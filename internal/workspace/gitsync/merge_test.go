@@ -21,15 +21,15 @@ func diverge(t *testing.T, sandboxScript, hostScript string) *fixture {
 	return f
 }
 
-func (f *fixture) merge(ref string) (Merged, error) {
+func (f *fixture) merge(ref string) (MergeResult, error) {
 	f.t.Helper()
-	return f.open().MergeParked(f.t.Context(), ref, func(name string) bool { return name == ".env" })
+	return f.open().MergePendingRef(f.t.Context(), ref, func(name string) bool { return name == ".env" })
 }
 
 func TestAPendingRefIsMergedOverItsOwnFiles(t *testing.T) {
 	t.Parallel()
 	f := diverge(t, "commit inside; commit edited", "commit outside; echo later >edited")
-	refs := ParkedRefs{Checkout: f.top, CommonDir: f.repo.CommonDir, Names: []string{pendingMain}}
+	refs := PendingRefSet{Checkout: f.top, CommonDir: f.repo.CommonDir, Names: []string{pendingMain}}
 	wantCounts := func(want string) {
 		t.Helper()
 		existing, unmerged, err := refs.Check(t.Context())

@@ -13,28 +13,28 @@ import (
 )
 
 // updateWorkTree applies to the files what the merge has changed in the index.
-func (m *pendingMerge) updateWorkTree(ctx context.Context) (Merged, error) {
+func (m *pendingMerge) updateWorkTree(ctx context.Context) (MergeResult, error) {
 	index, err := m.repo.readIndex(ctx)
 	if err != nil {
-		return Merged{}, err
+		return MergeResult{}, err
 	}
 	after, err := gitdir.ParseIndex(index.data, m.repo.HashSize)
 	if err != nil {
-		return Merged{}, err
+		return MergeResult{}, err
 	}
 	changed := slices.DeleteFunc(sortedUnion(m.before, after), func(name string) bool {
 		return m.before[name].Equal(after[name])
 	})
 	isUpToDate, err := m.filesMatching(ctx, after, changed)
 	if err != nil {
-		return Merged{}, err
+		return MergeResult{}, err
 	}
 	isReplaceable, err := m.replaceableFiles(ctx, changed)
 	if err != nil {
-		return Merged{}, err
+		return MergeResult{}, err
 	}
 
-	var merged Merged
+	var merged MergeResult
 	var outdated []string
 	for _, name := range changed {
 		if after[name].IsConflict() {
@@ -99,8 +99,8 @@ func (m *pendingMerge) filesMatching(ctx context.Context, index gitdir.Index, na
 
 	tempIndex := filepath.Join(m.repo.Dir, "compared")
 	defer os.Remove(tempIndex)
-	git := m.git.With("GIT_INDEX_FILE=" + tempIndex)
-	if _, err := git.Feed(ctx, JoinNUL(indexInfo), "update-index", "-z", "--index-info"); err != nil {
+	git := m.git.WithEnv("GIT_INDEX_FILE=" + tempIndex)
+	if _, err := git.RunWithInput(ctx, JoinNUL(indexInfo), "update-index", "-z", "--index-info"); err != nil {
 		return nil, err
 	}
 	if _, err := git.Run(ctx, "update-index", "-q", "--ignore-submodules", "--refresh"); err != nil {
@@ -138,12 +138,12 @@ func (m *pendingMerge) checkOut(ctx context.Context, index gitdir.Index, names [
 		}
 	}
 
-	git := m.git.With("GIT_LITERAL_PATHSPECS=1")
+	git := m.git.WithEnv("GIT_LITERAL_PATHSPECS=1")
 	// Without --force, git removes nothing else that is in the way.
-	_, resolvedErr := git.Feed(ctx, JoinNUL(resolved), "checkout-index", "-z", "--stdin")
+	_, resolvedErr := git.RunWithInput(ctx, JoinNUL(resolved), "checkout-index", "-z", "--stdin")
 	var conflictsErr error
 	if len(conflicts) > 0 {
-		_, conflictsErr = git.Feed(ctx, JoinNUL(conflicts),
+		_, conflictsErr = git.RunWithInput(ctx, JoinNUL(conflicts),
 			"checkout", "--merge", "--pathspec-from-file=-", "--pathspec-file-nul")
 	}
 	// Refreshing only saves time for the user's next git command, so an error is ignored.

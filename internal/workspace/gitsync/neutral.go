@@ -20,7 +20,7 @@ func newNeutral(checkout, dir string, config gitconfig.Config, alternates []stri
 	git := newHostGit(checkout, dir)
 	git.isNeutral = true
 	git = git.withoutEnv(func(name string) bool { return strings.HasPrefix(name, "GIT_CONFIG_") })
-	git = git.With(
+	git = git.WithEnv(
 		"HOME="+dir,
 		"XDG_CONFIG_HOME="+dir,
 		"GIT_CONFIG_NOSYSTEM=1",
@@ -75,13 +75,13 @@ func neutralConfig(host gitconfig.Config) gitconfig.Config {
 	return append(config, gitconfig.Setting{Key: "core.protectHFS", Value: "true"})
 }
 
-// Lister returns a neutral Git that sees the work tree as the host's git does, with the same index and ignore rules.
-func (r *Repo) Lister() (Git, error) {
+// WorkTreeGit returns a neutral Git that sees the work tree as the host's git does, with the same index and ignore rules.
+func (r *Repo) WorkTreeGit() (Git, error) {
 	git, err := r.resetNeutral()
 	if err != nil {
 		return Git{}, err
 	}
 	excludesErr := gitdir.WriteFile(git.dir, "info/exclude", r.readExcludes())
 	indexErr := r.index.writeTo(git.dir)
-	return git.In(r.Top()), errors.Join(excludesErr, indexErr)
+	return git.WithWorkTree(r.Top()), errors.Join(excludesErr, indexErr)
 }

@@ -28,9 +28,9 @@ func Open(ctx context.Context, checkout, path, dir string) (*Repo, error) {
 		return r, err
 	}
 	if operation := gitdir.UnfinishedOperation(r.GitDir); operation != "" {
-		r.ReadOnly = operation + " is in progress"
+		r.ReadOnlyReason = operation + " is in progress"
 	}
-	return r, os.MkdirAll(r.Private(), 0o755)
+	return r, os.MkdirAll(r.PrivateDir(), 0o755)
 }
 
 // locate sets GitDir and CommonDir.

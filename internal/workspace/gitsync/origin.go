@@ -118,7 +118,7 @@ func listRemoteBranches(ctx context.Context, git Git, remote string) (RemoteBran
 // onlineGit returns a Git that can contact a remote with the user's own credentials and settings. It never prompts, and
 // its PATH has no directory of the checkout.
 func (r *Repo) onlineGit(auth Authorization, settings ...gitconfig.Setting) Git {
-	git := r.git().In(r.Top())
+	git := r.git().WithWorkTree(r.Top())
 	git = git.withoutEnv(func(name string) bool { return name == "GIT_ALLOW_PROTOCOL" })
 	git = git.withInheritedEnv(isTransportVariable)
 	if auth.Header != "" {
@@ -126,7 +126,7 @@ func (r *Repo) onlineGit(auth Authorization, settings ...gitconfig.Setting) Git 
 		// The empty value clears the headers that the user has configured.
 		settings = append(settings, gitconfig.Setting{Key: key}, gitconfig.Setting{Key: key, Value: auth.Header})
 	}
-	return git.With(
+	return git.WithEnv(
 		"PATH="+strings.Join(trustedPathDirs(r.Checkout), string(os.PathListSeparator)),
 		"GIT_TERMINAL_PROMPT=0",
 		configParameters(settings),

@@ -7,12 +7,12 @@ import (
 	"parallel-cc/internal/workspace/gitsync/gitdir"
 )
 
-// Outcome is what an import has to tell the user.
-type Outcome struct {
-	// Parked lists the work that could not be put where the sandbox had it.
-	Parked []Parked
-	// Notes are warnings about what was not imported, or was imported differently.
-	Notes []string
+// ImportResult is what an import has to tell the user.
+type ImportResult struct {
+	// PendingRefs lists the work that could not be put where the sandbox had it.
+	PendingRefs []PendingRef
+	// Warnings are warnings about what was not imported, or was imported differently.
+	Warnings []string
 	// Restaged holds the paths whose entries in the host's index changed.
 	Restaged []string
 	// Commits are the new commits on branches and on HEAD, newest first.
@@ -32,7 +32,7 @@ type Commit struct {
 type report struct {
 	// repoPath is the repository's path within the checkout.
 	repoPath string
-	outcome  Outcome
+	outcome  ImportResult
 	errs     []error
 }
 
@@ -42,7 +42,7 @@ func (r *report) notef(format string, args ...any) {
 	if r.repoPath != "." {
 		note = "in " + r.repoPath + ", " + note
 	}
-	r.outcome.Notes = append(r.outcome.Notes, note)
+	r.outcome.Warnings = append(r.outcome.Warnings, note)
 }
 
 // addError records err, which may be nil.

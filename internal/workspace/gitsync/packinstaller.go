@@ -64,7 +64,7 @@ func (p packInstaller) install(ctx context.Context, pack io.Reader, isPromisor b
 func (p packInstaller) indexPack(ctx context.Context, pack io.Reader) (string, error) {
 	// The alternate is quoted, because its path may contain the separator of a list of paths.
 	alternate := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(p.objectDir) + `"`
-	git := p.repo.git().With("GIT_OBJECT_DIRECTORY="+p.tempDir, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+alternate)
+	git := p.repo.git().WithEnv("GIT_OBJECT_DIRECTORY="+p.tempDir, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+alternate)
 	// Both options check each object. --strict also requires every object that one refers to, which a partial clone may
 	// lack. The later check of connectivity covers those, and allows for promised objects.
 	check := "--strict"

@@ -13,9 +13,11 @@ import (
 // pausedHeadFile records where HEAD was when an operation was paused.
 const pausedHeadFile = "paused-at"
 
-// PausedName returns the name of the directory that keeps a paused rebase of the worktree with the given git directory.
+// PausedDirName returns the name of the directory that keeps a paused rebase of the worktree with the given git directory.
 // Those of all worktrees must have the same parent directory.
-func PausedName(gitDir string) string { return fmt.Sprintf("v1-%.12x", sha256.Sum256([]byte(gitDir))) }
+func PausedDirName(gitDir string) string {
+	return fmt.Sprintf("v1-%.12x", sha256.Sum256([]byte(gitDir)))
+}
 
 // pausedOperation is a rebase, am or series of cherry-picks that a sandbox left unfinished. Its state includes commands
 // to run, so the host's git must never get it. It is kept in a separate directory instead, for the next sandbox that
@@ -53,10 +55,10 @@ func (p pausedOperation) resume(head gitdir.Head) gitdir.Files {
 
 // pausedBranches returns the branches that a paused rebase of another worktree will move.
 func (r *Repo) pausedBranches(gitDir string) []string {
-	if r.Paused == "" {
+	if r.PausedDir == "" {
 		return nil
 	}
-	paused := pausedOperation{dir: filepath.Join(filepath.Dir(r.Paused), PausedName(gitDir))}
+	paused := pausedOperation{dir: filepath.Join(filepath.Dir(r.PausedDir), PausedDirName(gitDir))}
 	head, isValid := gitdir.ParseHead(gitdir.ReadLine(gitDir, "HEAD"), nil)
 	// In the reftable format the file HEAD is a placeholder, so the rebase is assumed not to have been abandoned.
 	isHeadUnknown := !isValid && r.usesReftable()

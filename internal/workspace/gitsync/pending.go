@@ -20,8 +20,8 @@ func isPendingStagedRef(ref string) bool {
 	return name == pendingStagedName
 }
 
-// Parked describes a pending ref: work that an import kept below refs/parallel-cc/, for the user to take.
-type Parked struct {
+// PendingRef describes a pending ref: work that an import kept below refs/parallel-cc/, for the user to take.
+type PendingRef struct {
 	// Repo is the path of the repository within the checkout.
 	Repo string `json:"repo"`
 	Ref  string `json:"ref"`
@@ -31,14 +31,14 @@ type Parked struct {
 	Command string `json:"command"`
 }
 
-// ParkedRefs is a set of pending refs in one repository. It can be used after the run's workspace is gone.
-type ParkedRefs struct {
+// PendingRefSet is a set of pending refs in one repository. It can be used after the run's workspace is gone.
+type PendingRefSet struct {
 	Checkout, CommonDir string
 	Names               []string
 }
 
 // Check returns the refs that still exist, and those among them that no ref of the user's reaches.
-func (p ParkedRefs) Check(ctx context.Context) (existing, unmerged []string, err error) {
+func (p PendingRefSet) Check(ctx context.Context) (existing, unmerged []string, err error) {
 	git := newHostGit(p.Checkout, p.CommonDir)
 	listing, err := git.Run(ctx, "for-each-ref", "--format=%(refname)", pendingPrefix)
 	if err != nil {
@@ -62,12 +62,12 @@ func (p ParkedRefs) Check(ctx context.Context) (existing, unmerged []string, err
 }
 
 // Delete removes the refs.
-func (p ParkedRefs) Delete(ctx context.Context) error {
+func (p PendingRefSet) Delete(ctx context.Context) error {
 	var commands []string
 	for _, name := range p.Names {
 		commands = append(commands, "delete "+name)
 	}
 	git := newHostGit(p.Checkout, p.CommonDir)
-	_, err := git.Feed(ctx, joinLines(commands), "update-ref", "--no-deref", "--stdin")
+	_, err := git.RunWithInput(ctx, joinLines(commands), "update-ref", "--no-deref", "--stdin")
 	return err
 }

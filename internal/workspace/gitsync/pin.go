@@ -37,24 +37,24 @@ func (r *Repo) Pin(ctx context.Context) {
 		r.Unpin(ctx)
 		return
 	}
-	if r.Pinned == "" {
+	if r.PinRefPrefix == "" {
 		return
 	}
 	baseline, err := gitdir.ReadState(r.baselineDir())
 	if err != nil {
 		return
 	}
-	setPins(context.WithoutCancel(ctx), r.withCommonGitDir().git(), r.Pinned, objectsToPin(baseline))
+	setPins(context.WithoutCancel(ctx), r.withCommonGitDir().git(), r.PinRefPrefix, objectsToPin(baseline))
 }
 
 // Unpin removes the pins. It works even if this worktree no longer exists, as long as the repository does.
 func (r *Repo) Unpin(ctx context.Context) {
 	r.endDelayedPin()
-	if r.Pinned == "" {
+	if r.PinRefPrefix == "" {
 		return
 	}
-	setPins(context.WithoutCancel(ctx), r.withCommonGitDir().git(), r.Pinned, nil)
-	for _, dir := range []string{r.Pinned, PinPrefix, pendingPrefix} {
+	setPins(context.WithoutCancel(ctx), r.withCommonGitDir().git(), r.PinRefPrefix, nil)
+	for _, dir := range []string{r.PinRefPrefix, PinPrefix, pendingPrefix} {
 		_ = os.Remove(filepath.Join(r.CommonDir, dir)) // This fails unless the directory is empty.
 	}
 }
@@ -68,7 +68,7 @@ func (r *Repo) PinLater(ctx context.Context, prefix string) {
 	}
 	// The timer's goroutine works on a copy, because the run goes on using r.
 	snapshot := *r
-	snapshot.Pinned = prefix
+	snapshot.PinRefPrefix = prefix
 	done := make(chan struct{})
 	timer := time.AfterFunc(delay, func() {
 		defer close(done)
@@ -91,8 +91,8 @@ func (r *Repo) endDelayedPin() {
 		r.cancelDelayedPin()
 		r.cancelDelayedPin = nil
 	}
-	if r.Pinned == "" {
-		r.Pinned = gitdir.ReadFile(r.Dir, delayedPinFile)
+	if r.PinRefPrefix == "" {
+		r.PinRefPrefix = gitdir.ReadFile(r.Dir, delayedPinFile)
 	}
 }
 
@@ -136,6 +136,6 @@ func setPins(ctx context.Context, git Git, prefix string, oids []string) {
 		commands = append(commands, "delete "+pin)
 	}
 	if len(commands) > 0 {
-		_, _ = git.Feed(ctx, joinLines(commands), "update-ref", "--stdin")
+		_, _ = git.RunWithInput(ctx, joinLines(commands), "update-ref", "--stdin")
 	}
 }

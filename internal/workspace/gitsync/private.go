@@ -14,8 +14,8 @@ import (
 	"parallel-cc/internal/workspace/gitsync/gitdir"
 )
 
-// Setup holds what a private directory depends on besides the repository.
-type Setup struct {
+// PrivateDirOptions holds what a private directory depends on besides the repository.
+type PrivateDirOptions struct {
 	Identity Identity
 	// Alternates holds the path in the sandbox of each of the repository's ObjectDirs.
 	Alternates []string
@@ -32,8 +32,8 @@ type Setup struct {
 // initialFiles holds the files of a new baseline and of a new private directory, except for the index.
 type initialFiles struct{ baseline, private gitdir.Files }
 
-// Fill writes the private directory and its baseline from the host's current state.
-func (r *Repo) Fill(ctx context.Context, setup Setup) error {
+// WritePrivateDir writes the private directory and its baseline from the host's current state.
+func (r *Repo) WritePrivateDir(ctx context.Context, setup PrivateDirOptions) error {
 	host, err := r.readHostState(ctx)
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func (r *Repo) Fill(ctx context.Context, setup Setup) error {
 func (r *Repo) Clone(dir string) (*Repo, error) {
 	clone := *r
 	clone.Dir = dir
-	clone.Pinned = ""
+	clone.PinRefPrefix = ""
 	return &clone, clone.writeInitialFiles()
 }
 
@@ -63,12 +63,12 @@ func (r *Repo) writeInitialFiles() error {
 	errs := []error{
 		r.initial.baseline.Write(r.baselineDir()),
 		r.index.writeTo(r.baselineDir()),
-		r.initial.private.Write(r.Private()),
-		r.index.writeTo(r.Private()),
+		r.initial.private.Write(r.PrivateDir()),
+		r.index.writeTo(r.PrivateDir()),
 		gitdir.WriteFile(r.Dir, syncedConfigFile, r.syncedConfig().String()),
 	}
 	for _, dir := range []string{"refs/heads", "refs/tags", "objects/pack", "hooks"} {
-		errs = append(errs, os.MkdirAll(filepath.Join(r.Private(), dir), 0o755))
+		errs = append(errs, os.MkdirAll(filepath.Join(r.PrivateDir(), dir), 0o755))
 	}
 	return errors.Join(errs...)
 }
@@ -78,15 +78,15 @@ func (r *Repo) writeInitialFiles() error {
 func (r *Repo) Freeze() error {
 	locks := gitdir.Files{"index.lock": "", "HEAD.lock": ""}
 	maps.Copy(r.initial.private, locks)
-	r.ReadOnly = ""
-	return locks.Write(r.Private())
+	r.ReadOnlyReason = ""
+	return locks.Write(r.PrivateDir())
 }
 
 // privateDirBuilder computes the files of a new private directory.
 type privateDirBuilder struct {
 	repo  *Repo
 	host  *hostState
-	setup Setup
+	setup PrivateDirOptions
 }
 
 func (b privateDirBuilder) build(ctx context.Context) initialFiles {
@@ -108,7 +108,7 @@ func (b privateDirBuilder) stateFiles(ctx context.Context) gitdir.Files {
 	state := b.host.State
 	state.Refs = maps.Clone(state.Refs)
 	maps.DeleteFunc(state.Refs, func(name, _ string) bool { return gitdir.IsPerWorktree(name) })
-	state.SequencerFiles = pausedOperation{dir: b.repo.Paused}.resume(state.Head)
+	state.SequencerFiles = pausedOperation{dir: b.repo.PausedDir}.resume(state.Head)
 	files := state.Files()
 	files["logs/HEAD"] = b.repo.sharedReflog(ctx)
 	return files

@@ -34,7 +34,7 @@ func TestSetupShapesThePrivateDirectory(t *testing.T) {
 	f := newCheckout(t)
 	f.host(`commit absent; rm absent; touch 'hidden *'
 		git config user.email host@example.invalid; git config filter.crypt.clean encrypt`)
-	f.start(Setup{Identity: Identity{Name: "Chosen"}, Hidden: []string{"hidden *"}, Absent: []string{"absent"}})
+	f.start(PrivateDirOptions{Identity: Identity{Name: "Chosen"}, Hidden: []string{"hidden *"}, Absent: []string{"absent"}})
 	f.wantSandbox("git status --short", "")
 	f.wantSandbox("git config user.name; git config user.email", "Chosen\nhost@example.invalid")
 	f.wantSandbox("git config filter.crypt.clean; git config filter.crypt.required", "guest filter %f\ntrue")
@@ -52,8 +52,8 @@ func TestClonesHaveSeparatePrivateDirectories(t *testing.T) {
 	f.sandbox("git branch topic")
 	clone, err := f.repo.Clone(testrig.TempDir(t))
 	testrig.Must(t, err)
-	testrig.Equal(t, "the original has changes", f.repo.Touched(), true)
-	testrig.Equal(t, "the clone has changes", clone.Touched(), false)
+	testrig.Equal(t, "the original has changes", f.repo.HasChanges(), true)
+	testrig.Equal(t, "the clone has changes", clone.HasChanges(), false)
 }
 
 func TestAFrozenPrivateDirectoryRefusesCommits(t *testing.T) {
@@ -96,7 +96,7 @@ func TestPinsAreCreatedAndRemoved(t *testing.T) {
 	const listPinned = "git for-each-ref --sort=subject --format='%(subject)' refs/parallel-cc"
 	f := newSandbox(t, "git tag v1; commit one")
 	f.repo.PinLater(t.Context(), PinPrefix+"late")
-	f.repo.Pinned = PinPrefix + "session"
+	f.repo.PinRefPrefix = PinPrefix + "session"
 	f.repo.Pin(t.Context())
 	f.wantHost(listPinned, "base\none")
 	f.repo.Unpin(t.Context())

@@ -83,7 +83,7 @@ func (r *Repo) AddedFiles(ctx context.Context, start, tip string, published []st
 		revisions = append(revisions, "^"+start)
 	}
 
-	listing, err := r.git().Feed(ctx, joinLines(revisions),
+	listing, err := r.git().RunWithInput(ctx, joinLines(revisions),
 		"rev-list", "--objects", "--missing=allow-promisor", "--stdin")
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ func (g Git) readObjects(ctx context.Context, oids []string) (map[string]string,
 	if len(oids) == 0 {
 		return contents, nil
 	}
-	output, err := g.Feed(ctx, joinLines(oids), "cat-file", "--batch=%(objectname) %(objectsize)")
+	output, err := g.RunWithInput(ctx, joinLines(oids), "cat-file", "--batch=%(objectname) %(objectsize)")
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func (t objectTypes) existing(oids []string) []string {
 }
 
 func (g Git) readObjectTypes(ctx context.Context, oids []string) (objectTypes, error) {
-	listing, err := g.Feed(ctx, joinLines(oids), "cat-file", "--batch-check=%(objectname) %(objecttype)")
+	listing, err := g.RunWithInput(ctx, joinLines(oids), "cat-file", "--batch-check=%(objectname) %(objecttype)")
 	if err != nil {
 		return nil, err
 	}

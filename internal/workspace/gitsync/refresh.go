@@ -29,9 +29,9 @@ type Refresh struct {
 	Writes map[string]string
 	// Removals are the files to remove, which need not exist. Plan sets it.
 	Removals []string
-	// Relied holds the files that the plan depends on. Neither they nor the files above may change between Plan and the
+	// Dependencies holds the files that the plan depends on. Neither they nor the files above may change between Plan and the
 	// update.
-	Relied []string
+	Dependencies []string
 
 	repo *Repo
 	// base is the baseline, and target is the state that the sandbox is to have.
@@ -136,9 +136,9 @@ func (f *Refresh) neededLocks() []string {
 	return locks
 }
 
-// Indexed returns the modification time that the sandbox's index must get. Git decides by it which cached file
+// IndexModTime returns the modification time that the sandbox's index must get. Git decides by it which cached file
 // attributes to distrust.
-func (f *Refresh) Indexed() time.Time { return f.repo.index.modTime }
+func (f *Refresh) IndexModTime() time.Time { return f.repo.index.modTime }
 
 // Done records that the plan has been carried out, by making its result the new baseline.
 func (f *Refresh) Done() error {

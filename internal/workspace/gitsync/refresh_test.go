@@ -21,13 +21,13 @@ func TestASyncCarriesChangesBothWays(t *testing.T) {
 	const describe = "git for-each-ref; git status --short --branch; git stash list"
 	f := newSandbox(t, "git branch old")
 	f.sandbox("commit inside")
-	testrig.Must(t, f.repo.Advance(f.mustImport()))
-	testrig.Equal(t, "has changes after Advance", f.repo.Touched(), false)
+	testrig.Must(t, f.repo.AdvanceBaseline(f.mustImport()))
+	testrig.Equal(t, "has changes after Advance", f.repo.HasChanges(), false)
 
 	f.host("git branch -D old; git switch -qc topic; commit outside; echo x >base; git stash -q; git rm -q inside")
 	testrig.Must(t, f.newRefresh().Apply())
 	f.wantSandbox(describe, f.host(describe))
-	testrig.Equal(t, "has changes after the refresh", f.repo.Touched(), false)
+	testrig.Equal(t, "has changes after the refresh", f.repo.HasChanges(), false)
 	testrig.Equal(t, "a second refresh", f.newRefresh(), nil)
 }
 

@@ -15,7 +15,7 @@ const ownLockContent = "parallel-cc\n"
 
 // Apply plans the refresh, carries it out and records it, for a private directory that is mounted into the sandbox.
 func (f *Refresh) Apply() error {
-	root, err := os.OpenRoot(f.repo.Private())
+	root, err := os.OpenRoot(f.repo.PrivateDir())
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func (f *Refresh) Apply() error {
 
 	var errs []error
 	for name, content := range f.Writes {
-		errs = append(errs, replaceFile(root, name, content, f.Indexed()))
+		errs = append(errs, replaceFile(root, name, content, f.IndexModTime()))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err
@@ -52,7 +52,7 @@ func (f *Refresh) Apply() error {
 
 // ClearOwnLocks removes the lock files that were left when a process was killed during Apply.
 func (r *Repo) ClearOwnLocks() {
-	root, err := os.OpenRoot(r.Private())
+	root, err := os.OpenRoot(r.PrivateDir())
 	if err != nil {
 		return
 	}

@@ -49,7 +49,7 @@ func newConfigUpdate(ctx context.Context, repo *Repo) (*configUpdate, error) {
 	if err != nil {
 		return nil, err
 	}
-	sandboxText := gitdir.ReadFile(repo.Private(), "config")
+	sandboxText := gitdir.ReadFile(repo.PrivateDir(), "config")
 	sandbox, err := parseConfig(ctx, neutral, sandboxText)
 	if err != nil {
 		return nil, err

@@ -10,17 +10,17 @@ import (
 // Plan reads the private directory and decides which files to write and to remove, replacing any earlier plan. It fails
 // with ErrBusy if the sandbox has changed something that the refresh would overwrite.
 func (f *Refresh) Plan() error {
-	current, err := gitdir.ReadState(f.repo.Private())
+	current, err := gitdir.ReadState(f.repo.PrivateDir())
 	if err != nil || current.Damaged || f.conflictsWith(current) {
 		return ErrBusy
 	}
 	f.Writes = map[string]string{}
 	f.Removals = nil
-	f.Relied = nil
+	f.Dependencies = nil
 	if f.changesCheckout {
-		f.Relied = []string{"HEAD", "index"}
+		f.Dependencies = []string{"HEAD", "index"}
 		if branch := f.base.Head.Branch; branch != "" {
-			f.Relied = append(f.Relied, branch)
+			f.Dependencies = append(f.Dependencies, branch)
 		}
 	}
 	packedRefs, err := f.planRefs(current)
@@ -75,7 +75,7 @@ func (f *Refresh) planRefs(current *gitdir.State) (map[string]string, error) {
 func (f *Refresh) planFiles(packedRefs map[string]string) {
 	before := f.base.Files()
 	before["index"] = string(f.base.Index)
-	before["shallow"] = gitdir.ReadFile(f.repo.Private(), "shallow")
+	before["shallow"] = gitdir.ReadFile(f.repo.PrivateDir(), "shallow")
 	// The sandbox's packed-refs need not match the baseline's, so it is always written.
 	before["packed-refs"] = ""
 
@@ -104,10 +104,10 @@ func (f *Refresh) planConfig() error {
 	if f.config == nil {
 		return nil
 	}
-	if gitdir.ReadFile(f.repo.Private(), "config") != f.config.before {
+	if gitdir.ReadFile(f.repo.PrivateDir(), "config") != f.config.before {
 		return ErrBusy
 	}
-	f.Relied = append(f.Relied, "config")
+	f.Dependencies = append(f.Dependencies, "config")
 	f.Writes["config"] = f.config.after
 	return nil
 }

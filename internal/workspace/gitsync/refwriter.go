@@ -22,11 +22,11 @@ func (c takeCommand) line(repo *Repo, ref string) string {
 	switch {
 	case repo.Path == ".":
 	case c == commandSandboxMerge:
-		command += " --repo " + ShellWord(repo.Top())
+		command += " --repo " + ShellQuote(repo.Top())
 	default:
-		command = "git -C " + ShellWord(repo.Top()) + strings.TrimPrefix(command, "git")
+		command = "git -C " + ShellQuote(repo.Top()) + strings.TrimPrefix(command, "git")
 	}
-	return command + " " + ShellWord(ref)
+	return command + " " + ShellQuote(ref)
 }
 
 // refWriter writes refs on the host, and records them in the reflogs under the run's label.
@@ -45,7 +45,7 @@ func (w *refWriter) update(ctx context.Context, commands ...string) error {
 }
 
 func (w *refWriter) updateWithMessage(ctx context.Context, message string, commands ...string) error {
-	_, err := w.repo.gitWithCommitter().Feed(ctx, joinLines(commands),
+	_, err := w.repo.gitWithCommitter().RunWithInput(ctx, joinLines(commands),
 		"update-ref", "--no-deref", "--create-reflog", "-m", message, "--stdin")
 	return err
 }
@@ -62,7 +62,7 @@ func (w *refWriter) savePending(ctx context.Context, name, oid, reason string, c
 		// A merge would track the user's own file, or overwrite it if git ignores it.
 		command = commandShow
 	}
-	pending := Parked{Repo: w.repo.Path, Ref: ref, Reason: reason, Command: command.line(w.repo, ref)}
-	w.report.outcome.Parked = append(w.report.outcome.Parked, pending)
+	pending := PendingRef{Repo: w.repo.Path, Ref: ref, Reason: reason, Command: command.line(w.repo, ref)}
+	w.report.outcome.PendingRefs = append(w.report.outcome.PendingRefs, pending)
 	return true
 }

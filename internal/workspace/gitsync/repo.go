@@ -23,11 +23,11 @@ type Repo struct {
 	CommonDir string `json:"commonDir"`
 	// HashSize is the length of an object ID in bytes.
 	HashSize int `json:"hashSize"`
-	// ReadOnly is the reason why nothing may be imported, or "".
-	ReadOnly string `json:"readOnly,omitempty"`
+	// ReadOnlyReason is the reason why nothing may be imported, or "".
+	ReadOnlyReason string `json:"readOnly,omitempty"`
 
-	// Pinned is the prefix of the host's refs that protect the baseline's commits from `git gc`, or "".
-	Pinned string `json:"pinned,omitempty"`
+	// PinRefPrefix is the prefix of the host's refs that protect the baseline's commits from `git gc`, or "".
+	PinRefPrefix string `json:"pinned,omitempty"`
 	// LFSFilter and CleanFilter are the filter commands with which the private directory was written.
 	LFSFilter   string `json:"lfsFilter,omitempty"`
 	CleanFilter string `json:"cleanFilter,omitempty"`
@@ -40,8 +40,8 @@ type Repo struct {
 	// SecondBaseline says which of two alternating directories holds the baseline.
 	SecondBaseline bool `json:"secondBaseline,omitempty"`
 
-	// Paused is the directory that keeps an unfinished rebase from one run to the next.
-	Paused string `json:"paused"`
+	// PausedDir is the directory that keeps an unfinished rebase from one run to the next.
+	PausedDir string `json:"paused"`
 
 	// Dir is the repository's directory in the session. It holds the private directory and the baseline.
 	Dir string `json:"-"`
@@ -60,8 +60,8 @@ type Repo struct {
 // Top returns the absolute path of the repository's work tree.
 func (r *Repo) Top() string { return filepath.Join(r.Checkout, r.Path) }
 
-// Private returns the path of the git directory that the sandbox gets.
-func (r *Repo) Private() string { return filepath.Join(r.Dir, "private") }
+// PrivateDir returns the path of the git directory that the sandbox gets.
+func (r *Repo) PrivateDir() string { return filepath.Join(r.Dir, "private") }
 
 // git returns a Git for the host's repository.
 func (r *Repo) git() Git { return newHostGit(r.Checkout, r.GitDir) }

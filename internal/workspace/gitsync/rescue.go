@@ -10,17 +10,17 @@ import (
 
 // Rescue replaces an import when the work tree is gone but its repository still exists. It keeps all the work as
 // pending refs, which makes the pins unnecessary, and moves none of the host's own refs.
-func (r *Repo) Rescue(ctx context.Context, label string) (Outcome, error) {
+func (r *Repo) Rescue(ctx context.Context, label string) (ImportResult, error) {
 	im, err := startImport(ctx, r.withCommonGitDir(), label)
 	if err != nil || im == nil {
-		return Outcome{}, err
+		return ImportResult{}, err
 	}
 	im.saveAllAsPending(ctx, "the worktree "+r.Top()+" is gone")
 	outcome := im.report.outcome
 	if err := im.report.err(); err != nil {
 		return outcome, err
 	}
-	for _, pending := range outcome.Parked {
+	for _, pending := range outcome.PendingRefs {
 		if !slices.Contains(r.RescuedRefs, pending.Ref) {
 			r.RescuedRefs = append(r.RescuedRefs, pending.Ref)
 		}
@@ -79,7 +79,7 @@ func (im *importer) rescueStaged(ctx context.Context, reason string) {
 func (im *importer) deleteRescuedRefs(ctx context.Context) error {
 	var commands []string
 	for _, ref := range im.repo.RescuedRefs {
-		if !slices.ContainsFunc(im.report.outcome.Parked, func(pending Parked) bool { return pending.Ref == ref }) {
+		if !slices.ContainsFunc(im.report.outcome.PendingRefs, func(pending PendingRef) bool { return pending.Ref == ref }) {
 			commands = append(commands, "delete "+ref)
 		}
 	}

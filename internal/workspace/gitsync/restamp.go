@@ -9,12 +9,12 @@ import (
 	"parallel-cc/internal/workspace/gitsync/gitdir"
 )
 
-// Dirty returns the sorted names of the files that differ from the host's index.
-func (r *Repo) Dirty(ctx context.Context) ([]string, error) {
+// DirtyFiles returns the sorted names of the files that differ from the host's index.
+func (r *Repo) DirtyFiles(ctx context.Context) ([]string, error) {
 	if len(r.index.data) == 0 {
 		return nil, nil
 	}
-	git, err := r.Lister()
+	git, err := r.WorkTreeGit()
 	if err != nil {
 		return nil, err
 	}
@@ -22,11 +22,11 @@ func (r *Repo) Dirty(ctx context.Context) ([]string, error) {
 	return slices.Sorted(slices.Values(SplitNUL(listing))), err
 }
 
-// Restamp returns the index for a copy of the work tree, and the modification time that it must have. Each file that is
+// RestampIndex returns the index for a copy of the work tree, and the modification time that it must have. Each file that is
 // not in the sorted list dirty gets the attributes that lookup reports for its copy. With the host's attributes, git in
 // the sandbox would consider every file touched: it would read them all, `git diff-index` would list them as changed,
 // and a reset would rewrite them.
-func (r *Repo) Restamp(dirty []string, lookup func(path string) (tunnel.Stamp, bool)) ([]byte, time.Time, error) {
+func (r *Repo) RestampIndex(dirty []string, lookup func(path string) (tunnel.Stamp, bool)) ([]byte, time.Time, error) {
 	if len(r.index.data) == 0 {
 		return nil, r.index.modTime, nil
 	}

@@ -33,11 +33,11 @@ func diffWithParents(ctx context.Context, git Git, revisions string) ([]treeChan
 // diffWithBase is like diffWithParents, but compares each commit with base. It skips the commits whose tree is missing,
 // which can hold nothing that the sandbox wrote.
 func diffWithBase(ctx context.Context, git Git, revisions, base string) ([]treeChange, error) {
-	treesAndCommits, err := git.Feed(ctx, revisions, "log", "--stdin", "--format=%T %H")
+	treesAndCommits, err := git.RunWithInput(ctx, revisions, "log", "--stdin", "--format=%T %H")
 	if err != nil {
 		return nil, err
 	}
-	listing, err := git.Feed(ctx, treesAndCommits+"\n", "cat-file", "--batch-check=%(objecttype) %(rest)")
+	listing, err := git.RunWithInput(ctx, treesAndCommits+"\n", "cat-file", "--batch-check=%(objecttype) %(rest)")
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func runRawDiff(ctx context.Context, git Git, input string, command ...string) (
 	options := []string{
 		"--stdin", "--raw", "-z", "-t", "--root", "--no-abbrev", "--no-renames", "--ignore-submodules=none",
 	}
-	listing, err := git.Feed(ctx, input, slices.Concat(command, options)...)
+	listing, err := git.RunWithInput(ctx, input, slices.Concat(command, options)...)
 	if err != nil {
 		return nil, err
 	}

@@ -34,9 +34,9 @@ func TestRandomPatternsMatchTheSameFilesAsInGit(t *testing.T) {
 		git, err := gitsync.NewNeutral(t.TempDir(), dir)
 		testrig.Must(t, err)
 		testrig.Write(t, dir+"/info/exclude", strings.Join(lines, "\n"))
-		git = git.In(dir).With("GIT_LITERAL_PATHSPECS=0")
-		want, err := git.Feed(t.Context(), strings.Join(names, "\n"), "check-ignore", "--no-index", "--stdin")
-		if !gitsync.SaidNo(err) {
+		git = git.WithWorkTree(dir).WithEnv("GIT_LITERAL_PATHSPECS=0")
+		want, err := git.RunWithInput(t.Context(), strings.Join(names, "\n"), "check-ignore", "--no-index", "--stdin")
+		if !gitsync.IsExitStatus1(err) {
 			testrig.Must(t, err)
 		}
 		got := matchingFiles(lines, names)
