@@ -23,9 +23,13 @@ var assets embed.FS
 // version is set by the linker.
 var version string
 
+// memoryLimit is a soft limit, near which the garbage collector runs more often. Without it, the file list of a copy of
+// 100,000 files takes the process past its target in docs/performance.md.
+const memoryLimit = 80 << 20
+
 func main() {
-	// A soft limit: with the file list of a large copy, collect sooner rather than double.
-	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 80<<20))
+	// A negative argument only reads the limit, so a lower GOMEMLIMIT still counts.
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), memoryLimit))
 	// net/http writes to the standard logger, and would print text that a sandbox has sent.
 	log.SetOutput(io.Discard)
 
