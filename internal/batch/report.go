@@ -40,7 +40,8 @@ func tasksSection(tasks []Result) string {
 	for _, t := range tasks {
 		description := escapeMarkdown(terminal.Headline(t.Description, maxDescription))
 		rows.WriteString(markdownRow(
-			t.TaskID, description, string(t.Status), FormatDuration(t.Duration), strconv.Itoa(t.Files), budget.Dollars(t.Cost)))
+			t.TaskID, description, string(t.Status), FormatDuration(t.Duration),
+			strconv.Itoa(t.Files), budget.Dollars(t.Cost)))
 	}
 	header := markdownHeader("Task", "Description", "Status", "Duration", "Files", "Cost")
 	return "\n## Task Results\n\n" + header + rows.String()

@@ -33,7 +33,7 @@ func newTaskRunner(b batch, s *scheduler, v *view, t *task) *taskRunner {
 func (r *taskRunner) run(ctx context.Context, admitted attempt) error {
 	defer r.logger.close()
 	ran, runErr := r.batch.group.RunTask(ctx, r.describe(admitted))
-	defer ran.Close()
+	defer ran.Close() //nolint:staticcheck // The result is valid after an error too.
 	r.logger.flush()
 
 	if r.dir == "" { // The task has had no sandbox, or its directory could not be made.
@@ -83,7 +83,8 @@ func (r *taskRunner) onCreated(sessionID provider.ID) (string, error) {
 	}
 	if r.batch.job.CostsMoney() {
 		// If the batch is killed, a resume needs the session to look up the task's cost in the ledger.
-		if err := r.batch.plan.dir.writeMetadata(runningMetadata(r.task.id(), r.task.text, sessionID)); err != nil {
+		text := r.batch.group.Masker().Mask(r.task.text)
+		if err := r.batch.plan.dir.writeMetadata(runningMetadata(r.task.id(), text, sessionID)); err != nil {
 			return "", err
 		}
 	}

@@ -93,7 +93,8 @@ func (v *view) taskEnded(r Result) {
 		return
 	}
 	if r.Status == Completed {
-		v.options.printer.Infof("[%s] completed in %s; files changed: %d", r.TaskID, FormatDuration(r.Duration), r.Files)
+		v.options.printer.Infof("[%s] completed in %s; files changed: %d",
+			r.TaskID, FormatDuration(r.Duration), r.Files)
 		return
 	}
 	v.options.printer.Infof("[%s] failed after %s: %s", r.TaskID, FormatDuration(r.Duration), r.Error)

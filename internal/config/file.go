@@ -51,7 +51,8 @@ func findProjectFile(checkout string) (string, error) {
 			continue
 		}
 		if found != "" {
-			return "", hint.New(fmt.Sprintf("there are two project files, %s and %s", found, name), "merge them into one")
+			return "", hint.New(fmt.Sprintf("there are two project files, %s and %s", found, name),
+				"merge them into one")
 		}
 		found = path
 	}

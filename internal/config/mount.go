@@ -18,7 +18,9 @@ import (
 func bindMounts(mounts *[]provider.Mount, env hostenv.Env) Binding {
 	parse := func(v Value) (provider.Mount, error) { return parseMount(env, v) }
 	return BindFunc(parse, func(mount provider.Mount) {
-		*mounts = slices.DeleteFunc(*mounts, func(earlier provider.Mount) bool { return earlier.Target == mount.Target })
+		*mounts = slices.DeleteFunc(*mounts, func(earlier provider.Mount) bool {
+			return earlier.Target == mount.Target
+		})
 		*mounts = append(*mounts, mount)
 	})
 }

@@ -98,7 +98,8 @@ func parseRegistry(text string) (string, error) {
 	host, _, _ := strings.Cut(address, "/")
 	isHost := strings.ContainsAny(host, ".:") || host == "localhost"
 	if !isHost || strings.ContainsAny(address, "@ \t") {
-		return "", hint.New("that is not a registry", "write HOST[:PORT][/PATH], such as ghcr.io/team, with no login in it")
+		return "", hint.New("that is not a registry",
+			"write HOST[:PORT][/PATH], such as ghcr.io/team, with no login in it")
 	}
 	return address, nil
 }

@@ -18,7 +18,8 @@ func (t *table) checkUnknownKey(key string, in Layer) error {
 	for i, part := range parts {
 		names := t.namesIn(section)
 		if len(names) == 0 {
-			return hint.New(strings.TrimSuffix(section, ".")+" takes a value, not keys", "see `parallel-cc config list`")
+			return hint.New(strings.TrimSuffix(section, ".")+" takes a value, not keys",
+				"see `parallel-cc config list`")
 		}
 		guess, isClose := nearest(part, names)
 		if sameKey(guess, part) {

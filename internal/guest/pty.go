@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -84,7 +85,7 @@ func copyToTerminal(terminal io.Writer, input io.Reader, onCtrlC func()) {
 			if _, err := terminal.Write(data); err != nil {
 				return
 			}
-			atLineStart = data[n-1] == '\n'
+			atLineStart = bytes.HasSuffix(data, []byte("\n"))
 		}
 		if readErr != nil {
 			break

@@ -22,7 +22,8 @@ type Changes struct {
 
 // IsPending reports whether any change has yet to reach the checkout, including the commits in pending refs.
 func IsPending(result workspace.ApplyResult) bool {
-	return result.Pending || slices.ContainsFunc(result.PendingRefs, func(ref gitsync.PendingRef) bool { return !isBackup(ref) })
+	needsAction := func(ref gitsync.PendingRef) bool { return !isBackup(ref) }
+	return result.Pending || slices.ContainsFunc(result.PendingRefs, needsAction)
 }
 
 // isBackup reports whether a pending ref only preserves a branch that the sandbox deleted, and so needs no action.

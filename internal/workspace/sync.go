@@ -81,7 +81,8 @@ func (s *Syncer) copyToHost(ctx context.Context, box transfer.Box, options Apply
 	return result, errors.Join(applyErr, manifestErr, pinErr)
 }
 
-// needsApply is also true if the last sync left changes that are now gone, because Status.LeftInSandbox must be cleared.
+// needsApply is also true if the last sync left changes that are now gone, because Status.LeftInSandbox must be
+// cleared.
 func (s *Syncer) needsApply() bool { return s.pending.HasChanges() || s.record.Status.LeftInSandbox }
 
 // apply applies the changes, and updates the record's status without saving the record.

@@ -123,7 +123,8 @@ func TestStreamAbortedByTheClientIsCharged(t *testing.T) {
 	Must(t, err)
 	defer response.Body.Close()
 	var received Buffer
-	go func() { _, _ = io.Copy(&received, response.Body) }()
+	body := response.Body
+	go func() { _, _ = io.Copy(&received, body) }()
 	received.WaitFor(t, "x\"}}\n\n")
 	disconnect()
 	Equal(t, "the cost", f.cost(), formatCost(partialStreamCost))

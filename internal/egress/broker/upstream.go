@@ -74,6 +74,7 @@ func (u *upstream) newRequest(ctx context.Context, request modelRequest) (*http.
 	if original.URL.Query().Get("beta") == "true" {
 		target += "?beta=true"
 	}
+	//nolint:gosec // The host is the user's choice, and the route is one of a fixed list.
 	outgoing, err := http.NewRequestWithContext(ctx, http.MethodPost, target, bytes.NewReader(request.body))
 	if err != nil {
 		return nil, err

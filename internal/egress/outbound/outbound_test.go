@@ -59,7 +59,7 @@ func TestExtraCAsHoldEachCertificateOnceAndNoKey(t *testing.T) {
 func TestParseEndpoint(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
-		" https://a.test/api// ":  "https://a.test/api",
+		" https://a.test/api// ":  "https://a.test/api", //nolint:gocritic // The spaces are the point.
 		"http://a.test:81":        "http://a.test:81",
 		"a.test":                  "<nil>",
 		"ftp://a.test":            "<nil>",

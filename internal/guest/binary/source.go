@@ -16,8 +16,8 @@ type sourceFile struct {
 	content []byte
 }
 
-// readSources reads the files that the guest is compiled from. The patterns must match the
-// go:embed line in the module's main.go, and the files that Docker's conformance test copies.
+// readSources reads the files that the guest is compiled from. The patterns must match the files that
+// the module's main.go embeds, and the files that Docker's conformance test copies.
 func readSources(root fs.FS) ([]sourceFile, error) {
 	var sources []sourceFile
 	for _, pattern := range []string{"go.mod", "go.sum", "internal/guest/*.go", "internal/tunnel/*.go"} {

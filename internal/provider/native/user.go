@@ -29,10 +29,10 @@ func (p *Provider) userName() string {
 // passwdFor returns the sandbox's /etc/passwd, which leaves out the host's other users.
 // It gives the user the sandbox's home directory, because ssh and Java read this file and ignore HOME.
 func passwdFor(userName string) string {
-	passwd := fmt.Sprintf("%s:x:%s::%s:/bin/sh\n", userName, hostUser(), provider.HomeDir)
-	passwd += "nobody:x:65534:65534::/:/bin/false\n"
+	entries := fmt.Sprintf("%s:x:%s::%s:/bin/sh\n", userName, hostUser(), provider.HomeDir)
+	entries += "nobody:x:65534:65534::/:/bin/false\n"
 	if os.Getuid() != 0 {
-		passwd += "root:x:0:0::/root:/bin/sh\n"
+		entries += "root:x:0:0::/root:/bin/sh\n"
 	}
-	return passwd
+	return entries
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"strings"
+	"syscall"
 	"testing"
 
 	. "parallel-cc/internal/test/testrig"
@@ -54,4 +55,16 @@ func TestBatchLogsContainNoSecret(t *testing.T) {
 		`echo "$SSH_KEY" | head -n 1; sleep 0.2; echo "$SSH_KEY" | tail -n 1; head -c 70000 /dev/zero | tr '\0' x; `+printInPieces)
 	Contains(t, f.sh("tail -c 100 ../results/task-1/execution.log"), "********; f")
 	Equal(t, "logs with a piece of a secret", f.sh(`grep -rl s3cret ../results/task-1/execution.log ~/.parallel-cc/logs || true`), "")
+}
+
+func TestTheMetadataOfARunningTaskContainsNoSecret(t *testing.T) {
+	f := newFixture(t)
+	f.useMockModel(RespondWith(""))
+	f.setenv("API_TOKEN=" + firstToken)
+	j := f.startBatch("--agent", "claude", "--output-dir", "../results", "-e", "API_TOKEN",
+		"--task", ": "+firstToken+"; echo ready; sleep 600")
+	j.stdout.WaitFor(t, "[task-1] ready")
+	Contains(t, f.sh("cat ../results/task-1/metadata.json"), `": ********; echo ready`, `"running"`)
+	j.signal(syscall.SIGTERM)
+	j.exits(143)
 }

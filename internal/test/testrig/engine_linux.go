@@ -169,7 +169,8 @@ func (e *Engine) Serve(t testing.TB, port int, args ...string) {
 		_ = server.Wait()
 	})
 	Eventually(t, args[0]+" to listen", func() bool {
-		return Output(t, e.CommandIn("net", "ss", "--no-header", "--listening", "--tcp", "sport", strconv.Itoa(port))) != ""
+		listeners := e.CommandIn("net", "ss", "--no-header", "--listening", "--tcp", "sport", strconv.Itoa(port))
+		return Output(t, listeners) != ""
 	})
 }
 

@@ -27,8 +27,8 @@ func JSON[T any](value T) string {
 // MockModel is the model that the mock API names in its replies.
 const MockModel = "claude-sonnet-4-6"
 
-// ModelStepCost is what each Step costs at the list price of MockModel, in US dollars. A Step uses 1,000 input tokens and
-// 200 output tokens, reads 4,000 tokens from the cache, and writes 2,000 to the cache.
+// ModelStepCost is what each Step costs at the list price of MockModel, in US dollars. A Step uses 1,000 input tokens
+// and 200 output tokens, reads 4,000 tokens from the cache, and writes 2,000 to the cache.
 const ModelStepCost = (1000*3 + 200*15 + 4000*0.3 + 2000*3.75) / 1e6
 
 // ScriptedModel returns a handler for the Messages API. A request that holds n tool results gets steps[n] as its

@@ -4,7 +4,6 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,10 +13,14 @@ import (
 	"parallel-cc/internal/session"
 )
 
-// createKept makes a sandbox of this name, and returns its id.
+// createKept creates a kept sandbox with a name, and returns its id and a function that removes it.
 func (r *rig) createKept(name string) (id provider.ID, kill func(), err error) {
 	printed, err := r.sandboxRun("--keep", "--name", name, "--quiet").Output()
-	return provider.ID(strings.TrimSpace(string(printed))), func() { _ = r.command(r.program, "sandbox", "kill", "--quiet", name).Run() }, err
+	if err != nil {
+		return "", nil, err
+	}
+	kill = func() { _ = r.command(r.program, "sandbox", "kill", "--quiet", name).Run() }
+	return provider.ID(strings.TrimSpace(string(printed))), kill, nil
 }
 
 func measureExec(r *rig) ([]row, error) {
@@ -46,24 +49,10 @@ func measureList(r *rig) ([]row, error) {
 			return nil, err
 		}
 		defer kill()
-		store := session.StateDir{Path: filepath.Join(own.home, ".parallel-cc")}
-		record, history := store.Session(id).ReadRecord(), filepath.Join(store.Path, "history")
-		err = os.Mkdir(history, 0o700)
-		for n := 1; n < count && err == nil; n++ {
-			record.ID = provider.NewID()
-			content, encodeErr := json.Marshal(record)
-			err = errors.Join(encodeErr, os.WriteFile(filepath.Join(history, string(record.ID)+".json"), content, 0o600))
-		}
-		if err != nil {
+		if err := own.fillHistory(id, count-1); err != nil {
 			return nil, err
 		}
-		lists = append(lists, func() error {
-			table, err := own.command(r.program, "sandbox", "list").Output()
-			if lines := strings.Count(string(table), "\n"); err == nil && lines != count+1 {
-				err = fmt.Errorf("the list of %d has %d lines", count, lines)
-			}
-			return err
-		})
+		lists = append(lists, func() error { return own.listSessions(count) })
 	}
 	medians, err := compareTimes(41, lists...)
 	if err != nil {
@@ -73,4 +62,37 @@ func measureList(r *rig) ([]row, error) {
 		name: "sandbox list of 1,000, against 10", ours: milliseconds(medians[0]), peer: milliseconds(medians[1]),
 		figure: medians[0].Seconds() / medians[1].Seconds(), atMost: 5,
 	}}, nil
+}
+
+// fillHistory adds copies of a session's record to the history, each with a new id.
+func (r *rig) fillHistory(id provider.ID, copies int) error {
+	state := session.StateDir{Path: filepath.Join(r.home, ".parallel-cc")}
+	record := state.Session(id).ReadRecord()
+	history := filepath.Join(state.Path, "history")
+	if err := os.Mkdir(history, 0o700); err != nil {
+		return err
+	}
+	for range copies {
+		record.ID = provider.NewID()
+		content, err := json.Marshal(record)
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(history, string(record.ID)+".json"), content, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// listSessions runs `sandbox list`, and checks that it shows count sessions below its header.
+func (r *rig) listSessions(count int) error {
+	table, err := r.command(r.program, "sandbox", "list").Output()
+	if err != nil {
+		return err
+	}
+	if lines := strings.Count(string(table), "\n"); lines != count+1 {
+		return fmt.Errorf("the list of %d has %d lines", count, lines)
+	}
+	return nil
 }

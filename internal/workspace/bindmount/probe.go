@@ -55,7 +55,7 @@ func firstEntries(dir string) []string {
 // the user may be changing the others.
 func (p Probe) Matches(seen []tunnel.FileSummary) bool {
 	for i, file := range p.want {
-		if seen[i] == file {
+		if i < len(seen) && seen[i] == file {
 			return true
 		}
 	}
