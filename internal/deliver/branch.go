@@ -42,7 +42,7 @@ func (r *Reservation) Enter(
 		return nil, fmt.Errorf("find the checkout's secrets: %w", err)
 	}
 	if r.plan.Publishes() {
-		b.published, err = repo.OriginTips(ctx)
+		b.published, err = repo.Origin().Tips(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("read origin's branches: %w", err)
 		}
@@ -56,8 +56,8 @@ func (r *Reservation) Enter(
 		IncludeUncommitted: r.plan.options.IncludeUncommitted,
 		IsSecret:           secrets.Match,
 		SecretBlobs:        b.secretBlobs,
-		Filters:            repo.HostFilters(),
-		HostAttributes:     repo.FilterAttributes,
+		Filters:            repo.Filters().HostOnly(),
+		HostAttributes:     repo.Filters().Attributes,
 		HasSubmodules:      len(work.Repos) > 1,
 	})
 	if err == nil {

@@ -61,7 +61,7 @@ func (o origin) authorization() gitsync.Authorization {
 func (o origin) lookUp(ctx context.Context, repo *gitsync.Repo, target string) (origin, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, lookUpTimeout, fmt.Errorf("no answer within %s", lookUpTimeout))
 	defer cancel()
-	url, err := repo.Origin(ctx)
+	url, err := repo.Origin().URL(ctx)
 	if err != nil {
 		return origin{}, err
 	}
@@ -76,7 +76,7 @@ func (o origin) lookUp(ctx context.Context, repo *gitsync.Repo, target string) (
 	if details.Archived {
 		return origin{}, hint.New("origin, "+url+", is archived", "unarchive it, or use --branch alone")
 	}
-	o.branches, err = repo.ReadOrigin(ctx, o.authorization())
+	o.branches, err = repo.Origin().ListBranches(ctx, o.authorization())
 	if err != nil {
 		err = fmt.Errorf("read the branches of origin: %w", err)
 		return origin{}, hint.With(err, "see what `git ls-remote origin` says")

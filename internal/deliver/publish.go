@@ -66,7 +66,7 @@ func (b *Branch) checkImported(applied workspace.ApplyResult) error {
 
 // checkNoSecrets reads the run's commits with the host's git, because the command could mislead the sandbox's git.
 func (b *Branch) checkNoSecrets(ctx context.Context) error {
-	files, err := b.work.Repos[0].AddedFiles(ctx, b.inSandbox.Start(), b.tip, b.published)
+	files, err := b.work.Repos[0].Objects().AddedFiles(ctx, b.inSandbox.Start(), b.tip, b.published)
 	if err != nil {
 		err = fmt.Errorf("%s was not pushed, because its commits could not be checked for secrets: %w", b.name, err)
 		return hint.With(err, "read them, and push it yourself")
@@ -92,7 +92,7 @@ func (b *Branch) push(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, pushTimeout)
 	defer cancel()
 	push := gitsync.Push{Branch: b.name, Commit: b.tip, Authorization: b.plan.origin.authorization()}
-	return b.work.Repos[0].Push(ctx, push)
+	return b.work.Repos[0].Origin().Push(ctx, push)
 }
 
 func (b *Branch) openPullRequest(ctx context.Context, run Run) (string, error) {

@@ -174,7 +174,7 @@ func (a *applier) importRepo(ctx context.Context, repo *gitsync.Repo) error {
 		return err
 	}
 	if a.mode == applyIncremental {
-		return repo.AdvanceBaseline(outcome)
+		return repo.Baseline().Advance(outcome)
 	}
 	repo.ReadOnlyReason = "its work has come home" // This keeps a repeated Apply from importing the repository again.
 	return nil
@@ -208,7 +208,7 @@ func (a *applier) rescueCommits(ctx context.Context) error {
 	for _, repo := range slices.Backward(r.Repos) {
 		if !fsutil.IsDir(repo.CommonDir) {
 			// The git directory of this submodule was deleted with the worktree.
-			needsCheckout = needsCheckout || repo.HasChanges()
+			needsCheckout = needsCheckout || repo.Private().HasChanges()
 			continue
 		}
 		outcome, err := repo.Rescue(ctx, a.refLabel())

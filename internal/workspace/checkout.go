@@ -111,7 +111,7 @@ func (c Checkout) MergePendingRef(ctx context.Context, ref string) (gitsync.Merg
 		return gitsync.MergeResult{}, hint.With(fmt.Errorf("open the repository in %s: %w", c.Top, err),
 			"run this in the checkout, or pass --repo")
 	}
-	return repo.MergePendingRef(ctx, ref, hide.Secrets{}.MatchFile)
+	return gitsync.MergePendingRef(ctx, repo, ref, hide.Secrets{}.MatchFile)
 }
 
 // ResolveUserPath resolves a host path that the user named. It refuses a symbolic link that leads out of the checkout,

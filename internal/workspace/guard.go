@@ -185,7 +185,7 @@ func (g Guard) repair() []string {
 // isWorktreeGitFile reports whether f is the .git file of a linked worktree, exactly as the host's git writes it.
 func (g Guard) isWorktreeGitFile(f protect.File) bool {
 	return slices.ContainsFunc(g.record.Repos, func(repo *gitsync.Repo) bool {
-		return repo.IsWorktreePointer(g.record.hostPath(f.Path))
+		return repo.Worktrees().IsPointer(g.record.hostPath(f.Path))
 	})
 }
 

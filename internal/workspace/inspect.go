@@ -110,7 +110,7 @@ func (in *Inspection) openRepo(ctx context.Context, name string) error {
 	}
 	repo.PausedDir = filepath.Join(in.options.Rules.StateDir, "paused", gitsync.PausedDirName(repo.GitDir))
 	in.Repos = append(in.Repos, repo)
-	for _, gitlink := range repo.Tracked(true) {
+	for _, gitlink := range repo.Index().Tracked(true) {
 		submodule := path.Join(name, gitlink)
 		top := in.hostPath(submodule)
 		if !pathutil.IsSymlinkFree(top) || !fsutil.Exists(filepath.Join(top, ".git")) {
@@ -149,10 +149,11 @@ func (in *Inspection) findProtectedFiles() protect.Files {
 		}
 	}
 	for _, repo := range in.Repos {
-		for _, name := range in.newProtectedNames(files, slices.Concat(repo.HookPaths(), repo.Worktrees())) {
+		paths := slices.Concat(repo.Hooks().Paths(), repo.Worktrees().GitFiles())
+		for _, name := range in.newProtectedNames(files, paths) {
 			files = append(files, protect.File{Path: name})
 		}
-		for _, name := range in.newProtectedNames(files, repo.HookManifests()) {
+		for _, name := range in.newProtectedNames(files, repo.Hooks().Manifests()) {
 			files = append(files, protect.File{Path: name, WatchOnly: true})
 		}
 	}

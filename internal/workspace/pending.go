@@ -45,7 +45,9 @@ func (p Pending) HasChanges() bool {
 // HasGitChanges reports whether the sandbox changed any of the checkout's repositories. It does not run git.
 func (p Pending) HasGitChanges() bool { return hasGitChanges(p.record) }
 
-func hasGitChanges(r *Record) bool { return slices.ContainsFunc(r.Repos, (*gitsync.Repo).HasChanges) }
+func hasGitChanges(r *Record) bool {
+	return slices.ContainsFunc(r.Repos, func(repo *gitsync.Repo) bool { return repo.Private().HasChanges() })
+}
 
 // hasFileChanges reports whether a copy may have changed files that are not applied. That includes a copy that has not
 // been collected, or whose list of changes cannot be read.
@@ -61,7 +63,7 @@ func hasFileChanges(r *Record) bool {
 func (p Pending) ChangedRefs() []string {
 	var refs []string
 	for _, repo := range p.record.Repos {
-		refs = append(refs, repo.ChangedRefs()...)
+		refs = append(refs, repo.Private().ChangedRefs()...)
 	}
 	return refs
 }
@@ -92,7 +94,7 @@ func (p Pending) Pin(ctx context.Context) error {
 		return err
 	}
 	for _, repo := range p.record.Repos {
-		repo.Pin(ctx)
+		repo.Pins().Update(ctx)
 	}
 	return nil
 }
@@ -100,7 +102,7 @@ func (p Pending) Pin(ctx context.Context) error {
 // PinLater pins the commits only if the run goes on for a while, so that a short run never writes to the repository.
 func (p Pending) PinLater(ctx context.Context) {
 	for _, repo := range p.record.Repos {
-		repo.PinLater(ctx, gitsync.PinPrefix+p.sessionID)
+		repo.Pins().CreateLater(ctx, gitsync.PinPrefix+p.sessionID)
 	}
 }
 
@@ -130,7 +132,7 @@ func (p Pending) keep(ctx context.Context) error {
 // The next import starts afresh in any case.
 func (p Pending) removeScratchRepos() {
 	for _, repo := range p.record.Repos {
-		_ = fsutil.RemoveAll(filepath.Join(repo.Dir, scratchRepoName))
+		_ = fsutil.RemoveAll(filepath.Join(repo.Dir, gitsync.NeutralDirName))
 	}
 }
 
@@ -138,7 +140,7 @@ func (p Pending) removeScratchRepos() {
 // changes, and also after a successful Apply, so that the changes are not applied twice.
 func (p Pending) Discard(ctx context.Context) error {
 	for _, repo := range p.record.Repos {
-		repo.Unpin(context.WithoutCancel(ctx))
+		repo.Pins().Remove(context.WithoutCancel(ctx))
 	}
 	return os.RemoveAll(p.record.storage.recordFile())
 }
@@ -152,6 +154,6 @@ func DiscardDamaged(ctx context.Context, checkout, dir, sessionID string) {
 	}
 	for _, repo := range current.Repos {
 		repo.PinRefPrefix = gitsync.PinPrefix + sessionID
-		repo.Unpin(ctx)
+		repo.Pins().Remove(ctx)
 	}
 }

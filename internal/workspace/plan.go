@@ -154,7 +154,7 @@ func (in *Inspection) gitMounts() ([]provider.Mount, error) {
 			}
 			mounts = append(mounts, provider.Mount{Source: gitFile, Target: dotGit})
 		}
-		for n, dir := range repo.ObjectDirs() {
+		for n, dir := range repo.Objects().Dirs() {
 			mounts = append(mounts, provider.Mount{Source: dir, Target: paths.objects(n)})
 			// The alternates file is hidden because it holds host paths.
 			if fsutil.Exists(filepath.Join(dir, "info", "alternates")) {
@@ -162,7 +162,7 @@ func (in *Inspection) gitMounts() ([]provider.Mount, error) {
 				mounts = append(mounts, provider.Mount{Source: in.storage.emptyFile(), Target: alternates})
 			}
 		}
-		if dir := repo.LFSDir(); dir != "" {
+		if dir := repo.Objects().LFSDir(); dir != "" {
 			mounts = append(mounts, provider.Mount{Source: dir, Target: paths.lfsObjects()})
 		}
 	}
@@ -258,7 +258,7 @@ func outermostMountable(files []string) []string {
 func (in *Inspection) deletablePaths() []string {
 	var files []string
 	for _, repo := range in.Repos {
-		for _, gitFile := range repo.Worktrees() {
+		for _, gitFile := range repo.Worktrees().GitFiles() {
 			if filepath.Dir(gitFile) != repo.Top() {
 				files = append(files, gitFile)
 			}

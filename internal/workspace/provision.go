@@ -123,7 +123,7 @@ func (p *Provisioner) writePrivateGitDirs(ctx context.Context, absent map[string
 			LFSFilter:   p.guestPath + " lfs " + gitsync.ShellQuote(paths.private),
 			CleanFilter: p.guestPath + " filter",
 		}
-		for n := range repo.ObjectDirs() {
+		for n := range repo.Objects().Dirs() {
 			setup.Alternates = append(setup.Alternates, paths.objects(n))
 		}
 		for _, hidden := range p.record.visibility.hidden {
@@ -131,7 +131,7 @@ func (p *Provisioner) writePrivateGitDirs(ctx context.Context, absent map[string
 				setup.Hidden = append(setup.Hidden, name)
 			}
 		}
-		if err := repo.WritePrivateDir(ctx, setup); err != nil {
+		if err := repo.Private().Write(ctx, setup); err != nil {
 			return fmt.Errorf("prepare git for the sandbox: %w", err)
 		}
 	}

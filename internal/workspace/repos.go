@@ -17,7 +17,7 @@ import (
 func trackedPaths(repos []*gitsync.Repo) map[string]bool {
 	tracked := map[string]bool{}
 	for _, repo := range repos {
-		for _, file := range repo.Tracked(false) {
+		for _, file := range repo.Index().Tracked(false) {
 			for name := path.Join(repo.Path, file); name != "." && !tracked[name]; name = path.Dir(name) {
 				tracked[name] = true
 			}

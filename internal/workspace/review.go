@@ -179,5 +179,5 @@ func ignoreChecker(r *Record) (gitsync.Git, error) {
 	if len(r.Repos) > 0 {
 		return r.Repos[0].WorkTreeGit()
 	}
-	return gitsync.NewNeutral(r.Checkout, r.storage.path(scratchRepoName))
+	return gitsync.NewNeutral(r.Checkout, r.storage.path(gitsync.NeutralDirName))
 }

@@ -73,7 +73,7 @@ func (f SecretFilter) BlobIDs(ctx context.Context) (map[string]bool, error) {
 		}
 		content, _ := fsutil.ReadRegular(root, name, maxSecretSize)
 		if len(content) > 0 {
-			ids[repo.BlobID(content)] = true
+			ids[repo.Objects().BlobID(content)] = true
 		}
 		return nil
 	})
@@ -81,7 +81,7 @@ func (f SecretFilter) BlobIDs(ctx context.Context) (map[string]bool, error) {
 		return nil, err
 	}
 	if len(ids) > 0 {
-		for id := range repo.CommittedBlobs(ctx) {
+		for id := range repo.Objects().CommittedBlobs(ctx) {
 			delete(ids, id)
 		}
 	}

@@ -154,8 +154,8 @@ func (s *selection) addRepos(ctx context.Context) error {
 }
 
 func (s *selection) addTracked(repo *gitsync.Repo) {
-	gitlinks := repo.Tracked(true)
-	for _, file := range repo.Tracked(false) {
+	gitlinks := repo.Index().Tracked(true)
+	for _, file := range repo.Index().Tracked(false) {
 		name := path.Join(repo.Path, file)
 		isDir := slices.Contains(gitlinks, file)
 		if s.isReserved(name) || (s.isExcluded(name, isDir) && !s.show.Match(name, isDir)) {
@@ -171,7 +171,7 @@ func (s *selection) addTracked(repo *gitsync.Repo) {
 
 // addPlainDir selects the files of a directory that has no repository, or whose repository is not copied.
 func (s *selection) addPlainDir(ctx context.Context, dir string) error {
-	git, err := gitsync.NewNeutral(s.inspection.Checkout, s.inspection.storage.path(scratchRepoName))
+	git, err := gitsync.NewNeutral(s.inspection.Checkout, s.inspection.storage.path(gitsync.NeutralDirName))
 	if err != nil {
 		return err
 	}

@@ -110,13 +110,13 @@ func (e snapshotExport) findIgnored(ctx context.Context, changes transfer.Change
 	defer data.Close()
 	tracked := trackedPaths(r.Repos)
 	for _, repo := range r.Repos {
-		for _, name := range repo.TrackedInSandbox() {
+		for _, name := range repo.Private().Tracked() {
 			tracked[path.Join(repo.Path, name)] = true
 		}
 	}
 	excludes := ""
 	if len(r.Repos) > 0 {
-		excludes = r.Repos[0].Excludes()
+		excludes = r.Repos[0].Private().Excludes()
 	}
 	readFile := e.files.Reader(changes, data)
 	ignoreFiles := map[string][]byte{}

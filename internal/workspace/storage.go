@@ -65,7 +65,3 @@ func (s storage) idleFile() string { return s.path("idle") }
 
 // gitDirsReportedFile holds the time at which changed git directories were last reported.
 func (s storage) gitDirsReportedFile() string { return s.path("gitdirs-checked") }
-
-// scratchRepoName is the directory of a repository without hooks, filters or remotes, in which git can run safely.
-// The storage has such a directory, and so has each repoDir.
-const scratchRepoName = "neutral"

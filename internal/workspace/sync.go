@@ -137,8 +137,8 @@ func (s *Syncer) ToSandbox(ctx context.Context, box transfer.Box) error {
 }
 
 func (s *Syncer) refreshMountedRepo(ctx context.Context, repo *gitsync.Repo) error {
-	repo.ClearOwnLocks()
-	refresh, err := repo.Refresh(ctx, nil)
+	repo.Private().ClearOwnLocks()
+	refresh, err := repo.Private().Refresh(ctx, nil)
 	if err != nil || refresh == nil {
 		return err
 	}
@@ -162,7 +162,7 @@ func (s *Syncer) updateCopy(ctx context.Context, box transfer.Box, manifest tran
 	git := gitUpdate{record: r, box: box, manifest: manifest, update: update}
 	var refreshes []*gitsync.Refresh
 	for i, repo := range r.Repos {
-		refresh, err := repo.Refresh(ctx, selected.absent[repo.Path])
+		refresh, err := repo.Private().Refresh(ctx, selected.absent[repo.Path])
 		if err != nil {
 			return err
 		}
@@ -261,10 +261,10 @@ func (g gitUpdate) addRepo(ctx context.Context, i int, refresh *gitsync.Refresh)
 
 // restampedIndex returns the host's index with file attributes that describe the files in the sandbox.
 func (g gitUpdate) restampedIndex(ctx context.Context, repo *gitsync.Repo) ([]byte, error) {
-	dirty, err := repo.DirtyFiles(ctx)
+	dirty, err := repo.Index().DirtyFiles(ctx)
 	if err != nil {
 		return nil, err
 	}
-	index, _, err := repo.RestampIndex(dirty, stampLookup(g.manifest, repo, g.update))
+	index, _, err := repo.Index().Restamp(dirty, stampLookup(g.manifest, repo, g.update))
 	return index, err
 }

@@ -75,7 +75,7 @@ func (p *Provisioner) prepareSources(ctx context.Context, workdir string, log pr
 		if repo.ReadOnlyReason == "" {
 			continue
 		}
-		if err := repo.Freeze(); err != nil {
+		if err := repo.Private().Freeze(); err != nil {
 			return nil, err
 		}
 	}
@@ -118,10 +118,10 @@ func objectSources(r *Record, i int) []transfer.Source {
 	repo := r.Repos[i]
 	paths := r.gitPaths(i)
 	var sources []transfer.Source
-	for n, dir := range repo.ObjectDirs() {
+	for n, dir := range repo.Objects().Dirs() {
 		sources = append(sources, transfer.Source{Dir: dir, Target: r.relativePath(paths.objects(n)), Borrowed: true})
 	}
-	if dir := repo.LFSDir(); dir != "" {
+	if dir := repo.Objects().LFSDir(); dir != "" {
 		sources = append(sources, transfer.Source{Dir: dir, Target: r.relativePath(paths.lfsObjects()), Borrowed: true})
 	}
 	return sources
@@ -133,7 +133,7 @@ func (p *Provisioner) uploadIndexes(
 ) error {
 	r := p.record
 	for i, repo := range r.Repos {
-		index, modified, err := repo.RestampIndex(dirty[i], stampLookup(manifest, repo, nil))
+		index, modified, err := repo.Index().Restamp(dirty[i], stampLookup(manifest, repo, nil))
 		if err != nil {
 			return err
 		}
@@ -169,7 +169,7 @@ type dirtyFiles [][]string
 func findDirtyFiles(ctx context.Context, repos []*gitsync.Repo) (dirtyFiles, error) {
 	var dirty dirtyFiles
 	for _, repo := range repos {
-		names, err := repo.DirtyFiles(ctx)
+		names, err := repo.Index().DirtyFiles(ctx)
 		if err != nil {
 			return nil, err
 		}

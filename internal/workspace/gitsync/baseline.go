@@ -7,37 +7,44 @@ import (
 	"parallel-cc/internal/workspace/gitsync/gitdir"
 )
 
-func (r *Repo) baselineDir() string {
-	if r.SecondBaseline {
-		return filepath.Join(r.Dir, "baseline-2")
+// Baseline is the host's copy of the state that the private directory had when it was last in sync. An import
+// compares the two.
+type Baseline struct{ repo *Repo }
+
+// Baseline returns the baseline of the private directory.
+func (r *Repo) Baseline() Baseline { return Baseline{repo: r} }
+
+func (b Baseline) dir() string {
+	if b.repo.SecondBaseline {
+		return filepath.Join(b.repo.Dir, "baseline-2")
 	}
-	return filepath.Join(r.Dir, "baseline")
+	return filepath.Join(b.repo.Dir, "baseline")
 }
 
-// AdvanceBaseline makes the state that an import found the new baseline, so that the same work is not imported again. The
+// Advance makes the state that an import found the new baseline, so that the same work is not imported again. The
 // caller must then store the Repo.
-func (r *Repo) AdvanceBaseline(imported ImportResult) error {
+func (b Baseline) Advance(imported ImportResult) error {
 	if imported.nextBaseline == nil {
 		return nil
 	}
-	return r.setBaseline(imported.nextBaseline)
+	return b.set(imported.nextBaseline)
 }
 
-// setBaseline writes state into the baseline directory that is not in use, and switches to it. The old baseline stays
+// set writes state into the baseline directory that is not in use, and switches to it. The old baseline stays
 // intact, because the stored Repo names it until the caller stores this one.
-func (r *Repo) setBaseline(state *gitdir.State) error {
-	next := *r
-	next.SecondBaseline = !r.SecondBaseline
+func (b Baseline) set(state *gitdir.State) error {
+	next := *b.repo
+	next.SecondBaseline = !b.repo.SecondBaseline
 	files := state.Files()
 	if state.Index != nil {
 		files["index"] = string(state.Index)
 	}
-	if err := fsutil.RemoveAll(next.baselineDir()); err != nil {
+	if err := fsutil.RemoveAll(next.Baseline().dir()); err != nil {
 		return err
 	}
-	if err := files.Write(next.baselineDir()); err != nil {
+	if err := files.Write(next.Baseline().dir()); err != nil {
 		return err
 	}
-	r.SecondBaseline = next.SecondBaseline
+	b.repo.SecondBaseline = next.SecondBaseline
 	return nil
 }

@@ -143,7 +143,7 @@ func (b *bundler) borrowObjects(ctx context.Context) error {
 	sandboxDirs := slices.Clone(b.request.Siblings)
 	for _, repo := range b.request.Repos {
 		if (repo.HashSize == gitdir.SHA256Size) == b.nested.usesSHA256() {
-			alternates = append(alternates, repo.objectDir())
+			alternates = append(alternates, repo.Objects().dir())
 			sandboxDirs = append(sandboxDirs, repo.PrivateDir())
 		}
 	}

@@ -24,14 +24,14 @@ type changes struct {
 }
 
 // HasChanges reports whether there may be anything to import. It runs no git.
-func (r *Repo) HasChanges() bool {
-	c, err := r.readChanges()
+func (p Private) HasChanges() bool {
+	c, err := p.readChanges()
 	return err != nil || c != nil
 }
 
 // ChangedRefs returns the names of the refs that the sandbox moved, created or deleted.
-func (r *Repo) ChangedRefs() []string {
-	c, err := r.readChanges()
+func (p Private) ChangedRefs() []string {
+	c, err := p.readChanges()
 	if err != nil || c == nil {
 		return nil
 	}
@@ -49,22 +49,22 @@ func (r *Repo) ChangedRefs() []string {
 }
 
 // readChanges returns nil if there is nothing to import.
-func (r *Repo) readChanges() (*changes, error) {
-	if r.ReadOnlyReason != "" {
+func (p Private) readChanges() (*changes, error) {
+	if p.repo.ReadOnlyReason != "" {
 		return nil, nil
 	}
-	base, err := gitdir.ReadState(r.baselineDir())
+	base, err := gitdir.ReadState(p.repo.Baseline().dir())
 	if err != nil {
 		return nil, err
 	}
-	sandbox, err := gitdir.ReadState(r.PrivateDir())
+	sandbox, err := gitdir.ReadState(p.repo.PrivateDir())
 	if err != nil {
 		return nil, err
 	}
 	c := &changes{base: base, sandbox: sandbox}
 	// Different bytes are not yet a change, because `git status` rewrites the index without changing its entries.
 	if !bytes.Equal(base.Index, sandbox.Index) && !sandbox.Damaged {
-		c.indexErr = c.compareIndexes(r)
+		c.indexErr = c.compareIndexes(p.repo)
 	}
 	if sandbox.SameHistory(base) && len(c.staged) == 0 && c.sparseRemovals == 0 && c.indexErr == nil {
 		return nil, nil

@@ -10,6 +10,9 @@
 // in two other places: in the host's repository, and in a neutral repository, which this package creates without
 // filters, hooks or remotes. Syncing uses the host's repository only for commands that do not look at the work tree.
 //
+// Repo holds the state that lasts between operations. Each job that stands alone has a small type, such as Private,
+// Origin or Pins. Such a type holds only the Repo, and a method of Repo returns it.
+//
 // To follow a run, read open.go, private.go and import.go, in that order. A kept sandbox also receives the host's
 // changes, which refresh.go describes.
 package gitsync

@@ -7,46 +7,52 @@ import (
 	"parallel-cc/internal/workspace/gitsync/gitconfig"
 )
 
-// HostFilters returns the names of the clean filters that only the host can run. A file whose filter attribute names
+// Filters describes the clean and smudge filters in the host's configuration.
+type Filters struct{ repo *Repo }
+
+// Filters returns the repository's filters.
+func (r *Repo) Filters() Filters { return Filters{repo: r} }
+
+// HostOnly returns the names of the clean filters that only the host can run. A file whose filter attribute names
 // one of them cannot be staged in a sandbox.
-func (r *Repo) HostFilters() []string {
+func (f Filters) HostOnly() []string {
 	var filters []string
-	for _, setting := range r.config {
+	for _, setting := range f.repo.config {
 		section, filter, name := gitconfig.SplitKey(setting.Key)
 		isCleanCommand := section == "filter" && (name == "clean" || name == "process")
-		if isCleanCommand && filter != "lfs" && r.config.Get(setting.Key) != "" {
+		if isCleanCommand && filter != "lfs" && f.repo.config.Get(setting.Key) != "" {
 			filters = append(filters, filter)
 		}
 	}
 	return sortedSet(filters)
 }
 
-// filterSettings returns the settings that replace each of the host's filters with the guest. A filter may redact or
+// sandboxSettings returns the settings that replace each of the host's filters with the guest. A filter may redact or
 // encrypt a file, so the guest lets git compare a changed file, but never store it.
-func (r *Repo) filterSettings() gitconfig.Config {
-	config := r.config.Without(func(s gitconfig.Setting) bool { return s.Pattern() != "filter.*.required" })
+func (f Filters) sandboxSettings() gitconfig.Config {
+	config := f.repo.config.Without(func(s gitconfig.Setting) bool { return s.Pattern() != "filter.*.required" })
 	set := func(key, value string) { config = append(config, gitconfig.Setting{Key: key, Value: value}) }
 	// A host without git-lfs stores such files as they are, so the sandbox must do the same.
-	if r.config.Get("filter.lfs.clean") != "" {
-		set("filter.lfs.clean", r.LFSFilter+" clean")
-		set("filter.lfs.smudge", r.LFSFilter+" smudge")
+	if f.repo.config.Get("filter.lfs.clean") != "" {
+		set("filter.lfs.clean", f.repo.LFSFilter+" clean")
+		set("filter.lfs.smudge", f.repo.LFSFilter+" smudge")
 	}
-	for _, filter := range r.HostFilters() {
+	for _, filter := range f.HostOnly() {
 		prefix := "filter." + filter + "."
-		set(prefix+"clean", r.CleanFilter+" %f")
+		set(prefix+"clean", f.repo.CleanFilter+" %f")
 		// Git ignores the failure of a filter that is not required. A required filter needs a smudge command too.
 		set(prefix+"required", "true")
-		if !r.config.IsTrue(prefix + "required") {
+		if !f.repo.config.IsTrue(prefix + "required") {
 			set(prefix+"smudge", "cat")
 		}
 	}
 	return config
 }
 
-// FilterAttributes returns the output of `git check-attr -z filter` for the paths twice: first with the attributes in
+// Attributes returns the output of `git check-attr -z filter` for the paths twice: first with the attributes in
 // the host's index, and then with those on disk. It runs no filter.
-func (r *Repo) FilterAttributes(ctx context.Context, paths []string) (string, error) {
-	git := r.git().WithWorkTree(r.Top())
+func (f Filters) Attributes(ctx context.Context, paths []string) (string, error) {
+	git := f.repo.git().WithWorkTree(f.repo.Top())
 	var output strings.Builder
 	for _, source := range []string{"--cached", "--no-cached"} {
 		input := strings.NewReader(JoinNUL(paths))

@@ -62,9 +62,9 @@ func (f *fixture) open() *Repo {
 func (f *fixture) start(setup PrivateDirOptions) {
 	f.t.Helper()
 	f.repo = f.open()
-	setup.Alternates = f.repo.ObjectDirs()
+	setup.Alternates = f.repo.Objects().Dirs()
 	setup.CleanFilter = "guest filter"
-	testrig.Must(f.t, f.repo.WritePrivateDir(f.t.Context(), setup))
+	testrig.Must(f.t, f.repo.Private().Write(f.t.Context(), setup))
 }
 
 // host runs a shell script with the host's git directory, and returns its output.

@@ -137,8 +137,8 @@ func (e *gitError) Error() string {
 
 func (e *gitError) Unwrap() error { return e.err }
 
-// IsExitStatus1 reports whether git exited with status 1, which several commands use for a negative answer and not for a
-// failure.
+// IsExitStatus1 reports whether git exited with status 1, which several commands use for a negative answer and not for
+// a failure.
 func IsExitStatus1(err error) bool {
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	return ok && exit.ExitCode() == 1

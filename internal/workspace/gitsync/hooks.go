@@ -14,19 +14,25 @@ const hookNames = `applypatch-msg pre-applypatch post-applypatch pre-commit pre-
 	commit-msg post-commit pre-rebase post-checkout post-merge pre-push reference-transaction pre-auto-gc post-rewrite
 	post-index-change`
 
-// HookPaths returns the paths from which the host's git takes programs or configuration for this repository, whether
+// Hooks finds the files through which a sandbox could make the host's git run a program.
+type Hooks struct{ repo *Repo }
+
+// Hooks returns the repository's hooks.
+func (r *Repo) Hooks() Hooks { return Hooks{repo: r} }
+
+// Paths returns the paths from which the host's git takes programs or configuration for this repository, whether
 // they exist or not.
-func (r *Repo) HookPaths() []string {
-	hooksDir := filepath.Join(r.CommonDir, "hooks")
-	if configured := r.config.Get("core.hookspath"); configured != "" {
-		hooksDir = gitconfig.ResolvePath(r.Top(), configured)
+func (h Hooks) Paths() []string {
+	hooksDir := filepath.Join(h.repo.CommonDir, "hooks")
+	if configured := h.repo.config.Get("core.hookspath"); configured != "" {
+		hooksDir = gitconfig.ResolvePath(h.repo.Top(), configured)
 	}
-	paths := hookLocations(hooksDir, r.Top())
-	if hooksDir != r.Top() {
+	paths := hookLocations(hooksDir, h.repo.Top())
+	if hooksDir != h.repo.Top() {
 		paths = append(paths, symlinkTargets(hooksDir)...)
 	}
-	for _, setting := range r.config {
-		paths = append(paths, filesNamedBy(setting, r.Top())...)
+	for _, setting := range h.repo.config {
+		paths = append(paths, filesNamedBy(setting, h.repo.Top())...)
 		if filepath.IsAbs(setting.File) && !slices.Contains(paths, setting.File) {
 			paths = append(paths, setting.File)
 		}
@@ -70,19 +76,20 @@ func filesNamedBy(setting gitconfig.Setting, workTree string) []string {
 	return nil
 }
 
-// HookManifests returns the files in which hook managers list what to run. It returns none if the repository has no
+// Manifests returns the files in which hook managers list what to run. It returns none if the repository has no
 // hook that a manager could have installed.
-func (r *Repo) HookManifests() []string {
-	if !r.hasHook() {
+func (h Hooks) Manifests() []string {
+	if !h.anyInstalled() {
 		return nil
 	}
-	return joinEach(r.Top(), []string{".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook-local.yml"})
+	names := []string{".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook-local.yml"}
+	return joinEach(h.repo.Top(), names)
 }
 
-func (r *Repo) hasHook() bool {
-	hookFiles := joinEach(filepath.Join(r.CommonDir, "hooks"), strings.Fields(hookNames))
+func (h Hooks) anyInstalled() bool {
+	hookFiles := joinEach(filepath.Join(h.repo.CommonDir, "hooks"), strings.Fields(hookNames))
 	isHookCommand := func(s gitconfig.Setting) bool { return s.Pattern() == "hook.*.command" }
-	return slices.ContainsFunc(hookFiles, fsutil.Exists) || slices.ContainsFunc(r.config, isHookCommand)
+	return slices.ContainsFunc(hookFiles, fsutil.Exists) || slices.ContainsFunc(h.repo.config, isHookCommand)
 }
 
 func joinEach(dir string, names []string) []string {

@@ -44,52 +44,59 @@ func readIndexFile(gitDir string) (indexFile, error) {
 	return indexFile{data: data, modTime: info.ModTime()}, err
 }
 
-// loadIndex reads the host's index into r.
-func (r *Repo) loadIndex(ctx context.Context) error {
+// HostIndex is the index of the host's work tree. Its exported methods use the copy that was last loaded into the Repo.
+type HostIndex struct{ repo *Repo }
+
+// Index returns the host's index.
+func (r *Repo) Index() HostIndex { return HostIndex{repo: r} }
+
+// load reads the host's index into the Repo.
+func (x HostIndex) load(ctx context.Context) error {
 	var err error
-	r.index, err = r.readIndex(ctx)
+	x.repo.index, err = x.read(ctx)
 	return err
 }
 
-// readIndex returns the host's index in a form that lists every file.
-func (r *Repo) readIndex(ctx context.Context) (indexFile, error) {
-	index, err := readIndexFile(r.GitDir)
+// read returns the host's index in a form that lists every file.
+func (x HostIndex) read(ctx context.Context) (indexFile, error) {
+	index, err := readIndexFile(x.repo.GitDir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return indexFile{}, nil
 	}
 	if err != nil {
 		return index, err
 	}
-	err = gitdir.CheckIndex(index.data, r.HashSize)
+	err = gitdir.CheckIndex(index.data, x.repo.HashSize)
 	if errors.Is(err, gitdir.ErrPartialIndex) {
-		index.data, err = r.expandIndex(ctx, index.data)
+		index.data, err = x.expand(ctx, index.data)
 	}
 	return index, err
 }
 
-// expandIndex has a neutral git rewrite a split or sparse index as an ordinary one.
-func (r *Repo) expandIndex(ctx context.Context, partial []byte) ([]byte, error) {
-	if err := r.ensureConfig(ctx); err != nil {
+// expand has a neutral git rewrite a split or sparse index as an ordinary one.
+func (x HostIndex) expand(ctx context.Context, partial []byte) ([]byte, error) {
+	if err := x.repo.ensureConfig(ctx); err != nil {
 		return nil, err
 	}
-	git, err := r.resetNeutral()
+	git, err := x.repo.resetNeutral()
 	if err != nil {
 		return nil, err
 	}
 	if err := gitdir.WriteFile(git.dir, "index", string(partial)); err != nil {
 		return nil, err
 	}
-	if err := copySharedIndexes(r.GitDir, git.dir); err != nil {
+	if err := copySharedIndexes(x.repo.GitDir, git.dir); err != nil {
 		return nil, err
 	}
-	if _, err := git.WithWorkTree(r.Top()).Run(ctx, "update-index", "--no-split-index", "--force-write-index"); err != nil {
+	inWorkTree := git.WithWorkTree(x.repo.Top())
+	if _, err := inWorkTree.Run(ctx, "update-index", "--no-split-index", "--force-write-index"); err != nil {
 		return nil, err
 	}
 	expanded, err := os.ReadFile(filepath.Join(git.dir, "index"))
 	if err != nil {
 		return nil, err
 	}
-	return expanded, gitdir.CheckIndex(expanded, r.HashSize)
+	return expanded, gitdir.CheckIndex(expanded, x.repo.HashSize)
 }
 
 // copySharedIndexes copies the files that hold the rest of a split index.
@@ -108,35 +115,27 @@ func copySharedIndexes(fromDir, toDir string) error {
 
 // markAbsent sets skip-worktree for the paths in the loaded index. Otherwise git in the sandbox would report the files
 // that were left out as deleted.
-func (r *Repo) markAbsent(ctx context.Context, paths []string) error {
+func (x HostIndex) markAbsent(ctx context.Context, paths []string) error {
 	if len(paths) == 0 {
 		return nil
 	}
-	git, err := r.resetNeutral()
+	git, err := x.repo.resetNeutral()
 	if err != nil {
 		return err
 	}
-	if err := r.index.writeTo(git.dir); err != nil {
+	if err := x.repo.index.writeTo(git.dir); err != nil {
 		return err
 	}
-	_, err = git.WithWorkTree(r.Top()).RunWithInput(ctx, JoinNUL(paths), "update-index", "--skip-worktree", "-z", "--stdin")
+	inWorkTree := git.WithWorkTree(x.repo.Top())
+	_, err = inWorkTree.RunWithInput(ctx, JoinNUL(paths), "update-index", "--skip-worktree", "-z", "--stdin")
 	if err != nil {
 		return fmt.Errorf("leave out tracked files: %w", err)
 	}
-	r.index.data, err = os.ReadFile(filepath.Join(git.dir, "index"))
+	x.repo.index.data, err = os.ReadFile(filepath.Join(git.dir, "index"))
 	return err
 }
 
 // Tracked returns the paths in the host's index, or only those of its submodules.
-func (r *Repo) Tracked(onlyGitlinks bool) []string {
-	return gitdir.IndexPaths(r.index.data, r.HashSize, onlyGitlinks)
-}
-
-// TrackedInSandbox returns the paths in the sandbox's index, as far as that can be read.
-func (r *Repo) TrackedInSandbox() []string {
-	sandbox, _ := gitdir.ReadState(r.PrivateDir())
-	if sandbox == nil {
-		return nil
-	}
-	return gitdir.IndexPaths(sandbox.Index, r.HashSize, false)
+func (x HostIndex) Tracked(onlyGitlinks bool) []string {
+	return gitdir.IndexPaths(x.repo.index.data, x.repo.HashSize, onlyGitlinks)
 }

@@ -109,14 +109,14 @@ func queryHead(ctx context.Context, git Git) (string, error) {
 // readBusyBranches finds the branches that a rebase or a bisect in any worktree will return to. Both detach HEAD, so
 // git lists such a branch as checked out nowhere. Yet `git rebase --abort` resets it, and drops whatever was imported.
 func (h *hostState) readBusyBranches(repo *Repo) {
-	for gitDir, workTree := range repo.workTreesByGitDir() {
+	for gitDir, workTree := range repo.Worktrees().byGitDir() {
 		if start := gitdir.ReadLine(gitDir, "BISECT_START"); start != "" {
 			h.markBusy(gitdir.BranchPrefix+start, "bisected", workTree)
 		}
 		rebased := gitdir.RebasedBranches(gitDir)
 		// A paused rebase of this worktree does not count, because this sandbox is the one that continues it.
 		if gitDir != repo.GitDir {
-			rebased = append(rebased, repo.pausedBranches(gitDir)...)
+			rebased = append(rebased, repo.Worktrees().pausedBranches(gitDir)...)
 		}
 		for _, branch := range rebased {
 			h.markBusy(branch, "rebased", workTree)

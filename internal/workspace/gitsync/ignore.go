@@ -25,9 +25,6 @@ func (r *Repo) readExcludes() string {
 	return global + "\n" + gitdir.ReadFile(r.CommonDir, "info/exclude") + "\n"
 }
 
-// Excludes returns the ignore rules with which the private directory was created, apart from the .gitignore files.
-func (r *Repo) Excludes() string { return r.initial.private["info/exclude"] }
-
 // Ignored returns which of the names git would ignore, given the content of info/exclude and, by directory, that of the
 // .gitignore files. The names must be plain relative paths. It builds such a tree in scratch, and then removes it.
 func Ignored(

@@ -77,7 +77,7 @@ type importer struct {
 // startImport copies the sandbox's new objects to the host and reviews its commits, but changes no ref. It returns nil
 // if there is nothing to import.
 func startImport(ctx context.Context, repo *Repo, label string) (*importer, error) {
-	changes, err := repo.readChanges()
+	changes, err := repo.Private().readChanges()
 	if err != nil || changes == nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func newImporter(ctx context.Context, repo *Repo, changes *changes, label string
 	if err != nil {
 		return nil, err
 	}
-	if err := repo.loadIndex(ctx); err != nil {
+	if err := repo.Index().load(ctx); err != nil {
 		return nil, err
 	}
 	neutral, err := repo.resetNeutral()

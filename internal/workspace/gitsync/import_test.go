@@ -253,10 +253,10 @@ func TestImportReportsItsWorkAndCanBeRepeated(t *testing.T) {
 			f := newCheckout(t, "--object-format="+format)
 			f.start(PrivateDirOptions{})
 			f.sandbox("touch base; git status")
-			testrig.Equal(t, "changed by git status", f.repo.HasChanges(), false)
+			testrig.Equal(t, "changed by git status", f.repo.Private().HasChanges(), false)
 
 			id := f.sandbox("commit one; git rev-parse HEAD")
-			testrig.Equal(t, "changed refs", strings.Join(f.repo.ChangedRefs(), " "), "refs/heads/main")
+			testrig.Equal(t, "changed refs", strings.Join(f.repo.Private().ChangedRefs(), " "), "refs/heads/main")
 			outcome := f.mustImport()
 			testrig.Equal(t, "commits", fmt.Sprint(outcome.Commits), fmt.Sprint([]Commit{{ID: id, Subject: "one"}}))
 			testrig.Equal(t, "restaged paths", strings.Join(outcome.Restaged, " "), "one")

@@ -100,7 +100,7 @@ func (c *checkoutImporter) reloadHost(ctx context.Context) error {
 		return err
 	}
 	*c.host = *current
-	return c.repo.loadIndex(ctx)
+	return c.repo.Index().load(ctx)
 }
 
 func (c *checkoutImporter) writeNewIndex(ctx context.Context) error {
@@ -267,6 +267,7 @@ func (c *checkoutImporter) importReflog(ctx context.Context) error {
 // importMergeFiles imports the state of a merge or cherry-pick that stopped at a conflict, or removes it if that has
 // ended. It skips a file that the host has changed meanwhile.
 func (c *checkoutImporter) importMergeFiles(ctx context.Context) error {
+	mergeFiles := hostMergeFiles{repo: c.repo}
 	var errs []error
 	for _, name := range gitdir.MergeFileNames() {
 		before, existed := c.changes.base.MergeFiles[name]
@@ -277,9 +278,9 @@ func (c *checkoutImporter) importMergeFiles(ctx context.Context) error {
 		}
 		switch {
 		case !exists:
-			errs = append(errs, c.repo.removeMergeFile(ctx, name))
+			errs = append(errs, mergeFiles.remove(ctx, name))
 		case !gitdir.HoldsCommits(name), c.areAcceptedCommits(strings.Fields(after)):
-			errs = append(errs, c.repo.writeMergeFile(ctx, name, after))
+			errs = append(errs, mergeFiles.write(ctx, name, after))
 		}
 	}
 	return errors.Join(errs...)

@@ -49,7 +49,8 @@ func (o *objectImporter) importAll(ctx context.Context, changes *changes) error 
 	quarantineErr := o.quarantine(ctx)
 	// The work may build on objects that the host has since deleted. They are restored as hard links, so this must
 	// follow quarantine, which would otherwise write through one.
-	restoreErr := restoreRetained(o.repo.objectDir(), o.repo.retainedDir(), filepath.Join(o.neutral.dir, "objects"))
+	store := o.repo.Objects()
+	restoreErr := restoreRetained(store.dir(), store.retainedDir(), filepath.Join(o.neutral.dir, "objects"))
 	lfsErr := importLFSFiles(o.repo.PrivateDir(), o.repo.CommonDir)
 	if err := errors.Join(quarantineErr, restoreErr, lfsErr); err != nil {
 		return err

@@ -21,12 +21,14 @@ type MergeResult struct {
 	Kept []string `json:"kept,omitempty"`
 }
 
-// MergePendingRef merges a pending ref into a checkout that already has the sandbox's files, which `git merge` refuses to
-// overwrite. Git merges in an empty work tree instead, and then each file is updated only if git holds its present
+// MergePendingRef merges a pending ref into a checkout that already has the sandbox's files, which `git merge` refuses
+// to overwrite. Git merges in an empty work tree instead, and then each file is updated only if git holds its present
 // content. So nothing is stashed, and no edit is lost. The function isSecret names the untracked files that must not
 // become tracked.
-func (r *Repo) MergePendingRef(ctx context.Context, ref string, isSecret func(name string) bool) (MergeResult, error) {
-	m := &pendingMerge{repo: r, git: r.userGit(), ref: ref}
+func MergePendingRef(
+	ctx context.Context, repo *Repo, ref string, isSecret func(name string) bool,
+) (MergeResult, error) {
+	m := &pendingMerge{repo: repo, git: userGit(repo), ref: ref}
 	if err := m.checkPreconditions(ctx); err != nil {
 		return MergeResult{}, err
 	}
@@ -36,7 +38,7 @@ func (r *Repo) MergePendingRef(ctx context.Context, ref string, isSecret func(na
 	if err := m.checkSecrets(ctx, isSecret); err != nil {
 		return MergeResult{}, err
 	}
-	emptyTree := filepath.Join(r.Dir, "tree")
+	emptyTree := filepath.Join(repo.Dir, "tree")
 	if err := os.Mkdir(emptyTree, 0o700); err != nil {
 		return MergeResult{}, err
 	}
@@ -52,8 +54,8 @@ func (r *Repo) MergePendingRef(ctx context.Context, ref string, isSecret func(na
 
 // userGit returns a Git in the work tree, for a command that the user has asked for. It commits as the user, and lets a
 // partial clone fetch what the command needs.
-func (r *Repo) userGit() Git {
-	git := r.git().WithWorkTree(r.Top())
+func userGit(repo *Repo) Git {
+	git := repo.git().WithWorkTree(repo.Top())
 	git = git.withoutEnv(func(name string) bool { return name == "GIT_ALLOW_PROTOCOL" || name == "GIT_NO_LAZY_FETCH" })
 	git = git.withInheritedEnv(func(name string) bool { return hasAnyPrefix(name, "GIT_AUTHOR_", "GIT_COMMITTER_") })
 	return git.WithEnv("GIT_CONFIG_PARAMETERS='merge.autostash=false' 'core.splitindex=false' 'rerere.enabled=false'")

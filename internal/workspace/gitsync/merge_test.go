@@ -23,7 +23,7 @@ func diverge(t *testing.T, sandboxScript, hostScript string) *fixture {
 
 func (f *fixture) merge(ref string) (MergeResult, error) {
 	f.t.Helper()
-	return f.open().MergePendingRef(f.t.Context(), ref, func(name string) bool { return name == ".env" })
+	return MergePendingRef(f.t.Context(), f.open(), ref, func(name string) bool { return name == ".env" })
 }
 
 func TestAPendingRefIsMergedOverItsOwnFiles(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 // updateWorkTree applies to the files what the merge has changed in the index.
 func (m *pendingMerge) updateWorkTree(ctx context.Context) (MergeResult, error) {
-	index, err := m.repo.readIndex(ctx)
+	index, err := m.repo.Index().read(ctx)
 	if err != nil {
 		return MergeResult{}, err
 	}

@@ -12,6 +12,10 @@ import (
 	"parallel-cc/internal/workspace/gitsync/gitdir"
 )
 
+// NeutralDirName is the name of the directory that holds a neutral repository. Each Repo.Dir has one, and so has a
+// workspace's storage.
+const NeutralDirName = "neutral"
+
 // NewNeutral creates an empty neutral repository in dir, for work on a checkout. Git reads none of the user's
 // configuration there, so nothing in the checkout can make it run a filter or a hook.
 func NewNeutral(checkout, dir string) (Git, error) { return newNeutral(checkout, dir, nil, nil) }
@@ -48,11 +52,11 @@ const placeholderBranch = "refs/heads/none"
 
 // resetNeutral replaces the session's neutral repository with an empty one that can read the host's objects.
 func (r *Repo) resetNeutral() (Git, error) {
-	dir := filepath.Join(r.Dir, "neutral")
+	dir := filepath.Join(r.Dir, NeutralDirName)
 	if err := fsutil.RemoveAll(dir); err != nil {
 		return Git{}, err
 	}
-	git, err := newNeutral(r.Checkout, dir, neutralConfig(r.config), []string{r.objectDir()})
+	git, err := newNeutral(r.Checkout, dir, neutralConfig(r.config), []string{r.Objects().dir()})
 	if err != nil {
 		return git, fmt.Errorf("make a scratch repository: %w", err)
 	}
@@ -75,7 +79,8 @@ func neutralConfig(host gitconfig.Config) gitconfig.Config {
 	return append(config, gitconfig.Setting{Key: "core.protectHFS", Value: "true"})
 }
 
-// WorkTreeGit returns a neutral Git that sees the work tree as the host's git does, with the same index and ignore rules.
+// WorkTreeGit returns a neutral Git that sees the work tree as the host's git does, with the same index and ignore
+// rules.
 func (r *Repo) WorkTreeGit() (Git, error) {
 	git, err := r.resetNeutral()
 	if err != nil {

@@ -15,16 +15,17 @@ import (
 // It returns a Repo even with an error, holding whatever it has learned of the repository's location.
 func Open(ctx context.Context, checkout, path, dir string) (*Repo, error) {
 	r := &Repo{Checkout: checkout, Path: path, Dir: dir}
-	if err := r.locate(); err != nil {
+	location := locator{repo: r}
+	if err := location.locate(); err != nil {
 		return r, err
 	}
 	if err := r.loadConfig(ctx); err != nil {
 		return r, err
 	}
-	if err := r.checkOwnsWorkTree(); err != nil {
+	if err := location.checkOwnsWorkTree(); err != nil {
 		return r, err
 	}
-	if err := r.loadIndex(ctx); err != nil {
+	if err := r.Index().load(ctx); err != nil {
 		return r, err
 	}
 	if operation := gitdir.UnfinishedOperation(r.GitDir); operation != "" {
@@ -33,33 +34,36 @@ func Open(ctx context.Context, checkout, path, dir string) (*Repo, error) {
 	return r, os.MkdirAll(r.PrivateDir(), 0o755)
 }
 
+// locator finds the git directories of a work tree, and verifies that they belong to it.
+type locator struct{ repo *Repo }
+
 // locate sets GitDir and CommonDir.
-func (r *Repo) locate() error {
-	dotGit := filepath.Join(r.Top(), ".git")
+func (l locator) locate() error {
+	dotGit := filepath.Join(l.repo.Top(), ".git")
 	info, err := os.Lstat(dotGit)
 	if err != nil {
 		return err
 	}
 	switch {
 	case info.IsDir():
-		r.GitDir = dotGit
+		l.repo.GitDir = dotGit
 	case info.Mode().IsRegular():
-		target, isGitFile := readGitFile(r.Top())
-		r.GitDir = resolveFrom(r.Top(), target)
-		if !isGitFile || r.GitDir == "" {
+		target, isGitFile := readGitFile(l.repo.Top())
+		l.repo.GitDir = resolveFrom(l.repo.Top(), target)
+		if !isGitFile || l.repo.GitDir == "" {
 			return errors.New(".git points at a directory that does not exist")
 		}
 	default:
-		r.GitDir = resolveFrom(r.Top(), ".git")
-		r.CommonDir = r.GitDir
+		l.repo.GitDir = resolveFrom(l.repo.Top(), ".git")
+		l.repo.CommonDir = l.repo.GitDir
 		return errors.New(".git is a symbolic link")
 	}
 
-	r.CommonDir = r.GitDir
-	if common := gitdir.ReadLine(r.GitDir, "commondir"); common != "" {
-		r.CommonDir = resolveFrom(r.GitDir, common)
+	l.repo.CommonDir = l.repo.GitDir
+	if common := gitdir.ReadLine(l.repo.GitDir, "commondir"); common != "" {
+		l.repo.CommonDir = resolveFrom(l.repo.GitDir, common)
 	}
-	if !fsutil.Exists(filepath.Join(r.GitDir, "HEAD")) || !isObjectDir(r.objectDir()) {
+	if !fsutil.Exists(filepath.Join(l.repo.GitDir, "HEAD")) || !isObjectDir(l.repo.Objects().dir()) {
 		return errors.New(".git is not a repository")
 	}
 	return nil
@@ -72,27 +76,27 @@ func readGitFile(workTree string) (target string, ok bool) {
 
 // checkOwnsWorkTree verifies that the repository agrees that this is its work tree. An earlier sandbox could have
 // written a .git file that points at another of the user's repositories, in order to be given that one.
-func (r *Repo) checkOwnsWorkTree() error {
-	if r.GitDir != r.CommonDir {
-		isInRepository := r.CommonDir == filepath.Dir(filepath.Dir(r.GitDir))
-		if !isInRepository || !sameFile(registeredGitFile(r.GitDir), filepath.Join(r.Top(), ".git")) {
+func (l locator) checkOwnsWorkTree() error {
+	if l.repo.GitDir != l.repo.CommonDir {
+		isInRepository := l.repo.CommonDir == filepath.Dir(filepath.Dir(l.repo.GitDir))
+		if !isInRepository || !sameFile(registeredGitFile(l.repo.GitDir), filepath.Join(l.repo.Top(), ".git")) {
 			return errors.New("the repository does not list this worktree; run `git worktree repair`")
 		}
 		return nil
 	}
-	if !r.isMainWorkTree() {
+	if !l.isMainWorkTree() {
 		return errors.New(".git leads to a repository that has another work tree, or none")
 	}
 	return nil
 }
 
-func (r *Repo) isMainWorkTree() bool {
-	if configured := r.config.Get("core.worktree"); configured != "" {
-		return sameFile(resolveFrom(r.GitDir, configured), r.Top())
+func (l locator) isMainWorkTree() bool {
+	if configured := l.repo.config.Get("core.worktree"); configured != "" {
+		return sameFile(resolveFrom(l.repo.GitDir, configured), l.repo.Top())
 	}
-	if _, isInside := fsutil.Within(r.Top(), r.CommonDir); isInside {
+	if _, isInside := fsutil.Within(l.repo.Top(), l.repo.CommonDir); isInside {
 		return true
 	}
 	// `git init --separate-git-dir` records no work tree. A directory named .git belongs to its own parent.
-	return filepath.Base(r.GitDir) != ".git" && !r.config.IsTrue("core.bare")
+	return filepath.Base(l.repo.GitDir) != ".git" && !l.repo.config.IsTrue("core.bare")
 }

@@ -16,22 +16,28 @@ import (
 // Authorization is an HTTP header for requests to the addresses that start with Site. The zero value adds no header.
 type Authorization struct{ Site, Header string }
 
-// Origin returns the address of the remote origin as it is configured, without credentials. It fails if a push to
+// Origin is a repository's remote named origin. It is the only remote that this package lists or pushes to.
+type Origin struct{ repo *Repo }
+
+// Origin returns the remote named origin.
+func (r *Repo) Origin() Origin { return Origin{repo: r} }
+
+// URL returns the address of the remote origin as it is configured, without credentials. It fails if a push to
 // origin would be unsafe.
-func (r *Repo) Origin(ctx context.Context) (string, error) {
-	configured := r.config.Get("remote.origin.url")
+func (o Origin) URL(ctx context.Context) (string, error) {
+	configured := o.repo.config.Get("remote.origin.url")
 	if configured == "" {
 		return "", hint.New("the repository has no remote named origin", "add one with `git remote add origin URL`")
 	}
 	address := gitconfig.StripCredentials(configured)
-	pushURLs, err := r.originPushURLs(ctx)
+	pushURLs, err := o.pushURLs(ctx)
 	if err != nil {
 		return address, err
 	}
 	for _, pushURL := range pushURLs {
 		// A push to a local directory runs that repository's hooks.
-		dir := resolveFrom(r.Top(), gitconfig.ExpandHome(strings.TrimPrefix(pushURL, "file://")))
-		if dir != "" && isInCheckout(r.Checkout, dir) {
+		dir := resolveFrom(o.repo.Top(), gitconfig.ExpandHome(strings.TrimPrefix(pushURL, "file://")))
+		if dir != "" && isInCheckout(o.repo.Checkout, dir) {
 			return address, hint.New("origin is a directory in the checkout, where a sandbox could write its hooks",
 				"move that repository elsewhere")
 		}
@@ -39,14 +45,14 @@ func (r *Repo) Origin(ctx context.Context) (string, error) {
 	return address, nil
 }
 
-func (r *Repo) originPushURLs(ctx context.Context) ([]string, error) {
-	listing, err := r.git().Run(ctx, "remote", "get-url", "--push", "--all", "origin")
+func (o Origin) pushURLs(ctx context.Context) ([]string, error) {
+	listing, err := o.repo.git().Run(ctx, "remote", "get-url", "--push", "--all", "origin")
 	return strings.Split(listing, "\n"), err
 }
 
-// OriginTips returns the commits at which origin's branches were last seen.
-func (r *Repo) OriginTips(ctx context.Context) ([]string, error) {
-	listing, err := r.git().Run(ctx, "for-each-ref", "--format=%(objectname)", "refs/remotes/origin/")
+// Tips returns the commits at which origin's branches were last seen.
+func (o Origin) Tips(ctx context.Context) ([]string, error) {
+	listing, err := o.repo.git().Run(ctx, "for-each-ref", "--format=%(objectname)", "refs/remotes/origin/")
 	return strings.Fields(listing), err
 }
 
@@ -61,17 +67,17 @@ type RemoteBranches struct {
 	PushesElsewhere bool
 }
 
-// ReadOrigin lists the branches of origin, and of every other address that a push to origin goes to.
-func (r *Repo) ReadOrigin(ctx context.Context, auth Authorization) (RemoteBranches, error) {
-	branches, err := listRemoteBranches(ctx, r.onlineGit(auth), "origin")
+// ListBranches lists the branches of origin, and of every other address that a push to origin goes to.
+func (o Origin) ListBranches(ctx context.Context, auth Authorization) (RemoteBranches, error) {
+	branches, err := listRemoteBranches(ctx, o.onlineGit(auth), "origin")
 	if err != nil {
 		return branches, err
 	}
-	fetchURL, err := r.git().Run(ctx, "remote", "get-url", "origin")
+	fetchURL, err := o.repo.git().Run(ctx, "remote", "get-url", "origin")
 	if err != nil {
 		return branches, err
 	}
-	pushURLs, err := r.originPushURLs(ctx)
+	pushURLs, err := o.pushURLs(ctx)
 	if err != nil {
 		return branches, err
 	}
@@ -82,7 +88,7 @@ func (r *Repo) ReadOrigin(ctx context.Context, auth Authorization) (RemoteBranch
 		branches.PushesElsewhere = true
 		// The address may hold a credential, so it is passed as a setting and not as an argument.
 		const remote = "parallel-cc-push-url"
-		git := r.onlineGit(auth, gitconfig.Setting{Key: "remote." + remote + ".url", Value: pushURL})
+		git := o.onlineGit(auth, gitconfig.Setting{Key: "remote." + remote + ".url", Value: pushURL})
 		other, err := listRemoteBranches(ctx, git, remote)
 		if err != nil {
 			return branches, err
@@ -117,8 +123,8 @@ func listRemoteBranches(ctx context.Context, git Git, remote string) (RemoteBran
 
 // onlineGit returns a Git that can contact a remote with the user's own credentials and settings. It never prompts, and
 // its PATH has no directory of the checkout.
-func (r *Repo) onlineGit(auth Authorization, settings ...gitconfig.Setting) Git {
-	git := r.git().WithWorkTree(r.Top())
+func (o Origin) onlineGit(auth Authorization, settings ...gitconfig.Setting) Git {
+	git := o.repo.git().WithWorkTree(o.repo.Top())
 	git = git.withoutEnv(func(name string) bool { return name == "GIT_ALLOW_PROTOCOL" })
 	git = git.withInheritedEnv(isTransportVariable)
 	if auth.Header != "" {
@@ -127,7 +133,7 @@ func (r *Repo) onlineGit(auth Authorization, settings ...gitconfig.Setting) Git 
 		settings = append(settings, gitconfig.Setting{Key: key}, gitconfig.Setting{Key: key, Value: auth.Header})
 	}
 	return git.WithEnv(
-		"PATH="+strings.Join(trustedPathDirs(r.Checkout), string(os.PathListSeparator)),
+		"PATH="+strings.Join(trustedPathDirs(o.repo.Checkout), string(os.PathListSeparator)),
 		"GIT_TERMINAL_PROMPT=0",
 		configParameters(settings),
 	)

@@ -15,11 +15,11 @@ func TestPushSendsOneBranch(t *testing.T) {
 	tip := f.host(`git clone -q --bare --template= . ../origin; git remote add origin "$PWD/../origin"
 		git switch -qc topic; commit one; git rev-parse HEAD`)
 	repo := f.open()
-	wantError(t, repo.Push(t.Context(), Push{Branch: "main", Commit: tip}), "not where the sandbox left it")
-	testrig.Must(t, repo.Push(t.Context(), Push{Branch: "topic", Commit: tip}))
+	wantError(t, repo.Origin().Push(t.Context(), Push{Branch: "main", Commit: tip}), "not where the sandbox left it")
+	testrig.Must(t, repo.Origin().Push(t.Context(), Push{Branch: "topic", Commit: tip}))
 	f.wantHost("git rev-parse '@{upstream}'", tip)
 
-	branches, err := repo.ReadOrigin(t.Context(), Authorization{})
+	branches, err := repo.Origin().ListBranches(t.Context(), Authorization{})
 	testrig.Must(t, err)
 	testrig.Equal(t, "branches and defaults", fmt.Sprint(branches.Names, branches.Defaults), "[main topic] [main]")
 }
@@ -28,7 +28,7 @@ func TestOriginMustBeOutsideTheCheckout(t *testing.T) {
 	t.Parallel()
 	f := newCheckout(t)
 	f.host("mkdir inner; git remote add origin ./inner")
-	_, err := f.open().Origin(t.Context())
+	_, err := f.open().Origin().URL(t.Context())
 	wantError(t, err, "origin is a directory in the checkout")
 }
 
@@ -36,7 +36,7 @@ func TestAddedFilesIncludesFilesThatWereDeletedAgain(t *testing.T) {
 	t.Parallel()
 	f := newCheckout(t)
 	tip := f.host("git tag start; commit gone; git rm -q gone; commit base changed; git rev-parse HEAD")
-	files, err := f.open().AddedFiles(t.Context(), "start", tip, nil)
+	files, err := f.open().Objects().AddedFiles(t.Context(), "start", tip, nil)
 	testrig.Must(t, err)
 	isNew := map[string]bool{}
 	for _, file := range files {

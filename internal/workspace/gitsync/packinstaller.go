@@ -22,7 +22,7 @@ type packInstaller struct {
 }
 
 func newPackInstaller(repo *Repo, label string) packInstaller {
-	objectDir := repo.objectDir()
+	objectDir := repo.Objects().dir()
 	tempDir := filepath.Join(objectDir, "tmp_parallel-cc-"+shortLabel(label))
 	return packInstaller{repo: repo, objectDir: objectDir, tempDir: tempDir}
 }

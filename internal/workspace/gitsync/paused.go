@@ -13,8 +13,8 @@ import (
 // pausedHeadFile records where HEAD was when an operation was paused.
 const pausedHeadFile = "paused-at"
 
-// PausedDirName returns the name of the directory that keeps a paused rebase of the worktree with the given git directory.
-// Those of all worktrees must have the same parent directory.
+// PausedDirName returns the name of the directory that keeps a paused rebase of the worktree with the given git
+// directory. Those of all worktrees must have the same parent directory.
 func PausedDirName(gitDir string) string {
 	return fmt.Sprintf("v1-%.12x", sha256.Sum256([]byte(gitDir)))
 }
@@ -54,14 +54,14 @@ func (p pausedOperation) resume(head gitdir.Head) gitdir.Files {
 }
 
 // pausedBranches returns the branches that a paused rebase of another worktree will move.
-func (r *Repo) pausedBranches(gitDir string) []string {
-	if r.PausedDir == "" {
+func (w Worktrees) pausedBranches(gitDir string) []string {
+	if w.repo.PausedDir == "" {
 		return nil
 	}
-	paused := pausedOperation{dir: filepath.Join(filepath.Dir(r.PausedDir), PausedDirName(gitDir))}
+	paused := pausedOperation{dir: filepath.Join(filepath.Dir(w.repo.PausedDir), PausedDirName(gitDir))}
 	head, isValid := gitdir.ParseHead(gitdir.ReadLine(gitDir, "HEAD"), nil)
 	// In the reftable format the file HEAD is a placeholder, so the rebase is assumed not to have been abandoned.
-	isHeadUnknown := !isValid && r.usesReftable()
+	isHeadUnknown := !isValid && w.repo.usesReftable()
 	if !isHeadUnknown && !paused.wasPausedAt(head) {
 		return nil
 	}

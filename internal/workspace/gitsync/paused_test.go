@@ -64,5 +64,5 @@ func TestGitIsReadOnlyDuringARebaseOnTheHost(t *testing.T) {
 	f := newSandbox(t, "commit one; git rebase --exec false HEAD~ || true")
 	testrig.Equal(t, "reason", f.repo.ReadOnlyReason, "a rebase is in progress")
 	f.sandbox("git branch topic")
-	testrig.Equal(t, "has changes to import", f.repo.HasChanges(), false)
+	testrig.Equal(t, "has changes to import", f.repo.Private().HasChanges(), false)
 }

@@ -18,56 +18,63 @@ const PinPrefix = "refs/parallel-cc/pins/"
 // maxPins limits the refs that one sandbox adds to a repository.
 const maxPins = 200
 
-// These are the delays of PinLater. If the host's objects are retained, the work is safe without pins, and they only
+// These are the delays of CreateLater. If the host's objects are retained, the work is safe without pins, and they only
 // keep git working in the sandbox after a `git gc` on the host.
 const (
 	pinDelay         = time.Second
 	retainedPinDelay = 30 * time.Second
 )
 
-// delayedPinFile, in Repo.Dir, holds the prefix of the pins that PinLater created, which the stored Repo does not name.
+// delayedPinFile, in Repo.Dir, holds the prefix of the pins that CreateLater created, which the stored Repo does not
+// name.
 const delayedPinFile = "pinned"
 
-// Pin creates pins for the baseline's HEAD, stashes and refs, on which the sandbox's work may build. It ignores errors,
-// because a run works without pins.
-func (r *Repo) Pin(ctx context.Context) {
-	r.endDelayedPin()
-	if len(r.RescuedRefs) > 0 {
+// Pins manages the pins of one sandbox. Its state is in the Repo, so that it is stored with the session.
+type Pins struct{ repo *Repo }
+
+// Pins returns the pins of this sandbox.
+func (r *Repo) Pins() Pins { return Pins{repo: r} }
+
+// Update creates pins for the baseline's HEAD, stashes and refs, on which the sandbox's work may build. It ignores
+// errors, because a run works without pins.
+func (p Pins) Update(ctx context.Context) {
+	p.endDelay()
+	if len(p.repo.RescuedRefs) > 0 {
 		// The pending refs protect the work already.
-		r.Unpin(ctx)
+		p.Remove(ctx)
 		return
 	}
-	if r.PinRefPrefix == "" {
+	if p.repo.PinRefPrefix == "" {
 		return
 	}
-	baseline, err := gitdir.ReadState(r.baselineDir())
+	baseline, err := gitdir.ReadState(p.repo.Baseline().dir())
 	if err != nil {
 		return
 	}
-	setPins(context.WithoutCancel(ctx), r.withCommonGitDir().git(), r.PinRefPrefix, objectsToPin(baseline))
+	setPins(context.WithoutCancel(ctx), p.repo.withCommonGitDir().git(), p.repo.PinRefPrefix, objectsToPin(baseline))
 }
 
-// Unpin removes the pins. It works even if this worktree no longer exists, as long as the repository does.
-func (r *Repo) Unpin(ctx context.Context) {
-	r.endDelayedPin()
-	if r.PinRefPrefix == "" {
+// Remove removes the pins. It works even if this worktree no longer exists, as long as the repository does.
+func (p Pins) Remove(ctx context.Context) {
+	p.endDelay()
+	if p.repo.PinRefPrefix == "" {
 		return
 	}
-	setPins(context.WithoutCancel(ctx), r.withCommonGitDir().git(), r.PinRefPrefix, nil)
-	for _, dir := range []string{r.PinRefPrefix, PinPrefix, pendingPrefix} {
-		_ = os.Remove(filepath.Join(r.CommonDir, dir)) // This fails unless the directory is empty.
+	setPins(context.WithoutCancel(ctx), p.repo.withCommonGitDir().git(), p.repo.PinRefPrefix, nil)
+	for _, dir := range []string{p.repo.PinRefPrefix, PinPrefix, pendingPrefix} {
+		_ = os.Remove(filepath.Join(p.repo.CommonDir, dir)) // This fails unless the directory is empty.
 	}
 }
 
-// PinLater pins the baseline below prefix after a delay, so that a short run never writes to the repository. Pin and
-// Unpin cancel it.
-func (r *Repo) PinLater(ctx context.Context, prefix string) {
+// CreateLater pins the baseline below prefix after a delay, so that a short run never writes to the repository.
+// Update and Remove cancel it.
+func (p Pins) CreateLater(ctx context.Context, prefix string) {
 	delay := pinDelay
-	if r.objectsRetained {
+	if p.repo.objectsRetained {
 		delay = retainedPinDelay
 	}
-	// The timer's goroutine works on a copy, because the run goes on using r.
-	snapshot := *r
+	// The timer's goroutine works on a copy, because the run goes on using the Repo.
+	snapshot := *p.repo
 	snapshot.PinRefPrefix = prefix
 	done := make(chan struct{})
 	timer := time.AfterFunc(delay, func() {
@@ -76,23 +83,23 @@ func (r *Repo) PinLater(ctx context.Context, prefix string) {
 		if err := fsutil.WriteAtomic(filepath.Join(snapshot.Dir, delayedPinFile), []byte(prefix), 0o600); err != nil {
 			return
 		}
-		snapshot.Pin(ctx)
+		snapshot.Pins().Update(ctx)
 	})
-	r.cancelDelayedPin = func() {
+	p.repo.cancelDelayedPin = func() {
 		if !timer.Stop() {
 			<-done
 		}
 	}
 }
 
-// endDelayedPin cancels PinLater, and adopts any pins that it has created, in this process or in one that was killed.
-func (r *Repo) endDelayedPin() {
-	if r.cancelDelayedPin != nil {
-		r.cancelDelayedPin()
-		r.cancelDelayedPin = nil
+// endDelay cancels CreateLater, and adopts any pins that it has created, in this process or in one that was killed.
+func (p Pins) endDelay() {
+	if p.repo.cancelDelayedPin != nil {
+		p.repo.cancelDelayedPin()
+		p.repo.cancelDelayedPin = nil
 	}
-	if r.PinRefPrefix == "" {
-		r.PinRefPrefix = gitdir.ReadFile(r.Dir, delayedPinFile)
+	if p.repo.PinRefPrefix == "" {
+		p.repo.PinRefPrefix = gitdir.ReadFile(p.repo.Dir, delayedPinFile)
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 // PrivateDirOptions holds what a private directory depends on besides the repository.
 type PrivateDirOptions struct {
 	Identity Identity
-	// Alternates holds the path in the sandbox of each of the repository's ObjectDirs.
+	// Alternates holds the path in the sandbox of each of the repository's Objects.Dirs.
 	Alternates []string
 	// LFSFilter is the filter command for LFS files, to which "clean" or "smudge" is appended.
 	LFSFilter string
@@ -32,55 +32,64 @@ type PrivateDirOptions struct {
 // initialFiles holds the files of a new baseline and of a new private directory, except for the index.
 type initialFiles struct{ baseline, private gitdir.Files }
 
-// WritePrivateDir writes the private directory and its baseline from the host's current state.
-func (r *Repo) WritePrivateDir(ctx context.Context, setup PrivateDirOptions) error {
-	host, err := r.readHostState(ctx)
+// Private is the git directory that a sandbox gets in place of the host's.
+type Private struct{ repo *Repo }
+
+// Private returns the sandbox's private directory.
+func (r *Repo) Private() Private { return Private{repo: r} }
+
+// Write writes the private directory and its baseline from the host's current state.
+func (p Private) Write(ctx context.Context, setup PrivateDirOptions) error {
+	host, err := p.repo.readHostState(ctx)
 	if err != nil {
 		return err
 	}
-	if err := r.markAbsent(ctx, setup.Absent); err != nil {
+	if err := p.repo.Index().markAbsent(ctx, setup.Absent); err != nil {
 		return err
 	}
-	r.Hidden = setup.Hidden
-	r.LFSFilter = setup.LFSFilter
-	r.CleanFilter = setup.CleanFilter
-	builder := privateDirBuilder{repo: r, host: host, setup: setup}
-	r.initial = builder.build(ctx)
-	return r.writeInitialFiles()
+	p.repo.Hidden = setup.Hidden
+	p.repo.LFSFilter = setup.LFSFilter
+	p.repo.CleanFilter = setup.CleanFilter
+	builder := privateDirBuilder{repo: p.repo, host: host, setup: setup}
+	p.repo.initial = builder.build(ctx)
+	return p.writeInitialFiles()
 }
 
-// Clone returns a Repo for another sandbox, with a baseline and a private directory in dir. They have the content with
-// which this Repo's were created.
-func (r *Repo) Clone(dir string) (*Repo, error) {
-	clone := *r
-	clone.Dir = dir
-	clone.PinRefPrefix = ""
-	return &clone, clone.writeInitialFiles()
-}
-
-func (r *Repo) writeInitialFiles() error {
-	r.objectsRetained = retainObjects(r.objectDir(), r.retainedDir())
+func (p Private) writeInitialFiles() error {
+	p.repo.objectsRetained = retainObjects(p.repo.Objects().dir(), p.repo.Objects().retainedDir())
 	errs := []error{
-		r.initial.baseline.Write(r.baselineDir()),
-		r.index.writeTo(r.baselineDir()),
-		r.initial.private.Write(r.PrivateDir()),
-		r.index.writeTo(r.PrivateDir()),
-		gitdir.WriteFile(r.Dir, syncedConfigFile, r.syncedConfig().String()),
+		p.repo.initial.baseline.Write(p.repo.Baseline().dir()),
+		p.repo.index.writeTo(p.repo.Baseline().dir()),
+		p.repo.initial.private.Write(p.repo.PrivateDir()),
+		p.repo.index.writeTo(p.repo.PrivateDir()),
+		gitdir.WriteFile(p.repo.Dir, syncedConfigFile, p.syncedConfig().String()),
 	}
 	for _, dir := range []string{"refs/heads", "refs/tags", "objects/pack", "hooks"} {
-		errs = append(errs, os.MkdirAll(filepath.Join(r.PrivateDir(), dir), 0o755))
+		errs = append(errs, os.MkdirAll(filepath.Join(p.repo.PrivateDir(), dir), 0o755))
 	}
 	return errors.Join(errs...)
 }
 
 // Freeze makes git refuse changes by means of lock files, for a copied workspace, which has no read-only mount. A
 // command can remove the locks, so the repository becomes importable again, and such work is not lost.
-func (r *Repo) Freeze() error {
+func (p Private) Freeze() error {
 	locks := gitdir.Files{"index.lock": "", "HEAD.lock": ""}
-	maps.Copy(r.initial.private, locks)
-	r.ReadOnlyReason = ""
-	return locks.Write(r.PrivateDir())
+	maps.Copy(p.repo.initial.private, locks)
+	p.repo.ReadOnlyReason = ""
+	return locks.Write(p.repo.PrivateDir())
 }
+
+// Tracked returns the paths in the sandbox's index, as far as that can be read.
+func (p Private) Tracked() []string {
+	sandbox, _ := gitdir.ReadState(p.repo.PrivateDir())
+	if sandbox == nil {
+		return nil
+	}
+	return gitdir.IndexPaths(sandbox.Index, p.repo.HashSize, false)
+}
+
+// Excludes returns the ignore rules with which the private directory was created, apart from the .gitignore files.
+func (p Private) Excludes() string { return p.repo.initial.private["info/exclude"] }
 
 // privateDirBuilder computes the files of a new private directory.
 type privateDirBuilder struct {
@@ -120,7 +129,7 @@ func (b privateDirBuilder) config() gitconfig.Config {
 	return slices.Concat(
 		b.repo.config.FormatSettings(),
 		sandboxConfig(b.repo.config, b.setup.Identity),
-		b.repo.filterSettings(),
+		b.repo.Filters().sandboxSettings(),
 		noMaintenance,
 	)
 }

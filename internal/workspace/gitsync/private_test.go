@@ -34,7 +34,11 @@ func TestSetupShapesThePrivateDirectory(t *testing.T) {
 	f := newCheckout(t)
 	f.host(`commit absent; rm absent; touch 'hidden *'
 		git config user.email host@example.invalid; git config filter.crypt.clean encrypt`)
-	f.start(PrivateDirOptions{Identity: Identity{Name: "Chosen"}, Hidden: []string{"hidden *"}, Absent: []string{"absent"}})
+	f.start(PrivateDirOptions{
+		Identity: Identity{Name: "Chosen"},
+		Hidden:   []string{"hidden *"},
+		Absent:   []string{"absent"},
+	})
 	f.wantSandbox("git status --short", "")
 	f.wantSandbox("git config user.name; git config user.email", "Chosen\nhost@example.invalid")
 	f.wantSandbox("git config filter.crypt.clean; git config filter.crypt.required", "guest filter %f\ntrue")
@@ -52,14 +56,14 @@ func TestClonesHaveSeparatePrivateDirectories(t *testing.T) {
 	f.sandbox("git branch topic")
 	clone, err := f.repo.Clone(testrig.TempDir(t))
 	testrig.Must(t, err)
-	testrig.Equal(t, "the original has changes", f.repo.HasChanges(), true)
-	testrig.Equal(t, "the clone has changes", clone.HasChanges(), false)
+	testrig.Equal(t, "the original has changes", f.repo.Private().HasChanges(), true)
+	testrig.Equal(t, "the clone has changes", clone.Private().HasChanges(), false)
 }
 
 func TestAFrozenPrivateDirectoryRefusesCommits(t *testing.T) {
 	t.Parallel()
 	f := newSandbox(t, "")
-	testrig.Must(t, f.repo.Freeze())
+	testrig.Must(t, f.repo.Private().Freeze())
 	f.wantSandbox("git commit --allow-empty -m x || git log --format=%s", "base")
 }
 
@@ -87,7 +91,7 @@ func TestHookPathsCoverWhatTheHostsGitRuns(t *testing.T) {
 	f := newCheckout(t)
 	f.host(`git config core.hooksPath .husky/_; git config include.path ../shared.cfg
 		git config diff.x.textconv 'sh tools/show'`)
-	paths := strings.ReplaceAll(strings.Join(f.open().HookPaths(), " "), f.top+"/", "")
+	paths := strings.ReplaceAll(strings.Join(f.open().Hooks().Paths(), " "), f.top+"/", "")
 	testrig.Equal(t, "paths", paths, ".husky .git/config shared.cfg tools/show")
 }
 
@@ -95,10 +99,10 @@ func TestPinsAreCreatedAndRemoved(t *testing.T) {
 	t.Parallel()
 	const listPinned = "git for-each-ref --sort=subject --format='%(subject)' refs/parallel-cc"
 	f := newSandbox(t, "git tag v1; commit one")
-	f.repo.PinLater(t.Context(), PinPrefix+"late")
+	f.repo.Pins().CreateLater(t.Context(), PinPrefix+"late")
 	f.repo.PinRefPrefix = PinPrefix + "session"
-	f.repo.Pin(t.Context())
+	f.repo.Pins().Update(t.Context())
 	f.wantHost(listPinned, "base\none")
-	f.repo.Unpin(t.Context())
+	f.repo.Pins().Remove(t.Context())
 	f.wantHost(listPinned, "")
 }

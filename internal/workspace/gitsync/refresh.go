@@ -29,8 +29,8 @@ type Refresh struct {
 	Writes map[string]string
 	// Removals are the files to remove, which need not exist. Plan sets it.
 	Removals []string
-	// Dependencies holds the files that the plan depends on. Neither they nor the files above may change between Plan and the
-	// update.
+	// Dependencies holds the files that the plan depends on. Neither they nor the files above may change between Plan
+	// and the update.
 	Dependencies []string
 
 	repo *Repo
@@ -44,22 +44,27 @@ type Refresh struct {
 
 // Refresh returns the host's changes, or nil if there are none. The absent paths are tracked, but left out of the
 // sandbox.
-func (r *Repo) Refresh(ctx context.Context, absent []string) (*Refresh, error) {
-	base, err := gitdir.ReadState(r.baselineDir())
+func (p Private) Refresh(ctx context.Context, absent []string) (*Refresh, error) {
+	base, err := gitdir.ReadState(p.repo.Baseline().dir())
 	if err != nil {
 		return nil, err
 	}
-	host, err := r.readHostState(ctx)
+	host, err := p.repo.readHostState(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.loadIndex(ctx); err != nil {
+	if err := p.repo.Index().load(ctx); err != nil {
 		return nil, err
 	}
 	headChanged := host.Head != base.Head
-	indexChanged := !gitdir.SameIndex(r.index.data, base.Index, r.HashSize)
-	f := &Refresh{repo: r, base: base, target: refreshTarget(base, host), changesCheckout: headChanged || indexChanged}
-	f.config, err = newConfigUpdate(ctx, r)
+	indexChanged := !gitdir.SameIndex(p.repo.index.data, base.Index, p.repo.HashSize)
+	f := &Refresh{
+		repo:            p.repo,
+		base:            base,
+		target:          refreshTarget(base, host),
+		changesCheckout: headChanged || indexChanged,
+	}
+	f.config, err = newConfigUpdate(ctx, p.repo)
 	if err != nil {
 		return nil, err
 	}
@@ -69,18 +74,18 @@ func (r *Repo) Refresh(ctx context.Context, absent []string) (*Refresh, error) {
 
 	f.Locks = f.neededLocks()
 	if headChanged {
-		f.target.Reflog = gitdir.ParseReflog(r.sharedReflog(ctx))
+		f.target.Reflog = gitdir.ParseReflog(p.repo.sharedReflog(ctx))
 		// Moving HEAD on the host abandons an unfinished rebase, as it does between runs.
 		f.target.SequencerFiles = nil
 	}
 	if indexChanged {
-		if err := r.ensureConfig(ctx); err != nil {
+		if err := p.repo.ensureConfig(ctx); err != nil {
 			return nil, err
 		}
-		if err := r.markAbsent(ctx, absent); err != nil {
+		if err := p.repo.Index().markAbsent(ctx, absent); err != nil {
 			return nil, err
 		}
-		f.target.Index = r.index.data
+		f.target.Index = p.repo.index.data
 	}
 	return f, nil
 }
@@ -148,5 +153,5 @@ func (f *Refresh) Done() error {
 			return err
 		}
 	}
-	return f.repo.setBaseline(f.target)
+	return f.repo.Baseline().set(f.target)
 }

@@ -11,7 +11,7 @@ import (
 
 func (f *fixture) newRefresh() *Refresh {
 	f.t.Helper()
-	refresh, err := f.repo.Refresh(f.t.Context(), nil)
+	refresh, err := f.repo.Private().Refresh(f.t.Context(), nil)
 	testrig.Must(f.t, err)
 	return refresh
 }
@@ -21,13 +21,13 @@ func TestASyncCarriesChangesBothWays(t *testing.T) {
 	const describe = "git for-each-ref; git status --short --branch; git stash list"
 	f := newSandbox(t, "git branch old")
 	f.sandbox("commit inside")
-	testrig.Must(t, f.repo.AdvanceBaseline(f.mustImport()))
-	testrig.Equal(t, "has changes after Advance", f.repo.HasChanges(), false)
+	testrig.Must(t, f.repo.Baseline().Advance(f.mustImport()))
+	testrig.Equal(t, "has changes after Advance", f.repo.Private().HasChanges(), false)
 
 	f.host("git branch -D old; git switch -qc topic; commit outside; echo x >base; git stash -q; git rm -q inside")
 	testrig.Must(t, f.newRefresh().Apply())
 	f.wantSandbox(describe, f.host(describe))
-	testrig.Equal(t, "has changes after the refresh", f.repo.HasChanges(), false)
+	testrig.Equal(t, "has changes after the refresh", f.repo.Private().HasChanges(), false)
 	testrig.Equal(t, "a second refresh", f.newRefresh(), nil)
 }
 
@@ -55,7 +55,7 @@ func TestARefreshDoesNotOverwriteABusySandbox(t *testing.T) {
 			f.host("commit outside; git tag v1")
 			refresh := f.newRefresh()
 			before := f.sandbox(script + "; git for-each-ref")
-			f.repo.ClearOwnLocks()
+			f.repo.Private().ClearOwnLocks()
 			if err := refresh.Apply(); !errors.Is(err, ErrBusy) {
 				t.Errorf("got %v, want ErrBusy", err)
 			}

@@ -51,8 +51,8 @@ func (f *Refresh) Apply() error {
 }
 
 // ClearOwnLocks removes the lock files that were left when a process was killed during Apply.
-func (r *Repo) ClearOwnLocks() {
-	root, err := os.OpenRoot(r.PrivateDir())
+func (p Private) ClearOwnLocks() {
+	root, err := os.OpenRoot(p.repo.PrivateDir())
 	if err != nil {
 		return
 	}

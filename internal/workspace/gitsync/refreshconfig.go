@@ -13,8 +13,8 @@ const syncedConfigFile = "shared-config"
 
 // syncedConfig returns the settings whose changes a kept sandbox receives. The identity is not among them, because a
 // flag may have chosen it.
-func (r *Repo) syncedConfig() gitconfig.Config {
-	return append(r.config.Shareable().Without(isIdentityOverride), r.filterSettings()...)
+func (p Private) syncedConfig() gitconfig.Config {
+	return append(p.repo.config.Shareable().Without(isIdentityOverride), p.repo.Filters().sandboxSettings()...)
 }
 
 // configUpdate passes the changes in the host's settings on to a kept sandbox.
@@ -35,7 +35,7 @@ func newConfigUpdate(ctx context.Context, repo *Repo) (*configUpdate, error) {
 	if err := repo.loadConfig(ctx); err != nil {
 		return nil, err
 	}
-	host := repo.syncedConfig()
+	host := repo.Private().syncedConfig()
 	baseText := gitdir.ReadFile(repo.Dir, syncedConfigFile)
 	if host.String() == baseText {
 		return nil, nil

@@ -2,12 +2,9 @@ package gitsync
 
 import (
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/workspace/gitsync/gitconfig"
-	"parallel-cc/internal/workspace/gitsync/gitdir"
 )
 
 // Repo is a repository on the host, either the checkout's own or a submodule's, together with one sandbox's private
@@ -53,7 +50,7 @@ type Repo struct {
 	initial initialFiles
 	// objectsRetained means that every object file of the host has a hard link in Dir.
 	objectsRetained bool
-	// cancelDelayedPin, if set, stops the timer of PinLater, or waits for its work to end.
+	// cancelDelayedPin, if set, stops the timer of Pins.CreateLater, or waits for its work to end.
 	cancelDelayedPin func()
 }
 
@@ -73,29 +70,11 @@ func (r *Repo) existsInWorkTree(name string) bool { return fsutil.Exists(filepat
 // so only git can read or write them.
 func (r *Repo) usesReftable() bool { return fsutil.IsDir(filepath.Join(r.CommonDir, "reftable")) }
 
-// ObjectDirs returns the repository's own object directory, followed by its alternates.
-func (r *Repo) ObjectDirs() []string {
-	const maxSearched = 32
-	dirs := []string{r.objectDir()}
-	for i := 0; i < min(len(dirs), maxSearched); i++ {
-		for line := range strings.Lines(gitdir.ReadFile(dirs[i], "info/alternates")) {
-			alternate := resolveFrom(dirs[i], strings.TrimRight(line, "\r\n"))
-			if isObjectDir(alternate) && !slices.Contains(dirs, alternate) {
-				dirs = append(dirs, alternate)
-			}
-		}
-	}
-	return dirs
+// Clone returns a Repo for another sandbox, with a baseline and a private directory in dir. They have the content with
+// which this Repo's were created.
+func (r *Repo) Clone(dir string) (*Repo, error) {
+	clone := *r
+	clone.Dir = dir
+	clone.PinRefPrefix = ""
+	return &clone, clone.Private().writeInitialFiles()
 }
-
-func (r *Repo) objectDir() string { return resolveFrom(r.CommonDir, "objects") }
-
-// LFSDir returns the directory in which the repository keeps the content of LFS files, or "" if there is none.
-func (r *Repo) LFSDir() string {
-	if dir := resolveFrom(r.CommonDir, "lfs/objects"); isObjectDir(dir) {
-		return dir
-	}
-	return ""
-}
-
-func isObjectDir(dir string) bool { return filepath.Base(dir) == "objects" && fsutil.IsDir(dir) }

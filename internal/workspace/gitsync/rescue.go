@@ -79,7 +79,8 @@ func (im *importer) rescueStaged(ctx context.Context, reason string) {
 func (im *importer) deleteRescuedRefs(ctx context.Context) error {
 	var commands []string
 	for _, ref := range im.repo.RescuedRefs {
-		if !slices.ContainsFunc(im.report.outcome.PendingRefs, func(pending PendingRef) bool { return pending.Ref == ref }) {
+		isThisRef := func(pending PendingRef) bool { return pending.Ref == ref }
+		if !slices.ContainsFunc(im.report.outcome.PendingRefs, isThisRef) {
 			commands = append(commands, "delete "+ref)
 		}
 	}

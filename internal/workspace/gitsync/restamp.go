@@ -10,11 +10,11 @@ import (
 )
 
 // DirtyFiles returns the sorted names of the files that differ from the host's index.
-func (r *Repo) DirtyFiles(ctx context.Context) ([]string, error) {
-	if len(r.index.data) == 0 {
+func (x HostIndex) DirtyFiles(ctx context.Context) ([]string, error) {
+	if len(x.repo.index.data) == 0 {
 		return nil, nil
 	}
-	git, err := r.WorkTreeGit()
+	git, err := x.repo.WorkTreeGit()
 	if err != nil {
 		return nil, err
 	}
@@ -22,19 +22,19 @@ func (r *Repo) DirtyFiles(ctx context.Context) ([]string, error) {
 	return slices.Sorted(slices.Values(SplitNUL(listing))), err
 }
 
-// RestampIndex returns the index for a copy of the work tree, and the modification time that it must have. Each file that is
+// Restamp returns the index for a copy of the work tree, and the modification time that it must have. Each file that is
 // not in the sorted list dirty gets the attributes that lookup reports for its copy. With the host's attributes, git in
 // the sandbox would consider every file touched: it would read them all, `git diff-index` would list them as changed,
 // and a reset would rewrite them.
-func (r *Repo) RestampIndex(dirty []string, lookup func(path string) (tunnel.Stamp, bool)) ([]byte, time.Time, error) {
-	if len(r.index.data) == 0 {
-		return nil, r.index.modTime, nil
+func (x HostIndex) Restamp(dirty []string, lookup func(path string) (tunnel.Stamp, bool)) ([]byte, time.Time, error) {
+	if len(x.repo.index.data) == 0 {
+		return nil, x.repo.index.modTime, nil
 	}
-	index, err := gitdir.RestampIndex(r.index.data, r.HashSize, func(path string) (tunnel.Stamp, bool) {
+	index, err := gitdir.RestampIndex(x.repo.index.data, x.repo.HashSize, func(path string) (tunnel.Stamp, bool) {
 		if _, isDirty := slices.BinarySearch(dirty, path); isDirty {
 			return tunnel.Stamp{}, false
 		}
 		return lookup(path)
 	})
-	return index, r.index.modTime, err
+	return index, x.repo.index.modTime, err
 }

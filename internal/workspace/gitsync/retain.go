@@ -16,7 +16,7 @@ import (
 // maxRetainedFiles limits the time that creating the links adds to a run.
 const maxRetainedFiles = 1000
 
-func (r *Repo) retainedDir() string { return filepath.Join(r.Dir, "retained") }
+func (o Objects) retainedDir() string { return filepath.Join(o.repo.Dir, "retained") }
 
 // retainObjects links the files of objectDir into retainedDir, and reports whether it linked them all. It cannot if
 // they are too many, or on another file system.

@@ -60,8 +60,8 @@ func newReviewer(repo *Repo, host *hostState, neutral Git, baseCommit string) *r
 		neutral:        neutral,
 		baseCommit:     baseCommit,
 		objections:     map[string]objection{},
-		trackedPaths:   sync.OnceValue(func() map[string]bool { return setOf(repo.Tracked(false)) }),
-		submodulePaths: sync.OnceValue(func() map[string]bool { return setOf(repo.Tracked(true)) }),
+		trackedPaths:   sync.OnceValue(func() map[string]bool { return setOf(repo.Index().Tracked(false)) }),
+		submodulePaths: sync.OnceValue(func() map[string]bool { return setOf(repo.Index().Tracked(true)) }),
 	}
 }
 

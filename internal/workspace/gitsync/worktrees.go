@@ -9,9 +9,15 @@ import (
 	"parallel-cc/internal/workspace/gitsync/gitdir"
 )
 
+// Worktrees reads a repository's records of its worktrees.
+type Worktrees struct{ repo *Repo }
+
+// Worktrees returns all worktrees of the repository.
+func (r *Repo) Worktrees() Worktrees { return Worktrees{repo: r} }
+
 // linkedGitDirs returns the git directories of the repository's linked worktrees.
-func (r *Repo) linkedGitDirs() []string {
-	parent := filepath.Join(r.CommonDir, "worktrees")
+func (w Worktrees) linkedGitDirs() []string {
+	parent := filepath.Join(w.repo.CommonDir, "worktrees")
 	entries, _ := os.ReadDir(parent)
 	var dirs []string
 	for _, entry := range entries {
@@ -26,20 +32,20 @@ func registeredGitFile(gitDir string) string {
 	return resolveFrom(gitDir, gitdir.ReadLine(gitDir, "gitdir"))
 }
 
-// workTreesByGitDir maps the git directory of each worktree, including the main one, to its work tree.
-func (r *Repo) workTreesByGitDir() map[string]string {
-	workTrees := map[string]string{r.CommonDir: filepath.Dir(r.CommonDir)}
-	for _, gitDir := range r.linkedGitDirs() {
+// byGitDir maps the git directory of each worktree, including the main one, to its work tree.
+func (w Worktrees) byGitDir() map[string]string {
+	workTrees := map[string]string{w.repo.CommonDir: filepath.Dir(w.repo.CommonDir)}
+	for _, gitDir := range w.linkedGitDirs() {
 		workTrees[gitDir] = filepath.Dir(registeredGitFile(gitDir))
 	}
-	workTrees[r.GitDir] = r.Top()
+	workTrees[w.repo.GitDir] = w.repo.Top()
 	return workTrees
 }
 
-// Worktrees returns the .git files of the repository's linked worktrees.
-func (r *Repo) Worktrees() []string {
+// GitFiles returns the .git files of the repository's linked worktrees.
+func (w Worktrees) GitFiles() []string {
 	var gitFiles []string
-	for _, gitDir := range r.linkedGitDirs() {
+	for _, gitDir := range w.linkedGitDirs() {
 		if file := registeredGitFile(gitDir); filepath.Base(file) == ".git" {
 			gitFiles = append(gitFiles, file)
 		}
@@ -47,10 +53,10 @@ func (r *Repo) Worktrees() []string {
 	return gitFiles
 }
 
-// IsWorktreePointer reports whether file is the .git of one of the repository's linked worktrees, and holds nothing but
+// IsPointer reports whether file is the .git of one of the repository's linked worktrees, and holds nothing but
 // the path of that worktree's git directory.
-func (r *Repo) IsWorktreePointer(file string) bool {
-	if !slices.Contains(r.Worktrees(), file) {
+func (w Worktrees) IsPointer(file string) bool {
+	if !slices.Contains(w.GitFiles(), file) {
 		return false
 	}
 	workTree := filepath.Dir(file)
@@ -63,7 +69,7 @@ func (r *Repo) IsWorktreePointer(file string) bool {
 	if !filepath.IsAbs(gitDir) {
 		gitDir = filepath.Join(workTree, gitDir)
 	}
-	return filepath.Dir(gitDir) == filepath.Join(r.CommonDir, "worktrees") && registeredGitFile(gitDir) == file
+	return filepath.Dir(gitDir) == filepath.Join(w.repo.CommonDir, "worktrees") && registeredGitFile(gitDir) == file
 }
 
 // IsRemoved reports whether the repository has deleted its record of this linked worktree. Such a worktree cannot be
