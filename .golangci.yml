@@ -39,11 +39,11 @@ linters:
             - { pkg: k8s.io/, desc: only internal/provider/kube uses Kubernetes }
         providers:
           files: [$all, "!**/cmd/registry.go", "!$test"]
+          list-mode: lax
+          allow: [parallel-cc/internal/provider/factory, parallel-cc/internal/provider/remote]
           deny:
             - { pkg: parallel-cc/internal/docker, desc: only cmd/registry.go names a provider }
-            - { pkg: parallel-cc/internal/provider/e2b, desc: only cmd/registry.go names a provider }
-            - { pkg: parallel-cc/internal/provider/kube, desc: only cmd/registry.go names a provider }
-            - { pkg: parallel-cc/internal/provider/native, desc: only cmd/registry.go names a provider }
+            - { pkg: parallel-cc/internal/provider/, desc: only cmd/registry.go names a provider }
         product:
           files: [$all, "!$test", "!**/internal/test/**", "!**/internal/tools/**", "!**/providertest/**"]
           deny:

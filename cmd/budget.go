@@ -8,7 +8,7 @@ import (
 
 	"parallel-cc/internal/egress/broker/pricing"
 	"parallel-cc/internal/egress/budget"
-	"parallel-cc/internal/provider"
+	"parallel-cc/internal/run"
 )
 
 type budgetStatusOptions struct {
@@ -67,11 +67,6 @@ func runBudgetStatus(p process, o budgetStatusOptions) error {
 	if report.Damaged > 0 {
 		p.log.Warnf("damaged lines in %s, which are not counted: %d", ledger.Dir, report.Damaged)
 	}
-	for _, s := range report.Sessions {
-		// A run that was killed could not record its end in the ledger.
-		if s.Status == budget.Running && !l.state.Session(provider.ID(s.ID)).Alive() {
-			s.Status = budget.Failed
-		}
-	}
+	run.MarkKilledAsFailed(l.state, report)
 	return printBudget(p.output(o.output), newBudgetDocument(period, report, settings.Budget.MonthlyLimit))
 }

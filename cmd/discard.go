@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/session"
+	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/workspace"
 )
 
@@ -25,23 +25,12 @@ func newDiscardCommand(p process) *cobra.Command {
 		Example: `  parallel-cc sandbox discard 7ab75130
   parallel-cc sandbox discard $(parallel-cc sandbox list --ids --status pending --repo .)`,
 	}
-	removal[discardDocument]{applies: canDiscard, remove: discardRun}.bind(p, command)
+	removal[discardDocument]{applies: sandbox.CanDiscard, remove: discardRun}.bind(p, command)
 	return command
 }
 
-func canDiscard(state session.StateDir, record session.Record) bool {
-	return !record.Finished || len(state.Session(record.ID).PendingRefs().List()) > 0
-}
-
 func discardRun(ctx context.Context, t target) (document discardDocument, message string, err error) {
-	// For a finished run without pending refs, discardChanges returns the error that says that nothing is pending.
-	hasOnlyRefs := t.Finished && len(t.Dir().PendingRefs().List()) > 0
-	if !hasOnlyRefs {
-		if err := discardChanges(ctx, t); err != nil {
-			return discardDocument{}, "", err
-		}
-	}
-	deleted, err := t.PendingRefs().Discard(ctx)
+	deleted, err := t.Discard(ctx)
 	if err != nil {
 		return discardDocument{}, "", err
 	}
@@ -50,15 +39,6 @@ func discardRun(ctx context.Context, t target) (document discardDocument, messag
 		document.DeletedRefs = append(document.DeletedRefs, ref.Ref)
 	}
 	return document, describeDiscard(t, document.DeletedRefs), nil
-}
-
-func discardChanges(ctx context.Context, t target) error {
-	pending, err := t.PendingChanges(ctx)
-	if err != nil {
-		return err
-	}
-	defer pending.Close()
-	return pending.Discard(ctx)
 }
 
 func describeDiscard(t target, deletedRefs []string) string {

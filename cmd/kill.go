@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"parallel-cc/internal/session"
+	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/workspace"
 )
 
@@ -26,11 +26,9 @@ home waits for sandbox apply or discard.`,
 		Example: `  parallel-cc sandbox kill dev
   parallel-cc sandbox kill $(parallel-cc sandbox list --ids --repo .)`,
 	}
-	removal[killDocument]{applies: canKill, remove: killRun}.bind(p, command)
+	removal[killDocument]{applies: sandbox.CanKill, remove: killRun}.bind(p, command)
 	return command
 }
-
-func canKill(_ session.StateDir, record session.Record) bool { return !record.OnlyPendingRefs }
 
 func killRun(ctx context.Context, t target) (document killDocument, message string, err error) {
 	killed, err := t.Kill(ctx)

@@ -32,7 +32,7 @@ sandbox that its engine still has.`,
 	}
 	flags := command.Flags()
 	options.settings = flags
-	addSettingFlags(command, append(locationFlags(), "provider")...)
+	addSettingFlags(command, append(schema().LocationFlags(), "provider")...)
 	options.output.addFlags(command)
 	flags.BoolVar(&options.allCaches, "caches", false, "also remove the caches of every checkout that is not in use")
 	flags.BoolVar(&options.history, "history", false,

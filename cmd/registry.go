@@ -24,6 +24,3 @@ func factories() factory.List {
 func schema() config.Schema {
 	return config.Schema{Providers: factories().Sections(), AgentName: agent.Name}
 }
-
-// locationFlags returns the providers' flags that say where to look for sandboxes.
-func locationFlags() []string { return []string{"context", "namespace"} }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -69,9 +68,8 @@ func (r removal[Document]) run(ctx context.Context, p process, o sessionOptions)
 	if err != nil {
 		return err
 	}
-	// A batch that is still running ends its own tasks, so only the tasks of an ended batch are removed one by one.
-	if match.Run == nil || (len(match.Tasks) > 0 && !l.state.Session(match.Run.ID).Alive()) {
-		return r.removeBatch(ctx, l, match)
+	if members, isEndedBatch := l.state.Sessions().EndedBatch(match); isEndedBatch {
+		return r.removeBatch(ctx, l, match.Batch, members)
 	}
 	document, err := r.removeRun(ctx, l, *match.Run)
 	if err != nil || !o.output.json {
@@ -99,13 +97,9 @@ func (r removal[Document]) removeRun(ctx context.Context, l loader, record sessi
 	return document, err
 }
 
-// removeBatch removes the tasks of a batch, and then the batch's own session. It goes on after a failure.
-func (r removal[Document]) removeBatch(ctx context.Context, l loader, match session.Match) error {
-	records := slices.Clone(match.Tasks)
-	if match.Run != nil {
-		records = append(records, *match.Run)
-	}
-	document := batchRemovalDocument[Document]{outcome: outcomeOf(nil), SessionID: match.Batch}
+// removeBatch removes each of a batch's sessions. It goes on after a failure.
+func (r removal[Document]) removeBatch(ctx context.Context, l loader, id provider.ID, records []session.Record) error {
+	document := batchRemovalDocument[Document]{outcome: outcomeOf(nil), SessionID: id}
 	var errs []error
 	for _, record := range records {
 		if !r.applies(l.state, record) {
@@ -125,8 +119,8 @@ func (r removal[Document]) removeBatch(ctx context.Context, l loader, match sess
 	case len(errs) > 0:
 		return errors.Join(errs...)
 	case len(document.Sessions) == 0:
-		return hint.New("no task of the batch "+match.Batch.Short()+" has pending work",
-			"`parallel-cc sandbox kill "+match.Batch.Short()+"` removes their logs")
+		return hint.New("no task of the batch "+id.Short()+" has pending work",
+			"`parallel-cc sandbox kill "+id.Short()+"` removes their logs")
 	case l.output.json:
 		return printJSON(l.process.streams.Out, document)
 	}

@@ -165,16 +165,7 @@ func (o runOptions) newLoader(p process) (loader, error) {
 		return loader{}, hint.New("--repo is empty", "name a directory, or leave the flag out")
 	}
 	runsPrompts := o.hasPrompt() || (o.batch.multi && !o.batch.exec)
-	l, err := newLoader(p, o.output, scope{repo: o.repo, flags: o.settings, prompt: runsPrompts})
-	if err != nil {
-		return loader{}, err
-	}
-	// The user's own container gets the checkout only with --workspace, and a directory named by --repo is deliberate.
-	sharesCheckout := o.container == "" || o.given.Has("workspace")
-	if o.repo == "" && sharesCheckout {
-		return l, l.checkout.RefuseHomeDir()
-	}
-	return l, nil
+	return newLoader(p, o.output, scope{repo: o.repo, flags: o.settings, prompt: runsPrompts})
 }
 
 // request returns the options for the run package, without the settings. It reads the prompt's file, if there is one.

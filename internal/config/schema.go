@@ -50,6 +50,17 @@ func (s Schema) ExclusiveFlags() []string {
 	return names
 }
 
+// LocationFlags returns the names of the flags whose settings have SelectsLocation.
+func (s Schema) LocationFlags() []string {
+	var names []string
+	for _, row := range s.describe().rows {
+		if row.SelectsLocation {
+			names = append(names, row.Flag)
+		}
+	}
+	return names
+}
+
 // table is the settings table, with its rows bound to one Config and to one ProviderSettings for each provider.
 type table struct {
 	// rows is in the order of `config list`.

@@ -38,6 +38,9 @@ type Setting struct {
 	Flag, FlagAlias, Usage string
 	// SharedFlag lets a provider's flag be used with every other provider too.
 	SharedFlag bool
+	// SelectsLocation means that the setting says where a provider looks for sandboxes, so that `sandbox prune` has
+	// its flag too.
+	SelectsLocation bool
 	// After, if set, is the key of the row that this row follows in `config list`.
 	// It is for a provider's key that lies outside the provider's section.
 	After string

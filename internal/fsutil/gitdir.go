@@ -25,7 +25,8 @@ const (
 // GitDirPartNames returns the names of the entries that make up a git directory.
 func GitDirPartNames() []string { return []string{"HEAD", "objects", "refs", "commondir"} }
 
-// GitDirPart returns the part that a directory entry could be on any file system, or 0 if it could be no part.
+// GitDirPart returns which entry of a git directory (HEAD, objects, refs or commondir) a name could stand for on some
+// file system, such as one that ignores letter case. It returns 0 for any other name.
 func GitDirPart(name string) GitDirParts {
 	switch FoldName(name) {
 	case "head":

@@ -5,8 +5,8 @@ import (
 	"parallel-cc/internal/hint"
 )
 
-// RefuseSockets returns an error if a mount would expose one of sockets, which control container engines.
-// A socket inside a directory that is mounted in the workspace is allowed, and the provider must hide it.
+// RefuseSockets returns an error if a mount would expose any of the given control sockets of container engines. It
+// allows a socket in a directory whose mount is at or below WorkspaceDir, and the provider must then hide that socket.
 func RefuseSockets(mounts []Mount, sockets []string) error {
 	for _, m := range mounts {
 		for _, socket := range sockets {

@@ -100,3 +100,13 @@ func (m *meter) end(outcome supervise.Outcome, err error) *budget.Spend {
 	m.account.End(status)
 	return new(m.account.Spend())
 }
+
+// MarkKilledAsFailed corrects the sessions of a report that the ledger shows as running, because they were killed
+// before they could record their end.
+func MarkKilledAsFailed(state session.StateDir, report budget.Report) {
+	for _, s := range report.Sessions {
+		if s.Status == budget.Running && !state.Session(provider.ID(s.ID)).Alive() {
+			s.Status = budget.Failed
+		}
+	}
+}

@@ -56,12 +56,12 @@ func (r Runner) run(ctx context.Context, job Job, attendant attendant) (result R
 		defer current.reservation.Release()
 	}
 
-	err = attendant.Signals.Interrupt(ctx, current.start)
+	startErr := attendant.Signals.Interrupt(ctx, current.start)
 	if current.owned == nil {
-		return Result{}, err
+		return Result{}, startErr
 	}
 	defer current.owned.Close()
-	result, err = current.execute(ctx, err)
+	result, err = current.execute(ctx, startErr)
 	result, err = current.finish(ctx, result, err)
 	if err == nil && result.Changes.Kept && job.Detached {
 		result.listeners = listeners

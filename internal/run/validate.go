@@ -10,8 +10,11 @@ import (
 	"parallel-cc/internal/session"
 )
 
-// Validate refuses flags that contradict each other or could not be obeyed. It reads no file.
+// Validate refuses flags that contradict each other or could not be obeyed. It creates nothing.
 func (o Options) Validate() error {
+	if err := o.validateCheckout(); err != nil {
+		return err
+	}
 	if err := o.validateAgentFlags(o.isPrompt()); err != nil {
 		return err
 	}
@@ -30,6 +33,16 @@ func (o Options) Validate() error {
 		return o.validateContainerFlags()
 	}
 	return nil
+}
+
+// validateCheckout keeps a run in the wrong directory from giving a sandbox the user's whole home directory.
+func (o Options) validateCheckout() error {
+	isDeliberate := o.Given.Has("repo", "worktree")
+	sharesCheckout := o.Container == "" || o.Given.Has("workspace")
+	if isDeliberate || !sharesCheckout {
+		return nil
+	}
+	return o.Checkout.RefuseHomeDir()
 }
 
 func (o CommandOptions) validateAgentFlags(isPrompt bool) error {

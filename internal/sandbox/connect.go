@@ -20,39 +20,42 @@ type connector struct {
 	dir  session.Dir
 	spec Spec
 	plan plan
+	// prepared receives the result of writing the private git directories.
+	prepared chan error
 }
 
-// connect calls create, and then reaches the guest of the resulting sandbox through dialer. Meanwhile it prepares the
-// private git directories, which so cost no time of their own.
-func (c connector) connect(
-	ctx context.Context, dialer client.Dialer, create func() (provider.Instance, error),
-) (connection, error) {
-	provisioner := c.plan.provisioner
-	prepared := make(chan error, 1)
-	go func() { prepared <- provisioner.PrepareBindMount(ctx) }()
-	conn, err := c.createAndVerify(ctx, dialer, create)
-	err = cmp.Or(err, <-prepared)
+// newConnector starts to write the private git directories of a bind mount. Call it before the sandbox is created, so
+// that the two overlap. The caller must then call connect or abandon.
+func newConnector(ctx context.Context, log Log, dir session.Dir, spec Spec, plan plan) connector {
+	c := connector{log: log, dir: dir, spec: spec, plan: plan, prepared: make(chan error, 1)}
+	go func() { c.prepared <- plan.provisioner.PrepareBindMount(ctx) }()
+	return c
+}
+
+// abandon waits until nothing writes to the session's directory any more.
+func (c connector) abandon() { <-c.prepared }
+
+// connect reaches the guest of a sandbox that has been created. The provider's first Dial starts that sandbox.
+func (c connector) connect(ctx context.Context, dialer client.Dialer, instance provider.Instance) (connection, error) {
+	conn, err := c.dialAndVerify(ctx, dialer, instance)
+	err = cmp.Or(err, <-c.prepared)
 	if err != nil {
 		if conn.guest != nil {
 			_ = conn.guest.Close()
 		}
 		return connection{applied: conn.applied}, err
 	}
+	conn.provisioner = c.plan.provisioner
 	if !c.plan.request.WorkspaceVolume && !conn.applied.HostUser {
-		provisioner.MakeGitReadOnly("the command runs as another user than you, " +
+		conn.provisioner.MakeGitReadOnly("the command runs as another user than you, " +
 			"and so do the files that it writes here")
 	}
-	conn.provisioner = provisioner
 	return conn, nil
 }
 
-func (c connector) createAndVerify(
-	ctx context.Context, dialer client.Dialer, create func() (provider.Instance, error),
+func (c connector) dialAndVerify(
+	ctx context.Context, dialer client.Dialer, instance provider.Instance,
 ) (connection, error) {
-	instance, err := create()
-	if err != nil {
-		return connection{}, err
-	}
 	copied := c.plan.request.WorkspaceVolume
 	conn := connection{applied: Applied{
 		Applied:   instance.Applied,
@@ -62,6 +65,7 @@ func (c connector) createAndVerify(
 		Workdir:   c.spec.Workdir,
 		Mounts:    c.plan.request.Mounts,
 	}}
+	var err error
 	conn.guest, err = client.Connect(ctx, dialer, c.dir.ID())
 	if err != nil {
 		return conn, err

@@ -24,7 +24,8 @@ type Group struct {
 	remote atomic.Bool
 }
 
-// OpenGroup takes the snapshot for a number of tasks that each have a sandbox like spec. precheck may be nil.
+// OpenGroup takes one snapshot of the checkout for a batch, and records the session that holds that snapshot. tasks is
+// the number of tasks, and spec describes each task's sandbox. precheck may be nil.
 func (m Manager) OpenGroup(ctx context.Context, spec Spec, tasks int, precheck Precheck) (*Group, error) {
 	if _, err := mountStrategies(m.Provider, spec.Workspace); err != nil {
 		return nil, err

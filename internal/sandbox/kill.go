@@ -27,6 +27,9 @@ type Killed struct {
 	Changes   workspace.ApplyResult
 }
 
+// CanKill reports whether anything remains of a run that Kill would remove. Kill leaves pending refs alone.
+func CanKill(_ session.StateDir, record session.Record) bool { return !record.OnlyPendingRefs }
+
 // Kill ends the sandbox's processes, applies its changes, and deletes the sandbox with its record and its log. It also
 // works on a session that is damaged.
 func (h *Handle) Kill(ctx context.Context) (Killed, error) {

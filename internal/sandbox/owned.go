@@ -94,7 +94,8 @@ func (o *Owned) PlannedWorkspace() *workspace.Record {
 	return o.provisioner.Record()
 }
 
-// Provision gives the sandbox its workspace. From then on the sandbox may hold changes, which survive a `kill -9`.
+// Provision uploads a copied workspace, and records either kind. From then on the sandbox may hold changes, which
+// survive a `kill -9`.
 func (o *Owned) Provision(ctx context.Context) error {
 	if o.provisioner == nil {
 		return nil

@@ -13,7 +13,7 @@ import (
 	"parallel-cc/internal/workspace"
 )
 
-// source is where an owned sandbox comes from: freshSource, warmSource or containerSource.
+// source is where an owned sandbox comes from: freshSource, warmSource, taskSource or containerSource.
 type source interface {
 	// start returns once the sandbox's guest has answered. After an error, the result has no guest, but still
 	// describes whatever the provider created.
@@ -59,16 +59,15 @@ func (s freshSource) startWith(ctx context.Context, id provider.ID, strategy mou
 		return connection{}, err
 	}
 	log := s.manager.Log
-	connector := connector{log: log, dir: s.manager.State.Session(id), spec: s.planner.spec, plan: plan}
-	return connector.connect(ctx, s.manager.Provider, func() (provider.Instance, error) {
-		instance, err := s.manager.Provider.Create(ctx, plan.request)
-		if err != nil {
-			return provider.Instance{}, err
-		}
-		log.Status("")
-		log.Debugf("created the sandbox %s, as user %s", id, instance.Applied.User)
-		return instance, nil
-	})
+	connector := newConnector(ctx, log, s.manager.State.Session(id), s.planner.spec, plan)
+	instance, err := s.manager.Provider.Create(ctx, plan.request)
+	if err != nil {
+		connector.abandon()
+		return connection{}, err
+	}
+	log.Status("")
+	log.Debugf("created the sandbox %s, as user %s", id, instance.Applied.User)
+	return connector.connect(ctx, s.manager.Provider, instance)
 }
 
 // containerSource enters a container of the user's own. That container gets the checkout only as a copy, only on

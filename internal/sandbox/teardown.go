@@ -46,7 +46,7 @@ type teardown struct {
 	// hasSandbox is false if the sandbox is known to be gone, so that the provider need not be reachable.
 	hasSandbox bool
 
-	// The next five fields are options, which only the owner of a live sandbox sets.
+	// The next five fields are options, whose zero values suit a session whose owner is dead.
 
 	// guest is a tunnel through which to collect a copy. Without it, a new sandbox is started on the same files.
 	guest *client.Client

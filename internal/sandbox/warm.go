@@ -108,8 +108,7 @@ func (w *warmPool) adopt(
 	if err != nil {
 		return nil, connection{}, err
 	}
-	connector := connector{log: w.manager.Log, dir: owned.Dir, spec: w.spec, plan: plan}
-	conn, err := connector.connect(ctx, claim, func() (provider.Instance, error) { return claim.Instance, nil })
+	conn, err := newConnector(ctx, w.manager.Log, owned.Dir, w.spec, plan).connect(ctx, claim, claim.Instance)
 	if err != nil {
 		owned.Release() // The next sweep removes the session.
 		return nil, connection{}, err

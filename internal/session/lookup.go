@@ -57,6 +57,18 @@ func (m Match) One() (Record, error) {
 			first.Name, m.Batch))
 }
 
+// EndedBatch returns the tasks of a batch that has ended, followed by the batch's own record if that remains. To remove
+// such a batch, remove each of them. It reports false for a run, and for a running batch, which ends its own tasks.
+func (x Index) EndedBatch(match Match) (members []Record, ok bool) {
+	if match.Run == nil {
+		return match.Tasks, true
+	}
+	if len(match.Tasks) == 0 || x.state.Session(match.Run.ID).Alive() {
+		return nil, false
+	}
+	return append(slices.Clone(match.Tasks), *match.Run), true
+}
+
 // Find returns the one record that an argument refers to, for a command that only reads it.
 func (x Index) Find(argument string) (Record, error) {
 	match, err := x.Lookup(argument, Reading)

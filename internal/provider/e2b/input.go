@@ -57,7 +57,8 @@ func (q *inputQueue) take() []byte {
 	return batch
 }
 
-// adaptLimit halves the size of a batch after a slow request, and doubles it after a large and fast one.
+// adaptLimit adjusts how many bytes one request may carry. It halves that limit after a slow request, and doubles it
+// after a large and fast one.
 func (q *inputQueue) adaptLimit(size int, took time.Duration) {
 	q.mu.Lock()
 	defer q.mu.Unlock()

@@ -139,7 +139,7 @@ func (m *pendingMerge) checkOut(ctx context.Context, index gitdir.Index, names [
 	}
 
 	git := m.git.WithEnv("GIT_LITERAL_PATHSPECS=1")
-	// Without --force, git removes nothing else that is in the way.
+	// The old files have been removed. --force is left out, so that git fails rather than delete any other file.
 	_, resolvedErr := git.RunWithInput(ctx, JoinNUL(resolved), "checkout-index", "-z", "--stdin")
 	var conflictsErr error
 	if len(conflicts) > 0 {
