@@ -3,6 +3,7 @@ package cmd
 import (
 	"context"
 	"io/fs"
+	"time"
 
 	"parallel-cc/internal/hostenv"
 	"parallel-cc/internal/terminal"
@@ -36,7 +37,23 @@ func Execute(ctx context.Context, invocation Invocation, build Build) int {
 	case code := <-exitCode:
 		return code
 	case sig := <-p.signals.Stalled():
+		warnOfStall(p)
 		return signalExit(sig).code
+	}
+}
+
+// warnOfStall does not wait long for its message, because stderr may be the very thing that is blocked.
+func warnOfStall(p process) {
+	const timeout = 200 * time.Millisecond
+	printed := make(chan struct{})
+	go func() {
+		defer close(printed)
+		p.log.Warnf("exiting without waiting any longer; " +
+			"the next run, or `parallel-cc sandbox prune`, recovers any changes and cleans up")
+	}()
+	select {
+	case <-printed:
+	case <-time.After(timeout):
 	}
 }
 

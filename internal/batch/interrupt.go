@@ -4,6 +4,7 @@ import (
 	"errors"
 	"sync"
 
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/run"
 	"parallel-cc/internal/signals"
 	"parallel-cc/internal/tunnel"
@@ -16,19 +17,26 @@ var errInterrupted = errors.New("the batch was interrupted")
 func stopOnSignal(source *signals.Source, s *scheduler, log run.Log) (endWatch func() tunnel.Signal) {
 	var first tunnel.Signal
 	var escalation signals.Escalation
+	var watching sync.WaitGroup
 	handle := func(sig tunnel.Signal) {
-		s.stop(errInterrupted, escalation.Next(sig) == signals.Force)
+		action := escalation.NextForBatch(sig)
+		if action == signals.Ignore {
+			return
+		}
+		s.stop(errInterrupted, action == signals.Force)
 		if first != 0 {
+			// The tasks and the summary may all be blocked on a stderr that nobody reads.
+			source.ExitIfStalled(sig, client.Grace)
 			return
 		}
 		first = sig
 		if sig == tunnel.SIGINT {
-			log.Infof("stopping; what the tasks have done is kept")
+			// The message has its own goroutine, so that a blocked stderr cannot keep the next signal from being read.
+			watching.Go(func() { log.Infof("stopping; what the tasks have done is kept") })
 		}
 	}
 
 	done := make(chan struct{})
-	var watching sync.WaitGroup
 	watching.Go(func() {
 		for {
 			select {

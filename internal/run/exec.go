@@ -53,7 +53,7 @@ type execLifecycle struct {
 // attach brings the sandbox to the point where the command can run in it.
 func (l *execLifecycle) attach(ctx context.Context) error {
 	job := l.job
-	handle := job.handle.WithLockTimeout(lockTimeout(job.Timeout))
+	handle := job.handle
 	attached, err := handle.Attach(ctx, sandbox.AttachOptions{
 		Agent:       job.usesModel(),
 		Detached:    job.Detached,

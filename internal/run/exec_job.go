@@ -28,6 +28,7 @@ func (r Runner) ResolveExec(ctx context.Context, handle *sandbox.Handle, options
 	if err := options.validateAgentFlags(isPrompt); err != nil {
 		return ExecJob{}, err
 	}
+	handle = handle.WithLockTimeout(lockTimeout(commandTimeout(options.Config, isPrompt)))
 	if err := handle.WaitReady(ctx); err != nil {
 		return ExecJob{}, err
 	}

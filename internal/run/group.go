@@ -144,6 +144,12 @@ type Task struct {
 
 // RunTask is Runner.Run for one task.
 func (g *Group) RunTask(ctx context.Context, task Task) (Result, error) {
+	if g.job.usesModel() {
+		// A login can expire during a long batch, and no sandbox should then be created in vain.
+		if _, err := g.job.access.Model.Credential.Secret(ctx); err != nil {
+			return Result{}, err
+		}
+	}
 	runner := g.runner
 	runner.Log = task.Log
 	return runner.run(ctx, g.jobFor(task), attendant{

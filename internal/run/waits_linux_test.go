@@ -11,7 +11,6 @@ import (
 	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
-	"parallel-cc/internal/test/faulty"
 	. "parallel-cc/internal/test/testrig"
 )
 
@@ -72,30 +71,27 @@ func TestChangesThatMissedALockAreAppliedByTheNextRun(t *testing.T) {
 	w.expectNothingLeft()
 }
 
-// renamed is the same provider under another name.
-type renamed struct{ provider.Provider }
-
-func (renamed) Name() string { return "other" }
-
-func TestARunRecoversTheChangesOfAKilledRunOnAnotherProvider(t *testing.T) {
+func TestAWaitForASandboxThatIsStartingIsBounded(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	// A run that can neither collect nor remove its sandbox leaves the same state as one that was killed.
-	w.provider.When(changesMade, func() {
-		w.provider.At(faulty.BeforeRemove, faulty.Fail)
-		w.provider.CutTunnels()
-	})
-	_, err := w.run(w.options(config.WorkspaceCopy, changeAndRemain))
-	Contains(t, fmt.Sprint(err), "work is kept")
-	Equal(t, "the checkout is untouched", w.isUntouched(), true)
-
-	w.provider.Repair()
-	other := renamed{Provider: w.provider}
-	w.runner.Sandboxes.Provider = other
-	w.runner.Sandboxes.Providers = provider.Registry{other, w.provider}
-	result, err := w.run(w.options(config.WorkspaceCopy, "grep -q new file"))
+	job, err := w.runner.Resolve(t.Context(), w.options(config.WorkspaceBind, "true"))
 	Must(t, err)
-	Equal(t, "the new run saw the changes", result.ExitCode, 0)
-	Equal(t, "the changes arrived", w.hasChanges(), true)
-	w.expectNothingLeft()
+	owned, err := w.manager().Begin(t.Context(), job.Sandbox, nil)
+	Must(t, err)
+	defer owned.Close()
+	err = w.open(owned.ID()).WithLockTimeout(50 * time.Millisecond).WaitReady(t.Context())
+	Contains(t, fmt.Sprint(err), "gave up waiting for another parallel-cc process")
+}
+
+func TestARunDoesNotWaitForAnotherSessionsLock(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	handle := w.keep(config.WorkspaceBind)
+	unlock, err := handle.Dir().LockKept(t.Context())
+	Must(t, err)
+	defer unlock()
+	Must(t, handle.Dir().RequestKill()) // This is what a kill leaves when it gives up.
+	result, err := w.run(w.options(config.WorkspaceBind, "true"))
+	Must(t, err)
+	Equal(t, "succeeded", result.Succeeded(), true)
 }

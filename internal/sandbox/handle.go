@@ -93,6 +93,8 @@ func (h *Handle) WaitReady(ctx context.Context) error {
 		h.manager.Log.Infof("waiting for the sandbox %s to be ready", dir.ID().Short())
 	})
 	defer notice.Stop()
+	ctx, cancel := h.manager.locks().withTimeout(ctx, "the sandbox "+h.ID.Short())
+	defer cancel()
 	for dir.IsStarting() && dir.Alive() {
 		if err := provider.Wait(ctx, interval); err != nil {
 			return err

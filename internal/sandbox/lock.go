@@ -30,20 +30,32 @@ func (m Manager) locks() lockWaiter {
 	return lockWaiter{state: m.State, log: m.Log, timeout: m.LockTimeout}
 }
 
+// withoutWaiting returns the manager for cleaning up after other runs. It gives up on a lock quickly and silently,
+// because the user is waiting for something else, and the next run tries again.
+func (m Manager) withoutWaiting() Manager {
+	m.LockTimeout = waitNoticeDelay / 3
+	return m
+}
+
 // wait calls acquire, which blocks until it has a lock on resource or its context ends.
 func (w lockWaiter) wait(ctx context.Context, resource string, acquire func(context.Context) error) error {
 	notice := time.AfterFunc(waitNoticeDelay, func() {
 		w.log.Infof("waiting for another parallel-cc process, which is using %s", resource)
 	})
 	defer notice.Stop()
+	ctx, cancel := w.withTimeout(ctx, resource)
+	defer cancel()
+	return acquire(ctx)
+}
+
+// withTimeout returns the context for one wait for a resource that another process holds.
+func (w lockWaiter) withTimeout(ctx context.Context, resource string) (context.Context, context.CancelFunc) {
 	if w.timeout == 0 {
-		return acquire(ctx)
+		return context.WithCancel(ctx)
 	}
 	cause := hint.With(fmt.Errorf("%w, which has been using %s for %s", errLockTimeout, resource, w.timeout),
 		"if that process is stopped, let it go on, as with `fg`, or end it")
-	ctx, cancel := context.WithTimeoutCause(ctx, w.timeout, cause)
-	defer cancel()
-	return acquire(ctx)
+	return context.WithTimeoutCause(ctx, w.timeout, cause)
 }
 
 // lockKept is session.Dir.LockKept, with the notice and the bound.

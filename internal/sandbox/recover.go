@@ -10,21 +10,16 @@ import (
 	"parallel-cc/internal/workspace"
 )
 
-// recoverCheckout applies the changes that killed runs, on any provider, have left for the checkout of a new sandbox.
-// It comes first, so that the new sandbox starts from those changes.
+// recoverCheckout applies the changes that killed runs have left for the checkout of a new sandbox. It comes first, so
+// that the new sandbox starts from those changes.
 func (m Manager) recoverCheckout(ctx context.Context, spec Spec) {
 	if spec.DryRun {
 		return
 	}
 	ids, _ := m.State.Sessions().IDs() // Beginning the session reports a state directory that cannot be read.
 	for _, id := range ids {
-		dir := m.State.Session(id)
-		record := dir.ReadRecord()
-		if record.Checkout != spec.Checkout || dir.StaysKept() {
-			continue
-		}
-		if own := m.forSession(ctx, record); own.Provider.Name() == record.Provider {
-			own.recoverIfKilled(ctx, id)
+		if dir := m.State.Session(id); dir.ReadRecord().Checkout == spec.Checkout && !dir.StaysKept() {
+			m.recoverIfKilled(ctx, id)
 		}
 	}
 }
@@ -40,11 +35,31 @@ func (m Manager) recoverIfKilled(ctx context.Context, id provider.ID) {
 	if work == nil {
 		return
 	}
-	t := m.newTeardown(dead, work)
+	t := m.withoutWaiting().newTeardown(dead, work)
 	if t.unshare(ctx) != nil || work.Status.AwaitsUser || !t.pending().HasChanges() {
 		return
 	}
-	_, _ = m.recoverKilledRun(ctx, dead, work) // A sweep retries a removal that failed.
+	own := m.forSession(ctx, dead.Record)
+	if dead.Provider != m.Provider.Name() && !own.canRecoverUnasked(ctx, dead.Record) {
+		m.Log.Warnf("the run %s on the provider %s was killed, and its work is not in this checkout yet; "+
+			"`parallel-cc sandbox prune` recovers it", id.Short(), dead.Provider)
+		return
+	}
+	_, _ = own.recoverKilledRun(ctx, dead, work) // A sweep retries a removal that failed.
+}
+
+// canRecoverUnasked reports whether a run on some other provider may recover a session of this manager's provider.
+func (m Manager) canRecoverUnasked(ctx context.Context, record session.Record) bool {
+	// The user's current credentials for a remote provider may be those of another account. That account would deny
+	// having the sandbox, and the changes would be given up as lost.
+	if m.Provider.Name() != record.Provider || m.Provider.Capabilities().Remote {
+		return false
+	}
+	// The user may have chosen another provider because this one has stopped answering.
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	_, err := m.Provider.Inspect(ctx, record.ID)
+	return err == nil || errors.Is(err, provider.ErrNotFound)
 }
 
 // recoverKilledRun does the teardown that a dead owner did not, and tells the user how that went. Its callers have jobs

@@ -190,7 +190,7 @@ func (m Manager) startSweep(ctx context.Context) *backgroundSweep {
 		defer close(sweep.done)
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removalTimeout)
 		defer cancel()
-		swept, err := sweeper{manager: m}.sweep(ctx, leaveChanges)
+		swept, err := sweeper{manager: m.withoutWaiting()}.sweep(ctx, leaveChanges)
 		if len(swept) > 0 || err != nil {
 			m.Log.Debugf("swept up after %d earlier runs (error: %v)", len(swept), err)
 		}

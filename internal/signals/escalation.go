@@ -41,6 +41,16 @@ func (e *Escalation) Next(sig tunnel.Signal) Action {
 	return Forward
 }
 
+// NextForBatch is Next for a process that passes its first signal on as SIGTERM, whichever signal that is. Any later
+// SIGINT therefore forces. It returns Terminate, Force, or Ignore for a copy of the first signal.
+func (e *Escalation) NextForBatch(sig tunnel.Signal) Action {
+	action := e.nextInterrupt()
+	if action == Forward || (action == Force && sig != tunnel.SIGINT) {
+		return Terminate
+	}
+	return action
+}
+
 func (e *Escalation) nextInterrupt() Action {
 	if e.firstInterrupt.IsZero() {
 		e.firstInterrupt = time.Now()

@@ -42,6 +42,17 @@ func TestOnlyADeliberateSecondInterruptForces(t *testing.T) {
 	})
 }
 
+func TestInABatchAnInterruptAfterAnySignalForces(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var escalation Escalation
+		Equal(t, "the first signal", escalation.NextForBatch(tunnel.SIGTERM), Terminate)
+		Equal(t, "its copy", escalation.NextForBatch(tunnel.SIGTERM), Ignore)
+		time.Sleep(time.Second)
+		Equal(t, "a later TERM", escalation.NextForBatch(tunnel.SIGTERM), Terminate)
+		Equal(t, "the first INT", escalation.NextForBatch(tunnel.SIGINT), Force)
+	})
+}
+
 func TestInterruptReportsTheSignalWhateverTheWorkReturns(t *testing.T) {
 	source := NewRelay()
 	source.Send(syscall.SIGTERM)

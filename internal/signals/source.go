@@ -129,6 +129,14 @@ func (s *Source) awaitCancelled(task *task, grace time.Duration) {
 	}
 }
 
+// ExitIfStalled reports a stall to the process, unless the process ends within grace and the usual time for a teardown.
+// It is for a caller that reads C itself, and has seen the user repeat a signal.
+func (s *Source) ExitIfStalled(sig tunnel.Signal, grace time.Duration) {
+	if !s.isRelay() {
+		time.AfterFunc(grace+cleanupGrace+stallTimeout, func() { s.process.reportStall(sig) })
+	}
+}
+
 // WatchKill polls for a request of `sandbox kill`, and delivers it as one SIGTERM. It delivers nothing after stop has
 // returned, and stop may be called more than once.
 func (s *Source) WatchKill(requested func() bool) (stop func()) {

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -50,4 +51,25 @@ func TestOneSignalEndsACommandThatIsBlockedOnAFullPipe(t *testing.T) {
 	Contains(t, f.cli(0, "sandbox", "diff", "--stat", "ended"), "large")
 	f.cli(0, "sandbox", "discard", "ended")
 	f.cli(0, "sandbox", "kill", "k")
+}
+
+func TestARepeatedSignalEndsABatchThatIsBlockedOnAFullPipe(t *testing.T) {
+	f := newFixture(t)
+	r, w := pipe(t)
+	capacity, err := unix.FcntlInt(w.Fd(), unix.F_SETPIPE_SZ, unix.Getpagesize())
+	Must(t, err)
+	_, err = w.Write(make([]byte, capacity))
+	Must(t, err)
+	defer r.Close()
+	command := f.command("parallel-cc", "sandbox-run", "--multi", "--exec", "--task", "yes")
+	command.Stdout = w
+	command.Stderr = w
+	j := f.start(command)
+	Eventually(t, "the task's directory", func() bool { return f.sh("ls -d parallel-results/task-1 2>/dev/null || :") != "" })
+	j.signal(syscall.SIGINT)
+	time.Sleep(time.Second) // A signal that came sooner could count as a copy of the first.
+	j.signal(syscall.SIGINT)
+	j.exits(130)
+	f.cli(0, "sandbox", "prune")
+	f.discardAll()
 }
