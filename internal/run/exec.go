@@ -11,8 +11,8 @@ import (
 	"parallel-cc/internal/session"
 )
 
-// Exec runs a command in an existing sandbox, syncs its changes, and leaves the sandbox running. The error and the
-// result are as for Run.
+// Exec runs a command in an existing sandbox, syncs its changes, and leaves the sandbox running. The error is a
+// failure of parallel-cc and not of the command. The result is valid after an error.
 func (r Runner) Exec(ctx context.Context, job ExecJob, caller Caller) (Result, error) {
 	meter, err := r.newMeter(job.Command, nil)
 	if err != nil {

@@ -13,11 +13,15 @@ import (
 	"parallel-cc/internal/workspace"
 )
 
-// AttachOptions describes a command that is to run in an existing sandbox. The fields are as in Spec.
+// AttachOptions describes a command that is to run in an existing sandbox.
 type AttachOptions struct {
-	Agent, Detached bool
+	// Agent means that the command is a coding agent, which must see no secret file.
+	Agent bool
+	// Detached means that the command runs in the background, while the user goes on working.
+	Detached bool
 	// EnvFiles are the command's env files, relative to the checkout. They count as secrets from now on.
-	EnvFiles    []string
+	EnvFiles []string
+	// Credentials are the resolved paths of host files that no mount may show.
 	Credentials []string
 }
 

@@ -16,8 +16,9 @@ import (
 type Privacy struct {
 	// Agent means that the command is a coding agent, which may send whatever it reads to the model.
 	Agent bool
-	// HideSecrets and Credentials are as in InspectOptions.
+	// HideSecrets hides the checkout's secret files.
 	HideSecrets bool
+	// Credentials are the resolved paths of host files that no mount may show.
 	Credentials []string
 }
 

@@ -23,7 +23,7 @@ import (
 // selection is the set of files that a copy gets. Its paths are relative to the checkout.
 type selection struct {
 	inspection *Inspection
-	// skip is as in excludedPaths.
+	// skip holds the paths of the copy that do not come from the checkout, such as the user's mounts.
 	skip []string
 	// exclude and ignoreFile are separate lists, so that a negation in the project's file cannot undo a pattern of the
 	// user's.

@@ -8,7 +8,7 @@ import (
 // Reason says why a change is not committed.
 type Reason int
 
-// The reasons, in the order in which they are reported.
+// The reasons for leaving a change out, in the order in which they are reported.
 const (
 	// noReason means that nothing is left out.
 	noReason Reason = iota
