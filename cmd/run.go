@@ -3,7 +3,6 @@ package cmd
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -35,9 +34,9 @@ type runOptions struct {
 }
 
 const runHelp = `Run a command on this checkout in a sandbox, which is removed when it ends.
-With no command, on a terminal, open a shell there. With --prompt, run %s` +
-	`, whose key stays on this machine. With --multi, run many prompts or commands
-side by side, each on a copy of its own, and leave a patch of each.
+With no command, on a terminal, open a shell there. With --prompt, run
+%s, whose key stays on this machine. With --multi, run many prompts
+or commands side by side, each on a copy of its own, and leave a patch of each.
 
 The checkout is at /workspace, and the command runs as you, in the directory
 that matches yours. It has no network and none of your variables, unless you ask.
@@ -58,10 +57,9 @@ const runExamples = `  parallel-cc sandbox-run -- make test
 func newRunCommand(p process, name string, runF func(context.Context, process, runOptions) error) *cobra.Command {
 	var options runOptions
 	command := &cobra.Command{
-		Use:   name + " [flags] [-- COMMAND [ARG...]]",
-		Short: "Run a command, a shell or " + agent.Name + " on this checkout in a sandbox",
-		// A line of the help ends in the middle of the agent's name.
-		Long:                  fmt.Sprintf(runHelp, strings.Replace(agent.Name, " ", "\n", 1)),
+		Use:                   name + " [flags] [-- COMMAND [ARG...]]",
+		Short:                 "Run a command, a shell or " + agent.Name + " on this checkout in a sandbox",
+		Long:                  fmt.Sprintf(runHelp, agent.Name),
 		Example:               runExamples,
 		Annotations:           map[string]string{passesExitCode: "true"},
 		DisableFlagsInUseLine: true,

@@ -21,7 +21,7 @@ type outputWriter struct {
 	masker *secret.Masker
 	// log masks the output, and writes it to the task's log file. It never fails a write.
 	log *secret.Stream
-	// shown is nil if the view is a table.
+	// shown is the stream on which the user sees the output. It is nil if the view is a table.
 	shown *sharedStream
 
 	mu      sync.Mutex

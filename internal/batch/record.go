@@ -42,7 +42,7 @@ type metadata struct {
 	Error         string `json:"error,omitempty"`
 	Downloaded    bool   `json:"downloadSuccess"`
 	DownloadError string `json:"downloadError,omitempty"`
-	// Duration is that of the whole task, in milliseconds.
+	// Duration is how long the whole task took, in milliseconds.
 	Duration int64   `json:"duration"`
 	Cost     float64 `json:"costEstimate"`
 	Details

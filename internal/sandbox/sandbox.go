@@ -76,7 +76,7 @@ func (s *Sandbox) Provider() provider.Provider { return s.manager.Provider }
 
 // Exec starts the user's command. Cancelling ctx kills the command.
 func (s *Sandbox) Exec(ctx context.Context, command client.Command) *client.Process {
-	// The command's background processes outlive the tunnel wherever the sandbox does.
+	// If the sandbox stays after this process disconnects, the command's background processes stay too.
 	command.KeepBackground = s.role.isShared() && (s.role.attached || !s.role.kept.AutoRemove)
 	if s.role.attached {
 		command.EnvFile = path.Join(provider.RuntimeDir, variablesFile)

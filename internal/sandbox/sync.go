@@ -21,7 +21,7 @@ const (
 	toHost syncMode = iota
 	// beforeCommand also gives the sandbox the host's changes. Conflicts are reported by the sync after the command.
 	beforeCommand
-	// onRequest goes both ways for `sandbox apply`, and so also applies changes that are held for review.
+	// onRequest is for `sandbox apply`. It syncs in both directions, and applies changes that are held for review.
 	onRequest
 	// forced is onRequest that takes the sandbox's side of each conflict.
 	forced

@@ -270,7 +270,8 @@ func (t *teardown) settle(ctx context.Context, failure error) error {
 	return hint.With(fmt.Errorf("the sandbox's work is kept, but has not come home: %w", err), next)
 }
 
-// keepChanges stores the changes. If nothing is wrong with them, the next run on the checkout tries again unasked.
+// keepChanges stores the changes. Unless they need the user's decision, the next run on the checkout
+// tries to apply them again.
 func (t *teardown) keepChanges(ctx context.Context, failure error) error {
 	if signals.IsInterrupted(failure) || errors.Is(failure, errLockTimeout) {
 		return t.pending().KeepForRetry(ctx)

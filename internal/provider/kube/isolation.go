@@ -75,7 +75,8 @@ func (c *cluster) apiAddresses(ctx context.Context) []string {
 	type apiVersions struct {
 		ServerAddressByClientCIDRs []struct{ ServerAddress string }
 	}
-	// The guest replaces this word with the address of the API's service, which is enough if the request fails.
+	// The guest replaces $KUBERNETES_SERVICE with the address of the API's service. That one address is enough to
+	// probe if the cluster does not tell us its other addresses.
 	addresses := []string{"$KUBERNETES_SERVICE"}
 	advertised, _ := get[apiVersions](ctx, c, "/api")
 	for _, entry := range advertised.ServerAddressByClientCIDRs {

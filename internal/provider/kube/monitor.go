@@ -75,7 +75,7 @@ func (m *podMonitor) failureOf(current *pod) error {
 	return current.crashReason(m.initial.sandboxContainer().RestartCount)
 }
 
-// awaitFailure is for a tunnel that has broken. It gives the pod's status time
+// awaitFailure is called when a tunnel has broken. It gives the pod's status time
 // to show why, stops the monitor, and returns the failure, if there is one.
 func (m *podMonitor) awaitFailure() error {
 	const statusDelay = 2500 * time.Millisecond // A node checks its containers only once a second.

@@ -57,7 +57,8 @@ func openMountSource(path string) mountSource {
 	}
 	source := mountSource{path: path, info: info}
 	if runtime.GOOS == "windows" {
-		// An open file could not be deleted there. This call makes Go read the file's identity now, and not later.
+		// Windows cannot delete an open file, so the file is not held open. Go reads a file's identity only when it
+		// is first compared, and this call makes that happen now.
 		os.SameFile(info, info)
 		return source
 	}

@@ -51,7 +51,7 @@ func (s *scratch) jobDir() string { return filepath.Join(s.root, "jobs") }
 
 func (s *scratch) journalDir() string { return filepath.Join(s.jobDir(), "journals") }
 
-// diskFor returns the disk that a trial fills. Only trials with such a fault mount theirs.
+// diskFor returns the disk that a trial fills. It is mounted only if the trial's fault is a full disk.
 func (s *scratch) diskFor(p plan) disk {
 	return disk(filepath.Join(s.root, "disks", strconv.Itoa(p.number)))
 }
