@@ -32,9 +32,10 @@ func newConnector(ctx context.Context, log Log, dir session.Dir, spec Spec, plan
 	return c
 }
 
-// abandon waits until nothing writes to the session's directory any more. It drops the result, because the
-// caller already has the error that made it give up.
-func (c connector) abandon() { _ = <-c.prepared }
+// abandon waits until nothing writes to the session's directory any more.
+func (c connector) abandon() {
+	<-c.prepared //nolint:errcheck // The caller already has the error that made it give up.
+}
 
 // connect reaches the guest of a sandbox that has been created. The provider's first Dial starts that sandbox.
 func (c connector) connect(ctx context.Context, dialer client.Dialer, instance provider.Instance) (connection, error) {
