@@ -14,6 +14,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"parallel-cc/internal/guest/binary"
+	"parallel-cc/internal/provider"
 	. "parallel-cc/internal/test/testrig"
 )
 
@@ -62,7 +63,7 @@ func (f *fakeCluster) start(t *testing.T) *Provider {
 	routes := http.NewServeMux()
 	routes.Handle("GET /api", RespondWith(`{"serverAddressByClientCIDRs":[{"serverAddress":"api.invalid:443"}]}`))
 	routes.Handle("GET "+policies, RespondWith(`{"items":[`+f.policies+`]}`))
-	routes.Handle("GET "+pods, RespondWith("")) // Each watch ends at once, so the provider fetches the pod again.
+	routes.HandleFunc("GET "+pods, f.listPods)
 	routes.HandleFunc("POST "+policies, f.createPolicy)
 	routes.HandleFunc("POST "+pods, f.createPod)
 	routes.HandleFunc("GET "+pods+"/{name}", f.getPod)
@@ -107,15 +108,40 @@ func (f *fakeCluster) createPod(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(f.pod)
 }
 
-func (f *fakeCluster) getPod(w http.ResponseWriter, r *http.Request) {
+// podJSON returns "" if there is no pod.
+func (f *fakeCluster) podJSON() string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.pod == nil {
+		return ""
+	}
+	f.pod["status"] = json.RawMessage(f.status)
+	return JSON(f.pod)
+}
+
+func (f *fakeCluster) getPod(w http.ResponseWriter, r *http.Request) {
+	current := f.podJSON()
+	if current == "" {
 		http.NotFound(w, r)
 		return
 	}
-	f.pod["status"] = json.RawMessage(f.status)
-	_ = json.NewEncoder(w).Encode(f.pod)
+	_, _ = io.WriteString(w, current)
+}
+
+// listPods serves a watch as well, which sends the pod's current state again and again.
+func (f *fakeCluster) listPods(w http.ResponseWriter, r *http.Request) {
+	if !r.URL.Query().Has("watch") {
+		fmt.Fprintf(w, `{"items":[%s]}`, f.podJSON())
+		return
+	}
+	for provider.Wait(r.Context(), 10*time.Millisecond) == nil {
+		current := f.podJSON()
+		if current == "" {
+			return
+		}
+		fmt.Fprintf(w, `{"type":"MODIFIED","object":%s}`, current)
+		_ = http.NewResponseController(w).Flush()
+	}
 }
 
 // deletePod ends the pod at once, but removes it only if the request allows no grace period.

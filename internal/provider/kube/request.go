@@ -152,16 +152,18 @@ func post[T any](ctx context.Context, c *cluster, path string, object T) (T, err
 	return do[T](ctx, c, http.MethodPost, path, body)
 }
 
+// listPage is one page of a collection.
+type listPage[T any] struct {
+	Metadata struct{ Continue, ResourceVersion string }
+	Items    []T
+}
+
 // list fetches every page of a collection. After an error, it returns the objects that it has fetched so far.
 func list[T any](ctx context.Context, c *cluster, path string, query url.Values) ([]T, error) {
-	type page struct {
-		Metadata struct{ Continue string }
-		Items    []T
-	}
 	query.Set("limit", "500")
 	var all []T
 	for {
-		next, err := get[page](ctx, c, path+"?"+query.Encode())
+		next, err := get[listPage[T]](ctx, c, path+"?"+query.Encode())
 		all = append(all, next.Items...)
 		if err != nil || next.Metadata.Continue == "" {
 			return all, err
