@@ -48,7 +48,7 @@ func (cr *creator) judgeRefusal(err error, elapsed time.Duration) error {
 		return remote.TryAgain()
 	case quotaErr != nil:
 		return quotaErr
-	case isTransientRefusal(err) && elapsed <= cr.options.StartTimeout:
+	case (isTransientRefusal(err) || isTemporary(err)) && elapsed <= cr.options.StartTimeout:
 		return remote.TryAgain()
 	}
 	return err

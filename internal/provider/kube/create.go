@@ -48,7 +48,7 @@ func (cr *creator) create(ctx context.Context) (provider.Instance, error) {
 	if err != nil {
 		return provider.Instance{}, err
 	}
-	running, err := cr.awaitStart(ctx, created)
+	running, err := cr.awaitStart(ctx, created.Metadata.Name)
 	if err != nil {
 		return provider.Instance{}, err
 	}
@@ -108,8 +108,8 @@ func (p *Provider) reopen(ctx context.Context, id provider.ID) (provider.Instanc
 				return current.instance(id), nil
 			}
 		}
-		// An error with a hint needs the user's attention, except a broken connection, which a restart also causes.
-		isFinal := hint.Of(launchErr) != "" && !errors.Is(launchErr, errConnectionBroke)
+		// An error with a hint needs the user's attention, except those that a restart also causes.
+		isFinal := hint.Of(launchErr) != "" && !errors.Is(launchErr, errConnectionBroke) && !isTemporary(launchErr)
 		if isFinal || time.Since(began) > restartTimeout {
 			return provider.Instance{}, cmp.Or(launchErr, errors.New("the pod's container is not running"))
 		}

@@ -87,7 +87,7 @@ func (c *cluster) explainHandshakeError(err error) error {
 		return err
 	}
 	if status, ok := errors.AsType[*apierrors.StatusError](failure.Cause); ok {
-		return &apiError{Code: int(status.ErrStatus.Code), Message: status.ErrStatus.Message}
+		return apiErrorFrom(status)
 	}
 	// A response from a proxy, or from the server's own throttling, is not a Status object.
 	// Its code is then only in the error's text, as in "bad handshake (429 Too Many Requests)".
@@ -98,4 +98,15 @@ func (c *cluster) explainHandshakeError(err error) error {
 	}
 	return hint.With(fmt.Errorf("the cluster at %s opens no WebSocket to the pod: %w", c.server, failure.Cause),
 		"it needs Kubernetes 1.30 or later, and any proxy before it must pass WebSockets")
+}
+
+// apiErrorFrom takes the delay from the status itself, because client-go does not pass on a handshake's headers.
+func apiErrorFrom(status *apierrors.StatusError) *apiError {
+	seconds, asksForRetry := apierrors.SuggestsClientDelay(status)
+	return &apiError{
+		Code:         int(status.ErrStatus.Code),
+		Message:      status.ErrStatus.Message,
+		asksForRetry: asksForRetry,
+		retryAfter:   remote.RetryDelay(seconds),
+	}
 }

@@ -12,7 +12,10 @@ import (
 	"parallel-cc/internal/hint"
 )
 
-const askForRoleHint = "ask for the Role in docs/kubernetes.md, or choose another --namespace"
+const (
+	askForRoleHint    = "ask for the Role in docs/kubernetes.md, or choose another --namespace"
+	raiseStartTimeout = "`parallel-cc config set providers.kubernetes.startTimeout 10m`"
+)
 
 // explain gives the error of a request a plain description and a hint, unless it already has a hint.
 func (c *cluster) explain(err error) error {
@@ -47,6 +50,8 @@ func (c *cluster) explainRefusal(refused *apiError) error {
 	case refused.Code == http.StatusForbidden && strings.Contains(refused.Message, " cannot "):
 		return hint.With(fmt.Errorf("a permission is missing: %w", refused.after("is forbidden: ")),
 			"`parallel-cc doctor --provider kubernetes` lists what is missing; "+askForRoleHint)
+	case refused.Code >= http.StatusInternalServerError && reportsUnreachableNode(refused.Message):
+		return nodeUnreachableError(refused.Message)
 	case refused.Code == http.StatusTooManyRequests || refused.Code >= http.StatusInternalServerError:
 		return hint.With(refused, "try again when the cluster is less busy")
 	case refused.Code == http.StatusNotFound && strings.HasPrefix(refused.Message, "namespaces "):
@@ -54,6 +59,21 @@ func (c *cluster) explainRefusal(refused *apiError) error {
 			"create it, or choose another with --namespace")
 	}
 	return refused
+}
+
+var errNodeUnreachable = errors.New("the cluster's API server cannot reach the pod's node")
+
+// reportsUnreachableNode recognises the API server's failure to connect to a kubelet, which has no code of its own.
+// A new node runs pods before it has a serving certificate, and until then answers "tls: internal error".
+func reportsUnreachableNode(message string) bool {
+	return strings.Contains(message, "error dialing backend") || strings.Contains(message, "error sending request")
+}
+
+func nodeUnreachableError(message string) error {
+	cause := strings.TrimPrefix(message, "Internal error occurred: ")
+	return hint.With(fmt.Errorf("%w: %s", errNodeUnreachable, cause),
+		"if the node is new, wait longer for it with "+raiseStartTimeout+"; "+
+			"otherwise ask the cluster's administrator to check the node's kubelet and its serving certificate")
 }
 
 // isCredentialError recognises the failure of a credential plugin by its text, because client-go has no type for it.

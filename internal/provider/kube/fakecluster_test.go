@@ -46,6 +46,8 @@ type fakeCluster struct {
 	stillReachable string
 	// refusals are the messages with which the first requests to create a pod are forbidden.
 	refusals []string
+	// intercept, if set, sees each request first, and reports whether it has answered the request.
+	intercept func(w http.ResponseWriter, r *http.Request) bool
 
 	mu sync.Mutex
 	// pod is nil if there is no pod.
@@ -69,7 +71,11 @@ func (f *fakeCluster) start(t *testing.T) *Provider {
 	routes.HandleFunc("GET "+pods+"/{name}", f.getPod)
 	routes.HandleFunc("DELETE "+pods+"/{name}", f.deletePod)
 	routes.HandleFunc("GET "+pods+"/{name}/exec", f.exec)
-	return providerFor(t, routes.ServeHTTP)
+	return providerFor(t, func(w http.ResponseWriter, r *http.Request) {
+		if f.intercept == nil || !f.intercept(w, r) {
+			routes.ServeHTTP(w, r)
+		}
+	})
 }
 
 func (f *fakeCluster) record(action string) {

@@ -29,9 +29,10 @@ cat >"$to" && chmod 755 "$0" && exec "$0" launch "$@"`
 // installGuest uploads the guest to a pod, starts it, and returns which of the addresses the pod can reach.
 // It tries a second time if the connection breaks.
 func (cr *creator) installGuest(ctx context.Context, name string, addresses []string) (reachability, error) {
-	output, err := cr.runInstallScript(ctx, name, addresses)
+	install := func() (string, error) { return cr.runInstallScript(ctx, name, addresses) }
+	output, err := retryDuringStart(ctx, cr, install)
 	if errors.Is(err, errConnectionBroke) {
-		output, err = cr.runInstallScript(ctx, name, addresses)
+		output, err = retryDuringStart(ctx, cr, install)
 	}
 	return parseReachability(output), err
 }
@@ -52,10 +53,14 @@ func (cr *creator) runInstallScript(ctx context.Context, name string, addresses 
 
 	output, err := cr.uploadGuest(ctx, stream)
 	err = cmp.Or(context.Cause(ctx), err)
-	if err != nil && hint.Of(err) == "" {
-		return "", hint.With(fmt.Errorf("put the guest into the pod: %w", err), imageNeedsHint)
+	if err == nil || hint.Of(err) != "" {
+		return output, err
 	}
-	return output, err
+	err = fmt.Errorf("install parallel-cc's helper process in the pod: %w", err)
+	if errors.As(err, new(exitError)) {
+		return "", hint.With(err, imageNeedsHint)
+	}
+	return "", err
 }
 
 // uploadGuest sends installScript the guest for the architecture that it prints, and returns the rest of its output.

@@ -166,7 +166,7 @@ func (cr *creator) isolate(ctx context.Context, running *pod, plan isolationPlan
 		_, err := c.checkNamespacePolicies(ctx, running)
 		policiesErr <- err
 	}()
-	reachErr := c.awaitUnreachable(ctx, running.Metadata.Name, baseline)
+	reachErr := cr.awaitUnreachable(ctx, running.Metadata.Name, baseline)
 	return errors.Join(reachErr, <-policiesErr)
 }
 
@@ -187,9 +187,11 @@ func denyAllPolicy(p *pod) networkPolicy {
 }
 
 // awaitUnreachable has the guest wait until the pod can reach none of the baseline's addresses.
-func (c *cluster) awaitUnreachable(ctx context.Context, name string, baseline reachability) error {
+func (cr *creator) awaitUnreachable(ctx context.Context, name string, baseline reachability) error {
 	command := append([]string{provider.GuestPath, "cutoff", baseline.latency}, baseline.addresses...)
-	stillReachable, err := c.run(ctx, name, command...)
+	stillReachable, err := retryDuringStart(ctx, cr, func() (string, error) {
+		return cr.cluster.run(ctx, name, command...)
+	})
 	if err != nil || stillReachable == "" {
 		return err
 	}

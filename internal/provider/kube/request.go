@@ -29,10 +29,25 @@ type apiError struct {
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
 
-	retryAfter time.Duration
+	// asksForRetry means that the response had a Retry-After, which may have been zero.
+	asksForRetry bool
+	retryAfter   time.Duration
 }
 
 func (e *apiError) Error() string { return e.Message }
+
+// isBusy reports whether the request may succeed if it is repeated. As in client-go,
+// an internal error counts only if the server has asked for another try.
+func (e *apiError) isBusy() bool {
+	return isBusyStatus(e.Code) || (e.Code == http.StatusInternalServerError && e.asksForRetry)
+}
+
+// isTemporary reports whether err comes from a busy API server, or from a node that is not yet reachable.
+// The start of a pod waits for both.
+func isTemporary(err error) bool {
+	refused, ok := errors.AsType[*apiError](err)
+	return (ok && refused.isBusy()) || errors.Is(err, errNodeUnreachable)
+}
 
 func hasCode(err error, code int) bool {
 	refused, ok := errors.AsType[*apiError](err)
@@ -47,6 +62,7 @@ func readAPIError(response *http.Response) error {
 	_ = json.Unmarshal(content, refused) // The response of a proxy need not be JSON.
 	refused.Message = cmp.Or(refused.Message, "the cluster answered "+response.Status)
 	refused.Code = response.StatusCode
+	refused.asksForRetry = response.Header.Get("Retry-After") != ""
 	refused.retryAfter = remote.RetryAfter(response)
 	return refused
 }
@@ -82,7 +98,7 @@ func (c *cluster) shouldRetry(err error, try int, elapsed time.Duration) bool {
 	case isRefusal && refused.Code == http.StatusUnauthorized:
 		return try == 1 // The refusal makes a credential plugin renew its credential.
 	case isRefusal:
-		return isBusyStatus(refused.Code) && (try < minTries || elapsed <= maxOutage)
+		return refused.isBusy() && (try < minTries || elapsed <= maxOutage)
 	case isConnectionError(err):
 		return try < minTries || (elapsed <= maxOutage && c.hasAnswered.Load())
 	}

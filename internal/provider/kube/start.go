@@ -5,29 +5,44 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider/remote"
 )
 
 // maxStartTime bounds the start of a pod that is not stuck, but may have a large image to pull.
 const maxStartTime = 15 * time.Minute
 
+// retryDuringStart repeats a step of a pod's start for up to Options.StartTimeout, while its failure is temporary.
+func retryDuringStart[T any](ctx context.Context, cr *creator, step func() (T, error)) (T, error) {
+	began := time.Now()
+	return remote.Retry(ctx, remote.Exponential(2*time.Second), func(int) (T, error) {
+		result, err := step()
+		if !isTemporary(err) || time.Since(began) >= cr.options.StartTimeout {
+			return result, err
+		}
+		cr.options.Log.Status("retrying: " + err.Error())
+		return result, remote.TryAgain()
+	})
+}
+
 // awaitStart waits until the pod's container runs, and returns the pod as it then is. It gives up on a pod
 // that is stuck for Options.StartTimeout. With Spec.WaitForCapacity, a pod that waits
 // for room that this process's other pods take up does not count as stuck.
-func (cr *creator) awaitStart(ctx context.Context, created *pod) (*pod, error) {
+func (cr *creator) awaitStart(ctx context.Context, name string) (*pod, error) {
 	log := cr.options.Log
 	log.Status("starting the pod")
 	began := time.Now()
 	lastHealthy := began
-	previous := created
 	for {
-		latest, started, err := cr.cluster.watchStartBriefly(ctx, previous)
-		if started || err != nil {
+		latest, err := retryDuringStart(ctx, cr, func() (*pod, error) {
+			return cr.cluster.watchStartBriefly(ctx, name)
+		})
+		if err != nil || latest.isRunning() {
 			return latest, err
 		}
-		previous = latest
 		stuck := cr.cluster.stuckReason(ctx, latest)
 		switch {
 		case latest.isUnschedulable() && cr.spec.WaitForCapacity && cr.progress.anyStarted():
@@ -47,28 +62,27 @@ func (cr *creator) awaitStart(ctx context.Context, created *pod) (*pod, error) {
 	}
 }
 
-// watchStartBriefly watches a pod for up to 2 seconds, and returns its latest state.
+// watchStartBriefly reads a pod, watches it until it runs or 2 seconds have passed, and returns its latest state.
 // It returns an error if the pod will never start.
-func (c *cluster) watchStartBriefly(ctx context.Context, from *pod) (latest *pod, started bool, err error) {
-	watchCtx, cancel := context.WithTimeout(ctx, 2*time.Second)
+func (c *cluster) watchStartBriefly(ctx context.Context, name string) (*pod, error) {
+	watchCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	latest = from
-	var failure error
-	err = c.watchPod(watchCtx, from.Metadata.Name, func(current *pod) bool {
+	// The time starts once the pod has been read, so that a slow or failing read is not mistaken for a slow pod.
+	startTimer := sync.OnceFunc(func() { time.AfterFunc(2*time.Second, cancel) })
+	var latest *pod
+	err := c.watchPod(watchCtx, name, func(current *pod) bool {
+		startTimer()
 		latest = current
-		failure = current.startFailure()
-		return failure != nil || current.isRunning()
+		return current.startFailure() != nil || current.isRunning()
 	})
 	timedOut := watchCtx.Err() != nil && ctx.Err() == nil
-	switch {
-	case err != nil && timedOut:
-		return latest, false, nil
-	case err != nil:
-		return nil, false, err
-	case failure != nil:
-		return nil, false, failure
+	if err != nil && !timedOut {
+		return nil, err
 	}
-	return latest, true, nil
+	if err := latest.startFailure(); err != nil {
+		return nil, err
+	}
+	return latest, nil
 }
 
 // stuckReason returns what keeps a pod from starting for now. It returns nil for a pod

@@ -26,6 +26,11 @@ const (
 
 var errConnectionBroke = errors.New("the connection to the cluster broke")
 
+// exitError reports a command that ran in the pod, and failed.
+type exitError struct{ message string }
+
+func (e exitError) Error() string { return e.message }
+
 // execStream is the stdin and stdout of a command in a pod. Read returns io.EOF only if the command has succeeded.
 type execStream struct {
 	conn    *websocket.Conn
@@ -76,12 +81,17 @@ func (s *execStream) receive() error {
 }
 
 func (s *execStream) readStatus(message io.Reader) error {
-	var status struct{ Status, Message string }
+	var status struct{ Status, Reason, Message string }
 	if json.NewDecoder(io.LimitReader(message, 64<<10)).Decode(&status) != nil {
 		return nil //nolint:nilerr // Some servers open each channel with an empty message.
 	}
-	if status.Status == "Success" {
+	switch {
+	case status.Status == "Success":
 		return io.EOF
+	case status.Reason == "NonZeroExitCode":
+		return exitError{message: cmp.Or(s.stderr.String(), status.Message)}
+	case reportsUnreachableNode(status.Message): // The API server connects to the node only after the handshake.
+		return nodeUnreachableError(status.Message)
 	}
 	return errors.New(cmp.Or(s.stderr.String(), status.Message))
 }

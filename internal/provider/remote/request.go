@@ -11,8 +11,13 @@ import (
 
 // RetryAfter returns the delay that a response asks for, up to 10 seconds, or zero if it asks for none.
 func RetryAfter(response *http.Response) time.Duration {
-	const maxSeconds = 10
 	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+	return RetryDelay(seconds)
+}
+
+// RetryDelay returns the delay that a server has asked for, up to 10 seconds.
+func RetryDelay(seconds int) time.Duration {
+	const maxSeconds = 10
 	return time.Duration(min(max(seconds, 0), maxSeconds)) * time.Second
 }
 
