@@ -15,22 +15,27 @@ import (
 	"parallel-cc/internal/provider/remote"
 )
 
-// createObject creates an object in the collection at path, and retries the refusals that will pass.
-// With Spec.WaitForCapacity, it waits for as long as a quota is used up by others.
+// createObject creates an object in the collection at path, with the retries of retryRefusals.
 func createObject[T any](ctx context.Context, cr *creator, path, name string, object T) (T, error) {
-	began := time.Now()
-	return remote.Retry(ctx, remote.Around(time.Second), func(int) (T, error) {
+	return retryRefusals(ctx, cr, func() (T, error) {
 		createCtx, cancel := remote.CreateContext(ctx)
 		defer cancel()
 		created, err := post(createCtx, cr.cluster, path, object)
 		refused, ok := errors.AsType[*apiError](err)
-		if !ok {
-			return created, cmp.Or(context.Cause(ctx), err)
-		}
-		if refused.Reason == "AlreadyExists" { // An earlier attempt succeeded, but its response was lost.
+		if ok && refused.Reason == "AlreadyExists" { // An earlier attempt succeeded, but its response was lost.
 			return get[T](ctx, cr.cluster, path+"/"+name)
 		}
-		return created, cr.judgeRefusal(err, time.Since(began))
+		return created, cmp.Or(context.Cause(ctx), err)
+	})
+}
+
+// retryRefusals repeats a request to create an object, while the cluster's refusal is one that will pass.
+// With Spec.WaitForCapacity, it waits for as long as a quota is used up by others.
+func retryRefusals[T any](ctx context.Context, cr *creator, request func() (T, error)) (T, error) {
+	began := time.Now()
+	return remote.Retry(ctx, remote.Around(time.Second), func(int) (T, error) {
+		result, err := request()
+		return result, cr.judgeRefusal(err, time.Since(began))
 	})
 }
 
@@ -126,6 +131,9 @@ func explainCreateError(err error) error {
 		return err
 	case strings.Contains(refused.Message, "RuntimeClass"):
 		return hint.With(refused.after("pod rejected: "), "choose one of `kubectl get runtimeclasses`")
+	case isSecurityConstraintRefusal(err) && strings.Contains(refused.Message, "runAsUser"):
+		return hint.With(fmt.Errorf("the cluster refuses the pod: %w", refused.after("is forbidden: ")),
+			"run without --user, so that the pod gets a uid from the namespace's range")
 	case refused.Code == http.StatusUnprocessableEntity:
 		return hint.With(fmt.Errorf("the cluster finds the pod invalid: %w", refused.after("is invalid: ")),
 			"correct that setting; a label is up to 63 letters, digits and _.-")

@@ -39,8 +39,11 @@ type creator struct {
 }
 
 func (cr *creator) create(ctx context.Context) (provider.Instance, error) {
-	wanted := podFor(cr.spec, cr.options)
-	isolation, err := cr.planIsolation(ctx, wanted)
+	isolation, err := cr.planIsolation(ctx, podFor(cr.spec, cr.options))
+	if err != nil {
+		return provider.Instance{}, err
+	}
+	wanted, err := cr.fitPod(ctx)
 	if err != nil {
 		return provider.Instance{}, err
 	}
@@ -63,16 +66,26 @@ func (cr *creator) create(ctx context.Context) (provider.Instance, error) {
 		}
 	}
 
-	security := wanted.Spec.Containers[0].SecurityContext
+	cr.options.Log.Debugf("the pod's limits are: %s", running.describeLimits())
 	instance := running.instance(cr.spec.ID)
 	instance.Applied = provider.Applied{
-		User:            fmt.Sprintf("%d:%d", security.RunAsUser, security.RunAsGroup),
+		User:            running.user().String(),
 		Image:           running.sandboxContainer().ImageID,
 		Guest:           provider.GuestPath,
-		Limits:          provider.Limits{Memory: cr.spec.Limits.Memory, CPUs: cr.spec.Limits.CPUs},
+		Limits:          running.appliedLimits(cr.spec.Limits),
 		NetworkVerified: isolation.enabled,
 	}
 	return instance, nil
+}
+
+// fitPod returns the pod to ask this cluster for.
+func (cr *creator) fitPod(ctx context.Context) (*pod, error) {
+	f := fitter{cluster: cr.cluster, spec: cr.spec, options: cr.options}
+	fitted, err := retryRefusals(ctx, cr, func() (fittedPod, error) { return f.fit(ctx) })
+	if err != nil {
+		return nil, explainCreateError(err)
+	}
+	return fitted.wanted, fitted.checkLimits(cr.spec.Limits, cr.options.Log)
 }
 
 func (cr *creator) createPod(ctx context.Context, wanted *pod) (*pod, error) {

@@ -15,6 +15,7 @@ import (
 const (
 	askForRoleHint    = "ask for the Role in docs/kubernetes.md, or choose another --namespace"
 	raiseStartTimeout = "`parallel-cc config set providers.kubernetes.startTimeout 10m`"
+	setDisk           = "`parallel-cc config set providers.kubernetes.disk SIZE`"
 )
 
 // explain gives the error of a request a plain description and a hint, unless it already has a hint.

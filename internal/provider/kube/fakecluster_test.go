@@ -44,8 +44,10 @@ type fakeCluster struct {
 	policies string
 	// stillReachable is what the guest can reach under the pod's policy.
 	stillReachable string
-	// refusals are the messages with which the first requests to create a pod are forbidden.
+	// refusals are the messages with which the first requests to create a pod are forbidden, after any dry runs.
 	refusals []string
+	// admit, if set, plays the admission control. It may change the pod, or return a message that refuses the pod.
+	admit func(p *pod) (refusal string)
 	// intercept, if set, sees each request first, and reports whether it has answered the request.
 	intercept func(w http.ResponseWriter, r *http.Request) bool
 
@@ -102,6 +104,18 @@ func (f *fakeCluster) createPolicy(w http.ResponseWriter, r *http.Request) {
 }
 
 func (f *fakeCluster) createPod(w http.ResponseWriter, r *http.Request) {
+	var received pod
+	_ = json.NewDecoder(r.Body).Decode(&received)
+	if f.admit != nil {
+		if refusal := f.admit(&received); refusal != "" {
+			http.Error(w, `{"message":`+JSON(refusal)+`}`, http.StatusForbidden)
+			return
+		}
+	}
+	if r.URL.Query().Has("dryRun") {
+		_, _ = io.WriteString(w, JSON(received))
+		return
+	}
 	f.record("create pod")
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -110,8 +124,15 @@ func (f *fakeCluster) createPod(w http.ResponseWriter, r *http.Request) {
 		f.refusals = f.refusals[1:]
 		return
 	}
-	_ = json.NewDecoder(r.Body).Decode(&f.pod)
+	_ = json.Unmarshal([]byte(JSON(received)), &f.pod)
 	_ = json.NewEncoder(w).Encode(f.pod)
+}
+
+// storedPod returns the pod that the provider has created.
+func (f *fakeCluster) storedPod(t *testing.T) *pod {
+	var stored pod
+	Must(t, json.Unmarshal([]byte(f.podJSON()), &stored))
+	return &stored
 }
 
 // podJSON returns "" if there is no pod.

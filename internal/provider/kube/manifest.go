@@ -88,7 +88,9 @@ func podLabels(spec provider.Spec) map[string]string {
 	labels[ownerLabel] = spec.Owner
 	labels[sessionLabel] = string(spec.ID)
 	if isIsolated(spec) {
-		labels["sidecar.istio.io/inject"] = "false" // A service mesh's sidecar would accept every connection.
+		// Istio's proxy would accept every connection, both as a sidecar and in ambient mode.
+		labels["sidecar.istio.io/inject"] = "false"
+		labels["istio.io/dataplane-mode"] = "none"
 	}
 	return labels
 }
@@ -133,8 +135,8 @@ func podVolumes() ([]volume, []volumeMount) {
 
 func securityContextFor(user podUser, readOnly bool) securityContext {
 	security := securityContext{
-		RunAsUser:              user.uid,
-		RunAsGroup:             user.gid,
+		RunAsUser:              &user.uid,
+		RunAsGroup:             &user.gid,
 		RunAsNonRoot:           true,
 		ReadOnlyRootFilesystem: readOnly,
 	}

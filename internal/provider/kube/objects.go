@@ -85,11 +85,11 @@ type resourceList struct {
 }
 
 type securityContext struct {
-	RunAsUser                int64 `json:"runAsUser"`
-	RunAsGroup               int64 `json:"runAsGroup"`
-	RunAsNonRoot             bool  `json:"runAsNonRoot"`
-	AllowPrivilegeEscalation bool  `json:"allowPrivilegeEscalation"`
-	ReadOnlyRootFilesystem   bool  `json:"readOnlyRootFilesystem"`
+	RunAsUser                *int64 `json:"runAsUser,omitempty"`
+	RunAsGroup               *int64 `json:"runAsGroup,omitempty"`
+	RunAsNonRoot             bool   `json:"runAsNonRoot"`
+	AllowPrivilegeEscalation bool   `json:"allowPrivilegeEscalation"`
+	ReadOnlyRootFilesystem   bool   `json:"readOnlyRootFilesystem"`
 	Capabilities             struct {
 		Drop []string `json:"drop"`
 	} `json:"capabilities"`

@@ -144,13 +144,17 @@ func (c *cluster) checkAdmission(ctx context.Context, spec provider.Spec, option
 	const name = "admission"
 	spec.ID = provider.NewID()
 	spec.Owner = "doctor"
-	_, err := post(ctx, c, c.podsPath()+"?dryRun=All", podFor(spec, options))
+	fitted, err := fitter{cluster: c, spec: spec, options: options}.fit(ctx)
 	if _, quotaErr := explainQuotaError(err); quotaErr != nil {
 		return provider.Failed(name, quotaErr)
 	}
 	if err != nil {
 		return provider.Failed(name, explainCreateError(err))
 	}
-	const detail = "the namespace admits the pod, which is fit for the level restricted"
+	if err := fitted.checkLimits(spec.Limits, options.Log); err != nil {
+		return provider.Failed(name, err)
+	}
+	detail := fmt.Sprintf("the namespace accepts the pod, with user %s, %s",
+		fitted.admitted.user(), fitted.admitted.describeLimits())
 	return provider.Check{Name: name, Status: provider.OK, Detail: detail}
 }

@@ -11,6 +11,8 @@ import (
 	"parallel-cc/internal/provider"
 )
 
+const runAgainHint = "run the command again"
+
 // The phases of a pod that this provider tells apart.
 const (
 	phaseRunning   = "Running"
@@ -26,6 +28,16 @@ func (p *pod) sandboxContainer() containerStatus {
 		}
 	}
 	return containerStatus{}
+}
+
+// sandboxSpec returns the sandbox's container, which a cluster may have put after others.
+func (p *pod) sandboxSpec() container {
+	for _, c := range p.Spec.Containers {
+		if c.Name == containerName {
+			return c
+		}
+	}
+	return container{}
 }
 
 // condition returns the zero value if the pod has no condition of that type.
@@ -73,7 +85,7 @@ func (p *pod) startFailure() error {
 		return p.endReason()
 	}
 	const doesNotStart = "the pod's container does not start: "
-	image := p.Spec.Containers[0].Image
+	image := p.sandboxSpec().Image
 	c := p.sandboxContainer()
 	waiting := cmp.Or(c.State.Waiting, &containerState{})
 	terminated := cmp.Or(c.State.Terminated, c.LastState.Terminated)
@@ -110,28 +122,41 @@ func missingImageError(image string) error {
 
 // endReason returns why the pod, which may be nil, has ended or is about to end. Otherwise it returns nil.
 func (p *pod) endReason() error {
-	const runAgain = "run it again"
 	if p == nil {
-		return hint.New("the pod was deleted", runAgain)
+		return hint.New("the pod was deleted", runAgainHint)
 	}
 	disruption := p.condition("DisruptionTarget")
 	switch {
 	case p.Status.Reason == "DeadlineExceeded" || (!p.hasEnded() && p.timeLeft() <= 0):
 		return hint.New("the pod has reached its deadline", "allow longer with providers.kubernetes.lifetime")
 	case p.Status.Reason == "Evicted":
-		return hint.New("the pod was evicted: "+p.Status.Message,
-			"run it again; a pod that stays within its requests is among the last to be evicted")
+		return evictionError(p.Status.Message)
 	case disruption.Status == "True":
-		return hint.New("the pod was evicted: "+disruption.Message, runAgain)
+		return evictionError(disruption.Message)
 	case p.Metadata.DeletionTimestamp != "":
-		return hint.New("the pod is being deleted", runAgain)
+		return hint.New("the pod is being deleted", runAgainHint)
 	case p.Status.Phase == phaseSucceeded:
 		return hint.New("the pod has ended itself, after its grace period",
 			"allow longer with providers.kubernetes.gracePeriod")
 	case p.Status.Phase == phaseFailed:
-		return hint.New("the pod has failed: "+cmp.Or(p.Status.Message, p.Status.Reason), runAgain)
+		return hint.New("the pod has failed: "+cmp.Or(p.Status.Message, p.Status.Reason), runAgainHint)
 	}
 	return nil
+}
+
+// evictionError chooses its hint by the kubelet's message, which is the only record of what ran out.
+func evictionError(message string) error {
+	remedy := runAgainHint
+	switch {
+	case strings.Contains(message, "low on resource: ephemeral-storage"):
+		remedy = "reserve enough disk space for the pod with " + setDisk
+	case strings.Contains(message, "low on resource: memory"):
+		remedy = "reserve enough memory for the pod with " +
+			"`parallel-cc config set providers.kubernetes.memoryRequest SIZE`"
+	case strings.Contains(message, "ephemeral local storage"), strings.Contains(message, "local ephemeral storage"):
+		remedy = "raise the pod's disk limit with " + setDisk
+	}
+	return hint.New("the pod was evicted: "+strings.TrimSpace(message), remedy)
 }
 
 // crashReason returns why the sandbox's container has crashed, or nil if it has not.
