@@ -31,6 +31,7 @@ func TestVersion1RoundTripsInEveryEncoding(t *testing.T) {
 		encoded, err := parsed.Encode()
 		Must(t, err)
 		Equal(t, "encoded again", string(encoded), original)
+		Equal(t, "an earlier default is kept", parsed.E2BTemplate, "anthropic-claude-code")
 		Equal(t, "seeds", fmt.Sprint(parsed.Seeds()), fmt.Sprint(wantSeeds))
 
 		shared := parsed.shareable()

@@ -14,7 +14,8 @@ import (
 )
 
 // DefaultE2B is the value of Template.E2BTemplate unless the user gives another value.
-const DefaultE2B = "anthropic-claude-code"
+// It names E2B's own template for Claude Code.
+const DefaultE2B = "claude"
 
 // Template describes how to set up a sandbox.
 type Template struct {

@@ -91,8 +91,7 @@ func explainCreateError(err error, template string) error {
 	case hint.Of(err) != "":
 		return err
 	case hasStatus(err, http.StatusNotFound):
-		return hint.With(fmt.Errorf("there is no template %s: %w", template, err),
-			"name one of `e2b template list` with --template or E2B_TEMPLATE")
+		return hint.With(fmt.Errorf("E2B has no template %q: %w", template, err), missingTemplateHint(template))
 	case hasStatus(err, http.StatusBadRequest):
 		return hint.With(err,
 			"check --template, and that providers.e2b.gracePeriod and keepFor are within your plan's limit")
@@ -100,6 +99,14 @@ func explainCreateError(err error, template string) error {
 		return hint.With(err, "try again later")
 	}
 	return err
+}
+
+func missingTemplateHint(template string) string {
+	const where = "with --template, or in the e2bTemplate field of the template that --use-template names"
+	if template == formerTemplate {
+		return "E2B now calls its Claude Code template " + defaultTemplate + "; choose it " + where
+	}
+	return "list your templates with `e2b template list`, and choose one " + where
 }
 
 // reopen returns the sandbox that already has this id, because E2B keeps no files apart from a sandbox.

@@ -11,6 +11,13 @@ import (
 // E2B's smallest plan deletes a sandbox, with its files, after an hour.
 const promptTimeout = 55 * time.Minute
 
+const (
+	// defaultTemplate is E2B's own template for Claude Code.
+	defaultTemplate = "claude"
+	// formerTemplate is the name that E2B documented before. Stored templates may still have it as their e2bTemplate.
+	formerTemplate = "anthropic-claude-code"
+)
+
 // settings holds the section providers.e2b, and the hourly rate.
 type settings struct {
 	// options holds the settings that configure the provider itself.
@@ -23,7 +30,7 @@ type settings struct {
 func (s *settings) Rows(*config.Config) []config.Setting {
 	return []config.Setting{{
 		Key:        "providers.e2b.template",
-		Default:    "anthropic-claude-code",
+		Default:    defaultTemplate,
 		Variables:  []string{"E2B_TEMPLATE"},
 		Flag:       "template",
 		FlagAlias:  "e2b-template",

@@ -78,7 +78,11 @@ func (s *Service) create(w http.ResponseWriter, r *http.Request) {
 	)
 	request := CreateRequest{Timeout: new(defaultTimeout)}
 	_ = json.NewDecoder(r.Body).Decode(&request)
-	images := map[string]string{"base": testrig.Image, "anthropic-claude-code": testrig.AgentImage}
+	images := map[string]string{
+		"base":                  testrig.Image,
+		"claude":                testrig.AgentImage,
+		"anthropic-claude-code": testrig.AgentImage,
+	}
 	image, known := images[request.TemplateID]
 	if !known {
 		Refuse(w, http.StatusNotFound, "template '"+request.TemplateID+"' not found")
