@@ -2,9 +2,7 @@ package template
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,8 +30,8 @@ func Parse(source string, content []byte) (Template, error) {
 	}
 	var t Template
 	if err := t.decode([]byte(text)); err != nil {
-		return t, hint.With(fmt.Errorf("%s is not a template: %w", source, explainTypeError(err)),
-			"compare it with `parallel-cc templates export node-20-typescript`")
+		return t, hint.With(fmt.Errorf("%s is not a valid template: %w", source, explainJSONError(text, err)),
+			"correct that line; `parallel-cc templates export node-20-typescript` prints a valid template")
 	}
 	if err := t.Check(); err != nil {
 		return t, fmt.Errorf("%s: %w", source, err)
@@ -59,15 +57,6 @@ func isKnownKey(key string) bool {
 		"metadata", "formatVersion",
 	}
 	return slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, key) })
-}
-
-// explainTypeError rewords a JSON type error so that it names no Go types. It returns other errors unchanged.
-func explainTypeError(err error) error {
-	typeErr, ok := errors.AsType[*json.UnmarshalTypeError](err)
-	if !ok {
-		return err
-	}
-	return fmt.Errorf("%s has a JSON %s, which does not belong there", cmp.Or(typeErr.Field, "its top"), typeErr.Value)
 }
 
 // Encode returns the content of the template's file.

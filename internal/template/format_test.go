@@ -48,18 +48,43 @@ func TestParseExplainsInvalidTemplates(t *testing.T) {
 		{`"name":"Default"`, "not a name"},
 		{`"description":" "`, "no description"},
 		{`"e2bTemplate":""`, "neither"},
-		{`"setupCommands":"make"`, "setupCommands has a JSON string"},
+		{`"setupCommands":"make"`, "expected an array in setupCommands"},
 		{`"setupCommands":["` + longCommand + `"]`, "limit of 1000"},
-		{`"environment":{"PORT":80}`, "has a JSON number"},
+		{`"environment":{"PORT":80}`, "found a number"},
 		{`"environment":{"A=B":"x"}`, "variable's name"},
 		{`"allowHosts":["@none"]`, "not a preset"},
 		{`"capturedPaths":["/a/../b"]`, "not absolute"},
 		{`"formatVersion":2`, "newer"},
 		{`"image":"a b"`, "name of an image"},
-		{`oops`, "not a template"},
+		{`oops`, "not a valid template"},
 	} {
 		_, err := Parse("file", []byte(`{"name":"good","description":"d","e2bTemplate":"e",`+test.members+`}`))
 		Contains(t, fmt.Sprint(err), test.want)
+	}
+}
+
+func TestAJSONErrorNamesItsLine(t *testing.T) {
+	t.Parallel()
+	for content, want := range map[string]string{
+		"":                                      "line 1: unexpected end",
+		"{\n\"name\": \"web\",\n}\n":            "line 3: invalid character '}'",
+		"{\r\n\"name\": \"web\r\n}":             "line 2: invalid character '\\n'",
+		"{\n\"name\": \"web\"\n":                "line 2: unexpected end",
+		"{}\n\nmore":                            "line 3: invalid character 'm'",
+		"\n[\n]":                                "line 2: expected an object, but found an array",
+		"{\n\"name\": 1\n}":                     "line 2: expected a string in name, but found a number",
+		"{\n\"name\": {\n\"a\": 1\n}}":          "line 2: expected a string in name, but found an object",
+		"{\"allowHosts\": [\n\"a\",\ntrue\n]}":  "line 3: expected a string in allowHosts, but found true or false",
+		"{\"environment\": {\n\"PORT\": 80\n}}": "line 2: expected a string in environment, but found a number",
+		"{\n\n\"formatVersion\": 1.5}":          "line 3: expected a whole number in formatVersion, but found 1.5",
+	} {
+		_, err := Parse("file", []byte(content))
+		Contains(t, fmt.Sprint(err), "file is not a valid template: "+want)
+
+		store := Store{Dir: t.TempDir()}
+		Write(t, store.pathOf("web"), content)
+		_, err = store.Get("web")
+		Contains(t, fmt.Sprint(err), "web.json is not a valid template: "+want)
 	}
 }
 
