@@ -57,6 +57,6 @@ type Remote struct {
 // The errors of ImageStore.Publish and ImageStore.Fetch that callers tell apart.
 var (
 	ErrUnreachable = errors.New("cannot reach the registry")
-	ErrNotAllowed  = errors.New("not allowed by the registry")
+	ErrNotAllowed  = errors.New("the registry denied access")
 	ErrNoImage     = errors.New("not found in the registry")
 )

@@ -53,7 +53,7 @@ func (r Registry) Choose(name string) (Provider, error) {
 	}
 	p, ok := r.Get(name)
 	if !ok {
-		return nil, hint.New(fmt.Sprintf("there is no provider %q", name),
+		return nil, hint.New(fmt.Sprintf("unknown provider %q", name),
 			"choose one of: "+strings.Join(r.Names(), ", "))
 	}
 	return p, nil

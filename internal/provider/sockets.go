@@ -13,8 +13,9 @@ func RefuseSockets(mounts []Mount, sockets []string) error {
 			if !exposesSocket(m, socket) {
 				continue
 			}
-			err := hint.New(m.Source+" would let the sandbox reach an engine's socket, and so leave the sandbox",
-				"mount something that does not hold "+socket)
+			message := "mounting " + m.Source + " would expose a container engine's socket, " +
+				"which lets a command escape the sandbox"
+			err := hint.New(message, "mount a path that does not include "+socket)
 			return &SettingError{Setting: "mount", Err: err}
 		}
 	}

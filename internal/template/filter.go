@@ -94,7 +94,7 @@ func (f *archiveFilter) filter(r io.Reader, w io.Writer, destinationOf destinati
 		}
 		to, requested := destinationOf(path.Clean(entry.Name))
 		if !requested || !slices.Contains([]byte{tar.TypeReg, tar.TypeDir, tar.TypeSymlink}, entry.Typeflag) {
-			return fmt.Errorf("the sandbox sent %.200q, which was not asked for", entry.Name)
+			return fmt.Errorf("the sandbox sent an unexpected file: %.200q", entry.Name)
 		}
 		if err := f.count(entry); err != nil {
 			return err
@@ -114,7 +114,7 @@ func (f *archiveFilter) count(entry *tar.Header) error {
 	f.bytes += entry.Size
 	// The entry's own size is checked too, because a huge size would overflow the total.
 	if f.entries > maxEntries || entry.Size > maxBytes || f.bytes > maxBytes {
-		return fmt.Errorf("it is over the limit of %d files or %d GiB", maxEntries, maxBytes>>30)
+		return fmt.Errorf("the capture is over the limit of %d files or %d GiB", maxEntries, maxBytes>>30)
 	}
 	return nil
 }

@@ -44,18 +44,18 @@ func TestParseExplainsInvalidTemplates(t *testing.T) {
 	t.Parallel()
 	longCommand := strings.Repeat("é", 1001)
 	for _, test := range []struct{ members, want string }{
-		{`"name":"ab"`, "not a name"},
-		{`"name":"Default"`, "not a name"},
+		{`"name":"ab"`, "not a valid template name"},
+		{`"name":"Default"`, "not a valid template name"},
 		{`"description":" "`, "no description"},
 		{`"e2bTemplate":""`, "neither"},
 		{`"setupCommands":"make"`, "expected an array in setupCommands"},
 		{`"setupCommands":["` + longCommand + `"]`, "limit of 1000"},
 		{`"environment":{"PORT":80}`, "found a number"},
-		{`"environment":{"A=B":"x"}`, "variable's name"},
+		{`"environment":{"A=B":"x"}`, "invalid environment variable"},
 		{`"allowHosts":["@none"]`, "not a preset"},
-		{`"capturedPaths":["/a/../b"]`, "not absolute"},
+		{`"capturedPaths":["/a/../b"]`, "not a normalized absolute path"},
 		{`"formatVersion":2`, "newer"},
-		{`"image":"a b"`, "name of an image"},
+		{`"image":"a b"`, "not a valid image name"},
 		{`oops`, "not a valid template"},
 	} {
 		_, err := Parse("file", []byte(`{"name":"good","description":"d","e2bTemplate":"e",`+test.members+`}`))

@@ -52,8 +52,8 @@ func parseLogin(text string) (registryLogin, error) {
 	}
 	login := splitLogin(decodeIfBase64(text))
 	if login.Username == "" || login.Password == "" {
-		return registryLogin{}, hint.New(LoginVariable+" is not a login",
-			"write USER:PASSWORD, or unset it to use `docker login`")
+		return registryLogin{}, hint.New(LoginVariable+" is not a valid registry login",
+			"set it to USER:PASSWORD, or unset it to use the credentials from `docker login`")
 	}
 	return login, nil
 }
@@ -89,8 +89,9 @@ func NewImageName(name string) string {
 // Publish pushes the image of a captured template to a registry.
 func Publish(ctx context.Context, images provider.ImageStore, t Template, to provider.Remote) error {
 	if !t.Captured() {
-		return hint.New("the template "+t.Name+" has no image of its own to publish",
-			"make one with `parallel-cc templates capture`, or share its file with `templates export`")
+		return hint.New("template "+t.Name+" cannot be published, because it was not captured from a sandbox",
+			"share it as a file with `parallel-cc templates export "+t.Name+"`, "+
+				"or capture a sandbox with `parallel-cc templates capture SANDBOX NAME`")
 	}
 	return images.Publish(ctx, t.Image, to)
 }
@@ -111,7 +112,7 @@ func (s Store) Fetch(
 		return errors.Join(fmt.Errorf("fetch the template: %w", cause), images.RemoveImage(ctx, image))
 	}
 
-	published, err := Parse("the description in "+from.Image, []byte(description))
+	published, err := Parse("the metadata of "+from.Image, []byte(description))
 	if err != nil {
 		return Template{}, removeImageAfter(err)
 	}

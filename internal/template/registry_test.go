@@ -26,5 +26,5 @@ func TestRemoteAcceptsEveryFormOfLogin(t *testing.T) {
 func TestRemoteDoesNotQuoteAnInvalidLogin(t *testing.T) {
 	t.Parallel()
 	_, err := Registry{Host: "registry.test", Repository: "team", Login: "just-a-secret!"}.Remote("web")
-	Equal(t, "error", fmt.Sprint(err), LoginVariable+" is not a login")
+	Equal(t, "error", fmt.Sprint(err), LoginVariable+" is not a valid registry login")
 }

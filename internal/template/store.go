@@ -65,11 +65,16 @@ func (s Store) CheckFree(name string) error {
 	if err := CheckName(name); err != nil {
 		return err
 	}
-	if _, err := s.find(name); err == nil || fsutil.Exists(s.pathOf(name)) {
-		return hint.New(fmt.Sprintf("Template %q already exists", name),
-			"choose another name, or first run `parallel-cc templates delete "+name+"`")
+	existing, err := s.find(name)
+	found := err == nil
+	if !found && !fsutil.Exists(s.pathOf(name)) {
+		return nil
 	}
-	return nil
+	remedy := "choose another name"
+	if found && !existing.template.BuiltIn {
+		remedy += ", or first run `parallel-cc templates delete " + name + "`"
+	}
+	return hint.New(fmt.Sprintf("Template %q already exists", name), remedy)
 }
 
 // Add stores a new template, and returns the template as it was stored. It returns the template with an error too, so
@@ -85,7 +90,7 @@ func (s Store) Add(ctx context.Context, t Template) (Template, error) {
 	}
 	if len(content) > textfile.MaxSize {
 		return t, hint.New("the template is over the limit of 1 MiB",
-			"move what is large into the project, or into an image")
+			"move large content into the project, or into an image")
 	}
 
 	unlock, err := fsutil.Lock(ctx, filepath.Join(s.Dir, ".lock"))
@@ -148,7 +153,7 @@ func (s Store) findDeletable(name string) (storeEntry, error) {
 	}
 	if entry.template.BuiltIn {
 		return storeEntry{}, hint.New(fmt.Sprintf("Cannot delete the built-in template %q", entry.template.Name),
-			"only your own can be deleted")
+			"only templates that you have added can be deleted; `parallel-cc templates list` shows them")
 	}
 	return entry, nil
 }
@@ -168,7 +173,8 @@ func (s Store) find(name string) (storeEntry, error) {
 	if err != nil {
 		return storeEntry{}, err
 	}
-	return storeEntry{}, hint.New(fmt.Sprintf("Template %.100q not found", name), "see `parallel-cc templates list`")
+	return storeEntry{}, hint.New(fmt.Sprintf("Template %.100q not found", name),
+		"list the templates with `parallel-cc templates list`")
 }
 
 // loadAll reads every template file. If reading the directory fails part way, it also returns the entries so far.

@@ -1,4 +1,4 @@
-// Package template stores reusable sandbox set-ups, in the file format of the TypeScript parallel-cc, and captures
+// Package template stores reusable sandbox setups, in the file format of the TypeScript parallel-cc, and captures
 // prepared sandboxes as images.
 package template
 
@@ -54,7 +54,7 @@ func (e Environment) List() []string {
 // Captured reports whether the template's image was made by capturing a sandbox.
 func (t Template) Captured() bool { return provider.IsTemplateImage(t.Image) }
 
-// Hosts returns AllowHosts as a parsed allow list.
+// Hosts returns AllowHosts as a parsed allowlist.
 func (t Template) Hosts() (allow.List, error) {
 	if len(t.AllowHosts) == 0 {
 		return nil, nil

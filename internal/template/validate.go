@@ -15,10 +15,8 @@ import (
 )
 
 const (
-	// maxCommandLength is the limit on a set-up command, in characters.
+	// maxCommandLength is the limit on a setup command, in characters.
 	maxCommandLength = 1000
-
-	correctTemplateHint = "correct the template"
 )
 
 // CheckName returns an error if a name is reserved, or is not safe to use as a file name and as an image tag.
@@ -26,8 +24,9 @@ func CheckName(name string) error {
 	wellFormed := regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{2,49}$`).MatchString(name)
 	reserved := slices.Contains([]string{"base", "default", "custom"}, strings.ToLower(name))
 	if !wellFormed || reserved {
-		return hint.New(fmt.Sprintf("%.100q is not a name for a template", name),
-			"use 3 to 50 letters, digits and _.-, the first a letter or a digit, and not base, default or custom")
+		return hint.New(fmt.Sprintf("%.100q is not a valid template name", name),
+			"use 3 to 50 letters, digits and _.-, starting with a letter or digit; "+
+				"the names base, default and custom are reserved")
 	}
 	return nil
 }
@@ -35,10 +34,11 @@ func CheckName(name string) error {
 // Check returns an error if the template is invalid. The error never quotes a variable's value, which may be secret.
 func (t Template) Check() error {
 	if t.FormatVersion > formatVersion {
-		return hint.New("the template is from a newer parallel-cc", "upgrade parallel-cc")
+		return hint.New("the template needs a newer version of parallel-cc", "upgrade parallel-cc")
 	}
 	if strings.TrimSpace(t.Description) == "" {
-		return hint.New("the template has no description", "give it one")
+		return hint.New("the template has no description",
+			`add a "description" to its file, or pass --description when you create it`)
 	}
 	if err := t.validateImage(); err != nil {
 		return err
@@ -60,23 +60,27 @@ func (t Template) validateImage() error {
 	if t.Image == "" {
 		if strings.TrimSpace(t.E2BTemplate) == "" {
 			return hint.New("the template has neither e2bTemplate nor image",
-				`add "e2bTemplate": "`+DefaultE2B+`" to use your usual image`)
+				`add an "image", or add "e2bTemplate": "`+DefaultE2B+`" to use the configured image`)
 		}
 		return nil
 	}
 	if _, err := reference.ParseAnyReference(t.Image); err != nil {
-		return hint.New(fmt.Sprintf("%.200q is not the name of an image", t.Image), correctTemplateHint)
+		return hint.New(fmt.Sprintf("%.200q is not a valid image name", t.Image),
+			"use a name such as node:22 or registry.example.com/team/image:tag")
 	}
 	return nil
 }
 
 func validateCommands(commands []string) error {
 	for i, command := range commands {
-		tooLong := utf8.RuneCountInString(command) > maxCommandLength
-		if strings.TrimSpace(command) == "" || tooLong || strings.ContainsRune(command, 0) {
-			return hint.New(
-				fmt.Sprintf("set-up command %d is empty, or over the limit of %d characters", i+1, maxCommandLength),
-				"put a long one in a script")
+		switch {
+		case strings.TrimSpace(command) == "":
+			return hint.New(fmt.Sprintf("setup command %d is empty", i+1), "remove it")
+		case strings.ContainsRune(command, 0):
+			return hint.New(fmt.Sprintf("setup command %d contains a NUL byte", i+1), "remove that byte")
+		case utf8.RuneCountInString(command) > maxCommandLength:
+			return hint.New(fmt.Sprintf("setup command %d is over the limit of %d characters", i+1, maxCommandLength),
+				"move it into a script in the project, and run that script")
 		}
 	}
 	return nil
@@ -85,7 +89,8 @@ func validateCommands(commands []string) error {
 func (e Environment) validate() error {
 	for name, value := range e {
 		if name == "" || strings.ContainsAny(name, "= \t\n\x00") || strings.ContainsRune(value, 0) {
-			return hint.New("a variable's name is empty, or it holds what none may", "write NAME=VALUE")
+			return hint.New("the template has an invalid environment variable",
+				"use a name that is not empty and has no spaces or =, and a value without NUL bytes")
 		}
 	}
 	return nil
@@ -94,8 +99,8 @@ func (e Environment) validate() error {
 func validateCapturedPaths(paths []string) error {
 	for _, name := range paths {
 		if !path.IsAbs(name) || path.Clean(name) != name || name == "/" {
-			message := fmt.Sprintf("the captured path %.200q is not absolute and plain", name)
-			return hint.New(message, correctTemplateHint)
+			message := fmt.Sprintf("the captured path %.200q is not a normalized absolute path", name)
+			return hint.New(message, "use an absolute path other than /, without . or .. and without a trailing slash")
 		}
 	}
 	return nil

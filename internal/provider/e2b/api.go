@@ -75,7 +75,7 @@ func (c *apiClient) postForAccess(ctx context.Context, path string, body []byte,
 	err = json.Unmarshal(reply.body, &info)
 	// The id and the domain become part of the daemon's host name.
 	if err != nil || !isHostName(info.SandboxID) || (info.Domain != "" && !isHostName(info.Domain)) {
-		return sandboxInfo{}, fmt.Errorf("E2B's answer names no sandbox: %w", errMalformed)
+		return sandboxInfo{}, fmt.Errorf("%w: it has no valid sandbox id and domain", errMalformed)
 	}
 	return info, nil
 }
@@ -118,7 +118,7 @@ func (c *apiClient) list(ctx context.Context, key, value string) ([]sandboxInfo,
 		}
 		query.Set("nextToken", next)
 	}
-	return nil, fmt.Errorf("list E2B's sandboxes: there are over %d pages", maxPages)
+	return nil, fmt.Errorf("list E2B's sandboxes: the list has more than %d pages", maxPages)
 }
 
 // setTimeout has E2B delete the sandbox after timeout. It succeeds if the sandbox is already gone.
@@ -154,7 +154,7 @@ func (c *apiClient) do(ctx context.Context, r request) (response, error) {
 		return reply, nil
 	case hasStatus(err, http.StatusUnauthorized):
 		// E2B's own message quotes the key.
-		refused := &apiError{status: http.StatusUnauthorized, message: "E2B does not accept " + keyVariable}
+		refused := &apiError{status: http.StatusUnauthorized, message: "E2B rejected the key in " + keyVariable}
 		return response{}, hint.With(refused, "set it to a current key from your E2B dashboard")
 	case hasStatus(err, http.StatusTooManyRequests):
 		return response{}, hint.With(err, "wait for other sandboxes to end, or raise your plan's limit")

@@ -39,9 +39,9 @@ func newAPIClient(options Options) (*apiClient, error) {
 	case key == "":
 		return nil, hint.New(keyVariable+" is not set", "set it to a key from your E2B dashboard")
 	case !httpguts.ValidHeaderFieldValue(key):
-		return nil, hint.New(keyVariable+" holds a line break or another control character", "copy the key again")
+		return nil, hint.New(keyVariable+" contains a line break or another control character", "copy the key again")
 	case !isHostName(domain):
-		return nil, hint.New(domainVariable+" is not a domain", "write it as e2b.app, with no scheme")
+		return nil, hint.New(domainVariable+" is not a valid domain", "use a form such as e2b.app, without https://")
 	}
 	apiURL, err := endpointFromVariable(options, apiVariable)
 	if err != nil {
@@ -71,7 +71,7 @@ func endpointFromVariable(options Options, variable string) (string, error) {
 		return "", fmt.Errorf("%s: %w", variable, err)
 	}
 	if outbound.InClear(address) {
-		options.Log.Warnf("what is sent to E2B at %s goes unencrypted", address.Host)
+		options.Log.Warnf("the connection to E2B at %s is not encrypted", address.Host)
 	}
 	return address.String(), nil
 }

@@ -30,7 +30,7 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 		return provider.Instance{}, err
 	}
 
-	p.options.Log.Status("starting the sandbox at E2B")
+	p.options.Log.Status("starting the E2B sandbox")
 	defer p.options.Log.Status("")
 	body := newCreateRequest(spec, p.options)
 	created, err := p.createOnce(ctx, api, spec, body)
@@ -64,7 +64,7 @@ func (p *Provider) createOnce(
 	return remote.Retry(ctx, remote.Every(500*time.Millisecond), func(int) (sandboxInfo, error) {
 		created, err := api.create(ctx, body)
 		if hasStatus(err, http.StatusTooManyRequests) && spec.WaitForCapacity {
-			p.options.Log.Warnf("E2B allows no more sandboxes for now, so tasks wait for their turn")
+			p.options.Log.Warnf("E2B's limit on sandboxes is reached, so tasks will wait for other sandboxes to end")
 			return sandboxInfo{}, remote.TryAgain()
 		}
 		if err == nil || createdNothing(err) {
@@ -94,7 +94,8 @@ func explainCreateError(err error, template string) error {
 		return hint.With(fmt.Errorf("E2B has no template %q: %w", template, err), missingTemplateHint(template))
 	case hasStatus(err, http.StatusBadRequest):
 		return hint.With(err,
-			"check --template, and that providers.e2b.gracePeriod and keepFor are within your plan's limit")
+			"check --template, and that providers.e2b.gracePeriod and keepFor "+
+				"are within the longest lifetime that your E2B plan allows")
 	case errors.As(err, new(*apiError)):
 		return hint.With(err, "try again later")
 	}
@@ -113,9 +114,8 @@ func missingTemplateHint(template string) string {
 func (p *Provider) reopen(ctx context.Context, id provider.ID) (provider.Instance, error) {
 	instance, err := p.Inspect(ctx, id)
 	if errors.Is(err, provider.ErrNotFound) {
-		return provider.Instance{}, fmt.Errorf(
-			"%w: E2B no longer has the sandbox, which was deleted, or has outlasted its lease or your plan's limit",
-			provider.ErrFilesGone)
+		return provider.Instance{}, fmt.Errorf("%w: the E2B sandbox was deleted, "+
+			"possibly after its grace period or at your plan's time limit", provider.ErrFilesGone)
 	}
 	return instance, err
 }

@@ -68,7 +68,7 @@ func (d *daemonClient) awaitHealthy(ctx context.Context) error {
 	r := d.newRequest(http.MethodGet, "/health", nil)
 	r.idempotent = true
 	if _, err := r.do(ctx, d.http); err != nil {
-		return fmt.Errorf("the sandbox's daemon does not answer: %w", err)
+		return fmt.Errorf("the E2B sandbox is not responding: %w", err)
 	}
 	return nil
 }

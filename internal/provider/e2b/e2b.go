@@ -83,7 +83,7 @@ func (p *Provider) Suits() bool { return strings.TrimSpace(p.options.Getenv(keyV
 // TemplateImage implements provider.TemplateResolver.
 func (*Provider) TemplateImage(name, hostedName string, captured bool) (string, error) {
 	if hostedName == "" || captured {
-		return "", hint.New("the template "+name+" is made for an image, which E2B cannot run", "use --provider docker")
+		return "", hint.New("template "+name+" uses a container image, which E2B cannot run", "use --provider docker")
 	}
 	return hostedName, nil
 }

@@ -220,9 +220,9 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		return fmt.Sprint(err, "; ", hint.Of(err))
 	}
 	p, service := newProvider(t, longLease)
-	Contains(t, createError(p, "absent", ""), "there is no template absent", "--template")
+	Contains(t, createError(p, "absent", ""), `E2B has no template "absent"`, "--template")
 	Contains(t, createError(p, "base", "absent"), "the user absent", "--user")
-	Contains(t, createError(p, "base", "1000"), "no number")
+	Contains(t, createError(p, "base", "1000"), "numeric user")
 	errorFrame := fakee2b.Frame(endOfStreamFlag, `{"error":{"code":"internal","message":"inside a 200"}}`)
 	injectFaults(service, "/Start", respondWith(errorFrame))
 	Contains(t, createError(p, "base", ""), "inside a 200")
@@ -232,7 +232,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 	Contains(t, createError(p, "base", ""), "greater than 1 hours", "gracePeriod")
 	p, _ = newProvider(t, time.Minute, "E2B_API_KEY=wrong-key")
 	Equal(t, "a wrong key", createError(p, "base", ""),
-		"E2B does not accept E2B_API_KEY; set it to a current key from your E2B dashboard")
+		"E2B rejected the key in E2B_API_KEY; set it to a current key from your E2B dashboard")
 
 	elsewhere := StartServer(t, RespondWith("[]"))
 	redirecting := StartServer(t, http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP)

@@ -18,7 +18,7 @@ const (
 	endOfStreamFlag = 2
 )
 
-var errStreamCut = errors.New("the stream from E2B was cut")
+var errStreamCut = errors.New("lost the connection to E2B")
 
 // frame is one message in the stream of a process. The daemon omits every field that is zero, even an exit code.
 type frame struct {
@@ -58,11 +58,11 @@ func readFrame(r io.Reader) (frame, error) {
 		return frame{}, errMalformed
 	}
 	if f.Error != nil {
-		message := fmt.Sprintf("E2B answered: %.500s", cmp.Or(f.Error.Message, f.Error.Code))
+		message := fmt.Sprintf("E2B returned an error: %.500s", cmp.Or(f.Error.Message, f.Error.Code))
 		return frame{}, &apiError{status: http.StatusOK, message: message}
 	}
 	if flags == endOfStreamFlag {
-		return frame{}, errors.New("the stream from E2B ended before its process did")
+		return frame{}, errors.New("E2B closed the connection before the command ended")
 	}
 	return f, nil
 }

@@ -59,7 +59,7 @@ func (p *Provider) RemoveKeepVolumes(ctx context.Context, id provider.ID) error 
 		return err
 	}
 	if _, err := box.daemon.run(ctx, box.user, remote.EndProcessesCommand()...); err != nil {
-		p.options.Log.Debugf("the sandbox's processes end with their tunnels: %v", err)
+		p.options.Log.Debugf("cannot stop the sandbox's processes; they end on disconnection: %v", err)
 	}
 	return context.Cause(ctx)
 }

@@ -11,13 +11,13 @@ import (
 func (p *Provider) Probe(ctx context.Context, spec provider.Spec) provider.Report {
 	service := p.checkService(ctx, spec.SkipAuth)
 	report := provider.Report{
-		Caveat: "this provider has not been run against the hosted service",
+		Caveat: "this provider has not been tested against E2B's hosted service",
 		Checks: []provider.Check{service},
 	}
 	if service.Status == provider.Fail || spec.SkipAuth {
 		return report
 	}
-	cost := fmt.Sprintf("counted as $%g an hour, for the template %s", p.options.HourlyRate, spec.Image)
+	cost := fmt.Sprintf("budgets count $%g an hour for template %s", p.options.HourlyRate, spec.Image)
 	report.Checks = append(report.Checks, provider.Check{Name: "cost", Status: provider.Info, Detail: cost})
 	if err := validateSpec(spec); err != nil {
 		report.Checks = append(report.Checks, provider.Failed("settings", err))
@@ -37,7 +37,7 @@ func (p *Provider) checkService(ctx context.Context, skipAuth bool) provider.Che
 		return provider.Failed(name, err)
 	}
 	if skipAuth {
-		detail := keyVariable + " is set, for " + api.url + ", which was not asked"
+		detail := keyVariable + " is set, but was not checked with " + api.url
 		return provider.Check{Name: name, Status: provider.OK, Detail: detail}
 	}
 	if _, err := api.list(ctx, ownerKey, "doctor"); err != nil {

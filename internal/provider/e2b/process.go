@@ -76,8 +76,8 @@ func retryIfCut[T any](ctx context.Context, attempt func() (T, error)) (T, error
 // start returns once the process is running and, if it takes input, has written some output.
 // ctx bounds only that wait, and not the life of the stream.
 func (d *daemonClient) start(ctx context.Context, spec processSpec) (*process, error) {
-	timedOut := hint.New("the sandbox started no command in a minute",
-		"check your network, and that the template's login profile ends")
+	timedOut := hint.New("the E2B sandbox did not start a command within a minute",
+		"check your network, and that the E2B template's login scripts, such as ~/.profile, do not hang")
 	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, timedOut)
 	defer cancel()
 	streamCtx, disconnect := context.WithCancel(context.WithoutCancel(ctx))

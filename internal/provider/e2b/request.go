@@ -23,7 +23,7 @@ const (
 	maxResponseSize = 16 << 20
 )
 
-var errMalformed = errors.New("the answer is not in E2B's protocol")
+var errMalformed = errors.New("unexpected response from E2B")
 
 // apiError is a failure that the API or a daemon has reported. A daemon can report one in a response of status 200.
 type apiError struct {
@@ -59,7 +59,7 @@ type response struct {
 // do sends the request as open does, and reads the response.
 func (r request) do(ctx context.Context, client *http.Client) (response, error) {
 	timeout := cmp.Or(r.timeout, requestTimeout)
-	timedOut := hint.New("E2B gave no answer in "+timeout.String(), "check your network, and try again")
+	timedOut := hint.New("E2B did not respond within "+timeout.String(), "check your network, and try again")
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timedOut)
 	defer cancel()
 	reply, err := r.open(ctx, client)
@@ -125,7 +125,7 @@ func readAPIError(reply *http.Response) error {
 	message := cmp.Or(body.Message, http.StatusText(reply.StatusCode))
 	return &apiError{
 		status:  reply.StatusCode,
-		message: fmt.Sprintf("E2B answered %d: %.500s", reply.StatusCode, message),
+		message: fmt.Sprintf("E2B returned HTTP %d: %.500s", reply.StatusCode, message),
 	}
 }
 

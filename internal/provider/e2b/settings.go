@@ -34,7 +34,7 @@ func (s *settings) Rows(*config.Config) []config.Setting {
 		Variables:  []string{"E2B_TEMPLATE"},
 		Flag:       "template",
 		FlagAlias:  "e2b-template",
-		Usage:      "sandbox template, by `name`, for --provider e2b",
+		Usage:      "`name` of the E2B template to use with --provider e2b",
 		NeedsTrust: config.Always,
 		Binding:    config.Bind(&s.template, config.ParseWord),
 	}, {

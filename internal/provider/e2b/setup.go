@@ -37,7 +37,7 @@ func (s *sandbox) setUp(ctx context.Context, guests binary.Store) (string, error
 		"/bin/sh", "-c", prepareScript, s.user, provider.WorkspaceDir, provider.HomeDir, provider.GuestPath)
 	if err != nil {
 		return "", hint.With(fmt.Errorf("prepare the sandbox for the user %s: %w", s.user, err),
-			"check that the template has that user; --user names another")
+			"check that the E2B template has that user, or choose another with --user")
 	}
 	ids, arch, _ := strings.Cut(output, " ")
 	guest, err := remote.ReadGuest(ctx, guests, arch)
@@ -45,7 +45,7 @@ func (s *sandbox) setUp(ctx context.Context, guests binary.Store) (string, error
 		return "", err
 	}
 	if err := s.installGuest(ctx, guest); err != nil {
-		return "", fmt.Errorf("put the guest into the sandbox: %w", err)
+		return "", fmt.Errorf("copy the guest (parallel-cc's helper process) into the sandbox: %w", err)
 	}
 	return ids, nil
 }

@@ -24,29 +24,32 @@ const (
 // validateSpec refuses the settings that this provider cannot honour.
 func validateSpec(spec provider.Spec) error {
 	const (
-		fixedSize     = "an E2B sandbox has the size of its template, and no other limit"
-		otherTemplate = "leave it out, and choose another --template"
+		fixedSize     = "the e2b provider does not support resource limits, because the E2B template sets the size"
+		otherTemplate = "remove the limit, and choose an E2B template of the right size with --template"
+		useUserName   = "give only a user name, such as --user user or --user root"
 	)
 	refuse := remote.RefuseSetting
 	switch {
 	case len(spec.Mounts) > 0:
-		return refuse("mount", "an E2B sandbox cannot mount this machine's files", remote.MountHint)
+		return refuse("mount", "an E2B sandbox cannot mount the host's files", remote.MountHint)
 	case spec.Limits.Memory.Required:
 		return refuse("memory", fixedSize, otherTemplate)
 	case spec.Limits.CPUs.Required:
 		return refuse("cpus", fixedSize, otherTemplate)
 	case spec.Limits.Pids.Required:
-		return refuse("pids", fixedSize, "leave it out")
+		return refuse("pids", "the e2b provider does not support a process limit", "run without --pids")
 	case spec.Runtime != "":
-		return refuse("runtime", "an E2B sandbox is a virtual machine, with no runtime to choose", "leave it out")
+		return refuse("runtime", "the e2b provider does not support container runtimes", "run without --runtime")
 	case spec.ReadOnly:
-		return refuse("read-only", "an E2B sandbox's files cannot be made read-only", "leave it out")
+		return refuse("read-only", "the e2b provider does not support a read-only file system",
+			"turn the setting off with --read-only=false")
 	case strings.Contains(spec.User, ":"):
-		return refuse("user", "E2B takes the name of a user, and no group", "write NAME alone")
+		return refuse("user", "the e2b provider does not support a group", useUserName)
 	case spec.User != "" && strings.Trim(spec.User, "0123456789") == "":
-		return refuse("user", "E2B takes the name of a user, and no number", "write the name, such as user or root")
+		return refuse("user", "the e2b provider does not support a numeric user", useUserName)
 	case !remote.IsKnownNetwork(spec.Network):
-		return refuse("network", "an E2B sandbox has no network "+spec.Network, "use none, or bridge for the internet")
+		return refuse("network", "the e2b provider does not support the network "+spec.Network,
+			"use --network none, or --network bridge for internet access")
 	}
 	return remote.ValidateLabels(spec.Labels, keyPrefix)
 }

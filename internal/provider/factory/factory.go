@@ -1,5 +1,5 @@
 // Package factory describes a provider to the rest of the program: its name, its settings, and how to construct it.
-// Each provider's package exports one Factory, and cmd/registry.go lists them. See docs/providers.md.
+// Each provider's package exports one Factory, and cmd/registry.go lists them.
 package factory
 
 import (

@@ -43,10 +43,10 @@ func retryRefusals[T any](ctx context.Context, cr *creator, request func() (T, e
 func (cr *creator) judgeRefusal(err error, elapsed time.Duration) error {
 	// quotaLag is how long a quota can take to notice that a pod has gone.
 	const quotaLag = 3 * time.Second
-	couldFit, quotaErr := explainQuotaError(err)
+	couldFit, quotaErr := cr.cluster.explainQuotaError(err)
 	switch {
 	case couldFit && cr.spec.WaitForCapacity:
-		cr.options.Log.Warnf("the quota of the namespace %s is used up, so tasks wait for their turn",
+		cr.options.Log.Warnf("the quota of namespace %s is used up, so tasks will wait for other pods to end",
 			cr.cluster.namespace)
 		return remote.TryAgain()
 	case couldFit && elapsed < quotaLag:
@@ -81,7 +81,7 @@ func createdNothing(err error) bool {
 
 // explainQuotaError returns a nil error unless err is a quota's refusal.
 // couldFit means that the object would fit once other pods have ended.
-func explainQuotaError(err error) (couldFit bool, explained error) {
+func (c *cluster) explainQuotaError(err error) (couldFit bool, explained error) {
 	const marker = "exceeded quota: "
 	refused, ok := errors.AsType[*apiError](err)
 	if !ok || refused.Code != http.StatusForbidden || !strings.Contains(refused.Message, marker) {
@@ -89,12 +89,12 @@ func explainQuotaError(err error) (couldFit bool, explained error) {
 	}
 	refused = refused.after(marker)
 	if exceedsWholeQuota(refused.Message) {
-		return false, hint.With(fmt.Errorf("one sandbox is more than the namespace's whole quota: %w", refused),
-			"lower --memory and --cpus, or have the quota raised")
+		return false, hint.With(fmt.Errorf("one sandbox needs more than the namespace's whole quota: %w", refused),
+			"lower --memory and --cpus, or ask the cluster's administrator to raise the quota")
 	}
 	return true, hint.With(fmt.Errorf("the namespace's quota is used up: %w", refused),
 		"wait for other pods to end, or lower --memory and --cpus; "+
-			"`parallel-cc sandbox prune` removes those of killed runs")
+			c.ownCommand("sandbox prune")+" removes the pods of killed runs")
 }
 
 // exceedsWholeQuota reads a message that ends with "requested: LIST, used: LIST, limited: LIST".
@@ -124,21 +124,22 @@ func parseQuantities(text string) map[string]resource.Quantity {
 }
 
 // explainCreateError adds a hint to the cluster's refusal of a pod, unless that already has one.
-func explainCreateError(err error) error {
+func (c *cluster) explainCreateError(err error) error {
 	refused, ok := errors.AsType[*apiError](err)
 	switch {
 	case !ok || hint.Of(err) != "":
 		return err
 	case strings.Contains(refused.Message, "RuntimeClass"):
-		return hint.With(refused.after("pod rejected: "), "choose one of `kubectl get runtimeclasses`")
+		return hint.With(refused.after("pod rejected: "), "list the runtime classes with "+
+			kubectlCommand(c.context, "get runtimeclasses")+", and choose one with --runtime-class")
 	case isSecurityConstraintRefusal(err) && strings.Contains(refused.Message, "runAsUser"):
-		return hint.With(fmt.Errorf("the cluster refuses the pod: %w", refused.after("is forbidden: ")),
+		return hint.With(fmt.Errorf("the cluster rejected the pod: %w", refused.after("is forbidden: ")),
 			"run without --user, so that the pod gets a uid from the namespace's range")
 	case refused.Code == http.StatusUnprocessableEntity:
-		return hint.With(fmt.Errorf("the cluster finds the pod invalid: %w", refused.after("is invalid: ")),
-			"correct that setting; a label is up to 63 letters, digits and _.-")
+		return hint.With(fmt.Errorf("the cluster rejected the pod as invalid: %w", refused.after("is invalid: ")),
+			"fix the setting that the error names; a label's value can have up to 63 letters, digits and _.-")
 	}
-	return hint.With(fmt.Errorf("the cluster refuses the pod: %w", refused.after("is forbidden: ")),
-		"meet that rule with --memory, --cpus, --user or --label, "+
-			"or with cpuRequest, memoryRequest or disk in providers.kubernetes; or ask the cluster's administrator")
+	return hint.With(fmt.Errorf("the cluster rejected the pod: %w", refused.after("is forbidden: ")),
+		"change the pod with --memory, --cpus, --user or --label, or with the settings cpuRequest, memoryRequest "+
+			"and disk in providers.kubernetes; otherwise ask the cluster's administrator")
 }

@@ -55,27 +55,30 @@ func loadCluster(options Options) (*cluster, error) {
 		return nil, explainKubeconfigError(err, kubeconfig, contextName)
 	}
 	if len(validation.IsDNS1123Label(namespace)) > 0 {
-		return nil, hint.New(fmt.Sprintf("%q is not the name of a namespace", namespace),
-			"use lower-case letters, digits and -")
+		return nil, hint.New(fmt.Sprintf("%q is not a valid namespace name", namespace),
+			"use up to 63 lower-case letters, digits and hyphens")
 	}
 	return newCluster(config, contextName, namespace)
 }
 
 func explainKubeconfigError(err error, kubeconfig clientcmdapi.Config, contextName string) error {
+	const chooseContextHint = "list the contexts with `kubectl config get-contexts`, and choose one with --context"
 	switch {
 	case clientcmd.IsEmptyConfig(err) && len(kubeconfig.Contexts) == 0:
-		return hint.New("there is no kubeconfig", "set KUBECONFIG, or write ~/.kube/config as your cluster's tools do")
+		return hint.New("no kubeconfig was found",
+			"set KUBECONFIG, or create ~/.kube/config with your cluster's login command")
+	case contextName == "" && len(kubeconfig.Contexts) > 0:
+		return hint.New("the kubeconfig has no current context", chooseContextHint)
 	case len(kubeconfig.Contexts) > 0 && kubeconfig.Contexts[contextName] == nil:
-		return hint.New(fmt.Sprintf("the kubeconfig has no context %q", contextName),
-			"choose one of `kubectl config get-contexts` with --context")
+		return hint.New(fmt.Sprintf("the kubeconfig has no context %q", contextName), chooseContextHint)
 	}
-	return hint.With(fmt.Errorf("read the kubeconfig: %w", err), "correct it; `kubectl config view` shows it")
+	return hint.With(fmt.Errorf("read the kubeconfig: %w", err), "fix the kubeconfig; `kubectl config view` checks it")
 }
 
 func newCluster(config *rest.Config, contextName, namespace string) (*cluster, error) {
 	unusable := func(err error) error {
-		return hint.With(fmt.Errorf("use the context %s: %w", contextName, err),
-			"correct the kubeconfig; see what `kubectl version` says")
+		return hint.With(fmt.Errorf("cannot use the kubeconfig context %q: %w", contextName, err),
+			"fix the kubeconfig; "+kubectlCommand(contextName, "version")+" tests the connection")
 	}
 	config.UserAgent = "parallel-cc"
 	server, _, err := rest.DefaultServerUrlFor(config)

@@ -83,7 +83,7 @@ func (cr *creator) fitPod(ctx context.Context) (*pod, error) {
 	f := fitter{cluster: cr.cluster, spec: cr.spec, options: cr.options}
 	fitted, err := retryRefusals(ctx, cr, func() (fittedPod, error) { return f.fit(ctx) })
 	if err != nil {
-		return nil, explainCreateError(err)
+		return nil, cr.cluster.explainCreateError(err)
 	}
 	return fitted.wanted, fitted.checkLimits(cr.spec.Limits, cr.options.Log)
 }
@@ -97,7 +97,7 @@ func (cr *creator) createPod(ctx context.Context, wanted *pod) (*pod, error) {
 	if createdNothing(err) {
 		cr.progress.set(cr.spec.ID, stageNoPod)
 	}
-	return nil, explainCreateError(err)
+	return nil, cr.cluster.explainCreateError(err)
 }
 
 // reopen returns the pod that already has this id, because its files exist only as long as it does.
@@ -137,7 +137,7 @@ func (c *cluster) getPodWithFiles(ctx context.Context, name string) (*pod, error
 	case err != nil:
 		return nil, err
 	case current == nil:
-		return nil, fmt.Errorf("%w: its pod was deleted, or has outlasted its grace period", provider.ErrFilesGone)
+		return nil, fmt.Errorf("%w: its pod was deleted, possibly after its grace period", provider.ErrFilesGone)
 	case current.hasEnded():
 		return nil, fmt.Errorf("%w: %w", provider.ErrFilesGone, current.endReason())
 	}

@@ -23,7 +23,7 @@ const execProtocol = "v5.channel.k8s.io"
 
 // run runs a short command in a pod, with no input, and returns its output.
 func (c *cluster) run(ctx context.Context, name string, command ...string) (string, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, 2*requestTimeout, errors.New("the pod gave no answer"))
+	ctx, cancel := context.WithTimeoutCause(ctx, 2*requestTimeout, errors.New("the pod did not respond in time"))
 	defer cancel()
 	stream, err := c.exec(ctx, name, command)
 	if err != nil {
@@ -93,11 +93,11 @@ func (c *cluster) explainHandshakeError(err error) error {
 	// Its code is then only in the error's text, as in "bad handshake (429 Too Many Requests)".
 	if _, status, found := strings.Cut(failure.Cause.Error(), "bad handshake ("); found {
 		if code, _ := strconv.Atoi(fmt.Sprintf("%.3s", status)); isBusyStatus(code) {
-			return &apiError{Code: code, Message: "the cluster answered " + strings.Replace(status, ")", "", 1)}
+			return &apiError{Code: code, Message: "HTTP " + strings.Replace(status, ")", "", 1)}
 		}
 	}
-	return hint.With(fmt.Errorf("the cluster at %s opens no WebSocket to the pod: %w", c.server, failure.Cause),
-		"it needs Kubernetes 1.30 or later, and any proxy before it must pass WebSockets")
+	return hint.With(fmt.Errorf("cannot open a WebSocket to the pod through %s: %w", c.server, failure.Cause),
+		"check that the cluster has Kubernetes 1.30 or later, and that any proxy in front of it allows WebSockets")
 }
 
 // apiErrorFrom takes the delay from the status itself, because client-go does not pass on a handshake's headers.

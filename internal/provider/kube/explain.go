@@ -10,10 +10,12 @@ import (
 	"strings"
 
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/workspace/gitsync"
 )
 
 const (
-	askForRoleHint    = "ask for the Role in docs/kubernetes.md, or choose another --namespace"
+	askForRoleHint = "ask the cluster's administrator for the Role in docs/providers/kubernetes.md, " +
+		"or choose another namespace with --namespace"
 	raiseStartTimeout = "`parallel-cc config set providers.kubernetes.startTimeout 10m`"
 	setDisk           = "`parallel-cc config set providers.kubernetes.disk SIZE`"
 )
@@ -31,11 +33,11 @@ func (c *cluster) explain(err error) error {
 	}
 	switch {
 	case errors.As(err, new(*tls.CertificateVerificationError)):
-		return hint.With(fmt.Errorf("the cluster at %s is not the one that the kubeconfig trusts: %w", c.server, err),
-			"get a fresh kubeconfig for it")
+		return hint.With(fmt.Errorf("cannot verify the TLS certificate of the cluster at %s: %w", c.server, err),
+			"download the cluster's kubeconfig again")
 	case isCredentialError(err):
-		return hint.With(fmt.Errorf("the credential plugin of the context %s failed: %w", c.context, err),
-			"install it, or log in again; `kubectl auth whoami` tries it")
+		return hint.With(fmt.Errorf("the credential plugin of context %q failed: %w", c.context, err),
+			"install the plugin, or log in again; "+kubectlCommand(c.context, "auth whoami")+" tests the login")
 	}
 	return hint.With(fmt.Errorf("cannot reach the cluster at %s: %w", c.server, err),
 		"check your network and VPN, or choose another cluster with --context")
@@ -46,20 +48,41 @@ func (c *cluster) explainRefusal(refused *apiError) error {
 	switch {
 	case refused.Code == http.StatusUnauthorized:
 		return hint.With(
-			fmt.Errorf("the cluster does not accept the credentials of the context %s: %w", c.context, refused),
-			"log in again; `kubectl auth whoami` tries them")
+			fmt.Errorf("the cluster rejected the credentials of context %q: %w", c.context, refused),
+			"log in again; "+kubectlCommand(c.context, "auth whoami")+" tests the login")
 	case refused.Code == http.StatusForbidden && strings.Contains(refused.Message, " cannot "):
 		return hint.With(fmt.Errorf("a permission is missing: %w", refused.after("is forbidden: ")),
-			"`parallel-cc doctor --provider kubernetes` lists what is missing; "+askForRoleHint)
+			askForRoleHint+"; "+c.ownCommand("doctor")+" lists the missing permissions")
 	case refused.Code >= http.StatusInternalServerError && reportsUnreachableNode(refused.Message):
 		return nodeUnreachableError(refused.Message)
 	case refused.Code == http.StatusTooManyRequests || refused.Code >= http.StatusInternalServerError:
-		return hint.With(refused, "try again when the cluster is less busy")
+		return hint.With(fmt.Errorf("the cluster at %s could not handle the request: %w", c.server, refused),
+			"try again later; if it keeps failing, ask the cluster's administrator")
 	case refused.Code == http.StatusNotFound && strings.HasPrefix(refused.Message, "namespaces "):
 		return hint.With(fmt.Errorf("the cluster has no namespace %s: %w", c.namespace, refused),
-			"create it, or choose another with --namespace")
+			"choose another with --namespace, or create it with "+
+				kubectlCommand(c.context, "create namespace "+c.namespace))
 	}
 	return refused
+}
+
+// ownCommand returns a parallel-cc command for a hint, in backticks, that uses this cluster and namespace.
+func (c *cluster) ownCommand(verb string) string {
+	location := contextFlag(c.context) + " --namespace " + c.namespace
+	return "`parallel-cc " + verb + " --provider kubernetes" + location + "`"
+}
+
+// kubectlCommand returns a command for a hint, in backticks, that reaches the same cluster as parallel-cc did.
+func kubectlCommand(contextName, args string) string {
+	return "`kubectl " + args + contextFlag(contextName) + "`"
+}
+
+// contextFlag returns the flag with a space before it. Inside a cluster there may be no context, and so no flag.
+func contextFlag(contextName string) string {
+	if contextName == "" {
+		return ""
+	}
+	return " --context " + gitsync.ShellQuote(contextName)
 }
 
 var errNodeUnreachable = errors.New("the cluster's API server cannot reach the pod's node")

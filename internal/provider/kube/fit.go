@@ -111,12 +111,12 @@ func (f fitter) enlargeDisk(ctx context.Context, fitted fittedPod) (fittedPod, e
 	f.options.Disk = autopilotDisk
 	larger, err := f.try(ctx)
 	refused, isRefusal := errors.AsType[*apiError](err)
-	couldFit, _ := explainQuotaError(err)
+	couldFit, _ := f.cluster.explainQuotaError(err)
 	if !isRefusal || isTemporary(err) || isTransientRefusal(err) || (couldFit && f.spec.WaitForCapacity) {
 		return larger, err
 	}
-	f.options.Log.Debugf("the cluster refused the larger disk: %v", refused)
-	f.options.Log.Warnf("the cluster refused %s of disk space, so the pod will be evicted if it uses more than %s; %s",
+	f.options.Log.Debugf("the cluster rejected the larger disk: %v", refused)
+	f.options.Log.Warnf("the cluster rejected %s of disk space, so the pod will be evicted if it uses more than %s; %s",
 		byteQuantity(autopilotDisk), fitted.admitted.sandboxSpec().Resources.Limits.Disk,
 		"ask for another size with "+setDisk)
 	return fitted, nil

@@ -14,7 +14,7 @@ import (
 )
 
 // imageNeedsHint lists the programs that bootScript and installScript cannot do without.
-const imageNeedsHint = "on Kubernetes an image needs sh, cat and chmod"
+const imageNeedsHint = "use an image that has sh, cat and chmod, which the kubernetes provider needs"
 
 // installScript prints the node's architecture, stores its stdin as the guest at $0, and runs `guest launch` with
 // the remaining arguments. If the guest is already running, its file cannot be written, so the input is discarded.
@@ -39,7 +39,7 @@ func (cr *creator) installGuest(ctx context.Context, name string, addresses []st
 
 // runInstallScript returns the output of `guest launch`.
 func (cr *creator) runInstallScript(ctx context.Context, name string, addresses []string) (string, error) {
-	timedOut := errors.New("the guest has not reached the pod in 5 minutes")
+	timedOut := errors.New("timed out after 5 minutes")
 	ctx, cancel := context.WithTimeoutCause(ctx, 5*time.Minute, timedOut)
 	defer cancel()
 	command := append([]string{"sh", "-c", installScript, provider.GuestPath, remote.SocketName}, addresses...)
@@ -56,7 +56,7 @@ func (cr *creator) runInstallScript(ctx context.Context, name string, addresses 
 	if err == nil || hint.Of(err) != "" {
 		return output, err
 	}
-	err = fmt.Errorf("install parallel-cc's helper process in the pod: %w", err)
+	err = fmt.Errorf("copy the guest (parallel-cc's helper process) into the pod: %w", err)
 	if errors.As(err, new(exitError)) {
 		return "", hint.With(err, imageNeedsHint)
 	}

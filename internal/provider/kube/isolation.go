@@ -16,7 +16,7 @@ import (
 	"parallel-cc/internal/provider"
 )
 
-const useBridgeHint = "to accept the cluster's network, use --network bridge"
+const useBridgeHint = "to run with access to the cluster's network, use --network bridge"
 
 // isIsolated reports whether a sandbox must have no network.
 func isIsolated(spec provider.Spec) bool { return spec.Network != provider.NetworkBridge }
@@ -99,10 +99,10 @@ func (c *cluster) checkNamespacePolicies(ctx context.Context, p *pod) (deniesEgr
 		}
 		if policy.allowsTraffic() {
 			message := fmt.Sprintf(
-				"the sandbox would have a network: the NetworkPolicy %s of the namespace %s allows it traffic",
+				"cannot isolate the sandbox: the NetworkPolicy %s in namespace %s allows traffic to or from its pod",
 				policy.Metadata.Name, c.namespace)
 			return false, hint.New(message, "use a namespace without that policy, "+
-				"or have it leave out pods with the label "+sessionLabel+"; "+useBridgeHint)
+				"or change the policy to exclude pods with the label "+sessionLabel+"; "+useBridgeHint)
 		}
 		deniesEgress = deniesEgress || policy.governs(egress)
 	}
@@ -150,14 +150,14 @@ func (cr *creator) isolate(ctx context.Context, running *pod, plan isolationPlan
 		baseline = reachability{latency: "200ms", addresses: plan.apiAddresses}
 	}
 	if len(baseline.addresses) == 0 {
-		return hint.New("there is no way to check that the sandbox has no network: "+
-			"even without a policy, its pod cannot reach the cluster's API", useBridgeHint)
+		return hint.New("cannot verify that the sandbox is isolated: the check needs the pod "+
+			"to reach the cluster's API before its NetworkPolicy applies, and the pod could not", useBridgeHint)
 	}
-	cr.options.Log.Status("checking that the pod has no network")
+	cr.options.Log.Status("checking that the pod has no network access")
 	c := cr.cluster
 	policy := denyAllPolicy(running)
 	if _, err := createObject(ctx, cr, c.policiesPath(), policy.Metadata.Name, policy); err != nil {
-		return explainPolicyError("make the pod's network policy", err)
+		return explainPolicyError("create the pod's NetworkPolicy", err)
 	}
 
 	// The namespace's policies are checked again, because an admission webhook may have added labels to the pod.
@@ -195,9 +195,10 @@ func (cr *creator) awaitUnreachable(ctx context.Context, name string, baseline r
 	if err != nil || stillReachable == "" {
 		return err
 	}
-	message := "this cluster does not enforce NetworkPolicy: under one that denies everything, the pod still reaches " +
-		strings.Join(strings.Fields(stillReachable), " and ")
-	return hint.New(message, "use a cluster whose network plugin does, such as Calico or Cilium; "+useBridgeHint)
+	message := "the cluster does not enforce NetworkPolicy: with a policy that denies all traffic, " +
+		"the pod still reaches " + strings.Join(strings.Fields(stillReachable), " and ")
+	return hint.New(message,
+		"use a cluster whose network plugin enforces it, such as Calico or Cilium; "+useBridgeHint)
 }
 
 // Recheck implements provider.Rechecker. The policies may have changed since the pod was created.
@@ -218,8 +219,8 @@ func (p *Provider) Recheck(ctx context.Context, id provider.ID) error {
 	}
 	_, policyErr := get[networkPolicy](ctx, c, c.policiesPath()+"/"+podName(id))
 	if hasCode(policyErr, http.StatusNotFound) {
-		return hint.New("the sandbox has a network: its NetworkPolicy was deleted",
-			"end it with `parallel-cc sandbox kill "+id.Short()+"`, and make another")
+		return hint.New("the sandbox is no longer isolated: its NetworkPolicy was deleted",
+			"remove it with `parallel-cc sandbox kill "+id.Short()+"`, and create a new sandbox")
 	}
 	if policyErr != nil {
 		return policyErr

@@ -51,7 +51,7 @@ func TestAQuotaIsWaitedForOnlyIfThePodCouldFit(t *testing.T) {
 		large + "limited: limits.cpu=2500m,limits.memory=4G":  false,
 	} {
 		message := `pods "x" is forbidden: exceeded quota: q, ` + amounts
-		couldFit, err := explainQuotaError(&apiError{Code: http.StatusForbidden, Message: message})
+		couldFit, err := (&cluster{}).explainQuotaError(&apiError{Code: http.StatusForbidden, Message: message})
 		Contains(t, err.Error(), amounts)
 		Equal(t, amounts, couldFit, want)
 	}

@@ -59,7 +59,7 @@ func (p *Provider) RemoveKeepVolumes(ctx context.Context, id provider.ID) error 
 	}
 	if found.isRunning() {
 		if _, err := c.run(ctx, podName(id), remote.EndProcessesCommand()...); err != nil {
-			p.options.Log.Debugf("the pod's processes end with their tunnels: %v", err)
+			p.options.Log.Debugf("cannot stop the pod's processes; they end on disconnection: %v", err)
 		}
 	}
 	return context.Cause(ctx)

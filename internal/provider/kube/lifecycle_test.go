@@ -39,7 +39,7 @@ func TestCreateAndDestroy(t *testing.T) {
 	}, {
 		name:    "the namespace allows egress",
 		cluster: &fakeCluster{policies: `{"spec":{"policyTypes":["Egress"],"egress":[{}]}}`},
-		wantErr: "allows it traffic",
+		wantErr: "allows traffic",
 	}, {
 		name:        "policies are not enforced",
 		cluster:     &fakeCluster{status: runningStatus, stillReachable: "a\nb\n"},
@@ -52,7 +52,7 @@ func TestCreateAndDestroy(t *testing.T) {
 	}, {
 		name:        "the pod is refused",
 		cluster:     &fakeCluster{refusals: []string{`pods "x" is forbidden: a rule`}},
-		wantErr:     "the cluster refuses the pod: a rule",
+		wantErr:     "the cluster rejected the pod: a rule",
 		wantHistory: "create pod",
 	}, {
 		name: "the image cannot be pulled",
@@ -66,7 +66,7 @@ func TestCreateAndDestroy(t *testing.T) {
 		cluster: &fakeCluster{
 			status: `{"conditions":[{"type":"PodScheduled","status":"False","message":"full. No preemption"}]}`,
 		},
-		wantErr:     "no node can take the pod: full",
+		wantErr:     "no node can run the pod: full",
 		wantHistory: "create pod; " + destroy,
 	}} {
 		t.Run(test.name, func(t *testing.T) {

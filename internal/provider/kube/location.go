@@ -48,9 +48,9 @@ func loadClusterAt(options Options, server string) (*cluster, error) {
 	c, err := loadCluster(options)
 	if server != "" && (err != nil || c.server != server) {
 		message := fmt.Sprintf(
-			"that run is on the cluster at %s, as the context %s, which this kubeconfig does not have",
+			"the sandbox is on the cluster at %s, but the kubeconfig has no working context %q for that cluster",
 			server, options.Context)
-		return nil, hint.New(message, "set KUBECONFIG as it was then")
+		return nil, hint.New(message, "set KUBECONFIG to the kubeconfig that the sandbox was created with")
 	}
 	return c, err
 }

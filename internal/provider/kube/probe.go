@@ -49,7 +49,7 @@ func (p *Provider) Probe(ctx context.Context, spec provider.Spec) provider.Repor
 	add(provider.Check{
 		Name:   "process limit",
 		Status: provider.Info,
-		Detail: "only the node's own podPidsLimit applies",
+		Detail: "--pids is not supported; the node's own podPidsLimit applies",
 	})
 	_, failed := report.Problem()
 	report.Ready = !failed
@@ -80,8 +80,9 @@ func (c *cluster) checkedVersion(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if minor, _ := strconv.Atoi(strings.TrimSuffix(info.Minor, "+")); minor < minMinorVersion {
-		return "", hint.New(fmt.Sprintf("the cluster at %s has Kubernetes %s", c.server, info.GitVersion),
-			fmt.Sprintf("use one with 1.%d or later", minMinorVersion))
+		return "", hint.New(
+			fmt.Sprintf("the cluster at %s runs Kubernetes %s, which is not supported", c.server, info.GitVersion),
+			fmt.Sprintf("use a cluster with Kubernetes 1.%d or later", minMinorVersion))
 	}
 	return strings.TrimPrefix(info.GitVersion, "v"), nil
 }
@@ -126,10 +127,10 @@ func (c *cluster) checkPermissions(ctx context.Context, isolated bool) provider.
 		}
 	}
 	if len(missing) > 0 {
-		message := "in the namespace " + c.namespace + " you may not: " + strings.Join(missing, ", ")
+		message := "missing permissions in namespace " + c.namespace + ": " + strings.Join(missing, ", ")
 		return provider.Failed(name, hint.New(message, askForRoleHint))
 	}
-	return provider.Check{Name: name, Status: provider.OK, Detail: "all that a sandbox needs"}
+	return provider.Check{Name: name, Status: provider.OK, Detail: "you have every permission that a sandbox needs"}
 }
 
 func (c *cluster) isAllowed(ctx context.Context, p permission) (bool, error) {
@@ -145,11 +146,11 @@ func (c *cluster) checkAdmission(ctx context.Context, spec provider.Spec, option
 	spec.ID = provider.NewID()
 	spec.Owner = "doctor"
 	fitted, err := fitter{cluster: c, spec: spec, options: options}.fit(ctx)
-	if _, quotaErr := explainQuotaError(err); quotaErr != nil {
+	if _, quotaErr := c.explainQuotaError(err); quotaErr != nil {
 		return provider.Failed(name, quotaErr)
 	}
 	if err != nil {
-		return provider.Failed(name, explainCreateError(err))
+		return provider.Failed(name, c.explainCreateError(err))
 	}
 	if err := fitted.checkLimits(spec.Limits, options.Log); err != nil {
 		return provider.Failed(name, err)

@@ -21,7 +21,7 @@ const (
 	maxResponseSize = 64 << 20
 )
 
-var errNoResponse = errors.New("it gave no answer")
+var errNoResponse = errors.New("the request timed out")
 
 // apiError is a failure that the API server has reported.
 type apiError struct {
@@ -60,7 +60,7 @@ func readAPIError(response *http.Response) error {
 	content, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
 	refused := &apiError{}
 	_ = json.Unmarshal(content, refused) // The response of a proxy need not be JSON.
-	refused.Message = cmp.Or(refused.Message, "the cluster answered "+response.Status)
+	refused.Message = cmp.Or(refused.Message, "HTTP "+response.Status)
 	refused.Code = response.StatusCode
 	refused.asksForRetry = response.Header.Get("Retry-After") != ""
 	refused.retryAfter = remote.RetryAfter(response)
@@ -150,7 +150,7 @@ func do[T any](ctx context.Context, c *cluster, method, path string, body []byte
 	}
 	defer content.Close()
 	if err := json.NewDecoder(io.LimitReader(content, maxResponseSize)).Decode(&result); err != nil {
-		return result, cmp.Or(context.Cause(ctx), fmt.Errorf("read the answer of the cluster at %s: %w", c.server, err))
+		return result, cmp.Or(context.Cause(ctx), fmt.Errorf("read the response from %s: %w", c.server, err))
 	}
 	return result, nil
 }

@@ -24,7 +24,7 @@ func (s *settings) Rows(*config.Config) []config.Setting {
 		Flag:            "context",
 		FlagAlias:       "kube-context",
 		SelectsLocation: true,
-		Usage:           "kubeconfig context, by `name`, for --provider kubernetes",
+		Usage:           "`name` of the kubeconfig context to use with --provider kubernetes",
 		NeedsTrust:      config.Always,
 		Binding:         config.Bind(&s.options.Context, parseContextName),
 	}, {
@@ -33,7 +33,7 @@ func (s *settings) Rows(*config.Config) []config.Setting {
 		Flag:            "namespace",
 		FlagAlias:       "kube-namespace",
 		SelectsLocation: true,
-		Usage:           "namespace of the pod, by `name`, for --provider kubernetes",
+		Usage:           "`name` of the namespace to use with --provider kubernetes",
 		NeedsTrust:      config.Always,
 		Binding:         config.Bind(&s.options.Namespace, config.ParseWord),
 	}, {
@@ -41,7 +41,7 @@ func (s *settings) Rows(*config.Config) []config.Setting {
 		Variables:  []string{"PARALLEL_CC_KUBERNETES_RUNTIME_CLASS"},
 		Flag:       "runtime-class",
 		FlagAlias:  "kube-runtime-class",
-		Usage:      "runtime class of the pod, by `name`, for --provider kubernetes",
+		Usage:      "`name` of the pod's RuntimeClass, such as gvisor, with --provider kubernetes",
 		NeedsTrust: config.Always,
 		Binding:    config.Bind(&s.runtimeClass, config.ParseWord),
 	}, {
@@ -111,7 +111,7 @@ func raisesUsersStartTimeout(o config.Override) bool {
 // parseContextName accepts any single line, because the name of a context may contain spaces.
 func parseContextName(text string) (string, error) {
 	if text == "" || strings.ContainsAny(text, "\r\n") {
-		return "", config.Invalid(text, "a name", "give one, or leave the setting out")
+		return "", config.Invalid(text, "a context name", "choose a name from `kubectl config get-contexts`")
 	}
 	return text, nil
 }

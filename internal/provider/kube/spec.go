@@ -16,19 +16,20 @@ func validateSpec(spec provider.Spec) error {
 	refuse := remote.RefuseSetting
 	switch {
 	case len(spec.Mounts) > 0:
-		return refuse("mount", "a pod cannot mount this machine's files", remote.MountHint)
+		return refuse("mount", "a Kubernetes pod cannot mount the host's files", remote.MountHint)
 	case spec.Limits.Pids.Required:
-		return refuse("pids", "Kubernetes has no process limit for one pod",
-			"leave it out; the node's podPidsLimit applies")
+		return refuse("pids", "the kubernetes provider does not support a process limit",
+			"run without --pids; the node's own podPidsLimit applies")
 	case !remote.IsKnownNetwork(spec.Network):
-		return refuse("network", "a pod has no network "+spec.Network, "use none, or bridge for the cluster's own")
+		return refuse("network", "the kubernetes provider does not support the network "+spec.Network,
+			"use --network none, or --network bridge for the cluster's network")
 	}
 	if err := remote.ValidateLabels(spec.Labels, labelPrefix); err != nil {
 		return err
 	}
 	if _, ok := parseUser(spec.User); !ok {
-		return refuse("user", "a restricted pod runs as a user who is not root, and is given by number",
-			"write UID or UID:GID, above 0")
+		return refuse("user", "the kubernetes provider needs a numeric user that is not root",
+			"use UID or UID:GID with a UID above 0, such as --user 1000")
 	}
 	return nil
 }

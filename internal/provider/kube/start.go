@@ -46,12 +46,12 @@ func (cr *creator) awaitStart(ctx context.Context, name string) (*pod, error) {
 		stuck := cr.cluster.stuckReason(ctx, latest)
 		switch {
 		case latest.isUnschedulable() && cr.spec.WaitForCapacity && cr.progress.anyStarted():
-			log.Warnf("the cluster is full, so tasks wait for their turn")
+			log.Warnf("the cluster is full, so tasks will wait for other pods to end")
 			began = time.Now()
 			lastHealthy = began
 		case stuck == nil && time.Since(began) > maxStartTime:
-			return nil, hint.New(fmt.Sprintf("the pod has not started in %s", maxStartTime),
-				"check the node, and how long it takes to pull the image")
+			return nil, hint.New(fmt.Sprintf("the pod did not start within %s", maxStartTime),
+				"use a smaller image, or ask the cluster's administrator to check the node")
 		case stuck == nil:
 			lastHealthy = time.Now()
 		case time.Since(lastHealthy) >= cr.options.StartTimeout:
@@ -88,13 +88,12 @@ func (c *cluster) watchStartBriefly(ctx context.Context, name string) (*pod, err
 // stuckReason returns what keeps a pod from starting for now. It returns nil for a pod
 // that is merely slow, as when its image is being pulled.
 func (c *cluster) stuckReason(ctx context.Context, p *pod) error {
-	const waitLonger = "providers.kubernetes.startTimeout waits longer"
 	if p.isUnschedulable() {
 		// The rest of the scheduler's message is about preemption.
 		cause, _, _ := strings.Cut(p.condition("PodScheduled").Message, ". ")
-		return hint.New("no node can take the pod: "+cause,
-			"lower providers.kubernetes.cpuRequest or memoryRequest, or make room; "+
-				"on a cluster that adds nodes, "+waitLonger)
+		return hint.New("no node can run the pod: "+cause,
+			"lower cpuRequest, memoryRequest or disk in providers.kubernetes; "+
+				"if the cluster adds nodes on demand, wait longer with "+raiseStartTimeout)
 	}
 	// If the user may not read events, a stuck pod only seems slow.
 	query := url.Values{"fieldSelector": {"involvedObject.uid=" + p.Metadata.UID + ",reason!=FailedScheduling"}}
@@ -103,7 +102,8 @@ func (c *cluster) stuckReason(ctx context.Context, p *pod) error {
 		return nil
 	}
 	if last := events[len(events)-1]; last.Type == "Warning" {
-		return hint.New("the pod does not start: "+last.Message, "ask the cluster's administrator; "+waitLonger)
+		return hint.New("the pod cannot start: "+last.Message,
+			"ask the cluster's administrator, or wait longer with "+raiseStartTimeout)
 	}
 	return nil
 }

@@ -84,7 +84,7 @@ func (p *pod) startFailure() error {
 	if p == nil {
 		return p.endReason()
 	}
-	const doesNotStart = "the pod's container does not start: "
+	const failedToStart = "the pod's container failed to start: "
 	image := p.sandboxSpec().Image
 	c := p.sandboxContainer()
 	waiting := cmp.Or(c.State.Waiting, &containerState{})
@@ -96,15 +96,15 @@ func (p *pod) startFailure() error {
 		return p.endReason() // The node has many images to pull, and will try this one again.
 	case waiting.Reason == "ErrImagePull", waiting.Reason == "ImagePullBackOff", waiting.Reason == "InvalidImageName":
 		return hint.New("the node cannot pull the image "+image+": "+waiting.Message,
-			"check its name, and that the cluster can reach its registry; "+
-				"a private one needs providers.kubernetes.imagePullSecrets")
+			"check the image's name, and that the cluster can reach its registry; "+
+				"for a private registry, set providers.kubernetes.imagePullSecrets")
 	case terminated != nil && strings.Contains(terminated.Message, "executable file not found"):
 		return hint.New("the image "+image+" has no sh", imageNeedsHint)
 	case terminated != nil:
-		return hint.New(doesNotStart+cmp.Or(terminated.Message, terminated.Reason),
+		return hint.New(failedToStart+cmp.Or(terminated.Message, terminated.Reason),
 			"check that the image is for the node's architecture, and has a working sh")
 	case strings.HasSuffix(waiting.Reason, "Error"):
-		return hint.New(doesNotStart+waiting.Message, "check the image, and --user")
+		return hint.New(failedToStart+waiting.Message, "check the values of --image and --user")
 	}
 	return p.endReason()
 }
@@ -113,11 +113,12 @@ func (p *pod) startFailure() error {
 func missingImageError(image string) error {
 	if provider.IsDefaultImage(image) {
 		return hint.New(
-			"the node does not have "+image+", which is never pulled, since anyone could publish an image of that name",
-			"push it to your registry, as docs/kubernetes.md shows, and name that with --image")
+			"the node does not have the default image "+image+
+				", which is never pulled because anyone could publish an image of that name",
+			"push the image to your own registry, and pass that name with --image; see docs/providers/kubernetes.md")
 	}
-	return hint.New("the node does not have the image "+image+", and it is not to be pulled",
-		"push it to a registry that the cluster can reach, and leave out --pull never")
+	return hint.New("the node does not have the image "+image+", and --pull is set to never",
+		"push the image to a registry that the cluster can reach, and use --pull missing")
 }
 
 // endReason returns why the pod, which may be nil, has ended or is about to end. Otherwise it returns nil.
@@ -128,7 +129,8 @@ func (p *pod) endReason() error {
 	disruption := p.condition("DisruptionTarget")
 	switch {
 	case p.Status.Reason == "DeadlineExceeded" || (!p.hasEnded() && p.timeLeft() <= 0):
-		return hint.New("the pod has reached its deadline", "allow longer with providers.kubernetes.lifetime")
+		return hint.New("the pod reached the end of its lifetime",
+			"allow longer with `parallel-cc config set providers.kubernetes.lifetime DURATION`")
 	case p.Status.Reason == "Evicted":
 		return evictionError(p.Status.Message)
 	case disruption.Status == "True":
@@ -136,10 +138,10 @@ func (p *pod) endReason() error {
 	case p.Metadata.DeletionTimestamp != "":
 		return hint.New("the pod is being deleted", runAgainHint)
 	case p.Status.Phase == phaseSucceeded:
-		return hint.New("the pod has ended itself, after its grace period",
-			"allow longer with providers.kubernetes.gracePeriod")
+		return hint.New("the pod stopped because parallel-cc did not contact it within the grace period",
+			"allow longer with `parallel-cc config set providers.kubernetes.gracePeriod DURATION`")
 	case p.Status.Phase == phaseFailed:
-		return hint.New("the pod has failed: "+cmp.Or(p.Status.Message, p.Status.Reason), runAgainHint)
+		return hint.New("the pod failed: "+cmp.Or(p.Status.Message, p.Status.Reason), runAgainHint)
 	}
 	return nil
 }
@@ -171,9 +173,7 @@ func (p *pod) crashReason(knownRestarts int) error {
 	case terminated == nil || terminated.ExitCode == 0:
 		return nil
 	case terminated.Reason == "OOMKilled":
-		return hint.New("out of memory: the node killed the whole sandbox at its limit",
-			"raise the limit with --memory")
+		return hint.New("the sandbox ran out of memory, and the node killed it", "raise the limit with --memory")
 	}
-	return hint.New(fmt.Sprintf("the pod's container ended with %d", terminated.ExitCode),
-		"see `kubectl describe pod "+p.Metadata.Name+"`")
+	return hint.New(fmt.Sprintf("the pod's container exited with code %d", terminated.ExitCode), runAgainHint)
 }

@@ -24,7 +24,7 @@ const (
 	closeChannel  = 255
 )
 
-var errConnectionBroke = errors.New("the connection to the cluster broke")
+var errConnectionBroke = errors.New("lost the connection to the cluster")
 
 // exitError reports a command that ran in the pod, and failed.
 type exitError struct{ message string }
@@ -63,7 +63,7 @@ func (s *execStream) Read(p []byte) (int, error) {
 func (s *execStream) receive() error {
 	_, message, err := s.conn.NextReader()
 	if err != nil {
-		return hint.With(fmt.Errorf("%w: %w", errConnectionBroke, err), "check your network")
+		return hint.With(fmt.Errorf("%w: %w", errConnectionBroke, err), "check your network and VPN")
 	}
 	var channel [1]byte
 	if _, err := io.ReadFull(message, channel[:]); err != nil {

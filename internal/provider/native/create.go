@@ -26,7 +26,7 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 	}
 	// If a new, empty workspace took its place, the sandbox would seem to have deleted every file.
 	if spec.ReuseVolume && !fsutil.IsDir(dir.path(workspaceDir)) {
-		return provider.Instance{}, fmt.Errorf("%w: there is no %s", provider.ErrFilesGone, dir.path(workspaceDir))
+		return provider.Instance{}, fmt.Errorf("%w: %s is missing", provider.ErrFilesGone, dir.path(workspaceDir))
 	}
 	bubblewrap, err := p.findBubblewrap(spec.Mounts)
 	if err != nil {
@@ -47,11 +47,11 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 
 	r := newRecord(spec, layout, limits)
 	if err := dir.populate(r, layout); err != nil {
-		return provider.Instance{}, fmt.Errorf("make the sandbox's directory: %w", err)
+		return provider.Instance{}, fmt.Errorf("create the sandbox's directory: %w", err)
 	}
 	if spec.Network == provider.NetworkHost {
 		p.options.Log.Warnf(
-			"with the network host, the sandbox can reach every service of this machine, and its abstract sockets")
+			"with --network host, the sandbox can reach every network service and abstract Unix socket on the host")
 	}
 	p.addProcess(spec.ID, &process{program: bubblewrap, dir: dir})
 	applied := provider.Applied{
@@ -67,18 +67,19 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 
 // validateSpec refuses the settings that this provider cannot honour.
 func validateSpec(spec provider.Spec) error {
-	const useDocker = "leave it out, or use --provider docker"
 	switch {
 	case spec.Image != "":
-		return hint.New("the provider native runs this machine's own tools, and cannot run the image "+spec.Image,
+		return hint.New("the native provider uses the host's own tools, and cannot run the image "+spec.Image,
 			"use --provider docker")
 	case spec.Runtime != "":
-		return settingError("runtime", "the provider native has no runtime to choose", useDocker)
+		return settingError("runtime", "the native provider does not support container runtimes",
+			"run without --runtime, or use --provider docker")
 	case spec.User != "" && spec.User != fmt.Sprint(os.Getuid()) && spec.User != hostUser():
-		return settingError("user", "the provider native runs a command only as you", useDocker)
+		return settingError("user", "the native provider can run commands only as your own user",
+			"run without --user, or use --provider docker")
 	case spec.Network != "" && spec.Network != provider.NetworkNone && spec.Network != provider.NetworkHost:
-		return settingError("network", "the provider native has no network "+spec.Network,
-			"name hosts with --allow-host, or use --network host")
+		return settingError("network", "the native provider does not support the network "+spec.Network,
+			"allow specific hosts with --allow-host, or use --network host")
 	}
 	return nil
 }

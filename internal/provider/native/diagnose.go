@@ -9,17 +9,17 @@ import (
 	"parallel-cc/internal/hint"
 )
 
-const appArmorRemedy = "allow them for bubblewrap alone: " +
-	"echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' | " +
-	"sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap"
+const appArmorRemedy = "allow user namespaces for bubblewrap only, with " +
+	"`echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' | " +
+	"sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap`"
 
 // diagnose turns the stderr of a bubblewrap that has failed into an error that names the cause, with a hint.
 func (p *Provider) diagnose(stderr string) error {
 	if strings.Contains(stderr, "Unknown option") {
-		return hint.New("this bubblewrap is too old ("+stderr+")", "install version 0.5 or later")
+		return hint.New("the installed bubblewrap is too old ("+stderr+")", "install bubblewrap 0.5 or later")
 	}
 	if !isAboutNamespaces(stderr) {
-		return hint.New(stderr, "see `parallel-cc doctor --provider native`")
+		return hint.New("bubblewrap failed: "+stderr, "check the host with `parallel-cc doctor --provider native`")
 	}
 	blocker, remedy := p.findNamespaceBlocker()
 	return hint.New("user namespaces are blocked by "+blocker+" ("+stderr+")", remedy)
@@ -39,13 +39,15 @@ func (p *Provider) findNamespaceBlocker() (blocker, remedy string) {
 	sysctl := func(name string) string { return readText(filepath.Join(p.options.Root, "proc/sys", name)) }
 	switch {
 	case sysctl("user/max_user_namespaces") == "0":
-		return "the setting user.max_user_namespaces", "sudo sysctl user.max_user_namespaces=15000"
+		return "the kernel setting user.max_user_namespaces", "run `sudo sysctl user.max_user_namespaces=15000`"
 	case sysctl("kernel/unprivileged_userns_clone") == "0":
-		return "the setting kernel.unprivileged_userns_clone", "sudo sysctl kernel.unprivileged_userns_clone=1"
+		return "the kernel setting kernel.unprivileged_userns_clone",
+			"run `sudo sysctl kernel.unprivileged_userns_clone=1`"
 	case sysctl("kernel/apparmor_restrict_unprivileged_userns") == "1":
 		return "Ubuntu's AppArmor rule", appArmorRemedy
 	case strings.Contains(sysctl("kernel/osrelease"), "Microsoft"):
-		return "WSL 1", "convert the distribution: wsl --set-version NAME 2"
+		return "WSL 1", "convert the distribution to WSL 2: in Windows, run `wsl --set-version NAME 2`"
 	}
-	return "the container or the policy that you run under", "run parallel-cc outside it, or use another provider"
+	return "a container or security policy that parallel-cc is running under",
+		"run parallel-cc outside it, or use --provider docker"
 }

@@ -55,7 +55,7 @@ func (d sandboxDir) lock(ctx context.Context) (*os.File, error) {
 	}
 	tryLock := func() (*os.File, error) {
 		if unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
-			return nil, errors.New("it is running already")
+			return nil, errors.New("it is already running")
 		}
 		return file, nil
 	}

@@ -93,7 +93,8 @@ func (p *Provider) Hibernate(
 	ctx context.Context, id provider.ID, method provider.HibernateMethod, stopTimeout time.Duration,
 ) error {
 	if method != provider.Stop {
-		return hint.New("the provider native can stop a sandbox, but not keep its processes", "leave out --pause")
+		return hint.New("the native provider can stop a sandbox, but cannot keep its processes",
+			"hibernate the sandbox without --pause")
 	}
 	return p.stop(ctx, id, stopTimeout)
 }
@@ -117,8 +118,8 @@ func (p *Provider) restart(ctx context.Context, id provider.ID, dir sandboxDir) 
 		return err
 	}
 	if r.Scope && !p.findLimiter(r.mounts()).usesSystemd() {
-		return hint.New("the sandbox's limits need a systemd scope, and systemd cannot be reached from here",
-			"resume it from a login session, where XDG_RUNTIME_DIR is set")
+		return hint.New("the sandbox's resource limits need systemd, which cannot be reached from this session",
+			"resume the sandbox from a login session, where XDG_RUNTIME_DIR is set")
 	}
 	bubblewrap, err := p.findBubblewrap(r.mounts())
 	if err != nil {

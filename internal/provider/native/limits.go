@@ -15,9 +15,11 @@ import (
 )
 
 const (
-	limitsRemedy = "log in to a systemd session, on a system with cgroup v2 that delegates it; or use --provider docker"
+	limitsRemedy = "run from a systemd login session on a host that delegates cgroup v2 controllers to users, " +
+		"or use --provider docker"
 	// applyLimitsRemedy is the hint for limits that seemed enforceable, but could not be applied.
-	applyLimitsRemedy = "set each to unlimited; or " + limitsRemedy
+	applyLimitsRemedy = "run without limits by passing --memory unlimited --cpus unlimited --pids unlimited; " +
+		"to keep them, " + limitsRemedy
 )
 
 // cpuPeriod is the period of a CPU quota, in microseconds.
@@ -92,8 +94,8 @@ func enforceableLimit[T int64 | float64](
 	}
 	if wanted.Required {
 		return wanted, settingError(setting,
-			"it cannot be enforced: you have no systemd scope or cgroup with the controller "+controller,
-			"leave it out; or "+limitsRemedy)
+			"this limit cannot be enforced, because your user has no access to the "+controller+" cgroup controller",
+			"run without --"+setting+"; to keep the limit, "+limitsRemedy)
 	}
 	return provider.Limit[T]{}, nil
 }

@@ -43,7 +43,7 @@ func (p *Provider) Probe(ctx context.Context, spec provider.Spec) provider.Repor
 func bubblewrapVersion(ctx context.Context, bubblewrap string) (string, error) {
 	output, err := exec.CommandContext(ctx, bubblewrap, "--version").Output()
 	if err != nil {
-		return "", hint.With(fmt.Errorf("%s does not run: %w", bubblewrap, err), "install it again")
+		return "", hint.With(fmt.Errorf("cannot run %s: %w", bubblewrap, err), "reinstall bubblewrap")
 	}
 	return strings.TrimPrefix(strings.TrimSpace(string(output)), "bubblewrap "), nil
 }
@@ -58,7 +58,7 @@ func (p *Provider) checkNamespaces(ctx context.Context, bubblewrap string) provi
 	if err != nil {
 		return provider.Failed("namespaces", p.diagnose(strings.TrimSpace(string(output))))
 	}
-	return provider.Check{Name: "namespaces", Status: provider.OK, Detail: "you may make your own"}
+	return provider.Check{Name: "namespaces", Status: provider.OK, Detail: "user namespaces are allowed"}
 }
 
 func checkLimits(l limiter, wanted provider.Limits) provider.Check {

@@ -60,5 +60,5 @@ func (p *Provider) findBubblewrap(mounts []provider.Mount) (string, error) {
 	case p.findProgram("pacman", mounts) != "":
 		install = "sudo pacman -S bubblewrap"
 	}
-	return "", hint.New("bubblewrap is not installed: there is no bwrap on PATH", install)
+	return "", hint.New("bubblewrap is not installed: bwrap was not found in PATH", "run `"+install+"`")
 }

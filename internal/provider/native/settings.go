@@ -61,7 +61,7 @@ func parsePaths(v config.Value) ([]string, error) {
 		path := strings.TrimSpace(item)
 		if path == "" || strings.ContainsAny(path, "*?") {
 			return nil, config.Invalid(path, "a path",
-				"name a file or a directory, with no pattern; sandbox.hide takes patterns for the checkout")
+				"name a file or directory without wildcards; for patterns in the checkout, use sandbox.hide")
 		}
 		paths = append(paths, path)
 	}

@@ -80,7 +80,7 @@ func awaitScope(ctx context.Context, bwrap *process, unit string) ([]cgroup, err
 	for {
 		select {
 		case <-bwrap.exited:
-			return nil, hint.New("systemd made no scope for the sandbox's limits: "+bwrap.stderr(), applyLimitsRemedy)
+			return nil, hint.New("systemd could not apply the sandbox's limits: "+bwrap.stderr(), applyLimitsRemedy)
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		case <-time.After(pollInterval):

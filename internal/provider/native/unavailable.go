@@ -17,7 +17,7 @@ type Provider struct{}
 func New(Options) *Provider { return &Provider{} }
 
 func unavailable() error {
-	return hint.New("the provider native is unavailable here: it needs Linux or WSL 2, on amd64 or arm64",
+	return hint.New("the native provider needs Linux or WSL 2, on amd64 or arm64",
 		"install Docker Desktop, Colima or Podman, and use --provider docker")
 }
 

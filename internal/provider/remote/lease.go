@@ -28,7 +28,7 @@ func (l Lease) KeepRenewed(
 ) {
 	for {
 		if err := renew(ctx, l.Timeout()); err != nil && ctx.Err() == nil {
-			log.Warnf("the sandbox's lease was not renewed, so it may end within %s: %v", l.Duration, err)
+			log.Warnf("cannot extend the sandbox's lifetime, so it may be deleted within %s: %v", l.Duration, err)
 		}
 		if provider.Wait(ctx, l.Interval()) != nil {
 			return

@@ -14,7 +14,8 @@ import (
 const DefaultSilence = 45 * time.Second
 
 // MountHint is the hint for a user who asks to mount the host's files in a remote sandbox.
-const MountHint = "leave it out; `parallel-cc sandbox cp` copies files into a sandbox that is kept"
+const MountHint = "remove the mount; to copy files into a kept sandbox, " +
+	"use `parallel-cc sandbox cp FILE SANDBOX:PATH`"
 
 // RefuseSetting returns the error for a setting, named by its flag, that the provider cannot honour.
 func RefuseSetting(setting, message, remedy string) error {
@@ -25,7 +26,8 @@ func RefuseSetting(setting, message, remedy string) error {
 func ValidateLabels(labels []provider.Label, reservedPrefix string) error {
 	for _, label := range labels {
 		if strings.HasPrefix(label.Key, reservedPrefix) {
-			return RefuseSetting("label", "keys that start with "+reservedPrefix+" are ours", "choose another key")
+			message := "label keys that start with " + reservedPrefix + " are reserved for parallel-cc"
+			return RefuseSetting("label", message, "choose another key")
 		}
 	}
 	return nil

@@ -90,7 +90,7 @@ func TestALeaseIsRenewedEvenAfterAFailure(t *testing.T) {
 			return errors.New("busy")
 		})
 		Equal(t, "the renewals", strings.Join(renewals, ", "), "1m15s at 0s, 1m15s at 15s, 1m15s at 30s")
-		Contains(t, log.String(), "may end within 1m0s: busy")
+		Contains(t, log.String(), "may be deleted within 1m0s: busy")
 	})
 }
 

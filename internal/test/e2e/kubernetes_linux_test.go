@@ -99,6 +99,23 @@ func TestKubernetesPodIsConfined(t *testing.T) {
 	c.assertEmpty()
 }
 
+// OpenShift runs a pod as a large uid that the image does not know, in the group 0.
+func TestKubernetesRunsAsAnOpenShiftUser(t *testing.T) {
+	c := newCluster(t)
+	j := c.startRun("whoami; id -u; id -g; echo work >work; git add work; git commit -qm work", "--user", "1000740000:0")
+	Equal(t, "output", j.exits(0).stdout.String(), "sandbox\n1000740000\n0\n")
+	c.assertWorkSynced()
+}
+
+func TestKubernetesReportsTheLimitsThatTheClusterAdds(t *testing.T) {
+	c := newCluster(t)
+	c.ns.Apply(`{"apiVersion":"v1","kind":"LimitRange","metadata":{"name":"defaults"},` +
+		`"spec":{"limits":[{"type":"Container","default":{"memory":"300Mi","ephemeral-storage":"30Mi"}}]}}`)
+	Contains(t, c.cli(0, "doctor", "--memory", "unlimited"), "memory 300Mi, CPU 2, disk 30Mi")
+	Contains(t, c.startRun("head -c 60m /dev/zero >/tmp/large; sleep 600").exits(125).stderr.String(),
+		"the pod was evicted", "providers.kubernetes.disk")
+}
+
 func TestKubernetesWorkIsRecoveredAfterTheOwnerDies(t *testing.T) {
 	c := newCluster(t)
 	j := c.startWithPendingCommit("--name", "box")
@@ -154,7 +171,7 @@ func TestKubernetesEvictionSavesTheWork(t *testing.T) {
 func TestKubernetesDeadlineSavesTheWork(t *testing.T) {
 	c := newCluster(t)
 	c.set("lifetime", "25s")
-	Contains(t, c.startWithPendingCommit().exits(125).stderr.String(), "has reached its deadline")
+	Contains(t, c.startWithPendingCommit().exits(125).stderr.String(), "reached the end of its lifetime")
 	c.assertWorkSynced()
 }
 
@@ -166,7 +183,7 @@ func TestKubernetesCrashSavesTheWork(t *testing.T) {
 		"containerd://")
 	Output(t, exec.Command("sh", "-ec", `kill -9 $(cat "$(find /sys/fs/cgroup -type d -name "$1" -print -quit)/cgroup.procs") || true`,
 		"sh", id))
-	Contains(t, j.exits(125).stderr.String(), "the pod's container ended with 137")
+	Contains(t, j.exits(125).stderr.String(), "the pod's container exited with code 137")
 	c.assertWorkSynced()
 }
 
@@ -199,17 +216,17 @@ func TestKubernetesErrorsHaveClearMessagesAndHints(t *testing.T) {
 	assertFails("--image claude-code", "never pulled")
 	assertFails("--image parallel-cc-test:shellless", "has no sh")
 	assertFails("--runtime-class absent", `RuntimeClass "absent" not found`)
-	assertFails("--label bad=a/b", "finds the pod invalid")
+	assertFails("--label bad=a/b", "rejected the pod as invalid")
 	assertFails("--namespace default", "a permission is missing")
 	assertFails("--context absent", `no context "absent"`)
 	assertFails("--user root", "not root")
-	assertFails("--pids 100", "no process limit")
+	assertFails("--pids 100", "does not support a process limit")
 	assertFails("--mount /etc:/data", "cannot mount")
 	assertFails("--workspace bind", "cannot mount a checkout")
-	Contains(t, c.cli(1, "doctor", "--namespace", "default"), "you may not: create pods, get pods", "get pods/exec", "list networkpolicies")
-	Contains(t, c.cli(0, "doctor"), "all that a sandbox needs", "closed by a policy")
+	Contains(t, c.cli(1, "doctor", "--namespace", "default"), "missing permissions in namespace default: create pods, get pods", "get pods/exec", "list networkpolicies")
+	Contains(t, c.cli(0, "doctor"), "every permission that a sandbox needs", "closed by a policy")
 	c.set("cpuRequest", "500")
-	assertFails("--cpus 500", "no node can take the pod", "Insufficient cpu")
+	assertFails("--cpus 500", "no node can run the pod", "Insufficient cpu")
 	c.assertEmpty()
 }
 
@@ -217,7 +234,7 @@ func TestKubernetesBatchWaitsForQuota(t *testing.T) {
 	c := newCluster(t)
 	c.ns.Apply(`{"apiVersion":"v1","kind":"ResourceQuota","metadata":{"name":"small"},"spec":{"hard":{"pods":"2","limits.memory":"9Gi"}}}`)
 	j := c.startBatch("--json", "--max-concurrent", "5", "--task", "echo 1 >f", "echo 2 >f", "echo 3 >f", "echo 4 >f", "echo 5 >f").exits(0)
-	Contains(t, j.stderr.String(), "tasks wait for their turn")
+	Contains(t, j.stderr.String(), "tasks will wait for other pods")
 	Equal(t, "the results", c.sh("cat parallel-results/*/changed-files/f | xargs"), "1 2 3 4 5")
 	Contains(t, c.startBatch("--memory", "10g", "--task", "true").exits(1).stderr.String(), "more than the namespace's whole quota")
 
