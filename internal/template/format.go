@@ -31,7 +31,7 @@ func Parse(source string, content []byte) (Template, error) {
 	var t Template
 	if err := t.decode([]byte(text)); err != nil {
 		return t, hint.With(fmt.Errorf("%s is not a valid template: %w", source, explainJSONError(text, err)),
-			"correct that line; `parallel-cc templates export node-20-typescript` prints a valid template")
+			"to see a valid template, run `parallel-cc templates export node-20-typescript`")
 	}
 	if err := t.Check(); err != nil {
 		return t, fmt.Errorf("%s: %w", source, err)

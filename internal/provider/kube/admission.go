@@ -125,6 +125,8 @@ func parseQuantities(text string) map[string]resource.Quantity {
 
 // explainCreateError adds a hint to the cluster's refusal of a pod, unless that already has one.
 func (c *cluster) explainCreateError(err error) error {
+	const changePodHint = "change the pod with --memory, --cpus, --user or --label, or with the settings cpuRequest, " +
+		"memoryRequest and disk in providers.kubernetes; otherwise ask the cluster's administrator"
 	refused, ok := errors.AsType[*apiError](err)
 	switch {
 	case !ok || hint.Of(err) != "":
@@ -136,10 +138,11 @@ func (c *cluster) explainCreateError(err error) error {
 		return hint.With(fmt.Errorf("the cluster rejected the pod: %w", refused.after("is forbidden: ")),
 			"run without --user, so that the pod gets a uid from the namespace's range")
 	case refused.Code == http.StatusUnprocessableEntity:
-		return hint.With(fmt.Errorf("the cluster rejected the pod as invalid: %w", refused.after("is invalid: ")),
-			"fix the setting that the error names; a label's value can have up to 63 letters, digits and _.-")
+		invalid := fmt.Errorf("the cluster rejected the pod as invalid: %w", refused.after("is invalid: "))
+		if strings.Contains(refused.Message, "metadata.labels") {
+			return hint.With(invalid, "change --label; a label's value can have up to 63 letters, digits and _.-")
+		}
+		return hint.With(invalid, changePodHint)
 	}
-	return hint.With(fmt.Errorf("the cluster rejected the pod: %w", refused.after("is forbidden: ")),
-		"change the pod with --memory, --cpus, --user or --label, or with the settings cpuRequest, memoryRequest "+
-			"and disk in providers.kubernetes; otherwise ask the cluster's administrator")
+	return hint.With(fmt.Errorf("the cluster rejected the pod: %w", refused.after("is forbidden: ")), changePodHint)
 }

@@ -57,6 +57,17 @@ func TestAQuotaIsWaitedForOnlyIfThePodCouldFit(t *testing.T) {
 	}
 }
 
+func TestOnlyAnInvalidLabelGetsAHintAboutLabels(t *testing.T) {
+	t.Parallel()
+	for field, want := range map[string]string{
+		"metadata.labels":                       "change --label;",
+		"spec.containers[0].resources.requests": "memoryRequest",
+	} {
+		invalid := &apiError{Code: http.StatusUnprocessableEntity, Message: `Pod "x" is invalid: ` + field}
+		Contains(t, hint.Of((&cluster{}).explainCreateError(invalid)), want)
+	}
+}
+
 func TestListFollowsPagesAndRetriesWhenThrottled(t *testing.T) {
 	t.Parallel()
 	var requests atomic.Int64

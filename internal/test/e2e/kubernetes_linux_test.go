@@ -110,8 +110,8 @@ func TestKubernetesRunsAsAnOpenShiftUser(t *testing.T) {
 func TestKubernetesReportsTheLimitsThatTheClusterAdds(t *testing.T) {
 	c := newCluster(t)
 	c.ns.Apply(`{"apiVersion":"v1","kind":"LimitRange","metadata":{"name":"defaults"},` +
-		`"spec":{"limits":[{"type":"Container","default":{"memory":"300Mi","ephemeral-storage":"30Mi"}}]}}`)
-	Contains(t, c.cli(0, "doctor", "--memory", "unlimited"), "memory 300Mi, CPU 2, disk 30Mi")
+		`"spec":{"limits":[{"type":"Container","default":{"memory":"600Mi","ephemeral-storage":"30Mi"}}]}}`)
+	Contains(t, c.cli(0, "doctor", "--memory", "unlimited"), "memory 600Mi, CPU 2, disk 30Mi")
 	Contains(t, c.startRun("head -c 60m /dev/zero >/tmp/large; sleep 600").exits(125).stderr.String(),
 		"the pod was evicted", "providers.kubernetes.disk")
 }
