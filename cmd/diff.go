@@ -28,14 +28,16 @@ func newDiffCommand(p process) *cobra.Command {
 	var options diffOptions
 	command := &cobra.Command{
 		Use:   "diff ID",
-		Short: "Show the changes that wait to be applied",
-		Long: `Show the changes that wait to be applied, as a patch against the checkout as it
-is now. In a pipe it holds binary files too, and git apply takes it.`,
+		Short: "Show a run's pending changes",
+		Long: `Show a run's pending changes, as a patch against the current checkout.
+When the output is a pipe or a file, the patch includes binary files and can be
+passed to git apply. A sandbox that mounts the checkout writes to it directly, so
+use git diff to see those changes.`,
 		Example: "  parallel-cc sandbox diff 7ab75130\n  parallel-cc sandbox diff --stat 7ab75130",
 		RunE:    options.session.runWithID(func(ctx context.Context) error { return runDiff(ctx, p, options) }),
 	}
 	options.session.addFlags(p, command)
-	command.Flags().BoolVar(&options.stat, "stat", false, "list the files, and not their content")
+	command.Flags().BoolVar(&options.stat, "stat", false, "list the changed files instead of printing a patch")
 	return command
 }
 
@@ -69,7 +71,7 @@ func runDiff(ctx context.Context, p process, o diffOptions) error {
 		}
 		// After a signal this message is left out, because stderr may be the same full pipe as stdout.
 		if len(refs) > 0 && ctx.Err() == nil {
-			p.log.Infof("with it wait changes to: %s", workspace.Summarize(refs))
+			p.log.Infof("pending changes to git refs: %s", workspace.Summarize(refs))
 		}
 		return err
 	})

@@ -32,17 +32,18 @@ func CheckFlags(given run.Flags, values FlagValues, log run.Log) error {
 	}
 	switch {
 	case hasPrompt(given):
-		return hint.New("--multi takes tasks, and no prompt", "give each with --task, or one a line in --task-file")
+		return hint.New("--prompt and --prompt-file cannot be used with --multi",
+			"give each task with --task, or one per line in --task-file")
 	case given.Has("container") || strings.EqualFold(values.Workspace, string(config.WorkspaceBind)):
-		return hint.New("each task has a sandbox and a copy of the checkout of its own",
-			"leave out --container and --workspace bind")
+		return hint.New("--container and --workspace bind cannot be used with --multi",
+			"remove the flag: each task gets its own sandbox and its own copy of the checkout")
 	case strings.EqualFold(values.TTY, string(config.TTYAlways)):
-		return hint.New("tasks run with no terminal", "leave out --tty")
+		return hint.New("--tty cannot be used with --multi, because tasks run without a terminal", "remove --tty")
 	case values.MaxConcurrent < 1 || values.MaxConcurrent > MaxConcurrent:
 		return hint.New(fmt.Sprintf("--max-concurrent: %d is out of range", values.MaxConcurrent),
 			fmt.Sprint("give a number from 1 to ", MaxConcurrent))
 	case strings.TrimSpace(values.OutputDir) == "":
-		return hint.New("--output-dir is empty", "name a directory, or leave the flag out")
+		return hint.New("--output-dir is empty", "name a directory, or remove the flag")
 	}
 	return nil
 }
@@ -58,9 +59,9 @@ func checkSingleRunFlags(given run.Flags, log run.Log) error {
 			continue
 		}
 		if !hasPrompt(given) || name == "total-budget" {
-			return hint.New("--"+name+" is for a batch of tasks", "add --multi")
+			return hint.New("--"+name+" can only be used with --multi", "add --multi")
 		}
-		log.Warnf("--%s counts only with --multi", name)
+		log.Warnf("--%s is ignored without --multi", name)
 	}
 	return nil
 }

@@ -32,7 +32,7 @@ func stopOnSignal(source *signals.Source, s *scheduler, log run.Log) (endWatch f
 		first = sig
 		if sig == tunnel.SIGINT {
 			// The message has its own goroutine, so that a blocked stderr cannot keep the next signal from being read.
-			watching.Go(func() { log.Infof("stopping; what the tasks have done is kept") })
+			watching.Go(func() { log.Infof("stopping the tasks; their changes so far are kept") })
 		}
 	}
 

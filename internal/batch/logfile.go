@@ -8,7 +8,7 @@ import (
 const (
 	maxLogSize     = 100 << 20
 	logLimitNotice = "\nparallel-cc: this log has reached its limit of 100 MiB; " +
-		"`parallel-cc sandbox logs` has the end\n"
+		"to see the latest output, run `parallel-cc sandbox logs` with this task's name\n"
 )
 
 // logFile is a task's execution.log. It drops what is written while it is not open, and masks nothing. It is safe for

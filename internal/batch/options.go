@@ -55,11 +55,11 @@ func (o Options) checkForTasks(count int, p provider.Provider) error {
 	}
 	switch {
 	case o.Exec && len(o.Run.Args) > 0:
-		return hint.New("with --exec, the tasks are the commands",
-			"quote each task as one word, and put nothing after --")
+		return hint.New("--exec runs each task as a command, so no other command can be given",
+			"quote each task as one argument, and put nothing after --")
 	case o.TotalBudget > 0 && !o.runOptions().UsesModel() && p.Capabilities().HourlyRate == 0:
-		return hint.New("--total-budget is for tasks that use the model",
-			"leave out --exec, or add --agent "+agent.Program)
+		return hint.New("--total-budget only applies to tasks that use the model",
+			"remove --exec, or add --agent "+agent.Program)
 	case o.Run.Name != "":
 		return session.CheckName(sandboxName(o.Run.Name, count)) // The last task has the longest name.
 	}
@@ -69,8 +69,8 @@ func (o Options) checkForTasks(count int, p provider.Provider) error {
 func (o Options) checkNoFixedPort() error {
 	for _, rule := range o.Run.Config.Sandbox.Publish {
 		if !rule.Preferred && rule.Host != 0 {
-			return hint.New(fmt.Sprintf("several tasks cannot each have the port %d of this machine", rule.Host),
-				fmt.Sprintf("write --publish %d, and each gets a free one", rule.Port))
+			return hint.New(fmt.Sprintf("tasks that run at the same time cannot all use host port %d", rule.Host),
+				fmt.Sprintf("use --publish %d, which gives each task a free host port", rule.Port))
 		}
 	}
 	return nil

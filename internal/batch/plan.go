@@ -56,7 +56,7 @@ func newPlan(runner run.Runner, options Options, dir resultsDir) (plan, error) {
 
 func checkTasks(texts []string) error {
 	if len(texts) == 0 {
-		return hint.New("there is no task", "give each with --task TEXT, or one a line in --task-file FILE")
+		return hint.New("no tasks were given", "give each task with --task TEXT, or one per line in --task-file FILE")
 	}
 	if len(texts) > MaxTasks {
 		return hint.New(fmt.Sprintf("there are %d tasks, over the limit of %d", len(texts), MaxTasks),
@@ -64,7 +64,7 @@ func checkTasks(texts []string) error {
 	}
 	for i, text := range texts {
 		if strings.TrimSpace(text) == "" {
-			return hint.New(taskID(i+1)+" is empty", "say what it is to do, or leave it out")
+			return hint.New(taskID(i+1)+" is empty", "give the task a prompt or command, or remove it")
 		}
 		if err := agent.CheckPrompt(text); err != nil {
 			return fmt.Errorf("%s: %w", taskID(i+1), err)

@@ -97,8 +97,8 @@ func TestResumeChecksTheRecord(t *testing.T) {
 	t.Parallel()
 	for content, wantErr := range map[string]string{
 		`{`:                       "is damaged",
-		`{"version":1}`:           "lacks a version or an id",
-		`{"version":2,"tasks":7}`: "from a newer parallel-cc",
+		`{"version":1}`:           "no valid version or batch ID",
+		`{"version":2,"tasks":7}`: "a newer version of parallel-cc",
 		JSON(record{Version: 1, ID: provider.NewID(), Exec: true}): "are commands",
 	} {
 		dir := newTestDir(t)
@@ -122,7 +122,7 @@ func TestResumeWithoutABatchNeedsTasksAndCreatesNothing(t *testing.T) {
 func TestPlanRefusesBadTasks(t *testing.T) {
 	t.Parallel()
 	for wantErr, tasks := range map[string][]string{
-		"there is no task":       nil,
+		"no tasks were given":    nil,
 		"task-2 is empty":        {"a", " "},
 		"task-1: the prompt has": {strings.Repeat("a", agent.MaxPrompt+1)},
 		"there are 10001 tasks":  make([]string, MaxTasks+1),

@@ -90,17 +90,17 @@ func (d resultsDir) readRecord() (record, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return record{}, err
 	case stored.Version > recordVersion: // This comes first, because a newer format may fail to parse.
-		return record{}, hint.New(file+" is from a newer parallel-cc", "upgrade parallel-cc")
+		return record{}, hint.New(file+" was written by a newer version of parallel-cc", "upgrade parallel-cc")
 	case err != nil:
 		return record{}, damagedError(file, err)
 	case stored.Version != recordVersion || stored.ID.Validate() != nil:
-		return record{}, damagedError(file, errors.New("it lacks a version or an id"))
+		return record{}, damagedError(file, errors.New("it has no valid version or batch ID"))
 	}
 	return stored, nil
 }
 
 func damagedError(file string, cause error) error {
-	return hint.With(fmt.Errorf("%s is damaged: %w", file, cause), "correct it, or choose another --output-dir")
+	return hint.With(fmt.Errorf("%s is damaged: %w", file, cause), "fix the file, or choose another --output-dir")
 }
 
 func (d resultsDir) writeRecord(r record) error { return writeJSON(d.join(recordName), r) }
@@ -122,7 +122,7 @@ func readJSON[T any](file string) (document T, err error) {
 		return document, err
 	}
 	if !info.Mode().IsRegular() || info.Size() > maxSize {
-		return document, errors.New("it is no regular file of up to 64 MiB")
+		return document, errors.New("it is not a regular file, or is larger than 64 MiB")
 	}
 	content, err := os.ReadFile(file)
 	if err != nil {

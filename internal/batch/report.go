@@ -58,7 +58,8 @@ func reviewSection(tasks []Result) string {
 	if list.Len() == 0 {
 		return ""
 	}
-	const advice = "Run `git apply` from the top of the checkout: elsewhere it leaves files out."
+	const advice = "To apply a patch, run `git apply` in the checkout's root directory. " +
+		"In a subdirectory, git skips the files outside it."
 	return "\n## Review\n\n" + advice + "\n\n" + list.String()
 }
 
@@ -70,7 +71,7 @@ func reviewNotes(t Result) []string {
 		notes = append(notes, fmt.Sprintf("[patch](%s/%s)", t.TaskID, workspace.PatchFile))
 	}
 	if t.Pending {
-		notes = append(notes, "parallel-cc sandbox apply "+escapeMarkdown(t.SessionID.Short()))
+		notes = append(notes, "apply with `parallel-cc sandbox apply "+escapeMarkdown(t.SessionID.Short())+"`")
 	}
 	if t.Branch != "" {
 		notes = append(notes, "branch "+escapeMarkdown(t.Branch))
@@ -80,7 +81,8 @@ func reviewNotes(t Result) []string {
 	}
 	if len(t.RiskyFiles) > 0 {
 		files := escapeMarkdown(workspace.SummarizeUpTo(maxRiskyFiles, t.RiskyFiles))
-		notes = append(notes, "read first, since this machine may run or obey them: "+files)
+		notes = append(notes, "review these files first, "+
+			"because tools on the host may run them or load them as configuration: "+files)
 	}
 	return notes
 }

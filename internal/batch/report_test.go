@@ -24,7 +24,7 @@ func TestReportFormat(t *testing.T) {
 		"| Successful | 1 |\n| Failed | 1 |\n| Cancelled | 0 |\n",
 		"| task-1 | one | completed | 1.5s | 2 | ",
 		"| task-2 | two | failed | 1m2s | 0 | ",
-		"out.\n\n- task-1: [patch](task-1/"+workspace.PatchFile+"); branch fix\n\n## Errors\n\n### task-2\n\n")
+		"outside it.\n\n- task-1: [patch](task-1/"+workspace.PatchFile+"); branch fix\n\n## Errors\n\n### task-2\n\n")
 }
 
 func TestTaskTextStaysTextInTheReport(t *testing.T) {

@@ -31,7 +31,7 @@ const (
 const noExitCode = -1
 
 // errKilled is the failure of a task that was interrupted although the batch went on, as by `sandbox kill`.
-var errKilled = errors.New("it was killed")
+var errKilled = errors.New("the task was killed")
 
 // Result is what is known of one task. The keys of the TypeScript parallel-cc come first.
 type Result struct {
@@ -129,10 +129,10 @@ func taskError(ran run.Result, runErr, stopReason error) error {
 	case runErr != nil:
 		return runErr
 	case !ran.Succeeded():
-		return cmp.Or(ran.Problem, fmt.Errorf("the command exited with %d", ran.ExitCode))
+		return cmp.Or(ran.Problem, fmt.Errorf("the command exited with code %d", ran.ExitCode))
 	case exportErr != nil:
-		return hint.With(fmt.Errorf("its results could not be written: %w", exportErr),
-			"`parallel-cc sandbox diff "+ran.Session.Short()+"` still shows them")
+		return hint.With(fmt.Errorf("the task's results could not be written: %w", exportErr),
+			"`parallel-cc sandbox diff "+ran.Session.Short()+"` still shows its changes")
 	}
 	return ran.Delivered.Err
 }

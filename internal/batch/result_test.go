@@ -28,14 +28,14 @@ func TestHowARunEndsATask(t *testing.T) {
 		"success during stop": {ran: run.Result{Outcome: exited}, stopReason: broken, want: "completed 0 "},
 		"exit code": {
 			ran:  run.Result{Outcome: supervise.Outcome{Reason: session.Exited, ExitCode: 3}},
-			want: "failed 3 the command exited with 3",
+			want: "failed 3 the command exited with code 3",
 		},
 		"own failure": {runErr: broken, want: "failed -1 broken"},
-		"killed":      {ran: run.Result{Outcome: interrupted}, want: "failed 0 it was killed"},
+		"killed":      {ran: run.Result{Outcome: interrupted}, want: "failed 0 the task was killed"},
 		"stopped":     {runErr: signals.InterruptedError{}, stopReason: broken, want: "failed -1 broken"},
 		"export": {
 			ran:  run.Result{Outcome: exited, Changes: sandbox.Changes{Export: &sandbox.Export{Err: broken}}},
-			want: "failed 0 its results could not be written: broken",
+			want: "failed 0 the task's results could not be written: broken",
 		},
 		"delivery": {ran: run.Result{Outcome: exited, Delivered: deliver.Result{Err: broken}}, want: "failed 0 broken"},
 	} {

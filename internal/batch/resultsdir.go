@@ -53,12 +53,13 @@ func locateResultsDir(state session.StateDir, checkout, dir string) (resultsDir,
 	d := resultsDir{path: filepath.Join(existing, missing), checkout: checkout, state: state}
 	switch {
 	case !fsutil.IsDir(existing):
-		return resultsDir{}, outputDirError(hint.New(existing+" is not a directory", "choose another"))
+		return resultsDir{}, outputDirError(hint.New(existing+" is not a directory", "choose another directory"))
 	case d.isInStateDir() || fsutil.GitPrefix(filepath.ToSlash(d.path)) != "":
-		problem := hint.New(d.path+" is in a git directory, or in parallel-cc's own", "choose another")
+		problem := hint.New(d.path+" is inside a git directory or parallel-cc's state directory",
+			"choose another directory")
 		return resultsDir{}, outputDirError(problem)
 	case !fsutil.CanWrite(existing):
-		return resultsDir{}, outputDirError(hint.New("you may not write to "+existing, "choose another"))
+		return resultsDir{}, outputDirError(hint.New("no permission to write to "+existing, "choose another directory"))
 	}
 	return d, nil
 }
@@ -85,7 +86,8 @@ func (d resultsDir) isInStateDir() bool {
 func (d resultsDir) lock() (unlock func(), err error) {
 	unlock, err = d.state.Results(d.path).Lock()
 	if errors.Is(err, fsutil.ErrLocked) {
-		err = hint.New("another batch is writing to "+d.path, "wait for it, or choose another directory")
+		err = hint.New("another batch is writing to "+d.path,
+			"wait for that batch to finish, or choose another directory")
 	}
 	if err != nil {
 		return nil, outputDirError(err)
@@ -135,8 +137,9 @@ func (d resultsDir) checkNoForeignFiles() error {
 		return nil // The TypeScript parallel-cc writes a report, but no record.
 	}
 	if _, err := d.readRecord(); err != nil {
-		message := fmt.Sprintf("%s has %s, but no earlier batch that can be read", d.path, workspace.Summarize(names))
-		return hint.New(message, "move that away, or choose another --output-dir")
+		message := fmt.Sprintf("%s already contains %s, but no readable record of an earlier batch",
+			d.path, workspace.Summarize(names))
+		return hint.New(message, "move those files elsewhere, or choose another --output-dir")
 	}
 	return nil
 }

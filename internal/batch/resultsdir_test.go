@@ -16,8 +16,8 @@ func TestUnusableDirectoriesAreRefused(t *testing.T) {
 	for path, wantErr := range map[string]string{
 		filepath.Join(dir.checkout, "new", "deep"):   "",
 		filepath.Join(dir.checkout, "file", "below"): "is not a directory",
-		filepath.Join(dir.checkout, ".git", "out"):   "is in a git directory",
-		filepath.Join(dir.state.Path, "out"):         "in parallel-cc's own",
+		filepath.Join(dir.checkout, ".git", "out"):   "is inside a git directory",
+		filepath.Join(dir.state.Path, "out"):         "parallel-cc's state directory",
 	} {
 		_, err := locateResultsDir(dir.state, dir.checkout, path)
 		expectError(t, err, wantErr)
@@ -43,8 +43,8 @@ func TestTheUsersFilesAreNotMistakenForResults(t *testing.T) {
 	for files, wantErr := range map[string]string{
 		"notes.txt task-01 task-list":  "",
 		"summary-report.md task-1/log": "",
-		"task-1/notes.txt":             "no earlier batch that can be read",
-		"summary-report.md batch.json": "no earlier batch that can be read",
+		"task-1/notes.txt":             "no readable record of an earlier batch",
+		"summary-report.md batch.json": "no readable record of an earlier batch",
 	} {
 		dir := newTestDir(t)
 		for name := range strings.FieldsSeq(files) {
@@ -63,7 +63,7 @@ func TestANewBatchArchivesAllEarlierResults(t *testing.T) {
 		Must(t, dir.prepare(stored, history{}, &log))
 		Equal(t, "the directory", listDir(t, dir.path), ".gitignore batch.json earlier")
 	}
-	Contains(t, log.String(), "alert: the results of an earlier batch have moved")
+	Contains(t, log.String(), "alert: moved the results of an earlier batch")
 	archived, err := filepath.Glob(filepath.Join(dir.path, earlierName, "*", "task-1", metadataName))
 	Must(t, err)
 	Equal(t, "the archived tasks", len(archived), 2)
@@ -81,7 +81,7 @@ func TestAResumeKeepsCompletedTasksInPlace(t *testing.T) {
 	Equal(t, "the directory", listDir(t, dir.path), ".gitignore batch.json earlier task-1")
 	archive := filepath.Join(dir.path, earlierName, listDir(t, dir.join(earlierName)))
 	Equal(t, "the archive", listDir(t, archive), "summary-report.md task-2")
-	Contains(t, log.String(), "info: the last report, and what is to be run again, have moved to "+archive)
+	Contains(t, log.String(), "info: moved the previous report and the results of incomplete tasks to "+archive)
 }
 
 func TestTaskDirectoriesIgnoreThemselvesAmongTheUsersFiles(t *testing.T) {

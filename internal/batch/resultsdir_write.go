@@ -72,9 +72,10 @@ func (d resultsDir) archiveOldResults(past history, log run.Log) error {
 		}
 	}
 	if past.isResumed() {
-		log.Infof("the last report, and what is to be run again, have moved to %s", archive)
+		log.Infof("moved the previous report and the results of incomplete tasks to %s", archive)
 	} else {
-		log.Alertf("the results of an earlier batch have moved to %s; --resume would have gone on with it", archive)
+		log.Alertf("moved the results of an earlier batch to %s; next time, use --resume to continue a batch instead",
+			archive)
 	}
 	return nil
 }
@@ -103,7 +104,7 @@ func (d resultsDir) createArchiveDir() (string, error) {
 func (d resultsDir) createTaskDir(id string) (string, error) {
 	dir := d.taskDir(id)
 	if err := os.Mkdir(dir, 0o777); err != nil {
-		return "", hint.With(err, "leave the output directory alone while a batch runs")
+		return "", hint.With(err, "do not change the output directory while a batch is running")
 	}
 	if d.hasIgnoreRules() {
 		return dir, nil

@@ -35,15 +35,15 @@ func resume(dir resultsDir, options Options, log run.Log) ([]string, history, er
 		return nil, history{}, hint.New("there is no batch to resume in "+dir.path,
 			"name its directory with --output-dir, or give the tasks")
 	case errors.Is(err, fs.ErrNotExist):
-		log.Infof("there is no batch to resume in %s, so every task is run", dir.path)
+		log.Infof("there is no batch to resume in %s, so all tasks will run", dir.path)
 		return options.Tasks, history{}, dir.checkNoForeignFiles()
 	case err != nil:
 		return nil, history{}, err
 	case stored.Exec && !options.Exec:
 		return nil, history{}, hint.New("the tasks of the batch in "+dir.path+" are commands",
-			"add --exec, and the other flags that it had")
+			"add --exec, and any other flags that the batch was started with")
 	case !stored.Exec && options.Exec:
-		return nil, history{}, hint.New("the tasks of the batch in "+dir.path+" are prompts", "leave out --exec")
+		return nil, history{}, hint.New("the tasks of the batch in "+dir.path+" are prompts", "remove --exec")
 	}
 	texts := options.Tasks
 	if len(texts) == 0 {
@@ -77,8 +77,8 @@ func readHistory(dir resultsDir, stored record, texts []string) (history, error)
 		}
 		if i >= len(texts) || texts[i] != stored.Tasks[i] {
 			return history{}, hint.New(
-				fmt.Sprintf("%s of the batch in %s has completed, and is not %[1]s of this one", id, dir.path),
-				"keep completed tasks in their places, and add new ones at the end; or leave out --resume")
+				fmt.Sprintf("%s of the batch in %s has completed, but %[1]s is now different or missing", id, dir.path),
+				"keep completed tasks in the same order and add new ones at the end, or remove --resume")
 		}
 		past.completed[id] = earlierResult(dir, id, attempt)
 	}

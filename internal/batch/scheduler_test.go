@@ -218,6 +218,6 @@ func TestOnlyARepeatedInterruptKillsTheTasks(t *testing.T) {
 		Must(t, <-s.done)
 		s.expect(Failed, Cancelled)
 		Equal(t, "the first signal", endWatch(), tunnel.SIGINT)
-		Equal(t, "the log", log.String(), "info: stopping; what the tasks have done is kept\n")
+		Equal(t, "the log", log.String(), "info: stopping the tasks; their changes so far are kept\n")
 	})
 }

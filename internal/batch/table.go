@@ -21,7 +21,7 @@ func renderTable(tasks []Result, spent float64, height, width int, palette termi
 		return fmt.Sprintf("%.*s", width, row)
 	}
 
-	lines := []string{palette.Paint(formatRow("TASK", "STATE", "TIME", "COST", "LATEST"), color.Bold)}
+	lines := []string{palette.Paint(formatRow("TASK", "STATE", "TIME", "COST", "LATEST OUTPUT"), color.Bold)}
 	for _, t := range shown {
 		duration := "-"
 		cost := "-"
@@ -34,7 +34,8 @@ func renderTable(tasks []Result, spent float64, height, width int, palette termi
 	}
 
 	s := summarize(tasks)
-	footer := fmt.Sprintf("%d of %d completed, %d failed, %s", s.Succeeded, len(tasks), s.Failed, budget.Dollars(spent))
+	footer := fmt.Sprintf("%d of %d completed, %d failed, %s spent", s.Succeeded, len(tasks),
+		s.Failed, budget.Dollars(spent))
 	if hidden := len(tasks) - len(shown); hidden > 0 {
 		footer += fmt.Sprintf("; %d not shown", hidden)
 	}

@@ -84,7 +84,7 @@ func (v *view) close() {
 
 func (v *view) taskStarted(id, sandbox string) {
 	if !v.isTable() {
-		v.options.printer.Infof("[%s] started, as %s", id, sandbox)
+		v.options.printer.Infof("[%s] started in sandbox %s", id, sandbox)
 	}
 }
 

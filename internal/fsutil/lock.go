@@ -13,7 +13,7 @@ import (
 const lockPollInterval = 10 * time.Millisecond
 
 // ErrLocked is returned by TryLock when the lock is already held.
-var ErrLocked = errors.New("it is locked")
+var ErrLocked = errors.New("locked by another process")
 
 // Lock waits for an exclusive lock on the file at path, creating the file and its parent directories if needed. The
 // kernel releases the lock if the process that holds it dies.

@@ -18,6 +18,7 @@ import (
 	"parallel-cc/internal/hostenv"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/terminal"
+	"parallel-cc/internal/workspace/gitsync"
 )
 
 // NPMTokenVariable is the environment variable that holds the token for the npm registry.
@@ -52,8 +53,9 @@ func (r Runner) resolveAccess(ctx context.Context, request commandRequest) (egre
 	isolated := settings.Sandbox.Network == provider.NetworkNone
 	if len(access.Hosts) > 0 && !isolated {
 		err := hint.New(
-			"it cannot be enforced with the network "+settings.Sandbox.Network+", where every host can be reached",
-			"use --network none, or allow no host by name")
+			"an allowlist cannot be enforced on the network "+settings.Sandbox.Network+", "+
+				"where every host can be reached",
+			"use --network none, or remove the allowed hosts")
 		return egress.Options{}, &provider.SettingError{Setting: "allow-host", Err: err}
 	}
 	// An agent and ssh get a proxy even with no allowed host, so that a refusal can tell the user what to allow.
@@ -96,7 +98,7 @@ func (r Runner) resolveNPM(request commandRequest) (*egress.NPM, error) {
 		return nil, fmt.Errorf("--npm-registry: %w", err)
 	}
 	if token != "" && outbound.InClear(registry) {
-		r.Log.Warnf("the npm token goes to %s unencrypted", registry.Host)
+		r.Log.Warnf("the npm token will be sent to %s unencrypted", registry.Host)
 	}
 	return &egress.NPM{Registry: registry, Token: token, Scopes: egress.NPMScopes(options.Checkout.Top, registry)}, nil
 }
@@ -113,13 +115,13 @@ func (r Runner) resolveSSHKey(options CommandOptions) (*sshagent.Key, error) {
 		return nil, SSHKeyError{Path: file, Err: err}
 	}
 	if key.Exposed {
-		r.Log.Warnf("other users can read %s; mend that with chmod 600", file)
+		r.Log.Warnf("other users can read %s; fix that with `chmod 600 %s`", file, gitsync.ShellQuote(file))
 	}
 	if options.Access.ConfirmSSHKey {
 		return key, nil
 	}
-	question := fmt.Sprintf("While it runs, the sandbox could log in as you with %s (%s), "+
-		"to the hosts that it may reach. Allow that?", file, key.Fingerprint())
+	question := fmt.Sprintf("While it runs, the sandbox can use %s (%s) "+
+		"to log in as you to any host that it can reach. Allow this?", file, key.Fingerprint())
 	if options.JSON || !terminal.Confirm(r.Streams, question) {
 		err := hint.With(errors.New("the use of the key was not confirmed"), "add --confirm-ssh-key")
 		return nil, SSHKeyError{Path: file, Err: err}
@@ -137,7 +139,7 @@ func (r Runner) resolveModel(ctx context.Context, settings config.Config) (*brok
 		return nil, err
 	}
 	if outbound.InClear(model.Upstream) {
-		r.Log.Warnf("your credential goes to %s unencrypted", model.Upstream.Host)
+		r.Log.Warnf("your model API credential will be sent to %s unencrypted", model.Upstream.Host)
 	}
 	return model, nil
 }

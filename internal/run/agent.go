@@ -38,7 +38,7 @@ func (a *agentOutput) conclude(outcome supervise.Outcome) (supervise.Outcome, *a
 	case conclusion != nil && conclusion.Failed:
 		outcome.Problem = errors.New("the agent failed: " + terminal.Headline(conclusion.Text, maxReason))
 	case outcome.ExitCode != 0:
-		outcome.Problem = fmt.Errorf("the agent exited with %d", outcome.ExitCode)
+		outcome.Problem = fmt.Errorf("the agent exited with code %d", outcome.ExitCode)
 	default:
 		return outcome, conclusion
 	}

@@ -97,7 +97,7 @@ func (r Runner) resolveCommand(ctx context.Context, request commandRequest) (Com
 	command.TTY = r.wantsTerminal(command)
 	if len(command.Args) == 0 && !command.TTY && !request.mayBeIdle {
 		return Command{}, hint.New("no command was given, and a shell needs a terminal",
-			"put the command after --, as in: -- make test")
+			"put the command after --, for example `-- make test`")
 	}
 	if options.Given.Has("budget") && !request.usesModel && command.hourlyRate == 0 {
 		return Command{}, needsModelError("budget")

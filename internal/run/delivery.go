@@ -54,7 +54,7 @@ func (d delivery) failIfInterrupted(result Result) Result {
 		return result
 	}
 	result.Problem = hint.New("the run was interrupted, so its changes were not committed to "+d.branch.Name(),
-		"its files are kept; see `git status`")
+		"the changed files are kept; see `git status`")
 	return result
 }
 
@@ -81,8 +81,8 @@ func (d delivery) publish(ctx context.Context, result Result) Result {
 	if cause := d.interruption(); cause != nil {
 		result.Outcome = interruptedBy(result.Outcome, cause)
 		result.Problem = hint.With(
-			fmt.Errorf("the work is committed to %s, but was not pushed: %w", result.Delivered.Branch, cause),
-			"to publish it, push that branch and open a pull request")
+			fmt.Errorf("the changes were committed to %s, but not pushed: %w", result.Delivered.Branch, cause),
+			"to publish them, push that branch and open a pull request")
 		return result
 	}
 	stopKillWatch := d.signals.WatchKill(d.owned.Dir().KillRequested)
@@ -119,7 +119,7 @@ func withImportFailure(result Result) Result {
 	if export == nil || export.BranchErr == nil {
 		return result
 	}
-	result.Delivered.Err = fmt.Errorf("the branch %s could not be made: %w", result.Delivered.Branch, export.BranchErr)
+	result.Delivered.Err = fmt.Errorf("could not create branch %s: %w", result.Delivered.Branch, export.BranchErr)
 	result.Delivered.Branch = ""
 	return result
 }

@@ -36,13 +36,14 @@ func (r Runner) resolveEnvironment(request commandRequest) environment {
 	}
 	for _, variable := range request.options.Config.Sandbox.Env {
 		if isBrokered(variable.Name) {
-			r.Log.Warnf("%s is not passed in: the agent gets a placeholder, and your credential stays on this machine",
+			r.Log.Warnf("%s is not passed to the sandbox: the agent gets a placeholder, "+
+				"and your credential stays on the host",
 				variable.Name)
 			continue
 		}
 		entry, isSet := variable.Resolve(r.Env)
 		if !isSet {
-			r.Log.Debugf("a variable that was named is not set here, and is left out")
+			r.Log.Debugf("skipped an environment variable that is not set on the host")
 			continue
 		}
 		env.named = append(env.named, entry)

@@ -69,8 +69,8 @@ func (l *execLifecycle) attach(ctx context.Context) error {
 	l.execution.hasTemplate = job.kept.Template != ""
 
 	if job.Detached && !handle.Logged {
-		return hint.New("the sandbox has no log for the output of a detached command",
-			"use one that was made with --keep or --detach")
+		return hint.New("--detach cannot be used with this sandbox, which has no log to hold the command's output",
+			"remove --detach, or use a sandbox that was created with --keep or --detach")
 	}
 	secrets := job.env.secrets()
 	attached.ShareSecrets(ctx, secrets)
@@ -130,12 +130,12 @@ func (l *execLifecycle) recordEnd(end session.End) {
 	if entry == nil {
 		return
 	}
-	verdict := fmt.Sprintf("exited with %d", end.ExitCode)
+	verdict := fmt.Sprintf("exited with code %d", end.ExitCode)
 	if end.Reason() != session.Exited {
-		verdict = fmt.Sprintf("ended with %d (%s)", end.ExitCode, end.Reason())
+		verdict = fmt.Sprintf("ended with code %d (%s)", end.ExitCode, end.Reason())
 	}
-	l.runner.Log.Infof("the detached command %s, run by process %d, %s", entry.Program, entry.PID, verdict)
+	l.runner.Log.Infof("the detached command %s (parallel-cc process %d) %s", entry.Program, entry.PID, verdict)
 	if err := entry.Finish(end); err != nil {
-		l.runner.Log.Warnf("its end could not be recorded, so it shows as failed: %v", err)
+		l.runner.Log.Warnf("could not record the command's exit code, so it will show as failed: %v", err)
 	}
 }

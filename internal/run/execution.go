@@ -205,7 +205,7 @@ func (e *execution) writers() (stdout, stderr io.Writer) {
 // checkSessionLog fails a detached command that has lost output, because the log is the only place for that output.
 func (e *execution) checkSessionLog() error {
 	if err := e.sessionLog.Err(); err != nil {
-		return hint.With(fmt.Errorf("a part of the command's output is missing from its log: %w", err),
+		return hint.With(fmt.Errorf("part of the command's output is missing from its log: %w", err),
 			"free some space in the state directory")
 	}
 	return nil

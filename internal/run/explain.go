@@ -34,11 +34,12 @@ func (x explainer) explainOutcome(ctx context.Context, outcome supervise.Outcome
 	switch {
 	case errors.Is(outcome.Problem, supervise.ErrTimedOut):
 		outcome.Problem = hint.New(fmt.Sprintf("the command timed out after %s", x.command.Timeout),
-			"allow it longer with --timeout")
+			"allow more time with --timeout")
 	case notStarted && failure.Reason == tunnel.NotFound:
 		outcome.Problem = hint.With(failure, x.notFoundHint(failure))
 	case notStarted:
-		outcome.Problem = hint.With(failure, "check its mode, and that it is built for the image's system")
+		outcome.Problem = hint.With(failure,
+			"check that the program is executable, and is built for the sandbox's operating system and architecture")
 	case outcome.Problem == nil && err == nil && (outcome.OOMKilled || outcome.PidsExhausted):
 		outcome.Problem = x.limitError(ctx, outcome)
 	}
@@ -48,7 +49,7 @@ func (x explainer) explainOutcome(ctx context.Context, outcome supervise.Outcome
 // explainError adds a hint to an error of the supervisor's.
 func (x explainer) explainError(err error) error {
 	if failure, ok := errors.AsType[*tunnel.Failure](err); ok && failure.Reason == tunnel.BadDirectory {
-		return hint.With(err, "name a directory that exists there with --workdir")
+		return hint.With(err, "use --workdir to name a directory that exists in the sandbox")
 	}
 	return x.box.Explain(err)
 }
@@ -57,7 +58,7 @@ func (x explainer) explainError(err error) error {
 func (x explainer) programSource() string {
 	switch {
 	case !x.capabilities.Images:
-		return "this machine"
+		return "the host"
 	case x.box.IsUsersContainer():
 		return "the image " + x.box.Applied().Image
 	}
@@ -70,25 +71,26 @@ func (x explainer) notFoundHint(failure *tunnel.Failure) string {
 		program = x.command.Args[0]
 	}
 	if strings.Contains(failure.Message, `\r"`) {
-		return "the script has Windows line ends; convert them"
+		return "the script has Windows (CRLF) line endings; convert them to LF"
 	}
 	if program == agent.Program {
-		return x.programSource() + " lacks " + agent.Name + "; " + agent.MissingHint(x.capabilities)
+		return x.programSource() + " does not have " + agent.Name + "; " + agent.MissingHint(x.capabilities)
 	}
 	if filepath.IsAbs(program) {
 		resolved, _ := fsutil.Resolve(program)
 		if name, inside := fsutil.Within(x.command.Checkout.Top, resolved); inside {
-			return "inside, that file is " + path.Join(provider.WorkspaceDir, name) +
+			return "in the sandbox, that file is " + path.Join(provider.WorkspaceDir, name) +
 				"; a relative path works in both places"
 		}
 	}
 	if !x.capabilities.Images {
-		return "the sandbox has this machine's system directories, and the programs on PATH; --mount shows it others"
+		return "the sandbox sees the host's system directories and the programs on PATH; " +
+			"add other directories with --mount"
 	}
 	if x.box.IsAttached() || x.box.IsUsersContainer() {
-		return "programs come from the container, not from this machine"
+		return "programs come from the container, not from the host"
 	}
-	return fmt.Sprintf("programs come from %s, not from this machine; choose one with %s",
+	return fmt.Sprintf("programs come from %s, not from the host; choose another image with %s",
 		x.programSource(), cmp.Or(x.command.settings.ImageFlag, "--image"))
 }
 
@@ -97,13 +99,26 @@ func (x explainer) limitError(ctx context.Context, outcome supervise.Outcome) er
 	memory, pids := x.box.CurrentLimits(ctx)
 	if !outcome.OOMKilled {
 		return hint.New(fmt.Sprintf("the sandbox reached its limit of %d processes and threads", pids),
-			"raise the limit with --pids")
+			x.raiseLimitHint(fmt.Sprint("--pids ", 2*pids)))
 	}
 	if memory == 0 {
-		return hint.New("out of memory: the engine's machine killed a process of the sandbox",
+		return hint.New("out of memory: the machine that runs the sandbox killed one of its processes",
 			"give that machine more memory")
 	}
 	return hint.New(
 		"out of memory: a process was killed at the sandbox's memory limit of "+units.BytesSize(float64(memory)),
-		fmt.Sprintf("raise the limit, as with --memory %dm", 2*memory>>20))
+		x.raiseLimitHint(fmt.Sprintf("--memory %dm", 2*memory>>20)))
+}
+
+// raiseLimitHint says where to give the flag that raises a limit. Only a run that creates its sandbox accepts it.
+func (x explainer) raiseLimitHint(flag string) string {
+	switch {
+	case x.box.IsUsersContainer():
+		return "raise the container's limit with docker or podman"
+	case !x.box.IsAttached():
+		return "raise the limit, for example with " + flag
+	case x.box.Provider().Features().Resizer == nil:
+		return "create a new sandbox with a higher limit, for example with " + flag
+	}
+	return "raise the limit, for example with `parallel-cc sandbox update " + x.box.ID().Short() + " " + flag + "`"
 }

@@ -37,7 +37,7 @@ func (r Runner) Resolve(ctx context.Context, options Options) (Job, error) {
 		return Job{}, err
 	}
 	if options.Given.Has("target-branch") && !options.Delivery.GitLive {
-		r.Log.Warnf("--target-branch counts only with --git-live")
+		r.Log.Warnf("--target-branch is ignored without --git-live")
 	}
 	options = withImpliedOptions(options)
 	setup, err := r.resolveTemplate(options)
@@ -101,8 +101,8 @@ func (r Runner) resolveSandbox(options Options) (sandbox.Spec, error) {
 	settings := options.Config.Sandbox
 	p := r.Sandboxes.Provider
 	if options.Keep && settings.TimeoutSet && settings.Timeout > 0 && p.Features().Hibernator == nil {
-		err := hint.New("the provider "+p.Name()+" cannot stop a kept sandbox without losing its files",
-			"use --timeout 0 with --keep, and give `sandbox exec` a timeout")
+		err := hint.New("the "+p.Name()+" provider cannot stop a kept sandbox without losing its files",
+			"use --timeout 0 with --keep, and pass --timeout to each `parallel-cc sandbox exec` instead")
 		return sandbox.Spec{}, &provider.SettingError{Setting: "timeout", Err: err}
 	}
 	warm, err := r.resolveWarm(options)
@@ -179,7 +179,7 @@ func (r Runner) resolveWarm(options Options) (*sandbox.WarmOptions, error) {
 	case settings.Warm == 0 || options.DryRun:
 		return nil, nil
 	case p.Features().Pool == nil:
-		obstacle = "the provider " + p.Name()
+		obstacle = "the " + p.Name() + " provider"
 	case options.Keep || options.Detach || options.Container != "" || options.Batch != nil:
 		obstacle = "--keep, --detach, --container or --multi"
 	case settings.Pull == provider.PullAlways:
@@ -188,7 +188,7 @@ func (r Runner) resolveWarm(options Options) (*sandbox.WarmOptions, error) {
 		return &sandbox.WarmOptions{Duration: settings.Warm, Launcher: r.Launcher}, nil
 	}
 	if options.Given.Has("warm") {
-		return nil, hint.New("--warm cannot be used with "+obstacle, "leave one out")
+		return nil, hint.New("--warm cannot be used with "+obstacle, "remove --warm")
 	}
 	return nil, nil
 }

@@ -249,7 +249,7 @@ func TestASandboxThatCannotBeRemovedIsLeftToTheNextRun(t *testing.T) {
 			Must(w, err)
 			Equal(w, "succeeded", result.Succeeded(), true)
 			Equal(w, "the changes arrived", w.hasChanges(), true)
-			Contains(w, w.output(), "clean-up is left to the next run")
+			Contains(w, w.output(), "the next run tries again")
 
 			w.provider.Repair()
 			_, err = w.run(w.options(mode, "true"))

@@ -46,7 +46,7 @@ func (m *meter) begin(box *sandbox.Sandbox) error {
 		return nil
 	}
 	if err := m.account.Begin(string(box.ID()), box.Applied().Handle); err != nil {
-		return fmt.Errorf("record what the run costs: %w", err)
+		return fmt.Errorf("record the run's cost: %w", err)
 	}
 	m.begun = true
 	return nil

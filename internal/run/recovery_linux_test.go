@@ -37,7 +37,7 @@ func (w *world) leaveKilledRun() {
 		w.provider.CutTunnels()
 	})
 	_, err := w.run(w.options(config.WorkspaceCopy, changeAndRemain))
-	Contains(w, fmt.Sprint(err), "work is kept")
+	Contains(w, fmt.Sprint(err), "changes are kept")
 	w.provider.Repair()
 }
 
@@ -73,7 +73,7 @@ func TestAKilledRunOnARemoteOrStalledProviderIsLeftToPrune(t *testing.T) {
 			w.switchProvider(wrap(w.provider))
 			_, err := w.run(w.options(config.WorkspaceBind, "true"))
 			Must(t, err)
-			Contains(t, w.output(), "was killed, and its work is not in this checkout yet")
+			Contains(t, w.output(), "was killed, and its changes have not been applied to this checkout")
 			Equal(t, "the checkout is untouched", w.isUntouched(), true)
 
 			w.switchProvider(w.provider)

@@ -99,19 +99,19 @@ func TestResolveRefusesWhatCannotBeObeyed(t *testing.T) {
 	t.Parallel()
 	given := func(names ...string) func(*Options) { return func(o *Options) { o.Given = names } }
 	for want, change := range map[string]func(*Options){
-		"a shell needs a terminal":                  func(o *Options) { o.Args = nil },
-		"both a prompt and a command":               func(o *Options) { o.Prompt = "fix it" },
-		"--budget is for a run that uses the model": given("budget"),
-		"--model is for a run that uses the model":  given("model"),
-		"--agent-arg needs --prompt":                given("agent-arg"),
-		"--branch is empty":                         given("branch"),
-		"is not a name for a sandbox":               given("name"),
-		"--git-live needs GITHUB_TOKEN":             func(o *Options) { o.Delivery.GitLive = true },
-		"--memory cannot be applied to a container": func(o *Options) {
+		"a shell needs a terminal":                           func(o *Options) { o.Args = nil },
+		"both a prompt and a command":                        func(o *Options) { o.Prompt = "fix it" },
+		"--budget only applies to a run that uses the model": given("budget"),
+		"--model only applies to a run that uses the model":  given("model"),
+		"--agent-arg needs --prompt":                         given("agent-arg"),
+		"--branch is empty":                                  given("branch"),
+		"is not a valid sandbox name":                        given("name"),
+		"--git-live needs GITHUB_TOKEN":                      func(o *Options) { o.Delivery.GitLive = true },
+		"--memory cannot be used with --container": func(o *Options) {
 			o.Container = "mine"
 			o.Given = Flags{"container", "memory"}
 		},
-		"--warm cannot be used with the provider plain": func(o *Options) {
+		"--warm cannot be used with the plain provider": func(o *Options) {
 			o.Config.Sandbox.Warm = time.Minute
 			o.Given = Flags{"warm"}
 		},

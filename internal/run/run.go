@@ -209,8 +209,8 @@ func (l *lifecycle) enterBranch(ctx context.Context) error {
 	branch, err := l.reservation.Enter(ctx, l.owned.Guest(), l.owned.Workspace(), l.runner.Umask)
 	if errors.Is(err, commit.ErrNoGit) {
 		source := l.execution.explainer().programSource()
-		return hint.New(fmt.Sprintf("switch to %s: %s has no git", l.reservation.Name(), source),
-			"use one that has, or leave out --branch and --git-live")
+		return hint.New(fmt.Sprintf("cannot switch to branch %s: %s does not have git", l.reservation.Name(), source),
+			"make git available in the sandbox, or remove --branch and --git-live")
 	}
 	l.branch = branch
 	return err
@@ -256,7 +256,7 @@ func (l *lifecycle) execute(ctx context.Context, startErr error) (Result, error)
 	}
 	if len(result.Ports) > 0 {
 		for _, port := range result.Ports {
-			l.runner.Log.Tipf("port %d is at %s", port.Port, port.URL)
+			l.runner.Log.Tipf("port %d is available at %s", port.Port, port.URL)
 		}
 		stopServing := l.owned.ServePorts(l.listeners, result.Ports)
 		defer stopServing()

@@ -74,10 +74,11 @@ func copySeed(ctx context.Context, e *execution, seed template.Seed) error {
 	}
 	reason := string(bytes.TrimSpace(output.tail))
 	if exit.OOMKilled {
-		reason = "it is over the memory limit"
+		reason = "the sandbox ran out of memory"
 	}
-	return hint.With(errors.Join(fmt.Errorf("put the template's %s in place: %s", seed.To, reason), err),
-		"check that the sandbox's user may write there; HOME counts toward --memory, unless the sandbox is kept")
+	return hint.With(errors.Join(fmt.Errorf("copy %s from the template: %s", seed.To, reason), err),
+		"check that the sandbox's user can write there; unless the sandbox is kept, "+
+			"files in its home directory count toward --memory")
 }
 
 // runCommands runs the template's commands, through a gateway of their own that closes when they end.
@@ -119,8 +120,8 @@ func (s *templateSetup) runStep(ctx context.Context, e *execution, command clien
 	}
 	exit, err := e.box.Guest().Execute(ctx, command)
 	if failure, ok := errors.AsType[*tunnel.Failure](err); ok && failure.Reason == tunnel.NotFound {
-		return hint.New(e.explainer().programSource()+" has no sh for the template's set-up",
-			"choose another with --image")
+		return hint.New(e.explainer().programSource()+" does not have sh, which the template's setup commands need",
+			"choose another image with --image")
 	}
 	name := s.template.Name
 	var reason string
@@ -128,12 +129,12 @@ func (s *templateSetup) runStep(ctx context.Context, e *execution, command clien
 	case err != nil:
 		return err
 	case exit.TimedOut && command.Timeout < setupStepTimeout:
-		err := fmt.Errorf("the set-up of the template %s %w after %s", name, supervise.ErrTimedOut, e.command.Timeout)
-		return hint.With(err, "allow more with --timeout")
+		err := fmt.Errorf("the setup of template %s %w after %s", name, supervise.ErrTimedOut, e.command.Timeout)
+		return hint.With(err, "allow more time with --timeout")
 	case exit.TimedOut:
-		reason = fmt.Sprintf("took over %s", setupStepTimeout)
+		reason = fmt.Sprintf("took longer than %s", setupStepTimeout)
 	case exit.Code != 0:
-		reason = fmt.Sprintf("exited with %d", exit.Code)
+		reason = fmt.Sprintf("exited with code %d", exit.Code)
 	default:
 		return nil
 	}
@@ -141,9 +142,9 @@ func (s *templateSetup) runStep(ctx context.Context, e *execution, command clien
 		reason += ":\n" + string(heldBack.tail)
 	}
 	return hint.New(
-		fmt.Sprintf("the set-up of the template %s failed, so nothing else was run: step %d %s", name, number, reason),
-		"see its commands with `parallel-cc templates show "+name+"`; "+
-			"they reach only the hosts in its allowHosts, and those of --allow-host")
+		fmt.Sprintf("the setup of template %s failed, so nothing else was run: step %d %s", name, number, reason),
+		"see the setup commands with `parallel-cc templates show "+name+"`; "+
+			"they can reach only the hosts in the template's allowHosts and in --allow-host")
 }
 
 // tailBuffer keeps the end of what is written to it, for an error message.

@@ -55,7 +55,8 @@ func (s *templateSetup) chooseImage(p provider.Provider, given Flags) error {
 	}
 	switch {
 	case t.Captured() && given.Has("image"):
-		return hint.New("the template "+t.Name+" is an image itself", "leave out --image")
+		return hint.New("--image cannot be used with template "+t.Name+", which has its own captured image",
+			"remove --image")
 	case t.Captured():
 		s.image = t.Image
 		s.pull = provider.PullNever

@@ -19,10 +19,10 @@ func (o Options) Validate() error {
 		return err
 	}
 	if o.Given.Has("branch") && o.Delivery.Branch == "" {
-		return hint.New("--branch is empty", "give a name or auto, or leave the flag out")
+		return hint.New("--branch is empty", "give a branch name or auto, or remove the flag")
 	}
 	if o.Given.Has("target-branch") && o.Delivery.GitLive && o.Delivery.Target == "" {
-		return hint.New("--target-branch is empty", "give a name, or leave the flag out")
+		return hint.New("--target-branch is empty", "give a branch name, or remove the flag")
 	}
 	if o.Given.Has("name") {
 		if err := session.CheckName(o.Name); err != nil {
@@ -50,13 +50,14 @@ func (o CommandOptions) validateAgentFlags(isPrompt bool) error {
 	case o.Given.Has("agent") && !strings.EqualFold(o.Agent, agent.Program):
 		return hint.New(fmt.Sprintf("--agent: %q is not a valid choice", o.Agent), "use "+agent.Program)
 	case isPrompt && len(o.Args) > 0 && !strings.HasPrefix(o.Args[0], "-"):
-		return hint.New("both a prompt and a command were given", "quote the whole prompt or task; "+
-			"or to give a command access to the model, use --agent "+agent.Program+" -- COMMAND")
+		return hint.New("both a prompt and a command were given",
+			"quote the whole prompt or task as one argument; to give a command access to the model instead, "+
+				"use --agent "+agent.Program+" -- COMMAND")
 	case isPrompt && o.Given.Has("tty") && o.Config.Sandbox.TTY == config.TTYAlways:
-		return hint.New("a prompt is carried out with no terminal",
+		return hint.New("--tty cannot be used with a prompt, which runs without a terminal",
 			"for an interactive session, use --agent "+agent.Program+" -- "+agent.Program)
 	case !isPrompt && o.Given.Has("agent-arg"):
-		return hint.New("--agent-arg needs --prompt or --prompt-file", "give a command its arguments after --")
+		return hint.New("--agent-arg needs --prompt or --prompt-file", "put a command's arguments after --")
 	case isPrompt || o.Given.Has("agent"):
 		return nil
 	}
@@ -69,13 +70,14 @@ func (o CommandOptions) validateAgentFlags(isPrompt bool) error {
 }
 
 func needsModelError(flag string) error {
-	return hint.New("--"+flag+" is for a run that uses the model", "add --prompt TEXT, or --agent "+agent.Program)
+	return hint.New("--"+flag+" only applies to a run that uses the model",
+		"add --prompt TEXT, or --agent "+agent.Program)
 }
 
 // validateContainerFlags refuses whatever parallel-cc could not enforce in a container that it did not create.
 func (o Options) validateContainerFlags() error {
 	if o.Container == "" {
-		return hint.New("--container is empty", "name one from `docker ps`, or leave the flag out")
+		return hint.New("--container is empty", "name a container from `docker ps`, or remove the flag")
 	}
 	needNewSandbox := []string{
 		"image", "pull", "network", "memory", "cpus", "pids", "runtime", "mount", "read-only", "no-cache", "allow-host",
@@ -83,19 +85,19 @@ func (o Options) validateContainerFlags() error {
 	}
 	for _, name := range needNewSandbox {
 		if o.Given.Has(name) {
-			return hint.New("--"+name+" cannot be applied to a container of your own",
-				"leave it out, or leave out --container")
+			return hint.New("--"+name+" cannot be used with --container", "remove one of the two flags")
 		}
 	}
 	if o.Given.Has("workspace") {
 		if o.Config.Sandbox.Workspace == config.WorkspaceBind {
-			return hint.New("a checkout cannot be mounted in a container that exists", "use --workspace copy")
+			return hint.New("--workspace bind cannot be used with --container: "+
+				"a mount cannot be added to an existing container", "use --workspace copy")
 		}
 		return nil
 	}
 	for _, name := range []string{"hide", "show", "no-apply", "branch", "git-live", "git-user", "git-email"} {
 		if o.Given.Has(name) {
-			return hint.New("--"+name+" needs the checkout, which a container of your own does not get unasked",
+			return hint.New("--"+name+" needs the checkout, which is not copied into an existing container by default",
 				"add --workspace copy")
 		}
 	}

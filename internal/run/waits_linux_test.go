@@ -26,7 +26,7 @@ func TestAWaitForALockIsAnnouncedAndThenGoesOn(t *testing.T) {
 		done <- err
 	}()
 	Eventually(t, "the notice", func() bool {
-		return strings.Contains(w.output(), "waiting for another parallel-cc process, which is using the sandbox")
+		return strings.Contains(w.output(), "waiting for another parallel-cc process, which is using sandbox")
 	})
 	unlock()
 	Must(t, <-done)
@@ -62,7 +62,7 @@ func TestChangesThatMissedALockAreAppliedByTheNextRun(t *testing.T) {
 	Must(t, err)
 	_, err = owned.Finish(t.Context(), sandbox.FinishOptions{})
 	owned.Close()
-	Contains(t, fmt.Sprint(err), "work is kept", "gave up waiting")
+	Contains(t, fmt.Sprint(err), "changes are kept", "gave up waiting")
 
 	unlock()
 	_, err = w.run(w.options(config.WorkspaceBind, "true"))

@@ -197,9 +197,9 @@ func (a *Attached) verifyMounts(ctx context.Context) error {
 	}
 	return hint.New(
 		"the sandbox can read files that must be hidden from this command, "+
-			"and a running sandbox cannot be given new mounts: "+workspace.Summarize(exposed),
-		"move them out of the checkout, or make a new sandbox with the same flags as this command; "+
-			"there, --show lets a file in")
+			"and files cannot be hidden after a sandbox has started: "+workspace.Summarize(exposed),
+		"move them out of the checkout, or create a new sandbox with the same flags as this command "+
+			"(add --show PATH for each file that it may read)")
 }
 
 // markBusy records that changes to protected files are no longer certain to be the user's.

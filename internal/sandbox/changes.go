@@ -62,13 +62,13 @@ func (c changeSet) report(result workspace.ApplyResult) {
 		log.Alertf("%s", warning)
 	}
 	for _, ref := range result.PendingRefs {
-		log.Alertf("%s; the work is kept, to take with: %s", ref.Reason, ref.Command)
+		log.Alertf("%s. The changes are saved as a pending ref; %s", ref.Reason, gitsync.Advice(ref.Ref, ref.Command))
 	}
 	if !result.Pending {
 		return
 	}
 	for _, conflict := range result.Conflicts[:min(len(result.Conflicts), maxConflicts)] {
-		log.Alertf("%s is not applied: %s", conflict.Path, conflict.Reason)
+		log.Alertf("%s was not applied: %s", conflict.Path, conflict.Reason)
 	}
 }
 
@@ -91,7 +91,7 @@ func (c changeSet) recordPendingRefs(result workspace.ApplyResult) {
 		return
 	}
 	if err := c.dir().PendingRefs().Add(c.record, refs); err != nil {
-		c.manager.Log.Warnf("`parallel-cc sandbox list` will not show that commits of this run are pending: %v", err)
+		c.manager.Log.Warnf("`parallel-cc sandbox list` will not show that this run has pending refs: %v", err)
 	}
 }
 

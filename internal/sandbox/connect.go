@@ -49,8 +49,8 @@ func (c connector) connect(ctx context.Context, dialer client.Dialer, instance p
 	}
 	conn.provisioner = c.plan.provisioner
 	if !c.plan.request.WorkspaceVolume && !conn.applied.HostUser {
-		conn.provisioner.MakeGitReadOnly("the command runs as another user than you, " +
-			"and so do the files that it writes here")
+		conn.provisioner.MakeGitReadOnly("the command runs as a different user, " +
+			"who will also own the files that it writes to the checkout")
 	}
 	return conn, nil
 }
@@ -72,7 +72,7 @@ func (c connector) dialAndVerify(
 	if err != nil {
 		return conn, err
 	}
-	c.log.Debugf("the guest has answered")
+	c.log.Debugf("connected to the guest")
 	conn.applied.DefaultEnv, err = cacheVariables(ctx, conn.guest)
 	if err != nil {
 		return conn, err
@@ -119,9 +119,11 @@ func (c connector) verifyCheckout(ctx context.Context, conn connection) error {
 	}
 	const othersMayEnter = 0o001
 	if info, err := os.Stat(checkout); err == nil && !conn.applied.HostUser && info.Mode()&othersMayEnter == 0 {
-		return hint.New("the sandbox's user may not enter "+checkout, "leave out --user, or use --workspace copy")
+		return hint.New("the sandbox's user does not have permission to open "+checkout,
+			"remove --user, or use --workspace copy")
 	}
-	err = fmt.Errorf("%w: its %s is another directory than ours", provider.ErrBindUnavailable, checkout)
+	err = fmt.Errorf("%w: the engine sees a different directory at %s than the host does",
+		provider.ErrBindUnavailable, checkout)
 	return hint.With(err, provider.BindUnavailableHint)
 }
 

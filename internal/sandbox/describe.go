@@ -75,7 +75,7 @@ func (h *Handle) describe(ctx context.Context, instance *provider.Instance, loca
 		s.addWorkspace(work)
 	}
 	s.PendingRefs = h.PendingRefs().List(ctx)
-	s.Pending = s.Pending || len(s.PendingRefs) > 0
+	s.Pending = s.hasPendingChanges || len(s.PendingRefs) > 0
 	s.Execs = execStatuses(dir)
 	s.Command = s.commandStatus()
 	return s
@@ -121,7 +121,9 @@ func (s *Status) addWorkspace(work *workspace.Record) {
 	}
 	// A kill or a full disk after the command's end leaves no record that its changes were not applied.
 	abandoned := s.End != nil && !s.OwnerAlive && !s.Kept && !s.IsBatch()
-	s.Pending = work.Status.AwaitsUser || work.Status.LeftInSandbox ||
+	s.hasWorkspace = true
+	s.filesInSandbox = work.NeedsSandbox()
+	s.hasPendingChanges = work.Status.AwaitsUser || work.Status.LeftInSandbox ||
 		(abandoned && workspace.NewPending(work, string(s.ID)).HasChanges())
 	if s.Kept && s.State == Exited {
 		s.replacedPath = work.Mounts.ReplacedPoint()

@@ -13,6 +13,9 @@ func CanDiscard(state session.StateDir, record session.Record) bool {
 
 // Discard deletes a run's pending changes and pending refs for good, and returns the refs that it deleted.
 func (h *Handle) Discard(ctx context.Context) ([]session.PendingRef, error) {
+	if h.Finished && h.IsBatch() {
+		return nil, h.batchError()
+	}
 	// For a finished run without pending refs, discardChanges returns the error which says that nothing is pending.
 	hasOnlyRefs := h.Finished && CanDiscard(h.manager.State, h.Record)
 	if !hasOnlyRefs {

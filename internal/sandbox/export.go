@@ -6,6 +6,7 @@ import (
 
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/workspace"
+	"parallel-cc/internal/workspace/gitsync"
 )
 
 // ExportOptions says where a task leaves its changes, which also stay pending.
@@ -53,7 +54,8 @@ func (e *Export) importBranch(
 	e.BranchErr = err
 	for _, ref := range imported.PendingRefs {
 		if ref.Repo == "." {
-			e.BranchErr = hint.New(ref.Reason, "take the work with: "+ref.Command)
+			e.BranchErr = hint.New(ref.Reason,
+				"the changes are saved as a pending ref; "+gitsync.Advice(ref.Ref, ref.Command))
 		}
 	}
 	result.Commits = imported.Commits

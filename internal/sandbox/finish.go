@@ -76,7 +76,7 @@ func (o *Owned) tearDown(ctx context.Context, t *teardown, options FinishOptions
 	t.quiet = o.spec.Group != nil // The batch tells the user about its tasks' pending changes.
 	t.release = func(ctx context.Context) bool {
 		defer o.disconnect()
-		o.manager.Log.Debugf("the command has ended, and its files are here")
+		o.manager.Log.Debugf("the command has ended, and its changes are on the host")
 		return o.leaveToPoolWorker(ctx)
 	}
 	t.beforeApply = func(ctx context.Context) {
@@ -148,5 +148,5 @@ func (o *Owned) Close() {
 }
 
 func (o *Owned) warnOfLeftovers(err error) {
-	o.manager.Log.Warnf("clean-up is left to the next run, or to `parallel-cc sandbox prune`: %v", err)
+	o.manager.Log.Warnf("cleanup failed: %v; the next run tries again, and so does `parallel-cc sandbox prune`", err)
 }

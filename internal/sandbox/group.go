@@ -2,7 +2,7 @@ package sandbox
 
 import (
 	"context"
-	"errors"
+
 	"fmt"
 	"sync/atomic"
 
@@ -83,7 +83,7 @@ func (g *Group) Close(ctx context.Context, end session.End) error {
 		_ = g.session.Save() // Without a recorded end, the batch shows as failed.
 	}
 	if err := g.remove(ctx); err != nil {
-		return errors.Join(errors.New("clean-up is left to the next run"), err)
+		return fmt.Errorf("cleanup failed: %w; the next run tries again, and so does `parallel-cc sandbox prune`", err)
 	}
 	return nil
 }

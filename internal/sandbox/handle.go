@@ -10,6 +10,7 @@ import (
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace"
+	"parallel-cc/internal/workspace/gitsync"
 )
 
 // Handle refers to a session that another process began. It holds no lock and no connection, so it needs no closing.
@@ -49,7 +50,8 @@ func (h *Handle) Dir() session.Dir { return h.manager.State.Session(h.ID) }
 // LoadWorkspace returns the sandbox's workspace, or nil if it has none yet, or none any more.
 func (h *Handle) LoadWorkspace() (*workspace.Record, error) {
 	work, err := workspace.LoadRecord(h.Dir().WorkspaceDir())
-	return work, hint.With(err, commandOn("kill", h.ID)+" stops the sandbox, and `sandbox discard` then deletes it")
+	return work, hint.With(err, commandOn("kill", h.ID)+" stops the sandbox, and "+commandOn("discard",
+		h.ID)+" then deletes it with any changes")
 }
 
 func (h *Handle) syncer(work *workspace.Record) syncer {
@@ -58,7 +60,7 @@ func (h *Handle) syncer(work *workspace.Record) syncer {
 
 // checkUndamaged refuses a session whose record could not be read.
 func (h *Handle) checkUndamaged() error {
-	return hint.With(h.LoadErr, commandOn("kill", h.ID)+" brings its work home, and removes it")
+	return hint.With(h.LoadErr, commandOn("kill", h.ID)+" recovers what it can of the changes, and removes the sandbox")
 }
 
 // checkUsable refuses a sandbox that no command may use.
@@ -67,12 +69,13 @@ func (h *Handle) checkUsable() error {
 	// If the kill was interrupted, the next sweep would finish it under the new command.
 	beingKilled := h.LoadErr == nil && !h.Finished && dir.KillRequested() && (h.Kept != nil || dir.Alive())
 	if beingKilled {
-		return hint.New("the sandbox "+h.ID.Short()+" is being killed",
-			"if that was interrupted, "+commandOn("kill", h.ID)+" finishes it")
+		return hint.New("sandbox "+h.ID.Short()+" is being killed",
+			"if the kill was interrupted, run "+commandOn("kill", h.ID)+" again")
 	}
 	if h.IsWarm() {
-		return hint.New(h.ID.Short()+" is a spare, which must stay unused for the next run",
-			"make a sandbox with --keep; "+commandOn("kill", h.ID)+" removes this one")
+		return hint.New(h.ID.Short()+" is a warm sandbox, which is reserved for the next run",
+			"create a sandbox of your own with `parallel-cc sandbox-run --keep`, "+
+				"or remove this one with "+commandOn("kill", h.ID))
 	}
 	return h.checkUndamaged()
 }
@@ -90,10 +93,10 @@ func (h *Handle) WaitReady(ctx context.Context) error {
 	}
 	dir := h.Dir()
 	notice := time.AfterFunc(noticeDelay, func() {
-		h.manager.Log.Infof("waiting for the sandbox %s to be ready", dir.ID().Short())
+		h.manager.Log.Infof("waiting for sandbox %s to be ready", dir.ID().Short())
 	})
 	defer notice.Stop()
-	ctx, cancel := h.manager.locks().withTimeout(ctx, "the sandbox "+h.ID.Short())
+	ctx, cancel := h.manager.locks().withTimeout(ctx, "sandbox "+h.ID.Short())
 	defer cancel()
 	for dir.IsStarting() && dir.Alive() {
 		if err := provider.Wait(ctx, interval); err != nil {
@@ -101,8 +104,8 @@ func (h *Handle) WaitReady(ctx context.Context) error {
 		}
 	}
 	if dir.IsStarting() {
-		return hint.New("the sandbox "+h.ID.Short()+" never became ready: the run that was preparing it ended first",
-			"remove it with "+commandOn("kill", h.ID)+", and make a new one")
+		return hint.New("sandbox "+h.ID.Short()+" never became ready: the run that was creating it ended first",
+			"remove it with "+commandOn("kill", h.ID)+", and create a new one")
 	}
 	return h.reload()
 }
@@ -122,7 +125,8 @@ func (h *Handle) reload() error {
 }
 
 func justEndedError(id provider.ID) error {
-	return hint.New("the sandbox "+id.Short()+" has just ended", "see `parallel-cc sandbox list`")
+	return hint.New("sandbox "+id.Short()+" has just been removed",
+		"`parallel-cc sandbox list` shows the remaining sandboxes")
 }
 
 // Connect opens a tunnel to the sandbox, or explains why there can be none.
@@ -131,21 +135,22 @@ func (h *Handle) Connect(ctx context.Context) (*client.Client, error) {
 		return nil, err
 	}
 	if h.Container != "" {
-		return nil, hint.New("the run "+h.ID.Short()+" is in a container of your own",
-			"use `parallel-cc sandbox-run --container "+h.Container+"`")
+		return nil, hint.New("run "+h.ID.Short()+" uses an existing container (--container), not a sandbox",
+			"to run another command there, use `parallel-cc sandbox-run --container "+gitsync.ShellQuote(h.Container)+
+				"`")
 	}
 	if h.IsBatch() {
-		return nil, batchError(h.ID)
+		return nil, h.batchError()
 	}
 	if h.Finished {
-		return nil, h.describe(ctx, nil, "").NotRunningError()
+		return nil, h.notRunningError(h.describe(ctx, nil, ""))
 	}
 	guest, err := client.Connect(ctx, h.manager.Provider, h.ID)
 	if err == nil || ctx.Err() != nil {
 		return guest, err
 	}
 	if status, statusErr := h.Status(ctx); statusErr == nil && status.State != Running {
-		return nil, status.NotRunningError()
+		return nil, h.notRunningError(status)
 	}
 	return nil, err
 }
@@ -174,7 +179,7 @@ func (h *Handle) loadVerifiedWorkspace() (*workspace.Record, error) {
 		return nil, err
 	}
 	if err := work.CheckOrigin(); err != nil {
-		return nil, hint.With(err, hint.Of(err)+", or end the sandbox with "+commandOn("kill", h.ID))
+		return nil, hint.With(err, hint.Of(err)+", or remove the sandbox with "+commandOn("kill", h.ID))
 	}
 	return work, nil
 }
@@ -191,12 +196,11 @@ func (h *Handle) checkAcceptsChanges() error {
 		return err
 	}
 	if dir.IsEnding() || (kept == nil && h.Kept != nil) {
-		return hint.New("the sandbox "+h.ID.Short()+" is ending",
-			"one that is made with --keep outlasts its first command")
+		return hint.New("sandbox "+h.ID.Short()+" is being removed", keepHint)
 	}
 	if kept == nil && !dir.Alive() {
-		return hint.New("the run "+h.ID.Short()+" was killed, and its sandbox takes no more work",
-			commandOn("kill", h.ID)+" collects what it did, and removes it")
+		return hint.New("run "+h.ID.Short()+" was killed, so its sandbox accepts no more commands or files",
+			recoveryHint(h.ID))
 	}
 	return nil
 }
@@ -211,11 +215,12 @@ func (h *Handle) statusOfExisting(ctx context.Context) (Status, error) {
 		return Status{}, err
 	}
 	if h.Container != "" {
-		message := "the run " + h.ID.Short() + " is in a container of your own, which parallel-cc never changes"
-		return Status{}, hint.New(message, "use the engine's own commands")
+		message := "run " + h.ID.Short() + " uses an existing container (--container), " +
+			"which parallel-cc does not manage"
+		return Status{}, hint.New(message, "manage the container with docker or podman")
 	}
 	if !status.exists {
-		return Status{}, status.NotRunningError()
+		return Status{}, h.notRunningError(status)
 	}
 	return status, nil
 }

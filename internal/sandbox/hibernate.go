@@ -42,9 +42,12 @@ func (h *Handle) Hibernate(ctx context.Context, pause bool) (provider.HibernateM
 
 func (b hibernation) suspend(ctx context.Context, pause bool) (provider.HibernateMethod, error) {
 	h := b.handle
+	if h.Kept == nil && b.status.State != Running && b.status.State != Hibernated {
+		return "", h.notRunningError(b.status)
+	}
 	if h.Kept == nil && !pause {
-		return "", hint.New("the sandbox "+h.ID.Short()+" is not kept, so it would not survive a stop",
-			"freeze it with --pause, or next time run it with --keep or --detach")
+		return "", hint.New("sandbox "+h.ID.Short()+" is not a kept sandbox, so stopping it would remove it",
+			"pause it with "+commandOn("hibernate --pause", h.ID)+", or next time run it with --keep or --detach")
 	}
 	if b.status.State == Hibernated && (pause || b.status.Hibernation != provider.Pause) {
 		return b.status.Hibernation, nil
@@ -65,7 +68,7 @@ func (b hibernation) suspend(ctx context.Context, pause bool) (provider.Hibernat
 		if err == nil {
 			return provider.Checkpoint, b.record(ctx, provider.Checkpoint)
 		}
-		h.manager.Log.Debugf("no checkpoint: %v", err)
+		h.manager.Log.Debugf("could not create a checkpoint, so the sandbox will be stopped: %v", err)
 	}
 	// The record comes first, so that the commands which the stop ends can tell why.
 	if err := b.record(ctx, provider.Stop); err != nil {
@@ -116,7 +119,7 @@ func (b hibernation) syncAfterStop(ctx context.Context) {
 		return
 	}
 	if _, err := h.syncer(work).sync(ctx, nil, toHost); err != nil {
-		h.manager.Log.Debugf("no sync after the stop: %v", err)
+		h.manager.Log.Debugf("could not sync after stopping the sandbox: %v", err)
 		return
 	}
 	// If this fails, later changes count as the sandbox's, which is the safe side.

@@ -27,6 +27,24 @@ type Killed struct {
 	Changes   workspace.ApplyResult
 }
 
+// Describe says what Kill did to the session with the given record, which the message calls name.
+func (k Killed) Describe(record session.Record, name string) string {
+	switch {
+	case record.OnlyPendingRefs:
+		return "nothing to kill: only pending refs remain of " + name + "; " + commandOn("discard",
+			record.ID) + " deletes them"
+	case record.Finished:
+		return "deleted the record and the log of " + name
+	case record.IsBatch() && k.Terminated:
+		return "stopped batch " + name
+	case k.Terminated:
+		return "killed " + name
+	case k.CleanedUp:
+		return "removed what remained of " + name
+	}
+	return name + " had already ended; its pending changes are kept"
+}
+
 // CanKill reports whether anything remains of a run that Kill would remove. Kill leaves pending refs alone.
 func CanKill(_ session.StateDir, record session.Record) bool { return !record.OnlyPendingRefs }
 
@@ -75,7 +93,7 @@ func (h *Handle) requestKill(ctx context.Context) (Status, error) {
 		return status, err
 	}
 	if status.State == Unknown {
-		return status, status.NotRunningError()
+		return status, h.notRunningError(status)
 	}
 	if status.State == Running {
 		h.acceptUsersNewHooks(ctx)
@@ -116,14 +134,15 @@ func (h *Handle) stopIfShared(ctx context.Context, status Status) error {
 func (h *Handle) claimFromOwner(ctx context.Context) (*session.Session, error) {
 	// The owner's command may take client.Grace to end, and the owner then applies its changes.
 	notice := time.AfterFunc(client.Grace+waitNoticeDelay, func() {
-		h.manager.Log.Infof("waiting for the process that runs %s to end", h.ID.Short())
+		h.manager.Log.Infof("waiting for the parallel-cc process of run %s to exit", h.ID.Short())
 	})
 	defer notice.Stop()
 	owned, err := h.manager.State.Sessions().ClaimWithin(ctx, h.ID, client.Grace+killLockTimeout)
 	if errors.Is(err, session.ErrBusy) {
 		return nil, hint.New(
-			"the process that runs "+h.ID.Short()+" has not ended: it is stopped, or still bringing the work home",
-			"let it go on, as with `fg`; it then removes the sandbox")
+			"the parallel-cc process of run "+h.ID.Short()+" has not exited: it is suspended, "+
+				"or still applying changes",
+			"if it is suspended, resume it with `fg` in its terminal; it removes the sandbox before it exits")
 	}
 	return owned, err
 }

@@ -54,13 +54,13 @@ func (w lockWaiter) withTimeout(ctx context.Context, resource string) (context.C
 		return context.WithCancel(ctx)
 	}
 	cause := hint.With(fmt.Errorf("%w, which has been using %s for %s", errLockTimeout, resource, w.timeout),
-		"if that process is stopped, let it go on, as with `fg`, or end it")
+		"if that process is suspended, resume it with `fg` in its terminal, or kill it")
 	return context.WithTimeoutCause(ctx, w.timeout, cause)
 }
 
 // lockKept is session.Dir.LockKept, with the notice and the bound.
 func (w lockWaiter) lockKept(ctx context.Context, id provider.ID) (unlock func(), err error) {
-	err = w.wait(ctx, "the sandbox "+id.Short(), func(ctx context.Context) (err error) {
+	err = w.wait(ctx, "sandbox "+id.Short(), func(ctx context.Context) (err error) {
 		unlock, err = w.state.Session(id).LockKept(ctx)
 		return err
 	})
@@ -78,7 +78,7 @@ func (w lockWaiter) lockHostDir(ctx context.Context, dir string) (unlock func(),
 
 // beginSession is session.Index.Begin, which waits for a lock if the record has a name.
 func (w lockWaiter) beginSession(ctx context.Context, record session.Record) (owned *session.Session, err error) {
-	err = w.wait(ctx, "the list of names", func(ctx context.Context) (err error) {
+	err = w.wait(ctx, "the list of sandbox names", func(ctx context.Context) (err error) {
 		owned, err = w.state.Sessions().Begin(ctx, record)
 		return err
 	})

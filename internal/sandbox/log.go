@@ -56,7 +56,8 @@ func (s *Sandbox) ShareSecrets(ctx context.Context, secrets []string) {
 		return
 	}
 	if err := newSealedSecrets(s.guest, s.dir).add(ctx, secrets); err != nil && ctx.Err() == nil {
-		s.manager.Log.Warnf("if another command prints this one's secrets, the sandbox's log will show them: %v", err)
+		s.manager.Log.Warnf("this command's secrets will not be masked in the sandbox's log "+
+			"if another command prints them: %v", err)
 	}
 }
 
@@ -74,7 +75,7 @@ func (h *Handle) Secrets(ctx context.Context, guest *client.Client) ([]string, e
 func readInheritedSecrets(ctx context.Context, guest *client.Client) ([]string, error) {
 	stored, err := guest.Get(ctx, path.Join(provider.RuntimeDir, variablesFile), maxSecretsSize)
 	if err != nil {
-		return nil, fmt.Errorf("read its variables, which must be kept out: %w", err)
+		return nil, fmt.Errorf("read the sandbox's environment variables to find its secrets: %w", err)
 	}
 	return secret.Texts(strings.Split(string(stored), "\x00")), nil
 }

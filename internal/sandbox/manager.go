@@ -76,10 +76,6 @@ func locationOf(ctx context.Context, p provider.Provider) string {
 
 // UnsupportedError returns the error for an action that needs a feature which the provider lacks.
 func UnsupportedError(p provider.Provider, action string) error {
-	return hint.New("the provider "+p.Name()+" cannot "+action, "see `parallel-cc providers`")
-}
-
-// commandOn formats a `parallel-cc sandbox` command on one session, for use in a hint.
-func commandOn(verb string, id provider.ID) string {
-	return "`parallel-cc sandbox " + verb + " " + id.Short() + "`"
+	return hint.New("the "+p.Name()+" provider cannot "+action,
+		"`parallel-cc providers` shows what each provider supports")
 }

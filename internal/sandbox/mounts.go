@@ -39,8 +39,8 @@ type bypassError struct {
 }
 
 func (e bypassError) Error() string {
-	return fmt.Sprintf("the engine's file share ignores letter case, "+
-		"so %.500s would reach a path that must be hidden or read-only", e.spelling)
+	return fmt.Sprintf("the container engine's file sharing is case-insensitive, "+
+		"so %.500s would give access to a path that must be hidden or read-only", e.spelling)
 }
 
 // Is makes --workspace auto fall back to a copy, if that would help.
@@ -50,10 +50,11 @@ func (e bypassError) Is(target error) bool {
 
 func explainBypass(spelling string, copied bool) error {
 	if _, inCheckout := fsutil.Below(provider.WorkspaceDir, spelling); inCheckout && !copied {
-		return hint.With(bypassError{spelling: spelling, copyWouldHelp: true}, "use --workspace auto or copy")
+		return hint.With(bypassError{spelling: spelling, copyWouldHelp: true},
+			"use --workspace auto or --workspace copy")
 	}
 	return hint.With(bypassError{spelling: spelling},
-		"leave out that --mount, or mount only a part that needs no protection")
+		"remove that --mount, or mount a subdirectory that has no hidden or read-only files")
 }
 
 // explainLostMount adds a hint to a client.MountLostError, and returns any other error unchanged.
@@ -63,13 +64,14 @@ func explainLostMount(dir session.Dir, err error) error {
 	}
 	if dir.IsKept() {
 		resume := commandOn("resume", dir.ID())
-		return hint.With(err, "its files are kept, and "+resume+" starts it again with its mounts")
+		return hint.With(err, "the sandbox's files are kept; "+resume+" restarts it with its mounts")
 	}
-	return hint.With(err, "what it wrote is kept; "+
-		"run the command again, with --workspace copy if that path changes during runs")
+	return hint.With(err, "the command's changes are kept; run it again, "+
+		"and add --workspace copy if that path changes during runs")
 }
 
 // needsNewSandbox adds the hint for a sandbox that cannot be made safe again. It returns nil if err is nil.
 func needsNewSandbox(id provider.ID, err error) error {
-	return hint.With(err, "end it with "+commandOn("kill", id)+", which keeps its work, and make a new one")
+	return hint.With(err, "remove the sandbox with "+commandOn("kill",
+		id)+", which keeps its changes, and create a new one")
 }

@@ -29,7 +29,7 @@ type PendingChanges interface {
 // PendingChanges returns the changes of a shared sandbox, or of a run that has ended. The caller must close them.
 func (h *Handle) PendingChanges(ctx context.Context) (PendingChanges, error) {
 	if h.Finished {
-		return nil, hint.New("no work of the run "+h.ID.Short()+" waits", "it has come home to "+h.Checkout)
+		return nil, h.finishedError(ctx)
 	}
 	dir := h.Dir()
 	if h.Kept != nil && !dir.KillRequested() && (!h.Kept.AutoRemove || dir.Alive()) {
@@ -39,8 +39,8 @@ func (h *Handle) PendingChanges(ctx context.Context) (PendingChanges, error) {
 }
 
 func neverStartedError(record session.Record) error {
-	return hint.New("the run "+record.ID.Short()+" ended before its command started",
-		"`parallel-cc sandbox prune` removes it")
+	return hint.New("run "+record.ID.Short()+" has no changes, because it has no workspace",
+		commandOn("kill", record.ID)+" removes what remains of it")
 }
 
 // endedChanges belong to a run that has ended, whose session this process owns until Close.
@@ -53,7 +53,7 @@ type endedChanges struct {
 func (h *Handle) claimEndedChanges(ctx context.Context) (*endedChanges, error) {
 	owned, err := h.manager.State.Sessions().ClaimWithin(ctx, h.ID, session.LockTestTime)
 	if errors.Is(err, session.ErrBusy) {
-		return nil, hint.New("the run "+h.ID.Short()+" is still going", "wait for it to end")
+		return nil, stillRunningError(h.Record)
 	}
 	if err != nil {
 		return nil, err
@@ -174,10 +174,7 @@ func (c liveChanges) Apply(ctx context.Context, force bool) (workspace.ApplyResu
 	return result, err
 }
 
-func (c liveChanges) Discard(context.Context) error {
-	return hint.New("the sandbox "+c.handle.ID.Short()+" is kept",
-		"end it with `parallel-cc sandbox kill` first; work that cannot come home then waits")
-}
+func (c liveChanges) Discard(context.Context) error { return c.handle.stillSharedError() }
 
 func (liveChanges) Close() {}
 
@@ -189,7 +186,7 @@ func (h *Handle) ConnectToCopy(ctx context.Context, status Status) (guest *clien
 		return guest, func() { _ = guest.Close() }, err
 	}
 	if h.Kept != nil || status.State == Unknown || status.expiryWarning != "" {
-		return nil, nil, status.NotRunningError()
+		return nil, nil, h.notRunningError(status)
 	}
 	ended, err := h.claimEndedChanges(ctx)
 	if err != nil {
@@ -198,7 +195,8 @@ func (h *Handle) ConnectToCopy(ctx context.Context, status Status) (guest *clien
 	t := ended.teardown
 	if t.work == nil || !t.work.NeedsSandbox() {
 		ended.Close()
-		return nil, nil, hint.New("another process has just collected the work of "+h.ID.Short(), "try again")
+		return nil, nil, hint.New("another process has just collected the changes of run "+h.ID.Short(),
+			"run the command again")
 	}
 	remove := func() {
 		_ = t.removeSandbox(ctx, leaveChanges) // If this fails, the next sweep removes the sandbox.

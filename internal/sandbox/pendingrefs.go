@@ -55,7 +55,7 @@ func (p PendingRefs) Discard(ctx context.Context) ([]session.PendingRef, error) 
 	}
 	errs = append(errs, context.Cause(ctx))
 	if err := errors.Join(errs...); err != nil {
-		return nil, fmt.Errorf("delete the parked commits: %w", err)
+		return nil, fmt.Errorf("delete the pending refs: %w", err)
 	}
 	return pending, p.journal.Delete()
 }

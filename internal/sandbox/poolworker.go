@@ -53,7 +53,7 @@ func (m Manager) RunPoolWorker(ctx context.Context, order WarmOrder, source *sig
 		Labels:    settings.Labels,
 		Image:     settings.Image,
 		Network:   settings.Network,
-		Program:   "(spare)",
+		Program:   "(warm sandbox)",
 		WarmUntil: time.Now().Add(order.Duration).UTC(),
 	})
 	if err != nil {
@@ -160,7 +160,7 @@ func (w *poolWorker) handOver(ctx context.Context, conn net.Conn) error {
 		return err
 	}
 	if wanted != fingerprint(w.request) {
-		return pool.Answer(conn, "the checkout needs other mounts now")
+		return pool.Answer(conn, "the checkout now needs different mounts")
 	}
 	if replaced := w.mountSources.Replaced(); replaced != "" {
 		return pool.Answer(conn, replaced+" has been replaced")
@@ -200,7 +200,7 @@ type deferredWriter struct{ conn atomic.Pointer[net.Conn] }
 func (w *deferredWriter) Write(p []byte) (int, error) {
 	conn := w.conn.Load()
 	if conn == nil {
-		return 0, errors.New("the guest wrote before it was greeted")
+		return 0, errors.New("the guest sent data before a run had connected")
 	}
 	return (*conn).Write(p)
 }

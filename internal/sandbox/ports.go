@@ -39,7 +39,7 @@ func (h *Handle) ForwardPorts(
 func (m Manager) servePorts(id provider.ID, guest *client.Client, set *forward.Set, ports []forward.Port) func() {
 	unregister := m.State.Session(id).RegisterPorts(ports)
 	stopServing := set.Serve(guest.Dial, func(port uint16) {
-		m.Log.Warnf("a connection came for port %d, where nothing in the sandbox listens yet", port)
+		m.Log.Warnf("could not forward a connection: nothing in the sandbox is listening on port %d yet", port)
 	})
 	return func() {
 		stopServing()

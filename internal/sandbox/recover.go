@@ -41,8 +41,8 @@ func (m Manager) recoverIfKilled(ctx context.Context, id provider.ID) {
 	}
 	own := m.forSession(ctx, dead.Record)
 	if dead.Provider != m.Provider.Name() && !own.canRecoverUnasked(ctx, dead.Record) {
-		m.Log.Warnf("the run %s on the provider %s was killed, and its work is not in this checkout yet; "+
-			"`parallel-cc sandbox prune` recovers it", id.Short(), dead.Provider)
+		m.Log.Warnf("run %s on the %s provider was killed, and its changes have not been applied to this checkout; "+
+			"`parallel-cc sandbox prune` recovers them", id.Short(), dead.Provider)
 		return
 	}
 	_, _ = own.recoverKilledRun(ctx, dead, work) // A sweep retries a removal that failed.
@@ -71,10 +71,10 @@ func (m Manager) recoverKilledRun(
 	err = t.runAndClose(ctx, applyUnlessHeld)
 	switch {
 	case errors.Is(err, provider.ErrFilesGone):
-		m.Log.Alertf("the work of the run %s, which was killed, is lost: %v", dead.ID.Short(), err)
+		m.Log.Alertf("run %s was killed, and its changes are lost: %v", dead.ID.Short(), err)
 		return false, nil
 	case !t.changesRemain:
-		m.Log.Infof("recovered the work of the run %s, which was killed", dead.ID.Short())
+		m.Log.Infof("recovered the changes of run %s, which was killed", dead.ID.Short())
 	case err != nil:
 		m.Log.Alertf("%v; %s", err, hint.Of(err))
 	}

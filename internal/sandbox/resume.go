@@ -24,7 +24,7 @@ func (h *Handle) Resume(ctx context.Context) (preserved bool, err error) {
 func (b hibernation) resume(ctx context.Context) (preserved bool, err error) {
 	h := b.handle
 	if h.Kept == nil && b.status.State != Running && b.status.State != Hibernated {
-		return false, b.status.NotRunningError()
+		return false, h.notRunningError(b.status)
 	}
 	work, err := h.loadVerifiedWorkspace()
 	if err != nil {
@@ -67,8 +67,8 @@ func (b hibernation) continueIfSafe(ctx context.Context, work *workspace.Record)
 	report, err := guest.CheckMounts(ctx, work.Mounts.Protective())
 	_ = guest.Close()
 	if len(report.Missing) > 0 || errors.As(err, new(*client.MountLostError)) {
-		h.manager.Log.Warnf("a hidden or read-only path has lost its mount, " +
-			"so the sandbox is restarted, without its processes")
+		h.manager.Log.Warnf("restarting the sandbox, because a hidden or read-only path has lost its mount; " +
+			"its processes will end")
 		return false, h.manager.stopAtOnce(ctx, h.ID)
 	}
 	if err != nil {

@@ -101,7 +101,7 @@ func (s *Sandbox) WriteHome(ctx context.Context, files ...client.File) {
 	}
 	files = slices.DeleteFunc(slices.Clone(files), isInMount)
 	if err := s.guest.Put(ctx, provider.HomeDir, files...); err != nil {
-		s.manager.Log.Debugf("HOME is left as the mounts have made it: %v", err)
+		s.manager.Log.Debugf("could not write configuration files to the sandbox's home directory: %v", err)
 	}
 }
 
@@ -125,11 +125,11 @@ func (s *Sandbox) Explain(err error) error {
 		return explainLostMount(s.dir, err)
 	}
 	if s.manager.Provider.Capabilities().Remote {
-		return hint.With(err, "the connection may have broken; a remote sandbox also ends its command "+
-			"once it has heard nothing from this machine for 45 seconds, as after Ctrl-Z or sleep")
+		return hint.With(err, "the connection may have dropped; a remote sandbox also ends its command "+
+			"after 45 seconds without contact with the host, such as after Ctrl-Z or while the host sleeps")
 	}
-	return hint.With(err, "it may have been removed, or run out of memory, or its engine may have stopped; "+
-		"see `parallel-cc doctor`")
+	return hint.With(err, "the sandbox may have been removed or run out of memory, "+
+		"or the container engine may have stopped; check with `parallel-cc doctor`")
 }
 
 // disconnect closes the tunnel, if it is open. That ends a sandbox which is not shared.
@@ -183,6 +183,7 @@ func (s *Sandbox) recordOwnFiles(ctx context.Context, detached bool) {
 	}
 	err := s.syncer().updateBindMount(ctx, func() error { return workspace.RecordOwnFiles(ctx, s.work, privacy) })
 	if err != nil {
-		s.manager.Log.Debugf("the next command may be refused for a file that this one wrote: %v", err)
+		s.manager.Log.Debugf("could not record the secret files that this command created, "+
+			"so the next command may be refused: %v", err)
 	}
 }

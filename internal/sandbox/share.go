@@ -49,7 +49,7 @@ func (o *Owned) Share(ctx context.Context, inheritance Inheritance) error {
 		kept.Variables = append(kept.Variables, hostenv.Name(entry))
 	}
 	if !kept.AutoRemove && o.provisioner.GitIsReadOnly() {
-		o.manager.Log.Warnf("git stays so for as long as this sandbox is kept")
+		o.manager.Log.Warnf("git will stay read-only for as long as this sandbox is kept")
 	}
 	lease := tunnel.Lease{EndWithTunnel: kept.AutoRemove}
 	if !kept.AutoRemove && inheritance.Timeout > 0 {

@@ -42,7 +42,7 @@ func (s freshSource) start(ctx context.Context, id provider.ID) (connection, err
 		if !errors.Is(err, provider.ErrBindUnavailable) {
 			return conn, err
 		}
-		s.manager.Log.Debugf("trying another way: %v", err)
+		s.manager.Log.Debugf("retrying with a copy of the checkout and fewer mounts: %v", err)
 		if err := s.manager.Provider.Destroy(ctx, id); err != nil {
 			return conn, err
 		}
@@ -66,7 +66,7 @@ func (s freshSource) startWith(ctx context.Context, id provider.ID, strategy mou
 		return connection{}, err
 	}
 	log.Status("")
-	log.Debugf("created the sandbox %s, as user %s", id, instance.Applied.User)
+	log.Debugf("created sandbox %s with user %s", id, instance.Applied.User)
 	return connector.connect(ctx, s.manager.Provider, instance)
 }
 
@@ -81,7 +81,7 @@ func (s containerSource) start(ctx context.Context, id provider.ID) (connection,
 	spec := s.planner.spec
 	p := s.manager.Provider
 	if !p.Capabilities().ExistingContainers {
-		return connection{}, UnsupportedError(p, "run in a container that exists")
+		return connection{}, UnsupportedError(p, "run in an existing container")
 	}
 	var conn connection
 	if spec.Workspace.Mode == config.WorkspaceCopy {
@@ -106,8 +106,8 @@ func (s containerSource) start(ctx context.Context, id provider.ID) (connection,
 	if err != nil {
 		return conn, err
 	}
-	s.manager.Log.Warnf("%s is your own container: "+
-		"parallel-cc's hardening, limits and network rules do not apply there", spec.Container.Name)
+	s.manager.Log.Warnf("%s is an existing container, so parallel-cc's hardening, "+
+		"limits and network rules do not apply to it", spec.Container.Name)
 	if conn.provisioner == nil || spec.DryRun {
 		conn.provisioner = nil
 		return conn, nil

@@ -1,12 +1,11 @@
 package sandbox
 
 import (
-	"fmt"
 	"time"
 
 	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/forward"
-	"parallel-cc/internal/hint"
+
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/session"
 )
@@ -59,6 +58,12 @@ type Status struct {
 
 	// exists means that the provider has the sandbox.
 	exists bool
+	// hasWorkspace means that the session has a stored workspace, so a command may have changed it.
+	hasWorkspace bool
+	// filesInSandbox means that the workspace is a copy whose changes have not been collected.
+	filesInSandbox bool
+	// hasPendingChanges is Pending without the pending refs.
+	hasPendingChanges bool
 	// expiryWarning is set on a provider that keeps the files of an unattended sandbox only for a while.
 	expiryWarning string
 	// replacedPath is a hidden or read-only host path whose replacement has stopped the sandbox.
@@ -110,50 +115,29 @@ func statusOfEnd(end session.End) budget.Status {
 func (s Status) Explanation() string {
 	switch {
 	case s.WillExpire():
-		return "its run was killed; the files are in the sandbox, " + s.expiryWarning
+		return "its run was killed, and its changes are only in the sandbox, " + s.expiryWarning
 	case s.State == Running:
 		return "it is running"
 	case s.State == Created && s.OwnerAlive:
 		return "it is starting"
 	case s.State == Created:
 		return "it was created, but never became ready"
+	case s.Hibernation == provider.Pause:
+		return "it is hibernated, with its processes paused"
 	case s.State == Hibernated:
-		return fmt.Sprintf("it is hibernated, by a %s", s.Hibernation)
+		return "it is hibernated"
 	case s.State == Unknown:
-		return "it is on the engine at " + s.Engine
+		return "it was created on " + s.Engine + ", which is not the engine or cluster in use now"
+	case s.State == Vanished && !s.Kept && !s.OwnerAlive && s.End == nil:
+		return "its parallel-cc process was killed, and the sandbox no longer exists"
 	case s.State == Vanished:
-		return "it has vanished from its engine"
+		return "it no longer exists; something other than parallel-cc may have removed it"
 	case s.reachedDeadline():
-		return "it stopped at its timeout"
+		return "it stopped when it reached its timeout"
 	case s.replacedPath != "":
-		return "it has exited; " + s.replacedPath +
-			" was replaced or deleted, which ends a sandbox that has it hidden or read-only"
+		return "it stopped because the hidden or read-only path " + s.replacedPath + " was replaced or deleted"
 	case !s.exists:
-		return "it has exited, and was removed"
+		return "it has exited and been removed"
 	}
 	return "it has exited"
-}
-
-// NotRunningError returns the error for a command that needs this sandbox to be running.
-func (s Status) NotRunningError() error {
-	if s.IsBatch() {
-		return batchError(s.ID)
-	}
-	message := fmt.Sprintf("the sandbox %s is not running: %s", s.ID.Short(), s.Explanation())
-	switch {
-	case s.State == Unknown:
-		return hint.New(message, "use that engine")
-	case s.expiryWarning != "" && !s.Finished && (s.State == Exited || s.State == Vanished):
-		return hint.New(message+"; its files have gone with it", commandOn("kill", s.ID)+" removes what is left")
-	case s.State == Hibernated, s.Kept && s.State != Vanished:
-		return hint.New(message, "start it with "+commandOn("resume", s.ID))
-	case s.Finished:
-		return hint.New(message, "next time, add --keep; "+commandOn("logs", s.ID)+" shows its output")
-	}
-	return hint.New(message, commandOn("kill", s.ID)+" brings its work home, and removes what is left")
-}
-
-func batchError(id provider.ID) error {
-	return hint.New(id.Short()+" is a batch, which has no sandbox of its own",
-		"name one of its tasks; see `parallel-cc sandbox list`")
 }

@@ -47,7 +47,7 @@ func (s *Sandbox) StopCause(started time.Time, stopping bool) error {
 	// sandbox that outlived it, because the guest's timer stands still while the machine sleeps.
 	ranIntoDeadline := s.role.attached && started.Before(kept.Deadline.Add(client.Grace))
 	if stopping || ranIntoDeadline {
-		return session.EndError{Err: hint.New("the sandbox has reached its timeout", resume), Reason: session.TimedOut}
+		return session.EndError{Err: hint.New("the sandbox reached its timeout", resume), Reason: session.TimedOut}
 	}
 	return nil
 }
@@ -64,7 +64,6 @@ func (s *Sandbox) removalCause(stopping bool) error {
 	if !stopping || !ownerIsDone {
 		return nil
 	}
-	err := hint.New("the sandbox has ended, with its first command or by a kill",
-		"one that is made with --keep outlasts its first command")
+	err := hint.New("the sandbox was removed, because its first command ended or it was killed", keepHint)
 	return session.EndError{Err: err, Reason: session.SandboxStopped}
 }

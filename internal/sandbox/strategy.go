@@ -26,13 +26,13 @@ func mountStrategies(p provider.Provider, spec WorkspaceSpec) ([]mountStrategy, 
 	needsCopy := spec.Mode == config.WorkspaceCopy || spec.NoApply
 	switch {
 	case needsBind && needsCopy:
-		return nil, hint.New("--no-apply cannot hold back changes to a checkout that is mounted",
+		return nil, hint.New("--no-apply cannot be used with --workspace bind, which writes directly to the checkout",
 			"use --workspace copy")
 	case needsBind && !canBind:
-		err := hint.New("the provider "+p.Name()+" cannot mount a checkout", "use copy, or auto")
+		err := hint.New("the "+p.Name()+" provider cannot mount a checkout", "use copy or auto")
 		return nil, &provider.SettingError{Setting: "workspace", Err: err}
 	case needsCopy && !canCopy:
-		return nil, hint.New("the provider "+p.Name()+" cannot copy a checkout", "use --workspace bind")
+		return nil, hint.New("the "+p.Name()+" provider cannot copy a checkout", "use --workspace bind")
 	case needsBind, !canCopy:
 		return []mountStrategy{bind}, nil
 	case !canBind:

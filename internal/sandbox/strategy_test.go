@@ -43,7 +43,7 @@ func TestMountStrategies(t *testing.T) {
 		{both, WorkspaceSpec{Mode: config.WorkspaceBind}, "[" + bind + "]"},
 		{both, WorkspaceSpec{Mode: config.WorkspaceCopy}, "[" + localCopy + " " + remoteCopy + "]"},
 		{both, WorkspaceSpec{Mode: config.WorkspaceAuto, NoApply: true}, "[" + localCopy + " " + remoteCopy + "]"},
-		{both, WorkspaceSpec{Mode: config.WorkspaceBind, NoApply: true}, "cannot hold back changes"},
+		{both, WorkspaceSpec{Mode: config.WorkspaceBind, NoApply: true}, "--no-apply cannot be used with --workspace bind"},
 		{abilities{canCopy: true}, auto, "[" + remoteCopy + "]"},
 		{abilities{canCopy: true}, WorkspaceSpec{Mode: config.WorkspaceBind}, "cannot mount a checkout"},
 		{abilities{canBind: true}, auto, "[" + bind + "]"},

@@ -77,7 +77,7 @@ func (s sweeper) tearDown(
 }
 
 func withDiscardHint(id provider.ID, err error) error {
-	return hint.With(err, commandOn("discard", id)+" deletes that run, with any work")
+	return hint.With(err, commandOn("discard", id)+" deletes that run and any changes that it has")
 }
 
 // visitor deals with one leftover, and returns it as it should be reported. dead is nil if only the sandbox remains.
@@ -192,7 +192,7 @@ func (m Manager) startSweep(ctx context.Context) *backgroundSweep {
 		defer cancel()
 		swept, err := sweeper{manager: m.withoutWaiting()}.sweep(ctx, leaveChanges)
 		if len(swept) > 0 || err != nil {
-			m.Log.Debugf("swept up after %d earlier runs (error: %v)", len(swept), err)
+			m.Log.Debugf("checked the leftovers of %d earlier runs (error: %v)", len(swept), err)
 		}
 	}()
 	return sweep

@@ -3,12 +3,12 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"fmt"
+
 	"io/fs"
 	"slices"
 
 	"parallel-cc/internal/guest/client"
-	"parallel-cc/internal/hint"
+
 	"parallel-cc/internal/workspace"
 	"parallel-cc/internal/workspace/transfer"
 )
@@ -55,13 +55,12 @@ func (s syncer) sync(ctx context.Context, guest *client.Client, mode syncMode) (
 	}
 	s.report(result)
 	if result.Pending {
-		s.manager.Log.Alertf("that work stays in the sandbox: %s shows it, and %s takes it",
+		s.manager.Log.Alertf("these changes stay in the sandbox. Review them with %s, or apply them anyway with %s",
 			commandOn("diff", id), commandOn("apply --force", id))
 	}
 	if err != nil {
-		remedy := fmt.Sprintf("it stays there; the next %s, or `sandbox kill %s`, tries again",
-			commandOn("exec", id), id.Short())
-		return result, hint.With(fmt.Errorf("the sandbox's work has not come home: %w", err), remedy)
+		retry := "try again with " + commandOn("apply", id)
+		return result, notAppliedError(err, retry)
 	}
 	if mode != toHost {
 		s.updateSandbox(ctx, files, guest, result)
@@ -91,12 +90,12 @@ func (s syncer) applyToHost(
 func (s syncer) updateSandbox(
 	ctx context.Context, files *workspace.Syncer, guest *client.Client, applied workspace.ApplyResult,
 ) {
-	err := errors.New("both sides have changed the same files")
+	err := errors.New("the same files have changed in the sandbox and on the host")
 	if !slices.ContainsFunc(applied.Conflicts, transfer.Conflict.IsBlocking) {
 		err = files.ToSandbox(ctx, guest)
 	}
 	if err != nil && ctx.Err() == nil {
-		s.manager.Log.Warnf("the sandbox does not have this checkout's latest state: %v", err)
+		s.manager.Log.Warnf("could not sync the checkout's latest changes to the sandbox: %v", err)
 	}
 }
 

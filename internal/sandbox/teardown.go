@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"parallel-cc/internal/guest/client"
-	"parallel-cc/internal/hint"
+
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/signals"
@@ -252,22 +252,21 @@ func (t *teardown) settle(ctx context.Context, failure error) error {
 
 	t.changesRemain = true
 	id := t.session.ID
-	next := fmt.Sprintf("%s shows it, %s applies it, and %s drops it",
-		commandOn("diff", id), commandOn("apply", id), commandOn("discard", id))
+	next := pendingChangesHint(id)
+	if len(t.result.Conflicts) > 0 {
+		next = conflictsHint(id)
+	}
 	if failure == nil && !t.quiet {
-		t.manager.Log.Alertf("the sandbox's work waits: %s", next)
+		t.manager.Log.Alertf("run %s has pending changes: %s", id.Short(), next)
 	}
 	if warning := expiryWarning(t.manager.Provider, id); warning != "" && t.work.NeedsSandbox() {
-		t.manager.Log.Alertf("the only copy of the work is in the sandbox, %s", warning)
+		t.manager.Log.Alertf("the only copy of the changes is in the sandbox, %s", warning)
 	}
 	err := errors.Join(failure, t.keepChanges(ctx, failure))
 	if err == nil {
 		return nil
 	}
-	if remedy := hint.Of(err); remedy != "" {
-		next = remedy + "; then " + next
-	}
-	return hint.With(fmt.Errorf("the sandbox's work is kept, but has not come home: %w", err), next)
+	return notAppliedError(err, next)
 }
 
 // keepChanges stores the changes. Unless they need the user's decision, the next run on the checkout
@@ -286,6 +285,7 @@ func expiryWarning(p provider.Provider, id provider.ID) string {
 	if grace == 0 {
 		return ""
 	}
-	return fmt.Sprintf("which may end %s after its last contact; until then `parallel-cc sandbox prune` brings the "+
-		"work home, and `parallel-cc sandbox download %s --output DIR` fetches its files", grace, id.Short())
+	return fmt.Sprintf("which may be deleted after %s without contact with the host. "+
+		"Until then, `parallel-cc sandbox prune` recovers the changes, "+
+		"and `parallel-cc sandbox download %s --output DIR` downloads the changed files", grace, id.Short())
 }

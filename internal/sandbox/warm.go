@@ -77,16 +77,16 @@ func (w *warmPool) claim(ctx context.Context, planner planner) (*session.Session
 	log := w.manager.Log
 	claim, err := pool.Slot{Dir: w.manager.State.PoolDir(), Key: w.order.Key}.Claim(ctx)
 	if err != nil {
-		log.Debugf("there is no spare sandbox: %v", err)
+		log.Debugf("no warm sandbox is available: %v", err)
 		return nil, nil
 	}
 	owned, conn, err := w.adopt(ctx, claim, planner)
 	if err != nil {
-		log.Debugf("the spare sandbox is not used: %v", err)
+		log.Debugf("cannot use the warm sandbox: %v", err)
 		claim.Close()
 		return nil, nil
 	}
-	log.Debugf("took the spare sandbox %s", owned.ID)
+	log.Debugf("using warm sandbox %s", owned.ID)
 	return owned, warmSource{conn: conn}
 }
 
@@ -125,7 +125,7 @@ func (w *warmPool) orderNext(work *workspace.Record) {
 	w.launch = sync.OnceFunc(func() {
 		encoded, _ := json.Marshal(order) // An order holds nothing that could fail to encode.
 		if err := w.launcher.Launch(encoded, w.manager.Provider.Features().Pool.Variables()); err != nil {
-			w.manager.Log.Warnf("no spare sandbox was started: %v", err)
+			w.manager.Log.Warnf("could not start a warm sandbox for the next run: %v", err)
 		}
 	})
 	time.AfterFunc(delay, w.launch)

@@ -36,10 +36,10 @@ func (c Caches) Prepare(checkout string) (string, error) {
 		return data, nil
 	}
 	if err := fsutil.WriteVolatile(filepath.Join(dir, cacheLabelName), []byte(checkout), 0o600); err != nil {
-		return "", fmt.Errorf("make the cache directory: %w", err)
+		return "", fmt.Errorf("create the cache directory: %w", err)
 	}
 	if err := os.MkdirAll(data, 0o700); err != nil {
-		return "", fmt.Errorf("make the cache directory: %w", err)
+		return "", fmt.Errorf("create the cache directory: %w", err)
 	}
 	return data, nil
 }
@@ -70,7 +70,7 @@ func (c Caches) List() ([]Cache, error) {
 func (c Cache) Remove() error {
 	// The data goes first, because List would never find data whose label is gone.
 	if err := fsutil.RemoveAll(filepath.Join(c.dir, cacheDataName)); err != nil {
-		return hint.With(err, "remove it as root: "+c.dir)
+		return hint.With(err, "delete "+c.dir+" as root")
 	}
 	return errors.Join(os.RemoveAll(c.dir+ledgerSuffix), os.RemoveAll(c.dir))
 }

@@ -48,13 +48,23 @@ func (m Match) One() (Record, error) {
 	if m.Run != nil {
 		return *m.Run, nil
 	}
-	first := m.Tasks[0]
 	if len(m.Tasks) == 1 {
-		return first, nil
+		return m.Tasks[0], nil
 	}
-	return Record{}, hint.New(batchName(first)+" is a batch of several tasks",
-		fmt.Sprintf("name one of them, such as %s; `parallel-cc sandbox list --label batch=%s` shows them",
-			first.Name, m.Batch))
+	return Record{}, m.BatchError()
+}
+
+// BatchError returns the error for a command that was given this batch, but works on only one of its tasks.
+func (m Match) BatchError() error {
+	if len(m.Tasks) == 0 {
+		return hint.New(m.Batch.Short()+" is a batch, and none of its tasks has a sandbox, a log or pending changes",
+			"the results of its finished tasks are in the batch's output directory")
+	}
+	// The tasks of a resumed batch are labelled with the id of its first run, which is not m.Batch.
+	task := m.Tasks[0]
+	return hint.New(batchName(task)+" is a batch, and this command works on one task at a time",
+		fmt.Sprintf("name a task, such as %s; `parallel-cc sandbox list --label batch=%s` lists them",
+			task.Name, lastLabel(task, BatchLabel)))
 }
 
 // EndedBatch returns the tasks of a batch that has ended, followed by the batch's own record if that remains. To remove
@@ -86,7 +96,7 @@ func (x Index) Lookup(argument string, use Use) (Match, error) {
 	}
 	id := provider.ID(strings.ToLower(argument))
 	if id.Validate() == nil && fsutil.IsDir(x.state.Session(id).Path()) {
-		return x.withTasks(x.read(id))
+		return x.MatchRecord(x.read(id))
 	}
 	hasName := func(r Record) bool { return strings.EqualFold(r.Name, argument) || isTaskOf(r, argument) }
 	unfinished, err := x.Records()
@@ -114,12 +124,12 @@ func (x Index) matchName(name string, named []Record, use Use) (Match, error) {
 	elsewhere := filter(named, func(r Record) bool { return r.Checkout != newest.Checkout })
 	if use == Destroying && len(elsewhere) > 0 && !x.isInUse(newest.ID) {
 		other := elsewhere[0]
-		message := fmt.Sprintf("%q is ambiguous: it names %s in %s, and %s in %s",
+		message := fmt.Sprintf("%q is ambiguous: it is the name of run %s in %s and of run %s in %s",
 			name, newest.ID.Short(), newest.Checkout, other.ID.Short(), other.Checkout)
-		return Match{}, hint.New(message, "give the id; see `parallel-cc sandbox list`")
+		return Match{}, hint.New(message, "use the ID instead of the name")
 	}
 	if strings.EqualFold(newest.Name, name) {
-		return x.withTasks(newest)
+		return x.MatchRecord(newest)
 	}
 	return x.batchOf(newest)
 }
@@ -128,20 +138,31 @@ func (x Index) matchPrefix(prefix string, records []Record, use Use) (Match, err
 	found := filter(records, func(r Record) bool { return strings.HasPrefix(string(r.ID), strings.ToLower(prefix)) })
 	switch {
 	case len(found) == 0:
-		return Match{}, notFoundError()
+		return x.matchShortBatchID(prefix, records)
 	case len(prefix) < use.minPrefix():
-		message := fmt.Sprintf("nothing is named %q, and that is too short for an id: "+
-			"this command needs at least %d characters of one", prefix, use.minPrefix())
+		message := fmt.Sprintf("no run is named %q, and this command needs at least %d characters of an ID",
+			prefix, use.minPrefix())
 		return Match{}, hint.New(message, "see `parallel-cc sandbox list`")
 	case len(found) > 1:
-		message := fmt.Sprintf("%q is ambiguous: %d sessions start with it", prefix, len(found))
-		return Match{}, hint.New(message, "give more of the id")
+		message := fmt.Sprintf("%q is ambiguous: %d IDs start with it", prefix, len(found))
+		return Match{}, hint.New(message, "give more characters of the ID")
 	}
-	return x.withTasks(found[0])
+	return x.MatchRecord(found[0])
 }
 
-// withTasks returns the match for a record, which includes the tasks if the record is a batch's.
-func (x Index) withTasks(record Record) (Match, error) {
+// matchShortBatchID finds a batch by the short id that messages give, when only its tasks still have records.
+func (x Index) matchShortBatchID(shortID string, records []Record) (Match, error) {
+	for _, record := range records {
+		id := provider.ID(lastLabel(record, BatchLabel))
+		if batchName(record) != "" && strings.EqualFold(id.Short(), shortID) {
+			return x.batchOf(record)
+		}
+	}
+	return Match{}, notFoundError()
+}
+
+// MatchRecord returns the match for a record, which includes the tasks if the record is a batch's.
+func (x Index) MatchRecord(record Record) (Match, error) {
 	if !record.IsBatch() {
 		return Match{Run: &record}, nil
 	}

@@ -34,6 +34,8 @@ func TestLookup(t *testing.T) {
 		{"BD", Destroying, "batch bbbbbbbb 30000000 20000000"},
 		{string(id("aaaaaaaa")), Destroying, "batch aaaaaaaa 10000000"},
 		{"cccccccc", Destroying, "batch cccccccc 40000000"},
+		{"aaaaaaaa", Destroying, "batch aaaaaaaa 10000000"},
+		{"aaaa", Destroying, "not found"},
 		{"bd-1", Destroying, "run 20000000"},
 		{"bd3", Reading, "run bd37bfa8"},
 		{"bd3", Changing, "at least 4"},

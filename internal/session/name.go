@@ -17,8 +17,9 @@ func CheckName(name string) error {
 	if isWord && !isID {
 		return nil
 	}
-	return hint.New(fmt.Sprintf("--name: %.100q is not a name for a sandbox", name),
-		"use up to 63 letters, digits and _.-, the first a letter or a digit")
+	return hint.New(fmt.Sprintf("--name: %.100q is not a valid sandbox name", name),
+		"use up to 63 letters, digits, underscores, dots and hyphens, starting with a letter or digit; "+
+			"the name must not look like a full ID")
 }
 
 // checkNameIsFree fails if a run that is alive, or a kept sandbox, has the name.
@@ -29,8 +30,8 @@ func (x Index) checkNameIsFree(name string) error {
 	}
 	for _, record := range records {
 		if strings.EqualFold(record.Name, name) && x.isInUse(record.ID) {
-			return hint.New(fmt.Sprintf("the name %s is in use by the sandbox %s", name, record.ID.Short()),
-				"choose another, or end that one with `parallel-cc sandbox kill "+record.Name+"`")
+			return hint.New(fmt.Sprintf("the name %s is already in use by sandbox %s", name, record.ID.Short()),
+				"choose another name, or remove that sandbox with `parallel-cc sandbox kill "+record.Name+"`")
 		}
 	}
 	return nil

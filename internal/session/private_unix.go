@@ -28,8 +28,8 @@ func refuseShared(dir string) error {
 	if reason == "" {
 		return nil
 	}
-	return hint.New(fmt.Sprintf("the state directory %s is shared: %s", dir, reason),
-		"set "+HomeVariable+" to a directory that only you can write, or to one that does not exist yet")
+	return hint.New(fmt.Sprintf("the state directory %s is not private: %s", dir, reason),
+		"set "+HomeVariable+" to a directory that only you can write to, or to one that does not exist yet")
 }
 
 // whyShared returns the reason that other users can write to a directory, or "" if the directory is safe to use.
@@ -44,11 +44,11 @@ func whyShared(dir string, info fs.FileInfo) string {
 	case mode&0o022 == 0, hasDefaultName(dir):
 		return ""
 	case mode&0o002 != 0:
-		return "every user may write to it"
+		return "every user can write to it"
 	case hasStat && int(stat.Gid) == os.Getegid() && mode&fs.ModeSetgid == 0 && holdsOnlyState(dir):
 		return "" // This is what mkdir creates under umask 002, and makePrivate corrects it.
 	}
-	return "its group may write to it"
+	return "its group can write to it"
 }
 
 // makePrivate removes other users' access to the directory, unless it also holds unrelated files that they may need.

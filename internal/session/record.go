@@ -84,7 +84,7 @@ func readVersioned[T any](file string, document *T, version *int, supported int)
 	err = json.Unmarshal(content, document)
 	switch {
 	case *version > supported: // A newer format may well fail to decode, so this is tested first.
-		return fmt.Errorf("%s is from a newer parallel-cc", file)
+		return fmt.Errorf("%s was written by a newer version of parallel-cc", file)
 	case err != nil:
 		return fmt.Errorf("%s is damaged: %w", file, err)
 	case *version != supported:

@@ -31,8 +31,8 @@ func Locate(env hostenv.Env) (StateDir, error) {
 	if dir == "" {
 		home := env.Get(hostenv.HomeVariable())
 		if home == "" {
-			return StateDir{}, hint.New("find the state directory: $"+hostenv.HomeVariable()+" is not defined",
-				"set HOME or "+HomeVariable)
+			return StateDir{}, hint.New("cannot find the state directory: $"+hostenv.HomeVariable()+" is not set",
+				"set "+hostenv.HomeVariable()+" or "+HomeVariable)
 		}
 		dir = filepath.Join(home, defaultName)
 	}
@@ -69,7 +69,7 @@ func (s StateDir) Prepare() error {
 
 func prepareError(err error) error {
 	return hint.With(fmt.Errorf("prepare the state directory: %w", err),
-		"make it writable, or set "+HomeVariable+" to a directory that is")
+		"make it writable, or set "+HomeVariable+" to a writable directory")
 }
 
 // seedFile holds the random part of OwnerLabel.

@@ -133,7 +133,8 @@ func (a *applier) run(ctx context.Context) error {
 		a.warn(reportGitDirs(r, a.mode)...)
 	}
 	if err := r.checkNotReplaced(); err != nil && !a.options.Force && (r.Copy || hasGitChanges(r)) {
-		return hint.With(err, "put the original back, or add --force to `sandbox apply` for the one that is there now")
+		force := "`parallel-cc sandbox apply --force " + a.pending.shortID() + "`"
+		return hint.With(err, "move the original directory back (or apply the changes to the new one with "+force+")")
 	}
 	if r.Copy {
 		// Commits are not imported without their files, which would leave the work tree out of step with HEAD.
@@ -166,8 +167,9 @@ func (a *applier) importRepo(ctx context.Context, repo *gitsync.Repo) error {
 	for _, file := range outcome.Restaged {
 		name := path.Join(repo.Path, file)
 		if !a.record.Copy && NewGuard(a.record).isMountedReadOnly(name) {
-			a.warn(name + " changed in git but not on disk, where it was read-only " +
-				"because your git runs or obeys it; see `git diff`, then `git restore` it")
+			a.warn(name + " changed in git, but not on disk: it was read-only in the sandbox, " +
+				"because git on the host runs it or reads settings from it. Review it with `git diff`, " +
+				"then update the file with `git restore " + gitsync.ShellQuote(name) + "`")
 		}
 	}
 	if err != nil {
@@ -176,7 +178,8 @@ func (a *applier) importRepo(ctx context.Context, repo *gitsync.Repo) error {
 	if a.mode == applyIncremental {
 		return repo.Baseline().Advance(outcome)
 	}
-	repo.ReadOnlyReason = "its work has come home" // This keeps a repeated Apply from importing the repository again.
+	// This keeps a repeated Apply from importing the repository again.
+	repo.ReadOnlyReason = "its changes have been applied"
 	return nil
 }
 
@@ -194,7 +197,7 @@ func (a *applier) refLabel() string {
 // the commits as pending refs. Any other change needs the checkout, and causes an error.
 func (a *applier) rescueCommits(ctx context.Context) error {
 	r := a.record
-	errGone := hint.New("the checkout "+r.Checkout+" is gone", "put it back there")
+	errGone := hint.New("the checkout "+r.Checkout+" no longer exists", "restore the checkout at that path")
 	if len(r.Repos) == 0 || !fsutil.IsDir(r.Repos[0].CommonDir) {
 		return errGone
 	}
@@ -244,7 +247,8 @@ func (a *applier) applyFiles() (bool, error) {
 	remaining, applyErr := a.writeFiles(plan)
 	// The user may have passed --force for the sake of another file, so these paths get a warning.
 	if a.options.Force && len(plan.GitDirPaths) > 0 {
-		a.warn("git would take these for a repository, or obey them in one; look at them before you use git there: " +
+		a.warn("git would treat these paths as a repository or as its configuration; " +
+			"review them before you run git there: " +
 			Summarize(plan.GitDirPaths))
 	}
 	// Progress is stored even after an error, so that the next attempt continues from there.

@@ -61,7 +61,7 @@ func TestAConflictHoldsBackFilesAndCommitsUntilItIsForced(t *testing.T) {
 	f.onHost("echo mine >a")
 	f.collect()
 	result := f.apply()
-	Equal(t, "the conflicts", fmt.Sprint(result.Conflicts), "[{a it changed here too true}]")
+	Equal(t, "the conflicts", fmt.Sprint(result.Conflicts), "[{a it also changed on the host true}]")
 	Equal(t, "pending", result.Pending, true)
 	Equal(t, "the checkout", f.onHost("ls; cat a; git log --format=%s"), "a\nmine\na")
 
@@ -75,7 +75,7 @@ func TestAChangeToAProtectedFileStaysPendingByItself(t *testing.T) {
 	f.inSandbox("mkdir hooks; echo new >hooks/pre-commit; echo new >b")
 	f.collect()
 	result := f.apply()
-	Equal(t, "the conflicts", fmt.Sprint(result.Conflicts), "[{hooks/pre-commit your git runs or obeys it false}]")
+	Equal(t, "the conflicts", fmt.Sprint(result.Conflicts), "[{hooks/pre-commit git on the host runs it or reads settings from it false}]")
 	Equal(t, "the checkout", f.onHost("ls hooks; cat b"), "new")
 	Equal(t, "what is pending", words(f.pending().Review(t.Context(), nil).Changed), "hooks/pre-commit")
 }
@@ -103,11 +103,11 @@ func TestALaterCopyMayReplaceAnIgnoredFileThatAnEarlierOneAdded(t *testing.T) {
 func TestARepositoryMadeInACopyIsBundledInsteadOfApplied(t *testing.T) {
 	f := newCopy(t, "")
 	f.inSandbox("mkdir lib other; echo 'gitdir: ..' >other/.git; cd lib; " + initRepo)
-	Contains(t, f.collect(), "never comes back: lib/.git, other/.git")
+	Contains(t, f.collect(), "are not copied to the host: lib/.git, other/.git")
 	warnings := lines(f.apply().Warnings)
 	Equal(t, "the files", f.onHost("find lib other -type f"), "lib/a")
-	_, command, _ := strings.Cut(warnings, "to take with: ")
-	Equal(t, "the bundled commits", f.onHost(command+" -q; git -C lib-* log --format=%s"), "a")
+	_, command, _ := strings.Cut(warnings, "them, run `")
+	Equal(t, "the bundled commits", f.onHost(strings.TrimSuffix(command, "`")+" -q; git -C lib-* log --format=%s"), "a")
 	Equal(t, "whether there are changes afterwards", f.pending().HasChanges(), false)
 }
 
@@ -118,8 +118,8 @@ func TestApplyRefusesACheckoutThatIsGoneOrReplaced(t *testing.T) {
 	f.inSandbox("echo new >b")
 	f.collect()
 	for _, c := range []struct{ script, want string }{
-		{"mv checkout moved", "is gone"},
-		{"mkdir checkout", "another has taken its place"},
+		{"mv checkout moved", "no longer exists"},
+		{"mkdir checkout", "replaced by a different directory"},
 	} {
 		f.runScript(f.root, c.script)
 		Contains(t, fmt.Sprint(f.record.CheckOrigin()), c.want)

@@ -38,7 +38,7 @@ func FindCheckout(repo string) (Checkout, error) {
 	if repo == "" {
 		if cwdErr != nil {
 			return Checkout{}, hint.With(fmt.Errorf("find the working directory: %w", cwdErr),
-				"change to one that exists, or pass --repo")
+				"change to a directory that exists, or pass --repo")
 		}
 		return NewCheckout(findTop(cwd), cwd), nil
 	}
@@ -76,7 +76,7 @@ func (c Checkout) RefuseHomeDir() error {
 		return nil
 	}
 	return hint.New(
-		fmt.Sprintf("refusing to mount %s, which would open your whole home directory to the sandbox", c.Top),
+		fmt.Sprintf("refusing to mount %s, which would give the sandbox access to your whole home directory", c.Top),
 		"change to a project directory, or name the directory to mount with --repo")
 }
 
@@ -128,7 +128,8 @@ func ResolveUserPath(checkout, file string) (string, error) {
 	for dir := absolute; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		actual, _ := fsutil.Resolve(dir)
 		if _, inside := fsutil.Within(checkout, actual); inside {
-			return "", hint.New(fmt.Sprintf("%s is a link that leads out of the checkout, to %s", file, resolved),
+			return "", hint.New(fmt.Sprintf("%s is a symbolic link to %s, which is outside the checkout",
+				file, resolved),
 				"if you mean that path, name it directly")
 		}
 	}

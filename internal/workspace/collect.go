@@ -244,7 +244,7 @@ func (c *collector) abort(err error) error {
 	if !fsutil.IsDiskFull(err) {
 		return err
 	}
-	return hint.With(fmt.Errorf("the state directory has no room for the sandbox's changes: %w", err),
+	return hint.With(fmt.Errorf("not enough disk space in the state directory for the sandbox's changes: %w", err),
 		"free some space in "+c.record.Rules.StateDir)
 }
 
@@ -253,5 +253,5 @@ func (c *collector) warnings() []string {
 		return nil
 	}
 	refused := slices.Sorted(maps.Keys(c.refused))
-	return []string{"a git directory that a sandbox made never comes back: " + Summarize(refused)}
+	return []string{"git directories created in a sandbox are not copied to the host: " + Summarize(refused)}
 }

@@ -126,7 +126,7 @@ func (e Exporter) destinationRefusal(file string) string {
 		return "it is in a git directory"
 	}
 	if slices.Contains(protect.UserConfigFiles(), file) {
-		return "your git obeys it"
+		return "git on the host reads settings from it"
 	}
 	return ""
 }

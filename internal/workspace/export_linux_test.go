@@ -37,7 +37,7 @@ func TestAnExportWritesNothingThatGitObeys(t *testing.T) {
 	f.collect()
 	exporter := NewExporter(f.record)
 	for destination, want := range map[string]string{
-		"/checkout":          "your git runs or obeys it",
+		"/checkout":          "git on the host runs it or reads settings from it",
 		"/checkout/.git/new": "it is in a git directory",
 		"/state/new":         "it is in parallel-cc's state directory",
 	} {
@@ -69,7 +69,7 @@ func TestACopyOfASnapshotIsExportedAsAPatchAgainstTheSnapshot(t *testing.T) {
 	result, err := snapshot.Export(t.Context(), f.record, f.root+"/results")
 	Must(t, err)
 	Equal(t, "files", result.Files, 2)
-	Contains(t, lines(result.Warnings), "which the task never saw: .env")
+	Contains(t, lines(result.Warnings), "which the task could not see: .env")
 	Equal(t, "the exported files", f.onHost("LC_ALL=C ls -A ../results/"+ChangedDir), ".env\na")
 	Equal(t, "the patched checkout", f.onHost("git restore a; git apply ../results/"+PatchFile+"; cat a .env"),
 		"a\ntask\nsecret")

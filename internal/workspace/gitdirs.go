@@ -51,7 +51,7 @@ func reportGitDirs(r *Record, mode applyMode) []string {
 		// If the write fails, the warning is repeated.
 		_ = fsutil.WriteVolatile(r.storage.gitDirsReportedFile(), now, 0o600)
 	}
-	return []string{"git would take these for repositories and run what their configuration and hooks name, " +
-		"and they appeared or changed during the run; look at them before you use git there: " +
+	return []string{"these directories appeared or changed during the run, and git would treat them as repositories " +
+		"and run programs from their configuration and hooks; review them before you run git there: " +
 		SummarizeUpTo(maxGitDirsShown, found)}
 }

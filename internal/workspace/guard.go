@@ -17,7 +17,7 @@ import (
 )
 
 // reasonProtected is the reason given for not writing a protected file.
-const reasonProtected = "your git runs or obeys it"
+const reasonProtected = "git on the host runs it or reads settings from it"
 
 // Guard watches the protected files of a workspace, and undoes the changes that no read-only mount could prevent.
 //
@@ -54,8 +54,8 @@ func (g Guard) MarkBusy(options BusyOptions) error {
 		return nil
 	}
 	if g.userCreatedRepository() {
-		return errors.New("the checkout has become a git repository since the sandbox was made, " +
-			"and the sandbox could write its .git")
+		return errors.New("the checkout has become a git repository since the sandbox was created, " +
+			"so its .git directory is not protected from the sandbox")
 	}
 	if g.isIdle() && len(g.changedFiles()) > 0 {
 		r.protection.files.UpdateFingerprints(r.Checkout)
@@ -122,7 +122,8 @@ func (g Guard) backUp() error {
 			continue
 		}
 		if err := g.backups().Save(f); err != nil {
-			return fmt.Errorf("back up %s, which your git runs or obeys and the sandbox could write: %w", f.Path, err)
+			return fmt.Errorf("back up the git hook or configuration file %s, which the sandbox can write to: %w",
+				f.Path, err)
 		}
 	}
 	return nil

@@ -29,14 +29,14 @@ func TestAProtectedFileThatAppearsDuringARunIsMovedAside(t *testing.T) {
 func TestAProtectedLinkIsRestoredBecauseNoMountCanCoverIt(t *testing.T) {
 	f := newBindMount(t, useHooksDir+"mkdir real; ln -s real hooks")
 	f.inSandbox("rm hooks; " + writeHook + "sandbox")
-	Contains(t, lines(f.apply().Warnings), "the earlier version is restored")
+	Contains(t, lines(f.apply().Warnings), "the earlier version was restored")
 	Equal(t, "the link", f.onHost("readlink hooks"), "real")
 }
 
 func TestAChangeToAHookManagersFileIsOnlyReported(t *testing.T) {
 	f := newBindMount(t, "mkdir .git/hooks; touch .git/hooks/pre-commit lefthook.yml")
 	f.inSandbox("echo sandbox >lefthook.yml")
-	Contains(t, lines(f.apply().Warnings), "lefthook.yml changed during the run", "look at it")
+	Contains(t, lines(f.apply().Warnings), "lefthook.yml changed during the run", "review it")
 	Equal(t, "the file", f.onHost("cat lefthook.yml"), "sandbox")
 }
 
@@ -46,7 +46,7 @@ func TestHooksThatTheUserInstallsInAnIdleSandboxAreKeptAndBackedUp(t *testing.T)
 	f.onHost(writeHook + "mine")
 	Must(t, f.guard().MarkBusy(BusyOptions{BackUp: true}))
 	f.inSandbox(writeHook + "sandbox")
-	Contains(t, lines(f.sync().Warnings), "the earlier version is restored")
+	Contains(t, lines(f.sync().Warnings), "the earlier version was restored")
 	Equal(t, "both versions", f.onHost("cat hooks/pre-commit hooks.from-sandbox/pre-commit"), "mine\nsandbox")
 
 	// The backup lasts for one command, so a later edit by the user is not undone.
@@ -68,12 +68,12 @@ func TestACommandIsRefusedOnceTheUserHasCreatedARepository(t *testing.T) {
 	f.startBindMount()
 	f.guard().MarkIdle()
 	f.onHost(initRepo)
-	Contains(t, fmt.Sprint(f.guard().MarkBusy(BusyOptions{})), "the sandbox could write its .git")
+	Contains(t, fmt.Sprint(f.guard().MarkBusy(BusyOptions{})), "its .git directory is not protected")
 }
 
 func TestANewGitDirectoryInABindMountIsReportedOnce(t *testing.T) {
 	f := newBindMount(t, "")
 	f.inSandbox("mkdir -p src/objects src/refs; touch src/HEAD")
-	Contains(t, lines(f.sync().Warnings), "before you use git there: src")
+	Contains(t, lines(f.sync().Warnings), "before you run git there: src")
 	Equal(t, "the warnings of the next sync", lines(f.sync().Warnings), "")
 }

@@ -101,7 +101,8 @@ func (in *Inspection) openRepo(ctx context.Context, name string) error {
 	}
 	if err != nil {
 		in.brokenRepos = append(in.brokenRepos, repo)
-		in.warnings = append(in.warnings, fmt.Sprintf("the sandbox has no git%s: %v", location, err))
+		in.warnings = append(in.warnings, fmt.Sprintf("the git repository%s is not available in the sandbox: %v",
+			location, err))
 		return nil
 	}
 	if repo.ReadOnlyReason != "" {

@@ -66,7 +66,7 @@ func (b bundler) forEachUnbundled(bundle func(nestedRepo, *gitsync.Nested) (stri
 	var messages []string
 	var errs []error
 	fail := func(repo nestedRepo, err error) {
-		errs = append(errs, fmt.Errorf("keep the commits of the repository %s: %w", repo.name, err))
+		errs = append(errs, fmt.Errorf("save the commits of the repository %s: %w", repo.name, err))
 	}
 	for _, repo := range b.findRepos() {
 		refs, err := gitsync.ReadNested(repo.gitDir)
@@ -121,11 +121,12 @@ func (b bundler) writeBundle(ctx context.Context, repo nestedRepo, refs *gitsync
 		return "", err
 	}
 	file := gitsync.ShellQuote(request.File)
-	usage := "to take with: git clone " + file + " " + gitsync.ShellQuote(r.hostPath(safeName))
+	usage := "to get them, run `git clone " + file + " " + gitsync.ShellQuote(r.hostPath(safeName)) + "`"
 	if kind == gitsync.ThinBundle {
-		usage = "to take in a clone of its remote with: git fetch " + file + " 'refs/heads/*:refs/remotes/sandbox/*'"
+		usage = "in a clone of its remote, to get them, run `git fetch " + file +
+			" 'refs/heads/*:refs/remotes/sandbox/*'`"
 	}
-	return "the sandbox made the repository " + name + "; its commits are kept, " + usage, nil
+	return "the sandbox created the repository " + name + ". Its commits are saved as a git bundle; " + usage, nil
 }
 
 func (b bundler) findRepos() []nestedRepo {

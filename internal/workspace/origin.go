@@ -23,8 +23,8 @@ func readOrigin(checkout string, repos []*gitsync.Repo) origin {
 
 // ReplacedDirError returns the error for a directory that has replaced the one that a sandbox was created from.
 func ReplacedDirError(dir string) error {
-	return hint.New(dir+" is not the directory that the sandbox was made from: another has taken its place",
-		"put the original back")
+	return hint.New(dir+" has been replaced by a different directory since the sandbox was created",
+		"move the original directory back")
 }
 
 // CheckOrigin fails unless the checkout and its repository still exist, and are the directories that the sandbox was
@@ -36,7 +36,8 @@ func (r *Record) CheckOrigin() error {
 	}
 	for _, dir := range dirs {
 		if !fsutil.IsDir(dir) {
-			return hint.New(dir+", which the sandbox was made from, is gone", "put it back")
+			return hint.New(dir+", which the sandbox was created from, no longer exists",
+				"restore the directory at that path")
 		}
 	}
 	return r.checkNotReplaced()

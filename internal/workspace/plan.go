@@ -88,7 +88,7 @@ func (in *Inspection) sharedMounts() ([]provider.Mount, error) {
 	stateDir := in.options.Rules.StateDir
 	for i, m := range mounts {
 		if _, inside := fsutil.Within(stateDir, m.Source); inside {
-			return nil, hint.New(m.Source+" is in parallel-cc's state directory, which no sandbox may see",
+			return nil, hint.New(m.Source+" is in parallel-cc's state directory, which cannot be shared with a sandbox",
 				"use a directory outside "+stateDir)
 		}
 		if i == 0 {
@@ -108,7 +108,8 @@ func (in *Inspection) checkUserMount(mounts []provider.Mount, i int) error {
 		return inside
 	}
 	if m.Writable && slices.ContainsFunc(in.readOnlyPaths(), containsSource) {
-		return hint.New(m.Source+" is a part of the repository that no sandbox may write", "mount it read-only")
+		return hint.New(m.Source+" is a protected part of the repository, which a sandbox must not write to",
+			"mount it read-only")
 	}
 	return bindmount.CheckTarget(mounts, i)
 }

@@ -65,7 +65,7 @@ func TestABrokenRepositoryIsHiddenWithAWarning(t *testing.T) {
 	f := newFixture(t, "mkdir .git; echo secret >.git/config")
 	plan := f.plan()
 	Equal(t, "the mounts", f.describeMounts(plan), "/workspace checkout rw\n/workspace/.git - ro")
-	Contains(t, lines(NewProvisioner(plan, SandboxInfo{}).Warnings()), "the sandbox has no git")
+	Contains(t, lines(NewProvisioner(plan, SandboxInfo{}).Warnings()), "is not available in the sandbox")
 }
 
 func TestProtectedFilesAreMountedReadOnly(t *testing.T) {
@@ -88,7 +88,7 @@ func TestHiddenFilesAreReplacedWithEmptyOnes(t *testing.T) {
 		"/workspace/.env state/workspace/blank ro", "/workspace/keys - ro", "/workspace/token state/workspace/blank ro")
 	provisioner := NewProvisioner(plan, SandboxInfo{})
 	Equal(t, "the secrets", words(provisioner.HiddenSecrets()), ".env")
-	Contains(t, lines(provisioner.Warnings()), "login has credentials", "since git shows them anyway: a")
+	Contains(t, lines(provisioner.Warnings()), "login has credentials", "can read them from git anyway: a")
 }
 
 func TestAUsersMountExposesNothingThatTheWorkspaceProtects(t *testing.T) {
@@ -108,9 +108,9 @@ func TestAUsersMountExposesNothingThatTheWorkspaceProtects(t *testing.T) {
 func TestUnsafeMountsAreRefused(t *testing.T) {
 	f := newFixture(t, initRepo+"ln -s .. link")
 	for source, want := range map[string]string{
-		"/checkout/.git/refs": "no sandbox may write",
-		"/checkout/link":      "is a link that leads out of the checkout",
-		"/state/workspace":    "which no sandbox may see",
+		"/checkout/.git/refs": "a sandbox must not write to",
+		"/checkout/link":      "which is outside the checkout",
+		"/state/workspace":    "cannot be shared with a sandbox",
 		"/missing":            "no such file",
 	} {
 		f.options.Mounts = []provider.Mount{{Source: f.root + source, Target: "/data", Writable: true}}

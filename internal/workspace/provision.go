@@ -146,11 +146,11 @@ func (p *Provisioner) warnOfTracked(names []string) {
 			others = append(others, name)
 			continue
 		}
-		p.warnings = append(p.warnings, name+" has credentials or endpoints that should stay outside, "+
-			"but git tracks it, so the sandbox has it too")
+		p.warnings = append(p.warnings, name+" has credentials or endpoints that should stay on the host, "+
+			"but the sandbox can read it because git tracks it")
 	}
 	if len(others) > 0 {
 		p.warnings = append(p.warnings,
-			"--hide leaves tracked files as they are, since git shows them anyway: "+Summarize(others))
+			"--hide does not hide tracked files, because the sandbox can read them from git anyway: "+Summarize(others))
 	}
 }

@@ -36,7 +36,7 @@ func TestEveryStoredKeySurvivesLoadingAndSaving(t *testing.T) {
 
 func TestADamagedOrNewerRecordIsRefused(t *testing.T) {
 	t.Parallel()
-	for content, want := range map[string]string{`{"version":2}`: "from a newer parallel-cc", `{`: "unexpected end"} {
+	for content, want := range map[string]string{`{"version":2}`: "a newer version of parallel-cc", `{`: "unexpected end"} {
 		dir := t.TempDir()
 		Write(t, storage(dir).recordFile(), content)
 		_, err := LoadRecord(dir)

@@ -122,7 +122,7 @@ func readRecordJSON(file string) (recordJSON, error) {
 		return recordJSON{}, err
 	}
 	if stored.Version != recordVersion {
-		return recordJSON{}, errors.New("it is from a newer parallel-cc")
+		return recordJSON{}, errors.New("it was written by a newer version of parallel-cc")
 	}
 	return stored, nil
 }

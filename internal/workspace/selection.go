@@ -117,7 +117,7 @@ func (s *selection) add(name string, isDir bool) {
 func (s *selection) addCheckout(ctx context.Context) error {
 	err := s.addRepos(ctx)
 	if errors.Is(err, gitsync.ErrNoGit) {
-		return hint.With(err, "install it: a copy takes its list of files from git")
+		return hint.With(err, "install git, which is needed to list the files to copy")
 	}
 	if err != nil {
 		return err

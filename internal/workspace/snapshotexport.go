@@ -41,16 +41,18 @@ func (s *Snapshot) Export(ctx context.Context, r *Record, dir string) (ExportRes
 	}
 	warnings, bundleErr := newBundler(r).export(ctx, dir)
 	if len(gitDirPaths) > 0 {
-		warnings = append(warnings, "left out of the results, since git would take their directory for a repository: "+
-			Summarize(gitDirPaths))
+		warnings = append(warnings,
+			"these files are not in the results, because git would treat their directory as a repository: "+
+				Summarize(gitDirPaths))
 	}
 	if len(changes) == 0 {
 		return ExportResult{Warnings: warnings}, bundleErr
 	}
 	patchable, withheld := e.splitWithheld(changes)
 	if len(withheld) > 0 {
-		warnings = append(warnings, "left out of the patch, since the checkout has its own, which the task never saw: "+
-			Summarize(withheld))
+		warnings = append(warnings,
+			"these files are not in the patch, because the checkout has its own versions, "+
+				"which the task could not see: "+Summarize(withheld))
 	}
 	patchErr := e.writePatchFile(ctx, patchable, filepath.Join(dir, PatchFile))
 	filesErr := e.writeFiles(changes, filepath.Join(dir, ChangedDir))

@@ -37,7 +37,7 @@ func (f UploadFilter) Select(top, target string) (transfer.Source, []string, err
 	}
 	if !fsutil.IsRegular(top) {
 		return transfer.Source{}, nil, hint.New(top+" is neither a file nor a directory",
-			"to copy from a pipe, write - for the source")
+			"to copy from a pipe, use - as the source")
 	}
 	return transfer.Source{Dir: filepath.Dir(top), Names: []string{filepath.Base(top)}, As: target}, nil, nil
 }

@@ -124,12 +124,13 @@ func describesHost(name string) bool {
 
 func (s SubMake) warn(withheld []string, unknownVariables bool) {
 	if len(withheld) > 0 {
-		s.Log.Warnf("not passed in from make's command line, as secrets or settings of this machine: %s; "+
-			"-e NAME passes a variable", strings.Join(withheld, ", "))
+		s.Log.Warnf("these variables from make's command line were not passed to the sandbox, "+
+			"because they look like secrets or apply only to the host: %s; use --env NAME to pass one",
+			strings.Join(withheld, ", "))
 	}
 	if unknownVariables {
-		s.Log.Warnf("with -e, this make does not say which variables its command line set, " +
-			"so they are not passed in; -e NAME passes one")
+		s.Log.Warnf("variables from make's command line were not passed to the sandbox, " +
+			"because this version of make does not list them under `make -e`; use --env NAME to pass one")
 	}
 }
 

@@ -45,8 +45,9 @@ func Capture(ctx context.Context, h *sandbox.Handle, store template.Store, optio
 	}
 	defer guest.Close()
 	if h.Kept == nil {
-		return template.Template{}, hint.New("the sandbox "+h.ID.Short()+" is not kept",
-			"prepare one with --keep, and capture that")
+		return template.Template{}, hint.New(
+			"sandbox "+h.ID.Short()+" cannot be captured, because it is not a kept sandbox",
+			"create one with `parallel-cc sandbox-run --keep`, set it up, and capture that one")
 	}
 	base, _ := store.Get(h.Kept.Template) // The sandbox may have had no template, or it may have been deleted.
 	c := capturer{sandbox: h, guest: guest, images: images, options: options}
@@ -55,8 +56,8 @@ func Capture(ctx context.Context, h *sandbox.Handle, store template.Store, optio
 		return template.Template{}, fmt.Errorf("capture the sandbox: %w", err)
 	}
 	if len(capture.LeftOut) > 0 {
-		manager.Log.Warnf("left out as credentials, or for holding a passed secret: %s; "+
-			"--include takes one all the same", workspace.SummarizeUpTo(20, capture.LeftOut))
+		manager.Log.Warnf("skipped files that look like credentials or contain a secret from the environment: %s; "+
+			"use --include PATH to capture one anyway", workspace.SummarizeUpTo(20, capture.LeftOut))
 	}
 	added, err := addUnlessCancelled(ctx, store, capture.Template)
 	if err != nil {
@@ -124,7 +125,8 @@ func (c capturer) capturedPaths(ctx context.Context, earlier []string) ([]string
 		exists := answer.Files[i] != (tunnel.FileSummary{})
 		switch {
 		case template.IsUnfit(name):
-			return nil, hint.New("--path "+name+" belongs in no image", "name what the set-up has made")
+			return nil, hint.New("--path "+name+" cannot be captured in an image",
+				"name a file or directory that your setup created")
 		case !exists && i >= len(earlier):
 			return nil, hint.New("--path "+name+" does not exist in the sandbox",
 				"give an absolute path, or one relative to "+provider.WorkspaceDir)

@@ -54,13 +54,14 @@ func (c Copier) CopyIn(ctx context.Context, from, to string, settings config.San
 	}
 	if errors.As(err, new(*tunnel.Failure)) && hint.Of(err) == "" {
 		return Copied{}, hint.With(fmt.Errorf("write to %s in the sandbox: %w", dir, err),
-			"choose a place that the sandbox's user may write, such as /tmp or ~")
+			"choose a destination that the sandbox's user can write to, such as /tmp or ~")
 	}
 	if err != nil {
 		return Copied{}, err
 	}
 	if len(up.leftOut) > 0 {
-		c.Sandbox.Manager().Log.Warnf("left out as secrets or git directories: %s; --show lets a secret in",
+		c.Sandbox.Manager().Log.Warnf("skipped secret files and git directories: %s; "+
+			"use --show PATH to copy a secret file",
 			workspace.Summarize(up.leftOut))
 	}
 	return up.copied, nil
@@ -78,8 +79,8 @@ func (c Copier) resolveSource(from, target string) (string, error) {
 	}
 	_, inStateDir := fsutil.Within(c.Sandbox.Manager().State.Path, source)
 	if inStateDir || fsutil.GitPrefix(target) != "" || fsutil.IsGitName(filepath.Base(source)) {
-		return "", hint.New("neither a git directory nor parallel-cc's own state is copied into a sandbox",
-			"commit here: each `sandbox exec` sees your commits")
+		return "", hint.New("cannot copy a git directory or parallel-cc's state directory into a sandbox",
+			"to give the sandbox your commits, commit on the host: they are synced before each command")
 	}
 	return source, nil
 }

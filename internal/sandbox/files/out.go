@@ -21,8 +21,8 @@ import (
 func (c Copier) CopyOut(ctx context.Context, from, to string) (Copied, error) {
 	source := SandboxPath(from)
 	if source == "/" || fsutil.GitPrefix(source) != "" {
-		return Copied{}, hint.New("neither a git directory nor the whole sandbox is copied out",
-			"commits come home by themselves; name any other file or directory")
+		return Copied{}, hint.New("cannot copy a git directory or the root directory out of a sandbox",
+			"name another file or directory; commits are synced to the host without being copied")
 	}
 	guest, err := c.Sandbox.Connect(ctx)
 	if err != nil {
@@ -40,8 +40,8 @@ func (c Copier) CopyOut(ctx context.Context, from, to string) (Copied, error) {
 		}
 		if slices.Contains(bundle.GitDirs(), top) {
 			return "", hint.New(
-				"git would take "+from+" for a repository and obey its configuration, so it is not copied out",
-				"name the other files in it, one at a time")
+				"cannot copy "+from+": git would treat it as a repository and use its configuration",
+				"copy the files that you need from it one at a time")
 		}
 		switch {
 		case namesContents(from) && bundle.IsDir(top):
@@ -57,6 +57,9 @@ func (c Copier) CopyOut(ctx context.Context, from, to string) (Copied, error) {
 // Download writes the files of the checkout that the run has created or changed below dir.
 func (c Copier) Download(ctx context.Context, dir string) (Copied, error) {
 	h := c.Sandbox
+	if err := h.CheckHasChanges(ctx); err != nil {
+		return Copied{}, err
+	}
 	status, err := h.Status(ctx)
 	if err != nil {
 		return Copied{}, err
@@ -65,12 +68,9 @@ func (c Copier) Download(ctx context.Context, dir string) (Copied, error) {
 	switch {
 	case err != nil:
 		return Copied{}, err
-	case work == nil && h.Finished:
-		return Copied{}, hint.New("the run "+h.ID.Short()+" has ended, and its sandbox was removed",
-			"its work is in "+h.Checkout)
 	case work == nil:
-		return Copied{}, hint.New("the run "+h.ID.Short()+" has no copy of a checkout",
-			"see `parallel-cc sandbox status "+h.ID.Short()+"`")
+		return Copied{}, hint.New("run "+h.ID.Short()+" has no workspace to download files from",
+			"`parallel-cc sandbox status "+h.ID.Short()+"` shows its state")
 	}
 	var guest *client.Client
 	if work.Copy && (work.NeedsSandbox() || h.Kept != nil) {
@@ -118,7 +118,7 @@ func (c Copier) writeToHost(destination string, fill fillFunc) (Copied, error) {
 	defer bundle.Close()
 	bundle.LeaveOutGitDirs()
 	if len(bundle.LeftOut) > 0 {
-		c.Sandbox.Manager().Log.Warnf("a git directory never comes out of a sandbox: %s",
+		c.Sandbox.Manager().Log.Warnf("skipped git directories, which are never copied out of a sandbox: %s",
 			workspace.Summarize(bundle.LeftOut))
 	}
 	var copied Copied
@@ -128,7 +128,7 @@ func (c Copier) writeToHost(destination string, fill fillFunc) (Copied, error) {
 	}
 	work, err := c.Sandbox.LoadWorkspace()
 	if work == nil {
-		return Copied{}, errors.Join(err, errors.New("the sandbox is starting or ending"))
+		return Copied{}, errors.Join(err, errors.New("the sandbox is still starting, or is being removed"))
 	}
 	return copied, workspace.NewExporter(work).Extract(bundle, dir)
 }
@@ -142,7 +142,8 @@ func (c Copier) gather(destination string, fill fillFunc) (*transfer.Bundle, str
 		bundle, dir, err = gatherIn(fullDir, fill)
 	}
 	if fsutil.IsDiskFull(err) {
-		return nil, "", hint.With(fmt.Errorf("there is no room for the files: %w", err), "free some space in "+fullDir)
+		return nil, "", hint.With(fmt.Errorf("not enough disk space for the files: %w", err),
+			"free some space in "+fullDir)
 	}
 	return bundle, dir, err
 }

@@ -100,7 +100,8 @@ func (u *upload) filterArchive(stream io.Reader, to *tar.Writer) error {
 		}
 		if err != nil {
 			return hint.With(fmt.Errorf("read the archive on stdin: %w", err),
-				"a directory takes a tar archive that is not compressed; name a file to write the stream as it is")
+				"to copy into a directory, pipe in an uncompressed tar archive; to save stdin as it is, "+
+					"give a file name as the destination")
 		}
 		name := path.Clean(header.Name)
 		if u.leavesOut(name, header.Typeflag == tar.TypeDir) {

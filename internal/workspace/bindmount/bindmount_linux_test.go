@@ -88,7 +88,7 @@ func TestCheckTarget(t *testing.T) {
 		provider.HomeDir:      "already mounted",
 		"/workspace":          "already mounted",
 		"/workspace/.git/lfs": "already mounted",
-		"/workspace/missing":  "would leave it there, owned by root",
+		"/workspace/missing":  "would create it with root as its owner",
 		"/workspace/file":     "one is a directory and the other is not",
 	} {
 		mounts := []provider.Mount{checkoutMount(dir), {Source: dir + "/dir", Target: target}}
@@ -158,9 +158,9 @@ func TestAPlaceholderThatTheUserFilledIsKept(t *testing.T) {
 func TestARefusedRestartLeavesNoPlaceholder(t *testing.T) {
 	t.Parallel()
 	for script, want := range map[string]string{
-		"rm a/token; mkdir a/token":    "another kind of file",
-		"rm a/token; ln -s .. a/token": "has become a symbolic link",
-		"mv a moved; ln -s moved a":    "now leads through a symbolic link",
+		"rm a/token; mkdir a/token":    "a different type of file",
+		"rm a/token; ln -s .. a/token": "replaced by a symbolic link",
+		"mv a moved; ln -s moved a":    "now has a symbolic link in its path",
 	} {
 		t.Run(script, func(t *testing.T) {
 			dir := newCheckout(t, "mkdir a; touch a/token")

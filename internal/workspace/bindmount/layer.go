@@ -89,10 +89,12 @@ func CheckTarget(mounts []provider.Mount, i int) error {
 		return nil
 	case !fsutil.Exists(point):
 		return hint.New(
-			fmt.Sprintf("%s does not exist, and mounting at %s would leave it there, owned by root", point, m.Target),
+			fmt.Sprintf("%s does not exist, and mounting at %s would create it with root as its owner",
+				point, m.Target),
 			"create it first, or choose a destination outside "+parent.Target)
 	case fsutil.IsDir(point) != fsutil.IsDir(m.Source):
-		return hint.New(fmt.Sprintf("of %s and %s, one is a directory and the other is not", m.Source, point), remedy)
+		return hint.New(fmt.Sprintf("cannot mount %s over %s: one is a directory and the other is not",
+			m.Source, point), remedy)
 	}
 	return nil
 }

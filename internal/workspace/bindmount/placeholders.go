@@ -46,7 +46,7 @@ func (p *Placeholders) Remove() {
 func (p *Placeholders) prepare(e Entry) error {
 	// The sandbox may have written a link into the source path, to have an arbitrary host file mounted.
 	if e.Source != "" && fsutil.Exists(e.Source) && !pathutil.IsSymlinkFree(e.Source) {
-		return fmt.Errorf("%s, which the sandbox mounts, now leads through a symbolic link", e.Source)
+		return fmt.Errorf("%s, which the sandbox mounts, now has a symbolic link in its path", e.Source)
 	}
 	if e.Point == "" {
 		return nil
@@ -65,7 +65,8 @@ func (p *Placeholders) ensure(point string, isDir bool) error {
 	}
 	if !pathutil.IsSymlinkFree(point) || info.IsDir() != isDir {
 		return fmt.Errorf(
-			"%s, which the sandbox has a mount over, has become a symbolic link or another kind of file", point)
+			"%s is a mount point of the sandbox, but has been replaced by a symbolic link or a different type of file",
+			point)
 	}
 	return nil
 }
@@ -75,7 +76,7 @@ func (p *Placeholders) create(point string, isDir bool) error {
 		return err
 	}
 	if err := createEmpty(point, isDir); err != nil {
-		return fmt.Errorf("make a mount point: %w", err)
+		return fmt.Errorf("create a mount point: %w", err)
 	}
 	p.paths = append(p.paths, point)
 	return nil

@@ -28,11 +28,13 @@ func (r *Repo) HasBranch(ctx context.Context, name string) (bool, error) {
 	}
 	ref := gitdir.BranchPrefix + name
 	if workTree := host.checkedOutIn[ref]; workTree != "" {
-		return true, hint.New(name+" is checked out in "+workTree, "run there, or choose another name")
+		return true, hint.New(name+" is checked out in "+workTree,
+			"run the command in that worktree, or choose another branch name")
 	}
 	for other := range host.Refs {
 		if strings.HasPrefix(other, ref+"/") || strings.HasPrefix(ref, other+"/") {
-			problem := fmt.Sprintf("git cannot have both %s and the branch %s", name, gitdir.ShortName(other))
+			problem := fmt.Sprintf("the branch name %s conflicts with the existing branch %s",
+				name, gitdir.ShortName(other))
 			return false, hint.New(problem, "choose another name")
 		}
 	}

@@ -93,7 +93,7 @@ func (c *changes) compareIndexes(repo *Repo) error {
 			continue
 		}
 		if !fsutil.IsPlainPath(path) || fsutil.GitPrefix(path) != "" || entry.HasInvalidMode() {
-			return fmt.Errorf("the index has an entry that git would not write: %q", path)
+			return fmt.Errorf("the index has an invalid entry: %q", path)
 		}
 		staged[path] = entry
 	}

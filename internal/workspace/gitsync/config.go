@@ -34,7 +34,7 @@ func (r *Repo) loadConfig(ctx context.Context) error {
 	}
 	// When git cannot use a repository, it lists the other scopes and reports no error.
 	if !slices.ContainsFunc(r.config, func(s gitconfig.Setting) bool { return s.Scope == "local" }) {
-		return errors.New("this machine's git cannot read the repository")
+		return errors.New("git on the host cannot read the repository")
 	}
 	r.HashSize = gitdir.SHA1Size
 	if r.config.UsesSHA256() {

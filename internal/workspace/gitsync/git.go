@@ -14,7 +14,7 @@ import (
 )
 
 // ErrNoGit means that the host has no git.
-var ErrNoGit = errors.New("git is not installed on this machine")
+var ErrNoGit = errors.New("git is not installed on the host")
 
 // maxStderr limits how much of git's error output goes into an error.
 const maxStderr = 1000

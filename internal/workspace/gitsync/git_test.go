@@ -33,7 +33,7 @@ func TestNoRemoteIsReachedThroughAProgramInTheCheckout(t *testing.T) {
 	_, err = git.Run(t.Context(), "config", "credential.helper", "!sh helper")
 	testrig.Must(t, err)
 	_, err = git.Run(t.Context(), "push", "origin")
-	testrig.Contains(t, err.Error(), "credential.helper names", "is in the checkout")
+	testrig.Contains(t, err.Error(), "credential.helper runs", "is in the checkout")
 }
 
 func TestIgnoredAppliesTheGivenRules(t *testing.T) {

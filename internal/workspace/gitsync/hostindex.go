@@ -129,7 +129,7 @@ func (x HostIndex) markAbsent(ctx context.Context, paths []string) error {
 	inWorkTree := git.WithWorkTree(x.repo.Top())
 	_, err = inWorkTree.RunWithInput(ctx, JoinNUL(paths), "update-index", "--skip-worktree", "-z", "--stdin")
 	if err != nil {
-		return fmt.Errorf("leave out tracked files: %w", err)
+		return fmt.Errorf("mark the excluded files in the sandbox's index: %w", err)
 	}
 	x.repo.index.data, err = os.ReadFile(filepath.Join(git.dir, "index"))
 	return err

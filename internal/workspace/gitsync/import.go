@@ -28,8 +28,8 @@ func (r *Repo) Import(ctx context.Context, label string) (ImportResult, error) {
 	checkout.apply(ctx)
 	im.importUpstreams(ctx)
 	if count := im.changes.sparseRemovals; count > 0 {
-		im.report.notef("a change to the sparse checkout stays behind, so %d files show as deleted; "+
-			"repeat it here, or `git restore` them", count)
+		im.report.notef("the sandbox's change to the sparse checkout was not synced, so %d files show as deleted; "+
+			"repeat that change on the host, or restore the files with `git restore`", count)
 	}
 	if checkout.followsSandbox() {
 		im.report.outcome.Restaged = sortedKeys(im.changes.staged)
@@ -53,7 +53,7 @@ func (r *Repo) ImportBranch(ctx context.Context, label, name string) (ImportResu
 	head := im.changes.sandbox.Head.Commit
 	switch {
 	case name != "":
-		im.newRefImporter(name+" is checked out here").importBranch(ctx, name)
+		im.newRefImporter(name+" is checked out on the host").importBranch(ctx, name)
 	case head != im.changes.base.Head.Commit && im.objects.types.isCommit(head):
 		im.refs.savePending(ctx, "HEAD", head, "the submodule "+r.Path+" has new commits", commandCheckout)
 	}
@@ -195,11 +195,11 @@ func (im *importer) importUnfinishedOperation(ctx context.Context, headFollowed 
 	}
 	if headFollowed {
 		im.report.addError(paused.save(sandbox))
-		im.report.notef("%s is unfinished, and only git in a sandbox knows of it; "+
-			"continue or abort it there, before HEAD moves here", operation)
+		im.report.notef("%s is unfinished, and only git in a sandbox can see it; "+
+			"continue or abort it in a sandbox before you commit or switch branches on the host", operation)
 	}
 	if stash := sandbox.Autostash(); im.objects.types.isCommit(stash) {
-		const reason = "an unfinished operation has put these changes aside"
+		const reason = "an unfinished git operation stashed some changes (autostash)"
 		im.refs.savePending(ctx, "autostash", stash, reason, commandApplyStash)
 	}
 }

@@ -142,7 +142,7 @@ func TestImportKeepsConflictsAsPendingRefs(t *testing.T) {
 		check:     "git log -1 --format=%s; git log -1 --format=%s refs/parallel-cc/run1/heads/main",
 		want:      "outside\ninside",
 		pending:   "heads/main",
-		message:   "main changed here meanwhile: parallel-cc sandbox merge refs/parallel-cc/run1/heads/main",
+		message:   "main changed on the host during the run: parallel-cc sandbox merge refs/parallel-cc/run1/heads/main",
 	}, {
 		name:      "both sides stage the same file",
 		sandbox:   "echo inside >base; git add base",
@@ -150,7 +150,7 @@ func TestImportKeepsConflictsAsPendingRefs(t *testing.T) {
 		check:     "git show :base refs/parallel-cc/run1/staged:base",
 		want:      "outside\ninside",
 		pending:   "staged",
-		message:   "base was staged here meanwhile",
+		message:   "base was staged on the host during the run",
 	}, {
 		name:      "the host commits while the sandbox is detached",
 		sandbox:   "git switch -q --detach; commit inside",
@@ -158,7 +158,7 @@ func TestImportKeepsConflictsAsPendingRefs(t *testing.T) {
 		check:     "git branch --show-current",
 		want:      "main",
 		pending:   "HEAD",
-		message:   "HEAD moved here meanwhile",
+		message:   "HEAD moved on the host during the run",
 	}, {
 		name:      "the branch is checked out in another worktree",
 		before:    "git branch topic",
@@ -187,7 +187,7 @@ func TestImportKeepsConflictsAsPendingRefs(t *testing.T) {
 		sandbox: "git update-ref refs/custom/x HEAD",
 		check:   "git for-each-ref refs/custom",
 		pending: "custom/x",
-		message: "a sandbox may not change refs/custom/x: git show",
+		message: "a sandbox is not allowed to change refs/custom/x: git show",
 	}, {
 		name:    "a replaced git directory deletes nothing",
 		before:  "git branch topic",
@@ -208,28 +208,28 @@ func TestImportHoldsBackWhatNeedsReview(t *testing.T) {
 		check:   "git log --format=%s; git ls-files",
 		want:    "base\nbase",
 		pending: "heads/main",
-		message: "which git would then track or overwrite: git show",
+		message: "which git would track or overwrite: git show",
 	}, {
 		name:    "a withheld file is staged beside another",
 		sandbox: "echo x >.env; echo y >other; git add .env other",
 		check:   "git ls-files",
 		want:    "base\nother",
 		pending: "staged",
-		message: `it adds ".env"`,
+		message: `the sandbox added ".env"`,
 	}, {
 		name:    "a commit adds a submodule",
 		sandbox: "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib; git commit -qm lib",
 		check:   "git ls-files",
 		want:    "base",
 		pending: "heads/main",
-		message: `it adds the nested repository "lib"`,
+		message: `the sandbox added the nested repository "lib"`,
 	}, {
 		name:    "a commit adds a git directory",
 		sandbox: makeGitDir + "; git commit -qm bare",
 		check:   "git ls-files",
 		want:    "base",
 		pending: "heads/main",
-		message: "git would take for a repository",
+		message: "git would treat as a repository",
 	}, {
 		name:    "a git directory is staged",
 		sandbox: makeGitDir,

@@ -60,7 +60,7 @@ func (c *checkoutImporter) plan(ctx context.Context) error {
 	if err := c.staged.validate(); err != nil {
 		c.changes.staged = nil
 		c.obstacle = err.Error()
-		c.report.notef("what was staged in the sandbox is not staged here: %v", err)
+		c.report.notef("the changes staged in the sandbox were not staged on the host: %v", err)
 		return nil
 	}
 	if err := c.staged.holdBackForReview(ctx); err != nil {
@@ -69,7 +69,7 @@ func (c *checkoutImporter) plan(ctx context.Context) error {
 
 	lock, err := lockIndex(ctx, c.repo.GitDir, shortLabel(c.refs.label))
 	if errors.Is(err, fs.ErrExist) {
-		c.obstacle = "another git holds the index"
+		c.obstacle = "another git process has locked the index on the host"
 		return nil
 	}
 	if err != nil {
@@ -121,12 +121,12 @@ func (c *checkoutImporter) findObstacle() (string, error) {
 	case c.reviewer.objectionTo(head.Commit) != "":
 		return c.reviewer.objectionTo(head.Commit), nil
 	case operation != "":
-		return operation + " is in progress here", nil
+		return operation + " is in progress on the host", nil
 	case gitdir.IsBisecting(c.repo.GitDir) && head != c.changes.base.Head:
 		// The bisect's next step would leave the new commits on no ref.
-		return "a bisect is in progress here", nil
+		return "a bisect is in progress on the host", nil
 	case c.hostHeadMoved():
-		return "HEAD moved here meanwhile", nil
+		return "HEAD moved on the host during the run", nil
 	}
 	return c.findStagingConflict()
 }
@@ -153,7 +153,7 @@ func (c *checkoutImporter) findStagingConflict() (string, error) {
 	}
 	for path, entry := range c.changes.staged {
 		if !hostIndex[path].Equal(c.changes.baseIndex[path]) && !hostIndex[path].Equal(entry) {
-			return ShellQuote(path) + " was staged here meanwhile", nil
+			return ShellQuote(path) + " was staged on the host during the run", nil
 		}
 	}
 	return "", nil
@@ -165,7 +165,7 @@ func (c *checkoutImporter) apply(ctx context.Context) {
 	if c.followsSandbox() && !c.canSwitchTo(target) {
 		branch := gitdir.ShortName(target.Branch)
 		if target.Branch == c.host.Head.Branch || target.Commit == "" {
-			c.obstacle = branch + " could not be moved"
+			c.obstacle = branch + " could not be updated"
 		} else {
 			c.report.notef("HEAD is detached at the sandbox's commit, "+
 				"because %s has moved or is checked out elsewhere", branch)
@@ -211,10 +211,10 @@ func (c *checkoutImporter) reportUnfollowedHead(ctx context.Context) {
 	branch := gitdir.ShortName(head.Branch)
 	switch {
 	case head.Branch != c.changes.base.Head.Branch:
-		c.report.notef("the sandbox switched to %s, and this checkout does not follow: %s", branch, c.obstacle)
+		c.report.notef("the sandbox switched to %s, but the checkout was not switched: %s", branch, c.obstacle)
 	case c.host.Refs[head.Branch] == head.Commit:
-		c.report.notef("the sandbox's commits are on %s, and its files are here too, uncommitted: %s",
-			branch, c.obstacle)
+		c.report.notef("the sandbox's commits are on %s, "+
+			"and its files also show as uncommitted changes in the checkout: %s", branch, c.obstacle)
 	}
 }
 

@@ -42,7 +42,7 @@ func isImportable(ref string) bool {
 }
 
 func missingObjectError(ref string) error {
-	return fmt.Errorf("%s names an object that is missing", ref)
+	return fmt.Errorf("%s points to a missing object", ref)
 }
 
 // refImporter creates, moves and deletes the host's refs. A change that it cannot make becomes a pending ref.
@@ -106,7 +106,7 @@ func (r *refImporter) importBranch(ctx context.Context, name string) {
 		return
 	}
 	if !r.types.isCommit(change.to) {
-		r.report.addError(errors.New(name + " names no commit"))
+		r.report.addError(errors.New(name + " does not point to a commit"))
 		return
 	}
 	if obstacle := r.obstacle(change); obstacle != "" {
@@ -124,13 +124,13 @@ func (r *refImporter) obstacle(change refChange) string {
 	case r.changes.sandbox.Damaged:
 		return reasonDamaged
 	case strings.HasPrefix(ref, gitdir.WorktreeHeadPrefix):
-		return "a worktree that was added inside stays behind"
+		return "worktrees added in the sandbox are not synced to the host"
 	case !isImportable(ref), r.host.symbolicRefs[ref] != "":
-		return "a sandbox may not change " + ref
+		return "a sandbox is not allowed to change " + ref
 	case r.reviewer.objectionTo(change.to) != "":
 		return r.reviewer.objectionTo(change.to)
 	case r.host.Refs[ref] != change.from:
-		return short + " changed here meanwhile"
+		return short + " changed on the host during the run"
 	case r.host.busy[ref] != "":
 		return short + " is being " + r.host.busy[ref] + " in " + r.host.checkedOutIn[ref]
 	case r.host.checkedOutIn[ref] != "":
@@ -145,7 +145,7 @@ func (r *refImporter) obstacle(change refChange) string {
 func (r *refImporter) refuse(ctx context.Context, change refChange, reason string, mergeCommand takeCommand) {
 	switch {
 	case change.isDeletion():
-		r.report.notef("%s was deleted in the sandbox, and is kept: %s", gitdir.ShortName(change.name), reason)
+		r.report.notef("%s was deleted in the sandbox, but not on the host: %s", gitdir.ShortName(change.name), reason)
 	case gitdir.IsBranch(change.name):
 		r.refs.savePending(ctx, change.name, change.to, reason, mergeCommand)
 	default:
@@ -202,7 +202,7 @@ func (r *refImporter) saveOrphans(ctx context.Context, deletions, updates []refC
 		// A remote-tracking ref is only a copy of what the remote had.
 		if orphans[deletion.from] && !strings.HasPrefix(deletion.name, remoteRefPrefix) {
 			name := "deleted/" + strings.TrimPrefix(deletion.name, "refs/")
-			reason := gitdir.ShortName(deletion.name) + " was deleted in the sandbox, and nothing else leads to it"
+			reason := gitdir.ShortName(deletion.name) + " was deleted in the sandbox, and no other ref has its commits"
 			if saved := r.refs.savePending(ctx, name, deletion.from, reason, commandShow); !saved {
 				continue
 			}

@@ -60,15 +60,15 @@ func (s *stagedImporter) validate() error {
 		isNewGitlink := s.changes.staged[name].IsGitlink() && !s.reviewer.isHostSubmodule(name)
 		if isNewGitlink && s.repo.existsInWorkTree(filepath.Join(name, ".git")) {
 			delete(s.changes.staged, name)
-			s.report.notef("the nested repository %q is not staged, because your git would obey its configuration; "+
-				"look at that first", name)
+			s.report.notef("the nested repository %q was not staged, "+
+				"because git on the host would use its configuration; review that configuration first", name)
 		}
 	}
 	isPartialClone := s.repo.config.IsPartialClone()
 	for _, oid := range s.changes.stagedBlobs() {
 		mayBeOnRemote := isPartialClone && !s.objects.types.exists(oid)
 		if s.objects.types[oid] != "blob" && !mayBeOnRemote {
-			return errors.New("the index names content that is missing")
+			return errors.New("the index refers to a missing object")
 		}
 	}
 	return nil
@@ -122,7 +122,7 @@ func (s *stagedImporter) saveHeldBack(ctx context.Context) error {
 	err := s.savePending(ctx, s.heldBack.all, s.heldBack.reason)
 	if len(s.report.outcome.PendingRefs) == pendingBefore {
 		// There may have been no content to keep, as with `git add --intent-to-add`.
-		s.report.notef("a path is not staged: %s", s.heldBack.reason)
+		s.report.notef("a path was not staged on the host: %s", s.heldBack.reason)
 	}
 	return err
 }

@@ -72,7 +72,7 @@ type pendingMerge struct {
 
 func (m *pendingMerge) checkPreconditions(ctx context.Context) error {
 	if !m.isPendingCommit(ctx) {
-		return hint.New(m.ref+" is not a commit that a run has left", "`git for-each-ref "+pendingPrefix+"` lists them")
+		return hint.New(m.ref+" is not a pending ref", "`git for-each-ref "+pendingPrefix+"` lists the pending refs")
 	}
 	unmerged, err := m.git.Run(ctx, "ls-files", "--unmerged")
 	if err != nil {
@@ -80,7 +80,7 @@ func (m *pendingMerge) checkPreconditions(ctx context.Context) error {
 	}
 	isMerging := fsutil.Exists(filepath.Join(m.repo.GitDir, "MERGE_HEAD"))
 	if unmerged != "" || isMerging || gitdir.UnfinishedOperation(m.repo.GitDir) != "" {
-		return hint.New("a merge, rebase or pick is in progress", "finish or abort it first")
+		return hint.New("a merge, rebase or cherry-pick is in progress", "finish or abort it first")
 	}
 	if isPendingStagedRef(m.ref) {
 		// A cherry-pick without a commit works on top of staged changes.
@@ -125,8 +125,8 @@ func (m *pendingMerge) checkSecrets(ctx context.Context, isSecret func(name stri
 	}
 	for _, name := range secrets {
 		if !isSandboxFile[name] {
-			return hint.New(fmt.Sprintf("it adds %q, so git would track your own file of that name", name),
-				"move your file away first, if you want the sandbox's")
+			return hint.New(fmt.Sprintf("the merge adds %q, so git would start tracking your untracked file", name),
+				"to use the sandbox's version, move your file elsewhere first")
 		}
 	}
 	return nil

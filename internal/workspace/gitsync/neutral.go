@@ -58,11 +58,11 @@ func (r *Repo) resetNeutral() (Git, error) {
 	}
 	git, err := newNeutral(r.Checkout, dir, neutralConfig(r.config), []string{r.Objects().dir()})
 	if err != nil {
-		return git, fmt.Errorf("make a scratch repository: %w", err)
+		return git, fmt.Errorf("create a temporary repository: %w", err)
 	}
 	if shallow := gitdir.ReadFile(r.CommonDir, "shallow"); shallow != "" {
 		if err := gitdir.WriteFile(dir, "shallow", shallow); err != nil {
-			return git, fmt.Errorf("make a scratch repository: %w", err)
+			return git, fmt.Errorf("create a temporary repository: %w", err)
 		}
 	}
 	return git, nil

@@ -76,7 +76,7 @@ type AddedFile struct {
 // the beginning of history. Objects that are reachable from the published commits are left out.
 func (o Objects) AddedFiles(ctx context.Context, start, tip string, published []string) ([]AddedFile, error) {
 	if !gitdir.IsOID(tip) {
-		return nil, errors.New("the sandbox named no commit")
+		return nil, errors.New("the sandbox did not report a valid commit")
 	}
 	revisions := []string{tip}
 	for _, commit := range published {

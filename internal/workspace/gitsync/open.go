@@ -85,7 +85,7 @@ func (l locator) checkOwnsWorkTree() error {
 		return nil
 	}
 	if !l.isMainWorkTree() {
-		return errors.New(".git leads to a repository that has another work tree, or none")
+		return errors.New(".git points to a repository that is bare or belongs to another work tree")
 	}
 	return nil
 }

@@ -73,7 +73,7 @@ func TestOpenRejectsABadDotGit(t *testing.T) {
 		"ln -s ../checkout/.git .git":                           "is a symbolic link",
 		"mkdir .git":                                            "is not a repository",
 		"echo 'gitdir: ../missing' >.git":                       "does not exist",
-		"echo 'gitdir: ../checkout/.git' >.git":                 "has another work tree",
+		"echo 'gitdir: ../checkout/.git' >.git":                 "belongs to another work tree",
 		"git -C ../checkout worktree add ../w; cp ../w/.git ./": "does not list this worktree",
 	} {
 		t.Run(want, func(t *testing.T) {

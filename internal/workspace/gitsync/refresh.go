@@ -16,7 +16,7 @@ import (
 // refreshes the private directory with the host's changes. The caller stores the Repo after each of the last two steps.
 
 // ErrBusy means that git has changed something in the sandbox since the import, or holds a lock there.
-var ErrBusy = errors.New("git is at work there, or has left a .lock file")
+var ErrBusy = errors.New("git is running in the sandbox, or has left a .lock file there")
 
 // Refresh expresses the host's changes since the baseline as changes to the files of the private directory. It touches
 // as few files as it can, because a command may be using git there.

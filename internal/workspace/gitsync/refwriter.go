@@ -29,6 +29,14 @@ func (c takeCommand) line(repo *Repo, ref string) string {
 	return command + " " + ShellQuote(ref)
 }
 
+// Advice tells the user what to do with a pending ref, given the command that was recorded for that ref.
+func Advice(ref, command string) string {
+	if strings.HasSuffix(command, " show "+ShellQuote(ref)) {
+		return "to review them, run `" + command + "`"
+	}
+	return "to apply them, run `" + command + "`"
+}
+
 // refWriter writes refs on the host, and records them in the reflogs under the run's label.
 type refWriter struct {
 	repo     *Repo

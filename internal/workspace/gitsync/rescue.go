@@ -15,7 +15,7 @@ func (r *Repo) Rescue(ctx context.Context, label string) (ImportResult, error) {
 	if err != nil || im == nil {
 		return ImportResult{}, err
 	}
-	im.saveAllAsPending(ctx, "the worktree "+r.Top()+" is gone")
+	im.saveAllAsPending(ctx, "the worktree "+r.Top()+" no longer exists")
 	outcome := im.report.outcome
 	if err := im.report.err(); err != nil {
 		return outcome, err

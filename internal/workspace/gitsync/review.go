@@ -21,21 +21,22 @@ type objection struct {
 }
 
 func withheldFileObjection(name string) objection {
-	const format = "it adds %q, where you have a file that the sandbox was not given, " +
-		"which git would then track or overwrite"
+	const format = "the sandbox added %q to git, but the checkout has its own file there, " +
+		"which the sandbox could not see and which git would track or overwrite"
 	return objection{reason: fmt.Sprintf(format, name), addsWithheldFile: true}
 }
 
 // submoduleObjection is for a new gitlink. The host's git would enter that directory, and obey whatever repository the
 // sandbox had left there.
 func submoduleObjection(dir string) objection {
-	const format = "it adds the nested repository %q, whose configuration your git would obey; look at that first"
+	const format = "the sandbox added the nested repository %q, whose configuration git on the host would use; " +
+		"review that configuration first"
 	return objection{reason: fmt.Sprintf(format, dir)}
 }
 
 func gitDirObjection(dir string) objection {
-	const format = "it adds or changes %q, which git would take for a repository " +
-		"and whose configuration it would obey; look at that first"
+	const format = "the sandbox added or changed %q, which git would treat as a repository and whose configuration " +
+		"it would use; review that configuration first"
 	return objection{reason: fmt.Sprintf(format, dir)}
 }
 

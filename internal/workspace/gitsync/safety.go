@@ -108,9 +108,9 @@ func (g Git) checkTransportPrograms(config gitconfig.Config) error {
 	for command, source := range g.transportCommands(config) {
 		for _, script := range gitconfig.FindScripts(command, g.dir) {
 			if isInCheckout(g.checkout, script) {
-				const problem = "%s names %s, which is in the checkout, where a sandbox can change what it does"
+				const problem = "%s runs %s, which is in the checkout, where a sandbox can change what it does"
 				return hint.New(fmt.Sprintf(problem, source, script),
-					"move that program out of the checkout, or push with your own git")
+					"move that program out of the checkout, or run `git push` yourself")
 			}
 		}
 	}

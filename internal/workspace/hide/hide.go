@@ -130,8 +130,8 @@ func (f *finder) add(name string, why reason) error {
 		return nil
 	}
 	if len(f.result.Hidden) == maxHidden {
-		return hint.New(fmt.Sprintf("more than %d files are to be hidden, such as %s", maxHidden, name),
-			"--hide whole directories, --show what is no secret, or use --workspace copy")
+		return hint.New(fmt.Sprintf("more than %d files would have to be hidden, such as %s", maxHidden, name),
+			"use --hide on whole directories, use --show on files that are not secret, or use --workspace copy")
 	}
 	f.result.Hidden = append(f.result.Hidden, name)
 	if why == looksSecret {

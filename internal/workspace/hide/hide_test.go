@@ -78,7 +78,7 @@ func TestTooManyHiddenFilesAreRefused(t *testing.T) {
 		testrig.Must(t, os.Link(filepath.Join(dir, "first"), filepath.Join(dir, fmt.Sprint(i))))
 	}
 	_, err := Find(Request{Checkout: dir, Hide: pattern.Compile("*")})
-	testrig.Contains(t, fmt.Sprint(err), "more than 1000 files are to be hidden")
+	testrig.Contains(t, fmt.Sprint(err), "more than 1000 files would have to be hidden")
 }
 
 func TestSecretsAreRecognisedByPath(t *testing.T) {

@@ -113,7 +113,7 @@ func parseValue(top, text string) (FlagValue, error) {
 	}
 	if len(value.Paths) == 0 && len(value.Patterns) == 0 {
 		return FlagValue{}, hint.New(fmt.Sprintf("%q is neither a path in %s nor a pattern", text, top),
-			"name a file there, or write a pattern as in .gitignore: *.pem, secrets/ or /.env")
+			"name a file in that directory, or write a pattern as in .gitignore: *.pem, secrets/ or /.env")
 	}
 	return value, nil
 }

@@ -59,21 +59,21 @@ func (b Backups) Clear() { _ = os.RemoveAll(b.Dir) }
 // Repair undoes a change to a protected file as far as possible, and returns a warning that says what was done. The
 // changed version is renamed and never deleted, because it may be the user's own.
 func (b Backups) Repair(f File) string {
-	const changed = " changed during the run, and your git runs or obeys it; "
+	const changed = " changed during the run, and git on the host runs it or reads settings from it; "
 	renamed := f.Path + ".from-sandbox"
 	if f.Fingerprint == "" && !f.WatchOnly && b.rename(f.Path, renamed) {
-		return fmt.Sprintf("%s appeared during the run, and your git would run or obey it; "+
-			"it is now %s, to move back if you trust it", f.Path, renamed)
+		return fmt.Sprintf("%s appeared during the run, and git on the host would run it or read settings from it; "+
+			"it was renamed to %s, so rename it back if you trust it", f.Path, renamed)
 	}
 	backup := b.loadIfChanged(f)
 	if backup == nil || !b.rename(f.Path, renamed) {
-		return f.Path + changed + "look at it before you use git here"
+		return f.Path + changed + "review it before you run git in the checkout"
 	}
 	if err := b.restore(backup); err != nil {
 		return f.Path + changed +
-			fmt.Sprintf("it is now %s, and the earlier version could not be restored: %v", renamed, err)
+			fmt.Sprintf("it was renamed to %s, but the earlier version could not be restored: %v", renamed, err)
 	}
-	return f.Path + changed + "the earlier version is restored, and the changed one is " + renamed
+	return f.Path + changed + "the earlier version was restored, and the changed one is saved as " + renamed
 }
 
 func (b Backups) backupFile(f File) string {

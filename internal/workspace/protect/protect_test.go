@@ -71,7 +71,7 @@ func TestOverlapsIncludesParentsAndOtherLetterCases(t *testing.T) {
 func TestRepairMovesANewFileAsideEvenIfTheNameIsTaken(t *testing.T) {
 	backups, file := newBackups(t, "")
 	sh(t, backups.Checkout, hooksTree+"; mkdir -p hooks.from-sandbox/earlier")
-	Contains(t, backups.Repair(file), "hooks appeared during the run", "it is now hooks.from-sandbox")
+	Contains(t, backups.Repair(file), "hooks appeared during the run", "renamed to hooks.from-sandbox")
 	const inspect = "test ! -e hooks; cat hooks.from-sandbox/link; ls hooks.from-sandbox-*"
 	Equal(t, "the files", sh(t, backups.Checkout, inspect), "safe\nearlier")
 }
@@ -80,7 +80,7 @@ func TestRepairRestoresABackupAndKeepsTheChangedVersion(t *testing.T) {
 	backups, file := newBackups(t, hooksTree)
 	Must(t, backups.Save(file))
 	sh(t, backups.Checkout, "echo changed >hooks/pre-commit; rm hooks/link; touch hooks/new")
-	Contains(t, backups.Repair(file), "the earlier version is restored")
+	Contains(t, backups.Repair(file), "the earlier version was restored")
 	Equal(t, "changed files", len(Files{file}.Changed(backups.Checkout)), 0)
 	Equal(t, "the changed version", sh(t, backups.Checkout, "cat hooks.from-sandbox/pre-commit"), "changed")
 }
@@ -90,7 +90,7 @@ func TestRepairOnlyWarnsWithoutABackup(t *testing.T) {
 	Must(t, backups.Save(file))
 	backups.Clear()
 	sh(t, backups.Checkout, "echo changed >hooks/pre-commit")
-	Contains(t, backups.Repair(file), "look at it before you use git here")
+	Contains(t, backups.Repair(file), "review it before you run git in the checkout")
 	Equal(t, "the files", sh(t, backups.Checkout, "ls; cat hooks/pre-commit"), "hooks\nchanged")
 }
 

@@ -62,7 +62,8 @@ func (p *Plan) writeSteps(t *tree, data io.ReaderAt, selected func(step) bool) e
 
 func (s step) wrapError(err error) error { return fmt.Errorf("apply %s: %w", s.Path, err) }
 
-var errChangedSincePlan = errors.New("it changed just now, or differs from another name only in letter case")
+var errChangedSincePlan = errors.New("the file changed while the changes were being applied, " +
+	"or its name differs from another only in letter case")
 
 // checkUnchanged returns an error unless a file is still as the planner found it, since the user may have saved the
 // file meanwhile. If expected is nil, the file must not exist.

@@ -25,7 +25,7 @@ func (b *Bundle) add(source Change, content io.Reader) error {
 		return unusableNameError(name)
 	}
 	if len(b.files) == MaxEntries {
-		return fmt.Errorf("there are over %d files, which is the limit", MaxEntries)
+		return fmt.Errorf("the copy is over the limit of %d files", MaxEntries)
 	}
 	if gitDir := fsutil.GitPrefix(name); gitDir != "" {
 		if gitDir == name && len(b.LeftOut) < maxLeftOut {

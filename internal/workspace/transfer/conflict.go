@@ -32,9 +32,9 @@ func (f conflictFinder) find(change Change, current hostFile) (Conflict, bool) {
 	if !f.mayReplace(change, current.State) {
 		// A file that is older than the copy, but was not in the copy, was ignored or hidden.
 		if !change.Old.exists() && current.info.ModTime().Before(f.target.Since) {
-			return Conflict{Path: name, Reason: "the sandbox never saw the one that is here"}, true
+			return Conflict{Path: name, Reason: "the host has its own version, which the sandbox could not see"}, true
 		}
-		return Conflict{Path: name, Reason: "it changed here too", Blocking: true}, true
+		return Conflict{Path: name, Reason: "it also changed on the host", Blocking: true}, true
 	}
 	if reason := f.reviewReason(change, current.info); reason != "" {
 		return Conflict{Path: name, Reason: reason}, true
@@ -46,13 +46,13 @@ func (f conflictFinder) find(change Change, current hostFile) (Conflict, bool) {
 func (f conflictFinder) kindMismatchReason(change Change, current State) string {
 	switch {
 	case change.New.exists() && f.hasNonDirParent(change.name()):
-		return "its directory is a file or a link here"
+		return "its parent directory is a file or a symbolic link on the host"
 	case deletesDir(change, current):
 		return ""
 	case current.isDir() && current == change.Old && !change.New.isDir() && !f.deletesAllIn(change.name()):
-		return "it is a directory here, with files that the sandbox never saw"
+		return "it is a directory on the host, with files that the sandbox could not see"
 	case f.target.Overwrite && !current.canBeOverwrittenBy(change.New):
-		return "what is there is of another kind"
+		return "a different type of file already exists there"
 	}
 	return ""
 }
@@ -88,7 +88,7 @@ func (f conflictFinder) reviewReason(change Change, existing fs.FileInfo) string
 		return reason
 	}
 	if f.target.Obeyed != nil && existing != nil && change.editedInPlace() && f.target.Obeyed(existing) {
-		return "it is a hard link to a file that your git runs or obeys"
+		return "it is a hard link to a file that git on the host runs or reads settings from"
 	}
 	return ""
 }

@@ -57,14 +57,14 @@ func (c Changes) writtenPaths(t *tree) []string {
 func gitDirReason(name string, gitDirs map[string]gitDirKind) string {
 	reason := ""
 	if gitDirs[name] == newGitDir {
-		reason = "git would take it for a repository, and obey its configuration"
+		reason = "git would treat it as a repository and use its configuration"
 	}
 	for dir, entry := range parentsOf(name) {
 		switch kind := gitDirs[dir]; {
 		case kind == newGitDir, kind == convertedGitDir && isGitEntry(entry):
-			reason = "git would take its directory for a repository, and obey the configuration there"
+			reason = "git would treat its directory as a repository and use the configuration there"
 		case kind == existingGitDir && fsutil.IsGitControlPath(entry):
-			reason = "git would take its directory for a repository, and run or obey it"
+			reason = "git would treat its directory as a repository, and run this file or read settings from it"
 		}
 	}
 	return reason

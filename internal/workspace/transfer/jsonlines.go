@@ -45,7 +45,7 @@ func loadLines[T any](path string, add func(T)) error {
 	decoder := json.NewDecoder(bufio.NewReader(file))
 	var first versionLine
 	if err := decoder.Decode(&first); err != nil || first.Version != formatVersion {
-		return fmt.Errorf("%s is damaged, or is from a newer parallel-cc", path)
+		return fmt.Errorf("%s is damaged, or was written by a newer version of parallel-cc", path)
 	}
 	for decoder.More() {
 		var item T

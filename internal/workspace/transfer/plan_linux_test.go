@@ -12,16 +12,16 @@ import (
 
 func TestAChangeOnBothSidesBlocksAllChanges(t *testing.T) {
 	t.Parallel()
-	const changedToo = "it changed here too"
+	const changedToo = "it also changed on the host"
 	for name, c := range map[string]struct{ sandbox, host, path, reason string }{
 		"both edit":          {"echo sandbox >file", "echo mine >file", "file", changedToo},
 		"both add":           {"echo sandbox >new", "echo mine >new", "new", changedToo},
 		"edit and delete":    {"echo sandbox >file", "rm file", "file", changedToo},
 		"delete and edit":    {"rm file", "echo mine >file", "file", changedToo},
 		"edit and chmod":     {"echo sandbox >file", "chmod +x file", "file", changedToo},
-		"parent is a link":   {"echo new >dir/sub/inner", "mv dir old; ln -s old dir", "dir/sub/inner", "a link here"},
-		"new file, link":     {"echo new >dir/new", "mv dir old; ln -s old dir", "dir/new", "a link here"},
-		"directory has more": {"rm -r dir; echo new >dir", "echo mine >dir/sub/mine", "dir", "the sandbox never saw"},
+		"parent is a link":   {"echo new >dir/sub/inner", "mv dir old; ln -s old dir", "dir/sub/inner", "a symbolic link on the host"},
+		"new file, link":     {"echo new >dir/new", "mv dir old; ln -s old dir", "dir/new", "a symbolic link on the host"},
+		"directory has more": {"rm -r dir; echo new >dir", "echo mine >dir/sub/mine", "dir", "the sandbox could not see"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, sampleTree)
@@ -63,7 +63,7 @@ func TestAFileThatWasNotUploadedHoldsBackOnlyItsOwnChange(t *testing.T) {
 	f.onHost("echo secret >.env; touch -d @1000 .env")
 	f.inSandbox("echo sandbox >.env; echo sandbox >file")
 	plan := f.apply()
-	Equal(t, "the conflicts", fmt.Sprint(plan.Conflicts), "[{.env the sandbox never saw the one that is here false}]")
+	Equal(t, "the conflicts", fmt.Sprint(plan.Conflicts), "[{.env the host has its own version, which the sandbox could not see false}]")
 	Equal(t, "the pending changes", pathsOf(plan.Held), ".env")
 	Equal(t, "the host", f.onHost("cat .env file"), "secret\nsandbox")
 }

@@ -53,7 +53,7 @@ type planner struct {
 func (p planner) planChange(change Change) error {
 	name := change.name()
 	if !isWritablePath(name) {
-		return errors.New("no change may have this name")
+		return errors.New("a sandbox is not allowed to write to this path")
 	}
 	if change.TimeOnly() {
 		p.planTimeOnly(change)

@@ -33,7 +33,7 @@ func Receive(
 		return nil, err
 	}
 	if vanished != "" {
-		return nil, fmt.Errorf("%q vanished from the sandbox while it was collected", vanished)
+		return nil, fmt.Errorf("%q was deleted in the sandbox while it was being downloaded", vanished)
 	}
 	return changes, nil
 }

@@ -47,9 +47,9 @@ func tooLargeError() error {
 }
 
 func unusableNameError(name string) error {
-	return fmt.Errorf("the sandbox has a file whose name cannot be used here: %.200q", name)
+	return fmt.Errorf("the sandbox has a file whose name cannot be used on the host: %.200q", name)
 }
 
 func unexpectedEntryError(name string) error {
-	return fmt.Errorf("the sandbox sent %.200q, which was not asked for", name)
+	return fmt.Errorf("the sandbox sent %.200q, which was not requested", name)
 }

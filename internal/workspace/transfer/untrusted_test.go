@@ -194,11 +194,11 @@ func TestRandomTreesStayInsideTheCheckout(t *testing.T) {
 func TestArchiveMustMatchListing(t *testing.T) {
 	t.Parallel()
 	for wantErr, headers := range map[string][]*tar.Header{
-		"vanished":           {},
-		`"b", which was not`: {{Name: "b"}},
-		`"a", which was not`: {{Name: "a", Typeflag: tar.TypeLink, Linkname: "/etc/passwd"}},
-		"was not asked for":  {{Name: "a"}, {Name: "a"}},
-		"limit of 32 GiB":    {{Name: "a", Size: MaxBytes + 1}},
+		"was deleted in the sandbox": {},
+		`"b", which was not`:         {{Name: "b"}},
+		`"a", which was not`:         {{Name: "a", Typeflag: tar.TypeLink, Linkname: "/etc/passwd"}},
+		"was not requested":          {{Name: "a"}, {Name: "a"}},
+		"limit of 32 GiB":            {{Name: "a", Size: MaxBytes + 1}},
 	} {
 		sandbox := sandboxWith("f a")
 		sandbox.writeArchive = func(w io.Writer, _ []string) error {

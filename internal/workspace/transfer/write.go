@@ -14,7 +14,7 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-var errContentTruncated = errors.New("its stored content is cut short")
+var errContentTruncated = errors.New("its stored content is truncated")
 
 // writeNew writes the new file, link or directory of a step.
 func writeNew(t *tree, s step, data io.ReaderAt) error {

@@ -28,7 +28,7 @@ func ReadSequencerFiles(root *os.Root) (Files, error) {
 			return err
 		}
 		if !fsutil.IsPlainPath(name) {
-			return fmt.Errorf("%q is no name for a step", name)
+			return fmt.Errorf("invalid file name %q in the state of a rebase or cherry-pick", name)
 		}
 		files[name] = string(content)
 		remaining -= len(content) + fileOverhead
@@ -51,9 +51,9 @@ func UnfinishedOperation(gitDir string) string {
 	case fsutil.Exists(filepath.Join(gitDir, "rebase-merge")):
 		return "a rebase"
 	case fsutil.Exists(filepath.Join(gitDir, "rebase-apply")):
-		return "a rebase or am"
+		return "a rebase or `git am`"
 	case fsutil.Exists(filepath.Join(gitDir, "sequencer")):
-		return "a series of picks"
+		return "a cherry-pick or revert"
 	}
 	return ""
 }

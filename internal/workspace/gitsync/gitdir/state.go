@@ -9,7 +9,7 @@ import (
 // markerFile identifies a git directory that was written from a State. If it is missing, the directory was replaced.
 const (
 	markerFile = "parallel-cc"
-	markerText = "This git directory is a sandbox's own. Its work goes to the real one when the command ends.\n"
+	markerText = "This git directory belongs to a sandbox. Its changes are synced to the host when the command ends.\n"
 )
 
 // State is the part of a git directory that is synced between the host and a sandbox, apart from the objects.
