@@ -107,10 +107,8 @@ func (o *Owned) Provision(ctx context.Context) error {
 	}
 	o.WriteHome(ctx, home...)
 	work := o.provisioner.Record()
-	if work.Copy {
-		if err := o.provisioner.Upload(ctx, o.guest, o.applied.Workdir, o.manager.Log); err != nil {
-			return err
-		}
+	if err := o.completeWorkspace(ctx); err != nil {
+		return err
 	}
 	if err := work.Save(); err != nil {
 		return err
@@ -126,6 +124,14 @@ func (o *Owned) Provision(ctx context.Context) error {
 	}
 	o.manager.Log.Debugf("the workspace is ready")
 	return nil
+}
+
+// completeWorkspace does the part of the provisioning that needs the guest.
+func (o *Owned) completeWorkspace(ctx context.Context) error {
+	if o.provisioner.Record().Copy {
+		return o.provisioner.Upload(ctx, o.guest, o.applied.Workdir, o.manager.Log)
+	}
+	return o.provisioner.AdaptGitToMount(ctx, o.guest)
 }
 
 // pinBaseCommits keeps `git gc` on the host from deleting the commits that the sandbox builds on.
@@ -162,7 +168,7 @@ func printWorkspaceWarnings(log Log, provisioner *workspace.Provisioner, agent b
 	if agent {
 		logf = log.Infof
 	}
-	logf("hidden from the sandbox as secrets: %s; --show lets one in", workspace.Summarize(secrets))
+	logf("secret files hidden from the sandbox: %s; use --show PATH to make one visible", workspace.Summarize(secrets))
 }
 
 // RecordHandle stores the provider's name for the sandbox, which a run with a log shows after its sandbox is gone.

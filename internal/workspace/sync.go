@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"path"
 	"slices"
 
 	"parallel-cc/internal/fsutil"
@@ -159,7 +160,7 @@ func (s *Syncer) updateCopy(ctx context.Context, box transfer.Box, manifest tran
 	if err != nil {
 		return err
 	}
-	git := gitUpdate{record: r, box: box, manifest: manifest, update: update}
+	git := gitUpdate{record: r, box: box, manifest: manifest, update: update, newIndexes: map[int]*gitsync.Refresh{}}
 	var refreshes []*gitsync.Refresh
 	for i, repo := range r.Repos {
 		refresh, err := repo.Private().Refresh(ctx, selected.absent[repo.Path])
@@ -186,6 +187,7 @@ func (s *Syncer) updateCopy(ctx context.Context, box transfer.Box, manifest tran
 		errs = append(errs, refresh.Done())
 	}
 	errs = append(errs, s.pending.Pin(ctx))
+	_ = git.restampUpdatedFiles(ctx) // If this fails, the next `git status` in the sandbox refreshes the index.
 	return errors.Join(errs...)
 }
 
@@ -223,6 +225,8 @@ type gitUpdate struct {
 	box      transfer.Box
 	manifest transfer.Manifest
 	update   *transfer.Update
+	// newIndexes holds the refreshes that write an index, by the position of their repository in the record.
+	newIndexes map[int]*gitsync.Refresh
 }
 
 // addRepo adds the refresh of the repository with index i. It uploads new objects at once, because they must arrive
@@ -238,11 +242,12 @@ func (g gitUpdate) addRepo(ctx context.Context, i int, refresh *gitsync.Refresh)
 		}
 	}
 	if refresh.Writes["index"] != "" {
-		index, err := g.restampedIndex(ctx, r.Repos[i])
+		index, err := restampedIndex(ctx, r.Repos[i], stampLookup(g.manifest, r.Repos[i], g.update))
 		if err != nil {
 			return err
 		}
 		refresh.Writes["index"] = string(index)
+		g.newIndexes[i] = refresh
 	}
 	gitDir := r.relativePath(r.gitPaths(i).private) + "/"
 	addSteps := func(action tunnel.Action, names []string) {
@@ -259,12 +264,52 @@ func (g gitUpdate) addRepo(ctx context.Context, i int, refresh *gitsync.Refresh)
 	return nil
 }
 
+// restampUpdatedFiles writes each new index again, with the attributes of the files that the update has just written.
+// Those are known only afterwards, and without them `git diff-index` would report the files as modified.
+func (g gitUpdate) restampUpdatedFiles(ctx context.Context) error {
+	if len(g.newIndexes) == 0 || !g.update.ChangesFiles() {
+		return nil
+	}
+	r := g.record
+	stamps, err := g.update.FinalStamps(ctx, g.box, r.excluded.skip)
+	if err != nil {
+		return err
+	}
+	for i, refresh := range g.newIndexes {
+		name := r.relativePath(r.gitPaths(i).private) + "/index"
+		current, isUnchanged := stamps[name]
+		if !isUnchanged {
+			continue
+		}
+		index, err := restampedIndex(ctx, r.Repos[i], g.finalStampLookup(r.Repos[i], stamps))
+		if err != nil {
+			return err
+		}
+		rewrite := g.update.Rewrite(name, current, string(index), refresh.IndexModTime())
+		if err := rewrite.Apply(ctx, g.box, r.stagingDir()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finalStampLookup is stampLookup once the update has been applied, and has given files the stamps in updated.
+func (g gitUpdate) finalStampLookup(repo *gitsync.Repo, updated map[string]tunnel.Stamp) stampFinder {
+	findOther := stampLookup(g.manifest, repo, g.update)
+	return func(file string) (tunnel.Stamp, bool) {
+		if stamp, found := updated[path.Join(repo.Path, file)]; found {
+			return stamp, true
+		}
+		return findOther(file)
+	}
+}
+
 // restampedIndex returns the host's index with file attributes that describe the files in the sandbox.
-func (g gitUpdate) restampedIndex(ctx context.Context, repo *gitsync.Repo) ([]byte, error) {
+func restampedIndex(ctx context.Context, repo *gitsync.Repo, lookup stampFinder) ([]byte, error) {
 	dirty, err := repo.Index().DirtyFiles(ctx)
 	if err != nil {
 		return nil, err
 	}
-	index, _, err := repo.Index().Restamp(dirty, stampLookup(g.manifest, repo, g.update))
+	index, _, err := repo.Index().Restamp(dirty, lookup)
 	return index, err
 }

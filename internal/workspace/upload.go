@@ -148,11 +148,12 @@ func (p *Provisioner) uploadIndexes(
 	return nil
 }
 
+// stampFinder returns the sandbox's stamp for a file of one repository, and reports whether the file has one.
+type stampFinder func(file string) (tunnel.Stamp, bool)
+
 // stampLookup returns a function that finds the sandbox's stamp for a file of repo. If update is not nil, the files
 // that the update is about to replace have no stamp.
-func stampLookup(
-	manifest transfer.Manifest, repo *gitsync.Repo, update *transfer.Update,
-) func(string) (tunnel.Stamp, bool) {
+func stampLookup(manifest transfer.Manifest, repo *gitsync.Repo, update *transfer.Update) stampFinder {
 	return func(file string) (tunnel.Stamp, bool) {
 		name := path.Join(repo.Path, file)
 		if manifest[name] == nil || (update != nil && update.Replaces(name)) {

@@ -25,6 +25,8 @@ type Update struct {
 	newDirs Manifest
 	// newModTimes holds the modification times that the steps set, by path, in Unix nanoseconds.
 	newModTimes map[string]int64
+	// stagedStamps holds the stamp that each uploaded file had in staging, by path. Apply sets it.
+	stagedStamps map[string]string
 }
 
 // newStep returns a step that expects the path to be as the manifest records it.
@@ -54,6 +56,9 @@ func (u *Update) Write(name, content string, modified time.Time) {
 	u.steps = append(u.steps, u.newStep(tunnel.Put, name))
 	u.memoryFiles = append(u.memoryFiles, memoryFile{name: name, content: content, modified: modified})
 }
+
+// ChangesFiles reports whether the update uploads any of the host's files, or sets any modification time.
+func (u *Update) ChangesFiles() bool { return len(u.source.Names) > 0 || len(u.newModTimes) > 0 }
 
 // Replaces reports whether the update uploads the host's file of this name.
 func (u *Update) Replaces(name string) bool {
@@ -94,14 +99,16 @@ func (u *Update) stage(ctx context.Context, sandbox Box, dir string) (Manifest, 
 		}
 	}
 	if len(staged) != len(u.source.Names) {
-		return nil, errors.New("files were deleted here while they were copied")
+		return nil, errors.New("files were deleted on the host while they were being copied")
 	}
-	if len(staged) == 0 {
+	u.stagedStamps = map[string]string{}
+	if len(staged) == 0 && len(u.memoryFiles) == 0 {
 		return staged, nil
 	}
 
 	// The stamps give the files' inodes, by which a later edit in place is recognised.
 	err = listFiles(ctx, sandbox, dir, nil, func(listed tunnel.Entry) error {
+		u.stagedStamps[string(listed.Path)] = listed.Stamp
 		if entry := staged[string(listed.Path)]; entry != nil {
 			entry.Stamp = listed.Stamp
 		}
