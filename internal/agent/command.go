@@ -42,9 +42,9 @@ func MissingHint(capabilities provider.Capabilities) string {
 	const install = "npm install --global @anthropic-ai/claude-code"
 	switch {
 	case !capabilities.Images:
-		return "install it on this machine: " + install
+		return "install it on the host with `" + install + "`"
 	case capabilities.Remote:
-		return "choose an image or a template that has it, or add `RUN " + install + "` to yours"
+		return "choose an image or a template that has it, or add `RUN " + install + "` to your Dockerfile"
 	}
-	return "leave out --image to use the default one, or add `RUN " + install + "` to yours"
+	return "use the default image, or add `RUN " + install + "` to your Dockerfile"
 }

@@ -60,7 +60,7 @@ func initialState(key string) string {
 }
 
 func userSettings(serverTools bool) string {
-	// The preflight would ask Anthropic whether a host may be fetched. In a sandbox, the allow-list decides that.
+	// The preflight would ask Anthropic whether a host may be fetched. In a sandbox, the allowlist decides that.
 	settings := `"skipWebFetchPreflight": true, "skipDangerousModePermissionPrompt": true`
 	if !serverTools {
 		settings += `, "permissions": {"deny": ["WebSearch"]}` // The broker would refuse its requests.

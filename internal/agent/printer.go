@@ -38,8 +38,7 @@ func (p *eventPrinter) printEvent(e event) {
 	}
 	switch {
 	case e.Subtype == "api_retry":
-		text := fmt.Sprintf("(the request failed, with status %d; retry %d of %d)", e.Status, e.Attempt, e.MaxRetries)
-		p.print(indent, text, color.FgYellow)
+		p.print(indent, describeRetry(e), color.FgYellow)
 	case e.Subtype == "compact_boundary":
 		p.printNote(indent, "(the conversation was compacted)")
 	case e.Type == "assistant" || e.Type == "user":
@@ -47,6 +46,15 @@ func (p *eventPrinter) printEvent(e event) {
 			p.printBlock(indent, b, e.Type == "assistant")
 		}
 	}
+}
+
+// describeRetry leaves out the status if the request got no response.
+func describeRetry(e event) string {
+	failure := "the model request failed"
+	if e.Status != 0 {
+		failure += fmt.Sprintf(" with status %d", e.Status)
+	}
+	return fmt.Sprintf("(%s; retry %d of %d)", failure, e.Attempt, e.MaxRetries)
 }
 
 func (p *eventPrinter) printBlock(indent string, b block, fromAgent bool) {

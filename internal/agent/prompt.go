@@ -15,11 +15,11 @@ const MaxPrompt = 100_000
 // CheckPrompt refuses a prompt that is blank or too long.
 func CheckPrompt(prompt string) error {
 	if strings.TrimSpace(prompt) == "" {
-		return hint.New("the prompt is empty", "say what the agent is to do")
+		return hint.New("the prompt is empty", "describe the task for the agent")
 	}
 	if length := utf8.RuneCountInString(prompt); length > MaxPrompt {
 		return hint.New(fmt.Sprintf("the prompt has %d characters, over the limit of %d", length, MaxPrompt),
-			"put the material in a file of the checkout, and name that in the prompt")
+			"move the long text to a file in the checkout, and refer to that file in the prompt")
 	}
 	return nil
 }

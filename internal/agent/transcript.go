@@ -57,7 +57,7 @@ func (t *Transcript) Write(p []byte) (int, error) {
 // Flush prints the current line, even if it has no newline.
 func (t *Transcript) Flush() {
 	if t.tooLong {
-		t.printer.printNote("", "(an event of over 16 MiB is not shown)")
+		t.printer.printNote("", "(a message from the agent is not shown because it is larger than 16 MiB)")
 	} else {
 		t.handleLine(t.line)
 	}

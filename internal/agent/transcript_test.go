@@ -50,9 +50,9 @@ Now.
     > Other: {"n":1}
   error: no
   [image]
-(the request failed, with status 529; retry 1 of 10)
+(the model request failed with status 529; retry 1 of 10)
 not an event
-(an event of over 16 MiB is not shown)
+(a message from the agent is not shown because it is larger than 16 MiB)
 Done.
 `)
 	Equal(t, "the conclusion", *conclusion, Conclusion{Text: "Done.", Turns: 2})

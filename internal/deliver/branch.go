@@ -39,7 +39,7 @@ func (r *Reservation) Enter(
 	var err error
 	b.secretBlobs, err = secrets.BlobIDs(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("find the checkout's secrets: %w", err)
+		return nil, fmt.Errorf("find the secret files in the checkout: %w", err)
 	}
 	if r.plan.Publishes() {
 		b.published, err = repo.Origin().Tips(ctx)
@@ -64,9 +64,13 @@ func (r *Reservation) Enter(
 		return b, nil
 	}
 	if hint.Of(err) == "" {
-		err = hint.With(err, "see what `git switch "+gitsync.ShellQuote(r.name)+"` says here, or choose another name")
+		command := "git switch " + gitsync.ShellQuote(r.name)
+		if !r.existed {
+			command = "git switch --create " + gitsync.ShellQuote(r.name)
+		}
+		err = hint.With(err, "check that `"+command+"` works in the checkout, or choose another --branch")
 	}
-	return nil, fmt.Errorf("switch to %s: %w", r.name, err)
+	return nil, fmt.Errorf("cannot switch to the branch %s: %w", r.name, err)
 }
 
 // Name returns the name of the branch.

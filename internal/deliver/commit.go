@@ -18,7 +18,8 @@ import (
 // maxHeadline is the number of the task's characters that go into a commit's subject or a pull request's title.
 const maxHeadline = 100
 
-var errHeadMoved = errors.New("HEAD moved in this checkout during the run, so its files may no longer be the run's")
+var errHeadMoved = errors.New(
+	"HEAD moved in the checkout during the run, so the changed files may include changes that the run did not make")
 
 // Result says how far a delivery got.
 type Result struct {
@@ -45,11 +46,11 @@ func (b *Branch) Commit(ctx context.Context, run Run) Result {
 	outcome, err := b.commitIfHeadStayed(ctx, run)
 	result := b.resultOf(outcome)
 	if err != nil {
-		err = fmt.Errorf("the work is kept, but could not be committed to %s: %w", b.name, err)
-		result.Err = hint.With(err, "commit it yourself; see `git status`")
+		err = fmt.Errorf("the run's changes are kept, but could not be committed to %s: %w", b.name, err)
+		result.Err = hint.With(err, "review them with `git status`, and commit them yourself")
 	}
 	if b.tip == "" && result.Err == nil {
-		b.log.Warnf("there was nothing to commit, so there is no branch %s", b.name)
+		b.log.Warnf("there was nothing to commit, so the branch %s was not created", b.name)
 	}
 	return result
 }
@@ -62,7 +63,7 @@ func (b *Branch) Abandon(ctx context.Context) Result {
 	outcome, err := b.inSandbox.Close(ctx)
 	result := b.resultOf(outcome)
 	if err != nil {
-		b.log.Alertf("the commits on %s could not be checked for your own files and secrets: %v", b.name, err)
+		b.log.Alertf("the commits on %s could not be checked for secrets or your uncommitted changes: %v", b.name, err)
 		result.Err = nil // What was left out is not known.
 	}
 	return result
@@ -125,18 +126,17 @@ func (b *Branch) resultOf(outcome commit.Result) Result {
 
 func (b *Branch) reportLeftOut(outcome commit.Result) {
 	if outcome.Abandoned != "" {
-		b.log.Alertf("the command left %s for %s, whose commits are not on it",
+		b.log.Alertf("the command switched from %[1]s to %[2]s; any commits that it made there are not on %[1]s",
 			b.name, strings.TrimPrefix(outcome.Abandoned, "refs/heads/"))
 	}
 	if len(outcome.Stripped) > 0 {
-		b.log.Alertf("the command's own commits had files that may not go on %s, and are rewritten without them",
-			b.name)
+		b.log.Alertf("the command's commits on %s were rewritten to leave out the files listed below", b.name)
 	}
 	all := commit.LeftOut{}
 	maps.Copy(all, outcome.Stripped)
 	maps.Copy(all, outcome.LeftOut)
 	for _, reason := range all.Reasons() {
-		b.log.Alertf("not committed, as %s: %s", reason, workspace.Summarize(all.Paths(reason)))
+		b.log.Alertf("not committed (%s): %s", reason, workspace.Summarize(all.Paths(reason)))
 	}
 }
 
@@ -146,10 +146,10 @@ func (b *Branch) checkComplete(leftOut commit.LeftOut) error {
 	if len(missing) == 0 {
 		return nil
 	}
-	remedy := "commit them with your own git; see `git status`"
+	remedy := "review them with `git status`, and commit them yourself"
 	if len(leftOut.Paths(commit.Overlapping)) > 0 {
-		remedy += ". To have a run commit your changes with its own, use --include-uncommitted"
+		remedy += "; next time, add --include-uncommitted to commit your changes together with the run's"
 	}
 	list := workspace.Summarize(missing)
-	return hint.New(fmt.Sprintf("the work is kept, but %s lacks the run's changes to %s", b.name, list), remedy)
+	return hint.New(fmt.Sprintf("the run's changes to %s are kept, but are not committed to %s", list, b.name), remedy)
 }

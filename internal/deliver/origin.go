@@ -38,7 +38,7 @@ func newOrigin(env hostenv.Env) (origin, error) {
 	}
 	if token == "" {
 		return origin{}, hint.New("--git-live needs "+github.TokenVariable,
-			"set it to a token that may push and open pull requests, such as that of `gh auth token`")
+			"set it to a token that can push and open pull requests: `export "+github.TokenVariable+"=$(gh auth token)`")
 	}
 	api, err := outbound.ParseEndpoint(cmp.Or(strings.TrimSpace(env.Get(github.APIVariable)), github.PublicAPI))
 	if err != nil {
@@ -59,7 +59,7 @@ func (o origin) authorization() gitsync.Authorization {
 // lookUp checks the token and the target before the run, so that no work is done for a pull request that cannot be
 // opened. An empty target means the repository's default branch.
 func (o origin) lookUp(ctx context.Context, repo *gitsync.Repo, target string) (origin, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, lookUpTimeout, fmt.Errorf("no answer within %s", lookUpTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, lookUpTimeout, fmt.Errorf("no response within %s", lookUpTimeout))
 	defer cancel()
 	url, err := repo.Origin().URL(ctx)
 	if err != nil {
@@ -74,23 +74,24 @@ func (o origin) lookUp(ctx context.Context, repo *gitsync.Repo, target string) (
 		return origin{}, err
 	}
 	if details.Archived {
-		return origin{}, hint.New("origin, "+url+", is archived", "unarchive it, or use --branch alone")
+		return origin{}, hint.New("origin ("+url+") is archived",
+			"unarchive it, or use --branch without --git-live")
 	}
 	o.branches, err = repo.Origin().ListBranches(ctx, o.authorization())
 	if err != nil {
 		err = fmt.Errorf("read the branches of origin: %w", err)
-		return origin{}, hint.With(err, "see what `git ls-remote origin` says")
+		return origin{}, hint.With(err, "check that `git ls-remote origin` works")
 	}
 	pushesWithToken := o.authorization().Header != "" && !o.branches.PushesElsewhere
 	if pushesWithToken && details.DeniesPush() {
-		return origin{}, hint.New(github.TokenVariable+" may not push to "+url,
-			"use the token of a user with write access, or --branch alone")
+		return origin{}, hint.New(github.TokenVariable+" has no permission to push to "+url,
+			"use the token of a user with write access, or use --branch without --git-live")
 	}
 	o.branches.Defaults = append(o.branches.Defaults, details.DefaultBranch)
 	o.target = cmp.Or(target, details.DefaultBranch)
 	if !slices.Contains(o.branches.Names, o.target) {
 		return origin{}, hint.New("origin has no branch "+o.target+" to open a pull request against",
-			"push it first, or name another with --target-branch")
+			"push that branch first, or choose another with --target-branch")
 	}
 	return o, nil
 }
@@ -99,7 +100,7 @@ func (o origin) lookUp(ctx context.Context, repo *gitsync.Repo, target string) (
 func (o origin) checkPushable(name string) error {
 	resolve := func(branch string) string { return cmp.Or(o.branches.Aliases[branch], branch) }
 	if couldMean(resolve(name), resolve(o.target)) {
-		return directPushError(o.target, "its target")
+		return directPushError(o.target, "the target of the pull request")
 	}
 	for _, branch := range o.branches.Defaults {
 		if couldMean(resolve(name), resolve(branch)) {
@@ -110,7 +111,7 @@ func (o origin) checkPushable(name string) error {
 }
 
 func directPushError(branch, role string) error {
-	return hint.New("--git-live would push straight to "+branch+", "+role, "choose another --branch")
+	return hint.New("--git-live cannot push directly to "+branch+", "+role, "choose another --branch")
 }
 
 // couldMean reports whether a user, git or a file system could take name to mean branch.

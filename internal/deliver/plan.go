@@ -85,24 +85,24 @@ func NewPlan(options Options, run RunInfo, env hostenv.Env) (Plan, error) {
 }
 
 func checkOptions(options Options, run RunInfo) error {
-	const nameHint = "use letters, digits and /_.-, as in fix/login"
-	const notAName = "%s: %q is not a name that git takes for a branch"
+	const nameHint = "use letters, digits and the characters /_.-, as in fix/login"
+	const notAName = "%s: %q is not a valid git branch name"
 	switch {
 	case options.Branch != "" && !gitsync.IsBranchName(options.Branch):
-		return hint.New(fmt.Sprintf(notAName, "--branch", options.Branch), nameHint+", or auto")
+		return hint.New(fmt.Sprintf(notAName, "--branch", options.Branch), nameHint+", or use auto")
 	case options.Branch == "" && options.IncludeUncommitted:
-		return hint.New("--include-uncommitted is for a run that commits its result",
-			"add --branch or --git-live, or leave it out")
+		return hint.New("--include-uncommitted needs --branch or --git-live",
+			"add one of those flags, or remove --include-uncommitted")
 	case !options.GitLive:
 		return nil
 	case options.Target != "" && !gitsync.IsBranchName(options.Target):
 		return hint.New(fmt.Sprintf(notAName, "--target-branch", options.Target), nameHint)
 	case options.Branch == options.Target:
-		return directPushError(options.Target, "its target")
+		return directPushError(options.Target, "the target of the pull request")
 	case options.Branch == "main" && options.Target == "": // main is protected even if it is not the default branch.
-		return directPushError(options.Branch, "with no other --target-branch")
+		return directPushError(options.Branch, "unless --target-branch names another branch")
 	case run.NoApply:
-		return hint.New("--git-live would push work that --no-apply holds back", "leave one out")
+		return hint.New("--git-live cannot be used with --no-apply", "remove one of the two flags")
 	}
 	return nil
 }
@@ -180,12 +180,12 @@ func (p Plan) autoName(now time.Time) string {
 func writableRepo(checkout string, repos []*gitsync.Repo) (*gitsync.Repo, error) {
 	if len(repos) == 0 {
 		return nil, hint.New(
-			"--branch and --git-live need a git repository, and "+checkout+" is not one that can be used",
-			"run `git init` there, or see what `git status` says")
+			"--branch and --git-live need a git repository, and "+checkout+" is not a usable one",
+			"check that `git status` works there, or create a repository with `git init`")
 	}
 	if reason := repos[0].ReadOnlyReason; reason != "" {
-		return nil, hint.New("nothing can be committed to a branch: "+reason,
-			"change that, or leave out --branch and --git-live")
+		return nil, hint.New("cannot commit to a branch, because git is read-only in the sandbox: "+reason,
+			"resolve that first, or run without --branch and --git-live")
 	}
 	return repos[0], nil
 }

@@ -14,12 +14,12 @@ import (
 func TestNewPlanRefusesBadOptions(t *testing.T) {
 	t.Parallel()
 	for want, options := range map[string]Options{
-		"--branch: \"a..b\" is not a name":        {Branch: "a..b"},
-		"--target-branch: \"a..b\" is not a name": {GitLive: true, Target: "a..b"},
-		"--include-uncommitted is for a run":      {IncludeUncommitted: true},
-		"straight to dev, its target":             {GitLive: true, Branch: "dev", Target: "dev"},
-		"straight to main":                        {GitLive: true, Branch: "main"},
-		"needs GITHUB_TOKEN":                      {GitLive: true},
+		"--branch: \"a..b\" is not a valid":        {Branch: "a..b"},
+		"--target-branch: \"a..b\" is not a valid": {GitLive: true, Target: "a..b"},
+		"--include-uncommitted needs --branch":     {IncludeUncommitted: true},
+		"directly to dev, the target":              {GitLive: true, Branch: "dev", Target: "dev"},
+		"directly to main":                         {GitLive: true, Branch: "main"},
+		"needs GITHUB_TOKEN":                       {GitLive: true},
 	} {
 		_, err := NewPlan(options, RunInfo{}, hostenv.Env{})
 		Contains(t, fmt.Sprint(err), want)
@@ -48,7 +48,7 @@ func TestNoSpellingOfAProtectedBranchIsPushed(t *testing.T) {
 		branches: gitsync.RemoteBranches{Defaults: []string{"trunk"}, Aliases: map[string]string{"latest": "trunk"}},
 	}
 	for _, name := range []string{"release", "Trunk", "heads/trunk", "origin/release", "latest"} {
-		Contains(t, fmt.Sprint(remote.checkPushable(name)), "would push straight to")
+		Contains(t, fmt.Sprint(remote.checkPushable(name)), "cannot push directly to")
 	}
 	Must(t, remote.checkPushable("fix/trunk"))
 }

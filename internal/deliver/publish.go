@@ -25,14 +25,13 @@ func (b *Branch) Publish(ctx context.Context, run Run, applied workspace.ApplyRe
 	}
 	name := gitsync.ShellQuote(b.name)
 	createCommand := fmt.Sprintf("`gh pr create --base %s --head %s`", gitsync.ShellQuote(b.plan.origin.target), name)
-	// The refspec names both sides, so that no git setting can send the push to another branch.
-	bothCommands := fmt.Sprintf("`git push -u origin %s:%[1]s`, and then %s", name, createCommand)
+	bothCommands := b.pushCommand() + ", then " + createCommand
 	if b.plan.isTask() { // A task's files are always pending, and only its branch is imported.
 		b.plan.batch.pushing.Lock()
 		defer b.plan.batch.pushing.Unlock()
 	} else if applied.Pending {
-		return "", hint.New("nothing was pushed, because the work is still pending",
-			"finish with `parallel-cc sandbox apply "+run.Session.Short()+"`, "+bothCommands)
+		return "", hint.New("nothing was pushed, because run "+run.Session.Short()+" has pending changes",
+			"run `parallel-cc sandbox apply "+run.Session.Short()+"`, then "+bothCommands)
 	}
 	if err := b.checkImported(applied); err != nil {
 		return "", err
@@ -42,13 +41,13 @@ func (b *Branch) Publish(ctx context.Context, run Run, applied workspace.ApplyRe
 	}
 	defer b.log.Status("")
 	if err := b.push(ctx); err != nil {
-		err = fmt.Errorf("the work is committed to %s, but was not pushed: %w", b.name, err)
-		return "", hint.With(err, "finish with "+bothCommands)
+		err = fmt.Errorf("the changes are committed to %s, but the branch was not pushed: %w", b.name, err)
+		return "", hint.With(err, "to finish, run "+bothCommands)
 	}
 	url, err := b.openPullRequest(ctx, run)
 	if err != nil {
-		err = fmt.Errorf("%s is pushed, but no pull request was opened: %w", b.name, err)
-		return "", hint.With(err, "finish with "+createCommand)
+		err = fmt.Errorf("%s was pushed, but opening the pull request failed: %w", b.name, err)
+		return "", hint.With(err, "to finish, run "+createCommand)
 	}
 	return url, nil
 }
@@ -57,8 +56,8 @@ func (b *Branch) Publish(ctx context.Context, run Run, applied workspace.ApplyRe
 func (b *Branch) checkImported(applied workspace.ApplyResult) error {
 	for _, ref := range applied.PendingRefs {
 		if ref.Repo == "." && strings.HasSuffix(ref.Ref, "/heads/"+b.name) {
-			return hint.New(b.name+" was not pushed, because it lacks the run's commits: "+ref.Reason,
-				"take them with: "+ref.Command)
+			return hint.New(b.name+" was not pushed, because the run's commits could not be added to it: "+ref.Reason,
+				"to get the commits, run `"+ref.Command+"`")
 		}
 	}
 	return nil
@@ -69,7 +68,7 @@ func (b *Branch) checkNoSecrets(ctx context.Context) error {
 	files, err := b.work.Repos[0].Objects().AddedFiles(ctx, b.inSandbox.Start(), b.tip, b.published)
 	if err != nil {
 		err = fmt.Errorf("%s was not pushed, because its commits could not be checked for secrets: %w", b.name, err)
-		return hint.With(err, "read them, and push it yourself")
+		return hint.With(err, "review the commits with "+b.logCommand()+", then push with "+b.pushCommand())
 	}
 	filter := workspace.NewSecretFilter(b.work)
 	var secrets []string
@@ -83,8 +82,17 @@ func (b *Branch) checkNoSecrets(ctx context.Context) error {
 	}
 	slices.Sort(secrets)
 	list := workspace.Summarize(slices.Compact(secrets))
-	return hint.New(fmt.Sprintf("%s was not pushed, because its new commits have secrets: %s", b.name, list),
-		"take them out of its history, or if they are none, push it yourself")
+	return hint.New(b.name+" was not pushed, because its new commits contain secret files: "+list,
+		"remove the files from the branch's history, or if they are not secret, push with "+b.pushCommand())
+}
+
+func (b *Branch) logCommand() string {
+	return "`git log --patch " + gitsync.ShellQuote(b.name) + " --not --remotes=origin --`"
+}
+
+// pushCommand names both sides of the refspec, so that no git setting can send the push to another branch.
+func (b *Branch) pushCommand() string {
+	return fmt.Sprintf("`git push -u origin %s:%[1]s`", gitsync.ShellQuote(b.name))
 }
 
 func (b *Branch) push(ctx context.Context) error {
@@ -98,8 +106,8 @@ func (b *Branch) push(ctx context.Context) error {
 func (b *Branch) openPullRequest(ctx context.Context, run Run) (string, error) {
 	// maxQuoted is in characters, each of which may take four of the 65,536 bytes that GitHub allows in a body.
 	const maxQuoted = 15_000
-	const body = "Made in a parallel-cc sandbox, in %s, for this task:\n\n%s\nSession: `%s`\n\n" +
-		"Nobody has reviewed these changes yet.\n"
+	const body = "parallel-cc opened this pull request after running this task in a sandbox:\n\n%s\n" +
+		"Run `%s` took %s. Nobody has reviewed its changes yet.\n"
 	b.log.Status("opening the pull request")
 	task := []rune(b.plan.run.Task)
 	quoted := github.Verbatim(string(task[:min(len(task), maxQuoted)]))
@@ -108,6 +116,6 @@ func (b *Branch) openPullRequest(ctx context.Context, run Run) (string, error) {
 		Title: "Sandbox: " + terminal.Headline(b.plan.run.Task, maxHeadline),
 		Head:  b.name,
 		Base:  origin.target,
-		Body:  fmt.Sprintf(body, run.Duration.Round(time.Second), quoted, run.Session),
+		Body:  fmt.Sprintf(body, quoted, run.Session, run.Duration.Round(time.Second)),
 	})
 }

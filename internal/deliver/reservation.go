@@ -81,8 +81,8 @@ func (r *Reservation) lockCheckout(checkout *workspace.Inspection) error {
 	}
 	unlock, err := fsutil.TryLock(r.state.LockFile("branch of " + checkout.Checkout))
 	if errors.Is(err, fsutil.ErrLocked) {
-		return hint.New("another run is going to commit this checkout's files to a branch",
-			"wait for it, run in another worktree, or use --workspace copy")
+		return hint.New("another run with --branch or --git-live is using this checkout",
+			"wait for that run to finish, use another git worktree, or add --workspace copy")
 	}
 	r.unlock = unlock
 	return err

@@ -46,7 +46,7 @@ func (o *listenerOpener) warnWhenFull(ctx context.Context, listener *client.List
 		return
 	}
 	o.warnedFull.Do(func() {
-		o.log.Warnf("the sandbox has %d connections open to %s, which is the limit; further ones wait until one closes",
+		o.log.Warnf("the sandbox has reached the limit of %d open connections to %s; new ones wait until one closes",
 			client.MaxConnections, listener.Addr())
 	})
 }

@@ -114,10 +114,10 @@ func (s *setup) forwardLoopbackPorts(ctx context.Context) error {
 		}
 		_, err := gateway.proxyListeners.listen(ctx, "tcp", forward.Listen.String(), serve)
 		if err != nil && !forward.Optional {
-			cause := fmt.Errorf("the sandbox cannot have %s at the same address: %w", forward.Target, err)
+			cause := fmt.Errorf("cannot forward %s into the sandbox: %w", forward.Target, err)
 			return &provider.SettingError{
 				Setting: "allow-host",
-				Err:     hint.With(cause, "name a port of 1024 or above, on localhost or 127.0.0.1"),
+				Err:     hint.With(cause, "use a free port of 1024 or above on localhost or 127.0.0.1"),
 			}
 		}
 	}

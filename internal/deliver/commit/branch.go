@@ -86,9 +86,10 @@ func (b *Branch) disableHooksAndFilters(ctx context.Context) error {
 }
 
 // checkNothingInProgress refuses to start during a merge, cherry-pick or revert of the user's. Switching branches would
-// make git forget the operation, and our commit would conclude it without its changes.
+// make git forget the operation, and the run's commit would conclude it without its changes.
 func (b *Branch) checkNothingInProgress(ctx context.Context) error {
-	const remedy = "finish it first; or to have the run do so, name the current branch and add --include-uncommitted"
+	const remedy = "finish it first, or let the run finish it: " +
+		"pass the current branch to --branch, and add --include-uncommitted"
 	if b.options.IncludeUncommitted && b.previous.ref == b.ref() {
 		return nil
 	}
@@ -111,7 +112,7 @@ func (b *Branch) checkNothingInProgress(ctx context.Context) error {
 		return err
 	}
 	if conflicted && !b.options.IncludeUncommitted {
-		return hint.New("the checkout has conflicts", "resolve them first, or add --include-uncommitted")
+		return hint.New("the checkout has unresolved conflicts", "resolve them first, or add --include-uncommitted")
 	}
 	return nil
 }

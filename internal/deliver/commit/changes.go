@@ -76,7 +76,7 @@ func (g git) diff(ctx context.Context, command string, args ...string) (changes,
 	for record := range slices.Chunk(fields, 2) {
 		words := strings.Fields(strings.TrimPrefix(record[0], ":"))
 		if len(record) != 2 || len(words) != 5 {
-			return nil, errors.New("git " + command + " printed something unexpected")
+			return nil, errors.New("git " + command + " printed unexpected output")
 		}
 		found.set(record[1], change{base: parseEntry(words[0], words[2]), current: parseEntry(words[1], words[3])})
 	}

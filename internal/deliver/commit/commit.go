@@ -10,7 +10,7 @@ import (
 type Result struct {
 	// Tip is the branch's last commit, or "" if the run leaves no branch.
 	Tip string
-	// LeftOut holds the changed paths that our commit does not include.
+	// LeftOut holds the changed paths that the run's commit does not include.
 	LeftOut LeftOut
 	// Stripped holds the paths that were removed from the command's own commits.
 	Stripped LeftOut
@@ -53,14 +53,15 @@ func (b *Branch) finish(ctx context.Context) (string, error) {
 	return b.repo.resolve(ctx, b.ref())
 }
 
-// commitChanges rewrites the command's commits where it must, and adds ours. It does not set the result's Tip.
+// commitChanges rewrites the command's commits where it must, and adds the run's commit.
+// It does not set the result's Tip.
 func (b *Branch) commitChanges(ctx context.Context, message string, verify func() error) (Result, error) {
 	conflicted, err := b.repo.hasConflicts(ctx)
 	if err != nil {
 		return Result{}, err
 	}
 	if conflicted {
-		return Result{}, errors.New("it has conflicts that are not resolved")
+		return Result{}, errors.New("some files have unresolved conflicts")
 	}
 	abandoned, err := b.returnToBranch(ctx)
 	if err != nil {

@@ -21,10 +21,10 @@ const (
 )
 
 // ErrNoGit means that git is not installed in the sandbox.
-var ErrNoGit = errors.New("the sandbox has no git")
+var ErrNoGit = errors.New("git is not installed in the sandbox")
 
 // errAnswerIsNo means that git exited with 1 and printed no error, which is how several commands answer "no".
-var errAnswerIsNo = errors.New("no")
+var errAnswerIsNo = errors.New("git exited with status 1")
 
 // Sandbox is the part of the guest's client that this package uses.
 type Sandbox interface {

@@ -31,17 +31,17 @@ const (
 	Overlapping
 )
 
-// String returns a phrase that completes the message "not committed, as".
+// String returns a phrase that describes the files, for the message "not committed (...)".
 func (r Reason) String() string {
 	return map[Reason]string{ //nolint:gosec // These are messages about secrets, and contain none.
-		Uncommitted:         "your own uncommitted changes, which --include-uncommitted would add",
-		UncommittedFiltered: "files that the run did not change, and that need a git filter of yours",
+		Uncommitted:         "your own uncommitted changes; --include-uncommitted adds them",
+		UncommittedFiltered: "files that the run did not change, and that need a git filter from the host",
 		Secret:              "secrets or hidden files",
-		Ignored:             "files that git ignored at the start",
-		Repository:          "nested repositories",
+		Ignored:             "files that git ignored when the run started",
+		Repository:          "nested git repositories",
 		InSubmodule:         "changes inside submodules",
-		Filtered:            "files that need a git filter of yours, which cannot run in the sandbox",
-		Overlapping:         "files in which the run's changes overlap your own uncommitted ones",
+		Filtered:            "files that need a git filter from the host, which cannot run in the sandbox",
+		Overlapping:         "files in which the run's changes overlap your uncommitted changes",
 	}[r]
 }
 

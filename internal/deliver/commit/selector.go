@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// selector applies the rules to whole trees. It serves both our commit and the command's own commits, because
+// selector applies the rules to whole trees. It serves the run's commit and the command's commits, because
 // `git add -A` in the sandbox stages the user's files too.
 type selector struct {
 	repo  repo

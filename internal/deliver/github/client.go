@@ -45,7 +45,7 @@ type statusError struct {
 }
 
 func (e *statusError) Error() string {
-	return fmt.Sprintf("GitHub answered %d: %.500s", e.status, e.message)
+	return fmt.Sprintf("GitHub responded with status %d: %.500s", e.status, e.message)
 }
 
 // statusOf returns the HTTP status that caused err, or 0 if err has another cause.
@@ -100,5 +100,5 @@ func (c Client) readError(status int, body io.Reader) error {
 
 // notGitHubError is the error for a successful response that lacks a field which GitHub always sends.
 func (c Client) notGitHubError() error {
-	return fmt.Errorf("%s did not answer as GitHub does", c.API.Host)
+	return fmt.Errorf("the response from %s does not look like GitHub's API", c.API.Host)
 }

@@ -36,9 +36,9 @@ func TestAFailedLookupNamesItsRemedy(t *testing.T) {
 		response        response
 		message, remedy string
 	}{
-		{response{401, `{"message":"the-token is bad"}`}, "GitHub answered 401: [withheld] is bad", "that is valid"},
-		{response{404, ``}, "GitHub answered 404: Not Found", "has access to it"},
-		{response{200, `{}`}, "did not answer as GitHub does", "check the network"},
+		{response{401, `{"message":"the-token is bad"}`}, "status 401: [withheld] is bad", "a valid token"},
+		{response{404, ``}, "status 404: Not Found", "can access the repository"},
+		{response{200, `{}`}, "does not look like GitHub", "check your network"},
 	} {
 		client, repository := newClient(t, map[string]response{http.MethodGet: c.response})
 		_, err := client.Describe(t.Context(), repository)
@@ -56,7 +56,7 @@ func TestOpenReturnsANewOrAnExistingPullRequest(t *testing.T) {
 	}{
 		{post: response{201, `{"html_url":"new"}`}, want: "new"},
 		{post: refusal, get: response{200, `[{"html_url":"existing"}]`}, want: "existing"},
-		{post: refusal, get: response{200, `[]`}, want: "GitHub answered 422: Validation Failed; head is invalid"},
+		{post: refusal, get: response{200, `[]`}, want: "GitHub responded with status 422: Validation Failed; head is invalid"},
 	} {
 		client, repository := newClient(t, map[string]response{http.MethodPost: c.post, http.MethodGet: c.get})
 		got, err := client.Open(t.Context(), repository, PullRequest{Head: "work", Base: "main"})

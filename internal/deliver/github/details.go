@@ -41,9 +41,9 @@ func lookupError(r Repository, cause error) error {
 	err := fmt.Errorf("look up %s/%s: %w", r.Owner, r.Name, cause)
 	switch statusOf(cause) {
 	case http.StatusUnauthorized:
-		return hint.With(err, "set "+TokenVariable+" to a token that is valid, such as that of `gh auth token`")
+		return hint.With(err, "set a valid token, for example with `export "+TokenVariable+"=$(gh auth token)`")
 	case http.StatusForbidden, http.StatusNotFound: // GitHub answers 404 for a private repository.
-		return hint.With(err, "check that origin names the repository, and that "+TokenVariable+" has access to it")
+		return hint.With(err, "check the URLs in `git remote -v`, and that "+TokenVariable+" can access the repository")
 	}
-	return hint.With(err, "check the network, and "+APIVariable+" if you have set it")
+	return hint.With(err, "check your network connection, and "+APIVariable+" if you set it")
 }

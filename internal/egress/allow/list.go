@@ -8,8 +8,8 @@ import (
 	"parallel-cc/internal/hint"
 )
 
-const syntaxRemedy = "write NAME, *.NAME, ADDRESS or ADDRESS/BITS, " +
-	"each with an optional :PORT, or a preset such as @npm"
+const syntaxRemedy = "use a host such as example.com, *.example.com, localhost:5432 or 10.1.0.0/16, " +
+	"or a preset such as @npm"
 
 // List allows what any of its rules allows. The empty List allows nothing.
 type List []Rule
@@ -18,7 +18,7 @@ type List []Rule
 func Parse(text string) (List, error) {
 	words := strings.Fields(strings.ReplaceAll(text, ",", " "))
 	if len(words) == 0 {
-		return nil, hint.New("no host is named", syntaxRemedy)
+		return nil, hint.New("no host was given", syntaxRemedy)
 	}
 	var list List
 	for _, word := range words {
@@ -37,7 +37,7 @@ func parseWord(word string) (List, error) {
 		// The error quotes only the host, because the URL may hold a password.
 		authority, _, _ := strings.Cut(afterScheme, "/")
 		host := authority[strings.LastIndex(authority, "@")+1:]
-		return nil, hint.New("a URL is not a host, and paths cannot be checked", "name only its host: "+host)
+		return nil, hint.New("the allowlist takes hosts, not URLs", "give only the host: "+host)
 	}
 	if strings.HasPrefix(word, "@") {
 		return parsePreset(word)

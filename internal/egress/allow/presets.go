@@ -29,7 +29,7 @@ func Presets() []string { return slices.Sorted(maps.Keys(presets())) }
 func parsePreset(name string) (List, error) {
 	rules, found := presets()[strings.ToLower(name)]
 	if !found {
-		return nil, hint.New(fmt.Sprintf("%q is not a preset", name), "use one of: "+strings.Join(Presets(), ", "))
+		return nil, hint.New(fmt.Sprintf("unknown preset %q", name), "use one of: "+strings.Join(Presets(), ", "))
 	}
 	return Parse(rules)
 }

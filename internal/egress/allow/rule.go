@@ -40,11 +40,11 @@ func parseRule(text string) (Rule, error) {
 		return Rule{}, err
 	}
 	if rule.addresses.IsSingleIP() && rule.addresses.Addr().IsUnspecified() {
-		return Rule{}, errors.New(host + " is not a host; this machine is localhost")
+		return Rule{}, errors.New(host + " cannot be connected to; to allow a port on the host, use localhost:PORT")
 	}
 	if rule.anyPort && rule.loopbackAddrs() != nil {
-		return Rule{}, errors.New("each port on this machine's loopback must be named, " +
-			"so that the sandbox can have it at the same address")
+		return Rule{}, errors.New("the port * cannot be used with a loopback address; " +
+			"list each port, as in localhost:5432")
 	}
 	return rule, nil
 }

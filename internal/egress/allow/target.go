@@ -27,7 +27,7 @@ type Target struct {
 func ParseTarget(text string) (Target, error) {
 	host, port, err := splitHostPort(text)
 	if err != nil {
-		return Target{}, fmt.Errorf("%.300q is not a host and a port", text)
+		return Target{}, fmt.Errorf("%.300q is not in the form HOST:PORT", text)
 	}
 	if addr, ok := parseAddr(host); ok {
 		return Target{Addr: addr, Port: port}, nil
@@ -117,7 +117,7 @@ func parseName(text string) (string, error) {
 	name, ok := toASCII(text)
 	name = strings.TrimSuffix(name, ".")
 	if !ok || !isHostName(name) {
-		return "", fmt.Errorf("%.300q is not a host name or an address", text)
+		return "", fmt.Errorf("%.300q is not a host name or an IP address", text)
 	}
 	return name, nil
 }

@@ -23,7 +23,7 @@ type Log interface {
 func CleanSecret(source, secret string) (string, error) {
 	secret = strings.TrimSpace(secret)
 	if strings.ContainsFunc(secret, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", hint.New(source+" holds a space, a line break or another character that no token has",
+		return "", hint.New(source+" contains a space, a line break or another character that is not valid in a token",
 			"copy the token again")
 	}
 	return secret, nil

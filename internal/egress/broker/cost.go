@@ -75,8 +75,8 @@ func (p *pricer) priceOf(model string) pricing.Price {
 	}
 	isNew := p.account.AddUnpriced(model)
 	if isNew && p.account.HasOwnLimit() {
-		p.log.Warnf("the model %q is unknown to the price table of %s, so it is charged at the highest rate, "+
-			"%s in and %s out for a million tokens; set budget.prices to correct that",
+		p.log.Warnf("the model %q is not in the price table (dated %s), so the budget counts it at the highest rate, "+
+			"%s per million input tokens and %s per million output tokens; set its price in budget.prices",
 			model, pricing.Date, budget.Dollars(price.Input), budget.Dollars(price.Output))
 	}
 	return price

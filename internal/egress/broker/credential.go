@@ -51,7 +51,7 @@ func findAPIKey(getenv func(string) string) (Credential, error) {
 		}
 	}
 	return Credential{}, hint.New(KeyVariable+" is not set",
-		"set it; or to use your Claude subscription, pass --auth-method oauth")
+		"set it to your API key, or pass --auth-method oauth to use your Claude subscription")
 }
 
 // findSubscription prefers a token in the environment to Claude Code's stored login.

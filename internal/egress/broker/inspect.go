@@ -32,11 +32,11 @@ func inspectRequest(body []byte) (requestInfo, error) {
 	// JavaScript writes half of a surrogate pair when it cuts a string in the middle of the pair.
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowInvalidUTF8(true))
 	if decoder.PeekKind() != '{' {
-		return requestInfo{}, errors.New("the body is not a JSON object")
+		return requestInfo{}, errors.New("the request body is not a JSON object")
 	}
 	in := inspector{decoder: decoder, topLevelKeys: map[string]bool{}}
 	if err := in.walkValue(""); err != nil || !in.atEnd() {
-		return requestInfo{}, errors.New("the body is not valid JSON, or has a key twice")
+		return requestInfo{}, errors.New("the request body is not valid JSON, or has a duplicate key")
 	}
 	return in.info, nil
 }
@@ -154,7 +154,7 @@ func (in *inspector) checkType(parent, typeName string) {
 	kind := strings.ToLower(typeName)
 	switch {
 	case kind == "url", kind == "file" && parent == "source":
-		in.noteServerFeature("a " + kind + " source")
+		in.noteServerFeature(fmt.Sprintf("content whose source has the type %q", kind))
 	case parent == "tools" && !isLocalTool(kind), isKnownServerTool(kind):
 		in.noteServerFeature(fmt.Sprintf("the server-side tool %q", typeName))
 	}
@@ -178,7 +178,7 @@ func isOpaque(parent, key string) bool {
 }
 
 // isLocalTool reports whether a tool type is known to contact no other service.
-// The types form an allow-list, so that a new kind of server-side tool is refused.
+// The types form an allowlist, so that a new kind of server-side tool is refused.
 func isLocalTool(kind string) bool {
 	return kind == "custom" ||
 		hasAnyPrefix(kind, "bash_2", "text_editor_2", "computer_2", "memory_2", "tool_search_tool_", "advisor_2")

@@ -124,13 +124,13 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) *rejection {
 func (m *Model) checkAccess(r *http.Request) *rejection {
 	route := r.URL.EscapedPath()
 	if r.Method != http.MethodPost || (route != messagesRoute && route != countTokensRoute) {
-		m.log.Debugf("the broker refused %.20s %.200s", r.Method, route)
+		m.log.Debugf("blocked a request to the model API: %.20s %.200s", r.Method, route)
 		return reject(http.StatusForbidden,
-			errors.New("only POST "+messagesRoute+" and "+countTokensRoute+" are passed on"))
+			errors.New("only POST "+messagesRoute+" and "+countTokensRoute+" are allowed from the sandbox"))
 	}
 	if !hasPlaceholder(r, m.Placeholder) {
 		return reject(http.StatusUnauthorized,
-			errors.New("send the placeholder that is in "+m.options.Credential.Variable))
+			errors.New("wrong credential; use the value of "+m.options.Credential.Variable+" in the sandbox"))
 	}
 	return nil
 }
@@ -146,7 +146,7 @@ func (m *Model) readRequest(w http.ResponseWriter, r *http.Request) (modelReques
 		return modelRequest{}, reject(http.StatusBadRequest, err)
 	}
 	if info.serverFeature != "" && !m.options.AllowServerTools {
-		err := hint.New("refused a request with "+info.serverFeature+", which could reach other hosts",
+		err := hint.New("blocked a model request that uses "+info.serverFeature+", which could bypass the allowlist",
 			"allow it with --allow-server-tools")
 		m.log.warn(err)
 		return modelRequest{}, reject(http.StatusBadRequest, err)
@@ -164,7 +164,7 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	capacity := min(max(r.ContentLength, 0), maxRequestSize) + bytes.MinRead
 	body := bytes.NewBuffer(make([]byte, 0, capacity))
 	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxRequestSize)); err != nil {
-		return nil, errors.New("the request is incomplete, or over the limit of 32 MiB")
+		return nil, errors.New("the request body is incomplete or larger than 32 MiB")
 	}
 	return body.Bytes(), nil
 }

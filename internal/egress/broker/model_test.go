@@ -112,7 +112,7 @@ func TestErrorsArePassedOnAndRedirectsAreNot(t *testing.T) {
 	Equal(t, "the status", status, http.StatusTooManyRequests)
 	Contains(t, throttled, "Retry-After:[7]", "slow down, [withheld]")
 	_, redirected := f.post("{}")
-	Contains(t, redirected, "never followed")
+	Contains(t, redirected, "does not follow redirects")
 	for _, leak := range []string{apiKey, "session", elsewhere.URL} {
 		Equal(t, leak, strings.Contains(throttled+redirected, leak), false)
 	}

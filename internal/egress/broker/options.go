@@ -78,7 +78,8 @@ func parseCustomHeaders(text string) (http.Header, error) {
 			continue
 		}
 		if !hasColon || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return nil, hint.New(HeadersVariable+" has a line that is no header", "write one NAME: VALUE on each line")
+			return nil, hint.New(HeadersVariable+" has a line that is not a valid HTTP header",
+				"write one NAME: VALUE on each line")
 		}
 		headers.Add(name, strings.TrimSpace(value))
 	}

@@ -27,13 +27,13 @@ func NewRegistry(upstream *url.URL, token string, transport http.RoundTripper, l
 // ServeHTTP implements http.Handler.
 func (b *Registry) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !hasPlaceholder(r, b.Placeholder) {
-		http.Error(w, "parallel-cc: send the placeholder that is in npm's configuration", http.StatusUnauthorized)
+		http.Error(w, "parallel-cc: wrong token; use the one in $NPM_CONFIG_USERCONFIG", http.StatusUnauthorized)
 		return
 	}
 	isRead := r.Method == http.MethodGet || r.Method == http.MethodHead
 	if !isRead || !b.isPackagePath(r.URL.Path) {
-		b.log.Debugf("the npm broker refused %.20s %.200s", r.Method, r.URL.EscapedPath())
-		http.Error(w, "parallel-cc: only reads of this registry's packages are passed on", http.StatusForbidden)
+		b.log.Debugf("blocked a request to the npm registry: %.20s %.200s", r.Method, r.URL.EscapedPath())
+		http.Error(w, "parallel-cc: the sandbox may only read packages from this registry", http.StatusForbidden)
 		return
 	}
 	response, err := b.transport.RoundTrip(b.newRequest(r))
@@ -41,7 +41,7 @@ func (b *Registry) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if r.Context().Err() == nil {
 			b.log.Warnf("cannot reach the npm registry at %s: %v", b.upstream.Host, err)
 		}
-		http.Error(w, "parallel-cc: the registry cannot be reached", http.StatusBadGateway)
+		http.Error(w, "parallel-cc: cannot reach the npm registry", http.StatusBadGateway)
 		return
 	}
 	defer response.Body.Close()
@@ -103,7 +103,7 @@ func (b *Registry) relayResponse(w http.ResponseWriter, response *http.Response)
 }
 
 // rewriteLocation makes a redirect within the registry relative, so that the client follows the redirect
-// through the broker. The client follows any other redirect by itself, subject to the allow-list.
+// through the broker. The client follows any other redirect by itself, subject to the allowlist.
 func (b *Registry) rewriteLocation(header http.Header, response *http.Response) {
 	location, err := response.Location()
 	if err != nil {

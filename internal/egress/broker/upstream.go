@@ -29,15 +29,15 @@ func (u *upstream) forward(ctx context.Context, w http.ResponseWriter, request m
 	response, err := u.send(ctx, request)
 	if err != nil {
 		if ctx.Err() == nil {
-			u.log.warn(hint.With(fmt.Errorf("cannot reach the model at %s: %w", u.options.Upstream.Host, err),
-				"check the network, and "+BaseURLVariable+" if you set it"))
+			u.log.warn(hint.With(fmt.Errorf("cannot reach the model API at %s: %w", u.options.Upstream.Host, err),
+				"check your network connection, and "+BaseURLVariable+" if you set it"))
 		}
-		return reject(http.StatusBadGateway, errors.New("the model's API cannot be reached"))
+		return reject(http.StatusBadGateway, errors.New("cannot reach the model API"))
 	}
 	defer response.Body.Close()
 	if response.StatusCode/100 == 3 {
-		err := hint.New("the model's API answered with a redirect, which is never followed",
-			"set "+BaseURLVariable+" to where it leads")
+		err := hint.New("the model API responded with a redirect, and parallel-cc does not follow redirects",
+			"set "+BaseURLVariable+" to the URL that the API redirects to")
 		u.log.warn(err)
 		return reject(http.StatusMisdirectedRequest, err)
 	}

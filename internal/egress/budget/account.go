@@ -54,14 +54,14 @@ func NewAccount(ledger Ledger, limits Limits, log Log) *Account {
 		now:    time.Now,
 		sessionLimit: limitMonitor{
 			name:       "budget",
-			remedy:     "allow more with --budget",
+			remedy:     "raise the limit with --budget",
 			limit:      limits.Session,
 			thresholds: limits.Thresholds,
 			log:        log,
 		},
 		monthlyLimit: monthlyMonitor{limitMonitor: limitMonitor{
 			name:       "monthly budget",
-			remedy:     "allow more with `parallel-cc config set budget.monthlyLimit USD`",
+			remedy:     "raise the limit with `parallel-cc config set budget.monthlyLimit USD`",
 			limit:      limits.Monthly,
 			thresholds: limits.Thresholds,
 			log:        log,

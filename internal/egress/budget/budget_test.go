@@ -84,14 +84,14 @@ func TestUnusableLedgerFailsTheMonthlyCheck(t *testing.T) {
 	ledger := Ledger{Dir: t.TempDir()}
 	account := NewAccount(ledger, Limits{Monthly: 10}, &Buffer{})
 	Write(t, ledger.file(time.Now()), "{\"version\":2}\n")
-	Contains(t, fmt.Sprint(account.Check()), "newer parallel-cc")
+	Contains(t, fmt.Sprint(account.Check()), "newer version of parallel-cc")
 
 	Must(t, os.Remove(ledger.file(time.Now())))
 	bill, err := account.OpenBill()
 	Must(t, err)
 	Must(t, os.Mkdir(ledger.file(time.Now()), 0o700))
 	bill.Set(Charge{USD: 1})
-	Contains(t, fmt.Sprint(account.Check()), "write the spend ledger")
+	Contains(t, fmt.Sprint(account.Check()), "write the record of spending")
 }
 
 func TestEachThresholdWarnsOnce(t *testing.T) {
@@ -102,8 +102,8 @@ func TestEachThresholdWarnsOnce(t *testing.T) {
 	for range 10 {
 		spendDollar(t, account)
 	}
-	const want = "warning: 30% of the budget of $10.00 has been reached: $3.00 is spent\n" +
-		"warning: 70% of the budget of $10.00 has been reached: $7.00 is spent\n"
+	const want = "warning: 30% of the budget of $10.00 is used ($3.00 spent)\n" +
+		"warning: 70% of the budget of $10.00 is used ($7.00 spent)\n"
 	Equal(t, "warnings", log.String(), want)
 	Contains(t, fmt.Sprint(account.Check()), "used up")
 }
@@ -126,7 +126,7 @@ func TestHourlyChargeReachesThePoolAndTheLedger(t *testing.T) {
 	Must(t, account.Check())
 	Equal(t, "account, share, pool and ledger after 30 s", amounts(), "0.5 0.5 1.5 0")
 	now = now.Add(90 * time.Second)
-	Equal(t, "the remedy", hint.Of(account.Check()), "allow more with --total-budget")
+	Equal(t, "the remedy", hint.Of(account.Check()), "raise the limit with --total-budget")
 	Equal(t, "account, share, pool and ledger after 2 min", amounts(), "2 2 3 2")
 	now = now.Add(30 * time.Second)
 	account.End(Failed)

@@ -101,8 +101,8 @@ func endsInPartialLine(file *os.File) bool {
 }
 
 func ledgerError(operation string, err error) error {
-	return hint.With(fmt.Errorf("%s the spend ledger: %w", operation, err),
-		"make the state directory writable, and room on its disk")
+	return hint.With(fmt.Errorf("cannot %s the record of spending: %w", operation, err),
+		"check the permissions of the state directory, and that its disk has free space")
 }
 
 // ledgerReader reads one month's file incrementally.
@@ -148,7 +148,7 @@ func (r *ledgerReader) parseLine(line []byte, handle func(entry)) error {
 	switch {
 	// The version comes before the error, because a newer format may not decode cleanly.
 	case e.Version > ledgerVersion:
-		return hint.New(r.path+" was written by a newer parallel-cc", "upgrade parallel-cc")
+		return hint.New(r.path+" was written by a newer version of parallel-cc", "upgrade parallel-cc")
 	case err == nil && e.Version == ledgerVersion:
 		handle(e)
 	case !isBlank:

@@ -19,7 +19,7 @@ type ExceededError struct {
 }
 
 func (e *ExceededError) Error() string {
-	return fmt.Sprintf("the %s of %s is used up: %s is spent", e.Name, Dollars(e.Limit), Dollars(e.Spent))
+	return fmt.Sprintf("the %s of %s is used up (%s spent)", e.Name, Dollars(e.Limit), Dollars(e.Spent))
 }
 
 // limitMonitor compares spending with one limit, and warns once for each threshold.
@@ -63,7 +63,7 @@ func (m *limitMonitor) warn(spent float64) {
 		return
 	}
 	m.warnedThreshold = reached
-	m.log.Warnf("%.4g%% of the %s of %s has been reached: %s is spent",
+	m.log.Warnf("%.4g%% of the %s of %s is used (%s spent)",
 		100*reached, m.name, Dollars(m.limit), Dollars(spent))
 }
 

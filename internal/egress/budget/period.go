@@ -23,7 +23,7 @@ const (
 func ParsePeriod(text string) (Period, error) {
 	period := Period(strings.ToLower(text))
 	if !slices.Contains([]Period{Daily, Weekly, Monthly}, period) {
-		return "", hint.New(fmt.Sprintf("%q is not a period", text), "use one of: daily, weekly, monthly")
+		return "", hint.New(fmt.Sprintf("unknown period %q", text), "use one of: daily, weekly, monthly")
 	}
 	return period, nil
 }

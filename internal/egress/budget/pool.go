@@ -14,7 +14,7 @@ func NewPool(limit, spent float64, thresholds []float64, log Log) *Pool {
 	return &Pool{
 		monitor: limitMonitor{
 			name:       "total budget",
-			remedy:     "allow more with --total-budget",
+			remedy:     "raise the limit with --total-budget",
 			limit:      limit,
 			thresholds: thresholds,
 			log:        log,

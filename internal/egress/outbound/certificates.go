@@ -27,7 +27,7 @@ const NodeExtraCAsVariable = "NODE_EXTRA_CA_CERTS"
 // loadExtraCAs returns, as PEM, the CA certificates that environment variables name and the CA certificates that
 // an administrator added to a Linux system. An unusable file is not fatal, because skipping it only reduces trust.
 func loadExtraCAs(getenv func(string) string) (bundle []byte, ignored []error) {
-	const remedy = "name a PEM file of certificate authorities, or unset the variable"
+	const remedy = "set the environment variable to a PEM file of CA certificates, or unset it"
 	var certificates certificateSet
 	for _, name := range append(CABundleVariables(), NodeExtraCAsVariable) {
 		file := getenv(name)
@@ -82,7 +82,7 @@ func (s *certificateSet) addFile(file string) error {
 		}
 	}
 	if !found {
-		return fmt.Errorf("%s holds no certificate", file)
+		return fmt.Errorf("%s contains no PEM certificate", file)
 	}
 	return nil
 }

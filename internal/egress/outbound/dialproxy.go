@@ -22,7 +22,7 @@ func (n *Network) DialViaProxy(ctx context.Context, proxyURL *url.URL, address s
 	proxyAddress := net.JoinHostPort(proxyURL.Hostname(), cmp.Or(proxyURL.Port(), defaultProxyPort(proxyURL.Scheme)))
 	conn, err := n.Dial(ctx, "tcp", proxyAddress)
 	if err != nil {
-		return nil, fmt.Errorf("this machine's proxy cannot be reached: %w", err)
+		return nil, fmt.Errorf("cannot connect to the host's proxy: %w", err)
 	}
 	// The handshakes take no context, so closing the connection is what interrupts them.
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
@@ -105,9 +105,9 @@ func basicAuthToken(credentials *url.Userinfo) string {
 }
 
 func proxyError(proxyAddress string, err error) error {
-	return fmt.Errorf("this machine's proxy, %s: %w", proxyAddress, err)
+	return fmt.Errorf("the host's proxy at %s: %w", proxyAddress, err)
 }
 
 func statusError(status int) error {
-	return fmt.Errorf("it answered %d %s", status, http.StatusText(status))
+	return fmt.Errorf("HTTP %d %s", status, http.StatusText(status))
 }

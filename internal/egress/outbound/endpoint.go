@@ -13,8 +13,8 @@ import (
 func ParseEndpoint(text string) (*url.URL, error) {
 	endpoint, err := url.Parse(strings.TrimSpace(text))
 	if err != nil || !isBaseURL(endpoint) {
-		return nil, hint.New("it is not a plain http or https URL",
-			"write it as https://HOST[:PORT][/PATH], with no user, password or query")
+		return nil, hint.New("invalid base URL",
+			"use the form https://HOST[:PORT][/PATH], without a user name, password, query or fragment")
 	}
 	endpoint.Path = strings.TrimRight(endpoint.Path, "/")
 	endpoint.RawPath = strings.TrimRight(endpoint.RawPath, "/")

@@ -83,9 +83,9 @@ func readProxyVariable(getenv func(string) string, preferred string) (string, er
 		}
 		if !isProxyURL(value) {
 			// The error does not quote the value, because the value may hold a password.
-			return "", hint.New(name+" is not the address of a proxy that can be used",
-				"write it as http://HOST:PORT, https://HOST:PORT or socks5://HOST:PORT, "+
-					"with any password percent-encoded")
+			return "", hint.New(name+" is not a valid proxy URL",
+				"use the form http://HOST:PORT, https://HOST:PORT or socks5://HOST:PORT, "+
+					"and percent-encode any password")
 		}
 		return value, nil
 	}

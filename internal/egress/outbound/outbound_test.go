@@ -32,7 +32,7 @@ func TestProxySelection(t *testing.T) {
 func TestInvalidProxyIsAnErrorThatHidesThePassword(t *testing.T) {
 	t.Parallel()
 	_, err := New(FakeGetenv("http_proxy=ftp://dev:dummy-password@a.test"))
-	Equal(t, "the error", fmt.Sprint(err), "http_proxy is not the address of a proxy that can be used")
+	Equal(t, "the error", fmt.Sprint(err), "http_proxy is not a valid proxy URL")
 }
 
 func TestExtraCAsHoldEachCertificateOnceAndNoKey(t *testing.T) {
@@ -53,7 +53,7 @@ func TestExtraCAsHoldEachCertificateOnceAndNoKey(t *testing.T) {
 	network, err := New(FakeGetenv("SSL_CERT_FILE="+mixedFile, "PIP_CERT="+keyFile, "SSL_CERT_DIR="+dir))
 	Must(t, err)
 	Equal(t, "the certificates", string(network.ExtraCAs), first+second)
-	Equal(t, "the warnings", fmt.Sprint(network.Ignored), "[PIP_CERT is ignored: "+keyFile+" holds no certificate]")
+	Equal(t, "the warnings", fmt.Sprint(network.Ignored), "[PIP_CERT is ignored: "+keyFile+" contains no PEM certificate]")
 }
 
 func TestParseEndpoint(t *testing.T) {

@@ -50,7 +50,7 @@ func redactErrorPage(response *http.Response, credentials *url.Userinfo) {
 	isSearchable := err == nil && len(page) < maxPageSize && response.Header.Get("Content-Encoding") == ""
 	text := fmt.Sprint(response.Header, response.Trailer) + string(page)
 	if !isSearchable || quotesCredentials(text, credentials) {
-		page = []byte("parallel-cc: this page is withheld, since it may hold the login of this machine's proxy\n")
+		page = []byte("parallel-cc: this error page is hidden because it may contain the host's proxy credentials\n")
 		response.Header = http.Header{"Content-Type": {"text/plain"}}
 		response.Trailer = nil
 		response.ContentLength = int64(len(page))

@@ -157,7 +157,7 @@ func TestDrainWarnsAboutUndeliveredData(t *testing.T) {
 			return proxyEnd, nil
 		}
 		Must(t, f.start().open(request+"note").CloseWrite())
-		Contains(t, f.drain(2*flushDelay, ClientsExited), "connections cut short: 1")
+		Contains(t, f.drain(2*flushDelay, ClientsExited), "connections closed early: 1")
 
 		var delivered Buffer
 		go func() { _, _ = io.Copy(&delivered, serverEnd) }()

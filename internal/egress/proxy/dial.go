@@ -13,7 +13,7 @@ import (
 	"parallel-cc/internal/egress/outbound"
 )
 
-// dialer opens outgoing connections, and enforces the allow-list on them.
+// dialer opens outgoing connections, and enforces the allowlist on them.
 type dialer struct {
 	list    allow.List
 	network *outbound.Network
@@ -37,7 +37,7 @@ func (d *dialer) checkAndDial(ctx context.Context, target allow.Target) (net.Con
 	return d.dialDirect(ctx, target)
 }
 
-// check returns a *refusedError unless the allow-list allows the target.
+// check returns a *refusedError unless the allowlist allows the target.
 func (d *dialer) check(target allow.Target) error {
 	if !d.list.Allows(target) {
 		return &refusedError{target: target}

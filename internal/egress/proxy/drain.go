@@ -30,7 +30,7 @@ func (p *Proxy) Drain(ctx context.Context, state ClientState, countArrivals func
 		select {
 		case <-time.After(interval):
 		case <-ctx.Done():
-			p.log.Warnf("the command has ended, and not all that it sent was delivered; connections cut short: %d",
+			p.log.Warnf("some data that the command sent was not delivered in time; connections closed early: %d",
 				max(sending, 1))
 			return
 		}

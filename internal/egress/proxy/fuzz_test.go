@@ -83,7 +83,7 @@ func networkCallsFor(t *testing.T, request []byte) string {
 	return calls.String()
 }
 
-// fuzzRequests checks each lookup and dial against a regular expression that restates the allow-list.
+// fuzzRequests checks each lookup and dial against a regular expression that restates the allowlist.
 // seeds maps requests to their exact calls, which shows that valid requests do get through.
 func fuzzRequests(f *testing.F, seeds map[string]string) {
 	const (

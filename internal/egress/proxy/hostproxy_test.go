@@ -90,9 +90,9 @@ func TestHostProxyCredentialsDoNotReachTheSandbox(t *testing.T) {
 	Equal(t, "requests at the host's proxy", len(hostProxy.Requests()), 0)
 	for path, want := range map[string][]string{
 		"login":      {"502", "cannot be reached"},
-		"page":       {"503", "withheld"},
-		"header":     {"403", "withheld"},
-		"compressed": {"403", "withheld"},
+		"page":       {"503", "is hidden"},
+		"header":     {"403", "is hidden"},
+		"compressed": {"403", "is hidden"},
 		"other":      {"404", "no such package"},
 	} {
 		response := f.send("GET http://public.test/" + path + " HTTP/1.0\r\n\r\n")
@@ -101,7 +101,7 @@ func TestHostProxyCredentialsDoNotReachTheSandbox(t *testing.T) {
 		Equal(t, "a leak in "+response, leaks, false)
 	}
 	const warning = "warning: public.test:80 is allowed, but cannot be reached: " +
-		"this machine's proxy, company.test:3128: it answered 407 Proxy Authentication Required\n"
+		"the host's proxy at company.test:3128: HTTP 407 Proxy Authentication Required\n"
 	Equal(t, "the warnings", f.log.String(), warning)
 }
 

@@ -77,7 +77,7 @@ func (h *httpHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.connect(ctx, w, conn.client, target)
 	case strings.EqualFold(r.Method, http.MethodTrace):
 		// The response to TRACE would quote the credentials of the host's proxy.
-		writeError(w, http.StatusMethodNotAllowed, "TRACE is not passed on")
+		writeError(w, http.StatusMethodNotAllowed, "the proxy does not support TRACE")
 	default:
 		h.forward(w, r.WithContext(ctx), conn.client, target)
 	}
@@ -92,7 +92,7 @@ func requestTarget(r *http.Request) (allow.Target, error) {
 	case r.URL.Scheme == "https": // Some clients leave TLS to their proxy.
 		return allow.ParseTarget(net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "443")))
 	}
-	return allow.Target{}, errors.New("this is a proxy, which takes CONNECT and http:// or https:// URLs")
+	return allow.Target{}, errors.New("this is a proxy; send CONNECT, or a full http:// or https:// URL")
 }
 
 // connect serves a CONNECT request.
@@ -194,7 +194,7 @@ func writeDialError(w http.ResponseWriter, target allow.Target, err error) {
 	case !isRefused:
 		writeError(w, http.StatusBadGateway, target.String()+" cannot be reached")
 	case refusal.resolved.IsValid():
-		writeError(w, http.StatusForbidden, "refused "+target.String()+", which is at a private address")
+		writeError(w, http.StatusForbidden, "blocked "+target.String()+", which resolves to a private address")
 	default:
 		writeError(w, http.StatusForbidden, refusal.Error())
 	}

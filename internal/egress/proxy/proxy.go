@@ -1,5 +1,5 @@
 // Package proxy is a sandbox's HTTP and SOCKS5 proxy. It runs on the host,
-// and connects only to the targets that the allow-list names.
+// and connects only to the targets that the allowlist names.
 package proxy
 
 import (

@@ -27,7 +27,10 @@ func TestOnlyCheckedAddressesAreDialled(t *testing.T) {
 	origin := StartServer(t, RespondWith("page"))
 	tests := []struct{ rules, target, page, calls, warning string }{
 		{"public.test", "PUBLIC.test.:80", "page", "resolve public.test\ndial 203.0.113.1:80\n", ""},
-		{"other.test", "public.test:80", "", "", "refused public.test:80; allow it with --allow-host public.test"},
+		{
+			"other.test", "public.test:80", "", "",
+			"blocked public.test:80, which is not on the allowlist; allow it with --allow-host public.test",
+		},
 		{"public.test", "public.test:22", "", "", "--allow-host public.test:22"},
 		{"public.test", "203.0.113.1:80", "", "", "--allow-host 203.0.113.1"},
 		{"203.0.113.1", "public.test:80", "", "", "--allow-host public.test"},

@@ -6,7 +6,7 @@ import (
 	"parallel-cc/internal/egress/allow"
 )
 
-// refusedError is the error for a target that the allow-list does not allow.
+// refusedError is the error for a target that the allowlist does not allow.
 type refusedError struct {
 	target allow.Target
 	// resolved is set if the target's name is allowed, but resolved to this address, which is not allowed.
@@ -24,8 +24,8 @@ func (e *refusedError) flag() string {
 
 func (e *refusedError) Error() string {
 	if e.resolved.IsValid() {
-		return "refused " + e.target.String() + ", which is at the private address " + e.resolved.String() +
-			"; allow that with " + e.flag()
+		return "blocked " + e.target.String() + ", which resolves to the private address " + e.resolved.String() +
+			"; allow that address with " + e.flag()
 	}
-	return "refused " + e.target.String() + "; allow it with " + e.flag()
+	return "blocked " + e.target.String() + ", which is not on the allowlist; allow it with " + e.flag()
 }

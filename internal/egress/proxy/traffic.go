@@ -77,7 +77,7 @@ func (r *trafficRecorder) recordRefusal(target allow.Target, refusal *refusedErr
 	case refused <= maxWarnings:
 		r.log.Warnf("%v", refusal)
 	case refused == maxWarnings+1:
-		r.log.Warnf("further hosts are refused, and not named here; --json lists them")
+		r.log.Warnf("more hosts were blocked than are shown here; use --json to list them")
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 	"parallel-cc/internal/textfile"
 )
 
-const keyFileRemedy = "name a private key, such as ~/.ssh/id_ed25519"
+const keyFileRemedy = "give the path of a private key, such as ~/.ssh/id_ed25519"
 
 // Key is a decrypted private key.
 type Key struct {
@@ -66,12 +66,12 @@ func parseKey(path string, content []byte, askPassphrase func() ([]byte, error))
 	}
 	passphrase, err := askPassphrase()
 	if err != nil {
-		return nil, hint.With(fmt.Errorf("%s has a passphrase: %w", path, err),
-			"run this on a terminal, or use a deploy key that has none")
+		return nil, hint.With(fmt.Errorf("cannot read the passphrase for %s: %w", path, err),
+			"run the command in a terminal, or use a key without a passphrase")
 	}
 	signer, err = ssh.ParsePrivateKeyWithPassphrase(content, passphrase)
 	if err != nil {
-		return nil, hint.With(unusableKeyError(path, content, err), "try its passphrase again")
+		return nil, hint.With(unusableKeyError(path, content, err), "check the passphrase, and try again")
 	}
 	return signer, nil
 }

@@ -95,7 +95,7 @@ func TestLoadExplainsUnusableFiles(t *testing.T) {
 		"is a directory":                  t.TempDir(),
 		"is a public key":                 writeKeyFile(t, ssh.MarshalAuthorizedKey(signer.PublicKey())),
 		"cannot be used as a private key": writeKeyFile(t, []byte("text")),
-		"has a passphrase: no terminal":   writeKeyFile(t, pem.EncodeToMemory(encrypted)),
+		"cannot read the passphrase":      writeKeyFile(t, pem.EncodeToMemory(encrypted)),
 	} {
 		_, err := Load(path, noTerminal)
 		Contains(t, fmt.Sprint(err), want)

@@ -20,7 +20,7 @@ func (o Origin) Push(ctx context.Context, push Push) error {
 	ref := gitdir.BranchPrefix + push.Branch
 	current, _ := o.repo.git().Run(ctx, "rev-parse", "--verify", "--quiet", ref)
 	if current != push.Commit {
-		return errors.New("the branch here is not where the sandbox left it")
+		return errors.New("the branch on the host no longer points to the run's last commit")
 	}
 	if err := o.checkNoNewLFSFiles(ctx, push.Commit); err != nil {
 		return err
@@ -48,7 +48,7 @@ func (o Origin) checkNoNewLFSFiles(ctx context.Context, tip string) error {
 		return err
 	}
 	if found != "" {
-		return errors.New("it has LFS files, which only your own `git push` can send")
+		return errors.New("it has new Git LFS files, and parallel-cc does not upload those")
 	}
 	return nil
 }

@@ -32,7 +32,7 @@ func (p Price) withDefaults() Price {
 
 // Parse parses MODEL=input:N,output:N, optionally followed by cacheRead, cacheWrite, cacheWrite1h and fast.
 func Parse(text string) (Price, error) {
-	const remedy = "write US dollars for a million tokens, " +
+	const remedy = "give US dollars per million tokens, " +
 		"as in my-model=input:3,output:15,cacheRead:0.3,cacheWrite:3.75,cacheWrite1h:6"
 	const unset = -1
 	model, rates, _ := strings.Cut(text, "=")
@@ -42,12 +42,12 @@ func Parse(text string) (Price, error) {
 		field := price.fieldByName(name)
 		amount, ok := parseAmount(amountText)
 		if field == nil || !ok {
-			return Price{}, hint.New(fmt.Sprintf("%q is not a price", text), remedy)
+			return Price{}, hint.New(fmt.Sprintf("invalid price %q", text), remedy)
 		}
 		*field = amount
 	}
 	if price.Model == "" || price.Input == unset || price.Output == unset {
-		return Price{}, hint.New(fmt.Sprintf("%q lacks a model, or its input or output price", text), remedy)
+		return Price{}, hint.New(fmt.Sprintf("%q needs a model, an input price and an output price", text), remedy)
 	}
 	if price.CacheRead == unset {
 		price.CacheRead = price.Input / 10
