@@ -59,15 +59,12 @@ func findSubscription(ctx context.Context, getenv func(string) string) (Credenti
 	if value := strings.TrimSpace(getenv(OAuthVariable)); value != "" {
 		return staticCredential(OAuthVariable, value)
 	}
-	file := LoginFile(getenv)
+	store := newLoginStore(getenv)
 	// Reading the login now reports a missing or expired login before a sandbox is created.
-	if _, err := readAccessToken(ctx, file); err != nil {
+	if _, err := store.accessToken(ctx); err != nil {
 		return Credential{}, err
 	}
-	return Credential{
-		Variable: OAuthVariable,
-		Secret:   func(ctx context.Context) (string, error) { return readAccessToken(ctx, file) },
-	}, nil
+	return Credential{Variable: OAuthVariable, Secret: store.accessToken}, nil
 }
 
 func staticCredential(variable, value string) (Credential, error) {

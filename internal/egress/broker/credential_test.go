@@ -26,7 +26,7 @@ func TestStoredLoginIsReadForEachRequest(t *testing.T) {
 	for content, want := range map[string]string{
 		`{"claudeAiOauth":{"accessToken":"renewed"}}`:           "renewed <nil>",
 		`{"claudeAiOauth":{"accessToken":"old","expiresAt":1}}`: "has expired",
-		`{"claudeAiOauth":{"accessToken":"partial`:              "it is damaged",
+		`{"claudeAiOauth":{"accessToken":"partial`:              "it is not valid JSON",
 		`{}`: "there is no Claude login",
 	} {
 		Write(t, LoginFile(getenv), content)
