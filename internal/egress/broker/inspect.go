@@ -181,7 +181,10 @@ func isOpaque(parent, key string) bool {
 // The types form an allowlist, so that a new kind of server-side tool is refused.
 func isLocalTool(kind string) bool {
 	return kind == "custom" ||
-		hasAnyPrefix(kind, "bash_2", "text_editor_2", "computer_2", "memory_2", "tool_search_tool_", "advisor_2")
+		hasAnyPrefix(kind, "bash_2", "text_editor_2", "memory_2", "wait_2") ||
+		hasAnyPrefix(kind, "computer_2", "computer_toolset_2", "browser_toolset_2") ||
+		// The API runs these two itself, but only on what is in the request.
+		hasAnyPrefix(kind, "tool_search_tool_", "advisor_2")
 }
 
 // isKnownServerTool recognizes server-side tools that are defined outside the "tools" list,

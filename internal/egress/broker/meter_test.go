@@ -22,6 +22,10 @@ func TestResponsesAreCharged(t *testing.T) {
 			`{"model":"claude-haiku-4-5-20251001","usage":{"input_tokens":1000000,"output_tokens":1000000}}`,
 			"6.000000",
 		},
+		"a model with limited availability": {
+			`{"model":"claude-mythos-5-2","usage":{"input_tokens":1000000,"output_tokens":1000000}}`,
+			"48.000000",
+		},
 		"the cache": {
 			`{"usage":{"cache_read_input_tokens":1000,"cache_creation_input_tokens":3000,` +
 				`"cache_creation":{"ephemeral_1h_input_tokens":2000}}}`,

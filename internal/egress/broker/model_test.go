@@ -65,6 +65,7 @@ func TestServerFeaturesAreRefusedUnlessAllowed(t *testing.T) {
 		`{"a":` + strings.Repeat("[", 1e5) + `}`,
 	}
 	harmless := []string{
+		`{"tools":[{"type":"wait_20261101"},{"type":"computer_toolset_20260801"},{"type":"browser_toolset_20260801"}]}`,
 		`{"mcp_servers":[],"container":null,"tools":[` +
 			`{"type":"custom","input_schema":{"type":"url","tools":[{"type":"x"}]}},{"type":"bash_20250124"}]}`,
 		message(`{"type":"tool_use","input":{"source":{"type":"url"},"mcp_servers":[1]}},` +

@@ -23,7 +23,7 @@ func Builtin() Table {
 			table = append(table, price)
 		}
 	}
-	add("fable-5-2", Price{Input: 8, Output: 40, CacheRead: 0.2})
+	add("fable-5-2 mythos-5-2", Price{Input: 8, Output: 40, CacheRead: 0.2})
 	add("fable-5-1 mythos-5-1", Price{Input: 10, Output: 50, CacheRead: 0.25})
 	add("fable-5 mythos-5", Price{Input: 10, Output: 50, CacheRead: 1})
 	add("opus-5-6 opus-5-5", Price{Input: 4, Output: 20, CacheRead: 0.2})
