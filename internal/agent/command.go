@@ -32,7 +32,7 @@ func Env(model string) []string {
 		"CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1",
 	}
 	if model != "" {
-		env = append(env, "ANTHROPIC_MODEL="+model)
+		env = append(env, modelVariable+"="+model)
 	}
 	return env
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -57,7 +58,13 @@ func NewModel(ctx context.Context, options ModelOptions, transport http.RoundTri
 // Env returns the NAME=VALUE entries that point an agent at the broker.
 // address is the HOST:PORT at which the broker listens inside the sandbox.
 func (m *Model) Env(address string) []string {
-	return []string{BaseURLVariable + "=http://" + address, m.options.Credential.Variable + "=" + m.Placeholder}
+	env := []string{BaseURLVariable + "=http://" + address, m.options.Credential.Variable + "=" + m.Placeholder}
+	if strings.EqualFold(m.options.Upstream.Hostname(), anthropicHost) {
+		// Claude Code takes the broker for a gateway, which may lack these features. So it leaves fine-grained
+		// streaming off, and older versions also leave tool search off.
+		env = append(env, "ENABLE_TOOL_SEARCH=true", "CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING=1")
+	}
+	return env
 }
 
 // Halted returns a channel that receives the reason to end the run once the run may spend no more.

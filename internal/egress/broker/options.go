@@ -26,7 +26,10 @@ const (
 	HeadersVariable = "ANTHROPIC_CUSTOM_HEADERS"
 )
 
-const defaultBaseURL = "https://api.anthropic.com"
+const (
+	anthropicHost  = "api.anthropic.com"
+	defaultBaseURL = "https://" + anthropicHost
+)
 
 // IsModelVariable reports whether the model broker reads an environment variable on the host.
 // The host's value of such a variable must stay out of a sandbox that uses the broker.
