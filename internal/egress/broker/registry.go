@@ -45,7 +45,7 @@ func (b *Registry) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer response.Body.Close()
-	b.relayResponse(w, response)
+	b.relayResponse(w, r, response)
 }
 
 // isPackagePath reports whether a path is safe to read. It refuses the account's endpoints,
@@ -75,13 +75,16 @@ func (b *Registry) newRequest(original *http.Request) *http.Request {
 		Header: http.Header{},
 	}
 	copyHeaders(outgoing.Header, original.Header, "accept", "if-", "range", "user-agent")
+	if isPNPM(original) {
+		outgoing.Header.Set("Accept-Encoding", "gzip") // A tarballRewriter can read no other compression.
+	}
 	if b.token != "" {
 		outgoing.Header.Set("Authorization", "Bearer "+b.token)
 	}
 	return outgoing.WithContext(original.Context())
 }
 
-func (b *Registry) relayResponse(w http.ResponseWriter, response *http.Response) {
+func (b *Registry) relayResponse(w http.ResponseWriter, r *http.Request, response *http.Response) {
 	header := w.Header()
 	copyHeaders(header, withoutSecret(response.Header, b.token),
 		"content-", "etag", "last-modified", "cache-control", "vary", "retry-after", "npm-", "location")
@@ -90,6 +93,8 @@ func (b *Registry) relayResponse(w http.ResponseWriter, response *http.Response)
 		b.rewriteLocation(header, response)
 	}
 	switch {
+	case isPNPM(r) && isMetadata(response):
+		tarballRewriter{registry: b.upstream, broker: r.Host}.relay(w, response)
 	case isSuccess(response):
 		relayBody(w, response.StatusCode, response.Body)
 	case header.Get("Content-Encoding") == "":
