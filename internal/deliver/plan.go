@@ -63,7 +63,8 @@ type Plan struct {
 type batch struct {
 	// started is the time in the automatic name of every task's branch.
 	started time.Time
-	// pushing lets one task push at a time, because each push writes the repository's configuration.
+	// pushing lets one task publish at a time, because each push writes the repository's configuration, and because
+	// GitHub asks for a pause between pull requests.
 	pushing sync.Mutex
 }
 
@@ -142,7 +143,7 @@ func (p Plan) withRemote(ctx context.Context, repo *gitsync.Repo, log Log) (Plan
 	}
 	log.Status("checking origin")
 	defer log.Status("")
-	origin, err := p.origin.lookUp(ctx, repo, p.options.Target)
+	origin, err := p.origin.lookUp(ctx, repo, p.options.Target, log)
 	if err != nil {
 		return Plan{}, fmt.Errorf("--git-live: %w", err)
 	}

@@ -23,8 +23,7 @@ func (b *Branch) Publish(ctx context.Context, run Run, applied workspace.ApplyRe
 		b.log.Warnf("the run added no commit to %s, so nothing was pushed", b.name)
 		return "", nil
 	}
-	name := gitsync.ShellQuote(b.name)
-	createCommand := fmt.Sprintf("`gh pr create --base %s --head %s`", gitsync.ShellQuote(b.plan.origin.target), name)
+	createCommand := b.createCommand()
 	bothCommands := b.pushCommand() + ", then " + createCommand
 	if b.plan.isTask() { // A task's files are always pending, and only its branch is imported.
 		b.plan.batch.pushing.Lock()
@@ -86,6 +85,12 @@ func (b *Branch) checkNoSecrets(ctx context.Context) error {
 		"remove the files from the branch's history, or if they are not secret, push with "+b.pushCommand())
 }
 
+func (b *Branch) createCommand() string {
+	request := b.plan.origin.pullRequest(b.name)
+	return fmt.Sprintf("`gh pr create --base %s --head %s`",
+		gitsync.ShellQuote(request.Base.Name), gitsync.ShellQuote(request.HeadName()))
+}
+
 func (b *Branch) logCommand() string {
 	return "`git log --patch " + gitsync.ShellQuote(b.name) + " --not --remotes=origin --`"
 }
@@ -112,10 +117,8 @@ func (b *Branch) openPullRequest(ctx context.Context, run Run) (string, error) {
 	task := []rune(b.plan.run.Task)
 	quoted := github.Verbatim(string(task[:min(len(task), maxQuoted)]))
 	origin := b.plan.origin
-	return origin.client.Open(ctx, origin.repository, github.PullRequest{
-		Title: "Sandbox: " + terminal.Headline(b.plan.run.Task, maxHeadline),
-		Head:  b.name,
-		Base:  origin.target,
-		Body:  fmt.Sprintf(body, quoted, run.Session, run.Duration.Round(time.Second)),
-	})
+	request := origin.pullRequest(b.name)
+	request.Title = "Sandbox: " + terminal.Headline(b.plan.run.Task, maxHeadline)
+	request.Body = fmt.Sprintf(body, quoted, run.Session, run.Duration.Round(time.Second))
+	return origin.client.WithLog(b.log).Open(ctx, origin.base, request)
 }

@@ -26,8 +26,13 @@ func newClient(t *testing.T, byMethod map[string]response) (Client, Repository) 
 	})
 	api, err := url.Parse(server.URL)
 	Must(t, err)
-	client := Client{API: api, Token: "the-token", Transport: server.Client().Transport}
+	client := NewClient(api, "the-token", server.Client().Transport).WithLog(&Buffer{})
 	return client, Repository{Owner: "team", Name: "app"}
+}
+
+// pullRequestFrom returns a pull request to team/app, from the branch work of a repository.
+func pullRequestFrom(repository string) PullRequest {
+	return PullRequest{Head: Branch{repository, "work"}, Base: Branch{"team/app", "main"}}
 }
 
 func TestAFailedLookupNamesItsRemedy(t *testing.T) {
@@ -59,11 +64,24 @@ func TestOpenReturnsANewOrAnExistingPullRequest(t *testing.T) {
 		{post: refusal, get: response{200, `[]`}, want: "GitHub responded with status 422: Validation Failed; head is invalid"},
 	} {
 		client, repository := newClient(t, map[string]response{http.MethodPost: c.post, http.MethodGet: c.get})
-		got, err := client.Open(t.Context(), repository, PullRequest{Head: "work", Base: "main"})
+		got, err := client.Open(t.Context(), repository, pullRequestFrom("team/app"))
 		if err != nil {
 			got = err.Error()
 		}
 		Equal(t, "the result", got, c.want)
+	}
+}
+
+func TestTheHeadOfAForkNamesItsOwner(t *testing.T) {
+	t.Parallel()
+	for repository, want := range map[string]string{
+		"team/app":  `"head":"work","base":"main"`,
+		"me/copy":   `"head":"me:work","base":"main"`,
+		"team/copy": `"head":"team:work","head_repo":"team/copy","base":"main"`,
+	} {
+		body, err := pullRequestFrom(repository).encode()
+		Must(t, err)
+		Contains(t, string(body), want)
 	}
 }
 

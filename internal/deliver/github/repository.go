@@ -14,6 +14,12 @@ type Repository struct {
 	remote      remoteURL
 }
 
+// String returns OWNER/NAME.
+func (r Repository) String() string { return r.Owner + "/" + r.Name }
+
+// Is reports whether two values name the same repository, even if their addresses differ.
+func (r Repository) Is(other Repository) bool { return strings.EqualFold(r.String(), other.String()) }
+
 // remoteURL is the parsed address of a git remote. A local path has neither scheme nor host.
 type remoteURL struct {
 	scheme string
@@ -48,42 +54,53 @@ func (u remoteURL) ownerAndName() (owner, name string, ok bool) {
 	return owner, name, strings.Trim(owner, ".") != "" && strings.Trim(name, ".") != ""
 }
 
-// mayBePublicGitHub reports whether the host is github.com, or looks like an SSH alias that could stand for it.
-func (u remoteURL) mayBePublicGitHub() bool {
-	host, _, _ := strings.Cut(u.host, ":")
-	isAlias := u.scheme == "ssh" && (!strings.Contains(host, ".") || strings.HasPrefix(host, "github.com-"))
-	return host == "github.com" || strings.HasSuffix(host, ".github.com") || isAlias
+// mayBeOn reports whether the host is server or one of its subdomains, or looks like an SSH alias that could stand for
+// server. Ports are ignored, because SSH and the API use different ones.
+func (u remoteURL) mayBeOn(server string) bool {
+	host := (&url.URL{Host: u.host}).Hostname()
+	isAlias := u.scheme == "ssh" && (!strings.Contains(host, ".") || strings.HasPrefix(host, server+"-"))
+	return host == server || strings.HasSuffix(host, "."+server) || isAlias
 }
 
-// Locate returns the repository that a remote's address names. The address must not contain a credential, because it
-// appears in errors.
+// Locate returns the repository that a remote's address names, and fails unless it is on the same GitHub as the API.
+// The message of an error starts with the address, which therefore must not contain a credential.
 func (c Client) Locate(remote string) (Repository, error) {
 	parsed := parseRemote(remote)
 	owner, name, ok := parsed.ownerAndName()
 	if !ok {
-		return Repository{}, hint.New("origin, "+remote+", does not end in OWNER/REPOSITORY",
-			"point it at a repository on GitHub, or use --branch alone")
+		return Repository{}, hint.New(remote+" does not end in OWNER/REPOSITORY",
+			"check the URLs in `git remote -v`, or use --branch without --git-live")
 	}
-	if c.API.String() == PublicAPI && !parsed.mayBePublicGitHub() {
-		return Repository{}, hint.New("origin, "+remote+", is not on github.com",
-			"for GitHub Enterprise, set "+APIVariable+" to https://HOST/api/v3; otherwise use --branch alone")
+	server := strings.TrimPrefix(strings.ToLower(c.api.Hostname()), "api.")
+	if !parsed.mayBeOn(server) {
+		return Repository{}, c.wrongServerError(remote, server)
 	}
 	return Repository{Owner: owner, Name: name, remote: parsed}, nil
+}
+
+func (c Client) wrongServerError(remote, server string) error {
+	if c.api.String() == PublicAPI {
+		return hint.New(remote+" is not on "+server,
+			"for GitHub Enterprise, set "+APIVariable+" to https://HOST/api/v3; "+
+				"otherwise use --branch without --git-live")
+	}
+	return hint.New(remote+" is not on "+server+", the server in "+APIVariable,
+		"set "+APIVariable+" to the API of the repository's server, or unset it for github.com")
 }
 
 // PushHeader returns the HTTP header that lets git push with the token, and the URL prefix that the header is for. Both
 // are empty unless the remote is on the same server as the API, so that the token goes nowhere else.
 func (c Client) PushHeader(r Repository) (site, header string) {
-	apiHost := strings.ToLower(c.API.Host)
+	apiHost := strings.ToLower(c.api.Host)
 	isSameServer := r.remote.host == apiHost || "api."+r.remote.host == apiHost
-	if r.remote.scheme != c.API.Scheme || !isSameServer {
+	if r.remote.scheme != c.api.Scheme || !isSameServer {
 		return "", ""
 	}
-	credentials := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + c.Token))
+	credentials := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + c.token))
 	return r.remote.scheme + "://" + r.remote.host + "/", "Authorization: Basic " + credentials
 }
 
 // repositoryURL returns the URL of a repository in the API.
 func (c Client) repositoryURL(r Repository) string {
-	return c.API.String() + "/repos/" + url.PathEscape(r.Owner) + "/" + url.PathEscape(r.Name)
+	return c.api.String() + "/repos/" + url.PathEscape(r.Owner) + "/" + url.PathEscape(r.Name)
 }

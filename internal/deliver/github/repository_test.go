@@ -21,12 +21,18 @@ func TestTheTokenGoesOnlyToItsOwnGitHub(t *testing.T) {
 		{PublicAPI, "/srv/team/app.git", "refused"},
 		{PublicAPI, "https://github.com/app", "refused"},
 		{enterprise, "https://hub.test/team/app", "team/app https://hub.test/"},
-		{enterprise, "https://github.com/team/app", "team/app "},
-		{enterprise, "/srv/team/app.git", "team/app "},
+		{enterprise, "ssh://git@hub.test:2222/team/app", "team/app "},
+		{enterprise, "work:team/app", "team/app "},
+		{enterprise, "https://github.com/team/app", "refused"},
+		{enterprise, "git@github.com:team/app", "refused"},
+		{enterprise, "https://otherhub.test/team/app", "refused"},
+		{enterprise, "/srv/team/app.git", "refused"},
+		{"https://api.corp.ghe.test", "https://corp.ghe.test/team/app", "team/app https://corp.ghe.test/"},
+		{"https://api.corp.ghe.test", "https://other.ghe.test/team/app", "refused"},
 	} {
 		api, err := url.Parse(c.api)
 		Must(t, err)
-		client := Client{API: api}
+		client := NewClient(api, "the-token", nil)
 		got := "refused"
 		if repository, err := client.Locate(c.remote); err == nil {
 			site, _ := client.PushHeader(repository)

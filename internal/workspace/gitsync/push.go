@@ -14,6 +14,38 @@ type Push struct {
 	Authorization  Authorization
 }
 
+// PushTarget is an address that a push to origin goes to.
+type PushTarget struct {
+	// URL has no credentials.
+	URL string
+	// IsFetchURL means that a fetch uses the same address.
+	IsFetchURL bool
+	// IsRewrittenFetchURL means that origin has no push URL, and a setting such as pushInsteadOf gave this address.
+	IsRewrittenFetchURL bool
+}
+
+// PushTargets returns the addresses that a push to origin goes to. It contacts none of them.
+func (o Origin) PushTargets(ctx context.Context) ([]PushTarget, error) {
+	fetchURL, err := o.repo.git().Run(ctx, "remote", "get-url", "origin")
+	if err != nil {
+		return nil, err
+	}
+	pushURLs, err := o.pushURLs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	hasPushURL := o.repo.config.Get("remote.origin.pushurl") != ""
+	var targets []PushTarget
+	for _, pushURL := range pushURLs {
+		targets = append(targets, PushTarget{
+			URL:                 gitconfig.StripCredentials(pushURL),
+			IsFetchURL:          pushURL == fetchURL,
+			IsRewrittenFetchURL: !hasPushURL,
+		})
+	}
+	return targets, nil
+}
+
 // Push sends one commit to origin's branch of the same name, whatever the user's settings would map it to, and makes
 // that the upstream of the local branch. It runs no hook.
 func (o Origin) Push(ctx context.Context, push Push) error {
