@@ -104,7 +104,7 @@ func exitFor(err error, command *cobra.Command, args []string) exitError {
 	if interrupted, ok := errors.AsType[signals.InterruptedError](err); ok {
 		return signalExit(interrupted.Signal)
 	}
-	if command.Annotations[passesExitCode] != "" && !asksForPromptOrBatch(command, args) {
+	if command.Annotations[passesExitCode] != "" && !findOwnFlags(command, args).asksForPromptOrBatch() {
 		return exitError{code: supervise.ExitFailure}
 	}
 	return exitError{code: exitFailure}
@@ -116,7 +116,7 @@ func reportExit(ctx context.Context, p process, command *cobra.Command, err erro
 		return 0
 	}
 	if !errors.As(err, new(exitError)) {
-		printFailure(ctx, p.output(outputFlags{json: asksForJSON(command, p.args)}), err)
+		printFailure(ctx, p.output(outputFlags{json: findOwnFlags(command, p.args).asksForJSON()}), err)
 	}
 	exit := exitFor(err, command, p.args)
 	if exit.interrupted || exit.signalJob {

@@ -1,9 +1,6 @@
 package cmd
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -56,32 +53,4 @@ func stringFlag(flags *pflag.FlagSet, name string) string {
 func boolFlag(flags *pflag.FlagSet, name string) bool {
 	value, _ := flags.GetBool(name)
 	return value
-}
-
-// asksForJSON reports whether a command line has --json. It also searches the raw arguments, because a usage error
-// stops the parser before it reaches the later flags.
-func asksForJSON(command *cobra.Command, args []string) bool {
-	own := beforeDashes(args)
-	return boolFlag(command.Flags(), "json") || slices.Contains(own, "--json") || slices.Contains(own, "--json=true")
-}
-
-// asksForPromptOrBatch reports whether a command line has a prompt or --multi. It also searches the raw arguments,
-// because a usage error stops the parser before it reaches the later flags.
-func asksForPromptOrBatch(command *cobra.Command, args []string) bool {
-	if boolFlag(command.Flags(), "multi") {
-		return true
-	}
-	beforeProgram := args[:max(0, len(args)-command.Flags().NArg())]
-	return slices.ContainsFunc(beforeDashes(beforeProgram), func(arg string) bool {
-		name, _, _ := strings.Cut(arg, "=")
-		return name == "--prompt" || name == "--prompt-file" || name == "--multi"
-	})
-}
-
-// beforeDashes returns the arguments before "--".
-func beforeDashes(args []string) []string {
-	if end := slices.Index(args, "--"); end >= 0 {
-		return args[:end]
-	}
-	return args
 }
