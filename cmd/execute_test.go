@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -60,11 +61,15 @@ func TestExecuteReportsEachFailureOnce(t *testing.T) {
 		code          int
 	}{
 		{"sandbx", "did you mean `parallel-cc sandbox`?", 1},
-		{"sandbox kill", "one ID is needed", 1},
-		{"sandbox-kill", "one ID is needed", 1},
+		{"sandbox kill", "no sandbox ID was given", 1},
+		{"sandbox-kill", "no sandbox ID was given", 1},
+		{"sandbox status a b", "expected one sandbox ID, but got 2", 1},
+		{"sandbox kill --session-id a b", "expected one sandbox ID, but got 2", 1},
+		{"sandbox merge --quiet --verbose ref", "--quiet cannot be used with --verbose", 1},
+		{"templates list --quiet --verbose", "--quiet cannot be used with --verbose", 1},
 		{"sandbox list --status asleep", `"asleep" is not a valid choice`, 1},
 		{"config list extra", "see `parallel-cc config list --help`", 1},
-		{"sandbox exec", "one ID is needed", 125},
+		{"sandbox exec", "no sandbox ID was given", 125},
 		{"sandbox-run --bogus", "unknown flag: --bogus", 125},
 		{"sandbox-run --task a", "--task is for a batch of tasks", 125},
 		{"sandbox-run --repo= true", "--repo is empty", 125},
@@ -92,6 +97,21 @@ func TestKillGoesOnAfterAnUnknownID(t *testing.T) {
 	t.Parallel()
 	_, stderr := executeIn(t, nil, 1, "sandbox", "kill", "first", "second")
 	Contains(t, stderr, "first: ", "second: ")
+}
+
+func TestIDsMayFollowTwoDashes(t *testing.T) {
+	t.Parallel()
+	for _, line := range []string{"sandbox kill %s first second", "sandbox discard %s first", "sandbox status %s first"} {
+		_, want := executeIn(t, nil, 1, strings.Fields(fmt.Sprintf(line, ""))...)
+		_, got := executeIn(t, nil, 1, strings.Fields(fmt.Sprintf(line, "--"))...)
+		Equal(t, line, got, want)
+	}
+}
+
+func TestKillRefusesSeveralIDsWithJSON(t *testing.T) {
+	t.Parallel()
+	stdout, _ := executeIn(t, nil, 1, "sandbox", "kill", "--json", "first", "second")
+	Contains(t, stdout, "--json cannot be used with more than one ID")
 }
 
 func TestALinkNamedSandboxRunImpliesThatCommand(t *testing.T) {

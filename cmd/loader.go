@@ -33,8 +33,12 @@ type loader struct {
 	sources  config.Sources
 }
 
-// newLoader finds the state directory and the checkout. It reads no settings yet.
+// newLoader applies --quiet and --verbose, and finds the state directory and the checkout. It reads no settings yet.
 func newLoader(p process, output outputFlags, s scope) (loader, error) {
+	if err := output.check(); err != nil {
+		return loader{}, err
+	}
+	output.setLogLevel(p.log, config.LogWarn)
 	state, err := session.Locate(p.env)
 	if err != nil {
 		return loader{}, err
@@ -61,9 +65,7 @@ func (l loader) loadSettings() (*config.Loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := l.output.setLogLevel(l.process.log, settings); err != nil {
-		return nil, err
-	}
+	l.output.setLogLevel(l.process.log, settings.LogLevel)
 	for _, warning := range settings.Warnings {
 		l.process.log.Warnf("%s", warning)
 	}

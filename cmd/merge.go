@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -42,16 +43,20 @@ It stashes nothing, and never overwrites a file that has uncommitted edits.`,
 }
 
 func runMerge(ctx context.Context, p process, o mergeOptions) error {
+	l, err := newLoader(p, o.output, scope{repo: o.repo, ignoreUntrusted: true})
+	if err != nil {
+		return err
+	}
+	if _, err := l.loadSettings(); err != nil { // The settings hold the log level.
+		return err
+	}
 	return p.signals.Interrupt(ctx, func(ctx context.Context) error {
-		checkout, err := workspace.FindCheckout(o.repo)
+		p.log.Debugf("merging %s into the current branch of %s", o.ref, l.checkout.Top)
+		merged, err := l.checkout.MergePendingRef(ctx, o.ref)
 		if err != nil {
 			return err
 		}
-		merged, err := checkout.MergePendingRef(ctx, o.ref)
-		if err != nil {
-			return err
-		}
-		if err := printMerged(p.output(o.output), o.ref, merged); err != nil {
+		if err := printMerged(p.output(o.output), o.gitCommand(l.checkout), o.ref, merged); err != nil {
 			return err
 		}
 		if len(merged.Conflicts) > 0 {
@@ -61,18 +66,26 @@ func runMerge(ctx context.Context, p process, o mergeOptions) error {
 	})
 }
 
-func printMerged(out output, ref string, merged gitsync.MergeResult) error {
+// gitCommand returns the start of a git command that works on the checkout from the user's working directory.
+func (o mergeOptions) gitCommand(checkout workspace.Checkout) string {
+	if o.repo == "" {
+		return "git"
+	}
+	return "git -C " + gitsync.ShellQuote(checkout.Top)
+}
+
+func printMerged(out output, git, ref string, merged gitsync.MergeResult) error {
 	if len(merged.Kept) > 0 {
-		out.log.Warnf("left as they are, since they have uncommitted edits; check them with `git diff`: %s",
-			workspace.Summarize(merged.Kept))
+		out.log.Warnf("these files have uncommitted edits, so the merge did not update them (see `%s diff`): %s",
+			git, workspace.Summarize(merged.Kept))
 	}
 	var failure error
 	if len(merged.Conflicts) > 0 {
 		failure = hint.New("the merge has conflicts in "+workspace.Summarize(merged.Conflicts),
-			"resolve them, `git add` each file, and commit")
+			fmt.Sprintf("resolve the conflicts, run `%s add` on each file, and then run `%[1]s commit`", git))
 		out.printError(failure)
 	} else {
-		out.log.Infof("merged; `git update-ref -d %s` deletes the ref", gitsync.ShellQuote(ref))
+		out.log.Infof("merged; to delete the pending ref, run `%s update-ref -d %s`", git, gitsync.ShellQuote(ref))
 	}
 	if !out.json {
 		return nil

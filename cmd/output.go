@@ -26,17 +26,22 @@ func (f *outputFlags) addFlags(command *cobra.Command) {
 	command.Flags().BoolVar(&f.verbose, "verbose", false, "tell of each step on stderr")
 }
 
-// setLogLevel sets the level of log from the flags, or from the settings if neither flag was given.
-func (f outputFlags) setLogLevel(log *terminal.Printer, settings *config.Loaded) error {
-	switch {
-	case f.verbose && f.quiet:
-		return hint.New("--quiet and --verbose contradict each other", "leave one out")
-	case f.verbose, !f.quiet && settings.LogLevel == config.LogDebug:
-		log.SetLevel(terminal.LevelDebug)
-	case f.quiet, settings.LogLevel == config.LogError:
-		log.SetLevel(terminal.LevelError)
+// check returns an error if the flags contradict each other.
+func (f outputFlags) check() error {
+	if f.verbose && f.quiet {
+		return hint.New("--quiet cannot be used with --verbose", "remove one of the two flags")
 	}
 	return nil
+}
+
+// setLogLevel sets the level of log from the flags, or to configured if neither flag was given.
+func (f outputFlags) setLogLevel(log *terminal.Printer, configured config.LogLevel) {
+	switch {
+	case f.verbose, !f.quiet && configured == config.LogDebug:
+		log.SetLevel(terminal.LevelDebug)
+	case f.quiet, configured == config.LogError:
+		log.SetLevel(terminal.LevelError)
+	}
 }
 
 // output is the destination of a command's result. Data goes to stdout, and messages go to log.

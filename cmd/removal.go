@@ -35,9 +35,12 @@ func (r removal[Document]) bind(p process, command *cobra.Command) {
 	options.addFlags(p, command)
 	runOne := options.runWithID(func(ctx context.Context) error { return r.run(ctx, p, options) })
 	command.RunE = func(command *cobra.Command, ids []string) error {
-		// With --json or --session-id, runOne refuses several IDs.
-		if len(ids) < 2 || options.output.json || command.Flags().Changed(sessionIDFlag) {
+		// With --session-id, runOne refuses any further ID.
+		if len(ids) < 2 || command.Flags().Changed(sessionIDFlag) {
 			return runOne(command, ids)
+		}
+		if options.output.json {
+			return hint.New("--json cannot be used with more than one ID", "run the command once for each ID")
 		}
 		return forEachID(p.output(options.output), ids, func(id string) error { return runOne(command, []string{id}) })
 	}

@@ -60,8 +60,10 @@ func (o *sessionOptions) takeID(command *cobra.Command, args []string) ([]string
 		o.id = id
 		return args, nil
 	}
-	if len(args) == 0 || command.ArgsLenAtDash() == 0 {
-		return nil, needOneIDError()
+	// For a command that runs a program, the argument after "--" is that program.
+	startsWithProgram := command.Annotations[passesExitCode] != "" && command.ArgsLenAtDash() == 0
+	if len(args) == 0 || startsWithProgram {
+		return nil, hint.New("no sandbox ID was given", "`parallel-cc sandbox list` shows the IDs and names")
 	}
 	o.id = args[0]
 	return args[1:], nil
@@ -75,13 +77,11 @@ func (o *sessionOptions) runWithID(runF func(context.Context) error) func(*cobra
 			return err
 		}
 		if len(rest) > 0 {
-			return needOneIDError()
+			return usageError(command, fmt.Errorf("expected one sandbox ID, but got %d", 1+len(rest)))
 		}
 		return runF(command.Context())
 	}
 }
-
-func needOneIDError() error { return hint.New("one ID is needed", "see `parallel-cc sandbox list`") }
 
 // lookUp finds the run or the batch that the ID refers to.
 func (o sessionOptions) lookUp(p process, use session.Use) (loader, session.Match, error) {

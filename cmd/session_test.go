@@ -28,7 +28,7 @@ func TestExecTakesFlagsOnBothSidesOfTheID(t *testing.T) {
 		})
 	}
 	_, err := parse(newTestProcess(t, "", "--", "make"), newExecCommand)
-	failsWith(t, err, "one ID is needed")
+	failsWith(t, err, "no sandbox ID was given")
 }
 
 func TestCopyNeedsExactlyOneSideInASandbox(t *testing.T) {

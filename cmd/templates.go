@@ -13,7 +13,6 @@ import (
 	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/template"
-	"parallel-cc/internal/terminal"
 )
 
 func newTemplatesGroup(p process) *cobra.Command {
@@ -54,11 +53,7 @@ func (o *templateOptions) runWithName(runF func(context.Context) error) func(*co
 	}
 }
 
-// newLoader also applies --quiet, because most of these commands never load the settings.
 func (o templateOptions) newLoader(p process) (loader, error) {
-	if o.output.quiet {
-		p.log.SetLevel(terminal.LevelError)
-	}
 	return newLoader(p, o.output, scope{flags: o.settings, ignoreUntrusted: true})
 }
 
