@@ -28,15 +28,19 @@ func newApplyCommand(p process) *cobra.Command {
 	var options applyOptions
 	command := &cobra.Command{
 		Use:   "apply ID",
-		Short: "Bring a run's waiting changes and commits into its checkout",
-		Long: `Bring a run's waiting changes and commits into its checkout. A file that you
-changed too is never overwritten: undo or move your change first, or use --force.`,
-		Example: "  parallel-cc sandbox apply 7ab75130",
-		RunE:    options.session.runWithID(func(ctx context.Context) error { return runApply(ctx, p, options) }),
+		Short: "Apply a run's pending changes to the checkout",
+		Long: `Apply a run's pending changes and commits to the checkout that it ran on.
+
+A run has pending changes if it used --no-apply, if it was a task in a batch, or
+if its changes conflicted with yours. A file that you also changed is not
+overwritten: undo or move your change first, or use --force.`,
+		Example: `  parallel-cc sandbox diff 7ab75130
+  parallel-cc sandbox apply 7ab75130`,
+		RunE: options.session.runWithID(func(ctx context.Context) error { return runApply(ctx, p, options) }),
 	}
 	options.session.addFlags(p, command)
 	command.Flags().BoolVar(&options.force, "force", false,
-		"take the sandbox's side of each conflict, and keep yours beside it as NAME.host-ID")
+		"use the sandbox's version of each conflicting file, and save yours as NAME.host-ID")
 	return command
 }
 

@@ -32,17 +32,22 @@ type batchOptions struct {
 
 func (o *batchOptions) addFlags(command *cobra.Command) {
 	flags := command.Flags()
-	flags.BoolVar(&o.multi, "multi", false, "run several tasks, each in a sandbox with its own copy of the checkout")
-	flags.StringArrayVar(&o.tasks, "task", nil, "with --multi, a prompt as one `text`; several may follow")
-	flags.StringArrayVar(&o.taskFiles, "task-file", nil,
-		"with --multi, a `file` with a task on each line, or - for stdin")
-	flags.BoolVar(&o.exec, "exec", false, "with --multi, take the tasks for shell commands")
-	flags.IntVar(&o.maxConcurrent, "max-concurrent", 3, "with --multi, the greatest `number` of tasks at once")
-	flags.BoolVar(&o.failFast, "fail-fast", false, "with --multi, stop all tasks when one fails")
-	flags.StringVar(&o.outputDir, "output-dir", "parallel-results", "with --multi, the `directory` for the results")
-	flags.BoolVar(&o.resume, "resume", false, "with --multi, run only the tasks that have not completed there")
-	flags.StringVar(&o.totalBudget, "total-budget", "",
-		"with --multi, stop once all tasks together have spent this many `USD`")
+	flags.BoolVar(&o.multi, "multi", false, "run a batch of tasks, each in its own sandbox and copy of the checkout")
+	addDetails(flags, "multi", "The other flags apply to each task. A batch can have up to 10,000 tasks.")
+	flags.StringArrayVar(&o.tasks, "task", nil, "add a task with this prompt `text`; several texts can follow the flag")
+	flags.StringArrayVar(&o.taskFiles, "task-file", nil, "read tasks from a `file`, one per line, or from stdin with -")
+	addDetails(flags, "task-file", "These tasks follow those of --task. Blank lines and lines that start with # are "+
+		"skipped. The file can be up to 1 MiB.")
+	flags.BoolVar(&o.exec, "exec", false, "treat the tasks as shell commands instead of prompts")
+	addDetails(flags, "exec", "The shell is bash, or sh if the image has no bash. --entrypoint chooses another shell.")
+	flags.IntVar(&o.maxConcurrent, "max-concurrent", 3, "maximum `number` of tasks to run at once")
+	addDetails(flags, "max-concurrent", "The number can be from 1 to 1,000.")
+	flags.BoolVar(&o.failFast, "fail-fast", false, "stop the running tasks and cancel the rest when one fails")
+	flags.StringVar(&o.outputDir, "output-dir", "parallel-results", "`directory` for each task's patch and log")
+	flags.BoolVar(&o.resume, "resume", false, "run only the tasks in --output-dir that did not complete")
+	addDetails(flags, "resume", "Pass the same flags as before. If you give no tasks, they are read from batch.json.")
+	flags.StringVar(&o.totalBudget, "total-budget", "", "stop once all tasks together have spent this many `USD`")
+	addDetails(flags, "total-budget", "Attempts before a --resume count too. --budget limits each task.")
 }
 
 // takeTasks lets several texts follow one --task. The parser stops at the second text and leaves the end of

@@ -17,7 +17,7 @@ type budgetStatusOptions struct {
 }
 
 func newBudgetGroup(p process) *cobra.Command {
-	return newGroup("budget", "Show what agents have cost", newBudgetStatusCommand(p))
+	return newGroup("budget", "Show how much agents have spent", newBudgetStatusCommand(p))
 }
 
 // newLegacyBudgetStatusCommand returns `budget status` under its hidden name from the TypeScript parallel-cc.
@@ -32,16 +32,19 @@ func newBudgetStatusCommand(p process) *cobra.Command {
 	var options budgetStatusOptions
 	command := &cobra.Command{
 		Use:   "status",
-		Short: "Show what agents have cost in this month, week or day",
-		Long: `Show what agents have cost, from the usage in the model's replies and the prices
-of ` + pricing.Date + `. Periods are in UTC, and weeks start on Monday.`,
+		Short: "Show spending for the current month, week or day",
+		Long: `Show how much agents have spent in the current month, week or day, in total and
+for each session.
+
+Costs are estimated from the token usage in the model's responses and the list
+prices of ` + pricing.Date + `. Periods are in UTC, and weeks start on Monday.`,
 		Example: "  parallel-cc budget status --period weekly\n  parallel-cc config set budget.monthlyLimit 50",
 		Args:    checkArgs(cobra.NoArgs),
 		RunE:    func(*cobra.Command, []string) error { return runBudgetStatus(p, options) },
 	}
 	options.output.addJSONFlag(command)
 	command.Flags().StringVar(&options.period, "period", string(budget.Monthly),
-		"`span` to add up: daily, weekly, monthly")
+		"`period` to show: daily, weekly, monthly")
 	completeFlag(command, "period", words("daily", "weekly", "monthly"))
 	return command
 }

@@ -14,8 +14,15 @@ func newConfigGroup(p process) *cobra.Command {
 	)
 	group.Long = `Show and change settings.
 
-A flag beats a variable, which beats the project's .parallel-cc.json or
-.parallel-cc.yaml, which beats your own config.json, which beats the default.`
+Each setting takes its value from the first of these that sets it:
+
+  1. a flag
+  2. an environment variable
+  3. the project file: .parallel-cc.json or .parallel-cc.yaml in the checkout
+  4. your config file: ~/.parallel-cc/config.json
+  5. the default
+
+A list combines the items from all of them.`
 	return group
 }
 

@@ -8,7 +8,8 @@ func newConfigGetCommand(p process) *cobra.Command {
 	var options configKeyOptions
 	command := &cobra.Command{
 		Use:               "get KEY",
-		Short:             "Print the value of a setting here",
+		Short:             "Print the value of a setting",
+		Long:              `Print the value that a setting has in the current directory.`,
 		Example:           "  parallel-cc config get providers.docker.image",
 		Args:              checkArgs(cobra.ExactArgs(1)),
 		ValidArgsFunction: completeKey,

@@ -19,14 +19,16 @@ type originsDocument struct {
 func newConfigListCommand(p process) *cobra.Command {
 	var options configListOptions
 	command := &cobra.Command{
-		Use:     "list",
-		Short:   "Print every setting that has a value here",
+		Use:   "list",
+		Short: "List the settings and their values",
+		Long: `List every setting that has a value in the current directory, including
+defaults.`,
 		Example: "  parallel-cc config list --show-origin",
 		Args:    checkArgs(cobra.NoArgs),
 		RunE:    func(*cobra.Command, []string) error { return runConfigList(p, options) },
 	}
 	options.output.addJSONFlag(command)
-	command.Flags().BoolVar(&options.showOrigin, "show-origin", false, "say where each value came from")
+	command.Flags().BoolVar(&options.showOrigin, "show-origin", false, "show where each value was set")
 	return command
 }
 

@@ -18,7 +18,9 @@ func newConfigSetCommand(p process) *cobra.Command {
 	var options configSetOptions
 	command := &cobra.Command{
 		Use:   "set KEY VALUE...",
-		Short: "Store a setting in your config file",
+		Short: "Save a setting in your config file",
+		Long: `Check a value and save it in your config file. A list setting takes several
+values, which replace the list in that file.`,
 		Example: `  parallel-cc config set providers.docker.memoryLimit 8g
   parallel-cc config set sandbox.env CI=1 NPM_TOKEN`,
 		Args:              checkArgs(cobra.MinimumNArgs(2)),

@@ -27,20 +27,23 @@ func newConfigTrustCommand(p process) *cobra.Command {
 	var options configTrustOptions
 	command := &cobra.Command{
 		Use:   "trust",
-		Short: "Let this project's file widen the sandbox",
-		Long: `Let this project's file, as it is now, widen the sandbox.
+		Short: "Trust the project file of this checkout",
+		Long: `Trust the current content of this checkout's project file (.parallel-cc.json or
+.parallel-cc.yaml), and print the settings that this allows. Read the file
+first.
 
-A clone or a sandbox can write that file, so its network, mounts, passed
-variables, user and the like are refused until you trust it, and again
-whenever it changes.`,
+A cloned repository or a sandboxed command can write the project file. So if the
+file gives the sandbox more access or raises a limit, for example with allowed
+hosts or mounts, sandbox-run fails until you trust it. After any change to the
+file, you must trust it again.`,
 		Example: "  parallel-cc config trust\n  parallel-cc config trust --revoke",
 		Args:    checkArgs(cobra.NoArgs),
 		RunE:    func(*cobra.Command, []string) error { return runConfigTrust(p, options) },
 	}
 	options.output.addJSONFlag(command)
 	flags := command.Flags()
-	flags.BoolVar(&options.revoke, "revoke", false, "withdraw the trust")
-	flags.StringVar(&options.repo, "repo", "", "checkout, as a `directory` in it; by default, the one around you")
+	flags.BoolVar(&options.revoke, "revoke", false, "stop trusting the project file")
+	flags.StringVar(&options.repo, "repo", "", repoUsage)
 	return command
 }
 

@@ -11,8 +11,10 @@ import (
 func newConfigUnsetCommand(p process) *cobra.Command {
 	var options configKeyOptions
 	command := &cobra.Command{
-		Use:               "unset KEY",
-		Short:             "Remove a setting from your config file",
+		Use:   "unset KEY",
+		Short: "Remove a setting from your config file",
+		Long: `Remove a setting or a whole section from your config file. This also works for a
+misspelled key.`,
 		Example:           "  parallel-cc config unset providers.docker.image",
 		Args:              checkArgs(cobra.ExactArgs(1)),
 		ValidArgsFunction: completeKey,

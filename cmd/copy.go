@@ -32,12 +32,16 @@ func newCopyCommand(p process) *cobra.Command {
 	var options copyOptions
 	command := &cobra.Command{
 		Use:   "cp SRC DST",
-		Short: "Copy files into a sandbox, or out of it",
-		Long: `Copy a file or a directory, as cp -R would. One side is ID:PATH, in a sandbox,
-where a relative path starts at /workspace.
+		Short: "Copy files between the host and a sandbox",
+		Long: `Copy a file or a directory into or out of a running sandbox, as cp -R does.
+Write the path in the sandbox as ID:PATH. A relative PATH starts at /workspace.
 
-As DST, - is a tar archive on stdout. As SRC, it is stdin: a tar archive for a
-directory, and for any other destination, the content of that file.`,
+If DST is -, a tar archive is written to stdout. If SRC is -, stdin is read: as
+a tar archive if DST is a directory, and otherwise as the content of the file
+DST.
+
+Files that look like secrets are left out of a directory or an archive that is
+copied in, unless --show matches them.`,
 		Example: `  parallel-cc sandbox cp fixtures/ dev:/tmp/
   parallel-cc sandbox cp dev:/tmp/report.html .
   parallel-cc sandbox cp dev:dist - | gzip >dist.tgz`,
@@ -53,6 +57,7 @@ directory, and for any other destination, the content of that file.`,
 	options.session.settings = command.Flags()
 	options.session.output.addFlags(command)
 	addSettingFlags(command, "provider", "show")
+	describeProviderAsCheck(command)
 	return command
 }
 

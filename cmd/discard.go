@@ -21,9 +21,14 @@ type discardDocument struct {
 func newDiscardCommand(p process) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "discard ID...",
-		Short: "Delete a run's waiting changes and commits, for good",
+		Short: "Delete a run's pending changes",
+		Long: `Permanently delete a run's pending changes and pending refs, without applying
+them. The ID of a batch that has ended stands for all its tasks.`,
 		Example: `  parallel-cc sandbox discard 7ab75130
-  parallel-cc sandbox discard $(parallel-cc sandbox list --ids --status pending --repo .)`,
+
+  # Discard all pending changes for this checkout
+  parallel-cc sandbox discard \
+    $(parallel-cc sandbox list --ids --status pending --repo .)`,
 	}
 	removal[discardDocument]{applies: sandbox.CanDiscard, remove: discardRun}.bind(p, command)
 	return command

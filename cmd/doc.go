@@ -13,5 +13,5 @@
 //   - target (session.go) is the session that an ID on the command line refers to.
 //
 // Execute is the entry point, root.go lists the commands, registry.go lists the providers, and exit.go chooses every
-// exit code.
+// exit code. help.go renders the help, and help_groups.go sorts its flags and commands into topics.
 package cmd

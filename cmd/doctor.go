@@ -21,11 +21,13 @@ func newDoctorCommand(p process) *cobra.Command {
 	var options doctorOptions
 	command := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check that this machine can run a sandbox",
-		Long: `Check that this machine can run a sandbox, and say how to fix what is wrong.
-If the image is at hand, also start one, and look at its confinement from inside.
+		Short: "Check that sandboxes can run, and suggest fixes",
+		Long: `Check that sandboxes can run, and show how to fix each problem. If the image is
+already present, also start a temporary sandbox and test its isolation from
+inside.
 
-Nothing is changed. The exit code is 0 if a sandbox can run, and 1 if not.`,
+This command changes no settings. It exits with 0 if no check failed, and with 1
+otherwise.`,
 		Example: "  parallel-cc doctor\n  parallel-cc doctor --image alpine --json",
 		Args:    checkArgs(cobra.NoArgs),
 		RunE:    func(command *cobra.Command, _ []string) error { return runDoctor(command.Context(), p, options) },

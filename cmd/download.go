@@ -29,14 +29,14 @@ func newDownloadCommand(p process) *cobra.Command {
 	var options downloadOptions
 	command := &cobra.Command{
 		Use:   "download ID --output DIR",
-		Short: "Write the files that a run has changed to a directory",
-		Long: `Write the files of the checkout that have been made or changed since a sandbox
-started to a directory. The checkout itself is left as it is.`,
+		Short: "Copy a sandbox's changed files to a directory",
+		Long: `Copy the files of the checkout that were created or changed since the sandbox
+started to a directory on the host. The checkout itself is not changed.`,
 		Example: "  parallel-cc sandbox download dev --output ../results",
 		RunE:    options.session.runWithID(func(ctx context.Context) error { return runDownload(ctx, p, options) }),
 	}
 	options.session.addFlags(p, command)
-	command.Flags().StringVarP(&options.dir, "output", "o", "", "`directory` to write to, which is made if need be")
+	command.Flags().StringVarP(&options.dir, "output", "o", "", "`directory` to write to, which is created if needed")
 	return command
 }
 

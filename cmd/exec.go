@@ -21,10 +21,17 @@ func newExecCommand(p process, runF func(context.Context, process, execOptions) 
 	var options execOptions
 	command := &cobra.Command{
 		Use:   "exec [flags] ID [-- COMMAND [ARG...]]",
-		Short: "Run a command, a shell or " + agent.Name + " in a sandbox that is running",
-		Long: `Run a command in a sandbox that is running, with the streams, signals, terminal
-and exit codes of sandbox-run. It has the variables and hosts that the sandbox
-was made with. It sees this machine's latest commits, and its own come home.`,
+		Short: "Run a command, a shell or " + agent.Name + " in a running sandbox",
+		Long: `Run a command in a running sandbox, such as one that was created with
+sandbox-run --keep. With no command, on a terminal, open a shell. Streams,
+signals and exit codes work as they do for sandbox-run.
+
+The command gets the environment variables and allowed hosts that the sandbox
+was created with. Access to the model, an SSH key and an npm token must be
+requested for each command.
+
+Your latest commits are synced to the sandbox before the command starts. The
+sandbox's commits and changes are synced to the host when it ends.`,
 		Example: `  parallel-cc sandbox exec dev -- make test
   parallel-cc sandbox exec dev
   parallel-cc sandbox exec dev --detach -- npm run dev
@@ -45,6 +52,7 @@ was made with. It sees this machine's latest commits, and its own come home.`,
 		"env", "workdir", "tty", "timeout", "allow-host",
 		"model", "auth-method", "agent-arg", "allow-server-tools", "budget")
 	options.addFlags(command)
+	addDetails(command.Flags(), "budget", "The budget is for this command, and defaults to that of the sandbox.")
 	return command
 }
 

@@ -9,6 +9,9 @@ import (
 	"parallel-cc/internal/run"
 )
 
+// repoUsage describes --repo.
+const repoUsage = "use the checkout that contains this `directory` (default: the current one)"
+
 // addSettingFlags defines the named flags of settings, or the flags of all settings if no name is given.
 func addSettingFlags(command *cobra.Command, names ...string) {
 	schema().AddFlags(command.Flags(), names...)
@@ -16,6 +19,8 @@ func addSettingFlags(command *cobra.Command, names ...string) {
 		// The choices are looked up only during a completion, because each lookup builds the settings table.
 		completeFlag(command, name, func() []string { return schema().Choices(name) })
 	}
+	addDetails(command.Flags(), "env-file", "Nothing in the file is expanded, and --env overrides it. "+
+		"The file is treated as a secret file, so an agent cannot read it.")
 	completeFlag(command, "allow-host", allow.Presets)
 	completeFlag(command, "network", words(provider.NetworkNone, provider.NetworkBridge, provider.NetworkHost))
 }

@@ -28,15 +28,17 @@ func newHibernateCommand(p process) *cobra.Command {
 	var options hibernateOptions
 	command := &cobra.Command{
 		Use:   "hibernate ID",
-		Short: "Put a sandbox to sleep, keeping its files",
-		Long: `Put a sandbox to sleep. Where the engine can make a checkpoint, its processes
-are kept too. Otherwise they get TERM, and it is stopped. Its files stay either way.`,
+		Short: "Stop a sandbox and keep its files",
+		Long: `Stop a sandbox and keep its files, so that sandbox resume can start it again.
+
+If the container engine supports checkpoints, the sandbox's processes are saved
+too. Otherwise they get SIGTERM, and are killed after 10 seconds.`,
 		Example: "  parallel-cc sandbox hibernate dev\n  parallel-cc sandbox hibernate --pause dev",
 		RunE:    options.session.runWithID(func(ctx context.Context) error { return runHibernate(ctx, p, options) }),
 	}
 	options.session.addFlags(p, command)
 	command.Flags().BoolVar(&options.pause, "pause", false,
-		"only freeze it: its processes stay, and so does its memory")
+		"freeze the processes instead of stopping them; their memory stays in use")
 	return command
 }
 

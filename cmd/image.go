@@ -29,7 +29,7 @@ type imageDocument struct {
 }
 
 func newImageGroup(p process) *cobra.Command {
-	return newGroup("image", "Manage the default image", newImageBuildCommand(p))
+	return newGroup("image", "Manage the default sandbox image", newImageBuildCommand(p))
 }
 
 func newImageBuildCommand(p process) *cobra.Command {
@@ -37,8 +37,11 @@ func newImageBuildCommand(p process) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "build",
 		Short: "Build the default image",
-		Long: `Build the default image from the Dockerfile inside this program: Node, git, curl,
-ssh, Python, build tools and ` + agent.Name + `. The first run does this by itself.`,
+		Long: `Build the default image from the Dockerfile that is embedded in parallel-cc. The
+image has Node.js, Python, git, curl, ssh, build tools and ` + agent.Name + `.
+
+The first run that needs this image builds it automatically. Use this command to
+build it in advance, to update it, or to change its base image.`,
 		Example: `  parallel-cc image build
   parallel-cc image build --pull --no-cache
   parallel-cc image build --base node:24-slim --tag mine`,
@@ -51,11 +54,11 @@ ssh, Python, build tools and ` + agent.Name + `. The first run does this by itse
 	options.output.addFlags(command)
 	build := &options.build
 	flags.StringVarP(&build.Tag, "tag", "t", provider.DefaultImage, "`name` of the image")
-	flags.StringVar(&options.base, "base", "", "base `image`, which must be Debian or Ubuntu with Node")
-	flags.StringArrayVar(&build.Arguments, "build-arg", nil, "set an argument of the Dockerfile: `NAME=VALUE`")
-	flags.StringVar(&build.Network, "network", "", "`network` for the build's steps")
-	flags.BoolVar(&build.NoCache, "no-cache", false, "run every step afresh, which brings the newest packages")
-	flags.BoolVar(&build.Pull, "pull", false, "pull the base image even if it is present")
+	flags.StringVar(&options.base, "base", "", "base `image`, which must be Debian or Ubuntu with Node.js")
+	flags.StringArrayVar(&build.Arguments, "build-arg", nil, "set a Dockerfile build argument, as `NAME=VALUE`")
+	flags.StringVar(&build.Network, "network", "", "`network` to use during the build")
+	flags.BoolVar(&build.NoCache, "no-cache", false, "do not use the build cache, so that packages are updated")
+	flags.BoolVar(&build.Pull, "pull", false, "pull the base image even if it is already present")
 	return command
 }
 

@@ -19,10 +19,16 @@ type killDocument struct {
 func newKillCommand(p process) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "kill ID...",
-		Short: "End a sandbox, bring its work home, and delete it",
-		Long: `End a sandbox's processes, with TERM and after 10 seconds KILL, and bring its
-work home. Then delete it, with its record and its log. Work that cannot come
-home waits for sandbox apply or discard.`,
+		Short: "Stop a sandbox, apply its changes, and remove it",
+		Long: `Stop a sandbox, apply its changes and commits to the checkout, and remove it
+with its record and log. Its processes get SIGTERM, and are killed after 10
+seconds.
+
+Changes that conflict with yours, or that were made with --no-apply, stay
+pending until you run sandbox apply or sandbox discard.
+
+For a finished run, this deletes the record and the log. The ID of a batch
+stands for all its tasks.`,
 		Example: `  parallel-cc sandbox kill dev
   parallel-cc sandbox kill $(parallel-cc sandbox list --ids --repo .)`,
 	}

@@ -22,18 +22,23 @@ func newListCommand(p process) *cobra.Command {
 	var options listOptions
 	command := &cobra.Command{
 		Use:   "list",
-		Short: "List sandboxes, and the runs whose logs are kept",
-		Long: `List sandboxes, and the finished runs whose logs are kept, newest first. STATE
-is the sandbox's, as its engine has it now. RESULT is that of its first command.`,
-		Example: "  parallel-cc sandbox list\n  parallel-cc sandbox list --repo . --status running --label team=web",
-		Args:    checkArgs(cobra.NoArgs),
-		RunE:    func(command *cobra.Command, _ []string) error { return runList(command.Context(), p, options) },
+		Short: "List sandboxes and finished runs",
+		Long: `List sandboxes, and finished runs that have a log or pending changes, newest
+first.
+
+STATE is the current state of the sandbox. RESULT says how its first command
+ended, and whether it has pending changes.`,
+		Example: `  parallel-cc sandbox list
+  parallel-cc sandbox list --status pending
+  parallel-cc sandbox list --repo . --status running --label team=web`,
+		Args: checkArgs(cobra.NoArgs),
+		RunE: func(command *cobra.Command, _ []string) error { return runList(command.Context(), p, options) },
 	}
 	addSettingFlags(command, "provider")
 	options.settings = config.Only(command.Flags(), "provider") // Here --label is a filter, and not the setting.
 	options.output.addFlags(command)
 	options.filter.addFlags(command)
-	command.Flags().BoolVar(&options.onlyIDs, "ids", false, "print only their ids")
+	command.Flags().BoolVar(&options.onlyIDs, "ids", false, "print only the IDs")
 	return command
 }
 

@@ -33,11 +33,13 @@ type listFilter struct {
 
 func (f *listFilter) addFlags(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar(&f.repo, "repo", "", "only those of the checkout around this `directory`")
-	flags.StringArrayVar(&f.labels, "label", nil, "only those with each such label: `KEY[=VALUE]`")
+	flags.StringVar(&f.repo, "repo", "", "show only runs on the checkout that contains this `directory`")
+	flags.StringArrayVar(&f.labels, "label", nil, "show only runs with the label `KEY[=VALUE]`")
+	addDetails(flags, "label", "If the flag is repeated, a run must have every label.")
 	flags.StringSliceVar(&f.statuses, "status", nil,
-		fmt.Sprintf("only those in any such `state`: %s; or with the result %s; or %s work",
+		fmt.Sprintf("show only runs with this `status`: a sandbox state (%s), a result (%s), or %s",
 			strings.Join(stateNames(), ", "), strings.Join(resultNames(), ", "), pendingStatus))
+	addDetails(flags, "status", "If the flag is repeated, or has commas between values, a run must match one of them.")
 }
 
 func stateNames() []string { return lowerCase(sandbox.States()) }

@@ -35,16 +35,21 @@ type logsDocument struct {
 func newLogsCommand(p process) *cobra.Command {
 	var options logsOptions
 	command := &cobra.Command{
-		Use:     "logs ID",
-		Short:   "Show the output of an agent, or of a kept or detached run",
+		Use:   "logs ID",
+		Short: "Show a run's output",
+		Long: `Show the output of an agent, a kept sandbox or a detached run. Other runs have
+no log.
+
+The last 5 to 10 MiB of output are kept. The values of environment variables
+that look like secrets are masked.`,
 		Example: "  parallel-cc sandbox logs dev\n  parallel-cc sandbox logs --follow --lines 10 dev",
 		RunE:    options.session.runWithID(func(ctx context.Context) error { return runLogs(ctx, p, options) }),
 	}
 	options.session.addFlags(p, command)
 	flags := command.Flags()
-	flags.BoolVarP(&options.follow, "follow", "f", false, "go on until the run ends")
+	flags.BoolVarP(&options.follow, "follow", "f", false, "keep printing new output until the run ends")
 	flags.StringVarP(&options.lines, "lines", "n", strconv.Itoa(defaultLogLines),
-		"`number` of lines from the end, or all; --json has all")
+		"`number` of lines to show from the end, or all; --json always includes all")
 	return command
 }
 

@@ -25,11 +25,16 @@ func newMergeCommand(p process) *cobra.Command {
 	var options mergeOptions
 	command := &cobra.Command{
 		Use:   "merge REF",
-		Short: "Merge commits that a run left under refs/parallel-cc/",
-		Long: `Merge commits that a run left under refs/parallel-cc/ into the current branch.
-Unlike git merge, it works when the run's files are already in the checkout.
-It stashes nothing, and never overwrites a file that has uncommitted edits.`,
-		Example: "  parallel-cc sandbox merge refs/parallel-cc/RUN/heads/main",
+		Short: "Merge a pending ref into the current branch",
+		Long: `Merge a pending ref into the current branch. When a run's commits cannot be
+synced to their branch, for example because you committed to it meanwhile, they
+are saved as a ref under refs/parallel-cc/. sandbox status shows the ref's name.
+
+Unlike git merge, this works when the run's files are already in the checkout.
+It runs no git hooks, stashes nothing, and does not overwrite a file that has
+uncommitted edits. After a conflict it exits with 1, and you finish the merge
+with git.`,
+		Example: "  parallel-cc sandbox merge refs/parallel-cc/7ab75130/heads/main",
 		Args:    checkArgs(cobra.ExactArgs(1)),
 		RunE: func(command *cobra.Command, args []string) error {
 			options.ref = args[0]
@@ -38,7 +43,7 @@ It stashes nothing, and never overwrites a file that has uncommitted edits.`,
 	}
 	options.output.addFlags(command)
 	command.Flags().StringVar(&options.repo, "repo", "",
-		"the checkout or submodule, if it is not the one around the working `directory`")
+		"merge in the checkout or submodule that contains this `directory` (default: the current one)")
 	return command
 }
 

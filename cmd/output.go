@@ -22,8 +22,8 @@ func (f *outputFlags) addJSONFlag(command *cobra.Command) {
 // addFlags defines --json, --quiet and --verbose.
 func (f *outputFlags) addFlags(command *cobra.Command) {
 	f.addJSONFlag(command)
-	command.Flags().BoolVarP(&f.quiet, "quiet", "q", false, "say nothing of our own but errors")
-	command.Flags().BoolVar(&f.verbose, "verbose", false, "tell of each step on stderr")
+	command.Flags().BoolVarP(&f.quiet, "quiet", "q", false, "print only errors and the command's output")
+	command.Flags().BoolVar(&f.verbose, "verbose", false, "print each step on stderr")
 }
 
 // check returns an error if the flags contradict each other.

@@ -17,7 +17,7 @@ import (
 func newPoolWorkerCommand(p process) *cobra.Command {
 	return &cobra.Command{
 		Use:    pool.WorkerCommand,
-		Short:  "Keep a spare sandbox ready; --warm starts this",
+		Short:  "Keep a warm sandbox ready (started by --warm)",
 		Hidden: true,
 		Args:   checkArgs(cobra.NoArgs),
 		RunE: func(command *cobra.Command, _ []string) error {

@@ -32,10 +32,13 @@ func newPortCommand(p process) *cobra.Command {
 	var options portOptions
 	command := &cobra.Command{
 		Use:   "port ID [HOSTPORT:]PORT...",
-		Short: "Forward ports of a running sandbox to 127.0.0.1",
-		Long: `Forward ports of a running sandbox to 127.0.0.1, and print their URLs. With no
-HOSTPORT, it is the same one if that is free, and otherwise any. The forwarding
-lasts until Ctrl-C, or until the sandbox stops. The sandbox's network stays off.`,
+		Short: "Forward a sandbox's ports to the host",
+		Long: `Forward TCP ports of a running sandbox to 127.0.0.1 on the host, and print their
+URLs. This does not give the sandbox network access.
+
+Without HOSTPORT, the host uses the same port number if it is free, and
+otherwise any free port. Forwarding continues until you press Ctrl-C or the
+sandbox stops.`,
 		Example: "  parallel-cc sandbox port dev 3000\n  url=$(parallel-cc sandbox port --detach dev 8080:3000)",
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := options.parseArgs(command, args); err != nil {
@@ -45,7 +48,7 @@ lasts until Ctrl-C, or until the sandbox stops. The sandbox's network stays off.
 		},
 	}
 	options.session.addFlags(p, command)
-	command.Flags().BoolVarP(&options.detach, "detach", "d", false, "print the URLs, and go on in the background")
+	command.Flags().BoolVarP(&options.detach, "detach", "d", false, "print the URLs and forward in the background")
 	return command
 }
 

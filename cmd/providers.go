@@ -15,8 +15,10 @@ type providersOptions struct{ output outputFlags }
 func newProvidersCommand(p process) *cobra.Command {
 	var options providersOptions
 	command := &cobra.Command{
-		Use:     "providers",
-		Short:   "List the back ends, and which is the default",
+		Use:   "providers",
+		Short: "List the sandbox providers and show the default",
+		Long: `List the providers, which are the backends that create sandboxes. Show which are
+available on this host, what each supports, and which is the default.`,
 		Example: "  parallel-cc providers\n  parallel-cc providers --json",
 		Args:    checkArgs(cobra.NoArgs),
 		RunE:    func(command *cobra.Command, _ []string) error { return runProviders(command.Context(), p, options) },

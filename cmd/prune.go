@@ -21,11 +21,13 @@ func newPruneCommand(p process) *cobra.Command {
 	var options pruneOptions
 	command := &cobra.Command{
 		Use:   "prune",
-		Short: "Remove what killed runs left behind",
-		Long: `Bring home the work of killed runs, and remove what they left behind, and the
-caches of checkouts that are gone. Work that cannot come home is kept and listed.
-A run that is alive, stopped, or another user's is never touched, nor is a kept
-sandbox that its engine still has.`,
+		Short: "Recover changes from killed runs, and clean up",
+		Long: `Apply the changes of runs that were killed, and remove their sandboxes and
+temporary files. Also delete the caches of checkouts that no longer exist.
+
+Changes that cannot be applied stay pending, and are listed. Runs that are
+active or suspended, other users' runs, and kept sandboxes that still exist are
+not affected.`,
 		Example: "  parallel-cc sandbox prune\n  parallel-cc sandbox prune --caches",
 		Args:    checkArgs(cobra.NoArgs),
 		RunE:    func(command *cobra.Command, _ []string) error { return runPrune(command.Context(), p, options) },
@@ -34,9 +36,9 @@ sandbox that its engine still has.`,
 	options.settings = flags
 	addSettingFlags(command, append(schema().LocationFlags(), "provider")...)
 	options.output.addFlags(command)
-	flags.BoolVar(&options.allCaches, "caches", false, "also remove the caches of every checkout that is not in use")
-	flags.BoolVar(&options.history, "history", false,
-		"also remove the records and logs of all finished runs, and not only of old ones")
+	flags.BoolVar(&options.allCaches, "caches", false, "also delete all build and package caches that are not in use")
+	flags.BoolVar(&options.history, "history", false, "also delete the records and logs of all finished runs")
+	addDetails(flags, "history", "Without this flag, they are deleted after 30 days.")
 	return command
 }
 

@@ -14,9 +14,11 @@ func newResumeCommand(p process) *cobra.Command {
 	var options sessionOptions
 	command := &cobra.Command{
 		Use:   "resume ID",
-		Short: "Start a sandbox that is hibernated, or has stopped",
-		Long: `Start a sandbox that is hibernated, or that its timeout or its engine has stopped.
-Its first command is not run again.`,
+		Short: "Start a hibernated or stopped sandbox",
+		Long: `Start a sandbox that is hibernated, or a kept sandbox that has stopped, for
+example after a timeout or a restart of the container engine.
+
+The sandbox's first command is not run again.`,
 		Example: "  parallel-cc sandbox resume dev",
 		RunE:    options.runWithID(func(ctx context.Context) error { return runResume(ctx, p, options) }),
 	}

@@ -8,30 +8,41 @@ import (
 	"parallel-cc/internal/sandbox/pool"
 )
 
+const programName = "parallel-cc"
+
 // runCommandName is the name of the main command, and of the link to the program that runs that command directly.
 const runCommandName = "sandbox-run"
 
 // legacyPrefix turns the name of a command below `sandbox` into its name in the TypeScript parallel-cc.
 const legacyPrefix = "sandbox-"
 
-// Tree returns every command, for the generator of man pages and completions. The commands must not be run.
+// Tree returns every command, for the man pages, the completions and the reference. The commands must not be run.
 func Tree() *cobra.Command {
 	root := newRootCommand(process{})
 	root.InitDefaultCompletionCmd()
+	for _, command := range VisibleCommands(root) {
+		command.InitDefaultHelpFlag()
+	}
 	return root
 }
 
 func newRootCommand(p process) *cobra.Command {
-	root := newGroup("parallel-cc", "Run commands on your checkout inside a hardened sandbox", topLevelCommands(p)...)
+	root := newGroup(programName, "Run commands and coding agents on your checkout in a sandbox", topLevelCommands(p)...)
+	root.Long = `Run a command or a coding agent on your checkout, in a sandbox.
+
+The sandbox can read and change the checkout. By default it has no network
+access, and cannot see your other files, environment variables or credentials.`
 	root.Example = `  parallel-cc doctor
   parallel-cc sandbox-run -- make test
-  parallel-cc sandbox-run --image golang:1 -- go test ./...`
+  parallel-cc sandbox-run --allow-host @npm -- npm ci
+  parallel-cc sandbox-run --prompt "Fix the failing test" --branch auto`
 	root.SilenceErrors = true
 	root.SilenceUsage = true
 	root.Version = versionOf(p.build)
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.Flags().BoolP("version", "V", false, "print the version")
 	root.SetFlagErrorFunc(usageError)
+	root.SetHelpFunc(func(command *cobra.Command, _ []string) { printHelp(p, command) })
 	return root
 }
 
@@ -63,7 +74,7 @@ func topLevelCommands(p process) []*cobra.Command {
 	for _, construct := range constructors {
 		commands = append(commands, construct(p))
 	}
-	// Cobra pads the list in the help to the longest name, even a hidden one, so these are added only when needed.
+	// These are hidden, so the help does not need them.
 	if strings.HasPrefix(name, legacyPrefix) {
 		commands = append(commands, legacySessionCommands(p)...)
 	}
@@ -71,7 +82,12 @@ func topLevelCommands(p process) []*cobra.Command {
 }
 
 func newSandboxGroup(p process) *cobra.Command {
-	group := newGroup("sandbox", "Run sandboxes, come back to them, and clean up after them", sessionCommands(p)...)
+	group := newGroup("sandbox", "Manage sandboxes and review their changes", sessionCommands(p)...)
+	group.Long = `Manage sandboxes, and review and apply their changes.
+
+In these commands, ID is the name that you gave with --name, or the ID that
+sandbox list shows. A unique prefix of an ID also works. It needs 8 characters
+for kill, discard, apply and hibernate, and 4 for exec, cp, update and resume.`
 	group.AddCommand(newRunCommand(p, "run", runSandbox))
 	return group
 }

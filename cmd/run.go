@@ -33,32 +33,57 @@ type runOptions struct {
 	batch           batchOptions
 }
 
-const runHelp = `Run a command on this checkout in a sandbox, which is removed when it ends.
-With no command, on a terminal, open a shell there. With --prompt, run
-%s, whose key stays on this machine. With --multi, run many prompts
-or commands side by side, each on a copy of its own, and leave a patch of each.
+const runHelp = `Run a command on your checkout in a new sandbox, which is removed when the
+command ends. With no command, on a terminal, open a shell. With --prompt, run
+%s, whose API key stays on the host. With --multi, run a batch of prompts or
+commands in parallel, and save a patch for each.
 
-The checkout is at /workspace, and the command runs as you, in the directory
-that matches yours. It has no network and none of your variables, unless you ask.
+The checkout is at /workspace. The command runs as your user, in the same
+subdirectory that you are in. Its changes and commits are applied to the
+checkout unless you pass --no-apply. It has no network access unless you pass
+--allow-host or --network. Of your environment variables, it gets only those for
+the terminal and the locale, and those that you pass with --env.
 
-The exit code is the command's own, or: 124 timed out, 125 our failure or bad
-usage, 126 not executable, 127 not found, 128+n killed by signal n. With
---prompt or --multi it is 0 or 1, or 128+n after a signal.`
+Flags must come before COMMAND. Everything after COMMAND is passed to it.
 
-const runExamples = `  parallel-cc sandbox-run -- make test
+The exit code is that of the command, or one of these:
+
+  124    the command timed out
+  125    parallel-cc failed, or was used incorrectly
+  126    the command is not executable
+  127    the command was not found
+  128+n  the command was killed by signal n
+
+With --prompt or --multi, the exit code is 0 or 1, or 128+n after signal n.`
+
+const runExamples = `  # Run the tests, with no network access
+  parallel-cc sandbox-run -- make test
+
+  # Choose an image, and allow the npm registry
   parallel-cc sandbox-run --image node:lts --allow-host @npm -- npm ci
-  parallel-cc sandbox-run --memory 1g --timeout 90s -e CI=1 -- ./slow-test.sh
-  git diff | parallel-cc sandbox-run -- wc -l
-  parallel-cc sandbox-run --prompt "Fix the failing test" --budget 2 --branch auto
-  parallel-cc sandbox-run --multi --task-file tasks.txt --max-concurrent 5 --total-budget 20
+
+  # Have the agent fix a test on a new branch, for up to about $2
+  parallel-cc sandbox-run --prompt "Fix the tests" --branch auto --budget 2
+
+  # Review the changes before they are applied to the checkout
+  parallel-cc sandbox-run --no-apply --name fix --prompt "Fix the tests"
+  parallel-cc sandbox diff fix
+  parallel-cc sandbox apply fix
+
+  # Use the agent interactively
   parallel-cc sandbox-run --agent ` + agent.Program + ` -- ` + agent.Program + `
-  parallel-cc sandbox-run --detach --name web --publish 3000 -- npm run dev`
+
+  # Start a server in the background, and forward its port
+  parallel-cc sandbox-run --detach --name web --publish 3000 -- npm run dev
+
+  # Run one agent for each line of a file
+  parallel-cc sandbox-run --multi --task-file tasks.txt --total-budget 20`
 
 func newRunCommand(p process, name string, runF func(context.Context, process, runOptions) error) *cobra.Command {
 	var options runOptions
 	command := &cobra.Command{
 		Use:                   name + " [flags] [-- COMMAND [ARG...]]",
-		Short:                 "Run a command, a shell or " + agent.Name + " on this checkout in a sandbox",
+		Short:                 "Run a command, a shell or " + agent.Name + " in a new sandbox",
 		Long:                  fmt.Sprintf(runHelp, agent.Name),
 		Example:               runExamples,
 		Annotations:           map[string]string{passesExitCode: "true"},
@@ -88,35 +113,47 @@ func (o *runOptions) addFlags(p process, command *cobra.Command) {
 	o.batch.addFlags(command)
 	addDeliveryFlags(command, &o.delivery)
 
-	flags.StringVar(&o.repo, "repo", "", "checkout to run on, as a `directory` in it; by default, the one around you")
-	flags.StringVar(&o.repo, "worktree", "", "the same as --repo `directory`")
+	flags.StringVar(&o.repo, "repo", "", repoUsage)
+	flags.StringVar(&o.repo, "worktree", "", "same as --repo `directory`")
 	command.MarkFlagsMutuallyExclusive("repo", "worktree")
 	_ = command.MarkFlagDirname("repo") // It fails only for a flag that is not defined.
 	_ = command.MarkFlagDirname("worktree")
 
 	flags.BoolVar(&o.noApply, "no-apply", false,
-		"work on a copy, and keep its results for sandbox diff and sandbox apply")
-	flags.BoolVar(&o.dryRun, "dry-run", false, "print the plan and prove that the sandbox starts, but run nothing")
-	flags.StringVar(&o.name, "name", "", "`name` by which other commands can find the sandbox")
-	flags.BoolVar(&o.keep, "keep", false, "leave the sandbox running afterwards, for sandbox exec")
-	flags.BoolVar(&o.noCleanup, "no-cleanup", false, "the same as --keep")
+		"work on a copy of the checkout, and leave the changes pending for review")
+	addDetails(flags, "no-apply", "Review the changes with `sandbox diff`, and apply them with `sandbox apply`.")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "print the plan and check that the sandbox starts, but run nothing")
+	addDetails(flags, "dry-run", "The sandbox is removed again, unless --keep is given.")
+	flags.StringVar(&o.name, "name", "", "give the sandbox a `name` to use in place of its ID")
+	addDetails(flags, "name", "A name has up to 63 letters, digits, underscores, dots and hyphens, and is not "+
+		"case-sensitive. In a batch, the tasks are named NAME-1, NAME-2 and so on.")
+	flags.BoolVar(&o.keep, "keep", false, "keep the sandbox running after the command ends")
+	addDetails(flags, "keep", "Use the sandbox with `sandbox exec`, and remove it with `sandbox kill`. With no "+
+		"command and no terminal, the sandbox is only created, and its ID is printed. With --timeout, the whole "+
+		"sandbox stops that long after it started, and its files are kept.")
+	flags.BoolVar(&o.noCleanup, "no-cleanup", false, "same as --keep")
 	flags.StringVar(&o.container, "container", "",
-		"run in a container of your own, by `name`, which is not hardened and is left as it is")
-	flags.StringVar(&o.template, "use-template", "", "set the sandbox up with the template of this `name`")
+		"run in the existing container with this `name`, without any sandbox restrictions")
+	addDetails(flags, "container", "The container must be running. It is not stopped, reconfigured or removed, "+
+		"and it gets the checkout only with --workspace copy.")
+	flags.StringVar(&o.template, "use-template", "", "prepare the sandbox with the template of this `name`")
 	completeFlag(command, "use-template", templateNames(p))
 }
 
 func addDeliveryFlags(command *cobra.Command, o *deliver.Options) {
 	flags := command.Flags()
 	flags.StringVar(&o.Branch, "branch", "",
-		"commit the result to the branch of this `name`, or with auto, to a new one")
+		"commit the changes to the branch with this `name`; auto creates a new branch")
+	addDetails(flags, "branch", "The branch is created if it does not exist. The changes are committed only if the "+
+		"command succeeds. In a batch, each task gets the branch NAME-task-N.")
 	completeFlag(command, "branch", words(deliver.AutoBranch))
 	flags.BoolVar(&o.GitLive, "git-live", false,
-		"commit the result, push it, and open a pull request, with GITHUB_TOKEN")
+		"commit the changes, push them, and open a GitHub pull request")
+	addDetails(flags, "git-live", "This needs GITHUB_TOKEN, and implies --branch auto unless you name a branch.")
 	flags.StringVar(&o.Target, "target-branch", "",
-		"`branch` that the pull request is for; the remote's default branch if not given")
+		"base `branch` of the pull request (default: the remote's default branch)")
 	flags.BoolVar(&o.IncludeUncommitted, "include-uncommitted", false,
-		"commit your own uncommitted changes with the result, except secrets")
+		"also commit your own uncommitted changes, except to secret files")
 }
 
 // runSandbox runs one command or a batch.

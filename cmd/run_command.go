@@ -28,23 +28,33 @@ func (o *commandOptions) addFlags(command *cobra.Command) {
 	flags := command.Flags()
 	flags.SetInterspersed(false) // The flags after the program's name belong to that program.
 	flags.StringVar(&o.entrypoint, "entrypoint", "", "`program` to run, with COMMAND as its arguments")
-	flags.BoolVarP(&o.noStdin, "no-stdin", "n", false, "leave stdin unread, as a loop that reads it needs")
-	flags.BoolVarP(&o.detach, "detach", "d", false,
-		"print the id once the command has started, and go on in the background")
+	addDetails(flags, "entrypoint", "With --prompt, this replaces the program "+agent.Program+".")
+	flags.BoolVarP(&o.noStdin, "no-stdin", "n", false, "do not read stdin")
+	addDetails(flags, "no-stdin", "Without this flag, stdin is read ahead even if the command does not use it, "+
+		"which consumes the input of a surrounding `while read` loop.")
+	flags.BoolVarP(&o.detach, "detach", "d", false, "run in the background, and print the ID")
+	addDetails(flags, "detach", "The ID is printed once the command has started. `sandbox logs` shows the output.")
 
-	flags.StringVar(&o.prompt, "prompt", "",
-		"have "+agent.Name+" carry out this `text`; flags after -- are then its own")
-	flags.StringVar(&o.promptFile, "prompt-file", "", "take the prompt from a `file`, or from stdin with -")
+	flags.StringVar(&o.prompt, "prompt", "", "run "+agent.Name+" with this `text` as its prompt")
+	addDetails(flags, "prompt", "A prompt can have up to 100,000 characters. Flags after -- are passed to "+
+		agent.Name+".")
+	flags.StringVar(&o.promptFile, "prompt-file", "", "read the prompt from a `file`, or from stdin with -")
+	addDetails(flags, "prompt-file", "The file can be UTF-8, or UTF-16 with a byte order mark, with any line endings.")
 	flags.StringVar(&o.agent, "agent", "",
-		"give COMMAND the access to the model that a prompt has; the one `name` is "+agent.Program)
+		"give COMMAND access to the model of the agent with this `name`: "+agent.Program)
+	addDetails(flags, "agent", "Unlike with --prompt, the command keeps its own streams, terminal and exit code.")
 	completeFlag(command, "agent", words(agent.Program))
 
 	flags.StringVar(&o.access.SSHKey, "ssh-key", "",
-		"let the sandbox sign with the private key in this `file`, which stays here")
-	flags.BoolVar(&o.access.ConfirmSSHKey, "confirm-ssh-key", false, "agree to --ssh-key without being asked")
+		"let the sandbox use the SSH key in this `file`; the key stays on the host")
+	addDetails(flags, "ssh-key", "The sandbox can log in with the key to any host that it can reach. Allow the "+
+		"host too, as in --allow-host github.com:22.")
+	flags.BoolVar(&o.access.ConfirmSSHKey, "confirm-ssh-key", false, "do not ask for confirmation of --ssh-key")
 	flags.StringVar(&o.access.NPMToken, "npm-token", "",
-		"`token` to add to the sandbox's reads from the npm registry; safer in "+run.NPMTokenVariable)
-	flags.StringVar(&o.access.NPMRegistry, "npm-registry", "https://registry.npmjs.org", "`URL` of that registry")
+		"`token` for downloads from the npm registry; prefer "+run.NPMTokenVariable)
+	addDetails(flags, "npm-token", "The token stays on the host, where other users can see this flag with `ps`.")
+	flags.StringVar(&o.access.NPMRegistry, "npm-registry", "https://registry.npmjs.org",
+		"`URL` of the npm registry that the token is for")
 }
 
 // complete sets the fields that no flag is bound to. Call it after all flags have been parsed.

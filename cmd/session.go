@@ -30,14 +30,22 @@ type sessionOptions struct {
 func (o *sessionOptions) addFlags(p process, command *cobra.Command, settings ...string) {
 	o.settings = command.Flags()
 	addSettingFlags(command, append(settings, "provider")...)
+	describeProviderAsCheck(command)
 	o.output.addFlags(command)
-	command.Flags().String(sessionIDFlag, "", "the session's `ID`, in place of the argument")
+	command.Flags().String(sessionIDFlag, "", "give the sandbox's `ID` as a flag instead of an argument")
 	command.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 		if len(args) > 0 {
 			return nil, cobra.ShellCompDirectiveDefault
 		}
 		return sessionNames(p), cobra.ShellCompDirectiveNoFileComp
 	}
+}
+
+// describeProviderAsCheck rewords --provider for a command that always uses the provider of an existing session.
+func describeProviderAsCheck(command *cobra.Command) {
+	flag := command.Flags().Lookup("provider")
+	flag.Usage = "fail unless the sandbox was created by the provider with this `name`"
+	flag.DefValue = ""
 }
 
 // sessionNames returns a name or a short id for each session. It ignores errors, which a completion cannot show.

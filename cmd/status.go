@@ -13,9 +13,11 @@ func newStatusCommand(p process) *cobra.Command {
 	var options sessionOptions
 	command := &cobra.Command{
 		Use:   "status ID",
-		Short: "Show how a sandbox stands, and what it uses",
-		Long: `Show how a sandbox stands, by its engine's account, and the memory and CPU that
-it uses now. The exit code is 0 in any state.`,
+		Short: "Show a sandbox's state and resource usage",
+		Long: `Show the state of a sandbox, the result of its command, its ports, and its
+current memory and CPU usage.
+
+The exit code is 0 whatever the state is.`,
 		Example: "  parallel-cc sandbox status dev\n  parallel-cc sandbox status --json dev | jq -r .state",
 		RunE:    options.runWithID(func(ctx context.Context) error { return runStatus(ctx, p, options) }),
 	}

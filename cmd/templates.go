@@ -16,7 +16,7 @@ import (
 )
 
 func newTemplatesGroup(p process) *cobra.Command {
-	return newGroup("templates", "Keep set-ups for sandboxes, and images of prepared ones",
+	group := newGroup("templates", "Manage reusable sandbox setups",
 		newTemplateListCommand(p),
 		newTemplateShowCommand(p),
 		newTemplateCreateCommand(p, runTemplateCreate),
@@ -27,6 +27,14 @@ func newTemplatesGroup(p process) *cobra.Command {
 		newTemplatePublishCommand(p),
 		newTemplateFetchCommand(p),
 	)
+	group.Long = `Manage templates, which prepare a sandbox for a project.
+
+A template has setup commands that run in each new sandbox, or an image that was
+captured from a prepared sandbox. Use one with sandbox-run --use-template NAME.
+
+A template's name has 3 to 50 letters, digits, underscores, dots and hyphens,
+and cannot be base, default or custom.`
+	return group
 }
 
 // templateOptions are the options that the commands below `templates` have in common.

@@ -22,10 +22,13 @@ func newTemplateCaptureCommand(p process) *cobra.Command {
 	var options templateCaptureOptions
 	command := &cobra.Command{
 		Use:   "capture ID NAME",
-		Short: "Make a template of a prepared sandbox, so that later runs skip the set-up",
-		Long: `Make a template with an image of a kept sandbox: what was installed in it, its
-HOME, and the paths that you name. The variables that you passed stay out, and
-so do files that look like credentials, or that hold a passed secret.`,
+		Short: "Save a prepared sandbox as a template",
+		Long: `Save a running kept sandbox as a template, so that later runs can skip the
+setup. The template's image has what was installed in the sandbox, its home
+directory, and the paths that you give with --path.
+
+The environment variables that you passed are left out. So are files that look
+like credentials, and files that contain a secret that you passed.`,
 		Example: `  parallel-cc sandbox-run --keep --name prep --allow-host @npm -- npm ci
   parallel-cc templates capture prep web --path node_modules
   parallel-cc sandbox-run --use-template web -- npm test`,
@@ -42,10 +45,11 @@ so do files that look like credentials, or that hold a passed secret.`,
 	options.session.addFlags(p, command)
 	flags := command.Flags()
 	flags.StringArrayVar(&options.include, "include", nil,
-		"take what is at or below this `path`, even if it looks like a credential")
+		"capture the files at this `path` even if they look like credentials")
 	flags.StringArrayVar(&options.paths, "path", nil,
-		"also take this `path` on a mount, such as node_modules in /workspace")
-	flags.StringVar(&options.description, "description", "", "`text` that says what it is for")
+		"also capture this `path` from the checkout or another mount, such as node_modules")
+	addDetails(flags, "path", "A relative path starts at /workspace.")
+	flags.StringVar(&options.description, "description", "", "`text` that describes the template")
 	return command
 }
 

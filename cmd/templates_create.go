@@ -26,20 +26,26 @@ func newTemplateCreateCommand(
 	var options templateCreateOptions
 	command := &cobra.Command{
 		Use:   "create NAME --description TEXT",
-		Short: "Make a template",
+		Short: "Create a template from setup commands",
+		Long: `Create a template whose setup commands run in /workspace before each run's
+command.
+
+Write NAME before the flags, because --setup-commands, --env and --allow-host
+each take all the arguments that follow them, up to the next flag.`,
 		Example: `  parallel-cc templates create web --description "Our web app" \
     --setup-commands "npm ci" "npm run codegen" --allow-host @npm --env CI=1`,
 	}
 	options.addFlags(p, command)
 	flags := command.Flags()
-	flags.StringVar(&options.description, "description", "", "`text` that says what it is for")
-	flags.StringVar(&options.image, "image", "", "`image` to run in; by default, the usual one")
-	flags.StringVar(&options.e2bTemplate, "e2b-template", template.DefaultE2B, "`name` of the image on E2B")
-	flags.String("setup-commands", "", "shell `commands` to run first, in /workspace")
-	flags.String("env", "", "variables for them and for the command: `NAME=VALUE...`")
-	flags.String("allow-host", "", "let the set-up reach `HOST[:PORT]...`, as in sandbox-run")
+	flags.StringVar(&options.description, "description", "", "`text` that describes the template (required)")
+	flags.StringVar(&options.image, "image", "", "container `image` to use (default: the configured image)")
+	flags.StringVar(&options.e2bTemplate, "e2b-template", template.DefaultE2B, "`name` of the E2B template to use with --provider e2b")
+	flags.String("setup-commands", "", "prepare the sandbox with each shell `COMMAND...`")
+	addDetails(flags, "setup-commands", "Each command can have up to 1,000 characters, and run for 15 minutes.")
+	flags.String("env", "", "set environment variables for the setup and the command, as `NAME=VALUE...`")
+	flags.String("allow-host", "", "let only the setup commands connect to `HOST[:PORT]...`")
 	flags.BoolVar(&options.fromRepo, "from-repo", false,
-		"take the set-up of the built-in template that suits this project")
+		"use the setup commands of the built-in template that matches this project")
 	variadic := newVariadicFlags(flags, map[string]*[]string{
 		"setup-commands": &options.setupCommands,
 		"env":            &options.env,

@@ -20,13 +20,14 @@ func newTemplateDeleteCommand(p process) *cobra.Command {
 	var options templateDeleteOptions
 	command := &cobra.Command{
 		Use:     "delete NAME",
-		Short:   "Delete a template, and the image that was captured for it",
+		Short:   "Delete a template and its captured image",
 		Example: "  parallel-cc templates delete --force web",
 		Args:    checkArgs(cobra.ExactArgs(1)),
 		RunE:    options.runWithName(func(ctx context.Context) error { return runTemplateDelete(ctx, p, options) }),
 	}
 	options.addFlags(p, command)
-	command.Flags().BoolVarP(&options.force, "force", "f", false, "do not ask")
+	command.Flags().BoolVarP(&options.force, "force", "f", false, "do not ask for confirmation")
+	addDetails(command.Flags(), "force", "--json also skips the confirmation.")
 	return command
 }
 

@@ -20,14 +20,16 @@ type templateExportOptions struct {
 func newTemplateExportCommand(p process) *cobra.Command {
 	var options templateExportOptions
 	command := &cobra.Command{
-		Use:     "export NAME",
-		Short:   "Write a template as JSON, with any secrets in it",
+		Use:   "export NAME",
+		Short: "Export a template as JSON",
+		Long: `Export a template as JSON. The output includes any secrets in the template's
+environment variables, and does not include a captured image.`,
 		Example: "  parallel-cc templates export web --output web.json",
 		Args:    checkArgs(cobra.ExactArgs(1)),
 		RunE:    options.runWithName(func(context.Context) error { return runTemplateExport(p, options) }),
 	}
 	options.addFlags(p, command)
-	command.Flags().StringVarP(&options.file, "output", "o", "", "`file` to write, in place of stdout")
+	command.Flags().StringVarP(&options.file, "output", "o", "", "write to this `file` instead of stdout")
 	return command
 }
 

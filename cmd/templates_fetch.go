@@ -19,15 +19,17 @@ type templateFetchOptions struct {
 func newTemplateFetchCommand(p process) *cobra.Command {
 	var options templateFetchOptions
 	command := &cobra.Command{
-		Use:     "fetch NAME",
-		Short:   "Pull a template from your registry",
+		Use:   "fetch NAME",
+		Short: "Pull a template from a container registry",
+		Long: `Pull a published template from the container registry that the setting
+templates.registry names.`,
 		Example: "  parallel-cc templates fetch web\n  parallel-cc templates fetch web --as web-new",
 		Args:    checkArgs(cobra.ExactArgs(1)),
 		RunE:    options.runWithName(func(ctx context.Context) error { return runTemplateFetch(ctx, p, options) }),
 	}
 	addSettingFlags(command, "provider")
 	options.addFlags(p, command)
-	command.Flags().StringVar(&options.localName, "as", "", "`name` that it gets here")
+	command.Flags().StringVar(&options.localName, "as", "", "save the template under this `name`")
 	return command
 }
 

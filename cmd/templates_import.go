@@ -22,9 +22,12 @@ func newTemplateImportCommand(p process) *cobra.Command {
 	var options templateImportOptions
 	command := &cobra.Command{
 		Use:   "import [FILE]",
-		Short: "Add a template from a file, or from stdin",
-		Long: `Add a template from a file, or from stdin. Read it first: its commands will run
-on your checkout, and reach the hosts that it lists.`,
+		Short: "Import a template from a JSON file or stdin",
+		Long: `Import a template from a JSON file, or from stdin. An existing template is never
+overwritten.
+
+Read the file first. When the template is used, its setup commands run on your
+checkout and can connect to the hosts that it lists.`,
 		Example: "  parallel-cc templates import --file web.json",
 		Args:    checkArgs(cobra.MaximumNArgs(1)),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -39,7 +42,7 @@ on your checkout, and reach the hosts that it lists.`,
 	}
 	options.addFlags(p, command)
 	command.ValidArgsFunction = nil // The argument is a file, and not a template's name.
-	command.Flags().StringVar(&options.file, "file", "", "`file` to read, in place of stdin")
+	command.Flags().StringVar(&options.file, "file", "", "read this `file` instead of stdin")
 	return command
 }
 

@@ -8,7 +8,7 @@ func newTemplateListCommand(p process) *cobra.Command {
 	var options templateOptions
 	command := &cobra.Command{
 		Use:     "list",
-		Short:   "List the built-in templates, and yours",
+		Short:   "List the built-in and custom templates",
 		Example: "  parallel-cc templates list",
 		Args:    checkArgs(cobra.ExactArgs(0)),
 		RunE:    func(*cobra.Command, []string) error { return runTemplateList(p, options) },

@@ -15,9 +15,11 @@ import (
 func newTemplatePublishCommand(p process) *cobra.Command {
 	var options templateOptions
 	command := &cobra.Command{
-		Use:     "publish NAME",
-		Short:   "Push a captured template to your registry",
-		Long:    "Push a captured template to the registry of templates.registry, with your docker login.",
+		Use:   "publish NAME",
+		Short: "Push a captured template to a container registry",
+		Long: `Push a captured template to the container registry that the setting
+templates.registry names. This uses your docker login, or
+SANDBOX_TEMPLATE_REGISTRY_AUTH if it is set.`,
 		Example: "  parallel-cc config set templates.registry ghcr.io/team\n  parallel-cc templates publish web",
 		Args:    checkArgs(cobra.ExactArgs(1)),
 		RunE:    options.runWithName(func(ctx context.Context) error { return runTemplatePublish(ctx, p, options) }),

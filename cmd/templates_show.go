@@ -15,14 +15,16 @@ func newTemplateShowCommand(p process) *cobra.Command {
 	var options templateShowOptions
 	command := &cobra.Command{
 		Use:     "show NAME",
-		Short:   "Show what a template does",
+		Short:   "Show a template's image, setup commands and environment",
 		Example: "  parallel-cc templates show node-20-typescript",
 		Args:    checkArgs(cobra.ExactArgs(1)),
 		RunE:    options.runWithName(func(context.Context) error { return runTemplateShow(p, options) }),
 	}
 	options.addFlags(p, command)
 	command.Flags().BoolVar(&options.showSecrets, "show-secrets", false,
-		"show the variables whose names suggest a secret too")
+		"do not mask environment variables that look like secrets")
+	addDetails(command.Flags(), "show-secrets", "A variable is masked if its name contains token, key, secret, "+
+		"password, credential or auth, or if its value looks like a secret.")
 	return command
 }
 

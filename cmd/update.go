@@ -24,8 +24,10 @@ type updateDocument struct {
 func newUpdateCommand(p process) *cobra.Command {
 	var options updateOptions
 	command := &cobra.Command{
-		Use:     "update ID",
-		Short:   "Change the limits of a sandbox while it runs",
+		Use:   "update ID",
+		Short: "Change the resource limits of a running sandbox",
+		Long: `Change the memory, CPU or process limit of a sandbox without restarting it. A
+limit that you do not give stays as it is.`,
 		Example: "  parallel-cc sandbox update dev --memory 8g --cpus 4",
 		RunE:    options.session.runWithID(func(ctx context.Context) error { return runUpdate(ctx, p, options) }),
 	}
@@ -35,7 +37,7 @@ func newUpdateCommand(p process) *cobra.Command {
 	for _, name := range limitFlags {
 		flags.Lookup(name).DefValue = "" // The help shows no default, because a limit that is not given stays as it is.
 	}
-	flags.StringVar(&options.disk, "disk", "", "disk quota, as a `size`; refused where the engine cannot enforce one")
+	flags.StringVar(&options.disk, "disk", "", "disk quota, as a `size` such as 20g; not supported by Docker")
 	return command
 }
 

@@ -15,6 +15,12 @@ const (
 	envFileFlag = "env-file"
 )
 
+// keyAnnotation is the annotation in which a setting's flag holds the setting's key.
+const keyAnnotation = "setting"
+
+// KeyOfFlag returns the key of the setting that a flag overrides, or "" if AddFlags did not define the flag.
+func KeyOfFlag(flag *pflag.Flag) string { return strings.Join(flag.Annotations[keyAnnotation], "") }
+
 // AddFlags defines the flags of all settings in flags, or only the named flags.
 func (s Schema) AddFlags(flags *pflag.FlagSet, only ...string) {
 	aliases := map[string]string{}
@@ -50,8 +56,9 @@ func (s *Setting) defineFlag(flags *pflag.FlagSet) {
 	default:
 		flags.StringP(s.Flag, s.shorthand, s.Default, usage)
 	}
+	flags.Lookup(s.Flag).Annotations = map[string][]string{keyAnnotation: {s.Key}}
 	if s.Flag == envFlag {
-		flags.StringArray(envFileFlag, nil, "read variables from a `file` of NAME=VALUE lines")
+		flags.StringArray(envFileFlag, nil, "read environment variables from a `file` of NAME=VALUE lines")
 	}
 }
 

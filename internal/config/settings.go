@@ -20,7 +20,7 @@ func globalSettings(c *Config, providerNames []string) []Setting {
 		Choices:    append([]string{provider.Auto}, providerNames...),
 		Variables:  []string{"PARALLEL_CC_SANDBOX_PROVIDER"},
 		Flag:       "provider",
-		Usage:      "back end, by `name`",
+		Usage:      "`name` of the provider that creates the sandbox",
 		NeedsTrust: Always,
 		Binding:    BindChoice(&c.Provider),
 	}, {
@@ -38,7 +38,7 @@ func sandboxSettings(s *Sandbox, env hostenv.Env) []Setting {
 		Key:        "sandbox.timeout",
 		Variables:  []string{"PARALLEL_CC_SANDBOX_TIMEOUT"},
 		Flag:       "timeout",
-		Usage:      "end the command after a `duration` such as 90s or 2h; a bare number is minutes",
+		Usage:      "stop the command after this `duration`, such as 90s or 2h; a plain number is minutes",
 		NeedsTrust: raisesTimeout,
 		Binding: BindFunc(parseTimeout, func(timeout time.Duration) {
 			s.Timeout = timeout
@@ -49,7 +49,7 @@ func sandboxSettings(s *Sandbox, env hostenv.Env) []Setting {
 		Kind:       KindList,
 		Variables:  []string{"PARALLEL_CC_ALLOW_HOSTS"},
 		Flag:       "allow-host",
-		Usage:      "let the sandbox reach `HOST[:PORT]`, *.HOST, or one of " + strings.Join(allow.Presets(), " "),
+		Usage:      "allow connections to `HOST[:PORT]`, *.HOST, or a preset: " + strings.Join(allow.Presets(), ", "),
 		NeedsTrust: Always,
 		Binding:    BindHosts(&s.AllowHosts),
 	}, {
@@ -57,14 +57,14 @@ func sandboxSettings(s *Sandbox, env hostenv.Env) []Setting {
 		Kind:       KindList,
 		Flag:       envFlag,
 		shorthand:  "e",
-		Usage:      "set a variable, or pass ours on: `NAME[=VALUE]`",
+		Usage:      "set the environment variable `NAME[=VALUE]`; with no value, pass it through from the host",
 		NeedsTrust: passesHostVariable,
 		Binding:    BindFunc(parseVariable, func(v Variable) { s.Env = append(s.Env, v) }),
 	}, {
 		Key:            "sandbox.mounts",
 		Kind:           KindList,
 		Flag:           "mount",
-		Usage:          "show a host path inside, read-only unless :rw: `SRC:DST[:ro|rw]`",
+		Usage:          "mount a host path in the sandbox, as `SRC:DST[:ro|rw]`; read-only by default",
 		NeedsTrust:     Always,
 		Binding:        bindMounts(&s.Mounts, env),
 		rewriteForFile: func(v Value) (string, error) { return withAbsoluteSource(env, v) },
@@ -72,7 +72,7 @@ func sandboxSettings(s *Sandbox, env hostenv.Env) []Setting {
 		Key:        "sandbox.labels",
 		Kind:       KindList,
 		Flag:       "label",
-		Usage:      "label the sandbox: `KEY=VALUE`",
+		Usage:      "add the label `KEY=VALUE` to the sandbox",
 		NeedsTrust: hasLabelDomain,
 		Binding:    BindList(&s.Labels, parseLabel),
 	}}
@@ -82,20 +82,20 @@ func commandSettings(s *Sandbox) []Setting {
 	return []Setting{{
 		Key:        "sandbox.user",
 		Flag:       "user",
-		Usage:      "run as `NAME|UID[:GROUP]`, and not as yourself",
+		Usage:      "run as the user `NAME|UID[:GROUP]` instead of as yourself",
 		NeedsTrust: Always,
 		Binding:    Bind(&s.User, parseUser),
 	}, {
 		Key:     "sandbox.workdir",
 		Flag:    "workdir",
-		Usage:   "working `directory` inside; relative to the one that matches yours",
+		Usage:   "working `directory` in the sandbox, absolute or relative to your current one",
 		Binding: Bind(&s.Workdir, parseWorkdir),
 	}, {
 		Key:     "sandbox.tty",
 		Default: "auto",
 		Choices: []string{"auto", "always", "never"},
 		Flag:    "tty",
-		Usage:   "`when` the command gets a terminal",
+		Usage:   "`when` to give the command a terminal",
 		Binding: BindChoice(&s.TTY),
 	}, {
 		Key:        "sandbox.readOnly",
@@ -110,7 +110,7 @@ func commandSettings(s *Sandbox) []Setting {
 		Kind:       KindBoolean,
 		Default:    "false",
 		Flag:       "no-cache",
-		Usage:      "start with empty build and package caches, and keep none",
+		Usage:      "start with empty build and package caches, and do not save them",
 		NeedsTrust: Unless("true"),
 		Binding:    Bind(&s.NoCache, parseBool),
 	}}
@@ -128,7 +128,7 @@ func sessionSettings(c *Config) []Setting {
 		Key:        "sandbox.warm",
 		Variables:  []string{"PARALLEL_CC_WARM"},
 		Flag:       "warm",
-		Usage:      "keep a spare sandbox ready for the next run, for a `duration` such as 10m",
+		Usage:      "keep a warm sandbox ready for the next run for this `duration`, such as 10m",
 		NeedsTrust: Always,
 		Binding:    Bind(&c.Sandbox.Warm, parseWarm),
 	}, {
@@ -136,7 +136,7 @@ func sessionSettings(c *Config) []Setting {
 		Kind:       KindList,
 		Flag:       "publish",
 		shorthand:  "p",
-		Usage:      "forward a port of the sandbox to 127.0.0.1: `[HOSTPORT:]PORT`",
+		Usage:      "forward a sandbox port to 127.0.0.1 on the host, as `[HOSTPORT:]PORT`",
 		NeedsTrust: Always,
 		Binding:    BindList(&c.Sandbox.Publish, forward.Parse),
 	}, {
@@ -166,21 +166,21 @@ func workspaceSettings(c *Config, env hostenv.Env) []Setting {
 		Default:    "auto",
 		Choices:    []string{"auto", "bind", "copy"},
 		Flag:       "workspace",
-		Usage:      "`how` the sandbox gets the checkout; auto mounts it where the engine can",
+		Usage:      "`mode` that says whether the checkout is mounted or copied",
 		NeedsTrust: Unless("copy"),
 		Binding:    BindChoice(&s.Workspace),
 	}, {
 		Key:        "sandbox.hide",
 		Kind:       KindList,
 		Flag:       "hide",
-		Usage:      "keep untracked files from the sandbox, by a path, or a `GLOB` as in .gitignore",
+		Usage:      "hide the untracked files that match this path or .gitignore `pattern`",
 		NeedsTrust: negatesPattern,
 		Binding:    bindPatterns(&s.Hide, &s.HideFlags, env),
 	}, {
 		Key:        "sandbox.show",
 		Kind:       KindList,
 		Flag:       "show",
-		Usage:      "let in files that would be left out, such as .env from a copy, by a path or a `GLOB`",
+		Usage:      "include hidden, secret or ignored files that match this path or `pattern`",
 		NeedsTrust: Always,
 		Binding:    bindPatterns(&s.Show, &s.ShowFlags, env),
 	}, {
@@ -188,7 +188,7 @@ func workspaceSettings(c *Config, env hostenv.Env) []Setting {
 		Variables:        []string{"PARALLEL_CC_GIT_USER"},
 		requiredVariable: "PARALLEL_CC_GIT_EMAIL",
 		Flag:             "git-user",
-		Usage:            "`name` for commits; by default, the one that your git has",
+		Usage:            "author `name` for commits (default: git's user.name)",
 		NeedsTrust:       Always,
 		Binding:          Bind(&s.GitUser, parseGitIdentity),
 	}, {
@@ -196,7 +196,7 @@ func workspaceSettings(c *Config, env hostenv.Env) []Setting {
 		Variables:        []string{"PARALLEL_CC_GIT_EMAIL"},
 		requiredVariable: "PARALLEL_CC_GIT_USER",
 		Flag:             "git-email",
-		Usage:            "`address` for commits; by default, the one that your git has",
+		Usage:            "author `email` for commits (default: git's user.email)",
 		NeedsTrust:       Always,
 		Binding:          Bind(&s.GitEmail, parseGitIdentity),
 	}, {
@@ -213,21 +213,21 @@ func agentSettings(a *Agent, agentName string) []Setting {
 		Key:       "agent.model",
 		Variables: []string{"PARALLEL_CC_MODEL"},
 		Flag:      "model",
-		Usage:     "model for the agent, by `name`, such as sonnet",
+		Usage:     "`name` of the model for the agent, such as sonnet",
 		Binding:   Bind(&a.Model, ParseWord),
 	}, {
 		Key:        "agent.authMethod",
 		Default:    "api-key",
 		Choices:    []string{"api-key", "oauth"},
 		Flag:       "auth-method",
-		Usage:      "`how` the agent's requests are paid for",
+		Usage:      "authentication `method` for the model's API",
 		NeedsTrust: Always,
 		Binding:    BindChoice(&a.AuthMethod),
 	}, {
 		Key:        "agent.args",
 		Kind:       KindList,
 		Flag:       "agent-arg",
-		Usage:      "further `argument` for " + agentName + ", with --prompt",
+		Usage:      "pass this extra `argument` to " + agentName + "; needs --prompt",
 		NeedsTrust: mayOverrideAgentArgs,
 		Binding:    BindList(&a.Args, func(text string) (string, error) { return text, nil }),
 	}, {
@@ -235,7 +235,7 @@ func agentSettings(a *Agent, agentName string) []Setting {
 		Kind:       KindBoolean,
 		Default:    "false",
 		Flag:       "allow-server-tools",
-		Usage:      "let the agent use web search and other tools that reach hosts from the API's side",
+		Usage:      "let the agent use tools that run on the API's servers, such as web search",
 		NeedsTrust: Unless("false"),
 		Binding:    Bind(&a.AllowServerTools, parseBool),
 	}}
@@ -252,7 +252,7 @@ func budgetSettings(b *Budget) []Setting {
 		Key:        "budget.perSessionDefault",
 		Kind:       KindNumber,
 		Flag:       "budget",
-		Usage:      "end the run once the agent has spent this many `USD`; 0 is no limit",
+		Usage:      "stop the run once it has spent this many `USD`; 0 means no limit",
 		NeedsTrust: Always,
 		Binding:    Bind(&b.PerSessionDefault, ParseDollars),
 	}, {

@@ -8,13 +8,16 @@ import (
 	"github.com/spf13/pflag"
 
 	"parallel-cc/cmd"
+	"parallel-cc/internal/test/testrig"
 )
 
 func TestEveryCommandHasItsOwnPageWithItsFlags(t *testing.T) {
 	t.Parallel()
 	root := cmd.Tree()
 	pages := renderPages(root, "1.2.3")
-	checkPages(t, pages, root)
+	for _, command := range cmd.VisibleCommands(root) {
+		checkPage(t, pages[pageName(command)], command)
+	}
 	for _, name := range []string{
 		"parallel-cc", "sandbox-run", "parallel-cc-sandbox-run", "parallel-cc-sandbox-exec", "parallel-cc-config-set",
 	} {
@@ -24,11 +27,16 @@ func TestEveryCommandHasItsOwnPageWithItsFlags(t *testing.T) {
 	}
 }
 
-// checkPages checks the pages of a command and of all its visible subcommands.
-func checkPages(t *testing.T, pages map[string]string, command *cobra.Command) {
+func TestThePageOfARunGroupsItsFlags(t *testing.T) {
+	t.Parallel()
+	testrig.Contains(t, renderPages(cmd.Tree(), "1.2.3")["sandbox-run"],
+		".SH OPTIONS\n.SS Common flags\n.TP\n"+`\fB\-\-image\fR`, ".SS Batch flags\n",
+		"Setting: providers.docker.image", "up to 100,000 characters")
+}
+
+func checkPage(t *testing.T, text string, command *cobra.Command) {
 	t.Helper()
-	text := pages[pageName(command)]
-	if !strings.Contains(text, ".SH SYNOPSIS\n"+escape(synopsis(command))+"\n") {
+	if !strings.Contains(text, ".SH SYNOPSIS\n"+escape(cmd.Synopsis(command))+"\n") {
 		t.Errorf("%s has no page of its own", command.CommandPath())
 	}
 	command.Flags().VisitAll(func(flag *pflag.Flag) {
@@ -37,7 +45,4 @@ func checkPages(t *testing.T, pages map[string]string, command *cobra.Command) {
 			t.Errorf("%s --%s: hidden is %t, and shown is %t", command.CommandPath(), flag.Name, flag.Hidden, shown)
 		}
 	})
-	for _, subcommand := range visibleSubcommands(command) {
-		checkPages(t, pages, subcommand)
-	}
 }

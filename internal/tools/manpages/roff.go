@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"strings"
+
+	"parallel-cc/cmd"
 )
 
 // roffWriter builds a document in roff, the markup of man pages.
@@ -23,21 +25,12 @@ func (w *roffWriter) linef(format string, texts ...string) {
 // as a list or an example, keeps its line breaks. Any other paragraph is wrapped to the reader's terminal.
 func (w *roffWriter) paragraphs(text string) {
 	for paragraph := range strings.SplitSeq(strings.TrimSpace(text), "\n\n") {
-		if hasIndentedLine(paragraph) {
+		if cmd.IsPreformatted(paragraph) {
 			w.linef(".PP\n.nf\n%s\n.fi", paragraph)
 		} else {
 			w.linef(".PP\n%s", paragraph)
 		}
 	}
-}
-
-func hasIndentedLine(text string) bool {
-	for line := range strings.Lines(text) {
-		if strings.HasPrefix(line, " ") || strings.HasPrefix(line, "\t") {
-			return true
-		}
-	}
-	return false
 }
 
 // escape stops roff from reading text as markup. It also stops roff from printing typographic dashes and quotes,
