@@ -68,11 +68,15 @@ func runApply(ctx context.Context, p process, o applyOptions) error {
 func printApplied(out output, id provider.ID, result workspace.ApplyResult) error {
 	var failure error
 	if result.Pending {
-		failure = hint.New(fmt.Sprintf("conflicts remain: %d", len(result.Conflicts)),
-			"undo or move your side of each, or add --force, which keeps it beside the sandbox's")
+		failure = hint.New(
+			fmt.Sprintf("run %s still has pending changes, because of %s",
+				id.Short(), countOf(len(result.Conflicts), "conflict")),
+			fmt.Sprintf("review them with `parallel-cc sandbox diff %s`; then undo your own changes and try again, "+
+				"or run `parallel-cc sandbox apply --force %[1]s` to use the sandbox's files and keep a copy of yours",
+				id.Short()))
 		out.printError(failure)
 	} else {
-		out.log.Infof("applied; files changed: %d", result.Files)
+		out.log.Infof("applied the changes of run %s: %s changed", id.Short(), countOf(result.Files, "file"))
 	}
 	if !out.json {
 		return nil

@@ -141,8 +141,8 @@ func (o batchOptions) readTasks(p process) ([]string, error) {
 		}
 		tasks = append(tasks, parsed...)
 		if len(tasks) == 0 && len(o.taskFiles) == 1 {
-			return nil, hint.New(input.name+" has no task",
-				"write one on each line; a line that starts with # is a comment")
+			return nil, hint.New(input.name+" has no tasks",
+				"write one task per line; a line that starts with # is a comment")
 		}
 	}
 	return tasks, nil

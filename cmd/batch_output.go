@@ -53,7 +53,7 @@ func printBatchOutcome(out output, result batch.Outcome) error {
 	if !result.Succeeded() {
 		incomplete := result.Summary.Failed + result.Summary.Cancelled
 		failure = hint.New(fmt.Sprintf("%d of %d tasks did not complete", incomplete, len(result.Tasks)),
-			"the same command with --resume runs only those")
+			"to run only those tasks again, repeat the command with --resume")
 		out.printError(failure)
 	}
 	if !out.json {
@@ -65,18 +65,20 @@ func printBatchOutcome(out output, result batch.Outcome) error {
 // printBatchSummary prints a table of the tasks, what the user can do next, and the errors of the failed tasks.
 func printBatchSummary(log *terminal.Printer, result batch.Outcome) {
 	summary := result.Summary
-	log.Infof("%d of %d tasks completed, in %s, for %s\n%sreport: %s",
+	log.Infof("%d of %d tasks completed in %s, at a cost of %s\n%sreport: %s",
 		summary.Succeeded, len(result.Tasks), batch.FormatDuration(summary.TotalDuration), budget.Dollars(summary.Cost),
 		renderTasks(result.Tasks), result.ReportPath)
 
 	leftPending := func(task batch.Result) bool { return task.Pending && !task.Earlier }
 	if i := slices.IndexFunc(result.Tasks, leftPending); i >= 0 {
-		log.Infof("`parallel-cc sandbox diff %s` shows a task's work, `sandbox apply` takes it, "+
-			"and `sandbox discard` drops it", result.Tasks[i].SessionID.Short())
+		log.Infof("each task's changes are pending until you apply or discard them. For %s:\n"+
+			"review:  `parallel-cc sandbox diff %s`\n"+
+			"apply:   `parallel-cc sandbox apply %[2]s`\n"+
+			"discard: `parallel-cc sandbox discard %[2]s`", result.Tasks[i].TaskID, result.Tasks[i].SessionID.Short())
 	}
 	if slices.ContainsFunc(result.Tasks, func(task batch.Result) bool { return task.Kept && !task.Earlier }) {
-		log.Tipf("the sandboxes are kept: "+
-			"`parallel-cc sandbox kill $(parallel-cc sandbox list --ids --label batch=%s)` removes them",
+		log.Tipf("the sandboxes are kept; to remove them, run "+
+			"`parallel-cc sandbox kill $(parallel-cc sandbox list --ids --label batch=%s)`",
 			summary.BatchID)
 	}
 	if result.Received == 0 { // After a signal, the errors would only say that the tasks were interrupted.

@@ -68,7 +68,8 @@ func runBudgetStatus(p process, o budgetStatusOptions) error {
 		return err
 	}
 	if report.Damaged > 0 {
-		p.log.Warnf("damaged lines in %s, which are not counted: %d", ledger.Dir, report.Damaged)
+		p.log.Warnf("the total leaves out %s of the spending records in %s",
+			countOf(report.Damaged, "damaged line"), ledger.Dir)
 	}
 	run.MarkKilledAsFailed(l.state, report)
 	return printBudget(p.output(o.output), newBudgetDocument(period, report, settings.Budget.MonthlyLimit))

@@ -60,10 +60,11 @@ func runConfigSet(ctx context.Context, p process, o configSetOptions) error {
 func explainIfIneffective(log *terminal.Printer, sources config.Sources, key string) {
 	settings, err := config.Load(sources)
 	if err != nil {
-		log.Warnf("the setting is stored, but %v", err)
+		log.Warnf("the setting was saved, but the configuration cannot be loaded: %v", err)
 		return
 	}
-	if origin := settings.Origin(key); origin.Layer != config.UserFile && origin.Layer != config.Default {
-		log.Infof("here, %s takes precedence", origin)
+	origin := settings.Origin(key)
+	if origin.Layer != config.UserFile && origin.Layer != config.Default {
+		log.Infof("%s is also set by %s, which takes precedence over your config file", key, origin)
 	}
 }

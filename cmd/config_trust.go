@@ -85,7 +85,7 @@ func revokeTrust(out output, sources config.Sources) error {
 		return printJSON(out.stdout, trustDocument{Success: true})
 	}
 	if !wasTrusted {
-		out.log.Infof("this project's file was not trusted")
+		out.log.Infof("nothing to revoke: the project file of this checkout was not trusted")
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ func runConfigUnset(ctx context.Context, p process, o configKeyOptions) error {
 		return err
 	}
 	if !removed {
-		p.log.Infof("your config file does not have %s", o.key)
+		p.log.Infof("%s is not set in your config file", o.key)
 	}
 	return printValue(p.output(o.output), valueDocument{Success: true, Key: o.key})
 }

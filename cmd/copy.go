@@ -64,8 +64,8 @@ copied in, unless --show matches them.`,
 func (o *copyOptions) parseArgs(source, destination string) error {
 	o.toHost = isSandboxPath(source)
 	if o.toHost == isSandboxPath(destination) || source == "" || destination == "" {
-		return hint.New("exactly one side must be in a sandbox, and the other here",
-			"write that side as ID:PATH, and a name of this machine with a colon as ./NAME")
+		return hint.New("exactly one of SRC and DST must be in a sandbox, and the other on the host",
+			"write the sandbox path as ID:PATH; if a host path contains a colon, start it with ./")
 	}
 	if o.toHost {
 		o.session.id, o.sandboxPath, _ = strings.Cut(source, ":")
@@ -87,8 +87,8 @@ func isSandboxPath(argument string) bool {
 func runCopy(ctx context.Context, p process, o copyOptions) error {
 	out := p.output(o.session.output)
 	if o.toHost && o.hostPath == files.Stream && (out.json || terminal.IsTerminal(p.streams.Out)) {
-		return hint.New("an archive on stdout suits neither a terminal nor --json",
-			"pipe it into `tar -x`, or name a destination")
+		return hint.New("cannot write a tar archive to stdout when it is a terminal or --json is given",
+			"pipe the output into `tar -x` without --json, or give a destination path instead of -")
 	}
 	return o.session.openInterruptible(ctx, p, session.Changing, func(ctx context.Context, t target) error {
 		copied, err := copyFiles(ctx, p, t, o)

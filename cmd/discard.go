@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/workspace"
@@ -30,8 +31,17 @@ them. The ID of a batch that has ended stands for all its tasks.`,
   parallel-cc sandbox discard \
     $(parallel-cc sandbox list --ids --status pending --repo .)`,
 	}
-	removal[discardDocument]{applies: sandbox.CanDiscard, remove: discardRun}.bind(p, command)
+	removal[discardDocument]{
+		applies:         sandbox.CanDiscard,
+		remove:          discardRun,
+		nothingToRemove: nothingToDiscard,
+	}.bind(p, command)
 	return command
+}
+
+func nothingToDiscard(batch provider.ID) error {
+	return hint.New("no task of batch "+batch.Short()+" has pending changes",
+		"to delete the tasks' records and logs, run `parallel-cc sandbox kill "+batch.Short()+"`")
 }
 
 func discardRun(ctx context.Context, t target) (document discardDocument, message string, err error) {
@@ -49,9 +59,9 @@ func discardRun(ctx context.Context, t target) (document discardDocument, messag
 func describeDiscard(t target, deletedRefs []string) string {
 	switch {
 	case len(deletedRefs) > 0:
-		return "discarded the pending work of " + t.fullName() + ", and deleted " + workspace.Summarize(deletedRefs)
+		return "discarded the pending changes of " + t.fullName() + ", and deleted " + workspace.Summarize(deletedRefs)
 	case t.Finished:
-		return t.fullName() + " has no pending work any more"
+		return t.fullName() + " no longer has pending changes"
 	}
-	return "discarded the pending work of " + t.fullName()
+	return "discarded the pending changes of " + t.fullName()
 }

@@ -47,7 +47,7 @@ func runDoctor(ctx context.Context, p process, o doctorOptions) error {
 	checks := newDoctor(l)
 	var diagnosis doctor.Diagnosis
 	err = p.signals.Interrupt(ctx, func(ctx context.Context) error {
-		p.log.Status("checking")
+		p.log.Status("running checks")
 		defer p.log.Status("")
 		diagnosis = checks.Diagnose(ctx)
 		return nil

@@ -43,7 +43,8 @@ started to a directory on the host. The checkout itself is not changed.`,
 func runDownload(ctx context.Context, p process, o downloadOptions) error {
 	return o.session.openInterruptible(ctx, p, session.Reading, func(ctx context.Context, t target) error {
 		if o.dir == "" || o.dir == files.Stream {
-			return hint.New("--output needs a directory", "name one; `parallel-cc sandbox cp` writes to stdout")
+			return hint.New("--output needs a directory", fmt.Sprintf(
+				"add --output DIR, or use `parallel-cc sandbox cp %s:PATH -` to write to stdout", t.displayName()))
 		}
 		dir, err := filepath.Abs(config.HostPath(p.env, o.dir))
 		if err != nil {
@@ -59,7 +60,7 @@ func runDownload(ctx context.Context, p process, o downloadOptions) error {
 			Files:         copied.Files,
 			SizeBytes:     copied.Bytes,
 		}
-		message := fmt.Sprintf("files written to %s: %d (%s)", dir, copied.Files, byteSize(copied.Bytes))
+		message := fmt.Sprintf("wrote %s (%s) to %s", countOf(copied.Files, "file"), byteSize(copied.Bytes), dir)
 		return printSuccess(p.output(o.session.output), document, message)
 	})
 }

@@ -48,7 +48,7 @@ func warnOfStall(p process) {
 	printed := make(chan struct{})
 	go func() {
 		defer close(printed)
-		p.log.Warnf("exiting without waiting any longer; " +
+		p.log.Warnf("exiting before cleanup has finished; " +
 			"the next run, or `parallel-cc sandbox prune`, recovers any changes and cleans up")
 	}()
 	select {

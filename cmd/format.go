@@ -29,6 +29,14 @@ func yesNo(value bool) string {
 	return "no"
 }
 
+// countOf returns a number with its noun, as in "1 file" or "2 files".
+func countOf(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}
+
 // limitText returns text, which describes limit, or "unlimited" if limit is zero.
 func limitText[T int64 | float64](limit T, text string) string {
 	if limit == 0 {

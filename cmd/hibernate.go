@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -55,14 +54,17 @@ func runHibernate(ctx context.Context, p process, o hibernateOptions) error {
 			Method:             method,
 			ProcessesPreserved: preserved,
 		}
-		message := fmt.Sprintf("hibernated %s by a %s, %s", t.displayName(), method, describePreserved(preserved))
-		return printSuccess(p.output(o.session.output), document, message)
+		return printSuccess(p.output(o.session.output), document, describeHibernation(t.displayName(), method))
 	})
 }
 
-func describePreserved(processesPreserved bool) string {
-	if processesPreserved {
-		return "with its files and its processes"
+func describeHibernation(name string, method provider.HibernateMethod) string {
+	switch method {
+	case provider.Stop:
+		return name + " is stopped. Its files are kept; its processes have ended."
+	case provider.Pause:
+		return name + " is paused. Its files and processes are kept, and its memory stays in use."
+	default:
+		return name + " is stopped. Its files are kept, and its processes are saved in a checkpoint."
 	}
-	return "with its files, but not its processes"
 }

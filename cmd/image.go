@@ -67,7 +67,7 @@ func (o imageBuildOptions) request() (provider.Build, error) {
 	build := o.build
 	for _, argument := range build.Arguments {
 		if strings.Index(argument, "=") < 1 {
-			return build, hint.New("--build-arg lacks a name or a value", "write it as NAME=VALUE")
+			return build, hint.New("--build-arg is missing a name or a value", "write it as NAME=VALUE")
 		}
 	}
 	if o.base != "" {
@@ -90,7 +90,7 @@ func runImageBuild(ctx context.Context, p process, o imageBuildOptions) error {
 		builder := manager.Provider.Features().ImageBuilder
 		if builder == nil {
 			other := manager.Providers.NameOfFirst(func(f provider.Features) bool { return f.ImageBuilder != nil })
-			return hint.New("the provider "+manager.Provider.Name()+" builds no images", "use --provider "+other)
+			return hint.New("the "+manager.Provider.Name()+" provider cannot build images", "use --provider "+other)
 		}
 		return p.signals.Interrupt(ctx, func(ctx context.Context) (err error) {
 			imageID, err = builder.BuildImage(ctx, build)

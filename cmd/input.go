@@ -28,7 +28,7 @@ func readInput(p process, file string) (textInput, error) {
 func readInputWithHint(p process, file string) (textInput, error) {
 	input, err := readInput(p, file)
 	if hint.Of(err) == "" {
-		return input, hint.With(err, "name a text file, relative to the current directory")
+		return input, hint.With(err, "give the path of a text file; a relative path starts at the current directory")
 	}
 	return input, err
 }

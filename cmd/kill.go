@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/workspace"
 )
@@ -32,8 +34,13 @@ stands for all its tasks.`,
 		Example: `  parallel-cc sandbox kill dev
   parallel-cc sandbox kill $(parallel-cc sandbox list --ids --repo .)`,
 	}
-	removal[killDocument]{applies: sandbox.CanKill, remove: killRun}.bind(p, command)
+	removal[killDocument]{applies: sandbox.CanKill, remove: killRun, nothingToRemove: nothingToKill}.bind(p, command)
 	return command
+}
+
+func nothingToKill(batch provider.ID) error {
+	return hint.New("the tasks of batch "+batch.Short()+" were already removed, and only their pending refs remain",
+		"to delete those refs, run `parallel-cc sandbox discard "+batch.Short()+"`")
 }
 
 func killRun(ctx context.Context, t target) (document killDocument, message string, err error) {
@@ -50,7 +57,7 @@ func killRun(ctx context.Context, t target) (document killDocument, message stri
 	document.SandboxID = killed.Sandbox
 	document.Pending = killed.Changes.Pending || len(t.PendingRefs().List(ctx)) > 0
 	if t.Finished {
-		return document, "removed the record and the log of " + t.fullName(), nil
+		return document, "deleted the record and the log of " + t.fullName(), nil
 	}
-	return document, "ended " + t.fullName(), nil
+	return document, "killed " + t.fullName(), nil
 }

@@ -58,7 +58,7 @@ func runList(ctx context.Context, p process, o listOptions) error {
 				return err
 			}
 			if listing.Unreachable != nil {
-				p.log.Warnf("the state of the sandboxes is unknown: %v", listing.Unreachable)
+				p.log.Warnf("cannot get the current state of some sandboxes: %v", listing.Unreachable)
 			}
 			matching := slices.DeleteFunc(listing.Sessions, func(s sandbox.Status) bool { return !filter.matches(s) })
 			return printList(p.output(o.output).cancellable(ctx), matching, o.onlyIDs)

@@ -50,14 +50,14 @@ type listItem struct {
 func printList(out output, sessions []sandbox.Status, onlyIDs bool) error {
 	for _, s := range sessions {
 		if s.LoadErr != nil {
-			out.log.Warnf("%v; `parallel-cc sandbox kill %s` removes that session", s.LoadErr, s.ID.Short())
+			out.log.Warnf("%v; to remove that session, run `parallel-cc sandbox kill %s`", s.LoadErr, s.ID.Short())
 		}
 	}
 	switch {
 	case out.json:
 		return printJSON(out.stdout, newListDocument(sessions, time.Now()))
 	case len(sessions) == 0:
-		out.log.Infof("no sandboxes")
+		out.log.Infof("no sandboxes found")
 		return nil
 	case onlyIDs:
 		return idTable(sessions).print(out.stdout)

@@ -109,7 +109,7 @@ func (l loader) newRegistry(settings *config.Loaded, dir session.StateDir, log p
 		Source:      l.process.build.Assets,
 		Dir:         dir.GuestDir(),
 		ReadOnlyDir: l.state.GuestDir(),
-		OnCompile:   func() { log.Status("compiling the sandbox's guest, once") },
+		OnCompile:   func() { log.Status("compiling the helper program that runs inside sandboxes (first use only)") },
 	}
 	return factories().Registry(settings, func(name string) factory.Host {
 		return factory.Host{

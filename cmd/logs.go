@@ -62,8 +62,8 @@ func runLogs(ctx context.Context, p process, o logsOptions) error {
 			return err
 		}
 		if !t.Logged && t.LoadErr == nil {
-			return hint.New("the run "+t.ID.Short()+" has no log: its output goes to whoever started it",
-				"an agent has one, and so has a run with --keep or --detach")
+			return hint.New("run "+t.ID.Short()+" has no log, because its output was not recorded",
+				"output is recorded only for agents, and for runs with --keep or --detach")
 		}
 		out := p.output(o.session.output).cancellable(ctx)
 		if !out.json {

@@ -12,6 +12,7 @@ import (
 	"parallel-cc/internal/forward"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/session"
+	"parallel-cc/internal/workspace/gitsync"
 )
 
 type portOptions struct {
@@ -58,7 +59,10 @@ func (o *portOptions) parseArgs(command *cobra.Command, args []string) error {
 		return err
 	}
 	if len(ports) == 0 {
-		return hint.New("no port was given", "add one; `parallel-cc sandbox status` shows those that are forwarded")
+		return hint.New("no port was given", fmt.Sprintf(
+			"add a port, as in `parallel-cc sandbox port %s 3000`; "+
+				"`parallel-cc sandbox status %[1]s` lists the forwarded ports",
+			gitsync.ShellQuote(o.session.id)))
 	}
 	for _, port := range ports {
 		rule, err := forward.Parse(port)
@@ -94,7 +98,7 @@ func runPort(ctx context.Context, p process, o portOptions) error {
 		if err != nil {
 			return err
 		}
-		p.log.Infof("the sandbox has stopped")
+		p.log.Infof("port forwarding has ended, because %s has stopped", t.displayName())
 		return nil
 	})
 }

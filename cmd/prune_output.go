@@ -42,17 +42,18 @@ func printPruned(out output, document pruneDocument) error {
 	}
 	var lines table
 	for _, leftover := range document.Removed {
-		lines.add("removed the run " + string(leftover.ID))
+		lines.add("removed run " + string(leftover.ID))
 	}
 	for _, leftover := range document.Pending {
-		lines.add(fmt.Sprintf("kept the run %s, whose work for %s waits for `parallel-cc sandbox apply` or `discard`",
+		lines.add(fmt.Sprintf("run %s has pending changes for %s; "+
+			"use `parallel-cc sandbox apply %[1]s` or `parallel-cc sandbox discard %[1]s`",
 			leftover.ID.Short(), leftover.Checkout))
 	}
 	for _, checkout := range document.Caches {
 		lines.add("removed the cache of " + checkout)
 	}
 	if document.Expired > 0 {
-		lines.add(fmt.Sprint("removed the records and logs of finished runs: ", document.Expired))
+		lines.add("removed the records and logs of " + countOf(document.Expired, "finished run"))
 	}
 	if len(lines) == 0 {
 		out.log.Infof("nothing to remove")

@@ -20,6 +20,8 @@ type removal[Document any] struct {
 	applies func(session.StateDir, session.Record) bool
 	// remove removes one run, and returns its document and a message that says what was removed.
 	remove func(context.Context, target) (document Document, message string, err error)
+	// nothingToRemove returns the error for a batch that has no run for which applies is true.
+	nothingToRemove func(batch provider.ID) error
 }
 
 // batchRemovalDocument holds the document of each run of a batch that was removed.
@@ -122,8 +124,7 @@ func (r removal[Document]) removeBatch(ctx context.Context, l loader, id provide
 	case len(errs) > 0:
 		return errors.Join(errs...)
 	case len(document.Sessions) == 0:
-		return hint.New("no task of the batch "+id.Short()+" has pending work",
-			"`parallel-cc sandbox kill "+id.Short()+"` removes their logs")
+		return r.nothingToRemove(id)
 	case l.output.json:
 		return printJSON(l.process.streams.Out, document)
 	}

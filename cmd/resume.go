@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -37,7 +36,13 @@ func runResume(ctx context.Context, p process, o sessionOptions) error {
 			State:              sandbox.Running,
 			ProcessesPreserved: preserved,
 		}
-		message := fmt.Sprintf("%s is running, %s", t.displayName(), describePreserved(preserved))
-		return printSuccess(p.output(o.output), document, message)
+		return printSuccess(p.output(o.output), document, describeResumption(t.displayName(), preserved))
 	})
+}
+
+func describeResumption(name string, processesPreserved bool) string {
+	if processesPreserved {
+		return name + " is running. Its files and processes were kept."
+	}
+	return name + " is running. Its files were kept; its earlier processes have ended."
 }

@@ -115,7 +115,6 @@ func (o *runOptions) addFlags(p process, command *cobra.Command) {
 
 	flags.StringVar(&o.repo, "repo", "", repoUsage)
 	flags.StringVar(&o.repo, "worktree", "", "same as --repo `directory`")
-	command.MarkFlagsMutuallyExclusive("repo", "worktree")
 	_ = command.MarkFlagDirname("repo") // It fails only for a flag that is not defined.
 	_ = command.MarkFlagDirname("worktree")
 
@@ -196,8 +195,11 @@ func runSandbox(ctx context.Context, p process, o runOptions) error {
 
 // newLoader finds the checkout to run on.
 func (o runOptions) newLoader(p process) (loader, error) {
+	if o.given.Has("repo") && o.given.Has("worktree") {
+		return loader{}, hint.New("--repo cannot be used with --worktree", "remove one; they are two names for the same flag")
+	}
 	if o.repo == "" && o.given.Has("repo", "worktree") {
-		return loader{}, hint.New("--repo is empty", "name a directory, or leave the flag out")
+		return loader{}, hint.New("--repo is empty", "give a directory, or remove the flag")
 	}
 	runsPrompts := o.hasPrompt() || (o.batch.multi && !o.batch.exec)
 	return newLoader(p, o.output, scope{repo: o.repo, flags: o.settings, prompt: runsPrompts})

@@ -95,7 +95,7 @@ func (o commandOptions) readPrompt(p process) (string, error) {
 	case !o.hasPrompt():
 		return "", nil
 	case o.prompt != "" && o.promptFile != "":
-		return "", hint.New("both --prompt and --prompt-file were given", "leave one out")
+		return "", hint.New("--prompt cannot be used with --prompt-file", "remove one of the two flags")
 	case o.promptFile == "":
 		return o.prompt, agent.CheckPrompt(o.prompt)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"parallel-cc/internal/background"
 	"parallel-cc/internal/config"
@@ -42,11 +43,16 @@ func (r runReport) print(result run.Result, err error) error {
 
 func (r runReport) printKeptTips(result run.Result) {
 	name := displayName(result.Session, r.name)
-	if len(result.Ports) > 0 {
-		r.out.log.Tipf("its ports are no longer forwarded; `parallel-cc sandbox port %s PORT` does that", name)
-	}
-	r.out.log.Tipf("the sandbox is kept: `parallel-cc sandbox exec %s` enters it, "+
+	r.out.log.Tipf("the sandbox is kept: `parallel-cc sandbox exec %s` opens a shell in it, "+
 		"and `parallel-cc sandbox kill %[1]s` removes it", name)
+	var ports []string
+	for _, port := range result.Ports {
+		ports = append(ports, fmt.Sprint(port.Port))
+	}
+	if len(ports) > 0 {
+		r.out.log.Tipf("the sandbox's ports are no longer forwarded; to forward them again, "+
+			"run `parallel-cc sandbox port %s %s`", name, strings.Join(ports, " "))
+	}
 }
 
 // detachFrom returns the function for run.Caller.OnDetach, which prints the session's id and leaves the terminal.
@@ -103,8 +109,8 @@ func (r runReport) printProblem(result run.Result) error {
 // announceFallback says so if "auto" has chosen another provider than the one that it prefers.
 func announceFallback(log *terminal.Printer, settings *config.Loaded, manager sandbox.Manager) {
 	if isFallback(settings, manager) {
-		log.Infof("using the provider %s, since %s; "+
-			"`parallel-cc config set defaultProvider %[1]s` makes that your choice",
+		log.Infof("using the %s provider, because %s; "+
+			"to make it the default and hide this message, run `parallel-cc config set defaultProvider %[1]s`",
 			manager.Provider.Name(), fallbackReason)
 	}
 }

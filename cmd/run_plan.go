@@ -41,11 +41,11 @@ func printPlan(out output, checkout workspace.Checkout, result run.Result, tasks
 	err := planTable(result, tasks).print(out.stdout)
 	switch {
 	case result.Plan.Container != "":
-		out.log.Infof("dry run: the container can be entered; nothing ran in it")
+		out.log.Infof("dry run: connected to the container; no command was run")
 	case result.Changes.Kept:
-		out.log.Infof("dry run: the sandbox started; nothing ran in it")
+		out.log.Infof("dry run: the sandbox started; no command was run")
 	default:
-		out.log.Infof("dry run: the sandbox started and was removed; nothing ran in it")
+		out.log.Infof("dry run: the sandbox started and was removed; no command was run")
 	}
 	return err
 }
@@ -70,10 +70,10 @@ func newPlanDocument(checkout workspace.Checkout, result run.Result, tasks []bat
 func planTable(result run.Result, tasks []batch.Result) table {
 	plan := result.Plan
 	rows := sandboxPlanTable(plan, len(tasks) > 0)
-	rows.addIfSet("allowed", strings.Join(plan.AllowHosts, " "))
+	rows.addIfSet("allowed hosts", strings.Join(plan.AllowHosts, " "))
 	if access := plan.Agent; access != nil {
 		model := cmp.Or(access.Model, agent.Name+"'s default")
-		rows.add("model", fmt.Sprintf("%s, at %s, by %s", model, access.Endpoint, access.AuthMethod))
+		rows.add("model", fmt.Sprintf("%s, at %s, with %s authentication", model, access.Endpoint, access.AuthMethod))
 		rows.add("budget", limitText(access.Budget, budget.Dollars(access.Budget)))
 	}
 	rows.addIfSet("branch", plan.Branch)
@@ -103,7 +103,7 @@ func sandboxPlanTable(plan run.Plan, isBatch bool) table {
 	createsSandbox := plan.Container == ""
 	rows := table{{"provider", plan.Provider}}
 	rows.addIfSet("container", plan.Container)
-	rows.add("image", cmp.Or(plan.Image, "none: this machine's own tools"))
+	rows.add("image", cmp.Or(plan.Image, "none (uses the host's programs)"))
 	if !isBatch {
 		rows.add("command", cmp.Or(quoteWords(plan.Command), "(a shell)"))
 	}

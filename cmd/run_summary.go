@@ -25,7 +25,7 @@ func printSummary(log *terminal.Printer, result run.Result) {
 	}
 	if review := result.Changes.Review; review != nil && len(review.Risky) > 0 {
 		const maxFiles = 20
-		log.Warnf("this machine may later run or obey these changed files, so read them first: %s",
+		log.Warnf("review these changed files, because programs on the host may run them or load settings from them: %s",
 			oneLine(workspace.SummarizeUpTo(maxFiles, review.Risky)))
 	}
 }
@@ -36,24 +36,24 @@ func agentSummary(result run.Result) table {
 		{"files changed", countAndList(result.Changes.Review.Changed)},
 		{"commits", describeCommits(result.Changes.ApplyResult)},
 		{"time", result.Duration.Round(100 * time.Millisecond).String()},
-		{"tokens", fmt.Sprintf("%d in, %d out, %d read from the cache, %d written to it",
+		{"tokens", fmt.Sprintf("%d input, %d output, %d cache read, %d cache write",
 			spend.Input, spend.Output, spend.CacheRead, spend.CacheWrite+spend.CacheWrite1h)},
 		{"cost", describeCost(*spend, result.Plan.Agent.Budget)},
 	}
 	if result.Traffic == nil {
 		return rows
 	}
-	var refused []string
+	var blocked []string
 	for _, destination := range result.Traffic.Refused {
-		refused = append(refused, fmt.Sprintf("%s:%d", destination.Host, destination.Port))
+		blocked = append(blocked, fmt.Sprintf("%s:%d", destination.Host, destination.Port))
 	}
-	rows.add("refused hosts", countAndList(refused))
+	rows.add("blocked hosts", countAndList(blocked))
 	return rows
 }
 
 func describeCommits(applied workspace.ApplyResult) string {
 	if applied.Pending {
-		return "they wait with the files"
+		return "not synced yet, because the changes are pending"
 	}
 	var commits []string
 	for _, commit := range applied.Commits {
@@ -69,10 +69,10 @@ func describeCost(spend budget.Spend, limit float64) string {
 		text += " of " + budget.Dollars(limit)
 	}
 	if spend.SandboxUSD > 0 {
-		text += ", of which " + budget.Dollars(spend.SandboxUSD) + " for the sandbox's time"
+		text += ", including " + budget.Dollars(spend.SandboxUSD) + " for the sandbox's running time"
 	}
 	if len(spend.Unpriced) > 0 {
-		text += ", at the highest rate for the unknown " + workspace.Summarize(spend.Unpriced)
+		text += ", using the highest known price for models without one: " + workspace.Summarize(spend.Unpriced)
 	}
 	return text
 }

@@ -102,7 +102,7 @@ func TestReadPrompt(t *testing.T) {
 	Equal(t, "prompt", prompt, "from stdin")
 
 	_, err = read("--prompt", "p", "--prompt-file", "-")
-	failsWith(t, err, "both --prompt and --prompt-file")
+	failsWith(t, err, "--prompt cannot be used with --prompt-file")
 	_, err = read("--prompt-file", filepath.Join(t.TempDir(), "missing"))
 	failsWith(t, err, "--prompt-file: ")
 }

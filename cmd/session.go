@@ -138,8 +138,9 @@ func openRecord(ctx context.Context, l loader, record session.Record, work func(
 	providerName := cmp.Or(record.Provider, settings.Provider)
 	namesProvider := l.sources.Flags.Changed("provider") && settings.Provider != provider.Auto
 	if namesProvider && settings.Provider != providerName {
-		return hint.New(fmt.Sprintf("the session %s is one of the provider %s", record.ID.Short(), providerName),
-			"leave out --provider")
+		return hint.New(
+			fmt.Sprintf("sandbox %s uses the %s provider, not %s", record.ID.Short(), providerName, settings.Provider),
+			"remove --provider")
 	}
 	settings.Provider = providerName
 	return l.openProviders(settings, func(manager sandbox.Manager) error {
@@ -174,7 +175,7 @@ func (t target) fullName() string {
 		text = fmt.Sprintf("%s (%s)", t.Name, text)
 	}
 	if t.Checkout != "" {
-		text += " of " + t.Checkout
+		text += " in " + t.Checkout
 	}
 	return text
 }

@@ -59,10 +59,10 @@ func describeResult(s sandbox.Status) string {
 		parts = append(parts, describeCommandStatus(s.Command, s.End))
 	}
 	if failed := countFailedExecs(s.Execs); failed > 0 {
-		parts = append(parts, fmt.Sprintf("failed execs: %d", failed))
+		parts = append(parts, countOf(failed, "failed exec"))
 	}
 	if s.Pending {
-		parts = append(parts, "work waits")
+		parts = append(parts, "pending changes")
 	}
 	return strings.Join(parts, ", ")
 }

@@ -40,9 +40,9 @@ func TestListTable(t *testing.T) {
 	damaged := sandbox.Status{Record: session.Record{ID: testID, LoadErr: errors.New("bad")}, State: sandbox.Unknown}
 	rows := listTable([]sandbox.Status{damaged, status}, status.CreatedAt.Add(5*time.Minute))
 	Equal(t, "table", "\n"+rows.String(), `
-ID        NAME  STATE    RESULT                  COMMAND  AGE        CHECKOUT
+ID        NAME  STATE    RESULT                       COMMAND  AGE        CHECKOUT
 7ab75130  -     unknown  damaged record
-7ab75130  dev   exited   failed (2), work waits  make     5 minutes  /repo
+7ab75130  dev   exited   failed (2), pending changes  make     5 minutes  /repo
 `)
 }
 
@@ -69,7 +69,7 @@ id         7ab75130-0000-4000-8000-000000000000
 name       dev
 state      exited: it has exited, and was removed
 command    make
-result     failed (2), work waits
+result     failed (2), pending changes
 kept       no
 created    2026-01-02 03:04:00 UTC
 checkout   /repo

@@ -45,7 +45,7 @@ func TestCopyNeedsExactlyOneSideInASandbox(t *testing.T) {
 	Equal(t, "copy in", options, copyOptions{session: sessionOptions{id: "web"}, hostPath: "-"})
 
 	for _, args := range [][2]string{{"a", "b"}, {"dev:a", "dev:b"}, {":a", "b"}, {"dev:a", ""}} {
-		failsWith(t, options.parseArgs(args[0], args[1]), "exactly one side")
+		failsWith(t, options.parseArgs(args[0], args[1]), "exactly one of SRC and DST")
 	}
 }
 

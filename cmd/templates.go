@@ -95,7 +95,7 @@ func withImageStore(ctx context.Context, l loader, work imageWork) error {
 		images := manager.Provider.Features().Images
 		if images == nil {
 			other := manager.Providers.NameOfFirst(func(f provider.Features) bool { return f.Images != nil })
-			return hint.New("the provider "+manager.Provider.Name()+" has no images of templates",
+			return hint.New("template images are not supported by the "+manager.Provider.Name()+" provider",
 				"use --provider "+other)
 		}
 		return l.process.signals.Interrupt(ctx, func(ctx context.Context) error { return work(ctx, settings, images) })

@@ -36,7 +36,7 @@ like credentials, and files that contain a secret that you passed.`,
 			names, err := options.session.takeID(command, args)
 			if err != nil || len(names) != 1 {
 				return usageError(command, fmt.Errorf(
-					"a sandbox's ID and a name for the template are needed, and there are %d arguments", len(args)))
+					"expected a sandbox ID and a template name, but got %s", countOf(len(args), "argument")))
 			}
 			options.name = names[0]
 			return runTemplateCapture(command.Context(), p, options)

@@ -55,11 +55,11 @@ each take all the arguments that follow them, up to the next flag.`,
 	command.RunE = func(command *cobra.Command, args []string) error {
 		names := variadic.takeValues(args)
 		if len(names) != 1 {
-			return hint.New(fmt.Sprintf("one name is needed, and there are %d", len(names)),
-				"write it before the flags, and quote each text that has spaces")
+			return hint.New(fmt.Sprintf("expected one template name, but got %d", len(names)),
+				"write the name before the flags, and quote each value that contains spaces")
 		}
 		if !flags.Changed("description") {
-			return hint.New("--description is needed", "say what the template is for")
+			return hint.New("--description is required", `add --description "TEXT" to say what the template is for`)
 		}
 		options.name = names[0]
 		return runF(command.Context(), p, options)
@@ -108,7 +108,7 @@ func parseEnvironment(entries []string) (template.Environment, error) {
 		if !hasValue || name == "" {
 			// The message does not quote the entry, which may be a secret.
 			return nil, hint.New("--env has an entry that is not NAME=VALUE",
-				"write each so, and the template's name before the flags")
+				"write each entry as NAME=VALUE, and put the template's name before the flags")
 		}
 		environment[name] = value
 	}
@@ -123,6 +123,7 @@ func detectTemplate(log *terminal.Printer, checkout workspace.Checkout) template
 			return detected
 		}
 	}
-	log.Warnf("there is no package.json, pyproject.toml or requirements.txt here, so the template has no set-up")
+	log.Warnf("--from-repo found no package.json, pyproject.toml or requirements.txt, " +
+		"so the template has no setup commands")
 	return template.Template{}
 }

@@ -42,7 +42,7 @@ func runTemplateDelete(ctx context.Context, p process, o templateDeleteOptions) 
 	}
 	mustAsk := !o.force && !o.output.json
 	if mustAsk && !terminal.ConfirmOrRead(p.streams, fmt.Sprintf("Delete the template %s?", o.name)) {
-		p.log.Infof("nothing was deleted; --force does not ask")
+		p.log.Infof("the template was not deleted; use --force to delete it without confirmation")
 		return nil
 	}
 	removeImage := func(image string) error {

@@ -43,7 +43,8 @@ func runTemplateExport(p process, o templateExportOptions) error {
 		return err
 	}
 	if t.Captured() {
-		p.log.Warnf("its image is not in the file; `parallel-cc templates publish` shares both")
+		p.log.Warnf("the export does not include the template's captured image; "+
+			"to share both, run `parallel-cc templates publish %s`", t.Name)
 	}
 	if o.file == "" || o.file == files.Stream {
 		return printJSON(p.streams.Out, t)
@@ -54,7 +55,7 @@ func runTemplateExport(p process, o templateExportOptions) error {
 	}
 	// Only the user may read the file, because it may hold secrets.
 	if err := os.WriteFile(config.HostPath(p.env, o.file), content, 0o600); err != nil {
-		return hint.With(err, "name a file in a directory that you can write")
+		return hint.With(err, "choose a file in a directory that you can write to")
 	}
 	message := fmt.Sprintf("Template %q exported to %s", t.Name, o.file)
 	return printSuccess(p.output(o.output), templateDocument{Success: true, Message: message}, message)

@@ -32,7 +32,7 @@ checkout and can connect to the hosts that it lists.`,
 		Args:    checkArgs(cobra.MaximumNArgs(1)),
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) > 0 && options.file != "" {
-				return hint.New("two files were given", "import one at a time")
+				return hint.New("a FILE argument cannot be used with --file", "import one file at a time")
 			}
 			if len(args) > 0 {
 				options.file = args[0]
@@ -52,7 +52,7 @@ func runTemplateImport(ctx context.Context, p process, o templateImportOptions) 
 		return err
 	}
 	if o.file == "" && terminal.IsTerminal(p.streams.In) {
-		return hint.New("no template was given", "add --file FILE, or pipe one in")
+		return hint.New("no template was given", "give the path of a template file, or pipe its content to stdin")
 	}
 	input, err := readInput(p, cmp.Or(o.file, files.Stream))
 	if err != nil {

@@ -27,7 +27,7 @@ func runTemplateList(p process, o templateOptions) error {
 		return err
 	}
 	for _, problem := range skipped {
-		p.log.Warnf("skipped: %v", problem)
+		p.log.Warnf("skipped a template: %v", problem)
 	}
 	return printTemplateList(p.output(o.output), templates)
 }

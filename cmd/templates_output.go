@@ -73,12 +73,12 @@ func printTemplate(out output, t template.Template) error {
 	rows.addIfSet("image", t.Image)
 	rows.addIfSet("e2b template", t.E2BTemplate)
 	for _, path := range t.CapturedPaths {
-		rows.addIfSet("captured", path)
+		rows.addIfSet("captured path", path)
 	}
 	for _, command := range t.SetupCommands {
-		rows.addIfSet("set-up", command)
+		rows.addIfSet("setup", command)
 	}
-	rows.addIfSet("set-up reaches", strings.Join(t.AllowHosts, " "))
+	rows.addIfSet("setup hosts", strings.Join(t.AllowHosts, " "))
 	for _, variable := range t.Environment.List() {
 		rows.addIfSet("env", variable)
 	}

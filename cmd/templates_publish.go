@@ -47,7 +47,8 @@ func runTemplatePublish(ctx context.Context, p process, o templateOptions) error
 			return err
 		}
 		if private := t.Private(); len(private) > 0 {
-			p.log.Infof("not published, as secrets: %s", strings.Join(private, ", "))
+			p.log.Infof("these environment variables look like secrets, and were not published: %s",
+				strings.Join(private, ", "))
 		}
 		message := fmt.Sprintf("Template %q published as %s", t.Name, remote.Image)
 		document := templateDocument{Success: true, Message: message, Image: remote.Image}

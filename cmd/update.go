@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
@@ -49,7 +50,7 @@ func runUpdate(ctx context.Context, p process, o updateOptions) error {
 			return err
 		}
 		if quota == 0 && limits == (provider.Limits{}) {
-			return hint.New("nothing to change was given", "add --memory, --cpus or --pids")
+			return hint.New("no limit to change was given", "add --memory, --cpus or --pids")
 		}
 		if err := t.Resize(ctx, limits, quota); err != nil {
 			return err
@@ -84,7 +85,7 @@ func (o updateOptions) diskQuota() (int64, error) {
 	}
 	quota, err := units.RAMInBytes(o.disk)
 	if err != nil || quota <= 0 {
-		return 0, hint.New("--disk: that is not a size", "write one such as 20g")
+		return 0, hint.New(fmt.Sprintf("--disk: %q is not a size", o.disk), "write a size such as 20g")
 	}
 	return quota, nil
 }

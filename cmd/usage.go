@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -40,7 +41,16 @@ func usageError(command *cobra.Command, err error) error {
 	return hint.With(err, "see `"+command.CommandPath()+" --help`")
 }
 
-// checkArgs makes the errors of one of cobra's argument checks point to the help.
+// checkArgs replaces the error of one of cobra's argument checks, which does not say what the arguments are.
 func checkArgs(check cobra.PositionalArgs) cobra.PositionalArgs {
-	return func(command *cobra.Command, args []string) error { return usageError(command, check(command, args)) }
+	return func(command *cobra.Command, args []string) error {
+		if check(command, args) == nil {
+			return nil
+		}
+		_, expected, takesArguments := strings.Cut(command.Use, " ")
+		if !takesArguments {
+			return usageError(command, fmt.Errorf("unexpected argument %q", args[0]))
+		}
+		return usageError(command, fmt.Errorf("expected %s, but got %s", expected, countOf(len(args), "argument")))
+	}
 }

@@ -46,7 +46,7 @@ func (t *table) newEntry(key string, texts []string) (Entry, error) {
 	setting := t.byKey(key)
 	isList := setting != nil && setting.Kind == KindList
 	if len(texts) > 1 && !isList {
-		return Entry{}, hint.New(key+" takes one value", "quote a value that holds spaces")
+		return Entry{}, hint.New(key+" takes one value", "quote a value that contains spaces")
 	}
 	if setting == nil {
 		return t.newUnknownEntry(key, texts[0])
@@ -84,7 +84,7 @@ func (s *Setting) fromArguments(texts []string) ([]Value, error) {
 func (t *table) newUnknownEntry(key, text string) (Entry, error) {
 	if !isStorableKey(key) {
 		return Entry{}, Invalid(key, "a key",
-			"join words with dots, each starting with a letter; see `parallel-cc config list`")
+			"a key is made of words that start with a letter, joined by dots; see `parallel-cc config list`")
 	}
 	if intended := t.intendedKey(key); intended != "" {
 		return Entry{}, unknownKey(key, intended)
@@ -133,15 +133,18 @@ func (f *file) set(t *table, typedKey string, entry Entry) error {
 		match = sameKey
 	}
 	n := f.root
+	path := ""
 	for part := range strings.SplitSeq(entry.Key, ".") {
 		if n.kind != objectNode && n.kind != nullNode {
-			return hint.New(fmt.Sprintf("%s: %s holds a value, so it cannot hold %s", f.origin, n.name, part),
-				"remove it first with `parallel-cc config unset`")
+			return hint.New(
+				fmt.Sprintf("%s: cannot set %s, because %s is a value, not a section", f.origin, typedKey, path),
+				"remove the value first with `parallel-cc config unset "+path+"`")
 		}
 		n = n.ensureChild(part, match)
+		path = strings.TrimPrefix(path+"."+n.name, ".")
 	}
 	if n.kind == objectNode && len(n.children) > 0 {
-		return hint.New(fmt.Sprintf("%s: %s is a section, not a value", f.origin, typedKey), "set one of its keys")
+		return hint.New(fmt.Sprintf("%s: %s is a section, not a value", f.origin, typedKey), "set one of the keys in that section")
 	}
 	n.setValue(entry.Value)
 	return nil

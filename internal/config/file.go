@@ -85,8 +85,8 @@ func openFile(origin Origin) (*file, error) {
 		return f, nil
 	}
 	if err := f.parse(text); err != nil {
-		return nil, hint.With(fmt.Errorf("%s is damaged: %w", origin, err),
-			"correct the file or move it away; it has not been changed")
+		return nil, hint.With(fmt.Errorf("cannot parse %s: %w", origin, err),
+			"fix or remove the file; parallel-cc has not changed it")
 	}
 	if err := f.checkVersion(); err != nil {
 		return nil, err
@@ -111,7 +111,7 @@ func (f *file) parse(text string) error {
 	case nullNode:
 		return nil
 	default:
-		return errors.New("it does not hold an object")
+		return errors.New("the top level must be an object of keys and values")
 	}
 }
 
@@ -119,7 +119,8 @@ func (f *file) checkVersion() error {
 	for _, n := range f.root.children {
 		if isVersionKey(n.name) && n.text != strconv.Itoa(fileVersion) {
 			return hint.New(
-				fmt.Sprintf("%s has %s %s, and this parallel-cc reads %d", f.origin, versionKey, n, fileVersion),
+				fmt.Sprintf("%s has %s %s, but this version of parallel-cc supports only %d",
+					f.origin, versionKey, n, fileVersion),
 				"upgrade parallel-cc")
 		}
 	}

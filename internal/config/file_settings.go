@@ -54,11 +54,11 @@ func (f *file) settings(t *table) (fileSettings, error) {
 func (s *Setting) fromNode(n *Node, origin Origin) ([]Value, error) {
 	texts, ok := s.nodeTexts(n)
 	if !ok {
-		expected := "a single value"
+		expected := "a single value, not a list or an object"
 		if s.Kind == KindList || s.Kind == KindNumbers {
-			expected = "a list of plain values"
+			expected = "a list of strings or numbers"
 		}
-		return nil, hint.New(fmt.Sprintf("%s: %s has the wrong shape", origin, s.Key), "give it "+expected)
+		return nil, hint.New(fmt.Sprintf("%s: %s has the wrong type", origin, s.Key), "give it "+expected)
 	}
 	return s.fromTexts(texts, origin)
 }

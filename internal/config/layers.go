@@ -45,7 +45,7 @@ func environmentLayer(t *table, env hostenv.Env) (layer, []string) {
 				continue
 			}
 			if s.requiredVariable != "" && !isSet(s.requiredVariable) {
-				warnings = append(warnings, name+" counts only together with "+s.requiredVariable)
+				warnings = append(warnings, name+" is ignored, because "+s.requiredVariable+" is not set")
 			} else {
 				variables.add(s.Key, env.Get(name), Origin{Layer: Environment, Name: name})
 			}

@@ -99,7 +99,7 @@ func (l *Loaded) readFiles(sources Sources) (user, project layer, err error) {
 		if !sources.IgnoreUntrusted {
 			return nil, nil, err
 		}
-		l.Warnings = append(l.Warnings, "going on without the project's file: "+err.Error())
+		l.Warnings = append(l.Warnings, "ignoring the project file: "+err.Error())
 		return userFile.values, nil, nil
 	}
 	return userFile.values, projectFile.values, nil

@@ -56,7 +56,7 @@ func TestGitIdentityVariablesCountOnlyTogether(t *testing.T) {
 	t.Parallel()
 	alone := given{env: []string{"PARALLEL_CC_GIT_USER=me"}}.load(t)
 	testrig.Equal(t, "the name alone", alone.Sandbox.GitUser, "")
-	testrig.Contains(t, fmt.Sprint(alone.Warnings), "PARALLEL_CC_GIT_USER counts only together with PARALLEL_CC_GIT_EMAIL")
+	testrig.Contains(t, fmt.Sprint(alone.Warnings), "PARALLEL_CC_GIT_USER is ignored, because PARALLEL_CC_GIT_EMAIL is not set")
 	both := given{env: []string{"PARALLEL_CC_GIT_USER=me", "PARALLEL_CC_GIT_EMAIL=me@example.com"}}.load(t)
 	testrig.Equal(t, "the name with an address", both.Sandbox.GitUser, "me")
 }
@@ -108,8 +108,8 @@ func TestInvalidFileErrorsNameTheFileAndAFix(t *testing.T) {
 		`{"providers":"docker"}`:                       "is a section",
 		`{"logLevel":"warn","log-level":"debug"}`:      "set twice",
 		`{"configVersion":2}`:                          "upgrade parallel-cc",
-		"{}\n{}":                                       "damaged: line 2",
-		`[]`:                                           "does not hold an object",
+		"{}\n{}":                                       "config.json: line 2",
+		`[]`:                                           "must be an object",
 		"{\"a\":\"caf\xe9\"}":                          "not UTF-8",
 		"{\x00}\x00":                                   "UTF-16",
 		strings.Repeat(" ", textfile.MaxSize+1):        "limit of 1 MiB",

@@ -38,8 +38,8 @@ func parseMount(env hostenv.Env, v Value) (provider.Mount, error) {
 	}
 	target = path.Clean(target)
 	if target == "/" {
-		return provider.Mount{}, hint.New(fmt.Sprintf("%q would cover the whole image", v.Text),
-			"choose a destination below /")
+		return provider.Mount{}, hint.New(fmt.Sprintf("%q cannot be mounted, because its destination is /", v.Text),
+			"choose a destination such as /data")
 	}
 	source = HostPath(env, source)
 	if v.Origin.isFile() && !filepath.IsAbs(source) {

@@ -30,7 +30,7 @@ func parseYAML(text string) (*Node, error) {
 		return nil, err
 	}
 	if hasAnotherDocument(decoder) {
-		return nil, errors.New("it holds more than one YAML document")
+		return nil, errors.New("the file contains more than one YAML document")
 	}
 	converter := yamlConverter{nodesLeft: maxYAMLNodes}
 	return converter.convert(document.Content[0])
@@ -55,7 +55,7 @@ type yamlConverter struct {
 func (c *yamlConverter) convert(y *yaml.Node) (*Node, error) {
 	c.nodesLeft -= 1 + len(y.Value)/bytesPerYAMLNode
 	if c.nodesLeft < 0 {
-		return nil, fmt.Errorf("it expands to more than %d values", maxYAMLNodes)
+		return nil, fmt.Errorf("the file expands to more than %d values", maxYAMLNodes)
 	}
 	switch {
 	case y.Kind == yaml.AliasNode:

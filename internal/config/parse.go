@@ -34,7 +34,7 @@ func IsName(text string) bool {
 // ParseWord accepts text that is not empty and has no space or control character.
 func ParseWord(text string) (string, error) {
 	if !isWord(text) {
-		return "", Invalid(text, "a name", "give one word, or leave the setting out")
+		return "", Invalid(text, "a name", "give a name without spaces, or remove the setting")
 	}
 	return text, nil
 }
@@ -77,14 +77,14 @@ func parseUser(text string) (string, error) {
 func parseLabel(text string) (provider.Label, error) {
 	key, value, _ := strings.Cut(text, "=")
 	if !isWord(key) {
-		return provider.Label{}, Invalid(key, "a label's key", "write KEY=VALUE, with no space in the key")
+		return provider.Label{}, Invalid(key, "a label key", "write KEY=VALUE, with no space in the key")
 	}
 	return provider.Label{Key: key, Value: value}, nil
 }
 
 func parseGitIdentity(text string) (string, error) {
 	if text == "" || strings.ContainsAny(text, "<>") || strings.ContainsFunc(text, unicode.IsControl) {
-		return "", Invalid(text, "a name or an address that git takes", "write it on one line, without < or >")
+		return "", Invalid(text, "a name or an email address that git accepts", "write it on one line, without < or >")
 	}
 	return text, nil
 }
@@ -98,8 +98,8 @@ func parseRegistry(text string) (string, error) {
 	host, _, _ := strings.Cut(address, "/")
 	isHost := strings.ContainsAny(host, ".:") || host == "localhost"
 	if !isHost || strings.ContainsAny(address, "@ \t") {
-		return "", hint.New("that is not a registry",
-			"write HOST[:PORT][/PATH], such as ghcr.io/team, with no login in it")
+		return "", hint.New("the value is not a registry address",
+			"write HOST[:PORT][/PATH], such as ghcr.io/team, without a user name or password")
 	}
 	return address, nil
 }

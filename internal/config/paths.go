@@ -12,7 +12,7 @@ import (
 )
 
 // gitBashRemedy is the hint for a sandbox path that looks like a Windows path.
-const gitBashRemedy = "if Git Bash rewrote it, set MSYS_NO_PATHCONV=1"
+const gitBashRemedy = "if Git Bash rewrote the path, set MSYS_NO_PATHCONV=1"
 
 // HostPath expands a leading ~ in name, because no shell does that in a config file or after "=".
 // Under WSL it also converts a Windows path, such as C:\data, to the path below /mnt.
@@ -51,7 +51,7 @@ func parseWorkdir(text string) (string, error) {
 func parseGlob(text string) (string, error) {
 	if strings.TrimSpace(text) == "" || strings.HasPrefix(text, "../") || !doublestar.ValidatePattern(text) {
 		return "", Invalid(text, "a pattern",
-			"write it as in .gitignore, from the top of the checkout: *.pem, secrets/ or /.env")
+			"write a .gitignore pattern, relative to the top of the checkout, such as *.pem, secrets/ or /.env")
 	}
 	return text, nil
 }

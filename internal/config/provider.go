@@ -109,8 +109,8 @@ func (l *Loaded) CheckFlagsFor(name string) error {
 			continue
 		}
 		return hint.New(
-			fmt.Sprintf("--%s is for the provider %s, and this run has %s", s.Flag, s.provider, name),
-			"use --provider "+s.provider+", or leave the flag out")
+			fmt.Sprintf("--%s is not supported by the %s provider", s.Flag, name),
+			"use --provider "+s.provider+", or remove the flag")
 	}
 	return nil
 }

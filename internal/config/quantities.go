@@ -120,7 +120,7 @@ func parseDuration(text string, unit time.Duration) (time.Duration, error) {
 	}
 	duration, err := time.ParseDuration(strings.ToLower(text))
 	if err != nil || duration < 0 || duration > maxDuration {
-		return 0, Invalid(text, "a duration", "write it as 90s, 10m or 2h; 0 is none")
+		return 0, Invalid(text, "a duration", "write it as 90s, 10m or 2h, or as 0 to turn it off")
 	}
 	return duration, nil
 }

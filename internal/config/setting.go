@@ -122,7 +122,7 @@ func (s *Setting) parse(v Value) (store func(), err error) {
 		v.Text = strings.TrimSpace(v.Text)
 	}
 	if strings.ContainsRune(v.Text, 0) {
-		return nil, errors.New("a value cannot hold a NUL byte")
+		return nil, errors.New("the value contains a NUL byte")
 	}
 	if s.Choices != nil && !slices.Contains(s.Choices, strings.ToLower(v.Text)) {
 		return nil, invalidChoice(v.Text, s.Choices)

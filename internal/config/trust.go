@@ -38,7 +38,7 @@ func Trust(sources Sources) (Trusted, []Entry, error) {
 	}
 	if !project.file.exists() {
 		return Trusted{}, nil, hint.New("there is no project file in "+sources.Checkout,
-			"write .parallel-cc.json or .parallel-cc.yaml there first")
+			"create .parallel-cc.json or .parallel-cc.yaml in that directory first")
 	}
 	record := project.currentRecord()
 	content, err := json.Marshal(record)
@@ -124,8 +124,9 @@ func (p *project) checkTrust() error {
 		entries = append(entries, entry.Key+" "+entry.Value.String())
 	}
 	return hint.New(
-		fmt.Sprintf("%s %s, and it widens the sandbox: %s", p.file.origin, state, strings.Join(entries, ", ")),
-		"read it, and if you agree, run `parallel-cc config trust` in that checkout")
+		fmt.Sprintf("%s %s, and these settings in it need your approval: %s",
+			p.file.origin, state, strings.Join(entries, ", ")),
+		"review the file, and then run `parallel-cc config trust` in "+filepath.Dir(p.file.origin.Name))
 }
 
 // currentRecord returns the record that would trust the file's present content.

@@ -18,7 +18,7 @@ func (t *table) checkUnknownKey(key string, in Layer) error {
 	for i, part := range parts {
 		names := t.namesIn(section)
 		if len(names) == 0 {
-			return hint.New(strings.TrimSuffix(section, ".")+" takes a value, not keys",
+			return hint.New(strings.TrimSuffix(section, ".")+" is a setting, not a section",
 				"see `parallel-cc config list`")
 		}
 		guess, isClose := nearest(part, names)

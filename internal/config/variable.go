@@ -47,8 +47,8 @@ func parseVariable(v Value) (Variable, error) {
 func checkVariableName(name string) error {
 	isForbidden := func(r rune) bool { return !unicode.IsGraphic(r) || unicode.IsSpace(r) || r == '"' || r == '\'' }
 	if name == "" || strings.ContainsFunc(name, isForbidden) {
-		return hint.New("a variable's name is empty, or holds a space or a quote",
-			"write NAME=VALUE, or NAME alone to pass on its value here")
+		return hint.New("an environment variable's name is empty, or contains a space or a quote",
+			"write NAME=VALUE, or only NAME to pass its value through from the host")
 	}
 	return nil
 }

@@ -34,10 +34,10 @@ func toUTF8(content []byte) string {
 
 // validate returns an error unless text is valid UTF-8 without NUL bytes.
 func validate(name, text string) error {
-	const saveAsUTF8 = "save it as UTF-8"
+	const saveAsUTF8 = "save the file as UTF-8"
 	if strings.ContainsRune(text, 0) {
-		return hint.New(name+" is not text: it holds NUL bytes, as UTF-32 does, "+
-			"and UTF-16 without a byte order mark or after other text", saveAsUTF8)
+		return hint.New(name+" contains NUL bytes, so it is binary or in an unsupported encoding: "+
+			"UTF-32, or UTF-16 without a byte order mark or after other text", saveAsUTF8)
 	}
 	for i, line := range strings.Split(text, "\n") {
 		// The error does not quote the line, which may hold a secret.

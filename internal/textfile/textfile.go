@@ -42,7 +42,7 @@ func ReadRaw(path string) ([]byte, error) {
 func ReadFrom(name string, file io.Reader) ([]byte, error) {
 	content, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
 	if len(content) > MaxSize {
-		return nil, hint.New(name+" is over the limit of 1 MiB", "check that this is the file that you mean")
+		return nil, hint.New(name+" is over the limit of 1 MiB", "check that this is the right file")
 	}
 	return content, err
 }
