@@ -11,6 +11,7 @@ func newConfigGroup(p process) *cobra.Command {
 		newConfigGetCommand(p),
 		newConfigListCommand(p),
 		newConfigTrustCommand(p),
+		newConfigSchemaCommand(p),
 	)
 	group.Long = `Show and change settings.
 

@@ -3,8 +3,8 @@
 // A flag overrides a variable, which overrides the project's file, which overrides the user's file,
 // which overrides the default. A list is not overridden: each layer adds its items, starting with the user's file.
 //
-// Flags, variables, file keys and the config command all derive from one table of Setting rows.
-// This package declares the general rows, and each provider declares its own in a Section.
+// Flags, variables, file keys, the config command, the JSON Schema and the reference all derive from one table of
+// Setting rows. This package declares the general rows, and each provider declares its own in a Section.
 package config
 
 import (

@@ -137,14 +137,16 @@ func (f *file) set(t *table, typedKey string, entry Entry) error {
 	for part := range strings.SplitSeq(entry.Key, ".") {
 		if n.kind != objectNode && n.kind != nullNode {
 			return hint.New(
-				fmt.Sprintf("%s: cannot set %s, because %s is a value, not a section", f.origin, typedKey, path),
+				fmt.Sprintf("%s: cannot set %s, because %s is a value, not a section",
+					f.origin, typedKey, path),
 				"remove the value first with `parallel-cc config unset "+path+"`")
 		}
 		n = n.ensureChild(part, match)
 		path = strings.TrimPrefix(path+"."+n.name, ".")
 	}
 	if n.kind == objectNode && len(n.children) > 0 {
-		return hint.New(fmt.Sprintf("%s: %s is a section, not a value", f.origin, typedKey), "set one of the keys in that section")
+		return hint.New(fmt.Sprintf("%s: %s is a section, not a value", f.origin, typedKey),
+			"set one of the keys in that section")
 	}
 	n.setValue(entry.Value)
 	return nil

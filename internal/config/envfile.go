@@ -78,7 +78,7 @@ func parseEnvEntry(text string) (Variable, string, error) {
 	}
 	if strings.Contains(rawValue, " #") || strings.Contains(rawValue, "\t#") {
 		// `docker run` keeps such text as part of the value, while Compose and dotenv drop it as a comment.
-		return Variable{}, "", hint.New("an unquoted value contains a space and a #, which may or may not start a comment",
+		return Variable{}, "", hint.New("a # after a space is ambiguous in a value without quotes",
 			"quote the value, and put any comment after the closing quote")
 	}
 	return Variable{Name: name, Value: strings.TrimSpace(value), FromHost: !hasValue}, rest, nil

@@ -24,6 +24,20 @@ func KeysWithoutTrustRule(schema Schema) []string {
 	return keys
 }
 
+// KeysWithWrongTrustText returns the settings whose TrustWhen does not fit their rule. A rule other than Always needs
+// that text, and no other setting may have it.
+func KeysWithWrongTrustText(schema Schema) []string {
+	var keys []string
+	for _, s := range schema.describe().rows {
+		isAlways := reflect.ValueOf(s.NeedsTrust).Pointer() == reflect.ValueOf(Always).Pointer()
+		isConditional := s.NeedsTrust != nil && !isAlways
+		if isConditional != (s.TrustWhen != "") {
+			keys = append(keys, s.Key)
+		}
+	}
+	return keys
+}
+
 // CheckRewrite reports whether text is a valid user's file. If it is,
 // CheckRewrite checks that the file means the same after `config set` has rewritten it.
 func CheckRewrite(t *testing.T, schema Schema, name, text string) bool {

@@ -20,6 +20,9 @@ const fileVersion = 1
 
 const versionKey = "configVersion"
 
+// schemaKey tells an editor where the file's JSON Schema is. It is not a setting.
+const schemaKey = "$schema"
+
 func isVersionKey(key string) bool { return sameKey(key, versionKey) }
 
 // file is a parsed config file.
@@ -143,7 +146,7 @@ func (f *file) leaves(t *table) []leaf {
 	walk = func(parent *Node, prefix string) {
 		for _, n := range parent.children {
 			key := prefix + n.name
-			if isVersionKey(key) || key == "$schema" {
+			if isVersionKey(key) || key == schemaKey {
 				continue
 			}
 			setting := t.byKey(key)

@@ -42,7 +42,9 @@ func BindLimit[T int64 | float64](field *provider.Limit[T], parse func(text stri
 		}
 		return provider.Limit[T]{Value: value, Required: v.Origin.Layer != Default}, nil
 	}
-	return BindFunc(parseLimit, func(limit provider.Limit[T]) { *field = limit })
+	binding := BindFunc(parseLimit, func(limit provider.Limit[T]) { *field = limit })
+	binding.acceptsUnlimited = true
+	return binding
 }
 
 // ParseSize parses a size of memory or disk, such as 512m or 4Gi, into bytes.

@@ -50,6 +50,15 @@ type Setting struct {
 	// Binding parses a value and stores the result.
 	Binding Binding
 
+	// The next three fields are for the reference and the JSON Schema. Their texts may have Markdown's code spans.
+
+	// Format says how the value is written.
+	Format Format
+	// TrustWhen states the condition of NeedsTrust, as in "unless it is `none`". It is empty if the rule is Always.
+	TrustWhen string
+	// Doc says in full sentences what the setting does, and what applies if it has no Default and is not set.
+	Doc string
+
 	// provider names the provider that declared the row. It is empty for a general setting.
 	provider string
 	// otherKeys are further keys under which a file may set the value.
@@ -67,6 +76,8 @@ type Setting struct {
 // Parsing is separate from storing, because values that a higher layer overrides are validated too.
 type Binding struct {
 	parse func(Value) (store func(), err error)
+	// acceptsUnlimited means that parse accepts the word "unlimited" besides the values of the setting's Format.
+	acceptsUnlimited bool
 }
 
 // BindFunc returns a Binding that passes each parsed value to store.
