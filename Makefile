@@ -10,7 +10,7 @@ PREBUILT := internal/guest/binary/prebuilt
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build install uninstall demo test test-unit test-kubernetes test-image test-release bench soak fuzz snapshot lint clean
+.PHONY: build install uninstall demo test test-unit test-kubernetes test-image test-release bench soak fuzz docs snapshot lint clean
 
 # The guests are always rebuilt. The program identifies a guest by a hash of its
 # source, so a stale binary would be taken for the current one.
@@ -52,6 +52,10 @@ soak: build
 
 fuzz:
 	@scripts/fuzz.sh $(FUZZTIME)
+
+# A unit test fails if these generated pages are out of date.
+docs:
+	CGO_ENABLED=0 go run -trimpath -buildvcs=false ./internal/tools/reference docs/reference
 
 snapshot:
 	@scripts/snapshot.sh

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"parallel-cc/internal/config"
 	"parallel-cc/internal/sandbox/pool"
 )
 
@@ -26,8 +27,11 @@ func Tree() *cobra.Command {
 	return root
 }
 
+// Settings describes every setting, for the reference.
+func Settings() config.Schema { return schema() }
+
 func newRootCommand(p process) *cobra.Command {
-	root := newGroup(programName, "Run commands and coding agents on your checkout in a sandbox", topLevelCommands(p)...)
+	root := newGroup(programName, "Run commands and agents on your checkout in a sandbox", topLevelCommands(p)...)
 	root.Long = `Run a command or a coding agent on your checkout, in a sandbox.
 
 The sandbox can read and change the checkout. By default it has no network
