@@ -35,7 +35,7 @@ func (o *batchOptions) addFlags(command *cobra.Command) {
 	flags.BoolVar(&o.multi, "multi", false, "run a batch of tasks, each in its own sandbox and copy of the checkout")
 	addDetails(flags, "multi", "The other flags apply to each task. A batch can have up to 10,000 tasks.")
 	flags.StringArrayVar(&o.tasks, "task", nil, "add a task with this prompt `text`; several texts can follow the flag")
-	flags.StringArrayVar(&o.taskFiles, "task-file", nil, "read tasks from a `file`, one per line, or from stdin with -")
+	flags.StringArrayVar(&o.taskFiles, "task-file", nil, "read tasks from a `file`, one per line, or - for stdin")
 	addDetails(flags, "task-file", "These tasks follow those of --task. Blank lines and lines that start with # are "+
 		"skipped. The file can be up to 1 MiB.")
 	flags.BoolVar(&o.exec, "exec", false, "treat the tasks as shell commands instead of prompts")

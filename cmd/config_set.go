@@ -65,6 +65,6 @@ func explainIfIneffective(log *terminal.Printer, sources config.Sources, key str
 	}
 	origin := settings.Origin(key)
 	if origin.Layer != config.UserFile && origin.Layer != config.Default {
-		log.Infof("%s is also set by %s, which takes precedence over your config file", key, origin)
+		log.Infof("%s is also set by %s; to see the value in effect, run `parallel-cc config get %[1]s`", key, origin)
 	}
 }

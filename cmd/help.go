@@ -36,7 +36,7 @@ func renderHelp(command *cobra.Command, width int) string {
 	}
 	sections = append(sections, flagSections(command, width)...)
 	if command.HasAvailableSubCommands() {
-		sections = append(sections, fmt.Sprintf("Run `%s COMMAND --help` for more about a command.\n", command.CommandPath()))
+		sections = append(sections, "Run `"+command.CommandPath()+" COMMAND --help` for more about a command.\n")
 	}
 	return strings.Join(sections, "\n")
 }

@@ -114,7 +114,7 @@ func (o *runOptions) addFlags(p process, command *cobra.Command) {
 	addDeliveryFlags(command, &o.delivery)
 
 	flags.StringVar(&o.repo, "repo", "", repoUsage)
-	flags.StringVar(&o.repo, "worktree", "", "same as --repo `directory`")
+	flags.StringVar(&o.repo, "worktree", "", "same as --repo, which takes a `directory`")
 	_ = command.MarkFlagDirname("repo") // It fails only for a flag that is not defined.
 	_ = command.MarkFlagDirname("worktree")
 
@@ -134,7 +134,7 @@ func (o *runOptions) addFlags(p process, command *cobra.Command) {
 	flags.StringVar(&o.container, "container", "",
 		"run in the existing container with this `name`, without any sandbox restrictions")
 	addDetails(flags, "container", "The container must be running. It is not stopped, reconfigured or removed, "+
-		"and it gets the checkout only with --workspace copy.")
+		"and it gets the checkout only with `--workspace copy`.")
 	flags.StringVar(&o.template, "use-template", "", "prepare the sandbox with the template of this `name`")
 	completeFlag(command, "use-template", templateNames(p))
 }
@@ -148,7 +148,7 @@ func addDeliveryFlags(command *cobra.Command, o *deliver.Options) {
 	completeFlag(command, "branch", words(deliver.AutoBranch))
 	flags.BoolVar(&o.GitLive, "git-live", false,
 		"commit the changes, push them, and open a GitHub pull request")
-	addDetails(flags, "git-live", "This needs GITHUB_TOKEN, and implies --branch auto unless you name a branch.")
+	addDetails(flags, "git-live", "This needs GITHUB_TOKEN, and implies `--branch auto` unless you name a branch.")
 	flags.StringVar(&o.Target, "target-branch", "",
 		"base `branch` of the pull request (default: the remote's default branch)")
 	flags.BoolVar(&o.IncludeUncommitted, "include-uncommitted", false,
@@ -196,7 +196,8 @@ func runSandbox(ctx context.Context, p process, o runOptions) error {
 // newLoader finds the checkout to run on.
 func (o runOptions) newLoader(p process) (loader, error) {
 	if o.given.Has("repo") && o.given.Has("worktree") {
-		return loader{}, hint.New("--repo cannot be used with --worktree", "remove one; they are two names for the same flag")
+		return loader{}, hint.New("--repo cannot be used with --worktree",
+			"remove one; they are two names for the same flag")
 	}
 	if o.repo == "" && o.given.Has("repo", "worktree") {
 		return loader{}, hint.New("--repo is empty", "give a directory, or remove the flag")

@@ -38,21 +38,22 @@ func (o *commandOptions) addFlags(command *cobra.Command) {
 	flags.StringVar(&o.prompt, "prompt", "", "run "+agent.Name+" with this `text` as its prompt")
 	addDetails(flags, "prompt", "A prompt can have up to 100,000 characters. Flags after -- are passed to "+
 		agent.Name+".")
-	flags.StringVar(&o.promptFile, "prompt-file", "", "read the prompt from a `file`, or from stdin with -")
+	flags.StringVar(&o.promptFile, "prompt-file", "", "read the prompt from a `file`, or - for stdin")
 	addDetails(flags, "prompt-file", "The file can be UTF-8, or UTF-16 with a byte order mark, with any line endings.")
 	flags.StringVar(&o.agent, "agent", "",
-		"give COMMAND access to the model of the agent with this `name`: "+agent.Program)
+		"give COMMAND access to an agent's model; the only `name` is "+agent.Program)
 	addDetails(flags, "agent", "Unlike with --prompt, the command keeps its own streams, terminal and exit code.")
 	completeFlag(command, "agent", words(agent.Program))
 
 	flags.StringVar(&o.access.SSHKey, "ssh-key", "",
 		"let the sandbox use the SSH key in this `file`; the key stays on the host")
 	addDetails(flags, "ssh-key", "The sandbox can log in with the key to any host that it can reach. Allow the "+
-		"host too, as in --allow-host github.com:22.")
+		"host too, as in `--allow-host github.com:22`.")
 	flags.BoolVar(&o.access.ConfirmSSHKey, "confirm-ssh-key", false, "do not ask for confirmation of --ssh-key")
 	flags.StringVar(&o.access.NPMToken, "npm-token", "",
 		"`token` for downloads from the npm registry; prefer "+run.NPMTokenVariable)
-	addDetails(flags, "npm-token", "The token stays on the host, where other users can see this flag with `ps`.")
+	addDetails(flags, "npm-token", "The sandbox never sees the token, but other users of the host can see this "+
+		"flag with `ps`.")
 	flags.StringVar(&o.access.NPMRegistry, "npm-registry", "https://registry.npmjs.org",
 		"`URL` of the npm registry that the token is for")
 }

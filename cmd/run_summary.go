@@ -25,7 +25,7 @@ func printSummary(log *terminal.Printer, result run.Result) {
 	}
 	if review := result.Changes.Review; review != nil && len(review.Risky) > 0 {
 		const maxFiles = 20
-		log.Warnf("review these changed files, because programs on the host may run them or load settings from them: %s",
+		log.Warnf("review these changed files, because the host may run them or load settings from them: %s",
 			oneLine(workspace.SummarizeUpTo(maxFiles, review.Risky)))
 	}
 }

@@ -39,7 +39,8 @@ each take all the arguments that follow them, up to the next flag.`,
 	flags := command.Flags()
 	flags.StringVar(&options.description, "description", "", "`text` that describes the template (required)")
 	flags.StringVar(&options.image, "image", "", "container `image` to use (default: the configured image)")
-	flags.StringVar(&options.e2bTemplate, "e2b-template", template.DefaultE2B, "`name` of the E2B template to use with --provider e2b")
+	flags.StringVar(&options.e2bTemplate, "e2b-template", template.DefaultE2B,
+		"`name` of the E2B template to use with --provider e2b")
 	flags.String("setup-commands", "", "prepare the sandbox with each shell `COMMAND...`")
 	addDetails(flags, "setup-commands", "Each command can have up to 1,000 characters, and run for 15 minutes.")
 	flags.String("env", "", "set environment variables for the setup and the command, as `NAME=VALUE...`")

@@ -30,9 +30,9 @@ func TestVariadicFlagsTakeTheArgumentsThatFollowThem(t *testing.T) {
 func TestCreateNeedsOneNameAndADescription(t *testing.T) {
 	t.Parallel()
 	for line, message := range map[string]string{
-		"--description d --env A=1 web": "one name is needed, and there are 0",
-		"web --description two words":   "one name is needed, and there are 2",
-		"web":                           "--description is needed",
+		"--description d --env A=1 web": "expected one template name, but got 0",
+		"web --description two words":   "expected one template name, but got 2",
+		"web":                           "--description is required",
 	} {
 		_, err := parse(newTestProcess(t, "", strings.Fields(line)...), newTemplateCreateCommand)
 		failsWith(t, err, message)
