@@ -71,9 +71,8 @@ func printApplied(out output, id provider.ID, result workspace.ApplyResult) erro
 		failure = hint.New(
 			fmt.Sprintf("run %s still has pending changes, because of %s",
 				id.Short(), countOf(len(result.Conflicts), "conflict")),
-			fmt.Sprintf("review them with `parallel-cc sandbox diff %s`; then undo your own changes and try again, "+
-				"or run `parallel-cc sandbox apply --force %[1]s` to use the sandbox's files and keep a copy of yours",
-				id.Short()))
+			"undo or move your changes to those files and try again, or run `parallel-cc sandbox apply --force "+
+				id.Short()+"` to use the sandbox's versions and keep a copy of yours")
 		out.printError(failure)
 	} else {
 		out.log.Infof("applied the changes of run %s: %s changed", id.Short(), countOf(result.Files, "file"))
