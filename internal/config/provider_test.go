@@ -24,7 +24,7 @@ func TestDockerKeysInAFileCarryOverOnlyInPart(t *testing.T) {
 		"docker":     "image=a network=host runtime=b cpus={3 true} pids={99 true}",
 		"kubernetes": "image=a network=none runtime= cpus={3 true} pids={99 false}",
 		"native":     "image= network=none runtime= cpus={3 false} pids={99 false}",
-		"e2b":        "image=anthropic-claude-code network=none runtime= cpus={0 false} pids={0 false}",
+		"e2b":        "image=claude network=none runtime= cpus={0 false} pids={0 false}",
 	} {
 		testrig.Equal(t, name, summarize(t, g, name), want)
 	}
@@ -38,7 +38,7 @@ func TestFlagsAndVariablesHoldForEveryProvider(t *testing.T) {
 		args: []string{"--runtime=b", "--cpus=3", "--pids=99"},
 	}
 	for name, image := range map[string]string{
-		"docker": "a", "kubernetes": "a", "native": "", "e2b": "anthropic-claude-code",
+		"docker": "a", "kubernetes": "a", "native": "", "e2b": "claude",
 	} {
 		testrig.Equal(t, name, summarize(t, g, name), "image="+image+" network=bridge runtime=b cpus={3 true} pids={99 true}")
 	}

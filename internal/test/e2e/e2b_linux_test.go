@@ -36,14 +36,14 @@ func TestE2BRunsACommand(t *testing.T) {
 	Equal(t, "internet access only with --network bridge", !*orders[0].Internet && *orders[1].Internet, true)
 	Equal(t, "the requested template and label", orders[1].TemplateID+orders[1].Metadata["team"], "anthropic-claude-codeweb")
 	for flags, want := range map[string]string{
-		"--memory 8g":       "size of its template",
+		"--memory 8g":       "the E2B template sets the size",
 		"--image alpine":    "is for the provider docker",
 		"--read-only":       "read-only",
-		"--template absent": "no template absent",
+		"--template absent": `no template "absent"`,
 	} {
 		Contains(t, f.startRun("true", strings.Fields(flags)...).exits(125).stderr.String(), want)
 	}
-	Contains(t, f.cli(0, "doctor"), "accepts E2B_API_KEY", "not been run against the hosted service", "canary broker")
+	Contains(t, f.cli(0, "doctor"), "accepts E2B_API_KEY", "not been tested against E2B's hosted service", "canary broker")
 	Equal(t, "sandboxes", len(service.Running()), 0)
 	f.assertNoLeftovers()
 }
@@ -70,7 +70,7 @@ func TestE2BLostStreamIsNeverSuccess(t *testing.T) {
 
 	j = f.startWithPendingCommit()
 	service.End(service.Running()[0])
-	Contains(t, j.exits(125).stderr.String(), "files are gone")
+	Contains(t, j.exits(125).stderr.String(), "files no longer exist")
 	f.assertNoLeftovers()
 }
 
@@ -80,7 +80,7 @@ func TestE2BLeaseIsRenewedOnlyWhileTheOwnerLives(t *testing.T) {
 	Equal(t, "a command that outlasts the lease", f.runForOutput("sleep 17; echo late"), "late")
 	f.startWithPendingCommit().signal(syscall.SIGKILL)
 	Eventually(t, "the sandbox to end", func() bool { return len(service.Running()) == 0 })
-	Contains(t, f.cli(0, "sandbox", "prune"), "is lost", "lease")
+	Contains(t, f.cli(0, "sandbox", "prune"), "is lost", "after its grace period")
 	f.assertNoLeftovers()
 }
 

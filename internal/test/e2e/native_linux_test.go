@@ -45,7 +45,7 @@ func TestNativeExposesOnlyToolsOnThePath(t *testing.T) {
 			f.runForOutput(`find / \( -path /proc -o -path /sys -o -path /usr \) -prune -o -type s -print 2>/dev/null; `+
 				`ls /run 2>/dev/null; grep `+f.root+` /proc/net/unix; tail -n +3 /proc/net/dev | grep -v lo: | wc -l`), "0")
 		Contains(f, f.startRun("true", "--mount", strings.TrimPrefix(f.host, "unix://")+":/s").exits(125).stderr.String(),
-			"an engine's socket")
+			"a container engine's socket")
 		Equal(f, "confinement",
 			f.runForOutput(`grep -E '^(CapBnd|NoNewPrivs|Seccomp):' /proc/self/status | cut -f2 | xargs; `+
 				`unshare -U true 2>/dev/null || echo refused; cat /proc/1/comm`), "0000000000000000 1 2\nrefused\nguest")
@@ -88,7 +88,7 @@ func TestNativeSettings(t *testing.T) {
 	Equal(t, "on the host", f.sh("cat ../out/made; ls ../in"), "given\ng")
 
 	for flags, want := range map[string]string{
-		"--image alpine": "is for the provider docker", "--user root": "only as you", "--runtime runsc": "no runtime",
+		"--image alpine": "is for the provider docker", "--user root": "only as you", "--runtime runsc": "does not support container runtimes",
 		"--memory 1g": "cannot be enforced", "--cpus 1": "cannot be enforced", "--pids 100": "cannot be enforced",
 	} {
 		Contains(t, f.startRun("true", strings.Fields(flags)...).exits(125).stderr.String(), want)
@@ -183,7 +183,7 @@ func TestProviderSelectionAndDoctorWithoutAnEngine(t *testing.T) {
 	// An empty /run hides the socket of any engine that this machine has.
 	f.prefix = []string{"unshare", "--mount", "sh", "-ec", `mount -t tmpfs tmpfs /run; exec "$@"`, "sh"}
 	Contains(t, f.startRun("true").exits(0).stderr.String(), "using the provider native")
-	Contains(t, f.cli(0, "providers"), "The default is native", "not been run against the hosted service")
+	Contains(t, f.cli(0, "providers"), "The default is native", "not been tested against E2B's hosted service")
 	Contains(t, f.startRun("true", "--image", "alpine").exits(125).stderr.String(), "engine")
 
 	hideEngine := f.prefix
