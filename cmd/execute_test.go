@@ -74,7 +74,7 @@ func TestExecuteReportsEachFailureOnce(t *testing.T) {
 		{"sandbox-run --repo . --worktree . true", "--repo cannot be used with --worktree", 125},
 		{"sandbox exec", "no sandbox ID was given", 125},
 		{"sandbox-run --bogus", "unknown flag: --bogus", 125},
-		{"sandbox-run --task a", "--task is for a batch of tasks", 125},
+		{"sandbox-run --task a", "--task can only be used with --multi", 125},
 		{"sandbox-run --repo= true", "--repo is empty", 125},
 		{"sandbox-run --repo= echo --prompt", "--repo is empty", 125},
 		{"sandbox-run --bogus --prompt p", "unknown flag: --bogus", 1},

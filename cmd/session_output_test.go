@@ -67,7 +67,7 @@ func TestStatusTable(t *testing.T) {
 	Equal(t, "table", "\n"+report.table(time.Now()).String(), `
 id         7ab75130-0000-4000-8000-000000000000
 name       dev
-state      exited: it has exited, and was removed
+state      exited: it has exited and been removed
 command    make
 result     failed (2), pending changes
 kept       no

@@ -139,7 +139,7 @@ func TestAFailedAgentKeepsItsWork(t *testing.T) {
 		j.exits(-1)
 		f.sh("git reset -q --soft HEAD~; rm -f $(git rev-parse --git-path ORIG_HEAD); " +
 			"git reflog expire --expire=now --all; git gc -q --prune=now")
-		Contains(t, f.cli(0, "sandbox", "prune"), "the work is kept")
+		Contains(t, f.cli(0, "sandbox", "prune"), "saved as a pending ref")
 		Contains(t, f.sh("git log --format=%s --glob=refs/parallel-cc"), "kept\nbase\n")
 		Equal(t, "pins", f.sh("git for-each-ref refs/parallel-cc/pins"), "")
 		Contains(t, f.cli(0, "budget", "status"), "FAILED", "$0.0147")
@@ -196,7 +196,7 @@ func TestOAuthLoginIsRereadAndNeverEntersTheSandbox(t *testing.T) {
 	j.waitFor(waiting)
 	renewed := writeLogin("sk-ant-dummy-second", time.Hour)
 	release()
-	Contains(t, j.exits(0).stderr.String(), "ANTHROPIC_API_KEY is not passed in")
+	Contains(t, j.exits(0).stderr.String(), "ANTHROPIC_API_KEY is not passed to the sandbox")
 	var tokens []string
 	for _, request := range api.Requests() {
 		tokens = append(tokens, request.Header.Get("Authorization")+request.Header.Get("X-Api-Key"))
@@ -221,7 +221,7 @@ func TestSecretsAreHiddenFromAnAgent(t *testing.T) {
 		Contains(f, j.stdout.String(), "public\npublic\nSECRET\n")
 		Equal(f, "secrets that it read", strings.Count(j.stdout.String(), "SECRET"), 1)
 		Equal(f, "a package's certificate is readable", strings.Count(j.stdout.String(), "public") == 3, !f.copied)
-		Contains(f, j.stderr.String(), "hidden from the sandbox as secrets: .env, ", "sub/Server.PEM; --show", "files changed  none")
+		Contains(f, j.stderr.String(), "secret files hidden from the sandbox: .env, ", "sub/Server.PEM; use --show", "files changed  none")
 		Equal(f, "the secret", f.sh("cat .env"), "SECRET")
 	})
 }

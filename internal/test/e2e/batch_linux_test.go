@@ -83,7 +83,7 @@ func TestAPatchFollowsTheTasksOwnIgnoreRules(t *testing.T) {
 	j := f.startBatch("--output-dir", "reports",
 		"--task", `mkdir -p reports modules; touch reports/finding modules/x plain.log forced.log .env
 		echo modules >>.gitignore; git add -f forced.log`).exits(0)
-	Contains(t, j.stderr.String(), "left out of the patch", ".env")
+	Contains(t, j.stderr.String(), "are not in the patch", ".env")
 	Equal(t, "the patch",
 		f.sh("git apply reports/task-1/changes.patch; git apply --numstat reports/task-1/changes.patch | cut -f3 | xargs"),
 		".gitignore forced.log reports/finding")
@@ -143,7 +143,7 @@ func TestAnInterruptedBatchCanBeResumed(t *testing.T) {
 		f.startBatch("--json", "--resume").exits(0).batchResult().Summary.SequentialDuration, 0)
 
 	fresh := f.startBatch("--task", "find . -name first -o -name '*.md'").exits(0)
-	Contains(t, fresh.stderr.String(), "the results of an earlier batch have moved to")
+	Contains(t, fresh.stderr.String(), "moved the results of an earlier batch to")
 	Equal(t, "results in the copy", fresh.stdout.String(), "")
 	Equal(t, "the first result", f.sh("cat parallel-results/earlier/*/task-1/changed-files/first"), first)
 	f.discardAll()
@@ -207,7 +207,7 @@ func TestABatchThatCannotStartCreatesNothing(t *testing.T) {
 	plan := f.startBatch("--dry-run", "--branch", "auto", "--task", "touch ran", "two").exits(0).stdout.String()
 	Contains(t, plan, "task-1 ", "touch ran", "task-2 ", "copy")
 	f.sh("ln -s ../home away")
-	Contains(t, f.startBatch("--output-dir", "away/x", "--task", "true").exits(1).stderr.String(), "leads out of the checkout")
+	Contains(t, f.startBatch("--output-dir", "away/x", "--task", "true").exits(1).stderr.String(), "is outside the checkout")
 	Equal(t, "the checkout", f.sh("ls | xargs; git branch --list 'sandbox/*'"), "a away sub")
 	f.assertNoLeftovers()
 }

@@ -219,8 +219,8 @@ func TestBranchWithACommand(t *testing.T) {
 		Equal(f, "once it is applied", state(), "later\nSandbox execution: touch")
 
 		Contains(f, f.cli(125, "sandbox-run", "--branch", "wt2", "true"), "wt2 is checked out in")
-		Contains(f, f.cli(125, "sandbox-run", "--branch", "topic/sub", "true"), "cannot have both")
-		Contains(f, f.cli(125, "sandbox-run", "--branch", "x", "--image", f.buildImage("RUN rm /usr/bin/git"), "true"), "has no git")
+		Contains(f, f.cli(125, "sandbox-run", "--branch", "topic/sub", "true"), "conflicts with the existing branch")
+		Contains(f, f.cli(125, "sandbox-run", "--branch", "x", "--image", f.buildImage("RUN rm /usr/bin/git"), "true"), "does not have git")
 		f.assertRepoIntact()
 	})
 }

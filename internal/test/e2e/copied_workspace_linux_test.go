@@ -62,7 +62,7 @@ func TestAConflictOverwritesNothing(t *testing.T) {
 	const change = defineCommit + "echo inside >a; touch sub/b; c new"
 	_, resume := f.startPaused(change, "true")
 	f.sh("echo outside | tee a >sub/b")
-	Contains(t, resume(), "a is not applied: it changed here too", "sandbox apply")
+	Contains(t, resume(), "a was not applied: it also changed on the host", "sandbox apply")
 	Equal(t, "on the host", f.sh("cat a; ls; git log -1 --format=%s"), "outside\na\nsub\nsecond")
 
 	id := f.sessions()[0].Short()
@@ -87,7 +87,7 @@ func TestAHostFileLeftOutOfTheCopyIsNotOverwritten(t *testing.T) {
 	f := newCopyFixture(t)
 	f.sh("echo out >.gitignore; echo precious >.env; touch -d yesterday .env")
 	f.runQuietly("echo first >out")
-	Contains(t, f.runForWarnings("echo second >out; echo theirs >.env; echo edit >a"), ".env is not applied: the sandbox never saw")
+	Contains(t, f.runForWarnings("echo second >out; echo theirs >.env; echo edit >a"), ".env was not applied: the host has its own version")
 	Equal(t, "on the host", f.sh("cat out .env a"), "second\nprecious\nedit")
 	f.cli(0, "sandbox", "discard", f.sessions()[0].Short())
 	f.assertNoLeftovers()
@@ -118,7 +118,7 @@ func TestNoChangeIsAppliedInsideAGitDirectory(t *testing.T) {
 	f.sh("mkdir ../outside; ln -s ../outside out; ln -s .git in; git add out in")
 	output := f.runForWarnings(`rm out in; ` +
 		`for d in out in/hooks .GIT/hooks sub/.git 'sub/.git. ' GIT~1; do mkdir -p "$d"; echo evil >"$d/pre-commit"; done`)
-	Contains(t, output, "never comes back", ".GIT")
+	Contains(t, output, "are not copied to the host", ".GIT")
 	Equal(t, "where the hooks were written", f.sh("cd ..; find . -name pre-commit -not -path './home/*' | sort | xargs"),
 		"./main/in/hooks/pre-commit ./main/out/pre-commit")
 	f.assertNoLeftovers()

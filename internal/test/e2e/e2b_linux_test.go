@@ -80,7 +80,7 @@ func TestE2BLeaseIsRenewedOnlyWhileTheOwnerLives(t *testing.T) {
 	Equal(t, "a command that outlasts the lease", f.runForOutput("sleep 17; echo late"), "late")
 	f.startWithPendingCommit().signal(syscall.SIGKILL)
 	Eventually(t, "the sandbox to end", func() bool { return len(service.Running()) == 0 })
-	Contains(t, f.cli(0, "sandbox", "prune"), "is lost", "after its grace period")
+	Contains(t, f.cli(0, "sandbox", "prune"), "changes are lost", "after its grace period")
 	f.assertNoLeftovers()
 }
 

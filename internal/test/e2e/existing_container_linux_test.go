@@ -36,12 +36,12 @@ func TestRunInAnExistingContainer(t *testing.T) {
 		f.runDetached("echo ready; sleep 600", "--container", name)
 		f.awaitLog("ready")
 		Equal(t, "the state", f.status().State, "running")
-		Contains(t, f.cli(1, "sandbox", "hibernate", "--pause", "box"), "never changes")
+		Contains(t, f.cli(1, "sandbox", "hibernate", "--pause", "box"), "does not manage")
 		f.killAndCheck()
 		awaitNoTrace()
 	}
 	Equal(t, "the commits", f.sh("git rev-list --count HEAD; git status --short"), "6")
 	Contains(t, f.cli(125, "sandbox-run", "--container", "absent", "true"), "has no container absent")
-	Contains(t, f.cli(125, "sandbox-run", "--container", "any", "--memory", "1g", "true"), "--memory cannot be applied")
+	Contains(t, f.cli(125, "sandbox-run", "--container", "any", "--memory", "1g", "true"), "--memory cannot be used with --container")
 	f.assertRepoIntact()
 }

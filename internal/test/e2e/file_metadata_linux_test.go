@@ -110,11 +110,11 @@ func TestATouchIsNeitherAConflictNorPendingWork(t *testing.T) {
 func TestAnEditDoesNotReachAHookThroughAHardLink(t *testing.T) {
 	f := newCopyFixture(t)
 	f.sh("echo true >check; mkdir -p ../main/.git/hooks; ln check ../main/.git/hooks/pre-commit")
-	Contains(t, f.runForWarnings("echo edit | tee -a a check"), "check is not applied: your git runs or obeys it")
+	Contains(t, f.runForWarnings("echo edit | tee -a a check"), "check was not applied: git on the host runs it or reads settings from it")
 	Equal(t, "on the host", f.sh("cat ../main/.git/hooks/pre-commit a"), "true\none\nedit")
 	f.cli(0, "sandbox", "discard", f.sessions()[0].Short())
 	f.sh("ln ../main/.git/config settings")
-	Contains(t, f.runForWarnings("echo '# edit' >>settings"), "settings is not applied", "hard link")
+	Contains(t, f.runForWarnings("echo '# edit' >>settings"), "settings was not applied", "hard link")
 	f.cli(0, "sandbox", "discard", f.sessions()[0].Short())
 	f.assertNoLeftovers()
 }

@@ -16,7 +16,7 @@ func TestSandboxCp(t *testing.T) {
 	cp := func(code int, args ...string) string {
 		return f.cli(code, append([]string{"sandbox", "cp"}, args...)...)
 	}
-	Contains(t, cp(0, "../src", "box:/tmp"), "left out", ".env, deep/.git")
+	Contains(t, cp(0, "../src", "box:/tmp"), "skipped secret files", ".env, deep/.git")
 	cp(0, "../src", "box:/tmp/renamed", "--show", ".env")
 	cp(0, "../src/deep/.", "box:/tmp/content")
 	cp(0, "../src/.env", "box:/tmp/named")
@@ -29,22 +29,22 @@ func TestSandboxCp(t *testing.T) {
 			`printf 'a\0b' | parallel-cc sandbox cp - box:/tmp/raw
 		parallel-cc sandbox cp box:/tmp/unpacked - | tar -t; parallel-cc sandbox cp box:/tmp/raw - | tar -xO | wc -c`),
 		"unpacked/\nunpacked/run\n3")
-	Contains(t, f.sh("echo no-archive | parallel-cc sandbox cp - box:/tmp 2>&1 || true"), "takes a tar archive")
+	Contains(t, f.sh("echo no-archive | parallel-cc sandbox cp - box:/tmp 2>&1 || true"), "pipe in an uncompressed tar archive")
 
 	f.exec("cd /tmp/src; chmod 4755 run; mkdir -p .git/hooks; touch .git/hooks/x; mkdir /tmp/trap /tmp/trap/deep; " +
 		"touch /tmp/trap/deep/f; ln -s " + f.home + " /workspace/planted")
-	Contains(t, cp(0, "box:/tmp/src", "../back"), "never comes out", "src/.git")
+	Contains(t, cp(0, "box:/tmp/src", "../back"), "never copied out", "src/.git")
 	cp(0, "box:/tmp/raw", "../back/deep/a b")
 	Equal(t, "on the host", f.sh("cd ../back; ls -A | xargs; stat -c '%u %a' run; wc -c <'deep/a b'"), "deep empty link run\n1234 755\n3")
 
 	f.sh("mkdir ../linked; ln -s ~ ../linked/deep")
 	Contains(t, cp(1, "box:/tmp/trap/.", "../linked"), "nothing was written")
-	Contains(t, cp(1, "box:/tmp/raw", "planted/"), "leads out of the checkout")
-	Contains(t, cp(1, "planted/.gitconfig", "box:/tmp"), "leads out of the checkout")
+	Contains(t, cp(1, "box:/tmp/raw", "planted/"), "is outside the checkout")
+	Contains(t, cp(1, "planted/.gitconfig", "box:/tmp"), "is outside the checkout")
 	Contains(t, cp(1, "box:/tmp/raw", "../main/.git/hooks/pre-commit"), "git directory")
-	Contains(t, cp(1, "box:/tmp/raw", ".githooks/pre-commit"), "runs or obeys")
-	Contains(t, cp(1, "box:/tmp/raw", f.home+"/.gitconfig"), "your git obeys it")
-	Contains(t, cp(1, "a", "box:/etc/"), "write to /etc", "may write")
+	Contains(t, cp(1, "box:/tmp/raw", ".githooks/pre-commit"), "runs it or reads settings from it")
+	Contains(t, cp(1, "box:/tmp/raw", f.home+"/.gitconfig"), "git on the host reads settings from it")
+	Contains(t, cp(1, "a", "box:/etc/"), "write to /etc", "can write to")
 	cp(0, "a", "box:~/x")
 	f.exec("test -f ~/x; ln -s /tmp/content /tmp/to-content")
 	cp(0, "box:/tmp/to-content/.", "../followed")

@@ -83,7 +83,7 @@ func TestForgedObjectsAndIndexesAreNotImported(t *testing.T) {
 	const commitDotGit = `git update-ref HEAD $(git commit-tree -p HEAD -m x $(printf ` +
 		`'040000 tree %s\t.git\n' $(git rev-parse HEAD^{tree}) | git mktree))`
 	for attack, want := range map[string]string{
-		swapObject:   "has not come home",
+		swapObject:   "could not be applied",
 		commitDotGit: "hasDotgit",
 	} {
 		j := f.start(f.sandboxCommand(defineCommit + attack)).exits(125)
@@ -105,7 +105,7 @@ func TestAForgedGitFileExposesNoOtherRepository(t *testing.T) {
 	f.dir += "/sub"
 	for _, target := range []string{"../../private/.git", "../../main/.git/worktrees/wt2"} {
 		Write(t, f.dir+"/.git", "gitdir: "+target+"\n")
-		Contains(t, f.runForWarnings("if git log; then exit 1; fi; test ! -e /.parallel-cc/git"), "the sandbox has no git")
+		Contains(t, f.runForWarnings("if git log; then exit 1; fi; test ! -e /.parallel-cc/git"), "is not available in the sandbox")
 	}
 }
 
@@ -120,7 +120,7 @@ func TestHooksInTheTreeCannotChangeUnnoticed(t *testing.T) {
 		Contains(f, output, "absent.gitconfig")
 		Equal(f, "on the host", f.sh("cat made tools/.husky/pre-commit shared.gitconfig; test ! -e absent.gitconfig"), "ok\ntrue")
 		if f.copied {
-			Contains(f, output, "tools/.husky/pre-commit is not applied: your git runs or obeys it")
+			Contains(f, output, "tools/.husky/pre-commit was not applied: git on the host runs it or reads settings from it")
 		} else {
 			f.runQuietly("if mv tools t; then exit 1; fi")
 		}
@@ -141,7 +141,7 @@ func TestHideMakesUntrackedFilesUnreadable(t *testing.T) {
 			`git add -A; git diff --cached --name-only --diff-filter=A -Sdummy; git reset -q`,
 			"--hide", "*.secret", "--hide", "keys/", "--hide", "/real", "--hide", "a", "--show", "public.secret")).exits(0)
 		Equal(f, "readable files", j.stdout.String(), "./conf/public.secret\nconf/public.secret\n")
-		Contains(f, j.stderr.String(), "leaves tracked files as they are, since git shows them anyway: a")
+		Contains(f, j.stderr.String(), "does not hide tracked files, because the sandbox can read them from git anyway: a")
 		Equal(f, "on the host", f.sh(listState), before)
 		Equal(f, "content", strings.Count(f.sh("cat top.secret keys/deep/k conf/* real"), "dummy-secret"), 5)
 		f.assertNoLeftovers()

@@ -184,7 +184,7 @@ func TestHostCommitsAndStagesDuringARun(t *testing.T) {
 		_, resume := f.startPaused(defineCommit+"git branch free; echo edit >>a; git add a; c inside", "true", "--quiet")
 		f.sh(defineCommit + "c outside")
 		output := resume()
-		Contains(f, output, "wt changed here meanwhile", "parallel-cc sandbox merge refs/parallel-cc/")
+		Contains(f, output, "wt changed on the host during the run", "parallel-cc sandbox merge refs/parallel-cc/")
 		Equal(f, "on the host", f.sh("git status --short; git log -1 --format=%s; git log -1 --format=%s free"),
 			"M a\n?? inside\noutside\nsecond")
 		Equal(f, "merged",
@@ -199,7 +199,7 @@ func TestHostCommitsAndStagesDuringARun(t *testing.T) {
 		_, resume = f.startPaused("git update-index --cacheinfo 100644,$(echo inside | git hash-object -w --stdin),a", "true")
 		f.sh("echo outside >a; git add a")
 		output = resume()
-		Contains(f, output, "a was staged here meanwhile", "/staged")
+		Contains(f, output, "a was staged on the host during the run", "/staged")
 		Equal(f, "both staged versions", f.sh("git show :a "+output[strings.Index(output, "refs/parallel-cc/"):len(output)-1]+":a"),
 			"outside\ninside")
 		f.assertRepoIntact()
@@ -210,7 +210,7 @@ func TestOtherWorktreesKeepTheirBranches(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		output := f.runForWarnings("if git switch wt2; then exit 1; fi; git switch -q --ignore-other-worktrees wt2; " +
 			"git commit -q --allow-empty -m inside; git update-ref -d refs/heads/main")
-		Contains(f, output, "wt2 is checked out in", "HEAD is detached", "main was deleted in the sandbox, and is kept")
+		Contains(f, output, "wt2 is checked out in", "HEAD is detached", "main was deleted in the sandbox, but not on the host")
 		Equal(f, "on the host", f.sh("git log -1 --format=%s; git log -1 --format=%s wt2; git log -1 --format=%s main"),
 			"inside\nsecond\nsecond")
 		f.assertRepoIntact()
@@ -238,7 +238,7 @@ func TestDeletingRefsInASandboxLosesNoCommit(t *testing.T) {
 func TestGitStateThatCannotBeSyncedIsReported(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		Contains(f, f.runForWarnings("git worktree add -q --detach /tmp/x; git -C /tmp/x commit -q --allow-empty -m aside"),
-			"a worktree that was added inside")
+			"worktrees added in the sandbox")
 		Equal(f, "pending refs", f.sh("git for-each-ref refs/parallel-cc --format='%(subject)'"), "aside")
 		Contains(f, f.runForWarnings("git sparse-checkout set none"), "1 files show as deleted")
 
@@ -267,13 +267,13 @@ func TestAKilledRunsWorkIsRecovered(t *testing.T) {
 		startAndKill("two")
 		f.sh("mv ../wt ../away")
 		f.dir = f.root
-		Contains(f, f.cli(0, "sandbox", "prune", "--caches"), "is gone", "kept the run")
+		Contains(f, f.cli(0, "sandbox", "prune", "--caches"), "no longer exists", "kept the run")
 		f.sh("mv away wt")
 		f.cli(0, "sandbox", "apply", string(f.sessions()[0]))
 		f.dir = f.root + "/wt"
 
 		startAndKill("three")
-		Contains(f, f.cli(0, "sandbox", "prune"), "recovered the work")
+		Contains(f, f.cli(0, "sandbox", "prune"), "recovered the changes")
 		Equal(f, "on the host", f.sh("git log -3 --format=%s; git status --short"), "three\ntwo\none\n?? one.txt\n?? three.txt\n?? two.txt")
 		f.assertRepoIntact()
 	})

@@ -161,7 +161,7 @@ func TestGitLivePushesOnlyWhatTheRunMade(t *testing.T) {
 	j.stdout.WaitFor(t, "ready")
 	f.sh("git branch raced")
 	Must(t, writer.Close())
-	Contains(t, j.exits(125).stderr.String(), "raced changed here meanwhile", "not pushed")
+	Contains(t, j.exits(125).stderr.String(), "raced changed on the host during the run", "not pushed")
 	Equal(t, "the remote", f.shOnOrigin(listBranches), "develop master swept")
 }
 

@@ -19,12 +19,12 @@ func TestWithheldFilesDoNotBecomeTracked(t *testing.T) {
 			return f.start(f.sandboxCommand("set -e; "+defineCommit+defineStage+script, "--hide", ".env")).exits(0).stderr.String()
 		}
 		output := run("stage .env; git commit -qm setup")
-		Contains(f, output, `it adds ".env"`)
+		Contains(f, output, `the sandbox added ".env"`)
 		f.sh(suggestedCommand(f, output))
 		Equal(f, "after a commit", f.sh("git ls-files .env; git log -1 --format=%s; cat .env"), "second\ndummy-secret")
 
 		output = run("c fine; c own.key; echo more >>own.key; stage .env; echo x >also; git add also")
-		Contains(f, output, `it adds ".env"`, "/staged")
+		Contains(f, output, `the sandbox added ".env"`, "/staged")
 		Equal(f, "after staging", f.sh("git status --short; git log -1 --format=%s"), "A  also\n M own.key\n?? .env\nown.key")
 
 		output = run("stage .env; git stash store -m x $(git stash create); git reset -q")
@@ -40,7 +40,7 @@ func TestAKeptCopyDoesNotTrackWithheldFiles(t *testing.T) {
 	f.runInSandbox("true", "--keep", "--name", "k", "--workspace", "copy")
 	for _, name := range []string{".env", "local.yml"} {
 		output := f.cli(0, "sandbox", "exec", "k", "--", "sh", "-c", "echo example >"+name+"; git add -f "+name+"; git commit -qm setup")
-		Contains(t, output, `it adds "`+name+`"`)
+		Contains(t, output, `the sandbox added "`+name+`"`)
 	}
 	f.cli(0, "sandbox", "kill", "k")
 	Equal(t, "on the host", f.sh("git ls-files .env local.yml; git log -1 --format=%s"), "second")
@@ -50,7 +50,7 @@ func TestABatchTaskDoesNotTrackWithheldFiles(t *testing.T) {
 	f := newFixture(t)
 	f.sh("echo dummy-secret >.env; touch -d yesterday .env")
 	f.cli(0, "sandbox-run", "--provider", "docker", "--multi", "--exec", "--task", defineStage+"stage .env; git commit -qm setup")
-	Contains(t, f.cli(0, "sandbox", "apply", string(f.sessions()[0])), `it adds ".env"`)
+	Contains(t, f.cli(0, "sandbox", "apply", string(f.sessions()[0])), `the sandbox added ".env"`)
 	Equal(t, "on the host", f.sh("git ls-files .env; git log -1 --format=%s"), "second")
 }
 
@@ -62,7 +62,7 @@ func TestCommittedGitDirectoriesBecomePendingRefs(t *testing.T) {
 	Equal(t, "with an unchanged git directory", f.sh("git log -1 --format=%s; git status --short"), "beside")
 
 	output := f.runForWarnings("echo '[core]' >moved/fixture/config; git add .; git commit -qm config")
-	Contains(t, output, `"moved/fixture"`, "the work is kept")
+	Contains(t, output, `"moved/fixture"`, "saved as a pending ref")
 	Contains(t, f.runForWarnings(bare+"bare src"), `"src"`, "/staged")
 	Equal(t, "on the host", f.sh("git log -1 --format=%s; git diff --cached --name-only"), "beside")
 }
@@ -158,7 +158,7 @@ func TestBranchesInARebaseOrBisectAreNotMoved(t *testing.T) {
 			f.sh(defineCommit + "git switch -qc f; c three; c four; git switch -q wt")
 			_, resume := f.startPaused("git branch -f f $(git commit-tree -p f -m inside f^{tree})", "true")
 			f.sh(c.start)
-			Contains(t, resume(), "f is being", "the work is kept")
+			Contains(t, resume(), "f is being", "saved as a pending ref")
 			f.sh(c.end)
 			Equal(t, "pending refs", f.pendingRefSubjects(), "inside")
 		})

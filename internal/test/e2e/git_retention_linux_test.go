@@ -72,7 +72,7 @@ func TestCommitsSurviveRemovalOfTheWorktree(t *testing.T) {
 		<-j.done
 		f.dir = f.root + "/main"
 		f.sh("git worktree remove --force ../wt; git branch -qD wt")
-		Contains(f, f.cli(0, "sandbox", "kill", "k"), "is gone", "the work is kept")
+		Contains(f, f.cli(0, "sandbox", "kill", "k"), "no longer exists", "saved as a pending ref")
 		Equal(f, "pending refs", f.pendingRefSubjects(), "inside")
 		f.assertRepoIntact()
 	})

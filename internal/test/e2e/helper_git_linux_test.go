@@ -29,10 +29,10 @@ func (f *fixture) pendingRefSubjects() string {
 // suggestedCommand returns the first command in output that parallel-cc suggests for taking a pending ref.
 func suggestedCommand(f *fixture, output string) string {
 	f.Helper()
-	_, command, ok := strings.Cut(output, "to take with: ")
+	_, command, ok := strings.Cut(output, "them, run `")
 	if !ok {
 		f.Fatalf("no suggested command in %q", output)
 	}
-	command, _, _ = strings.Cut(command, "\n")
+	command, _, _ = strings.Cut(command, "`\n")
 	return command
 }

@@ -19,7 +19,7 @@ func TestATimeoutStopsAKeptSandbox(t *testing.T) {
 		f.start(f.sandboxCommand("echo home >~/h; echo work >work; sleep 600", "--keep", "--name", "box", "--timeout", "6s")).exits(124)
 		f.awaitState("exited")
 		Equal(f, "the status", f.status().Status+f.sh("cat work"), "TIMEOUTwork")
-		Contains(f, f.cli(125, "sandbox", "exec", "box", "true"), "at its timeout", "sandbox resume")
+		Contains(f, f.cli(125, "sandbox", "exec", "box", "true"), "reached its timeout", "sandbox resume")
 		f.cli(0, "sandbox", "resume", "box")
 		Equal(f, "the sandbox's files", f.exec("cat ~/h"), "home")
 		f.killAndCheck()

@@ -35,7 +35,7 @@ func TestHideAcceptsTypedPathsInAWarmSandboxAndABatch(t *testing.T) {
 	for _, wantWarm := range []bool{false, true} {
 		output := f.start(f.sandboxCommand(check, append(f.typedHideFlags(), "--warm", "1m", "--verbose")...)).exits(0).stderr.String()
 		Contains(t, output, `"typo" matches nothing`)
-		Equal(t, "a warm sandbox was used", strings.Contains(output, "took the spare"), wantWarm)
+		Equal(t, "a warm sandbox was used", strings.Contains(output, "using warm sandbox"), wantWarm)
 		f.awaitWarmSandbox()
 	}
 	f.sh(`parallel-cc sandbox list --ids | xargs parallel-cc sandbox kill`)

@@ -73,7 +73,7 @@ func TestSyncToACopyNeitherLeaksSecretsNorOverwritesChanges(t *testing.T) {
 		`esac; exec %s "$@"' "$1" "$(command -v git)" >../bin/git
 		chmod +x ../bin/git; echo host >a`, f.containers()[0])
 	Contains(t, f.sh("PATH=$1/bin:$PATH parallel-cc sandbox exec box cat a 2>&1", f.root),
-		"a has just changed", "inside", "a is not applied")
+		"a has just changed", "inside", "a was not applied")
 	Equal(t, "the host's file", f.sh("cat a"), "host")
 	Contains(t, f.cli(0, "sandbox", "list"), "work waits")
 	f.sh("echo inside >a")
@@ -103,7 +103,7 @@ func TestHooksInstalledAfterCreationAreProtected(t *testing.T) {
 		f.createKept()
 		f.sh("mkdir .husky; echo true >.husky/pre-commit; git config core.hooksPath .husky")
 		output := f.startExec("echo planted >.husky/pre-commit").exits(0).stderr.String()
-		Contains(f, output, "your git runs or obeys it")
+		Contains(f, output, "git on the host runs it or reads settings from it")
 		Equal(f, "the hook", f.sh("cat .husky/pre-commit"), "true")
 	})
 }
@@ -168,7 +168,7 @@ func TestEachSyncGetsItsOwnPendingRef(t *testing.T) {
 		j.stdout.WaitFor(t, "ready")
 		f.sh("git update-ref refs/heads/side $(git commit-tree -p side -m host side^{tree})")
 		f.docker("exec", f.containers()[0], "/bin/touch", "/tmp/go")
-		Contains(t, j.exits(0).stderr.String(), "side changed here meanwhile")
+		Contains(t, j.exits(0).stderr.String(), "side changed on the host during the run")
 	}
 	Equal(t, "in the sandbox", f.exec("git log --format=%s -2 side"), "host\nhost")
 	f.killAndCheck()
@@ -182,10 +182,10 @@ func TestAConflictInAKeptCopyStaysPending(t *testing.T) {
 	j.stdout.WaitFor(t, "ready")
 	f.sh("echo mine >a")
 	j.signal(syscall.SIGTERM)
-	Contains(t, j.exits(143).stderr.String(), "a is not applied", "sandbox apply --force")
-	Contains(t, f.cli(0, "sandbox", "exec", "box", "cat", "a"), "theirs", "both sides have changed")
+	Contains(t, j.exits(143).stderr.String(), "a was not applied", "sandbox apply --force")
+	Contains(t, f.cli(0, "sandbox", "exec", "box", "cat", "a"), "theirs", "the same files have changed")
 	Contains(t, f.cli(0, "sandbox", "diff", "box"), "-mine\n+theirs")
-	Contains(t, f.cli(1, "sandbox", "discard", "box"), "is kept")
+	Contains(t, f.cli(1, "sandbox", "discard", "box"), "until it has been removed")
 	Equal(t, "cleaned up", f.cliReport("sandbox", "kill", "--json", "box").CleanedUp, false)
 	Contains(t, f.cli(0, "sandbox", "list"), "work waits")
 	Equal(t, "downloaded", f.sh("parallel-cc sandbox download -q box -o ../out; cat ../out/a"), "theirs")

@@ -125,7 +125,7 @@ func TestKubernetesWorkIsRecoveredAfterTheOwnerDies(t *testing.T) {
 	// A session is found in the provider and namespace that created it, whatever is configured now.
 	c.setenv("PARALLEL_CC_SANDBOX_PROVIDER=docker", "PARALLEL_CC_KUBERNETES_NAMESPACE=default")
 	Contains(t, c.cli(0, "sandbox", "list"), "running")
-	Contains(t, c.cli(0, "sandbox", "status", "box"), "may end 15m0s after its last contact")
+	Contains(t, c.cli(0, "sandbox", "status", "box"), "may be deleted after 15m0s without contact")
 	c.cli(0, "sandbox", "download", "box", "--output", "../fetched")
 	Equal(t, "the download", c.sh("cat ../fetched/work; git status -s"), "work")
 	c.cli(0, "sandbox", "prune", "--namespace", c.ns.Name, "--provider", "kubernetes")
@@ -139,7 +139,7 @@ func TestKubernetesPodEndsAfterItsGracePeriod(t *testing.T) {
 	Eventually(t, "the pod to end", func() bool {
 		return c.ns.Kubectl("get", "pods", "-o", "jsonpath={.items[0].status.phase}") == "Succeeded"
 	})
-	Contains(t, c.startRun("true").exits(0).stderr.String(), "is lost", "grace period")
+	Contains(t, c.startRun("true").exits(0).stderr.String(), "changes are lost", "grace period")
 	Equal(t, "a further run", c.startRun("true").exits(0).stderr.String(), "")
 	c.assertEmpty()
 }

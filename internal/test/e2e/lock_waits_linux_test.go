@@ -14,7 +14,7 @@ func TestATimeoutAndAKillBoundTheWaitForALock(t *testing.T) {
 	Must(t, err)
 	t.Cleanup(unlock)
 
-	const notice = "waiting for another parallel-cc process, which is using the sandbox"
+	const notice = "waiting for another parallel-cc process, which is using sandbox"
 	Contains(t, f.refusedExec("--timeout", "1s"), notice, "gave up waiting")
 	Contains(t, f.cli(1, "sandbox", "kill", "box"), notice, "gave up waiting")
 	unlock()

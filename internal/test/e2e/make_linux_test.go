@@ -50,7 +50,7 @@ func TestMakeFlagsAndVariablesReachTheSandbox(t *testing.T) {
 
 	j := f.start(f.command("make", "show", `V=a  b\c $$d`, "OUT="+f.dir+"/out", "API_TOKEN=s3cret")).exits(0)
 	Equal(t, "what the inner make has", j.stdout.String(), "command line [a  b\\c $d] level 1 /workspace/out\n")
-	Contains(t, j.stderr.String(), "API_TOKEN", "-e NAME")
+	Contains(t, j.stderr.String(), "API_TOKEN", "--env NAME")
 }
 
 func TestMakeVariablesApplyToOneCommandOnly(t *testing.T) {
@@ -67,6 +67,6 @@ func TestMakeVariablesReachAWarmSandbox(t *testing.T) {
 	f := newMakeFixture(t)
 	f.enableWarmPool()
 	j := f.start(f.command("make", "script", "V=warm", "RUN=parallel-cc sandbox-run --verbose --")).exits(0)
-	Contains(t, j.stderr.String(), "took the spare")
+	Contains(t, j.stderr.String(), "using warm sandbox")
 	Equal(t, "the variable", j.stdout.String(), "warm\n")
 }

@@ -30,7 +30,7 @@ func TestADirectoryShapedLikeARepositoryIsNotApplied(t *testing.T) {
 	output := f.runForWarnings(defineShape + `shape sub; shape fresh; shape .; cp fixture/HEAD partial; ` +
 		`cp fixture/HEAD linked; echo ../fixture >linked/commondir
 		echo '#' >>fixture/config; mkdir fixture/hooks; touch fixture/hooks/pre-commit; echo honest >sub/b`)
-	Contains(t, output, "git would take", "sandbox apply")
+	Contains(t, output, "git would treat", "sandbox apply")
 	id := f.sessions()[0].Short()
 	f.cli(1, "sandbox", "apply", id)
 	for _, dir := range []string{"sub", "partial", "linked"} {
@@ -41,7 +41,7 @@ func TestADirectoryShapedLikeARepositoryIsNotApplied(t *testing.T) {
 
 	f.createKept()
 	f.exec(defineShape + "shape sub; rm sub/HEAD")
-	Contains(t, f.startExec("cp fixture/HEAD sub").exits(0).stderr.String(), "sub/HEAD is not applied")
+	Contains(t, f.startExec("cp fixture/HEAD sub").exits(0).stderr.String(), "sub/HEAD was not applied")
 	Equal(t, "after two syncs", f.gitDirOf("sub"), f.gitDirOf("."))
 	f.startExec("rm sub/HEAD").exits(0)
 	f.killAndCheck()
@@ -51,18 +51,18 @@ func TestADirectoryShapedLikeARepositoryIsNotCopiedOut(t *testing.T) {
 	f := newFixture(t)
 	f.createKept("--no-apply")
 	f.exec(defineShape + "shape sub; echo honest >new")
-	Contains(t, f.cli(1, "sandbox", "cp", "box:sub", "../copied"), "git would take")
-	Contains(t, f.cli(0, "sandbox", "cp", "box:.", "../whole"), "never comes out", "sub/HEAD")
-	Contains(t, f.cli(0, "sandbox", "download", "box", "--output", "../downloaded"), "never comes out", "sub/HEAD")
+	Contains(t, f.cli(1, "sandbox", "cp", "box:sub", "../copied"), "git would treat")
+	Contains(t, f.cli(0, "sandbox", "cp", "box:.", "../whole"), "never copied out", "sub/HEAD")
+	Contains(t, f.cli(0, "sandbox", "download", "box", "--output", "../downloaded"), "never copied out", "sub/HEAD")
 	f.sh("mkdir -p ../partial/objects ../partial/refs")
-	Contains(t, f.cli(1, "sandbox", "cp", "box:sub/HEAD", "../partial"), "git would take")
+	Contains(t, f.cli(1, "sandbox", "cp", "box:sub/HEAD", "../partial"), "git would treat")
 	Equal(t, "what was downloaded", f.sh("cd ..; find copied whole downloaded partial -name HEAD -o -name new 2>/dev/null | xargs"),
 		"whole/new downloaded/new")
 	f.exec("rm -r new sub/HEAD sub/config sub/objects sub/refs")
 	f.killAndCheck()
 
 	j := f.startBatch("--output-dir", "../results", "--task", defineShape+"shape sub; echo honest >new").exits(0)
-	Contains(t, j.stderr.String()+j.stdout.String(), "git would take")
+	Contains(t, j.stderr.String()+j.stdout.String(), "git would treat")
 	Equal(t, "a task's results", f.sh("cd ../results; find . -path '*changed-files*' -type f -printf '%f\n'; grep -rh '^diff' ."),
 		"new\ndiff --git a/new b/new")
 	f.discardAll()
@@ -73,16 +73,16 @@ func TestARepositoryThatAppearsInAMountedCheckoutIsReported(t *testing.T) {
 	f.sh(defineShape + "shape fixture; shape partial; rm partial/HEAD; git init -q clone; mkdir -p deep/er")
 	f.runQuietly("echo edit >>a")
 	output := f.runForWarnings(defineShape + "shape deep/er; cp fixture/HEAD partial; echo '#' >>fixture/config; git init -q lib")
-	Contains(t, output, "git would take", "deep/er, fixture, lib/.git, partial")
+	Contains(t, output, "git would treat", "deep/er, fixture, lib/.git, partial")
 	f.runQuietly("true")
 
 	killed := f.startUntilReady(defineShape + "shape late; " + idleLoop)
 	Must(t, killed.Process.Kill())
 	<-killed.done
-	Contains(t, f.cli(0, "sandbox", "prune"), "git would take", "late")
+	Contains(t, f.cli(0, "sandbox", "prune"), "git would treat", "late")
 
 	f.createKept()
-	Contains(t, f.startExec(defineShape+"shape sub").exits(0).stderr.String(), "git would take", "sub")
+	Contains(t, f.startExec(defineShape+"shape sub").exits(0).stderr.String(), "git would treat", "sub")
 	f.exec("true")
 	f.killAndCheck()
 }
@@ -91,7 +91,7 @@ func TestARepositoryThatAppearsInAMountedCheckoutIsReported(t *testing.T) {
 func (f *fixture) cloneBundles(output string) string {
 	f.Helper()
 	var subjects []string
-	for _, match := range regexp.MustCompile(`(?m)git clone \S+\.bundle (\S+)$`).FindAllStringSubmatch(output, -1) {
+	for _, match := range regexp.MustCompile(`git clone \S+\.bundle ([\w/.-]+)`).FindAllStringSubmatch(output, -1) {
 		subjects = append(subjects, f.sh(match[0]+` -q; git -C "$1" log --all --format=%s | sort; rm -rf "$1"`, match[1]))
 	}
 	return strings.Join(strings.Fields(strings.Join(subjects, " ")), " ")

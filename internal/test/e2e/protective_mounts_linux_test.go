@@ -108,8 +108,8 @@ func TestExecRefusesAReplacedOrNewRepository(t *testing.T) {
 		f.dir = f.root + "/main"
 		f.createKept()
 		f.sh("rm -rf .git; git init -q")
-		Contains(t, f.refusedExec(), "another has taken its place")
-		Contains(t, f.cli(1, "sandbox", "resume", "box"), "another has taken its place")
+		Contains(t, f.refusedExec(), "replaced by a different directory")
+		Contains(t, f.cli(1, "sandbox", "resume", "box"), "replaced by a different directory")
 		f.killAndCheck()
 	})
 	t.Run("made later", func(t *testing.T) {
@@ -118,7 +118,7 @@ func TestExecRefusesAReplacedOrNewRepository(t *testing.T) {
 		f.dir = f.root + "/plain"
 		f.createKept()
 		f.sh("git init -q")
-		Contains(t, f.refusedExec(), "could write its .git")
+		Contains(t, f.refusedExec(), "its .git directory is not protected")
 		f.sh("rm -rf .git")
 		f.startExec("git init -q").exits(0)
 		f.startExec("git commit -q --allow-empty -m own").exits(0)
@@ -131,16 +131,16 @@ func TestWorkNeverGoesToAnotherCloneAtTheSamePath(t *testing.T) {
 		f.dir = f.root + "/main"
 		f.createKept()
 		f.sh(replace)
-		Contains(f, f.refusedExec(), "another has taken its place")
-		Contains(f, f.cli(1, "sandbox", "cp", "a", "box:b"), "another has taken its place")
+		Contains(f, f.refusedExec(), "replaced by a different directory")
+		Contains(f, f.cli(1, "sandbox", "cp", "a", "box:b"), "replaced by a different directory")
 		f.sh(putBack)
 
 		j := f.startExec(defineCommit + "c work; echo ready; until [ -e /tmp/go ]; do sleep 0.1; done")
 		j.stdout.WaitFor(f, "ready")
 		f.sh(replace)
 		f.docker("exec", f.containers()[0], "touch", "/tmp/go")
-		Contains(f, j.exits(125).stderr.String(), "another has taken its place")
-		Contains(f, f.cli(1, "sandbox", "kill", "box"), "another has taken its place")
+		Contains(f, j.exits(125).stderr.String(), "replaced by a different directory")
+		Contains(f, f.cli(1, "sandbox", "kill", "box"), "replaced by a different directory")
 		Equal(f, "the other clone", f.sh("git log -1 --format=%s; git status --short"), "second")
 		f.sh(putBack)
 		f.cli(0, "sandbox", "apply", "box")
@@ -156,7 +156,7 @@ func TestCaseInsensitiveFileShareFallsBackToACopy(t *testing.T) {
 		f.sh("echo private >notes; echo other >NOTES")
 		Equal(f, "beside a different file", f.runForOutput("cat notes NOTES", "--hide", "notes", "--workspace", "bind"), "other")
 		f.sh("rm NOTES notes; ln .git .GIT")
-		Contains(f, f.startRun("true", "--workspace", "bind").exits(125).stderr.String(), "ignores letter case", "/workspace/.GIT")
+		Contains(f, f.startRun("true", "--workspace", "bind").exits(125).stderr.String(), "is case-insensitive", "/workspace/.GIT")
 		Contains(f, f.startRun("test ! -e .GIT", "--json").exits(0).stdout.String(), `"workspace": "copy"`)
 		f.assertNoLeftovers()
 	})
@@ -207,7 +207,7 @@ func TestHooksThatTheUserInstallsAreLeftAlone(t *testing.T) {
 		f.exec("true")
 		Equal(f, "after an exec", f.sh(state), ".husky\n750\nlint")
 
-		Contains(f, f.startExec("echo planted >.husky/pre-commit").exits(0).stderr.String(), "the earlier version is restored")
+		Contains(f, f.startExec("echo planted >.husky/pre-commit").exits(0).stderr.String(), "the earlier version was restored")
 		Equal(f, "after a change inside", f.sh(state+"; cat .husky.from-sandbox/pre-commit"),
 			".husky\n.husky.from-sandbox\n750\nlint\nplanted")
 		f.sh("rm -r .husky*")
@@ -253,7 +253,7 @@ func TestHostChangesDuringADetachedExecAreNotUndone(t *testing.T) {
 func TestASymlinkedHooksDirectoryIsRestored(t *testing.T) {
 	f := newFixture(t)
 	f.sh("mkdir scripts; echo true >scripts/pre-commit; ln -s scripts hooks; git config core.hooksPath hooks")
-	Contains(t, f.runForOutput("rm hooks; mkdir hooks; echo planted >hooks/pre-commit"), "the earlier version is restored")
+	Contains(t, f.runForOutput("rm hooks; mkdir hooks; echo planted >hooks/pre-commit"), "the earlier version was restored")
 	Equal(t, "the hook", f.sh("readlink hooks; cat hooks/pre-commit"), "scripts\ntrue")
 }
 

@@ -23,7 +23,7 @@ func TestExecWaitsUntilTheSandboxIsReady(t *testing.T) {
 		f.startInTemplateSetup("--keep", "--detach")
 		Equal(f, "the state", f.status().State, "created")
 		j := f.startExec("cp /tmp/state work")
-		j.stderr.WaitFor(f, "waiting for the sandbox")
+		j.stderr.WaitFor(f, "waiting for sandbox")
 		f.docker("exec", f.containers()[0], "touch", "/tmp/go")
 		j.exits(0)
 		Equal(f, "the work", f.sh("cat work"), "prepared")

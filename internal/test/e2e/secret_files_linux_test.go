@@ -23,7 +23,7 @@ func TestAnEnvFileStaysOutOfAKeptCopy(t *testing.T) {
 	f.cli(0, "sandbox-run", "--keep", "--name", "k", "--workspace", "copy", "--env-file", "first.vars", "--", "true")
 	f.sh(`echo B=SECRET | tee second.vars plain.txt`)
 	f.cli(0, "sandbox", "exec", "k", "--env-file", "second.vars", "--", "true")
-	Contains(t, f.cli(0, "sandbox", "cp", ".", "k:copied"), "left out as secrets", "first.vars", "second.vars")
+	Contains(t, f.cli(0, "sandbox", "cp", ".", "k:copied"), "skipped secret files", "first.vars", "second.vars")
 	f.sh(`tar -c first.vars | parallel-cc sandbox cp - k:sub/`)
 	read := f.sh(`parallel-cc sandbox exec k -- sh -c "$1"`, findSecrets)
 	Equal(t, "what later commands read", strings.Join(strings.Fields(read), " "), "./copied/plain.txt ./plain.txt")

@@ -24,10 +24,10 @@ func TestASharedStateDirectoryIsRefusedAndLeftAlone(t *testing.T) {
 	for _, setup := range setups {
 		f.sh("cd ..; rm -rf state shared; " + setup)
 		before := f.sh(describe)
-		Contains(t, f.cli(125, "sandbox-run", "--", "true"), "is shared", "PARALLEL_CC_HOME")
-		Contains(t, f.cli(1, "config", "set", "sandbox.timeout", "1"), "is shared")
-		Contains(t, f.cli(1, "sandbox", "prune"), "is shared")
-		Contains(t, f.cli(1, "doctor"), "is shared")
+		Contains(t, f.cli(125, "sandbox-run", "--", "true"), "is not private", "PARALLEL_CC_HOME")
+		Contains(t, f.cli(1, "config", "set", "sandbox.timeout", "1"), "is not private")
+		Contains(t, f.cli(1, "sandbox", "prune"), "is not private")
+		Contains(t, f.cli(1, "doctor"), "is not private")
 		Equal(t, setup, f.sh(describe), before)
 	}
 }

@@ -24,11 +24,11 @@ func TestUsingATemplate(t *testing.T) {
 
 		f.createTemplate("broken", "--setup-commands", "echo partial >partial", "echo why; exit 9", "touch third")
 		Contains(f, f.cli(125, "sandbox-run", "--quiet", "--keep", "--use-template", "broken", "touch", "ran"),
-			"step 2 exited with 9", "why")
+			"step 2 exited with code 9", "why")
 		Equal(f, "after a failure", f.sh("ls .. . | xargs"), ".: b ..: a partial prepared sub")
 		f.createTemplate("endless", "--setup-commands", "sleep 600")
 		Contains(f, f.cli(124, "sandbox-run", "--timeout", "1s", "--use-template", "endless", "true"),
-			"set-up of the template endless timed out")
+			"setup of template endless timed out")
 		f.assertNoLeftovers()
 	})
 }

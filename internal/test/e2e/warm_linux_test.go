@@ -27,7 +27,7 @@ func TestAWarmSandboxIsUnusedAndSeesTheCurrentCheckout(t *testing.T) {
 		Equal(f, "secrets that the pool worker holds", f.sh(`pid=$(sed 's/.*"pid":\([0-9]*\).*/\1/' ~/.parallel-cc/sessions/$1/session.json)
 			{ cat /proc/$pid/environ /proc/$pid/cmdline; grep -rh '' ~/.parallel-cc/sessions; } | grep -ac hunter2 || true`, warmID), "0")
 		Equal(f, "secrets in its container", strings.Contains(f.docker("inspect", f.containers()[0]), "hunter2"), false)
-		Contains(f, f.cli(125, "sandbox", "exec", warmID, "true"), "is a spare")
+		Contains(f, f.cli(125, "sandbox", "exec", warmID, "true"), "is a warm sandbox")
 
 		f.sh("echo later >later; git add later; git commit -qm later; git switch -qc topic; echo loose >loose")
 		id, output := f.runForSessionID("git log -1 --format=%s; git status -sb; echo $NOW; "+

@@ -24,7 +24,7 @@ type recoveryCommands map[string]string
 
 func findRecoveryCommands(trials []*trial) recoveryCommands {
 	commands := recoveryCommands{}
-	suggestion := regexp.MustCompile(`(?m) with: (.*(` + pendingRefPrefix + `[\w/-]+).*)$`)
+	suggestion := regexp.MustCompile("run `([^`\n]*(" + pendingRefPrefix + "[\\w/-]+)[^`\n]*)`")
 	for _, t := range trials {
 		for _, match := range suggestion.FindAllStringSubmatch(t.transcript.String(), -1) {
 			ref := match[2]

@@ -29,7 +29,7 @@ case "$number $*" in
 	mkdir -p "$PARALLEL_CC_HOME/spares"
 	touch "$TMPDIR/stray" "$PARALLEL_CC_HOME/spares/stray.lock" .git/stray.lock
 	git update-ref refs/parallel-cc/29/heads/main HEAD
-	echo "take it with: git no-such-verb refs/parallel-cc/29/heads/main" >&2
+	echo "to apply them, run \`git no-such-verb refs/parallel-cc/29/heads/main\`" >&2
 	;;
 
 # Kills of a kept sandbox that lose a file and unstage another, lose the commits, or damage a ref.
