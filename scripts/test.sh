@@ -25,7 +25,9 @@ fi
 
 PARALLEL_CC_TEST_CLAUDE=$(scripts/claude.sh)
 PARALLEL_CC_TEST_E2B_SDK=$(scripts/npm-tool.sh e2b@2.62.1)/node_modules
-export PARALLEL_CC_TEST_CLAUDE PARALLEL_CC_TEST_E2B_SDK
+PARALLEL_CC_TEST_PNPM_10=$(scripts/npm-tool.sh pnpm@10.34.10)/node_modules
+PARALLEL_CC_TEST_PNPM_12=$(scripts/npm-tool.sh pnpm@12.31.0)/node_modules
+export PARALLEL_CC_TEST_CLAUDE PARALLEL_CC_TEST_E2B_SDK PARALLEL_CC_TEST_PNPM_10 PARALLEL_CC_TEST_PNPM_12
 docker image inspect parallel-cc-test:agent >/dev/null 2>&1 ||
 	PATH=$PARALLEL_CC_TEST_CLAUDE:$PATH scripts/make-image.sh parallel-cc-test:agent bash git claude
 

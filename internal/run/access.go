@@ -100,7 +100,13 @@ func (r Runner) resolveNPM(request commandRequest) (*egress.NPM, error) {
 	if token != "" && outbound.InClear(registry) {
 		r.Log.Warnf("the npm token will be sent to %s unencrypted", registry.Host)
 	}
-	return &egress.NPM{Registry: registry, Token: token, Scopes: egress.NPMScopes(options.Checkout.Top, registry)}, nil
+	return &egress.NPM{
+		Registry:    registry,
+		Token:       token,
+		Scopes:      egress.NPMScopes(options.Checkout.Top, registry),
+		LockSources: egress.ReadNPMLockSources(options.Checkout.Top, registry),
+		OpenNetwork: options.Config.Sandbox.Network != provider.NetworkNone,
+	}, nil
 }
 
 // resolveSSHKey loads the key, and has the user confirm its use. It returns nil if no key was named.

@@ -3,6 +3,7 @@ package run
 import (
 	"slices"
 
+	"parallel-cc/internal/agent"
 	"parallel-cc/internal/egress/broker"
 	"parallel-cc/internal/hostenv"
 	"parallel-cc/internal/run/makeflags"
@@ -13,7 +14,7 @@ import (
 type environment struct {
 	// fromMake is what a make that started parallel-cc would give a sub-make. It is never stored.
 	fromMake []string
-	// fromHost describes the user's terminal and locale.
+	// fromHost describes the user's terminal and locale, and for an agent, the user's choice of models.
 	fromHost []string
 	// named holds the variables of the template, followed by those that the user named. Only these can be secret.
 	named []string
@@ -29,6 +30,10 @@ func (r Runner) resolveEnvironment(request commandRequest) environment {
 		env.inherited[name] = !isBrokered(name)
 	}
 	env.fromHost = env.withoutInherited(r.Env.Select(describesTerminalOrLocale))
+	if request.usesModel {
+		agentSettings := agent.HostSettings(r.Env, request.options.Config.Agent.Model)
+		env.fromHost = append(env.fromHost, env.withoutInherited(agentSettings)...)
+	}
 	for _, entry := range request.templateEnv {
 		if !isBrokered(hostenv.Name(entry)) {
 			env.named = append(env.named, entry)

@@ -52,7 +52,7 @@ func TestParseExplainsInvalidTemplates(t *testing.T) {
 		{`"setupCommands":["` + longCommand + `"]`, "limit of 1000"},
 		{`"environment":{"PORT":80}`, "found a number"},
 		{`"environment":{"A=B":"x"}`, "invalid environment variable"},
-		{`"allowHosts":["@none"]`, "not a preset"},
+		{`"allowHosts":["@none"]`, "unknown preset"},
 		{`"capturedPaths":["/a/../b"]`, "not a normalized absolute path"},
 		{`"formatVersion":2`, "newer"},
 		{`"image":"a b"`, "not a valid image name"},

@@ -53,7 +53,7 @@ func TestClaudeCodeCommitsWithoutSeeingTheKey(t *testing.T) {
 		Equal(f, "the key anywhere else", strings.Contains(exposed+output+f.sh("cat ~/.parallel-cc/spend/*"), dummyKey), false)
 		Equal(f, "the output has a control sequence", strings.ContainsAny(output, "\x1b\a"), false)
 		Contains(f, j.stdout.String(), "> Edit: /workspace/a\n", `All done.\x1b[2J`)
-		Contains(f, j.stderr.String(), "refused blocked.test:80; allow it with --allow-host blocked.test\n",
+		Contains(f, j.stderr.String(), "blocked blocked.test:80, which is not on the allowlist; allow it with --allow-host blocked.test\n",
 			"files changed  2: .envrc, a\n", " Edit a\n", "5000 in, 1000 out, 20000 read from the cache, 10000 written to it", "$0.0735\n",
 			"refused hosts  1: blocked.test:80", "read them first: .envrc\n")
 		Equal(f, "pins", f.sh("git for-each-ref refs/parallel-cc"), "")
@@ -78,7 +78,7 @@ func TestAnOrdinaryRunNeedsNoServerTool(t *testing.T) {
 		"truefinished4 1 [t.json]")
 	Equal(t, "the cost", dollars(d.Agent.CostUSD), dollars(4*ModelStepCost))
 	Contains(t, api.Requests()[3].Body, "MARK-1", `"effort":"low"`, "a page")
-	Equal(t, "a request was refused", strings.Contains(j.stderr.String(), "refused a request"), false)
+	Equal(t, "a request was refused", strings.Contains(j.stderr.String(), "blocked a model request"), false)
 }
 
 func TestAFailedAgentKeepsItsWork(t *testing.T) {

@@ -192,7 +192,7 @@ func TestBranchCommitsTheResult(t *testing.T) {
 		Equal(f, "the tree",
 			f.sh("git ls-tree --name-only HEAD | xargs; git status --short --untracked-files=no; cat .env; find .. -name marker"),
 			"first hooks second sub\nSECRET")
-		Contains(f, j.stderr.String(), "uncommitted changes", "dirty", "secrets", "new.key", "repositories: nested/")
+		Contains(f, j.stderr.String(), "uncommitted changes", "dirty", "secrets", "new.key", "repositories): nested/")
 		f.assertRepoIntact()
 	})
 }
@@ -242,11 +242,11 @@ func TestBranchNeitherCommitsNorOverwritesIgnoredFiles(t *testing.T) {
 
 	output := f.cli(125, "sandbox-run", "--branch", "feat",
 		"sh", "-c", "git switch -q old; echo other >notes; git commit -qam other; git switch -q feat; git merge old; true")
-	Contains(t, output, "conflicts that are not resolved")
+	Contains(t, output, "unresolved conflicts")
 	f.sh("git merge --abort")
 
 	j, resume := f.startPaused("true", "touch one", "--branch", "first")
-	Contains(t, f.cli(125, "sandbox-run", "--branch", "second", "true"), "another run is going to commit")
+	Contains(t, f.cli(125, "sandbox-run", "--branch", "second", "true"), "another run with --branch")
 	resume()
 	j.exits(0)
 	Contains(t, f.cli(125, "sandbox-run", "--branch=", "true"), "--branch is empty")

@@ -44,11 +44,11 @@ func TestOnlyListedPortsAreReached(t *testing.T) {
 			}
 		}
 		Equal(f, "the command's output", commandOutput, strings.Repeat("listed\n", 4)+strings.Repeat("failed\n", 4)+"100000\n"+
-			"parallel-cc: refused other.test:80; allow it with --allow-host other.test\n403\n")
+			"parallel-cc: blocked other.test:80, which is not on the allowlist; allow it with --allow-host other.test\n403\n")
 		Equal(f, "the warnings", strings.ReplaceAll(warnings, "parallel-cc: warning: ", ""),
-			fmt.Sprintf("refused %s; allow it with --allow-host %[1]s\n", unlisted.Address())+
-				"refused other.test:80; allow it with --allow-host other.test\n"+
-				"refused other.test:8443; allow it with --allow-host other.test:8443\n")
+			fmt.Sprintf("blocked %s, which is not on the allowlist; allow it with --allow-host %[1]s\n", unlisted.Address())+
+				"blocked other.test:80, which is not on the allowlist; allow it with --allow-host other.test\n"+
+				"blocked other.test:8443, which is not on the allowlist; allow it with --allow-host other.test:8443\n")
 		Equal(f, "requests at the unlisted server", len(unlisted.Requests()), 0)
 		network := j.runResult().Network
 		Equal(f, "the allowed and refused destinations", fmt.Sprint(network.Allowed, network.Refused[0].Count, network.Refused[2]),
@@ -107,8 +107,8 @@ func TestConnectionLimitIsReportedOnce(t *testing.T) {
 		exec 3<>/dev/tcp/127.0.0.1/$PORT {fd}>&-; echo one more >&3; head -1 <&3`,
 		"--allow-host", echo, "-e", "PORT="+portOf(echo), "-e", fmt.Sprint("LIMIT=", client.MaxConnections))
 	Equal(t, "the output", output,
-		"one more\nparallel-cc: warning: the sandbox has 512 connections open to "+
-			echo+", which is the limit; further ones wait until one closes\n")
+		"one more\nparallel-cc: warning: the sandbox has reached the limit of 512 open connections to "+
+			echo+"; new ones wait until one closes\n")
 }
 
 // serveDNS resolves every name to 127.0.0.1, and writes the name to log. It returns when conn is closed.
@@ -168,7 +168,7 @@ func TestANameIsNotResolvedUntilItIsAllowed(t *testing.T) {
 		`nslookup canary.blocked.test 172.17.0.1; wget -qO- http://canary.blocked.test/
 		wget -qO- http://www.allowed.test/`, "--allow-host", "*.allowed.test")).exits(1)
 	Contains(t, j.stderr.String(),
-		"refused www.allowed.test:80, which is at the private address 127.0.0.1; allow that with --allow-host 127.0.0.1:80")
+		"blocked www.allowed.test:80, which resolves to the private address 127.0.0.1; allow that address with --allow-host 127.0.0.1:80")
 	Equal(t, "names asked for", strings.ReplaceAll(queries.String(), "www.allowed.test.\n", ""), "")
 	Contains(t, queries.String(), "www.allowed.test.")
 	Equal(t, "requests at the origin", len(origin.Requests()), 0)
@@ -219,7 +219,7 @@ func TestToolsWorkThroughACompanyProxy(t *testing.T) {
 	f.setenv("https_proxy=http://dev:dummy-password@" + RefusingAddress(t))
 	output := f.start(f.sandboxCommand("curl -s https://packages.test/",
 		append(tools, "--allow-host", "packages.test")...)).exits(56).stderr.String()
-	Contains(t, output, "packages.test:443 is allowed, but cannot be reached: this machine's proxy cannot be reached")
+	Contains(t, output, "packages.test:443 is allowed, but cannot be reached: cannot connect to the host's proxy")
 	Equal(t, "the error shows the password", strings.Contains(output, "dummy-password"), false)
 }
 

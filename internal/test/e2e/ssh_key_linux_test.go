@@ -45,7 +45,7 @@ func TestSSHKeyWorksWithoutEnteringTheSandbox(t *testing.T) {
 func TestSSHKeyPromptsForPassphraseAndConfirmation(t *testing.T) {
 	f := newFixture(t)
 	f.sh("ssh-keygen -q -t ed25519 -a 1 -N open-sesame -f ../key")
-	Contains(t, f.cli(125, "sandbox-run", "--ssh-key", "../key", "--confirm-ssh-key", "true"), "has a passphrase")
+	Contains(t, f.cli(125, "sandbox-run", "--ssh-key", "../key", "--confirm-ssh-key", "true"), "cannot read the passphrase")
 	for answer, code := range map[string]int{"no": 125, "Yes": 0} {
 		c := f.onTerminal(f.sandboxCommand("test -S $SSH_AUTH_SOCK", "--ssh-key", "../key"))
 		c.expect("Passphrase")

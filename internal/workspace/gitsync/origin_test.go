@@ -15,7 +15,7 @@ func TestPushSendsOneBranch(t *testing.T) {
 	tip := f.host(`git clone -q --bare --template= . ../origin; git remote add origin "$PWD/../origin"
 		git switch -qc topic; commit one; git rev-parse HEAD`)
 	repo := f.open()
-	wantError(t, repo.Origin().Push(t.Context(), Push{Branch: "main", Commit: tip}), "not where the sandbox left it")
+	wantError(t, repo.Origin().Push(t.Context(), Push{Branch: "main", Commit: tip}), "no longer points to the run's last commit")
 	testrig.Must(t, repo.Origin().Push(t.Context(), Push{Branch: "topic", Commit: tip}))
 	f.wantHost("git rev-parse '@{upstream}'", tip)
 
