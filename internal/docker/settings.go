@@ -33,11 +33,15 @@ func (s *settings) imageRows(sandbox *config.Sandbox) []config.Setting {
 		FlagAlias: "docker-image",
 		Usage:     "`image` to run in",
 		Binding:   config.Bind(&sandbox.Image, config.ParseImage),
+		Doc: "The container image that the sandbox runs in. The default image is built on first use, and is never " +
+			"pulled. Kubernetes uses this image too, unless `providers.kubernetes.image` is set.",
 	}, {
 		Key:        "providers.docker.baseImage",
 		Variables:  []string{"PARALLEL_CC_DOCKER_BASE_IMAGE"},
 		NeedsTrust: config.Always,
 		Binding:    config.Bind(&s.baseImage, config.ParseImage),
+		Doc: "The base image from which the default image is built. It must be Debian or Ubuntu with Node.js. By " +
+			"default, it is the one that the embedded Dockerfile names.",
 	}, {
 		Key:        "providers.docker.pull",
 		Default:    "missing",
@@ -46,6 +50,8 @@ func (s *settings) imageRows(sandbox *config.Sandbox) []config.Setting {
 		Usage:      "`when` to pull the image",
 		NeedsTrust: allowsForbiddenPull,
 		Binding:    config.BindChoice(&sandbox.Pull),
+		TrustWhen:  "if your config file has `never`, and the project file has another value",
+		Doc:        "When to pull the image. This applies to Kubernetes too.",
 	}}
 }
 
@@ -60,17 +66,25 @@ func (s *settings) engineRows(sandbox *config.Sandbox) []config.Setting {
 		Usage:      "none, bridge, host, or the `name` of a network",
 		NeedsTrust: config.Unless(provider.NetworkNone),
 		Binding:    config.Bind(&sandbox.Network, parseNetworkSetting),
+		TrustWhen:  "unless it is `none`",
+		Doc: "The sandbox's network. `none` has only loopback, and is the only one that works with " +
+			"`sandbox.allowHosts`. `bridge` gives unrestricted outbound access, and `host` shares the host's " +
+			"network. Any other value is the name of a Docker network. In a config file this applies only to " +
+			"Docker; the flag and the environment variable apply to every provider.",
 	}, {
 		Key:        "providers.docker.networkName",
 		Default:    "parallel-cc",
 		Variables:  []string{"PARALLEL_CC_SANDBOX_DOCKER_NETWORK", "SANDBOX_DOCKER_NETWORK"},
 		NeedsTrust: config.Always,
 		Binding:    config.Bind(&s.networkName, parseNetworkName),
+		Doc:        "The name of the Docker network that is created for `--network bridge`.",
 	}, {
 		Key:        "providers.docker.labelPrefix",
 		Default:    "parallel-cc",
 		NeedsTrust: config.Always,
 		Binding:    config.Bind(&s.labelPrefix, parseLabelPrefix),
+		Doc: "The prefix of the labels on parallel-cc's containers. Cleanup finds containers by these labels, so " +
+			"run `parallel-cc sandbox prune` before you change it.",
 	}}
 }
 
@@ -85,6 +99,10 @@ func confinementRows(sandbox *config.Sandbox) []config.Setting {
 		Usage:      "memory limit, as a `size` such as 512m or 8g",
 		NeedsTrust: config.IfRaised(config.ParseSize),
 		Binding:    config.BindLimit(&sandbox.Limits.Memory, config.ParseSize),
+		Format:     config.FormatSize,
+		TrustWhen:  "if it raises the limit that would apply without the project file",
+		Doc: "The sandbox's memory limit. There is no swap. This applies to Kubernetes too, and to the native " +
+			"provider where the host can enforce it.",
 	}, {
 		Key:        "providers.docker.cpuLimit",
 		Kind:       config.KindNumber,
@@ -96,6 +114,10 @@ func confinementRows(sandbox *config.Sandbox) []config.Setting {
 		Usage:      "`number` of CPUs, such as 0.5",
 		NeedsTrust: config.IfRaised(config.ParseCPUs),
 		Binding:    config.BindLimit(&sandbox.Limits.CPUs, config.ParseCPUs),
+		Format:     config.FormatCPUs,
+		TrustWhen:  "if it raises the limit that would apply without the project file",
+		Doc: "The number of CPUs that the sandbox may use. This applies to Kubernetes too, and to the native " +
+			"provider where the host can enforce it.",
 	}, {
 		Key:        "providers.docker.pidsLimit",
 		Kind:       config.KindNumber,
@@ -105,6 +127,10 @@ func confinementRows(sandbox *config.Sandbox) []config.Setting {
 		Usage:      "greatest `number` of processes and threads",
 		NeedsTrust: config.IfRaised(config.ParsePids),
 		Binding:    config.BindLimit(&sandbox.Limits.Pids, config.ParsePids),
+		Format:     config.FormatPids,
+		TrustWhen:  "if it raises the limit that would apply without the project file",
+		Doc: "The maximum number of processes and threads in the sandbox. parallel-cc's helper process uses about " +
+			"14 of them. This applies to the native provider too, where the host can enforce it.",
 	}, {
 		Key:        "providers.docker.runtime",
 		Flag:       "runtime",
@@ -112,6 +138,8 @@ func confinementRows(sandbox *config.Sandbox) []config.Setting {
 		Usage:      "container runtime, by `name`, such as runsc",
 		NeedsTrust: config.Always,
 		Binding:    config.Bind(&sandbox.Runtime, config.ParseWord),
+		Doc: "A container runtime that the engine has, such as `runsc` for gVisor. By default, it is the engine's " +
+			"default runtime.",
 	}}
 }
 

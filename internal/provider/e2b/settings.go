@@ -37,21 +37,31 @@ func (s *settings) Rows(*config.Config) []config.Setting {
 		Usage:      "`name` of the E2B template to use with --provider e2b",
 		NeedsTrust: config.Always,
 		Binding:    config.Bind(&s.template, config.ParseWord),
+		Doc: "The E2B template that the sandbox starts from. For `--prompt`, it must have the agent installed. The " +
+			"`e2bTemplate` of `--use-template` takes precedence.",
 	}, {
 		Key:        "providers.e2b.network",
 		Choices:    []string{provider.NetworkNone, provider.NetworkBridge},
 		NeedsTrust: config.Unless(provider.NetworkNone),
 		Binding:    config.BindChoice(&s.network),
+		TrustWhen:  "unless it is `none`",
+		Doc: "The sandbox's network. `none`, the default, blocks internet access, and `bridge` allows it. The " +
+			"sandbox's ports are never public.",
 	}, {
 		Key:        "providers.e2b.gracePeriod",
 		Default:    "10m",
 		NeedsTrust: config.Always,
 		Binding:    config.Bind(&s.options.Grace, config.ParsePeriod),
+		Format:     config.FormatPeriod,
+		Doc: "How long E2B keeps a sandbox after it loses its connection to parallel-cc, so that the changes can be " +
+			"recovered.",
 	}, {
 		Key:        "providers.e2b.keepFor",
 		Default:    "55m",
 		NeedsTrust: config.Always,
 		Binding:    config.Bind(&s.options.KeepFor, config.ParsePeriod),
+		Format:     config.FormatPeriod,
+		Doc:        "How long E2B keeps a kept sandbox after its last use.",
 	}, {
 		// The TypeScript parallel-cc, which shares the user's file, has this key in the budget section.
 		Key:        "budget.e2bHourlyRate",
@@ -60,6 +70,8 @@ func (s *settings) Rows(*config.Config) []config.Setting {
 		Default:    "0.1",
 		NeedsTrust: config.Always,
 		Binding:    config.Bind(&s.options.HourlyRate, config.ParseDollars),
+		Format:     config.FormatDollars,
+		Doc:        "The price of one hour of an E2B sandbox. That cost counts toward the spending limits.",
 	}}
 }
 

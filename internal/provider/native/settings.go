@@ -26,23 +26,33 @@ func (s *settings) Rows(*config.Config) []config.Setting {
 		Variables:  []string{"PARALLEL_CC_NATIVE_ALLOWED_DOMAINS"},
 		NeedsTrust: config.Always,
 		Binding:    config.BindHosts(&s.allowHosts),
+		Doc:        "Further hosts that a native sandbox may connect to, written as in `sandbox.allowHosts`.",
 	}, {
 		Key:        "providers.native.filesystem.allowRead",
 		Kind:       config.KindList,
 		Variables:  []string{"PARALLEL_CC_NATIVE_ALLOW_READ_PATHS"},
 		NeedsTrust: config.Always,
 		Binding:    bindPaths(&s.allowRead),
+		Doc: "Further host paths that a native sandbox can read, at the same locations as on the host. A path can " +
+			"start with `~`, and a relative path starts at the checkout. In the environment variable, separate " +
+			"paths with commas or colons.",
 	}, {
 		Key:        "providers.native.filesystem.allowWrite",
 		Kind:       config.KindList,
 		Variables:  []string{"PARALLEL_CC_NATIVE_ALLOW_WRITE_PATHS"},
 		NeedsTrust: config.Always,
 		Binding:    bindPaths(&s.allowWrite),
+		Doc: "Further host paths that a native sandbox can read and write, at the same locations as on the host. A " +
+			"path can start with `~`, and a relative path starts at the checkout. In the environment variable, " +
+			"separate paths with commas or colons.",
 	}, {
 		Key:       "providers.native.filesystem.denyRead",
 		Kind:      config.KindList,
 		Variables: []string{"PARALLEL_CC_NATIVE_DENY_READ_PATHS"},
 		Binding:   bindPaths(&s.denyRead),
+		Doc: "Host paths to hide from a native sandbox. In the checkout, only untracked files can be hidden. A path " +
+			"can start with `~`, and a relative path starts at the checkout. In the environment variable, separate " +
+			"paths with commas or colons.",
 	}}
 }
 

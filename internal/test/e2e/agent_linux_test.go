@@ -54,8 +54,8 @@ func TestClaudeCodeCommitsWithoutSeeingTheKey(t *testing.T) {
 		Equal(f, "the output has a control sequence", strings.ContainsAny(output, "\x1b\a"), false)
 		Contains(f, j.stdout.String(), "> Edit: /workspace/a\n", `All done.\x1b[2J`)
 		Contains(f, j.stderr.String(), "blocked blocked.test:80, which is not on the allowlist; allow it with --allow-host blocked.test\n",
-			"files changed  2: .envrc, a\n", " Edit a\n", "5000 in, 1000 out, 20000 read from the cache, 10000 written to it", "$0.0735\n",
-			"refused hosts  1: blocked.test:80", "read them first: .envrc\n")
+			"files changed  2: .envrc, a\n", " Edit a\n", "5000 input, 1000 output, 20000 cache read, 10000 cache write", "$0.0735\n",
+			"blocked hosts  1: blocked.test:80", "load settings from them: .envrc\n")
 		Equal(f, "pins", f.sh("git for-each-ref refs/parallel-cc"), "")
 		f.assertRepoIntact()
 	})

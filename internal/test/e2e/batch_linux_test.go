@@ -272,8 +272,8 @@ func TestABatchIsFoundByItsName(t *testing.T) {
 
 	f.startBatch("--name", name, "--task", "touch one", "touch two", "true").exits(0)
 	Contains(t, f.cli(1, "sandbox", "diff", name), "is a batch", name+"-")
-	Contains(t, f.cli(0, "sandbox", "discard", name), "discarded the pending work of "+name+"-1", name+"-2", f.dir)
-	Contains(t, f.cli(1, "sandbox", "discard", name), "no task of the batch")
+	Contains(t, f.cli(0, "sandbox", "discard", name), "discarded the pending changes of "+name+"-1", name+"-2", f.dir)
+	Contains(t, f.cli(1, "sandbox", "discard", name), "no task of batch")
 	Equal(t, "the tasks that are removed", f.sh(`parallel-cc sandbox kill --json "$1" | grep -c cleanedUp`, name), "3")
 	Equal(t, "what is left", f.sh("parallel-cc sandbox list --ids"), other)
 }

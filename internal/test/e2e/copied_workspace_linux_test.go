@@ -67,9 +67,9 @@ func TestAConflictOverwritesNothing(t *testing.T) {
 
 	id := f.sessions()[0].Short()
 	Contains(t, f.cli(0, "sandbox", "diff", id), "-outside\n+inside", "b/new", "refs/heads/wt")
-	Contains(t, f.cli(1, "sandbox", "apply", id), "conflicts remain: 1")
+	Contains(t, f.cli(1, "sandbox", "apply", id), "still has pending changes, because of 1 conflict\n")
 	f.runInSandbox("true")
-	Contains(t, f.cli(0, "sandbox", "prune"), "kept the run "+id)
+	Contains(t, f.cli(0, "sandbox", "prune"), "run "+id+" has pending changes for")
 	f.sh("git checkout -q a")
 	f.cli(0, "sandbox", "apply", id)
 	Equal(t, "on the host", f.sh("cat a sub/b new; git log -1 --format=%s"), "inside\noutside\nnew\nnew")
@@ -160,7 +160,7 @@ func TestEngineThatCannotSeeTheCheckout(t *testing.T) {
 	<-c.done
 	// The other engine does not have the run's volume. That must not be taken to mean that the run deleted its files.
 	f.setenv("DOCKER_HOST=" + sharedEngine)
-	Contains(t, f.cli(0, "sandbox", "prune"), "does not have the volume", "kept the run")
+	Contains(t, f.cli(0, "sandbox", "prune"), "does not have the volume", "has pending changes for")
 	f.useEngine(engine)
 	f.cli(0, "sandbox", "prune", "--caches")
 	Equal(t, "on the host", f.sh("cat saved; git status --short"), "killed\n?? saved")

@@ -112,7 +112,7 @@ func TestTheEndOfADetachedExecIsRecorded(t *testing.T) {
 	}
 	f.awaitLog("serving")
 	f.awaitExecs("FAILED 7 exited, COMPLETED 0 exited, RUNNING 0, RUNNING 0")
-	Contains(t, f.cli(0, "sandbox", "status", "box"), "sh: failed (7)", "sh: completed", "sh: running", "failed execs: 1")
+	Contains(t, f.cli(0, "sandbox", "status", "box"), "sh: failed (7)", "sh: completed", "sh: running", "1 failed exec")
 	Contains(t, f.cli(0, "sandbox", "logs", "box"), "exited with code 7")
 
 	Must(t, syscall.Kill(f.pendingStatus().Execs[2].PID, syscall.SIGKILL))

@@ -37,7 +37,7 @@ func TestE2BRunsACommand(t *testing.T) {
 	Equal(t, "the requested template and label", orders[1].TemplateID+orders[1].Metadata["team"], "anthropic-claude-codeweb")
 	for flags, want := range map[string]string{
 		"--memory 8g":       "the E2B template sets the size",
-		"--image alpine":    "is for the provider docker",
+		"--image alpine":    "--image is not supported by the e2b provider",
 		"--read-only":       "read-only",
 		"--template absent": `no template "absent"`,
 	} {

@@ -89,7 +89,7 @@ func TestForgedObjectsAndIndexesAreNotImported(t *testing.T) {
 		j := f.start(f.sandboxCommand(defineCommit + attack)).exits(125)
 		Contains(t, j.stderr.String(), want, "sandbox discard")
 		Equal(t, "on the host", f.sh("git log -1 --format=%s"), "second")
-		Contains(t, f.cli(0, "sandbox", "prune"), "kept the run")
+		Contains(t, f.cli(0, "sandbox", "prune"), "has pending changes for")
 		f.cli(0, "sandbox", "discard", string(f.sessions()[0]))
 	}
 	// The sandbox's assume-unchanged and skip-worktree bits must not hide its changes from the user.

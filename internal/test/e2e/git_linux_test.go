@@ -267,7 +267,7 @@ func TestAKilledRunsWorkIsRecovered(t *testing.T) {
 		startAndKill("two")
 		f.sh("mv ../wt ../away")
 		f.dir = f.root
-		Contains(f, f.cli(0, "sandbox", "prune", "--caches"), "no longer exists", "kept the run")
+		Contains(f, f.cli(0, "sandbox", "prune", "--caches"), "no longer exists", "has pending changes for")
 		f.sh("mv away wt")
 		f.cli(0, "sandbox", "apply", string(f.sessions()[0]))
 		f.dir = f.root + "/wt"

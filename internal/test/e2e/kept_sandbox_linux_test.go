@@ -190,7 +190,7 @@ func TestListShowsTheStateThatTheEngineReports(t *testing.T) {
 	Contains(t, f.cli(0, "sandbox", "list"), "damaged record", "stopped")
 	f.cli(0, "sandbox", "prune")
 	Equal(t, "after a prune", names("")+f.sh("git log -1 --format=%s wt2"), "stopped exited - runningrescued")
-	Contains(t, f.cli(1, "sandbox", "kill", damaged.SessionID, "none", "stopped"), "none: Session not found", "ended stopped")
+	Contains(t, f.cli(1, "sandbox", "kill", damaged.SessionID, "none", "stopped"), "none: Session not found", "killed stopped")
 	f.assertRepoIntact()
 }
 
@@ -200,7 +200,7 @@ func TestUpdateChangesResourceLimits(t *testing.T) {
 	const useMuchMemory = "head -c 100m /dev/zero | tail -c 100m >/dev/null"
 	f.startExec(useMuchMemory).exits(137)
 	Contains(t, f.cli(1, "sandbox", "update", "box", "--memory", "1g", "--disk", "10g"), "disk quota", "nothing was changed")
-	Contains(t, f.cli(1, "sandbox", "update", "box"), "nothing to change")
+	Contains(t, f.cli(1, "sandbox", "update", "box"), "no limit to change")
 	usage := f.cliReport("sandbox", "update", "box", "--pids", "99", "--json").Usage
 	Equal(t, "the limits after changing one", fmt.Sprint(usage.MemoryLimit>>20, usage.CPULimit, usage.PidsLimit), "64 1 99")
 	f.cli(0, "sandbox", "update", "box", "--memory", "512m", "--cpus", "0.5")

@@ -75,7 +75,7 @@ func TestSyncToACopyNeitherLeaksSecretsNorOverwritesChanges(t *testing.T) {
 	Contains(t, f.sh("PATH=$1/bin:$PATH parallel-cc sandbox exec box cat a 2>&1", f.root),
 		"a has just changed", "inside", "a was not applied")
 	Equal(t, "the host's file", f.sh("cat a"), "host")
-	Contains(t, f.cli(0, "sandbox", "list"), "work waits")
+	Contains(t, f.cli(0, "sandbox", "list"), "pending changes")
 	f.sh("echo inside >a")
 	f.exec("true")
 	f.killAndCheck()
@@ -187,7 +187,7 @@ func TestAConflictInAKeptCopyStaysPending(t *testing.T) {
 	Contains(t, f.cli(0, "sandbox", "diff", "box"), "-mine\n+theirs")
 	Contains(t, f.cli(1, "sandbox", "discard", "box"), "until it has been removed")
 	Equal(t, "cleaned up", f.cliReport("sandbox", "kill", "--json", "box").CleanedUp, false)
-	Contains(t, f.cli(0, "sandbox", "list"), "work waits")
+	Contains(t, f.cli(0, "sandbox", "list"), "pending changes")
 	Equal(t, "downloaded", f.sh("parallel-cc sandbox download -q box -o ../out; cat ../out/a"), "theirs")
 	f.cli(0, "sandbox", "apply", "--force", "box")
 	Equal(t, "both sides", f.sh("cat a a.host-*"), "theirs\nmine")

@@ -88,7 +88,7 @@ func TestNativeSettings(t *testing.T) {
 	Equal(t, "on the host", f.sh("cat ../out/made; ls ../in"), "given\ng")
 
 	for flags, want := range map[string]string{
-		"--image alpine": "is for the provider docker", "--user root": "only as you", "--runtime runsc": "does not support container runtimes",
+		"--image alpine": "--image is not supported by the native provider", "--user root": "only as you", "--runtime runsc": "does not support container runtimes",
 		"--memory 1g": "cannot be enforced", "--cpus 1": "cannot be enforced", "--pids 100": "cannot be enforced",
 	} {
 		Contains(t, f.startRun("true", strings.Fields(flags)...).exits(125).stderr.String(), want)
@@ -153,7 +153,7 @@ func TestNativeKeptAndKilledSandboxesKeepTheirWork(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser()).useNative()
 	f.killAllOnCleanup()
 	f.runForOutput("echo kept >~/note; echo 1 >f", "--keep", "--name", "box", "--workspace", "copy", "--quiet")
-	Contains(t, f.cli(0, "sandbox", "hibernate", "box"), "by a stop")
+	Contains(t, f.cli(0, "sandbox", "hibernate", "box"), "box is stopped. Its files are kept; its processes have ended.")
 	Equal(t, "the state", f.status().State, "hibernated")
 	f.cli(0, "sandbox", "resume", "box")
 	Equal(t, "the sandbox's files", f.exec("cat ~/note f; git add f; git commit -qm inside"), "kept\n1")
@@ -182,7 +182,7 @@ func TestProviderSelectionAndDoctorWithoutAnEngine(t *testing.T) {
 	f.setenv("DOCKER_HOST=", "PARALLEL_CC_DOCKER_IMAGE=")
 	// An empty /run hides the socket of any engine that this machine has.
 	f.prefix = []string{"unshare", "--mount", "sh", "-ec", `mount -t tmpfs tmpfs /run; exec "$@"`, "sh"}
-	Contains(t, f.startRun("true").exits(0).stderr.String(), "using the provider native")
+	Contains(t, f.startRun("true").exits(0).stderr.String(), "using the native provider")
 	Contains(t, f.cli(0, "providers"), "The default is native", "not been tested against E2B's hosted service")
 	Contains(t, f.startRun("true", "--image", "alpine").exits(125).stderr.String(), "engine")
 
@@ -195,5 +195,5 @@ func TestProviderSelectionAndDoctorWithoutAnEngine(t *testing.T) {
 	f.prefix = slices.Concat(hideEngine, []string{"env", "PATH=/absent"})
 	Contains(t, f.cli(1, "doctor", "--provider", "native"), "bubblewrap is not installed", "install bubblewrap")
 	f.setenv("E2B_API_KEY=key", "E2B_API_URL=http://"+RefusingAddress(t))
-	Contains(t, f.startRun("true").exits(125).stderr.String(), "using the provider e2b", "cannot reach E2B")
+	Contains(t, f.startRun("true").exits(125).stderr.String(), "using the e2b provider", "cannot reach E2B")
 }

@@ -30,7 +30,7 @@ func (f *fixture) pendingStatus() (s pendingStatus) {
 // pendingNames returns the sorted names of the runs that `sandbox list` shows as pending.
 func (f *fixture) pendingNames() string {
 	f.Helper()
-	return f.sh("parallel-cc sandbox list -q --status pending | awk 'NR>1 && /work waits/ {print $2}' | sort | xargs")
+	return f.sh("parallel-cc sandbox list -q --status pending | awk 'NR>1 && /pending changes/ {print $2}' | sort | xargs")
 }
 
 // commitToSideBranch is a script that waits until the file go exists, and then commits to the branch side.
@@ -80,7 +80,7 @@ func TestPendingRefsOutliveTheirSessionUntilDiscarded(t *testing.T) {
 	f.killAndCheck()
 	Equal(t, "after a kill", f.pendingNames(), "box plain")
 
-	Contains(t, f.cli(0, "sandbox", "discard", "box", "plain"), "discarded the pending work of box", "deleted refs/parallel-cc/")
+	Contains(t, f.cli(0, "sandbox", "discard", "box", "plain"), "discarded the pending changes of box", "deleted refs/parallel-cc/")
 	Equal(t, "what is left", f.sh("git for-each-ref refs/parallel-cc; parallel-cc sandbox list -q; ls ~/.parallel-cc/parked"), "")
 }
 
