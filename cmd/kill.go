@@ -56,8 +56,5 @@ func killRun(ctx context.Context, t target) (document killDocument, message stri
 	}
 	document.SandboxID = killed.Sandbox
 	document.Pending = killed.Changes.Pending || len(t.PendingRefs().List(ctx)) > 0
-	if t.Finished {
-		return document, "deleted the record and the log of " + t.fullName(), nil
-	}
-	return document, "killed " + t.fullName(), nil
+	return document, killed.Describe(t.Record, t.fullName()), nil
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"parallel-cc/internal/egress/budget"
-	"parallel-cc/internal/hint"
 	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/session"
 )
@@ -61,9 +60,8 @@ func runLogs(ctx context.Context, p process, o logsOptions) error {
 		if err != nil {
 			return err
 		}
-		if !t.Logged && t.LoadErr == nil {
-			return hint.New("run "+t.ID.Short()+" has no log, because its output was not recorded",
-				"output is recorded only for agents, and for runs with --keep or --detach")
+		if err := t.CheckHasLog(); err != nil {
+			return err
 		}
 		out := p.output(o.session.output).cancellable(ctx)
 		if !out.json {

@@ -88,7 +88,10 @@ func (g git) withConfiguredFilters() git {
 
 // rawOutput runs git with the given stdin, and returns exactly what it printed.
 func (g git) rawOutput(ctx context.Context, input string, args ...string) (string, error) {
-	program := []string{"git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor="}
+	// The sandbox may have core.checkStat=minimal, with which a commit could miss a change.
+	program := []string{
+		"git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=", "-c", "core.checkStat=default",
+	}
 	env := []string{"GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1", "GIT_LITERAL_PATHSPECS=1"}
 	var stdout, stderr strings.Builder
 	exit, err := g.sandbox.Execute(ctx, client.Command{

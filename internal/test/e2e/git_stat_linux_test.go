@@ -60,3 +60,11 @@ func TestACleanTreeLooksCleanWhereInodesDiffer(t *testing.T) {
 	f.runInSandbox("cp -p a new; echo SAME >new; touch -r a new; mv new a; echo x >x; git add x; git commit -qm x", gVisor...)
 	Equal(t, "the status on the host", f.sh("git status --short; git config core.checkStat || true"), "M a")
 }
+
+// Where git in the sandbox compares only sizes and times, the commit of --branch must still see every change.
+func TestABranchHasAChangeThatKeepsTheSizeAndTime(t *testing.T) {
+	f := newFixture(t)
+	f.sh(defineSettle + "git config core.checkStat minimal; settle")
+	f.runInSandbox("echo ONE >new; touch -r a new; mv new a; touch other", "--branch", "x")
+	Equal(t, "the committed file", f.sh("git show x:a"), "ONE")
+}

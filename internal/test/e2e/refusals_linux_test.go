@@ -44,7 +44,7 @@ func batchStates() []sessionState {
 		{
 			name:     "a running batch",
 			prepare:  func(f *fixture) { startBatch(f) },
-			refusals: map[string]string{everyCommand: oneTask, "discard": "is still running"},
+			refusals: map[string]string{everyCommand + " logs": oneTask, "discard": "is still running"},
 		},
 		{name: "an ended batch", prepare: runBatch, refusals: map[string]string{everyCommand + " logs": oneTask}},
 		{
@@ -60,7 +60,7 @@ func batchStates() []sessionState {
 				Must(f, j.Process.Kill())
 				j.exits(-1)
 			},
-			refusals: map[string]string{everyCommand: oneTask},
+			refusals: map[string]string{everyCommand + " logs": oneTask},
 		},
 		{
 			name: "a discarded batch",
@@ -130,6 +130,17 @@ func endedRunStates() []sessionState {
 				resume()
 			},
 			refusals: onlyRef("has no log"),
+			accepted: "kill",
+		},
+		{
+			name: "a killed kept sandbox with only a pending ref",
+			prepare: func(f *fixture) {
+				_, resume := f.startPaused(defineCommit+"c inside", "true", "--name", "box", "--keep")
+				f.sh(defineCommit + "c outside")
+				resume()
+				f.cli(0, "sandbox", "kill", "box")
+			},
+			refusals: onlyRef("has been deleted"),
 			accepted: "kill",
 		},
 	}
