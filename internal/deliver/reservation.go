@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
@@ -97,7 +96,7 @@ func (r *Reservation) chooseName(ctx context.Context, repo *gitsync.Repo) error 
 		if err != nil {
 			return err
 		}
-		isTaken := exists || slices.Contains(r.plan.origin.branches.Names, name)
+		isTaken := exists || r.plan.origin.branches.IsTaken(name)
 		if !generated || !isTaken {
 			r.name = name
 			r.existed = exists

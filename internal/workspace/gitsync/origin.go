@@ -63,8 +63,13 @@ type RemoteBranches struct {
 	Defaults []string
 	// Aliases maps each symbolic branch to the branch that a push to it would move.
 	Aliases map[string]string
-	// PushesElsewhere means that a push goes to a different address than a fetch.
-	PushesElsewhere bool
+	// pushNames holds the branches of the other repositories that a push to origin goes to, such as a fork.
+	pushNames []string
+}
+
+// IsTaken reports whether origin, or another repository that a push to origin goes to, has a branch of this name.
+func (b RemoteBranches) IsTaken(name string) bool {
+	return slices.Contains(b.Names, name) || slices.Contains(b.pushNames, name)
 }
 
 // ListBranches lists the branches of origin, and of every other address that a push to origin goes to.
@@ -85,7 +90,6 @@ func (o Origin) ListBranches(ctx context.Context, auth Authorization) (RemoteBra
 		if pushURL == fetchURL {
 			continue
 		}
-		branches.PushesElsewhere = true
 		// The address may hold a credential, so it is passed as a setting and not as an argument.
 		const remote = "parallel-cc-push-url"
 		git := o.onlineGit(auth, gitconfig.Setting{Key: "remote." + remote + ".url", Value: pushURL})
@@ -93,6 +97,7 @@ func (o Origin) ListBranches(ctx context.Context, auth Authorization) (RemoteBra
 		if err != nil {
 			return branches, err
 		}
+		branches.pushNames = append(branches.pushNames, other.Names...)
 		branches.Defaults = append(branches.Defaults, other.Defaults...)
 		maps.Copy(branches.Aliases, other.Aliases)
 	}

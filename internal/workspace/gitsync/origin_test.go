@@ -24,6 +24,19 @@ func TestPushSendsOneBranch(t *testing.T) {
 	testrig.Equal(t, "branches and defaults", fmt.Sprint(branches.Names, branches.Defaults), "[main topic] [main]")
 }
 
+func TestABranchNameIsTakenIfOnlyTheForkHasIt(t *testing.T) {
+	t.Parallel()
+	f := newCheckout(t)
+	f.host(`git clone -q --bare --template= . ../origin; git remote add origin "$PWD/../origin"
+		git clone -q --bare --template= . ../fork; git remote set-url --push origin "$PWD/../fork"
+		git -C ../fork branch topic`)
+	branches, err := f.open().Origin().ListBranches(t.Context(), Authorization{})
+	testrig.Must(t, err)
+	testrig.Equal(t, "origin's own branches", fmt.Sprint(branches.Names), "[main]")
+	testrig.Equal(t, "the fork's branch is taken", branches.IsTaken("topic"), true)
+	testrig.Equal(t, "another name is taken", branches.IsTaken("other"), false)
+}
+
 func TestOriginMustBeOutsideTheCheckout(t *testing.T) {
 	t.Parallel()
 	f := newCheckout(t)
