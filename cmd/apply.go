@@ -75,7 +75,7 @@ func printApplied(out output, id provider.ID, result workspace.ApplyResult) erro
 				id.Short()+"` to use the sandbox's versions and keep a copy of yours")
 		out.printError(failure)
 	} else {
-		out.log.Infof("applied the changes of run %s: %s changed", id.Short(), countOf(result.Files, "file"))
+		out.log.Infof("applied the changes of run %s: %s", id.Short(), describeApplied(result))
 	}
 	if !out.json {
 		return nil
@@ -83,4 +83,12 @@ func printApplied(out output, id provider.ID, result workspace.ApplyResult) erro
 	document := applyDocument{outcome: outcomeOf(failure), SessionID: id, ApplyResult: result}
 	document.Pending = sandbox.IsPending(result)
 	return printJSONResult(out.stdout, document, failure == nil)
+}
+
+func describeApplied(result workspace.ApplyResult) string {
+	files := countOf(result.Files, "file") + " changed"
+	if len(result.Commits) == 0 {
+		return files
+	}
+	return files + ", " + countOf(len(result.Commits), "commit")
 }

@@ -46,7 +46,7 @@ func (o *batchOptions) addFlags(command *cobra.Command) {
 	flags.StringVar(&o.outputDir, "output-dir", "parallel-results", "`directory` for each task's patch and log")
 	flags.BoolVar(&o.resume, "resume", false, "run only the tasks in --output-dir that did not complete")
 	addDetails(flags, "resume", "Pass the same flags as before. If you give no tasks, they are read from batch.json.")
-	flags.StringVar(&o.totalBudget, "total-budget", "", "stop once all tasks together have spent this many `USD`")
+	flags.StringVar(&o.totalBudget, "total-budget", "", "spending limit for all tasks together, in `USD`")
 	addDetails(flags, "total-budget", "Attempts before a --resume count too. --budget limits each task.")
 }
 

@@ -114,7 +114,7 @@ func (o *runOptions) addFlags(p process, command *cobra.Command) {
 	addDeliveryFlags(command, &o.delivery)
 
 	flags.StringVar(&o.repo, "repo", "", repoUsage)
-	flags.StringVar(&o.repo, "worktree", "", "same as --repo, which takes a `directory`")
+	flags.StringVar(&o.repo, "worktree", "", "same as --repo `DIRECTORY`")
 	_ = command.MarkFlagDirname("repo") // It fails only for a flag that is not defined.
 	_ = command.MarkFlagDirname("worktree")
 

@@ -41,7 +41,7 @@ func (o *commandOptions) addFlags(command *cobra.Command) {
 	flags.StringVar(&o.promptFile, "prompt-file", "", "read the prompt from a `file`, or - for stdin")
 	addDetails(flags, "prompt-file", "The file can be UTF-8, or UTF-16 with a byte order mark, with any line endings.")
 	flags.StringVar(&o.agent, "agent", "",
-		"give COMMAND access to an agent's model; the only `name` is "+agent.Program)
+		"give COMMAND access to the model of the agent `NAME`, which must be "+agent.Program)
 	addDetails(flags, "agent", "Unlike with --prompt, the command keeps its own streams, terminal and exit code.")
 	completeFlag(command, "agent", words(agent.Program))
 

@@ -124,7 +124,7 @@ func confinementRows(sandbox *config.Sandbox) []config.Setting {
 		Default:    "4096",
 		Flag:       "pids",
 		SharedFlag: true,
-		Usage:      "greatest `number` of processes and threads",
+		Usage:      "maximum `number` of processes and threads",
 		NeedsTrust: config.IfRaised(config.ParsePids),
 		Binding:    config.BindLimit(&sandbox.Limits.Pids, config.ParsePids),
 		Format:     config.FormatPids,
@@ -135,7 +135,7 @@ func confinementRows(sandbox *config.Sandbox) []config.Setting {
 		Key:        "providers.docker.runtime",
 		Flag:       "runtime",
 		SharedFlag: true,
-		Usage:      "container runtime, by `name`, such as runsc",
+		Usage:      "`name` of the container runtime, such as runsc",
 		NeedsTrust: config.Always,
 		Binding:    config.Bind(&sandbox.Runtime, config.ParseWord),
 		Doc: "A container runtime that the engine has, such as `runsc` for gVisor. By default, it is the engine's " +
