@@ -95,10 +95,10 @@ func (s containerService) start(ctx context.Context, name string) error {
 	if err == nil {
 		return nil
 	}
-	message := err.Error()
-	if strings.Contains(message, "Mounts denied") || strings.Contains(message, provider.GuestPath+": no such file") {
-		return bindUnavailableError(message)
+	if isMountRefusal(err) {
+		return mountRefusalError(err)
 	}
+	message := err.Error()
 	if strings.Contains(message, provider.GuestPath) && strings.Contains(message, "permission denied") {
 		err = hint.With(err,
 			"the state directory may be on a noexec file system; set PARALLEL_CC_HOME to a directory elsewhere")

@@ -3,7 +3,6 @@ package docker
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"parallel-cc/internal/provider"
 )
@@ -40,16 +39,11 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 		return provider.Instance{}, err
 	}
 	handle, err := creator.create(ctx, plan.config(), plan.hostConfig())
+	if isMountRefusal(err) {
+		return provider.Instance{}, mountRefusalError(err)
+	}
 	if err != nil {
-		return provider.Instance{}, fmt.Errorf("create the container: %w", explainCreateError(err))
+		return provider.Instance{}, fmt.Errorf("create the container: %w", err)
 	}
 	return provider.Instance{ID: spec.ID, Handle: handle, State: provider.Created, Applied: plan.applied()}, nil
-}
-
-// explainCreateError recognizes the error of an engine that cannot see the host's files.
-func explainCreateError(err error) error {
-	if _, path, ok := strings.Cut(err.Error(), "bind source path does not exist: "); ok {
-		return bindUnavailableError("it has no " + path)
-	}
-	return err
 }
