@@ -133,7 +133,7 @@ func wellKnownEndpoints(m Machine) []endpoint {
 			{scheme: "npipe", address: "//./pipe/podman-machine-default"},
 		}
 	}
-	return []endpoint{
+	endpoints := []endpoint{
 		unixEndpoint(m.Root, "var/run/docker.sock"),
 		unixEndpoint(m.runtimeDir(), "docker.sock"),
 		unixEndpoint(m.Home, ".docker/run/docker.sock"),
@@ -144,6 +144,10 @@ func wellKnownEndpoints(m Machine) []endpoint {
 		unixEndpoint(m.Home, ".local/share/containers/podman/machine/podman.sock"),
 		unixEndpoint(m.Root, "run/podman/podman.sock"),
 	}
+	if m.OS == "darwin" {
+		endpoints = append(endpoints, podmanMachineEndpoints(m)...)
+	}
+	return endpoints
 }
 
 func unixEndpoint(dir, name string) endpoint {

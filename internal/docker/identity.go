@@ -25,8 +25,8 @@ func hostIdentity(info engineInfo, m Machine) identity {
 	switch {
 	case info.rootless && info.podman && m.UID != 0:
 		id.userns = "keep-id"
-	case info.rootless:
-		// A rootless engine maps root in the container to the user that runs the engine.
+	case info.rootless, info.sharesFilesAsRoot:
+		// These engines map root in the container to the user that runs the engine.
 		id.uid = 0
 		id.gid = 0
 	case info.remapped:

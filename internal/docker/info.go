@@ -25,6 +25,8 @@ type engineInfo struct {
 	podman   bool
 	desktop  bool
 	rootless bool
+	// sharesFilesAsRoot means that an engine that is not rootless still shows the user's files as root's.
+	sharesFilesAsRoot bool
 	// remapped means that the engine runs with userns-remap.
 	remapped     bool
 	selinux      bool
@@ -45,11 +47,16 @@ func fetchInfo(ctx context.Context, api *apiClient) (engineInfo, error) {
 		info, err := getJSON[podmanInfo](ctx, api, "/v4.0.0/libpod/info")
 		return infoFromPodman(info), err
 	}
-	info, err := callForResult(ctx, api, api.sdk.Info)
+	docker, err := callForResult(ctx, api, api.sdk.Info)
 	if err != nil {
 		return engineInfo{}, api.explainVersionError(ctx, err)
 	}
-	return infoFromDocker(info), nil
+	info := infoFromDocker(docker)
+	if !info.isDesktopForLinux(api.machine, api.endpoint) {
+		return info, nil
+	}
+	info.sharesFilesAsRoot, err = desktopSharesFilesAsRoot(ctx, api)
+	return info, err
 }
 
 // podmanInfo is the part of Podman's own info that engineInfo needs.
@@ -127,6 +134,10 @@ func infoFromDocker(docker system.Info) engineInfo {
 	}
 	return info
 }
+
+// hasCgroups reports whether each container gets cgroups of its own. Otherwise the engine can neither limit nor measure
+// a container.
+func (info engineInfo) hasCgroups() bool { return info.enforces != enforcedLimits{} }
 
 // goArch translates the kernel's name for an architecture into Go's.
 func goArch(arch string) string {

@@ -117,7 +117,7 @@ func (p planner) resolveUser(plan *containerPlan, image accounts) (accounts, err
 	plan.userName = name
 	// Root keeps the image's own account files, which useradd and apt must be able to replace.
 	plan.replaceAccounts = user.uid != 0 || !image.hasRoot()
-	if user.isHost && !plan.engine.rootless {
+	if user.isHost && !plan.engine.rootless && !plan.engine.sharesFilesAsRoot {
 		plan.groups = checkoutGroups(p.spec.Mounts)
 	}
 	return users, nil
