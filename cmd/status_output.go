@@ -38,13 +38,23 @@ type statusDocument struct {
 	StopsAt        string                   `json:"stopsAt,omitempty"`
 	Labels         []provider.Label         `json:"labels,omitempty"`
 	Ports          []forward.Port           `json:"ports,omitempty"`
-	Usage          *provider.Usage          `json:"usage,omitempty"`
+	Usage          *usageDocument           `json:"usage,omitempty"`
 }
 
 type healthDocument struct {
 	IsHealthy bool   `json:"isHealthy"`
 	Message   string `json:"message,omitempty"`
 	Error     string `json:"error,omitempty"`
+}
+
+// usageDocument is provider.Usage without the figures that are unknown. A limit of zero means no limit.
+type usageDocument struct {
+	Memory      *int64   `json:"memoryBytes,omitempty"`
+	MemoryLimit int64    `json:"memoryLimit"`
+	CPU         *float64 `json:"cpuPercent,omitempty"`
+	CPULimit    float64  `json:"cpuLimit"`
+	Pids        *int64   `json:"pids,omitempty"`
+	PidsLimit   int64    `json:"pidsLimit"`
 }
 
 // statusReport holds what `sandbox status` has found out.
@@ -77,7 +87,7 @@ func (r statusReport) document(now time.Time) statusDocument {
 		Hibernation:    s.Hibernation,
 		Labels:         s.Labels,
 		Ports:          s.Ports,
-		Usage:          r.usage,
+		Usage:          r.usageDocument(),
 	}
 	document.SandboxID = s.Sandbox
 	if r.providerErr != nil {
@@ -92,6 +102,27 @@ func (r statusReport) document(now time.Time) statusDocument {
 	}
 	if s.State == sandbox.Running && !s.Deadline.IsZero() {
 		document.StopsAt = timestamp(s.Deadline)
+	}
+	return document
+}
+
+// usageDocument leaves out what the provider could not measure. A running or paused sandbox has at least one process,
+// and that process uses memory, so for such a sandbox a zero means that the figure is unknown.
+func (r statusReport) usageDocument() *usageDocument {
+	usage := r.usage
+	if usage == nil {
+		return nil
+	}
+	document := &usageDocument{MemoryLimit: usage.MemoryLimit, CPULimit: usage.CPULimit, PidsLimit: usage.PidsLimit}
+	hasProcesses := r.status.State == sandbox.Running || r.status.Hibernation == provider.Pause
+	if !hasProcesses || usage.Memory > 0 {
+		document.Memory = &usage.Memory
+	}
+	if !hasProcesses || usage.Pids > 0 {
+		document.Pids = &usage.Pids
+	}
+	if document.Memory != nil || document.Pids != nil {
+		document.CPU = &usage.CPU
 	}
 	return document
 }
@@ -130,7 +161,7 @@ func (r statusReport) table(now time.Time) table {
 		stateRows(document, r.status),
 		execRows(r.status.Execs),
 		sandboxRows(document),
-		usageRows(r.usage),
+		usageRows(document.Usage),
 		portAndLabelRows(document),
 	)
 }
@@ -195,18 +226,28 @@ func shortSandboxID(id string) string {
 	return id
 }
 
-func usageRows(usage *provider.Usage) table {
+func usageRows(usage *usageDocument) table {
 	if usage == nil {
 		return nil
 	}
 	memoryLimit := limitText(usage.MemoryLimit, byteSize(usage.MemoryLimit))
 	cpuLimit := limitText(usage.CPULimit, fmt.Sprintf("%.4g%%", 100*usage.CPULimit))
 	pidsLimit := limitText(usage.PidsLimit, fmt.Sprint(usage.PidsLimit))
+	percent := func(cpu float64) string { return fmt.Sprintf("%.1f%%", cpu) }
+	count := func(pids int64) string { return fmt.Sprint(pids) }
 	return table{
-		{"memory", fmt.Sprintf("%s of %s", byteSize(usage.Memory), memoryLimit)},
-		{"cpu", fmt.Sprintf("%.1f%% of %s", usage.CPU, cpuLimit)},
-		{"processes", fmt.Sprintf("%d of %s", usage.Pids, pidsLimit)},
+		{"memory", describeUse(usage.Memory, byteSize, memoryLimit)},
+		{"cpu", describeUse(usage.CPU, percent, cpuLimit)},
+		{"processes", describeUse(usage.Pids, count, pidsLimit)},
 	}
+}
+
+// describeUse compares the use of one resource with its limit. used is nil if the use is unknown.
+func describeUse[T int64 | float64](used *T, format func(T) string, limit string) string {
+	if used == nil {
+		return "unknown (the container engine cannot measure it)"
+	}
+	return format(*used) + " of " + limit
 }
 
 func portAndLabelRows(document statusDocument) table {

@@ -19,7 +19,7 @@ const sampleInterval = 200 * time.Millisecond
 type meter struct{ connector *connector }
 
 // Measure returns a sandbox's limits and current use. It returns only the limits if the container is not running,
-// or if ctx ends between the samples.
+// if the engine cannot measure it, or if ctx ends between the samples.
 func (m meter) Measure(ctx context.Context, id provider.ID) (provider.Usage, error) {
 	e, err := m.connector.connectFor(ctx, id)
 	if err != nil {
@@ -31,6 +31,14 @@ func (m meter) Measure(ctx context.Context, id provider.ID) (provider.Usage, err
 	}
 	usage := limitsOf(found.HostConfig)
 	if !found.State.Running {
+		return usage, nil
+	}
+	info, err := e.info(ctx)
+	if err != nil {
+		return usage, err
+	}
+	if !info.hasCgroups() {
+		// Such an engine reports an error, or the figures of a cgroup that may hold the whole machine.
 		return usage, nil
 	}
 	first, err := sampleStats(ctx, e.api, id)
