@@ -34,7 +34,7 @@ type Outcome struct {
 	// Received is the last signal that asked parallel-cc to end, if one did.
 	Received tunnel.Signal
 	// Problem explains an ExitCode that is not the command's own choice. It is ErrTimedOut itself for the command's
-	// timeout, and a *tunnel.Failure for a program that could not be started.
+	// timeout, and a *tunnel.Failure for a program that is missing or cannot be executed.
 	Problem error
 	// OOMKilled means that the kernel killed a process of the sandbox for lack of memory.
 	OOMKilled bool
@@ -120,6 +120,10 @@ func (s *supervisor) outcomeOfExit() (Outcome, error) {
 	case errors.Is(err, errForced) || (err == nil && s.stdoutClosed):
 		outcome.Signal = s.forcingSignal()
 		outcome.ExitCode = outcome.Signal.ExitCode()
+	case failedToStart && isTooLong(failure):
+		outcome.ExitCode = ExitNotExecutable
+		outcome.Problem = tooLongError(s.options.Command)
+		return outcome, nil
 	case failedToStart:
 		return outcome.notStarted(failure)
 	case err != nil:
