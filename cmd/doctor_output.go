@@ -54,10 +54,10 @@ func renderDiagnosis(diagnosis doctor.Diagnosis, palette terminal.Palette, onlyF
 	_, failed := diagnosis.Problem()
 	switch {
 	case failed:
-		conclusion := "No sandbox can run until the failures above are fixed."
+		conclusion := "Some checks failed. Fix them before you run a sandbox."
 		fmt.Fprintf(&text, "\n%s\n", palette.Paint(conclusion, color.FgRed))
 	case !onlyFailures:
-		conclusion := "Sandboxes can run, with the provider " + diagnosis.Provider + "."
+		conclusion := "Sandboxes can run with the " + diagnosis.Provider + " provider."
 		fmt.Fprintf(&text, "\n%s\n", palette.Paint(conclusion, color.FgGreen))
 	}
 	return text.String()

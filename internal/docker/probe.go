@@ -5,15 +5,22 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"parallel-cc/internal/guest/binary"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 )
 
+// probePingTimeout is how long Probe waits for the engine's first answer. Even a busy engine answers a ping at once, so
+// a hung one can be reported early. The later requests may take as long as the caller allows.
+const probePingTimeout = 5 * time.Second
+
 // Probe implements provider.Provider.
 func (p *Provider) Probe(ctx context.Context, spec provider.Spec) provider.Report {
-	e, err := p.connector.connect(ctx)
+	pingCtx, cancel := context.WithTimeout(ctx, probePingTimeout)
+	defer cancel()
+	e, err := p.connector.connect(pingCtx)
 	if err != nil {
 		return engineFailure(explainDeadline(p.options, err))
 	}
@@ -59,7 +66,7 @@ func explainDeadline(options Options, err error) error {
 	if err != nil {
 		return err
 	}
-	return diagnose(options.Machine, endpoints[0], errTimeout)
+	return diagnose(options.Machine, endpoints[0], fmt.Errorf("%w in time", errTimeout))
 }
 
 // engineChecks returns the checks that need no request beyond the engine's info.

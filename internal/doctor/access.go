@@ -18,11 +18,11 @@ func (d Doctor) checkCredential(ctx context.Context) provider.Check {
 	method := d.Config.Agent.AuthMethod
 	var model broker.ModelOptions
 	if err := model.LoadFromEnv(ctx, d.Env.Get, run.BrokerAuthMethod(method)); err != nil {
-		check := info(name, "--prompt cannot run: "+err.Error())
+		check := info(name, err.Error()+"; only --prompt and --agent need a credential")
 		check.Remedy = hint.Of(err)
 		return check
 	}
-	return passed(name, fmt.Sprintf("%s, for %s; not tried", method, model.Upstream.Host))
+	return passed(name, fmt.Sprintf("%s for %s (found, but not tested)", method, model.Upstream.Host))
 }
 
 // checkHostProxy describes the proxy through which the host itself reaches the network. It makes no connection.
@@ -51,10 +51,10 @@ func describeRoutes(network *outbound.Network) string {
 	plain := route("http")
 	description := "allowed hosts are reached " + secure
 	if plain != secure {
-		return description + ", and with plain HTTP " + plain
+		return description + " over HTTPS, and " + plain + " over plain HTTP"
 	}
 	if secure == direct {
-		return "none is set; " + description
+		return "no proxy is set; " + description
 	}
 	return description
 }

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"io"
@@ -19,25 +18,27 @@ import (
 
 const (
 	egressCheckName = "canary egress"
-	egressRemedy    = "this is a fault in parallel-cc or in the sandbox's runtime; try without --runtime, and report it"
+	egressRemedy    = "if you have set --runtime, try without it; otherwise report this as a bug in parallel-cc"
 )
 
 // checkEgress has the guest send requests through the proxy and the model's broker. They go to mock servers on the
 // host's loopback, and so nothing leaves this machine.
 func checkEgress(ctx context.Context, guest *client.Client) []provider.Check {
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel() // This stops the mock servers.
 	test, err := startEgressTest(ctx, guest)
+	if err != nil && ctx.Err() != nil {
+		return []provider.Check{unfinished(egressCheckName, stepTimeout)}
+	}
 	if err != nil {
-		err = cmp.Or(context.Cause(ctx), hint.With(err, egressRemedy))
-		return []provider.Check{provider.Failed(egressCheckName, err)}
+		return []provider.Check{provider.Failed(egressCheckName, hint.With(err, egressRemedy))}
 	}
 	defer test.gateway.Close()
 	test.requestThroughProxy(ctx, test.allowed)
 	test.requestThroughProxy(ctx, test.forbidden)
 	test.requestThroughBroker(ctx)
 	if ctx.Err() != nil {
-		return []provider.Check{provider.Failed(egressCheckName, context.Cause(ctx))}
+		return []provider.Check{unfinished(egressCheckName, stepTimeout)}
 	}
 	return []provider.Check{test.checkProxy(), test.checkBroker()}
 }
@@ -47,7 +48,7 @@ type egressTest struct {
 	guest   *client.Client
 	gateway *egress.Gateway
 	probe   broker.Probe
-	// allowed is on the proxy's allow-list, and forbidden is not. modelAPI is behind the broker.
+	// allowed is on the proxy's allowlist, and forbidden is not. modelAPI is behind the broker.
 	allowed, forbidden, modelAPI *mockServer
 }
 
@@ -109,20 +110,26 @@ func (t *egressTest) send(ctx context.Context, args []string, request string) {
 func (t *egressTest) checkProxy() provider.Check {
 	_, reachedAllowed := t.allowed.lastHeader()
 	_, reachedForbidden := t.forbidden.lastHeader()
-	if !reachedAllowed || reachedForbidden || len(t.gateway.Traffic().Refused) != 1 {
-		return failure(egressCheckName, "an allowed port was not reached, or another was not refused", egressRemedy)
+	switch {
+	case !reachedAllowed:
+		return failure(egressCheckName, "the test sandbox could not reach a server on the allowlist", egressRemedy)
+	case reachedForbidden || len(t.gateway.Traffic().Refused) != 1:
+		return failure(egressCheckName, "the proxy did not block a server that is not on the allowlist", egressRemedy)
 	}
-	return passed(egressCheckName, "an allowed port is reached, and another is refused")
+	return passed(egressCheckName, "the proxy reaches a server on the allowlist, and blocks one that is not")
 }
 
 func (t *egressTest) checkBroker() provider.Check {
 	const name = "canary broker"
 	header, reached := t.modelAPI.lastHeader()
 	keyIsInside := strings.Contains(strings.Join(t.gateway.Env, " "), t.probe.Key)
-	if !reached || !t.probe.HasKey(header) || keyIsInside {
-		return failure(name, "a request did not get its key, or the key was inside", egressRemedy)
+	switch {
+	case keyIsInside:
+		return failure(name, "a dummy API key was visible inside the test sandbox", egressRemedy)
+	case !reached || !t.probe.HasKey(header):
+		return failure(name, "a request from the test sandbox did not reach a mock API with its API key", egressRemedy)
 	}
-	return passed(name, "a key is added outside, and the sandbox has a placeholder")
+	return passed(name, "the API key is added on the host; the sandbox sees only a placeholder")
 }
 
 // discardLog drops the gateway's messages, which would only be about the refusal that the test provokes.

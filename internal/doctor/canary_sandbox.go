@@ -1,12 +1,12 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/guest/client"
@@ -19,9 +19,10 @@ import (
 // canaryFile is the file that a canary writes to its workspace.
 const canaryFile = "written-inside"
 
-// canaryMode says how a canary is set up. The zero value mounts a checkout, and has the default user.
+// canaryMode says how a canary is set up. By default it mounts a checkout, and has the default user.
 type canaryMode struct {
-	user string
+	startTimeout time.Duration
+	user         string
 	// usesVolume puts the workspace on a volume, and mounts no checkout.
 	usesVolume bool
 	// remote means that the provider cannot see the host's files. It counts only with usesVolume.
@@ -52,9 +53,13 @@ func (d Doctor) runCanary(ctx context.Context, providerName string, mode canaryM
 	}
 	c.spec = canarySpec(d.Config.For(providerName).Spec(), p.Capabilities(), mode, stateDir, c.checkout)
 
-	found, inspectErr := c.inspect(ctx)
-	destroyErr := c.destroy(ctx) // Even a failed start may have created something.
-	return found, cmp.Or(inspectErr, destroyErr)
+	found, err := c.inspect(ctx, mode.startTimeout)
+	// Even a failed start may have created something. A failed removal does not keep other sandboxes from running.
+	if destroyErr := c.destroy(ctx); destroyErr != nil {
+		detail := fmt.Sprintf("the test sandbox %s may not have been removed: %v", c.spec.ID, destroyErr)
+		found.cleanupChecks = []provider.Check{warning("canary cleanup", detail, hint.Of(destroyErr))}
+	}
+	return found, err
 }
 
 // canarySpec adapts the spec that the user's settings describe.
@@ -90,22 +95,30 @@ type canary struct {
 
 // inspect creates the sandbox, and gathers the evidence. The guest does all the work inside, so that the image needs no
 // shell.
-func (c canary) inspect(ctx context.Context) (evidence, error) {
-	instance, err := c.provider.Create(ctx, c.spec)
+func (c canary) inspect(ctx context.Context, startTimeout time.Duration) (evidence, error) {
+	timeoutErr := hint.New(fmt.Sprintf("the test sandbox did not start within %s", startTimeout), retryRemedy)
+	startCtx, cancel := context.WithTimeoutCause(ctx, startTimeout, timeoutErr)
+	defer cancel()
+	instance, err := c.provider.Create(startCtx, c.spec)
 	if err != nil {
 		return evidence{}, err
 	}
-	guest, err := client.Connect(ctx, c.provider, c.spec.ID)
+	guest, err := client.Connect(startCtx, c.provider, c.spec.ID)
 	if err != nil {
 		return evidence{}, err
 	}
 	defer guest.Close()
-	answer, err := guest.Examine(ctx, tunnel.Examine{Confinement: true})
+	answer, err := guest.Examine(startCtx, tunnel.Examine{Confinement: true})
 	if err != nil {
 		return evidence{}, err
 	}
-	if err := guest.Put(ctx, provider.WorkspaceDir, client.File{Name: canaryFile}); err != nil {
-		return evidence{}, hint.With(fmt.Errorf("a sandbox cannot write to its checkout: %w", err), ownershipRemedy)
+	err = guest.Put(startCtx, provider.WorkspaceDir, client.File{Name: canaryFile})
+	if errors.As(err, new(*tunnel.Failure)) {
+		err = fmt.Errorf("the test sandbox cannot write to its checkout: %w", err)
+		return evidence{}, hint.With(err, ownershipRemedy)
+	}
+	if err != nil {
+		return evidence{}, err
 	}
 	found := evidence{applied: instance.Applied, network: c.spec.Network, inside: answer.Confinement}
 	if !c.spec.WorkspaceVolume {
@@ -122,7 +135,7 @@ func (c canary) inspect(ctx context.Context) (evidence, error) {
 func (c canary) statFiles() (sandboxFile, hostFile os.FileInfo, err error) {
 	sandboxFile, err = os.Stat(filepath.Join(c.checkout, canaryFile))
 	if err != nil {
-		err = fmt.Errorf("%w: what a sandbox wrote did not arrive here", provider.ErrBindUnavailable)
+		err = fmt.Errorf("%w: a file that the test sandbox wrote did not appear on the host", provider.ErrBindUnavailable)
 		return nil, nil, hint.With(err, provider.BindUnavailableHint)
 	}
 	hostFile, err = os.Stat(c.checkout)
@@ -131,7 +144,7 @@ func (c canary) statFiles() (sandboxFile, hostFile os.FileInfo, err error) {
 
 // destroy removes the sandbox and the cache volumes of its made-up owner, even if ctx has ended.
 func (c canary) destroy(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), canaryTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stepTimeout)
 	defer cancel()
 	err := c.provider.Destroy(ctx, c.spec.ID)
 	if volumes := c.provider.Features().Volumes; volumes != nil && c.spec.Remote {

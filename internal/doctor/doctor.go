@@ -84,5 +84,6 @@ func summarizeUnchosen(name string, report provider.Report) provider.Check {
 	if problem, failed := report.Problem(); failed {
 		return info("not chosen", "not available: "+problem.Detail)
 	}
-	return info("not chosen", fmt.Sprintf("%s; check it with --provider %s", report.Checks[0].Detail, name))
+	detail := fmt.Sprintf("%s; check it with `parallel-cc doctor --provider %s`", report.Checks[0].Detail, name)
+	return info("not chosen", detail)
 }

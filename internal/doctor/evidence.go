@@ -14,12 +14,10 @@ import (
 )
 
 const (
-	ownershipRemedy = "run parallel-cc as the user who owns the rootless engine, or check how the engine shares files"
-	engineRemedy    = "the engine accepted a setting and did not apply it; upgrade it, " +
+	ownershipRemedy = "if the container engine is rootless, run parallel-cc as the user who runs the engine; " +
+		"otherwise check the engine's file sharing settings"
+	engineRemedy = "the provider accepted this setting but did not apply it; upgrade the container engine, " +
 		"or check its runtime and configuration"
-
-	// rootCapabilities is the mask of CHOWN, DAC_OVERRIDE, FOWNER, SETGID and SETUID, which a sandbox's root may have.
-	rootCapabilities = 1<<0 | 1<<1 | 1<<3 | 1<<6 | 1<<7
 )
 
 // evidence is what a canary has shown.
@@ -34,6 +32,8 @@ type evidence struct {
 	sandboxFile, hostFile os.FileInfo
 	// serviceChecks holds the checks of the proxy, the broker and the agent.
 	serviceChecks []provider.Check
+	// cleanupChecks holds a warning for each canary that could not be removed.
+	cleanupChecks []provider.Check
 }
 
 func (e evidence) isMounted() bool { return e.sandboxFile != nil }
@@ -41,13 +41,15 @@ func (e evidence) isMounted() bool { return e.sandboxFile != nil }
 // checks compares what the canary has shown with what was asked for.
 func (e evidence) checks(spec provider.Spec) []provider.Check {
 	if e.applied.VirtualMachine {
-		const detail = "a virtual machine started, whose limits and network are the service's to enforce"
-		return []provider.Check{passed("canary", detail), e.checkFiles()}
+		const detail = "a test sandbox started as a virtual machine; the service enforces its limits and network rules"
+		return []provider.Check{passed("canary", detail), e.checkFiles(spec.User)}
 	}
 	// A runtime that the user names, such as gVisor, may have a kernel of its own. The host's limits and filters cannot
 	// be seen from inside such a kernel.
 	ownKernel := spec.Runtime != ""
-	return []provider.Check{e.checkLimits(ownKernel), e.checkPrivileges(ownKernel), e.checkNetwork(), e.checkFiles()}
+	return []provider.Check{
+		e.checkLimits(ownKernel), checkPrivileges(e.inside, ownKernel), e.checkNetwork(), e.checkFiles(spec.User),
+	}
 }
 
 // limits holds a sandbox's resource limits. Zero means no limit.
@@ -58,7 +60,17 @@ type limits struct {
 }
 
 func (l limits) String() string {
-	return fmt.Sprintf("memory %s, CPUs %g, processes %d", units.BytesSize(float64(l.memory)), l.cpus, l.pids)
+	return fmt.Sprintf("memory %s, CPUs %s, processes %s",
+		limitText(l.memory, units.BytesSize(float64(l.memory))),
+		limitText(l.cpus, fmt.Sprint(l.cpus)),
+		limitText(l.pids, fmt.Sprint(l.pids)))
+}
+
+func limitText[T int64 | float64](limit T, text string) string {
+	if limit == 0 {
+		return "unlimited"
+	}
+	return text
 }
 
 // areMetBy reports whether actual has each limit that is set, allowing for the kernel's rounding.
@@ -80,58 +92,41 @@ func (e evidence) checkLimits(ownKernel bool) provider.Check {
 	got := limits{memory: e.inside.Memory, cpus: e.inside.CPUs, pids: e.inside.Pids}
 	switch {
 	case want == limits{}:
-		return info(name, "none is set")
+		return info(name, "the test sandbox has no resource limits")
 	case want.areMetBy(got):
 		return passed(name, want.String())
 	case ownKernel:
-		return info(name, "they cannot be seen from inside this runtime")
+		return info(name, "unknown: this runtime hides the limits from the sandbox")
 	}
-	return failure(name, fmt.Sprintf("asked for %s; got %s", want, got), engineRemedy)
-}
-
-func (e evidence) checkPrivileges(ownKernel bool) provider.Check {
-	const name = "canary privileges"
-	inside := e.inside
-	var allowed uint64
-	detail := "no capabilities, no new privileges"
-	if inside.UID == 0 && inside.Capabilities != 0 {
-		allowed = rootCapabilities
-		detail = "five capabilities for root, no new privileges"
-	}
-	hasExtraCapabilities := inside.Capabilities&^allowed != 0
-	mayGainPrivileges := !inside.NoNewPrivileges && !ownKernel
-	switch {
-	case hasExtraCapabilities || mayGainPrivileges:
-		found := fmt.Sprintf("capabilities %#x, no-new-privileges %t", inside.Capabilities, inside.NoNewPrivileges)
-		return failure(name, found, engineRemedy)
-	case ownKernel:
-		return passed(name, detail)
-	case inside.Seccomp:
-		return passed(name, detail+", seccomp")
-	}
-	return warning(name, detail+", but no seccomp filter", "remove seccomp-profile from the engine's daemon.json")
+	return failure(name, fmt.Sprintf("requested %s; the test sandbox has %s", want, got), engineRemedy)
 }
 
 func (e evidence) checkNetwork() provider.Check {
 	const name = "canary network"
 	switch {
 	case e.applied.NetworkVerified:
-		return passed(name, "closed by a policy, which was seen to hold")
+		return passed(name, "a network policy blocks the test sandbox's connections")
 	case e.network == provider.NetworkBridge:
-		return info(name, "open, as you have chosen")
+		return info(name, "the network is open, because it is set to bridge")
 	case len(e.inside.Interfaces) > 0:
-		return failure(name, "it has "+strings.Join(e.inside.Interfaces, ", "), engineRemedy)
+		detail := "the test sandbox should have no network, but has these interfaces: "
+		return failure(name, detail+strings.Join(e.inside.Interfaces, ", "), engineRemedy)
 	}
-	return passed(name, "loopback only")
+	return passed(name, "the test sandbox has no network except loopback")
 }
 
-func (e evidence) checkFiles() provider.Check {
+// checkFiles reports on a canary that had the default user, even if the user has configured another.
+func (e evidence) checkFiles(configuredUser string) provider.Check {
 	const name = "canary files"
 	if !e.isMounted() {
-		return info(name, "the engine cannot see this machine's files, so checkouts are copied")
+		return info(name, "the provider cannot mount the host's files, so checkouts are copied")
 	}
 	if !fsutil.SameOwner(e.sandboxFile, e.hostFile) {
-		return failure(name, "a file written inside belongs to another user", ownershipRemedy)
+		return failure(name, "a file written in the test sandbox belongs to another user on the host", ownershipRemedy)
 	}
-	return passed(name, "a file written inside is yours")
+	const detail = "files written in a sandbox belong to you on the host"
+	if configuredUser != "" {
+		return passed(name, detail+", if it has the default user; the configured user is "+configuredUser)
+	}
+	return passed(name, detail)
 }

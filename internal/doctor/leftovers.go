@@ -16,6 +16,9 @@ func checkLeftovers(ctx context.Context, p provider.Provider, state session.Stat
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	leftovers, err := sandbox.Manager{Provider: p, State: state}.Leftovers(ctx)
+	if err != nil && ctx.Err() != nil {
+		return unfinished(name, probeTimeout)
+	}
 	if err != nil {
 		return warning(name, "unknown: "+err.Error(), hint.Of(err))
 	}
@@ -29,8 +32,10 @@ func checkLeftovers(ctx context.Context, p provider.Provider, state session.Stat
 		}
 	}
 	if prunable > 0 {
-		return warning(name, fmt.Sprintf("remains of killed runs: %d", prunable), "parallel-cc sandbox prune")
+		return warning(name, fmt.Sprintf("killed runs that need cleanup: %d", prunable),
+			"run `parallel-cc sandbox prune`")
 	}
-	return warning(name, fmt.Sprintf("runs whose work waits: %d", len(leftovers)),
-		"parallel-cc sandbox diff "+leftovers[0].ID.Short()+", and then apply or discard")
+	remedy := fmt.Sprintf("review the changes with `parallel-cc sandbox diff %[1]s`, "+
+		"then run `parallel-cc sandbox apply %[1]s` or `parallel-cc sandbox discard %[1]s`", leftovers[0].ID.Short())
+	return warning(name, fmt.Sprintf("runs with pending changes: %d", len(leftovers)), remedy)
 }

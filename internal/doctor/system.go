@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -23,7 +24,7 @@ func (d Doctor) checkConfig() provider.Check {
 	}
 	for _, mount := range d.Config.Sandbox.Mounts {
 		if _, err := os.Stat(mount.Source); err != nil {
-			err = hint.With(err, "create the source, or correct its path")
+			err = hint.With(err, "create the mount's source on the host, or correct its path")
 			return provider.Failed(name, d.Config.Blame(&provider.SettingError{Setting: "mount", Err: err}))
 		}
 	}
@@ -37,8 +38,9 @@ func checkStateDir(state session.StateDir) provider.Check {
 	const name = "state"
 	tempDir, err := createTempDir(state)
 	if err != nil {
-		return provider.Failed(name, hint.With(fmt.Errorf("%s cannot be written: %w", state.Path, err),
-			"make it yours, or set "+session.HomeVariable+" to a directory that is"))
+		err = fmt.Errorf("cannot write to the state directory %s: %w", state.Path, err)
+		return provider.Failed(name, hint.With(err,
+			"fix the directory's owner and permissions, or set "+session.HomeVariable+" to a writable directory"))
 	}
 	_ = os.Remove(tempDir)
 	return passed(name, state.Path)
@@ -56,13 +58,21 @@ func createTempDir(state session.StateDir) (string, error) {
 
 func checkGit(ctx context.Context) provider.Check {
 	const name = "git"
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	const timeout = 10 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	command := exec.CommandContext(ctx, "git", "version")
 	command.WaitDelay = time.Second
 	output, err := command.Output()
-	if err != nil {
-		return warning(name, "not found, so sandboxes have no git, and no checkout can be copied", gitInstallCommand())
+	const consequence = "; git will not work in sandboxes, and checkouts cannot be copied"
+	remedy := "install git with `" + gitInstallCommand() + "`"
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		return warning(name, "not found on PATH"+consequence, remedy)
+	case err != nil && ctx.Err() != nil:
+		return warning(name, fmt.Sprintf("unknown: `git version` did not finish within %s", timeout), "")
+	case err != nil:
+		return warning(name, fmt.Sprintf("`git version` failed: %v%s", err, consequence), remedy)
 	}
 	return passed(name, strings.TrimPrefix(strings.TrimSpace(string(output)), "git version "))
 }
