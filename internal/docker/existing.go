@@ -37,7 +37,7 @@ func attachExisting(
 	if err != nil {
 		return provider.Instance{}, &provider.SettingError{Setting: "container", Err: err}
 	}
-	guest, err := guestForImage(ctx, e.images, guests, found.Image)
+	guest, err := guestForImage(ctx, e, guests, found.Image)
 	if err != nil {
 		return provider.Instance{}, &provider.SettingError{Setting: "container", Err: err}
 	}
@@ -67,22 +67,33 @@ func inspectRunning(ctx context.Context, containers containerService, name strin
 	found, err := containers.inspectByName(ctx, name)
 	switch {
 	case cerrdefs.IsNotFound(err):
-		return found, hint.New("the engine has no container "+name, "name one from `docker ps`")
+		return found, hint.New("the container "+name+" does not exist", "list the running containers with `docker ps`")
 	case err != nil:
 		return found, err
+	case isComplete(found) && stateOf(found.State.Status) == provider.Paused:
+		return found, hint.New("the container "+name+" is paused", "unpause it with `docker unpause "+name+"`")
 	case !isComplete(found) || stateOf(found.State.Status) != provider.Running:
-		return found, hint.New("the container "+name+" is not running", "start or unpause it yourself")
+		return found, hint.New("the container "+name+" is not running", "start it with `docker start "+name+"`")
 	}
 	return found, nil
 }
 
-// guestForImage returns the host path of the guest for an image's architecture.
-func guestForImage(ctx context.Context, images *imageService, guests binary.Store, name string) (string, error) {
-	image, _, err := images.find(ctx, name)
+// guestForImage returns the host path of the guest for the architecture of a container's image.
+func guestForImage(ctx context.Context, e *engine, guests binary.Store, imageID string) (string, error) {
+	image, present, err := e.images.find(ctx, imageID)
 	if err != nil {
 		return "", err
 	}
-	return guests.Path(ctx, image.arch)
+	if present {
+		return guests.Path(ctx, image.arch)
+	}
+	// The containerd image store can delete an image that a container uses, when the image's tag is rebuilt.
+	// The guest is a static program, so the one for the engine's own architecture runs in any container.
+	info, err := e.info(ctx)
+	if err != nil {
+		return "", err
+	}
+	return guests.Path(ctx, info.arch)
 }
 
 const (
@@ -146,7 +157,8 @@ func (g guestInstaller) shellError(text string) error {
 	if !strings.Contains(text, unknownUserText) {
 		return errShellInstallFailed
 	}
-	err := hint.New("the container has no user or group "+g.user, "name one of its own, or give a number")
+	err := hint.New("the container has no user or group "+g.user,
+		"use a numeric UID[:GID], or names from the container's /etc/passwd and /etc/group")
 	return &provider.SettingError{Setting: "user", Err: err}
 }
 
@@ -165,6 +177,7 @@ func (g guestInstaller) installWithEngine(ctx context.Context) (string, error) {
 			return path.Join(dir, g.fileName), nil
 		}
 	}
-	err = fmt.Errorf("the container has no place where its user can write a program and run it: %w", err)
-	return "", hint.With(err, "give it a /tmp that allows both, as with --tmpfs /tmp:exec")
+	err = fmt.Errorf("cannot copy parallel-cc's helper program into the container: %w", err)
+	return "", hint.With(err,
+		"create the container with a /tmp that is writable and executable, as `docker run --tmpfs /tmp:exec` does")
 }

@@ -37,6 +37,9 @@ func (s imageStore) Changes(ctx context.Context, id provider.ID) (written, delet
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := checkImageExists(ctx, e, id); err != nil {
+		return nil, nil, err
+	}
 	var changes []container.FilesystemChange
 	err = e.api.callWithin(ctx, layerTimeout, func(ctx context.Context) (err error) {
 		changes, err = e.api.sdk.ContainerDiff(ctx, containerName(id))
@@ -53,6 +56,22 @@ func (s imageStore) Changes(ctx context.Context, id provider.ID) (written, delet
 		}
 	}
 	return written, deleted, nil
+}
+
+// checkImageExists returns an error if the engine has deleted a sandbox's image, to which the sandbox's changes would
+// have to be added. The containerd image store can do that even while the sandbox runs.
+func checkImageExists(ctx context.Context, e *engine, id provider.ID) error {
+	found, err := e.containers.inspect(ctx, id)
+	if err != nil {
+		return err
+	}
+	_, present, err := e.images.find(ctx, found.Image)
+	if err != nil || present {
+		return err
+	}
+	message := fmt.Sprintf("the image %s was rebuilt, replaced or removed after the sandbox was created, "+
+		"and the container engine no longer has the old one", found.Config.Image)
+	return hint.New(message, "create a new sandbox with --keep, repeat the setup there, and capture that sandbox")
 }
 
 // Commit makes an image of a sandbox's container.
@@ -135,7 +154,7 @@ func (s imageStore) Publish(ctx context.Context, name string, to provider.Remote
 	}
 	return e.images.registry.withLogin(ctx, to, func(login registry.AuthConfig) error {
 		if err := e.images.tag(ctx, name, to.Image); err != nil {
-			return hint.With(err, "check the registry's and the repository's names")
+			return hint.With(err, "check the names of the registry and the repository")
 		}
 		// If the removal fails, the extra name does no harm.
 		defer func() { _ = e.images.remove(ctx, to.Image) }()
@@ -165,7 +184,8 @@ func (s imageStore) Fetch(ctx context.Context, from provider.Remote, name string
 	}
 	decoded, _ := base64.RawURLEncoding.DecodeString(image.encodedNote)
 	if len(decoded) == 0 {
-		return "", hint.New(from.Image+" is an image, but not a template", "use it with --image")
+		return "", hint.New(from.Image+" is an ordinary image, not a template",
+			"run in it with `parallel-cc sandbox-run --image "+from.Image+"`")
 	}
 	return string(decoded), e.images.tag(ctx, from.Image, name)
 }
