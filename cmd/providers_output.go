@@ -44,7 +44,7 @@ func newProvidersDocument(
 }
 
 // fallbackReason says why "auto" has passed over the provider that it prefers.
-const fallbackReason = "no engine or image is configured, and no engine's socket exists"
+const fallbackReason = "no container engine was found or configured, and no image is set"
 
 // isFallback reports whether "auto" has chosen another provider than the one that it prefers.
 func isFallback(settings *config.Loaded, manager sandbox.Manager) bool {
@@ -54,9 +54,9 @@ func isFallback(settings *config.Loaded, manager sandbox.Manager) bool {
 func explainDefault(settings *config.Loaded, manager sandbox.Manager) string {
 	switch {
 	case isFallback(settings, manager):
-		return "the setting is auto, and " + fallbackReason
+		return "defaultProvider is auto, and " + fallbackReason
 	case settings.Provider == provider.Auto:
-		return "the setting is auto, which prefers it"
+		return "defaultProvider is auto, which prefers this provider"
 	}
 	return "set by " + settings.Origin("defaultProvider").String()
 }
@@ -100,7 +100,7 @@ func printProviders(out output, document providersDocument) error {
 			fmt.Fprintf(&notes, "  note: %s\n", entry.Note)
 		}
 	}
-	_, err := fmt.Fprintf(out.stdout, "%s\n%s\nThe default is %s: %s.\n",
+	_, err := fmt.Fprintf(out.stdout, "%s\n%s\nThe default provider is %s: %s.\n",
 		rows, notes.String(), document.Default, oneLine(document.DefaultReason))
 	return err
 }

@@ -181,7 +181,7 @@ func stateRows(document statusDocument, s sandbox.Status) table {
 	rows.addIfSet("command", fmt.Sprintf("%.100s", cmp.Or(s.Prompt, s.Program)))
 	rows.addIfSet("result", describeResult(s))
 	for _, ref := range document.PendingRefs {
-		rows.add("parked", ref.Reason+"; take it with: "+ref.Command)
+		rows.add("pending ref", fmt.Sprintf("%s; run `%s`", ref.Reason, ref.Command))
 	}
 	return rows
 }
@@ -213,7 +213,7 @@ func sandboxRows(document statusDocument) table {
 	rows.add("checkout", document.WorktreePath)
 	rows.addIfSet("image", document.Image)
 	if document.SandboxID != "" {
-		rows.add("sandbox", shortSandboxID(document.SandboxID)+", of "+document.Provider)
+		rows.add("sandbox", shortSandboxID(document.SandboxID)+" ("+document.Provider+")")
 	}
 	return rows
 }

@@ -39,7 +39,7 @@ func IsCopy() bool {
 func Start(args []string, streams terminal.Streams) (int, error) {
 	child, err := selfCommand(args)
 	if err != nil {
-		return 0, fmt.Errorf("go into the background: %w", err)
+		return 0, fmt.Errorf("start the background process: %w", err)
 	}
 	child.Env = append(os.Environ(), childVariable+"=1")
 	child.Stdin = streams.In
@@ -54,10 +54,10 @@ func Start(args []string, streams terminal.Streams) (int, error) {
 
 	stdout, err := child.StdoutPipe()
 	if err != nil {
-		return 0, fmt.Errorf("go into the background: %w", err)
+		return 0, fmt.Errorf("start the background process: %w", err)
 	}
 	if err := child.Start(); err != nil {
-		return 0, fmt.Errorf("go into the background: %w", err)
+		return 0, fmt.Errorf("start the background process: %w", err)
 	}
 	go forwardFirstSignal(signals, child.Process)
 

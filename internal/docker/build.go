@@ -32,8 +32,8 @@ type imageBuilder struct{ connector *connector }
 // BuildImage builds the embedded Dockerfile, and returns the id of the image.
 func (b imageBuilder) BuildImage(ctx context.Context, request provider.Build) (string, error) {
 	if _, err := reference.ParseNormalizedNamed(request.Tag); err != nil {
-		return "", hint.With(fmt.Errorf("%q is not an image name: %w", request.Tag, err),
-			"write it as NAME[:TAG], in lower case")
+		return "", hint.With(fmt.Errorf("%q is not a valid image name: %w", request.Tag, err),
+			"use the form NAME[:TAG], in lower case")
 	}
 	e, err := b.connector.connect(ctx)
 	if err != nil {
@@ -44,8 +44,8 @@ func (b imageBuilder) BuildImage(ctx context.Context, request provider.Build) (s
 
 // buildDefaultImageOnce builds the default image under a lock, so that runs that start together share one build.
 func buildDefaultImageOnce(ctx context.Context, images *imageService) error {
-	images.api.log.Infof("building the default image %s, which takes a few minutes, once; --image picks another",
-		provider.DefaultImage)
+	images.api.log.Infof("building the default image %s; this takes a few minutes, and is needed only once "+
+		"(use --image to run in another image)", provider.DefaultImage)
 	unlock, err := fsutil.Lock(ctx, images.cache.lockFile("build"))
 	if err != nil {
 		return err
@@ -76,15 +76,15 @@ func buildImage(ctx context.Context, images *imageService, request provider.Buil
 		return err
 	})
 	if err != nil {
-		return "", fmt.Errorf("build %s: %w", request.Tag, err)
+		return "", fmt.Errorf("build the image %s: %w", request.Tag, err)
 	}
 	defer response.Body.Close()
 
 	output := newBuildOutput(api.log)
 	if err := followProgress(ctx, response.Body, api.log, output.addLine); err != nil {
-		return "", hint.With(fmt.Errorf("build %s: %w%s", request.Tag, err, output.quoteTail()),
-			"the engine must be able to reach the base image's registry, Debian's and npm's; "+
-				"or pick an image that you have with --image")
+		return "", hint.With(fmt.Errorf("build the image %s: %w%s", request.Tag, err, output.quoteTail()),
+			"check that the container engine can reach the base image's registry, Debian's package servers and "+
+				"the npm registry; or run in an existing image with --image")
 	}
 	info, err := images.findNew(ctx, request.Tag)
 	return info.id, err
@@ -116,8 +116,8 @@ func buildOptions(images *imageService, request provider.Build) (build.ImageBuil
 	baseName := *arguments[baseImageArgument]
 	base, err := reference.ParseNormalizedNamed(baseName)
 	if err != nil {
-		return build.ImageBuildOptions{}, hint.With(fmt.Errorf("the base image %q: %w", baseName, err),
-			"write it as [REGISTRY/]NAME[:TAG], in lower case")
+		err = fmt.Errorf("the base image %q is not a valid image name: %w", baseName, err)
+		return build.ImageBuildOptions{}, hint.With(err, "use the form [REGISTRY/]NAME[:TAG], in lower case")
 	}
 	login := images.registry.storedLogin(base)
 	at := images.api.endpoint

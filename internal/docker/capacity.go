@@ -27,7 +27,7 @@ const (
 	freeMemoryCheck = "free memory"
 )
 
-const freeDiskHint = "make room there, as with `docker system prune` and `parallel-cc sandbox prune --caches`"
+const freeDiskHint = "free some space, for example with `docker system prune` or `parallel-cc sandbox prune --caches`"
 
 // diskSpace describes a file system. totalInodes is zero if the file system has no fixed number of inodes.
 type diskSpace struct{ freeBytes, freeInodes, totalInodes uint64 }
@@ -38,15 +38,17 @@ func capacityChecks(api *apiClient, info engineInfo, memoryLimit int64) []provid
 	if !info.runsOnHost(api.machine, api.endpoint) {
 		return unknownCapacity()
 	}
+	memory := memoryCheck(api.machine, memoryLimit)
 	disk, err := statNearestDisk(info.dataDir)
 	if err != nil {
-		return unknownCapacity()
+		detail := fmt.Sprintf("unknown: cannot inspect %s: %v", info.dataDir, err)
+		return []provider.Check{infoCheck(freeDiskCheck, detail), infoCheck(freeInodesCheck, detail), memory}
 	}
-	return []provider.Check{diskCheck(disk, info.dataDir), inodeCheck(disk), memoryCheck(api.machine, memoryLimit)}
+	return []provider.Check{diskCheck(disk, info.dataDir), inodeCheck(disk), memory}
 }
 
 func unknownCapacity() []provider.Check {
-	const detail = "unknown, since the engine is on another machine or in a virtual one"
+	const detail = "unknown, because the engine runs on another machine or in a virtual machine"
 	return []provider.Check{
 		infoCheck(freeDiskCheck, detail),
 		infoCheck(freeInodesCheck, detail),
@@ -76,7 +78,7 @@ func diskCheck(disk diskSpace, dataDir string) provider.Check {
 
 func inodeCheck(disk diskSpace) provider.Check {
 	if disk.totalInodes == 0 {
-		return okCheck(freeInodesCheck, "its file system has no fixed number")
+		return okCheck(freeInodesCheck, "the file system has no inode limit")
 	}
 	detail := strconv.FormatUint(disk.freeInodes, 10)
 	if disk.freeInodes < minFreeInodes {
@@ -93,7 +95,7 @@ func memoryCheck(m Machine, limit int64) provider.Check {
 	detail := units.BytesSize(float64(available)) + " available"
 	if available < limit {
 		return warnCheck(freeMemoryCheck, detail,
-			"a sandbox may take more than that; close something, or lower --memory")
+			"the sandbox's memory limit is higher than that; close other programs, or lower --memory")
 	}
 	return okCheck(freeMemoryCheck, detail)
 }

@@ -91,8 +91,8 @@ func (c *apiClient) negotiate(ctx context.Context) error {
 		return err
 	}
 	if header.Get("Ostype") == "windows" {
-		return hint.New("the engine runs Windows containers",
-			"switch it to Linux containers: docker desktop engine use linux")
+		return hint.New("the container engine is set to run Windows containers",
+			"switch it to Linux containers with `docker desktop engine use linux`")
 	}
 	c.podman = header.Get("Libpod-Api-Version") != ""
 	c.sdk.NegotiateAPIVersionPing(types.Ping{APIVersion: version})
@@ -104,15 +104,15 @@ func (c *apiClient) checkVersion(offered string) error {
 	pinned := strings.TrimPrefix(c.machine.Getenv("DOCKER_API_VERSION"), "v")
 	switch {
 	case offered == "":
-		return hint.New(fmt.Sprintf("what answers at %s is not a Docker engine", c.endpoint),
+		return hint.New(fmt.Sprintf("the server at %s is not a Docker engine", c.endpoint),
 			c.endpoint.reconfigureHint())
 	case versions.LessThan(offered, oldestAPI):
-		return hint.New(
-			fmt.Sprintf("the engine's API is too old: it offers %s, and %s or later is needed", offered, oldestAPI),
-			"upgrade to Docker Engine 20.10 or Podman 4, or later: "+installCommand(c.machine))
+		message := fmt.Sprintf("the container engine's API is too old: it has version %s, and %s or later is needed",
+			offered, oldestAPI)
+		return hint.New(message, "upgrade to Docker Engine 20.10 or later, or to Podman 4 or later")
 	case pinned != "" && (versions.LessThan(pinned, oldestAPI) || versions.GreaterThan(pinned, offered)):
 		return hint.New(
-			fmt.Sprintf("DOCKER_API_VERSION is %q, and only %s to %s would do", pinned, oldestAPI, offered),
+			fmt.Sprintf("DOCKER_API_VERSION is %q, but must be between %s and %s", pinned, oldestAPI, offered),
 			"unset DOCKER_API_VERSION")
 	}
 	return nil
@@ -131,7 +131,7 @@ func (c *apiClient) explainVersionError(ctx context.Context, err error) error {
 	if c.machine.Getenv("DOCKER_API_VERSION") != "" {
 		remedy = "unset DOCKER_API_VERSION"
 	}
-	message := fmt.Sprintf("the engine offers API %s to %s, and we asked for %s",
+	message := fmt.Sprintf("the container engine supports API versions %s to %s, but parallel-cc requested %s",
 		offered.MinAPIVersion, offered.APIVersion, c.sdk.ClientVersion())
 	return hint.New(message, remedy)
 }

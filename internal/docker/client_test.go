@@ -42,8 +42,8 @@ func TestAPIVersionIsNegotiated(t *testing.T) {
 	for _, c := range []struct{ oldest, newest, want string }{
 		{"1.12", "1.41", "ok: Docker Engine mock, API 1.41"},
 		{"1.44", "1.52", "ok: Docker Engine mock, API 1.51"},
-		{"1.12", "1.39", "fail: the engine's API is too old: it offers 1.39, and 1.41 or later is needed"},
-		{"1.60", "1.62", "fail: the engine offers API 1.60 to 1.62, and we asked for 1.51"},
+		{"1.12", "1.39", "fail: the container engine's API is too old: it has version 1.39, and 1.41 or later is needed"},
+		{"1.60", "1.62", "fail: the container engine supports API versions 1.60 to 1.62, but parallel-cc requested 1.51"},
 		{"", "", "is not a Docker engine"},
 	} {
 		p, _ := newProvider(t, startMock(t, offeringVersions(c.oldest, c.newest)))

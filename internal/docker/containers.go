@@ -40,7 +40,7 @@ func (s containerService) inspect(ctx context.Context, id provider.ID) (containe
 	case err != nil:
 		return found, err
 	case !isComplete(found):
-		return found, errors.New("the engine's description of the container is incomplete")
+		return found, errors.New("the container engine returned an incomplete description of the container")
 	}
 	return found, nil
 }
@@ -101,7 +101,7 @@ func (s containerService) start(ctx context.Context, name string) error {
 	message := err.Error()
 	if strings.Contains(message, provider.GuestPath) && strings.Contains(message, "permission denied") {
 		err = hint.With(err,
-			"the state directory may be on a noexec file system; set PARALLEL_CC_HOME to a directory elsewhere")
+			"the state directory may be on a noexec file system; set PARALLEL_CC_HOME to a directory on another one")
 	}
 	return fmt.Errorf("start the container: %w", err)
 }
@@ -181,7 +181,7 @@ func readFirstEntry(archive *tar.Reader, path string) (string, error) {
 		return "", err
 	}
 	if entry.Size > maxReadSize {
-		return "", fmt.Errorf("%s is over the limit of 1 MiB", path)
+		return "", fmt.Errorf("%s is larger than the limit of 1 MiB", path)
 	}
 	content, err := io.ReadAll(archive)
 	return string(content), err

@@ -17,7 +17,7 @@ func TestUnansweredCreateIsAdopted(t *testing.T) {
 		spec.Owner = string(spec.ID)
 		instance, err := p.Create(t.Context(), spec)
 		testrig.Must(t, err)
-		testrig.Contains(t, log.String(), "adopted")
+		testrig.Contains(t, log.String(), "but the container exists; using it")
 		ownedByTest := "--filter=label=parallel-cc.owner=" + spec.Owner
 		containers := testrig.Docker(t, testrig.EngineHost(t), "ps", "-aq", "--no-trunc", ownedByTest)
 		testrig.Equal(t, "containers", containers, instance.Handle)

@@ -52,7 +52,7 @@ func (c containerCreator) create(
 		return err
 	})
 	for _, warning := range created.Warnings {
-		api.log.Debugf("the engine warns: %s", warning)
+		api.log.Debugf("warning from the container engine: %s", warning)
 	}
 	// If a retry finds the name in use, an earlier attempt succeeded. Podman reports that as an internal error.
 	nameInUse := attempts > 1 && (cerrdefs.IsConflict(err) || cerrdefs.IsInternal(err))
@@ -90,7 +90,7 @@ func (c containerCreator) adopt(ctx context.Context) (id string, found bool) {
 	if err != nil {
 		return "", false
 	}
-	c.engine.api.log.Debugf("adopted the container whose create went unanswered")
+	c.engine.api.log.Debugf("the create request got no response, but the container exists; using it")
 	return id, true
 }
 

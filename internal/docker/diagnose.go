@@ -14,14 +14,14 @@ import (
 	"parallel-cc/internal/hint"
 )
 
-const tlsHint = "check that DOCKER_CERT_PATH, or the context, has this engine's ca.pem, cert.pem and key.pem"
+const tlsHint = "check that DOCKER_CERT_PATH or the Docker context has this engine's ca.pem, cert.pem and key.pem"
 
 // diagnose turns a failure to talk to the engine into an error that gives the cause and a hint.
 // It returns any other error, such as an error response from the engine, unchanged.
 func diagnose(m Machine, at endpoint, err error) error {
 	if errors.Is(err, errTimeout) {
-		return hint.With(fmt.Errorf("the engine at %s gave %w", at, err),
-			"restart it: "+serviceCommand(m, at, "restart"))
+		return hint.With(fmt.Errorf("the container engine at %s %w", at, err),
+			"if it is busy or still starting, try again; otherwise "+serviceHint(m, at, "restart"))
 	}
 	if status, ok := errors.AsType[*statusError](err); ok {
 		return diagnoseStatus(at, status)
@@ -34,43 +34,45 @@ func diagnose(m Machine, at endpoint, err error) error {
 
 func diagnoseStatus(at endpoint, status *statusError) error {
 	if strings.Contains(status.body, "HTTPS") {
-		return hint.New(fmt.Sprintf("the engine at %s expects TLS", at), "set DOCKER_TLS_VERIFY=1 and DOCKER_CERT_PATH")
+		return hint.New(fmt.Sprintf("the container engine at %s expects TLS", at),
+			"set DOCKER_TLS_VERIFY=1, and set DOCKER_CERT_PATH to the directory with ca.pem, cert.pem and key.pem")
 	}
-	return hint.With(fmt.Errorf("%s answered %w", at, status), at.reconfigureHint())
+	return hint.With(fmt.Errorf("the server at %s responded with %w", at, status), at.reconfigureHint())
 }
 
 func diagnoseConnection(m Machine, at endpoint, err error) error {
 	cause := rootCause(err)
 	switch {
 	case at.scheme == "ssh":
-		return hint.With(fmt.Errorf("cannot reach the engine at %s: %w", at, cause),
-			"check that `ssh` logs in there without a prompt, and that `docker version` then works")
+		return hint.With(fmt.Errorf("cannot reach the container engine at %s: %w", at, cause),
+			"check that ssh can log in to that machine without a prompt, and that `docker version` works there")
 	case isTLSError(err):
-		return hint.With(fmt.Errorf("TLS with the engine at %s failed: %w", at, cause), tlsHint)
+		return hint.With(fmt.Errorf("the TLS connection to the container engine at %s failed: %w", at, cause), tlsHint)
 	case errors.Is(err, fs.ErrPermission):
-		return hint.New(fmt.Sprintf("permission denied on the engine's socket %s", at), permissionHint(m))
+		return hint.New(fmt.Sprintf("permission denied on the container engine's socket %s", at), permissionHint(m))
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, errRefused):
 		return diagnoseNotRunning(m, at, errors.Is(err, errRefused))
 	}
-	return hint.With(fmt.Errorf("the connection to the engine at %s failed: %w", at, cause),
-		"check that it is running, and try again: "+serviceCommand(m, at, "restart"))
+	return hint.With(fmt.Errorf("the connection to the container engine at %s failed: %w", at, cause),
+		"try again; if that fails too, "+serviceHint(m, at, "restart"))
 }
 
 // diagnoseNotRunning explains why nothing listens at an endpoint.
 // refused means that the connection was refused, which shows that an engine once made the socket.
 func diagnoseNotRunning(m Machine, at endpoint, refused bool) error {
-	start := "start it: " + serviceCommand(m, at, "start")
+	start := serviceHint(m, at, "start")
 	switch {
 	case at.context != "":
-		message := fmt.Sprintf("the Docker context %q points at %s://%s, where no engine is running",
+		message := fmt.Sprintf("the Docker context %q points at %s://%s, where no container engine is running",
 			at.context, at.scheme, at.address)
 		return hint.New(message, start+"; or "+at.reconfigureHint())
 	case at.variable != "":
-		return hint.New(fmt.Sprintf("the engine at %s is not running", at), start+"; or "+at.reconfigureHint())
+		message := fmt.Sprintf("the container engine at %s is not running", at)
+		return hint.New(message, start+"; or "+at.reconfigureHint())
 	case refused || installedPackaging(m) != packagingUnknown:
-		return hint.New(fmt.Sprintf("an engine is installed, but is not running at %s", at), start)
+		return hint.New(fmt.Sprintf("a container engine is installed, but is not running at %s", at), start)
 	}
-	return hint.New("no container engine was found", "install one: "+installCommand(m))
+	return hint.New("no container engine was found", installHint(m))
 }
 
 func isConnectionError(err error) bool {

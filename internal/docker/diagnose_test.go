@@ -9,7 +9,7 @@ import (
 func TestHintsFitTheSystem(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ os, installed, socket, want string }{
-		{"linux", "apt-get", "", "no container engine was found\ninstall one: sudo apt-get install docker.io"},
+		{"linux", "apt-get", "", "no container engine was found\ninstall one, for example with `sudo apt-get install docker.io`"},
 		{"darwin", "", "", "brew install"},
 		{"windows", "", "", "winget install"},
 		{"linux", "dockerd", "", "sudo service docker start"},

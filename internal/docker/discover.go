@@ -22,7 +22,7 @@ const (
 	defaultContext = "default"
 	// dockerEndpoint is the name under which a context holds its engine.
 	dockerEndpoint = "docker"
-	contextHint    = "see `docker context ls`, then `docker context use NAME` or unset DOCKER_CONTEXT"
+	contextHint    = "choose a context from `docker context ls` with `docker context use NAME`, or unset DOCKER_CONTEXT"
 )
 
 // findEndpoints returns the one endpoint that the user has configured, following the docker CLI's precedence.
@@ -59,7 +59,7 @@ func contextName(m Machine, log provider.Log) string {
 	}
 	file, err := config.Load(m.configDir())
 	if err != nil {
-		log.Warnf("ignoring Docker's configuration, as the docker CLI does: %v", err)
+		log.Warnf("ignoring Docker's config file, which cannot be read: %v", err)
 	}
 	if file.CurrentContext == defaultContext {
 		return ""
@@ -121,7 +121,7 @@ func endpointFromContext(m Machine, name string) (endpoint, error) {
 }
 
 func damagedContextError(name string, err error) error {
-	return hint.With(fmt.Errorf("the Docker context %q is damaged: %w", name, err), contextHint)
+	return hint.With(fmt.Errorf("the Docker context %q is invalid: %w", name, err), contextHint)
 }
 
 // wellKnownEndpoints lists where engines listen by default. The first entry is the docker CLI's default.

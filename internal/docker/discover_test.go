@@ -3,6 +3,7 @@ package docker
 import (
 	"crypto/sha256"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -71,8 +72,8 @@ func TestBadContextIsExplained(t *testing.T) {
 	writeContext(t, m, "empty", `{"Endpoints":{}}`)
 	for name, want := range map[string]string{
 		"missing":   `the Docker context "missing" does not exist`,
-		"truncated": `the Docker context "truncated" is damaged`,
-		"empty":     `the Docker context "empty" is damaged: the address is empty`,
+		"truncated": `the Docker context "truncated" is invalid`,
+		"empty":     `the Docker context "empty" is invalid: the address is empty`,
 	} {
 		_, err := endpointFromContext(m, name)
 		testrig.Contains(t, messageAndHint(err), want, "docker context ls")
@@ -92,4 +93,27 @@ func TestContextWithCertificatesUsesTLS(t *testing.T) {
 	testrig.Equal(t, "the endpoint", at, want)
 	_, err = newDialer(at)
 	testrig.Contains(t, messageAndHint(err), "read the TLS files", "ca.pem")
+}
+
+func TestPodmanMachinesAreFoundOnMacOS(t *testing.T) {
+	t.Parallel()
+	tempDir := testrig.TempDir(t)
+	m := testMachine(t, map[string]string{"TMPDIR": tempDir + "/"})
+	m.OS = "darwin"
+	for _, name := range []string{"dev-api.sock", "dev-gvproxy.sock", "dev.sock", "podman-machine-default-api.sock"} {
+		testrig.Write(t, filepath.Join(tempDir, "podman", name), "")
+	}
+	found := func() string {
+		return strings.NewReplacer(tempDir, "TMP", m.Root, "").Replace(fmt.Sprint(existingEndpoints(m)))
+	}
+	testrig.Equal(t, "endpoints", found(),
+		"[unix://TMP/podman/podman-machine-default-api.sock unix://TMP/podman/dev-api.sock]")
+
+	t.Run("unless they are another user's", func(t *testing.T) {
+		testrig.Require(t, os.Getuid() == 0, "root")
+		testrig.Must(t, os.Chown(filepath.Join(tempDir, "podman/podman-machine-default-api.sock"), 1234, 1234))
+		testrig.Equal(t, "endpoints", found(), "[unix://TMP/podman/dev-api.sock]")
+		testrig.Must(t, os.Chown(filepath.Join(tempDir, "podman"), 1234, 1234))
+		testrig.Equal(t, "endpoints", found(), "[unix:///var/run/docker.sock]")
+	})
 }

@@ -64,9 +64,9 @@ func (e endpoint) reconfigureHint() string {
 	case e.variable != "":
 		return "correct or unset " + e.variable
 	case e.context != "":
-		return "choose another context: docker context ls; docker context use default"
+		return "choose another context from `docker context ls`, for example with `docker context use default`"
 	}
-	return "set DOCKER_HOST to the engine that you mean"
+	return "set DOCKER_HOST to your container engine's address"
 }
 
 // parseHost parses an address in the form of DOCKER_HOST. useTLS chooses the default port.
@@ -88,7 +88,7 @@ func parseHost(host string, useTLS bool) (endpoint, error) {
 	}
 	u, err := url.Parse(scheme + "://" + address)
 	if err != nil || u.Host == "" {
-		return endpoint{}, errors.New("the address is not a host and port")
+		return endpoint{}, errors.New("the address is not a valid HOST:PORT")
 	}
 	if _, hasPassword := u.User.Password(); hasPassword {
 		return endpoint{}, errors.New("a password in the address is not supported")

@@ -106,7 +106,7 @@ func openFirstEndpoint(ctx context.Context, options Options) (*apiClient, error)
 			firstErr = cmp.Or(firstErr, err)
 			continue
 		}
-		options.Log.Debugf("engine at %s, API %s", at, api.sdk.ClientVersion())
+		options.Log.Debugf("connected to the container engine at %s, API %s", at, api.sdk.ClientVersion())
 		return api, nil
 	}
 	return nil, firstErr

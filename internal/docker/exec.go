@@ -42,7 +42,7 @@ func startExec(ctx context.Context, api *apiClient, command execCommand) (*strea
 		return nil, fmt.Errorf("%w: %s", provider.ErrNotFound, command.container)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("enter the container: %w", err)
+		return nil, fmt.Errorf("start a process in the container: %w", err)
 	}
 	return stdio, nil
 }

@@ -59,7 +59,7 @@ func (h hibernator) Resume(ctx context.Context, id provider.ID, from provider.Hi
 	case found.State.Running:
 		return true, nil
 	case found.Config.Labels[e.labels.keepKey()] == "":
-		return false, errors.New("only its owner can start a sandbox that is not kept")
+		return false, errors.New("cannot resume a stopped sandbox that was not created with --keep")
 	case from == provider.Checkpoint:
 		return restoreContainer(ctx, e, name)
 	}
@@ -69,8 +69,8 @@ func (h hibernator) Resume(ctx context.Context, id provider.ID, from provider.Hi
 func pauseContainer(ctx context.Context, api *apiClient, name string) error {
 	err := api.call(ctx, func(ctx context.Context) error { return api.sdk.ContainerPause(ctx, name) })
 	if err != nil {
-		return hint.With(fmt.Errorf("freeze the container: %w", err),
-			"a rootless engine needs cgroup v2 for that; leave out --pause")
+		return hint.With(fmt.Errorf("pause the container: %w", err),
+			"a rootless container engine needs cgroup v2 to pause; leave out --pause to stop the sandbox instead")
 	}
 	return nil
 }
@@ -98,7 +98,7 @@ func checkpointContainer(ctx context.Context, e *engine, name string) error {
 		return err
 	}
 	if !info.experimental {
-		return errors.New("the engine has no checkpoints, which take CRIU and its experimental features")
+		return errors.New("checkpoints need CRIU and the container engine's experimental features, which are off")
 	}
 	deleteCheckpoint(ctx, e.api, name)
 	return e.api.callWithin(ctx, checkpointTimeout, func(ctx context.Context) error {
@@ -113,7 +113,7 @@ func restoreContainer(ctx context.Context, e *engine, name string) (restored boo
 		return e.api.sdk.ContainerStart(ctx, name, container.StartOptions{CheckpointID: checkpointName})
 	})
 	if err != nil {
-		e.api.log.Warnf("the checkpoint cannot be restored, so the sandbox starts without its processes: %v", err)
+		e.api.log.Warnf("cannot restore the checkpoint, so the sandbox starts without its processes: %v", err)
 		return false, e.containers.start(ctx, name)
 	}
 	return true, nil

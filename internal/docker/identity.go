@@ -45,7 +45,7 @@ func resolveUser(user string, host identity, image accounts) (identity, error) {
 	uid, row, ok := image.Passwd.find(name)
 	if !ok {
 		return identity{}, hint.New(fmt.Sprintf("the image has no user %q", name),
-			"give a numeric UID[:GID], or a name from the image's /etc/passwd")
+			"use a numeric UID[:GID], or a name from the image's /etc/passwd")
 	}
 	id := identity{uid: uid, gid: uid, isHost: uid == host.uid, userns: host.userns}
 	switch {
@@ -53,7 +53,7 @@ func resolveUser(user string, host identity, image accounts) (identity, error) {
 		id.gid, _, ok = image.Group.find(group)
 		if !ok {
 			return identity{}, hint.New(fmt.Sprintf("the image has no group %q", group),
-				"give a numeric GID, or a name from the image's /etc/group")
+				"use a numeric GID, or a name from the image's /etc/group")
 		}
 	case len(row) > gidField:
 		id.gid, _ = parseID(row[gidField])

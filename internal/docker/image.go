@@ -58,7 +58,8 @@ func (s *imageService) find(ctx context.Context, name string) (info imageInfo, p
 	case err != nil:
 		return imageInfo{}, false, err
 	case found.Os != "linux":
-		return imageInfo{}, false, hint.New(fmt.Sprintf("the image %s is for %s", name, found.Os), "use a Linux image")
+		return imageInfo{}, false, hint.New(fmt.Sprintf("the image %s is built for %s", name, found.Os),
+			"use a Linux image")
 	}
 	return newImageInfo(found), true, nil
 }
@@ -105,13 +106,13 @@ func (s *imageService) ensure(ctx context.Context, name string, policy provider.
 	}
 	switch {
 	case provider.IsTemplateImage(name) && !present:
-		return imageInfo{}, hint.New("the engine does not have the template's image, "+name,
-			"capture or fetch the template again")
+		return imageInfo{}, hint.New("the container engine does not have the template's image "+name,
+			"delete the template, then capture or fetch it again")
 	case provider.IsTemplateImage(name):
 		return info, nil
 	case policy == provider.PullAlways && provider.IsDefaultImage(name):
-		return imageInfo{}, hint.New("--pull always: the default image is built here, and never pulled",
-			"refresh it with `parallel-cc image build --pull --no-cache`")
+		return imageInfo{}, hint.New("--pull always cannot be used with the default image, which is built locally",
+			"rebuild it with `parallel-cc image build --pull --no-cache`")
 	case present && policy != provider.PullAlways:
 		return info, nil
 	case policy == provider.PullNever:
@@ -134,7 +135,7 @@ func (s *imageService) findNew(ctx context.Context, name string) (imageInfo, err
 		return imageInfo{}, err
 	}
 	if !present {
-		return imageInfo{}, fmt.Errorf("the engine reported success, but does not have the image %s", name)
+		return imageInfo{}, fmt.Errorf("the container engine reported success, but does not have the image %s", name)
 	}
 	return info, nil
 }
@@ -145,7 +146,8 @@ func missingImageError(name string) error {
 	if provider.IsDefaultImage(name) {
 		remedy = "run `parallel-cc image build`"
 	}
-	return hint.New(fmt.Sprintf("the engine does not have the image %s, and --pull is never", name), remedy)
+	message := fmt.Sprintf("the container engine does not have the image %s, and pulling is set to never", name)
+	return hint.New(message, remedy)
 }
 
 func (s *imageService) tag(ctx context.Context, from, to string) error {
@@ -163,8 +165,9 @@ func (s *imageService) remove(ctx context.Context, name string) error {
 	case cerrdefs.IsNotFound(err):
 		return nil
 	case cerrdefs.IsConflict(err):
-		return hint.With(fmt.Errorf("its image is in use: %w", err),
-			"end the sandboxes, and delete the templates, that were made from it")
+		return hint.With(fmt.Errorf("the image %s is in use: %w", name, err),
+			"first remove the sandboxes and templates that were created from it; "+
+				"see `parallel-cc sandbox list` and `parallel-cc templates list`")
 	}
 	return err
 }

@@ -37,7 +37,7 @@ func loadImageFiles(ctx context.Context, creator containerCreator, cache cacheDi
 		return err
 	})
 	if err != nil {
-		return imageFiles{}, fmt.Errorf("look into the image %s: %w", creator.spec.Image, err)
+		return imageFiles{}, fmt.Errorf("read the users and groups of the image %s: %w", creator.spec.Image, err)
 	}
 	content, err := json.Marshal(files)
 	if err != nil {

@@ -156,10 +156,10 @@ func (info engineInfo) checkRuntime(name string) error {
 	case name == "":
 		return nil
 	case info.podman:
-		return hint.New("Podman ignores a runtime that is chosen for one container",
-			"leave out --runtime, and set runtime in containers.conf")
+		return hint.New("choosing a runtime for one container is not supported with Podman",
+			"leave out --runtime, and set the runtime in Podman's containers.conf")
 	case !slices.Contains(info.runtimes, name) && !strings.HasPrefix(name, "io.containerd."):
-		return hint.New(fmt.Sprintf("the engine has no runtime %q", name),
+		return hint.New(fmt.Sprintf("the container engine has no runtime %q", name),
 			"choose one of: "+strings.Join(info.runtimes, ", "))
 	}
 	return nil

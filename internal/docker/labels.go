@@ -23,8 +23,8 @@ func (p labelPrefix) checkUserLabels(labels []provider.Label) error {
 	reserved := string(p) + "."
 	for _, label := range labels {
 		if strings.HasPrefix(label.Key, reserved) {
-			return hint.New(fmt.Sprintf("--label %s: keys that start with %q are ours", label.Key, reserved),
-				"choose another key")
+			message := fmt.Sprintf("--label %s: keys that start with %q are reserved", label.Key, reserved)
+			return hint.New(message, "choose another key")
 		}
 	}
 	return nil

@@ -27,23 +27,23 @@ func fitLimits(info engineInfo, limits provider.Limits) (fitted provider.Limits,
 	if len(unenforced.required) > 0 {
 		names := strings.Join(unenforced.required, " or ")
 		return provider.Limits{}, "", hint.New(
-			fmt.Sprintf("this engine cannot enforce the %s limit that you set", names),
-			"leave it out, or "+enableLimitsHint(info))
+			fmt.Sprintf("the container engine cannot enforce the %s limit that you set", names),
+			"remove the limit, or "+enableLimitsHint(info))
 	}
 	if available := float64(info.cpus); available > 0 && limits.CPUs.Value > available {
 		if limits.CPUs.Required {
-			return provider.Limits{}, "", hint.New(
-				fmt.Sprintf("%g CPUs were asked for, and the engine has %d", limits.CPUs.Value, info.cpus),
-				fmt.Sprintf("use --cpus %d or less", info.cpus))
+			message := fmt.Sprintf("the CPU limit is %g, but the container engine has only %d CPUs",
+				limits.CPUs.Value, info.cpus)
+			return provider.Limits{}, "", hint.New(message, fmt.Sprintf("use --cpus %d or less", info.cpus))
 		}
 		limits.CPUs.Value = available
 	}
 	switch {
 	case len(unenforced.defaults) > 0:
-		warning = fmt.Sprintf("this engine cannot enforce the default limits (%s); see `parallel-cc doctor`",
+		warning = fmt.Sprintf("the container engine cannot enforce the default limits (%s); see `parallel-cc doctor`",
 			strings.Join(unenforced.defaults, ", "))
 	case limits.Memory.Value > 0 && !info.enforces.swap:
-		warning = "this engine cannot limit swap, so the sandbox may use it beyond its memory limit"
+		warning = "the container engine cannot limit swap, so the sandbox may use swap beyond its memory limit"
 	}
 	return limits, warning, nil
 }
@@ -68,12 +68,13 @@ func dropLimit[T int64 | float64](limit *provider.Limit[T], name string, unenfor
 func enableLimitsHint(info engineInfo) string {
 	switch {
 	case info.rootless && !info.cgroupV2:
-		return "boot with systemd.unified_cgroup_hierarchy=1, since a rootless engine needs cgroup v2 for limits"
+		return "switch to cgroup v2, which a rootless engine needs for limits: " +
+			"boot with the kernel option systemd.unified_cgroup_hierarchy=1"
 	case info.rootless:
 		return "run `sudo systemctl edit user@.service`, add `Delegate=cpu memory pids` under [Service], " +
 			"and log in again"
 	}
-	return "boot the engine's machine with cgroup_enable=memory swapaccount=1"
+	return "boot the engine's machine with the kernel options cgroup_enable=memory swapaccount=1"
 }
 
 // resourcesFor translates the result of fitLimits into the engine's form.

@@ -75,7 +75,7 @@ func makeCacheMountPoints(plan *containerPlan) error {
 		}
 		makeErr := makeMountPoint(cache, name, m.Source == "" || fsutil.IsDir(m.Source))
 		if err := errors.Join(makeErr, cache.Close()); err != nil {
-			return hint.With(fmt.Errorf("make room for %s in the cache: %w", m.Target, err),
+			return hint.With(fmt.Errorf("create the mount point %s in the cache: %w", m.Target, err),
 				"run `parallel-cc sandbox prune --caches`")
 		}
 	}
@@ -105,8 +105,9 @@ func bindMounts(info engineInfo, hostOS string, mounts []provider.Mount) ([]moun
 		}
 		// Podman joins a mount's fields with commas, and would read the rest of the path as an option.
 		if info.podman && strings.Contains(m.Source+m.Target, ",") {
-			return nil, hint.New(fmt.Sprintf("Podman cannot mount %s at %s, because of the comma", m.Source, m.Target),
-				"rename the directory")
+			return nil, hint.New(
+				fmt.Sprintf("Podman cannot mount %s at %s, because a path contains a comma", m.Source, m.Target),
+				"use a path without a comma")
 		}
 		source, err := enginePath(info, hostOS, m.Source)
 		if err != nil {

@@ -42,7 +42,7 @@ func (s networkService) resolve(ctx context.Context, name string) (string, error
 	case found.Driver == "null":
 		return provider.NetworkNone, nil
 	case found.Driver == provider.NetworkHost:
-		log.Warnf("on the host's network, the sandbox can reach every service on this machine, those on localhost too")
+		log.Warnf("the sandbox is on the host's network, and can reach every service there, including on localhost")
 		return provider.NetworkHost, nil
 	case s.api.podman:
 		log.Warnf("Podman lets the containers on the network %q talk to each other", found.Name)
@@ -65,7 +65,7 @@ func (s networkService) describe(ctx context.Context, name string) (network.Insp
 		return s.api.sdk.NetworkInspect(ctx, name, network.InspectOptions{})
 	})
 	if cerrdefs.IsNotFound(err) {
-		err := hint.New(fmt.Sprintf("the engine has no network %q", name),
+		err := hint.New(fmt.Sprintf("the container engine has no network %q", name),
 			"use none, bridge, host, or a name from `docker network ls`")
 		return network.Inspect{}, &provider.SettingError{Setting: "network", Err: err}
 	}
@@ -91,7 +91,7 @@ func (s networkService) ensureBridge(ctx context.Context) (network.Inspect, erro
 		return bridge, err
 	}
 	return network.Inspect{}, hint.With(fmt.Errorf("create the network %q: %w", s.bridgeName, createErr),
-		"if the engine is out of address pools, free some: docker network prune")
+		"if the container engine has run out of address pools, remove unused networks with `docker network prune`")
 }
 
 func (s networkService) createBridge(ctx context.Context) error {

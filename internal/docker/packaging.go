@@ -53,12 +53,21 @@ func installedPackaging(m Machine) packaging {
 	return packagingUnknown
 }
 
-// serviceCommand returns the command that starts or restarts the engine at an endpoint. verb is "start" or "restart".
-func serviceCommand(m Machine, at endpoint, verb string) string {
-	if at.scheme == "tcp" || at.scheme == "ssh" {
-		return "on the engine's machine, sudo systemctl " + verb + " docker"
+// serviceHint tells the user how to start or restart the engine at an endpoint. verb is "start" or "restart".
+func serviceHint(m Machine, at endpoint, verb string) string {
+	if at.isNetworked() {
+		return verb + " it on its own machine, for example with `sudo systemctl " + verb + " docker`"
 	}
 	kind := packagingAt(m, at)
+	remedy := verb + " it with `" + serviceCommand(m, kind, verb) + "`"
+	if kind == packagingDesktop && m.inWSL() {
+		return remedy + ", and turn on its WSL integration for this distribution"
+	}
+	return remedy
+}
+
+// serviceCommand returns the command that starts or restarts an engine on the host.
+func serviceCommand(m Machine, kind packaging, verb string) string {
 	switch {
 	case kind == packagingColima:
 		return "colima " + verb
@@ -67,7 +76,7 @@ func serviceCommand(m Machine, at endpoint, verb string) string {
 	case kind == packagingRootless:
 		return "systemctl --user " + verb + " docker"
 	case kind == packagingDesktop && m.inWSL():
-		return "docker.exe desktop " + verb + ", with WSL integration on for this distribution"
+		return "docker.exe desktop " + verb
 	case kind == packagingDesktop && m.OS == "darwin" && verb == "start":
 		return "open -a Docker"
 	case kind == packagingDesktop || m.OS != "linux":
@@ -90,7 +99,15 @@ func podmanCommand(m Machine, verb string) string {
 	return "systemctl --user " + verb + " podman.socket"
 }
 
-// installCommand returns the command that installs an engine on the host.
+// installHint tells the user how to install an engine on the host.
+func installHint(m Machine) string {
+	if command := installCommand(m); command != "" {
+		return "install one, for example with `" + command + "`"
+	}
+	return "install one; see https://docs.docker.com/engine/install/"
+}
+
+// installCommand returns the command that installs an engine on the host, or "" if the package manager is unknown.
 func installCommand(m Machine) string {
 	switch {
 	case m.OS == "darwin":
@@ -104,16 +121,16 @@ func installCommand(m Machine) string {
 	case m.Installed("pacman"):
 		return "sudo pacman -S docker && sudo systemctl enable --now docker"
 	}
-	return "see https://docs.docker.com/engine/install/"
+	return ""
 }
 
 // permissionHint tells the user how to get access to an engine's socket.
 func permissionHint(m Machine) string {
 	switch m.OS {
 	case "windows":
-		return "as an administrator: net localgroup docker-users %USERNAME% /add, then sign in again"
+		return "run `net localgroup docker-users %USERNAME% /add` as an administrator, then sign in again"
 	case "darwin":
-		return "the socket belongs to another user; start an engine of your own: open -a Docker, or colima start"
+		return "the socket belongs to another user; start your own engine with `open -a Docker` or `colima start`"
 	}
-	return `join its group, which amounts to root access: sudo usermod -aG docker "$USER", then log in again`
+	return "run `sudo usermod -aG docker \"$USER\"`, then log in again; the docker group is equivalent to root access"
 }

@@ -94,7 +94,7 @@ func (p planner) openDirectSocket(info engineInfo) string {
 	}
 	listener, socket, err := listenDirect(p.spec.Scratch)
 	if err != nil {
-		api.log.Debugf("the guest will use the engine's stream: %v", err)
+		api.log.Debugf("cannot open a direct socket to the guest, so using the container's stdio: %v", err)
 		return ""
 	}
 	p.state.listener = listener
@@ -155,7 +155,7 @@ func (p planner) resolveMounts(ctx context.Context, plan *containerPlan, support
 // localMounts returns the bind mounts for an engine that can see the host's files.
 func localMounts(api *apiClient, plan *containerPlan, supportDir string) ([]mount.Mount, error) {
 	if api.podman && !api.endpoint.isLocal() {
-		return nil, bindUnavailableError("Podman on another machine would create each missing path there")
+		return nil, bindUnavailableError("Podman runs on another machine")
 	}
 	mounts, err := hostMounts(plan, supportDir, engineSockets(api.machine, api.endpoint))
 	if err != nil {
@@ -170,7 +170,7 @@ func localMounts(api *apiClient, plan *containerPlan, supportDir string) ([]moun
 // remoteMounts uploads the support directory to an engine that cannot see the host's files, and returns its mounts.
 func remoteMounts(ctx context.Context, setup volumeSetup, supportDir string) ([]mount.Mount, error) {
 	if requested := setup.plan.spec.Mounts; len(requested) > 0 {
-		err := bindUnavailableError("it cannot mount " + requested[0].Source)
+		err := bindUnavailableError("cannot mount " + requested[0].Source)
 		return nil, &provider.SettingError{Setting: "mount", Err: err}
 	}
 	uploaded, err := setup.uploadSupportDir(ctx, supportDir)

@@ -115,9 +115,9 @@ func rootlessCheck(info engineInfo, m Machine) provider.Check {
 	case info.rootless:
 		answer = "yes"
 	case info.remapped:
-		answer = "no, and sandboxes opt out of its user remapping"
+		answer = "no; sandboxes do not use the engine's userns-remap"
 	}
-	return infoCheck("rootless", fmt.Sprintf("%s; you are %s inside", answer, hostIdentity(info, m)))
+	return infoCheck("rootless", fmt.Sprintf("%s; the default user in a sandbox is %s", answer, hostIdentity(info, m)))
 }
 
 func limitChecks(info engineInfo, limits provider.Limits) []provider.Check {
@@ -135,16 +135,16 @@ func limitCheck(info engineInfo, name string, enforced bool, wanted provider.Lim
 		return provider.Failed(name, err)
 	}
 	if !enforced {
-		return warnCheck(name, "not enforced by this engine", enableLimitsHint(info))
+		return warnCheck(name, "not enforced by the container engine", enableLimitsHint(info))
 	}
 	return okCheck(name, "supported")
 }
 
 func selinuxCheck(info engineInfo) provider.Check {
 	if !info.selinux {
-		return infoCheck("selinux", "not used by the engine")
+		return infoCheck("selinux", "not used by the container engine")
 	}
-	return infoCheck("selinux", "SELinux is on; sandboxes run with label=disable, so none of your files is relabelled")
+	return infoCheck("selinux", "on; sandboxes run with label=disable, so your files are not relabelled")
 }
 
 func wslCheck(info engineInfo) provider.Check {
@@ -152,19 +152,21 @@ func wslCheck(info engineInfo) provider.Check {
 		return okCheck("wsl2", "the engine runs in WSL 2")
 	}
 	return warnCheck("wsl2", "the engine does not run in WSL 2, so it may not see your drives",
-		`run wsl --install, then turn on "Use the WSL 2 based engine" in Docker Desktop`)
+		"run `wsl --install`, then turn on \"Use the WSL 2 based engine\" in Docker Desktop")
 }
 
 func guestCheck(guests binary.Store, m Machine, arch string) provider.Check {
 	switch {
 	case arch != "amd64" && arch != "arm64":
-		return provider.Failed("guest", hint.New("there is none for "+arch, "use an amd64 or arm64 engine and image"))
+		return provider.Failed("guest", hint.New("the architecture "+arch+" is not supported",
+			"use an amd64 or arm64 container engine and image"))
 	case guests.Ready(arch):
-		return okCheck("guest", "ready for linux/"+arch)
+		return okCheck("guest", "parallel-cc's helper program is ready for linux/"+arch)
 	case m.Installed("go"):
-		return infoCheck("guest", "will be compiled for linux/"+arch+" on first use")
+		return infoCheck("guest", "parallel-cc's helper program will be compiled for linux/"+arch+" on first use")
 	}
-	return provider.Failed("guest", hint.New("this build compiles it on first use, and `go` is not on PATH",
+	return provider.Failed("guest", hint.New(
+		"this build of parallel-cc compiles its helper program on first use, but `go` is not on PATH",
 		"add Go to PATH, or reinstall with `make install`"))
 }
 
@@ -179,10 +181,10 @@ func imageCheck(spec provider.Spec, present bool, findErr error) provider.Check 
 		return provider.Failed("image", missingImageError(spec.Image))
 	case provider.IsDefaultImage(spec.Image):
 		return warnCheck("image", spec.Image+" is missing, and will be built on first use",
-			"to do that now: parallel-cc image build")
+			"to build it now, run `parallel-cc image build`")
 	}
 	return warnCheck("image", spec.Image+" is missing, and will be pulled on first use",
-		"to do that now: docker pull "+spec.Image)
+		"to pull it now, run `docker pull "+spec.Image+"`")
 }
 
 func okCheck(name, detail string) provider.Check {

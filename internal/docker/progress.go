@@ -41,7 +41,7 @@ func followProgress(ctx context.Context, body io.Reader, log provider.Log, onLin
 			return nil
 		}
 		if err != nil {
-			return cmp.Or(context.Cause(ctx), fmt.Errorf("the engine's answer broke off: %w", err))
+			return cmp.Or(context.Cause(ctx), fmt.Errorf("the container engine's response ended early: %w", err))
 		}
 		if failure := cmp.Or(message.ErrorDetail.Message, message.Error); failure != "" {
 			return errors.New(strings.TrimSpace(failure))

@@ -17,5 +17,5 @@ func TestFailureAfterStatus200IsReported(t *testing.T) {
 	testrig.Contains(t, log.String(), "1kB of 4kB")
 
 	err = followProgress(t.Context(), strings.NewReader(response[:20]), &log, nil)
-	testrig.Contains(t, messageAndHint(err), "broke off")
+	testrig.Contains(t, messageAndHint(err), "response ended early")
 }

@@ -31,7 +31,7 @@ func (s registryService) pullWithStoredLogin(ctx context.Context, name string) e
 	named, err := reference.ParseNormalizedNamed(name)
 	if err != nil {
 		// The settings accept only an image's name or its id, so this is an id.
-		return hint.New(fmt.Sprintf("the engine has no image with the id %s", name), "see `docker image ls`")
+		return hint.New("the container engine has no image with the id "+name, "list its images with `docker image ls`")
 	}
 	err = s.pull(ctx, name, s.storedLogin(named))
 	if err == nil {
@@ -51,8 +51,8 @@ func (s registryService) withLogin(
 ) error {
 	named, err := reference.ParseNormalizedNamed(remote.Image)
 	if err != nil {
-		return hint.New(remote.Image+" is not an image name",
-			"check the registry's and the repository's names, which are in lower case")
+		return hint.New(remote.Image+" is not a valid image name",
+			"check the names of the registry and the repository, which must be in lower case")
 	}
 	login := registry.AuthConfig{
 		Username:      remote.User,
@@ -69,7 +69,7 @@ func (s registryService) withLogin(
 	kind := classifyRegistryError(err, named)
 	remedy := registryHint(kind, named)
 	if remote.User != "" && errors.Is(kind, provider.ErrNotAllowed) {
-		remedy = "correct the login in the environment, or unset it to use `docker login`"
+		remedy = "correct the registry credentials in the environment, or unset them to use those of `docker login`"
 	}
 	return hint.With(fmt.Errorf("%w: %s (%w)", kind, remote.Image, err), remedy)
 }
@@ -112,7 +112,7 @@ func (s registryService) transfer(
 func (s registryService) cliConfig() *configfile.ConfigFile {
 	file, err := config.Load(s.api.machine.configDir())
 	if err != nil {
-		s.api.log.Warnf("going on without your `docker login`: %v", err)
+		s.api.log.Warnf("continuing without the credentials of `docker login`: %v", err)
 	}
 	if !file.ContainsAuth() {
 		file.CredentialsStore = credentials.DetectDefaultStore(file.CredentialsStore)
@@ -128,7 +128,7 @@ func (s registryService) storedLogin(named reference.Named) registry.AuthConfig 
 	}
 	stored, err := s.cliConfig().GetAuthConfig(key)
 	if err != nil {
-		s.api.log.Warnf("going on without your `docker login` for %s: %v", key, err)
+		s.api.log.Warnf("continuing without the credentials of `docker login` for %s: %v", key, err)
 	}
 	return registry.AuthConfig{
 		Username:      stored.Username,
@@ -181,9 +181,9 @@ func registryHint(kind error, named reference.Named) string {
 	domain := reference.Domain(named)
 	switch {
 	case errors.Is(kind, provider.ErrNotAllowed):
-		return "check the name; if the image is private, run `docker login " + domain + "`"
+		return "check the image name; if the image is private, run `docker login " + domain + "`"
 	case errors.Is(kind, provider.ErrNoImage):
 		return "check the image's name and tag"
 	}
-	return "check that the engine can reach " + domain
+	return "check that the container engine can reach " + domain
 }

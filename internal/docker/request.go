@@ -21,9 +21,11 @@ const (
 )
 
 // errTimeout means that a request was sent and not answered, so it may still take effect.
-var errTimeout = errors.New("no answer")
+var errTimeout = errors.New("did not respond")
 
-func timeoutError(timeout time.Duration) error { return fmt.Errorf("%w in %s", errTimeout, timeout) }
+func timeoutError(timeout time.Duration) error {
+	return fmt.Errorf("%w within %s", errTimeout, timeout)
+}
 
 // call makes a request with the usual timeout, and retries it as retry does. The request must be safe to repeat.
 func (c *apiClient) call(ctx context.Context, request func(context.Context) error) error {
@@ -74,7 +76,7 @@ func (c *apiClient) retry(ctx context.Context, request func() error) error {
 		backoff.WithMaxTries(maxAttempts),
 		backoff.WithMaxElapsedTime(0),
 		backoff.WithNotify(func(err error, delay time.Duration) {
-			c.log.Debugf("retrying in %s after: %v", delay, rootCause(err))
+			c.log.Debugf("a request to the container engine failed, retrying in %s: %v", delay, rootCause(err))
 		}),
 	)
 	switch {

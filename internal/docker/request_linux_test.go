@@ -37,7 +37,7 @@ func TestOnlyConnectionFaultsAreRetried(t *testing.T) {
 
 	host, pings = faultyEngine(t, "/_ping", testrig.FaultReset, testrig.FaultReset, testrig.FaultReset)
 	p, _ = newProvider(t, host)
-	testrig.Contains(t, engineCheck(t, p), "fail: the connection to the engine")
+	testrig.Contains(t, engineCheck(t, p), "fail: the connection to the container engine")
 	testrig.Equal(t, "pings", pings.Load(), 3)
 
 	host, inspections := faultyEngine(t, "/json")
@@ -58,7 +58,7 @@ func TestOnlyAnUnconfiguredEngineIsSkipped(t *testing.T) {
 	listener.SetUnlinkOnClose(false)
 	testrig.Must(t, listener.Close())
 	p, _ := newProviderOn(t, m)
-	testrig.Contains(t, engineCheck(t, p), "an engine is installed, but is not running")
+	testrig.Contains(t, engineCheck(t, p), "a container engine is installed, but is not running")
 
 	testrig.Must(t, os.MkdirAll(m.runtimeDir(), 0o755))
 	testrig.Must(t, os.Symlink(strings.TrimPrefix(testrig.EngineHost(t), "unix://"), m.runtimeDir()+"/docker.sock"))

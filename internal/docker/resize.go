@@ -52,12 +52,13 @@ func (r resizer) Resize(ctx context.Context, id provider.ID, limits provider.Lim
 // checkResizable refuses the changes that no engine can make.
 func checkResizable(limits provider.Limits, disk int64) error {
 	if disk != 0 {
-		err := hint.New("this engine cannot put a disk quota on a container that exists, nor on its mounts",
-			"leave it out; nothing was changed")
+		err := hint.New("a disk quota is not supported by the docker provider, so no limit was changed",
+			"leave out --disk")
 		return &provider.SettingError{Setting: "disk", Err: err}
 	}
 	if (limits.Memory.Required && limits.Memory.Value == 0) || (limits.CPUs.Required && limits.CPUs.Value == 0) {
-		return hint.New("the engine cannot lift a memory or CPU limit, only change it", "give a large value")
+		return hint.New("the container engine can change a memory or CPU limit, but cannot remove it",
+			"set a high limit instead")
 	}
 	return nil
 }
@@ -86,10 +87,11 @@ func updateResources(ctx context.Context, api *apiClient, id provider.ID, change
 	case err == nil || hint.Of(err) != "":
 		return err
 	case api.podman && cerrdefs.IsNotFound(err):
-		return hint.New("this Podman cannot change a container's limits", "upgrade it, or start a new sandbox")
+		return hint.New("this version of Podman cannot change a container's limits",
+			"upgrade Podman, or start a new sandbox with the new limits")
 	}
 	return hint.With(fmt.Errorf("change the limits: %w", err),
-		"a memory limit cannot be below what the sandbox uses; see `parallel-cc sandbox status`")
+		"a memory limit cannot be lower than the current use, which `parallel-cc sandbox status "+id.Short()+"` shows")
 }
 
 // compareLimits returns an error that names each required limit that the container does not have.
@@ -109,7 +111,7 @@ func compareLimits(got provider.Usage, want provider.Limits) error {
 	if len(wrong) == 0 {
 		return nil
 	}
-	return hint.New("the engine accepted the change, but "+strings.Join(wrong, ", and "),
+	return hint.New("the container engine accepted the change, but "+strings.Join(wrong, ", and "),
 		"start a new sandbox with those limits")
 }
 

@@ -31,7 +31,7 @@ func (s *settings) imageRows(sandbox *config.Sandbox) []config.Setting {
 		Variables: []string{"PARALLEL_CC_DOCKER_IMAGE"},
 		Flag:      "image",
 		FlagAlias: "docker-image",
-		Usage:     "`image` to run in",
+		Usage:     "container `image` to run the command in",
 		Binding:   config.Bind(&sandbox.Image, config.ParseImage),
 		Doc: "The container image that the sandbox runs in. The default image is built on first use, and is never " +
 			"pulled. Kubernetes uses this image too, unless `providers.kubernetes.image` is set.",
@@ -63,7 +63,7 @@ func (s *settings) engineRows(sandbox *config.Sandbox) []config.Setting {
 		Flag:       "network",
 		FlagAlias:  "docker-network",
 		SharedFlag: true,
-		Usage:      "none, bridge, host, or the `name` of a network",
+		Usage:      "network to connect to: none, bridge, host, or the `name` of a Docker network",
 		NeedsTrust: config.Unless(provider.NetworkNone),
 		Binding:    config.Bind(&sandbox.Network, parseNetworkSetting),
 		TrustWhen:  "unless it is `none`",
@@ -111,7 +111,7 @@ func confinementRows(sandbox *config.Sandbox) []config.Setting {
 		Flag:       "cpus",
 		FlagAlias:  "docker-cpus",
 		SharedFlag: true,
-		Usage:      "`number` of CPUs, such as 0.5",
+		Usage:      "CPU limit, as a `number` of CPUs such as 0.5",
 		NeedsTrust: config.IfRaised(config.ParseCPUs),
 		Binding:    config.BindLimit(&sandbox.Limits.CPUs, config.ParseCPUs),
 		Format:     config.FormatCPUs,
@@ -170,7 +170,7 @@ func parseNetworkSetting(text string) (string, error) {
 // parseNetworkName parses the name of the network that is created for --network bridge.
 func parseNetworkName(text string) (string, error) {
 	if !config.IsName(text) || isBuiltInNetwork(text) || text == "default" {
-		return "", config.Invalid(text, "a name for a network of our own",
+		return "", config.Invalid(text, "a name for the bridge network",
 			"use letters, digits and _.-; to choose the kind of network, use --network")
 	}
 	return text, nil

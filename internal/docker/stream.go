@@ -87,7 +87,7 @@ func (s *stream) nextFrame() error {
 // explain returns the guest's stderr as an error, or err if the guest wrote nothing there.
 func (s *stream) explain(err error) error {
 	if stderr := strings.TrimSpace(s.stderr.String()); stderr != "" {
-		return fmt.Errorf("the guest said: %s", stderr)
+		return fmt.Errorf("parallel-cc's helper process in the container failed: %s", stderr)
 	}
 	return err
 }

@@ -42,5 +42,5 @@ func TestStreamExplainsItsEnd(t *testing.T) {
 	_, err := io.ReadAll(readOnlyStream(strings.NewReader("\x01\x00\x00\x00\x00\x00\x00\x09cut")))
 	testrig.Equal(t, "a truncated frame is an error", errors.Is(err, io.ErrUnexpectedEOF), true)
 	_, err = io.ReadAll(readOnlyStream(strings.NewReader("\x02\x00\x00\x00\x00\x00\x00\x04oops")))
-	testrig.Contains(t, messageAndHint(err), "the guest said: oops")
+	testrig.Contains(t, messageAndHint(err), "helper process in the container failed: oops")
 }

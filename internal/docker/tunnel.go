@@ -18,8 +18,8 @@ const silenceLimit = 45 * time.Second
 func awaitGuest(
 	ctx context.Context, timeout time.Duration, stdio *stream, listener net.Listener,
 ) (io.ReadWriteCloser, error) {
-	timeoutErr := hint.New(fmt.Sprintf("nothing has come from the container in %s", timeout),
-		"check the connection to the engine; see `parallel-cc doctor`")
+	timeoutErr := hint.New(fmt.Sprintf("the container did not respond within %s", timeout),
+		"check the container engine with `parallel-cc doctor`")
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timeoutErr)
 	defer cancel()
 	// Only closing a hijacked connection interrupts a read from it.

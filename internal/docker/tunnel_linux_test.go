@@ -32,7 +32,7 @@ func TestWaitForASilentGuestTimesOut(t *testing.T) {
 	hostEnd, guestEnd := net.Pipe()
 	defer guestEnd.Close()
 	_, err := awaitGuest(t.Context(), 10*time.Millisecond, newStream(hostEnd), nil)
-	testrig.Contains(t, messageAndHint(err), "nothing has come from the container")
+	testrig.Contains(t, messageAndHint(err), "the container did not respond")
 }
 
 func TestTunnelOverANetworkIsLeased(t *testing.T) {

@@ -83,9 +83,9 @@ func (w volumeWatchdog) run(ctx context.Context) error {
 			continue
 		}
 		if time.Since(started) > w.maxWait {
-			return hint.New(fmt.Sprintf("the engine is still deleting a volume after %s", w.maxWait),
-				"try again when `docker volume ls` answers; if the engine's disk is idle, restart it: "+
-					serviceCommand(w.api.machine, w.api.endpoint, "restart"))
+			return hint.New(fmt.Sprintf("the container engine is still deleting a volume after %s", w.maxWait),
+				"try again when `docker volume ls` responds; if the engine's disk is idle, "+
+					serviceHint(w.api.machine, w.api.endpoint, "restart"))
 		}
 		deadline = time.Now().Add(w.api.timeout)
 		if !waiting {
@@ -113,7 +113,7 @@ func (w volumeWatchdog) isLockHeld(ctx context.Context) bool {
 // as the tasks of a batch do, only the first tells the user.
 func (w volumeWatchdog) announce(ctx context.Context) {
 	if w.api.volumeWaiters.Add(1) == 1 {
-		w.api.log.Infof("the engine is still deleting a large volume, such as an earlier run's workspace; waiting")
+		w.api.log.Infof("waiting: the container engine is still deleting a large volume, such as an earlier workspace")
 	}
 	context.AfterFunc(ctx, func() { w.api.volumeWaiters.Add(-1) })
 }

@@ -19,7 +19,7 @@ import (
 	"parallel-cc/internal/test/testrig"
 )
 
-const stillDeleting = "the engine is still deleting a large volume"
+const stillDeleting = "the container engine is still deleting a large volume"
 
 // deletingEngine is a mock of an engine that is deleting a volume. Like Docker, it answers pings meanwhile,
 // and blocks every request that involves a volume. Its tests run in synctest bubbles, so their waits take no time.
@@ -131,7 +131,7 @@ func TestHungEngineIsNotMistakenForADeletion(t *testing.T) {
 		mock.hung = true
 		e, log := mock.connect(t)
 		started := time.Now()
-		testrig.Contains(t, messageAndHint(createVolume(t.Context(), e)), "gave no answer in 1m0s", "restart it")
+		testrig.Contains(t, messageAndHint(createVolume(t.Context(), e)), "did not respond within 1m0s", "restart it")
 		testrig.Equal(t, "the wait", time.Since(started).Truncate(10*time.Second), time.Minute)
 		testrig.Equal(t, "the log", log.String(), "")
 	})

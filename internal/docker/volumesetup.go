@@ -83,8 +83,8 @@ func (s volumeSetup) reuseWorkspace(ctx context.Context) ([]mount.Mount, error) 
 		return nil, err
 	}
 	if !exists {
-		return nil, hint.With(fmt.Errorf("%w: this engine does not have the volume %s", provider.ErrNotFound, name),
-			"use the engine that the run used")
+		err := fmt.Errorf("%w: the container engine does not have the volume %s", provider.ErrNotFound, name)
+		return nil, hint.With(err, "set DOCKER_HOST or the Docker context to the engine that the run used")
 	}
 	return []mount.Mount{volumeMount(name, provider.WorkspaceDir)}, nil
 }

@@ -135,7 +135,7 @@ func (c canary) inspect(ctx context.Context, startTimeout time.Duration) (eviden
 func (c canary) statFiles() (sandboxFile, hostFile os.FileInfo, err error) {
 	sandboxFile, err = os.Stat(filepath.Join(c.checkout, canaryFile))
 	if err != nil {
-		err = fmt.Errorf("%w: a file that the test sandbox wrote did not appear on the host", provider.ErrBindUnavailable)
+		err = fmt.Errorf("%w: a file written in the test sandbox is missing on the host", provider.ErrBindUnavailable)
 		return nil, nil, hint.With(err, provider.BindUnavailableHint)
 	}
 	hostFile, err = os.Stat(c.checkout)

@@ -38,10 +38,10 @@ func TestTheStateCheckCreatesNothing(t *testing.T) {
 
 func TestTheHostsProxyIsDescribedForEachScheme(t *testing.T) {
 	t.Parallel()
-	Equal(t, "without a proxy", checkHostProxy(FakeGetenv()).Detail, "none is set; allowed hosts are reached directly")
+	Equal(t, "without a proxy", checkHostProxy(FakeGetenv()).Detail, "no proxy is set; allowed hosts are reached directly")
 	check := checkHostProxy(FakeGetenv("HTTP_PROXY=http://proxy.test:3128"))
 	Equal(t, "with a proxy for plain HTTP", check.Detail,
-		"allowed hosts are reached directly, and with plain HTTP through proxy.test:3128")
+		"allowed hosts are reached directly over HTTPS, and through proxy.test:3128 over plain HTTP")
 }
 
 func TestALocalCanaryHasNoNetworkAndNoneOfTheUsersMounts(t *testing.T) {

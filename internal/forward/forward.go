@@ -56,8 +56,8 @@ func (r Rule) listen() (*net.TCPListener, error) {
 		listener, err = listenOnLoopback(0)
 	}
 	if err != nil {
-		return nil, hint.With(fmt.Errorf("the port %d of this machine is busy or forbidden: %w", r.Host, err),
-			fmt.Sprintf("name another, or write %d alone to get a free one", r.Port))
+		return nil, hint.With(fmt.Errorf("cannot listen on port %d of the host: %w", r.Host, err),
+			fmt.Sprintf("choose another host port, or give only %d to use a free one", r.Port))
 	}
 	return listener, nil
 }

@@ -22,7 +22,7 @@ func TestBindPrefersExplicitPortsAndReleasesAllOnFailure(t *testing.T) {
 	probe.Close()
 
 	_, err = Bind([]Rule{{Host: free, Port: 1}, {Host: free, Port: 2}})
-	Contains(t, fmt.Sprint(err), "is busy")
+	Contains(t, fmt.Sprint(err), "cannot listen on port")
 
 	set, err := Bind([]Rule{{Host: free, Port: free, Preferred: true}, {Host: free, Port: 2}})
 	Must(t, err)

@@ -31,8 +31,8 @@ func Parse(text string) (Rule, error) {
 	hostPort, hostErr := strconv.ParseUint(hostText, 10, 16)
 	sandboxPort, sandboxErr := strconv.ParseUint(sandboxText, 10, 16)
 	if hostErr != nil || sandboxErr != nil || sandboxPort == 0 {
-		return Rule{}, hint.New(fmt.Sprintf("%.100q is not a port to forward", text),
-			"write PORT, or HOSTPORT:PORT, from 1 to 65535; only TCP is forwarded, and only to "+loopback)
+		return Rule{}, hint.New(fmt.Sprintf("%.100q is not a valid port", text),
+			"use PORT or HOSTPORT:PORT, with ports from 1 to 65535; only TCP is forwarded, and only on "+loopback)
 	}
 	return Rule{Host: uint16(hostPort), Port: uint16(sandboxPort), Preferred: !hasHostPort}, nil
 }

@@ -20,8 +20,9 @@ func ParseURLPattern(text string) (URLPattern, error) {
 	pattern := URLPattern(text)
 	expanded := pattern.expand(Port{}, "", "")
 	if expanded == "" || strings.ContainsAny(expanded, "{} \t\r\n") {
-		return "", hint.New(fmt.Sprintf("%.200q is not a pattern for a URL", text),
-			"write a URL, with any of {port}, {hostPort}, {sandboxPort}, {host}, {id} and {name}")
+		return "", hint.New(fmt.Sprintf("%.200q is not a valid URL template", text),
+			"use a URL without spaces; its placeholders can be "+
+				"{port}, {hostPort}, {sandboxPort}, {host}, {id} and {name}")
 	}
 	return pattern, nil
 }

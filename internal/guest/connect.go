@@ -21,7 +21,7 @@ import (
 func runConnect(host, port string) error {
 	proxy, err := netip.ParseAddrPort(os.Getenv(tunnel.ProxyVariable))
 	if err != nil {
-		return errors.New("this sandbox has no proxy; start it with --allow-host")
+		return errors.New("this sandbox has no allowed hosts; allow one with --allow-host")
 	}
 	conn, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(proxy))
 	if err != nil {

@@ -26,7 +26,7 @@ func runFilter(name string) error {
 	}
 	if len(content) > 0 && !onlyCompares(callingGitArgs()) {
 		return fmt.Errorf("%s needs a git filter that only the host has, so it cannot be staged, "+
-			"committed or stashed in the sandbox; leave it out, and add it on the host", name)
+			"committed or stashed in the sandbox; run `git add` for it on the host instead", name)
 	}
 	_, err = os.Stdout.Write(content)
 	return err

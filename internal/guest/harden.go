@@ -19,7 +19,7 @@ func hardenProcess(spareThreads int) error {
 	signal.Notify(make(chan os.Signal, 1))
 	reserveThreads(spareThreads)
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
-		return fmt.Errorf("forbid tracing: %w", err)
+		return fmt.Errorf("protect the helper process from tracing: %w", err)
 	}
 	// gVisor does not support subreapers. There, orphans go to init, and end only with the sandbox.
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)

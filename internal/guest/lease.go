@@ -13,7 +13,7 @@ import (
 // addLease applies the parts of a lease that start now, and records the rest for the end of the tunnel.
 func (h *handler) addLease(lease tunnel.Lease) error {
 	if lease.KillProcesses && !killAllDescendants() {
-		return errors.New("a process has outlived SIGKILL")
+		return errors.New("a process in the sandbox is still running after SIGKILL")
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -56,7 +56,7 @@ import (
 	"time"
 )
 
-var errUsage = errors.New("this program is parallel-cc's own; its roles are listed in its source")
+var errUsage = errors.New("this is parallel-cc's helper program, and is not meant to be run directly")
 
 func main() {
 	if err := dispatch(os.Args[1:]); err != nil {

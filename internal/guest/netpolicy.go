@@ -44,7 +44,7 @@ func waitForNetworkPolicy(usualLatency time.Duration, addresses []string) error 
 	)
 	targets := resolveTargets(addresses)
 	if len(targets) == 0 {
-		return fmt.Errorf("none of %q is an address to check", addresses)
+		return fmt.Errorf("cannot test the network policy: no valid address in %q", addresses)
 	}
 	probeTimeout := max(150*time.Millisecond, 3*usualLatency)
 	deadline := time.Now().Add(timeout)

@@ -37,7 +37,7 @@ func (s *server) startProcess(spec tunnel.Exec, stdio [3]int) (*process, error) 
 	p := &process{reaper: s.reaper, shimSocket: newPollableFile(sockets[0], shimVerb)}
 	abandon := func(err error) error {
 		_ = p.shimSocket.Close()
-		return fmt.Errorf("cannot start a process, perhaps for the process or memory limit: %w", err)
+		return fmt.Errorf("cannot start a process; the sandbox may be at its process or memory limit: %w", err)
 	}
 
 	s.reaper.Lock()

@@ -70,7 +70,7 @@ func dialInit(socket string, beforeRetry func()) (*net.UnixConn, error) {
 		backoff.WithNotify(func(error, time.Duration) { beforeRetry() }),
 	)
 	if err != nil {
-		return nil, fmt.Errorf("reach init: %w", err)
+		return nil, fmt.Errorf("connect to the sandbox's main helper process: %w", err)
 	}
 	return conn, nil
 }

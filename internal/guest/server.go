@@ -81,7 +81,7 @@ func (s *server) acceptTunnels(listener net.Listener, isAllowed func(net.Conn) b
 func (s *server) serveTunnel(conn io.ReadWriteCloser, waitForCalls bool) error {
 	t, err := tunnel.Guest(conn)
 	if err != nil {
-		return fmt.Errorf("open the tunnel: %w", err)
+		return fmt.Errorf("open the connection to the host: %w", err)
 	}
 	s.openTunnels.Add(1)
 	if s.linger != nil {

@@ -162,8 +162,8 @@ func (s *supervisor) handleWriteFailure(failure writeFailure) {
 			s.handleSignal(tunnel.SIGHUP)
 		}
 	default:
-		err := fmt.Errorf("the command's output was lost: %w", failure.err)
-		s.outputErr = hint.With(err, "make room for it, or send it elsewhere")
+		err := fmt.Errorf("cannot write the command's output: %w", failure.err)
+		s.outputErr = hint.With(err, "free some disk space, or redirect the output somewhere else")
 		s.handleSignal(tunnel.SIGTERM)
 	}
 }

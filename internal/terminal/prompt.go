@@ -39,7 +39,7 @@ func ConfirmOrRead(s Streams, question string) bool {
 // AskSecret asks a question on the terminal, and reads the answer without echoing it.
 func AskSecret(s Streams, question string) ([]byte, error) {
 	if !canPrompt(s) {
-		return nil, errors.New("there is no terminal to ask for it on")
+		return nil, errors.New("cannot prompt without a terminal")
 	}
 	fd := descriptor(s.In)
 	original, err := term.GetState(fd)
@@ -68,6 +68,6 @@ func AskSecret(s Streams, question string) ([]byte, error) {
 	case answer := <-answered:
 		return answer.secret, answer.err
 	case <-interrupted:
-		return nil, errors.Join(errors.New("none was given"), term.Restore(fd, original))
+		return nil, errors.Join(errors.New("the prompt was cancelled"), term.Restore(fd, original))
 	}
 }

@@ -51,5 +51,5 @@ func ReadFrame[T any](r io.Reader, limit int) (T, error) {
 }
 
 func frameTooLarge(size int64, limit int) error {
-	return fmt.Errorf("a message of %d bytes is over the limit of %d", size, limit)
+	return fmt.Errorf("a message of %d bytes is larger than the limit of %d bytes", size, limit)
 }

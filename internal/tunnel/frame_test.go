@@ -34,7 +34,7 @@ func TestArgumentsSurviveWhateverTheirBytes(t *testing.T) {
 func TestBadFramesAreRefused(t *testing.T) {
 	t.Parallel()
 	for wire, want := range map[string]string{
-		"\xff\xff\xff\xff":   "over the limit",
+		"\xff\xff\xff\xff":   "larger than the limit",
 		"\x00\x00\x00\x09{}": "truncated",
 		"\x00\x00\x00\x02[]": "malformed",
 	} {

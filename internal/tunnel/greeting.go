@@ -26,14 +26,15 @@ func exchangeGreetings(conn io.ReadWriter) error {
 
 	greeting := make([]byte, GreetingSize)
 	if _, err := io.ReadFull(conn, greeting); err != nil {
-		return fmt.Errorf("no greeting: %w", err)
+		return fmt.Errorf("no response from the other end of the connection: %w", err)
 	}
 	version, ok := bytes.CutPrefix(greeting, []byte(magic))
 	if !ok {
-		return fmt.Errorf("got %q in place of a greeting", greeting)
+		return fmt.Errorf("unexpected data at the start of the connection: %q", greeting)
 	}
 	if version[0] != Version {
-		return fmt.Errorf("the peer speaks protocol version %d, and we speak %d", version[0], Version)
+		return fmt.Errorf("protocol version mismatch: the other end has version %d, and this end has %d",
+			version[0], Version)
 	}
 	return <-written
 }

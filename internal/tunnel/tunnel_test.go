@@ -21,8 +21,8 @@ func scriptedPeer(t *testing.T, output string) net.Conn {
 func TestGreetingIsChecked(t *testing.T) {
 	t.Parallel()
 	for greeting, want := range map[string]string{
-		magic + "\x63":      "protocol version 99",
-		"exec format error": `got "exec format "`,
+		magic + "\x63":      "the other end has version 99",
+		"exec format error": `at the start of the connection: "exec format "`,
 	} {
 		_, err := Host(scriptedPeer(t, greeting))
 		if err == nil || !strings.Contains(err.Error(), want) {

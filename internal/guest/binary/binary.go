@@ -29,19 +29,19 @@ type Store struct {
 // Path returns the path of the guest for arch, which is a value of GOARCH. It installs the guest if it is missing.
 func (s Store) Path(ctx context.Context, arch string) (string, error) {
 	if arch != "amd64" && arch != "arm64" {
-		problem := fmt.Sprintf("there is no guest for the architecture %q", arch)
+		problem := fmt.Sprintf("the architecture %q is not supported", arch)
 		return "", hint.New(problem, "use an amd64 or arm64 image")
 	}
 	sources, err := readSources(s.Source)
 	if err != nil {
-		return "", fmt.Errorf("read the guest's source: %w", err)
+		return "", fmt.Errorf("read the source of parallel-cc's helper program: %w", err)
 	}
 	path, present := s.find(sources, arch)
 	if present {
 		return path, nil
 	}
 	if err := s.install(ctx, path, sources, arch); err != nil {
-		return "", fmt.Errorf("prepare the guest: %w", err)
+		return "", fmt.Errorf("prepare parallel-cc's helper program: %w", err)
 	}
 	return path, nil
 }

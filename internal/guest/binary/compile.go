@@ -12,13 +12,13 @@ import (
 	"parallel-cc/internal/hint"
 )
 
-const reinstallHint = "reinstall with `make install`, which builds the guest into the program"
+const reinstallHint = "reinstall with `make install`, which includes a compiled helper program"
 
 // compile builds the guest and returns the program. It uses dir as a temporary directory, and removes it.
 func compile(ctx context.Context, dir string, sources []sourceFile, arch string) ([]byte, error) {
 	goTool, err := exec.LookPath("go")
 	if err != nil {
-		return nil, hint.New("this build compiles its guest on first use, and `go` is not on PATH",
+		return nil, hint.New("this build compiles the helper program on first use, but `go` is not on PATH",
 			"add Go to PATH, or "+reinstallHint)
 	}
 	// A build that was killed may have left the directory behind.

@@ -83,7 +83,7 @@ func (c *Client) runCall(ctx context.Context, cancel context.CancelCauseFunc, sp
 	}
 	for i, n := range received {
 		if n != done.Sent[i] {
-			return c.lostError(fmt.Errorf("%d of %d bytes arrived", n, done.Sent[i]))
+			return c.lostError(fmt.Errorf("received %d of %d bytes", n, done.Sent[i]))
 		}
 	}
 	return nil

@@ -18,7 +18,7 @@ var ErrLost = errors.New("lost contact with the sandbox")
 
 var (
 	errInvalidEvent = errors.New("the sandbox sent an invalid event")
-	errInvalidReply = errors.New("the sandbox sent an invalid answer")
+	errInvalidReply = errors.New("the sandbox sent an invalid response")
 )
 
 // Dialer is the part of a provider that opens a byte stream to a guest.

@@ -53,7 +53,7 @@ func TestABrokenAnswerIsNeverSuccess(t *testing.T) {
 		wantErr string
 	}{
 		"a whole answer":  {[]tunnel.Event{exit, done}, ""},
-		"no exit":         {[]tunnel.Event{done}, "did not say how"},
+		"no exit":         {[]tunnel.Event{done}, "did not report the command's exit status"},
 		"no end":          {[]tunnel.Event{exit}, "lost contact"},
 		"missing output":  {[]tunnel.Event{exit, {Done: &tunnel.Done{Sent: [2]int64{9}}}}, "lost contact"},
 		"impossible exit": {[]tunnel.Event{{Exit: &tunnel.Exit{Code: 256}}, done}, "invalid event"},

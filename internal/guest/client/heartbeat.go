@@ -41,7 +41,7 @@ func (c *Client) runHeartbeat(stream provider.Leased) {
 		}
 		go c.sendHeartbeat(timeout)
 	}
-	c.stream.recordFailure(hint.New(fmt.Sprintf("nothing has come from it for %s", timeout), "check your network"))
+	c.stream.recordFailure(hint.New(fmt.Sprintf("no response for %s", timeout), "check your network connection"))
 	_ = c.Close()
 }
 

@@ -6,7 +6,7 @@ import (
 )
 
 // ErrLimitExceeded is the error that a LimitWriter returns once it has been given too much.
-var ErrLimitExceeded = errors.New("the sandbox sent more than is allowed")
+var ErrLimitExceeded = errors.New("the sandbox sent more data than is allowed")
 
 // LimitWriter returns a writer that fails once it is given more than limit bytes.
 func LimitWriter(w io.Writer, limit int64) io.Writer { return &limitWriter{w: w, remaining: limit} }

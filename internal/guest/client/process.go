@@ -51,7 +51,7 @@ func (c *Client) Start(ctx context.Context, command Command) *Process {
 		defer close(p.done)
 		p.err = c.do(ctx, spec)
 		if p.err == nil && p.exit.Load() == nil {
-			p.err = errors.New("the sandbox did not say how the command ended")
+			p.err = errors.New("the sandbox did not report the command's exit status")
 		}
 	}()
 	return p
