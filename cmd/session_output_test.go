@@ -73,7 +73,7 @@ result     failed (2), pending changes
 kept       no
 created    2026-01-02 03:04:00 UTC
 checkout   /repo
-sandbox    0123456789ab, of docker
+sandbox    0123456789ab (docker)
 memory     1MiB of unlimited
 cpu        12.3% of 200%
 processes  3 of 10

@@ -235,7 +235,7 @@ func TestDoctorReportsAProxyForPlainHTTP(t *testing.T) {
 	f := newFixture(t)
 	companyProxy := StartServer(t, RespondWith(""))
 	f.setenv("HTTP_PROXY="+companyProxy.URL, "PIP_CERT="+f.root+"/gone.pem")
-	Contains(t, f.cli(0, "doctor"), "reached directly, and with plain HTTP through "+companyProxy.Address(), "PIP_CERT is ignored")
+	Contains(t, f.cli(0, "doctor"), "reached directly over HTTPS, and through "+companyProxy.Address()+" over plain HTTP", "PIP_CERT is ignored")
 }
 
 // npm installs from a private registry, although the sandbox never has the token and cannot publish.

@@ -82,10 +82,10 @@ func TestOverTLS(t *testing.T) {
 	f.setenv("DOCKER_HOST=tcp://127.0.0.1:2376")
 	Contains(t, f.cli(125, "sandbox-run", "true"), "expects TLS")
 	f.setenv("DOCKER_TLS_VERIFY=1", "DOCKER_CERT_PATH="+wrongCerts)
-	Contains(t, f.cli(125, "sandbox-run", "true"), "TLS with the engine", "DOCKER_CERT_PATH")
+	Contains(t, f.cli(125, "sandbox-run", "true"), "TLS connection to the container engine", "DOCKER_CERT_PATH")
 	f.setenv("DOCKER_CERT_PATH=" + certs)
 	f.checkBasicRun()
-	Equal(t, "what doctor cannot know", strings.Count(f.cli(0, "doctor"), "unknown, since the engine is on another machine"), 3)
+	Equal(t, "what doctor cannot know", strings.Count(f.cli(0, "doctor"), "unknown, because the engine runs on another machine"), 3)
 
 	f.setenv("DOCKER_HOST=", "DOCKER_TLS_VERIFY=", "DOCKER_CERT_PATH=")
 	f.sh(`docker context create secure --docker "host=tcp://127.0.0.1:2376,ca=$1/ca.pem,cert=$1/cert.pem,key=$1/key.pem"; `+
@@ -104,7 +104,7 @@ func TestOverSSH(t *testing.T) {
 		`-o UserKnownHostsFile=/dev/null "$@"\n' "$(command -v ssh)" "$1" >bin/ssh
 		chmod +x bin/ssh`, f.root)
 	f.setenv("PATH="+f.root+"/bin:"+f.sh("echo $PATH"), "DOCKER_HOST=ssh://root@127.0.0.1:2222"+strings.TrimPrefix(engine.Host, "unix://"))
-	Contains(t, f.cli(125, "sandbox-run", "true"), "cannot reach the engine at ssh://", "Connection refused")
+	Contains(t, f.cli(125, "sandbox-run", "true"), "cannot reach the container engine at ssh://", "Connection refused")
 
 	Must(t, os.MkdirAll("/run/sshd", 0o755))
 	sshd, err := exec.LookPath("sshd")
@@ -130,7 +130,7 @@ func TestPullAndLogin(t *testing.T) {
 	f.sh(`echo "$1" | docker login --username dev --password-stdin 127.0.0.1:5000`, password)
 	publish(Image)
 	Contains(t, f.cli(125, "sandbox-run", "--pull", "never", "true"), "does not have the image")
-	Contains(t, f.cli(0, "doctor"), "will be pulled on first use", "not run")
+	Contains(t, f.cli(0, "doctor"), "will be pulled on first use", "no test sandbox was started")
 	Contains(t, f.cli(125, "sandbox-run", "--image", image+"-absent", "true"), "name and tag")
 	j := f.start(f.sandboxCommand("echo hi")).exits(0)
 	Equal(t, "stdout", j.stdout.String(), "hi\n")
@@ -178,7 +178,7 @@ func TestDefaultImageIsBuiltAndNeverPulled(t *testing.T) {
 		builds += strings.Count(j.stderr.String(), "Step 1/")
 	}
 	Equal(t, "builds", builds, 1)
-	Contains(t, f.cli(125, "sandbox-run", "--pull", "always", "true"), "never pulled")
+	Contains(t, f.cli(125, "sandbox-run", "--pull", "always", "true"), "which is built locally")
 	Contains(t, f.cli(0, "image", "build", "--json", "--tag", "mine", "--build-arg", "CLAUDE_CODE_VERSION=1"),
 		`"image": "mine"`, `"imageId": "sha256:`)
 	Equal(t, "containers", f.docker("ps", "--all", "--quiet"), "")
@@ -206,10 +206,10 @@ func TestOnRootlessPodman(t *testing.T) {
 	}
 
 	report := f.cli(0, "doctor")
-	Contains(t, report, "Podman", "yes; you are 1234:1234 inside", "ok    canary files")
+	Contains(t, report, "Podman", "yes; the default user in a sandbox is 1234:1234", "ok    canary files")
 	// Rootless Podman cannot enforce limits on cgroup v1, or when the controllers are not delegated.
 	if strings.Contains(report, "warn  memory limit") {
-		Contains(t, f.cli(0, "sandbox-run", "true"), "warning: this engine cannot enforce the default limits")
+		Contains(t, f.cli(0, "sandbox-run", "true"), "warning: the container engine cannot enforce the default limits")
 		Contains(t, f.cli(125, "sandbox-run", "--memory", "1g", "true"), "cannot enforce the memory limit that you set")
 	}
 }
@@ -258,5 +258,5 @@ func TestDoctorDistinguishesFailures(t *testing.T) {
 	f.user = nil
 	f.setenv("PARALLEL_CC_HOME=" + f.root + "/state-of-root")
 	f.setenv("DOCKER_HOST=" + ServeDockerSocket(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) }))
-	Contains(t, f.cli(1, "doctor", "--json"), `"success":false`, "gave no answer", "restart it")
+	Contains(t, f.cli(1, "doctor", "--json"), `"success":false`, "did not respond", "restart it")
 }

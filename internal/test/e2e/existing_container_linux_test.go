@@ -41,7 +41,7 @@ func TestRunInAnExistingContainer(t *testing.T) {
 		awaitNoTrace()
 	}
 	Equal(t, "the commits", f.sh("git rev-list --count HEAD; git status --short"), "6")
-	Contains(t, f.cli(125, "sandbox-run", "--container", "absent", "true"), "has no container absent")
+	Contains(t, f.cli(125, "sandbox-run", "--container", "absent", "true"), "the container absent does not exist")
 	Contains(t, f.cli(125, "sandbox-run", "--container", "any", "--memory", "1g", "true"), "--memory cannot be used with --container")
 	f.assertRepoIntact()
 }

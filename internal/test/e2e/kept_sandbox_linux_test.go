@@ -199,7 +199,7 @@ func TestUpdateChangesResourceLimits(t *testing.T) {
 	f.createKept("--memory", "64m", "--cpus", "1")
 	const useMuchMemory = "head -c 100m /dev/zero | tail -c 100m >/dev/null"
 	f.startExec(useMuchMemory).exits(137)
-	Contains(t, f.cli(1, "sandbox", "update", "box", "--memory", "1g", "--disk", "10g"), "disk quota", "nothing was changed")
+	Contains(t, f.cli(1, "sandbox", "update", "box", "--memory", "1g", "--disk", "10g"), "disk quota", "no limit was changed")
 	Contains(t, f.cli(1, "sandbox", "update", "box"), "no limit to change")
 	usage := f.cliReport("sandbox", "update", "box", "--pids", "99", "--json").Usage
 	Equal(t, "the limits after changing one", fmt.Sprint(usage.MemoryLimit>>20, usage.CPULimit, usage.PidsLimit), "64 1 99")

@@ -224,7 +224,7 @@ func TestKubernetesErrorsHaveClearMessagesAndHints(t *testing.T) {
 	assertFails("--mount /etc:/data", "cannot mount")
 	assertFails("--workspace bind", "cannot mount a checkout")
 	Contains(t, c.cli(1, "doctor", "--namespace", "default"), "missing permissions in namespace default: create pods, get pods", "get pods/exec", "list networkpolicies")
-	Contains(t, c.cli(0, "doctor"), "every permission that a sandbox needs", "closed by a policy")
+	Contains(t, c.cli(0, "doctor"), "every permission that a sandbox needs", "a network policy blocks")
 	c.set("cpuRequest", "500")
 	assertFails("--cpus 500", "no node can run the pod", "Insufficient cpu")
 	c.assertEmpty()

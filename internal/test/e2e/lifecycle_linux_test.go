@@ -73,7 +73,7 @@ func TestKillLeavesNothingRunning(t *testing.T) {
 	j.signal(syscall.SIGKILL)
 	Eventually(t, "the container to go with no second command", func() bool { return len(f.containers("--all")) == 0 })
 
-	Contains(t, f.cli(0, "doctor"), "remains of killed runs: 1", "sandbox prune")
+	Contains(t, f.cli(0, "doctor"), "killed runs that need cleanup: 1", "sandbox prune")
 	f.runInSandbox("true")
 	f.assertNoLeftovers()
 }

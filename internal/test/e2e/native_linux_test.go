@@ -93,7 +93,7 @@ func TestNativeSettings(t *testing.T) {
 	} {
 		Contains(t, f.startRun("true", strings.Fields(flags)...).exits(125).stderr.String(), want)
 	}
-	Contains(t, f.cli(0, "doctor"), "not enforced: memory, cpu, pids", "Sandboxes can run, with the provider native")
+	Contains(t, f.cli(0, "doctor"), "not enforced: memory, cpu, pids", "Sandboxes can run with the native provider")
 	f.assertNoNativeLeftovers()
 }
 
@@ -183,7 +183,7 @@ func TestProviderSelectionAndDoctorWithoutAnEngine(t *testing.T) {
 	// An empty /run hides the socket of any engine that this machine has.
 	f.prefix = []string{"unshare", "--mount", "sh", "-ec", `mount -t tmpfs tmpfs /run; exec "$@"`, "sh"}
 	Contains(t, f.startRun("true").exits(0).stderr.String(), "using the native provider")
-	Contains(t, f.cli(0, "providers"), "The default is native", "not been tested against E2B's hosted service")
+	Contains(t, f.cli(0, "providers"), "The default provider is native", "not been tested against E2B's hosted service")
 	Contains(t, f.startRun("true", "--image", "alpine").exits(125).stderr.String(), "engine")
 
 	hideEngine := f.prefix

@@ -30,8 +30,8 @@ func httpGet(url string) string {
 func TestPortForwarding(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
 	busyPort := portOf(ServeTCP(t, Echo))
-	Contains(t, f.cli(125, "sandbox-run", "-p", busyPort+":80", "true"), "port "+busyPort, "is busy")
-	Contains(t, f.cli(125, "sandbox-run", "-p", "0.0.0.0:80:80", "true"), "not a port to forward")
+	Contains(t, f.cli(125, "sandbox-run", "-p", busyPort+":80", "true"), "port "+busyPort, "cannot listen on port")
+	Contains(t, f.cli(125, "sandbox-run", "-p", "0.0.0.0:80:80", "true"), "not a valid port")
 	f.assertNoLeftovers()
 
 	// The command exits but leaves its server running, so the port must stay forwarded.
@@ -50,7 +50,7 @@ func TestPortForwarding(t *testing.T) {
 	f.exec(`printf '#!/bin/sh\nwhile read -r line && [ ${#line} -gt 1 ]; do :; done; ` +
 		`printf "HTTP/1.1 101 Switching Protocols\\r\\nUpgrade: websocket\\r\\nConnection: Upgrade\\r\\n\\r\\n"; exec cat' >/tmp/ws
 		chmod +x /tmp/ws; /bin/busybox nc -ll -p 9000 -e /tmp/ws >/dev/null 2>&1 &`)
-	Contains(t, f.cli(1, "sandbox", "port", "box", busyPort+":9000"), "is busy")
+	Contains(t, f.cli(1, "sandbox", "port", "box", busyPort+":9000"), "cannot listen on port")
 	f.cli(0, "config", "set", "previewUrlTemplate", "ws://{host}:{port}/{name}/{sandboxPort}")
 	forwarder := f.start(f.command("parallel-cc", "sandbox", "port", "box", "0:9000"))
 	forwarder.stdout.WaitFor(t, "/box/9000\n")
