@@ -31,7 +31,7 @@ archives:
       - {src: bin/extras/man/man1/*, dst: man/man1, info: *root}
       - {src: README.md, info: *root}
       - {src: CHANGELOG.md, info: *root}
-      - {src: docs/*.md, info: *root}
+      - {src: docs, info: *root}
       - {src: docker/README.md, info: *root}
   # Windows unpacks no links and reads no man pages.
   - id: windows
@@ -42,7 +42,7 @@ archives:
       - {src: bin/extras/completions/*, dst: completions}
       - README.md
       - CHANGELOG.md
-      - docs/*.md
+      - docs
       - docker/README.md
 
 nfpms:
@@ -61,7 +61,7 @@ nfpms:
       - {src: bin/extras/man/man1/*, dst: /usr/share/man/man1/}
       - {src: README.md, dst: /usr/share/doc/parallel-cc/README.md}
       - {src: CHANGELOG.md, dst: /usr/share/doc/parallel-cc/CHANGELOG.md}
-      - {src: docs/*.md, dst: /usr/share/doc/parallel-cc/docs/}
+      - {src: docs, dst: /usr/share/doc/parallel-cc/docs, type: tree}
       - {src: docker/README.md, dst: /usr/share/doc/parallel-cc/docker/README.md}
 
 checksum:

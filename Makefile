@@ -3,7 +3,7 @@ override PREFIX := $(patsubst ~%,$(HOME)%,$(PREFIX))
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 
 # ENGINE chooses the Docker engine for test, bench and soak: 28 (the default), 26,
-# 20.10, installed or own. See docs/testing.md.
+# 20.10, installed or own. See docs/contributing/testing.md.
 
 GO_BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false
 PREBUILT := internal/guest/binary/prebuilt

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # soak.sh [FLAG...]: injects faults into many runs of bin/parallel-cc, on a private engine.
-# See docs/soak.md.
+# See docs/contributing/soak.md.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/lib.sh

@@ -51,7 +51,7 @@ check_program() {
 check_archive() {
 	local name=${prefix}_$1_$2
 	local program=parallel-cc
-	local files=(README.md docs/installing.md completions/{parallel-cc.{bash,fish,ps1},_parallel-cc})
+	local files=(README.md docs/{installing,guides/git}.md completions/{parallel-cc.{bash,fish,ps1},_parallel-cc})
 	if [ "$1" = windows ]; then
 		unzip -q "$dist/$name.zip"
 		program+=.exe
@@ -70,7 +70,7 @@ check_packages() {
 	local files=(
 		/usr/bin/{parallel-cc,sandbox-run} /usr/share/man/man1/{parallel-cc,sandbox-run}.1.gz
 		/usr/share/bash-completion/completions/parallel-cc /usr/share/fish/vendor_completions.d/parallel-cc.fish
-		/usr/share/doc/parallel-cc/{README.md,docs/installing.md}
+		/usr/share/doc/parallel-cc/{README.md,docs/{installing,guides/git}.md}
 	)
 	dpkg-deb -x "$dist/$name.deb" "deb-$1"
 	assert_equal "the architecture of $name.deb" "$(dpkg-deb -f "$dist/$name.deb" Architecture)" "$1"

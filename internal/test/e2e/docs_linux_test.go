@@ -32,29 +32,22 @@ type exampleRule struct {
 
 // exampleRules returns all rules. Several rules may apply to one example, and each rule must match some example.
 func exampleRules() []exampleRule {
-	const listPending = "parallel-cc sandbox list --ids --status pending"
 	return []exampleRule{
 		{pattern: `: make `, skipReason: "it builds, installs or tests this repository"},
 		{pattern: `: scripts/`, skipReason: "it is the rig that runs this test"},
 		{pattern: `: sudo `, skipReason: "it changes the machine"},
 		{pattern: `: export `, skipReason: "the fixture has its own variables"},
-		{pattern: `^docs/dependencies.md: `, skipReason: "it examines this module, and not the program"},
+		{pattern: `^docs/contributing/dependencies.md: `, skipReason: "it examines this module, and not the program"},
 		{pattern: `: docker (push|compose) `, skipReason: "it needs a registry; make test-image starts the compose file"},
 		{pattern: `: npm install `, skipReason: "it is typed inside a sandbox"},
-		{pattern: `^docs/configuration.md: (export )?[A-Z_]+\b`, skipReason: "it is a line of an env file"},
 		{pattern: `image build`, skipReason: "it needs the package registries; see make test-image"},
 		{pattern: `--provider e2b`, skipReason: "it needs a hosted service"},
 		{pattern: `--provider kubernetes`, skipReason: "it needs a cluster; see make test-kubernetes"},
 		{pattern: `--git-live`, skipReason: "it needs GitHub"},
 		{pattern: `templates (publish|fetch)`, skipReason: "it needs a registry"},
 		{pattern: `-- claude\b`, skipReason: "it is interactive"},
-		{pattern: `exec \[flags\]`, skipReason: "it is a synopsis"},
 
-		{pattern: `(\[--period .*)`, replacement: "--period weekly --json"},
 		{pattern: `--image (golang:1)`, replacement: "$PARALLEL_CC_DOCKER_IMAGE"},
-		// Port 8080 may be in use on this machine.
-		{pattern: `--publish (8080):`, replacement: "0"},
-		{pattern: `-- (\.\.\.)`, replacement: "true"},
 		{pattern: `--prompt|--multi --task`, setup: "export PARALLEL_CC_DOCKER_IMAGE=" + AgentImage},
 		{pattern: `--ssh-key`, setup: "mkdir ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/deploy; git remote add origin ."},
 		{
@@ -62,14 +55,10 @@ func exampleRules() []exampleRule {
 			replacement: "$box",
 			setup:       `box=$(docker run -d --network none --label "$LABEL" $PARALLEL_CC_DOCKER_IMAGE sleep 600)`,
 		},
-		{
-			pattern:     `sandbox (?:diff|apply|discard).* (ID)`,
-			replacement: "$(" + listPending + " | head -1)",
-			setup:       "parallel-cc sandbox-run --no-apply -- mktemp -p .",
-		},
+		{pattern: `: git log `},
+		{pattern: `: parallel-cc config trust`, setup: "echo 'sandbox: {allowHosts: [example.com]}' >.parallel-cc.yaml"},
 		{pattern: `git apply parallel-results`, setup: "parallel-cc sandbox-run --multi --exec --task 'touch new' 'echo more >>a'"},
-		{pattern: `sandbox apply (7ab75130-2)`, replacement: "$(" + listPending + " --label task=2)", setup: "git checkout -q a"},
-		{pattern: `cp fixtures|port dev`, setup: "parallel-cc sandbox-run --keep --name dev -- npm run build"},
+		{pattern: `cp fixtures|port dev|update dev`, setup: "parallel-cc sandbox-run --keep --name dev -- npm run build"},
 		{pattern: `sandbox port dev`, interruptAfter: "http://"},
 	}
 }
@@ -82,14 +71,15 @@ const installStubTools = `RUN printf '#!/bin/sh\ncase "$*" in ci) mkdir -p node_
 	`for tool in npx go psql; do ln -s npm /bin/$tool; done && ln -s git /usr/bin/git-upload-pack`
 
 // exampleProject is a script that commits the files that the examples refer to.
-const exampleProject = `printf 'test lint:\n\t@true\n' >Makefile; echo 'Say hello' >tasks.txt; mkdir fixtures; touch fixtures/one
+const exampleProject = `printf 'test lint:\n\t@true\n' >Makefile; echo 'Say hello' | tee tasks.txt >task.md
+	mkdir fixtures; touch fixtures/one
 	git add .; git commit -qm project`
 
 // readDocs returns the text of each documentation page, keyed by its path from the module's root.
 func readDocs(t *testing.T) map[string]string {
 	root := ModuleRoot(t)
 	texts := map[string]string{}
-	for _, pattern := range []string{"README.md", "CHANGELOG.md", "docs/*.md", "docker/README.md"} {
+	for _, pattern := range []string{"README.md", "CHANGELOG.md", "docs/*.md", "docs/*/*.md", "docker/README.md"} {
 		files, err := filepath.Glob(filepath.Join(root, pattern))
 		Must(t, err)
 		for _, file := range files {
@@ -169,7 +159,7 @@ func TestTheExamplesInTheDocsWork(t *testing.T) {
 	for name, examples := range exampleBlocks(t) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
-			f.useMockModel(ScriptedModel(ModelStep{Text: "Done."}))
+			f.useMockModel(ScriptedModel(BashStep("mktemp -p ."), ModelStep{Text: "Done."}))
 			// The dead proxy keeps every example, whatever host it names, from reaching beyond this machine.
 			f.setenv("PARALLEL_CC_DOCKER_IMAGE="+image, "LABEL=example="+f.root, "ALL_PROXY="+RefusingAddress(t))
 			f.sh(exampleProject)

@@ -19,7 +19,7 @@ func EnforcesNetworkPolicy() bool { return os.Getenv("ENFORCE_NETWORK_POLICY") =
 type Namespace struct {
 	t    testing.TB
 	Name string
-	// Kubeconfig is the path of a kubeconfig whose user has only the Role in docs/kubernetes.md, in this namespace.
+	// Kubeconfig is the path of a kubeconfig whose user has only the Role in docs/providers/kubernetes.md, in this namespace.
 	Kubeconfig string
 	// Token is the bearer token of that user.
 	Token string
@@ -38,7 +38,7 @@ func NewNamespace(t testing.TB) *Namespace {
 	t.Cleanup(func() { n.Kubectl("delete", "namespace", n.Name, "--wait=false") })
 
 	// The Role is taken from the docs, so that the tests show that the documented permissions are enough.
-	docs := Read(t, ModuleRoot(t)+"/docs/kubernetes.md")
+	docs := Read(t, ModuleRoot(t)+"/docs/providers/kubernetes.md")
 	role := regexp.MustCompile("(?s)```yaml\n(apiVersion: rbac.*?)```").FindStringSubmatch(docs)
 	n.Apply(role[1] + `---
 {"apiVersion":"v1","kind":"ServiceAccount","metadata":{"name":"developer"}}

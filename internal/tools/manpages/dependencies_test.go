@@ -14,34 +14,34 @@ func TestTheDependencyListNamesEveryDirectRequirement(t *testing.T) {
 	required := directRequirements(t)
 	for module := range required {
 		if !slices.Contains(listed, module) {
-			t.Errorf("docs/dependencies.md does not say why %s is there", module)
+			t.Errorf("docs/contributing/dependencies.md does not say why %s is there", module)
 		}
 	}
 	for _, module := range listed {
 		if required[module] == "" {
-			t.Errorf("docs/dependencies.md lists %s, which go.mod does not require directly", module)
+			t.Errorf("docs/contributing/dependencies.md lists %s, which go.mod does not require directly", module)
 		}
 	}
 }
 
 func TestTheAdvisoriesAreForTheVersionsInUse(t *testing.T) {
 	t.Parallel()
-	document := readRepoFile(t, "docs/dependencies.md")
+	document := readRepoFile(t, "docs/contributing/dependencies.md")
 	required := directRequirements(t)
 	for _, module := range []string{"github.com/docker/docker", "github.com/docker/cli"} {
 		heading := "### " + module + " " + strings.TrimSuffix(required[module], "+incompatible")
 		if !strings.Contains(document, heading+"\n") {
-			t.Errorf("docs/dependencies.md has no %q; review the advisories for that version", heading)
+			t.Errorf("docs/contributing/dependencies.md has no %q; review the advisories for that version", heading)
 		}
 	}
 }
 
-// documentedModules returns the modules that have a row with a reason in the table of docs/dependencies.md.
+// documentedModules returns the modules that have a row with a reason in the table of docs/contributing/dependencies.md.
 func documentedModules(t *testing.T) []string {
 	t.Helper()
 	tableRow := regexp.MustCompile("(?m)^\\| `([^`]+)` \\| \\S")
 	var modules []string
-	for _, match := range tableRow.FindAllStringSubmatch(readRepoFile(t, "docs/dependencies.md"), -1) {
+	for _, match := range tableRow.FindAllStringSubmatch(readRepoFile(t, "docs/contributing/dependencies.md"), -1) {
 		modules = append(modules, match[1])
 	}
 	return modules

@@ -2,7 +2,7 @@
 
 // Command soak injects faults into many runs of parallel-cc. It fails if a run hangs, reports a wrong result, loses
 // work or leaves anything behind. Run it with `make soak`, which starts a private engine in new mount and network
-// namespaces. docs/soak.md describes the scenarios, faults and checks.
+// namespaces. docs/contributing/soak.md describes the scenarios, faults and checks.
 //
 // The soak has three steps:
 //

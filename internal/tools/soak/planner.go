@@ -30,7 +30,7 @@ type planner struct {
 func newPlanner(opts options) (planner, error) {
 	p := planner{seed: opts.seed, fault: fault(opts.fault)}
 	if p.fault != "" && !p.fault.isKnown() {
-		return planner{}, fmt.Errorf("-fault: there is no %q; see docs/soak.md", opts.fault)
+		return planner{}, fmt.Errorf("-fault: there is no %q; see docs/contributing/soak.md", opts.fault)
 	}
 	for name := range strings.SplitSeq(opts.scenarios, ",") {
 		if name == "" {
@@ -38,7 +38,7 @@ func newPlanner(opts options) (planner, error) {
 		}
 		s, found := findScenario(name)
 		if !found {
-			return planner{}, fmt.Errorf("-scenario: there is no %q; see docs/soak.md", name)
+			return planner{}, fmt.Errorf("-scenario: there is no %q; see docs/contributing/soak.md", name)
 		}
 		if !s.supports(p.fault) {
 			return planner{}, fmt.Errorf("the fault %q does not apply to the scenario %s", p.fault, name)

@@ -9,7 +9,7 @@ import (
 	"sync"
 )
 
-// failureKind is the name of a check that failed. docs/soak.md says what each one means.
+// failureKind is the name of a check that failed. docs/contributing/soak.md says what each one means.
 type failureKind string
 
 const (

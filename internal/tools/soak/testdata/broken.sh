@@ -1,7 +1,7 @@
 #!/bin/sh
 # A wrapper around parallel-cc that misbehaves on purpose, to show that every check
 # of the soak can fail. It chooses what to do by the run's number. So it needs the
-# command in docs/soak.md, which makes the seven scenarios take turns.
+# command in docs/contributing/soak.md, which makes the seven scenarios take turns.
 real=$(dirname "$(readlink -f "$0")")/../../../../bin/parallel-cc
 # LOGNAME is "DIRECTORY:NUMBER:" in a run, and "DIRECTORY:audit:" in the audit.
 number=${LOGNAME%:}
