@@ -76,7 +76,7 @@ func (o mergeOptions) gitCommand(checkout workspace.Checkout) string {
 	if o.repo == "" {
 		return "git"
 	}
-	return "git -C " + gitsync.ShellQuote(checkout.Top)
+	return "git -C " + hint.ShellQuote(checkout.Top)
 }
 
 func printMerged(out output, git, ref string, merged gitsync.MergeResult) error {
@@ -90,7 +90,7 @@ func printMerged(out output, git, ref string, merged gitsync.MergeResult) error 
 			fmt.Sprintf("resolve the conflicts, run `%s add` on each file, and then run `%[1]s commit`", git))
 		out.printError(failure)
 	} else {
-		out.log.Infof("merged; to delete the pending ref, run `%s update-ref -d %s`", git, gitsync.ShellQuote(ref))
+		out.log.Infof("merged; to delete the pending ref, run `%s update-ref -d %s`", git, hint.ShellQuote(ref))
 	}
 	if !out.json {
 		return nil

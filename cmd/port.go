@@ -12,7 +12,6 @@ import (
 	"parallel-cc/internal/forward"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/session"
-	"parallel-cc/internal/workspace/gitsync"
 )
 
 type portOptions struct {
@@ -62,7 +61,7 @@ func (o *portOptions) parseArgs(command *cobra.Command, args []string) error {
 		return hint.New("no port was given", fmt.Sprintf(
 			"add a port, as in `parallel-cc sandbox port %s 3000`; "+
 				"`parallel-cc sandbox status %[1]s` lists the forwarded ports",
-			gitsync.ShellQuote(o.session.id)))
+			hint.ShellQuote(o.session.id)))
 	}
 	for _, port := range ports {
 		rule, err := forward.Parse(port)

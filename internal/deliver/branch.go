@@ -64,9 +64,9 @@ func (r *Reservation) Enter(
 		return b, nil
 	}
 	if hint.Of(err) == "" {
-		command := "git switch " + gitsync.ShellQuote(r.name)
+		command := "git switch " + hint.ShellQuote(r.name)
 		if !r.existed {
-			command = "git switch --create " + gitsync.ShellQuote(r.name)
+			command = "git switch --create " + hint.ShellQuote(r.name)
 		}
 		err = hint.With(err, "check that `"+command+"` works in the checkout, or choose another --branch")
 	}

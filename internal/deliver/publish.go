@@ -88,16 +88,16 @@ func (b *Branch) checkNoSecrets(ctx context.Context) error {
 func (b *Branch) createCommand() string {
 	request := b.plan.origin.pullRequest(b.name)
 	return fmt.Sprintf("`gh pr create --base %s --head %s`",
-		gitsync.ShellQuote(request.Base.Name), gitsync.ShellQuote(request.HeadName()))
+		hint.ShellQuote(request.Base.Name), hint.ShellQuote(request.HeadName()))
 }
 
 func (b *Branch) logCommand() string {
-	return "`git log --patch " + gitsync.ShellQuote(b.name) + " --not --remotes=origin --`"
+	return "`git log --patch " + hint.ShellQuote(b.name) + " --not --remotes=origin --`"
 }
 
 // pushCommand names both sides of the refspec, so that no git setting can send the push to another branch.
 func (b *Branch) pushCommand() string {
-	return fmt.Sprintf("`git push -u origin %s:%[1]s`", gitsync.ShellQuote(b.name))
+	return fmt.Sprintf("`git push -u origin %s:%[1]s`", hint.ShellQuote(b.name))
 }
 
 func (b *Branch) push(ctx context.Context) error {

@@ -18,7 +18,6 @@ import (
 	"parallel-cc/internal/hostenv"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/terminal"
-	"parallel-cc/internal/workspace/gitsync"
 )
 
 // NPMTokenVariable is the environment variable that holds the token for the npm registry.
@@ -121,7 +120,7 @@ func (r Runner) resolveSSHKey(options CommandOptions) (*sshagent.Key, error) {
 		return nil, SSHKeyError{Path: file, Err: err}
 	}
 	if key.Exposed {
-		r.Log.Warnf("other users can read %s; fix that with `chmod 600 %s`", file, gitsync.ShellQuote(file))
+		r.Log.Warnf("other users can read %s; fix that with `chmod 600 %s`", file, hint.ShellQuote(file))
 	}
 	if options.Access.ConfirmSSHKey {
 		return key, nil

@@ -10,7 +10,6 @@ import (
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace"
-	"parallel-cc/internal/workspace/gitsync"
 )
 
 // Handle refers to a session that another process began. It holds no lock and no connection, so it needs no closing.
@@ -136,7 +135,7 @@ func (h *Handle) Connect(ctx context.Context) (*client.Client, error) {
 	}
 	if h.Container != "" {
 		return nil, hint.New("run "+h.ID.Short()+" uses an existing container (--container), not a sandbox",
-			"to run another command there, use `parallel-cc sandbox-run --container "+gitsync.ShellQuote(h.Container)+
+			"to run another command there, use `parallel-cc sandbox-run --container "+hint.ShellQuote(h.Container)+
 				"`")
 	}
 	if h.IsBatch() {

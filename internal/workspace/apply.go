@@ -169,7 +169,7 @@ func (a *applier) importRepo(ctx context.Context, repo *gitsync.Repo) error {
 		if !a.record.Copy && NewGuard(a.record).isMountedReadOnly(name) {
 			a.warn(name + " changed in git, but not on disk: it was read-only in the sandbox, " +
 				"because git on the host runs it or reads settings from it. Review it with `git diff`, " +
-				"then update the file with `git restore " + gitsync.ShellQuote(name) + "`")
+				"then update the file with `git restore " + hint.ShellQuote(name) + "`")
 		}
 	}
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/hint"
 	"parallel-cc/internal/workspace/gitsync"
 )
 
@@ -120,8 +121,8 @@ func (b bundler) writeBundle(ctx context.Context, repo nestedRepo, refs *gitsync
 	if err != nil || kind == gitsync.NoBundle {
 		return "", err
 	}
-	file := gitsync.ShellQuote(request.File)
-	usage := "to get them, run `git clone " + file + " " + gitsync.ShellQuote(r.hostPath(safeName)) + "`"
+	file := hint.ShellQuote(request.File)
+	usage := "to get them, run `git clone " + file + " " + hint.ShellQuote(r.hostPath(safeName)) + "`"
 	if kind == gitsync.ThinBundle {
 		usage = "in a clone of its remote, to get them, run `git fetch " + file +
 			" 'refs/heads/*:refs/remotes/sandbox/*'`"

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/hint"
 	"parallel-cc/internal/workspace/gitscan"
 	"parallel-cc/internal/workspace/gitsync"
 )
@@ -120,7 +121,7 @@ func (p *Provisioner) writePrivateGitDirs(ctx context.Context, absent map[string
 		setup := gitsync.PrivateDirOptions{
 			Identity:    p.inspection.options.GitIdentity,
 			Absent:      absent[repo.Path],
-			LFSFilter:   p.guestPath + " lfs " + gitsync.ShellQuote(paths.private),
+			LFSFilter:   p.guestPath + " lfs " + hint.ShellQuote(paths.private),
 			CleanFilter: p.guestPath + " filter",
 		}
 		for n := range repo.Objects().Dirs() {

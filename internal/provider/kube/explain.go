@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/workspace/gitsync"
 )
 
 const (
@@ -82,7 +81,7 @@ func contextFlag(contextName string) string {
 	if contextName == "" {
 		return ""
 	}
-	return " --context " + gitsync.ShellQuote(contextName)
+	return " --context " + hint.ShellQuote(contextName)
 }
 
 var errNodeUnreachable = errors.New("the cluster's API server cannot reach the pod's node")

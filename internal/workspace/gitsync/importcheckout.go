@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"parallel-cc/internal/hint"
 	"parallel-cc/internal/workspace/gitsync/gitdir"
 )
 
@@ -153,7 +154,7 @@ func (c *checkoutImporter) findStagingConflict() (string, error) {
 	}
 	for path, entry := range c.changes.staged {
 		if !hostIndex[path].Equal(c.changes.baseIndex[path]) && !hostIndex[path].Equal(entry) {
-			return ShellQuote(path) + " was staged on the host during the run", nil
+			return hint.ShellQuote(path) + " was staged on the host during the run", nil
 		}
 	}
 	return "", nil

@@ -3,6 +3,8 @@ package gitsync
 import (
 	"context"
 	"strings"
+
+	"parallel-cc/internal/hint"
 )
 
 // takeCommand is a command with which the user can take or inspect the work in a pending ref.
@@ -22,16 +24,16 @@ func (c takeCommand) line(repo *Repo, ref string) string {
 	switch {
 	case repo.Path == ".":
 	case c == commandSandboxMerge:
-		command += " --repo " + ShellQuote(repo.Top())
+		command += " --repo " + hint.ShellQuote(repo.Top())
 	default:
-		command = "git -C " + ShellQuote(repo.Top()) + strings.TrimPrefix(command, "git")
+		command = "git -C " + hint.ShellQuote(repo.Top()) + strings.TrimPrefix(command, "git")
 	}
-	return command + " " + ShellQuote(ref)
+	return command + " " + hint.ShellQuote(ref)
 }
 
 // Advice tells the user what to do with a pending ref, given the command that was recorded for that ref.
 func Advice(ref, command string) string {
-	if strings.HasSuffix(command, " show "+ShellQuote(ref)) {
+	if strings.HasSuffix(command, " show "+hint.ShellQuote(ref)) {
 		return "to review them, run `" + command + "`"
 	}
 	return "to apply them, run `" + command + "`"

@@ -22,16 +22,6 @@ func joinTerminated(items []string, terminator string) string {
 	return strings.Join(items, terminator) + terminator
 }
 
-// ShellQuote quotes a word for a shell, unless it needs no quotes. Commands that the user may paste contain names that
-// a sandbox chose.
-func ShellQuote(word string) string {
-	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./+-"
-	if word != "" && strings.Trim(word, safe) == "" {
-		return word
-	}
-	return singleQuote(word)
-}
-
 func singleQuote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 func hasAnyPrefix(text string, prefixes ...string) bool {
