@@ -221,6 +221,20 @@ func (f *fixture) checkNamesExist(e example) {
 	}
 }
 
+func TestTheTranscriptInTheReadmeShowsRealOutput(t *testing.T) {
+	f := newFixture(t)
+	transcript := regexp.MustCompile("(?s)```console\n(.*?)```").FindStringSubmatch(readDocs(t)["README.md"])[1]
+	var script, output strings.Builder
+	for line := range strings.Lines(transcript) {
+		if command, isCommand := strings.CutPrefix(line, "$ "); isCommand {
+			script.WriteString(command)
+		} else {
+			output.WriteString(line)
+		}
+	}
+	Equal(f, "the output", f.sh("set +e; exec 2>&1\n"+script.String()), strings.TrimSpace(output.String()))
+}
+
 func TestTheLinksInTheDocsResolve(t *testing.T) {
 	withoutCodeBlocks := func(text string) string { return regexp.MustCompile("(?ms)^ *```.*?^ *```").ReplaceAllString(text, "") }
 	links := 0
