@@ -13,12 +13,27 @@ const modelVariable = "ANTHROPIC_MODEL"
 // it uses. An API gateway often works only with the right values. A model that is not empty replaces the host's choice
 // of the main model.
 func HostSettings(env hostenv.Env, model string) []string {
+	if usesCloudService(env) {
+		return nil
+	}
 	return env.Select(func(name string) bool {
 		if name == modelVariable {
 			return model == ""
 		}
 		return selectsModel(name) || selectsAPIFeature(name)
 	})
+}
+
+// usesCloudService reports whether Claude Code on the host uses a service such as Amazon Bedrock. The host's settings
+// then name that service's models, which the API behind the broker does not know.
+func usesCloudService(env hostenv.Env) bool {
+	for _, service := range []string{"BEDROCK", "MANTLE", "VERTEX", "FOUNDRY"} {
+		switch strings.ToLower(env.Get("CLAUDE_CODE_USE_" + service)) {
+		case "1", "true", "yes", "on":
+			return true
+		}
+	}
+	return false
 }
 
 func selectsModel(name string) bool {

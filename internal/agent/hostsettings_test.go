@@ -18,9 +18,17 @@ func TestHostSettingsHaveModelsAndNoCredentials(t *testing.T) {
 	}
 	withheld := []string{
 		"ANTHROPIC_API_KEY=x", "ANTHROPIC_BASE_URL=x", "ANTHROPIC_CUSTOM_HEADERS=x", "ANTHROPIC_DEFAULT_MODEL_KEY=x",
-		"CLAUDE_CODE_USE_BEDROCK=1",
+		"CLAUDE_CODE_USE_BEDROCK=0",
 	}
 	env := hostenv.New(slices.Concat(passed, withheld))
 	Equal(t, "without a model", strings.Join(HostSettings(env, ""), " "), strings.Join(passed, " "))
 	Equal(t, "with a model", strings.Join(HostSettings(env, "sonnet"), " "), strings.Join(passed[1:], " "))
+}
+
+func TestTheModelsOfACloudServiceAreNotPassedOn(t *testing.T) {
+	t.Parallel()
+	for _, service := range []string{"CLAUDE_CODE_USE_BEDROCK=1", "CLAUDE_CODE_USE_VERTEX=true"} {
+		env := hostenv.New([]string{service, "ANTHROPIC_MODEL=its-own-id", "ANTHROPIC_DEFAULT_HAIKU_MODEL=its-own-id"})
+		Equal(t, service, strings.Join(HostSettings(env, ""), " "), "")
+	}
 }
