@@ -30,6 +30,7 @@ func (b *Registry) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "parallel-cc: wrong token; use the one in $NPM_CONFIG_USERCONFIG", http.StatusUnauthorized)
 		return
 	}
+	r = b.withoutRepeatedPath(r)
 	isRead := r.Method == http.MethodGet || r.Method == http.MethodHead
 	if !isRead || !b.isPackagePath(r.URL.Path) {
 		b.log.Debugf("blocked a request to the npm registry: %.20s %.200s", r.Method, r.URL.EscapedPath())
@@ -46,6 +47,20 @@ func (b *Registry) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer response.Body.Close()
 	b.relayResponse(w, r, response)
+}
+
+// withoutRepeatedPath corrects a request from npm 10, which puts the registry's path in front of a tarball's path even
+// if that already starts with it. It returns any other request unchanged.
+func (b *Registry) withoutRepeatedPath(r *http.Request) *http.Request {
+	relative, isRepeated := strings.CutPrefix(r.URL.Path, b.upstream.Path+b.upstream.Path+"/")
+	// A package may have the same name as the registry's path. No name is then left in front of "/-/".
+	if !isRepeated || !strings.Contains(relative, "/-/") {
+		return r
+	}
+	corrected := r.Clone(r.Context())
+	corrected.URL.Path = strings.TrimPrefix(r.URL.Path, b.upstream.Path)
+	corrected.URL.RawPath = strings.TrimPrefix(r.URL.RawPath, b.upstream.EscapedPath())
+	return corrected
 }
 
 // isPackagePath reports whether a path is safe to read. It refuses the account's endpoints,

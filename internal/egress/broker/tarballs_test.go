@@ -51,3 +51,26 @@ func TestOnlyPNPMGetsTarballURLsOfTheBroker(t *testing.T) {
 	Equal(t, "for npm", get(http.Header{"User-Agent": {"npm/11.0.0"}}), unchanged)
 	Equal(t, "for npm under pnpm", get(http.Header{"User-Agent": {"pnpm/10.0.0"}, "Pacote-Version": {"21"}}), unchanged)
 }
+
+func TestARepeatedRegistryPathIsRemovedFromATarballsPath(t *testing.T) {
+	t.Parallel()
+	upstream := StartServer(t, func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, r.URL.EscapedPath())
+	})
+	address := &url.URL{Scheme: "http", Host: upstream.Address(), Path: "/npm"}
+	registry := NewRegistry(address, "", newTransport(t), &Buffer{})
+	for path, want := range map[string]string{
+		"/npm/npm/a/-/a-1.tgz":         "/npm/a/-/a-1.tgz",
+		"/npm/npm/@team%2fa/-/a-1.tgz": "/npm/@team%2fa/-/a-1.tgz",
+		"/npm/npm/npm/-/npm-1.tgz":     "/npm/npm/-/npm-1.tgz",
+		"/npm/npm/-/npm-1.tgz":         "/npm/npm/-/npm-1.tgz",
+		"/npm/npm/latest":              "/npm/npm/latest",
+		"/npm/npm/-/user/-/tokens":     "parallel-cc: the sandbox may only read packages from this registry\n",
+	} {
+		request := httptest.NewRequest(http.MethodGet, path, nil)
+		request.Header.Set("Authorization", "Bearer "+registry.Placeholder)
+		response := httptest.NewRecorder()
+		registry.ServeHTTP(response, request)
+		Equal(t, path, response.Body.String(), want)
+	}
+}
