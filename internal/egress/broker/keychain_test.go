@@ -3,6 +3,7 @@
 package broker
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -74,4 +75,11 @@ func TestKeychainIsReadBeforeTheLoginFile(t *testing.T) {
 		token, err := store.accessToken(t.Context())
 		Contains(t, fmt.Sprintln(token, err, hint.Of(err)), test.want...)
 	}
+}
+
+func TestAnInterruptedReadIsNotBlamedOnTheKeychain(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := newMacLoginStore(t, "exit 0", "USER=dev").accessToken(ctx)
+	Equal(t, "the error", err, context.Canceled)
 }

@@ -92,6 +92,9 @@ func (s loginStore) read(ctx context.Context) (login, error) {
 	if keychainErr == nil {
 		return parseLogin(text, "the keychain")
 	}
+	if ctx.Err() != nil {
+		return login{}, context.Cause(ctx)
+	}
 	stored, err := s.readFile()
 	if err != nil || stored.AccessToken != "" || errors.Is(keychainErr, fs.ErrNotExist) {
 		return stored, err
