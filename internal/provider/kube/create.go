@@ -82,6 +82,10 @@ func (cr *creator) create(ctx context.Context) (provider.Instance, error) {
 func (cr *creator) fitPod(ctx context.Context) (*pod, error) {
 	f := fitter{cluster: cr.cluster, spec: cr.spec, options: cr.options}
 	fitted, err := retryRefusals(ctx, cr, func() (fittedPod, error) { return f.fit(ctx) })
+	if isDryRunUnsupported(err) {
+		cr.options.Log.Debugf("creating the pod without a dry run: %v", err)
+		return podFor(cr.spec, cr.options), nil
+	}
 	if err != nil {
 		return nil, cr.cluster.explainCreateError(err)
 	}

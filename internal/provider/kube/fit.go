@@ -64,6 +64,12 @@ func (f fitter) dryRun(ctx context.Context, wanted *pod) (*pod, error) {
 	return post(ctx, f.cluster, f.cluster.podsPath()+"?dryRun=All", wanted)
 }
 
+// isDryRunUnsupported recognises a cluster with an old admission webhook that may have side effects.
+// Such a cluster refuses every dry run, but may still accept the real pod.
+func isDryRunUnsupported(err error) bool {
+	return hasCode(err, http.StatusBadRequest) && strings.Contains(err.Error(), "does not support dry run")
+}
+
 func isSecurityConstraintRefusal(err error) bool {
 	return hasCode(err, http.StatusForbidden) && strings.Contains(err.Error(), securityConstraintMarker)
 }

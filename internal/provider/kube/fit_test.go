@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -71,6 +72,22 @@ func TestOpenShiftNeverReplacesAChosenUser(t *testing.T) {
 	Contains(t, fmt.Sprint(err, hint.Of(err)), "[1000740000, 1000749999]", "without --user")
 	Must(t, p.Destroy(t.Context(), spec.ID))
 	Equal(t, "the history", cluster.history(), "")
+}
+
+func TestAClusterThatRefusesDryRunsStillGetsThePod(t *testing.T) {
+	t.Parallel()
+	refuseDryRuns := func(w http.ResponseWriter, r *http.Request) bool {
+		if !r.URL.Query().Has("dryRun") {
+			return false
+		}
+		http.Error(w, `{"message":"admission webhook \"old.test\" does not support dry run"}`, http.StatusBadRequest)
+		return true
+	}
+	p := (&fakeCluster{status: runningStatus, intercept: refuseDryRuns}).start(t)
+	spec := specWithDefaultLimits()
+	instance, err := p.Create(t.Context(), spec)
+	Must(t, err)
+	Equal(t, "the limits", instance.Applied.Limits, spec.Limits)
 }
 
 func TestOnlyAnIsolatedPodLeavesIstiosAmbientMesh(t *testing.T) {
