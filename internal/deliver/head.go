@@ -11,7 +11,8 @@ import (
 )
 
 // locateHead returns the repository that gets the branch: origin's own repository if a push goes there, and otherwise
-// the first repository on the same GitHub that a push goes to.
+// the first repository on the same GitHub that a push goes to. If there is neither, an SSH address with the name of
+// origin's repository is taken to be an alias for it.
 func (o origin) locateHead(ctx context.Context, remote gitsync.Origin) (github.Repository, error) {
 	targets, err := remote.PushTargets(ctx)
 	if err != nil {
@@ -30,15 +31,21 @@ func (o origin) locateHead(ctx context.Context, remote gitsync.Origin) (github.R
 		case err == nil:
 			others = append(others, repository)
 		case target.IsRewrittenFetchURL:
-			return o.base, nil // The user's git reaches origin through another address, such as that of a proxy.
+			// The user's git reaches origin through another address, such as that of a proxy.
+			return o.base.WithoutAddress(), nil
 		default:
 			locateErr = err
 		}
 	}
-	if len(others) == 0 {
-		return github.Repository{}, fmt.Errorf("origin's push URL %w", locateErr)
+	if len(others) > 0 {
+		return others[0], nil
 	}
-	return others[0], nil
+	for _, target := range targets {
+		if o.base.MayBeAt(target.URL) {
+			return o.base.WithoutAddress(), nil
+		}
+	}
+	return github.Repository{}, fmt.Errorf("origin's push URL %w", locateErr)
 }
 
 // describeHead returns the details of the repository that gets the branch, given the details of origin's repository.

@@ -20,6 +20,18 @@ func (r Repository) String() string { return r.Owner + "/" + r.Name }
 // Is reports whether two values name the same repository, even if their addresses differ.
 func (r Repository) Is(other Repository) bool { return strings.EqualFold(r.String(), other.String()) }
 
+// MayBeAt reports whether a remote's address has the repository's name, and uses SSH. The host of such an address can
+// be an alias for any server.
+func (r Repository) MayBeAt(remote string) bool {
+	parsed := parseRemote(remote)
+	owner, name, ok := parsed.ownerAndName()
+	return ok && parsed.scheme == "ssh" && r.Is(Repository{Owner: owner, Name: name})
+}
+
+// WithoutAddress returns the repository for a push to an address that is not known to be on GitHub. Such a push gets no
+// header from PushHeader.
+func (r Repository) WithoutAddress() Repository { return Repository{Owner: r.Owner, Name: r.Name} }
+
 // remoteURL is the parsed address of a git remote. A local path has neither scheme nor host.
 type remoteURL struct {
 	scheme string
@@ -73,19 +85,24 @@ func (c Client) Locate(remote string) (Repository, error) {
 	}
 	server := strings.TrimPrefix(strings.ToLower(c.api.Hostname()), "api.")
 	if !parsed.mayBeOn(server) {
-		return Repository{}, c.wrongServerError(remote, server)
+		return Repository{}, c.wrongServerError(remote, server, parsed.scheme == "ssh")
 	}
 	return Repository{Owner: owner, Name: name, remote: parsed}, nil
 }
 
-func (c Client) wrongServerError(remote, server string) error {
+func (c Client) wrongServerError(remote, server string, usesSSH bool) error {
+	message := remote + " is not on " + server + ", the server in " + APIVariable
+	remedy := "set " + APIVariable + " to the API of the repository's server, or unset it for github.com"
 	if c.api.String() == PublicAPI {
-		return hint.New(remote+" is not on "+server,
-			"for GitHub Enterprise, set "+APIVariable+" to https://HOST/api/v3; "+
-				"otherwise use --branch without --git-live")
+		message = remote + " is not on " + server
+		remedy = "for GitHub Enterprise, set " + APIVariable + " to https://HOST/api/v3; " +
+			"otherwise use --branch without --git-live"
 	}
-	return hint.New(remote+" is not on "+server+", the server in "+APIVariable,
-		"set "+APIVariable+" to the API of the repository's server, or unset it for github.com")
+	if usesSSH {
+		remedy = "if its host is an SSH alias for " + server + ", use an alias without dots, or one such as " +
+			server + "-work; if not, " + remedy
+	}
+	return hint.New(message, remedy)
 }
 
 // PushHeader returns the HTTP header that lets git push with the token, and the URL prefix that the header is for. Both

@@ -51,7 +51,7 @@ func (h *forkHub) serveAPI(w http.ResponseWriter, r *http.Request, path string) 
 		fmt.Fprintf(w, details, path, "", path != "team/app")
 	case path == "me/copy":
 		fmt.Fprintf(w, details, path, "team/app", true)
-	case path == "team/app/pulls" && strings.HasPrefix(pull.Head, "me:good"):
+	case path == "team/app/pulls" && (strings.HasPrefix(pull.Head, "me:good") || strings.HasPrefix(pull.Head, "aliased")):
 		w.WriteHeader(http.StatusCreated)
 		_, _ = io.WriteString(w, `{"html_url":"https://hub.test/pull/7"}`)
 	default:
@@ -97,4 +97,25 @@ func TestGitLiveRefusesARemoteThatCannotHaveAPullRequest(t *testing.T) {
 	f.sh(`git remote set-url --push origin "$1/me/unrelated.git"`, hub.URL)
 	Contains(t, refusal(), "me/unrelated, which is not a fork of team/app")
 	Equal(t, "the checkout", f.sh("git status -sb"), "## wt")
+}
+
+// The token may not push to team/app, and need not, because these pushes use the user's SSH key.
+func TestGitLivePushesThroughAnSSHAlias(t *testing.T) {
+	f := newFixture(t)
+	hub := f.startForkHub()
+	// This stand-in for ssh runs git's command in the site's directory, and contacts no host.
+	Write(t, f.root+"/ssh", `cd "$(dirname "$0")/site" && eval "$2"`)
+	f.setenv("GIT_SSH_COMMAND=sh "+f.root+"/ssh", "GIT_SSH_VARIANT=simple")
+	const alias = "git@alias.test:"
+	runGitLive := func(code int, branch string) runResult {
+		t.Helper()
+		return f.start(f.sandboxCommand("touch "+branch, "--git-live", "--branch", branch, "--json")).exits(code).runResult()
+	}
+	f.sh(`git remote set-url --push origin "$1"`, alias+"me/copy.git")
+	Contains(t, runGitLive(125, "unknown").Hint, "if its host is an SSH alias")
+	f.sh(`git remote set-url --push origin "$1"`, alias+"team/app.git")
+	runGitLive(0, "aliased")
+	f.sh(`git config --unset remote.origin.pushurl; git config "url.$1.pushInsteadOf" "$2/"`, alias, hub.URL)
+	runGitLive(0, "aliased-by-rule")
+	Equal(t, "the branches", f.sh("cd ../site/team/app.git; "+listBranches), "aliased aliased-by-rule main")
 }
