@@ -16,6 +16,12 @@ func SameOwner(a, b fs.FileInfo) bool {
 	return okA && okB && statA.Uid == statB.Uid
 }
 
+// HasOwnerAndInode reports whether a file has the given owner, group and inode number.
+func HasOwnerAndInode(info fs.FileInfo, uid, gid int64, inode uint64) bool {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	return ok && int64(stat.Uid) == uid && int64(stat.Gid) == gid && stat.Ino == inode
+}
+
 // CanWrite reports whether the current user may create files in a directory.
 func CanWrite(dir string) bool {
 	return unix.Access(dir, unix.W_OK|unix.X_OK) == nil

@@ -5,6 +5,9 @@ import "io/fs"
 // SameOwner always returns true, because on Windows the engine's file sharing writes every file as the user.
 func SameOwner(_, _ fs.FileInfo) bool { return true }
 
+// HasOwnerAndInode always returns false, because a file on Windows has no numeric owner and no inode number.
+func HasOwnerAndInode(_ fs.FileInfo, _, _ int64, _ uint64) bool { return false }
+
 // CanWrite always returns true, because on Windows the only reliable check is to attempt the write.
 func CanWrite(string) bool { return true }
 

@@ -3,8 +3,12 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"path"
+	"time"
 
+	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/tunnel"
 	"parallel-cc/internal/workspace/transfer"
 )
 
@@ -25,16 +29,26 @@ func (p *Provisioner) AdaptGitToMount(ctx context.Context, box transfer.Box) err
 	return nil
 }
 
-// mountChangesAttributes compares one tracked file, as the sandbox sees it, with the index. In any doubt it returns
-// false, which leaves git's stricter default.
+// mountChangesAttributes compares one tracked file as the sandbox sees it and as the host sees it. In any doubt it
+// returns false, which leaves git's stricter default.
+//
+// It does not compare the file with the index, which also has other inode numbers after the checkout has been copied or
+// restored from a backup.
 func (p *Provisioner) mountChangesAttributes(ctx context.Context, box transfer.Box) bool {
 	for _, repo := range p.record.Repos {
-		sample, found := repo.Index().SampleFile()
+		name, onHost, found := repo.Index().SampleFile()
 		if !found {
 			continue
 		}
-		seen, found := transfer.MountedStamp(ctx, box, p.record.Checkout, path.Join(repo.Path, sample.Path))
-		return found && !sample.SameOwnerAndInode(seen)
+		inSandbox, found := transfer.MountedStamp(ctx, box, p.record.Checkout, path.Join(repo.Path, name))
+		return found && differsOnlyInOwnerOrInode(onHost, inSandbox)
 	}
 	return false
+}
+
+// differsOnlyInOwnerOrInode is false if the sandbox sees another file altogether, as it does under a --mount.
+func differsOnlyInOwnerOrInode(onHost fs.FileInfo, inSandbox tunnel.Stamp) bool {
+	sameSize := onHost.Size() == inSandbox.Size
+	sameSecond := onHost.ModTime().Unix() == time.Unix(0, inSandbox.Modified).Unix()
+	return sameSize && sameSecond && !fsutil.HasOwnerAndInode(onHost, inSandbox.UID, inSandbox.GID, inSandbox.Inode)
 }

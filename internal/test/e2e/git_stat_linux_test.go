@@ -37,6 +37,14 @@ func TestACleanTreeLooksCleanWhereAttributesAreTheSame(t *testing.T) {
 	Equal(t, "git's stricter default", f.runInSandbox("git config core.checkStat || echo unset"), "unset")
 }
 
+// After `cp -a` or a restore from a backup, the index has other inode numbers than the files, on any engine.
+func TestAChangeShowsInACheckoutThatWasCopied(t *testing.T) {
+	f := newFixture(t)
+	f.sh(defineSettle + "settle; cp -p a new; mv new a")
+	const editAndShow = "git status --short; echo ONE >new; touch -r a new; mv new a; git status --short"
+	Equal(t, "the status in the sandbox", f.runInSandbox(editAndShow), "M a")
+}
+
 func TestACleanTreeLooksCleanWhereOwnersDiffer(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
 	f.useEngine(StartPodman(t))

@@ -1,6 +1,7 @@
 package gitsync
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -8,17 +9,17 @@ import (
 	"parallel-cc/internal/workspace/gitsync/gitdir"
 )
 
-// SampleFile returns a tracked file that has not been modified since the index cached its attributes. It reports
-// whether it found one.
-func (x HostIndex) SampleFile() (gitdir.CachedStat, bool) {
-	const maxCandidates = 1000
-	for _, cached := range gitdir.CachedStats(x.repo.index.data, x.repo.HashSize, maxCandidates) {
-		info, err := os.Lstat(filepath.Join(x.repo.Top(), cached.Path))
-		if err == nil && cached.IsCurrent(info) {
-			return cached, true
+// SampleFile returns the name and the current attributes of a tracked regular file. It reports whether it found one.
+func (x HostIndex) SampleFile() (name string, info fs.FileInfo, found bool) {
+	const maxCandidates = 1000 // A sparse checkout may lack nearly all of a very large number of tracked files.
+	tracked := x.Tracked(false)
+	for _, name := range tracked[:min(len(tracked), maxCandidates)] {
+		info, err := os.Lstat(filepath.Join(x.repo.Top(), name))
+		if err == nil && info.Mode().IsRegular() {
+			return name, info, true
 		}
 	}
-	return gitdir.CachedStat{}, false
+	return "", nil, false
 }
 
 // IgnoreOwnersAndInodes makes git in the sandbox compare a file with the index only by its size and modification time.
