@@ -160,6 +160,15 @@ func (a *applier) importRepos(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
+// readOnlyChangeWarning is for a file of repo that the sandbox changed only in the index. Its commands name the
+// repository, because the user may be in a subdirectory, and the file may be in a submodule.
+func readOnlyChangeWarning(repo *gitsync.Repo, file string) string {
+	git := "git -C " + hint.ShellQuote(repo.Top())
+	return path.Join(repo.Path, file) + " changed in git, but not on disk: it was read-only in the sandbox, " +
+		"because git on the host runs it or reads settings from it. Review it with `" + git + " diff`, " +
+		"then update the file with `" + git + " restore " + hint.ShellQuote(file) + "`"
+}
+
 func (a *applier) importRepo(ctx context.Context, repo *gitsync.Repo) error {
 	outcome, err := repo.Import(ctx, a.refLabel())
 	// An import that failed may have done part of its work, which must be reported.
@@ -167,9 +176,7 @@ func (a *applier) importRepo(ctx context.Context, repo *gitsync.Repo) error {
 	for _, file := range outcome.Restaged {
 		name := path.Join(repo.Path, file)
 		if !a.record.Copy && NewGuard(a.record).isMountedReadOnly(name) {
-			a.warn(name + " changed in git, but not on disk: it was read-only in the sandbox, " +
-				"because git on the host runs it or reads settings from it. Review it with `git diff`, " +
-				"then update the file with `git restore " + hint.ShellQuote(name) + "`")
+			a.warn(readOnlyChangeWarning(repo, file))
 		}
 	}
 	if err != nil {

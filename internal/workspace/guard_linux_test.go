@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	. "parallel-cc/internal/test/testrig"
@@ -76,4 +77,13 @@ func TestANewGitDirectoryInABindMountIsReportedOnce(t *testing.T) {
 	f.inSandbox("mkdir -p src/objects src/refs; touch src/HEAD")
 	Contains(t, lines(f.sync().Warnings), "before you run git there: src")
 	Equal(t, "the warnings of the next sync", lines(f.sync().Warnings), "")
+}
+
+func TestTheHintForAHookThatChangedOnlyInGitWorksInASubdirectory(t *testing.T) {
+	f := newBindMount(t, useHooksDir+"mkdir hooks sub; commit hooks/pre-push")
+	f.inSandbox("git update-index --cacheinfo 100644,$(echo new | git hash-object -w --stdin),hooks/pre-push")
+	warning := lines(f.apply().Warnings)
+	Contains(t, warning, "hooks/pre-push changed in git, but not on disk")
+	restore := strings.Split(warning, "`")[3]
+	Equal(t, "the hook", f.onHost("cd sub; "+restore+"; cat ../hooks/pre-push"), "new")
 }
