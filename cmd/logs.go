@@ -36,8 +36,8 @@ func newLogsCommand(p process) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "logs ID",
 		Short: "Show a run's output",
-		Long: `Show the output of an agent, a kept sandbox or a detached run. Other runs have
-no log.
+		Long: `Show the output of an agent, a task of a batch, a kept sandbox or a detached
+run. Other runs have no log.
 
 The last 5 to 10 MiB of output are kept. The values of environment variables
 that look like secrets are masked.`,
