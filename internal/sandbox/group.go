@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"context"
-
 	"fmt"
 	"sync/atomic"
 

@@ -49,8 +49,8 @@ func (h *Handle) Dir() session.Dir { return h.manager.State.Session(h.ID) }
 // LoadWorkspace returns the sandbox's workspace, or nil if it has none yet, or none any more.
 func (h *Handle) LoadWorkspace() (*workspace.Record, error) {
 	work, err := workspace.LoadRecord(h.Dir().WorkspaceDir())
-	return work, hint.With(err, commandOn("kill", h.ID)+" stops the sandbox, and "+commandOn("discard",
-		h.ID)+" then deletes it with any changes")
+	return work, hint.With(err, commandOn("kill", h.ID)+" stops the sandbox, and "+
+		commandOn("discard", h.ID)+" then deletes it with any changes")
 }
 
 func (h *Handle) syncer(work *workspace.Record) syncer {

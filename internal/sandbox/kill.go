@@ -31,8 +31,8 @@ type Killed struct {
 func (k Killed) Describe(record session.Record, name string) string {
 	switch {
 	case record.OnlyPendingRefs:
-		return "nothing to kill: only pending refs remain of " + name + "; " + commandOn("discard",
-			record.ID) + " deletes them"
+		return "nothing to kill: only pending refs remain of " + name + "; " +
+			commandOn("discard", record.ID) + " deletes them"
 	case record.Finished:
 		return "deleted the record and the log of " + name
 	case record.IsBatch() && k.Terminated:

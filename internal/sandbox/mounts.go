@@ -72,6 +72,6 @@ func explainLostMount(dir session.Dir, err error) error {
 
 // needsNewSandbox adds the hint for a sandbox that cannot be made safe again. It returns nil if err is nil.
 func needsNewSandbox(id provider.ID, err error) error {
-	return hint.With(err, "remove the sandbox with "+commandOn("kill",
-		id)+", which keeps its changes, and create a new one")
+	return hint.With(err,
+		"remove the sandbox with "+commandOn("kill", id)+", which keeps its changes, and create a new one")
 }

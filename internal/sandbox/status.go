@@ -5,7 +5,6 @@ import (
 
 	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/forward"
-
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/session"
 )

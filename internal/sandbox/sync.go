@@ -3,12 +3,10 @@ package sandbox
 import (
 	"context"
 	"errors"
-
 	"io/fs"
 	"slices"
 
 	"parallel-cc/internal/guest/client"
-
 	"parallel-cc/internal/workspace"
 	"parallel-cc/internal/workspace/transfer"
 )

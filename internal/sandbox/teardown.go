@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"parallel-cc/internal/guest/client"
-
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/signals"
