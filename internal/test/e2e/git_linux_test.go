@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -200,8 +201,8 @@ func TestHostCommitsAndStagesDuringARun(t *testing.T) {
 		f.sh("echo outside >a; git add a")
 		output = resume()
 		Contains(f, output, "a was staged on the host during the run", "/staged")
-		Equal(f, "both staged versions", f.sh("git show :a "+output[strings.Index(output, "refs/parallel-cc/"):len(output)-1]+":a"),
-			"outside\ninside")
+		ref := regexp.MustCompile(`refs/parallel-cc/\S+/staged`).FindString(output)
+		Equal(f, "both staged versions", f.sh("git show :a "+ref+":a"), "outside\ninside")
 		f.assertRepoIntact()
 	})
 }
