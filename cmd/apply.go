@@ -87,8 +87,11 @@ func printApplied(out output, id provider.ID, result workspace.ApplyResult) erro
 
 func describeApplied(result workspace.ApplyResult) string {
 	files := countOf(result.Files, "file") + " changed"
-	if len(result.Commits) == 0 {
-		return files
+	switch {
+	case len(result.PendingRefs) > 0:
+		return files + ", and commits are still in a pending ref"
+	case len(result.Commits) > 0:
+		return files + ", " + countOf(len(result.Commits), "commit")
 	}
-	return files + ", " + countOf(len(result.Commits), "commit")
+	return files
 }

@@ -61,6 +61,9 @@ func TestExecuteReportsEachFailureOnce(t *testing.T) {
 		code          int
 	}{
 		{"sandbx", "did you mean `parallel-cc sandbox`?", 1},
+		{"list", "did you mean `parallel-cc sandbox list`?", 1},
+		{"sandbox rm", "did you mean `parallel-cc sandbox kill`?", 1},
+		{"make test", "see `parallel-cc --help`", 1},
 		{"sandbox kill", "no sandbox ID was given", 1},
 		{"sandbox-kill", "no sandbox ID was given", 1},
 		{"sandbox status a b", "expected one sandbox ID, but got 2", 1},

@@ -20,8 +20,9 @@ type killDocument struct {
 
 func newKillCommand(p process) *cobra.Command {
 	command := &cobra.Command{
-		Use:   "kill ID...",
-		Short: "Stop a sandbox, apply its changes, and remove it",
+		Use:        "kill ID...",
+		SuggestFor: []string{"rm", "remove", "delete", "stop"},
+		Short:      "Stop a sandbox, apply its changes, and remove it",
 		Long: `Stop a sandbox, apply its changes and commits to the checkout, and remove it
 with its record and log. Its processes get SIGTERM, and are killed after 10
 seconds.

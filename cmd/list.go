@@ -9,6 +9,8 @@ import (
 
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/sandbox"
+	"parallel-cc/internal/terminal"
+	"parallel-cc/internal/workspace"
 )
 
 type listOptions struct {
@@ -21,8 +23,9 @@ type listOptions struct {
 func newListCommand(p process) *cobra.Command {
 	var options listOptions
 	command := &cobra.Command{
-		Use:   "list",
-		Short: "List sandboxes and finished runs",
+		Use:        "list",
+		SuggestFor: []string{"ls", "ps"},
+		Short:      "List sandboxes and finished runs",
 		Long: `List sandboxes, and finished runs that have a log or pending changes, newest
 first.
 
@@ -60,8 +63,25 @@ func runList(ctx context.Context, p process, o listOptions) error {
 			if listing.Unreachable != nil {
 				p.log.Warnf("cannot get the current state of some sandboxes: %v", listing.Unreachable)
 			}
+			warnAboutKilledRuns(p.log, listing.Sessions)
 			matching := slices.DeleteFunc(listing.Sessions, func(s sandbox.Status) bool { return !filter.matches(s) })
 			return printList(p.output(o.output).cancellable(ctx), matching, o.onlyIDs)
 		})
 	})
+}
+
+// warnAboutKilledRuns is for all sessions, and not only those that the filter selects. A killed run does not count as
+// pending until it is recovered, so a user who lists only pending runs would think that its work is lost.
+func warnAboutKilledRuns(log *terminal.Printer, sessions []sandbox.Status) {
+	var ids []string
+	for _, s := range sessions {
+		if s.NeedsRecovery() {
+			ids = append(ids, s.ID.Short())
+		}
+	}
+	if len(ids) == 0 {
+		return
+	}
+	log.Warnf("the parallel-cc process of %s was killed; to recover any changes, run `parallel-cc sandbox prune`",
+		workspace.Summarize(ids))
 }

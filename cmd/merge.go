@@ -28,13 +28,14 @@ func newMergeCommand(p process) *cobra.Command {
 		Short: "Merge a pending ref into the current branch",
 		Long: `Merge a pending ref into the current branch. When a run's commits cannot be
 synced to their branch, for example because you committed to it meanwhile, they
-are saved as a ref under refs/parallel-cc/. sandbox status shows the ref's name.
+are saved as a ref under refs/parallel-cc/. sandbox status prints the complete
+command, in which RUN is the run's full ID.
 
 Unlike git merge, this works when the run's files are already in the checkout.
 It runs no git hooks, stashes nothing, and does not overwrite a file that has
 uncommitted edits. After a conflict it exits with 1, and you finish the merge
 with git.`,
-		Example: "  parallel-cc sandbox merge refs/parallel-cc/7ab75130/heads/main",
+		Example: "  parallel-cc sandbox status 7ab75130\n  parallel-cc sandbox merge refs/parallel-cc/RUN/heads/main",
 		Args:    checkArgs(cobra.ExactArgs(1)),
 		RunE: func(command *cobra.Command, args []string) error {
 			options.ref = args[0]

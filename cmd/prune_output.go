@@ -42,7 +42,7 @@ func printPruned(out output, document pruneDocument) error {
 	}
 	var lines table
 	for _, leftover := range document.Removed {
-		lines.add("removed run " + string(leftover.ID))
+		lines.add("cleaned up after run " + leftover.ID.Short())
 	}
 	for _, leftover := range document.Pending {
 		lines.add(fmt.Sprintf("run %s has pending changes for %s; "+

@@ -53,7 +53,7 @@ func agentSummary(result run.Result) table {
 
 func describeCommits(applied workspace.ApplyResult) string {
 	if applied.Pending {
-		return "not synced yet, because the changes are pending"
+		return "not known until the pending changes are applied"
 	}
 	var commits []string
 	for _, commit := range applied.Commits {

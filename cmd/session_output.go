@@ -64,6 +64,9 @@ func describeResult(s sandbox.Status) string {
 	if s.Pending {
 		parts = append(parts, "pending changes")
 	}
+	if s.NeedsRecovery() {
+		parts = append(parts, "not recovered yet")
+	}
 	return strings.Join(parts, ", ")
 }
 

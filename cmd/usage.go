@@ -13,11 +13,10 @@ import (
 // an unknown subcommand with the help and exit code 0.
 func newGroup(name, summary string, commands ...*cobra.Command) *cobra.Command {
 	group := &cobra.Command{
-		Use:                        name,
-		Short:                      summary,
-		Args:                       cobra.ArbitraryArgs,
-		SuggestionsMinimumDistance: 2,
-		RunE:                       runGroup,
+		Use:   name,
+		Short: summary,
+		Args:  cobra.ArbitraryArgs,
+		RunE:  runGroup,
 	}
 	// Parsing stops at an unknown subcommand, so that the error is about that name and not about the flags after it.
 	group.Flags().SetInterspersed(false)
@@ -30,8 +29,8 @@ func runGroup(group *cobra.Command, args []string) error {
 		return group.Help()
 	}
 	err := fmt.Errorf("unknown command %q", args[0])
-	if similar := group.SuggestionsFor(args[0]); len(similar) > 0 {
-		return hint.With(err, fmt.Sprintf("did you mean `%s %s`?", group.CommandPath(), similar[0]))
+	if meant := suggestCommand(group, args[0]); meant != nil {
+		return hint.With(err, "did you mean `"+meant.CommandPath()+"`?")
 	}
 	return usageError(group, err)
 }

@@ -218,7 +218,7 @@ func workspaceSettings(c *Config, env hostenv.Env) []Setting {
 		Default:    "auto",
 		Choices:    []string{"auto", "bind", "copy"},
 		Flag:       "workspace",
-		Usage:      "workspace `mode`, where bind mounts the checkout and copy copies it",
+		Usage:      "`how` to give the checkout to the sandbox",
 		NeedsTrust: Unless("copy"),
 		Binding:    BindChoice(&s.Workspace),
 		TrustWhen:  "unless it is `copy`",

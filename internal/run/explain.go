@@ -83,6 +83,9 @@ func (x explainer) notFoundHint(failure *tunnel.Failure) string {
 				"; a relative path works in both places"
 		}
 	}
+	if advice := shellSyntaxHint(program); advice != "" {
+		return advice
+	}
 	if !x.capabilities.Images {
 		return "the sandbox sees the host's system directories and the programs on PATH; " +
 			"add other directories with --mount"
@@ -92,6 +95,22 @@ func (x explainer) notFoundHint(failure *tunnel.Failure) string {
 	}
 	return fmt.Sprintf("programs come from %s, not from the host; choose another image with %s",
 		x.programSource(), cmp.Or(x.command.settings.ImageFlag, "--image"))
+}
+
+// shellSyntaxHint returns a hint if the program's name looks like input for a shell, and otherwise "".
+func shellSyntaxHint(program string) string {
+	firstWord, _, hasSpace := strings.Cut(program, " ")
+	name, _, isAssignment := strings.Cut(firstWord, "=")
+	switch {
+	case strings.Contains(name, "/"):
+		return ""
+	case hasSpace:
+		return "the whole argument was taken as a program's name; for a command line, use `sh -c " +
+			hint.ShellQuote(program) + "`, and for a task for the agent, use --prompt"
+	case isAssignment:
+		return "to set an environment variable, put -e " + name + "=VALUE before the command"
+	}
+	return ""
 }
 
 // limitError explains a command that ran into the sandbox's limit on memory or processes.

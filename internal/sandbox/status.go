@@ -19,7 +19,7 @@ const (
 	Running    State = "running"
 	Hibernated State = "hibernated"
 	Exited     State = "exited"
-	// Vanished means that something other than parallel-cc removed the sandbox.
+	// Vanished means that the sandbox was removed without a teardown, for example because its owner was killed.
 	Vanished State = "vanished"
 	// Unknown means that the sandbox's engine cannot be asked.
 	Unknown State = "unknown"
@@ -78,6 +78,11 @@ type ExecStatus struct {
 // WillExpire reports whether the sandbox has lost its owner, and will lose its files when it ends.
 func (s Status) WillExpire() bool {
 	return s.State == Running && s.expiryWarning != "" && !s.OwnerAlive && !s.Kept
+}
+
+// NeedsRecovery reports whether the run was killed, and nothing has collected or applied its changes since.
+func (s Status) NeedsRecovery() bool {
+	return s.hasWorkspace && !s.OwnerAlive && !s.Kept && !s.hasPendingChanges
 }
 
 func (s Status) reachedDeadline() bool {

@@ -252,6 +252,9 @@ func (a *applier) applyFiles() (bool, error) {
 		return true, nil
 	}
 	remaining, applyErr := a.writeFiles(plan)
+	if backedUp := plan.BackedUp(); applyErr == nil && len(backedUp) > 0 {
+		a.warn("your versions of these files are saved with the suffix " + a.backupSuffix() + ": " + Summarize(backedUp))
+	}
 	// The user may have passed --force for the sake of another file, so these paths get a warning.
 	if a.options.Force && len(plan.GitDirPaths) > 0 {
 		a.warn("git would treat these paths as a repository or as its configuration; " +
@@ -278,10 +281,12 @@ func (a *applier) target(ledger transfer.Manifest) transfer.Target {
 		Delivered: ledger,
 	}
 	if a.options.Force {
-		target.Force = ".host-" + a.pending.shortID()
+		target.Force = a.backupSuffix()
 	}
 	return target
 }
+
+func (a *applier) backupSuffix() string { return ".host-" + a.pending.shortID() }
 
 // writeFiles carries out a plan, and returns the changes that are still pending, even after an error.
 func (a *applier) writeFiles(plan *transfer.Plan) (transfer.Changes, error) {

@@ -133,7 +133,7 @@ func TestContainerThatNeverStartedIsSwept(t *testing.T) {
 	j.signal(syscall.SIGKILL)
 	<-j.done
 	Equal(t, "containers once the owner is dead", len(f.containers("--all")), 1)
-	Contains(t, f.cli(0, "sandbox", "prune"), "removed run")
+	Contains(t, f.cli(0, "sandbox", "prune"), "cleaned up after run")
 	f.assertNoLeftovers()
 }
 

@@ -87,7 +87,10 @@ func addFlags(p *page, group cmd.FlagGroup) {
 }
 
 func describeFlag(flag cmd.FlagHelp) string {
-	text := fromHelp(capitalize(flag.Usage)) + "."
+	text := fromHelp(capitalize(flag.Usage))
+	if !strings.HasSuffix(text, "...") {
+		text += "."
+	}
 	if flag.Details != "" {
 		text += " " + fromHelp(flag.Details)
 	}

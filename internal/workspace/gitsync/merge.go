@@ -72,7 +72,8 @@ type pendingMerge struct {
 
 func (m *pendingMerge) checkPreconditions(ctx context.Context) error {
 	if !m.isPendingCommit(ctx) {
-		return hint.New(m.ref+" is not a pending ref", "`git for-each-ref "+pendingPrefix+"` lists the pending refs")
+		return hint.New(m.ref+" is not a pending ref",
+			"give the ref's full name; `git for-each-ref "+pendingPrefix+"` lists the pending refs")
 	}
 	unmerged, err := m.git.Run(ctx, "ls-files", "--unmerged")
 	if err != nil {

@@ -112,6 +112,17 @@ func (p *Plan) Count() int {
 	return count
 }
 
+// BackedUp returns the paths at which Apply renames the user's file, because the plan is forced.
+func (p *Plan) BackedUp() []string {
+	var paths []string
+	for _, s := range p.steps {
+		if s.backUp {
+			paths = append(paths, string(s.Path))
+		}
+	}
+	return paths
+}
+
 // Remaining returns the changes that a failed Apply has not made.
 func (p *Plan) Remaining() Changes {
 	return slices.DeleteFunc(slices.Clone(p.changes), func(c Change) bool { return p.applied[c.Path] })
