@@ -12,8 +12,7 @@ import (
 // SampleFile returns the name and the current attributes of a tracked regular file. It reports whether it found one.
 func (x HostIndex) SampleFile() (name string, info fs.FileInfo, found bool) {
 	const maxCandidates = 1000 // A sparse checkout may lack nearly all of a very large number of tracked files.
-	tracked := x.Tracked(false)
-	for _, name := range tracked[:min(len(tracked), maxCandidates)] {
+	for _, name := range gitdir.FirstIndexPaths(x.repo.index.data, x.repo.HashSize, maxCandidates) {
 		info, err := os.Lstat(filepath.Join(x.repo.Top(), name))
 		if err == nil && info.Mode().IsRegular() {
 			return name, info, true

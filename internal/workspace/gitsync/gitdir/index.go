@@ -96,6 +96,18 @@ func IndexPaths(data []byte, hashSize int, onlyGitlinks bool) []string {
 	return paths
 }
 
+// FirstIndexPaths returns the paths of an index file's first entries. It is much quicker than IndexPaths on a large
+// index, because it does not copy the other paths.
+func FirstIndexPaths(data []byte, hashSize, count int) []string {
+	var paths []string
+	_ = scanIndex(data, hashSize, func(e rawEntry) {
+		if len(paths) < count {
+			paths = append(paths, string(e.path))
+		}
+	})
+	return paths
+}
+
 // SameIndex reports whether two index files are identical, or differ only in what Stages.Equal ignores.
 func SameIndex(a, b []byte, hashSize int) bool {
 	if bytes.Equal(a, b) {
