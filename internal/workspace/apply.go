@@ -253,7 +253,8 @@ func (a *applier) applyFiles() (bool, error) {
 	}
 	remaining, applyErr := a.writeFiles(plan)
 	if backedUp := plan.BackedUp(); applyErr == nil && len(backedUp) > 0 {
-		a.warn("your versions of these files are saved with the suffix " + a.backupSuffix() + ": " + Summarize(backedUp))
+		a.warn("your versions of these files are saved with the suffix " + a.backupSuffix() + ": " +
+			Summarize(backedUp))
 	}
 	// The user may have passed --force for the sake of another file, so these paths get a warning.
 	if a.options.Force && len(plan.GitDirPaths) > 0 {

@@ -19,7 +19,7 @@ func EnforcesNetworkPolicy() bool { return os.Getenv("ENFORCE_NETWORK_POLICY") =
 type Namespace struct {
 	t    testing.TB
 	Name string
-	// Kubeconfig is the path of a kubeconfig whose user has only the Role in docs/providers/kubernetes.md, in this namespace.
+	// Kubeconfig is the path of a kubeconfig whose user has only the documented Role, in this namespace.
 	Kubeconfig string
 	// Token is the bearer token of that user.
 	Token string
