@@ -71,7 +71,7 @@ func flagSections(command *cobra.Command, width int) []string {
 	for _, group := range FlagGroups(command) {
 		list := helpList{title: group.Title}
 		for _, flag := range group.Flags {
-			term := strings.TrimSpace(flag.Names() + " " + flag.Placeholder)
+			term := flag.Syntax()
 			if flag.Shorthand == "" {
 				term = "    " + term // The long names line up, whether or not a short name comes first.
 			}

@@ -62,6 +62,9 @@ func (f FlagHelp) Names() string {
 	return "-" + f.Shorthand + ", --" + f.Name
 }
 
+// Syntax returns the flag with the placeholder for its value, such as "--image IMAGE".
+func (f FlagHelp) Syntax() string { return strings.TrimSpace(f.Names() + " " + f.Placeholder) }
+
 // UsageWithDefault returns the usage, followed by the default if there is one.
 func (f FlagHelp) UsageWithDefault() string {
 	if f.Default == "" {

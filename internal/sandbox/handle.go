@@ -49,8 +49,8 @@ func (h *Handle) Dir() session.Dir { return h.manager.State.Session(h.ID) }
 // LoadWorkspace returns the sandbox's workspace, or nil if it has none yet, or none any more.
 func (h *Handle) LoadWorkspace() (*workspace.Record, error) {
 	work, err := workspace.LoadRecord(h.Dir().WorkspaceDir())
-	return work, hint.With(err, commandOn("kill", h.ID)+" stops the sandbox, and "+
-		commandOn("discard", h.ID)+" then deletes it with any changes")
+	return work, hint.With(err, hintCommand("kill", h.ID)+" stops the sandbox, and "+
+		hintCommand("discard", h.ID)+" then deletes it with any changes")
 }
 
 func (h *Handle) syncer(work *workspace.Record) syncer {
@@ -59,7 +59,8 @@ func (h *Handle) syncer(work *workspace.Record) syncer {
 
 // checkUndamaged refuses a session whose record could not be read.
 func (h *Handle) checkUndamaged() error {
-	return hint.With(h.LoadErr, commandOn("kill", h.ID)+" recovers what it can of the changes, and removes the sandbox")
+	return hint.With(h.LoadErr,
+		hintCommand("kill", h.ID)+" recovers what it can of the changes, and removes the sandbox")
 }
 
 // checkUsable refuses a sandbox that no command may use.
@@ -69,12 +70,12 @@ func (h *Handle) checkUsable() error {
 	beingKilled := h.LoadErr == nil && !h.Finished && dir.KillRequested() && (h.Kept != nil || dir.Alive())
 	if beingKilled {
 		return hint.New("sandbox "+h.ID.Short()+" is being killed",
-			"if the kill was interrupted, run "+commandOn("kill", h.ID)+" again")
+			"if the kill was interrupted, run "+hintCommand("kill", h.ID)+" again")
 	}
 	if h.IsWarm() {
 		return hint.New(h.ID.Short()+" is a warm sandbox, which is reserved for the next run",
 			"create a sandbox of your own with `parallel-cc sandbox-run --keep`, "+
-				"or remove this one with "+commandOn("kill", h.ID))
+				"or remove this one with "+hintCommand("kill", h.ID))
 	}
 	return h.checkUndamaged()
 }
@@ -104,7 +105,7 @@ func (h *Handle) WaitReady(ctx context.Context) error {
 	}
 	if dir.IsStarting() {
 		return hint.New("sandbox "+h.ID.Short()+" never became ready: the run that was creating it ended first",
-			"remove it with "+commandOn("kill", h.ID)+", and create a new one")
+			"remove it with "+hintCommand("kill", h.ID)+", and create a new one")
 	}
 	return h.reload()
 }
@@ -178,7 +179,7 @@ func (h *Handle) loadVerifiedWorkspace() (*workspace.Record, error) {
 		return nil, err
 	}
 	if err := work.CheckOrigin(); err != nil {
-		return nil, hint.With(err, hint.Of(err)+", or remove the sandbox with "+commandOn("kill", h.ID))
+		return nil, hint.With(err, hint.Of(err)+", or remove the sandbox with "+hintCommand("kill", h.ID))
 	}
 	return work, nil
 }

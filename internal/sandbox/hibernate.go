@@ -47,7 +47,7 @@ func (b hibernation) suspend(ctx context.Context, pause bool) (provider.Hibernat
 	}
 	if h.Kept == nil && !pause {
 		return "", hint.New("sandbox "+h.ID.Short()+" is not a kept sandbox, so stopping it would remove it",
-			"pause it with "+commandOn("hibernate --pause", h.ID)+", or next time run it with --keep or --detach")
+			"pause it with "+hintCommand("hibernate --pause", h.ID)+", or next time run it with --keep or --detach")
 	}
 	if b.status.State == Hibernated && (pause || b.status.Hibernation != provider.Pause) {
 		return b.status.Hibernation, nil

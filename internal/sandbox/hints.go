@@ -13,27 +13,27 @@ import (
 // keepHint is for a user who needed a sandbox after its first command had ended.
 const keepHint = "to use a sandbox for several commands, create it with `parallel-cc sandbox-run --keep`"
 
-// commandOn formats a `parallel-cc sandbox` command on one session, for use in a hint.
-func commandOn(verb string, id provider.ID) string {
+// hintCommand formats a `parallel-cc sandbox` command on one session, for use in a hint.
+func hintCommand(verb string, id provider.ID) string {
 	return "`parallel-cc sandbox " + verb + " " + id.Short() + "`"
 }
 
 // pendingChangesHint lists what the user can do with the pending changes of a run that has ended.
 func pendingChangesHint(id provider.ID) string {
 	return fmt.Sprintf("review them with %s, apply them with %s, or delete them with %s",
-		commandOn("diff", id), commandOn("apply", id), commandOn("discard", id))
+		hintCommand("diff", id), hintCommand("apply", id), hintCommand("discard", id))
 }
 
 // conflictsHint is pendingChangesHint for changes that a plain `sandbox apply` would refuse for now.
 func conflictsHint(id provider.ID) string {
 	return fmt.Sprintf("review them with %s, apply them with %s (add --force to override the conflicts), "+
-		"or delete them with %s", commandOn("diff", id), commandOn("apply", id), commandOn("discard", id))
+		"or delete them with %s", hintCommand("diff", id), hintCommand("apply", id), hintCommand("discard", id))
 }
 
 // recoveryHint is for a run that was killed. It names `sandbox apply` because `sandbox kill` would leave the changes of
 // a run with --no-apply pending.
 func recoveryHint(id provider.ID) string {
-	return commandOn("apply", id) + " applies any changes that the run left, and removes what remains of it"
+	return hintCommand("apply", id) + " applies any changes that the run left, and removes what remains of it"
 }
 
 // pendingRefsHint gives the command for each pending ref. Those commands work only in the checkout.

@@ -32,7 +32,7 @@ func (k Killed) Describe(record session.Record, name string) string {
 	switch {
 	case record.OnlyPendingRefs:
 		return "nothing to kill: only pending refs remain of " + name + "; " +
-			commandOn("discard", record.ID) + " deletes them"
+			hintCommand("discard", record.ID) + " deletes them"
 	case record.Finished:
 		return "deleted the record and the log of " + name
 	case record.IsBatch() && k.Terminated:

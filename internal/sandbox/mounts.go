@@ -63,7 +63,7 @@ func explainLostMount(dir session.Dir, err error) error {
 		return err
 	}
 	if dir.IsKept() {
-		resume := commandOn("resume", dir.ID())
+		resume := hintCommand("resume", dir.ID())
 		return hint.With(err, "the sandbox's files are kept; "+resume+" restarts it with its mounts")
 	}
 	return hint.With(err, "the command's changes are kept; run it again, "+
@@ -73,5 +73,5 @@ func explainLostMount(dir session.Dir, err error) error {
 // needsNewSandbox adds the hint for a sandbox that cannot be made safe again. It returns nil if err is nil.
 func needsNewSandbox(id provider.ID, err error) error {
 	return hint.With(err,
-		"remove the sandbox with "+commandOn("kill", id)+", which keeps its changes, and create a new one")
+		"remove the sandbox with "+hintCommand("kill", id)+", which keeps its changes, and create a new one")
 }

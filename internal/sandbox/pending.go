@@ -40,7 +40,7 @@ func (h *Handle) PendingChanges(ctx context.Context) (PendingChanges, error) {
 
 func neverStartedError(record session.Record) error {
 	return hint.New("run "+record.ID.Short()+" has no changes, because it has no workspace",
-		commandOn("kill", record.ID)+" removes what remains of it")
+		hintCommand("kill", record.ID)+" removes what remains of it")
 }
 
 // endedChanges belong to a run that has ended, whose session this process owns until Close.

@@ -17,7 +17,7 @@ func (h *Handle) notRunningError(status Status) error {
 	}
 	message := fmt.Sprintf("sandbox %s is not running: %s", h.ID.Short(), status.Explanation())
 	if status.hasLostFiles() {
-		return hint.New(message+"; its files were deleted with it", commandOn("kill", h.ID)+" removes what remains")
+		return hint.New(message+"; its files were deleted with it", hintCommand("kill", h.ID)+" removes what remains")
 	}
 	return hint.New(message, status.nextStep())
 }
@@ -35,15 +35,15 @@ func (s Status) nextStep() string {
 	case s.State == Unknown:
 		return "switch back to " + s.Engine + ", and run the command again"
 	case s.State == Hibernated, s.Kept && s.State != Vanished:
-		return "start it with " + commandOn("resume", s.ID)
+		return "start it with " + hintCommand("resume", s.ID)
 	case s.Finished && len(s.PendingRefs) > 0:
 		return pendingRefsHint(s.Checkout, s.PendingRefs)
 	case s.Finished:
 		return keepHint
 	case s.OwnerAlive:
-		return "its run is still in progress; check on it with " + commandOn("status", s.ID)
+		return "its run is still in progress; check on it with " + hintCommand("status", s.ID)
 	case s.Kept, !s.hasWorkspace:
-		return commandOn("kill", s.ID) + " removes what remains of it"
+		return hintCommand("kill", s.ID) + " removes what remains of it"
 	case s.hasPendingChanges:
 		return "the run has pending changes: " + pendingChangesHint(s.ID)
 	}
@@ -93,7 +93,7 @@ func (h *Handle) CheckHasLog() error {
 		return nil // A damaged record cannot say, so whatever log exists is shown.
 	case h.Logged && h.OnlyPendingRefs:
 		return hint.New("the log of run "+h.ID.Short()+" has been deleted",
-			commandOn("status", h.ID)+" shows its pending refs, which are all that remains")
+			hintCommand("status", h.ID)+" shows its pending refs, which are all that remains")
 	case h.Logged:
 		return nil
 	case h.IsBatch():
@@ -111,13 +111,13 @@ func stillRunningError(record session.Record) error {
 	switch {
 	case record.IsWarm():
 		return hint.New(id.Short()+" is a warm sandbox that no run has used, so it has no changes",
-			commandOn("kill", id)+" removes it")
+			hintCommand("kill", id)+" removes it")
 	case record.IsBatch():
 		return hint.New("batch "+id.Short()+" is still running",
-			"wait for it to finish, or stop it with "+commandOn("kill", id))
+			"wait for it to finish, or stop it with "+hintCommand("kill", id))
 	}
 	return hint.New("run "+id.Short()+" is still running",
-		"wait for it to finish, or stop it with "+commandOn("kill", id))
+		"wait for it to finish, or stop it with "+hintCommand("kill", id))
 }
 
 // stillSharedError returns the error for discarding the changes of a sandbox that is kept or detached. It warns that a
@@ -128,9 +128,10 @@ func (h *Handle) stillSharedError() error {
 		return err
 	}
 	refusal := errors.New("cannot discard the changes of sandbox " + h.ID.Short() + " until it has been removed")
-	kill := commandOn("kill", h.ID)
+	kill := hintCommand("kill", h.ID)
 	if work != nil && work.NoApply {
-		return hint.With(refusal, "remove it with "+kill+", then run "+commandOn("discard", h.ID)+" if changes remain")
+		return hint.With(refusal,
+			"remove it with "+kill+", then run "+hintCommand("discard", h.ID)+" if changes remain")
 	}
 	return hint.With(refusal, kill+" removes it, but first applies its changes to the checkout; "+
 		"only changes that cannot be applied stay pending")

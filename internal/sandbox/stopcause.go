@@ -34,7 +34,7 @@ func (s *Sandbox) StopCause(started time.Time, stopping bool) error {
 	if kept == nil {
 		return s.removalCause(stopping)
 	}
-	resume := commandOn("resume", s.ID()) + " starts it again"
+	resume := hintCommand("resume", s.ID()) + " starts it again"
 	// The record of a hibernation stays if something other than `sandbox resume` starts the sandbox.
 	wasHibernatedBefore := s.role.isShared() && s.role.kept.Hibernation != ""
 	if kept.Hibernation == provider.Stop && (stopping || !wasHibernatedBefore) {

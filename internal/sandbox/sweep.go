@@ -77,7 +77,7 @@ func (s sweeper) tearDown(
 }
 
 func withDiscardHint(id provider.ID, err error) error {
-	return hint.With(err, commandOn("discard", id)+" deletes that run and any changes that it has")
+	return hint.With(err, hintCommand("discard", id)+" deletes that run and any changes that it has")
 }
 
 // visitor deals with one leftover, and returns it as it should be reported. dead is nil if only the sandbox remains.

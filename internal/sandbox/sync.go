@@ -54,10 +54,10 @@ func (s syncer) sync(ctx context.Context, guest *client.Client, mode syncMode) (
 	s.report(result)
 	if result.Pending {
 		s.manager.Log.Alertf("these changes stay in the sandbox. Review them with %s, or apply them anyway with %s",
-			commandOn("diff", id), commandOn("apply --force", id))
+			hintCommand("diff", id), hintCommand("apply --force", id))
 	}
 	if err != nil {
-		retry := "try again with " + commandOn("apply", id)
+		retry := "try again with " + hintCommand("apply", id)
 		return result, notAppliedError(err, retry)
 	}
 	if mode != toHost {

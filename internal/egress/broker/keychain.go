@@ -62,9 +62,9 @@ func (k *keychainItem) read(ctx context.Context) (string, error) {
 	defer cancel()
 	command := exec.CommandContext(ctx, k.program, "find-generic-password", "-a", k.account, "-s", k.service, "-w")
 	output, err := command.Output()
-	failure, hasRun := errors.AsType[*exec.ExitError](err)
+	failure, isExitError := errors.AsType[*exec.ExitError](err)
 	switch {
-	case !hasRun:
+	case !isExitError:
 		return string(output), err
 	case failure.ExitCode() == exitNotFound:
 		return "", fs.ErrNotExist

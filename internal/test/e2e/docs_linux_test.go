@@ -55,6 +55,7 @@ func exampleRules() []exampleRule {
 			replacement: "$box",
 			setup:       `box=$(docker run -d --network none --label "$LABEL" $PARALLEL_CC_DOCKER_IMAGE sleep 600)`,
 		},
+		// This example runs as written. It has a rule only because it does not call parallel-cc.
 		{pattern: `: git log `},
 		{pattern: `: parallel-cc config trust`, setup: "echo 'sandbox: {allowHosts: [example.com]}' >.parallel-cc.yaml"},
 		{pattern: `git apply parallel-results`, setup: "parallel-cc sandbox-run --multi --exec --task 'touch new' 'echo more >>a'"},

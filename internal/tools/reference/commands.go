@@ -79,8 +79,7 @@ func addFlags(p *page, group cmd.FlagGroup) {
 	}
 	var rows [][]string
 	for _, flag := range flags {
-		names := code(strings.TrimSpace(flag.Names() + " " + flag.Placeholder))
-		rows = append(rows, []string{names, code(flag.Default), describeFlag(flag)})
+		rows = append(rows, []string{code(flag.Syntax()), code(flag.Default), describeFlag(flag)})
 	}
 	p.add("**" + group.Title + "**")
 	p.addTable([]string{"Flag", "Default", "Description"}, rows)
