@@ -1,6 +1,7 @@
 package allow
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
@@ -10,6 +11,8 @@ import (
 
 const syntaxRemedy = "use a host such as example.com, *.example.com, localhost:5432 or 10.1.0.0/16, " +
 	"or a preset such as @npm"
+
+const mappingRemedy = "write localhost:5432=18432 to connect the sandbox's port 5432 to the host's port 18432"
 
 // List allows what any of its rules allows. The empty List allows nothing.
 type List []Rule
@@ -44,9 +47,52 @@ func parseWord(word string) (List, error) {
 	}
 	rule, err := parseRule(word)
 	if err != nil {
-		return nil, hint.With(err, syntaxRemedy)
+		return nil, hint.With(err, cmp.Or(hint.Of(err), remedyFor(word)))
 	}
 	return List{rule}, nil
+}
+
+// remedyFor recognises a port mapping in the notation of Docker or ssh, as in localhost:5432:18432.
+func remedyFor(word string) string {
+	fields := strings.Split(word, ":")
+	if len(fields) == 3 && (fields[0] == localhost || fields[0] == "127.0.0.1") {
+		return mappingRemedy
+	}
+	return syntaxRemedy
+}
+
+// Strings returns each rule as the user wrote it.
+func (l List) Strings() []string {
+	var texts []string
+	for _, rule := range l {
+		texts = append(texts, rule.String())
+	}
+	return texts
+}
+
+// Ports returns the sorted ports on which a name is allowed. anyPort means that every other port is allowed too,
+// and ports then includes 80 and 443. A name that has no ports may not be looked up.
+func (l List) Ports(name string) (ports []uint16, anyPort bool) {
+	for _, rule := range l {
+		if rule.matchesName(name) {
+			ports = append(ports, rule.ports()...)
+			anyPort = anyPort || rule.anyPort
+		}
+	}
+	slices.Sort(ports)
+	return slices.Compact(ports), anyPort
+}
+
+// Destination returns what to dial for an address and a port that the list allows. The port differs only if a rule
+// maps it. Of several such rules, the last one counts.
+func (l List) Destination(addr netip.Addr, port uint16) netip.AddrPort {
+	addr = addr.Unmap()
+	for _, rule := range slices.Backward(l) {
+		if rule.hostPort != 0 && rule.port == port && rule.matchesAddr(addr) {
+			return netip.AddrPortFrom(addr, rule.hostPort)
+		}
+	}
+	return netip.AddrPortFrom(addr, port)
 }
 
 // Allows reports whether a name may be looked up, or an address may be dialled.

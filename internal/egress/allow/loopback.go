@@ -5,7 +5,8 @@ import (
 	"slices"
 )
 
-// LoopbackForward is a port on the host's loopback that is forwarded to the same address inside the sandbox.
+// LoopbackForward is a port on the host's loopback that is forwarded to an address inside the sandbox.
+// Target has the sandbox's port, which List.Destination may map to another.
 type LoopbackForward struct {
 	// Listen is the address inside the sandbox.
 	Listen netip.AddrPort

@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"parallel-cc/internal/hint"
 )
 
 // wildcard stands for any host, or for any port.
@@ -18,6 +20,8 @@ type Rule struct {
 	// port is zero if the rule names no port, in which case the rule allows 80 and 443.
 	port    uint16
 	anyPort bool
+	// hostPort, unless it is zero, is the port of the host that a loopback rule's port leads to.
+	hostPort uint16
 	// text is the rule as the user wrote it.
 	text string
 }
@@ -27,7 +31,8 @@ func (r Rule) String() string { return r.text }
 
 func parseRule(text string) (Rule, error) {
 	rule := Rule{text: text}
-	host, port, hasPort := cutPort(text)
+	target, hostPort, isMapping := strings.Cut(text, "=")
+	host, port, hasPort := cutPort(target)
 	if hasPort {
 		if err := rule.setPort(port); err != nil {
 			return Rule{}, err
@@ -46,7 +51,25 @@ func parseRule(text string) (Rule, error) {
 		return Rule{}, errors.New("the port * cannot be used with a loopback address; " +
 			"list each port, as in localhost:5432")
 	}
+	if isMapping {
+		if err := rule.setHostPort(hostPort); err != nil {
+			return Rule{}, err
+		}
+	}
 	return rule, nil
+}
+
+// setHostPort must be called after the rule's host and port are set.
+func (r *Rule) setHostPort(text string) error {
+	if r.loopbackAddrs() == nil || r.port == 0 {
+		return hint.New("only a port of localhost or of a loopback address can be mapped", mappingRemedy)
+	}
+	port, err := parsePort(text)
+	if err != nil {
+		return hint.With(err, mappingRemedy)
+	}
+	r.hostPort = port
+	return nil
 }
 
 // cutPort splits a rule at the colon before its port. An IPv6 address has a port only after a closing bracket.
@@ -89,7 +112,7 @@ func (r *Rule) setHost(host string) error {
 		return nil
 	}
 	domain, isWildcard := strings.CutPrefix(host, "*.")
-	name, err := parseName(domain)
+	name, err := ParseName(domain)
 	if err != nil {
 		return err
 	}
@@ -112,7 +135,7 @@ func (r Rule) loopbackAddrs() []netip.Addr {
 	return nil
 }
 
-// ports returns the ports of a rule that does not allow every port.
+// ports returns the ports of a rule, or 80 and 443 if it allows every port.
 func (r Rule) ports() []uint16 {
 	if r.port == 0 {
 		return webPorts()

@@ -32,7 +32,7 @@ func ParseTarget(text string) (Target, error) {
 	if addr, ok := parseAddr(host); ok {
 		return Target{Addr: addr, Port: port}, nil
 	}
-	name, err := parseName(host)
+	name, err := ParseName(host)
 	if err != nil {
 		return Target{}, err
 	}
@@ -112,8 +112,8 @@ const (
 	maxLabelLength = 63
 )
 
-// parseName returns a host name in lower-case ASCII, without a trailing dot.
-func parseName(text string) (string, error) {
+// ParseName returns a host name in lower-case ASCII, without a trailing dot.
+func ParseName(text string) (string, error) {
 	name, ok := toASCII(text)
 	name = strings.TrimSuffix(name, ".")
 	if !ok || !isHostName(name) {
