@@ -4,6 +4,7 @@ package main
 
 import (
 	"net"
+	"time"
 
 	"parallel-cc/internal/tunnel"
 )
@@ -12,7 +13,10 @@ import (
 // counts against the sandbox's memory, and by default it grows to megabytes.
 const sendBufferSize = 128 << 10
 
-// forwardConnection answers an Accept or Connect call. It gets a connection
+// dialTimeout limits a Dial call, whose server is on the same machine.
+const dialTimeout = 5 * time.Second
+
+// forwardConnection answers an Accept, Connect or Dial call. It gets a connection
 // inside the sandbox, and copies between it and the call until both have ended.
 func (h *handler) forwardConnection(call *tunnel.Call) error {
 	conn, err := h.localConnection(call.Request)
@@ -25,7 +29,7 @@ func (h *handler) forwardConnection(call *tunnel.Call) error {
 	_ = call.SendEvent(tunnel.Event{Connected: true}) // Join notices a lost tunnel.
 	host := call.Conn(func() {})
 	// Join takes the side that made the connection first.
-	if call.Request.Connect != 0 {
+	if call.Request.Accept == nil {
 		tunnel.Join(host, conn)
 	} else {
 		tunnel.Join(conn, host)
@@ -38,6 +42,9 @@ func (h *handler) forwardConnection(call *tunnel.Call) error {
 func (h *handler) localConnection(request tunnel.Request) (net.Conn, error) {
 	if request.Connect != 0 {
 		return dialLoopback(request.Connect)
+	}
+	if request.Dial != "" {
+		return net.DialTimeout("tcp", request.Dial, dialTimeout)
 	}
 	socket := h.sockets.get(*request.Accept)
 	if socket == nil {

@@ -17,6 +17,9 @@ const bindRetryInterval = 20 * time.Millisecond
 // listen keeps a socket open for the host until the call closes. The guest only
 // forwards the connections that arrive on it, and the host applies all policy.
 func (h *handler) listen(call *tunnel.Call) error {
+	// The pipe is unused, and the host has closed its end. yamux never acknowledges a stream that was closed before it
+	// was accepted, and 64 such streams block the tunnel until they are closed at both ends.
+	_ = call.Pipes[0].Close()
 	address := *call.Request.Listen
 	listener, err := net.Listen(address.Network, address.Address)
 	mustWait := address.WaitIfInUse && errors.Is(err, syscall.EADDRINUSE)

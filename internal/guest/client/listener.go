@@ -43,6 +43,16 @@ type Listener struct {
 // Listen opens a socket inside the sandbox, which stays open until the listener or
 // the tunnel is closed. Once Listen has returned, ctx no longer affects the listener.
 func (c *Client) Listen(ctx context.Context, socket tunnel.Socket) (*Listener, error) {
+	return c.listen(ctx, socket, pendingAccepts)
+}
+
+// ListenSparingly is Listen for one of very many sockets. It uses less of the sandbox's memory,
+// and takes a little longer over a burst of connections.
+func (c *Client) ListenSparingly(ctx context.Context, socket tunnel.Socket) (*Listener, error) {
+	return c.listen(ctx, socket, 1)
+}
+
+func (c *Client) listen(ctx context.Context, socket tunnel.Socket, accepts int) (*Listener, error) {
 	callCtx, endCall := context.WithCancel(context.WithoutCancel(ctx))
 	l := newListener(c.tunnel, endCall)
 	ended := make(chan error, 1)
@@ -62,7 +72,7 @@ func (c *Client) Listen(ctx context.Context, socket tunnel.Socket) (*Listener, e
 		l.stop()
 		return nil, context.Cause(ctx)
 	}
-	for range pendingAccepts {
+	for range accepts {
 		go l.acceptLoop()
 	}
 	return l, nil
