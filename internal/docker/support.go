@@ -26,6 +26,8 @@ const (
 	passwdFile = "passwd"
 	groupFile  = "group"
 	hostsFile  = "hosts"
+	// resolverFile points a container that has no network at the guest's resolver.
+	resolverFile = "resolv.conf"
 	// emptyDir and emptyFile are mounted over paths that the sandbox must not see.
 	emptyDir  = "empty"
 	emptyFile = "blank"
@@ -37,7 +39,8 @@ const hostsContent = "127.0.0.1\tlocalhost " + hostname + "\n::1\tlocalhost ip6-
 // ensureSupportDir returns the resolved path of the support directory for a guest program and a set of accounts.
 // It writes the directory if it does not exist.
 func ensureSupportDir(cache cacheDir, guest string, users accounts) (string, error) {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", filepath.Base(guest), users.Passwd, users.Group, hostsContent))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q",
+		filepath.Base(guest), users.Passwd, users.Group, hostsContent, provider.ResolverConfig))
 	dir := cache.supportDir(hex.EncodeToString(sum[:12]))
 	// The guest is written last, so a directory that has it is complete.
 	if !fsutil.Exists(filepath.Join(dir, guestFile)) {
@@ -60,6 +63,7 @@ func writeSupportDir(dir, guest string, users accounts) error {
 		fsutil.WriteOnce(filepath.Join(dir, passwdFile), []byte(users.Passwd), 0o644),
 		fsutil.WriteOnce(filepath.Join(dir, groupFile), []byte(users.Group), 0o644),
 		fsutil.WriteOnce(filepath.Join(dir, hostsFile), []byte(hostsContent), 0o644),
+		fsutil.WriteOnce(filepath.Join(dir, resolverFile), []byte(provider.ResolverConfig), 0o644),
 		fsutil.WriteOnce(filepath.Join(dir, emptyFile), nil, 0o644),
 	)
 	if err != nil {
@@ -83,7 +87,7 @@ func linkOrCopyProgram(from, to string) error {
 // The placeholders are left out, because they only ever cover files of the host.
 func supportEntries(dir string) ([]archiveEntry, error) {
 	var entries []archiveEntry
-	for _, name := range []string{guestFile, passwdFile, groupFile, hostsFile} {
+	for _, name := range []string{guestFile, passwdFile, groupFile, hostsFile, resolverFile} {
 		content, err := os.ReadFile(filepath.Join(dir, name))
 		if err != nil {
 			return nil, err
