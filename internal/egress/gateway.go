@@ -4,19 +4,19 @@ package egress
 
 import (
 	"context"
+	"net/netip"
 	"time"
 
 	"parallel-cc/internal/egress/broker"
 	"parallel-cc/internal/egress/proxy"
 	"parallel-cc/internal/guest/client"
-	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 )
 
 // drainTimeout is how long Close waits for slow servers to accept what a command sent.
 const drainTimeout = 10 * time.Second
 
-// Gateway serves the proxy and the brokers over one tunnel.
+// Gateway serves the resolver, the proxy and the brokers over one tunnel.
 type Gateway struct {
 	// Env holds the NAME=VALUE entries that point a command at the gateway.
 	Env []string
@@ -24,8 +24,11 @@ type Gateway struct {
 	Model *broker.Model
 
 	options Options
-	// proxy is nil unless Options.Proxy is set.
+	log     provider.Log
+	// proxy checks and makes every connection to an allowed host. It is nil unless Options.Proxy or Isolated is set.
 	proxy *proxy.Proxy
+	// forwarded holds the addresses in the sandbox that lead to the host's loopback.
+	forwarded []netip.AddrPort
 	// The two groups stop separately, because the proxy goes on draining after all credentials are withdrawn.
 	proxyListeners, brokerListeners *listenerGroup
 }
@@ -33,12 +36,15 @@ type Gateway struct {
 // Open starts a gateway, which works until Close. ctx limits only the opening.
 func Open(ctx context.Context, sandbox *client.Client, options Options, log provider.Log) (*Gateway, error) {
 	if options.usesHostNetwork() {
-		for _, err := range options.Network.Ignored {
-			log.Warnf("%v; %s", err, hint.Of(err))
-		}
+		warnOfIgnoredCAs(options.Network, log)
 	}
 	opener := &listenerOpener{sandbox: sandbox, queue: options.Shared, log: log}
-	gateway := &Gateway{options: options, proxyListeners: opener.newGroup(ctx), brokerListeners: opener.newGroup(ctx)}
+	gateway := &Gateway{
+		options:         options,
+		log:             log,
+		proxyListeners:  opener.newGroup(ctx),
+		brokerListeners: opener.newGroup(ctx),
+	}
 	if err := newSetup(gateway, sandbox, log).run(ctx); err != nil {
 		gateway.brokerListeners.stop()
 		gateway.proxyListeners.stop()
@@ -51,7 +57,7 @@ func Open(ctx context.Context, sandbox *client.Client, options Options, log prov
 // It returns once every model request has been charged.
 func (g *Gateway) Close() {
 	g.brokerListeners.stop()
-	if g.proxy != nil && len(g.options.Hosts) > 0 {
+	if g.proxy != nil && len(g.proxy.Hosts()) > 0 {
 		g.drainProxy()
 	}
 	g.proxyListeners.stop()
@@ -70,10 +76,15 @@ func (g *Gateway) drainProxy() {
 	g.proxy.Drain(ctx, state, g.proxyListeners.countArrivals)
 }
 
-// Traffic returns the destinations that were requested from the proxy, or nil if the gateway has no proxy.
+// Traffic returns the destinations that the sandbox requested. It is nil if there were none, and the sandbox had no
+// proxy to ask.
 func (g *Gateway) Traffic() *proxy.Traffic {
 	if g.proxy == nil {
 		return nil
 	}
-	return new(g.proxy.Traffic())
+	traffic := g.proxy.Traffic()
+	if !g.options.Proxy && len(traffic.Allowed)+len(traffic.Refused) == 0 {
+		return nil
+	}
+	return &traffic
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -45,10 +47,19 @@ func (o *listenerOpener) warnWhenFull(ctx context.Context, listener *client.List
 	case <-ctx.Done():
 		return
 	}
+	o.warnFull(listener.Addr().String())
+}
+
+func (o *listenerOpener) warnFull(destination string) {
 	o.warnedFull.Do(func() {
 		o.log.Warnf("the sandbox has reached the limit of %d open connections to %s; new ones wait until one closes",
-			client.MaxConnections, listener.Addr())
+			client.MaxConnections, destination)
 	})
+}
+
+// open opens a socket inside the sandbox. ctx limits only the opening.
+func (o *listenerOpener) open(ctx context.Context, network, address string) (*client.Listener, error) {
+	return o.sandbox.Listen(ctx, tunnel.Socket{Network: network, Address: address, WaitIfInUse: o.queue})
 }
 
 // listenerGroup is a set of listeners inside the sandbox that stop together.
@@ -56,22 +67,55 @@ type listenerGroup struct {
 	opener *listenerOpener
 	ctx    context.Context //nolint:containedctx // The context is the lifetime of the group.
 	// stop ends the listeners, their connections and their goroutines.
-	stop      context.CancelFunc
+	stop context.CancelFunc
+
+	mu        sync.Mutex
 	listeners []*client.Listener
+	// removedArrivals counts the connections that were made to listeners which have been removed.
+	removedArrivals int
 }
 
 // listen opens a socket inside the sandbox, serves the socket until the group stops, and returns its address.
 // ctx limits only the opening.
 func (g *listenerGroup) listen(ctx context.Context, network, address string, serve serveFunc) (string, error) {
-	socket := tunnel.Socket{Network: network, Address: address, WaitIfInUse: g.opener.queue}
-	listener, err := g.opener.sandbox.Listen(ctx, socket)
+	listener, err := g.opener.open(ctx, network, address)
 	if err != nil {
 		return "", err
 	}
-	g.listeners = append(g.listeners, listener)
+	g.serve(listener, serve)
+	return listener.Addr().String(), nil
+}
+
+// serve serves an open listener until the group stops.
+func (g *listenerGroup) serve(listener *client.Listener, serve serveFunc) {
+	g.add(listener)
 	go serve(g.ctx, listener)
 	go g.opener.warnWhenFull(g.ctx, listener)
-	return listener.Addr().String(), nil
+}
+
+// listenLimited opens a TCP socket whose connections each take one of the slots. The caller must serve it.
+func (g *listenerGroup) listenLimited(address netip.AddrPort, slots chan struct{}) (*limitedListener, error) {
+	listener, err := g.opener.sandbox.ListenSparingly(g.ctx, tunnel.Socket{Network: "tcp", Address: address.String()})
+	if err != nil {
+		return nil, err
+	}
+	g.add(listener)
+	onFull := func() { g.opener.warnFull("allowed hosts") }
+	return &limitedListener{Listener: listener, slots: slots, onFull: onFull, stopped: g.ctx.Done()}, nil
+}
+
+func (g *listenerGroup) add(listener *client.Listener) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.listeners = append(g.listeners, listener)
+}
+
+// remove forgets a closed listener, except for the number of connections that it passed on.
+func (g *listenerGroup) remove(listener *client.Listener, arrivals int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.listeners = slices.DeleteFunc(g.listeners, func(other *client.Listener) bool { return other == listener })
+	g.removedArrivals += arrivals
 }
 
 // countArrivals adds up the connections that have been made to the group's listeners.
@@ -80,13 +124,15 @@ func (g *listenerGroup) countArrivals() tunnel.AcceptStats {
 	const timeout = 2 * time.Second
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	results := make([]tunnel.AcceptStats, len(g.listeners))
 	var requests sync.WaitGroup
 	for i, listener := range g.listeners {
 		requests.Go(func() { results[i], _ = listener.AcceptStats(ctx) })
 	}
 	requests.Wait()
-	var total tunnel.AcceptStats
+	total := tunnel.AcceptStats{Accepted: g.removedArrivals}
 	for _, result := range results {
 		total.Accepted += result.Accepted
 		total.Queued = total.Queued || result.Queued

@@ -3,15 +3,12 @@ package egress
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
-	"net"
 	"strings"
 
 	"parallel-cc/internal/egress/broker"
 	"parallel-cc/internal/egress/outbound"
 	"parallel-cc/internal/egress/proxy"
 	"parallel-cc/internal/guest/client"
-	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/tunnel"
 )
@@ -84,13 +81,49 @@ func (s *setup) createDir(ctx context.Context) error {
 	return s.sandbox.Lease(ctx, tunnel.Lease{TempPath: tunnel.Raw(s.dir)})
 }
 
+// startProxy starts the two ways to reach allowed hosts: the resolver, and the proxy itself. The resolver alone costs
+// no round trip, because every run without a network has one.
 func (s *setup) startProxy(ctx context.Context) error {
-	if !s.options.Proxy {
+	options := s.options
+	if !options.Proxy && !options.Isolated {
 		return nil
 	}
-	s.gateway.proxy = proxy.New(s.options.Hosts, s.options.Network, s.log)
+	resolver, err := s.openResolver(ctx)
+	if err != nil {
+		return err
+	}
+	var local proxy.Local
+	if options.Proxy && options.Isolated {
+		hostname := awaitHostname(ctx, resolver)
+		local = proxy.Local{Sandbox: s.sandbox, Hostname: hostname, HasNetwork: options.InternalNetwork}
+	}
+	s.gateway.proxy = proxy.New(proxy.Options{
+		Hosts:         options.Hosts,
+		Network:       options.Network,
+		Local:         local,
+		UpdateCommand: options.UpdateCommand,
+	}, s.log)
+	if resolver != nil {
+		go s.gateway.serveResolver(resolver)
+	}
+	if !options.Proxy {
+		s.disableRetries()
+		return nil
+	}
+	return s.listenAsProxy(ctx, local.Hostname)
+}
+
+// disableRetries makes npm and pnpm fail at once in a sandbox that can reach nothing. They otherwise repeat a failed
+// lookup for 70 seconds, whatever the resolver answers.
+func (s *setup) disableRetries() {
+	if s.options.NPM == nil && !s.options.InternalNetwork {
+		s.setEnv("0", "npm_config_fetch_retries", "pnpm_config_fetch_retries")
+	}
+}
+
+func (s *setup) listenAsProxy(ctx context.Context, hostname string) error {
 	// The forwards need particular ports, so they come before the proxy's listener, which takes any port.
-	if err := s.forwardLoopbackPorts(ctx); err != nil {
+	if err := s.gateway.forwardLoopbackPorts(ctx, s.options.Hosts); err != nil {
 		return err
 	}
 	address, err := s.gateway.proxyListeners.listen(ctx, "tcp", anyLoopbackPort, s.gateway.proxy.Serve)
@@ -99,29 +132,21 @@ func (s *setup) startProxy(ctx context.Context) error {
 	}
 	// ALL_PROXY is an HTTP URL too, because Python's httpx needs an extra package for SOCKS.
 	s.setEnv("http://"+address, "HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy")
-	s.setEnv("localhost,127.0.0.1,::1", "NO_PROXY", "no_proxy")
+	s.setEnv(s.noProxy(hostname), "NO_PROXY", "no_proxy")
 	s.setEnv("1", "NODE_USE_ENV_PROXY")
 	s.setEnv(address, tunnel.ProxyVariable)
 	return nil
 }
 
-// forwardLoopbackPorts makes each allowed port of the host's loopback available at the same address in the sandbox.
-func (s *setup) forwardLoopbackPorts(ctx context.Context) error {
-	gateway := s.gateway
-	for _, forward := range s.options.Hosts.LoopbackForwards() {
-		serve := func(ctx context.Context, listener net.Listener) {
-			gateway.proxy.Forward(ctx, listener, forward.Target)
-		}
-		_, err := gateway.proxyListeners.listen(ctx, "tcp", forward.Listen.String(), serve)
-		if err != nil && !forward.Optional {
-			cause := fmt.Errorf("cannot forward %s into the sandbox: %w", forward.Target, err)
-			return &provider.SettingError{
-				Setting: "allow-host",
-				Err:     hint.With(cause, "use a free port of 1024 or above on localhost or 127.0.0.1"),
-			}
-		}
+// noProxy returns the value of NO_PROXY. It lacks [::1], which some clients need and httpx rejects. The proxy sends
+// requests for that address back into the sandbox.
+func (s *setup) noProxy(hostname string) string {
+	const addresses = "localhost,127.0.0.1,::1,0.0.0.0"
+	// A native sandbox has the name of the host, which a rule may allow.
+	if ports, _ := s.options.Hosts.Ports(hostname); hostname == "" || len(ports) > 0 {
+		return addresses
 	}
-	return nil
+	return addresses + "," + hostname
 }
 
 func (s *setup) startModelBroker(ctx context.Context) error {

@@ -33,11 +33,11 @@ func (e SSHKeyError) Error() string { return "--ssh-key: " + e.Err.Error() }
 
 func (e SSHKeyError) Unwrap() error { return e.Err }
 
-// resolveAccess decides what a command may reach, and finds the credentials for that. The result has no Network if the
-// command needs no gateway, which then costs nothing.
+// resolveAccess decides what a command may reach, and finds the credentials for that. For a plain command it
+// reads neither the host's proxy settings nor its CA certificates.
 func (r Runner) resolveAccess(ctx context.Context, request commandRequest) (egress.Options, error) {
 	settings := request.options.Config
-	access := egress.Options{Hosts: settings.Sandbox.AllowHosts, Shared: request.sharedGateway}
+	access := egress.Options{Hosts: settings.Sandbox.AllowHosts, Shared: request.sharedGateway, Getenv: r.Env.Get}
 	if !request.inContainer {
 		var err error
 		access.NPM, err = r.resolveNPM(request)
@@ -49,21 +49,22 @@ func (r Runner) resolveAccess(ctx context.Context, request commandRequest) (egre
 			return egress.Options{}, err
 		}
 	}
-	isolated := settings.Sandbox.Network == provider.NetworkNone
-	if len(access.Hosts) > 0 && !isolated {
-		err := hint.New(
-			"an allowlist cannot be enforced on the network "+settings.Sandbox.Network+", "+
-				"where every host can be reached",
-			"use --network none, or remove the allowed hosts")
-		return egress.Options{}, &provider.SettingError{Setting: "allow-host", Err: err}
+	var err error
+	access.Isolated, err = isIsolated(ctx, request)
+	if err != nil {
+		return egress.Options{}, err
+	}
+	access.InternalNetwork = access.Isolated && settings.Sandbox.Network != provider.NetworkNone
+	if access.NPM != nil {
+		access.NPM.OpenNetwork = !access.Isolated
+	}
+	usesCredential := request.usesModel || access.SSHKey != nil
+	if len(access.Hosts) == 0 && !usesCredential && access.NPM == nil && !request.needsNetwork {
+		return access, nil
 	}
 	// An agent and ssh get a proxy even with no allowed host, so that a refusal can tell the user what to allow.
-	needsProxy := len(access.Hosts) > 0 || request.usesModel || access.SSHKey != nil
-	if !needsProxy && access.NPM == nil && !request.needsNetwork {
-		return egress.Options{}, nil
-	}
-	access.Proxy = isolated && needsProxy
-	var err error
+	// On an internal network they do not, because the user may run a proxy of their own there.
+	access.Proxy = len(access.Hosts) > 0 || (usesCredential && access.Isolated && !access.InternalNetwork)
 	access.Network, err = outbound.New(r.Env.Get)
 	if err != nil {
 		return egress.Options{}, err
@@ -72,6 +73,30 @@ func (r Runner) resolveAccess(ctx context.Context, request commandRequest) (egre
 		access.Model, err = r.resolveModel(ctx, settings)
 	}
 	return access, err
+}
+
+// isIsolated reports whether the sandbox can reach other hosts only through its gateway. It refuses an allowlist that
+// could not be enforced.
+func isIsolated(ctx context.Context, request commandRequest) (bool, error) {
+	if request.inContainer {
+		return false, nil
+	}
+	settings := request.options.Config.Sandbox
+	isolated, err := provider.IsIsolated(ctx, request.provider, settings.Network)
+	if isolated || len(settings.AllowHosts) == 0 {
+		return isolated, nil // A network that cannot be inspected is reported when the sandbox is created.
+	}
+	if err != nil {
+		return false, err
+	}
+	remedy := "use --network none, or remove the allowed hosts"
+	if request.provider.Features().Networks != nil {
+		remedy = "use --network none or a network from `docker network create --internal NAME`, " +
+			"or remove the allowed hosts"
+	}
+	err = hint.New("an allowlist cannot be enforced on the network "+settings.Network+", "+
+		"where every host can be reached", remedy)
+	return false, &provider.SettingError{Setting: "allow-host", Err: err}
 }
 
 // resolveNPM ignores the token's variable in a plain run that names no registry. Otherwise the variable alone would

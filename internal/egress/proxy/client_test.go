@@ -106,7 +106,7 @@ func TestSilentServerTimesOutOnlyAfterAHalfClose(t *testing.T) {
 func TestSlowReaderDoesNotTimeOut(t *testing.T) {
 	t.Parallel()
 	proxyEnd, sandboxEnd := net.Pipe()
-	ctx, client := New(nil, nil, &Buffer{}).clients.add(t.Context(), proxyEnd)
+	ctx, client := New(Options{}, &Buffer{}).clients.add(t.Context(), proxyEnd)
 	defer client.Close()
 	go func() { _, _ = io.WriteString(client, "ab") }()
 	_, err := sandboxEnd.Read(make([]byte, 1))

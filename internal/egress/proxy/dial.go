@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"parallel-cc/internal/egress/allow"
@@ -15,13 +16,33 @@ import (
 
 // dialer opens outgoing connections, and enforces the allowlist on them.
 type dialer struct {
-	list    allow.List
-	network *outbound.Network
+	// policy is replaced whenever the allowlist grows.
+	policy  atomic.Pointer[policy]
+	local   Local
 	traffic *trafficRecorder
 }
 
-// dial connects to an allowed target, and records the attempt. Every raw connection leaves the host through dial.
+// policy says what may be reached, and how. network may be nil while list is empty.
+type policy struct {
+	list    allow.List
+	network *outbound.Network
+}
+
+func (d *dialer) list() allow.List { return d.policy.Load().list }
+
+func (d *dialer) network() *outbound.Network { return d.policy.Load().network }
+
+// dial connects to a target of the proxy, which is either a server that the sandbox can reach by itself, or an
+// allowed one.
 func (d *dialer) dial(ctx context.Context, target allow.Target) (net.Conn, error) {
+	if conn, isLocal, err := d.local.dial(d.list(), target); isLocal {
+		return conn, err
+	}
+	return d.dialOut(ctx, target)
+}
+
+// dialOut connects to an allowed target, and records the attempt. Every raw connection leaves the host through dialOut.
+func (d *dialer) dialOut(ctx context.Context, target allow.Target) (net.Conn, error) {
 	conn, err := d.checkAndDial(ctx, target)
 	d.traffic.record(ctx, target, err)
 	return conn, err
@@ -31,15 +52,15 @@ func (d *dialer) checkAndDial(ctx context.Context, target allow.Target) (net.Con
 	if err := d.check(target); err != nil {
 		return nil, err
 	}
-	if proxyURL := d.network.Proxy("https", target.String()); proxyURL != nil {
-		return d.network.DialViaProxy(ctx, proxyURL, target.String())
+	if proxyURL := d.network().Proxy("https", target.String()); proxyURL != nil {
+		return d.network().DialViaProxy(ctx, proxyURL, target.String())
 	}
 	return d.dialDirect(ctx, target)
 }
 
 // check returns a *refusedError unless the allowlist allows the target.
 func (d *dialer) check(target allow.Target) error {
-	if !d.list.Allows(target) {
+	if !d.list().Allows(target) {
 		return &refusedError{target: target}
 	}
 	return nil
@@ -56,8 +77,8 @@ func (d *dialer) dialDirect(ctx context.Context, target allow.Target) (net.Conn,
 	}
 	var allowed []netip.AddrPort
 	for _, addr := range addrs {
-		if d.list.AllowsResolved(addr, target.Port) {
-			allowed = append(allowed, netip.AddrPortFrom(addr.Unmap(), target.Port))
+		if d.list().AllowsResolved(addr, target.Port) {
+			allowed = append(allowed, d.list().Destination(addr, target.Port))
 		}
 	}
 	if len(allowed) == 0 {
@@ -72,7 +93,7 @@ func (d *dialer) resolve(ctx context.Context, target allow.Target) ([]netip.Addr
 	if addrs := target.StaticAddrs(); addrs != nil {
 		return addrs, nil
 	}
-	addrs, err := d.network.Resolve(ctx, target.Name)
+	addrs, err := d.network().Resolve(ctx, target.Name)
 	if len(addrs) == 0 {
 		return nil, cmp.Or(err, errors.New("it has no address"))
 	}
@@ -121,7 +142,7 @@ func (d *dialer) dialFirst(ctx context.Context, addresses []netip.AddrPort) (net
 
 // attempt dials one address, and sends on exactly one of the two channels.
 func (d *dialer) attempt(ctx context.Context, address netip.AddrPort, connected chan<- net.Conn, failed chan<- error) {
-	conn, err := d.network.Dial(ctx, "tcp", address.String())
+	conn, err := d.network().Dial(ctx, "tcp", address.String())
 	if err != nil {
 		failed <- err
 		return

@@ -57,7 +57,7 @@ func newFixture(t *testing.T, rules, origin string, variables ...string) *fixtur
 		}
 		return net.Dial("tcp", origin)
 	}
-	f.proxy = New(list, network, &f.log)
+	f.proxy = New(Options{Hosts: list, Network: network}, &f.log)
 	return f
 }
 

@@ -34,12 +34,6 @@ func (c *replayConn) Close() error {
 	return c.Conn.Close()
 }
 
-// memoryListener is a listener without a socket.
-type memoryListener struct{ *channelListener }
-
-func (memoryListener) Close() error   { return nil }
-func (memoryListener) Addr() net.Addr { return &net.TCPAddr{} }
-
 // newOfflineNetwork returns a network that records each lookup and dial. Every dial fails without opening a socket.
 func newOfflineNetwork(t *testing.T, calls *Buffer) *outbound.Network {
 	network, err := outbound.New(FakeGetenv())
@@ -67,9 +61,9 @@ func networkCallsFor(t *testing.T, request []byte) string {
 	list, err := allow.Parse("exact.test *.wild.test ssh.test:22 198.51.100.7:8080 10.0.0.5")
 	Must(t, err)
 	var calls Buffer
-	listener := memoryListener{newChannelListener(nil)}
+	listener := newChannelListener()
 	defer listener.stop()
-	go New(list, newOfflineNetwork(t, &calls), &Buffer{}).Serve(t.Context(), listener)
+	go New(Options{Hosts: list, Network: newOfflineNetwork(t, &calls)}, &Buffer{}).Serve(t.Context(), listener)
 
 	pipe, _ := net.Pipe() // The pipe provides the methods that replayConn does not override.
 	closed := make(chan struct{})

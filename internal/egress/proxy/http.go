@@ -21,6 +21,8 @@ type httpConn struct {
 	net.Conn
 	client *clientConn
 	ctx    context.Context //nolint:containedctx // The context lives exactly as long as the connection.
+	// origin is set if the client believes that it is connected to this server, and not to a proxy.
+	origin *allow.Target
 }
 
 // CloseWrite half-closes the client's connection.
@@ -45,8 +47,8 @@ type httpHandler struct {
 
 // newHTTPHandler returns a handler whose idle connections are closed when ctx ends.
 func newHTTPHandler(ctx context.Context, dialer *dialer, traffic *trafficRecorder) *httpHandler {
-	viaHostProxy := dialer.network.RedactingTransport()
-	direct := dialer.network.Transport()
+	viaHostProxy := dialer.network().RedactingTransport()
+	direct := dialer.network().Transport()
 	direct.Proxy = nil
 	direct.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) {
 		target, err := allow.ParseTarget(address)
@@ -69,6 +71,10 @@ func (h *httpHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	stop := context.AfterFunc(conn.ctx, cancel)
 	defer stop()
 
+	if conn.origin != nil {
+		r.URL.Scheme = "http"
+		r.URL.Host = conn.origin.Host() // Its port is always 80.
+	}
 	target, err := requestTarget(r)
 	switch {
 	case err != nil:
@@ -101,7 +107,7 @@ func (h *httpHandler) connect(ctx context.Context, w http.ResponseWriter, client
 	origin, err := h.dialer.dial(ctx, target)
 	if err != nil {
 		w.Header().Set("Connection", "close")
-		writeDialError(w, target, err)
+		h.writeDialError(w, target, err)
 		return
 	}
 	defer origin.Close()
@@ -117,6 +123,14 @@ func (h *httpHandler) connect(ctx context.Context, w http.ResponseWriter, client
 // forward serves a request for an absolute URL.
 func (h *httpHandler) forward(w http.ResponseWriter, r *http.Request, client *clientConn, target allow.Target) {
 	ctx := r.Context()
+	if conn, isLocal, err := h.dialer.local.dial(h.dialer.list(), target); isLocal {
+		if err != nil {
+			h.writeDialError(w, target, err)
+			return
+		}
+		h.forwardOver(conn, w, r, client, target)
+		return
+	}
 	if err := h.dialer.check(target); err != nil {
 		h.fail(ctx, w, target, err)
 		return
@@ -137,8 +151,25 @@ func (h *httpHandler) forward(w http.ResponseWriter, r *http.Request, client *cl
 	relayRequest(w, r, client, reverseProxy)
 }
 
+// forwardOver sends one request over a connection to a local server, and then closes the connection.
+func (h *httpHandler) forwardOver(
+	conn net.Conn, w http.ResponseWriter, r *http.Request, client *clientConn, target allow.Target,
+) {
+	defer conn.Close()
+	relayRequest(w, r, client, &httputil.ReverseProxy{
+		Transport: &http.Transport{
+			DialContext:        func(context.Context, string, string) (net.Conn, error) { return conn, nil },
+			DisableKeepAlives:  true,
+			DisableCompression: true,
+		},
+		FlushInterval: -1,
+		Rewrite:       func(request *httputil.ProxyRequest) { rewriteRequest(request, target) },
+		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { h.writeDialError(w, target, err) },
+	})
+}
+
 func (h *httpHandler) transportFor(scheme string, target allow.Target) http.RoundTripper {
-	if h.dialer.network.Proxy(scheme, target.String()) != nil {
+	if h.dialer.network().Proxy(scheme, target.String()) != nil {
 		return h.viaHostProxy
 	}
 	return h.direct
@@ -147,7 +178,7 @@ func (h *httpHandler) transportFor(scheme string, target allow.Target) http.Roun
 // fail records a request that was refused or could not be sent, and responds with an error.
 func (h *httpHandler) fail(ctx context.Context, w http.ResponseWriter, target allow.Target, err error) {
 	h.traffic.record(ctx, target, err)
-	writeDialError(w, target, err)
+	h.writeDialError(w, target, err)
 }
 
 // relayRequest runs the reverse proxy for one request, and keeps the client's state up to date.
@@ -188,7 +219,7 @@ func rewriteRequest(request *httputil.ProxyRequest, target allow.Target) {
 }
 
 // writeDialError explains a failure without revealing details of the host's network to the sandbox.
-func writeDialError(w http.ResponseWriter, target allow.Target, err error) {
+func (h *httpHandler) writeDialError(w http.ResponseWriter, target allow.Target, err error) {
 	refusal, isRefused := errors.AsType[*refusedError](err)
 	switch {
 	case !isRefused:
@@ -196,7 +227,7 @@ func writeDialError(w http.ResponseWriter, target allow.Target, err error) {
 	case refusal.resolved.IsValid():
 		writeError(w, http.StatusForbidden, "blocked "+target.String()+", which resolves to a private address")
 	default:
-		writeError(w, http.StatusForbidden, refusal.Error())
+		writeError(w, http.StatusForbidden, refusal.advice(h.traffic.updateCommand))
 	}
 }
 

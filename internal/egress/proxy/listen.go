@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"sync"
 )
 
 // AcceptLoop calls serve in a new goroutine for each connection, until the listener is closed or ctx ends.
@@ -41,15 +42,17 @@ func runHTTPServer(ctx context.Context, server *http.Server, listener net.Listen
 }
 
 // channelListener gives an HTTP server the connections that were accepted elsewhere.
-// Its Addr and Close methods are those of the listener that accepted them.
 type channelListener struct {
-	net.Listener
 	conns   chan net.Conn
 	stopped chan struct{}
+	// stop may be called repeatedly.
+	stop func()
 }
 
-func newChannelListener(source net.Listener) *channelListener {
-	return &channelListener{Listener: source, conns: make(chan net.Conn), stopped: make(chan struct{})}
+func newChannelListener() *channelListener {
+	l := &channelListener{conns: make(chan net.Conn), stopped: make(chan struct{})}
+	l.stop = sync.OnceFunc(func() { close(l.stopped) })
+	return l
 }
 
 func (l *channelListener) Accept() (net.Conn, error) {
@@ -61,14 +64,18 @@ func (l *channelListener) Accept() (net.Conn, error) {
 	}
 }
 
-// deliver waits for an Accept call to take the connection. It reports false if the listener is stopped first.
-func (l *channelListener) deliver(conn net.Conn) bool {
+// deliver waits for an Accept call to take the connection. If the listener is stopped first, it closes the connection.
+func (l *channelListener) deliver(conn net.Conn) {
 	select {
 	case l.conns <- conn:
-		return true
 	case <-l.stopped:
-		return false
+		_ = conn.Close()
 	}
 }
 
-func (l *channelListener) stop() { close(l.stopped) }
+func (l *channelListener) Close() error {
+	l.stop()
+	return nil
+}
+
+func (*channelListener) Addr() net.Addr { return &net.TCPAddr{} }

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"context"
 	"net"
+	"sync"
 	"time"
 
 	"parallel-cc/internal/egress/allow"
@@ -17,38 +18,63 @@ type Log interface {
 	Warnf(format string, args ...any)
 }
 
+// Options configures a proxy.
+type Options struct {
+	Hosts allow.List
+	// Network may be nil if Hosts is empty, and Serve is not used.
+	Network *outbound.Network
+	Local   Local
+	// UpdateCommand, if set, is the command that adds to Hosts, without its flag. A refusal then suggests it.
+	UpdateCommand string
+}
+
 // Proxy serves one sandbox. It is safe for concurrent use.
 type Proxy struct {
 	dialer  *dialer
 	traffic *trafficRecorder
 	clients *clientSet
 	log     Log
+
+	// plainHTTP takes the connections that ForwardName passes to the host's HTTP proxy. It is started on first use.
+	plainHTTP      *channelListener
+	startPlainHTTP sync.Once
 }
 
-// New returns a proxy that allows the targets in list.
-func New(list allow.List, network *outbound.Network, log Log) *Proxy {
-	traffic := &trafficRecorder{log: log}
-	return &Proxy{
-		dialer:  &dialer{list: list, network: network, traffic: traffic},
+// New returns a proxy that allows the targets in options.Hosts.
+func New(options Options, log Log) *Proxy {
+	traffic := &trafficRecorder{log: log, updateCommand: options.UpdateCommand}
+	p := &Proxy{
+		dialer:  &dialer{local: options.Local, traffic: traffic},
 		traffic: traffic,
 		clients: &clientSet{open: map[*clientConn]int{}, halfCloseTimeout: time.Minute},
 		log:     log,
 	}
+	p.SetHosts(options.Hosts, options.Network)
+	return p
+}
+
+// Hosts returns the current allowlist.
+func (p *Proxy) Hosts() allow.List { return p.dialer.list() }
+
+// SetHosts replaces the allowlist for later connections. If the proxy has had a network, network must be the same.
+func (p *Proxy) SetHosts(hosts allow.List, network *outbound.Network) {
+	p.dialer.policy.Store(&policy{list: hosts, network: network})
 }
 
 // Traffic returns the destinations that have been requested so far.
 func (p *Proxy) Traffic() Traffic { return p.traffic.snapshot() }
 
+// RefuseLookup records that a name was looked up which no rule allows, and says how to allow it.
+func (p *Proxy) RefuseLookup(ctx context.Context, name string) {
+	target := allow.Target{Name: name}
+	p.traffic.record(ctx, target, &refusedError{target: target})
+}
+
 // Serve serves both HTTP and SOCKS5 clients until the listener is closed or ctx ends.
 // Ending ctx also resets the open connections.
 func (p *Proxy) Serve(ctx context.Context, listener net.Listener) {
-	httpListener := newChannelListener(listener)
+	httpListener := p.startHTTPServer(ctx)
 	defer httpListener.stop()
-	server := newHTTPServer(ctx, newHTTPHandler(ctx, p.dialer, p.traffic))
-	server.ConnContext = contextWithConn
-	// The goroutine ends when httpListener is stopped.
-	go runHTTPServer(ctx, server, httpListener)
-
 	AcceptLoop(ctx, listener, func(conn net.Conn) {
 		connCtx, client := p.clients.add(ctx, conn)
 		reader := bufio.NewReader(client)
@@ -59,10 +85,17 @@ func (p *Proxy) Serve(ctx context.Context, listener net.Listener) {
 			serveSOCKS(connCtx, p.dialer, client, stream)
 			return
 		}
-		if !httpListener.deliver(&httpConn{Conn: stream, client: client, ctx: connCtx}) {
-			_ = client.Close()
-		}
+		httpListener.deliver(&httpConn{Conn: stream, client: client, ctx: connCtx})
 	})
+}
+
+// startHTTPServer serves the connections that are delivered to the result, until that is stopped or ctx ends.
+func (p *Proxy) startHTTPServer(ctx context.Context) *channelListener {
+	listener := newChannelListener()
+	server := newHTTPServer(ctx, newHTTPHandler(ctx, p.dialer, p.traffic))
+	server.ConnContext = contextWithConn
+	go runHTTPServer(ctx, server, listener)
+	return listener
 }
 
 // Forward connects every client of a listener to one target, until the listener is closed or ctx ends.
@@ -70,10 +103,29 @@ func (p *Proxy) Forward(ctx context.Context, listener net.Listener, target allow
 	AcceptLoop(ctx, listener, func(conn net.Conn) {
 		connCtx, client := p.clients.add(ctx, conn)
 		defer client.Close()
-		origin, err := p.dialer.dial(connCtx, target)
+		origin, err := p.dialer.dialOut(connCtx, target)
 		if err != nil {
-			return // The dialer has reported the failure.
+			// The dialer has reported the failure. The client must not mistake it for an empty response.
+			client.Reset()
+			return
 		}
 		client.join(connCtx, client, origin)
+	})
+}
+
+// ForwardName is Forward for the listener of an allowed name. Every call must have the same ctx.
+//
+// If the host has a proxy for plain HTTP, port 80 is sent to that proxy as HTTP requests, because corporate proxies
+// commonly refuse to CONNECT to that port.
+func (p *Proxy) ForwardName(ctx context.Context, listener net.Listener, target allow.Target) {
+	const httpPort = 80
+	if target.Port != httpPort || p.dialer.network().Proxy("http", target.String()) == nil {
+		p.Forward(ctx, listener, target)
+		return
+	}
+	AcceptLoop(ctx, listener, func(conn net.Conn) {
+		p.startPlainHTTP.Do(func() { p.plainHTTP = p.startHTTPServer(ctx) })
+		connCtx, client := p.clients.add(ctx, conn)
+		p.plainHTTP.deliver(&httpConn{Conn: client, client: client, ctx: connCtx, origin: &target})
 	})
 }

@@ -3,7 +3,9 @@ package proxy
 import (
 	"context"
 	"errors"
+	"net"
 	"slices"
+	"strconv"
 	"sync"
 
 	"parallel-cc/internal/egress/allow"
@@ -18,11 +20,20 @@ const (
 
 // Destination counts the requests and connections to one host and port.
 type Destination struct {
-	Host  string `json:"host"`
+	Host string `json:"host"`
+	// Port is zero for a DNS lookup that was refused, because a lookup names no port.
 	Port  uint16 `json:"port"`
 	Count int    `json:"count"`
 	// Flag is the command-line flag that would allow a refused destination.
 	Flag string `json:"flag,omitempty"`
+}
+
+// String returns HOST:PORT, or only the host for a DNS lookup.
+func (d Destination) String() string {
+	if d.Port == 0 {
+		return d.Host
+	}
+	return net.JoinHostPort(d.Host, strconv.Itoa(int(d.Port)))
 }
 
 // Traffic lists the destinations that a sandbox requested, in the order of their first request.
@@ -35,10 +46,13 @@ type Traffic struct {
 
 // trafficRecorder counts requests, and warns about the first refusal or failure of each target.
 type trafficRecorder struct {
-	log Log
+	log           Log
+	updateCommand string
 
 	mu      sync.Mutex
 	traffic Traffic
+	// suggested holds the flag of each refusal that has had its warning.
+	suggested []string
 	// unreachable holds the allowed targets whose failure has had its warning.
 	unreachable []allow.Target
 }
@@ -70,12 +84,15 @@ func (r *trafficRecorder) record(ctx context.Context, target allow.Target, err e
 
 func (r *trafficRecorder) recordRefusal(target allow.Target, refusal *refusedError) {
 	isNew := r.count(&r.traffic.Refused, Destination{Host: target.Host(), Port: target.Port, Flag: refusal.flag()})
-	if !isNew {
+	// One preset covers several names that a tool looks up, and needs to be suggested only once.
+	isRepeatedLookup := target.Port == 0 && slices.Contains(r.suggested, refusal.flag())
+	if !isNew || isRepeatedLookup {
 		return
 	}
-	switch refused := len(r.traffic.Refused); {
+	r.suggested = append(r.suggested, refusal.flag())
+	switch refused := len(r.suggested); {
 	case refused <= maxWarnings:
-		r.log.Warnf("%v", refusal)
+		r.log.Warnf("%s", refusal.advice(r.updateCommand))
 	case refused == maxWarnings+1:
 		r.log.Warnf("more hosts were blocked than are shown here; use --json to list them")
 	}
