@@ -33,6 +33,9 @@ type Printer struct {
 	level   Level
 	log     io.Writer
 	panel   []string
+	// held has the formatted messages that were printed while holding was set.
+	holding bool
+	held    []string
 }
 
 // NewPrinter returns a printer at LevelWarn.
@@ -109,9 +112,15 @@ func (p *Printer) print(level Level, label string, labelColour color.Attribute, 
 
 // show writes a message to the display only. The caller must hold p.mu.
 func (p *Printer) show(level Level, label, message string) {
-	if level <= p.level {
-		p.writeAbovePanel(formatMessage(label, message, p.display.newline))
+	if level > p.level {
+		return
 	}
+	text := formatMessage(label, message, p.display.newline)
+	if p.holding && len(p.held) < maxHeldMessages {
+		p.held = append(p.held, text)
+		return
+	}
+	p.writeAbovePanel(text)
 }
 
 // formatMessage escapes a message and indents its later lines, so that none of them can pass for a separate message.
