@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/provider"
@@ -60,8 +61,12 @@ func mountPointFor(v *view, name string) (target string, ok bool) {
 func (d sandboxDir) writeResolverFiles() error {
 	hostname, _ := os.Hostname() // The sandbox starts with the host's name.
 	hosts := "127.0.0.1\tlocalhost " + hostname + "\n::1\tlocalhost ip6-localhost ip6-loopback\n"
-	// Without a search list, resolvers would also try each name with the domain of the host's name.
-	config := provider.ResolverConfig + "search .\n"
+	config := provider.ResolverConfig
+	if strings.Contains(hostname, ".") {
+		// Resolvers would otherwise also try each name with the host's domain. The line is left out where it is not
+		// needed, because with it musl 1.2.3 fails on every name that has no dot.
+		config += "search .\n"
+	}
 	return errors.Join(
 		os.WriteFile(d.path(hostsFile), []byte(hosts), 0o644),
 		os.WriteFile(d.path(resolverFile), []byte(config), 0o644),
