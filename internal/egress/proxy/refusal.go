@@ -50,5 +50,10 @@ func (e *refusedError) advice(updateCommand string) string {
 	if strings.HasPrefix(rule, "[") { // Nothing else in a rule for one target is special to a shell.
 		rule = hint.ShellQuote(rule)
 	}
-	return e.Error() + ", or without a restart: `" + updateCommand + " --allow-host " + rule + "`"
+	// The first line of a refused connection ends with its flag, which scripts read. A refused lookup is one line.
+	separator := "\n"
+	if e.target.Port == 0 {
+		separator = ", "
+	}
+	return e.Error() + separator + "or without a restart: `" + updateCommand + " --allow-host " + rule + "`"
 }
