@@ -45,7 +45,7 @@ func agentSummary(result run.Result) table {
 	}
 	var blocked []string
 	for _, destination := range result.Traffic.Refused {
-		blocked = append(blocked, fmt.Sprintf("%s:%d", destination.Host, destination.Port))
+		blocked = append(blocked, destination.String())
 	}
 	rows.add("blocked hosts", countAndList(blocked))
 	return rows

@@ -25,6 +25,8 @@ type containerPlan struct {
 	limits provider.Limits
 	// network is the engine's network mode.
 	network string
+	// internalNetwork means that the network is one of the user's, and has no route to other networks.
+	internalNetwork bool
 
 	image imageInfo
 	// lacksTmp means that the image has no /tmp that everyone can write.
@@ -102,6 +104,7 @@ func (p *containerPlan) hostConfig() *container.HostConfig {
 		// The guest expects its cgroup's counters at the root of the cgroup file system.
 		host.CgroupnsMode = container.CgroupnsModePrivate
 	}
+	p.useResolver(host)
 	return host
 }
 
@@ -211,7 +214,7 @@ func (p *containerPlan) hiddenSockets() []string {
 func (p *containerPlan) etcFiles() []string {
 	var names []string
 	if p.network == provider.NetworkNone {
-		names = append(names, hostsFile)
+		names = append(names, hostsFile, resolverFile)
 	}
 	if p.replaceAccounts {
 		names = append(names, passwdFile, groupFile)

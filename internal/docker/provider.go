@@ -75,6 +75,7 @@ func (p *Provider) Features() provider.Features {
 		Meter:        meter{p.connector},
 		Hibernator:   hibernator{p.connector},
 		Images:       imageStore{p.connector},
+		Networks:     networkInspector{p.connector},
 	}
 }
 

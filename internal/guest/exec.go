@@ -41,6 +41,7 @@ func (s *server) execute(call *tunnel.Call) (tunnel.Done, error) {
 		return tunnel.Done{}, err
 	}
 	defer e.close()
+	defer s.resolver.trackCommand(call, e.process.shimPid)()
 
 	exit, err := e.wait()
 	if err != nil {

@@ -24,7 +24,7 @@ type handler struct {
 // handle answers one call, and closes it.
 func (h *handler) handle(call *tunnel.Call) {
 	defer call.Close()
-	if call.Request.Accept != nil || call.Request.Connect != 0 {
+	if call.Request.Accept != nil || call.Request.Connect != 0 || call.Request.Dial != "" {
 		// A call that becomes a connection has no last event.
 		if err := h.forwardConnection(call); err != nil {
 			sendFailure(call, err)
@@ -64,6 +64,8 @@ func (h *handler) answer(call *tunnel.Call) (done tunnel.Done, err error) {
 		err = h.addLease(*request.Lease)
 	case request.Listen != nil:
 		err = h.listen(call)
+	case request.Resolve != "":
+		err = h.server.resolver.serve(call)
 	default:
 		err = errors.New("the guest does not know this request")
 	}

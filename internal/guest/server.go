@@ -33,6 +33,7 @@ type server struct {
 	executable string
 	reaper     *reaper
 	mounts     mountWatcher
+	resolver   resolver
 	// linger is nil if the sandbox's files outlast init.
 	linger *lingerTracker
 
@@ -95,6 +96,9 @@ func (s *server) serveTunnel(conn io.ReadWriteCloser, waitForCalls bool) error {
 		call, err := t.Accept()
 		if err != nil {
 			break
+		}
+		if call.Request.Resolve != "" {
+			s.resolver.register(call)
 		}
 		calls.Go(func() { h.handle(call) })
 	}

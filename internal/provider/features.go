@@ -22,6 +22,7 @@ type Features struct {
 	Hibernator      Hibernator
 	Images          ImageStore
 	Templates       TemplateResolver
+	Networks        NetworkInspector
 }
 
 // Detector lets Auto choose a provider.

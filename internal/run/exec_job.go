@@ -41,6 +41,10 @@ func (r Runner) ResolveExec(ctx context.Context, handle *sandbox.Handle, options
 	if err != nil {
 		return ExecJob{}, err
 	}
+	options.Config.Sandbox.AllowHosts, err = withAddedHosts(options.Config.Sandbox.AllowHosts, handle.Dir())
+	if err != nil {
+		return ExecJob{}, err
+	}
 	job.envFiles, _ = splitEnvFiles(options)
 	job.Command, err = r.resolveCommand(ctx, commandRequest{
 		options:        options,

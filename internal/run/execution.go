@@ -36,6 +36,8 @@ type execution struct {
 	// sessionLog is nil until openSessionLog, and gateway until openGateway.
 	sessionLog *session.Log
 	gateway    *egress.Gateway
+	// stopHostWatch is nil unless the gateway follows `sandbox update --allow-host`.
+	stopHostWatch func()
 }
 
 func (r Runner) newExecution(command Command, box *sandbox.Sandbox, attendant attendant, meter *meter) *execution {
@@ -77,9 +79,10 @@ func (e *execution) withSessionLog(w io.Writer) io.Writer {
 // home directory for it. hasSSHConfig means that the sandbox has an ssh configuration, which the user may have edited.
 func (e *execution) openGateway(ctx context.Context, hasSSHConfig bool) error {
 	access := e.command.access
-	if access.Network == nil {
+	if access.IsEmpty() {
 		return nil
 	}
+	access.UpdateCommand = e.updateCommand()
 	if access.Model != nil {
 		model := *access.Model
 		model.Account = e.meter.account
@@ -90,6 +93,7 @@ func (e *execution) openGateway(ctx context.Context, hasSSHConfig bool) error {
 		return err
 	}
 	e.gateway = gateway
+	e.watchAddedHosts(ctx)
 	var home []client.File
 	if gateway.Model != nil {
 		home = agent.HomeFiles(gateway.Model.Placeholder, access.Model.AllowServerTools)
@@ -166,7 +170,9 @@ func (e *execution) execute(ctx context.Context, result Result, workdir string, 
 		options.CheckOutput = e.checkSessionLog
 	}
 
+	releaseMessages := e.holdMessagesInFullScreen(&options.Command)
 	outcome, err := supervise.Run(ctx, e.box, options)
+	releaseMessages()
 	result.Outcome = e.explainer().explainOutcome(ctx, outcome, err)
 	if transcript != nil {
 		result.Outcome, result.Conclusion = transcript.conclude(result.Outcome)
@@ -213,6 +219,9 @@ func (e *execution) checkSessionLog() error {
 
 // closeGateway takes away the sandbox's way out, and returns result with the use that was made of it.
 func (e *execution) closeGateway(result Result) Result {
+	if e.stopHostWatch != nil {
+		e.stopHostWatch()
+	}
 	if e.gateway != nil {
 		e.gateway.Close()
 		result.Traffic = e.gateway.Traffic()

@@ -29,7 +29,7 @@ type Result struct {
 	Conclusion *agent.Conclusion
 	Changes    sandbox.Changes
 	Delivered  deliver.Result
-	// Traffic is nil for a run without a proxy.
+	// Traffic is nil for a run that had no proxy and looked up no host.
 	Traffic *proxy.Traffic
 	// Spend is nil for a run that costs nothing.
 	Spend *budget.Spend

@@ -88,7 +88,9 @@ func (s *templateSetup) runCommands(ctx context.Context, e *execution) error {
 	}
 	settings := e.command.settings.Sandbox
 	access := egress.Options{Network: s.network, NPM: e.command.access.NPM, Shared: true}
-	if settings.Network == provider.NetworkNone {
+	if e.command.access.Isolated {
+		access.Isolated = true
+		access.InternalNetwork = e.command.access.InternalNetwork
 		access.Proxy = true
 		access.Hosts = slices.Concat(s.hosts, settings.AllowHosts)
 	}

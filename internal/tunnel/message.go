@@ -22,6 +22,10 @@ type Request struct {
 	Accept *Socket `json:"accept,omitempty"`
 	// Connect is like Accept, but the guest makes the connection, to this port on the sandbox's loopback.
 	Connect uint16 `json:"connect,omitempty"`
+	// Dial is like Connect, for any HOST:PORT that the sandbox can reach by itself.
+	Dial string `json:"dial,omitempty"`
+	// Resolve receives DNS queries at this address. Its pipe carries a ResolverInfo, and then DNSMessage frames.
+	Resolve string `json:"resolve,omitempty"`
 	// Remove reads names as Fetch does, and deletes each one recursively.
 	Remove *Transfer `json:"remove,omitempty"`
 	// Lease limits the life of the sandbox, or of a file in it.

@@ -48,7 +48,7 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 			box.keepLeaseRenewed(setupCtx, p.options.Log)
 		}
 	}()
-	user, err := box.setUp(ctx, p.options.Guests)
+	user, err := box.setUp(ctx, p.options.Guests, resolverScript(spec))
 	applied := provider.Applied{User: user, Image: spec.Image, Guest: provider.GuestPath, VirtualMachine: true}
 	// The instance is returned even if the setup has failed, so that the run's result can name the sandbox.
 	return provider.Instance{ID: spec.ID, Handle: box.handle, State: provider.Running, Applied: applied}, err

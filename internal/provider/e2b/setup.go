@@ -29,12 +29,12 @@ echo "$ids" "$(uname -m)"`
 const chmodScript = `chmod 755 "$0" "${0%/*}" "${0%/*/*}"`
 
 // setUp creates a new sandbox's directories and uploads the guest. It returns the sandbox's user as UID:GID.
-func (s *sandbox) setUp(ctx context.Context, guests binary.Store) (string, error) {
+func (s *sandbox) setUp(ctx context.Context, guests binary.Store, extraScript string) (string, error) {
 	if err := s.daemon.awaitHealthy(ctx); err != nil {
 		return "", err
 	}
-	output, err := s.daemon.run(ctx, "root",
-		"/bin/sh", "-c", prepareScript, s.user, provider.WorkspaceDir, provider.HomeDir, provider.GuestPath)
+	output, err := s.daemon.run(ctx, "root", "/bin/sh", "-c", prepareScript+extraScript,
+		s.user, provider.WorkspaceDir, provider.HomeDir, provider.GuestPath)
 	if err != nil {
 		return "", hint.With(fmt.Errorf("prepare the sandbox for the user %s: %w", s.user, err),
 			"check that the E2B template has that user, or choose another with --user")

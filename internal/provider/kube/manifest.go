@@ -74,6 +74,7 @@ func podFor(spec provider.Spec, options Options) *pod {
 			NodeSelector:                  map[string]string{"kubernetes.io/os": "linux"},
 			RuntimeClassName:              spec.Runtime,
 			ImagePullSecrets:              pullSecrets,
+			podResolver:                   resolverFor(spec),
 		},
 	}
 }

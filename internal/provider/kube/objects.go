@@ -42,6 +42,7 @@ type pod struct {
 }
 
 type podSpec struct {
+	podResolver
 	Containers                    []container       `json:"containers"`
 	Volumes                       []volume          `json:"volumes"`
 	RestartPolicy                 string            `json:"restartPolicy"`

@@ -124,6 +124,9 @@ func (d sandboxDir) populate(r record, layout layout) error {
 	if err := os.WriteFile(d.path(blankFile), nil, 0o644); err != nil {
 		return err
 	}
+	if err := d.writeResolverFiles(); err != nil {
+		return err
+	}
 	// A reused directory has the info file of its last start, which would make the new sandbox look stopped.
 	return os.RemoveAll(d.path(infoFile))
 }

@@ -15,11 +15,12 @@ const (
 	argsFD
 	seccompFD
 	infoFD
+	lowPortsFD
 )
 
 // inheritedFiles holds the files that bubblewrap inherits.
 type inheritedFiles struct {
-	listener, lock, args, seccomp, info, stderr *os.File
+	listener, lock, args, seccomp, info, lowPorts, stderr *os.File
 }
 
 // open opens the files, and returns the pipe to which the caller must write bubblewrap's arguments.
@@ -42,6 +43,10 @@ func (f *inheritedFiles) open(ctx context.Context, dir sandboxDir) (argsPipe *os
 	if err != nil {
 		return nil, err
 	}
+	f.lowPorts, err = lowPortsPipe()
+	if err != nil {
+		return nil, err
+	}
 	f.stderr, err = os.Create(dir.path(stderrFile))
 	if err != nil {
 		return nil, err
@@ -59,6 +64,7 @@ func (f *inheritedFiles) extraFiles() []*os.File {
 		argsFD - first:     f.args,
 		seccompFD - first:  f.seccomp,
 		infoFD - first:     f.info,
+		lowPortsFD - first: f.lowPorts,
 	}
 }
 

@@ -47,6 +47,8 @@ func (p *Provider) planLayout(spec provider.Spec, dir sandboxDir, guest string) 
 	addSystemDirs(v)
 	if spec.Network == provider.NetworkHost {
 		addResolverConfig(v)
+	} else {
+		addResolverFiles(v, dir)
 	}
 	// Toolchains are added after the user's directories are hidden, because many lie in the home directory.
 	for _, private := range append(privateFiles("/etc", 3), p.userDirs(spec)...) {

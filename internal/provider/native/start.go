@@ -76,7 +76,7 @@ func (p *Provider) start(ctx context.Context, id provider.ID, bwrap *process) (n
 		return nil, errors.Join(err, conn.Close())
 	}
 	// If bubblewrap has already failed, reading from the connection reports why.
-	_, _ = argsPipe.WriteString(strings.Join(startArgs(r, bwrap.dir, cgroups), "\x00") + "\x00")
+	_, _ = argsPipe.WriteString(strings.Join(startArgs(r, bwrap, cgroups), "\x00") + "\x00")
 	return &firstConn{Conn: conn, bwrap: bwrap, diagnose: p.diagnose}, nil
 }
 
@@ -101,12 +101,13 @@ func (p *Provider) command(bubblewrap string, r record, unit string, files *inhe
 }
 
 // startArgs returns all of bubblewrap's options: those in the record, and those that depend on this start.
-func startArgs(r record, dir sandboxDir, cgroups []cgroup) []string {
+func startArgs(r record, bwrap *process, cgroups []cgroup) []string {
 	return slices.Concat(
 		[]string{"--clearenv", "--seccomp", strconv.Itoa(seccompFD), "--info-fd", strconv.Itoa(infoFD)},
 		r.Args,
+		lowPortsArgs(r, bwrap.program),
 		protectKernelArgs(),
-		hideSocketsArgs(r.Args, readText("/proc/net/unix"), dir.path(blankFile), systemDirs()),
+		hideSocketsArgs(r.Args, readText("/proc/net/unix"), bwrap.dir.path(blankFile), systemDirs()),
 		cgroupMountArgs(cgroups),
 		[]string{remountReadOnly, "/"},
 	)

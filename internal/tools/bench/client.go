@@ -84,6 +84,9 @@ func measureAsClient(mode clientMode, argument string) (int64, error) {
 		return int64(elapsed), err
 	case concurrentMode:
 		return countConcurrentDownloads(argument), nil
+	case lookupMode:
+		latency, err := medianLookupTime(argument)
+		return int64(latency), err
 	default:
 		return 0, fmt.Errorf("there is no client mode %q", mode)
 	}

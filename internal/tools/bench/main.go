@@ -34,6 +34,7 @@ func allBenchmarks() []benchmark {
 		{"copy", measureCopy},
 		{"broker", measureBroker},
 		{"proxy", measureProxy},
+		{"lookup", measureLookup},
 		{"exec", measureExec},
 		{"list", measureList},
 		{"batch", measureBatch},
