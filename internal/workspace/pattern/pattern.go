@@ -15,9 +15,9 @@ type List []rule
 
 // rule is one line of a List.
 type rule struct {
-	glob    string
+	matches func(subject string) bool
 	negated bool
-	// anchored means that glob matches the whole path, and not only its last element.
+	// anchored means that the subject is the whole path, and not only its last element.
 	anchored bool
 	dirOnly  bool
 }
@@ -43,7 +43,8 @@ func parseRule(line string) rule {
 	if strings.HasSuffix(glob, "/**") {
 		glob += "/*" // In git, dir/** matches the contents of dir but not dir itself.
 	}
-	return rule{glob: glob, negated: negated, anchored: strings.Contains(line, "/"), dirOnly: dirOnly}
+	matches := func(subject string) bool { return doublestar.MatchUnvalidated(glob, subject) }
+	return rule{matches: matches, negated: negated, anchored: strings.Contains(line, "/"), dirOnly: dirOnly}
 }
 
 // Match reports whether the list matches a slash-separated relative path, or any directory above that path.
@@ -68,7 +69,7 @@ func (l List) matchExactly(name string, isDir bool) bool {
 		if !r.anchored {
 			subject = path.Base(name)
 		}
-		if (isDir || !r.dirOnly) && doublestar.MatchUnvalidated(r.glob, subject) {
+		if (isDir || !r.dirOnly) && r.matches(subject) {
 			return !r.negated
 		}
 	}
