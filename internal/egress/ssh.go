@@ -6,13 +6,15 @@ import (
 
 	"parallel-cc/internal/egress/proxy"
 	"parallel-cc/internal/egress/sshagent"
+	"parallel-cc/internal/egress/sshalias"
 	"parallel-cc/internal/provider"
 )
 
 // SSHConfig returns the content of ~/.ssh/config for the sandbox. It sends ssh through the proxy if there is a proxy.
 // It accepts new host keys, because a new sandbox has no known hosts.
 func (o Options) SSHConfig() string {
-	config := "StrictHostKeyChecking accept-new\n" +
+	config := sshalias.Include +
+		"StrictHostKeyChecking accept-new\n" +
 		"UserKnownHostsFile " + provider.HomeDir + "/.ssh/known_hosts\n"
 	if o.Proxy {
 		config += "Host * !localhost !127.0.0.1 !::1\n" +
