@@ -20,7 +20,8 @@ func runFilter(name string) error {
 	if err != nil {
 		return err
 	}
-	if staged, isUnchanged := stagedContent(name, content); isUnchanged {
+	staged, entry, isStaged := readStaged(name)
+	if isStaged && (bytes.Equal(staged, content) || matchesIndexEntry(name, len(content), entry)) {
 		_, err = os.Stdout.Write(staged)
 		return err
 	}
@@ -28,27 +29,29 @@ func runFilter(name string) error {
 		return fmt.Errorf("%s needs a git filter that only the host has, so it cannot be staged, "+
 			"committed or stashed in the sandbox; run `git add` for it on the host instead", name)
 	}
+	// A file of the size that was staged may only have been touched, unless the filter stores files as they are.
+	if isStaged && hasSize(entry, len(content)) && len(staged) != len(content) {
+		fmt.Fprintf(os.Stderr, "guest: %s needs a git filter that only the host has, "+
+			"so it shows as modified even if only its time has changed\n", name)
+	}
 	_, err = os.Stdout.Write(content)
 	return err
 }
 
-// stagedContent returns what the index holds for a file, and reports whether the file is unchanged since it was staged.
-func stagedContent(name string, content []byte) (staged []byte, isUnchanged bool) {
+// readStaged returns what the index holds for a file, and the output of `git ls-files --debug` for it.
+func readStaged(name string) (staged []byte, entry string, isStaged bool) {
 	output, err := exec.Command("git", "--literal-pathspecs", "ls-files", "--stage", "--debug", "--", name).Output()
 	if err != nil {
-		return nil, false
+		return nil, "", false
 	}
 	// An entry starts with the mode, the object id and the stage. A stage other than 0 is a conflict.
-	entry := string(output)
+	entry = string(output)
 	fields := strings.Fields(entry)
 	if len(fields) < 3 || fields[2] != "0" {
-		return nil, false
+		return nil, "", false
 	}
 	staged, err = exec.Command("git", "cat-file", "blob", fields[1]).Output()
-	if err != nil {
-		return nil, false
-	}
-	return staged, bytes.Equal(staged, content) || matchesIndexEntry(name, len(content), entry)
+	return staged, entry, err == nil
 }
 
 // matchesIndexEntry reports whether a file has the given size, and has the size and modification time in
@@ -60,8 +63,11 @@ func matchesIndexEntry(name string, size int, entry string) bool {
 		return false
 	}
 	mtimeLine := fmt.Sprintf("\n  mtime: %d:%d\n", info.ModTime().Unix(), info.ModTime().Nanosecond())
-	sizeLine := fmt.Sprintf("\n  size: %d\t", info.Size())
-	return strings.Contains(entry, mtimeLine) && strings.Contains(entry, sizeLine)
+	return strings.Contains(entry, mtimeLine) && hasSize(entry, size)
+}
+
+func hasSize(entry string, size int) bool {
+	return strings.Contains(entry, fmt.Sprintf("\n  size: %d\t", size))
 }
 
 // callingGitArgs returns the arguments of the git process that started the
