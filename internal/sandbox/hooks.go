@@ -4,8 +4,19 @@ import (
 	"context"
 
 	"parallel-cc/internal/guest/client"
+	"parallel-cc/internal/hint"
 	"parallel-cc/internal/workspace"
 )
+
+// checkHookIndex refuses a command from a git hook if the sandbox could not be given what is being committed. A check
+// would otherwise pass without having seen the changes.
+func (a *Attached) checkHookIndex(ctx context.Context) error {
+	if len(a.work.Repos) == 0 || !a.work.Repos[0].Private().LacksHookIndex(ctx) {
+		return nil
+	}
+	return hint.New("the sandbox does not have the changes that git is about to commit, because it is not in sync "+
+		"with the checkout", "in this hook, use `parallel-cc sandbox-run`, or a kept sandbox without --no-apply")
+}
 
 // acceptUsersNewHooks marks the sandbox as idle if new hooks appeared after its last process had ended. Those hooks are
 // the user's, and the next sync would otherwise move them aside. In any doubt it does nothing.

@@ -13,7 +13,6 @@ import (
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/textfile"
 	"parallel-cc/internal/workspace/gitsync"
 	"parallel-cc/internal/workspace/hide"
 	"parallel-cc/internal/workspace/pathutil"
@@ -66,11 +65,7 @@ func readIgnoreFile(file string) (pattern.List, error) {
 	if !fsutil.IsRegular(file) {
 		return nil, nil
 	}
-	text, err := textfile.Read(file)
-	if err != nil {
-		return nil, err
-	}
-	return pattern.Compile(strings.Split(text, "\n")...), nil
+	return pattern.ReadFile(file)
 }
 
 func (s *selection) sortedNames() []string { return slices.Sorted(maps.Keys(s.names)) }
@@ -134,6 +129,7 @@ func (s *selection) addRepos(ctx context.Context) error {
 	}
 	for _, repo := range s.inspection.Repos {
 		s.addTracked(repo)
+		s.addJujutsuDir(repo)
 		git, err := repo.WorkTreeGit()
 		if err != nil {
 			return err

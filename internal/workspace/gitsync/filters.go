@@ -2,10 +2,15 @@ package gitsync
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"parallel-cc/internal/workspace/gitsync/gitconfig"
 )
+
+// failingSmudge replaces the smudge command of a required filter, whose files are useless as they are stored.
+const failingSmudge = `echo %f "needs a git filter that only the host has, so it cannot be checked out ` +
+	`in the sandbox; restore it with git on the host instead" >&2; false`
 
 // Filters describes the clean and smudge filters in the host's configuration.
 type Filters struct{ repo *Repo }
@@ -35,18 +40,28 @@ func (f Filters) sandboxSettings() gitconfig.Config {
 	// A host without git-lfs stores such files as they are, so the sandbox must do the same.
 	if f.repo.config.Get("filter.lfs.clean") != "" {
 		set("filter.lfs.clean", f.repo.LFSFilter+" clean")
-		set("filter.lfs.smudge", f.repo.LFSFilter+" smudge")
+		set("filter.lfs.smudge", f.lfsSmudgeCommand())
 	}
 	for _, filter := range f.HostOnly() {
 		prefix := "filter." + filter + "."
 		set(prefix+"clean", f.repo.CleanFilter+" %f")
 		// Git ignores the failure of a filter that is not required. A required filter needs a smudge command too.
 		set(prefix+"required", "true")
-		if !f.repo.config.IsTrue(prefix + "required") {
-			set(prefix+"smudge", "cat")
+		smudge := "cat"
+		if f.repo.config.IsTrue(prefix + "required") {
+			smudge = failingSmudge
 		}
+		set(prefix+"smudge", smudge)
 	}
 	return config
+}
+
+// lfsSmudgeCommand leaves pointers as they are if the host's does, as after `git lfs install --skip-smudge`.
+func (f Filters) lfsSmudgeCommand() string {
+	if slices.Contains(strings.Fields(f.repo.config.Get("filter.lfs.smudge")), "--skip") {
+		return "cat"
+	}
+	return f.repo.LFSFilter + " smudge"
 }
 
 // Attributes returns the output of `git check-attr -z filter` for the paths twice: first with the attributes in

@@ -63,6 +63,7 @@ func (f *fixture) start(setup PrivateDirOptions) {
 	f.t.Helper()
 	f.repo = f.open()
 	setup.Alternates = f.repo.Objects().Dirs()
+	setup.SandboxDir = f.repo.PrivateDir()
 	setup.CleanFilter = "guest filter"
 	testrig.Must(f.t, f.repo.Private().Write(f.t.Context(), setup))
 }

@@ -14,6 +14,9 @@ const hookNames = `applypatch-msg pre-applypatch post-applypatch pre-commit pre-
 	commit-msg post-commit pre-rebase post-checkout post-merge pre-push reference-transaction pre-auto-gc post-rewrite
 	post-index-change`
 
+// huskyDirName is the name of the directory in which husky keeps the files that it generates.
+const huskyDirName = "_"
+
 // Hooks finds the files through which a sandbox could make the host's git run a program.
 type Hooks struct{ repo *Repo }
 
@@ -23,13 +26,12 @@ func (r *Repo) Hooks() Hooks { return Hooks{repo: r} }
 // Paths returns the paths from which the host's git takes programs or configuration for this repository, whether
 // they exist or not.
 func (h Hooks) Paths() []string {
-	hooksDir := filepath.Join(h.repo.CommonDir, "hooks")
-	if configured := h.repo.config.Get("core.hookspath"); configured != "" {
-		hooksDir = gitconfig.ResolvePath(h.repo.Top(), configured)
-	}
-	paths := hookLocations(hooksDir, h.repo.Top())
-	if hooksDir != h.repo.Top() {
-		paths = append(paths, symlinkTargets(hooksDir)...)
+	var paths []string
+	for _, hooksDir := range h.dirs() {
+		paths = append(paths, hookLocations(hooksDir, h.repo.Top())...)
+		if hooksDir != h.repo.Top() {
+			paths = append(paths, symlinkTargets(hooksDir)...)
+		}
 	}
 	for _, setting := range h.repo.config {
 		paths = append(paths, filesNamedBy(setting, h.repo.Top())...)
@@ -40,10 +42,42 @@ func (h Hooks) Paths() []string {
 	return paths
 }
 
+// dirs returns the directory of the hooks. If `git -c` has named another, which holds only for the git that started
+// this process, it returns both.
+func (h Hooks) dirs() []string {
+	lasting := h.repo.config.Without(func(s gitconfig.Setting) bool { return s.Scope == "command" })
+	var dirs []string
+	for _, config := range []gitconfig.Config{lasting, h.repo.config} {
+		dir := filepath.Join(h.repo.CommonDir, "hooks")
+		if configured := config.Get("core.hookspath"); configured != "" {
+			dir = gitconfig.ResolvePath(h.repo.Top(), configured)
+		}
+		dirs = append(dirs, dir)
+	}
+	return slices.Compact(dirs)
+}
+
+// GeneratedDirs returns the directories that husky writes again whenever it is installed, whether they exist or not.
+// Each lies in one of Paths.
+func (h Hooks) GeneratedDirs() []string {
+	var generated []string
+	for _, hooksDir := range h.dirs() {
+		// Up to version 8, husky had git run the project's scripts directly, and kept only its own files below them.
+		below := filepath.Join(hooksDir, huskyDirName)
+		switch name := filepath.Base(hooksDir); {
+		case name == huskyDirName:
+			generated = append(generated, hooksDir)
+		case hooksDir != h.repo.Top() && (strings.Contains(name, "husky") || fsutil.IsDir(below)):
+			generated = append(generated, below)
+		}
+	}
+	return generated
+}
+
 // hookLocations returns the paths that cover the hooks in hooksDir.
 func hookLocations(hooksDir, workTree string) []string {
 	switch {
-	case filepath.Base(hooksDir) == "_":
+	case filepath.Base(hooksDir) == huskyDirName:
 		// Husky installs wrappers there, which run the scripts in the parent directory.
 		return []string{filepath.Dir(hooksDir)}
 	case hooksDir == workTree:

@@ -33,8 +33,7 @@ func (f indexFile) writeTo(gitDir string) error {
 	return os.Chtimes(file, f.modTime, f.modTime)
 }
 
-func readIndexFile(gitDir string) (indexFile, error) {
-	file := filepath.Join(gitDir, "index")
+func readIndexFile(file string) (indexFile, error) {
 	// The time is read first. If the index is replaced in between, git distrusts more and not less.
 	info, err := os.Stat(file)
 	if err != nil {
@@ -44,7 +43,8 @@ func readIndexFile(gitDir string) (indexFile, error) {
 	return indexFile{data: data, modTime: info.ModTime()}, err
 }
 
-// HostIndex is the index of the host's work tree. Its exported methods use the copy that was last loaded into the Repo.
+// HostIndex is the index of the host's work tree, or the one that git gave the hook which started this process. Its
+// exported methods use the copy that was last loaded into the Repo.
 type HostIndex struct{ repo *Repo }
 
 // Index returns the host's index.
@@ -59,7 +59,7 @@ func (x HostIndex) load(ctx context.Context) error {
 
 // read returns the host's index in a form that lists every file.
 func (x HostIndex) read(ctx context.Context) (indexFile, error) {
-	index, err := readIndexFile(x.repo.GitDir)
+	index, err := readIndexFile(x.path())
 	if errors.Is(err, fs.ErrNotExist) {
 		return indexFile{}, nil
 	}

@@ -19,12 +19,6 @@ func ExactPattern(name string) string {
 	return "/" + escape.Replace(name)
 }
 
-// readExcludes returns the host's ignore rules that are not in .gitignore files.
-func (r *Repo) readExcludes() string {
-	global := r.config.ReadUserFile("core.excludesfile", "ignore")
-	return global + "\n" + gitdir.ReadFile(r.CommonDir, "info/exclude") + "\n"
-}
-
 // Ignored returns which of the names git would ignore, given the content of info/exclude and, by directory, that of the
 // .gitignore files. The names must be plain relative paths. It builds such a tree in scratch, and then removes it.
 func Ignored(

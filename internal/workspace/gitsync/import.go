@@ -17,6 +17,7 @@ func (r *Repo) Import(ctx context.Context, label string) (ImportResult, error) {
 	if err != nil || im == nil {
 		return ImportResult{}, err
 	}
+	im.importMessages()
 	checkout := im.newCheckoutImporter()
 	defer checkout.unlock()
 	if err := checkout.plan(ctx); err != nil {
@@ -92,6 +93,7 @@ func startImport(ctx context.Context, repo *Repo, label string) (*importer, erro
 		return nil, err
 	}
 	im.report.outcome.Commits = im.listNewCommits(ctx)
+	im.warnOfUnsignedCommits(ctx)
 	return im, nil
 }
 
@@ -184,6 +186,9 @@ func (im *importer) importUnfinishedOperation(ctx context.Context, headFollowed 
 	sandbox := im.changes.sandbox
 	if base.Head == sandbox.Head && maps.Equal(base.SequencerFiles, sandbox.SequencerFiles) {
 		return
+	}
+	if sandbox.HasCopiedOperation() {
+		return // The host's git has the original.
 	}
 	paused := pausedOperation{dir: im.repo.PausedDir}
 	if headFollowed {

@@ -68,7 +68,7 @@ func (c *checkoutImporter) plan(ctx context.Context) error {
 		return err
 	}
 
-	lock, err := lockIndex(ctx, c.repo.GitDir, shortLabel(c.refs.label))
+	lock, err := lockIndex(ctx, c.repo.Index().path(), shortLabel(c.refs.label))
 	if errors.Is(err, fs.ErrExist) {
 		c.obstacle = "another git process has locked the index on the host"
 		return nil
@@ -121,7 +121,7 @@ func (c *checkoutImporter) findObstacle() (string, error) {
 		return reasonDamaged, nil
 	case c.reviewer.objectionTo(head.Commit) != "":
 		return c.reviewer.objectionTo(head.Commit), nil
-	case operation != "":
+	case operation != "" && !c.changes.staysWithinOperation():
 		return operation + " is in progress on the host", nil
 	case gitdir.IsBisecting(c.repo.GitDir) && head != c.changes.base.Head:
 		// The bisect's next step would leave the new commits on no ref.

@@ -38,7 +38,25 @@ func (c refChange) command() string {
 // isImportable reports whether a sandbox may change a ref on the host. Other refs can change what the host's git shows,
 // as those in refs/replace/ do.
 func isImportable(ref string) bool {
-	return hasAnyPrefix(ref, gitdir.BranchPrefix, tagPrefix, remoteRefPrefix, notesPrefix)
+	return hasAnyPrefix(ref, gitdir.BranchPrefix, tagPrefix, remoteRefPrefix, notesPrefix) || isToolRef(ref)
+}
+
+// isToolRef reports whether a ref is one in which a tool keeps its own data, and to which git gives no meaning.
+func isToolRef(ref string) bool {
+	namespaces := []string{
+		"jj",                 // Jujutsu
+		"branchless",         // git-branchless
+		"bugs", "identities", // git-bug
+		"stacks", "patches", // Stacked Git
+		"branch-metadata",                   // Graphite
+		"spice",                             // git-spice
+		"exps",                              // DVC
+		"original",                          // git filter-branch
+		"prefetch",                          // git maintenance
+		"pull", "merge-requests", "changes", // fetched from GitHub, GitLab and Gerrit
+	}
+	namespace, _, isBelow := strings.Cut(strings.TrimPrefix(ref, "refs/"), "/")
+	return isBelow && slices.Contains(namespaces, namespace)
 }
 
 func missingObjectError(ref string) error {

@@ -30,7 +30,7 @@ func (b indexBuilder) buildHostIndex(ctx context.Context, staged gitdir.Index) (
 	// Refreshing only saves time for the user's next git command, so an error is ignored.
 	_, _ = b.neutral.WithWorkTree(b.repo.Top()).Run(ctx,
 		"update-index", "-q", "--ignore-submodules", "--unmerged", "--ignore-missing", "--refresh")
-	return readIndexFile(b.neutral.dir)
+	return readIndexFile(filepath.Join(b.neutral.dir, "index"))
 }
 
 // buildCommit commits the staged changes on top of parent, which may be "". It returns "" if they change nothing.

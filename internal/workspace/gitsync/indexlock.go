@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -14,7 +15,9 @@ import (
 
 const (
 	// indexLockTimeout is how long an import waits for another git to release the host's index.
-	indexLockTimeout       = 5 * time.Second
+	indexLockTimeout = 5 * time.Second
+	// hookIndexLockTimeout replaces it if git started this process. That git may hold the lock, and waits in turn.
+	hookIndexLockTimeout   = 200 * time.Millisecond
 	indexLockRetryInterval = 20 * time.Millisecond
 )
 
@@ -29,12 +32,12 @@ type indexLock struct {
 	path, marker string
 }
 
-// lockIndex locks the index in gitDir. It fails with fs.ErrExist if another git holds the lock until indexLockTimeout
+// lockIndex locks an index file. It fails with fs.ErrExist if another git holds the lock until indexLockTimeout
 // passes or ctx ends.
-func lockIndex(ctx context.Context, gitDir, session string) (*indexLock, error) {
+func lockIndex(ctx context.Context, index, session string) (*indexLock, error) {
 	l := &indexLock{
-		path:   filepath.Join(gitDir, "index.lock"),
-		marker: filepath.Join(gitDir, "index.parallel-cc-"+session),
+		path:   index + ".lock",
+		marker: filepath.Join(filepath.Dir(index), "index.parallel-cc-"+session),
 	}
 	if sameFile(l.path, l.marker) {
 		_ = os.Remove(l.path)
@@ -63,9 +66,13 @@ func (l *indexLock) acquire(ctx context.Context) error {
 		}
 		return struct{}{}, lastErr
 	}
+	timeout := indexLockTimeout
+	if startedByGit() {
+		timeout = hookIndexLockTimeout
+	}
 	_, _ = backoff.Retry(ctx, attempt,
 		backoff.WithBackOff(backoff.NewConstantBackOff(indexLockRetryInterval)),
-		backoff.WithMaxElapsedTime(indexLockTimeout))
+		backoff.WithMaxElapsedTime(timeout))
 	return lastErr
 }
 
@@ -98,7 +105,7 @@ func (l *indexLock) write(index indexFile) error {
 // commit replaces the index with what was written, which also releases the lock.
 func (l *indexLock) commit() error {
 	closeErr := l.file.Close()
-	renameErr := os.Rename(l.path, filepath.Join(filepath.Dir(l.path), "index"))
+	renameErr := os.Rename(l.path, strings.TrimSuffix(l.path, ".lock"))
 	_ = os.Remove(l.marker)
 	return errors.Join(closeErr, renameErr)
 }

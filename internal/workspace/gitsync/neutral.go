@@ -1,6 +1,7 @@
 package gitsync
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -82,11 +83,15 @@ func neutralConfig(host gitconfig.Config) gitconfig.Config {
 // WorkTreeGit returns a neutral Git that sees the work tree as the host's git does, with the same index and ignore
 // rules.
 func (r *Repo) WorkTreeGit() (Git, error) {
+	// A Repo that was read from a session does not know its ignore file yet. Reading it is too quick to cancel.
+	if err := r.ensureConfig(context.Background()); err != nil {
+		return Git{}, err
+	}
 	git, err := r.resetNeutral()
 	if err != nil {
 		return Git{}, err
 	}
-	excludesErr := gitdir.WriteFile(git.dir, "info/exclude", r.readExcludes())
+	excludesErr := gitdir.WriteFile(git.dir, "info/exclude", r.Rules().excludes())
 	indexErr := r.index.writeTo(git.dir)
 	return git.WithWorkTree(r.Top()), errors.Join(excludesErr, indexErr)
 }

@@ -28,7 +28,7 @@ func Open(ctx context.Context, checkout, path, dir string) (*Repo, error) {
 	if err := r.Index().load(ctx); err != nil {
 		return r, err
 	}
-	if operation := gitdir.UnfinishedOperation(r.GitDir); operation != "" {
+	if operation := gitdir.UnfinishedOperation(r.GitDir); operation != "" && !startedByGit() {
 		r.ReadOnlyReason = operation + " is in progress"
 	}
 	return r, os.MkdirAll(r.PrivateDir(), 0o755)

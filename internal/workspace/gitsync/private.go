@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"parallel-cc/internal/workspace/gitsync/gitconfig"
 	"parallel-cc/internal/workspace/gitsync/gitdir"
@@ -17,6 +16,8 @@ import (
 // PrivateDirOptions holds what a private directory depends on besides the repository.
 type PrivateDirOptions struct {
 	Identity Identity
+	// SandboxDir is the path of the private directory in the sandbox.
+	SandboxDir string
 	// Alternates holds the path in the sandbox of each of the repository's Objects.Dirs.
 	Alternates []string
 	// LFSFilter is the filter command for LFS files, to which "clean" or "smudge" is appended.
@@ -63,8 +64,9 @@ func (p Private) writeInitialFiles() error {
 		p.repo.initial.private.Write(p.repo.PrivateDir()),
 		p.repo.index.writeTo(p.repo.PrivateDir()),
 		gitdir.WriteFile(p.repo.Dir, syncedConfigFile, p.syncedConfig().String()),
+		gitdir.WriteFile(p.repo.Dir, syncedRulesFile, hashRules(p.repo.initial.private)),
 	}
-	for _, dir := range []string{"refs/heads", "refs/tags", "objects/pack", "hooks"} {
+	for _, dir := range []string{"refs/heads", "refs/tags", "objects/pack", "hooks", "info"} {
 		errs = append(errs, os.MkdirAll(filepath.Join(p.repo.PrivateDir(), dir), 0o755))
 	}
 	return errors.Join(errs...)
@@ -103,7 +105,6 @@ func (b privateDirBuilder) build(ctx context.Context) initialFiles {
 	private := maps.Clone(baseline)
 	private["config"] = b.config().String()
 	private["objects/info/alternates"] = joinLines(b.setup.Alternates)
-	private["info/exclude"] = b.excludes()
 	maps.Copy(private, b.optionalFiles())
 	for name, target := range b.host.symbolicRefs {
 		private[name] = "ref: " + target + "\n"
@@ -118,6 +119,7 @@ func (b privateDirBuilder) stateFiles(ctx context.Context) gitdir.Files {
 	state.Refs = maps.Clone(state.Refs)
 	maps.DeleteFunc(state.Refs, func(name, _ string) bool { return gitdir.IsPerWorktree(name) })
 	state.SequencerFiles = pausedOperation{dir: b.repo.PausedDir}.resume(state.Head)
+	b.repo.readCallersState(&state)
 	files := state.Files()
 	files["logs/HEAD"] = b.repo.sharedReflog(ctx)
 	return files
@@ -131,26 +133,15 @@ func (b privateDirBuilder) config() gitconfig.Config {
 		sandboxConfig(b.repo.config, b.setup.Identity),
 		b.repo.Filters().sandboxSettings(),
 		noMaintenance,
+		b.repo.Rules().sandboxSettings(b.setup.SandboxDir),
 	)
-}
-
-func (b privateDirBuilder) excludes() string {
-	var patterns []string
-	for _, name := range b.setup.Hidden {
-		patterns = append(patterns, ExactPattern(name))
-	}
-	return b.repo.readExcludes() + joinLines(patterns)
 }
 
 // optionalFiles returns the files that the private directory has only if the host has content for them.
 func (b privateDirBuilder) optionalFiles() gitdir.Files {
-	globalAttributes := b.repo.config.ReadUserFile("core.attributesfile", "attributes")
-	localAttributes := gitdir.ReadFile(b.repo.CommonDir, "info/attributes")
-	files := gitdir.Files{
-		"shallow":              gitdir.ReadFile(b.repo.CommonDir, "shallow"),
-		"info/sparse-checkout": gitdir.ReadFile(b.repo.GitDir, "info/sparse-checkout"),
-		"info/attributes":      strings.TrimSpace(globalAttributes + "\n" + localAttributes),
-	}
+	files := b.repo.Rules().privateFiles()
+	files["shallow"] = gitdir.ReadFile(b.repo.CommonDir, "shallow")
+	files["info/sparse-checkout"] = gitdir.ReadFile(b.repo.GitDir, "info/sparse-checkout")
 	maps.DeleteFunc(files, func(_, content string) bool { return content == "" })
 	return files
 }

@@ -38,6 +38,10 @@ type Refresh struct {
 	base, target *gitdir.State
 	// config is nil if the host's settings have not changed.
 	config *configUpdate
+	// rules holds the files of ignore rules and attributes that have changed on the host. syncedRules is then the new
+	// content of syncedRulesFile.
+	rules       gitdir.Files
+	syncedRules string
 	// changesCheckout means that HEAD or the index changes.
 	changesCheckout bool
 }
@@ -68,6 +72,12 @@ func (p Private) Refresh(ctx context.Context, absent []string) (*Refresh, error)
 	if err != nil {
 		return nil, err
 	}
+	f.rules, f.syncedRules = p.repo.Rules().changedFiles()
+	// Moving HEAD on the host abandons an unfinished rebase, as it does between runs.
+	if headChanged || base.HasCopiedOperation() {
+		f.target.SequencerFiles = nil
+	}
+	p.repo.readCallersState(f.target)
 	if f.isEmpty() {
 		return nil, nil
 	}
@@ -75,8 +85,6 @@ func (p Private) Refresh(ctx context.Context, absent []string) (*Refresh, error)
 	f.Locks = f.neededLocks()
 	if headChanged {
 		f.target.Reflog = gitdir.ParseReflog(p.repo.sharedReflog(ctx))
-		// Moving HEAD on the host abandons an unfinished rebase, as it does between runs.
-		f.target.SequencerFiles = nil
 	}
 	if indexChanged {
 		if err := p.repo.ensureConfig(ctx); err != nil {
@@ -127,7 +135,8 @@ func (f *Refresh) changesMergeFiles() bool {
 
 func (f *Refresh) isEmpty() bool {
 	return !f.changesCheckout && !f.changesStashes() && !f.changesMergeFiles() &&
-		f.config == nil && maps.Equal(f.target.Refs, f.base.Refs)
+		f.config == nil && len(f.rules) == 0 && maps.Equal(f.target.Refs, f.base.Refs) &&
+		f.target.CommitMessage == nil && maps.Equal(f.target.SequencerFiles, f.base.SequencerFiles)
 }
 
 func (f *Refresh) neededLocks() []string {
@@ -150,6 +159,12 @@ func (f *Refresh) Done() error {
 	if f.config != nil {
 		file := filepath.Join(f.repo.Dir, syncedConfigFile)
 		if err := fsutil.WriteAtomic(file, []byte(f.config.synced), 0o600); err != nil {
+			return err
+		}
+	}
+	if len(f.rules) > 0 {
+		file := filepath.Join(f.repo.Dir, syncedRulesFile)
+		if err := fsutil.WriteAtomic(file, []byte(f.syncedRules), 0o600); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package gitsync
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	"parallel-cc/internal/workspace/gitsync/gitdir"
@@ -28,6 +29,7 @@ func (f *Refresh) Plan() error {
 		return err
 	}
 	f.planFiles(packedRefs)
+	maps.Copy(f.Writes, f.rules)
 	return f.planConfig()
 }
 
@@ -85,19 +87,34 @@ func (f *Refresh) planFiles(packedRefs map[string]string) {
 	after["index"] = string(target.Index)
 	after["shallow"] = gitdir.ReadFile(f.repo.CommonDir, "shallow")
 
+	// A message from the host is always written, because any `git commit` in the sandbox may have replaced the last.
+	delete(before, gitdir.CommitMessageFile)
+	if target.CommitMessage != nil {
+		f.Writes[gitdir.CommitMessageFile] = *target.CommitMessage
+	}
+
 	for _, name := range sortedUnion(before, after) {
 		content, exists := after[name]
+		_, existed := before[name]
+		// Some of these files have a meaning even when they are empty.
+		_, isSequencerFile := target.SequencerFiles[name]
 		switch {
-		case !exists, content == "" && before[name] != "":
+		case !exists, content == "" && before[name] != "" && !isSequencerFile:
 			f.Removals = append(f.Removals, name)
-		case content != before[name]:
+		case content != before[name], isSequencerFile && !existed:
 			f.Writes[name] = content
 		}
 	}
-	if len(f.base.SequencerFiles) > len(target.SequencerFiles) {
-		// The directories come last, because they are empty only once their files have been removed.
-		f.Removals = append(f.Removals, gitdir.SequencerDirs()...)
+	// The directories come last, because they are empty only once their files have been removed.
+	for _, dir := range gitdir.SequencerDirs() {
+		if hasFileIn(f.base.SequencerFiles, dir) && !hasFileIn(target.SequencerFiles, dir) {
+			f.Removals = append(f.Removals, dir)
+		}
 	}
+}
+
+func hasFileIn(files gitdir.Files, dir string) bool {
+	return slices.ContainsFunc(sortedKeys(files), func(name string) bool { return strings.HasPrefix(name, dir+"/") })
 }
 
 func (f *Refresh) planConfig() error {

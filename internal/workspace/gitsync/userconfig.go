@@ -2,14 +2,16 @@ package gitsync
 
 import (
 	"context"
+	"maps"
 	"os"
 
 	"parallel-cc/internal/workspace/gitsync/gitconfig"
+	"parallel-cc/internal/workspace/gitsync/gitdir"
 )
 
-// UserConfig returns the global config file of the sandbox's user, which applies to the repositories that a command
-// creates. The repo is the checkout's repository, or nil if it has none.
-func UserConfig(ctx context.Context, checkout string, repo *Repo, chosen Identity) string {
+// UserFiles returns the files for the home directory of the sandbox's user. They apply to every repository there, such
+// as those that a command creates. The repo is the checkout's repository, or nil if it has none.
+func UserFiles(ctx context.Context, checkout string, repo *Repo, chosen Identity) gitdir.Files {
 	var host gitconfig.Config
 	if repo != nil {
 		host = repo.config
@@ -19,8 +21,26 @@ func UserConfig(ctx context.Context, checkout string, repo *Repo, chosen Identit
 	config := sandboxConfig(host.Without(belongsOnlyInPrivateDir), chosen)
 	// File sharing or --user can make the checkout appear to belong to someone else.
 	config = append(config, gitconfig.Setting{Key: "safe.directory", Value: "*"})
-	return config.String()
+	files := gitdir.Files{
+		".config/git/config":     config.String(),
+		".config/git/ignore":     readGlobalRules(gitconfig.IgnoreFile(), host, checkout),
+		".config/git/attributes": readGlobalRules(gitconfig.AttributesFile(), host, checkout),
+	}
+	if repo != nil && repo.IsColocatedWithJujutsu() {
+		files[".config/jj/config.toml"] = jujutsuConfig(chosen.withDefaults(host))
+	}
+	maps.DeleteFunc(files, func(_, content string) bool { return content == "" })
+	return files
 }
+
+// readGlobalRules returns the content that a file of rules has for every repository without a setting of its own.
+func readGlobalRules(file gitconfig.RuleFile, host gitconfig.Config, top string) string {
+	content, _ := file.Read(host.Without(gitconfig.Setting.IsFromRepository), top) // Rules.Warnings reports the error.
+	return content
+}
+
+// SSHHosts returns the hosts that git would reach with ssh for this repository.
+func (r *Repo) SSHHosts() []string { return r.config.SSHHosts() }
 
 // readGlobalConfig returns the settings that apply outside a repository, or none if the host has no git.
 func readGlobalConfig(ctx context.Context, checkout string) gitconfig.Config {
@@ -34,8 +54,7 @@ func readGlobalConfig(ctx context.Context, checkout string) gitconfig.Config {
 func belongsOnlyInPrivateDir(s gitconfig.Setting) bool {
 	switch s.Section() {
 	case "url":
-		// A URL rewrite often turns https into ssh, for which a package manager in the sandbox has no key.
-		return true
+		return s.IsFromRepository() || !s.NeedsNoKey()
 	case "user", "init":
 		return false
 	}

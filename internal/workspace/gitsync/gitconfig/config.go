@@ -3,7 +3,6 @@
 package gitconfig
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -139,18 +138,6 @@ func SHA256Format() Config {
 		{Key: "core.repositoryformatversion", Value: "1"},
 		{Key: "extensions.objectformat", Value: "sha256"},
 	}
-}
-
-// ReadUserFile returns the content of the user's global ignore or attributes file, which key names, or else
-// defaultName in git's configuration directory. The repository's own value of key is ignored, because it could name
-// any file of the host, and the content goes into the sandbox.
-func (c Config) ReadUserFile(key, defaultName string) string {
-	path := c.Without(Setting.IsFromRepository).Get(key)
-	if path == "" {
-		path = filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), "~/.config"), "git", defaultName)
-	}
-	content, _ := os.ReadFile(ExpandHome(path))
-	return strings.TrimPrefix(string(content), "\ufeff")
 }
 
 // ExpandHome replaces a leading "~/" with the user's home directory.

@@ -105,14 +105,3 @@ func TestScriptsAreFoundInCommands(t *testing.T) {
 		testrig.Equal(t, command, strings.Join(found, ","), want)
 	}
 }
-
-func TestARepositoryCannotChooseTheUsersIgnoreFile(t *testing.T) {
-	t.Parallel()
-	var config Config
-	for _, scope := range []string{"global", "local"} {
-		file := filepath.Join(t.TempDir(), "ignore")
-		testrig.Write(t, file, scope)
-		config = append(config, Setting{Key: "core.excludesfile", Value: file, Scope: scope})
-	}
-	testrig.Equal(t, "content", config.ReadUserFile("core.excludesfile", "ignore"), "global")
-}

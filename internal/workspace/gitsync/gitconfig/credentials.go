@@ -62,5 +62,10 @@ func stripCredentialsInPrefix(prefix string) string {
 	if !strings.ContainsAny(prefix, "@?#") && !strings.Contains(prefix, "::") {
 		return prefix
 	}
+	if strings.Contains(prefix, "://") && strings.HasSuffix(prefix, "@") {
+		// The prefix ends before the host, as in "https://me:token@". It is stripped with a stand-in for the host.
+		const host = "host"
+		return strings.TrimSuffix(StripCredentials(prefix+host), host)
+	}
 	return StripCredentials(prefix)
 }

@@ -31,7 +31,7 @@ func harmlessKeys() map[string]string {
 			abbrev commentchar commentstring sparsecheckout sparsecheckoutcone checkroundtripencoding checkstat
 			trustctime bigfilethreshold compression loosecompression maxtreedepth notesref protecthfs protectntfs
 			usereplacerefs warnambiguousrefs filesreflocktimeout packedrefstimeout configlocktimeout preloadindex
-			commitgraph multipackindex deltabasecachelimit packedgitlimit packedgitwindowsize`,
+			commitgraph multipackindex deltabasecachelimit packedgitlimit packedgitwindowsize ignorestat`,
 		"diff": `algorithm autorefreshindex colormoved colormovedws context dirstat dstprefix srcprefix
 			ignoresubmodules indentheuristic interhunkcontext mnemonicprefix noprefix relative renamelimit renames
 			statgraphwidth statnamewidth submodule suppressblankempty wordregex wserrorhighlight`,
@@ -39,7 +39,7 @@ func harmlessKeys() map[string]string {
 		"extensions": "partialclone",
 		"fastimport": "unpacklimit",
 		"fetch": `all followremotehead fsckobjects negotiationalgorithm output parallel prune prunetags
-			recursesubmodules showforcedupdates unpacklimit`,
+			recursesubmodules showforcedupdates unpacklimit hiderefs uriprotocols`,
 		"fetch.*": "*",
 		"format": `attach cc to from commitlistformat coverfromdescription coverletter encodeemailheaders
 			filenamemaxlength forceinbodyfrom mboxrd noprefix notes numbered pretty signoff signature subjectprefix
@@ -56,6 +56,9 @@ func harmlessKeys() map[string]string {
 		"i18n":        "commitencoding logoutputencoding",
 		"init":        "defaultbranch defaultobjectformat",
 		"interactive": "singlekey",
+		"lfs": `fetchinclude fetchexclude fetchrecentalways fetchrecentcommitsdays fetchrecentrefsdays
+			fetchrecentremoterefs skipdownloaderrors allowincompletepush locksverify setlockablereadonly
+			concurrenttransfers`,
 		"log": `abbrevcommit date decorate diffmerges excludedecoration follow graphcolors graphindent
 			initialdecorationset mailmap showroot`,
 		"mailinfo": "scissors",
@@ -68,7 +71,7 @@ func harmlessKeys() map[string]string {
 		"pack": `compression depth window windowmemory threads deltacachesize deltacachelimit packsizelimit
 			usesparse usepathwalk`,
 		"pretty":     "*",
-		"promisor":   "quiet",
+		"promisor":   "quiet acceptfromserver",
 		"protocol":   "allow version",
 		"protocol.*": "allow",
 		"pull":       "autostash ff octopus rebase twohead",
@@ -88,12 +91,12 @@ func harmlessKeys() map[string]string {
 		"status": `aheadbehind branch comparebranches displaycommentprefix relativepaths renamelimit renames
 			short showstash showuntrackedfiles submodulesummary`,
 		"submodule":   "active recurse fetchjobs propagatebranches",
-		"submodule.*": "active branch ignore fetchrecursesubmodules",
+		"submodule.*": "active branch ignore fetchrecursesubmodules shallow",
 		"tag":         "sort",
 		"tar":         "umask",
 		"trailer":     "ifexists ifmissing separators where",
 		"trailer.*":   "ifexists ifmissing key where",
-		"transfer":    "credentialsinurl fsckobjects unpacklimit",
+		"transfer":    "credentialsinurl fsckobjects unpacklimit bundleuri hiderefs",
 		"user":        "useconfigonly",
 		"versionsort": "suffix prereleasesuffix",
 		"worktree":    "guessremote",

@@ -13,8 +13,9 @@ import (
 const (
 	urlRewriteKeys = `url.*.insteadof url.*.pushinsteadof`
 	// A remote can be given by its name or by its address.
-	remoteKeys = `remote.*.url remote.*.pushurl remote.pushdefault submodule.*.url branch.*.remote branch.*.pushremote`
-	pathKeys   = `blame.ignorerevsfile commit.template diff.orderfile mailmap.file format.outputdirectory
+	remoteKeys = `remote.*.url remote.*.pushurl remote.pushdefault submodule.*.url branch.*.remote branch.*.pushremote
+		lfs.url lfs.pushurl remote.*.lfsurl remote.*.lfspushurl fetch.bundleuri`
+	pathKeys = `blame.ignorerevsfile commit.template diff.orderfile mailmap.file format.outputdirectory
 		format.signaturefile fsck.skiplist fetch.*.skiplist`
 	optionalProgramKeys = `core.pager core.editor sequence.editor merge.*.driver`
 	freeTextKeys        = `branch.*.mergeoptions push.pushoption remote.*.serveroption format.headers
@@ -37,7 +38,7 @@ func (c Config) Shareable() Config {
 			shared = append(shared, cleaned)
 		}
 	}
-	return shared
+	return c.expandAddresses(shared)
 }
 
 type shareFilter struct {

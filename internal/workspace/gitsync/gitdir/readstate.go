@@ -36,6 +36,9 @@ func ReadState(dir string) (*State, error) {
 	s.Stashes = r.readStashes(s.Refs[StashRef])
 	delete(s.Refs, StashRef)
 	s.MergeFiles = r.readMergeFiles()
+	if message, exists := r.read(CommitMessageFile); exists {
+		s.CommitMessage = new(string(message))
+	}
 	s.Index, _ = r.read("index")
 	s.SequencerFiles, err = ReadSequencerFiles(root)
 	r.errs = append(r.errs, err)

@@ -24,6 +24,8 @@ type State struct {
 	MergeFiles Files
 	// SequencerFiles holds the files of an unfinished rebase, am or series of cherry-picks.
 	SequencerFiles Files
+	// CommitMessage is the content of CommitMessageFile, or nil if there is none.
+	CommitMessage *string
 	// Index is the content of the index file, or nil if there is none.
 	Index []byte
 	// Damaged means that the directory was damaged or replaced, so a missing ref need not have been deleted on purpose.
@@ -62,6 +64,7 @@ func (s *State) Files() Files {
 	}
 	maps.Copy(files, s.MergeFiles)
 	maps.Copy(files, s.SequencerFiles)
+	maps.Copy(files, s.Messages())
 	return files
 }
 
@@ -82,6 +85,7 @@ func (s *State) SameHistory(earlier *State) bool {
 		slices.Equal(s.Stashes, earlier.Stashes) &&
 		maps.Equal(s.MergeFiles, earlier.MergeFiles) &&
 		maps.Equal(s.SequencerFiles, earlier.SequencerFiles) &&
+		!s.hasEditedMessage(earlier) &&
 		len(s.Reflog.Without(earlier.Reflog)) == 0
 }
 
