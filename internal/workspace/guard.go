@@ -63,6 +63,9 @@ func (g Guard) MarkBusy(options BusyOptions) error {
 			return err
 		}
 	}
+	if err := g.updateHookMirrors(); err != nil {
+		return err
+	}
 	if options.BackUp {
 		if err := g.backUp(); err != nil {
 			return err

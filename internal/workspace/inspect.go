@@ -62,6 +62,10 @@ func Inspect(ctx context.Context, checkout, dir string, options InspectOptions) 
 	in.protection.stamp = protect.ReadConfigStamp(checkout, in.Repos)
 	in.protection.files = in.findProtectedFiles()
 	in.excluded.forbidden = in.findForbiddenPaths()
+	// Changes that are held for review include these files, so that the user sees all that the command did.
+	if options.Copy && !options.NoApply {
+		in.excluded.skip = in.generatedHookDirs()
+	}
 	return in, nil
 }
 
@@ -108,6 +112,11 @@ func (in *Inspection) openRepo(ctx context.Context, name string) error {
 	if repo.ReadOnlyReason != "" {
 		in.gitIsReadOnly = true
 		in.warnings = append(in.warnings, "git is read-only"+location+": "+repo.ReadOnlyReason)
+	}
+	for _, warning := range repo.Rules().Warnings() {
+		if !slices.Contains(in.warnings, warning) {
+			in.warnings = append(in.warnings, warning)
+		}
 	}
 	repo.PausedDir = filepath.Join(in.options.Rules.StateDir, "paused", gitsync.PausedDirName(repo.GitDir))
 	in.Repos = append(in.Repos, repo)
