@@ -18,7 +18,7 @@ if [ -z "${PARALLEL_CC_TEST_ENGINE:-}" ]; then
 		docker-registry:docker-registry sshd:openssh-server runsc:runsc
 	# The race detector needs the C headers.
 	[ -e /usr/include/stdlib.h ] || install_packages libc6-dev
-	ensure_programs curl:curl ssh:openssh-client npm:npm bwrap:bubblewrap pgrep:procps
+	ensure_programs curl:curl ssh:openssh-client npm:npm bwrap:bubblewrap pgrep:procps git-crypt:git-crypt
 	[ -d /usr/lib/python3/dist-packages/pip ] || install_packages python3-pip
 	exec scripts/with-engine.sh scripts/test.sh "$@"
 fi
@@ -27,6 +27,9 @@ PARALLEL_CC_TEST_CLAUDE=$(scripts/claude.sh)
 PARALLEL_CC_TEST_E2B_SDK=$(scripts/npm-tool.sh e2b@2.62.1)/node_modules
 PARALLEL_CC_TEST_PNPM_10=$(scripts/npm-tool.sh pnpm@10.34.10)/node_modules
 PARALLEL_CC_TEST_PNPM_12=$(scripts/npm-tool.sh pnpm@12.31.0)/node_modules
+PARALLEL_CC_TEST_HUSKY_8=$(scripts/npm-tool.sh husky@8.0.3)/node_modules
+PARALLEL_CC_TEST_HUSKY_9=$(scripts/npm-tool.sh husky@9.1.7)/node_modules
+export PARALLEL_CC_TEST_HUSKY_8 PARALLEL_CC_TEST_HUSKY_9
 export PARALLEL_CC_TEST_CLAUDE PARALLEL_CC_TEST_E2B_SDK PARALLEL_CC_TEST_PNPM_10 PARALLEL_CC_TEST_PNPM_12
 docker image inspect parallel-cc-test:agent >/dev/null 2>&1 ||
 	PATH=$PARALLEL_CC_TEST_CLAUDE:$PATH scripts/make-image.sh parallel-cc-test:agent bash git claude

@@ -30,6 +30,7 @@ func (r Runner) resolveEnvironment(request commandRequest) environment {
 		env.inherited[name] = !isBrokered(name)
 	}
 	env.fromHost = env.withoutInherited(r.Env.Select(describesTerminalOrLocale))
+	env.fromHost = append(env.fromHost, env.withoutInherited(gitHookVariables(r.Env, request.options.Config))...)
 	if request.usesModel {
 		agentSettings := agent.HostSettings(r.Env, request.options.Config.Agent.Model)
 		env.fromHost = append(env.fromHost, env.withoutInherited(agentSettings)...)

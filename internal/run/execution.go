@@ -145,8 +145,8 @@ func (e *execution) newResult() Result {
 // execute runs the command in workdir to its end, and returns result with the outcome added. onStart may be nil.
 func (e *execution) execute(ctx context.Context, result Result, workdir string, onStart func()) (Result, error) {
 	command := client.Command{
-		Args:       e.command.Args,
-		Env:        e.command.env.forCommand(e.gatewayEnv()),
+		Args:       e.box.TranslateGitPaths(e.command.Args),
+		Env:        e.box.TranslateGitPaths(e.command.env.forCommand(e.gatewayEnv())),
 		DefaultEnv: e.defaultEnv(),
 		Dir:        workdir,
 		Umask:      e.umask,

@@ -89,6 +89,9 @@ func (a *Attached) prepare(ctx context.Context) error {
 	if err := a.verifyCheckout(ctx); err != nil {
 		return err
 	}
+	if err := a.checkHookIndex(ctx); err != nil {
+		return err
+	}
 	if err := a.verifyMounts(ctx); err != nil {
 		return err
 	}

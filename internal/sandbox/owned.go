@@ -101,7 +101,7 @@ func (o *Owned) Provision(ctx context.Context) error {
 		return nil
 	}
 	defer o.PrintWarnings()
-	home := []client.File{{Name: ".config/git/config", Content: o.provisioner.GitUserConfig(ctx)}}
+	home := o.gitHomeFiles(ctx)
 	if !o.applied.Cache {
 		home = append(home, client.File{Name: ".cache/"})
 	}

@@ -8,12 +8,14 @@ import (
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace"
+	"parallel-cc/internal/workspace/gitsync"
 )
 
 // recoverCheckout applies the changes that killed runs have left for the checkout of a new sandbox. It comes first, so
 // that the new sandbox starts from those changes.
 func (m Manager) recoverCheckout(ctx context.Context, spec Spec) {
-	if spec.DryRun {
+	// In a hook, the recovered changes would become part of the user's commit, or make it fail.
+	if spec.DryRun || gitsync.InCommitHook() {
 		return
 	}
 	ids, _ := m.State.Sessions().IDs() // Beginning the session reports a state directory that cannot be read.

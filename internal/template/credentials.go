@@ -53,7 +53,8 @@ func (r credentialRules) actionFor(name string, content []byte) fileAction {
 // personalStatePaths returns the per-user configuration, histories and logs in a home directory.
 func personalStatePaths() []string {
 	paths := []string{
-		".config/git/config", ".ssh/config",
+		".config/git/config", ".config/git/ignore", ".config/git/attributes", ".config/jj/config.toml",
+		".ssh/config", ".ssh/host-aliases",
 		".bash_history", ".ash_history", ".python_history", ".node_repl_history", ".npm/_logs",
 	}
 	return append(paths, agent.HomePaths()...)

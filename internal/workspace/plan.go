@@ -59,6 +59,7 @@ func (in *Inspection) Plan() (*Plan, error) {
 		overlays = append(overlays, in.hidingMounts(m, plan.hiding.Hidden)...)
 		overlays = append(overlays, in.readOnlyMounts(m)...)
 	}
+	overlays = in.withGeneratedHooks(overlays)
 	plan.Mounts = bindmount.Layer(shared, overlays)
 	plan.table = bindmount.NewTable(plan.Mounts, len(shared), in.deletablePaths())
 	return plan, nil
@@ -255,9 +256,9 @@ func outermostMountable(files []string) []string {
 }
 
 // deletablePaths returns the protected host paths that the user deletes in everyday work: the .git files of other
-// worktrees, and the directories of uninitialized submodules.
+// worktrees, the directories of uninitialized submodules, and generated hooks.
 func (in *Inspection) deletablePaths() []string {
-	var files []string
+	files := in.generatedHookPaths()
 	for _, repo := range in.Repos {
 		for _, gitFile := range repo.Worktrees().GitFiles() {
 			if filepath.Dir(gitFile) != repo.Top() {

@@ -88,15 +88,6 @@ func (p *Provisioner) UseContainer(container, root, guestPath string) {
 	p.guestPath = guestPath
 }
 
-// GitUserConfig returns the content of the git configuration file for the sandbox user's home directory.
-func (p *Provisioner) GitUserConfig(ctx context.Context) string {
-	var top *gitsync.Repo
-	if len(p.record.Repos) > 0 {
-		top = p.record.Repos[0]
-	}
-	return gitsync.UserConfig(ctx, p.record.Checkout, top, p.inspection.options.GitIdentity)
-}
-
 // PrepareBindMount writes the private git directories that the plan's mounts refer to, and records the state of the
 // protected files. It may run while the sandbox starts. It does nothing for a copy.
 func (p *Provisioner) PrepareBindMount(ctx context.Context) error {
@@ -120,6 +111,7 @@ func (p *Provisioner) writePrivateGitDirs(ctx context.Context, absent map[string
 		paths := p.record.gitPaths(i)
 		setup := gitsync.PrivateDirOptions{
 			Identity:    p.inspection.options.GitIdentity,
+			SandboxDir:  paths.private,
 			Absent:      absent[repo.Path],
 			LFSFilter:   p.guestPath + " lfs " + hint.ShellQuote(paths.private),
 			CleanFilter: p.guestPath + " filter",
