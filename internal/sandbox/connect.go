@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"parallel-cc/internal/guest/client"
@@ -73,36 +74,16 @@ func (c connector) dialAndVerify(
 		return conn, err
 	}
 	c.log.Debugf("connected to the guest")
-	conn.applied.DefaultEnv, err = cacheVariables(ctx, conn.guest)
-	if err != nil {
-		return conn, err
-	}
+	// The three requests are independent, so together they take the time of one round trip.
+	var checkoutErr, packagesErr error
+	var requests sync.WaitGroup
+	requests.Go(func() { packagesErr = c.setUpPackageManagers(ctx, conn) })
 	if !copied {
-		if err := c.verifyCheckout(ctx, conn); err != nil {
-			return conn, err
-		}
+		requests.Go(func() { checkoutErr = c.verifyCheckout(ctx, conn) })
 	}
-	return conn, c.verifyMounts(ctx, conn)
-}
-
-// cacheVariables returns the variables that point tools at the cache, for the tools that do not use ~/.cache already.
-func cacheVariables(ctx context.Context, guest *client.Client) ([]string, error) {
-	const imageGoModules = "/go/pkg/mod"
-	answer, err := guest.Examine(ctx, tunnel.Examine{Paths: []tunnel.Raw{imageGoModules}})
-	if err != nil {
-		return nil, err
-	}
-	env := []string{
-		"npm_config_cache=" + provider.CacheDir + "/npm",
-		"BUN_INSTALL_CACHE_DIR=" + provider.CacheDir + "/bun",
-		"CARGO_HOME=" + provider.CacheDir + "/cargo",
-		"GRADLE_USER_HOME=" + provider.CacheDir + "/gradle",
-	}
-	// Go modules that the image has downloaded must stay in use, because with no network they cannot be had again.
-	if answer.Files[0] == (tunnel.FileSummary{}) {
-		env = append(env, "GOMODCACHE="+provider.CacheDir+"/go-mod")
-	}
-	return env, nil
+	mountsErr := c.verifyMounts(ctx, conn)
+	requests.Wait()
+	return conn, cmp.Or(checkoutErr, mountsErr, packagesErr)
 }
 
 // verifyCheckout checks that the bind mount shows the host's checkout, and not a directory of the same path in the

@@ -45,8 +45,8 @@ func (m Manager) requestKillOfVanished(ctx context.Context) {
 	}
 }
 
-// PruneCaches removes the caches of checkouts that no longer exist, or with all, every cache that no session uses. It
-// returns the names of the removed caches.
+// PruneCaches removes the caches whose checkouts all no longer exist, or with all, every cache that no session uses.
+// It returns the names of the removed caches.
 func (m Manager) PruneCaches(ctx context.Context, all bool) ([]string, error) {
 	pruned, hostErr := m.pruneHostCaches(all)
 	owner, err := m.State.OwnerLabel()
@@ -74,7 +74,12 @@ func (m Manager) pruneHostCaches(all bool) ([]string, error) {
 	var pruned []string
 	var errs []error
 	for _, cache := range caches {
-		if inUse[cache.Checkout] || (!all && fsutil.Exists(cache.Checkout)) {
+		worktrees := cache.Worktrees()
+		isNeeded := func(checkout string) bool { return inUse[checkout] || (!all && fsutil.Exists(checkout)) }
+		if isNeeded(cache.Checkout) || slices.ContainsFunc(worktrees, isNeeded) {
+			for _, worktree := range slices.DeleteFunc(worktrees, isNeeded) {
+				errs = append(errs, cache.Forget(worktree))
+			}
 			continue
 		}
 		if err := cache.Remove(); err != nil {

@@ -9,6 +9,7 @@ import (
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/tunnel"
 )
 
 // Capture makes a template's image by copying what was done in one sandbox into a fresh sandbox. The first sandbox is
@@ -71,7 +72,7 @@ func (c *Capture) obsoletePaths() []string {
 			obsolete = append(obsolete, name)
 		}
 	}
-	return append(obsolete, seedDir)
+	return append(obsolete, tunnel.SeedDir)
 }
 
 // imagePaths returns those of the changed paths that belong in an image, which excludes mounts and temporary files.

@@ -7,13 +7,10 @@ import (
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/tunnel"
 )
 
-const (
-	// seedDir is the directory in a captured image that holds the files whose own paths a mount will hide.
-	seedDir = "/opt/parallel-cc/template"
-	tmpDir  = "/tmp"
-)
+const tmpDir = "/tmp"
 
 // Seed is a captured path that a mount may hide, and that then has to be copied into place when a sandbox starts.
 type Seed struct {
@@ -40,7 +37,7 @@ func (t Template) Seeds() []Seed {
 
 // seedPath returns where an image stores the captured path that has the given index in CapturedPaths.
 func seedPath(index int, name string) string {
-	return path.Join(seedDir, strconv.Itoa(index), path.Base(name))
+	return path.Join(tunnel.SeedDir, strconv.Itoa(index), path.Base(name))
 }
 
 // standardMounts returns the mount points that a sandbox has without the user asking for them.
@@ -53,7 +50,7 @@ func standardMounts() []string {
 func IsUnfit(name string) bool {
 	return name == "/" || isUnder(name,
 		"/proc", "/sys", "/dev", "/run", "/etc/hosts", "/etc/hostname", "/etc/resolv.conf",
-		provider.PrivateDir, provider.RuntimeDir, seedDir, provider.WorkspaceDir+"/.git")
+		provider.PrivateDir, provider.RuntimeDir, tunnel.SeedDir, provider.WorkspaceDir+"/.git")
 }
 
 // isUnder reports whether name is one of dirs, or lies below one of them.
