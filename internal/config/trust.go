@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"parallel-cc/internal/fsutil"
@@ -23,6 +25,22 @@ type Trusted struct {
 	Version int    `json:"version"`
 	Path    string `json:"path"`
 	SHA256  string `json:"sha256"`
+	// Repository is set for a linked worktree, so that the record still counts for the repository's other worktrees
+	// once that one has been removed.
+	Repository string `json:"repository,omitempty"`
+}
+
+// repository returns what fsutil.RepositoryOf returns for the checkout of the trusted file.
+func (t Trusted) repository() string {
+	if t.Repository != "" {
+		return t.Repository
+	}
+	return fsutil.RepositoryOf(filepath.Dir(t.Path))
+}
+
+// hasSameContent reports whether two records describe the same file, in whichever checkout.
+func (t Trusted) hasSameContent(other Trusted) bool {
+	return t.Version == other.Version && t.SHA256 == other.SHA256 && filepath.Base(t.Path) == filepath.Base(other.Path)
 }
 
 // Trust records that the user trusts the project's file as it is now.
@@ -41,6 +59,9 @@ func Trust(sources Sources) (Trusted, []Entry, error) {
 			"create .parallel-cc.json or .parallel-cc.yaml in that directory first")
 	}
 	record := project.currentRecord()
+	if repository := fsutil.RepositoryOf(sources.Checkout); repository != sources.Checkout {
+		record.Repository = repository
+	}
 	content, err := json.Marshal(record)
 	if err != nil {
 		return Trusted{}, nil, err
@@ -51,16 +72,35 @@ func Trust(sources Sources) (Trusted, []Entry, error) {
 	return record, project.needTrust, nil
 }
 
-// Revoke removes the trust record of the project's file, and reports whether there was one.
+// Revoke removes the trust records of the project's file in every worktree of the repository, and reports whether
+// there were any.
 func Revoke(sources Sources) (bool, error) {
-	err := os.Remove(trustRecordPath(sources))
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+	own := trustRecordPath(sources)
+	paths := slices.Collect(maps.Keys(repositoryRecords(filepath.Dir(own), sources.Checkout)))
+	revoked := false
+	for _, path := range append(paths, own) {
+		err := os.Remove(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return revoked, err
+		}
+		revoked = revoked || err == nil
 	}
-	if err != nil {
-		return false, err
+	return revoked, nil
+}
+
+// repositoryRecords returns the trust records in dir that belong to a checkout's repository, by their paths.
+func repositoryRecords(dir, checkout string) map[string]Trusted {
+	repository := fsutil.RepositoryOf(checkout)
+	records := map[string]Trusted{}
+	entries, _ := os.ReadDir(dir) // Without the directory, nothing is trusted.
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		record, err := readTrustRecord(path)
+		if err == nil && filepath.Ext(path) == ".json" && record.repository() == repository {
+			records[path] = record
+		}
 	}
-	return true, nil
+	return records
 }
 
 // project is the config file in a checkout. A cloned repository or a sandbox can write that file,
@@ -69,6 +109,7 @@ type project struct {
 	fileSettings
 	// needTrust holds the values that count only if the file is trusted.
 	needTrust  []Entry
+	checkout   string
 	recordPath string
 }
 
@@ -82,7 +123,7 @@ func openProject(sources Sources, t *table, user layer) (*project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &project{fileSettings: settings, recordPath: trustRecordPath(sources)}
+	p := &project{fileSettings: settings, checkout: sources.Checkout, recordPath: trustRecordPath(sources)}
 	for _, s := range t.rows {
 		if s.NeedsTrust == nil {
 			continue
@@ -106,14 +147,20 @@ func openProject(sources Sources, t *table, user layer) (*project, error) {
 	return p, nil
 }
 
-// checkTrust returns an error if the file needs trust and its present content is not trusted.
+// checkTrust returns an error if the file needs trust and no worktree of the repository has trusted its content.
 func (p *project) checkTrust() error {
 	if len(p.needTrust) == 0 {
 		return nil
 	}
+	current := p.currentRecord()
 	stored, err := readTrustRecord(p.recordPath)
-	if err == nil && stored == p.currentRecord() {
+	if err == nil && stored.Path == current.Path && stored.hasSameContent(current) {
 		return nil
+	}
+	for _, record := range repositoryRecords(filepath.Dir(p.recordPath), p.checkout) {
+		if record.hasSameContent(current) {
+			return nil
+		}
 	}
 	state := "is not trusted"
 	if stored.SHA256 != "" {
