@@ -7,7 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
 	"parallel-cc/internal/template"
 	"parallel-cc/internal/terminal"
 	"parallel-cc/internal/workspace"
@@ -46,7 +48,7 @@ each take all the arguments that follow them, up to the next flag.`,
 	flags.String("env", "", "set environment variables for the setup and the command, as `NAME=VALUE...`")
 	flags.String("allow-host", "", "let only the setup commands connect to `HOST[:PORT]...`")
 	flags.BoolVar(&options.fromRepo, "from-repo", false,
-		"use the setup commands of the built-in template that matches this project")
+		"install this project's dependencies with its own package manager")
 	variadic := newVariadicFlags(flags, map[string]*[]string{
 		"setup-commands": &options.setupCommands,
 		"env":            &options.env,
@@ -87,9 +89,9 @@ func runTemplateCreate(ctx context.Context, p process, o templateCreateOptions) 
 		Environment:   environment,
 	}
 	if o.fromRepo && len(t.SetupCommands) == 0 {
-		detected := detectTemplate(p.log, l.checkout)
-		t.SetupCommands = detected.SetupCommands
-		t.AllowHosts = append(t.AllowHosts, detected.AllowHosts...)
+		detected := detectSetup(p.log, l.checkout)
+		t.SetupCommands = detected.Commands
+		t.AllowHosts = append(t.AllowHosts, detected.Hosts...)
 	}
 	stored, err := templateStore(l.state).Add(ctx, t)
 	if err != nil {
@@ -116,15 +118,16 @@ func parseEnvironment(entries []string) (template.Environment, error) {
 	return environment, nil
 }
 
-// detectTemplate returns the built-in template that suits the working directory, or else the top of the checkout. If
-// none does, it warns and returns an empty template.
-func detectTemplate(log *terminal.Printer, checkout workspace.Checkout) template.Template {
-	for _, dir := range []string{".", checkout.Top} {
-		if detected, ok := template.Detect(dir); ok {
-			return detected
+// detectSetup returns the setup of the project in the working directory, or else at the top of the checkout. If there
+// is none, it warns and returns an empty setup.
+func detectSetup(log *terminal.Printer, checkout workspace.Checkout) template.Setup {
+	workingDir, _ := fsutil.Below(provider.WorkspaceDir, checkout.Dir)
+	for _, dir := range []string{workingDir, "."} {
+		if setup := template.Detect(checkout.Top, dir); len(setup.Commands) > 0 {
+			return setup
 		}
 	}
-	log.Warnf("--from-repo found no package.json, pyproject.toml or requirements.txt, " +
+	log.Warnf("--from-repo found no project file, such as package.json, pyproject.toml, go.mod or pom.xml, " +
 		"so the template has no setup commands")
-	return template.Template{}
+	return template.Setup{}
 }

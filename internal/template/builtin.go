@@ -1,15 +1,8 @@
 package template
 
-import (
-	"encoding/json"
-	"path/filepath"
+import "parallel-cc/internal/provider"
 
-	"parallel-cc/internal/fsutil"
-	"parallel-cc/internal/provider"
-	"parallel-cc/internal/textfile"
-)
-
-// BinDir comes first on PATH in a sandbox that has a template. Any user can install programs there.
+// BinDir comes first on PATH. Any user can install programs there.
 const BinDir = provider.HomeDir + "/.local/bin"
 
 // The built-in templates have the same names as in the TypeScript parallel-cc.
@@ -19,14 +12,17 @@ const (
 	pythonName = "python-3.12-fastapi"
 )
 
+// These commands install programs in BinDir.
+const (
+	npmInstallGlobal = `npm install --global --prefix "$HOME/.local" --no-fund `
+	pipInstall       = "PIP_BREAK_SYSTEM_PACKAGES=1 python3 -m pip install --user "
+)
+
+const npmInstallProject = "if [ -f package.json ]; then npm install --no-fund; fi"
+
 // builtInTemplates returns the templates that need no file. They expect the image to provide Node and Python.
 func builtInTemplates() []Template {
-	const (
-		npmInstallGlobal  = `npm install --global --prefix "$HOME/.local" --no-fund `
-		npmInstallProject = "if [ -f package.json ]; then npm install --no-fund; fi"
-		pipInstall        = "PIP_BREAK_SYSTEM_PACKAGES=1 python3 -m pip install --user "
-		nodeOptions       = "--max-old-space-size=4096"
-	)
+	const nodeOptions = "--max-old-space-size=4096"
 	templates := []Template{{
 		Name:        nodeName,
 		Description: "Node.js with TypeScript, ESLint and Prettier",
@@ -66,44 +62,4 @@ func builtInTemplates() []Template {
 		templates[i].BuiltIn = true
 	}
 	return templates
-}
-
-// Detect returns the built-in template that suits the project in dir, and reports whether there is such a template.
-func Detect(dir string) (Template, bool) {
-	return findByName(builtInTemplates(), detectName(dir))
-}
-
-func detectName(dir string) string {
-	if manifest, ok := readPackageJSON(dir); ok {
-		if manifest.Dependencies["next"] != nil || manifest.DevDependencies["next"] != nil {
-			return nextName
-		}
-		return nodeName
-	}
-	if fsutil.Exists(filepath.Join(dir, "pyproject.toml")) || fsutil.Exists(filepath.Join(dir, "requirements.txt")) {
-		return pythonName
-	}
-	return ""
-}
-
-type packageJSON struct {
-	Dependencies    jsonObject `json:"dependencies"`
-	DevDependencies jsonObject `json:"devDependencies"`
-}
-
-// readPackageJSON returns the package.json in dir, and reports whether dir has a valid file of that name.
-func readPackageJSON(dir string) (packageJSON, bool) {
-	file := filepath.Join(dir, "package.json")
-	if !fsutil.IsRegular(file) {
-		return packageJSON{}, false
-	}
-	text, err := textfile.ReadForeign(file)
-	if err != nil {
-		return packageJSON{}, false
-	}
-	var manifest packageJSON
-	if err := json.Unmarshal([]byte(text), &manifest); err != nil {
-		return packageJSON{}, false
-	}
-	return manifest, true
 }
