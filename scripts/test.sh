@@ -30,7 +30,10 @@ PARALLEL_CC_TEST_PNPM_12=$(scripts/npm-tool.sh pnpm@12.31.0)/node_modules
 PARALLEL_CC_TEST_HUSKY_8=$(scripts/npm-tool.sh husky@8.0.3)/node_modules
 PARALLEL_CC_TEST_HUSKY_9=$(scripts/npm-tool.sh husky@9.1.7)/node_modules
 export PARALLEL_CC_TEST_HUSKY_8 PARALLEL_CC_TEST_HUSKY_9
+PARALLEL_CC_TEST_YARN_1=$(scripts/npm-tool.sh yarn@1.22.22)/node_modules
+PARALLEL_CC_TEST_YARN_4=$(scripts/npm-tool.sh @yarnpkg/cli-dist@4.19.0)/node_modules
 export PARALLEL_CC_TEST_CLAUDE PARALLEL_CC_TEST_E2B_SDK PARALLEL_CC_TEST_PNPM_10 PARALLEL_CC_TEST_PNPM_12
+export PARALLEL_CC_TEST_YARN_1 PARALLEL_CC_TEST_YARN_4
 docker image inspect parallel-cc-test:agent >/dev/null 2>&1 ||
 	PATH=$PARALLEL_CC_TEST_CLAUDE:$PATH scripts/make-image.sh parallel-cc-test:agent bash git claude
 

@@ -75,19 +75,33 @@ func (s *NPMLockSources) addURL(text string, registry *url.URL) {
 	}
 }
 
-// replacedHost returns npm's setting replace-registry-host, which says whose tarballs npm downloads from the broker.
+// replacedHostWithPreload returns npm's setting replace-registry-host, which says whose tarballs npm downloads from the
+// default registry. With npmPreloadScript, the only question is whether those of npm's own registry are among them.
+func (n *NPM) replacedHostWithPreload(reachesPublic bool) string {
+	if reachesPublic && n.hasOtherSources() {
+		return "never"
+	}
+	return publicNPMHost
+}
+
+// replacedHost returns that setting for an npm without the script, such as one that is started without NODE_OPTIONS.
 // The setting takes one host, or "always". The second would also misdirect git dependencies and other URLs.
 func (n *NPM) replacedHost(reachesPublic bool) string {
 	locks := n.LockSources
-	// If the project has other sources too, the brokered registry may not be a mirror of npm's own.
-	hasOtherSources := locks.brokered || locks.other || len(n.Scopes) > 0
+	registryHost := n.Registries[0].URL.Hostname()
 	switch {
-	case !locks.public, reachesPublic && hasOtherSources:
-		return n.Registry.Hostname()
+	case !locks.public, reachesPublic && n.hasOtherSources():
+		return registryHost
 	case !locks.other:
 		return "always"
 	case !locks.brokered:
 		return publicNPMHost
 	}
-	return n.Registry.Hostname()
+	return registryHost
+}
+
+// hasOtherSources reports whether the project has sources besides npm's own registry. The default registry may then not
+// be a mirror of that one.
+func (n *NPM) hasOtherSources() bool {
+	return n.LockSources.brokered || n.LockSources.other || len(n.Registries[0].Scopes) > 0
 }

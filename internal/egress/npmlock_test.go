@@ -33,7 +33,7 @@ func TestLockFilesDecideWhichHostNPMReplaces(t *testing.T) {
 	} {
 		checkout := t.TempDir()
 		Write(t, filepath.Join(checkout, test.file), test.content)
-		npm := &NPM{Registry: registry, LockSources: ReadNPMLockSources(checkout, registry)}
+		npm := &NPM{Registries: []NPMRegistry{{URL: registry}}, LockSources: ReadNPMLockSources(checkout, registry)}
 		Equal(t, fmt.Sprint(test), npm.replacedHost(false)+" "+npm.replacedHost(true), test.want)
 	}
 }

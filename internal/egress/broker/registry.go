@@ -14,14 +14,28 @@ type Registry struct {
 	Placeholder string
 
 	upstream  *url.URL
-	token     string
+	login     RegistryLogin
 	transport http.RoundTripper
 	log       Log
 }
 
-// NewRegistry returns a broker that adds token to each request, unless token is empty.
-func NewRegistry(upstream *url.URL, token string, transport http.RoundTripper, log Log) *Registry {
-	return &Registry{Placeholder: newPlaceholder(), upstream: upstream, token: token, transport: transport, log: log}
+// RegistryLogin is the user's credential for a registry. The zero value means none.
+type RegistryLogin struct {
+	// Basic means that Secret is a user name and a password in Base64, and not a token.
+	Basic  bool
+	Secret string
+}
+
+func (l RegistryLogin) header() string {
+	if l.Basic {
+		return "Basic " + l.Secret
+	}
+	return "Bearer " + l.Secret
+}
+
+// NewRegistry returns a broker that adds login to each request.
+func NewRegistry(upstream *url.URL, login RegistryLogin, transport http.RoundTripper, log Log) *Registry {
+	return &Registry{Placeholder: newPlaceholder(), upstream: upstream, login: login, transport: transport, log: log}
 }
 
 // ServeHTTP implements http.Handler.
@@ -93,15 +107,15 @@ func (b *Registry) newRequest(original *http.Request) *http.Request {
 	if isPNPM(original) {
 		outgoing.Header.Set("Accept-Encoding", "gzip") // A tarballRewriter can read no other compression.
 	}
-	if b.token != "" {
-		outgoing.Header.Set("Authorization", "Bearer "+b.token)
+	if b.login.Secret != "" {
+		outgoing.Header.Set("Authorization", b.login.header())
 	}
 	return outgoing.WithContext(original.Context())
 }
 
 func (b *Registry) relayResponse(w http.ResponseWriter, r *http.Request, response *http.Response) {
 	header := w.Header()
-	copyHeaders(header, withoutSecret(response.Header, b.token),
+	copyHeaders(header, withoutSecret(response.Header, b.login.Secret),
 		"content-", "etag", "last-modified", "cache-control", "vary", "retry-after", "npm-", "location")
 	// A Location that quotes the token has not been copied, and must not come back here.
 	if header.Get("Location") != "" {
@@ -113,7 +127,7 @@ func (b *Registry) relayResponse(w http.ResponseWriter, r *http.Request, respons
 	case isSuccess(response):
 		relayBody(w, response.StatusCode, response.Body)
 	case header.Get("Content-Encoding") == "":
-		relayError(w, response, b.token)
+		relayError(w, response, b.login.Secret)
 	default:
 		// A compressed error body cannot be searched for the token, so the body is dropped.
 		header.Del("Content-Encoding")

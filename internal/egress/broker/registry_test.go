@@ -25,7 +25,7 @@ func TestRegistryTokenIsSentOnlyWithPackageReads(t *testing.T) {
 		}
 	})
 	upstreamURL := &url.URL{Scheme: "http", Host: upstream.Address(), Path: "/npm"}
-	registry := NewRegistry(upstreamURL, token, newTransport(t), &Buffer{})
+	registry := NewRegistry(upstreamURL, RegistryLogin{Secret: token}, newTransport(t), &Buffer{})
 	// call takes "METHOD TARGET", and returns the response's status and Location.
 	call := func(line string) string {
 		method, target, _ := strings.Cut(line, " ")

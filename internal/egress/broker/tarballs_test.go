@@ -37,7 +37,7 @@ func TestOnlyPNPMGetsTarballURLsOfTheBroker(t *testing.T) {
 	})
 	transport := newTransport(t)
 	transport.DisableCompression = true
-	registry := NewRegistry(&url.URL{Scheme: "http", Host: upstream.Address(), Path: "/npm"}, "", transport, &Buffer{})
+	registry := NewRegistry(&url.URL{Scheme: "http", Host: upstream.Address(), Path: "/npm"}, RegistryLogin{}, transport, &Buffer{})
 	get := func(header http.Header) string {
 		request := httptest.NewRequest(http.MethodGet, "http://broker.test:1/npm/a", nil)
 		request.Header = header
@@ -58,7 +58,7 @@ func TestARepeatedRegistryPathIsRemovedFromATarballsPath(t *testing.T) {
 		_, _ = io.WriteString(w, r.URL.EscapedPath())
 	})
 	address := &url.URL{Scheme: "http", Host: upstream.Address(), Path: "/npm"}
-	registry := NewRegistry(address, "", newTransport(t), &Buffer{})
+	registry := NewRegistry(address, RegistryLogin{}, newTransport(t), &Buffer{})
 	for path, want := range map[string]string{
 		"/npm/npm/a/-/a-1.tgz":         "/npm/a/-/a-1.tgz",
 		"/npm/npm/@team%2fa/-/a-1.tgz": "/npm/@team%2fa/-/a-1.tgz",
