@@ -10,7 +10,7 @@ PREBUILT := internal/guest/binary/prebuilt
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build install uninstall demo test test-unit test-kubernetes test-image test-release bench soak fuzz docs snapshot lint clean
+.PHONY: build install uninstall demo test test-unit test-projects test-kubernetes test-image test-release bench soak fuzz docs snapshot lint clean
 
 # The guests are always rebuilt. The program identifies a guest by a hash of its
 # source, so a stale binary would be taken for the current one.
@@ -36,6 +36,9 @@ test: build
 # These variables are unset so that a test which lacks an engine or a tool skips.
 test-unit:
 	env -u CI -u PARALLEL_CC_TEST_ENGINE -u PARALLEL_CC_TEST_PROGRAM CGO_ENABLED=0 go test $(TESTFLAGS) ./...
+
+test-projects: build
+	@scripts/test-projects.sh $(TESTFLAGS)
 
 test-kubernetes: build
 	@scripts/test-kubernetes.sh $(TESTFLAGS)
