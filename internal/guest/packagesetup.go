@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"parallel-cc/internal/tunnel"
 )
 
@@ -100,13 +102,20 @@ func (s *packageSetup) unset(names ...string) { s.changes = append(s.changes, na
 
 // isInMount reports whether a path is on a mount of the user's.
 func (s *packageSetup) isInMount(path string) bool {
-	return slices.ContainsFunc(s.request.Mounts, func(mount tunnel.Raw) bool { return isAtOrBelow(path, string(mount)) })
+	holdsPath := func(mount tunnel.Raw) bool { return isAtOrBelow(path, string(mount)) }
+	return slices.ContainsFunc(s.request.Mounts, holdsPath)
 }
 
-// touchesMount reports whether a path is on a mount of the user's, or has such a mount below it.
-func (s *packageSetup) touchesMount(path string) bool {
-	isBelow := func(mount tunnel.Raw) bool { return isAtOrBelow(string(mount), path) }
-	return s.isInMount(path) || slices.ContainsFunc(s.request.Mounts, isBelow)
+// isMountedStore reports whether the user has mounted something for a store at path: a part of it, all of it, or a
+// directory in which the tool can create it.
+func (s *packageSetup) isMountedStore(path string) bool {
+	return slices.ContainsFunc(s.request.Mounts, func(raw tunnel.Raw) bool {
+		mount := string(raw)
+		if isAtOrBelow(mount, path) {
+			return true
+		}
+		return isAtOrBelow(path, mount) && (hasEntries(path) || unix.Access(mount, unix.W_OK) == nil)
+	})
 }
 
 func isAtOrBelow(path, dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }

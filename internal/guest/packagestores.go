@@ -80,7 +80,7 @@ func (s *packageSetup) setUpXDGCache() {
 	}
 	// Other programs may need what the image has in that directory, such as a browser or a model. Without the
 	// variable, Yarn 1 would not use root's home directory.
-	if dir := s.imageDir("XDG_CACHE_HOME", ""); dir == "" || (!hasEntries(dir) && !s.touchesMount(dir)) {
+	if dir := s.imageDir("XDG_CACHE_HOME", ""); dir == "" || (!hasEntries(dir) && !s.isMountedStore(dir)) {
 		s.set("XDG_CACHE_HOME", s.cache)
 	}
 }
@@ -95,7 +95,7 @@ func (s *packageSetup) placeStore(store packageStore) string {
 		return filepath.Join(s.home, store.homeDir)
 	case !filepath.IsAbs(inImage) || isAtOrBelow(inImage, s.cache):
 		return inCache
-	case s.touchesMount(inImage):
+	case s.isMountedStore(inImage):
 		return inImage
 	case !hasEntries(inImage):
 		return inCache
@@ -132,7 +132,7 @@ func (s *packageSetup) isInHome(store packageStore) bool {
 		downloads = filepath.Join(store.homeDir, store.downloads[0])
 	}
 	isFilled := func(home string) bool { return hasEntries(filepath.Join(home, downloads)) }
-	return s.touchesMount(filepath.Join(s.home, downloads)) || isFilled(s.home) ||
+	return s.isMountedStore(filepath.Join(s.home, downloads)) || isFilled(s.home) ||
 		slices.ContainsFunc(s.capturedHomes, isFilled)
 }
 

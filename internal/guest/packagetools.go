@@ -19,7 +19,7 @@ func (s *packageSetup) setUpPython() {
 	if s.getenv("UV_LINK_MODE") == "" {
 		s.set("UV_LINK_MODE", "copy")
 	}
-	if base := s.imageDir("PYTHONUSERBASE", ""); base != "" && !hasEntries(base) && !s.touchesMount(base) {
+	if base := s.imageDir("PYTHONUSERBASE", ""); base != "" && !hasEntries(base) && !s.isMountedStore(base) {
 		s.unset("PYTHONUSERBASE")
 	}
 	// Poetry names a virtualenv after the project's path, which is the same in the sandboxes of all worktrees.
@@ -75,7 +75,7 @@ func (s *packageSetup) findMavenRepository(configDir string) string {
 	// The official image's documentation suggests the second place for downloads that are built into an image.
 	for _, dir := range []string{cmp.Or(configDir, "/root/.m2"), "/usr/share/maven/ref"} {
 		repository := filepath.Join(dir, "repository")
-		if hasEntries(repository) || s.isInMount(repository) {
+		if hasEntries(repository) || s.isMountedStore(repository) {
 			return repository
 		}
 	}
@@ -101,7 +101,7 @@ func (s *packageSetup) takeMavenRepositoryOption(variable string) string {
 func (s *packageSetup) setUpRuby() {
 	ruby := s.findProgram("ruby")
 	imageHome := s.imageDir("GEM_HOME", "")
-	if (ruby == "" && imageHome == "") || (imageHome != "" && s.touchesMount(imageHome)) {
+	if (ruby == "" && imageHome == "") || (imageHome != "" && s.isMountedStore(imageHome)) {
 		return
 	}
 	// A gem's compiled extension works only with the Ruby that it was built for.

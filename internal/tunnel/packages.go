@@ -19,6 +19,6 @@ type PackageSetup struct {
 	Mounts []Raw `json:"mounts,omitempty"`
 	// PNPMStore, if set, is a mount point to use as pnpm's store.
 	PNPMStore Raw `json:"pnpmStore,omitempty"`
-	// Worktree tells apart the checkouts that share a cache. It is empty for the checkout that the cache is named after.
+	// Worktree tells apart the checkouts that share a cache. It is empty for the main worktree.
 	Worktree string `json:"worktree,omitempty"`
 }

@@ -30,6 +30,9 @@ func TestStoresAreInTheCacheWhateverTheImageSets(t *testing.T) {
 	Equal(t, "with --no-cache", f.runQuietly(stores+readImageFiles, append(image, "--no-cache")...), imageFiles)
 
 	f.sh("mkdir ../modules")
+	Equal(t, "beside a read-only mount that has no store",
+		f.runQuietly(stores+"echo $maven $GOMODCACHE", append(image, "--mount", "../modules:/usr/share", "--mount", "../modules:/go")...),
+		"/home/sandbox/.cache/maven/repository /home/sandbox/.cache/go-mod")
 	Equal(t, "the user's own choices",
 		f.runQuietly(`echo $CARGO_HOME $PIP_NO_CACHE_DIR $GOMODCACHE $PATH; env | grep -i ^npm_config_cache`, append(image,
 			"-e", "CARGO_HOME=/mine", "-e", "PIP_NO_CACHE_DIR=1", "-e", "NPM_CONFIG_CACHE=/mine", "-e", "PATH=/bin",
@@ -56,6 +59,7 @@ func TestPNPMGetsAStoreOfItsOwnAtTheHostsPath(t *testing.T) {
 		Contains(f, f.runForOutput(`cat ~/.config/pnpm/*; touch `+store+`/of-the-sandbox`), `store-dir="`+store+`"`, `storeDir: "`+store+`"`)
 		Equal(f, "the sandbox's store", f.runForOutput("ls "+store), "of-the-sandbox")
 		Equal(f, "with --no-cache", f.runForOutput("touch "+store+"/other; ls "+store, "--no-cache"), "other")
+		Equal(f, "in a copy", f.runForOutput("ls "+store, "--workspace", "copy"), "of-the-sandbox")
 		Equal(f, "the host's store", f.sh("ls "+store), "v10")
 	})
 }
