@@ -84,8 +84,12 @@ func (n npmResolver) resolve(named *url.URL, token string) ([]egress.NPMRegistry
 	if err != nil {
 		return nil, err
 	}
-	if token != "" {
+	switch {
+	case token == "":
+	case named != nil || first.IsPublic():
 		first.Login = broker.RegistryLogin{Secret: token}
+	default:
+		n.log.Warnf("the npm token is not sent to %s, which --npm-registry does not name", first.URL.Host)
 	}
 	registries, err := n.withScopes([]egress.NPMRegistry{first})
 	if err != nil {
@@ -104,12 +108,12 @@ func (n npmResolver) defaultRegistry(named *url.URL, token string) string {
 	switch {
 	case named != nil:
 		return named.String()
-	case token != "":
-		return egress.PublicNPMRegistry
 	case chosen == "":
 		return cmp.Or(n.user.Registry(), egress.PublicNPMRegistry)
 	case n.user.Knows(chosen) || strings.TrimRight(chosen, "/") == egress.PublicNPMRegistry:
 		return chosen
+	case token != "":
+		return egress.PublicNPMRegistry // A token without a registry names npm's own.
 	}
 	return ""
 }
