@@ -35,7 +35,10 @@ first.
 A cloned repository or a sandboxed command can write the project file. So if the
 file gives the sandbox more access or raises a limit, for example with allowed
 hosts or mounts, sandbox-run fails until you trust it. After any change to the
-file, you must trust it again.`,
+file, you must trust it again.
+
+The approval also covers an identical file in the repository's other worktrees.
+--revoke withdraws it from all of them.`,
 		Example: "  parallel-cc config trust\n  parallel-cc config trust --revoke",
 		Args:    checkArgs(cobra.NoArgs),
 		RunE:    func(*cobra.Command, []string) error { return runConfigTrust(p, options) },

@@ -49,7 +49,7 @@ sandbox's commits and changes are synced to the host when it ends.`,
 		},
 	}
 	options.session.addFlags(p, command,
-		"env", "workdir", "tty", "timeout", "allow-host",
+		"env", "workdir", "tty", "timeout", "allow-host", "npm-registry", "registry-settings",
 		"model", "auth-method", "agent-arg", "allow-server-tools", "budget")
 	options.addFlags(command)
 	addDetails(command.Flags(), "budget", "The budget is for this command, and defaults to that of the sandbox.")

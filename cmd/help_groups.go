@@ -32,7 +32,7 @@ func flagTopics(command *cobra.Command) []topic {
 		{"Command flags", []string{"env-file", "workdir", "user", "entrypoint", "tty", "no-stdin"}},
 		{"Checkout and file flags", []string{"repo", "worktree", "workspace", "mount", "hide", "show"}},
 		{"Network and credential flags", []string{
-			"network", "publish", "ssh-key", "confirm-ssh-key", "npm-token", "npm-registry",
+			"network", "publish", "ssh-key", "confirm-ssh-key", "npm-token", "npm-registry", "registry-settings",
 		}},
 		{"Agent flags", []string{
 			"prompt-file", "budget", "model", "agent", "agent-arg", "auth-method", "allow-server-tools",

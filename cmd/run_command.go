@@ -54,8 +54,6 @@ func (o *commandOptions) addFlags(command *cobra.Command) {
 		"`token` for downloads from the npm registry; prefer "+run.NPMTokenVariable)
 	addDetails(flags, "npm-token", "The sandbox never sees the token, but other users of the host can see this "+
 		"flag with `ps`.")
-	flags.StringVar(&o.access.NPMRegistry, "npm-registry", "https://registry.npmjs.org",
-		"`URL` of the npm registry that the token is for")
 }
 
 // complete sets the fields that no flag is bound to. Call it after all flags have been parsed.

@@ -40,7 +40,7 @@ func TestRunFlagsBecomeOptions(t *testing.T) {
 			Workdir:  "src",
 			Detach:   true,
 			Quiet:    true,
-			Access:   run.AccessOptions{SSHKey: "key", NPMRegistry: "https://registry.npmjs.org"},
+			Access:   run.AccessOptions{SSHKey: "key"},
 		},
 		Name:     "web",
 		Keep:     true,

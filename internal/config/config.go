@@ -65,6 +65,7 @@ type Sandbox struct {
 	// TimeoutSet is true if the user set Timeout, even to zero.
 	TimeoutSet bool
 	AllowHosts allow.List
+	Registries Registries
 	User       string
 	Workdir    string
 	TTY        TTY

@@ -79,6 +79,7 @@ func (s Schema) bind(c *Config, env hostenv.Env) *table {
 		globalSettings(c, s.providerNames()),
 		t.bindProviders(c),
 		sandboxSettings(&c.Sandbox, env),
+		registrySettings(&c.Sandbox.Registries),
 		commandSettings(&c.Sandbox),
 		sessionSettings(c),
 		workspaceSettings(c, env),

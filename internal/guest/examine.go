@@ -29,6 +29,9 @@ func (h *handler) examine(w io.Writer, request tunnel.Examine) (int64, error) {
 			return 0, err
 		}
 	}
+	if request.Packages != nil {
+		h.server.packages.setUp(*request.Packages)
+	}
 	if request.Idle {
 		reply.Idle = h.idleTime()
 	}

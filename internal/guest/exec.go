@@ -60,7 +60,8 @@ func (s *server) execute(call *tunnel.Call) (tunnel.Done, error) {
 // startExecution starts the command, and the goroutines that connect it to the call. They end when the call closes.
 func (s *server) startExecution(call *tunnel.Call) (*execution, error) {
 	spec := *call.Request.Exec
-	spec.Env = tunnel.Convert[tunnel.Raw](commandEnv(spec, os.Environ()))
+	imageEnv := s.packages.applyTo(os.Environ(), spec)
+	spec.Env = tunnel.Convert[tunnel.Raw](withNodePreload(commandEnv(spec, imageEnv)))
 	spec.DefaultEnv = nil
 	files, err := openCommandFiles(spec)
 	if err != nil {

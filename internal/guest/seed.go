@@ -66,6 +66,12 @@ func (s seeder) seed(from, to string) error {
 		return s.copyAtomically(from, to)
 	case exists && destination.IsDir() && source.IsDir():
 		return s.seedEntries(from, to)
+	case exists && source.IsDir():
+		// A package manager's setup has put a link where the template has a directory.
+		if err := os.Remove(to); err != nil {
+			return err
+		}
+		return copyInto(from, filepath.Dir(to))
 	default:
 		return copyInto(from, filepath.Dir(to))
 	}

@@ -34,6 +34,7 @@ type server struct {
 	reaper     *reaper
 	mounts     mountWatcher
 	resolver   resolver
+	packages   packageEnv
 	// linger is nil if the sandbox's files outlast init.
 	linger *lingerTracker
 

@@ -1,11 +1,9 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"parallel-cc/internal/agent"
 	"parallel-cc/internal/config"
@@ -16,6 +14,7 @@ import (
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/hostenv"
+	"parallel-cc/internal/pkgconfig"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/terminal"
 )
@@ -99,40 +98,6 @@ func isIsolated(ctx context.Context, request commandRequest) (bool, error) {
 	return false, &provider.SettingError{Setting: "allow-host", Err: err}
 }
 
-// resolveNPM ignores the token's variable in a plain run that names no registry. Otherwise the variable alone would
-// give such a run a way out that the user did not ask for.
-func (r Runner) resolveNPM(request commandRequest) (*egress.NPM, error) {
-	options := request.options
-	if !options.Given.Has("npm-registry", "npm-token") && !request.usesModel {
-		return nil, nil
-	}
-	token := cmp.Or(strings.TrimSpace(options.Access.NPMToken), r.Env.Get(NPMTokenVariable))
-	token, err := broker.CleanSecret("the npm token", token)
-	if err != nil {
-		return nil, err
-	}
-	if token == "" && options.Given.Has("npm-token") {
-		r.Log.Warnf("--npm-token is blank, so no token is used")
-	}
-	if token == "" && !options.Given.Has("npm-registry") {
-		return nil, nil
-	}
-	registry, err := outbound.ParseEndpoint(options.Access.NPMRegistry)
-	if err != nil {
-		return nil, fmt.Errorf("--npm-registry: %w", err)
-	}
-	if token != "" && outbound.InClear(registry) {
-		r.Log.Warnf("the npm token will be sent to %s unencrypted", registry.Host)
-	}
-	return &egress.NPM{
-		Registry:    registry,
-		Token:       token,
-		Scopes:      egress.NPMScopes(options.Checkout.Top, registry),
-		LockSources: egress.ReadNPMLockSources(options.Checkout.Top, registry),
-		OpenNetwork: options.Config.Sandbox.Network != provider.NetworkNone,
-	}, nil
-}
-
 // resolveSSHKey loads the key, and has the user confirm its use. It returns nil if no key was named.
 func (r Runner) resolveSSHKey(options CommandOptions) (*sshagent.Key, error) {
 	if options.Access.SSHKey == "" {
@@ -189,6 +154,9 @@ func credentialFiles(env hostenv.Env, request commandRequest) []string {
 	var candidates []string
 	if options.Access.SSHKey != "" {
 		candidates = append(candidates, config.HostPath(env, options.Access.SSHKey))
+	}
+	if options.Config.Sandbox.Registries.UsesHost(config.EcosystemNPM) {
+		candidates = append(candidates, pkgconfig.UserNPMRCFile(env))
 	}
 	if request.usesModel {
 		_, envFilesElsewhere := splitEnvFiles(options)

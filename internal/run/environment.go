@@ -35,6 +35,7 @@ func (r Runner) resolveEnvironment(request commandRequest) environment {
 		agentSettings := agent.HostSettings(r.Env, request.options.Config.Agent.Model)
 		env.fromHost = append(env.fromHost, env.withoutInherited(agentSettings)...)
 	}
+	env.fromHost = append(env.fromHost, env.withoutInherited(r.registryVariables(request))...)
 	for _, entry := range request.templateEnv {
 		if !isBrokered(hostenv.Name(entry)) {
 			env.named = append(env.named, entry)

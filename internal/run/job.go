@@ -8,6 +8,7 @@ import (
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/deliver"
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/pkgconfig"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/secret"
@@ -136,6 +137,7 @@ func (r Runner) resolveSandbox(options Options) (sandbox.Spec, error) {
 		DryRun: options.DryRun,
 		Warm:   warm,
 	}
+	spec.PNPMStore = pkgconfig.PNPMStore(r.Env, options.Checkout.Top)
 	switch {
 	case options.Container != "":
 		spec.Container = &sandbox.Container{

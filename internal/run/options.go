@@ -47,7 +47,6 @@ type AccessOptions struct {
 	SSHKey        string
 	ConfirmSSHKey bool
 	NPMToken      string
-	NPMRegistry   string
 }
 
 // Options is what the user asked of a run.

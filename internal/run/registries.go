@@ -43,7 +43,6 @@ func (r Runner) resolveNPM(request commandRequest) (*egress.NPM, error) {
 	return &egress.NPM{
 		Registries:  registries,
 		LockSources: egress.ReadNPMLockSources(options.Checkout.Top, registries[0].URL),
-		OpenNetwork: options.Config.Sandbox.Network != provider.NetworkNone,
 	}, nil
 }
 

@@ -56,11 +56,9 @@ func (p planner) plan(ctx context.Context, id provider.ID, strategy mountStrateg
 	if err != nil {
 		return plan{}, fmt.Errorf("read the state directory: %w", err)
 	}
-	if !p.spec.NoCache {
-		request.Cache, err = p.state.Caches().Prepare(p.spec.Checkout)
-		if err != nil {
-			return plan{}, err
-		}
+	request, err = p.withCache(request)
+	if err != nil {
+		return plan{}, err
 	}
 	info := workspace.SandboxInfo{
 		Image:   request.Image,

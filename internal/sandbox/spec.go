@@ -57,6 +57,8 @@ type Shape struct {
 	Workspace WorkspaceSpec
 	// NoCache leaves out the checkout's build and package cache.
 	NoCache bool
+	// PNPMStore, if set, is the path of pnpm's store on the host. The sandbox gets a store of its own at that path.
+	PNPMStore string
 	// Agent means that the command is a coding agent. Secret files are then hidden, and the changes are reviewed.
 	Agent bool
 }

@@ -12,6 +12,8 @@ type Examine struct {
 	Confinement bool        `json:"confinement,omitempty"`
 	Mounts      *MountCheck `json:"mounts,omitempty"`
 	Idle        bool        `json:"idle,omitempty"`
+	// Packages is carried out before the reply is sent, and adds nothing to it.
+	Packages *PackageSetup `json:"packages,omitempty"`
 }
 
 // Examination is the reply to Examine.

@@ -94,7 +94,7 @@ func TestImageDefaultsAreOverridden(t *testing.T) {
 		`git status --short; touch /tmp/x`, "sleep 2", "--image", image)
 	volume := f.docker("inspect", "--format", `{{range .Mounts}}{{.Name}}{{end}}`, f.containers()[0])
 	output := resume()
-	Equal(t, "output", j.stdout.String()+output, "app yes /theirs /workspace /home/sandbox\nready\n")
+	Equal(t, "output", j.stdout.String()+output, "app yes /home/sandbox/.cache/cargo /workspace /home/sandbox\nready\n")
 	Equal(t, "the checkout", f.sh("ls"), "a\nsub")
 	Equal(t, "the image's anonymous volume", f.docker("volume", "ls", "--quiet", "--filter", "name="+volume), "")
 }
@@ -106,17 +106,19 @@ func TestImageWithOnlyOneExecutable(t *testing.T) {
 	Contains(t, f.cli(0, "doctor", "--image", "bare-image"), "ok    canary files")
 }
 
-func TestCachesArePerCheckout(t *testing.T) {
+func TestCachesArePerRepository(t *testing.T) {
 	forEachUser(t, func(f *fixture) {
 		f.runInSandbox(`mkdir -p $GOMODCACHE/m; touch $GOMODCACHE/m/f; chmod a-w $GOMODCACHE/m`)
 		const listCache = "ls ~/.cache 2>/dev/null || true"
 		Equal(f, "the next run", f.runInSandbox(listCache), "go-mod")
 		Equal(f, "with --no-cache", f.runInSandbox("mkdir -p ~/.cache/lost; ls ~/.cache", "--no-cache"), "lost")
-		Equal(f, "another checkout", f.runInSandbox(listCache, "--repo", "../wt2"), "")
+		Equal(f, "another worktree", f.runInSandbox(listCache, "--repo", "../wt2"), "go-mod")
+		f.sh("git clone -q . ../clone")
+		Equal(f, "another repository", f.runInSandbox(listCache, "--repo", "../clone"), "")
 		Equal(f, "another user", f.runInSandbox(listCache, "--user", "4321"), "")
 
-		f.sh("rm -r ../wt2")
-		Equal(f, "pruned", f.cli(0, "sandbox", "prune"), "removed the cache of "+f.root+"/wt2\n")
+		f.sh("rm -rf ../wt2 ../clone")
+		Equal(f, "pruned", f.cli(0, "sandbox", "prune"), "removed the cache of "+f.root+"/clone\n")
 		Equal(f, "the remaining checkout's cache", f.runInSandbox(listCache), "go-mod")
 		f.cli(0, "sandbox", "prune", "--caches")
 		Equal(f, "after --caches", f.runInSandbox(listCache), "")

@@ -29,7 +29,7 @@ func (f *fixture) assertWorkSyncedFromE2B(service *fakee2b.Service) {
 
 func TestE2BRunsACommand(t *testing.T) {
 	f, service := newE2BFixture(t)
-	Equal(t, "in the sandbox", f.runForOutput(`whoami; echo $HOME ${PATH##*:}; env | grep -c E2B; git status -s`),
+	Equal(t, "in the sandbox", f.runForOutput(`whoami; echo $HOME $(echo $PATH | grep -o /from/profile); env | grep -c E2B; git status -s`),
 		"user\n/home/sandbox /from/profile\n0")
 	f.startRun("exit 7", "--network", "bridge", "--e2b-template", "anthropic-claude-code", "--label", "team=web").exits(7)
 	orders := service.CreateRequests()
