@@ -11,27 +11,13 @@ import (
 	"slices"
 	"strings"
 
-	"parallel-cc/internal/agent"
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/tunnel"
 	"parallel-cc/internal/workspace/gitsync"
 	"parallel-cc/internal/workspace/pathutil"
-	"parallel-cc/internal/workspace/pattern"
+	"parallel-cc/internal/workspace/risk"
 	"parallel-cc/internal/workspace/transfer"
 )
-
-// riskyPatterns match the files that shells, editors, agents, git and build tools act on without showing them to the
-// user. They are matched against names in lower case. The agent that parallel-cc runs adds patterns of its own.
-const riskyPatterns = `
-	.envrc .env .env.* mise.toml .mise.toml flake.nix shell.nix *.sh *.ps1 *.bat *.cmd
-	.vscode/ .idea/ .devcontainer/ .devcontainer.json *.code-workspace .nvim.lua .exrc .dir-locals.el
-	.cursor/ .codex/ .gemini/ .mcp.json agents.md .parallel-cc.*
-	.git .gitattributes .gitmodules .lfsconfig .husky/ .githooks/ .pre-commit-config.yaml *lefthook*.yml
-	/.github/workflows/ /.github/actions/ .gitlab-ci.yml
-	makefile gnumakefile *.mk cmakelists.txt justfile taskfile.y*ml rakefile gemfile dockerfile *compose.y*ml
-	package.json .npmrc .yarnrc* .yarn/ .pnpmfile.cjs *.config.{js,cjs,mjs,ts}
-	setup.py pyproject.toml conftest.py sitecustomize.py tox.ini noxfile.py *.pth
-	build.rs .cargo/ *.gradle *.gradle.kts pom.xml .mvn/`
 
 // Review lists what a run did to the checkout's files. A dependency directory or a nested .git is listed as one name,
 // which ends in a slash.
@@ -119,14 +105,14 @@ func (p Pending) Review(ctx context.Context, before *FileScan) Review {
 	changed := changedFiles(ctx, p.record, before)
 	names := slices.Sorted(maps.Keys(changed))
 	ignored := findIgnored(ctx, p.record, names)
-	risky := pattern.Compile(slices.Concat(strings.Fields(riskyPatterns), agent.ProjectPatterns())...)
+	risky := risk.NewNames()
 	review := Review{Changed: []string{}, Risky: []string{}}
 	for _, name := range names {
 		if !ignored[name] {
 			review.Changed = append(review.Changed, name)
 		}
 		state := changed[name]
-		isRisky := state.executable || strings.HasSuffix(name, "/") || risky.MatchFile(strings.ToLower(name))
+		isRisky := state.executable || strings.HasSuffix(name, "/") || risky.KindOf(name, false) != ""
 		if isRisky && !state.deleted {
 			review.Risky = append(review.Risky, name)
 		}
