@@ -14,6 +14,7 @@ import (
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/workspace/gitsync"
+	"parallel-cc/internal/workspace/pathspec"
 	"parallel-cc/internal/workspace/protect"
 	"parallel-cc/internal/workspace/transfer"
 )
@@ -30,6 +31,8 @@ type ApplyOptions struct {
 	// Force applies the changes of a copy despite conflicts, and keeps the host's version beside each conflicting file.
 	// It also accepts a checkout that has been replaced.
 	Force bool
+	// Paths, unless it is empty, limits the apply to some files of a copy. Commits and refs then stay pending.
+	Paths pathspec.List
 }
 
 // ApplyResult says what became of a sandbox's changes.
@@ -43,6 +46,16 @@ type ApplyResult struct {
 	Warnings    []string             `json:"warnings,omitempty"`
 	// Pending means that some or all of the changed files have not been applied.
 	Pending bool `json:"pending,omitempty"`
+	// Partial is set if ApplyOptions.Paths limited the apply.
+	Partial *PartialResult `json:"partial,omitempty"`
+}
+
+// IsHeldByConflicts reports whether any change that was meant to be applied is still pending.
+func (r ApplyResult) IsHeldByConflicts() bool {
+	if r.Partial != nil {
+		return r.Partial.hasConflicts
+	}
+	return r.Pending
 }
 
 func (r *ApplyResult) addImport(outcome gitsync.ImportResult) {
@@ -115,7 +128,12 @@ func (a *applier) warn(warnings ...string) {
 
 func (a *applier) run(ctx context.Context) error {
 	r := a.record
-	if !fsutil.IsDir(r.Checkout) || (len(r.Repos) > 0 && r.Repos[0].IsRemoved()) {
+	isPartial := len(a.options.Paths) > 0
+	isGone := !fsutil.IsDir(r.Checkout) || (len(r.Repos) > 0 && r.Repos[0].IsRemoved())
+	if isGone && isPartial {
+		return checkoutGoneError(r)
+	}
+	if isGone {
 		return a.rescueCommits(ctx)
 	}
 	lockDir := r.Checkout
@@ -135,6 +153,9 @@ func (a *applier) run(ctx context.Context) error {
 	if err := r.checkNotReplaced(); err != nil && !a.options.Force && (r.Copy || hasGitChanges(r)) {
 		force := "`parallel-cc sandbox apply --force " + a.pending.shortID() + "`"
 		return hint.With(err, "move the original directory back (or apply the changes to the new one with "+force+")")
+	}
+	if isPartial {
+		return a.applySelectedFiles()
 	}
 	if r.Copy {
 		// Commits are not imported without their files, which would leave the work tree out of step with HEAD.
@@ -200,11 +221,15 @@ func (a *applier) refLabel() string {
 	return fmt.Sprint(a.pending.sessionID, "-", rounds+1)
 }
 
+func checkoutGoneError(r *Record) error {
+	return hint.New("the checkout "+r.Checkout+" no longer exists", "restore the checkout at that path")
+}
+
 // rescueCommits handles a checkout that is gone. The repository of a linked worktree is elsewhere, so it can still keep
 // the commits as pending refs. Any other change needs the checkout, and causes an error.
 func (a *applier) rescueCommits(ctx context.Context) error {
 	r := a.record
-	errGone := hint.New("the checkout "+r.Checkout+" no longer exists", "restore the checkout at that path")
+	errGone := checkoutGoneError(r)
 	if len(r.Repos) == 0 || !fsutil.IsDir(r.Repos[0].CommonDir) {
 		return errGone
 	}
@@ -236,11 +261,18 @@ func (a *applier) rescueCommits(ctx context.Context) error {
 // applyFiles applies the collected changes of a copy, and stores those that remain. It reports whether a conflict
 // blocked all of the changes.
 func (a *applier) applyFiles() (bool, error) {
-	r := a.record
-	changes, err := r.collectedChanges()
+	changes, err := a.record.collectedChanges()
 	if err != nil || len(changes) == 0 {
 		return false, err
 	}
+	return a.applyChanges(changes, func(remaining transfer.Changes) error {
+		return remaining.Save(a.record.storage.changesFile())
+	})
+}
+
+// applyChanges applies some changes to files, and calls saveRemaining with those that it could not apply. It reports
+// whether a conflict blocked all of them, in which case it has written nothing.
+func (a *applier) applyChanges(changes transfer.Changes, saveRemaining func(transfer.Changes) error) (bool, error) {
 	ledger, _ := transfer.LoadManifest(a.options.LedgerFile) // Without the ledger, more changes stay pending.
 	plan, err := changes.Plan(a.target(ledger))
 	if err != nil {
@@ -264,7 +296,7 @@ func (a *applier) applyFiles() (bool, error) {
 	}
 	// Progress is stored even after an error, so that the next attempt continues from there.
 	ledgerErr := a.updateLedger(ledger, plan)
-	saveErr := remaining.Save(r.storage.changesFile())
+	saveErr := saveRemaining(remaining)
 	return false, errors.Join(applyErr, ledgerErr, saveErr)
 }
 

@@ -47,6 +47,12 @@ func (c Change) content(data io.ReaderAt) *io.SectionReader {
 	return io.NewSectionReader(data, c.Offset, c.Size)
 }
 
+// LinkTarget returns the target of a change that writes a symbolic link, given the data file.
+func (c Change) LinkTarget(data io.ReaderAt) (string, error) {
+	target, err := io.ReadAll(io.LimitReader(c.content(data), maxLinkTarget))
+	return string(target), err
+}
+
 // Changes is a list of changes that is sorted by path, so a directory comes before its contents.
 type Changes []Change
 

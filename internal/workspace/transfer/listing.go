@@ -12,6 +12,19 @@ import (
 // maxListingBytes limits the total length of the paths and stamps in a listing, which the host keeps in memory.
 const maxListingBytes = 256 << 20
 
+// ListStamps returns the stamp of everything but directories below dir in the sandbox, by path. The paths in skip are
+// left out.
+func ListStamps(ctx context.Context, sandbox Box, dir string, skip []string) (map[string]string, error) {
+	stamps := map[string]string{}
+	err := listFiles(ctx, sandbox, dir, skip, func(listed tunnel.Entry) error {
+		if listed.Kind != tunnel.Directory {
+			stamps[string(listed.Path)] = listed.Stamp
+		}
+		return nil
+	})
+	return stamps, err
+}
+
 // listFiles calls handle for each file below a directory of the sandbox. It fails if a path is not clean and relative,
 // or if the listing is too large.
 func listFiles(ctx context.Context, sandbox Box, dir string, skip []string, handle func(tunnel.Entry) error) error {
