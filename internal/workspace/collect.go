@@ -85,6 +85,12 @@ func (c *collector) collect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if c.record.Rules.Audit {
+		replaceDependencies(c.record, files)
+		if err := c.saveGitControlChanges(all); err != nil {
+			return err
+		}
+	}
 	return c.saveChanges(files)
 }
 
@@ -226,6 +232,27 @@ func (c *collector) mirrorNested(changes transfer.Changes, dataFile string) erro
 		return err
 	}
 	return changes.Mirror(dir, dataFile)
+}
+
+// saveGitControlChanges stores which hooks and settings the sandbox wrote in git directories, and which git directories
+// it created. None of that is ever applied, but an audit reports the attempt.
+func (c *collector) saveGitControlChanges(all transfer.Changes) error {
+	names := maps.Clone(c.refused)
+	for _, change := range all.WithoutTimeOnly() {
+		name := string(change.Path)
+		_, relative, isPrivate := c.splitPrivateGitDir(name)
+		if isPrivate && isFile(change.New) && fsutil.IsGitControlPath(relative) {
+			names[name] = true
+		}
+		if _, isNested := c.splitNestedGitDir(name); isNested && !isPrivate {
+			names[fsutil.GitPrefix(name)] = true
+		}
+	}
+	var written transfer.Changes
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		written = append(written, transfer.Change{Path: tunnel.Raw(name)})
+	}
+	return written.Save(c.record.storage.gitControlChangesFile())
 }
 
 // saveChanges stores the list of changes. New modification times alone are not worth a review, so they are dropped if

@@ -74,7 +74,8 @@ func TestDiffComparesThePendingFilesWithTheCheckoutAsItIsNow(t *testing.T) {
 	f.collect()
 	f.onHost("echo mine >a")
 	var patch strings.Builder
-	Must(t, f.pending().Diff(t.Context(), &patch))
+	_, err := f.pending().Diff(t.Context(), &patch, DiffOptions{})
+	Must(t, err)
 	Contains(t, patch.String(), "--- a/a\n", "-mine\n+sandbox\n")
 }
 
