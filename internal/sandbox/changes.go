@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"parallel-cc/internal/audit"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace"
 	"parallel-cc/internal/workspace/gitsync"
@@ -14,6 +15,8 @@ type Changes struct {
 	workspace.ApplyResult
 	// Review lists what an agent changed. It is nil for any other command.
 	Review *workspace.Review
+	// Audit is the report of a run with --audit. It is nil for any other run, and if the command never started.
+	Audit *audit.Report
 	// Export is set for a task of a batch whose changes could be collected.
 	Export *Export
 	// Kept means that the sandbox still exists, and will until it is killed.
@@ -64,7 +67,7 @@ func (c changeSet) report(result workspace.ApplyResult) {
 	for _, ref := range result.PendingRefs {
 		log.Alertf("%s. The changes are saved as a pending ref; %s", ref.Reason, gitsync.Advice(ref.Ref, ref.Command))
 	}
-	if !result.Pending {
+	if !result.IsHeldByConflicts() {
 		return
 	}
 	for _, conflict := range result.Conflicts[:min(len(result.Conflicts), maxConflicts)] {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"parallel-cc/internal/egress/proxy"
 	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/tunnel"
 )
@@ -14,6 +15,8 @@ type FinishOptions struct {
 	Idle bool
 	// Export says where a task of a batch leaves its changes. It is ignored for any other sandbox.
 	Export ExportOptions
+	// Traffic is what the command asked of the proxy, for the report of an audit. It is nil without a proxy.
+	Traffic *proxy.Traffic
 }
 
 // Finish ends the owner's use of the sandbox. It syncs a sandbox that stays, and tears down any other. The result is
@@ -70,10 +73,12 @@ func (o *Owned) exportFromKept(ctx context.Context, options ExportOptions) (Chan
 }
 
 func (o *Owned) tearDown(ctx context.Context, t *teardown, options FinishOptions) (Changes, error) {
-	var changes Changes
+	changes := Changes{Audit: o.endAudit(ctx, options.Traffic)}
+	t.audit = changes.Audit
 	t.guest = o.guestToCollectFrom(ctx)
 	t.interruptible = true
-	t.quiet = o.spec.Group != nil // The batch tells the user about its tasks' pending changes.
+	// A batch and an audit tell the user about pending changes themselves, after their reports.
+	t.quiet = o.spec.Group != nil || changes.Audit != nil
 	t.release = func(ctx context.Context) bool {
 		defer o.disconnect()
 		o.manager.Log.Debugf("the command has ended, and its changes are on the host")

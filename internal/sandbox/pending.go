@@ -12,14 +12,18 @@ import (
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace"
+	"parallel-cc/internal/workspace/pathspec"
 )
 
 // PendingChanges are the changes of one run that have not reached the checkout.
 type PendingChanges interface {
-	// Diff writes the changes as a patch, and returns the refs that changed as well. args are options of `git diff`.
-	Diff(ctx context.Context, out io.Writer, args ...string) (refs []string, err error)
+	// Diff writes the changes as a patch, and returns what the patch cannot show.
+	Diff(ctx context.Context, out io.Writer, options workspace.DiffOptions) (workspace.DiffResult, error)
 	// Apply applies the changes. With force, it takes the sandbox's side of each conflict.
 	Apply(ctx context.Context, force bool) (workspace.ApplyResult, error)
+	// ApplyPaths is Apply for some of the files. The other files and all work in git stay pending. If a path matches no
+	// change, nothing is applied.
+	ApplyPaths(ctx context.Context, paths pathspec.List, force bool) (workspace.ApplyResult, error)
 	// Discard deletes the changes for good, with their session.
 	Discard(ctx context.Context) error
 	// Close lets other processes use the session again.
@@ -74,21 +78,40 @@ func (c *endedChanges) checkLoaded() error {
 	return c.loadErr
 }
 
-func (c *endedChanges) Diff(ctx context.Context, out io.Writer, args ...string) ([]string, error) {
+func (c *endedChanges) Diff(
+	ctx context.Context, out io.Writer, options workspace.DiffOptions,
+) (workspace.DiffResult, error) {
 	if err := c.checkLoaded(); err != nil {
-		return nil, err
+		return workspace.DiffResult{}, err
 	}
 	t := c.teardown
+	// A user who looks at the changes wants to decide about them.
 	if t.work.NeedsSandbox() {
-		if err := errors.Join(t.collect(ctx), t.removeSandbox(ctx, leaveChanges)); err != nil {
-			return nil, err
-		}
-		// A user who looks at the changes wants to decide about them, so no later run may apply them unasked.
-		if err := t.pending().KeepForUser(ctx); err != nil {
-			return nil, err
+		if err := t.holdForUser(ctx); err != nil {
+			return workspace.DiffResult{}, err
 		}
 	}
-	return t.pending().ChangedRefs(), t.pending().Diff(ctx, out, args...)
+	t.completeAudit(ctx)
+	return t.pending().Diff(ctx, out, options)
+}
+
+func (c *endedChanges) ApplyPaths(ctx context.Context, paths pathspec.List, force bool) (workspace.ApplyResult, error) {
+	if err := c.checkLoaded(); err != nil {
+		return workspace.ApplyResult{}, err
+	}
+	t := c.teardown
+	// This precedes the first write, or else the run after a kill would apply the paths that the user left out.
+	if t.work.Copy && !t.work.Status.AwaitsUser {
+		if err := t.holdForUser(ctx); err != nil {
+			return workspace.ApplyResult{}, err
+		}
+	}
+	if err := t.pending().CheckPaths(paths); err != nil {
+		return workspace.ApplyResult{}, err
+	}
+	t.paths = paths
+	t.quiet = true // The caller says what remains.
+	return c.Apply(ctx, force)
 }
 
 func (c *endedChanges) Apply(ctx context.Context, force bool) (workspace.ApplyResult, error) {
@@ -141,24 +164,41 @@ func (c liveChanges) withSyncer(ctx context.Context, use func(syncer, *client.Cl
 }
 
 // Diff stores the patch before it writes to out, so that a pager keeps no other command waiting for the lock.
-func (c liveChanges) Diff(ctx context.Context, out io.Writer, args ...string) ([]string, error) {
+func (c liveChanges) Diff(
+	ctx context.Context, out io.Writer, options workspace.DiffOptions,
+) (workspace.DiffResult, error) {
 	patch, err := fsutil.NewScratch(c.handle.Dir().Path())
 	if err != nil {
-		return nil, err
+		return workspace.DiffResult{}, err
 	}
 	defer patch.Discard()
-	var refs []string
+	var result workspace.DiffResult
 	err = c.withSyncer(ctx, func(s syncer, guest *client.Client) error {
-		return s.withCollected(ctx, guest, func() error {
-			refs = s.pending().ChangedRefs()
-			return s.pending().Diff(ctx, patch, args...)
+		return s.withCollected(ctx, guest, func() (err error) {
+			result, err = s.pending().Diff(ctx, patch, options)
+			return err
 		})
 	})
 	if err != nil {
-		return refs, err
+		return result, err
 	}
 	_, err = io.Copy(out, io.NewSectionReader(patch, 0, math.MaxInt64))
-	return refs, err
+	return result, err
+}
+
+// ApplyPaths sends nothing to the sandbox, whose other files and commits must stay as they are.
+func (c liveChanges) ApplyPaths(ctx context.Context, paths pathspec.List, force bool) (workspace.ApplyResult, error) {
+	var result workspace.ApplyResult
+	err := c.withSyncer(ctx, func(s syncer, guest *client.Client) error {
+		options := s.applyOptions(force)
+		options.Paths = paths
+		return s.withCollected(ctx, guest, func() (err error) {
+			result, err = s.pending().ApplyLivePaths(ctx, options)
+			s.report(result)
+			return err
+		})
+	})
+	return result, err
 }
 
 func (c liveChanges) Apply(ctx context.Context, force bool) (workspace.ApplyResult, error) {

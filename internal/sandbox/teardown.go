@@ -7,11 +7,13 @@ import (
 	"io/fs"
 	"time"
 
+	"parallel-cc/internal/audit"
 	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/session"
 	"parallel-cc/internal/signals"
 	"parallel-cc/internal/workspace"
+	"parallel-cc/internal/workspace/pathspec"
 )
 
 // removalTimeout bounds the wait for a provider to remove a sandbox.
@@ -45,7 +47,7 @@ type teardown struct {
 	// hasSandbox is false if the sandbox is known to be gone, so that the provider need not be reachable.
 	hasSandbox bool
 
-	// The next five fields are options, whose zero values suit a session whose owner is dead.
+	// The next seven fields are options, whose zero values suit a session whose owner is dead.
 
 	// guest is a tunnel through which to collect a copy. Without it, a new sandbox is started on the same files.
 	guest *client.Client
@@ -57,6 +59,10 @@ type teardown struct {
 	interruptible bool
 	// quiet leaves out the message that changes are pending.
 	quiet bool
+	// paths, unless it is empty, limits which changes are applied.
+	paths pathspec.List
+	// audit is the report to complete. Without it, an audited run's stored report is read.
+	audit *audit.Report
 
 	result workspace.ApplyResult
 	// changesRemain means that the session still holds changes.
@@ -85,6 +91,7 @@ func (t *teardown) run(ctx context.Context, what disposition) error {
 	if collectErr != nil {
 		return t.settle(ctx, collectErr)
 	}
+	t.completeAudit(ctx)
 	if t.beforeApply != nil {
 		t.beforeApply(ctx)
 	}
@@ -217,6 +224,17 @@ func (t *teardown) removeFromProvider(ctx context.Context, what disposition) err
 	return p.Destroy(ctx, t.session.ID)
 }
 
+// holdForUser ends the sandbox, and stores its changes so that no later run applies them unasked.
+func (t *teardown) holdForUser(ctx context.Context) error {
+	// The order of the arguments is the order of the steps. The sandbox is removed even if the collection failed.
+	if err := errors.Join(t.collect(ctx), t.removeSandbox(ctx, leaveChanges)); err != nil {
+		return err
+	}
+	t.hasSandbox = false
+	t.completeAudit(ctx)
+	return t.pending().KeepForUser(ctx)
+}
+
 // apply applies the collected changes to the checkout, or marks them as pending if they are held for review.
 func (t *teardown) apply(ctx context.Context, what disposition) error {
 	respectHold := what == applyUnlessHeld
@@ -231,7 +249,9 @@ func (t *teardown) apply(ctx context.Context, what disposition) error {
 		t.result.Pending = true
 		return nil
 	}
-	result, err := t.pending().Apply(ctx, t.applyOptions(what == applyForced))
+	options := t.applyOptions(what == applyForced)
+	options.Paths = t.paths
+	result, err := t.pending().Apply(ctx, options)
 	result.Warnings = append(t.result.Warnings, result.Warnings...)
 	t.result = result
 	return err
@@ -271,7 +291,9 @@ func (t *teardown) settle(ctx context.Context, failure error) error {
 // keepChanges stores the changes. Unless they need the user's decision, the next run on the checkout
 // tries to apply them again.
 func (t *teardown) keepChanges(ctx context.Context, failure error) error {
-	if signals.IsInterrupted(failure) || errors.Is(failure, errLockTimeout) {
+	// A retry would apply everything, which is not what a user who named paths has asked for.
+	mayRetry := len(t.paths) == 0
+	if mayRetry && (signals.IsInterrupted(failure) || errors.Is(failure, errLockTimeout)) {
 		return t.pending().KeepForRetry(ctx)
 	}
 	return t.pending().KeepForUser(ctx)
