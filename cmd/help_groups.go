@@ -27,7 +27,7 @@ func flagTopics(command *cobra.Command) []topic {
 	return []topic{
 		{"Common flags", []string{
 			"image", "allow-host", "env", "timeout", "prompt", "branch",
-			"no-apply", "keep", "detach", "name", "dry-run",
+			"no-apply", "audit", "keep", "detach", "name", "dry-run",
 		}},
 		{"Command flags", []string{"env-file", "workdir", "user", "entrypoint", "tty", "no-stdin"}},
 		{"Checkout and file flags", []string{"repo", "worktree", "workspace", "mount", "hide", "show"}},

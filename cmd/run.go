@@ -29,6 +29,7 @@ type runOptions struct {
 	// keep and noCleanup are two names of one option.
 	keep, noCleanup bool
 	noApply, dryRun bool
+	audit           auditFlag
 	delivery        deliver.Options
 	batch           batchOptions
 }
@@ -121,6 +122,7 @@ func (o *runOptions) addFlags(p process, command *cobra.Command) {
 	flags.BoolVar(&o.noApply, "no-apply", false,
 		"work on a copy of the checkout, and leave the changes pending for review")
 	addDetails(flags, "no-apply", "Review the changes with `sandbox diff`, and apply them with `sandbox apply`.")
+	o.audit.addTo(flags)
 	flags.BoolVar(&o.dryRun, "dry-run", false, "print the plan and check that the sandbox starts, but run nothing")
 	addDetails(flags, "dry-run", "The sandbox is removed again, unless --keep is given.")
 	flags.StringVar(&o.name, "name", "", "give the sandbox a `name` to use in place of its ID")
@@ -219,6 +221,7 @@ func (o runOptions) request(p process, checkout workspace.Checkout) (run.Options
 		Container:      o.container,
 		Template:       o.template,
 		NoApply:        o.noApply,
+		Audit:          o.audit.options(o.settings),
 		DryRun:         o.dryRun,
 		Delivery:       o.delivery,
 	}, nil

@@ -3,6 +3,7 @@ package cmd
 import (
 	"os"
 
+	"parallel-cc/internal/audit"
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/egress/proxy"
@@ -37,6 +38,7 @@ type runDocument struct {
 	Cost       float64              `json:"costUsd,omitempty"`
 	Network    *proxy.Traffic       `json:"network,omitempty"`
 	Agent      *agentDocument       `json:"agent,omitempty"`
+	Audit      *audit.Report        `json:"audit,omitempty"`
 	Name       string               `json:"name,omitempty"`
 	Kept       bool                 `json:"kept,omitempty"`
 	Ports      []forward.Port       `json:"ports,omitempty"`
@@ -86,6 +88,7 @@ func (r runReport) document(result run.Result, failure error) runDocument {
 		OverBudget:    result.Reason == session.OverBudget,
 		Network:       result.Traffic,
 		Agent:         newAgentDocument(result),
+		Audit:         result.Changes.Audit,
 		Name:          r.name,
 		Kept:          result.Changes.Kept,
 		Ports:         result.Ports,

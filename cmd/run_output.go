@@ -25,6 +25,7 @@ type runReport struct {
 
 // print reports the end of a run, and returns the error that ends the program. err is the error of the run itself.
 func (r runReport) print(result run.Result, err error) error {
+	printRunAudit(r.out.log, result, err)
 	if result.Changes.Kept && (!r.job.Detached || err != nil) {
 		defer r.printKeptTips(result)
 	}

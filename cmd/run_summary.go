@@ -23,7 +23,7 @@ func printSummary(log *terminal.Printer, result run.Result) {
 	if len(rows) > 0 {
 		log.Infof("summary\n%s", strings.TrimSuffix(rows.String(), "\n"))
 	}
-	if review := result.Changes.Review; review != nil && len(review.Risky) > 0 {
+	if review := result.Changes.Review; review != nil && len(review.Risky) > 0 && result.Changes.Audit == nil {
 		const maxFiles = 20
 		log.Warnf("review these changed files, because the host may run them or load settings from them: %s",
 			oneLine(workspace.SummarizeUpTo(maxFiles, review.Risky)))

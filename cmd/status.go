@@ -32,7 +32,7 @@ func runStatus(ctx context.Context, p process, o sessionOptions) error {
 			return err
 		}
 		// Any other error is part of the report, because the session's record can be shown without the provider.
-		report := statusReport{header: t.header(), status: status, providerErr: err}
+		report := statusReport{header: t.header(), status: status, audit: t.Audit(), providerErr: err}
 		if err == nil {
 			report.usage, report.providerErr = t.Usage(ctx, status)
 		}
@@ -40,6 +40,9 @@ func runStatus(ctx context.Context, p process, o sessionOptions) error {
 		if out.json {
 			return printJSON(out.stdout, report.document(time.Now()))
 		}
-		return report.table(time.Now()).print(out.stdout)
+		if err := report.table(time.Now()).print(out.stdout); err != nil {
+			return err
+		}
+		return writeAudit(out.stdout, report.audit)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"parallel-cc/internal/audit"
 	"parallel-cc/internal/egress/budget"
 	"parallel-cc/internal/forward"
 	"parallel-cc/internal/provider"
@@ -39,6 +40,7 @@ type statusDocument struct {
 	Labels         []provider.Label         `json:"labels,omitempty"`
 	Ports          []forward.Port           `json:"ports,omitempty"`
 	Usage          *usageDocument           `json:"usage,omitempty"`
+	Audit          *audit.Report            `json:"audit,omitempty"`
 }
 
 type healthDocument struct {
@@ -63,6 +65,8 @@ type statusReport struct {
 	status sandbox.Status
 	// usage is nil if the provider has reported none.
 	usage *provider.Usage
+	// audit is nil unless the run was audited.
+	audit *audit.Report
 	// providerErr is the reason that the provider could not be asked for the state or the usage.
 	providerErr error
 }
@@ -88,6 +92,7 @@ func (r statusReport) document(now time.Time) statusDocument {
 		Labels:         s.Labels,
 		Ports:          s.Ports,
 		Usage:          r.usageDocument(),
+		Audit:          r.audit,
 	}
 	document.SandboxID = s.Sandbox
 	if r.providerErr != nil {

@@ -115,6 +115,7 @@ func (r Runner) withAuditSettings(options Options) Options {
 	}
 	settings.Mounts = r.auditMounts(options)
 	settings.Env = r.auditVariables(settings.Env)
+	settings.Registries = r.auditRegistries(options)
 	return options
 }
 
@@ -155,14 +156,32 @@ func (r Runner) auditVariables(variables []config.Variable) []config.Variable {
 	return kept
 }
 
+// auditRegistries leaves out the registries that no flag has named, because the broker would lend the command their
+// tokens.
+func (r Runner) auditRegistries(options Options) config.Registries {
+	registries := options.Config.Sandbox.Registries
+	if registries.NPM != nil && !options.Given.Has("npm-registry") {
+		r.Log.Warnf("--audit ignores the configured npm registry; name it with --npm-registry to use it")
+		registries.NPM = nil
+	}
+	if len(registries.FromHost) > 0 && !options.Given.Has("registry-settings") {
+		r.Log.Warnf("--audit ignores the setting sandbox.registrySettings; use --registry-settings instead")
+		registries.FromHost = nil
+	}
+	return registries
+}
+
 // brokeredHosts returns the hosts that the command reaches through a broker, and not through the proxy.
 func (c Command) brokeredHosts() []string {
 	var hosts []string
 	if c.access.Model != nil {
 		hosts = append(hosts, c.access.Model.Upstream.Host)
 	}
-	if c.access.NPM != nil {
-		hosts = append(hosts, c.access.NPM.Registry.Host)
+	if c.access.NPM == nil {
+		return hosts
+	}
+	for _, registry := range c.access.NPM.Registries {
+		hosts = append(hosts, registry.URL.Host)
 	}
 	return hosts
 }

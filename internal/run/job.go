@@ -40,7 +40,7 @@ func (r Runner) Resolve(ctx context.Context, options Options) (Job, error) {
 	if options.Given.Has("target-branch") && !options.Delivery.GitLive {
 		r.Log.Warnf("--target-branch is ignored without --git-live")
 	}
-	options = withImpliedOptions(options)
+	options = withImpliedOptions(r.withAuditSettings(options))
 	setup, err := r.resolveTemplate(options)
 	if err != nil {
 		return Job{}, err
@@ -114,6 +114,7 @@ func (r Runner) resolveSandbox(options Options) (sandbox.Spec, error) {
 	if err != nil {
 		return sandbox.Spec{}, err
 	}
+	rules.Audit = options.Audit != nil
 	spec := sandbox.Spec{
 		Shape: sandbox.Shape{
 			Checkout: options.Checkout.Top,

@@ -61,6 +61,8 @@ type Options struct {
 	Template string
 	// NoApply works on a copy of the checkout, and leaves the changes pending for review.
 	NoApply bool
+	// Audit is set if the command is untrusted: nothing of it takes effect, and a report says what it did.
+	Audit *AuditOptions
 	// DryRun starts the sandbox, and runs nothing in it.
 	DryRun   bool
 	Delivery deliver.Options

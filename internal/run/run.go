@@ -121,6 +121,9 @@ func (l *lifecycle) start(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := l.owned.BeginAudit(ctx, l.job.brokeredHosts()); err != nil {
+		return err
+	}
 	if err := l.share(ctx); err != nil {
 		return err
 	}
@@ -298,8 +301,9 @@ func (l *lifecycle) finish(ctx context.Context, result Result, err error) (Resul
 	finishErr := l.attendant.Signals.Cleanup(ctx, func(ctx context.Context) (err error) {
 		result.Delivered = delivery.commit(ctx, result)
 		result.Changes, err = l.owned.Finish(ctx, sandbox.FinishOptions{
-			Idle:   l.job.Idle,
-			Export: sandbox.ExportOptions{Dir: l.exportDir, Branch: result.Delivered.Branch},
+			Idle:    l.job.Idle,
+			Export:  sandbox.ExportOptions{Dir: l.exportDir, Branch: result.Delivered.Branch},
+			Traffic: result.Traffic,
 		})
 		return err
 	})

@@ -15,6 +15,9 @@ func (o Options) Validate() error {
 	if err := o.validateCheckout(); err != nil {
 		return err
 	}
+	if err := o.validateAuditFlags(); err != nil {
+		return err
+	}
 	if err := o.validateAgentFlags(o.isPrompt()); err != nil {
 		return err
 	}

@@ -39,6 +39,9 @@ func (h *Handle) Attach(ctx context.Context, options AttachOptions) (*Attached, 
 	if err != nil {
 		return nil, err
 	}
+	if work != nil && work.Rules.Audit {
+		return nil, auditedExecError(h.ID)
+	}
 	h.acceptUsersNewHooks(ctx)
 	a := &Attached{Sandbox: h.newSandbox(work, options), handle: h, options: options}
 	if err := a.prepare(ctx); err != nil {

@@ -21,6 +21,8 @@ type Owned struct {
 	sweep *backgroundSweep
 	// warm is nil unless the spec asks for warm sandboxes.
 	warm *warmPool
+	// audit is nil unless an audit has begun.
+	audit *runningAudit
 	// keepSession is set by Finish if the session must stay, because the sandbox or some of its changes do.
 	keepSession bool
 }

@@ -39,6 +39,8 @@ type Rules struct {
 	EnvFiles []string `json:"envFiles,omitempty"`
 	// StateDir is the resolved path of parallel-cc's state directory, which is hidden from the sandbox.
 	StateDir string `json:"stateDir,omitempty"`
+	// Audit means that the run is audited. Its copy also gets the installed dependencies, although git ignores them.
+	Audit bool `json:"audit,omitempty"`
 }
 
 // sortedUnion returns a new slice with each string of a and b once.

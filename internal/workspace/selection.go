@@ -117,6 +117,9 @@ func (s *selection) addCheckout(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if s.inspection.options.Rules.Audit {
+		s.addDependencyDirs()
+	}
 	s.removeLinkedSecrets()
 	return nil
 }

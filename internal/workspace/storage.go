@@ -51,6 +51,9 @@ func (s storage) changesFile() string { return s.path("changes.jsonl") }
 // changesDataFile holds the content of the collected changes.
 func (s storage) changesDataFile() string { return s.path("changes.data") }
 
+// gitControlChangesFile lists the hooks, settings and git directories that an audited command wrote.
+func (s storage) gitControlChangesFile() string { return s.path("git-changes.jsonl") }
+
 // nestedDir holds the git directories that were created in a copy, under the paths that they have in the copy.
 func (s storage) nestedDir() string { return s.path("nested") }
 
