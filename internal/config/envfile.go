@@ -11,7 +11,8 @@ import (
 	"parallel-cc/internal/textfile"
 )
 
-// readEnvFile reads a file of NAME=VALUE lines. It expands nothing in them.
+// readEnvFile reads a file of NAME=VALUE lines, in the syntax of dotenv and Compose. Unlike their parsers, it expands
+// nothing, so that a file cannot read a variable of the host's through ${NAME}.
 func readEnvFile(path string) ([]Variable, error) {
 	text, err := textfile.Read(path)
 	if err != nil {
@@ -59,13 +60,17 @@ func parseEnvFile(text string) ([]Variable, error) {
 // parseEnvEntry parses the entry at the start of text, and returns the lines that follow the entry.
 func parseEnvEntry(text string) (Variable, string, error) {
 	line, rest, _ := strings.Cut(text, "\n")
-	name, rawValue, hasValue := strings.Cut(line, "=")
+	name, rawValue, hasValue := cutEnvName(line)
 	if words := strings.Fields(name); len(words) == 2 && words[0] == "export" {
 		name = words[1]
 	}
 	name = strings.TrimSpace(name)
 	if err := checkVariableName(name); err != nil {
 		return Variable{}, "", err
+	}
+	if hasWildcard(name) {
+		// The file may be in the checkout, and must not reach variables that it does not name.
+		return Variable{}, "", hint.New("an env file cannot contain a pattern", "give the pattern with --env")
 	}
 
 	value := strings.TrimLeftFunc(rawValue, unicode.IsSpace)
@@ -76,38 +81,71 @@ func parseEnvEntry(text string) (Variable, string, error) {
 		}
 		return Variable{Name: name, Value: unquoted}, afterQuote, nil
 	}
-	if strings.Contains(rawValue, " #") || strings.Contains(rawValue, "\t#") {
-		// `docker run` keeps such text as part of the value, while Compose and dotenv drop it as a comment.
-		return Variable{}, "", hint.New("a # after a space is ambiguous in a value without quotes",
-			"quote the value, and put any comment after the closing quote")
+	return Variable{Name: name, Value: strings.TrimSpace(withoutComment(rawValue)), FromHost: !hasValue}, rest, nil
+}
+
+// cutEnvName splits a line at its first "=", or at the ": " that dotenv and Compose accept in its place.
+func cutEnvName(line string) (name, value string, hasValue bool) {
+	name, _, hasValue = strings.Cut(withoutComment(line), "=")
+	if beforeColon, _, hasColon := strings.Cut(line[:min(len(name)+1, len(line))], ": "); hasColon {
+		return beforeColon, line[len(beforeColon)+len(":"):], true
 	}
-	return Variable{Name: name, Value: strings.TrimSpace(value), FromHost: !hasValue}, rest, nil
+	if !hasValue {
+		return name, "", false
+	}
+	return name, line[len(name)+len("="):], true
+}
+
+// withoutComment removes a comment, which starts at a # that follows a space or a tab.
+func withoutComment(text string) string {
+	text, _, _ = strings.Cut(text, " #")
+	text, _, _ = strings.Cut(text, "\t#")
+	return text
 }
 
 // parseQuoted parses the quoted value at the start of text, which may span lines, and returns the lines
-// that follow the value. Within double quotes, \n, \" and \\ are escapes.
+// that follow the value.
 func parseQuoted(text string) (unquoted, rest string, err error) {
 	const remedy = `quote the whole value, and write a " inside it as \"`
 	quote := text[0]
 	var value strings.Builder
 	for i := 1; i < len(text); i++ {
-		switch {
-		case text[i] == quote:
-			tail, afterLine, _ := strings.Cut(text[i+1:], "\n")
-			tail = strings.TrimSpace(tail)
-			if tail != "" && tail[0] != '#' {
+		if text[i] == quote {
+			if !endsEntry(text[i+1:]) {
 				return "", "", hint.New("text follows the closing quote", remedy)
 			}
-			return value.String(), afterLine, nil
-		case quote == '"' && strings.HasPrefix(text[i:], `\n`):
-			value.WriteByte('\n')
-			i++
-		case quote == '"' && (strings.HasPrefix(text[i:], `\"`) || strings.HasPrefix(text[i:], `\\`)):
-			value.WriteByte(text[i+1])
-			i++
-		default:
-			value.WriteByte(text[i])
+			_, rest, _ = strings.Cut(text[i+1:], "\n")
+			return value.String(), rest, nil
 		}
+		if escaped, isEscape := readEscape(text[i:], quote); isEscape {
+			value.WriteByte(escaped)
+			i++
+			continue
+		}
+		value.WriteByte(text[i])
 	}
 	return "", "", hint.New("a quote is not closed", remedy)
+}
+
+// readEscape returns the character for the escape at the start of text, which is within the given kind of quotes.
+func readEscape(text string, quote byte) (character byte, isEscape bool) {
+	if len(text) < 2 || text[0] != '\\' {
+		return 0, false
+	}
+	if quote == '\'' {
+		// A value such as 'C:\dir\' ends at its last quote.
+		return '\'', text[1] == '\'' && !endsEntry(text[2:])
+	}
+	const letters, characters = `nrt"\$`, "\n\r\t\"\\$"
+	index := strings.IndexByte(letters, text[1])
+	if index < 0 {
+		return 0, false
+	}
+	return characters[index], true
+}
+
+// endsEntry reports whether the first line of text is blank or a comment.
+func endsEntry(text string) bool {
+	text = strings.TrimLeftFunc(text, func(r rune) bool { return r != '\n' && unicode.IsSpace(r) })
+	return text == "" || text[0] == '\n' || text[0] == '#'
 }

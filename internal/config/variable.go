@@ -1,6 +1,7 @@
 package config
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -10,6 +11,7 @@ import (
 
 // Variable is an environment variable for the sandbox.
 type Variable struct {
+	// Name may be a pattern. See IsPattern.
 	Name, Value string
 	// FromHost means that only the name was given, so the value comes from the host's environment.
 	FromHost bool
@@ -26,6 +28,29 @@ func (v Variable) Resolve(env hostenv.Env) (string, bool) {
 	return v.Name + "=" + value, ok
 }
 
+// IsPattern reports whether the variable stands for all the host's variables whose names match its own, in which *
+// means any text and ? any one character.
+func (v Variable) IsPattern() bool { return v.FromHost && hasWildcard(v.Name) }
+
+func hasWildcard(name string) bool { return strings.ContainsAny(name, "*?") }
+
+// Matches returns a variable for each name in env that the pattern matches.
+func (v Variable) Matches(env hostenv.Env) []Variable {
+	wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".")
+	name := strings.ReplaceAll(v.Name, `\`, "") // Make puts a backslash before a quoted wildcard in its SHELL.
+	pattern, err := regexp.Compile("^" + wildcards.Replace(regexp.QuoteMeta(name)) + "$")
+	if err != nil {
+		return nil // A pattern that is not valid UTF-8 matches nothing.
+	}
+	var matches []Variable
+	for _, entry := range env.Select(pattern.MatchString) {
+		if name := hostenv.Name(entry); name != "" {
+			matches = append(matches, Variable{Name: name, FromHost: true, FromFlag: v.FromFlag})
+		}
+	}
+	return matches
+}
+
 // String returns the variable as an argument of --env.
 func (v Variable) String() string {
 	if v.FromHost {
@@ -34,11 +59,15 @@ func (v Variable) String() string {
 	return v.Name + "=" + v.Value
 }
 
-// parseVariable parses NAME or NAME=VALUE.
+// parseVariable parses NAME, NAME=VALUE or a pattern.
 func parseVariable(v Value) (Variable, error) {
 	name, value, hasValue := strings.Cut(v.Text, "=")
 	if err := checkVariableName(name); err != nil {
 		return Variable{}, err
+	}
+	if hasValue && hasWildcard(name) {
+		return Variable{}, hint.New("a pattern of variable names cannot have a value",
+			"write NAME=VALUE, or only the pattern to pass the host's matching variables")
 	}
 	return Variable{Name: name, Value: value, FromHost: !hasValue, FromFlag: v.Origin.Layer == Flag}, nil
 }
