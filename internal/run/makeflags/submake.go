@@ -88,7 +88,7 @@ func (s SubMake) withhold(flags *Flags) []string {
 			return false
 		}
 		hasSecret := isSecret(v.Name, v.Value) || isSecret(v.Name, s.Env.Get(v.Name))
-		if !hasSecret && !describesHost(v.Name) && !s.IsWithheld(v.Name) {
+		if !hasSecret && !DescribesHost(v.Name) && !s.IsWithheld(v.Name) {
 			return false
 		}
 		withheld = append(withheld, v.Name)
@@ -116,8 +116,8 @@ func (s SubMake) secretValues(variables []Variable) []string {
 	return secret.Texts(entries)
 }
 
-// describesHost reports whether the sandbox needs its own value of a variable.
-func describesHost(name string) bool {
+// DescribesHost reports whether the sandbox needs its own value of a variable.
+func DescribesHost(name string) bool {
 	isProxy := slices.Contains([]string{"http_proxy", "https_proxy", "all_proxy", "no_proxy"}, strings.ToLower(name))
 	return isProxy || slices.Contains([]string{"PATH", "HOME", "TMPDIR", "SSH_AUTH_SOCK"}, name)
 }
