@@ -7,18 +7,25 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/docker/go-units"
 
 	"parallel-cc/internal/agent"
+	"parallel-cc/internal/egress/broker"
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/run/notfound"
 	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/supervise"
 	"parallel-cc/internal/tunnel"
 )
+
+// agentAccessHint is for a user who has run the agent as a plain command.
+const agentAccessHint = "put `--agent " + agent.Program + "` before the command to give it access to the model, " +
+	"or use --prompt TEXT"
 
 // explainer puts a command's failure in the user's terms, with a hint that suits the sandbox.
 type explainer struct {
@@ -40,8 +47,16 @@ func (x explainer) explainOutcome(ctx context.Context, outcome supervise.Outcome
 	case notStarted:
 		outcome.Problem = hint.With(failure,
 			"check that the program is executable, and is built for the sandbox's operating system and architecture")
-	case outcome.Problem == nil && err == nil && (outcome.OOMKilled || outcome.PidsExhausted):
+	case outcome.Problem != nil || err != nil:
+		// The cause is known already.
+	case outcome.OOMKilled || outcome.PidsExhausted:
 		outcome.Problem = x.limitError(ctx, outcome)
+	case outcome.CutShort():
+		// The command did not fail by itself.
+	case outcome.ExitCode == supervise.ExitNotFound && x.command.script.line != "":
+		outcome.Problem = x.missingToolError(ctx)
+	case outcome.ExitCode != 0 && x.isAgentWithoutModel():
+		outcome.Problem = hint.New(agent.Name+" failed, and had no access to the model", agentAccessHint)
 	}
 	return outcome
 }
@@ -74,7 +89,11 @@ func (x explainer) notFoundHint(failure *tunnel.Failure) string {
 		return "the script has Windows (CRLF) line endings; convert them to LF"
 	}
 	if program == agent.Program {
-		return x.programSource() + " does not have " + agent.Name + "; " + agent.MissingHint(x.capabilities)
+		advice := x.programSource() + " does not have " + agent.Name + "; " + agent.MissingHint(x.capabilities)
+		if x.isAgentWithoutModel() {
+			advice += "; also " + agentAccessHint
+		}
+		return advice
 	}
 	if filepath.IsAbs(program) {
 		resolved, _ := fsutil.Resolve(program)
@@ -83,7 +102,7 @@ func (x explainer) notFoundHint(failure *tunnel.Failure) string {
 				"; a relative path works in both places"
 		}
 	}
-	if advice := shellSyntaxHint(program); advice != "" {
+	if advice := notfound.Hint(x.command.Args, x.canChooseImage()); advice != "" {
 		return advice
 	}
 	if !x.capabilities.Images {
@@ -93,24 +112,29 @@ func (x explainer) notFoundHint(failure *tunnel.Failure) string {
 	if x.box.IsAttached() || x.box.IsUsersContainer() {
 		return "programs come from the container, not from the host"
 	}
-	return fmt.Sprintf("programs come from %s, not from the host; choose another image with %s",
-		x.programSource(), cmp.Or(x.command.settings.ImageFlag, "--image"))
+	return x.imageHint(program)
 }
 
-// shellSyntaxHint returns a hint if the program's name looks like input for a shell, and otherwise "".
-func shellSyntaxHint(program string) string {
-	firstWord, _, hasSpace := strings.Cut(program, " ")
-	name, _, isAssignment := strings.Cut(firstWord, "=")
-	switch {
-	case strings.Contains(name, "/"):
-		return ""
-	case hasSpace:
-		return "the whole argument was taken as a program's name; for a command line, use `sh -c " +
-			hint.ShellQuote(program) + "`, and for a task for the agent, use --prompt"
-	case isAssignment:
-		return "to set an environment variable, put -e " + name + "=VALUE before the command"
+// canChooseImage reports whether the user could have given this command --image.
+func (x explainer) canChooseImage() bool {
+	return x.capabilities.Images && !x.box.IsAttached() && !x.box.IsUsersContainer() &&
+		x.command.settings.ImageFlag == ""
+}
+
+// imageHint is for a program that the image does not have.
+func (x explainer) imageHint(program string) string {
+	advice := fmt.Sprintf("programs come from %s, not from the host; choose another image with %s",
+		x.programSource(), cmp.Or(x.command.settings.ImageFlag, "--image"))
+	if image := notfound.ImageWith(program, x.command.settings.Sandbox.Image); image != "" && x.canChooseImage() {
+		advice += ", such as `--image " + image + "`, which has " + program
 	}
-	return ""
+	return advice
+}
+
+// isAgentWithoutModel reports whether the command is the agent, and has no way to use the model.
+func (x explainer) isAgentWithoutModel() bool {
+	return x.command.programName() == agent.Program && !x.command.usesModel() && !x.box.IsUsersContainer() &&
+		!slices.ContainsFunc(x.command.env.names(), broker.IsModelVariable)
 }
 
 // limitError explains a command that ran into the sandbox's limit on memory or processes.
