@@ -107,6 +107,9 @@ func exitFor(err error, command *cobra.Command, args []string) exitError {
 	if command.Annotations[passesExitCode] != "" && !findOwnFlags(command, args).asksForPromptOrBatch() {
 		return exitError{code: supervise.ExitFailure}
 	}
+	if command.Annotations[waitsForExitCode] != "" {
+		return exitError{code: supervise.ExitFailure}
+	}
 	return exitError{code: exitFailure}
 }
 

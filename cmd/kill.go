@@ -21,7 +21,7 @@ type killDocument struct {
 func newKillCommand(p process) *cobra.Command {
 	command := &cobra.Command{
 		Use:        "kill ID...",
-		SuggestFor: []string{"rm", "remove", "delete", "stop"},
+		SuggestFor: []string{"remove", "delete"},
 		Short:      "Stop a sandbox, apply its changes, and remove it",
 		Long: `Stop a sandbox, apply its changes and commits to the checkout, and remove it
 with its record and log. Its processes get SIGTERM, and are killed after 10
@@ -31,11 +31,15 @@ Changes that conflict with yours, or that were made with --no-apply, stay
 pending until you run sandbox apply or sandbox discard.
 
 For a finished run, this deletes the record and the log. The ID of a batch
-stands for all its tasks.`,
+stands for all its tasks.
+
+--all kills every sandbox that you have, in every checkout, unless --repo names
+one. It keeps pending changes, and the logs of runs that have finished.`,
 		Example: `  parallel-cc sandbox kill dev
-  parallel-cc sandbox kill $(parallel-cc sandbox list --ids --repo .)`,
+  parallel-cc sandbox kill --all --repo .`,
 	}
-	removal[killDocument]{applies: sandbox.CanKill, remove: killRun, nothingToRemove: nothingToKill}.bind(p, command)
+	kill := removal[killDocument]{applies: sandbox.CanKill, remove: killRun, nothingToRemove: nothingToKill}
+	addKillAll(p, command, kill.bind(p, command))
 	return command
 }
 

@@ -86,6 +86,9 @@ func runPort(ctx context.Context, p process, o portOptions) error {
 		onReady := func(ports []forward.Port) {
 			announce := func(stdout io.Writer) { printPorts(stdout, o.session.output.json, t.header(), ports) }
 			if o.detach {
+				if err := t.RememberPorts(ctx, forward.Pin(o.rules, ports)); err != nil {
+					p.log.Warnf("`parallel-cc sandbox restart` will not forward these ports again: %v", err)
+				}
 				background.Release(p.streams, announce)
 			} else {
 				announce(p.streams.Out)

@@ -31,20 +31,28 @@ type batchRemovalDocument[Document any] struct {
 	Sessions  []Document  `json:"sessions"`
 }
 
-// bind gives command its flags and its run function.
-func (r removal[Document]) bind(p process, command *cobra.Command) {
-	var options sessionOptions
+// bind gives command its flags and its run function, and returns the options that the flags set.
+func (r removal[Document]) bind(p process, command *cobra.Command) *sessionOptions {
+	options := &sessionOptions{}
 	options.addFlags(p, command)
-	runOne := options.runWithID(func(ctx context.Context) error { return r.run(ctx, p, options) })
-	command.RunE = func(command *cobra.Command, ids []string) error {
+	command.RunE = options.runWithEachID(p, func(ctx context.Context) error { return r.run(ctx, p, *options) })
+	return options
+}
+
+// runWithEachID is runWithID for a command that takes several IDs.
+func (o *sessionOptions) runWithEachID(
+	p process, runF func(context.Context) error,
+) func(*cobra.Command, []string) error {
+	runOne := o.runWithID(runF)
+	return func(command *cobra.Command, ids []string) error {
 		// With --session-id, runOne refuses any further ID.
 		if len(ids) < 2 || command.Flags().Changed(sessionIDFlag) {
 			return runOne(command, ids)
 		}
-		if options.output.json {
+		if o.output.json {
 			return hint.New("--json cannot be used with more than one ID", "run the command once for each ID")
 		}
-		return forEachID(p.output(options.output), ids, func(id string) error { return runOne(command, []string{id}) })
+		return forEachID(p.output(o.output), ids, func(id string) error { return runOne(command, []string{id}) })
 	}
 }
 

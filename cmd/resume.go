@@ -17,7 +17,7 @@ func newResumeCommand(p process) *cobra.Command {
 		Long: `Start a sandbox that is hibernated, or a kept sandbox that has stopped, for
 example after a timeout or a restart of the container engine.
 
-The sandbox's first command is not run again.`,
+The sandbox's first command is not run again. For that, use sandbox restart.`,
 		Example: "  parallel-cc sandbox resume dev",
 		RunE:    options.runWithID(func(ctx context.Context) error { return runResume(ctx, p, options) }),
 	}
@@ -36,7 +36,11 @@ func runResume(ctx context.Context, p process, o sessionOptions) error {
 			State:              sandbox.Running,
 			ProcessesPreserved: preserved,
 		}
-		return printSuccess(p.output(o.output), document, describeResumption(t.displayName(), preserved))
+		message := describeResumption(t.displayName(), preserved)
+		if !preserved && t.CanRestart() {
+			message += " `parallel-cc sandbox restart " + t.displayName() + "` runs its detached command again."
+		}
+		return printSuccess(p.output(o.output), document, message)
 	})
 }
 

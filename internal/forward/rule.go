@@ -2,6 +2,7 @@ package forward
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,4 +36,23 @@ func Parse(text string) (Rule, error) {
 			"use PORT or HOSTPORT:PORT, with ports from 1 to 65535; only TCP is forwarded, and only on "+loopback)
 	}
 	return Rule{Host: uint16(hostPort), Port: uint16(sandboxPort), Preferred: !hasHostPort}, nil
+}
+
+// Pin returns the rules that give the same host ports again. ports is what rules resulted in. A rule that accepted any
+// free port still does if its port has been taken.
+func Pin(rules []Rule, ports []Port) []Rule {
+	var pinned []Rule
+	for i, port := range ports {
+		isFlexible := rules[i].Preferred || rules[i].Host == 0
+		pinned = append(pinned, Rule{Host: uint16(port.HostPort), Port: port.Port, Preferred: isFlexible})
+	}
+	return pinned
+}
+
+// Merge returns the newer rules, after those older ones that share no port with them.
+func Merge(older, newer []Rule) []Rule {
+	isReplaced := func(old Rule) bool {
+		return slices.ContainsFunc(newer, func(r Rule) bool { return r.Port == old.Port || r.Host == old.Host })
+	}
+	return slices.Concat(slices.DeleteFunc(slices.Clone(older), isReplaced), newer)
 }

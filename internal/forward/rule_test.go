@@ -57,3 +57,12 @@ func TestParseReturnsTheNumbersInTheText(t *testing.T) {
 		Equal(t, text+": sandbox port", fmt.Sprint(rule.Port), numbers[len(numbers)-1])
 	}
 }
+
+func TestRememberedRulesKeepTheirHostPorts(t *testing.T) {
+	t.Parallel()
+	rules := []Rule{{Host: 0, Port: 80}, {Host: 8080, Port: 81}, {Host: 82, Port: 82, Preferred: true}}
+	pinned := Pin(rules, []Port{{Port: 80, HostPort: 4000}, {Port: 81, HostPort: 8080}, {Port: 82, HostPort: 4001}})
+	Equal(t, "pinned", fmt.Sprint(pinned), "[{4000 80 true} {8080 81 false} {4001 82 true}]")
+	merged := Merge(pinned, []Rule{{Host: 9000, Port: 80}, {Host: 8080, Port: 83}})
+	Equal(t, "merged", fmt.Sprint(merged), "[{4001 82 true} {9000 80 false} {8080 83 false}]")
+}

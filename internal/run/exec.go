@@ -14,11 +14,15 @@ import (
 // Exec runs a command in an existing sandbox, syncs its changes, and leaves the sandbox running. The error is a
 // failure of parallel-cc and not of the command. The result is valid after an error.
 func (r Runner) Exec(ctx context.Context, job ExecJob, caller Caller) (Result, error) {
+	return r.exec(ctx, job, caller, nil)
+}
+
+func (r Runner) exec(ctx context.Context, job ExecJob, caller Caller, restart *restart) (Result, error) {
 	meter, err := r.newMeter(job.Command, nil)
 	if err != nil {
 		return Result{}, err
 	}
-	current := &execLifecycle{runner: r, job: job, caller: caller, meter: meter}
+	current := &execLifecycle{runner: r, job: job, caller: caller, meter: meter, restart: restart}
 	err = caller.Signals.Interrupt(ctx, current.attach)
 	if current.attached == nil {
 		return Result{}, err
@@ -48,6 +52,8 @@ type execLifecycle struct {
 	execution *execution
 	// journalEntry is set once a detached command has started, and has been recorded.
 	journalEntry *session.RunningExec
+	// restart is nil unless the command takes the place of the sandbox's first one.
+	restart *restart
 }
 
 // attach brings the sandbox to the point where the command can run in it.
@@ -91,7 +97,13 @@ func (l *execLifecycle) attach(ctx context.Context) error {
 
 func (l *execLifecycle) execute(ctx context.Context, result Result) (Result, error) {
 	var onStart func()
-	if l.job.Detached {
+	switch {
+	case l.restart != nil:
+		var stopServing func()
+		result.Ports, stopServing = l.restart.servePorts(l.attached, l.job, l.runner.Log)
+		defer stopServing()
+		onStart = func() { l.caller.OnDetach(result) }
+	case l.job.Detached:
 		onStart = func() {
 			l.recordStart() // This comes first, so that `sandbox status` knows the command as soon as the user does.
 			l.caller.OnDetach(result)

@@ -4,7 +4,14 @@ import (
 	"context"
 
 	"parallel-cc/internal/forward"
+	"parallel-cc/internal/session"
 )
+
+// mayKeepForwarding reports whether the ports of a detached run outlast its command. They do not if the user is still
+// waiting for the command to start, or if the sandbox has been stopped, after which a restart needs the host's ports.
+func (r Result) mayKeepForwarding(idle bool) bool {
+	return r.Changes.Kept && (idle || r.announced) && r.Reason != session.Hibernated
+}
 
 // ForwardKept goes on forwarding the ports of a detached run whose sandbox is kept, for a server that the command has
 // left running. It returns when the sandbox stops. It closes the result first, because the run itself is over.

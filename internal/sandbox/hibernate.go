@@ -18,6 +18,8 @@ type hibernation struct {
 	hibernator provider.Hibernator
 	// status is the sandbox's status before anything was done.
 	status Status
+	// endsProcesses rules out a checkpoint.
+	endsProcesses bool
 }
 
 // newHibernation fails if the provider cannot do action, or does not have the sandbox.
@@ -63,7 +65,7 @@ func (b hibernation) suspend(ctx context.Context, pause bool) (provider.Hibernat
 		return provider.Pause, b.hibernator.Hibernate(ctx, h.ID, provider.Pause, 0)
 	}
 	// A checkpoint cannot hold a tunnel, and so cannot hold the commands that belong to one.
-	if !hasOtherTunnels {
+	if !hasOtherTunnels && !b.endsProcesses {
 		err := b.hibernator.Hibernate(ctx, h.ID, provider.Checkpoint, 0)
 		if err == nil {
 			return provider.Checkpoint, b.record(ctx, provider.Checkpoint)
@@ -141,24 +143,35 @@ func (b hibernation) record(ctx context.Context, method provider.HibernateMethod
 	})
 }
 
-// editKept changes the latest stored session.Kept under its lock. It stores nothing if edit fails.
+// editKept is Manager.editKept that also updates the handle.
 func (b hibernation) editKept(ctx context.Context, edit func(*session.Kept) error) error {
 	h := b.handle
-	unlock, err := h.manager.locks().lockKept(ctx, h.ID)
+	return h.manager.editKept(ctx, h.ID, func(kept *session.Kept) error {
+		if err := edit(kept); err != nil {
+			return err
+		}
+		h.Kept = kept
+		return nil
+	})
+}
+
+// editKept changes the latest stored session.Kept under its lock. It stores nothing if edit fails.
+func (m Manager) editKept(ctx context.Context, id provider.ID, edit func(*session.Kept) error) error {
+	unlock, err := m.locks().lockKept(ctx, id)
 	if errors.Is(err, fs.ErrNotExist) {
-		return justEndedError(h.ID)
+		return justEndedError(id)
 	}
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	kept, err := h.Dir().ReadKept()
+	dir := m.State.Session(id)
+	kept, err := dir.ReadKept()
 	if err != nil {
 		return err
 	}
 	if err := edit(kept); err != nil {
 		return err
 	}
-	h.Kept = kept
-	return h.Dir().WriteKept(kept)
+	return dir.WriteKept(kept)
 }

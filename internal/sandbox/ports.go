@@ -6,6 +6,7 @@ import (
 	"parallel-cc/internal/forward"
 	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/session"
 )
 
 // ServePorts forwards connections from the listeners in set to the sandbox, until stop is called. ports describes those
@@ -34,6 +35,17 @@ func (h *Handle) ForwardPorts(
 	case <-guest.Ended():
 		return nil
 	}
+}
+
+// RememberPorts makes a restart of the sandbox forward these ports too. It does nothing if the sandbox is not shared.
+func (h *Handle) RememberPorts(ctx context.Context, rules []forward.Rule) error {
+	if h.Kept == nil {
+		return nil
+	}
+	return h.manager.editKept(ctx, h.ID, func(kept *session.Kept) error {
+		kept.Ports = forward.Merge(kept.Ports, rules)
+		return nil
+	})
 }
 
 func (m Manager) servePorts(id provider.ID, guest *client.Client, set *forward.Set, ports []forward.Port) func() {

@@ -85,6 +85,17 @@ func (s Status) NeedsRecovery() bool {
 	return s.hasWorkspace && !s.OwnerAlive && !s.Kept && !s.hasPendingChanges
 }
 
+// IsLive reports whether the session still has a sandbox or a process, or may have one that cannot be reached.
+func (s Status) IsLive() bool { return s.exists || s.OwnerAlive || s.Kept || s.State == Unknown }
+
+// IsActive reports whether the session has processes, even paused ones.
+func (s Status) IsActive() bool {
+	return s.State == Running || s.OwnerAlive || s.Hibernation == provider.Pause
+}
+
+// HasOnlyPendingChanges reports whether the run has ended, and its session stays only to hold changes for the user.
+func (s Status) HasOnlyPendingChanges() bool { return s.hasPendingChanges && !s.IsLive() }
+
 func (s Status) reachedDeadline() bool {
 	return s.State == Exited && !s.Deadline.IsZero() && time.Now().After(s.Deadline)
 }

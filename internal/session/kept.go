@@ -10,6 +10,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"parallel-cc/internal/forward"
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/provider"
 )
@@ -29,6 +30,11 @@ type Kept struct {
 	// Deadline, unless it is zero, is when the sandbox stops by itself.
 	Deadline time.Time `json:"deadline,omitzero"`
 
+	// Restart is nil unless `sandbox restart` has a command to run.
+	Restart *Restart `json:"restart,omitempty"`
+	// Ports are the ports that a restart forwards again.
+	Ports []forward.Rule `json:"ports,omitempty"`
+
 	// Later commands inherit the remaining fields.
 
 	ImageID string   `json:"imageId"`
@@ -43,6 +49,14 @@ type Kept struct {
 	// ShowsSecrets means that the sandbox was not created for an agent, and can read the checkout's secret files.
 	ShowsSecrets bool   `json:"showsSecrets,omitempty"`
 	Template     string `json:"template,omitempty"`
+}
+
+// Restart refers to the command that `sandbox restart` runs. The command's arguments and variables may be secret, so
+// they are stored inside the sandbox, and are encrypted so that nothing there can read or change them.
+type Restart struct {
+	Key []byte `json:"key"`
+	// IsFirst means that the command is the sandbox's first, which no later command replaces.
+	IsFirst bool `json:"first,omitempty"`
 }
 
 // ReadKept returns the description of a shared sandbox. It returns nil if the sandbox is not shared.

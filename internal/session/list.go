@@ -96,3 +96,6 @@ func listIDs(dir, suffix string) ([]provider.ID, error) {
 	}
 	return ids, nil
 }
+
+// FinishedRecord returns a run's record in the history. A failure is reported in Record.LoadErr.
+func (x Index) FinishedRecord(id provider.ID) Record { return x.state.History().read(id) }
