@@ -34,6 +34,7 @@ Your latest commits are synced to the sandbox before the command starts. The
 sandbox's commits and changes are synced to the host when it ends.`,
 		Example: `  parallel-cc sandbox exec dev -- make test
   parallel-cc sandbox exec dev
+  parallel-cc sandbox exec dev -c "make && make test"
   parallel-cc sandbox exec dev --detach -- npm run dev
   parallel-cc sandbox exec dev --prompt "Fix the failing test"`,
 		Annotations:           map[string]string{passesExitCode: "true"},
@@ -52,6 +53,7 @@ sandbox's commits and changes are synced to the host when it ends.`,
 		"env", "workdir", "tty", "timeout", "allow-host", "npm-registry", "registry-settings",
 		"model", "auth-method", "agent-arg", "allow-server-tools", "budget")
 	options.addFlags(command)
+	addDockerFlags(command)
 	addDetails(command.Flags(), "budget", "The budget is for this command, and defaults to that of the sandbox.")
 	return command
 }
@@ -69,6 +71,9 @@ func (o *execOptions) parseArgs(command *cobra.Command, args []string) error {
 			return usageError(command, err)
 		}
 		rest = flags.Args()
+	}
+	if err := applyDockerFlags(flags); err != nil {
+		return err
 	}
 	o.complete(flags, rest)
 	return nil

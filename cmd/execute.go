@@ -60,10 +60,19 @@ func warnOfStall(p process) {
 func execute(ctx context.Context, p process) int {
 	defer p.atExit.run()
 	root := newRootCommand(p)
+	if command, _, err := root.Find(p.args); err == nil && command.Annotations[passesExitCode] != "" {
+		p.args, err = markShellOptions(command, p.args)
+		if err != nil {
+			return reportExit(ctx, p, command, err)
+		}
+	}
 	root.SetArgs(p.args)
 	root.SetIn(p.streams.In)
 	root.SetOut(p.streams.Out)
 	root.SetErr(p.streams.Err)
+	if len(p.args) > 0 && p.args[0] == "completion" {
+		addCompletionCommand(root)
+	}
 	command, err := root.ExecuteContextC(ctx)
 	return reportExit(ctx, p, command, err)
 }

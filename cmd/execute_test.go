@@ -62,7 +62,7 @@ func TestExecuteReportsEachFailureOnce(t *testing.T) {
 	}{
 		{"sandbx", "did you mean `parallel-cc sandbox`?", 1},
 		{"list", "did you mean `parallel-cc sandbox list`?", 1},
-		{"sandbox rm", "did you mean `parallel-cc sandbox kill`?", 1},
+		{"sandbox remove", "did you mean `parallel-cc sandbox kill`?", 1},
 		{"make test", "see `parallel-cc --help`", 1},
 		{"sandbox kill", "no sandbox ID was given", 1},
 		{"sandbox-kill", "no sandbox ID was given", 1},

@@ -18,16 +18,20 @@ type listOptions struct {
 	settings *pflag.FlagSet
 	filter   listFilter
 	onlyIDs  bool
+	// all shows every finished run on a terminal too.
+	all bool
+	// onlyLive leaves out the runs whose sandbox is not running.
+	onlyLive bool
 }
 
 func newListCommand(p process) *cobra.Command {
 	var options listOptions
 	command := &cobra.Command{
-		Use:        "list",
-		SuggestFor: []string{"ls", "ps"},
-		Short:      "List sandboxes and finished runs",
+		Use:   "list",
+		Short: "List sandboxes and finished runs",
 		Long: `List sandboxes, and finished runs that have a log or pending changes, newest
-first.
+first. On a terminal, sandboxes and pending changes come first, with their ports,
+and only the latest finished runs follow.
 
 STATE is the current state of the sandbox. RESULT says how its first command
 ended, and whether it has pending changes.`,
@@ -37,12 +41,17 @@ ended, and whether it has pending changes.`,
 		Args: checkArgs(cobra.NoArgs),
 		RunE: func(command *cobra.Command, _ []string) error { return runList(command.Context(), p, options) },
 	}
-	addSettingFlags(command, "provider")
-	options.settings = config.Only(command.Flags(), "provider") // Here --label is a filter, and not the setting.
-	options.output.addFlags(command)
-	options.filter.addFlags(command)
-	command.Flags().BoolVar(&options.onlyIDs, "ids", false, "print only the IDs")
+	options.addFlags(command)
 	return command
+}
+
+func (o *listOptions) addFlags(command *cobra.Command) {
+	addSettingFlags(command, "provider")
+	o.settings = config.Only(command.Flags(), "provider") // Here --label is a filter, and not the setting.
+	o.output.addFlags(command)
+	o.filter.addFlags(command)
+	command.Flags().BoolVar(&o.onlyIDs, "ids", false, "print only the IDs")
+	command.Flags().BoolVarP(&o.all, "all", "a", false, "show every finished run, also on a terminal")
 }
 
 func runList(ctx context.Context, p process, o listOptions) error {
@@ -64,8 +73,15 @@ func runList(ctx context.Context, p process, o listOptions) error {
 				p.log.Warnf("cannot get the current state of some sandboxes: %v", listing.Unreachable)
 			}
 			warnAboutKilledRuns(p.log, listing.Sessions)
-			matching := slices.DeleteFunc(listing.Sessions, func(s sandbox.Status) bool { return !filter.matches(s) })
-			return printList(p.output(o.output).cancellable(ctx), matching, o.onlyIDs)
+			matching := slices.DeleteFunc(listing.Sessions, func(s sandbox.Status) bool {
+				return !filter.matches(s) || (o.onlyLive && !s.IsActive())
+			})
+			out := p.output(o.output).cancellable(ctx)
+			warnAboutDamagedSessions(p.log, matching)
+			if terminal.IsTerminal(p.streams.Out) && !out.json && !o.onlyIDs && len(matching) > 0 {
+				return printListForTerminal(out, matching, o.all || len(filter.statuses)+len(filter.labels) > 0)
+			}
+			return printList(out, matching, o.onlyIDs)
 		})
 	})
 }
@@ -84,4 +100,12 @@ func warnAboutKilledRuns(log *terminal.Printer, sessions []sandbox.Status) {
 	}
 	log.Warnf("the parallel-cc process of %s was killed; to recover any changes, run `parallel-cc sandbox prune`",
 		workspace.Summarize(ids))
+}
+
+func warnAboutDamagedSessions(log *terminal.Printer, sessions []sandbox.Status) {
+	for _, s := range sessions {
+		if s.LoadErr != nil {
+			log.Warnf("%v; to remove that session, run `parallel-cc sandbox kill %s`", s.LoadErr, s.ID.Short())
+		}
+	}
 }

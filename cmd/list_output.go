@@ -48,11 +48,6 @@ type listItem struct {
 }
 
 func printList(out output, sessions []sandbox.Status, onlyIDs bool) error {
-	for _, s := range sessions {
-		if s.LoadErr != nil {
-			out.log.Warnf("%v; to remove that session, run `parallel-cc sandbox kill %s`", s.LoadErr, s.ID.Short())
-		}
-	}
 	switch {
 	case out.json:
 		return printJSON(out.stdout, newListDocument(sessions, time.Now()))

@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"strconv"
 	"strings"
@@ -20,6 +21,8 @@ type logsOptions struct {
 	follow  bool
 	// lines is a number or "all".
 	lines string
+	// tail is the value of Docker's --tail, which differs from lines in that 0 means none.
+	tail string
 }
 
 type logsDocument struct {
@@ -49,6 +52,7 @@ that look like secrets are masked.`,
 	flags.BoolVarP(&options.follow, "follow", "f", false, "keep printing new output until the run ends")
 	flags.StringVarP(&options.lines, "lines", "n", strconv.Itoa(defaultLogLines),
 		"`number` of lines to show from the end, or all; --json always includes all")
+	flags.StringVar(&options.tail, "tail", "", "same as --lines `NUMBER`, except that 0 shows only new output")
 	return command
 }
 
@@ -65,7 +69,7 @@ func runLogs(ctx context.Context, p process, o logsOptions) error {
 		}
 		out := p.output(o.session.output).cancellable(ctx)
 		if !out.json {
-			_, err := out.stdout.Write(lastLines(content, o.lines))
+			_, err := out.stdout.Write(o.selectLines(content))
 			if err != nil || !o.follow {
 				return exitOnClosedPipe(err)
 			}
@@ -106,6 +110,13 @@ func newLogsDocument(ctx context.Context, t target, text string) logsDocument {
 		State:         status.State,
 		Execs:         newExecDocuments(status.Execs),
 	}
+}
+
+func (o logsOptions) selectLines(content []byte) []byte {
+	if o.tail == "0" {
+		return nil
+	}
+	return lastLines(content, cmp.Or(o.tail, o.lines))
 }
 
 // lastLines returns the end of content that --lines selects. A value that is neither "all" nor a positive number means

@@ -39,7 +39,7 @@ func TestOnlyOwnFlagsDecideHowAFailureIsReported(t *testing.T) {
 		{"sandbox-run --bogus --read-only tool --prompt p --multi", false, 125},
 		{"sandbox-run --bogus --json=1 npm", true, 125},
 		{"sandbox-run --bogus value --json -- npm", true, 125},
-		{"sandbox-run -w value --prompt p --json", true, 1},
+		{"sandbox-run -Z value --prompt p --json", true, 1},
 		{"sandbox-run --bogus --multi --task a b --json", true, 1},
 		{"sandbox-run --bogus --multi=false true", false, 125},
 		{"sandbox exec --bogus -n absent --json npm", true, 125},

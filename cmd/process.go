@@ -15,6 +15,8 @@ import (
 
 // process holds what a command gets from the process that it runs in. Its fields never change.
 type process struct {
+	// program is the name or the path by which the program was started.
+	program string
 	// args are the arguments after the program's name.
 	args    []string
 	streams terminal.Streams
@@ -30,6 +32,7 @@ type process struct {
 
 func newProcess(invocation Invocation, build Build) process {
 	return process{
+		program:      invocation.Args[0],
 		args:         commandArgs(invocation.Args),
 		streams:      invocation.Streams,
 		env:          invocation.Env,
@@ -42,11 +45,20 @@ func newProcess(invocation Invocation, build Build) process {
 }
 
 // commandArgs removes the program's name from args. A program that was started through a link named sandbox-run gets
-// that command as its first argument.
+// that command as its first argument, and a command such as `ps` gets `sandbox` before it.
 func commandArgs(args []string) []string {
 	program := strings.TrimSuffix(filepath.Base(args[0]), ".exe")
-	if program == runCommandName {
-		return slices.Concat([]string{runCommandName}, args[1:])
+	var request []string
+	words := args[1:]
+	if len(words) > 0 && isCompletionRequest(words[0]) {
+		request, words = words[:1], words[1:]
+	}
+	isBeingTyped := len(request) > 0 && len(words) == 1
+	switch {
+	case program == runCommandName:
+		return slices.Concat(request, []string{runCommandName}, words)
+	case len(words) > 0 && isTopLevelDockerCommand(words[0]) && !isBeingTyped:
+		return slices.Concat(request, []string{"sandbox"}, words)
 	}
 	return args[1:]
 }

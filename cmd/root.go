@@ -91,8 +91,17 @@ func newSandboxGroup(p process) *cobra.Command {
 
 In these commands, ID is the name that you gave with --name, or the ID that
 sandbox list shows. A unique prefix of an ID also works. It needs 8 characters
-for kill, discard, apply and hibernate, and 4 for exec, cp, update and resume.`
+for kill, discard, apply, hibernate and restart, and 4 for exec, cp, update and
+resume.
+
+Docker's names work too: ps, ls, rm, stop, start, pause, unpause and inspect.`
 	group.AddCommand(newRunCommand(p, "run", runSandbox))
+	// Each command builds the settings table, so these are left out of the start of a run or an exec.
+	startsCommand := len(p.args) > 1 && p.args[0] == "sandbox" && (p.args[1] == "run" || p.args[1] == "exec")
+	if !startsCommand {
+		group.AddCommand(newWaitCommand(p), newRestartCommand(p))
+		group.AddCommand(dockerCommands(p)...)
+	}
 	return group
 }
 

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -29,15 +30,18 @@ func runGroup(group *cobra.Command, args []string) error {
 		return group.Help()
 	}
 	err := fmt.Errorf("unknown command %q", args[0])
+	if advice := dockerCommandHint(group, args[0]); advice != "" {
+		return hint.With(err, advice)
+	}
 	if meant := suggestCommand(group, args[0]); meant != nil {
 		return hint.With(err, "did you mean `"+meant.CommandPath()+"`?")
 	}
 	return usageError(group, err)
 }
 
-// usageError adds a hint that points to the command's help. It returns nil if err is nil.
+// usageError adds a hint that points to the command's help, unless there is a better one. It returns nil if err is nil.
 func usageError(command *cobra.Command, err error) error {
-	return hint.With(err, "see `"+command.CommandPath()+" --help`")
+	return hint.With(err, cmp.Or(dockerFlagHint(command, err), "see `"+command.CommandPath()+" --help`"))
 }
 
 // checkArgs replaces the error of one of cobra's argument checks, which does not say what the arguments are.
