@@ -56,6 +56,8 @@ nfpms:
       - {src: parallel-cc, dst: /usr/bin/sandbox-run, type: symlink, file_info: {mode: 0777}}
       - {src: bin/extras/completions/parallel-cc.bash, dst: /usr/share/bash-completion/completions/parallel-cc}
       - {src: bin/extras/completions/parallel-cc.fish, dst: /usr/share/fish/vendor_completions.d/parallel-cc.fish}
+      - {src: bin/extras/completions/parallel-cc.bash, dst: /usr/share/bash-completion/completions/sandbox-run}
+      - {src: bin/extras/completions/parallel-cc.fish, dst: /usr/share/fish/vendor_completions.d/sandbox-run.fish}
       - {src: bin/extras/completions/_parallel-cc, dst: /usr/share/zsh/vendor-completions/_parallel-cc, packager: deb}
       - {src: bin/extras/completions/_parallel-cc, dst: /usr/share/zsh/site-functions/_parallel-cc, packager: rpm}
       - {src: bin/extras/man/man1/*, dst: /usr/share/man/man1/}

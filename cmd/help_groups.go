@@ -30,6 +30,7 @@ func flagTopics(command *cobra.Command) []topic {
 			"no-apply", "audit", "keep", "detach", "name", "dry-run",
 		}},
 		{"Command flags", []string{"env-file", "workdir", "user", "entrypoint", "tty", "no-stdin"}},
+		{"Script and CI flags", []string{shellFlag, "ci", "wait-port", "wait-timeout"}},
 		{"Checkout and file flags", []string{"repo", "worktree", "workspace", "mount", "hide", "show"}},
 		{"Network and credential flags", []string{
 			"network", "publish", "ssh-key", "confirm-ssh-key", "npm-token", "npm-registry", "registry-settings",
@@ -64,10 +65,10 @@ func commandTopics(command *cobra.Command) []topic {
 	case programName + " sandbox":
 		return []topic{
 			{"Run commands", []string{"run", "exec"}},
-			{"Inspect sandboxes", []string{"list", "status", "logs"}},
+			{"Inspect sandboxes", []string{"list", "status", "logs", "wait"}},
 			{"Review changes", []string{"diff", "apply", "merge", "discard"}},
 			{"Copy files and forward ports", []string{"cp", "download", "port"}},
-			{"Manage sandboxes", []string{"update", "hibernate", "resume", "kill", "prune"}},
+			{"Manage sandboxes", []string{"update", "hibernate", "resume", "restart", "kill", "prune"}},
 		}
 	}
 	return nil

@@ -97,11 +97,16 @@ func newRunCommand(p process, name string, runF func(context.Context, process, r
 			if boolFlag(command.Flags(), "help") { // Cobra has not seen a --help that follows the tasks.
 				return command.Help()
 			}
+			if err := applyDockerFlags(command.Flags()); err != nil {
+				return err
+			}
 			options.complete(command.Flags(), args)
 			return runF(command.Context(), p, options)
 		},
 	}
 	options.addFlags(p, command)
+	addDockerFlags(command)
+	addRunCompletions(p, command)
 	return command
 }
 

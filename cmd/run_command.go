@@ -22,11 +22,13 @@ type commandOptions struct {
 	prompt, promptFile, agent string
 	noStdin, detach           bool
 	access                    run.AccessOptions
+	script                    scriptFlags
 }
 
 func (o *commandOptions) addFlags(command *cobra.Command) {
 	flags := command.Flags()
 	flags.SetInterspersed(false) // The flags after the program's name belong to that program.
+	o.script.addFlags(command)
 	flags.StringVar(&o.entrypoint, "entrypoint", "", "`program` to run, with COMMAND as its arguments")
 	addDetails(flags, "entrypoint", "With --prompt, this replaces the program "+agent.Program+".")
 	flags.BoolVarP(&o.noStdin, "no-stdin", "n", false, "do not read stdin")
@@ -84,6 +86,7 @@ func (o commandOptions) request(p process, flags outputFlags, checkout workspace
 		JSON:       flags.json,
 		Quiet:      flags.quiet,
 		Access:     o.access,
+		Script:     o.script.request(p),
 	}, nil
 }
 

@@ -173,7 +173,7 @@ func TestEnvFileErrorsNameTheLineButNotTheValue(t *testing.T) {
 		"A=1\nB=\"secret": "vars:2: a quote is not closed",
 		"A='secret'x":     "vars:1: text follows",
 		"my secret":       "vars:1: ",
-		"A=secret # why":  "quote the value",
+		"secret_*":        "vars:1: an env file cannot contain a pattern",
 	} {
 		testrig.Write(t, file, content)
 		message := loadError(flags("--env-file", file).sources(t))

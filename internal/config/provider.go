@@ -108,9 +108,11 @@ func (l *Loaded) CheckFlagsFor(name string) error {
 		if accepted || l.Origin(s.Key).Layer != Flag {
 			continue
 		}
-		return hint.New(
-			fmt.Sprintf("--%s is not supported by the %s provider", s.Flag, name),
-			"use --provider "+s.provider+", or remove the flag")
+		remedy := "use --provider " + s.provider + ", or remove the flag"
+		if s.Flag == "template" {
+			remedy = "for a template of `parallel-cc templates list`, use --use-template; otherwise " + remedy
+		}
+		return hint.New(fmt.Sprintf("--%s is not supported by the %s provider", s.Flag, name), remedy)
 	}
 	return nil
 }

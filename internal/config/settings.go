@@ -72,13 +72,14 @@ func sandboxSettings(s *Sandbox, env hostenv.Env) []Setting {
 		Kind:       KindList,
 		Flag:       envFlag,
 		shorthand:  "e",
-		Usage:      "set the environment variable `NAME[=VALUE]`; NAME alone passes it through from the host",
+		Usage:      "set the environment variable `NAME[=VALUE]`; NAME alone, or FOO_*, passes it from the host",
 		NeedsTrust: passesHostVariable,
 		Binding:    BindFunc(parseVariable, func(v Variable) { s.Env = append(s.Env, v) }),
 		Format:     formatPair,
-		TrustWhen:  "if an item is a name without a value",
+		TrustWhen:  "if an item is a name without a value, or a pattern",
 		Doc: "Environment variables for the command. A name without a value passes the host's value through, which " +
-			"also keeps the value out of `ps`. Names keep their letter case.",
+			"also keeps the value out of `ps`. A pattern with `*` or `?` passes all the matching variables, " +
+			"except for the credentials that parallel-cc keeps on the host. Names keep their letter case.",
 	}, {
 		Key:            "sandbox.mounts",
 		Kind:           KindList,

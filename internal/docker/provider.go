@@ -76,6 +76,7 @@ func (p *Provider) Features() provider.Features {
 		Hibernator:   hibernator{p.connector},
 		Images:       imageStore{p.connector},
 		Networks:     networkInspector{p.connector},
+		ImageLister:  imageLister{p.connector},
 	}
 }
 

@@ -21,6 +21,7 @@ type Features struct {
 	Meter           Meter
 	Hibernator      Hibernator
 	Images          ImageStore
+	ImageLister     ImageLister
 	Templates       TemplateResolver
 	Networks        NetworkInspector
 }

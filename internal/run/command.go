@@ -42,6 +42,7 @@ type Command struct {
 	credentialFiles []string
 	// hourlyRate is what the sandbox costs, in US dollars.
 	hourlyRate float64
+	script     scriptSupport
 }
 
 // usesModel reports whether the command has access to the model, and so counts as an agent.
@@ -102,8 +103,12 @@ func (r Runner) resolveCommand(ctx context.Context, request commandRequest) (Com
 	if options.Given.Has("budget") && !request.usesModel && command.hourlyRate == 0 {
 		return Command{}, needsModelError("budget")
 	}
+	request.options.Config.Sandbox.Env = r.expandPatterns(options.Config.Sandbox.Env)
 	command.env = r.resolveEnvironment(request)
-	var err error
+	command, err := r.withScriptSupport(command, request)
+	if err != nil {
+		return Command{}, err
+	}
 	command.access, err = r.resolveAccess(ctx, request)
 	if err != nil {
 		return Command{}, err
@@ -118,6 +123,9 @@ func commandArgs(options CommandOptions, isPrompt bool) []string {
 		settings := options.Config.Agent
 		program := cmp.Or(options.Entrypoint, agent.Program)
 		return slices.Concat([]string{program}, agent.Args(settings.Model), settings.Args, options.Args)
+	}
+	if options.Script.Shell {
+		return shellLineArgs(options)
 	}
 	if options.Entrypoint != "" {
 		return slices.Concat([]string{options.Entrypoint}, options.Args)

@@ -155,13 +155,19 @@ func (e *execution) execute(ctx context.Context, result Result, workdir string, 
 	if e.hasTemplate {
 		command.PathPrefix = template.BinDir
 	}
+	files, err := e.putCommandFiles(ctx, &command)
+	if err != nil {
+		return result, err
+	}
+	e.storeForRestart(ctx, workdir, result.Ports)
+	readiness := e.newReadiness(onStart)
 	transcript := e.connectStreams(&command)
 	options := supervise.Options{
 		Command:    command,
 		Console:    e.output.console,
 		Signals:    e.signals,
 		OverBudget: e.meter.overBudget,
-		OnStart:    onStart,
+		OnStart:    readiness.start,
 	}
 	if e.gateway != nil && e.gateway.Model != nil {
 		options.ModelHalted = e.gateway.Model.Halted()
@@ -180,7 +186,11 @@ func (e *execution) execute(ctx context.Context, result Result, workdir string, 
 	if e.sessionLog != nil {
 		e.sessionLog.Flush() // The end of the command's output comes before any message about it.
 	}
-	return result, e.explainer().explainError(err)
+	result = readiness.conclude(result)
+	if err != nil {
+		return result, e.explainer().explainError(err)
+	}
+	return result, files.collect(ctx, result.Outcome)
 }
 
 // connectStreams sets the command's streams, except for the user's stdin. It returns nil unless there is a prompt.

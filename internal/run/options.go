@@ -39,6 +39,7 @@ type CommandOptions struct {
 	// Quiet holds back the output of a template's set-up, unless that fails.
 	Quiet  bool
 	Access AccessOptions
+	Script ScriptOptions
 }
 
 // AccessOptions are the options that lend a sandbox one of the user's credentials.

@@ -36,6 +36,8 @@ type Result struct {
 	Ports []forward.Port
 
 	sessionLog *session.Log
+	// announced means that Caller.OnDetach was called.
+	announced bool
 	// listeners is set if the ports stay open for Runner.ForwardKept.
 	listeners *forward.Set
 }

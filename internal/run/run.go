@@ -63,7 +63,7 @@ func (r Runner) run(ctx context.Context, job Job, attendant attendant) (result R
 	defer current.owned.Close()
 	result, err = current.execute(ctx, startErr)
 	result, err = current.finish(ctx, result, err)
-	if err == nil && result.Changes.Kept && job.Detached {
+	if err == nil && job.Detached && result.mayKeepForwarding(job.Idle) {
 		result.listeners = listeners
 	}
 	return result, err

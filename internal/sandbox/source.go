@@ -98,6 +98,7 @@ func (s containerSource) start(ctx context.Context, id provider.ID) (connection,
 	}
 	conn.applied.Image = instance.Applied.Image
 	conn.applied.User = instance.Applied.User
+	conn.applied.Guest = instance.Applied.Guest
 	conn.applied.Handle = instance.Handle
 	conn.applied.CreatedAt = time.Now()
 	conn.applied.Workspace = NoWorkspace

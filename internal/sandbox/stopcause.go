@@ -35,6 +35,9 @@ func (s *Sandbox) StopCause(started time.Time, stopping bool) error {
 		return s.removalCause(stopping)
 	}
 	resume := hintCommand("resume", s.ID()) + " starts it again"
+	if kept.Restart != nil {
+		resume += ", and " + hintCommand("restart", s.ID()) + " also runs its detached command"
+	}
 	// The record of a hibernation stays if something other than `sandbox resume` starts the sandbox.
 	wasHibernatedBefore := s.role.isShared() && s.role.kept.Hibernation != ""
 	if kept.Hibernation == provider.Stop && (stopping || !wasHibernatedBefore) {

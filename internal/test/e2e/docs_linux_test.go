@@ -67,7 +67,7 @@ func exampleRules() []exampleRule {
 // installStubTools is a Dockerfile instruction that installs stubs of the tools that the examples call, because the
 // tests cannot reach a package registry.
 const installStubTools = `RUN printf '#!/bin/sh\ncase "$*" in ci) mkdir -p node_modules; ` +
-	`touch node_modules/tool;; "run dev") sleep 600;; ` +
+	`touch node_modules/tool;; "run dev") sleep 600;; start) httpd -f -p 3000;; ` +
 	`"run build") mkdir dist coverage; touch dist/app coverage/index.html;; esac\n' >/bin/npm && chmod +x /bin/npm && ` +
 	`for tool in npx go psql; do ln -s npm /bin/$tool; done && ln -s git /usr/bin/git-upload-pack`
 

@@ -24,7 +24,7 @@ func TestListSaysHowToRecoverAKilledRun(t *testing.T) {
 
 func TestAShellCommandLineGetsAHintThatFits(t *testing.T) {
 	f := newFixture(t)
-	Contains(t, f.cli(127, "sandbox-run", "echo a && echo b"), "`sh -c 'echo a && echo b'`", "--prompt")
+	Contains(t, f.cli(127, "sandbox-run", "echo a && echo b"), "`-c 'echo a && echo b'`", "--prompt")
 	Contains(t, f.cli(127, "sandbox-run", "CI=1", "true"), "-e CI=VALUE")
 	Contains(t, f.cli(127, "sandbox-run", "./no such file"), "--image")
 }

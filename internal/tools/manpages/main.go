@@ -30,24 +30,27 @@ func run(args []string) error {
 	dir := args[0]
 	version := args[1]
 	root := cmd.Tree()
-	if err := writeCompletions(filepath.Join(dir, "completions"), root); err != nil {
+	if err := writeCompletions(filepath.Join(dir, "completions")); err != nil {
 		return err
 	}
 	return writePages(filepath.Join(dir, "man", "man1"), root, version)
 }
 
 // writeCompletions writes a completion script for each shell, under the file name that the shell looks for.
-func writeCompletions(dir string, root *cobra.Command) error {
+func writeCompletions(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
 	const withDescriptions = true
-	return errors.Join(
-		root.GenBashCompletionFileV2(filepath.Join(dir, "parallel-cc.bash"), withDescriptions),
-		root.GenZshCompletionFile(filepath.Join(dir, "_parallel-cc")),
-		root.GenFishCompletionFile(filepath.Join(dir, "parallel-cc.fish"), withDescriptions),
-		root.GenPowerShellCompletionFileWithDesc(filepath.Join(dir, "parallel-cc.ps1")),
-	)
+	write := func(shell, name string) error {
+		var script bytes.Buffer
+		if err := cmd.WriteCompletion(&script, shell, withDescriptions); err != nil {
+			return err
+		}
+		return os.WriteFile(filepath.Join(dir, name), script.Bytes(), 0o644)
+	}
+	return errors.Join(write("bash", "parallel-cc.bash"), write("zsh", "_parallel-cc"),
+		write("fish", "parallel-cc.fish"), write("powershell", "parallel-cc.ps1"))
 }
 
 func writePages(dir string, root *cobra.Command, version string) error {
