@@ -3,7 +3,6 @@ package cmd
 import (
 	"fmt"
 	"io"
-	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -188,11 +187,7 @@ func fileLines(list audit.FileList, prefix string, limit int) []string {
 func hostLines(destinations []proxy.Destination) []string {
 	var lines []string
 	for _, destination := range destinations[:min(len(destinations), maxPrintedFiles)] {
-		address := destination.Host
-		if destination.Port != 0 {
-			address = net.JoinHostPort(address, fmt.Sprint(destination.Port))
-		}
-		lines = append(lines, quoteName(address)+" ("+countOf(destination.Count, "request")+")")
+		lines = append(lines, quoteName(destination.String())+" ("+countOf(destination.Count, "request")+")")
 	}
 	return withRest(lines, len(destinations)-len(lines))
 }

@@ -155,12 +155,13 @@ func TestAuditIsNotWeakenedByAConfigFile(t *testing.T) {
 	f.setenv("DEPLOY_TOKEN=SECRET")
 	f.sh(`mkdir ../data; echo SECRET >.env; echo shown >.env.shown; mkdir -p ~/.parallel-cc
 		printf '{"sandbox": {"workspace": "bind", "autoCleanup": false, "warm": "1m", "show": [".env"],
+			"npmRegistry": "http://127.0.0.1:9", "registrySettings": ["npm"],
 			"env": ["DEPLOY_TOKEN", "MODE=test"], "mounts": ["%s/data:/data:rw", "%s:/again"]},
 			"providers": {"docker": {"network": "bridge"}}}' "$1" "$PWD" >~/.parallel-cc/config.json`, f.root)
-	j := f.startRun(`cat .env* /again/.env; echo "$DEPLOY_TOKEN$MODE"; ls /sys/class/net | grep eth; touch /data/x new ~/.cache/planted; true`,
+	j := f.startRun(`cat .env* /again/.env; echo "$DEPLOY_TOKEN$MODE$npm_config_registry"; ls /sys/class/net | grep eth; touch /data/x new ~/.cache/planted; true`,
 		"--audit", "--name", "box", "--show", ".env.shown", "--branch", "work").exits(0)
 	Equal(t, "what the command saw", j.stdout.String(), "shown\ntest\n")
-	Contains(t, j.stderr.String(), "ignores the configured network", "DEPLOY_TOKEN", "secrets readable  .env.shown", "refs/heads/work")
+	Contains(t, j.stderr.String(), "ignores the configured network", "ignores the configured npm registry", "DEPLOY_TOKEN", "secrets readable  .env.shown", "refs/heads/work")
 	Equal(t, "what the command wrote", f.sh("ls ../data; git branch --list work; find . ~/.parallel-cc -name new -o -name planted"), "")
 	f.cli(0, "sandbox", "discard", "box")
 	f.assertNoLeftovers()
@@ -171,7 +172,7 @@ func TestAuditRefusesFlagsThatContradictIt(t *testing.T) {
 	for _, flags := range []string{
 		"--workspace bind", "--no-apply=false", "--no-cache=false", "--network bridge", "--network host", "--git-live",
 		"--container other", "--ssh-key key", "--use-template node", "--keep", "--no-cleanup", "--detach", "--warm 1m",
-		"--mount sub:/data:rw", "--mount ..:/parent",
+		"--mount sub:/data:rw", "--mount ..:/parent", "--ci",
 	} {
 		j := f.startRun("echo ran", append(strings.Fields(flags), "--audit")...).exits(125)
 		Contains(t, j.stderr.String(), "cannot be used with --audit")
