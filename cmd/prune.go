@@ -23,7 +23,7 @@ func newPruneCommand(p process) *cobra.Command {
 		Use:   "prune",
 		Short: "Recover changes from killed runs, and clean up",
 		Long: `Apply the changes of runs that were killed, and remove their sandboxes and
-temporary files. Also delete the caches of checkouts that no longer exist.
+temporary files. Also delete the caches of repositories that no longer exist.
 
 Changes that cannot be applied stay pending, and are listed. Runs that are
 active or suspended, other users' runs, and kept sandboxes that still exist are

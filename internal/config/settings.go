@@ -66,7 +66,8 @@ func sandboxSettings(s *Sandbox, env hostenv.Env) []Setting {
 		Binding:    BindHosts(&s.AllowHosts),
 		Doc: "The hosts that the sandbox may connect to, through a proxy on the host. An item is a name, `*.NAME`, " +
 			"`*`, an IP address, a range such as `10.1.0.0/16`, or a preset such as `@npm`. Add `:PORT` or `:*` " +
-			"for ports other than 80 and 443. An item can hold several of these, separated by commas.",
+			"for ports other than 80 and 443. `localhost:5432=18432` connects the sandbox's port 5432 to the " +
+			"host's port 18432. An item can hold several of these, separated by commas.",
 	}, {
 		Key:        "sandbox.env",
 		Kind:       KindList,
@@ -150,7 +151,7 @@ func commandSettings(s *Sandbox) []Setting {
 		Binding:    Bind(&s.NoCache, parseBool),
 		TrustWhen:  "unless it is `true`",
 		Doc: "Whether `~/.cache` in the sandbox starts empty and is discarded afterwards. Otherwise it is saved " +
-			"between runs on the same checkout.",
+			"between runs in the same repository.",
 	}}
 }
 
