@@ -5,13 +5,14 @@ package main
 import (
 	"io"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"parallel-cc/internal/tunnel"
 )
 
-// commandFiles holds both ends of a command's stdin, stdout and stderr.
+// commandFiles holds both ends of a command's stdin, stdout and stderr, and of its other descriptors.
 type commandFiles struct {
 	// childStdio holds the command's ends. One descriptor may appear several times.
 	childStdio [3]int
@@ -21,11 +22,20 @@ type commandFiles struct {
 	// These are our ends. On a terminal, stdin and stdout are the same file. stderr is nil if it is merged.
 	stdin, stdout, stderr *os.File
 	isTerminal            bool
+
+	// childExtras holds the command's end for each of tunnel.Exec.Descriptors.
+	childExtras []int
+	// descriptors are those among them that have a pipe of their own.
+	descriptors []*descriptor
 }
 
-func openCommandFiles(spec tunnel.Exec) (*commandFiles, error) {
+func openCommandFiles(spec tunnel.Exec, descriptors *descriptorTable) (*commandFiles, error) {
 	f := &commandFiles{isTerminal: spec.Terminal != nil}
-	if err := f.open(spec); err != nil {
+	err := f.open(spec)
+	if err == nil {
+		err = f.claimDescriptors(spec.Descriptors, descriptors)
+	}
+	if err != nil {
 		f.closeChildEnds()
 		f.close()
 		return nil, err
@@ -74,29 +84,40 @@ func (f *commandFiles) openPipes() (err error) {
 	return err
 }
 
-// openPipe creates a pipe for one of the command's standard descriptors, and returns
-// our end. Only our end is non-blocking, because few programs expect that of their stdio.
+// openPipe creates a pipe for one of the command's standard descriptors, and returns our end.
 func (f *commandFiles) openPipe(childFD int) (*os.File, error) {
-	var ends [2]int // The first end reads, and the second writes.
-	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+	ourEnd, childEnd, err := openCommandPipe(childFD == unix.Stdin)
+	if err != nil {
 		return nil, err
 	}
-	ourEnd := ends[0]
-	childEnd := ends[1]
-	if childFD == unix.Stdin {
-		ourEnd = ends[1]
-		childEnd = ends[0]
-	}
-	enlargePipe(ourEnd)
 	f.childStdio[childFD] = childEnd
 	f.childEnds = append(f.childEnds, childEnd)
-	return newPollableFile(ourEnd, "pipe"), nil
+	return ourEnd, nil
 }
+
+// openCommandPipe creates a pipe. Only our end is non-blocking, because few programs expect that of their descriptors.
+func openCommandPipe(childReads bool) (ourEnd *os.File, childEnd int, err error) {
+	var ends [2]int // The first end reads, and the second writes.
+	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+		return nil, 0, err
+	}
+	enlargePipe(ends[0])
+	if childReads {
+		return newPollableFile(ends[1], "pipe"), ends[0], nil
+	}
+	return newPollableFile(ends[0], "pipe"), ends[1], nil
+}
+
+// childFiles returns the command's ends in the order in which a shim expects them.
+func (f *commandFiles) childFiles() []int { return slices.Concat(f.childStdio[:], f.childExtras) }
 
 // closeChildEnds closes our copies of the command's ends, so that its outputs end when it does.
 func (f *commandFiles) closeChildEnds() {
 	for _, fd := range f.childEnds {
 		_ = unix.Close(fd)
+	}
+	for _, d := range f.descriptors {
+		_ = d.childEnd.Close()
 	}
 }
 
@@ -104,6 +125,9 @@ func (f *commandFiles) closeChildEnds() {
 func (f *commandFiles) close() {
 	for _, file := range []*os.File{f.stdin, f.stdout, f.stderr} {
 		_ = file.Close()
+	}
+	for _, d := range f.descriptors {
+		_ = d.file.Close()
 	}
 }
 

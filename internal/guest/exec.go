@@ -20,6 +20,8 @@ type execution struct {
 	files   *commandFiles
 	process *process
 	outputs *commandOutputs
+	// inputs feed the descriptors above 2 that the command reads.
+	inputs []*inputCopier
 
 	// interrupted is set when the host asks the command to end, or abandons the call.
 	interrupted atomic.Bool
@@ -31,12 +33,12 @@ type execution struct {
 
 // execute runs the command of an Exec call to its end. It then kills
 // the command's descendants, unless the request asks to keep them.
-func (s *server) execute(call *tunnel.Call) (tunnel.Done, error) {
+func (s *server) execute(call *tunnel.Call, descriptors *descriptorTable) (tunnel.Done, error) {
 	if err := s.mounts.lostError(); err != nil {
 		return tunnel.Done{}, err
 	}
 	eventsBefore := sandboxCgroup.limitEvents()
-	e, err := s.startExecution(call)
+	e, err := s.startExecution(call, descriptors)
 	if err != nil {
 		return tunnel.Done{}, err
 	}
@@ -58,16 +60,17 @@ func (s *server) execute(call *tunnel.Call) (tunnel.Done, error) {
 }
 
 // startExecution starts the command, and the goroutines that connect it to the call. They end when the call closes.
-func (s *server) startExecution(call *tunnel.Call) (*execution, error) {
+func (s *server) startExecution(call *tunnel.Call, descriptors *descriptorTable) (*execution, error) {
 	spec := *call.Request.Exec
 	imageEnv := s.packages.applyTo(os.Environ(), spec)
-	spec.Env = tunnel.Convert[tunnel.Raw](withNodePreload(commandEnv(spec, imageEnv)))
+	env := withNodePreload(commandEnv(spec, imageEnv))
+	spec.Env = tunnel.Convert[tunnel.Raw](adaptEnv(env, spec.Inherited))
 	spec.DefaultEnv = nil
-	files, err := openCommandFiles(spec)
+	files, err := openCommandFiles(spec, descriptors)
 	if err != nil {
 		return nil, err
 	}
-	p, err := s.startProcess(spec, files.childStdio)
+	p, err := s.startProcess(spec, files.childFiles())
 	files.closeChildEnds()
 	if err != nil {
 		files.close()
@@ -80,6 +83,11 @@ func (s *server) startExecution(call *tunnel.Call) (*execution, error) {
 	_ = call.SendEvent(tunnel.Event{Started: true})
 
 	e := &execution{call: call, spec: spec, files: files, process: p, outputs: startOutputs(call, files)}
+	for _, d := range files.descriptors {
+		if !d.isOutput {
+			e.inputs = append(e.inputs, startInput(d))
+		}
+	}
 	go files.copyInput(call.Pipes[0], e.reportIgnoredInterrupt)
 	go e.handleControls()
 	return e, nil
@@ -181,6 +189,9 @@ func (e *execution) endProcesses() {
 // close closes the command's files, as soon as no background process writes to them.
 func (e *execution) close() {
 	e.finished.Store(true)
+	for _, input := range e.inputs {
+		input.stop()
+	}
 	if e.backgroundDone == nil {
 		e.files.close()
 		return

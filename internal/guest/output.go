@@ -22,9 +22,11 @@ const (
 	drainTimeout = 200 * time.Millisecond
 )
 
-// commandOutputs copies a command's stdout and stderr to the host.
+// commandOutputs copies a command's stdout, stderr and other outputs to the host.
 type commandOutputs struct {
 	copiers []*outputCopier
+	// stdio holds the first of the copiers, whose pipes are those of the Exec call.
+	stdio []*outputCopier
 	// ended is closed when every copier has returned.
 	ended chan struct{}
 }
@@ -36,6 +38,8 @@ type outputCopier struct {
 	pipe io.Writer
 	// sent may be read only after the copy has ended.
 	sent int64
+	// done is nil unless the pipe is that of a Descriptor call, which ends as soon as the copy does.
+	done chan<- tunnel.Done
 
 	writing  atomic.Bool
 	draining atomic.Bool
@@ -61,6 +65,9 @@ func (c *outputCopier) Write(p []byte) (int, error) {
 // run treats any error as the end of the output. A terminal ends with EIO, and handleControls notices a lost host.
 func (c *outputCopier) run() {
 	c.sent, _ = tunnel.Copy(c, c)
+	if c.done != nil {
+		c.done <- tunnel.Done{Sent: [2]int64{c.sent}}
+	}
 }
 
 func startOutputs(call *tunnel.Call, files *commandFiles) *commandOutputs {
@@ -68,7 +75,13 @@ func startOutputs(call *tunnel.Call, files *commandFiles) *commandOutputs {
 	if files.stderr != nil {
 		copiers = append(copiers, &outputCopier{file: files.stderr, pipe: call.Pipes[1]})
 	}
-	return &commandOutputs{copiers: copiers, ended: startEach(copiers, (*outputCopier).run)}
+	stdio := slices.Clone(copiers)
+	for _, d := range files.descriptors {
+		if d.isOutput {
+			copiers = append(copiers, &outputCopier{file: d.file, pipe: d.call.Pipes[0], done: d.done})
+		}
+	}
+	return &commandOutputs{copiers: copiers, stdio: stdio, ended: startEach(copiers, (*outputCopier).run)}
 }
 
 // startEach calls run for each copier in a new goroutine. The channel is closed once all have returned.
@@ -134,11 +147,11 @@ func (o *commandOutputs) discard() <-chan struct{} {
 	})
 }
 
-// wait waits for the copiers to end, and returns how much each one sent.
+// wait waits for the copiers to end, and returns how much was sent of stdout and stderr.
 func (o *commandOutputs) wait() tunnel.Done {
 	<-o.ended
 	var done tunnel.Done
-	for i, c := range o.copiers {
+	for i, c := range o.stdio {
 		done.Sent[i] = c.sent
 	}
 	return done

@@ -28,8 +28,9 @@ type process struct {
 	shimExit <-chan unix.WaitStatus
 }
 
-// startProcess starts a shim, which starts the command with stdio as its stdin, stdout and stderr.
-func (s *server) startProcess(spec tunnel.Exec, stdio [3]int) (*process, error) {
+// startProcess starts a shim, which starts the command with files as its stdin, stdout, stderr and
+// other descriptors.
+func (s *server) startProcess(spec tunnel.Exec, files []int) (*process, error) {
 	sockets, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
@@ -42,7 +43,7 @@ func (s *server) startProcess(spec tunnel.Exec, stdio [3]int) (*process, error) 
 
 	s.reaper.Lock()
 	defer s.reaper.Unlock()
-	p.shimPid, err = forkShim(s.executable, sockets[1], stdio, spec.Terminal != nil)
+	p.shimPid, err = forkShim(s.executable, sockets[1], files, spec.Terminal != nil)
 	_ = unix.Close(sockets[1])
 	if err != nil {
 		return nil, abandon(err)
@@ -57,11 +58,11 @@ func (s *server) startProcess(spec tunnel.Exec, stdio [3]int) (*process, error) 
 }
 
 // forkShim starts a shim in a new session, with the descriptors that runShim expects.
-func forkShim(executable string, socket int, stdio [3]int, hasTerminal bool) (int, error) {
+func forkShim(executable string, socket int, commandFiles []int, hasTerminal bool) (int, error) {
 	// The shim's own stdio is our stderr, because our stdin and stdout may carry a tunnel.
 	stderr := uintptr(unix.Stderr)
 	files := []uintptr{stderr, stderr, stderr, uintptr(socket)}
-	for _, fd := range stdio {
+	for _, fd := range commandFiles {
 		files = append(files, uintptr(fd))
 	}
 	return syscall.ForkExec(executable, []string{executable, shimVerb}, &syscall.ProcAttr{

@@ -25,6 +25,8 @@ const (
 	commandStdinFD
 	commandStdoutFD
 	commandStderrFD
+	// firstExtraFD is the first of one descriptor for each of tunnel.Exec.Descriptors.
+	firstExtraFD
 )
 
 // shimReport is a message from a shim to init. The first has Pid or Failure, and each later one has a Status.
@@ -41,15 +43,16 @@ func runShim() error {
 	if err := hardenProcess(1); err != nil {
 		return err
 	}
-	for fd := shimSocketFD; fd <= commandStderrFD; fd++ {
-		unix.CloseOnExec(fd)
-	}
 	socket := os.NewFile(shimSocketFD, "channel")
 	send := func(report shimReport) error { return tunnel.WriteFrame(socket, report, tunnel.MaxFrame) }
 
 	spec, err := tunnel.ReadFrame[tunnel.Exec](socket, tunnel.MaxRequestFrame)
 	if err != nil {
 		return err
+	}
+	lastFD := commandStderrFD + len(spec.Descriptors)
+	for fd := shimSocketFD; fd <= lastFD; fd++ {
+		unix.CloseOnExec(fd)
 	}
 	restoreOOMScore := raiseOOMScore(oomScore)
 	pid, err := spawn(spec)
@@ -60,7 +63,7 @@ func runShim() error {
 		return err
 	}
 	restoreOOMScore()
-	for fd := commandStdinFD; fd <= commandStderrFD; fd++ {
+	for fd := commandStdinFD; fd <= lastFD; fd++ {
 		_ = unix.Close(fd)
 	}
 	return reapChildren(pid, send)

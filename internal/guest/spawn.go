@@ -16,7 +16,7 @@ import (
 )
 
 // spawn starts the shim's command in a new process group, and returns its pid. It finds and runs the
-// program as a shell does. It changes this process's directory and umask, for the command to inherit.
+// program as a shell does. It changes this process's directory, umask and limits, for the command to inherit.
 func spawn(spec tunnel.Exec) (int, error) {
 	if spec.Dir != "" {
 		if err := unix.Chdir(string(spec.Dir)); err != nil {
@@ -37,10 +37,14 @@ func spawn(spec tunnel.Exec) (int, error) {
 
 	attr := &syscall.ProcAttr{
 		Env:   env,
-		Files: []uintptr{commandStdinFD, commandStdoutFD, commandStderrFD},
+		Files: descriptorLayout(spec.Descriptors),
 		Sys:   &syscall.SysProcAttr{Setpgid: true, Foreground: spec.Terminal != nil, Ctty: commandStdinFD},
 	}
-	pid, err := syscall.ForkExec(program, args, attr)
+	var limits []tunnel.ResourceLimit
+	if spec.Inherited != nil {
+		limits = spec.Inherited.Limits
+	}
+	pid, err := forkExecWithLimits(program, args, attr, limits)
 	if errors.Is(err, syscall.ENOEXEC) && isScript(program) {
 		pid, err = syscall.ForkExec("/bin/sh", append([]string{"sh", program}, args[1:]...), attr)
 	}

@@ -25,6 +25,10 @@ type Exec struct {
 	// Timeout is how long the command may run before it is sent SIGTERM. After a further Grace, it is killed.
 	Timeout time.Duration `json:"timeout,omitempty"`
 	Grace   time.Duration `json:"grace,omitempty"`
+	// Descriptors are the command's descriptors above 2.
+	Descriptors []ExecDescriptor `json:"descriptors,omitempty"`
+	// Inherited is nil for a command that parallel-cc runs for its own purposes.
+	Inherited *Inherited `json:"inherited,omitempty"`
 }
 
 // Terminal describes a pseudo-terminal.

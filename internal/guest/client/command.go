@@ -37,6 +37,10 @@ type Command struct {
 	Stdout io.Writer
 	// Stderr receives the command's errors. If it is nil, they share the file of stdout, which keeps both in order.
 	Stderr io.Writer
+	// Descriptors are the command's descriptors above 2.
+	Descriptors []Descriptor
+	// Inherited is nil for a command that parallel-cc runs for its own purposes.
+	Inherited *tunnel.Inherited
 }
 
 func (c Command) request() tunnel.Request {
@@ -53,6 +57,7 @@ func (c Command) request() tunnel.Request {
 		MergeStderr:    c.Stderr == nil,
 		Timeout:        c.Timeout,
 		Grace:          Grace,
+		Inherited:      c.Inherited,
 	}}
 }
 

@@ -49,7 +49,7 @@ func (c *Client) Start(ctx context.Context, command Command) *Process {
 	}
 	go func() { // It ends with the call.
 		defer close(p.done)
-		p.err = c.do(ctx, spec)
+		p.err = c.executeWithDescriptors(ctx, spec, command.Descriptors)
 		if p.err == nil && p.exit.Load() == nil {
 			p.err = errors.New("the sandbox did not report the command's exit status")
 		}
