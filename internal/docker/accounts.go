@@ -24,26 +24,40 @@ const fallbackAccountName = "sandbox"
 // accounts holds the content of an image's /etc/passwd and /etc/group.
 type accounts struct{ Passwd, Group accountFile }
 
-// withUser returns the accounts with rows for id's user and group, and the name of that user. A new row is named
-// preferredName if possible. The user's home is always the sandbox's, because ssh and Java read it from /etc/passwd
-// and not from HOME.
+// withUser returns the accounts with rows for id's user and group, and the name of that user, which is preferredName if
+// possible. The user's home is always the sandbox's, because ssh and Java read it from /etc/passwd and not from HOME.
 func (a accounts) withUser(id identity, preferredName string) (accounts, string) {
 	uid := strconv.Itoa(id.uid)
 	gid := strconv.Itoa(id.gid)
-	user := []string{a.Passwd.unusedName(preferredName, id.uid), "x", uid, gid, "", provider.HomeDir, "/bin/sh"}
-	if _, existing, _ := a.Passwd.find(uid); existing != nil {
-		user[nameField] = existing[nameField]
-		if len(existing) == len(user) {
-			user[commentField] = existing[commentField]
-			user[shellField] = existing[shellField]
-		}
+	name := a.Passwd.unusedName(preferredName, id.uid)
+	user := []string{name, "x", uid, gid, "", provider.HomeDir, "/bin/sh"}
+	_, existing, _ := a.Passwd.find(uid)
+	if len(existing) == len(user) {
+		user[commentField] = existing[commentField]
+		user[shellField] = existing[shellField]
 	}
-	name := user[nameField]
-	a.Passwd = a.Passwd.withRow(user)
+	switch {
+	case existing == nil:
+		a.Passwd = a.Passwd.withRows(uid, user)
+	case name == preferredName && id.uid != 0:
+		// A lookup by id finds the first row. The second lets the image's scripts go on using the image's name.
+		alias := append([]string{existing[nameField]}, user[nameField+1:]...)
+		a.Passwd = a.Passwd.withRows(uid, user, alias)
+	default:
+		name = existing[nameField]
+		user[nameField] = name
+		a.Passwd = a.Passwd.withRows(uid, user)
+	}
+	return a.withGroup(hostGroup{id: id.gid, name: name}, ""), name
+}
+
+// withGroup returns the accounts with a row for a group, unless the image has one. member may be empty.
+func (a accounts) withGroup(group hostGroup, member string) accounts {
+	gid := strconv.Itoa(group.id)
 	if _, existing, _ := a.Group.find(gid); existing == nil {
-		a.Group = a.Group.withRow([]string{a.Group.unusedName(name, id.gid), "x", gid, ""})
+		a.Group = a.Group.withRows(gid, []string{a.Group.unusedName(group.name, group.id), "x", gid, member})
 	}
-	return a, name
+	return a
 }
 
 func (a accounts) hasRoot() bool {
@@ -81,14 +95,14 @@ func (f accountFile) find(key string) (id int, row []string, ok bool) {
 	return id, nil, numeric
 }
 
-// withRow returns the file with row added, or put in place of the row that has the same id.
-func (f accountFile) withRow(row []string) accountFile {
+// withRows returns the file with rows added, or put in place of the first row that has their id.
+func (f accountFile) withRows(id string, added ...[]string) accountFile {
 	rows := f.rows()
-	index := slices.IndexFunc(rows, func(other []string) bool { return other[idField] == row[idField] })
+	index := slices.IndexFunc(rows, func(row []string) bool { return row[idField] == id })
 	if index >= 0 {
-		rows[index] = row
+		rows = slices.Replace(rows, index, index+1, added...)
 	} else {
-		rows = append(rows, row)
+		rows = append(rows, added...)
 	}
 	var text strings.Builder
 	for _, fields := range rows {

@@ -14,7 +14,7 @@ import (
 )
 
 // imageFilesVersion is the version of the stored form of imageFiles. A file with another version is ignored.
-const imageFilesVersion = 1
+const imageFilesVersion = 2
 
 // imageFiles is what the provider needs to know about the files in an image. It is cached as JSON.
 type imageFiles struct {
@@ -22,6 +22,8 @@ type imageFiles struct {
 	Accounts accounts
 	// LacksTmp means that the image has no /tmp that everyone can write.
 	LacksTmp bool
+	// LacksZones means that the image has no time zone data.
+	LacksZones bool
 }
 
 // loadImageFiles returns the imageFiles of a sandbox's image. Reading them takes a temporary container,
@@ -65,14 +67,21 @@ func readImageFiles(ctx context.Context, containers containerService, name strin
 	if err != nil && !cerrdefs.IsNotFound(err) {
 		return imageFiles{}, err
 	}
+	// Some images keep the directory of the zones, with nothing but UTC in it.
+	_, err = containers.stat(ctx, name, "/usr/share/zoneinfo/Europe/London")
+	lacksZones := cerrdefs.IsNotFound(err)
+	if err != nil && !lacksZones {
+		return imageFiles{}, err
+	}
 	passwd, passwdErr := containers.readFile(ctx, name, "/etc/passwd")
 	group, groupErr := containers.readFile(ctx, name, "/etc/group")
 	if err := errors.Join(passwdErr, groupErr); err != nil {
 		return imageFiles{}, err
 	}
 	return imageFiles{
-		Version:  imageFilesVersion,
-		Accounts: accounts{Passwd: accountFile(passwd), Group: accountFile(group)},
-		LacksTmp: tmp.Mode.Perm() != 0o777,
+		Version:    imageFilesVersion,
+		Accounts:   accounts{Passwd: accountFile(passwd), Group: accountFile(group)},
+		LacksTmp:   tmp.Mode.Perm() != 0o777,
+		LacksZones: lacksZones,
 	}, nil
 }

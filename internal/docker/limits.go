@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -95,6 +96,12 @@ func resourcesFor(info engineInfo, limits provider.Limits) container.Resources {
 		resources.PidsLimit = new(int64(-1))
 	}
 	return resources
+}
+
+// shmSizeFor returns the size of /dev/shm, whose files count toward the memory limit. Without a limit, it is what Linux
+// gives a machine: half of its memory.
+func shmSizeFor(info engineInfo, spec provider.Spec) int64 {
+	return cmp.Or(spec.ShmSize, spec.Limits.Memory.Value, info.memory/2)
 }
 
 // limitsOf returns a Usage in which only the container's limits are set.

@@ -1,0 +1,3 @@
+package docker
+
+func owningGroups([]string) []int { return nil }
