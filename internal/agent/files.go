@@ -2,13 +2,10 @@ package agent
 
 import (
 	"encoding/json"
-	"path/filepath"
 	"regexp"
 
-	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/textfile"
 )
 
 const (
@@ -73,16 +70,5 @@ func userSettings(serverTools bool) string {
 func OverridingSettings(checkout string) []string {
 	overridingKey := regexp.MustCompile(
 		`"(ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL|CUSTOM_HEADERS)|CLAUDE_CODE_OAUTH_TOKEN|apiKeyHelper)"\s*:`)
-	var files []string
-	for _, name := range []string{"settings.json", "settings.local.json"} {
-		file := filepath.Join(checkout, configDir, name)
-		if !fsutil.IsRegular(file) {
-			continue
-		}
-		text, _ := textfile.ReadForeign(file) // A file that cannot be read overrides nothing.
-		if overridingKey.MatchString(text) {
-			files = append(files, file)
-		}
-	}
-	return files
+	return settingsThatMatch(checkout, overridingKey)
 }

@@ -1,0 +1,34 @@
+package run
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	"parallel-cc/internal/agent"
+	"parallel-cc/internal/guest/client"
+	"parallel-cc/internal/provider"
+)
+
+// disableInnerSandbox turns off the agent's own sandbox, which cannot work inside this one.
+func (e *execution) disableInnerSandbox(ctx context.Context, command *client.Command) {
+	switch {
+	case !e.command.usesModel() || e.box.IsUsersContainer():
+	case e.command.Prompt != "" && agent.IsProgram(command.Args):
+		// This does not depend on the host's files, because the agent may be on another branch.
+		command.Args = agent.WithoutInnerSandbox(command.Args)
+	case !e.command.configuresInnerSandbox():
+	case agent.IsProgram(command.Args):
+		command.Args = agent.WithoutInnerSandbox(command.Args)
+	default:
+		e.box.WriteHome(ctx, agent.Wrapper())
+		command.PathPrefix = strings.TrimSuffix(agent.WrapperDir+":"+command.PathPrefix, ":")
+	}
+}
+
+// configuresInnerSandbox looks at the top of the checkout, and at the user's directory in it.
+func (c Command) configuresInnerSandbox() bool {
+	subdirectory := strings.TrimPrefix(c.Checkout.Dir, provider.WorkspaceDir)
+	return agent.ConfiguresInnerSandbox(c.Checkout.Top) ||
+		agent.ConfiguresInnerSandbox(filepath.Join(c.Checkout.Top, subdirectory))
+}
