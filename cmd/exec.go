@@ -50,11 +50,12 @@ sandbox's commits and changes are synced to the host when it ends.`,
 		},
 	}
 	options.session.addFlags(p, command,
-		"env", "workdir", "tty", "timeout", "allow-host", "npm-registry", "registry-settings",
+		"env", "workdir", "tty", "timeout", "allow-host", "npm-registry", "registry-settings", "user",
 		"model", "auth-method", "agent-arg", "allow-server-tools", "budget")
 	options.addFlags(command)
 	addDockerFlags(command)
 	addDetails(command.Flags(), "budget", "The budget is for this command, and defaults to that of the sandbox.")
+	addDetails(command.Flags(), "user", "This must be the user that the sandbox was created with.")
 	return command
 }
 

@@ -44,7 +44,7 @@ func flagTopics(command *cobra.Command) []topic {
 		{"Batch flags", []string{
 			"multi", "task", "task-file", "exec", "max-concurrent", "fail-fast", "total-budget", "output-dir", "resume",
 		}},
-		{"Resource limit flags", []string{"memory", "cpus", "pids"}},
+		{"Resource limit flags", []string{"memory", "cpus", "pids", "shm-size"}},
 		{"Sandbox flags", []string{
 			"use-template", "warm", "pull", "no-cache", "read-only", "runtime", "label", "container", "no-cleanup",
 			sessionIDFlag,

@@ -7,6 +7,7 @@ import (
 
 	"parallel-cc/internal/background"
 	"parallel-cc/internal/hostenv"
+	"parallel-cc/internal/inherit"
 	"parallel-cc/internal/run"
 	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/signals"
@@ -70,7 +71,14 @@ func (p process) output(flags outputFlags) output {
 
 // runner returns a runner that is connected to this process, and gets its sandboxes from manager.
 func (p process) runner(manager sandbox.Manager) run.Runner {
-	return run.Runner{Sandboxes: manager, Streams: p.streams, Env: p.env, Log: p.log, Umask: readUmask()}
+	return run.Runner{
+		Sandboxes: manager,
+		Streams:   p.streams,
+		Env:       p.env,
+		Log:       p.log,
+		Umask:     readUmask(),
+		Process:   inherit.Capture(p.args, p.env),
+	}
 }
 
 // restartInBackground runs the same command line in a child process. It returns when the child has detached or exited.

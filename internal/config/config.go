@@ -43,6 +43,7 @@ func (c Config) Spec() provider.Spec {
 		Pull:     c.Sandbox.Pull,
 		Network:  c.Sandbox.Network,
 		Limits:   c.Sandbox.Limits,
+		ShmSize:  c.Sandbox.ShmSize,
 		Runtime:  c.Sandbox.Runtime,
 		User:     c.Sandbox.User,
 		ReadOnly: c.Sandbox.ReadOnly,
@@ -72,6 +73,8 @@ type Sandbox struct {
 	ReadOnly   bool
 	NoCache    bool
 	Workspace  WorkspaceMode
+	// ShmSize is the size of /dev/shm in bytes, or zero to follow the memory limit.
+	ShmSize int64
 	// Hide and Show hold the patterns from config files, in the syntax of .gitignore.
 	Hide, Show []string
 	// HideFlags and ShowFlags hold the values of --hide and --show, each of which is a pattern or a path.

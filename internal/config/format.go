@@ -15,6 +15,7 @@ const (
 	FormatPids
 	FormatDollars
 	FormatPeriod
+	formatShmSize
 	formatTimeout
 	formatWarm
 	formatFraction
@@ -29,6 +30,8 @@ func (f Format) description() string {
 	switch f {
 	case FormatSize:
 		return fmt.Sprintf("a size of at least `%dm`, such as `512m` or `8g`", minMemory>>20)
+	case formatShmSize:
+		return fmt.Sprintf("a size of at least `%dm`, such as `256m` or `2g`", minShmSize>>20)
 	case FormatCPUs:
 		return fmt.Sprintf("a number of CPUs, at least %v", minCPUs)
 	case FormatPids:
@@ -70,6 +73,8 @@ func (f Format) alternatives() []*jsonSchema {
 	switch f {
 	case FormatSize:
 		return []*jsonSchema{stringMatching(sizePattern), numberWithin("integer", minMemory, maxMemory)}
+	case formatShmSize:
+		return []*jsonSchema{stringMatching(sizePattern), numberWithin("integer", minShmSize, maxMemory)}
 	case FormatCPUs:
 		return []*jsonSchema{numberWithin("number", minCPUs, maxCPUs)}
 	case FormatPids:

@@ -83,7 +83,7 @@ func (s Schema) bind(c *Config, env hostenv.Env) *table {
 		commandSettings(&c.Sandbox),
 		sessionSettings(c),
 		workspaceSettings(c, env),
-		agentSettings(&c.Agent, s.AgentName),
+		agentSettings(&c.Agent, s.AgentName, env),
 		budgetSettings(&c.Budget),
 	)
 	t.rows = orderRows(rows)

@@ -142,6 +142,14 @@ func commandSettings(s *Sandbox) []Setting {
 		TrustWhen:  "unless it is `true`",
 		Doc:        "Whether the image's files are read-only. The checkout, `HOME` and `/tmp` stay writable.",
 	}, {
+		Key:     "sandbox.shmSize",
+		Flag:    "shm-size",
+		Usage:   "`size` of /dev/shm, such as 2g (default: the memory limit)",
+		Binding: Bind(&s.ShmSize, parseShmSize),
+		Format:  formatShmSize,
+		Doc: "The size of `/dev/shm`, whose files count toward the memory limit. By default, it is that limit, or " +
+			"half of it on Kubernetes. The `e2b` provider does not support this.",
+	}, {
 		Key:        "sandbox.noCache",
 		Kind:       KindBoolean,
 		Default:    "false",
@@ -277,7 +285,7 @@ func workspaceSettings(c *Config, env hostenv.Env) []Setting {
 	}}
 }
 
-func agentSettings(a *Agent, agentName string) []Setting {
+func agentSettings(a *Agent, agentName string, env hostenv.Env) []Setting {
 	return []Setting{{
 		Key:       "agent.model",
 		Variables: []string{"PARALLEL_CC_MODEL"},
@@ -292,9 +300,10 @@ func agentSettings(a *Agent, agentName string) []Setting {
 		Flag:       "auth-method",
 		Usage:      "authentication `method` for the model's API",
 		NeedsTrust: Always,
-		Binding:    BindChoice(&a.AuthMethod),
+		Binding:    bindAuthMethod(&a.AuthMethod, env),
 		Doc: "Which credential is used for the model's API. `api-key` uses `ANTHROPIC_AUTH_TOKEN`, or else " +
-			"`ANTHROPIC_API_KEY`. `oauth` uses `CLAUDE_CODE_OAUTH_TOKEN`, or else the agent's login on the host.",
+			"`ANTHROPIC_API_KEY`. `oauth` uses `CLAUDE_CODE_OAUTH_TOKEN`, or else the agent's login on the host. " +
+			"If this is not set, and `CLAUDE_CODE_OAUTH_TOKEN` is the only one of those variables, `oauth` is used.",
 	}, {
 		Key:        "agent.args",
 		Kind:       KindList,

@@ -20,6 +20,7 @@ type engineInfo struct {
 	// arch is a value of runtime.GOARCH.
 	arch    string
 	cpus    int
+	memory  int64
 	dataDir string
 
 	podman   bool
@@ -66,6 +67,7 @@ type podmanInfo struct {
 	Host    struct {
 		Arch, Kernel, CgroupVersion string
 		CPUs                        int
+		MemTotal                    int64
 		CgroupControllers           []string
 		OCIRuntime                  struct{ Name string }
 		Security                    struct{ Rootless, SELinuxEnabled bool }
@@ -79,6 +81,7 @@ func infoFromPodman(podman podmanInfo) engineInfo {
 		kernel:         host.Kernel,
 		arch:           host.Arch,
 		cpus:           host.CPUs,
+		memory:         host.MemTotal,
 		dataDir:        podman.Store.GraphRoot,
 		podman:         true,
 		rootless:       host.Security.Rootless,
@@ -113,6 +116,7 @@ func infoFromDocker(docker system.Info) engineInfo {
 		kernel:         docker.KernelVersion,
 		arch:           goArch(docker.Architecture),
 		cpus:           docker.NCPU,
+		memory:         docker.MemTotal,
 		dataDir:        docker.DockerRootDir,
 		desktop:        strings.Contains(docker.OperatingSystem, "Docker Desktop"),
 		rootless:       hasSecurityOption("rootless"),

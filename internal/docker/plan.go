@@ -11,6 +11,7 @@ import (
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/tunnel"
 )
 
 // hostname is the host name inside a container, unless the container is on the host's network.
@@ -31,6 +32,8 @@ type containerPlan struct {
 	image imageInfo
 	// lacksTmp means that the image has no /tmp that everyone can write.
 	lacksTmp bool
+	// lacksZones means that the image has no time zone data.
+	lacksZones bool
 
 	user     identity
 	userName string
@@ -84,6 +87,7 @@ func (p *containerPlan) hostConfig() *container.HostConfig {
 		CapDrop:        []string{"ALL"},
 		SecurityOpt:    []string{"no-new-privileges"},
 		IpcMode:        container.IPCModePrivate,
+		ShmSize:        shmSizeFor(p.engine, p.spec),
 		UsernsMode:     container.UsernsMode(p.user.userns),
 		GroupAdd:       p.groups,
 		LogConfig:      container.LogConfig{Type: "none"},
@@ -165,6 +169,9 @@ func (p *containerPlan) tmpfs() map[string]string {
 	}
 	if p.spec.ReadOnly || p.lacksTmp {
 		tmpfs["/tmp"] = common + "mode=1777"
+	}
+	if p.lacksZones && !p.spec.Bare {
+		tmpfs[tunnel.ZoneDir] = "rw,noexec,nosuid,nodev,mode=1777"
 	}
 	for _, m := range p.mounts {
 		delete(tmpfs, m.Target)

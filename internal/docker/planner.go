@@ -42,6 +42,7 @@ func (p planner) plan(ctx context.Context) (*containerPlan, error) {
 		return nil, err
 	}
 	plan.lacksTmp = files.LacksTmp
+	plan.lacksZones = files.LacksZones
 	plan.directSocket = p.openDirectSocket(plan.engine)
 	users, err := p.resolveUser(plan, files.Accounts)
 	if err != nil {
@@ -123,6 +124,7 @@ func (p planner) resolveUser(plan *containerPlan, image accounts) (accounts, err
 	plan.replaceAccounts = user.uid != 0 || !image.hasRoot()
 	if user.isHost && !plan.engine.rootless && !plan.engine.sharesFilesAsRoot {
 		plan.groups = checkoutGroups(p.spec.Mounts)
+		users = p.addHostGroups(plan, users)
 	}
 	return users, nil
 }

@@ -13,6 +13,8 @@ import (
 type handler struct {
 	server  *server
 	sockets socketTable
+	// descriptors wait here for the Exec call that names them.
+	descriptors descriptorTable
 
 	mu     sync.Mutex
 	leases []tunnel.Lease
@@ -45,7 +47,9 @@ func (h *handler) answer(call *tunnel.Call) (done tunnel.Done, err error) {
 	switch request := call.Request; {
 	case request.Exec != nil:
 		h.markBusy()
-		done, err = h.server.execute(call)
+		done, err = h.server.execute(call, &h.descriptors)
+	case request.Descriptor != nil:
+		done, err = h.descriptors.serve(call)
 	case request.Upload != nil:
 		err = unpack(pipe, *request.Upload)
 	case request.Download != nil:

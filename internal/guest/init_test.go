@@ -25,7 +25,7 @@ func TestInvalidArgumentsAreRefused(t *testing.T) {
 func TestVerbsNeverChange(t *testing.T) {
 	t.Parallel()
 	got := strings.Join(slices.Sorted(maps.Keys(verbs())), " ")
-	Equal(t, "the verbs", got, "connect cutoff dial filter init keeper launch lfs order relay seed serve summon visit")
+	Equal(t, "the verbs", got, "connect cutoff dial filter init keeper launch lfs limit order relay seed serve summon visit")
 }
 
 func TestParseInitOptions(t *testing.T) {

@@ -45,7 +45,8 @@
 //	seed FROM TO PARTIAL [MOUNT...]
 //		Copy a template's files to a place where a mount hides those of the image.
 //
-// Init itself uses the verb keeper, to start the shim that is the parent of each command.
+// Init itself uses the verb keeper, to start the shim that is the parent of each command. A shim uses the
+// verb limit, to start a command under resource limits that are too tight for the shim.
 package main
 
 import (
@@ -103,7 +104,8 @@ func verbs() map[string]verb {
 		"dial":    {1, 1, func(a []string) error { return runDial(a[0]) }},
 		"seed":    {3, unlimited, func(a []string) error { return runSeed(a[0], a[1], a[2], a[3:]) }},
 
-		shimVerb: {0, 0, func([]string) error { return runShim() }},
+		shimVerb:  {0, 0, func([]string) error { return runShim() }},
+		limitVerb: {3, unlimited, func(a []string) error { return runLimited(a[0], a[1], a[2:]) }},
 	}
 }
 

@@ -32,6 +32,8 @@ type Spec struct {
 	Pull    Pull
 	Network string
 	Limits  Limits
+	// ShmSize is the size of /dev/shm in bytes. With zero, the size follows the memory limit.
+	ShmSize int64
 	// User is NAME|UID[:GROUP|GID], or empty for the host's user.
 	User    string
 	Runtime string

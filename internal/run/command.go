@@ -10,10 +10,12 @@ import (
 	"parallel-cc/internal/agent"
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/egress"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/hostenv"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/terminal"
+	"parallel-cc/internal/tunnel"
 	"parallel-cc/internal/workspace"
 )
 
@@ -38,6 +40,9 @@ type Command struct {
 	settings config.Config
 	env      environment
 	access   egress.Options
+	// inherited and descriptors are what the command takes over from this process, besides variables.
+	inherited   *tunnel.Inherited
+	descriptors []client.Descriptor
 	// credentialFiles are the resolved paths of the host's files that hold the credentials which access keeps out.
 	credentialFiles []string
 	// hourlyRate is what the sandbox costs, in US dollars.
@@ -79,6 +84,8 @@ type commandRequest struct {
 	inheritedNames []string
 	// inContainer means that the command runs in a container of the user's own.
 	inContainer bool
+	// isBatch means that the command stands for all the tasks of a batch.
+	isBatch bool
 }
 
 func (r Runner) resolveCommand(ctx context.Context, request commandRequest) (Command, error) {
@@ -106,6 +113,11 @@ func (r Runner) resolveCommand(ctx context.Context, request commandRequest) (Com
 	request.options.Config.Sandbox.Env = r.expandPatterns(options.Config.Sandbox.Env)
 	command.env = r.resolveEnvironment(request)
 	command, err := r.withScriptSupport(command, request)
+	if err != nil {
+		return Command{}, err
+	}
+	command.inherited = r.resolveInherited(request, command.env)
+	command.descriptors, err = r.resolveDescriptors(request, command)
 	if err != nil {
 		return Command{}, err
 	}

@@ -32,6 +32,9 @@ func (r Runner) ResolveExec(ctx context.Context, handle *sandbox.Handle, options
 	if err := handle.WaitReady(ctx); err != nil {
 		return ExecJob{}, err
 	}
+	if err := checkExecUser(options, handle); err != nil {
+		return ExecJob{}, err
+	}
 	job := ExecJob{handle: handle}
 	if handle.Kept != nil {
 		job.kept = *handle.Kept

@@ -123,6 +123,7 @@ func (e *execution) gatewayEnv() []string {
 // defaultEnv returns the variables that the command gets unless the image or the user sets them.
 func (e *execution) defaultEnv() []string {
 	applied := e.box.Applied()
+	applied.DefaultEnv = slices.Concat(applied.DefaultEnv, cpuLimitEnv(applied.Limits))
 	// ssh ignores $HOME, and takes root's home directory from the image.
 	if e.needsSSHConfig() && strings.HasPrefix(applied.User, "0:") {
 		sshCommand := "GIT_SSH_COMMAND=ssh -F " + provider.HomeDir + "/.ssh/config"
@@ -155,6 +156,9 @@ func (e *execution) execute(ctx context.Context, result Result, workdir string, 
 	if e.hasTemplate {
 		command.PathPrefix = template.BinDir
 	}
+	command.Inherited = e.command.inherited
+	command.Descriptors = e.command.descriptors
+	e.disableInnerSandbox(ctx, &command)
 	files, err := e.putCommandFiles(ctx, &command)
 	if err != nil {
 		return result, err

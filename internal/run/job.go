@@ -207,6 +207,7 @@ func (r Runner) newCommandRequest(options Options, job Job) commandRequest {
 		sharedGateway: job.Sandbox.Lifetime.IsShared() || job.setup.hasCommands(),
 		needsNetwork:  options.Delivery.GitLive,
 		inContainer:   options.Container != "",
+		isBatch:       options.Batch != nil,
 	}
 	if job.tasks != nil {
 		request.args, request.prompt = job.tasks.commandFor(options.Batch.FirstTask)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"parallel-cc/internal/hostenv"
+	"parallel-cc/internal/inherit"
 	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/sandbox/pool"
 	"parallel-cc/internal/signals"
@@ -19,6 +20,8 @@ type Runner struct {
 	Streams   terminal.Streams
 	Env       hostenv.Env
 	Umask     int
+	// Process has the descriptors, resource limits and time zone that commands inherit.
+	Process inherit.Process
 	// Launcher starts pool workers. It is needed only for warm sandboxes.
 	Launcher pool.Launcher
 }

@@ -40,6 +40,7 @@ func (e *execution) setupCommand(args, gatewayEnv []string, output io.Writer) cl
 		Umask:      e.umask,
 		Timeout:    setupStepTimeout,
 		Stdout:     output,
+		Inherited:  e.command.inherited,
 	}
 }
 

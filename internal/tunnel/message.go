@@ -4,6 +4,8 @@ package tunnel
 type Request struct {
 	// Exec runs a command. Its first pipe carries stdin and stdout, and its second carries stderr.
 	Exec *Exec `json:"exec,omitempty"`
+	// Descriptor carries the data of one more descriptor of a command on its pipe.
+	Descriptor *Descriptor `json:"descriptor,omitempty"`
 	// Upload unpacks the tar archive on its pipe into a directory.
 	Upload *Transfer `json:"upload,omitempty"`
 	// Download writes a file or directory to its pipe as a tar archive.
@@ -60,11 +62,15 @@ type Event struct {
 	Stopped bool `json:"stopped,omitempty"`
 	// IgnoredInterrupt means that Ctrl-C was typed at a command that ignores SIGINT.
 	IgnoredInterrupt bool `json:"ignoredInterrupt,omitempty"`
+	// Drained means that the command has read the first data of a Descriptor call.
+	Drained bool `json:"drained,omitempty"`
+	// Consumed is the number of bytes of a Descriptor call that the command has read in all.
+	Consumed int64 `json:"consumed,omitempty"`
 	// Listening is the socket of a Listen call, with the port that the kernel chose.
 	Listening *Socket `json:"listening,omitempty"`
 	// AcceptStats answers Control.RequestStats.
 	AcceptStats *AcceptStats `json:"arrivals,omitempty"`
-	// Connected means that an Accept or Connect call has its connection.
+	// Connected means that an Accept or Connect call has its connection, or that a Descriptor call is ready.
 	Connected bool     `json:"connected,omitempty"`
 	Exit      *Exit    `json:"exit,omitempty"`
 	Done      *Done    `json:"done,omitempty"`

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"parallel-cc/internal/guest/client"
+	"parallel-cc/internal/inherit"
 	"parallel-cc/internal/tunnel"
 	"parallel-cc/internal/workspace/gitsync"
 )
@@ -93,6 +94,7 @@ func (g git) rawOutput(ctx context.Context, input string, args ...string) (strin
 		"git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=", "-c", "core.checkStat=default",
 	}
 	env := []string{"GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1", "GIT_LITERAL_PATHSPECS=1"}
+	env = append(env, "TZ="+inherit.FixedZone(time.Now())) // A commit records its author's offset from UTC.
 	var stdout, stderr strings.Builder
 	exit, err := g.sandbox.Execute(ctx, client.Command{
 		Args:    slices.Concat(program, g.filterOverrides, args),

@@ -30,6 +30,8 @@ type Dialer interface {
 type Client struct {
 	tunnel *tunnel.Tunnel
 	stream *monitoredStream
+	// lastDescriptorID numbers the tunnel's Descriptor calls.
+	lastDescriptorID atomic.Uint64
 }
 
 // Connect opens a tunnel to the guest of a sandbox. Once it has returned, ctx no longer affects the tunnel.

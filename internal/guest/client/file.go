@@ -10,7 +10,10 @@ import (
 )
 
 // File is a small file to put into a sandbox. A name that ends in a slash is a directory.
-type File struct{ Name, Content string }
+type File struct {
+	Name, Content string
+	Executable    bool
+}
 
 // Put creates files in dir, which is created if it is missing. Only the sandbox's user can read them.
 func (c *Client) Put(ctx context.Context, dir string, files ...File) error {
@@ -29,6 +32,9 @@ func (c *Client) Put(ctx context.Context, dir string, files ...File) error {
 
 func (f File) writeTo(archive *tar.Writer) error {
 	header := &tar.Header{Name: f.Name, Mode: 0o600, Size: int64(len(f.Content)), ModTime: time.Now()}
+	if f.Executable {
+		header.Mode = 0o700
+	}
 	if strings.HasSuffix(f.Name, "/") {
 		header.Typeflag = tar.TypeDir
 		header.Mode = 0o700

@@ -38,6 +38,8 @@ func validateSpec(spec provider.Spec) error {
 		return refuse("cpus", fixedSize, otherTemplate)
 	case spec.Limits.Pids.Required:
 		return refuse("pids", "the e2b provider does not support a process limit", "run without --pids")
+	case spec.ShmSize != 0:
+		return refuse("shm-size", "the e2b provider cannot set the size of /dev/shm", "run without --shm-size")
 	case spec.Runtime != "":
 		return refuse("runtime", "the e2b provider does not support container runtimes", "run without --runtime")
 	case spec.ReadOnly:

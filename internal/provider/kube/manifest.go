@@ -10,6 +10,7 @@ import (
 
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/provider/remote"
+	"parallel-cc/internal/tunnel"
 )
 
 const (
@@ -43,6 +44,9 @@ func podType() typeMeta { return typeMeta{APIVersion: "v1", Kind: "Pod"} }
 func podFor(spec provider.Spec, options Options) *pod {
 	user, _ := parseUser(spec.User)
 	volumes, mounts := podVolumes()
+	shm, shmMount := sharedMemoryVolume(spec)
+	volumes = append(volumes, shm)
+	mounts = append(mounts, shmMount)
 	var pullSecrets []objectReference
 	for _, name := range options.PullSecrets {
 		pullSecrets = append(pullSecrets, objectReference{Name: name})
@@ -121,10 +125,11 @@ func podVolumes() ([]volume, []volumeMount) {
 		{Name: "workspace", MountPath: provider.WorkspaceDir},
 		{Name: "home", MountPath: provider.HomeDir},
 		{Name: "tmp", MountPath: "/tmp"},
+		{Name: "zones", MountPath: tunnel.ZoneDir},
 	}
 	var volumes []volume
 	for _, m := range mounts {
-		volumes = append(volumes, volume{Name: m.Name, EmptyDir: &struct{}{}})
+		volumes = append(volumes, volume{Name: m.Name, EmptyDir: &emptyDir{}})
 	}
 
 	passwd := downwardAPIFile{Path: "passwd"}

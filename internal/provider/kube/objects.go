@@ -108,7 +108,7 @@ type volumeMount struct {
 
 type volume struct {
 	Name        string       `json:"name"`
-	EmptyDir    *struct{}    `json:"emptyDir,omitempty"`
+	EmptyDir    *emptyDir    `json:"emptyDir,omitempty"`
 	DownwardAPI *downwardAPI `json:"downwardAPI,omitempty"`
 }
 

@@ -32,6 +32,9 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 	if err != nil {
 		return provider.Instance{}, err
 	}
+	if err := checkShmSize(ctx, bubblewrap, spec.ShmSize); err != nil {
+		return provider.Instance{}, err
+	}
 	limits, err := p.planLimits(spec)
 	if err != nil {
 		return provider.Instance{}, err

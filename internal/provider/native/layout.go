@@ -70,7 +70,8 @@ func (p *Provider) planLayout(spec provider.Spec, dir sandboxDir, guest string) 
 	userName := p.userName()
 	env["HOME"] = provider.HomeDir
 	env["USER"] = userName
-	args := slices.Concat(isolationArgs(spec), envArgs(env), []string{"--proc", "/proc", "--dev", "/dev"}, v.args())
+	devices := append([]string{"--proc", "/proc", "--dev", "/dev"}, shmArgs(spec.ShmSize)...)
+	args := slices.Concat(isolationArgs(spec), envArgs(env), devices, v.args())
 	return layout{args: args, userName: userName, checkoutLink: checkoutLink}, nil
 }
 

@@ -45,7 +45,7 @@ func (r record) mounts() []provider.Mount {
 func (r record) hiddenPaths(emptyFile string) []string {
 	var targets []string
 	for _, l := range parseMounts(r.Args) {
-		if l.option == tmpfs || l.source == emptyFile {
+		if (l.option == tmpfs && l.target != shmDir) || l.source == emptyFile {
 			targets = append(targets, l.target)
 		}
 	}
