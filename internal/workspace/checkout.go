@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -20,6 +21,23 @@ type Checkout struct {
 	Top string
 	// Dir is the user's working directory, as a path inside the sandbox.
 	Dir string
+	// hostRoot is Top if commands see the checkout at that path, and is otherwise empty.
+	hostRoot string
+}
+
+// Root returns the path at which commands see the top of the checkout.
+func (c Checkout) Root() string { return cmp.Or(c.hostRoot, provider.WorkspaceDir) }
+
+// IsAtHostPath reports whether commands see the checkout at its host path, and not at /workspace.
+func (c Checkout) IsAtHostPath() bool { return c.hostRoot != "" }
+
+// At returns the checkout as commands see it if its top is at root.
+func (c Checkout) At(root string) Checkout {
+	if root == c.Root() {
+		return c
+	}
+	relative, _ := fsutil.Below(c.Root(), c.Dir)
+	return Checkout{Top: c.Top, Dir: path.Join(root, relative), hostRoot: root}
 }
 
 // NewCheckout returns the checkout at top, for a user whose working directory is cwd.

@@ -44,7 +44,8 @@ type Record struct {
 	gitDirs *gitscan.Index
 }
 
-// SandboxInfo holds what is needed to reach the files of a copy again after its sandbox has ended.
+// SandboxInfo says where a sandbox has the workspace, and holds what is needed to reach the files of a copy again after
+// its sandbox has ended.
 type SandboxInfo struct {
 	Image   string `json:"image"`
 	User    string `json:"user,omitempty"`
@@ -53,6 +54,11 @@ type SandboxInfo struct {
 	// Container and Root are set if the copy is in a container of the user's own. Root is the path of the copy there.
 	Container string `json:"container,omitempty"`
 	Root      string `json:"root,omitempty"`
+	// HostPaths are the checkout's host paths that the provider was asked for, and SkippedPaths those that it left out.
+	HostPaths    []provider.HostPath    `json:"hostPaths,omitempty"`
+	SkippedPaths []provider.SkippedPath `json:"skippedPaths,omitempty"`
+	// HostPathMounts are the targets of the user's mounts that are at their host paths.
+	HostPathMounts []string `json:"hostPathMounts,omitempty"`
 }
 
 // Status says what has become of the sandbox's changes.

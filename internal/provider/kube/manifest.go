@@ -43,10 +43,12 @@ func podType() typeMeta { return typeMeta{APIVersion: "v1", Kind: "Pod"} }
 // It is a pure function, whose result a golden file pins.
 func podFor(spec provider.Spec, options Options) *pod {
 	user, _ := parseUser(spec.User)
-	volumes, mounts := podVolumes()
+	hostPaths, _ := planHostPaths(spec)
+	volumes, mounts := podVolumes(hostPaths.Mirrors)
 	shm, shmMount := sharedMemoryVolume(spec)
 	volumes = append(volumes, shm)
 	mounts = append(mounts, shmMount)
+	guestArgs := append(initArgs(spec, options.Grace), hostPaths.guestArgs()...)
 	var pullSecrets []objectReference
 	for _, name := range options.PullSecrets {
 		pullSecrets = append(pullSecrets, objectReference{Name: name})
@@ -55,7 +57,7 @@ func podFor(spec provider.Spec, options Options) *pod {
 		Name:            containerName,
 		Image:           spec.Image,
 		ImagePullPolicy: pullPolicy(spec),
-		Command:         append([]string{"sh", "-c", bootScript, provider.GuestPath}, initArgs(spec, options.Grace)...),
+		Command:         append([]string{"sh", "-c", bootScript, provider.GuestPath}, guestArgs...),
 		WorkingDir:      "/",
 		Env:             []envVar{{Name: "HOME", Value: provider.HomeDir}, {Name: "USER", Value: "sandbox"}},
 		Stdin:           true,
@@ -118,8 +120,9 @@ func podAnnotations(spec provider.Spec, user podUser) map[string]string {
 	return annotations
 }
 
-// podVolumes returns an empty volume for each writable directory, and a volume that supplies /etc/passwd.
-func podVolumes() ([]volume, []volumeMount) {
+// podVolumes returns an empty volume for each writable directory, and a volume that supplies /etc/passwd. The
+// workspace is mounted at each of the mirrors too.
+func podVolumes(mirrors []string) ([]volume, []volumeMount) {
 	mounts := []volumeMount{
 		{Name: "guest", MountPath: path.Dir(provider.GuestPath)},
 		{Name: "workspace", MountPath: provider.WorkspaceDir},
@@ -130,6 +133,9 @@ func podVolumes() ([]volume, []volumeMount) {
 	var volumes []volume
 	for _, m := range mounts {
 		volumes = append(volumes, volume{Name: m.Name, EmptyDir: &emptyDir{}})
+	}
+	for _, mirror := range mirrors {
+		mounts = append(mounts, volumeMount{Name: "workspace", MountPath: mirror})
 	}
 
 	passwd := downwardAPIFile{Path: "passwd"}

@@ -5,9 +5,7 @@ package native
 import (
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/provider"
@@ -16,10 +14,9 @@ import (
 // layout is the plan for a sandbox's namespaces, environment and file system.
 type layout struct {
 	// args is the value of record.Args.
-	args     []string
-	userName string
-	// checkoutLink, unless it is empty, is a host path at which to create a link to the workspace.
-	checkoutLink string
+	args      []string
+	userName  string
+	hostPaths hostPathPlan
 }
 
 // systemDirs returns the host directories that every sandbox sees, where they exist.
@@ -54,7 +51,7 @@ func (p *Provider) planLayout(spec provider.Spec, dir sandboxDir, guest string) 
 	for _, private := range append(privateFiles("/etc", 3), p.userDirs(spec)...) {
 		v.hide(private, isAutomatic)
 	}
-	env := p.addToolchains(v, spec.Mounts)
+	env := p.addToolchains(v, spec)
 	if stateDir, err := fsutil.Resolve(p.options.StateDir); err == nil {
 		v.hide(stateDir, isAutomatic)
 	}
@@ -65,14 +62,17 @@ func (p *Provider) planLayout(spec provider.Spec, dir sandboxDir, guest string) 
 	for _, file := range slices.Concat(sockets, denied) {
 		v.hide(file, func(layer) bool { return true })
 	}
-	checkoutLink := addCheckoutLink(v, p.options.Checkout, dir)
+	hostPaths, err := addHostPaths(v, spec, dir)
+	if err != nil {
+		return layout{}, err
+	}
 
 	userName := p.userName()
 	env["HOME"] = provider.HomeDir
 	env["USER"] = userName
 	devices := append([]string{"--proc", "/proc", "--dev", "/dev"}, shmArgs(spec.ShmSize)...)
 	args := slices.Concat(isolationArgs(spec), envArgs(env), devices, v.args())
-	return layout{args: args, userName: userName, checkoutLink: checkoutLink}, nil
+	return layout{args: args, userName: userName, hostPaths: hostPaths}, nil
 }
 
 func isolationArgs(spec provider.Spec) []string {
@@ -142,27 +142,6 @@ func addResolverConfig(v *view) {
 	if err == nil && v.layerAt(file) == (layer{}) {
 		v.add(layer{option: readOnly, source: file, target: file})
 	}
-}
-
-// addCheckoutLink makes the checkout's host path lead to the workspace, as a Python virtual environment needs.
-// If the link belongs in one of the sandbox's temporary directories, it is not added to the view.
-// The result is then the host path at which the caller must create the link, and is otherwise empty.
-func addCheckoutLink(v *view, checkout string, dir sandboxDir) string {
-	if checkout == "" || v.hasLayerIn(checkout) {
-		return ""
-	}
-	parent := v.layerAt(checkout)
-	if parent == (layer{}) || parent.option == tmpfs {
-		v.add(layer{option: symlink, source: provider.WorkspaceDir, target: checkout})
-		return ""
-	}
-	// A temporary directory outlasts a stop. So the link is created only when the directory is new,
-	// before a sandbox can have put anything in its way.
-	isTemporary := parent.source == dir.path(tmpDir) || parent.source == dir.path(varTmpDir)
-	if !isTemporary || fsutil.Exists(parent.source) {
-		return ""
-	}
-	return filepath.Join(parent.source, strings.TrimPrefix(checkout, parent.target))
 }
 
 // resolveExisting resolves the links in each host path, and leaves out the paths that do not exist.

@@ -30,15 +30,15 @@ type toolchains struct {
 }
 
 // addToolchains adds the toolchains on the host's PATH to v, and returns the variables by which programs find them.
-func (p *Provider) addToolchains(v *view, mounts []provider.Mount) map[string]string {
+func (p *Provider) addToolchains(v *view, spec provider.Spec) map[string]string {
 	t := &toolchains{
 		view:      v,
 		home:      filepath.Clean(p.options.Getenv("HOME")),
-		untrusted: p.untrustedDirs(mounts),
+		untrusted: p.untrustedDirs(spec.Mounts),
 		seenBins:  map[string]bool{},
 		seenRoots: map[string]bool{},
 	}
-	searchPath := t.addSearchPath(p.options.Getenv, p.options.Checkout)
+	searchPath := t.addSearchPath(p.options.Getenv, p.options.Checkout, provider.WorkspaceRoot(spec.HostPaths))
 	env := t.addManagedRoots(p.options.Getenv)
 	env["PATH"] = searchPath
 
@@ -51,8 +51,9 @@ func (p *Provider) addToolchains(v *view, mounts []provider.Mount) map[string]st
 	return env
 }
 
-// addSearchPath adds each directory on the host's PATH, and returns the sandbox's PATH.
-func (t *toolchains) addSearchPath(getenv func(string) string, checkout string) string {
+// addSearchPath adds each directory on the host's PATH, and returns the sandbox's PATH. root is where commands see the
+// checkout.
+func (t *toolchains) addSearchPath(getenv func(string) string, checkout, root string) string {
 	isWSL := getenv("WSL_DISTRO_NAME") != ""
 	var dirs []string
 	for _, entry := range filepath.SplitList(getenv("PATH")) {
@@ -61,7 +62,7 @@ func (t *toolchains) addSearchPath(getenv func(string) string, checkout string) 
 			continue
 		}
 		if name, inCheckout := fsutil.Within(checkout, dir); inCheckout && checkout != "" {
-			dirs = append(dirs, path.Join(provider.WorkspaceDir, name))
+			dirs = append(dirs, path.Join(root, name))
 			continue
 		}
 		t.addBinDir(dir)

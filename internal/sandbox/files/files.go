@@ -44,6 +44,12 @@ func SandboxPath(name string) string {
 	return path.Join(provider.WorkspaceDir, name)
 }
 
+// sandboxPath is SandboxPath for one sandbox, in which the checkout's host path stands for the workspace.
+func (c Copier) sandboxPath(name string) string {
+	work, _ := c.Sandbox.LoadWorkspace() // The steps that need the record report that it is damaged.
+	return provider.WorkspacePath(SandboxPath(name), work.HostPaths())
+}
+
 // namesDirectory reports whether a destination ends in a slash, and so must be a directory.
 func namesDirectory(name string) bool { return strings.HasSuffix(filepath.ToSlash(name), "/") }
 

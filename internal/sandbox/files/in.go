@@ -20,7 +20,7 @@ import (
 // into a destination that is a directory, and writes the stream as it is to any other destination. Of settings, only
 // the patterns that let secrets in count.
 func (c Copier) CopyIn(ctx context.Context, from, to string, settings config.Sandbox) (Copied, error) {
-	target := SandboxPath(to)
+	target := c.sandboxPath(to)
 	source, err := c.resolveSource(from, target)
 	if err != nil {
 		return Copied{}, err

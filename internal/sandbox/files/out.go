@@ -19,7 +19,7 @@ import (
 // CopyOut copies a file or directory from the sandbox to the host, as cp -R would. If to is Stream, it writes a tar
 // archive.
 func (c Copier) CopyOut(ctx context.Context, from, to string) (Copied, error) {
-	source := SandboxPath(from)
+	source := c.sandboxPath(from)
 	if source == "/" || fsutil.GitPrefix(source) != "" {
 		return Copied{}, hint.New("cannot copy a git directory or the root directory out of a sandbox",
 			"name another file or directory; commits are synced to the host without being copied")

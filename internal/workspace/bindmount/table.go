@@ -39,6 +39,8 @@ type Entry struct {
 	Role  Role   `json:"role"`
 	// Identity identifies the Point of a protective mount as it was when the sandbox last started.
 	Identity fsutil.Identity `json:"identity,omitzero"`
+	// Mirrors are further paths in the sandbox that have the same mount as Target.
+	Mirrors []string `json:"mirrors,omitempty"`
 }
 
 func (e Entry) isProtective() bool { return e.Role == RoleProtective || e.Role == RoleWhileExists }
@@ -111,6 +113,20 @@ func (t Table) ReplacedPoint() string {
 	return ""
 }
 
+// WithMirrors returns the table of a sandbox in which each of the mirrors repeats the workspace's mounts, in place of
+// any other mounts that were planned there.
+func (t Table) WithMirrors(mirrors []string) Table {
+	var table Table
+	for _, e := range t {
+		if fsutil.BelowAny(mirrors, e.Target) {
+			continue
+		}
+		e.Mirrors = provider.MirrorPaths(e.Target, mirrors)
+		table = append(table, e)
+	}
+	return table
+}
+
 // Targets returns the target of every mount.
 func (t Table) Targets() []string {
 	var targets []string
@@ -125,12 +141,18 @@ func (t Table) Targets() []string {
 func (t Table) Protective() []tunnel.WatchedMount {
 	var mounts []tunnel.WatchedMount
 	for _, e := range t {
-		if e.isProtective() && fsutil.Exists(e.Point) {
-			mounts = append(mounts, tunnel.WatchedMount{
-				Path:         tunnel.Raw(e.Target),
-				MayBeDeleted: e.Role == RoleWhileExists,
-				CaseVariants: t.caseVariants(e),
-			})
+		if !e.isProtective() || !fsutil.Exists(e.Point) {
+			continue
+		}
+		mayBeDeleted := e.Role == RoleWhileExists
+		mounts = append(mounts, tunnel.WatchedMount{
+			Path:         tunnel.Raw(e.Target),
+			MayBeDeleted: mayBeDeleted,
+			CaseVariants: t.caseVariants(e),
+		})
+		// A mirror is on the same file share as the workspace, so it needs no case variants of its own.
+		for _, mirror := range e.Mirrors {
+			mounts = append(mounts, tunnel.WatchedMount{Path: tunnel.Raw(mirror), MayBeDeleted: mayBeDeleted})
 		}
 	}
 	return mounts
