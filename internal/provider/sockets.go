@@ -10,16 +10,20 @@ import (
 func RefuseSockets(mounts []Mount, sockets []string) error {
 	for _, m := range mounts {
 		for _, socket := range sockets {
-			if !exposesSocket(m, socket) {
-				continue
+			if exposesSocket(m, socket) {
+				return ExposedSocketError(m.Source, socket)
 			}
-			message := "mounting " + m.Source + " would expose a container engine's socket, " +
-				"which lets a command escape the sandbox"
-			err := hint.New(message, "mount a path that does not include "+socket)
-			return &SettingError{Setting: "mount", Err: err}
 		}
 	}
 	return nil
+}
+
+// ExposedSocketError is the refusal to mount a source that contains a container engine's socket.
+func ExposedSocketError(source, socket string) error {
+	message := "mounting " + source + " would expose a container engine's socket, " +
+		"which lets a command escape the sandbox"
+	err := hint.New(message, "mount a path that does not include "+socket)
+	return &SettingError{Setting: "mount", Err: err}
 }
 
 func exposesSocket(m Mount, socket string) bool {

@@ -9,7 +9,9 @@ import (
 
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/guest/client"
+	"parallel-cc/internal/hostcontainer"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/session"
 	"parallel-cc/internal/workspace"
 )
 
@@ -36,11 +38,17 @@ type freshSource struct {
 }
 
 func (s freshSource) start(ctx context.Context, id provider.ID) (connection, error) {
-	last := len(s.strategies) - 1
-	for _, strategy := range s.strategies[:last] {
+	var bindErr error
+	for i, strategy := range s.strategies {
 		conn, err := s.startWith(ctx, id, strategy)
-		if !errors.Is(err, provider.ErrBindUnavailable) {
+		if err == nil && bindErr != nil {
+			s.warnOfCopyInContainer(bindErr)
+		}
+		if !errors.Is(err, provider.ErrBindUnavailable) || i == len(s.strategies)-1 {
 			return conn, err
+		}
+		if !strategy.Copy {
+			bindErr = err
 		}
 		s.manager.Log.Debugf("retrying with a copy of the checkout and fewer mounts: %v", err)
 		if err := s.manager.Provider.Destroy(ctx, id); err != nil {
@@ -50,7 +58,18 @@ func (s freshSource) start(ctx context.Context, id provider.ID) (connection, err
 			settings.Pull = provider.PullMissing // The first attempt has pulled the image.
 		}
 	}
-	return s.startWith(ctx, id, s.strategies[last])
+	return connection{}, errors.New("the provider can neither mount nor copy a checkout")
+}
+
+// warnOfCopyInContainer explains a copy that the user did not ask for, if the host is a container. The steps of a CI
+// job depend on each other's ignored files, and nobody is watching to see why those are missing.
+func (s freshSource) warnOfCopyInContainer(bindErr error) {
+	if _, inContainer := hostcontainer.Find("/"); !inContainer {
+		return
+	}
+	s.manager.Log.Warnf("the checkout is copied, not mounted, so the sandbox lacks the files that git ignores, "+
+		"such as node_modules (%v); to have it mounted, put the checkout and $%s on a volume that the engine shares; "+
+		"--workspace copy turns this warning off", bindErr, session.HomeVariable)
 }
 
 func (s freshSource) startWith(ctx context.Context, id provider.ID, strategy mountStrategy) (connection, error) {
