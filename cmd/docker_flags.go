@@ -123,7 +123,6 @@ type flagAdvice struct{ names, hint string }
 
 func execFlagAdvice() []flagAdvice {
 	return []flagAdvice{
-		{"user u", "a sandbox has one user; choose it with `parallel-cc sandbox-run --keep --user USER`"},
 		{"privileged", "a sandbox cannot be given privileges"},
 		{"detach-keys", "start the command with --detach, and read its output with `parallel-cc sandbox logs`"},
 	}

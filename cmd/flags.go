@@ -15,7 +15,7 @@ const repoUsage = "use the checkout that contains this `directory` (default: the
 // addSettingFlags defines the named flags of settings, or the flags of all settings if no name is given.
 func addSettingFlags(command *cobra.Command, names ...string) {
 	schema().AddFlags(command.Flags(), names...)
-	for _, name := range []string{"provider", "pull", "workspace", "tty", "auth-method"} {
+	for _, name := range []string{"provider", "pull", "workspace", "workspace-path", "tty", "auth-method"} {
 		// The choices are looked up only during a completion, because each lookup builds the settings table.
 		completeFlag(command, name, func() []string { return schema().Choices(name) })
 	}

@@ -31,7 +31,9 @@ func flagTopics(command *cobra.Command) []topic {
 		}},
 		{"Command flags", []string{"env-file", "workdir", "user", "entrypoint", "tty", "no-stdin"}},
 		{"Script and CI flags", []string{shellFlag, "ci", "wait-port", "wait-timeout"}},
-		{"Checkout and file flags", []string{"repo", "worktree", "workspace", "mount", "hide", "show"}},
+		{"Checkout and file flags", []string{
+			"repo", "worktree", "workspace", "workspace-path", "mount", "hide", "show",
+		}},
 		{"Network and credential flags", []string{
 			"network", "publish", "ssh-key", "confirm-ssh-key", "npm-token", "npm-registry", "registry-settings",
 		}},

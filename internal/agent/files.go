@@ -25,16 +25,16 @@ func ProjectPatterns() []string { return []string{configDir + "/", "claude.md", 
 
 // HomeFiles returns the files for a sandbox's home directory. They answer the questions that Claude Code asks on its
 // first start, some of which need the network. placeholder is the API key that the sandbox has. serverTools says
-// whether the broker permits tools that run on the API's side.
-func HomeFiles(placeholder string, serverTools bool) []client.File {
+// whether the broker permits tools that run on the API's side. root is where the agent sees the checkout.
+func HomeFiles(placeholder string, serverTools bool, root string) []client.File {
 	return []client.File{
-		{Name: stateFile, Content: initialState(placeholder)},
+		{Name: stateFile, Content: initialState(placeholder, root)},
 		{Name: configDir + "/settings.json", Content: userSettings(serverTools)},
 	}
 }
 
 // initialState returns a stateFile in which the user has approved the key, and trusts the workspace.
-func initialState(key string) string {
+func initialState(key, root string) string {
 	type keyResponses struct {
 		Approved []string `json:"approved"`
 	}
@@ -51,7 +51,7 @@ func initialState(key string) string {
 	encoded, _ := json.Marshal(state{
 		Onboarded: true,
 		Keys:      keyResponses{Approved: []string{key[len(key)-keySuffixLength:]}},
-		Projects:  map[string]project{provider.WorkspaceDir: {Trusted: true}},
+		Projects:  map[string]project{provider.WorkspaceDir: {Trusted: true}, root: {Trusted: true}},
 	})
 	return string(encoded)
 }

@@ -13,7 +13,7 @@ import (
 func TestHomeFilesApproveTheKeyAndDenyServerTools(t *testing.T) {
 	t.Parallel()
 	for _, serverTools := range []bool{false, true} {
-		files := HomeFiles("placeholder-01234567890123456789", serverTools)
+		files := HomeFiles("placeholder-01234567890123456789", serverTools, "/workspace")
 		for _, file := range files {
 			Equal(t, "whether "+file.Name+" is JSON", json.Valid([]byte(file.Content)), true)
 			top, _, _ := strings.Cut(file.Name, "/")

@@ -73,6 +73,8 @@ type Sandbox struct {
 	ReadOnly   bool
 	NoCache    bool
 	Workspace  WorkspaceMode
+	// WorkspacePath is the user's own choice. A mount at its host path implies WorkspacePathHost too.
+	WorkspacePath WorkspacePath
 	// ShmSize is the size of /dev/shm in bytes, or zero to follow the memory limit.
 	ShmSize int64
 	// Hide and Show hold the patterns from config files, in the syntax of .gitignore.

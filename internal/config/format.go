@@ -49,7 +49,7 @@ func (f Format) description() string {
 	case formatPair:
 		return "`NAME=VALUE` or `NAME`; in a file, the list can also be an object of names and values"
 	case formatMount:
-		return "`SRC:DST`, `SRC:DST:ro` or `SRC:DST:rw`"
+		return "`SRC` or `SRC:DST`, optionally followed by `:ro` or `:rw`"
 	case formatPort:
 		return "`PORT` or `HOSTPORT:PORT`"
 	case formatPrice:
@@ -90,7 +90,7 @@ func (f Format) alternatives() []*jsonSchema {
 	case formatPair:
 		return []*jsonSchema{stringMatching(`[^=\s]+(=[\s\S]*)?`)}
 	case formatMount:
-		return []*jsonSchema{stringMatching(`.+:/[^:]+(:ro|:rw)?`)}
+		return []*jsonSchema{stringMatching(`(.+:/[^:]+|[^:]+)(:ro|:rw)?`)}
 	case formatPort:
 		return []*jsonSchema{stringMatching(portPattern), numberWithin("integer", 1, 65535)}
 	case formatPrice:

@@ -82,7 +82,7 @@ func TestInvalidFlagErrorsNameTheFlagAndAFix(t *testing.T) {
 		"--memory=0", "--memory=-1g", "--memory=9999999p", "--memory=4,5g",
 		"--cpus=0", "--cpus=NaN", "--cpus=Inf", "--cpus=1,5", "--pids=3", "--pids=1.5",
 		"--timeout=-1s", "--timeout=1e99", "--image=", "--user=:", "--user=-1", "--tty=sometimes",
-		"--mount=/a", "--mount=/a:b", "--mount=/a:/b:z", "--mount=/a:/", "--mount=:/b",
+		"--mount=/", "--mount=/a:b", "--mount=/a:/b:z", "--mount=/a:/", "--mount=:/b",
 		"--env==x", "--label==x", "--workdir=C:/Git/workspace",
 	} {
 		flag, _, _ := strings.Cut(arg, "=")

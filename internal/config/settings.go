@@ -85,13 +85,14 @@ func sandboxSettings(s *Sandbox, env hostenv.Env) []Setting {
 		Key:            "sandbox.mounts",
 		Kind:           KindList,
 		Flag:           "mount",
-		Usage:          "mount a host path in the sandbox, as `SRC:DST[:ro|rw]`; read-only by default",
+		Usage:          "mount a host path in the sandbox, as `SRC[:DST][:ro|rw]`; read-only by default",
 		NeedsTrust:     Always,
 		Binding:        bindMounts(&s.Mounts, env),
 		rewriteForFile: func(v Value) (string, error) { return withAbsoluteSource(env, v) },
 		Format:         formatMount,
 		Doc: "Host paths to mount in the sandbox. A mount is read-only unless it ends in `:rw`. SRC must exist, and " +
-			"DST must be an absolute path. In a config file, a relative SRC starts at the directory of that file.",
+			"DST must be an absolute path. Without DST, the path is mounted at its host path, and the command runs " +
+			"at the checkout's. In a config file, a relative SRC starts at the directory of that file.",
 	}, {
 		Key:        "sandbox.labels",
 		Kind:       KindList,
@@ -235,6 +236,15 @@ func workspaceSettings(c *Config, env hostenv.Env) []Setting {
 		Doc: "How the sandbox gets the checkout. `bind` mounts it, so changes appear at once. `copy` uploads it, " +
 			"and applies the changes when the command ends. `auto` mounts it if the provider can see the host's " +
 			"files, and otherwise copies it.",
+	}, {
+		Key:     "sandbox.workspacePath",
+		Default: string(WorkspacePathDefault),
+		Choices: []string{string(WorkspacePathDefault), string(WorkspacePathHost)},
+		Flag:    "workspace-path",
+		Usage:   "`where` the command sees the checkout",
+		Binding: BindChoice(&s.WorkspacePath),
+		Doc: "The path at which the command runs: `/workspace`, or with `host`, the checkout's path on the host. " +
+			"The other path leads to the same files. A mount without a destination implies `host`.",
 	}, {
 		Key:        "sandbox.hide",
 		Kind:       KindList,

@@ -35,8 +35,9 @@ func TestConnectionFaultIsNotCachedAsAMissingTmp(t *testing.T) {
 	creator := containerCreator{engine: e, spec: plainSpec(t), state: &sandboxState{}}
 	cache := cacheDir(testrig.TempDir(t))
 
-	_, _ = loadImageFiles(t.Context(), creator, cache, "id")
-	files, err := loadImageFiles(t.Context(), creator, cache, "id")
+	readMore := newImageDirsReader(creator, cache, "id", nil).readFrom
+	_, _ = loadImageFiles(t.Context(), creator, cache, "id", readMore)
+	files, err := loadImageFiles(t.Context(), creator, cache, "id", readMore)
 	testrig.Must(t, err)
 	testrig.Equal(t, "lacks /tmp", files.LacksTmp, false)
 }

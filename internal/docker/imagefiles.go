@@ -27,14 +27,20 @@ type imageFiles struct {
 }
 
 // loadImageFiles returns the imageFiles of a sandbox's image. Reading them takes a temporary container,
-// so they are cached by the image's id.
-func loadImageFiles(ctx context.Context, creator containerCreator, cache cacheDir, imageID string) (imageFiles, error) {
+// so they are cached by the image's id. If there is such a container, readMore gets to use it too.
+func loadImageFiles(
+	ctx context.Context, creator containerCreator, cache cacheDir, imageID string,
+	readMore func(ctx context.Context, containerName string) error,
+) (imageFiles, error) {
 	cacheFile := cache.imageFiles(imageID)
 	if files, ok := readCachedImageFiles(cacheFile); ok {
 		return files, nil
 	}
 	var files imageFiles
 	err := creator.withTemporary(ctx, container.HostConfig{}, func(name string) (err error) {
+		if err := readMore(ctx, name); err != nil {
+			return err
+		}
 		files, err = readImageFiles(ctx, creator.engine.containers, name)
 		return err
 	})

@@ -44,6 +44,8 @@ type containerPlan struct {
 
 	// mounts have their sources in the form that the engine needs.
 	mounts []mount.Mount
+	// hostPaths adds links, or copies of the mounts, by which the checkout's host paths lead to the workspace.
+	hostPaths hostPathPlan
 	// directSocket is the host path of the direct socket, if there is one.
 	directSocket string
 }
@@ -82,7 +84,7 @@ func (p *containerPlan) hostConfig() *container.HostConfig {
 	host := &container.HostConfig{
 		AutoRemove:     !p.spec.Keep,
 		NetworkMode:    container.NetworkMode(p.network),
-		Mounts:         p.mounts,
+		Mounts:         withMirrors(p.mounts, p.hostPaths.Mirrors),
 		Tmpfs:          p.tmpfs(),
 		CapDrop:        []string{"ALL"},
 		SecurityOpt:    []string{"no-new-privileges"},
@@ -122,7 +124,8 @@ func (p *containerPlan) applied() provider.Applied {
 		Image:       p.image.id,
 		Guest:       provider.GuestPath,
 		Volumes:     p.image.volumes,
-		HiddenPaths: p.hiddenSockets(),
+		HiddenPaths: withMirrorPaths(p.hiddenSockets(), p.hostPaths.Mirrors),
+		HostPaths:   p.hostPaths.HostPathResult,
 	}
 }
 
@@ -135,7 +138,7 @@ func (p *containerPlan) guestArgs() []string {
 	if p.directSocket != "" {
 		args = append(args, "via", directSocketPath)
 	}
-	return args
+	return append(args, provider.PrepareArgs(p.hostPaths.links, p.hostPaths.parents)...)
 }
 
 func (p *containerPlan) env() []string {
@@ -160,7 +163,7 @@ func (p *containerPlan) tmpfs() map[string]string {
 		// Podman's option U gives the mount to the container's user.
 		ownedByUser = common + "mode=0700,U"
 	}
-	tmpfs := map[string]string{}
+	tmpfs := p.hostPathTmpfs()
 	if !p.spec.Keep && !p.spec.Bare {
 		tmpfs[provider.HomeDir] = ownedByUser
 		for _, dir := range p.mountParentsInHome() {

@@ -37,7 +37,8 @@ func (p planner) plan(ctx context.Context) (*containerPlan, error) {
 	if err != nil {
 		return nil, err
 	}
-	files, err := loadImageFiles(ctx, p.creator, p.cache, image.id)
+	dirs := newImageDirsReader(p.creator, p.cache, image.id, hostPathTargets(p.spec))
+	files, err := loadImageFiles(ctx, p.creator, p.cache, image.id, dirs.readFrom)
 	if err != nil {
 		return nil, err
 	}
@@ -45,6 +46,10 @@ func (p planner) plan(ctx context.Context) (*containerPlan, error) {
 	plan.lacksZones = files.LacksZones
 	plan.directSocket = p.openDirectSocket(plan.engine)
 	users, err := p.resolveUser(plan, files.Accounts)
+	if err != nil {
+		return nil, err
+	}
+	plan.hostPaths, err = resolveHostPaths(ctx, plan, dirs)
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +150,7 @@ func (p planner) resolveMounts(ctx context.Context, plan *containerPlan, support
 	if p.spec.Remote {
 		plan.mounts, err = remoteMounts(ctx, setup, supportDir)
 	} else {
-		plan.mounts, err = localMounts(p.engine.api, plan, supportDir)
+		plan.mounts, err = localMounts(ctx, p.engine, plan, supportDir)
 	}
 	if err != nil {
 		return err
@@ -159,15 +164,21 @@ func (p planner) resolveMounts(ctx context.Context, plan *containerPlan, support
 }
 
 // localMounts returns the bind mounts for an engine that can see the host's files.
-func localMounts(api *apiClient, plan *containerPlan, supportDir string) ([]mount.Mount, error) {
+func localMounts(ctx context.Context, e *engine, plan *containerPlan, supportDir string) ([]mount.Mount, error) {
+	api := e.api
 	if api.podman && !api.endpoint.isLocal() {
 		return nil, bindUnavailableError("Podman runs on another machine")
 	}
-	mounts, err := hostMounts(plan, supportDir, engineSockets(api.machine, api.endpoint))
+	sockets := engineSockets(api.machine, api.endpoint)
+	mounts, err := hostMounts(plan, supportDir, sockets)
 	if err != nil {
 		return nil, err
 	}
 	if err := makeCacheMountPoints(plan); err != nil {
+		return nil, err
+	}
+	mounts, err = translateForEngine(ctx, e, plan.engine, mounts, sockets)
+	if err != nil {
 		return nil, err
 	}
 	return bindMounts(plan.engine, api.machine.OS, mounts)

@@ -43,6 +43,10 @@ func parseInitOptions(args []string) (initOptions, error) {
 
 // runInit serves the relays that connect to socket, and a first tunnel of its own if args ask for one.
 func runInit(socket string, args []string) error {
+	args, err := prepareFiles(args)
+	if err != nil {
+		return err
+	}
 	options, err := parseInitOptions(args)
 	if err != nil {
 		return err

@@ -14,6 +14,8 @@
 //	init SOCKET linger GRACE [keep]
 //		Serve only relays. When the sandbox ends, keep its files available for GRACE. Without keep,
 //		the sandbox ends with the first tunnel.
+//	init SOCKET ... prepare [link PATH TARGET | readonly DIR]...
+//		Create symbolic links and make directories read-only, and then do any of the above.
 //	serve [keep]
 //		Take every tunnel from an inherited listener. Without keep, exit when the first one ends.
 //	visit SOCKET

@@ -45,4 +45,6 @@ type Applied struct {
 	Volumes []string
 	// HiddenPaths are the paths inside the sandbox at which the provider itself hides a file of the host.
 	HiddenPaths []string
+	// HostPaths says what became of Spec.HostPaths.
+	HostPaths HostPathResult
 }

@@ -57,6 +57,8 @@ type Spec struct {
 	Container string
 	Labels    []Label
 	Mounts    []Mount
+	// HostPaths are further paths that should lead to the workspace. A required one comes first.
+	HostPaths []HostPath
 	// WorkspaceVolume asks a VolumeProvider for an empty WorkspaceDir that is not a path of the host.
 	WorkspaceVolume bool
 	// ReuseVolume, with WorkspaceVolume, asks for the volume that this ID had before.
@@ -97,6 +99,8 @@ type Mount struct {
 	Source   string `json:"source,omitempty"`
 	Target   string `json:"target"`
 	Writable bool   `json:"writable"`
+	// AtHostPath means that the user gave no destination, so the mount must not cover any of the image's files.
+	AtHostPath bool `json:"atHostPath,omitempty"`
 	// HostUserOnly makes the mount read-only unless the sandbox runs as the host's user,
 	// who could not delete files that another user wrote.
 	HostUserOnly bool `json:"-"`

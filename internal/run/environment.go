@@ -63,7 +63,7 @@ func (r Runner) resolveEnvironment(request commandRequest) environment {
 		CPUs:       request.options.Config.Sandbox.Limits.CPUs.Value,
 		Log:        r.Log,
 	}
-	if !request.inContainer {
+	if !request.inContainer && !request.options.Checkout.IsAtHostPath() {
 		subMake.Checkout = request.options.Checkout.Top
 	}
 	env.fromMake = subMake.Variables()

@@ -48,6 +48,10 @@ func (r Runner) ResolveExec(ctx context.Context, handle *sandbox.Handle, options
 	if err != nil {
 		return ExecJob{}, err
 	}
+	options.Checkout, err = checkoutIn(handle, options.Checkout)
+	if err != nil {
+		return ExecJob{}, err
+	}
 	job.envFiles, _ = splitEnvFiles(options)
 	job.Command, err = r.resolveCommand(ctx, commandRequest{
 		options:        options,

@@ -96,7 +96,7 @@ func (e *execution) openGateway(ctx context.Context, hasSSHConfig bool) error {
 	e.watchAddedHosts(ctx)
 	var home []client.File
 	if gateway.Model != nil {
-		home = agent.HomeFiles(gateway.Model.Placeholder, access.Model.AllowServerTools)
+		home = agent.HomeFiles(gateway.Model.Placeholder, access.Model.AllowServerTools, e.command.Checkout.Root())
 	}
 	if e.needsSSHConfig() && !hasSSHConfig {
 		home = append(home, client.File{Name: ".ssh/config", Content: access.SSHConfig()})
@@ -184,6 +184,9 @@ func (e *execution) execute(ctx context.Context, result Result, workdir string, 
 	outcome, err := supervise.Run(ctx, e.box, options)
 	releaseMessages()
 	result.Outcome = e.explainer().explainOutcome(ctx, outcome, err)
+	if err == nil {
+		result.Outcome = e.explainPaths(ctx, result.Outcome, workdir)
+	}
 	if transcript != nil {
 		result.Outcome, result.Conclusion = transcript.conclude(result.Outcome)
 	}

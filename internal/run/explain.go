@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,7 +12,6 @@ import (
 
 	"parallel-cc/internal/agent"
 	"parallel-cc/internal/egress/broker"
-	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/run/notfound"
@@ -94,13 +91,6 @@ func (x explainer) notFoundHint(failure *tunnel.Failure) string {
 			advice += "; also " + agentAccessHint
 		}
 		return advice
-	}
-	if filepath.IsAbs(program) {
-		resolved, _ := fsutil.Resolve(program)
-		if name, inside := fsutil.Within(x.command.Checkout.Top, resolved); inside {
-			return "in the sandbox, that file is " + path.Join(provider.WorkspaceDir, name) +
-				"; a relative path works in both places"
-		}
 	}
 	if advice := notfound.Hint(x.command.Args, x.canChooseImage()); advice != "" {
 		return advice

@@ -41,6 +41,10 @@ func (r Runner) Resolve(ctx context.Context, options Options) (Job, error) {
 		r.Log.Warnf("--target-branch is ignored without --git-live")
 	}
 	options = withImpliedOptions(r.withAuditSettings(options))
+	options, err := withHostPaths(options, r.Env.Get("PWD"))
+	if err != nil {
+		return Job{}, err
+	}
 	setup, err := r.resolveTemplate(options)
 	if err != nil {
 		return Job{}, err
@@ -139,6 +143,7 @@ func (r Runner) resolveSandbox(options Options) (sandbox.Spec, error) {
 		Warm:   warm,
 	}
 	spec.PNPMStore = pkgconfig.PNPMStore(r.Env, options.Checkout.Top)
+	spec.Settings.HostPaths = options.hostPaths
 	switch {
 	case options.Container != "":
 		spec.Container = &sandbox.Container{

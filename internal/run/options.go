@@ -5,6 +5,7 @@ import (
 
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/deliver"
+	"parallel-cc/internal/provider"
 	"parallel-cc/internal/workspace"
 )
 
@@ -69,6 +70,9 @@ type Options struct {
 	Delivery deliver.Options
 	// Batch is set if the options are those that the tasks of a batch share.
 	Batch *BatchOptions
+
+	// hostPaths is set by withHostPaths.
+	hostPaths []provider.HostPath
 }
 
 // BatchOptions says how the text of a task becomes a command.

@@ -36,7 +36,7 @@ func (e *execution) setupCommand(args, gatewayEnv []string, output io.Writer) cl
 		Env:        e.command.env.forSetup(gatewayEnv),
 		DefaultEnv: e.box.Applied().DefaultEnv,
 		PathPrefix: template.BinDir,
-		Dir:        provider.WorkspaceDir,
+		Dir:        e.command.Checkout.Root(),
 		Umask:      e.umask,
 		Timeout:    setupStepTimeout,
 		Stdout:     output,

@@ -85,6 +85,7 @@ func (o Options) validateContainerFlags() error {
 	needNewSandbox := []string{
 		"image", "pull", "network", "memory", "cpus", "pids", "runtime", "mount", "read-only", "no-cache", "allow-host",
 		"keep", "no-cleanup", "use-template", "ssh-key", "npm-token", "npm-registry", "registry-settings", "shm-size",
+		"workspace-path",
 	}
 	for _, name := range needNewSandbox {
 		if o.Given.Has(name) {

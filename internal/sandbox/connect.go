@@ -49,6 +49,7 @@ func (c connector) connect(ctx context.Context, dialer client.Dialer, instance p
 		return connection{applied: conn.applied}, err
 	}
 	conn.provisioner = c.plan.provisioner
+	conn.provisioner.Record().RecordHostPaths(conn.applied.HostPaths)
 	if !c.plan.request.WorkspaceVolume && !conn.applied.HostUser {
 		conn.provisioner.MakeGitReadOnly("the command runs as a different user, " +
 			"who will also own the files that it writes to the checkout")
@@ -110,7 +111,7 @@ func (c connector) verifyCheckout(ctx context.Context, conn connection) error {
 
 // verifyMounts checks that the protective mounts are in place, and has the guest watch them from now on.
 func (c connector) verifyMounts(ctx context.Context, conn connection) error {
-	mounts := c.plan.provisioner.Record().Mounts.Protective()
+	mounts := c.plan.provisioner.Record().Mounts.WithMirrors(conn.applied.HostPaths.Mirrors).Protective()
 	required := len(mounts)
 	for _, target := range conn.applied.HiddenPaths {
 		mounts = append(mounts, tunnel.WatchedMount{Path: tunnel.Raw(target), MayBeDeleted: true})

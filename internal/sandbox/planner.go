@@ -65,7 +65,7 @@ func (p planner) plan(ctx context.Context, id provider.ID, strategy mountStrateg
 		User:    request.User,
 		Runtime: request.Runtime,
 		Remote:  strategy.Remote,
-	}
+	}.WithHostPaths(request)
 	return plan{request: request, provisioner: workspace.NewProvisioner(workspacePlan, info)}, nil
 }
 

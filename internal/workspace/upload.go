@@ -79,6 +79,7 @@ func (p *Provisioner) prepareSources(ctx context.Context, workdir string, log pr
 			return nil, err
 		}
 	}
+	workdir = provider.WorkspacePath(workdir, r.Sandbox.HostPaths)
 	if name, inside := fsutil.Below(r.Root(), workdir); inside && !selected.isReserved(name) {
 		selected.add(name, true)
 	}

@@ -29,6 +29,10 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 	if err := validateSpec(spec); err != nil {
 		return provider.Instance{}, err
 	}
+	hostPaths, err := planHostPaths(spec)
+	if err != nil {
+		return provider.Instance{}, err
+	}
 
 	p.options.Log.Status("starting the E2B sandbox")
 	defer p.options.Log.Status("")
@@ -48,8 +52,10 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 			box.keepLeaseRenewed(setupCtx, p.options.Log)
 		}
 	}()
-	user, err := box.setUp(ctx, p.options.Guests, resolverScript(spec))
-	applied := provider.Applied{User: user, Image: spec.Image, Guest: provider.GuestPath, VirtualMachine: true}
+	applied, err := box.setUp(ctx, p.options.Guests, hostPaths, resolverScript(spec))
+	applied.Image = spec.Image
+	applied.Guest = provider.GuestPath
+	applied.VirtualMachine = true
 	// The instance is returned even if the setup has failed, so that the run's result can name the sandbox.
 	return provider.Instance{ID: spec.ID, Handle: box.handle, State: provider.Running, Applied: applied}, err
 }

@@ -39,6 +39,10 @@ type creator struct {
 }
 
 func (cr *creator) create(ctx context.Context) (provider.Instance, error) {
+	hostPaths, err := planHostPaths(cr.spec)
+	if err != nil {
+		return provider.Instance{}, err
+	}
 	isolation, err := cr.planIsolation(ctx, podFor(cr.spec, cr.options))
 	if err != nil {
 		return provider.Instance{}, err
@@ -74,6 +78,7 @@ func (cr *creator) create(ctx context.Context) (provider.Instance, error) {
 		Guest:           provider.GuestPath,
 		Limits:          running.appliedLimits(cr.spec.Limits),
 		NetworkVerified: isolation.enabled,
+		HostPaths:       hostPaths.HostPathResult,
 	}
 	return instance, nil
 }

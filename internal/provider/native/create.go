@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 
 	"parallel-cc/internal/fsutil"
@@ -64,6 +63,7 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 		HostUser:    true,
 		Guest:       provider.GuestPath,
 		HiddenPaths: r.hiddenPaths(dir.path(blankFile)),
+		HostPaths:   layout.hostPaths.HostPathResult,
 	}
 	return provider.Instance{ID: spec.ID, Handle: handleOf(spec.ID), State: provider.Created, Applied: applied}, nil
 }
@@ -113,13 +113,8 @@ func (d sandboxDir) populate(r record, layout layout) error {
 	if err := d.makeWritableDirs(r.WorkspaceVolume); err != nil {
 		return err
 	}
-	if link := layout.checkoutLink; link != "" {
-		if err := os.MkdirAll(filepath.Dir(link), 0o700); err != nil {
-			return err
-		}
-		if err := os.Symlink(provider.WorkspaceDir, link); err != nil {
-			return err
-		}
+	if err := layout.hostPaths.createLinks(); err != nil {
+		return err
 	}
 	if err := fsutil.WriteVolatile(d.path(passwdFile), []byte(passwdFor(layout.userName)), 0o644); err != nil {
 		return err

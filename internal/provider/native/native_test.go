@@ -73,6 +73,7 @@ func TestHostPathsUnderVarTmpWorkInTheSandbox(t *testing.T) {
 		{Source: options.Checkout, Target: provider.WorkspaceDir, Writable: true},
 		{Source: root + "/data", Target: root + "/data"},
 	}}
+	spec.HostPaths = []provider.HostPath{{Path: options.Checkout, Source: options.Checkout, Target: provider.WorkspaceDir}}
 	t.Cleanup(func() { Must(t, p.Destroy(context.Background(), spec.ID)) })
 	_, err = p.Create(t.Context(), spec)
 	Must(t, err)
@@ -98,7 +99,7 @@ func TestAToolchainBelowALinkIsMountedWhereTheLinkLeads(t *testing.T) {
 
 	v := &view{layers: []layer{{option: symlink, source: "data/opt", target: root + "/opt"}}}
 	p := New(Options{Getenv: FakeGetenv("HOME="+TempDir(t), "PATH="+root+"/opt/tool/bin")})
-	env := p.addToolchains(v, nil)
+	env := p.addToolchains(v, provider.Spec{})
 	Equal(t, "PATH", env["PATH"], root+"/opt/tool/bin")
 	Equal(t, "the arguments", strings.ReplaceAll(strings.Join(v.args(), " "), root, ""),
 		"--symlink data/opt /opt --ro-bind /data/opt/linked /data/opt/linked "+

@@ -11,7 +11,6 @@ import (
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
-	"parallel-cc/internal/sandbox/files"
 	"parallel-cc/internal/template"
 	"parallel-cc/internal/tunnel"
 	"parallel-cc/internal/workspace"
@@ -50,7 +49,11 @@ func Capture(ctx context.Context, h *sandbox.Handle, store template.Store, optio
 			"create one with `parallel-cc sandbox-run --keep`, set it up, and capture that one")
 	}
 	base, _ := store.Get(h.Kept.Template) // The sandbox may have had no template, or it may have been deleted.
-	c := capturer{sandbox: h, guest: guest, images: images, options: options}
+	work, err := h.LoadWorkspace()
+	if err != nil {
+		return template.Template{}, err
+	}
+	c := capturer{sandbox: h, work: work, guest: guest, images: images, options: options}
 	capture, err := c.makeImage(ctx, base)
 	if err != nil {
 		return template.Template{}, fmt.Errorf("capture the sandbox: %w", err)
@@ -76,6 +79,7 @@ func addUnlessCancelled(ctx context.Context, store template.Store, t template.Te
 
 type capturer struct {
 	sandbox *sandbox.Handle
+	work    *workspace.Record
 	guest   *client.Client
 	images  provider.ImageStore
 	options Options
@@ -86,13 +90,13 @@ func (c capturer) makeImage(ctx context.Context, base template.Template) (*templ
 	capture := &template.Capture{
 		Template: c.options.Template,
 		From:     c.guest,
-		Mounts:   c.sandbox.Mounts,
+		Mounts:   slices.Concat(c.sandbox.Mounts, hostLocations(c.work)),
 		Earlier:  base.CapturedPaths,
 	}
 	capture.Template.Image = template.NewImageName(capture.Template.Name)
 	capture.Template.Environment = base.Environment
 	for _, name := range c.options.Include {
-		capture.Include = append(capture.Include, files.SandboxPath(name))
+		capture.Include = append(capture.Include, c.sandboxPath(name))
 	}
 	var err error
 	capture.Template.CapturedPaths, err = c.capturedPaths(ctx, base.CapturedPaths)
@@ -107,6 +111,7 @@ func (c capturer) makeImage(ctx context.Context, base template.Template) (*templ
 	if err != nil {
 		return nil, err
 	}
+	capture.Written = withoutLocations(capture.Written, hostLocations(c.work))
 	return capture, c.assemble(ctx, capture)
 }
 
@@ -114,7 +119,7 @@ func (c capturer) makeImage(ctx context.Context, base template.Template) (*templ
 func (c capturer) capturedPaths(ctx context.Context, earlier []string) ([]string, error) {
 	candidates := slices.Clone(earlier)
 	for _, name := range c.options.Paths {
-		candidates = append(candidates, files.SandboxPath(name))
+		candidates = append(candidates, c.sandboxPath(name))
 	}
 	answer, err := c.guest.Examine(ctx, tunnel.Examine{Paths: tunnel.Convert[tunnel.Raw](candidates)})
 	if err != nil {

@@ -49,6 +49,7 @@ func exampleRules() []exampleRule {
 
 		{pattern: `--image (golang:1)`, replacement: "$PARALLEL_CC_DOCKER_IMAGE"},
 		{pattern: `--prompt|--multi --task`, setup: "export PARALLEL_CC_DOCKER_IMAGE=" + AgentImage},
+		{pattern: `--mount \.\./lib`, setup: "mkdir -p ../lib"},
 		{pattern: `--ssh-key`, setup: "mkdir ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/deploy; git remote add origin ."},
 		{
 			pattern:     `--container (\w+)`,

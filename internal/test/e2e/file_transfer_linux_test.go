@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	. "parallel-cc/internal/test/testrig"
@@ -20,7 +21,9 @@ func TestSandboxCp(t *testing.T) {
 	cp(0, "../src", "box:/tmp/renamed", "--show", ".env")
 	cp(0, "../src/deep/.", "box:/tmp/content")
 	cp(0, "../src/.env", "box:/tmp/named")
-	Equal(t, "in the sandbox", f.exec("cd /tmp; find . | sort | tr '\\n' ' '; readlink src/link; stat -c '%u %a' src/run"),
+	// The checkout's host path leads into the sandbox's /tmp too.
+	find := "find . -path ." + strings.TrimPrefix(f.root, "/tmp") + " -prune -o -print"
+	Equal(t, "in the sandbox", f.exec("cd /tmp; "+find+" | sort | tr '\\n' ' '; readlink src/link; stat -c '%u %a' src/run"),
 		". ./content ./content/a b ./named ./renamed ./renamed/.env ./renamed/deep "+
 			"./renamed/deep/a b ./renamed/empty ./renamed/link ./renamed/run "+
 			"./src ./src/deep ./src/deep/a b ./src/empty ./src/link ./src/run run\n1234 755")
