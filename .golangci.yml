@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [kubernetes]
+  build-tags: [kubernetes, projects]
 linters:
   default: standard
   enable:

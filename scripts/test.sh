@@ -19,6 +19,8 @@ if [ -z "${PARALLEL_CC_TEST_ENGINE:-}" ]; then
 	# The race detector needs the C headers.
 	[ -e /usr/include/stdlib.h ] || install_packages libc6-dev
 	ensure_programs curl:curl ssh:openssh-client npm:npm bwrap:bubblewrap pgrep:procps git-crypt:git-crypt
+	ensure_programs zsh:zsh tic:ncurses-bin
+	[ -e /usr/share/zoneinfo/Asia/Tokyo ] || install_packages tzdata
 	[ -d /usr/lib/python3/dist-packages/pip ] || install_packages python3-pip
 	[ -e /usr/share/bash-completion/bash_completion ] || install_packages bash-completion
 	exec scripts/with-engine.sh scripts/test.sh "$@"

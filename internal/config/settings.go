@@ -121,8 +121,8 @@ func commandSettings(s *Sandbox) []Setting {
 		Flag:    "workdir",
 		Usage:   "working `directory` in the sandbox, absolute or relative to your current one",
 		Binding: Bind(&s.Workdir, parseWorkdir),
-		Doc: "The command's working directory, which must exist. By default, it is the directory under `/workspace` " +
-			"that matches your current directory. A relative path starts there.",
+		Doc: "The command's working directory, which must exist. By default, it is the directory of the " +
+			"workspace that matches your current directory. A relative path starts there.",
 	}, {
 		Key:     "sandbox.tty",
 		Default: "auto",

@@ -63,8 +63,9 @@ func (r Runner) resolveEnvironment(request commandRequest) environment {
 		CPUs:       request.options.Config.Sandbox.Limits.CPUs.Value,
 		Log:        r.Log,
 	}
-	if !request.inContainer && !request.options.Checkout.IsAtHostPath() {
+	if !request.inContainer {
 		subMake.Checkout = request.options.Checkout.Top
+		subMake.Root = request.options.Checkout.Root()
 	}
 	env.fromMake = subMake.Variables()
 	return env

@@ -7,7 +7,6 @@ import (
 
 	"parallel-cc/internal/agent"
 	"parallel-cc/internal/guest/client"
-	"parallel-cc/internal/provider"
 )
 
 // disableInnerSandbox turns off the agent's own sandbox, which cannot work inside this one.
@@ -28,7 +27,7 @@ func (e *execution) disableInnerSandbox(ctx context.Context, command *client.Com
 
 // configuresInnerSandbox looks at the top of the checkout, and at the user's directory in it.
 func (c Command) configuresInnerSandbox() bool {
-	subdirectory := strings.TrimPrefix(c.Checkout.Dir, provider.WorkspaceDir)
+	subdirectory := strings.TrimPrefix(c.Checkout.Dir, c.Checkout.Root())
 	return agent.ConfiguresInnerSandbox(c.Checkout.Top) ||
 		agent.ConfiguresInnerSandbox(filepath.Join(c.Checkout.Top, subdirectory))
 }

@@ -75,12 +75,13 @@ func (r Runner) withScriptSupport(command Command, request commandRequest) (Comm
 	if request.inContainer {
 		checkout = ""
 	}
+	lendsCredential := options.Given.Has("ssh-key", "npm-token", "npm-registry", "registry-settings")
 	command.script = scriptSupport{
 		mayRunMake:         script.Make.IsDirect || mayRunMake(command.Args, checkout),
 		overridesMakeShell: script.Make.IsDirect && script.CalledByPath,
 		waitPorts:          script.WaitPorts,
 		waitTimeout:        cmp.Or(script.WaitTimeout, DefaultWaitTimeout),
-		restartable:        !request.usesModel && !options.Given.Has("ssh-key", "npm-token", "npm-registry"),
+		restartable:        !request.usesModel && !lendsCredential,
 	}
 	if script.Shell {
 		command.script.line = options.Args[0]
@@ -91,6 +92,7 @@ func (r Runner) withScriptSupport(command Command, request commandRequest) (Comm
 			Passed:     hostenv.New(command.env.named),
 			IsWithheld: isHostCredential,
 			Checkout:   checkout,
+			Root:       options.Checkout.Root(),
 			Log:        r.Log,
 		}
 		names := slices.DeleteFunc(slices.Clone(script.Make.Exported), appliesOnlyToHost)
@@ -100,7 +102,7 @@ func (r Runner) withScriptSupport(command Command, request commandRequest) (Comm
 	if !script.CI {
 		return command, nil
 	}
-	ciVariables := command.env.withoutInherited(ci.Variables(r.Env, checkout))
+	ciVariables := command.env.withoutInherited(ci.Variables(r.Env, checkout, options.Checkout.Root()))
 	command.env.fromHost = slices.Concat(command.env.fromHost, ciVariables)
 	var err error
 	command.script.ciFiles, err = ci.OpenFiles(r.Env, options.Checkout.Top)

@@ -28,9 +28,6 @@ type Checkout struct {
 // Root returns the path at which commands see the top of the checkout.
 func (c Checkout) Root() string { return cmp.Or(c.hostRoot, provider.WorkspaceDir) }
 
-// IsAtHostPath reports whether commands see the checkout at its host path, and not at /workspace.
-func (c Checkout) IsAtHostPath() bool { return c.hostRoot != "" }
-
 // At returns the checkout as commands see it if its top is at root.
 func (c Checkout) At(root string) Checkout {
 	if root == c.Root() {

@@ -21,7 +21,7 @@ func TestVariablesHoldNoCredential(t *testing.T) {
 		"CI_ENVIRONMENT_URL=https://user:x@app.example", "CI_PAGES_URL=https://app.example/?token=x",
 		"GITHUB_TOKEN=x", "GITHUB_ENV=/x", "GITHUB_PATH=/x", "GITHUB_STATE=/x", "ACTIONS_RUNTIME_TOKEN=x",
 	})
-	Equal(t, "the variables", strings.Join(Variables(env, checkout), " "),
+	Equal(t, "the variables", strings.Join(Variables(env, checkout, "/workspace"), " "),
 		"CI=true CI_COMMIT_SHA=abc CI_SERVER_URL=https://git.example CI_PROJECT_DIR=/workspace RUNNER_OS=Linux")
 	for _, name := range slices.Concat(gitHubNames(), gitLabNames()) {
 		for _, word := range []string{"TOKEN", "PASSWORD", "JWT", "KEY", "SECRET"} {

@@ -10,19 +10,18 @@ import (
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hostenv"
-	"parallel-cc/internal/provider"
 )
 
 // Variables returns the harmless variables of the CI system as NAME=VALUE entries. checkout is the host path that the
-// sandbox has as its workspace, or "" if it has none.
-func Variables(env hostenv.Env, checkout string) []string {
+// sandbox has as its workspace, or "" if it has none. The command sees it at root.
+func Variables(env hostenv.Env, checkout, root string) []string {
 	names := slices.Concat([]string{"CI"}, gitHubNames(), gitLabNames())
 	entries := env.Select(func(name string) bool {
 		return slices.Contains(names, name) && !hasCredential(name, env.Get(name))
 	})
 	for _, name := range []string{"GITHUB_WORKSPACE", "CI_PROJECT_DIR"} {
 		if dir := env.Get(name); dir != "" {
-			entries = append(entries, name+"="+sandboxPath(checkout, dir))
+			entries = append(entries, name+"="+sandboxPath(checkout, root, dir))
 		}
 	}
 	// The runner's own values would be wrong in the sandbox.
@@ -43,13 +42,13 @@ func hasCredential(name, value string) bool {
 	return err != nil || strings.Contains(value, "@") || address.RawQuery != ""
 }
 
-func sandboxPath(checkout, dir string) string {
+func sandboxPath(checkout, root, dir string) string {
 	resolved, err := fsutil.Resolve(dir)
 	if err != nil || checkout == "" {
 		return dir
 	}
 	if name, inside := fsutil.Within(checkout, resolved); inside {
-		return path.Join(provider.WorkspaceDir, name)
+		return path.Join(root, name)
 	}
 	return dir
 }

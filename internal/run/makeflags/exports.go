@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"parallel-cc/internal/fsutil"
-	"parallel-cc/internal/provider"
 	"parallel-cc/internal/secret"
 )
 
@@ -38,7 +37,7 @@ func (s SubMake) Exports(names []string) []string {
 			withheld = append(withheld, v.Name)
 			continue
 		}
-		env = append(env, v.Name+"="+translatePaths(v.Value, hostPaths))
+		env = append(env, v.Name+"="+translatePaths(v.Value, hostPaths, s.Root))
 	}
 	if len(withheld) > 0 {
 		s.Log.Warnf("these variables that the makefile exports were not passed to the sandbox, "+
@@ -64,7 +63,7 @@ func (s SubMake) CheckoutPath(dirs []string) []string {
 		}
 		for _, checkout := range s.checkoutPaths() {
 			if name, inside := fsutil.Within(checkout, dir); inside {
-				translated = append(translated, provider.WorkspaceDir+"/"+name)
+				translated = append(translated, s.Root+"/"+name)
 				break
 			}
 		}

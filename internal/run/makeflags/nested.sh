@@ -61,7 +61,7 @@ while [ $# -gt 0 ]; do
 	--image | --docker-image | --provider | --pull | --runtime | --use-template | --warm | --label | --tty | \
 		--allow-host | --network | --net | --env-file | --mount | --hide | --show | --workspace | --workspace-path | \
 		--timeout | --memory | -m | --cpus | --pids | --shm-size | --user | -u | --container | \
-		--npm-registry | --ssh-key | --git-user | --git-email) shift ;;
+		--npm-registry | --registry-settings | --ssh-key | --git-user | --git-email) shift ;;
 	--read-only | --no-cache | --no-stdin | -n | --quiet | -q | --verbose | --ci | --confirm-ssh-key | --rm | -i | -t | -it) ;;
 	[-+]*[!abceflnquvxBCEToO]*) refuse "$flag" ;;
 	[-+]?*)

@@ -1,22 +1,18 @@
 package makeflags
 
-import (
-	"strings"
-
-	"parallel-cc/internal/provider"
-)
+import "strings"
 
 // pathSeparators are the characters that may come before or after a path in a variable's value.
 const pathSeparators = " \t\n=:,;\"'()"
 
-// translatePaths replaces each of hostPaths with the sandbox's workspace wherever it starts a path, as it does in
+// translatePaths replaces each of hostPaths with root wherever it starts a path, as it does in
 // OUT=$(CURDIR)/build and -I$(PWD).
-func translatePaths(text string, hostPaths []string) string {
+func translatePaths(text string, hostPaths []string, root string) string {
 	var out strings.Builder
 	for i := 0; i < len(text); {
 		length := leadingPathLength(text[i:], hostPaths)
 		if length > 0 && canPrecedePath(text[:i]) {
-			out.WriteString(provider.WorkspaceDir)
+			out.WriteString(root)
 			i += length
 			continue
 		}

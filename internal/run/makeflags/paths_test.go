@@ -14,6 +14,6 @@ func TestPathsInTheCheckoutAreTranslated(t *testing.T) {
 		"--out='/src/app/a b'":          "--out='/workspace/a b'",
 		"/src/app2 /old/src/app x/link": "/src/app2 /old/src/app x/link",
 	} {
-		testrig.Equal(t, text, translatePaths(text, []string{"/src/app", "/link"}), want)
+		testrig.Equal(t, text, translatePaths(text, []string{"/src/app", "/link"}, "/workspace"), want)
 	}
 }

@@ -26,7 +26,9 @@ type SubMake struct {
 	CPUs float64
 	// Checkout is the host path that the sandbox has as its workspace. If it is empty, no path is translated.
 	Checkout string
-	Log      interface {
+	// Root is the path at which the command sees Checkout.
+	Root string
+	Log  interface {
 		Warnf(format string, args ...any)
 	}
 }
@@ -46,14 +48,14 @@ func (s SubMake) Variables() []string {
 
 	hostPaths := s.checkoutPaths()
 	for i, option := range flags.Options {
-		flags.Options[i] = translatePaths(option, hostPaths)
+		flags.Options[i] = translatePaths(option, hostPaths, s.Root)
 	}
 	var env []string
 	for i, variable := range flags.Variables {
-		flags.Variables[i].Value = translatePaths(variable.Value, hostPaths)
+		flags.Variables[i].Value = translatePaths(variable.Value, hostPaths, s.Root)
 		// Make has exported the expanded value, for recipes that are not make. It never exports SHELL that way.
 		if value, exported := s.Env.Lookup(variable.Name); exported && variable.Name != "SHELL" {
-			env = append(env, variable.Name+"="+translatePaths(value, hostPaths))
+			env = append(env, variable.Name+"="+translatePaths(value, hostPaths, s.Root))
 		}
 	}
 	if level != "" {
