@@ -86,7 +86,7 @@ func TestFewSettingsNeverNeedTrust(t *testing.T) {
 	t.Parallel()
 	testrig.Equal(t, "keys", strings.Join(config.KeysWithoutTrustRule(realSchema()), " "),
 		"providers.docker.image providers.kubernetes.image providers.native.filesystem.denyRead "+
-			"sandbox.workdir sandbox.tty sandbox.workspacePath sandbox.shmSize agent.model")
+			"sandbox.workdir sandbox.tty sandbox.shmSize sandbox.workspacePath agent.model")
 }
 
 func TestVersion1TrustRecordLoads(t *testing.T) {

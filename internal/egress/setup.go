@@ -107,18 +107,22 @@ func (s *setup) startProxy(ctx context.Context) error {
 		go s.gateway.serveResolver(resolver)
 	}
 	if !options.Proxy {
-		s.disableRetries()
+		s.adaptToolsToNoNetwork()
 		return nil
 	}
 	return s.listenAsProxy(ctx, local.Hostname)
 }
 
-// disableRetries makes npm and pnpm fail at once in a sandbox that can reach nothing. They otherwise repeat a failed
-// lookup for 70 seconds, whatever the resolver answers.
-func (s *setup) disableRetries() {
-	if s.options.NPM == nil && !s.options.InternalNetwork {
-		s.setEnv("0", "npm_config_fetch_retries", "pnpm_config_fetch_retries")
+// adaptToolsToNoNetwork is for a sandbox that can reach nothing. npm and pnpm would repeat a failed lookup for 70
+// seconds, whatever the resolver answers. A tool's check for its own updates would cause a warning about a host that
+// the command does not need.
+func (s *setup) adaptToolsToNoNetwork() {
+	if s.options.NPM != nil || s.options.InternalNetwork {
+		return
 	}
+	s.setEnv("0", "npm_config_fetch_retries", "pnpm_config_fetch_retries")
+	s.setEnv("false", "npm_config_update_notifier", "pnpm_config_update_notifier")
+	s.setEnv("1", "PIP_DISABLE_PIP_VERSION_CHECK")
 }
 
 func (s *setup) listenAsProxy(ctx context.Context, hostname string) error {

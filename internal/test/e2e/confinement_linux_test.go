@@ -94,7 +94,7 @@ func TestImageDefaultsAreOverridden(t *testing.T) {
 		`git status --short; touch /tmp/x`, "sleep 2", "--image", image)
 	volume := f.docker("inspect", "--format", `{{range .Mounts}}{{.Name}}{{end}}`, f.containers()[0])
 	output := resume()
-	Equal(t, "output", j.stdout.String()+output, "app yes /home/sandbox/.cache/cargo /workspace /home/sandbox\nready\n")
+	Equal(t, "output", j.stdout.String()+output, "dev yes /home/sandbox/.cache/cargo /workspace /home/sandbox\nready\n")
 	Equal(t, "the checkout", f.sh("ls"), "a\nsub")
 	Equal(t, "the image's anonymous volume", f.docker("volume", "ls", "--quiet", "--filter", "name="+volume), "")
 }

@@ -39,7 +39,6 @@ func exampleRules() []exampleRule {
 		{pattern: `: export `, skipReason: "the fixture has its own variables"},
 		{pattern: `^docs/contributing/dependencies.md: `, skipReason: "it examines this module, and not the program"},
 		{pattern: `: docker (push|compose) `, skipReason: "it needs a registry; make test-image starts the compose file"},
-		{pattern: `: npm install `, skipReason: "it is typed inside a sandbox"},
 		{pattern: `image build`, skipReason: "it needs the package registries; see make test-image"},
 		{pattern: `--provider e2b`, skipReason: "it needs a hosted service"},
 		{pattern: `--provider kubernetes`, skipReason: "it needs a cluster; see make test-kubernetes"},

@@ -177,7 +177,7 @@ func TestAKilledRunIsNotRecoveredIntoACommit(t *testing.T) {
 	f.setenv("RUN=parallel-cc sandbox-run")
 	j := f.startWithPendingCommit()
 	Must(t, j.Process.Kill())
-	j.waitFor(j.done)
+	j.exits(-1)
 	f.hookInstall("pre-commit", "true")
 	f.sh("echo x >a; git commit -qam mine")
 	Equal(t, "the commit", f.sh("git show --format=%s --name-only"), "mine\n\na")

@@ -40,7 +40,8 @@ func TestEachCommandHasOneHeading(t *testing.T) {
 func TestEveryVariableOfParallelCCIsDocumented(t *testing.T) {
 	t.Parallel()
 	// parallel-cc sets these itself, for its own processes or in the sandbox.
-	const internal = "`PARALLEL_CC_IN_BACKGROUND` `PARALLEL_CC_FALSE` `PARALLEL_CC_PROXY`"
+	const internal = "`PARALLEL_CC_IN_BACKGROUND` `PARALLEL_CC_FALSE` `PARALLEL_CC_PROXY` " +
+		"`PARALLEL_CC_CPUS` `PARALLEL_CC_NPM_ROUTES` `PARALLEL_CC_NODE_PRELOAD`"
 	known := renderSettings(cmd.Settings().Documentation()) + internal
 	variable := regexp.MustCompile(`"(PARALLEL_CC_[A-Z0-9_]+)"`)
 	root := filepath.Join(ModuleRoot(t), "internal")
