@@ -51,12 +51,30 @@ func newPathTranslator(ctx context.Context, e *engine, info engineInfo) (*pathTr
 	if err != nil {
 		return nil, fmt.Errorf("inspect the container in which parallel-cc runs: %w", err)
 	}
-	if !isComplete(found) {
+	if !isComplete(found) || found.HostConfig == nil {
 		return nil, nil
 	}
 	e.api.log.Debugf("running in the engine's container %.12s, so translating paths through its mounts", self.ID)
 	root := container.MountPoint{Source: rootFileSystem(found, info), Destination: "/", RW: true}
-	return &pathTranslator{mountPointOf: self.MountPointOf, mounts: append(found.Mounts, root)}, nil
+	return &pathTranslator{mountPointOf: self.MountPointOf, mounts: append(mountPoints(found), root)}, nil
+}
+
+// mountPoints returns a container's mounts. Where only a part of a volume is mounted, the engine reports the whole
+// volume as the source, and the rest of it may hold other jobs' files.
+func mountPoints(found container.InspectResponse) []container.MountPoint {
+	subpaths := map[string]string{}
+	for _, m := range found.HostConfig.Mounts {
+		if m.VolumeOptions != nil {
+			subpaths[path.Clean(m.Target)] = m.VolumeOptions.Subpath
+		}
+	}
+	points := slices.Clone(found.Mounts)
+	for i, point := range points {
+		if subpath := subpaths[path.Clean(point.Destination)]; subpath != "" {
+			points[i].Source = path.Join(point.Source, subpath)
+		}
+	}
+	return points
 }
 
 // rootFileSystem returns where the engine has mounted a running container's own files, or "" if that is unknown.

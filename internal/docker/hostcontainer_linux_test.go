@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/provider"
@@ -62,4 +63,14 @@ func TestTranslationRefusesSocketsAndUnsharedPaths(t *testing.T) {
 	testrig.Contains(t, fmt.Sprint(err), "would expose a container engine's socket")
 	_, err = translator.translateMounts([]provider.Mount{{Source: root + "/memory", Target: "/data"}}, sockets)
 	testrig.Equal(t, "a tmpfs leads to a copy", errors.Is(err, provider.ErrBindUnavailable), true)
+}
+
+func TestOnlyTheMountedPartOfAVolumeIsTranslated(t *testing.T) {
+	t.Parallel()
+	requested := []mount.Mount{{Target: "/data/", VolumeOptions: &mount.VolumeOptions{Subpath: "job1"}}}
+	points := mountPoints(container.InspectResponse{
+		ContainerJSONBase: &container.ContainerJSONBase{HostConfig: &container.HostConfig{Mounts: requested}},
+		Mounts:            []container.MountPoint{{Source: "/volume", Destination: "/data"}, {Source: "/volume", Destination: "/all"}},
+	})
+	testrig.Equal(t, "the sources", points[0].Source+" "+points[1].Source, "/volume/job1 /volume")
 }
