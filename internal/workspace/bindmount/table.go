@@ -25,6 +25,9 @@ const (
 	// RoleWhileExists is RoleProtective for a path that the host deletes in everyday work: the .git file of a nested
 	// worktree, or the empty directory of a submodule.
 	RoleWhileExists Role = "while-exists"
+	// RoleCover is a mirror of the workspace that lies over the checkout in one of the user's mounts, which would
+	// otherwise show the checkout without its protective mounts.
+	RoleCover Role = "cover"
 )
 
 // Entry is the stored form of one mount.
@@ -124,7 +127,23 @@ func (t Table) WithMirrors(mirrors []string) Table {
 		e.Mirrors = provider.MirrorPaths(e.Target, mirrors)
 		table = append(table, e)
 	}
+	for _, mirror := range mirrors {
+		if point := table.sharedPoint(mirror); point != "" {
+			table = append(table, Entry{Source: point, Target: mirror, Point: point, IsDir: true, Role: RoleCover})
+		}
+	}
 	return table
+}
+
+// sharedPoint returns the host path that a shared mount above target has there, or "" if there is no such mount.
+func (t Table) sharedPoint(target string) string {
+	shared := map[string]provider.Mount{}
+	for _, e := range t {
+		if e.Role == RoleShared {
+			shared[e.Target] = provider.Mount{Source: e.Source, Target: e.Target}
+		}
+	}
+	return mountPoint(shared, target)
 }
 
 // Targets returns the target of every mount.
@@ -141,7 +160,8 @@ func (t Table) Targets() []string {
 func (t Table) Protective() []tunnel.WatchedMount {
 	var mounts []tunnel.WatchedMount
 	for _, e := range t {
-		if !e.isProtective() || !fsutil.Exists(e.Point) {
+		isWatched := e.isProtective() || e.Role == RoleCover
+		if !isWatched || !fsutil.Exists(e.Point) {
 			continue
 		}
 		mayBeDeleted := e.Role == RoleWhileExists
