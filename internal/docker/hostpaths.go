@@ -161,10 +161,10 @@ func (p *hostPathPlanner) addHostPath(hostPath provider.HostPath) error {
 	case location.conflict != "":
 		return p.plan.Skip(hostPath, location.conflict)
 	case mayLink && location.isWritable:
-		p.plan.links = append(p.plan.links, hostPath)
+		p.plan.links = append(p.plan.links, p.container.spec.AsLink(hostPath))
 	case mayLink && !location.hasParent && mayAddParent:
 		p.addParent(path.Dir(hostPath.Path))
-		p.plan.links = append(p.plan.links, hostPath)
+		p.plan.links = append(p.plan.links, p.container.spec.AsLink(hostPath))
 	case hostPath.CanMirror():
 		p.plan.Mirrors = append(p.plan.Mirrors, hostPath.Path)
 	default:

@@ -89,6 +89,14 @@ func WorkspaceRoot(hostPaths []HostPath) string {
 	return WorkspaceDir
 }
 
+// AsLink returns p with the target that a symbolic link needs. That is in the mount in which commands run, because git
+// and Go accept no path in another, and ".." must lead to the user's mounts.
+func (s Spec) AsLink(p HostPath) HostPath {
+	relative, _ := fsutil.Below(WorkspaceDir, p.Target)
+	p.Target = path.Join(WorkspaceRoot(s.HostPaths), relative)
+	return p
+}
+
 // ReservedReason says why no sandbox can show a host path at the same path. It returns "" if a sandbox can.
 func ReservedReason(name string) string {
 	if name == "/" {

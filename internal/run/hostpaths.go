@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"path"
 	"runtime"
 	"slices"
 
@@ -34,8 +35,25 @@ func withHostPaths(options Options, pwd string) (Options, error) {
 	if err != nil {
 		return Options{}, &provider.SettingError{Setting: "mount", Err: err}
 	}
-	options.hostPaths = hostPaths
+	options.hostPaths = withPathsInMounts(hostPaths, checkout.Top, settings.Mounts)
 	return options, nil
+}
+
+// withPathsInMounts adds each further path at which a mount without a destination shows the checkout, as one of a
+// symbolic link to the checkout's parent does. The checkout then has its protective mounts there too.
+func withPathsInMounts(hostPaths []provider.HostPath, checkout string, mounts []provider.Mount) []provider.HostPath {
+	for _, m := range mounts {
+		source, _ := fsutil.Resolve(m.Source)
+		relative, hasCheckout := fsutil.Within(source, checkout)
+		if !m.AtHostPath || !hasCheckout {
+			continue
+		}
+		shown := provider.HostPath{Path: path.Join(m.Target, relative), Source: checkout, Target: provider.WorkspaceDir}
+		if !slices.ContainsFunc(hostPaths, func(p provider.HostPath) bool { return p.Path == shown.Path }) {
+			hostPaths = append(hostPaths, shown)
+		}
+	}
+	return hostPaths
 }
 
 // runsAtHostPath reports whether commands see the checkout at its host path, and not at /workspace.

@@ -33,7 +33,7 @@ func (h *hostPathPlan) add(spec provider.Spec, p provider.HostPath) error {
 	inVolume := fsutil.BelowAny([]string{provider.HomeDir, provider.TmpDir}, p.Path)
 	switch {
 	case inVolume && !p.Required:
-		h.links = append(h.links, p)
+		h.links = append(h.links, spec.AsLink(p))
 	case !p.CanMirror():
 		return h.Skip(p, "the pod's user cannot create a link there")
 	case strings.Contains(p.Path, ":"):

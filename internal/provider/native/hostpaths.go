@@ -46,9 +46,9 @@ func (h *hostPathPlan) add(v *view, spec provider.Spec, p provider.HostPath, dir
 	isFree := !p.Required && !inMount && !v.hasLayerIn(p.Path)
 	switch {
 	case isFree && (parent == layer{} || parent.option == tmpfs):
-		v.add(layer{option: symlink, source: p.Target, target: p.Path})
+		v.add(layer{option: symlink, source: spec.AsLink(p).Target, target: p.Path})
 	case isFree && isOwnDir:
-		h.addLink(parent, p)
+		h.addLink(parent, spec.AsLink(p))
 	case p.Path != p.Source && !inMount:
 		// The path lies in a system directory, where the sandbox sees the host's own link.
 	default:

@@ -127,6 +127,33 @@ func TestAMountWithoutADestination(t *testing.T) {
 	})
 }
 
+func TestASymbolicLinkAboveTheCheckoutAtTheHostPath(t *testing.T) {
+	onEachLocalProvider(t, func(f *fixture) {
+		f.sh("cd ../main; mkdir -p ../group/lib; echo lib >../group/lib/file; git worktree move ../wt ../group/app; ln -s group ../link")
+		f.dir = f.root + "/group/app"
+		f.pathsAddProtectedFiles()
+		name := "name=" + f.root + "/link/app"
+		Equal(f, "in a mount of the link", f.runForOutput(`set -e; cat "$name/a"; `+pathsCheckProtection,
+			"--mount", f.root+"/link", "--hide", ".env", "-e", name), "one")
+
+		f.dir = f.root + "/link/app"
+		f.setenv("PWD=" + f.dir)
+		Equal(f, "through $PWD", f.runForOutput(`set -e; touch new; git add "$name/new"; cat "$name/../lib/file"`,
+			"--mount", "../lib", "-e", name), "lib")
+	})
+}
+
+// A second mount of the checkout named APP simulates a file share that ignores letter case.
+func TestAnotherSpellingCannotReachTheCheckoutInAMount(t *testing.T) {
+	f := newFixture(t)
+	RequireRoot(t)
+	f.useNative().sh("cd ../main; mkdir -p ../group/APP; git worktree move ../wt ../group/app")
+	f.dir = f.root + "/group/app"
+	f.prefix = []string{"unshare", "--mount", "sh", "-ec", `mount --bind . ../APP; exec "$@"`, "sh"}
+	Contains(t, f.cli(125, "sandbox-run", "--workspace", "copy", "--mount", "..:rw", "true"),
+		"is case-insensitive", f.root+"/group/APP")
+}
+
 func TestAVirtualenvsInterpreterIsSuggestedAndNotMounted(t *testing.T) {
 	f := newFixture(t)
 	python := f.root + "/pyenv/3.13"
