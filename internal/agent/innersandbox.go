@@ -4,6 +4,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"parallel-cc/internal/fsutil"
@@ -25,32 +26,51 @@ const (
 	WrapperDir = provider.HomeDir + "/" + wrapperDirInHome
 )
 
-// WithoutInnerSandbox returns a command line of the agent with the flag that turns the agent's own sandbox off.
-func WithoutInnerSandbox(args []string) []string {
-	adjusted := []string{args[0], settingsFlag, noInnerSandbox}
-	// Only the last of these flags counts, so the user's own needs the setting too.
-	for i, arg := range args[1:] {
-		if settings, isJoined := strings.CutPrefix(arg, settingsFlag+"="); isJoined {
-			arg = settingsFlag + "=" + withSandboxOff(settings)
-		} else if args[i] == settingsFlag {
-			arg = withSandboxOff(arg)
-		}
-		adjusted = append(adjusted, arg)
-	}
-	return adjusted
+// startScript runs the command line in its arguments with the agent's own sandbox turned off. Only the last --settings
+// flag counts, so the setting is added to each of the user's too, as the last key, which overrides an earlier one. It
+// runs in the sandbox, because only there can a settings file be found. A file's settings go to another file and not
+// into the arguments, since they may be secret.
+const startScript = `
+with_sandbox_off() (
+	settings=$1
+	[ ! -r "$1" ] || settings=$(cat -- "$1")
+	case $settings in
+	*'"'*'}'*) settings=${settings%'}'*}',` + sandboxOff + `}' ;;
+	*'}'*) settings='` + noInnerSandbox + `' ;;
+	*) printf %s "$1"; exit ;; # The agent reports the mistake.
+	esac
+	[ -r "$1" ] || { printf %s "$settings"; exit; }
+	copy=$(mktemp) && printf %s "$settings" >"$copy" && printf %s "$copy"
+)
+agent_program=$1
+agent_previous=
+shift
+for agent_arg do
+	shift
+	case $agent_previous,$agent_arg in
+	,` + settingsFlag + `=*) agent_arg=` + settingsFlag + `=$(with_sandbox_off "${agent_arg#*=}") ;;
+	flag,*) agent_arg=$(with_sandbox_off "$agent_arg") ;;
+	esac
+	agent_previous=
+	[ "$agent_arg" != ` + settingsFlag + ` ] || agent_previous=flag
+	set -- "$@" "$agent_arg"
+done
+exec "$agent_program" ` + settingsFlag + ` '` + noInnerSandbox + `' "$@"
+`
+
+// HasOwnSettings reports whether a command line of the agent has the flag that gives it settings.
+func HasOwnSettings(args []string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool {
+		return arg == settingsFlag || strings.HasPrefix(arg, settingsFlag+"=")
+	})
 }
 
-// withSandboxOff adds the setting to a JSON object, as its first key so that the user's own value still overrides it.
-// It returns the name of a file unchanged.
-func withSandboxOff(settings string) string {
-	members, isObject := strings.CutPrefix(strings.TrimSpace(settings), "{")
-	switch {
-	case !isObject:
-		return settings
-	case strings.TrimSpace(members) == "}":
-		return noInnerSandbox
+// WithoutInnerSandbox returns a command line that starts the agent as args do, but with its own sandbox turned off.
+func WithoutInnerSandbox(args []string) []string {
+	if HasOwnSettings(args) {
+		return slices.Concat([]string{"sh", "-c", startScript, "sh"}, args)
 	}
-	return "{" + sandboxOff + "," + members
+	return slices.Concat([]string{args[0], settingsFlag, noInnerSandbox}, args[1:])
 }
 
 // IsProgram reports whether a command line starts the agent itself, and not a shell or a script that may start it.
@@ -60,15 +80,19 @@ func IsProgram(args []string) bool { return len(args) > 0 && path.Base(args[0]) 
 // program starts the agent.
 func Wrapper() client.File {
 	const script = `#!/bin/sh
-IFS=:
-for dir in $PATH; do
-	if [ "$dir" != ` + WrapperDir + ` ] && [ -x "$dir/` + Program + `" ]; then
-		exec "$dir/` + Program + `" ` + settingsFlag + ` '` + noInnerSandbox + `' "$@"
-	fi
-done
-echo '` + Program + `: command not found' >&2
-exit 127
-`
+find_agent() (
+	IFS=:
+	for dir in $PATH; do
+		if [ "$dir" != ` + WrapperDir + ` ] && [ -x "$dir/` + Program + `" ]; then
+			echo "$dir/` + Program + `"
+			exit
+		fi
+	done
+	echo '` + Program + `: command not found' >&2
+	exit 127
+)
+agent_program=$(find_agent) || exit
+set -- "$agent_program" "$@"` + startScript
 	return client.File{Name: wrapperDirInHome + "/" + Program, Content: script, Executable: true}
 }
 

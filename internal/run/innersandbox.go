@@ -13,8 +13,9 @@ import (
 func (e *execution) disableInnerSandbox(ctx context.Context, command *client.Command) {
 	switch {
 	case !e.command.usesModel() || e.box.IsUsersContainer():
-	case e.command.Prompt != "" && agent.IsProgram(command.Args):
-		// This does not depend on the host's files, because the agent may be on another branch.
+	case e.command.Prompt != "" && agent.IsProgram(command.Args) && !agent.HasOwnSettings(command.Args):
+		// This does not depend on the host's files, because the agent may be on another branch. The user's own
+		// settings are rewritten only if they must be.
 		command.Args = agent.WithoutInnerSandbox(command.Args)
 	case !e.command.configuresInnerSandbox():
 	case agent.IsProgram(command.Args):

@@ -113,6 +113,8 @@ func TestExecRunsOnlyAsTheSandboxsUser(t *testing.T) {
 	f.createKept()
 	Contains(t, f.refusedExec("--user", "root"), "cannot run as root", "`parallel-cc sandbox-run --keep --user root`")
 	Equal(t, "as the same user", f.exec("id -u", "--user", "1234"), "1234")
+	Equal(t, "by that user's name", f.exec("id -u", "--user", "dev:dev"), "1234")
+	Contains(t, f.refusedExec("--user", "dev:root"), "cannot run as dev:root")
 	f.killAndCheck()
 	f.createKept("--user", "root", "--workspace", "copy")
 	Equal(t, "in a sandbox for root", f.exec("touch /usr/bin/tool; chown 7 /usr/bin/tool; id -u", "--user", "root"), "0")
@@ -142,4 +144,16 @@ func TestASubscriptionTokenIsUsedIfItIsTheOnlyCredential(t *testing.T) {
 	f.startPrompt("work").exits(0)
 	requests := api.Requests()
 	Equal(t, "the credential", requests[len(requests)-1].Header.Get("Authorization"), "Bearer "+token)
+}
+
+func TestTheAgentsOwnSandboxStaysOffWithTheUsersSettings(t *testing.T) {
+	f := newFixture(t)
+	f.useMockModel(ScriptedModel(BashStep("echo $OWN >>proof"), ModelStep{Text: "finished"}))
+	Write(t, f.dir+"/.claude/settings.json", `{"sandbox": {"enabled": true, "failIfUnavailable": true}}`)
+	Write(t, f.dir+"/my settings", "{\r\n\"env\": {\"OWN\": \"file\"},\r\n\"sandbox\": {\"excludedCommands\": [\"x\"]}}\r\n")
+	f.startPrompt("work", "--", "--settings", "my settings").exits(0)
+	const script = "claude -p work --dangerously-skip-permissions --model " + MockModel
+	f.runInSandbox(script+` --settings '{"env": {"OWN": "inline"}}'; `+script+" --settings='my settings'; "+
+		"OWN=empty "+script+" --settings ' { } '", "--agent", "claude")
+	Equal(t, "the settings that took effect", f.sh("cat proof"), "file\ninline\nfile\nempty")
 }
