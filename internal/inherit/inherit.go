@@ -30,3 +30,9 @@ func Capture(args []string, env hostenv.Env) Process {
 		descriptors: inheritedDescriptors(),
 	}
 }
+
+// WithoutDescriptors returns the process as it is for a command whose words the user has not just given.
+func (p Process) WithoutDescriptors() Process {
+	p.descriptors = nil
+	return p
+}

@@ -130,3 +130,14 @@ func TestAnOldSandboxRefusesOnlyANamedDescriptor(t *testing.T) {
 	Equal(t, "with one that it may not need", f.sh("TZ=Asia/Tokyo parallel-cc sandbox exec box echo ran 3<a 2>&1; :"), "ran")
 	f.killAndCheck()
 }
+
+func TestARestartedCommandGetsNoDescriptors(t *testing.T) {
+	f := newFixture(t)
+	f.killAllOnCleanup()
+	Write(t, f.dir+"/list", descriptorsListScript)
+	Write(t, f.dir+"/.parallel-cc.yaml", "sandbox: {env: [WANTED=/dev/fd/3]}")
+	f.cli(0, "sandbox-run", "--keep", "--detach", "--name", "box", "sh", "-c", "sh list >>seen")
+	f.cli(0, "sandbox", "wait", "box")
+	f.sh("exec 3<a; parallel-cc sandbox restart box; parallel-cc sandbox wait box")
+	Equal(t, "the descriptors of the two commands", f.sh("cat seen"), "end\nend")
+}
