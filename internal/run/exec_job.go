@@ -32,7 +32,7 @@ func (r Runner) ResolveExec(ctx context.Context, handle *sandbox.Handle, options
 	if err := handle.WaitReady(ctx); err != nil {
 		return ExecJob{}, err
 	}
-	if err := checkExecUser(options, handle); err != nil {
+	if err := checkExecUser(ctx, options, handle); err != nil {
 		return ExecJob{}, err
 	}
 	job := ExecJob{handle: handle}

@@ -105,6 +105,7 @@ func (r Runner) resolveRestart(
 		}
 		settings.AllowHosts = hosts
 	}
+	r.Process = r.Process.WithoutDescriptors() // A stored variable may come from a project's file, and name any.
 	job, err := r.ResolveExec(ctx, handle, options)
 	job.script.path = tunnel.Convert[string](stored.Path)
 	job.script.restartable = false // It is stored already.
