@@ -53,7 +53,8 @@ type scriptSupport struct {
 // shellLineArgs returns the arguments that run a command line, with bash if the sandbox has it.
 func shellLineArgs(options CommandOptions) []string {
 	args := slices.Clone(options.Args)
-	if len(args) > 0 && options.Script.Make.IsDirect && strings.Contains(args[0], "\n") {
+	isRecipe := len(args) > 0 && options.Script.Make.IsDirect && strings.Contains(args[0], "\n")
+	if isRecipe && makeflags.IsBourneShell(cmp.Or(options.Entrypoint, "sh")) {
 		args[0] = makeflags.StripRecipePrefixes(args[0])
 	}
 	const chooseShell = `if command -v bash >/dev/null; then exec bash "$@"; else exec sh "$@"; fi`
@@ -96,7 +97,12 @@ func (r Runner) withScriptSupport(command Command, request commandRequest) (Comm
 			Log:        r.Log,
 		}
 		names := slices.DeleteFunc(slices.Clone(script.Make.Exported), appliesOnlyToHost)
-		command.env.fromMake = slices.Concat(subMake.Exports(names), command.env.fromMake)
+		if request.usesModel || options.Given.Has("audit") {
+			// Many makefiles include .env and export all of it, and these commands must not see that file.
+			subMake.WithholdExports(names, "an agent or an audited command gets none")
+		} else {
+			command.env.fromMake = slices.Concat(subMake.Exports(names), command.env.fromMake)
+		}
 		command.script.path = subMake.CheckoutPath(script.Make.AddedPath)
 	}
 	if !script.CI {

@@ -20,14 +20,7 @@ func IsAutomatic(name string) bool {
 // withholds those that look like secrets or apply only to the host.
 func (s SubMake) Exports(names []string) []string {
 	commandLine := Parse(s.Env.Get("MAKEFLAGS")).Variables
-	var exported []Variable
-	for _, name := range names {
-		value, isSet := s.Env.Lookup(name)
-		isFromCommandLine := slices.ContainsFunc(commandLine, func(v Variable) bool { return v.Name == name })
-		if isSet && !isFromCommandLine && !IsAutomatic(name) && !DescribesHost(name) && !s.isPassed(name) {
-			exported = append(exported, Variable{Name: name, Value: value})
-		}
-	}
+	exported := s.exportedVariables(names)
 	secrets := slices.Concat(s.secretValues(slices.Concat(commandLine, exported)), s.inheritedSecrets())
 	hostPaths := s.checkoutPaths()
 	var env, withheld []string
@@ -39,11 +32,38 @@ func (s SubMake) Exports(names []string) []string {
 		}
 		env = append(env, v.Name+"="+translatePaths(v.Value, hostPaths, s.Root))
 	}
+	s.warnOfExports(withheld, "they look like secrets")
+	return env
+}
+
+// WithholdExports takes the place of Exports for a command that gets none, and tells the user the reason.
+func (s SubMake) WithholdExports(names []string, reason string) {
+	var withheld []string
+	for _, v := range s.exportedVariables(names) {
+		withheld = append(withheld, v.Name)
+	}
+	s.warnOfExports(withheld, reason)
+}
+
+// exportedVariables leaves out the variables that the sandbox gets in another way, or must have its own value of.
+func (s SubMake) exportedVariables(names []string) []Variable {
+	commandLine := Parse(s.Env.Get("MAKEFLAGS")).Variables
+	var exported []Variable
+	for _, name := range names {
+		value, isSet := s.Env.Lookup(name)
+		isFromCommandLine := slices.ContainsFunc(commandLine, func(v Variable) bool { return v.Name == name })
+		if isSet && !isFromCommandLine && !IsAutomatic(name) && !DescribesHost(name) && !s.isPassed(name) {
+			exported = append(exported, Variable{Name: name, Value: value})
+		}
+	}
+	return exported
+}
+
+func (s SubMake) warnOfExports(withheld []string, reason string) {
 	if len(withheld) > 0 {
 		s.Log.Warnf("these variables that the makefile exports were not passed to the sandbox, "+
-			"because they look like secrets: %s; use --env NAME to pass one", strings.Join(withheld, ", "))
+			"because %s: %s; use --env NAME to pass one", reason, strings.Join(withheld, ", "))
 	}
-	return env
 }
 
 // inheritedSecrets returns the values of the host's secret variables, which a makefile may have put into its own.

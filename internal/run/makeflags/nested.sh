@@ -20,6 +20,24 @@ strip_prefixes() {
 	done
 }
 
+# is_ignored_switch succeeds for a flag that takes no value, and that changes nothing in a running sandbox.
+is_ignored_switch() {
+	case $1 in
+	--read-only | --no-cache | --no-stdin | -n | --quiet | -q | --verbose | --ci | --confirm-ssh-key | \
+		--allow-server-tools | --rm | --init | --interactive | -i | -t | -it | -ti) return 0 ;;
+	esac
+	return 1
+}
+
+# is_only_a_script succeeds for a file that could not be started as a program by that name.
+is_only_a_script() {
+	[ -f "$1" ] || return 1
+	case $1 in
+	*/*) [ ! -x "$1" ] ;;
+	*) ! command -v "$1" >/dev/null ;;
+	esac
+}
+
 needs_id=
 if [ "${0##*/}" = parallel-cc ] || [ "${1-}" = sandbox-run ] || [ "${1-}" = sandbox ]; then
 	[ "${1-}" != sandbox ] || shift
@@ -35,15 +53,24 @@ options=
 has_line=
 while [ $# -gt 0 ]; do
 	flag=$1
+	if is_ignored_switch "$flag"; then
+		shift
+		continue
+	fi
 	case $flag in
 	--) shift && break ;;
 	--*=*)
 		shift
 		set -- "${flag%%=*}" "${flag#*=}" "$@"
-		case $1 in --read-only | --no-cache | --no-stdin | --quiet | --verbose | --ci) shift 2 ;; esac
+		if is_ignored_switch "$1"; then shift 2; fi
 		continue
 		;;
-	-e | -u | -v)
+	-[mpw]?*)
+		shift
+		set -- "${flag%"${flag#??}"}" "${flag#??}" "$@"
+		continue
+		;;
+	-e | -l | -u | -v)
 		# These are the shell's options unless a value follows.
 		case $#:$has_line:${2-} in 2:yes:* | *:*:[-+]*) options="$options $flag" && shift && continue ;; esac
 		;;
@@ -58,11 +85,13 @@ while [ $# -gt 0 ]; do
 	--shell) has_line=yes ;;
 	--login | --noprofile | --norc | --posix) options="$flag $options" ;;
 	# These flags describe a sandbox, and the one that is running stays as it is.
-	--image | --docker-image | --provider | --pull | --runtime | --use-template | --warm | --label | --tty | \
-		--allow-host | --network | --net | --env-file | --mount | --hide | --show | --workspace | --workspace-path | \
-		--timeout | --memory | -m | --cpus | --pids | --shm-size | --user | -u | --container | \
-		--npm-registry | --registry-settings | --ssh-key | --git-user | --git-email) shift ;;
-	--read-only | --no-cache | --no-stdin | -n | --quiet | -q | --verbose | --ci | --confirm-ssh-key | --rm | -i | -t | -it) ;;
+	--image | --docker-image | --provider | --pull | --runtime | --use-template | --warm | --label | -l | --tty | \
+		--context | --kube-context | --namespace | --kube-namespace | --runtime-class | --kube-runtime-class | \
+		--template | --e2b-template | --allow-host | --network | --docker-network | --net | --publish | -p | \
+		--env-file | --mount | --hide | --show | --workspace | --workspace-path | \
+		--timeout | --memory | -m | --cpus | --pids | --pids-limit | --shm-size | --user | -u | --container | \
+		--agent | --model | --auth-method | --budget | \
+		--npm-registry | --npm-token | --registry-settings | --ssh-key | --git-user | --git-email) shift ;;
 	[-+]*[!abceflnquvxBCEToO]*) refuse "$flag" ;;
 	[-+]?*)
 		case $flag in *c*) has_line=yes ;; esac
@@ -83,17 +112,25 @@ done
 
 [ $# -gt 0 ] || refuse "an interactive shell"
 if [ -z "$has_line" ]; then
+	# Makefiles write $(SHELL) SCRIPT for a script that need not be executable, or be on PATH.
+	if [ -z "$program" ] && [ -n "${MAKELEVEL-}" ] && is_only_a_script "$1"; then
+		program=$(command -v bash) || program="sh"
+	fi
 	exec ${program:+"$program"} "$@"
 fi
 line=$1
 shift
 parent=
 read -r parent 2>/dev/null <"/proc/$PPID/comm"
-case $parent:$line in
-*make:*'
-'*) line=$(strip_prefixes "$line") ;;
-esac
 [ -n "$program" ] || program=$(command -v bash) || program="sh"
+case ${program##*/} in
+sh | bash | dash | ksh | rksh | zsh | ash)
+	case $parent:$line in
+	*make:*'
+'*) line=$(strip_prefixes "$line") ;;
+	esac
+	;;
+esac
 # The options are split into words on purpose.
 # shellcheck disable=SC2086
 exec "$program" $options -c "$line" "$@"

@@ -25,11 +25,17 @@ func TestNestedScript(t *testing.T) {
 		`sandbox-run --entrypoint echo -qc line`:                                "-c line\n0",
 		`parallel-cc sandbox-run echo -c`:                                       "-c\n0",
 		`parallel-cc sandbox exec dev -euc 'echo hi'`:                           "hi\n0",
+		`sandbox-run --provider kubernetes --namespace ci -p 80 -l a=b echo hi`: "hi\n0",
+		`sandbox-run --init --rm=true -m1g -w/ -c pwd`:                          "/\n0",
+		`echo 'echo $1' >one; MAKELEVEL=1 sandbox-run one argument`:             "argument\n0",
+		`echo 'echo $1' >two; MAKELEVEL=1 sandbox-run ./two argument`:           "argument\n0",
+		`touch echo; MAKELEVEL=1 sandbox-run echo argument`:                     "argument\n0",
 		`sandbox-run --no-apply -- echo ran 2>/dev/null`:                        "125",
 		`sandbox-run -d echo ran 2>/dev/null`:                                   "125",
 		`parallel-cc sandbox kill dev 2>/dev/null`:                              "125",
 	} {
 		command := exec.Command("sh", "-c", line+"; echo $?")
+		command.Dir = TempDir(t)
 		command.Env = []string{"PATH=" + dir + ":" + os.Getenv("PATH")}
 		Equal(t, line, strings.TrimSpace(Output(t, command)), want)
 	}

@@ -1,6 +1,7 @@
 package makeflags
 
 import (
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -83,6 +84,12 @@ func (p *Parent) addChanges(own, child hostenv.Env) {
 			p.AddedPath = append(p.AddedPath, dir)
 		}
 	}
+}
+
+// IsBourneShell reports whether make would strip the prefixes of a recipe for this SHELL. Any other, such as Python,
+// gets its lines as they are.
+func IsBourneShell(program string) bool {
+	return slices.Contains([]string{"sh", "bash", "dash", "ksh", "rksh", "zsh", "ash"}, path.Base(program))
 }
 
 // StripRecipePrefixes removes the blanks and the characters @, - and + from the start of each line of a recipe. With

@@ -73,6 +73,10 @@ func TestShellFlagsOfMake(t *testing.T) {
 	stdout, _ = f.makeShellRun(0, oneShell, noShellCall, "lines")
 	Equal(t, "the output of one shell", stdout, "sub -n\n")
 
+	// Make gives a SHELL that is not a Bourne shell the lines as they are.
+	f.sh(`printf %s "$1" >Makefile`, oneShell+"\n.SHELLFLAGS := --entrypoint echo -c\nall:\n\t@if x:\n\t  -y\n")
+	Equal(t, "the recipe for another language", f.sh("make"), "-c if x:\n  -y")
+
 	// The sandbox has no program at the link's path.
 	stdout, _ = f.makeShellRun(0, "SHELL := "+link, "-o", "left", "-o", "right")
 	Equal(t, "the output with a path as SHELL", stdout, makeShellInnerOutput)
@@ -107,4 +111,25 @@ func TestCompletionInBash(t *testing.T) {
 	shell.expect("est ")
 	shell.press("sha256s\t")
 	shell.expect("um ")
+}
+
+func TestExportsOfMakeDoNotRevealAHiddenEnvFile(t *testing.T) {
+	f := newFixture(t)
+	makeShellFixture(f)
+	f.useMockModel(RespondWith("unused"))
+	f.sh(`echo SALT=9f86d081884c7d65 >.env; printf %s "$1" >Makefile`,
+		"include .env\nexport\nall:\n\t@sandbox-run $(FLAGS) -c 'echo \"[$$SALT]\"'\n")
+	for _, flags := range []string{"--audit", "--agent claude"} {
+		j := f.start(f.command("make", "FLAGS=--pull never --image "+Image+" "+flags)).exits(0)
+		Contains(t, j.stdout.String(), "[]")
+		Contains(t, j.stderr.String(), "SALT", "--env NAME")
+	}
+}
+
+func TestAnAuditDoesNotReportTheFilesThatMakeIsGiven(t *testing.T) {
+	f := newFixture(t)
+	f.sh(`printf %s "$1" >Makefile`, "SHELL := sandbox-run\nall:\n\t@touch ~/planted\n")
+	report := f.cli(0, "sandbox-run", "--audit", "make")
+	Contains(t, report, "planted")
+	Equal(t, "the report names a file of parallel-cc", strings.Contains(report, ".parallel-cc/"), false)
 }
