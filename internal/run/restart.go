@@ -18,7 +18,8 @@ import (
 func (e *execution) storeForRestart(ctx context.Context, workdir string, ports []forward.Port) {
 	const timeout = 30 * time.Second
 	command := e.command
-	if !command.Detached || !command.script.restartable {
+	// What a descriptor was connected to is gone by the time of a restart.
+	if !command.Detached || !command.script.restartable || len(command.descriptors) > 0 {
 		return
 	}
 	stored := sandbox.StoredCommand{
@@ -28,6 +29,7 @@ func (e *execution) storeForRestart(ctx context.Context, workdir string, ports [
 		Workdir:   tunnel.Raw(workdir),
 		Hosts:     command.allowedHosts(),
 		Timeout:   command.Timeout,
+		TTY:       command.TTY,
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -92,6 +94,10 @@ func (r Runner) resolveRestart(
 	options.Workdir = string(stored.Workdir)
 	settings := &options.Config.Sandbox
 	settings.Timeout = stored.Timeout
+	settings.TTY = config.TTYNever
+	if stored.TTY {
+		settings.TTY = config.TTYAlways
+	}
 	settings.Env = nil
 	for _, entry := range stored.Variables {
 		name, value, _ := strings.Cut(string(entry), "=")
@@ -107,6 +113,7 @@ func (r Runner) resolveRestart(
 	}
 	r.Process = r.Process.WithoutDescriptors() // A stored variable may come from a project's file, and name any.
 	job, err := r.ResolveExec(ctx, handle, options)
+	job.env.fromMake = nil // A make that runs the restart is not the command's parent.
 	job.script.path = tunnel.Convert[string](stored.Path)
 	job.script.restartable = false // It is stored already.
 	return job, err

@@ -25,6 +25,11 @@ func (h *Handle) CanRestart() bool { return h.Kept != nil && h.Kept.Restart != n
 // Restart ends every process of the sandbox, starts it again, and returns the command that is to run in it. As after a
 // hibernation, the sandbox is kept from then on.
 func (h *Handle) Restart(ctx context.Context) (*Restarted, error) {
+	unlock, err := h.lockRestart()
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
 	before, err := newHibernation(ctx, h, "restart a sandbox")
 	if err != nil {
 		return nil, err
@@ -62,13 +67,25 @@ func (h *Handle) Restart(ctx context.Context) (*Restarted, error) {
 	return &Restarted{Command: command, session: owned}, nil
 }
 
+// lockRestart refuses a second restart, which would wait in vain for the first one's command to end.
+func (h *Handle) lockRestart() (unlock func(), err error) {
+	unlock, err = h.Dir().TryLockRestart()
+	switch {
+	case errors.Is(err, session.ErrBusy):
+		return nil, hint.New("sandbox "+h.ID.Short()+" is already being restarted", "see "+hintCommand("status", h.ID))
+	case errors.Is(err, fs.ErrNotExist): // The session has ended, which its status will explain.
+		return func() {}, nil
+	}
+	return unlock, err
+}
+
 func (h *Handle) nothingToRestartError(status Status) error {
 	remedy := "start a command with " + detachedExecHint(h.ID)
 	if status.State != Running {
 		remedy = "start the sandbox with " + hintCommand("resume", h.ID) + ", and then " + remedy
 	}
 	return hint.New("sandbox "+h.ID.Short()+" has no command to restart: only a command that was started with "+
-		"--detach, and without the model, --ssh-key or an npm flag, can be run again", remedy)
+		"--detach, and without the model, --ssh-key, an npm flag or a descriptor, can be run again", remedy)
 }
 
 func (h *Handle) stopForRestart(ctx context.Context) error {

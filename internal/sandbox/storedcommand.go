@@ -33,6 +33,7 @@ type StoredCommand struct {
 	Workdir tunnel.Raw    `json:"workdir"`
 	Hosts   []string      `json:"hosts,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"`
+	TTY     bool          `json:"tty,omitempty"`
 }
 
 // StoreCommand makes command the one that a restart runs, unless the sandbox's first command already is. It does

@@ -117,3 +117,22 @@ func (d Dir) LockKept(ctx context.Context) (unlock func(), err error) {
 	}
 	return unlock, nil
 }
+
+// restartLockName is the file that `sandbox restart` locks while it stops and starts the sandbox.
+const restartLockName = "restart.lock"
+
+// TryLockRestart takes the exclusive right to restart the sandbox, or fails with ErrBusy.
+func (d Dir) TryLockRestart() (unlock func(), err error) {
+	lock := flock.New(d.file(restartLockName))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, err
+	}
+	if !locked {
+		return nil, ErrBusy
+	}
+	return func() { _ = lock.Close() }, nil
+}
+
+// IsRestarting reports whether a process holds the lock of TryLockRestart.
+func (d Dir) IsRestarting() bool { return isLockedExclusively(d.file(restartLockName)) }

@@ -52,6 +52,8 @@ func TestRestartAndWaitForADetachedExec(t *testing.T) {
 	f := newFixture(t)
 	f.createKept()
 	Contains(t, f.cli(1, "sandbox", "restart", "box"), "no command to restart", "--detach")
+	f.sh("parallel-cc sandbox exec box --detach -- cat /dev/fd/3 3</dev/null; parallel-cc sandbox wait box")
+	Contains(t, f.cli(1, "sandbox", "restart", "box"), "no command to restart", "descriptor")
 	f.startExec("echo earlier; sleep 0.5; exit 6", "--detach").exits(0)
 	f.cli(6, "sandbox", "wait", "box")
 	Contains(t, f.startExec("exit 5", "--detach", "--wait-port", "8001").exits(5).stderr.String(), "it printed nothing")
@@ -71,6 +73,22 @@ func TestRestartAndWaitForADetachedExec(t *testing.T) {
 	screen.expect(url[strings.LastIndex(url, ":")+1:] + ":8000")
 	Equal(t, "a piped list has ports", strings.Contains(f.cli(0, "sandbox", "list"), "PORTS"), false)
 	f.killAndCheck()
+}
+
+func TestARestartRepeatsTheCommandExactlyAndOnce(t *testing.T) {
+	f := newFixture(t)
+	// The command holds up the first restart until the test lets it end.
+	f.runDetached(`trap 'touch stopping; until [ -e go ]; do sleep 0.05; done; exit' TERM
+		test -t 1 && echo "started [${MAKEFLAGS-}]"; httpd -p 8000; while :; do sleep 0.05; done`,
+		"--tty", "always", "--wait-port", "8000")
+	first := f.start(f.command("env", "MAKEFLAGS=k", "parallel-cc", "sandbox", "restart", "box", "--wait-port", "8000"))
+	f.sh("until [ -e stopping ]; do sleep 0.05; done")
+	Contains(t, f.cli(1, "sandbox", "restart", "box"), "already being restarted")
+	f.sh("touch go")
+	first.exits(0)
+	log := func() string { return f.cli(0, "sandbox", "logs", "box") }
+	Eventually(t, "the second start", func() bool { return strings.Count(log(), "started []") == 2 })
+	Contains(t, log(), "stopped for a restart")
 }
 
 func TestWaitPortFailsWithTheEndOfTheLog(t *testing.T) {
