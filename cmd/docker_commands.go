@@ -44,6 +44,9 @@ func dockerCommands(p process) []*cobra.Command {
 
 // dockerCommandHint returns what to use in place of a command of Docker's that has no counterpart, or "".
 func dockerCommandHint(group *cobra.Command, name string) string {
+	if group.Name() == "image" && slices.Contains([]string{"ls", "list", "rm", "pull", "prune", "inspect"}, name) {
+		return "images are the engine's, so use `docker image " + name + "`"
+	}
 	if group.HasParent() && group.Name() != "sandbox" {
 		return ""
 	}
@@ -63,6 +66,10 @@ func dockerCommandHint(group *cobra.Command, name string) string {
 		return "images are the engine's, so use `docker " + name + "`; a run pulls its --image if that is missing"
 	case "container":
 		return "use `parallel-cc sandbox`"
+	case "system":
+		return "`parallel-cc sandbox kill --all` removes every sandbox, and `parallel-cc sandbox prune` what runs left"
+	case "rename":
+		return "a sandbox keeps the name that --name gave it"
 	case "info":
 		return "use `parallel-cc doctor`"
 	}

@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -40,6 +41,10 @@ func applyDockerFlags(flags *pflag.FlagSet) error {
 			return err
 		}
 	}
+	if isIdleShell(flags) {
+		return hint.New("a detached shell has no input, so it would exit at once, and its sandbox would be removed",
+			"leave out the shell: `parallel-cc sandbox-run --detach --name NAME` keeps a sandbox for `sandbox exec`")
+	}
 	if mounts, _ := flags.GetStringArray("mount"); slices.ContainsFunc(mounts, isDockerMount) {
 		return hint.New("--mount does not take Docker's list of keys and values", mountHint)
 	}
@@ -50,6 +55,15 @@ func applyDockerFlags(flags *pflag.FlagSet) error {
 		return hint.New("--rm cannot be used with --keep or --container", "remove one of the two flags")
 	}
 	return flags.Set("keep", "false") // This overrides the setting sandbox.autoCleanup.
+}
+
+// isIdleShell recognises `docker run -dit IMAGE bash`, whose shell is there only to keep the container running.
+func isIdleShell(flags *pflag.FlagSet) bool {
+	holdsInput := boolFlag(flags, "interactive") || boolFlag(flags, dockerTTYFlag)
+	isRemoved := flags.Lookup("keep") != nil && !boolFlag(flags, "keep") && !boolFlag(flags, "no-cleanup")
+	shells := []string{"sh", "ash", "bash", "zsh"}
+	isShell := flags.NArg() == 1 && slices.Contains(shells, path.Base(flags.Arg(0)))
+	return boolFlag(flags, "detach") && holdsInput && isRemoved && isShell
 }
 
 func isDockerMount(text string) bool {
@@ -100,6 +114,7 @@ func dockerFlagHint(command *cobra.Command, err error) string {
 		advice = []flagAdvice{
 			{"filter f", "filter with --status, --label or --repo"},
 			{"format no-trunc", "use --json, or --ids for the full IDs"},
+			{"latest l last n", "the newest run comes first in `parallel-cc sandbox list --ids`"},
 		}
 	case "logs":
 		advice = []flagAdvice{{"since until timestamps t", "the log has no times; --lines N shows its end"}}
@@ -108,7 +123,10 @@ func dockerFlagHint(command *cobra.Command, err error) string {
 	case "kill", "rm", "stop", "restart":
 		advice = []flagAdvice{
 			{"signal s time timeout t", "the sandbox's processes always get SIGTERM, and are killed after 10 seconds"},
+			{"all a", "`parallel-cc sandbox kill --all` stops and removes every sandbox"},
 		}
+	case "prune":
+		advice = []flagAdvice{{"force f", "remove the flag: prune asks no question"}}
 	}
 	for _, entry := range advice {
 		if slices.Contains(strings.Fields(entry.names), unknown.GetSpecifiedName()) {
