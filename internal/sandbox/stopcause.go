@@ -41,6 +41,10 @@ func (s *Sandbox) StopCause(started time.Time, stopping bool) error {
 	// The record of a hibernation stays if something other than `sandbox resume` starts the sandbox.
 	wasHibernatedBefore := s.role.isShared() && s.role.kept.Hibernation != ""
 	if kept.Hibernation == provider.Stop && (stopping || !wasHibernatedBefore) {
+		if s.dir.IsRestarting() {
+			err := errors.New("the sandbox was stopped for a restart")
+			return session.EndError{Err: err, Reason: session.Hibernated}
+		}
 		return session.EndError{Err: hint.New("the sandbox was hibernated", resume), Reason: session.Hibernated}
 	}
 	if kept.Deadline.IsZero() || time.Now().Before(kept.Deadline) {
