@@ -42,13 +42,18 @@ func (x HostIndex) path() string {
 	}
 	dir := resolveFrom(filepath.Dir(given), ".")
 	file := filepath.Join(dir, filepath.Base(given))
-	// A process can outlive the hook that started it. Writing index.lock again would then block every later git.
-	hasEnded := strings.HasSuffix(file, ".lock") && !fsutil.Exists(file)
-	if hasEnded || !x.mayBeIn(dir) {
+	if hasEnded(file) || !x.mayBeIn(dir) {
 		return own
 	}
 	return file
 }
+
+// isTemporaryIndex reports whether git made an index for one commit, as `commit -a` and `commit PATH` do.
+func isTemporaryIndex(file string) bool { return strings.HasSuffix(file, ".lock") }
+
+// hasEnded reports whether an index was temporary and is gone. A process can outlive the git that started it, as after
+// Ctrl-C. Writing index.lock again would then block every later git.
+func hasEnded(index string) bool { return isTemporaryIndex(index) && !fsutil.Exists(index) }
 
 // mayBeIn reports whether an index file in dir belongs to this repository. A hook passes its variables on even when it
 // changes to another repository, and a sandbox can write to any other directory of the checkout.

@@ -19,6 +19,8 @@ const (
 	// hookIndexLockTimeout replaces it if git started this process. That git may hold the lock, and waits in turn.
 	hookIndexLockTimeout   = 200 * time.Millisecond
 	indexLockRetryInterval = 20 * time.Millisecond
+	// markerPrefix starts the name of an indexLock's marker.
+	markerPrefix = "index.parallel-cc-"
 )
 
 // shortLabel returns the start of an import's label, which is the same for all imports of one session. A temporary file
@@ -37,12 +39,9 @@ type indexLock struct {
 func lockIndex(ctx context.Context, index, session string) (*indexLock, error) {
 	l := &indexLock{
 		path:   index + ".lock",
-		marker: filepath.Join(filepath.Dir(index), "index.parallel-cc-"+session),
+		marker: filepath.Join(filepath.Dir(index), markerPrefix+session),
 	}
-	if sameFile(l.path, l.marker) {
-		_ = os.Remove(l.path)
-	}
-	_ = os.Remove(l.marker)
+	l.removeAbandoned()
 	var err error
 	l.file, err = createExclusive(l.marker)
 	if err != nil {
@@ -54,6 +53,33 @@ func lockIndex(ctx context.Context, index, session string) (*indexLock, error) {
 		return nil, err
 	}
 	return l, nil
+}
+
+// removeAbandoned removes the locks that killed imports have left: this session's, and any session's lock on an index
+// that git made for one commit. No later import of that session would use such an index, and its lock would keep every
+// later hook from staging anything. No other import can be running.
+func (l *indexLock) removeAbandoned() {
+	dir := filepath.Dir(l.path)
+	entries, _ := os.ReadDir(dir)
+	var markers, locks []string
+	for _, entry := range entries {
+		switch name := entry.Name(); {
+		case strings.HasPrefix(name, markerPrefix):
+			markers = append(markers, filepath.Join(dir, name))
+		case strings.HasSuffix(name, ".lock"):
+			locks = append(locks, filepath.Join(dir, name))
+		}
+	}
+	for _, lock := range locks {
+		isForOneCommit := isTemporaryIndex(strings.TrimSuffix(lock, ".lock"))
+		for _, marker := range markers {
+			if (marker == l.marker || isForOneCommit) && sameFile(lock, marker) {
+				_ = os.Remove(lock)
+				_ = os.Remove(marker)
+			}
+		}
+	}
+	_ = os.Remove(l.marker)
 }
 
 // acquire returns the error of the last attempt even if ctx has ended, so that the caller learns who was in the way.
@@ -104,8 +130,13 @@ func (l *indexLock) write(index indexFile) error {
 
 // commit replaces the index with what was written, which also releases the lock.
 func (l *indexLock) commit() error {
+	index := strings.TrimSuffix(l.path, ".lock")
+	if hasEnded(index) {
+		l.release()
+		return errors.New("the git that started this run has ended, and its index is gone")
+	}
 	closeErr := l.file.Close()
-	renameErr := os.Rename(l.path, strings.TrimSuffix(l.path, ".lock"))
+	renameErr := os.Rename(l.path, index)
 	_ = os.Remove(l.marker)
 	return errors.Join(closeErr, renameErr)
 }

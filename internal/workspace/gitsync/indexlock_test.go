@@ -35,3 +35,38 @@ func TestOnlyTheSameSessionTakesOverAnAbandonedIndexLock(t *testing.T) {
 	testrig.Must(t, err)
 	testrig.Equal(t, "files in the git directory", len(entries), 1)
 }
+
+// newTemporaryIndex returns the index of a `git commit -a` that is waiting for its hook.
+func newTemporaryIndex(t *testing.T) string {
+	index := filepath.Join(t.TempDir(), "index.lock")
+	testrig.Must(t, os.WriteFile(index, nil, 0o600))
+	return index
+}
+
+func TestAKilledHooksLockDoesNotStopTheNextHook(t *testing.T) {
+	t.Parallel()
+	index := newTemporaryIndex(t)
+	abandoned, err := lockIndex(t.Context(), index, "first")
+	testrig.Must(t, err)
+	testrig.Must(t, abandoned.file.Close())
+
+	lock, err := lockIndex(t.Context(), index, "second")
+	testrig.Must(t, err)
+	lock.release()
+	entries, err := os.ReadDir(filepath.Dir(index))
+	testrig.Must(t, err)
+	testrig.Equal(t, "files in the git directory", len(entries), 1)
+}
+
+func TestTheIndexOfAnInterruptedCommitIsNotCreatedAgain(t *testing.T) {
+	t.Parallel()
+	index := newTemporaryIndex(t)
+	lock, err := lockIndex(t.Context(), index, "first")
+	testrig.Must(t, err)
+	testrig.Must(t, os.Remove(index))
+
+	testrig.Equal(t, "whether the index was replaced", lock.commit() == nil, false)
+	entries, err := os.ReadDir(filepath.Dir(index))
+	testrig.Must(t, err)
+	testrig.Equal(t, "files in the git directory", len(entries), 0)
+}
