@@ -33,6 +33,8 @@ type ApplyOptions struct {
 	Force bool
 	// Paths, unless it is empty, limits the apply to some files of a copy. Commits and refs then stay pending.
 	Paths pathspec.List
+	// BeforeCommand means that this process has run no command yet, so the changes are those of other processes.
+	BeforeCommand bool
 }
 
 // ApplyResult says what became of a sandbox's changes.
@@ -191,7 +193,11 @@ func readOnlyChangeWarning(repo *gitsync.Repo, file string) string {
 }
 
 func (a *applier) importRepo(ctx context.Context, repo *gitsync.Repo) error {
-	outcome, err := repo.Import(ctx, a.refLabel())
+	importWork := repo.Import
+	if a.options.BeforeCommand {
+		importWork = repo.ImportEarlierWork
+	}
+	outcome, err := importWork(ctx, a.refLabel())
 	// An import that failed may have done part of its work, which must be reported.
 	a.result.addImport(outcome)
 	for _, file := range outcome.Restaged {

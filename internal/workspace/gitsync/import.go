@@ -13,12 +13,27 @@ import (
 // meanwhile, and can be repeated after a failure. The label names the run in pending refs and in reflogs. The caller
 // must prevent concurrent imports.
 func (r *Repo) Import(ctx context.Context, label string) (ImportResult, error) {
+	return r.importAll(ctx, label, "")
+}
+
+// ImportEarlierWork is Import for what a sandbox did before this process started. That work must stay out of an index
+// that git made for one commit, because it would be lost with that index if the commit were refused.
+func (r *Repo) ImportEarlierWork(ctx context.Context, label string) (ImportResult, error) {
+	if isTemporaryIndex(r.Index().path()) {
+		return r.importAll(ctx, label, "git was making a commit on the host")
+	}
+	return r.Import(ctx, label)
+}
+
+// importAll leaves HEAD and the index as they are if obstacle, which is then the reason, is not empty.
+func (r *Repo) importAll(ctx context.Context, label, obstacle string) (ImportResult, error) {
 	im, err := startImport(ctx, r, label)
 	if err != nil || im == nil {
 		return ImportResult{}, err
 	}
 	im.importMessages()
 	checkout := im.newCheckoutImporter()
+	checkout.obstacle = obstacle
 	defer checkout.unlock()
 	if err := checkout.plan(ctx); err != nil {
 		return im.report.outcome, err

@@ -67,6 +67,9 @@ func (c *checkoutImporter) plan(ctx context.Context) error {
 	if err := c.staged.holdBackForReview(ctx); err != nil {
 		return err
 	}
+	if !c.followsSandbox() {
+		return nil
+	}
 
 	lock, err := lockIndex(ctx, c.repo.Index().path(), shortLabel(c.refs.label))
 	if errors.Is(err, fs.ErrExist) {
