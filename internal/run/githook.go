@@ -1,12 +1,15 @@
 package run
 
 import (
+	"slices"
 	"strings"
 
 	"parallel-cc/internal/config"
+	"parallel-cc/internal/hint"
 	"parallel-cc/internal/hostenv"
 	"parallel-cc/internal/workspace/gitsync"
 	"parallel-cc/internal/workspace/gitsync/gitconfig"
+	"parallel-cc/internal/workspace/transfer"
 )
 
 // gitHookVariables returns the variables in which git describes its work to a hook, if git started this process. Those
@@ -34,4 +37,16 @@ func gitHookVariables(env hostenv.Env, settings config.Config) []string {
 		entries[i] = name + "=" + gitconfig.StripCredentialsInText(value)
 	}
 	return entries
+}
+
+// commitHookError fails a command that has succeeded in a commit's hook, if its changes could not be applied or staged.
+// Git would otherwise commit something else than what the hook has checked.
+func (r Result) commitHookError() error {
+	isHeldBack := slices.ContainsFunc(r.Changes.PendingRefs, gitsync.PendingRef.HoldsStagedChanges) ||
+		slices.ContainsFunc(r.Changes.Conflicts, transfer.Conflict.IsBlocking)
+	if !isHeldBack || !r.Succeeded() || !gitsync.InCommitHook() {
+		return nil
+	}
+	return hint.New("the hook's changes are not in the index that git is about to commit",
+		"deal with the pending changes, and then commit again")
 }

@@ -3,15 +3,27 @@ package sandbox
 import (
 	"context"
 
+	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/workspace"
+	"parallel-cc/internal/workspace/gitsync"
 )
 
 // checkHookIndex refuses a command from a git hook if the sandbox could not be given what is being committed. A check
 // would otherwise pass without having seen the changes.
 func (a *Attached) checkHookIndex(ctx context.Context) error {
-	if len(a.work.Repos) == 0 || !a.work.Repos[0].Private().LacksHookIndex(ctx) {
+	if len(a.work.Repos) == 0 || !gitsync.InCommitHook() {
+		return nil
+	}
+	// The worktrees of a repository share their hooks, but a kept sandbox has only one of them.
+	here, err := workspace.FindCheckout("")
+	isSameRepository := err == nil && fsutil.RepositoryOf(here.Top) == fsutil.RepositoryOf(a.work.Checkout)
+	if isSameRepository && here.Top != a.work.Checkout {
+		return hint.New("the sandbox does not have the changes that git is about to commit, because it has the "+
+			"worktree "+a.work.Checkout, "in this hook, use `parallel-cc sandbox-run`, or a sandbox of this worktree")
+	}
+	if !a.work.Repos[0].Private().LacksHookIndex(ctx) {
 		return nil
 	}
 	return hint.New("the sandbox does not have the changes that git is about to commit, because it is not in sync "+

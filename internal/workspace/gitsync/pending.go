@@ -31,6 +31,9 @@ type PendingRef struct {
 	Command string `json:"command"`
 }
 
+// HoldsStagedChanges reports whether the ref keeps what the sandbox had staged and not committed.
+func (p PendingRef) HoldsStagedChanges() bool { return isPendingStagedRef(p.Ref) }
+
 // PendingRefSet is a set of pending refs in one repository. It can be used after the run's workspace is gone.
 type PendingRefSet struct {
 	Checkout, CommonDir string
