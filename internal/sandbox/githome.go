@@ -3,9 +3,11 @@ package sandbox
 import (
 	"context"
 	"os"
+	"path"
 
 	"parallel-cc/internal/egress/sshalias"
 	"parallel-cc/internal/guest/client"
+	"parallel-cc/internal/tunnel"
 )
 
 // gitHomeFiles returns the files in the sandbox's home directory that make git there behave as it does on the host.
@@ -13,6 +15,10 @@ func (o *Owned) gitHomeFiles(ctx context.Context) []client.File {
 	var files []client.File
 	for name, content := range o.provisioner.GitUserFiles(ctx) {
 		files = append(files, client.File{Name: name, Content: content})
+	}
+	for program, script := range o.provisioner.StandIns() {
+		name := path.Join(tunnel.StandInDir, program, program)
+		files = append(files, client.File{Name: name, Content: script, Executable: true})
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {

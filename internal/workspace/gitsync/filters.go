@@ -32,13 +32,16 @@ func (f Filters) HostOnly() []string {
 	return sortedSet(filters)
 }
 
+// HasLFS reports whether the host has the filter of git-lfs.
+func (f Filters) HasLFS() bool { return f.repo.config.Get("filter.lfs.clean") != "" }
+
 // sandboxSettings returns the settings that replace each of the host's filters with the guest. A filter may redact or
 // encrypt a file, so the guest lets git compare a changed file, but never store it.
 func (f Filters) sandboxSettings() gitconfig.Config {
 	config := f.repo.config.Without(func(s gitconfig.Setting) bool { return s.Pattern() != "filter.*.required" })
 	set := func(key, value string) { config = append(config, gitconfig.Setting{Key: key, Value: value}) }
 	// A host without git-lfs stores such files as they are, so the sandbox must do the same.
-	if f.repo.config.Get("filter.lfs.clean") != "" {
+	if f.HasLFS() {
 		set("filter.lfs.clean", f.repo.LFSFilter+" clean")
 		set("filter.lfs.smudge", f.lfsSmudgeCommand())
 	}
