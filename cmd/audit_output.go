@@ -3,6 +3,7 @@ package cmd
 import (
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -163,7 +164,7 @@ func riskyRows(groups []audit.RiskyGroup) table {
 	return rows
 }
 
-// fileLines returns a line for each of at most limit entries, whose paths get a prefix.
+// fileLines returns a line for each of at most limit entries, whose relative paths get a prefix.
 func fileLines(list audit.FileList, prefix string, limit int) []string {
 	list = list.Shorten(limit)
 	var lines []string
@@ -176,6 +177,9 @@ func fileLines(list audit.FileList, prefix string, limit int) []string {
 			notes = append(notes, "ignored")
 		}
 		line := quoteName(prefix + entry.Path)
+		if path.IsAbs(entry.Path) {
+			line = quoteName(entry.Path)
+		}
 		if len(notes) > 0 {
 			line += " (" + strings.Join(notes, ", ") + ")"
 		}

@@ -3,13 +3,17 @@ package run
 import (
 	"io/fs"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
+	"parallel-cc/internal/agent"
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/secret"
 )
 
@@ -169,6 +173,25 @@ func (r Runner) auditRegistries(options Options) config.Registries {
 		registries.FromHost = nil
 	}
 	return registries
+}
+
+// auditContext returns what an audit must know of the command.
+func (c Command) auditContext() sandbox.AuditContext {
+	return sandbox.AuditContext{Brokered: c.brokeredHosts(), OwnFiles: c.ownHomeFiles()}
+}
+
+// ownHomeFiles returns the files that parallel-cc may write to the home directory as it starts the command.
+func (c Command) ownHomeFiles() []client.File {
+	runtimeDir, _ := fsutil.Below(provider.HomeDir, provider.RuntimeDir)
+	files := []client.File{agent.Wrapper()}
+	for _, file := range c.script.files() {
+		name := path.Join(runtimeDir, "command", file.Name)
+		files = append(files, client.File{Name: name, Content: string(file.Content)})
+	}
+	if zone := c.inherited.TimeZone; zone != nil && len(zone.Data) > 0 {
+		files = append(files, client.File{Name: path.Join(runtimeDir, "localtime"), Content: string(zone.Data)})
+	}
+	return files
 }
 
 // brokeredHosts returns the hosts that the command reaches through a broker, and not through the proxy.

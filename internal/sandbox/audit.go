@@ -3,31 +3,43 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"path"
+	"slices"
 
 	"parallel-cc/internal/audit"
 	"parallel-cc/internal/egress/proxy"
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/tunnel"
 )
 
+// AuditContext is what an audit must know of its command.
+type AuditContext struct {
+	// Brokered names the hosts that the command can reach through a broker.
+	Brokered []string
+	// OwnFiles are the files that parallel-cc may yet write to the home directory. The report leaves out each one that
+	// ends up with exactly this content.
+	OwnFiles []client.File
+}
+
 // runningAudit is what the owner of an audited run remembers while the command runs.
 type runningAudit struct {
+	AuditContext
 	report *audit.Report
 	// home is the state of the home directory before the command.
-	home     audit.HomeScan
-	brokered []string
+	home audit.HomeScan
 }
 
 // BeginAudit records the state that an audited command starts from, and does nothing for any other run. Call it after
-// the last write to the sandbox's home directory. brokered names the hosts that the command can reach through a broker.
-func (o *Owned) BeginAudit(ctx context.Context, brokered []string) error {
+// the last write to the sandbox's home directory, apart from the command's OwnFiles.
+func (o *Owned) BeginAudit(ctx context.Context, command AuditContext) error {
 	if !o.spec.Workspace.Rules.Audit {
 		return nil
 	}
 	mounts := o.spec.Workspace.Mounts
-	home, err := audit.ScanHome(ctx, o.guest, mounts)
+	home, err := audit.ScanHome(ctx, o.guest, mounts, o.mountedPNPMStore())
 	if err != nil {
 		return fmt.Errorf("list the sandbox's home directory for the audit: %w", err)
 	}
@@ -39,8 +51,17 @@ func (o *Owned) BeginAudit(ctx context.Context, brokered []string) error {
 	if err := report.Save(o.dir.AuditFile()); err != nil {
 		return fmt.Errorf("store the audit's report: %w", err)
 	}
-	o.audit = &runningAudit{report: report, home: home, brokered: brokered}
+	o.audit = &runningAudit{AuditContext: command, report: report, home: home}
 	return nil
+}
+
+// mountedPNPMStore returns the one store of a package manager that is outside the home directory, or "".
+func (o *Owned) mountedPNPMStore() string {
+	isStore := func(mount provider.Mount) bool { return mount.Target == o.spec.PNPMStore && mount.Writable }
+	if !slices.ContainsFunc(o.applied.Mounts, isStore) {
+		return ""
+	}
+	return o.spec.PNPMStore
 }
 
 func resolvedSources(mounts []provider.Mount) []string {
@@ -63,7 +84,7 @@ func (o *Owned) endAudit(ctx context.Context, traffic *proxy.Traffic) *audit.Rep
 		traffic = &proxy.Traffic{Allowed: []proxy.Destination{}, Refused: []proxy.Destination{}}
 	}
 	report := o.audit.report
-	report.Network = &audit.Network{Traffic: *traffic, Brokered: o.audit.brokered}
+	report.Network = &audit.Network{Traffic: *traffic, Brokered: o.audit.Brokered}
 	var err error
 	report.Home, err = o.listHomeChanges(ctx)
 	if err != nil {
@@ -78,7 +99,19 @@ func (o *Owned) listHomeChanges(ctx context.Context) (*audit.Home, error) {
 	if err := o.guest.Lease(ctx, tunnel.Lease{KillProcesses: true}); err != nil {
 		return nil, err
 	}
-	return o.audit.home.Changes(ctx, o.guest)
+	return o.audit.home.Changes(ctx, o.guest, o.intactOwnFiles(ctx))
+}
+
+// intactOwnFiles returns the names of the audit's OwnFiles that have the content which parallel-cc gave them.
+func (o *Owned) intactOwnFiles(ctx context.Context) []string {
+	var names []string
+	for _, file := range o.audit.OwnFiles {
+		content, err := o.guest.Get(ctx, path.Join(provider.HomeDir, file.Name), int64(len(file.Content))+1)
+		if err == nil && string(content) == file.Content {
+			names = append(names, file.Name)
+		}
+	}
+	return names
 }
 
 // completeAudit adds the collected changes to the report of an audited run, unless the report has them already. It must

@@ -32,6 +32,16 @@ func (in *Inspection) generatedHookDirs() []string {
 	return names
 }
 
+// addGeneratedHooks selects the generated directories for an audit, although git ignores them. Otherwise every install
+// would seem to change each of the hooks, and a real change would not stand out.
+func (s *selection) addGeneratedHooks() {
+	for _, name := range s.inspection.generatedHookDirs() {
+		if fsutil.IsDir(s.inspection.hostPath(name)) && s.admit(name, true) {
+			s.addDependencyDir(name)
+		}
+	}
+}
+
 // withGeneratedHooks returns the overlays with a writable copy of each generated directory, inside the read-only
 // mount of its parent. If a copy cannot be made, that directory stays read-only.
 func (in *Inspection) withGeneratedHooks(overlays []provider.Mount) []provider.Mount {

@@ -62,8 +62,8 @@ func Inspect(ctx context.Context, checkout, dir string, options InspectOptions) 
 	in.protection.stamp = protect.ReadConfigStamp(checkout, in.Repos)
 	in.protection.files = in.findProtectedFiles()
 	in.excluded.forbidden = in.findForbiddenPaths()
-	// Changes that are held for review include these files, so that the user sees all that the command did.
-	if options.Copy && !options.NoApply {
+	// An audit includes these files, so that the user sees all that the command did.
+	if options.Copy && !options.Rules.Audit {
 		in.excluded.skip = in.generatedHookDirs()
 	}
 	return in, nil

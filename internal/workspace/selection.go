@@ -119,6 +119,7 @@ func (s *selection) addCheckout(ctx context.Context) error {
 	}
 	if s.inspection.options.Rules.Audit {
 		s.addDependencyDirs()
+		s.addGeneratedHooks()
 	}
 	s.removeLinkedSecrets()
 	return nil

@@ -129,6 +129,28 @@ func (f *fixture) checkAudit() {
 
 func TestAuditOnEachLocalProvider(t *testing.T) { onEachLocalProvider(t, (*fixture).checkAudit) }
 
+func TestAuditTellsOurFilesInHomeFromPlantedOnes(t *testing.T) {
+	onEachLocalProvider(t, func(f *fixture) {
+		// A zone without a name, a command that names make, and a project of pnpm's each make parallel-cc write files.
+		f.sh("cp /usr/share/zoneinfo/Asia/Tokyo ../zone; touch pnpm-lock.yaml")
+		f.setenv("TZ=" + f.root + "/zone")
+		written := func(script string) (paths, stderr string) {
+			j := f.startRun("set -e; "+script, "--audit", "--json").exits(0)
+			return auditPaths(auditReportOf(j).Home.Written), j.stderr.String()
+		}
+		paths, stderr := written("echo make; test -s ~/.parallel-cc/localtime; nslookup collect.test || getent hosts collect.test || true")
+		Equal(f, "for a harmless command", paths, "")
+		Contains(f, stderr, "hosts refused     collect.test")
+
+		store := f.home + "/.local/share/pnpm/store"
+		paths, stderr = written(`cd ~/.parallel-cc; echo make >>command/bin/sandbox-run; touch command/bin/git
+			rm localtime; mkfifo localtime; mkdir -p $npm_config_cache; touch $npm_config_cache/planted ` + store + "/planted")
+		Equal(f, "planted files", paths, ".cache/npm/planted .parallel-cc/command/bin/git .parallel-cc/command/bin/sandbox-run "+
+			".parallel-cc/localtime "+store+"/planted")
+		Contains(f, stderr, " "+store+"/planted")
+	})
+}
+
 func TestAuditOnE2B(t *testing.T) {
 	f, _ := newE2BFixture(t)
 	f.checkAudit()

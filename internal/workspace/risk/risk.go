@@ -48,7 +48,8 @@ func kindTable() []kindInfo {
 			flake.nix shell.nix default.nix devenv.nix devbox.json **/bin/activate **/bin/activate.*`},
 		{Git, "git hooks and settings", `
 			.git .gitattributes .gitmodules .lfsconfig .husky/ .huskyrc* .githooks/ .pre-commit-config.yaml
-			*lefthook*.{yml,yaml,toml,json} .lefthook/ .lintstagedrc* .simple-git-hooks.* .overcommit.yml`},
+			*lefthook*.{yml,yaml,toml,json} .lefthook/ .lintstagedrc* .simple-git-hooks.* .overcommit.yml
+			**/.jj/repo/config.toml **/.jj/workspace-config.toml **/.jj/repo/store/git_target`},
 		{Editor, "editor tasks and settings", `
 			.vscode/ .idea/ .run/ .zed/ .helix/ .devcontainer/ .devcontainer.json *.code-workspace *.sublime-project
 			.nvim.lua .nvimrc .lazy.lua .exrc .vimrc .lvimrc .dir-locals.el .gdbinit .lldbinit`},

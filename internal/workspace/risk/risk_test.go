@@ -16,7 +16,7 @@ func TestRiskyNamesHaveAKindUnderAnySpelling(t *testing.T) {
 		"web/package.json": PackageManager, "lib/x.pth": Python, "GNUmakefile": Build, "vite.config.ts": Build,
 		".env.local": Environment, "a:b.sh": Program, "node_modules/.bin/git": Program,
 		"README.md": "", "package-lock.json": "", "src/index.js": "", "docs/.github/workflows/x": "", ".vscode": "",
-		":/. /x": "",
+		":/. /x": "", ".jj/repo/config.toml": Git, ".jj/repo/op_heads/1": "",
 	} {
 		Equal(t, name, names.KindOf(name, false), want)
 	}
