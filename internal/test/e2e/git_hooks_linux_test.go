@@ -125,12 +125,93 @@ func TestAHookIsRefusedASandboxThatCannotSeeItsCommit(t *testing.T) {
 	Equal(t, "after the commit", f.hookRun("git commit -qam bad"), "ran")
 }
 
+func TestAHookIsRefusedTheSandboxOfAnotherWorktree(t *testing.T) {
+	f := newFixture(t)
+	f.createKept()
+	f.setenv("RUN=parallel-cc sandbox exec box --")
+	f.hookInstall("pre-commit", hookFormatter)
+	for _, dir := range []string{"main", "wt2"} {
+		Contains(t, f.sh("cd ../$1; echo 'bad ' >a; ! git commit -qam bad 2>&1", dir), "it has the worktree "+f.dir)
+	}
+}
+
+func TestAHookFailsIfItsChangesCannotBeStaged(t *testing.T) {
+	inHookModes(t, []string{"bind", "kept bind"}, func(f *fixture) {
+		f.hookInstall("pre-commit", hookFormatter)
+		// The lock stands for another job of the same hook, which is running git on the host.
+		f.sh(`sed -i '1a touch "$GIT_INDEX_FILE.lock"' ../main/.git/hooks/pre-commit`)
+		Contains(f, f.sh("echo ugly >a; ! git commit -qam ugly 2>&1"), "are not in the index that git is about to commit")
+	})
+}
+
+func TestARefusedCommitLosesNoEarlierWorkOfAKeptSandbox(t *testing.T) {
+	inHookModes(t, []string{"kept bind"}, func(f *fixture) {
+		f.exec(`(until [ -e start ]; do sleep 0.1; done; echo work >work; git add work; git commit -qm work; mv start done) >/dev/null 2>&1 &`)
+		f.sh("touch start; timeout 60 sh -c 'until [ -e done ]; do sleep 0.1; done'; rm done")
+		f.hookInstall("pre-commit", hookFormatter)
+		Contains(f, f.sh("echo 'bad ' >a; ! git commit -qam bad 2>&1"), "trailing whitespace", "git was making a commit on the host")
+		// If the branch had moved without the index, the next commit would delete the file.
+		Equal(f, "staged", f.sh("git diff --cached --name-status"), "")
+		Equal(f, "the pending commit", f.sh("git for-each-ref --format='%(subject)' 'refs/parallel-cc/*/heads/*'"), "work")
+	})
+}
+
+func TestAHookThatAppliesNothingChangesNeitherTheIndexNorTheMessage(t *testing.T) {
+	f := newFixture(t)
+	f.hookInstall("commit-msg", hookFormatter+`; grep -q ^feat "$1"; echo edited >"$1"`)
+	for _, flag := range []string{"--audit", "--no-apply"} {
+		f.setenv("RUN=parallel-cc sandbox-run " + flag)
+		Contains(t, f.sh("echo 'bad ' >a; ! git commit -qam feat 2>&1"), "trailing whitespace")
+		Equal(t, "with "+flag, f.sh("echo ugly$1 >a; git commit -qam feat; git log -1 --format=%s; git show @:a; git status -s", flag),
+			"feat\nugly"+flag)
+	}
+}
+
+func TestAScriptThatInstallsHooksSucceedsAndChangesNoHook(t *testing.T) {
+	onEachLocalProvider(t, func(f *fixture) {
+		f.sh(`mkdir -p .githooks/lib; echo true | tee .githooks/pre-commit .githooks/lib/new tool >/dev/null
+			chmod +x .githooks/pre-commit; git config core.hooksPath .githooks`)
+		const modes = "stat -c %a .githooks/pre-commit .githooks/lib/new"
+		before := f.sh(modes)
+		Equal(f, "chmod", strings.TrimSpace(f.cli(0, "sandbox-run", "-ec", `chmod +x .githooks/*; chmod -R ug+x "`+f.dir+`/.githooks"
+			chmod 755 .githooks/lib/* tool
+			for other in '+x .githooks/pre-commit missing' 'a-x .githooks/pre-commit' +x; do ! chmod $other 2>/dev/null || exit 1; done`)),
+			"chmod: .githooks/lib/new stays as it is, because git on the host uses it")
+		Equal(f, "the modes", f.sh(modes+" tool"), before+"\n755")
+	})
+}
+
+func TestGitLFSCanBeInstalledInTheRepository(t *testing.T) {
+	inBothModes(t, func(f *fixture) {
+		f.sh("git lfs install --skip-repo; echo '*.bin filter=lfs -text' >.gitattributes")
+		before := f.sh("cat ../main/.git/config")
+		f.runQuietly("git lfs install --local; echo large >x.bin; git add .; git commit -qm large", hostToolFlags(f.T)...)
+		Equal(f, "the host's settings", f.sh("cat ../main/.git/config"), before)
+		Contains(f, f.sh("git show @:x.bin; rm x.bin; git restore x.bin; cat x.bin"), "oid sha256:", "large")
+		Equal(f, "in an image without git-lfs", f.runQuietly("command -v git-lfs || echo none"), "none")
+	})
+}
+
+func TestHuskysFilesArePendingOnlyInAnAuditThatChangesThem(t *testing.T) {
+	f := newFixture(t)
+	const install = "mkdir -p .husky/_; echo '*' >.husky/_/.gitignore; echo true | tee .husky/_/h >.husky/_/pre-commit"
+	f.sh("mkdir .husky; echo true >.husky/pre-commit; git add .; git commit -qm husky; git config core.hooksPath .husky/_")
+	f.runForOutput(install+"; touch installed", "--no-apply", "--name", "box")
+	f.cli(0, "sandbox", "apply", "box")
+	Equal(t, "applied in a new worktree", f.sh("ls .husky installed"), "installed\n\n.husky:\npre-commit")
+
+	f.sh(install)
+	files := auditReportOf(f.startRun(install+"; echo planted >.husky/_/h", "--audit", "--json").exits(0)).Files
+	Equal(t, "changed and risky", auditPaths(files.Changed)+" "+auditRiskyPaths(files), ".husky/_/h .husky/_/h")
+}
+
 // hookState is a script that prints all that decides which hooks the host's git runs.
 const hookState = `find -L .husky ../main/.git/hooks ../main/.git/config -exec ls -ldn --time-style=+ {} + -type f -exec md5sum {} +`
 
 func TestToolsInstallHooksOnlyInTheSandbox(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
-		flags := hostToolFlags(f.T)
+		f.setenv("npm_config_update_notifier=false")
+		flags := append(hostToolFlags(f.T), "-e", "npm_config_update_notifier")
 		for dir, version := range map[string]string{"wt": "9", "wt2": "8"} {
 			modules := os.Getenv("PARALLEL_CC_TEST_HUSKY_" + version)
 			Require(f, modules != "", "husky "+version)
