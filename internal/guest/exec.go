@@ -63,7 +63,7 @@ func (s *server) execute(call *tunnel.Call, descriptors *descriptorTable) (tunne
 func (s *server) startExecution(call *tunnel.Call, descriptors *descriptorTable) (*execution, error) {
 	spec := *call.Request.Exec
 	imageEnv := s.packages.applyTo(os.Environ(), spec)
-	env := withNodePreload(commandEnv(spec, imageEnv))
+	env := withStandIns(withNodePreload(commandEnv(spec, imageEnv)))
 	spec.Env = tunnel.Convert[tunnel.Raw](adaptEnv(env, spec.Inherited))
 	spec.DefaultEnv = nil
 	files, err := openCommandFiles(spec, descriptors)

@@ -122,7 +122,7 @@ func (l *execLifecycle) finish(ctx context.Context, result Result, err error) (R
 		return err
 	})
 	result.Changes.Kept = kept
-	err = cmp.Or(err, result.withCause(syncErr))
+	err = cmp.Or(err, result.withCause(syncErr), result.commitHookError())
 	l.recordEnd(result.end(err))
 	return result, err
 }

@@ -121,7 +121,7 @@ func (l *lifecycle) start(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := l.owned.BeginAudit(ctx, l.job.brokeredHosts()); err != nil {
+	if err := l.owned.BeginAudit(ctx, l.job.auditContext()); err != nil {
 		return err
 	}
 	if err := l.share(ctx); err != nil {
@@ -307,7 +307,7 @@ func (l *lifecycle) finish(ctx context.Context, result Result, err error) (Resul
 		})
 		return err
 	})
-	err = errors.Join(err, result.withCause(finishErr))
+	err = errors.Join(err, result.withCause(finishErr), result.commitHookError())
 	result = withImportFailure(result)
 	result.Spend = l.meter.end(result.Outcome, err)
 

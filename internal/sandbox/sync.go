@@ -77,7 +77,9 @@ func (s syncer) applyToHost(
 	if err := s.work.Reload(); err != nil {
 		return workspace.ApplyResult{}, err
 	}
-	result, err := files.ToHost(ctx, guest, s.applyOptions(mode == forced))
+	options := s.applyOptions(mode == forced)
+	options.BeforeCommand = mode == beforeCommand
+	result, err := files.ToHost(ctx, guest, options)
 	if err == nil && wasIdle {
 		workspace.NewGuard(s.work).MarkIdle()
 	}
