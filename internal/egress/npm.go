@@ -39,6 +39,8 @@ type NPMRegistry struct {
 	Login broker.RegistryLogin
 	// Scopes lists the package scopes that the project or the user assigns to this registry.
 	Scopes []string
+	// ChosenByProject means that the user has only a login for this URL, and has not said that it is a registry.
+	ChosenByProject bool
 }
 
 // IsPublic reports whether this is npm's own registry.
@@ -62,6 +64,7 @@ func (s *setup) startNPMBroker(ctx context.Context) error {
 	var routes []npmRoute
 	for _, registry := range npm.Registries {
 		handler := broker.NewRegistry(registry.URL, registry.Login, s.options.Network.RedactingTransport(), s.log)
+		handler.StandardPathsOnly = registry.ChosenByProject
 		address, err := s.gateway.brokerListeners.listen(ctx, "tcp", anyLoopbackPort, serveHTTP(handler))
 		if err != nil {
 			return err

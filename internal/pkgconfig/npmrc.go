@@ -100,10 +100,18 @@ func (rc NPMRC) Login(registry string) NPMLogin {
 	return NPMLogin{}
 }
 
+// Uses reports whether the file makes exactly this URL the default registry, or that of a scope.
+func (rc NPMRC) Uses(registry string) bool {
+	isSame := func(other string) bool {
+		return other != "" && strings.TrimRight(other, "/") == strings.TrimRight(registry, "/")
+	}
+	hasRegistry := func(scope NPMScope) bool { return isSame(scope.Registry) }
+	return isSame(rc.Registry()) || slices.ContainsFunc(rc.Scopes(), hasRegistry)
+}
+
 // Knows reports whether the file names exactly this registry, as a registry or in a login.
 func (rc NPMRC) Knows(registry string) bool {
-	isSame := func(other string) bool { return strings.TrimRight(other, "/") == strings.TrimRight(registry, "/") }
-	if isSame(rc.Registry()) || slices.ContainsFunc(rc.Scopes(), func(s NPMScope) bool { return isSame(s.Registry) }) {
+	if rc.Uses(registry) {
 		return true
 	}
 	// A login does not name its scheme, and must not be sent unencrypted unless the user has said so.

@@ -83,6 +83,9 @@ func (n npmResolver) resolve(named *url.URL, token string) ([]egress.NPMRegistry
 	if err != nil {
 		return nil, err
 	}
+	if named != nil || first.IsPublic() {
+		first.ChosenByProject = false
+	}
 	switch {
 	case token == "":
 	case named != nil || first.IsPublic():
@@ -150,7 +153,11 @@ func (n npmResolver) newRegistry(address string) (egress.NPMRegistry, error) {
 	}
 	login := n.user.Login(endpoint.String())
 	secret, err := broker.CleanSecret("the login for "+endpoint.Host+" in "+n.user.File, login.Secret)
-	return egress.NPMRegistry{URL: endpoint, Login: broker.RegistryLogin{Basic: login.Basic, Secret: secret}}, err
+	return egress.NPMRegistry{
+		URL:             endpoint,
+		Login:           broker.RegistryLogin{Basic: login.Basic, Secret: secret},
+		ChosenByProject: !n.user.Uses(address),
+	}, err
 }
 
 // registryVariables returns the user's settings for the registries of Go and Python, as far as they apply.

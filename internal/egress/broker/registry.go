@@ -12,6 +12,9 @@ import (
 type Registry struct {
 	// Placeholder is what the sandbox sends in place of the token.
 	Placeholder string
+	// StandardPathsOnly limits reads to the usual paths of a package's metadata and tarballs. It is for a URL that may
+	// be the root of a larger server, where the same login would also open an account's files and secrets.
+	StandardPathsOnly bool
 
 	upstream  *url.URL
 	login     RegistryLogin
@@ -86,9 +89,21 @@ func (b *Registry) isPackagePath(requestPath string) bool {
 		return false
 	}
 	if !strings.HasPrefix(relative, "-/") {
-		return true
+		return !b.StandardPathsOnly || isStandardPath(relative)
 	}
 	return hasAnyPrefix(relative, "-/ping", "-/v1/search", "-/package/", "-/npm/v1/keys", "-/npm/v1/attestations/")
+}
+
+// isStandardPath reports whether a path below a registry is NAME, NAME/-/TARBALL, or a download of GitHub Packages.
+func isStandardPath(relative string) bool {
+	if strings.HasPrefix(relative, "download/@") {
+		return true
+	}
+	if strings.HasPrefix(relative, "@") {
+		_, relative, _ = strings.Cut(relative, "/")
+	}
+	_, rest, _ := strings.Cut(relative, "/")
+	return rest == "" || (strings.HasPrefix(rest, "-/") && strings.HasSuffix(rest, ".tgz"))
 }
 
 func (b *Registry) newRequest(original *http.Request) *http.Request {

@@ -51,4 +51,15 @@ func TestRegistryTokenIsSentOnlyWithPackageReads(t *testing.T) {
 	Equal(t, "a redirect within the registry", call("GET /npm/moved"), "302 /npm/here")
 	Equal(t, "a redirect to another host", call("GET /npm/stored"), "302 https://storage.test/blob")
 	Equal(t, "an error", call("GET /npm/denied"), "401")
+
+	Equal(t, "any path of a registry that the user has named", call("GET /npm/api/v4/user"), "200")
+	registry.StandardPathsOnly = true
+	for path, want := range map[string]string{
+		"tool": "200", "@team%2ftool": "200", "tool/-/tool-1.0.0.tgz": "200", "@team/tool/-/@team/tool-1.0.0.tgz": "200",
+		"download/@team/tool/1.0.0/0123": "200", "-/ping": "200",
+		"api/v4/user": "403", "api/v4/projects/1/repository/archive.tgz": "403", "@team/tool/secrets": "403",
+		"group/-/variables": "403",
+	} {
+		Equal(t, "with standard paths only, "+path, call("GET /npm/"+path), want)
+	}
 }

@@ -96,3 +96,19 @@ func TestYarnInstallsThroughTheBroker(t *testing.T) {
 		})
 	}
 }
+
+// Forges such as GitLab take one token for their registry and for their API.
+func TestProjectCannotTurnALoginIntoAccessToAWholeServer(t *testing.T) {
+	f := newFixture(t)
+	forge, caFile := StartTLS(t, RespondWith("{}"))
+	f.setenv("NODE_EXTRA_CA_CERTS=" + caFile)
+	f.sh(`printf '%s\n' "@team:registry=$1/packages/npm/" "${1#https:}/:_authToken=dummy" >~/.npmrc; echo "registry=$1/" >.npmrc`, forge.URL)
+	const statuses = `token=$(sed -n "s|^${npm_config_registry#http:}:_authToken=||p" $NPM_CONFIG_USERCONFIG)
+		for path in tool api/v4/projects/1/variables; do
+			curl -so /dev/null -w '%{http_code} ' --oauth2-bearer $token $npm_config_registry$path
+		done`
+	flags := append(hostToolFlags(t), "--registry-settings", "npm")
+	Equal(t, "at the URL that the project chose", f.runInSandbox(statuses, flags...), "200 403")
+	f.sh(`echo "registry=$1" >>~/.npmrc`, forge.URL)
+	Equal(t, "once the user names that URL", f.runInSandbox(statuses, flags...), "200 200")
+}
