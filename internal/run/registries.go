@@ -168,11 +168,11 @@ func (r Runner) registryVariables(request commandRequest) []string {
 	settings := request.options.Config.Sandbox
 	top := request.options.Checkout.Top
 	var groups []pkgconfig.Variables
-	switch {
-	case settings.Registries.UsesHost(config.EcosystemGo):
+	if settings.Registries.UsesHost(config.EcosystemGo) {
 		groups = append(groups, pkgconfig.GoVariables(r.Env, top))
-	case len(settings.AllowHosts) > 0 || settings.Network != provider.NetworkNone:
-		// Without these, Go would send the names of private modules to the public proxy.
+	} else {
+		// Without these, Go would send the names of private modules to the public proxy. Even a run with no allowed
+		// host may reach that proxy, in a template's setup or after `sandbox update`.
 		groups = append(groups, pkgconfig.GoPrivacyVariables(r.Env, top))
 	}
 	if settings.Registries.UsesHost(config.EcosystemPython) {

@@ -15,8 +15,7 @@ func TestRegistrySettingsOfGoAndPython(t *testing.T) {
 	f.setenv("GOPRIVATE=corp.test/*", "GOPROXY=https://dev:dummy-password@go.test,direct", "UV_INDEX_URL=https://uv.test/simple")
 	f.sh(`mkdir -p ~/.config/pip; printf '[global]\nindex-url = https://pip.test/simple\n' >~/.config/pip/pip.conf`)
 	const show = `echo $GOPRIVATE $GOPROXY $PIP_INDEX_URL $UV_INDEX_URL`
-	Equal(t, "by default", f.runQuietly(show), "")
-	Equal(t, "with a network", f.runQuietly(show, "--allow-host", "go.test"), "corp.test/*")
+	Equal(t, "by default", f.runQuietly(show), "corp.test/*")
 	f.cli(0, "config", "set", "sandbox.registrySettings", "go", "python")
 	Equal(t, "on request", f.runForOutput(show, "-e", "UV_INDEX_URL=mine"), "corp.test/* https://go.test,direct https://pip.test/simple mine\n"+
 		"parallel-cc: warning: the sandbox gets GOPROXY without its user name and password")
