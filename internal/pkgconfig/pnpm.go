@@ -28,7 +28,7 @@ func PNPMStore(env hostenv.Env, checkout string) string {
 		return ""
 	case fsutil.IsDir(store):
 		return store
-	case !mayUsePNPM(checkout) || h.isToolchain(filepath.Dir(store)):
+	case !mayUsePNPM(checkout) || h.isReadOnlyInNative(store):
 		return ""
 	}
 	return store
@@ -44,9 +44,13 @@ func mayUsePNPM(checkout string) bool {
 	return has("package.json") && !slices.ContainsFunc(otherLocks, has)
 }
 
-// isToolchain reports whether dir is on PATH. A native sandbox sees such a directory read-only, so no mount point can
-// be created in it.
-func (h host) isToolchain(dir string) bool {
+// isReadOnlyInNative reports whether a missing store lies in a system directory, or directly in a directory on PATH. A
+// native sandbox sees those read-only, so no mount point can be created in them.
+func (h host) isReadOnlyInNative(store string) bool {
+	if fsutil.BelowAny([]string{"/usr", "/opt", "/etc"}, store) {
+		return true
+	}
+	dir := filepath.Dir(store)
 	return fsutil.IsDir(dir) && slices.Contains(filepath.SplitList(h.env.Get("PATH")), dir)
 }
 

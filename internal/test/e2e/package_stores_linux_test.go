@@ -64,6 +64,13 @@ func TestPNPMGetsAStoreOfItsOwnAtTheHostsPath(t *testing.T) {
 	})
 }
 
+func TestNativeSandboxStartsThoughPNPMsStoreCannotBeCreated(t *testing.T) {
+	f := newFixtureAs(t, AsOtherUser()).useNative()
+	f.setenv("pnpm_config_store_dir=/usr/local/missing/store")
+	f.sh("touch pnpm-lock.yaml")
+	Contains(t, f.runForOutput("cat ~/.config/pnpm/rc"), `store-dir="/home/sandbox/.cache/pnpm-store"`)
+}
+
 // What a captured template has in the home directory takes the place of the cache, and of the image's global packages.
 func TestCapturedHomeReplacesTheLinksOfPackageManagers(t *testing.T) {
 	f := newFixtureAs(t, AsOtherUser())
