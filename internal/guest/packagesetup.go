@@ -50,6 +50,7 @@ func (s *packageSetup) run() {
 	s.setUpPNPM()
 	s.setUpPython()
 	s.setUpGoPath()
+	s.linkRustup(lookupEnv(s.changes, "CARGO_HOME"))
 	s.setUpMaven()
 	s.setUpRuby()
 	s.set("CARGO_INSTALL_ROOT", s.localDir())

@@ -40,8 +40,30 @@ func (s *packageSetup) setUpGoPath() {
 		if dir != goPath[0] && hasEntries(dir+"/src") {
 			goPath = append(goPath, dir)
 		}
+		s.linkGoPrograms(dir + "/bin")
 	}
 	s.set("GOPATH", strings.Join(goPath, ":"))
+}
+
+// linkGoPrograms shows the programs that the image has installed in dir in the new $(go env GOPATH)/bin too.
+func (s *packageSetup) linkGoPrograms(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		program, err := filepath.EvalSymlinks(filepath.Join(dir, entry.Name()))
+		// A link must not take the place of another program of that name.
+		if onPath := s.findProgram(entry.Name()); err == nil && (onPath == "" || onPath == program) {
+			s.createLink("go/bin/"+entry.Name(), program)
+		}
+	}
+}
+
+// linkRustup shows the image's rustup in Cargo's new home. Otherwise `rustup update` and `rustup toolchain install`
+// would end with the error that rustup is not installed.
+func (s *packageSetup) linkRustup(cargoHome string) {
+	rustup := s.imageDir("CARGO_HOME", "bin/rustup")
+	if versionOfFiles(rustup) != "" && os.MkdirAll(cargoHome+"/bin", 0o755) == nil {
+		_ = os.Symlink(rustup, cargoHome+"/bin/rustup") // It exists from the second run on.
+	}
 }
 
 // mavenRepositoryOption is the option that moves Maven's local repository.
@@ -102,6 +124,10 @@ func (s *packageSetup) setUpRuby() {
 	ruby := s.findProgram("ruby")
 	imageHome := s.imageDir("GEM_HOME", "")
 	if (ruby == "" && imageHome == "") || (imageHome != "" && s.isMountedStore(imageHome)) {
+		return
+	}
+	// Bundler looks for the gems that come from git repositories only in GEM_HOME.
+	if imageHome != "" && hasEntries(imageHome+"/bundler/gems") {
 		return
 	}
 	// A gem's compiled extension works only with the Ruby that it was built for.

@@ -84,3 +84,13 @@ func TestCapturedHomeReplacesTheLinksOfPackageManagers(t *testing.T) {
 	f.cli(0, "templates", "delete", "--force", "with-links")
 	f.killAndCheck()
 }
+
+func TestToolsOfTheImageAreFoundAfterTheirHomesMove(t *testing.T) {
+	f := newFixtureAs(t, AsOtherUser())
+	image := f.buildImage(`ENV GOPATH=/go CARGO_HOME=/cargo GEM_HOME=/bundle PATH=/usr/bin:/bin:/go/bin
+		RUN for file in /go/bin/lint /go/bin/git /cargo/bin/rustup /bundle/bundler/gems/rails; do \
+			mkdir -p ${file%/*}; echo "echo $file" >$file; chmod +x $file; done`)
+	Equal(t, "the tools",
+		f.runQuietly(`$GOPATH/bin/lint; $CARGO_HOME/bin/rustup; $GEM_HOME/bundler/gems/rails; command -v git`, "--image", image),
+		"/go/bin/lint\n/cargo/bin/rustup\n/bundle/bundler/gems/rails\n/usr/bin/git")
+}
