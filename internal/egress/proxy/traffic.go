@@ -84,9 +84,7 @@ func (r *trafficRecorder) record(ctx context.Context, target allow.Target, err e
 
 func (r *trafficRecorder) recordRefusal(target allow.Target, refusal *refusedError) {
 	isNew := r.count(&r.traffic.Refused, Destination{Host: target.Host(), Port: target.Port, Flag: refusal.flag()})
-	// One preset covers several names that a tool looks up, and needs to be suggested only once.
-	isRepeatedLookup := target.Port == 0 && slices.Contains(r.suggested, refusal.flag())
-	if !isNew || isRepeatedLookup {
+	if !isNew || r.repeatsLookupAdvice(target, refusal) {
 		return
 	}
 	r.suggested = append(r.suggested, refusal.flag())
@@ -96,6 +94,16 @@ func (r *trafficRecorder) recordRefusal(target allow.Target, refusal *refusedErr
 	case refused == maxWarnings+1:
 		r.log.Warnf("more hosts were blocked than are shown here; use --json to list them")
 	}
+}
+
+// repeatsLookupAdvice reports whether the warning about a lookup has already given a flag that lifts a refusal. One
+// preset covers several names, and on an internal network the proxy looks for a container before it refuses a name.
+func (r *trafficRecorder) repeatsLookupAdvice(target allow.Target, refusal *refusedError) bool {
+	if target.Port == 0 {
+		return slices.Contains(r.suggested, refusal.flag())
+	}
+	isLookupOfTarget := func(d Destination) bool { return d.Port == 0 && d.Host == target.Name }
+	return refusal.rule() == target.Name && slices.ContainsFunc(r.traffic.Refused, isLookupOfTarget)
 }
 
 func (r *trafficRecorder) warnUnreachable(target allow.Target, err error) {

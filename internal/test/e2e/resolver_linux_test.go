@@ -215,11 +215,12 @@ func TestAllowlistOnAnInternalNetwork(t *testing.T) {
 		"sh", "-c", "echo database >/tmp/index.html; httpd -f -p 8000 -h /tmp")
 
 	j := f.startRun(`set -e; until wget -Y off -qO- http://db:8000/; do sleep 0.05; done
-		wget -qO- http://db:8000/ http://db.svc:8000/ http://allowed.test:443/
+		wget -qO- http://db:8000/ http://db.svc:8000/ http://allowed.test:443/; ! wget -qO- http://proxied.test/ 2>/dev/null
 		`+resolverUnsetProxy+`wget -qO- http://allowed.test/; ! wget -qO- http://other.test/ 2>/dev/null`,
 		"--network", "inner", "--allow-host", "allowed.test").exits(0)
 	Equal(t, "the responses", j.stdout.String(), "database\ndatabase\ndatabase\nallowed.test:443\nallowed.test\n")
 	Contains(t, j.stderr.String(), resolverWarning("other.test", "other.test"))
+	Equal(t, "warnings about a request to the proxy", strings.Count(j.stderr.String(), "--allow-host proxied.test"), 1)
 	Equal(t, "the names that the engine's DNS server was asked for", queries.String(), "")
 	Contains(t, f.startRun("true", "--network", "outer", "--allow-host", "allowed.test").exits(125).stderr.String(),
 		"cannot be enforced on the network outer", "docker network create --internal")
