@@ -107,21 +107,23 @@ func (s *setup) startProxy(ctx context.Context) error {
 		go s.gateway.serveResolver(resolver)
 	}
 	if !options.Proxy {
-		s.adaptToolsToNoNetwork()
+		s.tellToolsOfNoNetwork()
 		return nil
 	}
 	return s.listenAsProxy(ctx, local.Hostname)
 }
 
-// adaptToolsToNoNetwork is for a sandbox that can reach nothing. npm and pnpm would repeat a failed lookup for 70
-// seconds, whatever the resolver answers. A tool's check for its own updates would cause a warning about a host that
-// the command does not need.
-func (s *setup) adaptToolsToNoNetwork() {
+// tellToolsOfNoNetwork configures the package managers of a sandbox that can reach nothing.
+func (s *setup) tellToolsOfNoNetwork() {
 	if s.options.NPM != nil || s.options.InternalNetwork {
 		return
 	}
-	s.setEnv("0", "npm_config_fetch_retries", "pnpm_config_fetch_retries")
-	s.setEnv("false", "npm_config_update_notifier", "pnpm_config_update_notifier")
+	// These tools repeat a failed lookup whatever the resolver answers, npm and pnpm for 70 seconds.
+	s.setEnv("0", "npm_config_fetch_retries", "pnpm_config_fetch_retries", "PIP_RETRIES", "UV_HTTP_RETRIES",
+		"CARGO_NET_RETRY")
+	// These requests would cause a warning about a blocked host in a command that needs none, such as `npm test`.
+	s.setEnv("false", "npm_config_update_notifier", "pnpm_config_update_notifier", "npm_config_audit",
+		"YARN_ENABLE_TELEMETRY")
 	s.setEnv("1", "PIP_DISABLE_PIP_VERSION_CHECK")
 }
 

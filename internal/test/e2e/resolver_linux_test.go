@@ -93,9 +93,19 @@ func TestResolverSaysWhatToAllowInAPlainRun(t *testing.T) {
 		for name in registry.yarnpkg.com db.test DB.test $(hostname) app.localhost 192.0.2.1; do
 			/bin/busybox nslookup $name >/dev/null
 		done
-		python3 -c 'import socket; print(socket.gethostbyname("app.localhost"))'`, hostToolFlags(t)...).exits(0)
-	Contains(t, j.stdout.String(), "proxies: 0\n", "code ENOTFOUND", "attempts: 1\n", "127.0.0.1\n")
-	Equal(t, "the warnings", j.stderr.String(), resolverWarning("registry.npmjs.org", "@npm")+resolverWarning("db.test", "db.test"))
+		python3 -c 'import socket; print(socket.gethostbyname("app.localhost"))'
+		python3 -m pip download --trusted-host pypi.org left-pad >log 2>&1; echo retries of pip: $(grep -c Retrying log)`, hostToolFlags(t)...).exits(0)
+	Contains(t, j.stdout.String(), "proxies: 0\n", "code ENOTFOUND", "attempts: 1\n", "127.0.0.1\n", "retries of pip: 0\n")
+	Equal(t, "the warnings", j.stderr.String(),
+		resolverWarning("registry.npmjs.org", "@npm")+resolverWarning("db.test", "db.test")+resolverWarning("pypi.org", "@pypi"))
+}
+
+// npm would look for a newer version of itself, and would audit what it has installed.
+func TestCommandThatNeedsNoHostGetsNoWarning(t *testing.T) {
+	f := newFixture(t)
+	f.sh(`mkdir lib; echo '{"name":"lib","version":"1.0.0"}' >lib/package.json
+		echo '{"dependencies":{"lib":"file:lib"},"scripts":{"test":"sleep 1; echo passed"}}' >package.json`)
+	Contains(t, f.runQuietly("npm install; npm test", hostToolFlags(t)...), "added 1 package", "passed")
 }
 
 func TestResolverLeavesPortsFreeUntilALookup(t *testing.T) {
