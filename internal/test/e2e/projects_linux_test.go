@@ -7,13 +7,14 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"regexp"
 	"testing"
 
 	. "parallel-cc/internal/test/testrig"
 )
 
 // These tests are run by `make test-projects`. Each project installs, builds, tests and commits in a sandbox, runs
-// again with no network, and then still works on the host.
+// again with no network, and then still works on the host. No script uses &&, whose left side `sh -e` would not check.
 
 func TestRealProjectWithGo(t *testing.T) {
 	p := newProjectFixture(t, projectsGoSite(t), projectFiles{
@@ -24,7 +25,7 @@ func TestRealProjectWithGo(t *testing.T) {
 			"func TestHello(t *testing.T) {\n\tif greet.Hello() != \"hello\" {\n\t\tt.Fail()\n\t}\n}\n",
 	})
 	p.sh("go env -w GOPROXY=$1/go GOSUMDB=off; parallel-cc config set sandbox.registrySettings go", projectsURL)
-	const check = "go build -o bin/app . && go test -vet=off ./..."
+	const check = "go build -o bin/app .; go test -vet=off ./..."
 	p.installAndCommit("go mod tidy; "+check, "go.mod go.sum")
 	Contains(t, p.offlineInNewWorktree(check), "ok  \texample.test/app")
 	Equal(t, "an installed program", p.offline("go install example.test/greet/cmd/greet; command -v greet; greet"),
@@ -69,7 +70,7 @@ func TestRealProjectWithNPMAndHusky(t *testing.T) {
 	const hooks = "git config core.hooksPath; cat .husky/pre-commit .husky/_/*"
 	before := p.sh(hooks)
 
-	const check = "npm run build && npm test"
+	const check = "npm run build; npm test"
 	p.installAndCommit("npm install; "+check, "package-lock.json")
 	Contains(t, p.offline("npm ci; "+check), "passed")
 	Contains(t, p.offlineInNewWorktree("npm ci; "+check), "passed")
@@ -79,6 +80,7 @@ func TestRealProjectWithNPMAndHusky(t *testing.T) {
 			command -v greet; command -v yarn; test -e "$(npm root -g)/pnpm/package.json"`),
 		"hello\n/home/sandbox/.local/bin/greet\n/home/sandbox/.local/bin/yarn")
 	Contains(t, p.onHost("rm -f dist/hook-ran; git commit -q --allow-empty -m host 2>&1; ls dist"), "passed", "hook-ran")
+	Contains(t, p.onHost("npm ci; "+check), "passed")
 }
 
 func TestRealProjectWithPNPM(t *testing.T) {
@@ -89,7 +91,7 @@ func TestRealProjectWithPNPM(t *testing.T) {
 				"pnpm-workspace.yaml": "updateNotifier: false\n",
 			}))
 			pnpm := "pnpm() { command " + program + ` "$@" </dev/null; }; `
-			const check = "pnpm run build && pnpm test"
+			const check = "pnpm run build; pnpm test"
 			p.installAndCommit(pnpm+"pnpm install; "+check, "pnpm-lock.yaml")
 			Contains(t, p.offlineInNewWorktree(pnpm+"pnpm install --frozen-lockfile; "+check), "passed")
 			Contains(t, p.onHost(pnpm+"pnpm install; "+check), "passed")
@@ -112,7 +114,7 @@ func TestRealProjectWithYarn4(t *testing.T) {
 		".yarnrc.yml": "npmRegistryServer: " + projectsURL + "/npm\nenableTelemetry: false\n",
 		"yarn.lock":   "",
 	}))
-	const check = "yarn build && yarn test"
+	const check = "yarn build; yarn test"
 	p.installAndCommit("yarn install; "+check, "package.json yarn.lock")
 	Contains(t, p.offline(check), "passed")
 	Contains(t, p.offlineInNewWorktree("yarn install --immutable; "+check), "passed")
@@ -135,7 +137,7 @@ func newPythonProjectFixture(t *testing.T) *projectFixture {
 }
 
 // projectsPythonCheck runs the project's tests, and then its script, whose first line names the virtualenv's path.
-const projectsPythonCheck = ".venv/bin/python -m unittest -q test_app && .venv/bin/app"
+const projectsPythonCheck = ".venv/bin/python -m unittest -q test_app; .venv/bin/app"
 
 func TestRealProjectWithAVirtualenvOfTheHost(t *testing.T) {
 	p := newPythonProjectFixture(t)
@@ -217,10 +219,37 @@ func TestRealProjectWithCargo(t *testing.T) {
 		"Cargo.toml":         "[package]\nname = 'app'\nversion = '1.0.0'\nedition = '2021'\n[dependencies]\ngreet = '1'\n",
 		"src/main.rs":        "fn main() { println!(\"{}\", greet::hello()) }\n#[test]\nfn hello() { assert_eq!(greet::hello(), \"hello\") }\n",
 	})
-	const check = "cargo build && cargo test"
+	const check = "cargo build; cargo test"
 	p.installAndCommit(check, "Cargo.lock")
 	Contains(t, p.offlineInNewWorktree(check), "1 passed")
 	Equal(t, "an installed program", p.offline("cargo install --locked --offline --debug --path .; command -v app; app"),
 		"/home/sandbox/.local/bin/app\nhello")
 	Contains(t, p.onHost("target/debug/app; "+check), "hello", "1 passed")
+}
+
+// Each tool asks for its public registry, which the sandbox's own resolver refuses.
+func TestRealProjectWithNoHostAllowed(t *testing.T) {
+	p := newProjectFixture(t, nil, projectFiles{
+		"go.mod":       "module example.test/app\n\ngo 1.21\n",
+		"package.json": `{"name": "app", "dependencies": {"greet": "1.0.0"}}`,
+		"pom.xml": "<project><modelVersion>4.0.0</modelVersion>" +
+			"<groupId>test.example</groupId><artifactId>app</artifactId><version>1.0</version></project>",
+		"Cargo.toml":  "[package]\nname = 'app'\nversion = '1.0.0'\nedition = '2021'\n[dependencies]\ngreet = '1'\n",
+		"src/main.rs": "fn main() {}\n",
+	})
+	for _, test := range []struct{ command, host, preset string }{
+		{"go get example.test/greet", "proxy.golang.org", "@go"},
+		{"npm install", "registry.npmjs.org", "@npm"},
+		{"pnpm install", "registry.npmjs.org", "@npm"},
+		{"pnpm12 install", "registry.npmjs.org", "@npm"},
+		{"yarn install", "registry.yarnpkg.com", "@npm"},
+		{"python3 -m pip download greet", "pypi.org", "@pypi"},
+		{"mvn --batch-mode package", "repo.maven.apache.org", "@maven"},
+		{"cargo fetch", "index.crates.io", "@crates"},
+	} {
+		j := p.startRun("exec 2>&1; ! " + test.command).exits(0)
+		Equal(t, "the messages for "+test.command, j.stderr.String(), resolverWarning(test.host, test.preset))
+		output := j.stdout.String()
+		Equal(t, test.command+" tried again: "+output, regexp.MustCompile(`Retrying|Will retry|tries remaining`).MatchString(output), false)
+	}
 }
