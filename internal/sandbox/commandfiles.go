@@ -52,8 +52,6 @@ func (s *Sandbox) reserveCommandDir(ctx context.Context) (string, error) {
 		dir = path.Join(path.Dir(s.applied.Guest), "parallel-cc-"+name)
 	case s.role.isShared() || s.role.attached:
 		dir = path.Join(provider.RuntimeDir, name)
-	case s.work != nil && s.work.Rules.Audit: // In the home directory, the files would be reported as the command's.
-		return path.Join(provider.TmpDir, ".parallel-cc"), nil
 	default: // The directory may be on PATH, and a PATH that changes with each run would defeat some build caches.
 		return path.Join(provider.RuntimeDir, "command"), nil
 	}
