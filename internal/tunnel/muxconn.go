@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"sync/atomic"
 )
 
 // These come from the yamux specification. A header holds a version, a type, flags, a stream id and a length.
@@ -25,6 +26,7 @@ var errPing = errors.New("the peer sent a ping, which the protocol does not use"
 // of yamux's frames, to coalesce small writes and to refuse pings.
 type muxConn struct {
 	io.ReadWriteCloser
+	closed atomic.Bool
 
 	// header holds the first headerLen bytes of the header that is being read.
 	header    [muxHeaderSize]byte
@@ -36,6 +38,14 @@ type muxConn struct {
 	expectBody bool
 	// heldHeader is a header that will be written together with its body.
 	heldHeader []byte
+}
+
+// Close closes the connection. A later call returns at once, even if the first has not.
+func (c *muxConn) Close() error {
+	if c.closed.Swap(true) {
+		return nil
+	}
+	return c.ReadWriteCloser.Close()
 }
 
 // bodySize returns the number of bytes that follow a header. Only data frames have a body.

@@ -24,7 +24,8 @@ const streamWindow = 2 << 20
 
 // Tunnel is one end of a connection between the host and the guest.
 type Tunnel struct {
-	mux *yamux.Session
+	mux  *yamux.Session
+	conn *muxConn
 	// openMu keeps the streams of a call consecutive, which is how the peer groups them.
 	openMu sync.Mutex
 	// openConns counts the calls that are open as a Conn.
@@ -46,12 +47,13 @@ func open(conn io.ReadWriteCloser, newMux muxConstructor) (*Tunnel, error) {
 		_ = conn.Close()
 		return nil, err
 	}
-	mux, err := newMux(&muxConn{ReadWriteCloser: conn}, muxConfig())
+	wrapped := &muxConn{ReadWriteCloser: conn}
+	mux, err := newMux(wrapped, muxConfig())
 	if err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
-	return &Tunnel{mux: mux}, nil
+	return &Tunnel{mux: mux, conn: wrapped}, nil
 }
 
 // muxConfig turns every timeout off. A peer that is stopped, as by Ctrl-Z, may
@@ -106,4 +108,11 @@ func (t *Tunnel) Accept() (*Call, error) {
 func (t *Tunnel) Ended() <-chan struct{} { return t.mux.CloseChan() }
 
 // Close ends the tunnel and every call on it.
-func (t *Tunnel) Close() error { return t.mux.Close() }
+//
+// It closes the connection, and lets yamux notice that. While yamux's own Close waits for the connection, every blocked
+// reader of a stream spins, and a few hundred of them starve that Close for many seconds.
+func (t *Tunnel) Close() error {
+	_ = t.conn.Close() // Like yamux, this ignores a failure: the peer may be gone already.
+	<-t.Ended()
+	return t.mux.Close()
+}
