@@ -93,14 +93,14 @@ func TestHostPathsNeverCoverTheImagesFiles(t *testing.T) {
 	f.setenv("PARALLEL_CC_DOCKER_IMAGE=" + f.buildImage("RUN cd / && mkdir -p "+f.root+" && cd "+f.root+
 		" && mkdir closed taken lib && touch closed/file taken/file lib/file && chmod 700 closed"))
 	const check = `cat "$name/a"; echo out >"$name/out"; ls "$root/lib"; ! touch "${name%/*}/lost" 2>/dev/null; `
-	for dir, kind := range map[string]string{"new/app": "link", "closed/app": "link", "beside": "mirror"} {
-		f.pathsMoveCheckout(f.root + "/" + dir)
+	for _, c := range []struct{ dir, kind string }{{"new/app", "link"}, {"closed/app", "link"}, {"beside", "mirror"}} {
+		f.pathsMoveCheckout(f.root + "/" + c.dir)
 		output := f.runQuietly(check+`[ -L "$name" ] && echo link || echo mirror`, "-e", "root", "-e", "name="+f.dir)
-		Equal(t, dir, output, "one\nfile\n"+kind)
-		Equal(t, "the file written in "+dir, f.sh("cat out"), "out")
+		Equal(t, c.dir, output, "one\nfile\n"+c.kind)
+		Equal(t, "the file written in "+c.dir, f.sh("cat out"), "out")
 	}
-	f.sh("mkdir ../lib")
-	Contains(t, f.cli(125, "sandbox-run", "--mount", "../lib", "true"), "the image has its own files there")
+	f.sh(`mkdir "$root/lib"`)
+	Contains(t, f.cli(125, "sandbox-run", "--mount", f.root+"/lib", "true"), "the image has its own files there")
 
 	f.pathsMoveCheckout(f.root + "/taken")
 	Equal(t, "a run that does not name the path", f.runQuietly("cat a"), "one")
