@@ -107,14 +107,14 @@ func (s *setup) startProxy(ctx context.Context) error {
 		go s.gateway.serveResolver(resolver)
 	}
 	if !options.Proxy {
-		s.tellToolsOfNoNetwork()
+		s.configureOfflineTools()
 		return nil
 	}
 	return s.listenAsProxy(ctx, local.Hostname)
 }
 
-// tellToolsOfNoNetwork configures the package managers of a sandbox that can reach nothing.
-func (s *setup) tellToolsOfNoNetwork() {
+// configureOfflineTools configures the package managers of a sandbox that can reach nothing.
+func (s *setup) configureOfflineTools() {
 	if s.options.NPM != nil || s.options.InternalNetwork {
 		return
 	}

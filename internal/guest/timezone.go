@@ -50,7 +50,7 @@ func installZone(zone tunnel.TimeZone, root imageRoot) bool {
 
 // describeZoneWithoutName returns a TZ that names a file with the zone's data, or else gives the zone's current rule.
 func describeZoneWithoutName(zone tunnel.TimeZone, root imageRoot) string {
-	file := filepath.Join(string(zone.FallbackDir), "localtime")
+	file := filepath.Join(string(zone.FallbackDir), tunnel.FallbackZoneFile)
 	if zone.FallbackDir != "" && writeZone(root.path(file), zone.Data) == nil {
 		return ":" + file
 	}

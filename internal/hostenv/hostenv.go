@@ -61,6 +61,16 @@ func Name(entry string) string {
 	return name
 }
 
+// LookupLast returns the value of a variable in the entries for a command, where the last entry of a name counts.
+func LookupLast(entries []string, name string) (string, bool) {
+	for _, entry := range slices.Backward(entries) {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value, true
+		}
+	}
+	return "", false
+}
+
 // HomeVariable returns the name of the variable that holds the user's home directory on this operating system.
 func HomeVariable() string {
 	if runtime.GOOS == "windows" {

@@ -15,6 +15,7 @@ import (
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
 	"parallel-cc/internal/secret"
+	"parallel-cc/internal/tunnel"
 )
 
 // AuditOptions are the options of a run with --audit.
@@ -183,13 +184,15 @@ func (c Command) auditContext() sandbox.AuditContext {
 // ownHomeFiles returns the files that parallel-cc may write to the home directory as it starts the command.
 func (c Command) ownHomeFiles() []client.File {
 	runtimeDir, _ := fsutil.Below(provider.HomeDir, provider.RuntimeDir)
+	commandDir, _ := fsutil.Below(provider.HomeDir, sandbox.SingleCommandDir)
 	files := []client.File{agent.Wrapper()}
 	for _, file := range c.script.files() {
-		name := path.Join(runtimeDir, "command", file.Name)
+		name := path.Join(commandDir, file.Name)
 		files = append(files, client.File{Name: name, Content: string(file.Content)})
 	}
 	if zone := c.inherited.TimeZone; zone != nil && len(zone.Data) > 0 {
-		files = append(files, client.File{Name: path.Join(runtimeDir, "localtime"), Content: string(zone.Data)})
+		name := path.Join(runtimeDir, tunnel.FallbackZoneFile)
+		files = append(files, client.File{Name: name, Content: string(zone.Data)})
 	}
 	return files
 }

@@ -84,7 +84,8 @@ func (f commandFiles) addVariables(command *client.Command) {
 		prependToPath(command, path.Join(f.dir, path.Dir(nestedRunFile)))
 	}
 	if script.overridesMakeShell {
-		flags := makeflags.Parse(lastValue(command.Env, "MAKEFLAGS"))
+		current, _ := hostenv.LookupLast(command.Env, "MAKEFLAGS")
+		flags := makeflags.Parse(current)
 		shell := makeflags.Variable{Name: "SHELL", Operator: "=", Value: path.Join(f.dir, nestedRunFile)}
 		flags.Variables = append(flags.Variables, shell)
 		command.Env = append(command.Env, "MAKEFLAGS="+flags.String())
@@ -102,15 +103,6 @@ func prependToPath(command *client.Command, dirs ...string) {
 		dirs = slices.Concat(dirs, []string{command.PathPrefix})
 	}
 	command.PathPrefix = strings.Join(dirs, ":")
-}
-
-func lastValue(entries []string, name string) string {
-	for _, entry := range slices.Backward(entries) {
-		if hostenv.Name(entry) == name {
-			return strings.TrimPrefix(entry, name+"=")
-		}
-	}
-	return ""
 }
 
 // collect appends what the command has written to the CI system's files on the host.

@@ -56,10 +56,16 @@ func (r Runner) resolveEnvironment(request commandRequest) environment {
 		env.named = append(env.named, entry)
 	}
 
+	env.fromMake = r.subMake(request, env.named, isBrokered).Variables()
+	return env
+}
+
+// subMake returns what decides which of make's variables a command gets. named holds those that it gets anyway.
+func (r Runner) subMake(request commandRequest, named []string, isWithheld func(name string) bool) makeflags.SubMake {
 	subMake := makeflags.SubMake{
 		Env:        r.Env,
-		Passed:     hostenv.New(env.named),
-		IsWithheld: isBrokered,
+		Passed:     hostenv.New(named),
+		IsWithheld: isWithheld,
 		CPUs:       request.options.Config.Sandbox.Limits.CPUs.Value,
 		Log:        r.Log,
 	}
@@ -67,8 +73,7 @@ func (r Runner) resolveEnvironment(request commandRequest) environment {
 		subMake.Checkout = request.options.Checkout.Top
 		subMake.Root = request.options.Checkout.Root()
 	}
-	env.fromMake = subMake.Variables()
-	return env
+	return subMake
 }
 
 // withoutInherited returns the entries whose names an existing sandbox does not set itself.

@@ -113,7 +113,5 @@ func (e environment) unnamedFromHost() []string {
 
 // lookupNamed returns the value that the user, a template or make's command line gives a variable.
 func (e environment) lookupNamed(name string) (string, bool) {
-	entries := slices.Concat(e.fromMake, e.named)
-	slices.Reverse(entries) // The last entry counts here, and the first in a hostenv.Env.
-	return hostenv.New(entries).Lookup(name)
+	return hostenv.LookupLast(slices.Concat(e.fromMake, e.named), name)
 }

@@ -22,7 +22,7 @@ func (e *execution) disableInnerSandbox(ctx context.Context, command *client.Com
 		command.Args = agent.WithoutInnerSandbox(command.Args)
 	default:
 		e.box.WriteHome(ctx, agent.Wrapper())
-		command.PathPrefix = strings.TrimSuffix(agent.WrapperDir+":"+command.PathPrefix, ":")
+		prependToPath(command, agent.WrapperDir)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"parallel-cc/internal/hint"
-	"parallel-cc/internal/hostenv"
 	"parallel-cc/internal/run/ci"
 	"parallel-cc/internal/run/makeflags"
 )
@@ -88,14 +87,7 @@ func (r Runner) withScriptSupport(command Command, request commandRequest) (Comm
 		command.script.line = options.Args[0]
 	}
 	if len(script.Make.Exported) > 0 {
-		subMake := makeflags.SubMake{
-			Env:        r.Env,
-			Passed:     hostenv.New(command.env.named),
-			IsWithheld: isHostCredential,
-			Checkout:   checkout,
-			Root:       options.Checkout.Root(),
-			Log:        r.Log,
-		}
+		subMake := r.subMake(request, command.env.named, isHostCredential)
 		names := slices.DeleteFunc(slices.Clone(script.Make.Exported), appliesOnlyToHost)
 		if request.usesModel || options.Given.Has("audit") {
 			// Many makefiles include .env and export all of it, and these commands must not see that file.

@@ -13,6 +13,9 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
+// SingleCommandDir holds a command's files in a sandbox that runs only one command.
+const SingleCommandDir = provider.RuntimeDir + "/command"
+
 // CommandFile is a file that one command needs.
 type CommandFile struct {
 	Name    string
@@ -53,7 +56,7 @@ func (s *Sandbox) reserveCommandDir(ctx context.Context) (string, error) {
 	case s.role.isShared() || s.role.attached:
 		dir = path.Join(provider.RuntimeDir, name)
 	default: // The directory may be on PATH, and a PATH that changes with each run would defeat some build caches.
-		return path.Join(provider.RuntimeDir, "command"), nil
+		return SingleCommandDir, nil
 	}
 	return dir, s.guest.Lease(ctx, tunnel.Lease{TempPath: tunnel.Raw(dir)})
 }

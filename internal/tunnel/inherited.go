@@ -21,6 +21,9 @@ type Inherited struct {
 	Limits []ResourceLimit `json:"limits,omitempty"`
 }
 
+// FallbackZoneFile is the name of the zone's file in TimeZone.FallbackDir.
+const FallbackZoneFile = "localtime"
+
 // TimeZone describes the time zone of a command.
 type TimeZone struct {
 	// Name is a name such as Europe/Berlin. Without Data, it is any other value for TZ. It may be empty with Data.

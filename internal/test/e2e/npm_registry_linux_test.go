@@ -29,12 +29,7 @@ func (f *fixture) startNPMRegistry() (url string, flags []string) {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
-		file := f.root + "/site" + r.URL.Path
-		if !strings.HasSuffix(file, ".tgz") {
-			w.Header().Set("Content-Type", "application/json")
-			file += "/metadata"
-		}
-		http.ServeFile(w, r, file)
+		serveNPMSite(w, r, f.root+"/site")
 	})
 	f.sh(publishNPMPackages, registry.URL)
 	f.sh(`echo '{"name":"mine","version":"1.0.0"}' >package.json`)
@@ -91,4 +86,14 @@ func TestPNPMInstallsThroughTheBroker(t *testing.T) {
 			Contains(t, f.sh("cat node_modules/{,@team/}tool/package.json"), `"tool"`, `"@team/tool"`)
 		})
 	}
+}
+
+// serveNPMSite answers a request to a registry from the files that publishNPMPackages wrote to site.
+func serveNPMSite(w http.ResponseWriter, r *http.Request, site string) {
+	file := site + r.URL.Path
+	if !strings.HasSuffix(file, ".tgz") {
+		w.Header().Set("Content-Type", "application/json")
+		file += "/metadata"
+	}
+	http.ServeFile(w, r, file)
 }

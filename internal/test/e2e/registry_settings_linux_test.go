@@ -30,12 +30,7 @@ func TestNPMRCIsUsedOnlyOnRequestAndStaysOutside(t *testing.T) {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
-		file := f.root + "/second/site" + r.URL.Path
-		if !strings.HasSuffix(file, ".tgz") {
-			w.Header().Set("Content-Type", "application/json")
-			file += "/metadata"
-		}
-		http.ServeFile(w, r, file)
+		serveNPMSite(w, r, f.root+"/second/site")
 	})
 	f.sh("mkdir -p ../second/start; cd ../second/start; "+publishNPMPackages, second.URL)
 	f.sh(`printf '%s\r\n' registry=$1 "${1#https:}"':_authToken=${PARALLEL_CC_NPM_TOKEN}' \
