@@ -29,10 +29,13 @@ type imageInfo struct {
 	encodedNote string
 }
 
-// prefetchedImage is an image that was found before Create needed it.
-type prefetchedImage struct {
+// imageLookup is a lookup that began before its result was needed.
+type imageLookup struct {
 	name string
-	info imageInfo
+	// done is closed once info and present are valid.
+	done    chan struct{}
+	info    imageInfo
+	present bool
 }
 
 // imageService finds, builds and names the engine's images.
@@ -43,8 +46,8 @@ type imageService struct {
 	// buildContext and baseImage are those of Options.
 	buildContext fs.FS
 	baseImage    string
-	// prefetched is nil until prefetch or ensure sets it. ensure leaves it empty, so that a late result is not kept.
-	prefetched atomic.Pointer[prefetchedImage]
+	// prefetched is the latest lookup that prefetch began. It is nil once findPrefetched has taken it.
+	prefetched atomic.Pointer[imageLookup]
 }
 
 // find describes an image, and reports whether the engine has it.
@@ -82,20 +85,31 @@ func newImageInfo(found image.InspectResponse) imageInfo {
 	return info
 }
 
-// prefetch looks an image up, which saves the first call of ensure a request if it finishes before that call.
+// prefetch begins to look an image up, and returns at once. Its goroutine ends with the request.
 func (s *imageService) prefetch(ctx context.Context, name string) {
-	if info, present, _ := s.find(ctx, name); present {
-		s.prefetched.CompareAndSwap(nil, &prefetchedImage{name: name, info: info})
-	}
+	lookup := &imageLookup{name: name, done: make(chan struct{})}
+	s.prefetched.Store(lookup)
+	go func() {
+		defer close(lookup.done)
+		lookup.info, lookup.present, _ = s.find(ctx, name) // findPrefetched asks again, and reports the error.
+	}()
 }
 
-// findPrefetched is find, except that its first call may use the result of prefetch.
+// findPrefetched is find, except that the first call after a prefetch waits for that lookup.
 func (s *imageService) findPrefetched(ctx context.Context, name string) (info imageInfo, present bool, err error) {
-	prefetched := s.prefetched.Swap(&prefetchedImage{})
-	if prefetched != nil && prefetched.name == name {
-		return prefetched.info, true, nil
+	lookup := s.prefetched.Swap(nil)
+	if lookup == nil || lookup.name != name {
+		return s.find(ctx, name)
 	}
-	return s.find(ctx, name)
+	select {
+	case <-lookup.done:
+	case <-ctx.Done():
+		return imageInfo{}, false, context.Cause(ctx)
+	}
+	if !lookup.present {
+		return s.find(ctx, name)
+	}
+	return lookup.info, true, nil
 }
 
 // ensure describes an image, and first pulls or builds it if the policy calls for that.

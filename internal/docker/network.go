@@ -27,30 +27,43 @@ type networkService struct {
 	bridgeName string
 }
 
-// resolve returns the engine's network mode for a Spec.Network.
+// resolvedNetwork is a Spec.Network as the engine knows it.
+type resolvedNetwork struct {
+	// mode is the engine's network mode.
+	mode string
+	// internal means that the network is one of the user's, and has no route to other networks.
+	internal bool
+}
+
+// resolve looks a Spec.Network up.
 // It warns if the network lets a sandbox reach the host's services or other containers.
-func (s networkService) resolve(ctx context.Context, name string) (string, error) {
+func (s networkService) resolve(ctx context.Context, name string) (resolvedNetwork, error) {
 	if name == "" || name == provider.NetworkNone {
-		return provider.NetworkNone, nil
+		return resolvedNetwork{mode: provider.NetworkNone}, nil
 	}
 	found, err := s.describe(ctx, name)
 	if err != nil {
-		return "", err
+		return resolvedNetwork{}, err
 	}
 	log := s.api.log
 	switch {
 	case found.Driver == "null":
-		return provider.NetworkNone, nil
+		return resolvedNetwork{mode: provider.NetworkNone}, nil
 	case found.Driver == provider.NetworkHost:
 		log.Warnf("the sandbox is on the host's network, and can reach every service there, including on localhost")
-		return provider.NetworkHost, nil
+		return resolvedNetwork{mode: provider.NetworkHost}, nil
 	case s.api.podman:
 		log.Warnf("Podman lets the containers on the network %q talk to each other", found.Name)
-		return found.Name, nil
+		return resolvedNetwork{mode: found.Name, internal: found.Internal}, nil
 	case found.Options[interContainerTraffic] != "false":
 		log.Warnf("the network %q lets the sandbox talk to the other containers on it", found.Name)
 	}
-	return found.ID, nil
+	return resolvedNetwork{mode: found.ID, internal: found.Internal}, nil
+}
+
+// isUsersNetwork reports whether a Spec.Network names a network that the user has created.
+func isUsersNetwork(name string) bool {
+	return !slices.Contains([]string{"", provider.NetworkNone, provider.NetworkBridge, provider.NetworkHost}, name)
 }
 
 // describe returns the network for any Spec.Network other than provider.NetworkNone.

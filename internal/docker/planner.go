@@ -83,13 +83,10 @@ func (p planner) resolveSettings(ctx context.Context, plan *containerPlan) error
 	if err != nil {
 		return err
 	}
-	plan.internalNetwork, err = p.engine.networks.isInternal(ctx, p.spec.Network)
-	if err != nil {
-		return err
-	}
 	plan.engine = info
 	plan.limits = limits
-	plan.network = network
+	plan.network = network.mode
+	plan.internalNetwork = network.internal
 	return nil
 }
 

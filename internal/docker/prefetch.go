@@ -25,7 +25,7 @@ func (p *prefetcher) fetch(ctx context.Context, image string) error {
 	if err != nil {
 		return err
 	}
-	go e.images.prefetch(ctx, image)
+	e.images.prefetch(ctx, image)
 	_, err = e.info(ctx)
 	return err
 }

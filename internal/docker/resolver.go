@@ -21,8 +21,7 @@ func (n networkInspector) IsInternal(ctx context.Context, network string) (bool,
 
 // isInternal reports whether a Spec.Network is one of the user's that has no route to other networks.
 func (s networkService) isInternal(ctx context.Context, name string) (bool, error) {
-	switch name {
-	case "", provider.NetworkNone, provider.NetworkBridge, provider.NetworkHost:
+	if !isUsersNetwork(name) {
 		return false, nil
 	}
 	found, err := s.describe(ctx, name)

@@ -19,21 +19,26 @@ const falseVariable = "PARALLEL_CC_FALSE"
 
 // findGit returns the path of a git that is not in the checkout, or "".
 func findGit(checkout string) string {
-	for _, dir := range trustedPathDirs(checkout) {
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		program, err := exec.LookPath(filepath.Join(dir, "git"))
-		if err == nil && !isInCheckout(checkout, program) {
+		if err == nil && isTrustedDir(checkout, dir) && !isInCheckout(checkout, program) {
 			return program
 		}
 	}
 	return ""
 }
 
-// trustedPathDirs returns the directories of PATH that are outside the checkout. A sandbox could put its own programs
-// into the others, such as the node_modules/.bin that npm adds.
+// trustedPathDirs returns the trusted directories of PATH.
 func trustedPathDirs(checkout string) []string {
 	return slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool {
-		return !filepath.IsAbs(dir) || isInCheckout(checkout, dir)
+		return !isTrustedDir(checkout, dir)
 	})
+}
+
+// isTrustedDir reports whether a directory of PATH is outside the checkout. A sandbox could put its own programs into
+// any other, such as the node_modules/.bin that npm adds.
+func isTrustedDir(checkout, dir string) bool {
+	return filepath.IsAbs(dir) && !isInCheckout(checkout, dir)
 }
 
 // isInCheckout reports whether path is in the checkout, either as it is written or after its links are resolved. A
