@@ -12,12 +12,12 @@ import (
 	"parallel-cc/internal/sandbox/pool"
 )
 
-// newPoolWorkerCommand returns the hidden command that holds a warm sandbox until a run claims it. The run that starts
+// newPoolWorkerCommand returns the hidden command that holds warm sandboxes until runs claim them. The run that starts
 // the worker writes the worker's order to stdin.
 func newPoolWorkerCommand(p process) *cobra.Command {
 	return &cobra.Command{
 		Use:    pool.WorkerCommand,
-		Short:  "Keep a warm sandbox ready (started by --warm)",
+		Short:  "Keep warm sandboxes ready (started by --warm)",
 		Hidden: true,
 		Args:   checkArgs(cobra.NoArgs),
 		RunE: func(command *cobra.Command, _ []string) error {

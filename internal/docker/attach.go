@@ -51,7 +51,7 @@ func startAttached(ctx context.Context, e *engine, name string, listener net.Lis
 
 	waitCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	a := &attachment{conn: conn, waitDone: make(chan struct{}), cancelWait: cancel}
-	// This goroutine ends when the container has been removed, or in closeAndWait.
+	// This goroutine ends when the container has been removed, or in close or closeAndWait.
 	go func() {
 		defer close(a.waitDone)
 		err := e.containers.wait(waitCtx, name, container.WaitConditionRemoved)
@@ -71,6 +71,18 @@ func attachStdio(ctx context.Context, e *engine, name string) (*stream, error) {
 		return nil, cmp.Or(e.containers.start(ctx, name), err)
 	}
 	return stdio, err
+}
+
+// isDirect reports whether the connection is a direct socket, which shows that the engine shares the host's kernel.
+func (a *attachment) isDirect() bool {
+	_, direct := a.conn.(*directConn)
+	return direct
+}
+
+// close closes the connection, and does not wait for the container to remove itself.
+func (a *attachment) close() {
+	_ = a.conn.Close()
+	a.cancelWait()
 }
 
 // closeAndWait closes the connection, and reports whether the container then removed itself in time.

@@ -82,7 +82,12 @@ func (s containerService) list(ctx context.Context, filter filters.Args) ([]prov
 		id := provider.ID(c.Labels[s.labels.sessionKey()])
 		// The name must match too, because an image committed from a sandbox passes its labels on to other containers.
 		if id.Validate() == nil && len(c.Names) > 0 && c.Names[0] == "/"+containerName(id) {
-			instances = append(instances, provider.Instance{ID: id, Handle: c.ID, State: stateOf(c.State)})
+			instances = append(instances, provider.Instance{
+				ID:       id,
+				Handle:   c.ID,
+				State:    stateOf(c.State),
+				Removing: c.State == container.StateRemoving,
+			})
 		}
 	}
 	return instances, nil

@@ -109,6 +109,22 @@ func (p *Provider) RemoveKeepVolumes(ctx context.Context, id provider.ID) error 
 	return nil
 }
 
+// Release implements provider.Releaser.
+func (p *Provider) Release(id provider.ID) bool {
+	state := p.created.get(id)
+	if state == nil || !state.mayOutliveRun {
+		return false
+	}
+	attached := state.attachment.Load()
+	// Behind a file share, the host may be unable to delete the session's files while they are mounted.
+	if attached == nil || !attached.isDirect() {
+		return false
+	}
+	attached.close()
+	p.created.remove(id)
+	return true
+}
+
 // disconnect closes this process's connections to a sandbox, and reports whether the sandbox then certainly has no
 // container to remove. That is so if none was ever requested, or if the container has removed itself.
 func disconnect(ctx context.Context, state *sandboxState) (gone bool) {

@@ -68,6 +68,7 @@ func (p *Provider) Features() provider.Features {
 		Detector:     p,
 		Locator:      p,
 		Volumes:      p,
+		Releaser:     p,
 		Prefetcher:   p.prefetcher,
 		Pool:         pooler{p.connector},
 		ImageBuilder: imageBuilder{p.connector},

@@ -12,6 +12,8 @@ import (
 type sandboxState struct {
 	keep            bool
 	workspaceVolume bool
+	// mayOutliveRun means that nothing has to wait for the container's removal.
+	mayOutliveRun bool
 	// existing is set if the sandbox is in a container of the user's, which is never removed.
 	existing *existingContainer
 	// listener is the host's end of the direct socket, if there is one. It is set before Create returns.
@@ -29,6 +31,12 @@ func (s *sandboxState) mayHaveVolumes() bool {
 	return (s.workspaceVolume || s.keep) && s.requested.Load()
 }
 
+// mayOutliveRun is false if the container uses something that can be removed only after it: a workspace volume, which
+// this process must remove, or a named network or a template's image, which the user's next command may.
+func mayOutliveRun(spec provider.Spec) bool {
+	return !spec.WorkspaceVolume && !isUsersNetwork(spec.Network) && !provider.IsTemplateImage(spec.Image)
+}
+
 // sandboxTable holds the state of the sandboxes that this process has created and not yet removed.
 // Its zero value is ready to use, and it is safe for concurrent use.
 type sandboxTable struct {
@@ -42,7 +50,7 @@ func (t *sandboxTable) add(spec provider.Spec) *sandboxState {
 	if t.states == nil {
 		t.states = map[provider.ID]*sandboxState{}
 	}
-	state := &sandboxState{keep: spec.Keep, workspaceVolume: spec.WorkspaceVolume}
+	state := &sandboxState{keep: spec.Keep, workspaceVolume: spec.WorkspaceVolume, mayOutliveRun: mayOutliveRun(spec)}
 	t.states[spec.ID] = state
 	return state
 }

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"time"
 
@@ -25,6 +26,17 @@ func signalDescendants(root int, sig unix.Signal) int {
 // are gone. It repeats, because a process may fork between a scan and the signal.
 func killAllDescendants() bool {
 	return pollUntil(killTimeout, 200*time.Microsecond, func() bool {
-		return signalDescendants(os.Getpid(), unix.SIGKILL) == 0
+		if !hasChildren() {
+			return true
+		}
+		signalDescendants(os.Getpid(), unix.SIGKILL)
+		return false
 	})
+}
+
+// hasChildren asks the kernel, because a scan of /proc can miss a process that keeps forking and exiting. The guest
+// adopts orphans, so without children it has no descendants.
+func hasChildren() bool {
+	_, err := waitid(unix.P_ALL, 0, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL)
+	return !errors.Is(err, unix.ECHILD)
 }

@@ -12,6 +12,7 @@ type Features struct {
 	Detector        Detector
 	Prefetcher      Prefetcher
 	Pool            Pooler
+	Releaser        Releaser
 	ImageBuilder    ImageBuilder
 	Volumes         VolumeProvider
 	Locator         Locator
@@ -45,6 +46,13 @@ type Pooler interface {
 	IsCurrent(ctx context.Context, spec Spec, applied Applied) bool
 	// Variables names the environment variables that a pool worker needs to reach this provider.
 	Variables() []string
+}
+
+// Releaser lets a run return before its sandbox has been removed.
+type Releaser interface {
+	// Release closes the first stream of a sandbox that then removes itself, within 2 seconds and whatever becomes of
+	// this process. It does not wait for that. It returns false, and changes nothing, if the sandbox needs Destroy.
+	Release(id ID) bool
 }
 
 // ImageBuilder builds DefaultImage.

@@ -19,6 +19,8 @@ type Instance struct {
 	State  State
 	// VolumeOnly is set by List if only the sandbox's workspace volume remains.
 	VolumeOnly bool
+	// Removing is set by List if the sandbox is being removed already.
+	Removing bool
 	// Applied is set only by Create.
 	Applied Applied
 }

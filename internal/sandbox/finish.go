@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"time"
 
 	"parallel-cc/internal/egress/proxy"
 	"parallel-cc/internal/guest/client"
@@ -82,7 +83,7 @@ func (o *Owned) tearDown(ctx context.Context, t *teardown, options FinishOptions
 	t.release = func(ctx context.Context) bool {
 		defer o.disconnect()
 		o.manager.Log.Debugf("the command has ended, and its changes are on the host")
-		return o.leaveToPoolWorker(ctx)
+		return o.releaseSandbox(ctx)
 	}
 	t.beforeApply = func(ctx context.Context) {
 		changes.Review = o.review(ctx)
@@ -126,22 +127,31 @@ func (o *Owned) guestToCollectFrom(ctx context.Context) *client.Client {
 	return nil
 }
 
-// leaveToPoolWorker ends every process in a sandbox that was warm, and reports whether it succeeded. The pool worker
-// then removes the sandbox, which would take longer than all the rest of a short run.
-func (o *Owned) leaveToPoolWorker(ctx context.Context) bool {
-	if _, wasWarm := o.source.(warmSource); !wasWarm || o.work == nil || o.work.Copy {
+// releaseSandbox ends every process in the sandbox, and leaves its removal to the pool worker or to the provider's
+// engine, because that would be a large part of a short run. It reports whether it could.
+func (o *Owned) releaseSandbox(ctx context.Context) bool {
+	if o.work == nil || o.work.Copy || o.guest == nil || o.role.isShared() {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	if _, wasWarm := o.source.(warmSource); wasWarm {
+		return o.killProcesses(ctx)
+	}
+	releaser := o.manager.Provider.Features().Releaser
+	return releaser != nil && o.killProcesses(ctx) && releaser.Release(o.ID())
+}
+
+// killProcesses reports whether every process but the guest has ended.
+func (o *Owned) killProcesses(ctx context.Context) bool {
+	// A process that has become another user ends only with the sandbox, so a long wait would gain nothing.
+	const timeout = 250 * time.Millisecond
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	return o.guest.Lease(ctx, tunnel.Lease{KillProcesses: true}) == nil
 }
 
 // Close gives up the session. It removes the session unless Finish has left the sandbox or some changes behind.
 func (o *Owned) Close() {
-	if o.warm != nil {
-		defer o.warm.close()
-	}
+	defer o.warm.close()
 	if o.keepSession {
 		_ = o.session.Save() // Without a recorded end, the run shows as failed.
 		o.session.Release()

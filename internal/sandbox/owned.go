@@ -45,10 +45,11 @@ func (m Manager) Begin(ctx context.Context, spec Spec, precheck Precheck) (*Owne
 		m.recoverCheckout(ctx, spec)
 		o.warm = newWarmPool(ctx, m, spec)
 		o.session, o.source = o.warm.claim(ctx, planner)
-	default:
-		if prefetcher := m.Provider.Features().Prefetcher; prefetcher != nil {
-			prefetcher.Prefetch(ctx, spec.Settings.Image) // This overlaps with the inspection of the checkout.
+		if o.source == nil {
+			m.prefetch(ctx, spec)
 		}
+	default:
+		m.prefetch(ctx, spec)
 		m.recoverCheckout(ctx, spec)
 	}
 	if o.source == nil {
@@ -57,6 +58,7 @@ func (m Manager) Begin(ctx context.Context, spec Spec, precheck Precheck) (*Owne
 	if o.session == nil {
 		o.session, err = m.locks().beginSession(ctx, spec.record(ctx, m.Provider))
 		if err != nil {
+			o.warm.close()
 			return nil, err
 		}
 	}
@@ -69,6 +71,13 @@ func (m Manager) Begin(ctx context.Context, spec Spec, precheck Precheck) (*Owne
 	return o, nil
 }
 
+// prefetch lets the provider's queries overlap with the inspection of the checkout.
+func (m Manager) prefetch(ctx context.Context, spec Spec) {
+	if prefetcher := m.Provider.Features().Prefetcher; prefetcher != nil {
+		prefetcher.Prefetch(ctx, spec.Settings.Image)
+	}
+}
+
 // Start creates the sandbox, connects to its guest, and verifies its mounts.
 func (o *Owned) Start(ctx context.Context) error {
 	conn, err := o.source.start(ctx, o.ID())
@@ -78,12 +87,12 @@ func (o *Owned) Start(ctx context.Context) error {
 	}
 	o.guest = conn.guest
 	o.provisioner = conn.provisioner
-	// A batch sweeps once for all its tasks, and a pool worker has swept for the run that claims its sandbox.
+	// A batch sweeps once for all its tasks, and a pool worker for the runs that claim its sandboxes.
 	if _, isFresh := o.source.(freshSource); isFresh {
 		o.sweep = o.manager.startSweep(ctx)
 	}
 	if o.warm != nil {
-		o.warm.orderNext(conn.provisioner.Record())
+		o.warm.ensureWorker(conn.provisioner.Record())
 	}
 	return nil
 }

@@ -20,7 +20,9 @@ func (m Manager) recoverCheckout(ctx context.Context, spec Spec) {
 	}
 	ids, _ := m.State.Sessions().IDs() // Beginning the session reports a state directory that cannot be read.
 	for _, id := range ids {
-		if dir := m.State.Session(id); dir.ReadRecord().Checkout == spec.Checkout && !dir.StaysKept() {
+		dir := m.State.Session(id)
+		record := dir.ReadRecord()
+		if record.Checkout == spec.Checkout && !record.IsWarm() && !dir.StaysKept() {
 			m.recoverIfKilled(ctx, id)
 		}
 	}

@@ -114,7 +114,7 @@ func (s sweeper) forEach(ctx context.Context, visit visitor) ([]Leftover, error)
 // candidate is a session or a sandbox that may be a leftover.
 type candidate struct {
 	Leftover
-	running bool
+	active bool
 }
 
 // candidates returns every sandbox of this state directory, followed by every session that has no sandbox.
@@ -137,7 +137,7 @@ func (s sweeper) candidates(ctx context.Context) ([]candidate, error) {
 		hasSandbox[instance.ID] = true
 		candidates = append(candidates, candidate{
 			Leftover: Leftover{ID: instance.ID, Sandbox: instance.Handle},
-			running:  instance.State == provider.Running || instance.State == provider.Paused,
+			active:   isActive(instance),
 		})
 	}
 	for _, id := range ids {
@@ -158,10 +158,9 @@ func (s sweeper) claim(ctx context.Context, c candidate) (dead *session.Session,
 		return nil, false, nil
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		// A session is created before its sandbox and removed after it. So a sandbox without one is the result of a
-		// create request that completed after its run was killed. Such a sandbox never started, so one that is
-		// running is left alone.
-		return nil, c.Sandbox != "" && !c.running && s.stillExists(ctx, c.ID), nil
+		// A sandbox without a session is either removing itself, which takes a moment after its run has returned, or
+		// is the result of a create request that completed after its run was killed. The latter never started.
+		return nil, c.Sandbox != "" && !c.active && s.isStillInactive(ctx, c.ID), nil
 	}
 	if err != nil {
 		return nil, false, err
@@ -173,11 +172,18 @@ func (s sweeper) claim(ctx context.Context, c candidate) (dead *session.Session,
 	return dead, true, nil
 }
 
-// stillExists distinguishes a leftover sandbox from one whose run has finished since the sandboxes were listed.
-func (s sweeper) stillExists(ctx context.Context, id provider.ID) bool {
+// isActive reports whether a sandbox is running, or is being removed by its provider.
+func isActive(instance provider.Instance) bool {
+	return instance.State == provider.Running || instance.State == provider.Paused || instance.Removing
+}
+
+// isStillInactive distinguishes a leftover sandbox from one whose run has finished since the sandboxes were listed.
+func (s sweeper) isStillInactive(ctx context.Context, id provider.ID) bool {
 	owner, _ := s.manager.State.OwnerLabel()
 	instances, _ := s.manager.Provider.List(ctx, owner)
-	return slices.ContainsFunc(instances, func(instance provider.Instance) bool { return instance.ID == id })
+	return slices.ContainsFunc(instances, func(instance provider.Instance) bool {
+		return instance.ID == id && !isActive(instance)
+	})
 }
 
 // backgroundSweep is a sweep that overlaps with a run, and so costs the run no time.
@@ -196,6 +202,19 @@ func (m Manager) startSweep(ctx context.Context) *backgroundSweep {
 		}
 	}()
 	return sweep
+}
+
+// isRunning reports whether the sweep has yet to finish. s may be nil.
+func (s *backgroundSweep) isRunning() bool {
+	if s == nil {
+		return false
+	}
+	select {
+	case <-s.done:
+		return false
+	default:
+		return true
+	}
 }
 
 // wait gives the sweep a few seconds to finish. The next sweep does whatever this one does not. s may be nil.

@@ -33,13 +33,15 @@ type WarmOrder struct {
 	Duration time.Duration
 }
 
-// warmPool is one run's use of the pool: it claims a warm sandbox, and orders the next.
+// warmPool is one run's use of the pool: it claims a warm sandbox, and starts a worker if there is none.
 type warmPool struct {
 	manager  Manager
 	spec     Spec
 	order    WarmOrder
 	launcher pool.Launcher
-	// launch starts the next worker, once. It is nil until orderNext.
+	// worker is the connection to a worker that will provide for later runs. It is nil if the run must start one.
+	worker *pool.Claim
+	// launch starts a worker, once. It is nil unless ensureWorker has found that necessary.
 	launch func()
 }
 
@@ -75,9 +77,15 @@ func fingerprint(request provider.Spec) string {
 // suitable warm sandbox.
 func (w *warmPool) claim(ctx context.Context, planner planner) (*session.Session, source) {
 	log := w.manager.Log
-	claim, err := pool.Slot{Dir: w.manager.State.PoolDir(), Key: w.order.Key}.Claim(ctx)
+	slot := pool.Slot{Dir: w.manager.State.PoolDir(), Key: w.order.Key}
+	claim, err := slot.Claim(ctx, pool.Hello{Duration: w.order.Duration})
 	if err != nil {
 		log.Debugf("no warm sandbox is available: %v", err)
+		return nil, nil
+	}
+	if claim.None {
+		log.Debugf("no warm sandbox is available: all are in use")
+		w.worker = claim
 		return nil, nil
 	}
 	owned, conn, err := w.adopt(ctx, claim, planner)
@@ -87,6 +95,7 @@ func (w *warmPool) claim(ctx context.Context, planner planner) (*session.Session
 		return nil, nil
 	}
 	log.Debugf("using warm sandbox %s", owned.ID)
+	w.worker = claim
 	return owned, warmSource{conn: conn}
 }
 
@@ -110,15 +119,20 @@ func (w *warmPool) adopt(
 	}
 	conn, err := newConnector(ctx, w.manager.Log, owned.Dir, w.spec, plan).connect(ctx, claim, claim.Instance)
 	if err != nil {
-		owned.Release() // The next sweep removes the session.
+		claim.Close()
+		defer owned.Release()
+		_ = w.manager.newTeardown(owned, nil).runAndClose(ctx, discardChanges) // The next sweep tries again.
 		return nil, connection{}, err
 	}
 	return owned, conn, nil
 }
 
-// orderNext starts the worker for the next run, with the strategy that worked for this one. It waits a moment first,
-// so that a short command has the machine to itself.
-func (w *warmPool) orderNext(work *workspace.Record) {
+// ensureWorker starts a worker for later runs unless there is one, with the strategy that worked for this run. It waits
+// a moment first, so that a short command has the machine to itself.
+func (w *warmPool) ensureWorker(work *workspace.Record) {
+	if w.worker != nil {
+		return
+	}
 	const delay = 100 * time.Millisecond
 	order := w.order
 	order.Strategy = mountStrategy{Copy: work.Copy, Remote: work.Sandbox.Remote}
@@ -131,8 +145,15 @@ func (w *warmPool) orderNext(work *workspace.Record) {
 	time.AfterFunc(delay, w.launch)
 }
 
-// close starts the next worker at once, if it has been ordered and the run has ended before the delay.
+// close tells the worker that the run has ended, or starts one at once if the run has ended before the delay.
+// w may be nil.
 func (w *warmPool) close() {
+	if w == nil {
+		return
+	}
+	if w.worker != nil {
+		w.worker.Close()
+	}
 	if w.launch != nil {
 		w.launch()
 	}

@@ -16,14 +16,14 @@ import (
 // that sandbox is quicker than creating another.
 const claimTimeout = 3 * time.Second
 
-// Claim is a run's connection to a pool worker, whose sandbox no other run can get.
+// Claim is a run's connection to a pool worker, whose offer no other run can get.
 type Claim struct {
 	Offer
 	conn net.Conn
 }
 
-// Claim connects to the slot's worker, and reads its offer. It fails if the slot is empty, or another run was quicker.
-func (s Slot) Claim(ctx context.Context) (*Claim, error) {
+// Claim connects to the slot's worker, and reads its offer. It fails if the slot has no worker.
+func (s Slot) Claim(ctx context.Context, hello Hello) (*Claim, error) {
 	claim := &Claim{}
 	err := fsutil.WithSocket(s.Dir, s.Key, func(address *net.UnixAddr) (err error) {
 		claim.conn, err = (&net.Dialer{}).DialContext(ctx, "unix", address.Name)
@@ -35,6 +35,7 @@ func (s Slot) Claim(ctx context.Context) (*Claim, error) {
 	stopWatching := context.AfterFunc(ctx, claim.Close)
 	defer stopWatching()
 	_ = claim.conn.SetDeadline(time.Now().Add(claimTimeout))
+	_ = tunnel.WriteFrame(claim.conn, hello, tunnel.MaxFrame) // If the worker has gone, the read fails too.
 	claim.Offer, err = tunnel.ReadFrame[Offer](claim.conn, tunnel.MaxFrame)
 	if err != nil {
 		claim.Close()
@@ -50,6 +51,11 @@ func (c *Claim) Confirm(fingerprint string) error {
 	if err := tunnel.WriteFrame(c.conn, fingerprint, tunnel.MaxFrame); err != nil {
 		return err
 	}
+	return c.readAnswer()
+}
+
+func (c *Claim) readAnswer() error {
+	_ = c.conn.SetDeadline(time.Now().Add(claimTimeout))
 	objection, err := tunnel.ReadFrame[string](c.conn, tunnel.MaxFrame)
 	if err != nil {
 		return err
@@ -60,8 +66,12 @@ func (c *Claim) Confirm(fingerprint string) error {
 	return c.conn.SetDeadline(time.Time{})
 }
 
-// Dial returns the sandbox's first stream. It may be called once, after Confirm.
+// Dial returns the sandbox's first stream, unless the worker finds that its image has changed. The engine is slow to
+// tell, so the run prepares its workspace meanwhile. Dial may be called once, after Confirm.
 func (c *Claim) Dial(context.Context, provider.ID) (io.ReadWriteCloser, error) {
+	if err := c.readAnswer(); err != nil {
+		return nil, err
+	}
 	if c.Silence > 0 {
 		return leasedConn{Conn: c.conn, silence: c.Silence}, nil
 	}

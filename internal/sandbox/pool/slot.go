@@ -1,9 +1,9 @@
 // Package pool hands a warm sandbox, which has never been used, from the pool worker that created it to the run that
-// claims it. A pool worker is a background process that looks after one warm sandbox.
+// claims it. A pool worker is a background process that looks after the warm sandboxes for one set of settings.
 //
-// The worker listens on a Unix socket and accepts only one connection, which makes a claim atomic. The worker offers
-// its sandbox, the run says what it needs, and the worker agrees or objects. The connection then carries the sandbox's
-// first tunnel, so the sandbox ends when either process does.
+// The worker listens on a Unix socket, and offers each run that connects a sandbox of its own. The run says what it
+// needs, and the worker agrees or objects. The connection then carries the sandbox's first tunnel, so the sandbox ends
+// when either process does. A run that is offered nothing stays connected too, so that the worker can count it.
 package pool
 
 import (
@@ -18,7 +18,7 @@ import (
 
 const lockSuffix = ".lock"
 
-// Slot is the place of the one warm sandbox for a combination of settings.
+// Slot is the place of the one pool worker for a combination of settings.
 type Slot struct {
 	Dir string
 	// Key is a digest of the settings.
@@ -30,8 +30,16 @@ func (s Slot) socketFile() string { return filepath.Join(s.Dir, s.Key) }
 // lockFile returns the file that the slot's worker keeps locked.
 func (s Slot) lockFile() string { return s.socketFile() + lockSuffix }
 
+// Hello is the first thing that a run says to a worker.
+type Hello struct {
+	// Duration is how long a warm sandbox that is created from now on waits to be claimed.
+	Duration time.Duration
+}
+
 // Offer describes a warm sandbox to the run that claims it.
 type Offer struct {
+	// None means that the worker has no sandbox for the run.
+	None     bool
 	Instance provider.Instance
 	// Copy means that the sandbox expects a copy of the checkout. Remote means that it mounts no file of the host.
 	Copy, Remote bool

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"parallel-cc/internal/provider"
@@ -35,10 +36,23 @@ func (f *fixture) ownerFilter() string {
 	return "--filter=label=parallel-cc.owner=" + owner
 }
 
-// containers returns the ids of this fixture's containers. Flags such as --all are passed to docker ps.
-func (f *fixture) containers(flags ...string) []string {
+// containers returns the ids of this fixture's containers. Flags such as --all are passed to docker ps. It first waits
+// for any container that is removing itself, because its run has returned.
+func (f *fixture) containers(flags ...string) (ids []string) {
 	f.Helper()
-	return strings.Fields(f.docker(append([]string{"ps", "--quiet", f.ownerFilter()}, flags...)...))
+	const format = `--format={{.ID}} {{.State}} {{.Label "parallel-cc.session"}}`
+	Eventually(f, "the containers of finished runs to go", func() bool {
+		ids = nil
+		for line := range strings.Lines(f.docker(append([]string{"ps", format, f.ownerFilter()}, flags...)...)) {
+			fields := strings.Fields(line)
+			if fields[1] != "created" && !slices.Contains(f.sessions(), provider.ID(fields[2])) {
+				return false
+			}
+			ids = append(ids, fields[0])
+		}
+		return true
+	})
+	return ids
 }
 
 // assertNoLeftovers checks that no container, session or session volume remains.

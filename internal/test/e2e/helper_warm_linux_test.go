@@ -2,12 +2,12 @@ package e2e
 
 import (
 	"encoding/json"
-	"strings"
+	"slices"
 
 	. "parallel-cc/internal/test/testrig"
 )
 
-// warmSandboxes returns the session ids of the warm sandboxes that are running.
+// warmSandboxes returns the session ids of the warm sandboxes that are running, oldest first.
 func (f *fixture) warmSandboxes() (ids []string) {
 	f.Helper()
 	var list struct {
@@ -22,29 +22,40 @@ func (f *fixture) warmSandboxes() (ids []string) {
 			ids = append(ids, s.ID)
 		}
 	}
+	slices.Reverse(ids)
 	return ids
 }
 
-// awaitWarmSandbox waits until a single warm sandbox is the only session and the only container, and returns its id.
-func (f *fixture) awaitWarmSandbox() (id string) {
+// awaitWarmSandbox waits until every session and every container is a warm sandbox, and returns the id of the oldest,
+// which the next run gets.
+func (f *fixture) awaitWarmSandbox() string {
 	f.Helper()
-	Eventually(f, "a single warm sandbox", func() bool {
-		ids := f.warmSandboxes()
-		id = strings.Join(ids, "")
-		return len(ids) == 1 && len(f.sessions()) == 1 && len(f.containers("--all")) == 1
+	var ids []string
+	Eventually(f, "only warm sandboxes", func() bool {
+		ids = f.warmSandboxes()
+		return len(ids) > 0 && len(f.sessions()) == len(ids) && len(f.containers("--all")) == len(ids)
 	})
-	return id
+	return ids[0]
+}
+
+// emptyWarmPool kills the warm sandboxes, and waits until their worker has removed its files.
+func (f *fixture) emptyWarmPool() {
+	f.Helper()
+	Eventually(f, "an empty pool", func() bool {
+		f.cli(0, "sandbox", "kill", "--all")
+		return len(f.sessions()) == 0 && f.sh("ls ~/.parallel-cc/spares") == ""
+	})
 }
 
 // enableWarmPool makes every later run leave a warm sandbox, does a first run with flags, and returns the id of that
-// run's warm sandbox. The last warm sandbox is removed when the test ends.
+// run's warm sandbox. The pool is emptied when the test ends.
 func (f *fixture) enableWarmPool(flags ...string) (id string) {
 	f.Helper()
 	f.setenv("PARALLEL_CC_WARM=10m")
 	f.Cleanup(func() {
-		f.cli(0, "sandbox", "kill", f.awaitWarmSandbox())
+		f.awaitWarmSandbox()
+		f.emptyWarmPool()
 		f.assertNoLeftovers()
-		Equal(f, "the pool worker's files", f.sh("ls ~/.parallel-cc/spares"), "")
 	})
 	f.runInSandbox("true", flags...)
 	return f.awaitWarmSandbox()

@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -62,7 +63,9 @@ func TestAWarmSandboxIsNotUsedAfterItsImageMountsOrSettingsChange(t *testing.T) 
 	warmID := f.awaitWarmSandbox()
 	id, _ := f.runForSessionID("true", "--hide", "hidden*", "--memory", "1g", "--warm", "8s")
 	Equal(t, "the warm sandbox is used with other settings", id == warmID, false)
-	Eventually(t, "a second warm sandbox", func() bool { return len(f.sessions()) == 2 })
+	countWorkers := func() string { return f.sh("ls ~/.parallel-cc/spares | grep -c lock") }
+	Eventually(t, "a second pool", func() bool { return countWorkers() == "2" })
+	Eventually(t, "the second pool to expire", func() bool { return countWorkers() == "1" })
 	Equal(t, "the warm sandbox that has not expired", f.awaitWarmSandbox(), warmID)
 	Contains(t, f.cli(125, "sandbox-run", "--warm", "1m", "--keep", "true"), "--warm cannot be used with")
 }
@@ -79,6 +82,40 @@ func TestOnlyOneOfManyRunsClaimsAWarmSandbox(t *testing.T) {
 		claims += strings.Count(j.exits(0).stdout.String(), warmID)
 	}
 	Equal(t, "runs in the warm sandbox", claims, 1)
+}
+
+func TestThePoolGrowsForParallelRuns(t *testing.T) {
+	f := newFixture(t)
+	f.enableWarmPool()
+	const runs = 4
+	startTogether := func() (output string) {
+		var jobs []*job
+		for range runs {
+			jobs = append(jobs, f.start(f.sandboxCommand(`test ! -e /tmp/used && touch /tmp/used "$(mktemp -p started)" || exit
+				until [ $(ls started | wc -l) = 4 ]; do sleep 0.05; done`, "--json")))
+		}
+		for _, j := range jobs {
+			output += j.exits(0).stdout.String()
+		}
+		return output
+	}
+	// A run that is slow to start finds a sandbox ready, so the pool may need more than one round to grow.
+	Eventually(t, "a warm sandbox for each run", func() bool {
+		f.sh("rm -rf started; mkdir started")
+		f.awaitWarmSandbox()
+		ready := f.warmSandboxes()
+		output := startTogether()
+		used := slices.DeleteFunc(ready, func(id string) bool { return !strings.Contains(output, id) })
+		return len(used) == runs
+	})
+}
+
+func TestAKilledWarmSandboxIsNotReplaced(t *testing.T) {
+	f := newFixture(t)
+	f.runInSandbox("true", "--warm", "10m")
+	f.cli(0, "sandbox", "kill", f.awaitWarmSandbox())
+	Eventually(t, "the pool worker to exit", func() bool { return f.sh("ls ~/.parallel-cc/spares") == "" })
+	f.assertNoLeftovers()
 }
 
 func TestAWarmRunEndsLikeAnyOther(t *testing.T) {

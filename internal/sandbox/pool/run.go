@@ -1,0 +1,48 @@
+package pool
+
+import (
+	"io"
+	"net"
+	"time"
+
+	"parallel-cc/internal/tunnel"
+)
+
+// runTimeout bounds each wait for a message from a run, which may have been stopped.
+const runTimeout = time.Minute
+
+// Run is a pool worker's connection to a run.
+type Run struct {
+	net.Conn
+	Hello
+}
+
+// Decline tells the run that there is no sandbox for it, and returns when the run has ended.
+func (r Run) Decline() {
+	if tunnel.WriteFrame(r.Conn, Offer{None: true}, tunnel.MaxFrame) == nil {
+		_, _ = io.Copy(io.Discard, r.Conn)
+	}
+}
+
+// Negotiate sends the offer, and returns the fingerprint of the sandbox that the run needs. The worker must then call
+// Answer twice: first about the mounts, and if it has not objected, about the image.
+func (r Run) Negotiate(offer Offer) (fingerprint string, err error) {
+	if err := tunnel.WriteFrame(r.Conn, offer, tunnel.MaxFrame); err != nil {
+		return "", err
+	}
+	return readFromRun[string](r.Conn)
+}
+
+// Answer gives the reason why the run cannot use the sandbox, or "" if there is none.
+func (r Run) Answer(objection string) error {
+	return tunnel.WriteFrame(r.Conn, objection, tunnel.MaxFrame)
+}
+
+func readFromRun[T Hello | string](conn net.Conn) (T, error) {
+	_ = conn.SetReadDeadline(time.Now().Add(runTimeout))
+	message, err := tunnel.ReadFrame[T](conn, tunnel.MaxFrame)
+	if err != nil {
+		return message, err
+	}
+	return message, conn.SetReadDeadline(time.Time{})
+}
