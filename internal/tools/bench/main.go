@@ -24,6 +24,7 @@ func allBenchmarks() []benchmark {
 	return []benchmark{
 		{"start", measureColdStart},
 		{"warm", measureWarmStart},
+		{"make", measureParallelMake},
 		{"crowd", measureConcurrentStarts},
 		{"version", measureVersion},
 		{"devcontainer", measureDevContainer},

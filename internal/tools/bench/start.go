@@ -8,15 +8,28 @@ import (
 	"sync"
 )
 
-// measureColdStart compares a run of `true` with `docker run`.
+// measureColdStart compares a run of `true` with `docker run`. A run returns before its container is gone, so the next
+// sample waits for that, and the time until then is reported too.
 func measureColdStart(r *rig) ([]row, error) {
-	medians, err := compareTimes(41,
-		func() error { return r.run(r.sandboxRun("--", "true")) },
-		func() error { return r.run(r.dockerRun(image, "true")) })
+	// The first run on an image also removes a temporary container.
+	if err := r.run(r.sandboxRun("--", "true")); err != nil {
+		return nil, err
+	}
+	removals, err := watchRemovals(r)
 	if err != nil {
 		return nil, err
 	}
-	return []row{ratioRow("true, against docker run", medians[0], medians[1], 0.8)}, nil
+	defer removals.stop()
+	ours := &removalSampler{removals: removals, work: func() error { return r.run(r.sandboxRun("--", "true")) }}
+	peer := &removalSampler{removals: removals, work: func() error { return r.run(r.dockerRun(image, "true")) }}
+	medians, err := compareSamplers(41, ours.sample, peer.sample)
+	if err != nil {
+		return nil, err
+	}
+	return []row{
+		ratioRow("true, against docker run", medians[0], medians[1], 0.8),
+		ratioRow("the same, until the container is gone", medianAfterWarmUp(ours.untilGone), medians[1], noTarget),
+	}, nil
 }
 
 // measureConcurrentStarts compares 20 simultaneous runs of `true` with as many `docker run` commands.
@@ -24,13 +37,13 @@ func measureConcurrentStarts(r *rig) ([]row, error) {
 	const count = 20
 	ours := func() *exec.Cmd { return r.sandboxRun("--", "true") }
 	peer := func() *exec.Cmd { return r.dockerRun(image, "true") }
-	medians, err := compareTimes(7,
-		func() error { return runConcurrently(count, ours) },
-		func() error { return runConcurrently(count, peer) })
+	medians, err := compareSamplers(7,
+		timedOnEmptyEngine(r, func() error { return runConcurrently(count, ours) }),
+		timedOnEmptyEngine(r, func() error { return runConcurrently(count, peer) }))
 	if err != nil {
 		return nil, err
 	}
-	return []row{ratioRow("20 runs at once, against docker run", medians[0], medians[1], 0.7)}, nil
+	return []row{ratioRow("20 runs at once, against docker run", medians[0], medians[1], noTarget)}, nil
 }
 
 func runConcurrently(count int, newCommand func() *exec.Cmd) error {

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"time"
 )
@@ -23,13 +24,13 @@ func measureWarmStart(r *rig) (rows []row, err error) {
 	}
 	const repeats = 20
 	backToBack, err := compareSamplers(3,
-		timedAfterPause(repeat(repeats, ours)),
-		timedAfterPause(repeat(repeats, peer)))
+		timedOnSettledPool(r, repeat(repeats, ours)),
+		timedOnSettledPool(r, repeat(repeats, peer)))
 	if err != nil {
 		return nil, err
 	}
 	return []row{
-		ratioRow("true with --warm, a second apart", paused[0], paused[1], 0.15),
+		ratioRow("true with --warm, a second apart", paused[0], paused[1], 0.12),
 		ratioRow("the same, back to back", backToBack[0]/repeats, backToBack[1]/repeats, noTarget),
 	}, nil
 }
@@ -55,8 +56,33 @@ func repeat(count int, work func() error) func() error {
 	}
 }
 
+// timedOnSettledPool returns a sampler that waits until the pool has filled up, and then measures work.
+func timedOnSettledPool(r *rig, work func() error) sampler {
+	return func() (time.Duration, error) {
+		if err := waitForSettledPool(r); err != nil {
+			return 0, err
+		}
+		return timed(work)()
+	}
+}
+
+// waitForSettledPool returns once no container has come, gone or changed its state for refillPause.
+func waitForSettledPool(r *rig) error {
+	var previous []byte
+	for first := true; ; first = false {
+		current, err := r.command("docker", "ps", "--all", "--format", "{{.ID}} {{.State}}").Output()
+		if err != nil || (!first && bytes.Equal(current, previous)) {
+			return err
+		}
+		previous = current
+		time.Sleep(refillPause)
+	}
+}
+
 // killWarmSandboxes empties the pool, so that later cases do not find its containers.
 func killWarmSandboxes(r *rig) error {
-	time.Sleep(refillPause)
-	return r.shell(`"$1" sandbox kill --quiet $(ls ~/.parallel-cc/sessions)`, r.program).Run()
+	if err := waitForSettledPool(r); err != nil {
+		return err
+	}
+	return r.run(r.command(r.program, "sandbox", "kill", "--all", "--quiet"))
 }
