@@ -16,19 +16,19 @@ func (p *Provider) Dial(ctx context.Context, id provider.ID) (io.ReadWriteCloser
 	name := containerName(id)
 	state := p.created.get(id)
 	if state == nil {
-		return dialRelay(ctx, e.api, name)
+		return dialRunning(ctx, e, id)
 	}
 	if existing := state.existing; existing != nil {
 		return dialExisting(ctx, e.api, existing, name)
 	}
 	if alreadyStarted := state.dialed.Swap(true); alreadyStarted {
-		return dialRelay(ctx, e.api, name)
+		return dialRunning(ctx, e, id)
 	}
 	if state.keep {
-		if err := e.containers.start(ctx, name); err != nil {
+		if err := startKept(ctx, e, name, state.socketDir, state.listener); err != nil {
 			return nil, err
 		}
-		return dialRelay(ctx, e.api, name)
+		return dialRunning(ctx, e, id)
 	}
 	attached, err := startAttached(ctx, e, name, state.listener)
 	if err != nil {

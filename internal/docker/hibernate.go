@@ -63,7 +63,7 @@ func (h hibernator) Resume(ctx context.Context, id provider.ID, from provider.Hi
 	case from == provider.Checkpoint:
 		return restoreContainer(ctx, e, name)
 	}
-	return false, e.containers.start(ctx, name)
+	return false, restartKept(ctx, e, id, found)
 }
 
 func pauseContainer(ctx context.Context, api *apiClient, name string) error {

@@ -15,7 +15,8 @@ import (
 type initOptions struct {
 	// ownsTunnel means that init opens the first tunnel itself, and exits when that tunnel ends.
 	ownsTunnel bool
-	// hostSocket, if set, is the path of a socket to try for that tunnel before stdio.
+	// hostSocket, if set, is the path of a socket to try for that tunnel before stdio. If init does not own a
+	// tunnel, it asks that socket for a listener.
 	hostSocket string
 	// linger is nil unless the sandbox's files would be lost when init exits.
 	linger *lingerOptions
@@ -30,6 +31,8 @@ func parseInitOptions(args []string) (initOptions, error) {
 		return initOptions{ownsTunnel: true, hostSocket: args[1]}, nil
 	case len(args) == 1 && args[0] == "keep":
 		return initOptions{}, nil
+	case len(args) == 3 && args[0] == "keep" && args[1] == "via":
+		return initOptions{hostSocket: args[2]}, nil
 	case len(args) >= 2 && args[0] == "linger":
 		grace, err := time.ParseDuration(args[1])
 		if err != nil {
@@ -61,6 +64,10 @@ func runInit(socket string, args []string) error {
 			return err
 		}
 	}
+	if !options.ownsTunnel && options.hostSocket != "" {
+		// This comes before any relay is accepted, so that no command can be there to take the listener.
+		s.acceptFromHost(options.hostSocket)
+	}
 	listener, err := net.ListenUnix("unix", abstractAddress(socket))
 	if err != nil {
 		return err
@@ -73,6 +80,15 @@ func runInit(socket string, args []string) error {
 	// When PID 1 exits, the kernel kills every other process sooner than we could.
 	waitForCalls := os.Getpid() != 1
 	return s.serveTunnel(connectToHost(options.hostSocket), waitForCalls)
+}
+
+// acceptFromHost serves tunnels from a listener that the host hands over. If there is none, the host uses relays.
+func (s *server) acceptFromHost(socketPath string) {
+	listener, err := receiveHostListener(socketPath)
+	if err != nil {
+		return
+	}
+	go func() { _ = s.acceptTunnels(listener, allowAll) }() // It ends with the process.
 }
 
 // runTemporaryInit runs init in a container of the user's own, where it must leave no file behind.

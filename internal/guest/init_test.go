@@ -34,6 +34,7 @@ func TestParseInitOptions(t *testing.T) {
 		"":               {ownsTunnel: true},
 		"via /socket":    {ownsTunnel: true, hostSocket: "/socket"},
 		"keep":           {},
+		"keep via /sock": {hostSocket: "/sock"},
 		"linger 1s":      {linger: &lingerOptions{grace: time.Second}},
 		"linger 1s keep": {linger: &lingerOptions{grace: time.Second, keep: true}},
 	} {

@@ -3,8 +3,6 @@
 package main
 
 import (
-	"errors"
-	"net"
 	"os"
 	"strconv"
 
@@ -23,7 +21,7 @@ const (
 func runServe(keep bool) error {
 	closeInheritedAbove(serveLockFD)
 	unix.CloseOnExec(serveLockFD)
-	listener, err := inheritedListener()
+	listener, err := listenerFromFD(serveListenerFD)
 	if err != nil {
 		return err
 	}
@@ -31,7 +29,6 @@ func runServe(keep bool) error {
 	if err != nil {
 		return err
 	}
-	allowAll := func(net.Conn) bool { return true }
 	if keep {
 		return s.acceptTunnels(listener, allowAll)
 	}
@@ -41,14 +38,6 @@ func runServe(keep bool) error {
 	}
 	go func() { _ = s.acceptTunnels(listener, allowAll) }() // It ends with the process.
 	return s.serveTunnel(first, false)
-}
-
-// inheritedListener replaces serveListenerFD by a duplicate that commands do not inherit.
-func inheritedListener() (net.Listener, error) {
-	file := os.NewFile(serveListenerFD, "listener")
-	listener, err := net.FileListener(file)
-	closeErr := file.Close()
-	return listener, errors.Join(err, closeErr)
 }
 
 // closeInheritedAbove closes the inherited descriptors above last. The user's shell may

@@ -1,0 +1,46 @@
+package docker
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"net"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// sendListener sends a listener's descriptor over conn.
+func sendListener(conn *net.UnixConn, listener *net.UnixListener) error {
+	raw, err := listener.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var sendErr error
+	err = raw.Control(func(fd uintptr) { _, _, sendErr = conn.WriteMsgUnix([]byte{0}, unix.UnixRights(int(fd)), nil) })
+	return cmp.Or(err, sendErr)
+}
+
+// awaitData waits until conn has something to read, and leaves that unread.
+func awaitData(conn *net.UnixConn, timeout time.Duration) error {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return err
+	}
+	if err := conn.SetReadDeadline(time.Now().Add(timeout)); err != nil {
+		return err
+	}
+	var n int
+	var peekErr error
+	err = raw.Read(func(fd uintptr) (done bool) {
+		n, _, peekErr = unix.Recvfrom(int(fd), make([]byte, 1), unix.MSG_PEEK)
+		return !errors.Is(peekErr, unix.EAGAIN)
+	})
+	if err := cmp.Or(err, peekErr); err != nil {
+		return err
+	}
+	if n == 0 {
+		return io.EOF
+	}
+	return conn.SetReadDeadline(time.Time{})
+}
