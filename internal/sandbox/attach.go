@@ -102,9 +102,18 @@ func (a *Attached) prepare(ctx context.Context) error {
 		return err
 	}
 	if a.options.Agent && !a.work.NoApply {
-		a.before = workspace.ScanFiles(ctx, a.work)
+		a.prepareReview(ctx)
 	}
 	return nil
+}
+
+// prepareReview records what the review after an agent compares with.
+func (a *Attached) prepareReview(ctx context.Context) {
+	for _, repo := range a.work.Repos {
+		// The review needs the index to tell tracked files from ignored ones. The sync has reported any error.
+		_ = repo.Load(ctx)
+	}
+	a.before = workspace.ScanFiles(ctx, a.work)
 }
 
 // recordEnvFiles stores the command's env files as secrets of the sandbox, before a sync could upload them.

@@ -47,8 +47,21 @@ type Refresh struct {
 }
 
 // Refresh returns the host's changes, or nil if there are none. The absent paths are tracked, but left out of the
-// sandbox.
+// sandbox. If it returns nil, it may not have loaded the host's configuration and index.
 func (p Private) Refresh(ctx context.Context, absent []string) (*Refresh, error) {
+	inputs := readRefreshInputs(p.repo)
+	if inputs.areUnchanged() {
+		return nil, nil
+	}
+	refresh, err := p.compareWithHost(ctx, absent)
+	if refresh == nil && err == nil {
+		inputs.remember(ctx)
+	}
+	return refresh, err
+}
+
+// compareWithHost is Refresh that always asks git. Every file that it reads must be part of digestInputs.
+func (p Private) compareWithHost(ctx context.Context, absent []string) (*Refresh, error) {
 	base, err := gitdir.ReadState(p.repo.Baseline().dir())
 	if err != nil {
 		return nil, err
