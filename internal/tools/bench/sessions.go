@@ -35,7 +35,7 @@ func measureExec(r *rig) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []row{ratioRow("sandbox exec true, against docker exec", medians[0], medians[1], 1.2)}, nil
+	return []row{ratioRow("sandbox exec true, against docker exec", medians[0], medians[1], 0.3)}, nil
 }
 
 // measureList lists one real sandbox, among copies of its record as finished runs.
