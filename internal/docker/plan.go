@@ -3,6 +3,7 @@ package docker
 import (
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -68,6 +69,9 @@ func (p *containerPlan) config() *container.Config {
 	}
 	if p.network != provider.NetworkHost {
 		config.Hostname = hostname
+	}
+	if p.spec.Keep && p.directSocket != "" {
+		config.Labels[p.labels.socketDirKey()] = filepath.Dir(p.directSocket)
 	}
 	if !p.spec.Keep {
 		// If the owner dies, the guest's stdin closes and the guest exits. AutoRemove then removes the container.

@@ -3,6 +3,7 @@ package docker
 import (
 	"context"
 	"path"
+	"path/filepath"
 	"slices"
 
 	"github.com/docker/docker/api/types/mount"
@@ -96,7 +97,9 @@ func (p planner) resolveSettings(ctx context.Context, plan *containerPlan) error
 func (p planner) openDirectSocket(info engineInfo) string {
 	api := p.engine.api
 	sharesKernel := info.runsOnHost(api.machine, api.endpoint) && info.usesEngineKernel(p.spec.Runtime)
-	if !sharesKernel || p.spec.Scratch == "" || p.spec.Keep || p.spec.Remote {
+	// A checkpoint cannot save a guest that holds a listener of the host.
+	mayBeCheckpointed := p.spec.Keep && info.experimental
+	if !sharesKernel || p.spec.Scratch == "" || mayBeCheckpointed || p.spec.Remote {
 		return ""
 	}
 	listener, socket, err := listenDirect(p.spec.Scratch)
@@ -105,6 +108,7 @@ func (p planner) openDirectSocket(info engineInfo) string {
 		return ""
 	}
 	p.state.listener = listener
+	p.state.socketDir = filepath.Dir(socket)
 	return socket
 }
 

@@ -18,6 +18,8 @@ type sandboxState struct {
 	existing *existingContainer
 	// listener is the host's end of the direct socket, if there is one. It is set before Create returns.
 	listener net.Listener
+	// socketDir is the directory that holds the direct socket.
+	socketDir string
 	// requested is set before the first request that could leave a container or a volume on the engine.
 	requested atomic.Bool
 	// dialed is set by the first Dial, which starts the container.

@@ -11,6 +11,8 @@
 //		Do the same, but use the host's socket PATH as the first tunnel if it accepts a connection.
 //	init SOCKET keep
 //		Serve only relays, and outlive them all.
+//	init SOCKET keep via PATH
+//		Do the same, and also take tunnels from a listener, if the host's socket PATH hands one over.
 //	init SOCKET linger GRACE [keep]
 //		Serve only relays. When the sandbox ends, keep its files available for GRACE. Without keep,
 //		the sandbox ends with the first tunnel.

@@ -109,7 +109,11 @@ func RecordOwnFiles(ctx context.Context, r *Record, privacy Privacy) error {
 // findPrivateNames returns the paths that a new bind-mounted workspace would hide. A copy has none, because its files
 // are selected again before each command.
 func findPrivateNames(ctx context.Context, r *Record, privacy Privacy) ([]string, error) {
-	if r.Copy || (len(r.Rules.Hide) == 0 && !privacy.HideSecrets && len(privacy.Credentials) == 0) {
+	holdsCredential := slices.ContainsFunc(privacy.Credentials, func(file string) bool {
+		_, inside := fsutil.Within(r.Checkout, file)
+		return inside
+	})
+	if r.Copy || (len(r.Rules.Hide) == 0 && !privacy.HideSecrets && !holdsCredential) {
 		return nil, nil
 	}
 	// The directory must be unique, because the caller may hold no lock.

@@ -79,7 +79,7 @@ func (g Git) safetyOptions(ctx context.Context, subcommand string) ([]string, er
 
 // neverRunsHooks names frequent subcommands for which the cost of reading the configuration can be saved.
 func neverRunsHooks(subcommand string) bool {
-	withoutHooks := []string{"for-each-ref", "log", "rev-parse", "rev-list", "cat-file", "index-pack"}
+	withoutHooks := []string{"for-each-ref", "log", "rev-parse", "rev-list", "cat-file", "index-pack", "var"}
 	return slices.Contains(withoutHooks, subcommand)
 }
 

@@ -43,7 +43,7 @@ func (f RuleFile) Read(config Config, top string) (string, error) {
 	if setting.Value == "" {
 		return "", nil
 	}
-	named := ResolvePath(top, expandUser(strings.TrimPrefix(setting.Value, ":(optional)")))
+	named := ruleFilePath(setting, top)
 	file, err := fsutil.Resolve(named)
 	if err != nil || !fsutil.IsRegular(file) {
 		return "", nil //nolint:nilerr // Git does without a file that is missing.
@@ -55,6 +55,11 @@ func (f RuleFile) Read(config Config, top string) (string, error) {
 			"if it does not, give it a name that ends in .%s", f.setting, file, f.defaultName)
 	}
 	return content, nil
+}
+
+// ruleFilePath returns the file that a setting names for the work tree at top.
+func ruleFilePath(setting Setting, top string) string {
+	return ResolvePath(top, expandUser(strings.TrimPrefix(setting.Value, ":(optional)")))
 }
 
 // find returns the setting that takes effect.
