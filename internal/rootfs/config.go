@@ -44,7 +44,8 @@ func wrongPlatformError(platforms ...string) error {
 
 // invalidImageError reports that an image does not follow its format.
 func invalidImageError(format string, args ...any) error {
-	return hint.With(fmt.Errorf(format, args...), "check the image's name; if it is right, the image must be built again")
+	return hint.With(fmt.Errorf(format, args...),
+		"check the image's name; if it is right, the image must be built again")
 }
 
 // imageConfig is the part of an image's configuration that the store uses.
@@ -74,8 +75,8 @@ func parseConfig(content []byte, layers int) (imageConfig, error) {
 	switch {
 	case config.RootFS.Type != "layers":
 		return imageConfig{}, invalidImageError("it is not a container image")
-	case config.platform.String() != hostPlatform:
-		return imageConfig{}, wrongPlatformError(config.platform.String())
+	case config.String() != hostPlatform:
+		return imageConfig{}, wrongPlatformError(config.String())
 	case layers > maxLayers:
 		return imageConfig{}, limitError("it has %d layers, over the limit of %d", layers, maxLayers)
 	case len(config.RootFS.DiffIDs) != layers:

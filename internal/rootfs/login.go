@@ -90,7 +90,8 @@ func (s Store) readLogin(ctx context.Context, source string, named reference.Nam
 	if server == dockerHubDomain {
 		server = dockerHubKey
 	}
-	if helper := cmp.Or(file.CredHelpers[server], file.CredHelpers[reference.Domain(named)], file.CredsStore); helper != "" {
+	helper := cmp.Or(file.CredHelpers[server], file.CredHelpers[reference.Domain(named)], file.CredsStore)
+	if helper != "" {
 		return askCredentialHelper(ctx, s.Env, helper, server)
 	}
 	return file.storedLogin(named)

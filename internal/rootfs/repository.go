@@ -92,6 +92,8 @@ func registryOf(named reference.Named) (name.Registry, error) {
 func (r *repository) close() { r.connections.CloseIdleConnections() }
 
 // get makes one request, and returns an error for any status but success.
+//
+//nolint:gosec // The user names the registry, and the path holds only a valid tag or digest.
 func (r *repository) get(ctx context.Context, path string, header http.Header) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.url+path, nil)
 	if err != nil {

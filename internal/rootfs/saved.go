@@ -78,7 +78,7 @@ func indexSavedArchive(content *io.SectionReader) (savedArchive, error) {
 			}
 			archive.files[name] = io.NewSectionReader(content, offset, header.Size)
 		case tar.TypeSymlink:
-			archive.links[name] = path.Join(path.Dir(name), header.Linkname)
+			archive.links[name] = path.Join(path.Dir(name), header.Linkname) //nolint:gosec // It is only a map key.
 		case tar.TypeLink:
 			archive.links[name] = path.Clean(header.Linkname)
 		}
