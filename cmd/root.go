@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -86,7 +87,7 @@ func topLevelCommands(p process) []*cobra.Command {
 }
 
 func newSandboxGroup(p process) *cobra.Command {
-	group := newGroup("sandbox", "Manage sandboxes and review their changes", sessionCommands(p)...)
+	group := newGroup("sandbox", "Manage sandboxes and review their changes", sandboxCommands(p)...)
 	group.Long = `Manage sandboxes, and review and apply their changes.
 
 In these commands, ID is the name that you gave with --name, or the ID that
@@ -95,14 +96,20 @@ for kill, discard, apply, hibernate and restart, and 4 for exec, cp, update and
 resume.
 
 Docker's names work too: ps, ls, rm, stop, start, pause, unpause and inspect.`
-	group.AddCommand(newRunCommand(p, "run", runSandbox))
-	// Each command builds the settings table, so these are left out of the start of a run or an exec.
-	startsCommand := len(p.args) > 1 && p.args[0] == "sandbox" && (p.args[1] == "run" || p.args[1] == "exec")
-	if !startsCommand {
-		group.AddCommand(newWaitCommand(p), newRestartCommand(p))
-		group.AddCommand(dockerCommands(p)...)
-	}
 	return group
+}
+
+// sandboxCommands returns the commands below `sandbox`. For a run or an exec, which a makefile may start for every
+// line, it constructs only that command.
+func sandboxCommands(p process) []*cobra.Command {
+	switch strings.Join(p.args[:min(len(p.args), 2)], " ") {
+	case "sandbox run":
+		return []*cobra.Command{newRunCommand(p, "run", runSandbox)}
+	case "sandbox exec":
+		return []*cobra.Command{newExecCommand(p, runExec)}
+	}
+	others := []*cobra.Command{newRunCommand(p, "run", runSandbox), newWaitCommand(p), newRestartCommand(p)}
+	return slices.Concat(sessionCommands(p), others, dockerCommands(p))
 }
 
 // sessionCommands returns the commands below `sandbox` that work on existing sessions.
