@@ -51,7 +51,7 @@ func startAttached(ctx context.Context, e *engine, name string, listener net.Lis
 
 	waitCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	a := &attachment{conn: conn, waitDone: make(chan struct{}), cancelWait: cancel}
-	// This goroutine ends when the container has been removed, or in close or closeAndWait.
+	// This goroutine ends when the container has been removed, or in kill or closeAndWait.
 	go func() {
 		defer close(a.waitDone)
 		err := e.containers.wait(waitCtx, name, container.WaitConditionRemoved)
@@ -73,16 +73,16 @@ func attachStdio(ctx context.Context, e *engine, name string) (*stream, error) {
 	return stdio, err
 }
 
-// isDirect reports whether the connection is a direct socket, which shows that the engine shares the host's kernel.
-func (a *attachment) isDirect() bool {
-	_, direct := a.conn.(*directConn)
-	return direct
-}
-
-// close closes the connection, and does not wait for the container to remove itself.
-func (a *attachment) close() {
+// kill ends the container without the guest's help, and does not wait for the container to remove itself. It returns
+// false, and changes nothing, unless the guest is a process of the host that this one may signal.
+func (a *attachment) kill() bool {
+	direct, isDirect := a.conn.(*directConn)
+	if !isDirect || !killGuest(direct.UnixConn) {
+		return false
+	}
 	_ = a.conn.Close()
 	a.cancelWait()
+	return true
 }
 
 // closeAndWait closes the connection, and reports whether the container then removed itself in time.

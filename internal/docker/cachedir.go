@@ -1,6 +1,8 @@
 package docker
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"path/filepath"
 	"strings"
 )
@@ -15,6 +17,12 @@ func (d cacheDir) lockFile(job string) string { return filepath.Join(string(d), 
 func (d cacheDir) imageFiles(imageID string) string {
 	digest := filepath.Base(strings.TrimPrefix(imageID, "sha256:"))
 	return filepath.Join(string(d), "images", digest+".json")
+}
+
+// imageName is the file that holds the rememberedImage for a name on the engine at an address.
+func (d cacheDir) imageName(address, name string) string {
+	sum := sha256.Sum256([]byte(address + "\x00" + name))
+	return filepath.Join(string(d), "names", hex.EncodeToString(sum[:12])+".json")
 }
 
 // supportDir is the support directory whose content has the given digest.

@@ -27,6 +27,8 @@ type containerCreator struct {
 	engine *engine
 	spec   provider.Spec
 	state  *sandboxState
+	// imageID is the image of the temporary containers. What they show is cached under that id.
+	imageID string
 }
 
 // create creates a container, and returns its id.
@@ -102,7 +104,7 @@ func (c containerCreator) withTemporary(
 	spec := c.spec
 	spec.Keep = false
 	config := container.Config{
-		Image:           spec.Image,
+		Image:           c.imageID,
 		Entrypoint:      []string{provider.GuestPath},
 		NetworkDisabled: true,
 		Labels:          c.engine.labels.forSandbox(spec),

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"net"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -20,6 +19,8 @@ const (
 	directSocketName = "host.sock"
 	// directSocketPath is where a container has the direct socket.
 	directSocketPath = provider.PrivateDir + "/" + directSocketName
+	// directSocketMode lets a sandbox connect as any user. On the host, the private directory keeps other users out.
+	directSocketMode = 0o666
 	// stderrWait is how long a failed read from the direct socket waits for the guest's stderr to arrive.
 	stderrWait = time.Second
 )
@@ -30,22 +31,11 @@ func listenDirect(dir string) (net.Listener, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	var listener *net.UnixListener
-	err = fsutil.WithSocket(dir, directSocketName, func(address *net.UnixAddr) (err error) {
-		listener, err = net.ListenUnix("unix", address)
-		return err
-	})
+	listener, err := replaceSocket(dir, directSocketName, directSocketMode)
 	if err != nil {
 		return nil, "", err
 	}
-	listener.SetUnlinkOnClose(false)
-	path := filepath.Join(dir, directSocketName)
-	// The sandbox may run as any user. On the host, the private directory keeps other users out.
-	if err := os.Chmod(path, 0o666); err != nil {
-		_ = listener.Close()
-		return nil, "", err
-	}
-	return listener, path, nil
+	return listener, filepath.Join(dir, directSocketName), nil
 }
 
 // acceptDirectOrStdio returns the guest's connection to listener, or stdio if the guest writes there first or ends.

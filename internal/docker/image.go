@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"sync/atomic"
+	"slices"
+	"strings"
 
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/image"
@@ -18,24 +19,16 @@ import (
 type imageInfo struct {
 	id string
 	// arch is a value of runtime.GOARCH.
-	arch    string
-	env     []string
-	volumes []string
+	arch string
+	// setsUser means that the image has the environment variable USER.
+	setsUser bool
+	volumes  []string
 	// parent is the id of the image from which this one was committed.
 	parent string
 	// tagged means that the image has a name.
 	tagged bool
 	// encodedNote is the value of noteLabel, which only the image of a template has.
 	encodedNote string
-}
-
-// imageLookup is a lookup that began before its result was needed.
-type imageLookup struct {
-	name string
-	// done is closed once info and present are valid.
-	done    chan struct{}
-	info    imageInfo
-	present bool
 }
 
 // imageService finds, builds and names the engine's images.
@@ -46,8 +39,6 @@ type imageService struct {
 	// buildContext and baseImage are those of Options.
 	buildContext fs.FS
 	baseImage    string
-	// prefetched is the latest lookup that prefetch began. It is nil once findPrefetched has taken it.
-	prefetched atomic.Pointer[imageLookup]
 }
 
 // find describes an image, and reports whether the engine has it.
@@ -77,7 +68,9 @@ func newImageInfo(found image.InspectResponse) imageInfo {
 	if found.Config == nil {
 		return info
 	}
-	info.env = found.Config.Env
+	info.setsUser = slices.ContainsFunc(found.Config.Env, func(entry string) bool {
+		return strings.HasPrefix(entry, "USER=")
+	})
 	info.encodedNote = found.Config.Labels[noteLabel]
 	for dir := range found.Config.Volumes {
 		info.volumes = append(info.volumes, path.Clean(dir))
@@ -85,36 +78,9 @@ func newImageInfo(found image.InspectResponse) imageInfo {
 	return info
 }
 
-// prefetch begins to look an image up, and returns at once. Its goroutine ends with the request.
-func (s *imageService) prefetch(ctx context.Context, name string) {
-	lookup := &imageLookup{name: name, done: make(chan struct{})}
-	s.prefetched.Store(lookup)
-	go func() {
-		defer close(lookup.done)
-		lookup.info, lookup.present, _ = s.find(ctx, name) // findPrefetched asks again, and reports the error.
-	}()
-}
-
-// findPrefetched is find, except that the first call after a prefetch waits for that lookup.
-func (s *imageService) findPrefetched(ctx context.Context, name string) (info imageInfo, present bool, err error) {
-	lookup := s.prefetched.Swap(nil)
-	if lookup == nil || lookup.name != name {
-		return s.find(ctx, name)
-	}
-	select {
-	case <-lookup.done:
-	case <-ctx.Done():
-		return imageInfo{}, false, context.Cause(ctx)
-	}
-	if !lookup.present {
-		return s.find(ctx, name)
-	}
-	return lookup.info, true, nil
-}
-
 // ensure describes an image, and first pulls or builds it if the policy calls for that.
 func (s *imageService) ensure(ctx context.Context, name string, policy provider.Pull) (imageInfo, error) {
-	info, present, err := s.findPrefetched(ctx, name)
+	info, present, err := s.find(ctx, name)
 	if err != nil {
 		return imageInfo{}, err
 	}

@@ -86,7 +86,7 @@ func restartKept(ctx context.Context, e *engine, id provider.ID, found container
 		return e.containers.start(ctx, name)
 	}
 	// The engine looks up each mount by its path again, so the container gets the new socket.
-	direct, err := replaceSocket(dir, directSocketName, 0o666)
+	direct, err := replaceSocket(dir, directSocketName, directSocketMode)
 	if err != nil {
 		e.api.log.Debugf("cannot open a direct socket to the guest, so using the container engine's exec: %v", err)
 		return e.containers.start(ctx, name)

@@ -116,11 +116,9 @@ func (p *Provider) Release(id provider.ID) bool {
 		return false
 	}
 	attached := state.attachment.Load()
-	// Behind a file share, the host may be unable to delete the session's files while they are mounted.
-	if attached == nil || !attached.isDirect() {
+	if attached == nil || !attached.kill() {
 		return false
 	}
-	attached.close()
 	p.created.remove(id)
 	return true
 }

@@ -150,10 +150,7 @@ func (p *containerPlan) env() []string {
 		return nil
 	}
 	env := []string{"HOME=" + provider.HomeDir}
-	imageSetsUser := slices.ContainsFunc(p.image.env, func(entry string) bool {
-		return strings.HasPrefix(entry, "USER=")
-	})
-	if !imageSetsUser {
+	if !p.image.setsUser {
 		env = append(env, "USER="+p.userName)
 	}
 	return env

@@ -13,7 +13,7 @@ import (
 )
 
 // planner makes the containerPlan for one sandbox, and prepares what the plan refers to:
-// the image, the network, the support directory, the direct socket and the volumes.
+// the network, the support directory, the direct socket and the volumes.
 type planner struct {
 	engine  *engine
 	spec    provider.Spec
@@ -23,16 +23,9 @@ type planner struct {
 	cache   cacheDir
 }
 
-// plan runs each step in turn. Settings are checked first, so that a mistake is reported before a slow pull or build.
-func (p planner) plan(ctx context.Context) (*containerPlan, error) {
-	plan := &containerPlan{spec: p.spec, labels: p.engine.labels}
-	if err := p.resolveSettings(ctx, plan); err != nil {
-		return nil, err
-	}
-	image, err := p.engine.images.ensure(ctx, p.spec.Image, p.spec.Pull)
-	if err != nil {
-		return nil, err
-	}
+// plan completes the result of planSettings for an image.
+func (p planner) plan(ctx context.Context, settings containerPlan, image imageInfo) (*containerPlan, error) {
+	plan := &settings
 	plan.image = image
 	guest, err := p.guests.Path(ctx, image.arch)
 	if err != nil {
@@ -64,31 +57,34 @@ func (p planner) plan(ctx context.Context) (*containerPlan, error) {
 	return plan, nil
 }
 
-// resolveSettings checks the runtime, the limits and the network against what the engine offers.
-func (p planner) resolveSettings(ctx context.Context, plan *containerPlan) error {
+// planSettings checks the runtime, the limits and the network against what the engine offers.
+func (p planner) planSettings(ctx context.Context) (containerPlan, error) {
 	info, err := p.engine.info(ctx)
 	if err != nil {
-		return err
+		return containerPlan{}, err
 	}
 	if err := info.checkRuntime(p.spec.Runtime); err != nil {
-		return &provider.SettingError{Setting: "runtime", Err: err}
+		return containerPlan{}, &provider.SettingError{Setting: "runtime", Err: err}
 	}
 	limits, warning, err := fitLimits(info, p.spec.Limits)
 	if err != nil {
-		return err
+		return containerPlan{}, err
 	}
 	if warning != "" {
 		p.engine.api.log.Warnf("%s", warning)
 	}
 	network, err := p.engine.networks.resolve(ctx, p.spec.Network)
 	if err != nil {
-		return err
+		return containerPlan{}, err
 	}
-	plan.engine = info
-	plan.limits = limits
-	plan.network = network.mode
-	plan.internalNetwork = network.internal
-	return nil
+	return containerPlan{
+		spec:            p.spec,
+		labels:          p.engine.labels,
+		engine:          info,
+		limits:          limits,
+		network:         network.mode,
+		internalNetwork: network.internal,
+	}, nil
 }
 
 // openDirectSocket listens on a direct socket and returns its host path, or returns "" if the guest is to use stdio.

@@ -12,20 +12,19 @@ type prefetcher struct {
 	pending atomic.Pointer[chan error]
 }
 
-// Prefetch connects, and then asks for the engine's info and for the image concurrently.
-// Its goroutines end when those requests do.
-func (p *prefetcher) Prefetch(ctx context.Context, image string) {
+// Prefetch connects, and asks for the engine's info. Its goroutine ends when those requests do. It leaves the image
+// alone, because Create usually remembers it.
+func (p *prefetcher) Prefetch(ctx context.Context, _ string) {
 	result := make(chan error, 1)
 	p.pending.Store(&result)
-	go func() { result <- p.fetch(ctx, image) }()
+	go func() { result <- p.fetch(ctx) }()
 }
 
-func (p *prefetcher) fetch(ctx context.Context, image string) error {
+func (p *prefetcher) fetch(ctx context.Context) error {
 	e, err := p.connector.connect(ctx)
 	if err != nil {
 		return err
 	}
-	e.images.prefetch(ctx, image)
 	_, err = e.info(ctx)
 	return err
 }

@@ -50,8 +50,8 @@ type Pooler interface {
 
 // Releaser lets a run return before its sandbox has been removed.
 type Releaser interface {
-	// Release closes the first stream of a sandbox that then removes itself, within 2 seconds and whatever becomes of
-	// this process. It does not wait for that. It returns false, and changes nothing, if the sandbox needs Destroy.
+	// Release kills a sandbox that is then removed within 2 seconds, whatever becomes of this process. It does not wait
+	// for that. It returns false, and changes nothing, if the sandbox needs Destroy.
 	Release(id ID) bool
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"parallel-cc/internal/egress/proxy"
 	"parallel-cc/internal/guest/client"
+	"parallel-cc/internal/sandbox/pool"
 	"parallel-cc/internal/tunnel"
 )
 
@@ -23,7 +24,7 @@ type FinishOptions struct {
 // Finish ends the owner's use of the sandbox. It syncs a sandbox that stays, and tears down any other. The result is
 // valid after an error. A sandbox that cannot be removed is not an error: it is left to a sweep, with a warning.
 func (o *Owned) Finish(ctx context.Context, options FinishOptions) (Changes, error) {
-	defer o.disconnect()
+	defer o.disconnectUnlessLeftToWorker()
 	t := o.manager.newTeardown(o.session, o.work)
 	if !o.role.isShared() {
 		return o.tearDown(ctx, t, options)
@@ -81,7 +82,7 @@ func (o *Owned) tearDown(ctx context.Context, t *teardown, options FinishOptions
 	// A batch and an audit tell the user about pending changes themselves, after their reports.
 	t.quiet = o.spec.Group != nil || changes.Audit != nil
 	t.release = func(ctx context.Context) bool {
-		defer o.disconnect()
+		defer o.disconnectUnlessLeftToWorker()
 		o.manager.Log.Debugf("the command has ended, and its changes are on the host")
 		return o.releaseSandbox(ctx)
 	}
@@ -134,7 +135,8 @@ func (o *Owned) releaseSandbox(ctx context.Context) bool {
 		return false
 	}
 	if _, wasWarm := o.source.(warmSource); wasWarm {
-		return o.killProcesses(ctx)
+		o.leftToWorker = o.killProcesses(ctx)
+		return o.leftToWorker
 	}
 	releaser := o.manager.Provider.Features().Releaser
 	return releaser != nil && o.killProcesses(ctx) && releaser.Release(o.ID())
@@ -149,16 +151,37 @@ func (o *Owned) killProcesses(ctx context.Context) bool {
 	return o.guest.Lease(ctx, tunnel.Lease{KillProcesses: true}) == nil
 }
 
+// disconnectUnlessLeftToWorker keeps the tunnel of a released warm sandbox open until Close. Its end tells the pool
+// worker to clean up, which must come after the session's end, and would slow the rest of the run.
+func (o *Owned) disconnectUnlessLeftToWorker() {
+	if !o.leftToWorker {
+		o.disconnect()
+	}
+}
+
 // Close gives up the session. It removes the session unless Finish has left the sandbox or some changes behind.
 func (o *Owned) Close() {
 	defer o.warm.close()
+	defer o.disconnect()
 	if o.keepSession {
 		_ = o.session.Save() // Without a recorded end, the run shows as failed.
 		o.session.Release()
 		return
 	}
-	if err := o.session.Remove(); err != nil {
+	if err := o.removeSession(); err != nil {
 		o.warnOfLeftovers(err)
+	}
+}
+
+func (o *Owned) removeSession() error {
+	if !o.leftToWorker {
+		return o.session.Remove()
+	}
+	select {
+	case <-o.guest.Ended(): // The worker has gone, or has already cleaned up.
+		return o.session.Remove()
+	default:
+		return o.session.MoveAway(pool.FinishedSession(o.manager.State.PoolDir(), o.ID()))
 	}
 }
 

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"sync"
 
 	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/session"
@@ -25,6 +26,8 @@ type Owned struct {
 	audit *runningAudit
 	// keepSession is set by Finish if the session must stay, because the sandbox or some of its changes do.
 	keepSession bool
+	// leftToWorker is set by Finish if the sandbox has no process left, and a pool worker will remove it.
+	leftToWorker bool
 }
 
 // Begin records the session of a new sandbox, and makes this process its owner. precheck may be nil.
@@ -116,7 +119,9 @@ func (o *Owned) Provision(ctx context.Context) error {
 	if !o.applied.Cache {
 		home = append(home, client.File{Name: ".cache/"})
 	}
-	o.WriteHome(ctx, home...)
+	var homeWritten sync.WaitGroup
+	homeWritten.Go(func() { o.WriteHome(ctx, home...) })
+	defer homeWritten.Wait()
 	work := o.provisioner.Record()
 	if err := o.completeWorkspace(ctx); err != nil {
 		return err

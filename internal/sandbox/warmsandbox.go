@@ -207,7 +207,9 @@ func (s *warmSandbox) close(ctx context.Context) error {
 	}
 	t := s.manager.newTeardown(s.session, nil)
 	if s.claimed {
-		return t.removeSandbox(ctx, discardChanges) // The run removes the session.
+		err := t.removeSandbox(ctx, discardChanges)
+		// The run has ended the session, but may have left its files to this process.
+		return errors.Join(err, fsutil.RemoveAll(pool.FinishedSession(s.manager.State.PoolDir(), s.session.ID)))
 	}
 	defer s.session.Release()
 	return t.runAndClose(ctx, discardChanges)

@@ -56,6 +56,18 @@ func (s *Session) Remove() error {
 	return nil
 }
 
+// MoveAway ends the session as Remove does, but only moves its directory to path, for another process to delete.
+// That is much quicker. If it cannot, it calls Remove.
+func (s *Session) MoveAway(path string) error {
+	s.moveToHistory()
+	s.cleanResultsDir()
+	if err := os.Rename(s.Dir.Path(), path); err != nil {
+		return s.Remove()
+	}
+	s.Release()
+	return nil
+}
+
 // moveToHistory keeps the record of a run that has a log. If the run was killed on request, or if the record cannot be
 // kept, it deletes the log instead.
 func (s *Session) moveToHistory() {

@@ -16,7 +16,10 @@ import (
 	"parallel-cc/internal/provider"
 )
 
-const lockSuffix = ".lock"
+const (
+	lockSuffix     = ".lock"
+	finishedSuffix = ".finished"
+)
 
 // Slot is the place of the one pool worker for a combination of settings.
 type Slot struct {
@@ -47,11 +50,20 @@ type Offer struct {
 	Silence time.Duration
 }
 
-// RemoveAbandoned deletes the socket and the lock file of each slot in dir whose worker has died. It ignores failures,
-// because the next prune tries again.
+// FinishedSession returns the path in dir to which a run moves its session's files, for its worker to delete.
+func FinishedSession(dir string, id provider.ID) string {
+	return filepath.Join(dir, string(id)+finishedSuffix)
+}
+
+// RemoveAbandoned deletes what workers that have died have left in dir: their sockets, their lock files, and the files
+// of finished sessions. It ignores failures, because the next prune tries again.
 func RemoveAbandoned(dir string) {
 	entries, _ := os.ReadDir(dir) // The directory does not exist until the first warm sandbox.
 	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), finishedSuffix) {
+			_ = fsutil.RemoveAll(filepath.Join(dir, entry.Name()))
+			continue
+		}
 		slot := Slot{Dir: dir, Key: strings.TrimSuffix(entry.Name(), lockSuffix)}
 		unlock, err := fsutil.TryLock(slot.lockFile())
 		if err != nil {
