@@ -71,9 +71,9 @@ func (c *outputCopier) run() {
 }
 
 func startOutputs(call *tunnel.Call, files *commandFiles) *commandOutputs {
-	copiers := []*outputCopier{{file: files.stdout, pipe: call.Pipes[0]}}
+	copiers := []*outputCopier{{file: files.stdout, pipe: call.Output(0)}}
 	if files.stderr != nil {
-		copiers = append(copiers, &outputCopier{file: files.stderr, pipe: call.Pipes[1]})
+		copiers = append(copiers, &outputCopier{file: files.stderr, pipe: call.Output(1)})
 	}
 	stdio := slices.Clone(copiers)
 	for _, d := range files.descriptors {

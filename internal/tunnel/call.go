@@ -2,7 +2,7 @@ package tunnel
 
 import (
 	"net"
-	"sync/atomic"
+	"sync"
 
 	"github.com/hashicorp/yamux"
 )
@@ -12,10 +12,15 @@ import (
 type Call struct {
 	Request Request
 	// Pipes carry raw bytes in both directions. Closing a pipe ends only its writing half.
-	Pipes   []net.Conn
+	Pipes []net.Conn
+	// streams holds the same streams as Pipes.
+	streams []*yamux.Stream
 	control *yamux.Stream
-	// openConns is the tunnel's count of the calls that are open as a Conn.
-	openConns *atomic.Int64
+	tunnel  *Tunnel
+
+	// closed is closed by Close.
+	closed    chan struct{}
+	closeOnce sync.Once
 }
 
 // streamSource opens or accepts the next stream of a tunnel.
@@ -23,13 +28,14 @@ type streamSource func() (*yamux.Stream, error)
 
 // newCall completes a call whose control stream is open, by getting its pipes from nextStream.
 func (t *Tunnel) newCall(request Request, control *yamux.Stream, nextStream streamSource) (*Call, error) {
-	call := &Call{Request: request, control: control, openConns: &t.openConns}
+	call := &Call{Request: request, control: control, tunnel: t, closed: make(chan struct{})}
 	for range request.pipeCount() {
 		pipe, err := nextStream()
 		if err != nil {
 			return nil, err
 		}
 		call.Pipes = append(call.Pipes, pipe)
+		call.streams = append(call.streams, pipe)
 	}
 	return call, nil
 }
@@ -49,8 +55,11 @@ func (c *Call) NextEvent() (Event, error) { return ReadFrame[Event](c.control, M
 // Close ends our side of the call, and interrupts our blocked writes. If the
 // host closes a call before its last event, the guest abandons the request.
 func (c *Call) Close() {
+	c.closeOnce.Do(func() { close(c.closed) })
 	_ = c.control.Close()
-	for _, pipe := range c.Pipes {
+	for _, pipe := range c.streams {
+		// The pipe is closed first, so that no data can return to it from its socket.
 		_ = pipe.Close()
+		c.tunnel.sockets.remove(pipe.StreamID())
 	}
 }

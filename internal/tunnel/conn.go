@@ -64,7 +64,7 @@ func (c *Call) Conn(onRelease func()) *Conn {
 		peerEnded:    make(chan struct{}),
 		peerClosed:   make(chan struct{}),
 	}
-	c.openConns.Add(1)
+	c.tunnel.openConns.Add(1)
 	go conn.readNotices()
 	return conn
 }
@@ -154,7 +154,7 @@ func (c *Conn) Write(p []byte) (int, error) {
 
 // freeWindow returns how many more bytes may be written before the peer acknowledges some.
 func (c *Conn) freeWindow() int64 {
-	share := sharedWindow / max(1, c.call.openConns.Load())
+	share := sharedWindow / max(1, c.call.tunnel.openConns.Load())
 	return max(minWindow, share) - c.inFlight.Load()
 }
 
@@ -190,6 +190,6 @@ func (c *Conn) release(notice uint32) {
 	_ = c.SetReadDeadline(time.Time{})
 	_, _ = io.Copy(io.Discard, c.Conn)
 	<-c.peerClosed
-	c.call.openConns.Add(-1)
+	c.call.tunnel.openConns.Add(-1)
 	c.onRelease()
 }

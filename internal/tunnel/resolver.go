@@ -25,4 +25,4 @@ type DNSMessage struct {
 }
 
 // SameTunnel reports whether two calls belong to one tunnel.
-func (c *Call) SameTunnel(other *Call) bool { return c.openConns == other.openConns }
+func (c *Call) SameTunnel(other *Call) bool { return c.tunnel == other.tunnel }

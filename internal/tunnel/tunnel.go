@@ -13,6 +13,7 @@ import (
 	"bytes"
 	"io"
 	"math"
+	"os"
 	"sync"
 	"sync/atomic"
 
@@ -30,19 +31,30 @@ type Tunnel struct {
 	openMu sync.Mutex
 	// openConns counts the calls that are open as a Conn.
 	openConns atomic.Int64
+	// offers holds the output sockets that wait to be sent. It is nil unless this is a host that can send them.
+	offers chan<- *os.File
+	// sockets stays empty on the host.
+	sockets *socketTable
 }
 
 // Host opens the host's end of a tunnel over conn. It takes ownership of conn,
 // even when it fails. Closing conn must interrupt its reads and writes.
-func Host(conn io.ReadWriteCloser) (*Tunnel, error) { return open(conn, yamux.Client) }
+func Host(conn io.ReadWriteCloser) (*Tunnel, error) {
+	t := &Tunnel{sockets: newSocketTable()}
+	conn, t.offers = withSocketSending(conn)
+	return t.open(conn, yamux.Client)
+}
 
 // Guest opens the guest's end of a tunnel, and treats conn as Host does.
-func Guest(conn io.ReadWriteCloser) (*Tunnel, error) { return open(conn, yamux.Server) }
+func Guest(conn io.ReadWriteCloser) (*Tunnel, error) {
+	t := &Tunnel{sockets: newSocketTable()}
+	return t.open(withSocketReceiving(conn, t.sockets), yamux.Server)
+}
 
 // muxConstructor is yamux.Client or yamux.Server.
 type muxConstructor func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error)
 
-func open(conn io.ReadWriteCloser, newMux muxConstructor) (*Tunnel, error) {
+func (t *Tunnel) open(conn io.ReadWriteCloser, newMux muxConstructor) (*Tunnel, error) {
 	if err := exchangeGreetings(conn); err != nil {
 		_ = conn.Close()
 		return nil, err
@@ -53,7 +65,9 @@ func open(conn io.ReadWriteCloser, newMux muxConstructor) (*Tunnel, error) {
 		_ = conn.Close()
 		return nil, err
 	}
-	return &Tunnel{mux: mux, conn: wrapped}, nil
+	t.mux = mux
+	t.conn = wrapped
+	return t, nil
 }
 
 // muxConfig turns every timeout off. A peer that is stopped, as by Ctrl-Z, may

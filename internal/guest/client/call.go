@@ -66,7 +66,7 @@ func (c *Client) runCall(ctx context.Context, cancel context.CancelCauseFunc, sp
 	}()
 	counts := make([]<-chan int64, len(spec.outputs))
 	for i, output := range spec.outputs {
-		counts[i] = startReceiving(output, call.Pipes[i], cancel)
+		counts[i] = startReceiving(call, i, output, cancel)
 	}
 
 	done, err := c.readEvents(call, spec.onEvent)
@@ -123,11 +123,11 @@ func sendControls(ctx context.Context, call *tunnel.Call, controls <-chan queued
 	}
 }
 
-// startReceiving copies pipe to output in the background. The channel receives the number of bytes at the end.
-func startReceiving(output io.Writer, pipe io.Reader, onError func(error)) <-chan int64 {
+// startReceiving copies a pipe to output in the background. The channel receives the number of bytes at the end.
+func startReceiving(call *tunnel.Call, index int, output io.Writer, onError func(error)) <-chan int64 {
 	count := make(chan int64, 1)
 	go func() {
-		n, err := tunnel.Copy(output, pipe)
+		n, err := call.ReceiveOutput(index, output)
 		if err != nil {
 			onError(fmt.Errorf("write the output: %w", err))
 		}

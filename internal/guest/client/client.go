@@ -44,7 +44,7 @@ func Connect(ctx context.Context, dialer Dialer, id provider.ID) (*Client, error
 	stopWatching := context.AfterFunc(ctx, func() { _ = stream.Close() })
 	defer stopWatching()
 
-	t, err := tunnel.Host(stream)
+	t, err := tunnel.Host(stream.forTunnel())
 	if ctx.Err() != nil {
 		_ = stream.Close()
 		return nil, context.Cause(ctx)
@@ -88,6 +88,20 @@ type monitoredStream struct {
 	firstErr atomic.Pointer[error]
 	// active is set by each read, and cleared by the heartbeat.
 	active atomic.Bool
+}
+
+// unixStream is a monitoredStream that can pass sockets to the guest.
+type unixStream struct {
+	*monitoredStream
+	tunnel.MessageWriter
+}
+
+// forTunnel returns the stream, with the means to pass sockets if the provider's stream has them.
+func (s *monitoredStream) forTunnel() io.ReadWriteCloser {
+	if writer, ok := s.ReadWriteCloser.(tunnel.MessageWriter); ok {
+		return unixStream{monitoredStream: s, MessageWriter: writer}
+	}
+	return s
 }
 
 func (s *monitoredStream) Read(p []byte) (int, error) {
