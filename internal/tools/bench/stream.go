@@ -11,34 +11,43 @@ import (
 	"strings"
 )
 
+const (
+	streamRounds = 5
+	// streamMemoryMiB is the target for the peak memory of parallel-cc.
+	streamMemoryMiB = 64
+)
+
 // printGibibyte returns the command that writes 1 GiB to its stdout.
 func printGibibyte() []string {
 	return []string{"dd", "if=/dev/zero", "bs=1M", "count=1024", "status=none"}
 }
 
-// measureStdout compares how fast a command's output reaches the host.
+// measureStdout compares the time of a whole run that prints 1 GiB.
 func measureStdout(r *rig) ([]row, error) {
 	ourArgs := slices.Concat([]string{"--"}, printGibibyte())
 	peerArgs := slices.Concat([]string{"--log-driver", "none", image}, printGibibyte())
-	return compareThroughput(r, "stdout",
+	r.peakMemory = 0
+	medians, err := compareTimes(streamRounds,
 		func() error { return receiveGibibyte(r, r.sandboxRun(ourArgs...)) },
 		func() error { return receiveGibibyte(r, r.dockerRun(peerArgs...)) })
+	if err != nil {
+		return nil, err
+	}
+	return []row{
+		ratioRow("1 GiB of stdout, against docker run", medians[0], medians[1], 0.5),
+		memoryRow(r.peakMemory, streamMemoryMiB),
+	}, nil
 }
 
 // measureStdin compares how fast the host's input reaches a command.
 func measureStdin(r *rig) ([]row, error) {
 	const script = "dd of=/dev/null bs=1M 2>&1"
-	return compareThroughput(r, "stdin",
+	r.peakMemory = 0
+	medians, err := compareTimes(streamRounds,
 		func() error { return sendGibibyte(r, r.sandboxRun("--", "sh", "-c", script)) },
 		func() error {
 			return sendGibibyte(r, r.dockerRun("-i", "--log-driver", "none", image, "sh", "-c", script))
 		})
-}
-
-// compareThroughput times two functions that each transfer 1 GiB on the named stream.
-func compareThroughput(r *rig, stream string, ours, peer func() error) ([]row, error) {
-	r.peakMemory = 0
-	medians, err := compareTimes(5, ours, peer)
 	if err != nil {
 		return nil, err
 	}
@@ -46,13 +55,13 @@ func compareThroughput(r *rig, stream string, ours, peer func() error) ([]row, e
 	peerRate := mebibytesPerSecond(gibibyte, medians[1])
 	return []row{
 		{
-			name:    "1 GiB of " + stream + ", against docker run",
+			name:    "1 GiB of stdin, against docker run",
 			ours:    fmt.Sprintf("%.0f MiB/s", ourRate),
 			peer:    fmt.Sprintf("%.0f MiB/s", peerRate),
 			figure:  ourRate / peerRate,
 			atLeast: 0.9,
 		},
-		memoryRow(r.peakMemory, 64),
+		memoryRow(r.peakMemory, streamMemoryMiB),
 	}, nil
 }
 
