@@ -182,6 +182,10 @@ func TestAStalledOutputSocketHoldsUpNothingElse(t *testing.T) {
 	cancel()
 	_, err = process.Wait()
 	Equal(t, "the command was cancelled", errors.Is(err, context.Canceled), true)
+	Eventually(t, "the command's end", func() bool {
+		_, idle := c.IdleSince(t.Context())
+		return idle
+	})
 }
 
 func TestALostTunnelEndsAnOutputSocket(t *testing.T) {
