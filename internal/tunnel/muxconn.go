@@ -4,7 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"sync/atomic"
+	"slices"
+	"sync"
 )
 
 // These come from the yamux specification. A header holds a version, a type, flags, a stream id and a length.
@@ -26,7 +27,7 @@ var errPing = errors.New("the peer sent a ping, which the protocol does not use"
 // of yamux's frames, to coalesce small writes and to refuse pings.
 type muxConn struct {
 	io.ReadWriteCloser
-	closed atomic.Bool
+	closeOnce sync.Once
 
 	// header holds the first headerLen bytes of the header that is being read.
 	header    [muxHeaderSize]byte
@@ -40,12 +41,16 @@ type muxConn struct {
 	heldHeader []byte
 }
 
-// Close closes the connection. A later call returns at once, even if the first has not.
+// Close starts to close the connection, and does not wait. While yamux waits for this call, every blocked
+// reader of a stream spins, and a few hundred of them starve the rest of the program for many seconds.
 func (c *muxConn) Close() error {
-	if c.closed.Swap(true) {
-		return nil
-	}
-	return c.ReadWriteCloser.Close()
+	go c.closeAndWait()
+	return nil
+}
+
+// closeAndWait returns once the connection is closed. Like yamux, it ignores a failure: the peer may be gone already.
+func (c *muxConn) closeAndWait() {
+	c.closeOnce.Do(func() { _ = c.ReadWriteCloser.Close() })
 }
 
 // bodySize returns the number of bytes that follow a header. Only data frames have a body.
@@ -58,32 +63,40 @@ func bodySize(header []byte) int64 {
 
 // Write sends a small body together with its header, which yamux writes separately. That saves a trip
 // through the engine for each key press. Podman would also mistake a byte that arrives alone for a detach key.
+//
+// A failure closes the connection, and is left for Read to report. If yamux
+// learned of it here, the readers of its streams would spin until Read had returned.
 func (c *muxConn) Write(p []byte) (int, error) {
+	write := c.writeHeader
 	if c.expectBody {
-		return c.writeBody(p)
+		write = c.writeBody
 	}
-	return c.writeHeader(p)
+	if err := write(p); err != nil {
+		c.closeAndWait()
+	}
+	return len(p), nil
 }
 
-func (c *muxConn) writeHeader(header []byte) (int, error) {
+func (c *muxConn) writeHeader(header []byte) error {
 	size := bodySize(header)
 	c.expectBody = size > 0
 	if size == 0 || size > maxCoalescedBody {
-		return c.ReadWriteCloser.Write(header)
+		_, err := c.ReadWriteCloser.Write(header)
+		return err
 	}
-	c.heldHeader = append(make([]byte, 0, muxHeaderSize+size), header...)
-	return len(header), nil
+	c.heldHeader = slices.Clone(header)
+	return nil
 }
 
-func (c *muxConn) writeBody(body []byte) (int, error) {
+func (c *muxConn) writeBody(body []byte) error {
 	c.expectBody = false
-	header := c.heldHeader
-	if header == nil {
-		return c.ReadWriteCloser.Write(body)
+	data := body
+	if c.heldHeader != nil {
+		data = slices.Concat(c.heldHeader, body)
+		c.heldHeader = nil
 	}
-	c.heldHeader = nil
-	_, err := c.ReadWriteCloser.Write(append(header, body...))
-	return len(body), err
+	_, err := c.ReadWriteCloser.Write(data)
+	return err
 }
 
 // Read fails when a ping arrives. yamux starts a goroutine to answer each ping, so

@@ -123,10 +123,10 @@ func (t *Tunnel) Ended() <-chan struct{} { return t.mux.CloseChan() }
 
 // Close ends the tunnel and every call on it.
 //
-// It closes the connection, and lets yamux notice that. While yamux's own Close waits for the connection, every blocked
-// reader of a stream spins, and a few hundred of them starve that Close for many seconds.
+// It closes the connection, and lets yamux notice that. While yamux's own Close waits for a read
+// from the connection to fail, every blocked reader of a stream spins.
 func (t *Tunnel) Close() error {
-	_ = t.conn.Close() // Like yamux, this ignores a failure: the peer may be gone already.
+	t.conn.closeAndWait()
 	<-t.Ended()
 	return t.mux.Close()
 }
