@@ -7,8 +7,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxSplice is the most that one system call moves.
-const maxSplice = 1 << 20
+const (
+	// maxSplice is the most that one system call moves.
+	maxSplice = 1 << 20
+	// busyPipeSize is modest, because once a user's pipes add up to 64 MiB the kernel shrinks all their new ones.
+	busyPipeSize = 256 << 10
+)
 
 // Splice implements tunnel.Splicer. It stops at any error, as it does if the output is not a pipe.
 // The caller's next Write then reports the error, but only if there is more to write.
@@ -23,6 +27,7 @@ func (o *output) Splice(socket *os.File) int64 {
 	}
 	var total int64
 	_ = destination.Control(func(pipeFD uintptr) {
+		enlargePipe(pipeFD)
 		_ = source.Read(func(socketFD uintptr) bool {
 			n, err := spliceAvailable(int(pipeFD), int(socketFD))
 			total += n
@@ -30,6 +35,14 @@ func (o *output) Splice(socket *os.File) int64 {
 		})
 	})
 	return total
+}
+
+// enlargePipe tries to enlarge a pipe, so that its reader and writer wait for each other less often.
+func enlargePipe(fd uintptr) {
+	size, err := unix.FcntlInt(fd, unix.F_GETPIPE_SZ, 0)
+	if err == nil && size < busyPipeSize {
+		_, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, busyPipeSize)
+	}
 }
 
 // spliceAvailable moves data from a non-blocking socket to a pipe, and waits
