@@ -58,7 +58,7 @@ func spliceAvailable(pipe, socket int) (total int64, err error) {
 		case err != nil || n == 0:
 			return total, err
 		default:
-			total += int64(n)
+			total += int64(n) //nolint:unconvert // It is an int on 32-bit systems.
 		}
 	}
 }
