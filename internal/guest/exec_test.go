@@ -155,3 +155,14 @@ func TestTheEndOfATerminalsInputIsTyped(t *testing.T) {
 		Equal(t, "the keys", terminal.String(), want)
 	}
 }
+
+func TestADaemonEndsWithItsCommand(t *testing.T) {
+	t.Parallel()
+	var stdout Buffer
+	// The substitution returns once the daemon has left the command's process group.
+	command := shell(`echo $(setsid sh -c 'echo $$; exec sleep 100 >/dev/null 2>&1' &)`)
+	command.Stdout = &stdout
+	_, err := startInit(t).Execute(t.Context(), command)
+	Must(t, err)
+	Equal(t, "the daemon has exited", hasExited(awaitPid(t, &stdout)), true)
+}

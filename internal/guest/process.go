@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -26,6 +27,8 @@ type process struct {
 	shimSocket *os.File
 	// shimExit is never read. It holds a status once the shim has been reaped.
 	shimExit <-chan unix.WaitStatus
+	// isShimChildless is set once the shim has reported that the command and all its descendants have ended.
+	isShimChildless atomic.Bool
 }
 
 // startProcess starts a shim, which starts the command with files as its stdin, stdout, stderr and
@@ -107,10 +110,14 @@ func (p *process) wait(onStop func()) (unix.WaitStatus, error) {
 		if err != nil {
 			return p.waitForOrphan()
 		}
-		if !report.Status.Stopped() {
-			return report.Status, nil
+		if report.Status.Stopped() {
+			onStop()
+			continue
 		}
-		onStop()
+		if last, err := p.nextReport(); err == nil {
+			p.isShimChildless.Store(last.Childless)
+		}
+		return report.Status, nil
 	}
 }
 
@@ -160,6 +167,9 @@ func (p *process) terminateTree() {
 // no children left, because a process may fork between a scan and the signal.
 func (p *process) killTree() {
 	_ = unix.Kill(-p.pid, unix.SIGKILL)
+	if p.isShimChildless.Load() {
+		return // A scan of /proc would add more than a millisecond to most commands.
+	}
 	pollUntil(killTimeout, time.Millisecond, func() bool {
 		return p.hasShimExited() || signalDescendants(p.shimPid, unix.SIGKILL) == 0
 	})

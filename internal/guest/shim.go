@@ -29,11 +29,14 @@ const (
 	firstExtraFD
 )
 
-// shimReport is a message from a shim to init. The first has Pid or Failure, and each later one has a Status.
+// shimReport is a message from a shim to init. The first has Pid or Failure. One with a Status follows
+// for each stop and for the exit of the command. The last is sent once the command has been reaped, and has Childless.
 type shimReport struct {
 	Pid     int             `json:"pid,omitempty"`
 	Failure *tunnel.Failure `json:"failure,omitempty"`
 	Status  unix.WaitStatus `json:"status,omitempty"`
+	// Childless means that the command has left no process behind.
+	Childless bool `json:"childless,omitempty"`
 }
 
 // runShim reads one command from init and starts it. It returns when the command and all its descendants have ended.
@@ -105,6 +108,12 @@ func reapChildren(commandPid int, send func(shimReport) error) error {
 		_, _ = waitid(unix.P_PID, pid, unix.WEXITED|unix.WNOHANG)
 		if pid == commandPid {
 			commandPid = 0 // An orphan may reuse the pid.
+			_ = send(shimReport{Childless: isChildless()})
 		}
 	}
+}
+
+func isChildless() bool {
+	_, err := waitid(unix.P_ALL, 0, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL)
+	return errors.Is(err, syscall.ECHILD)
 }
