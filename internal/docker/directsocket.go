@@ -60,19 +60,20 @@ func acceptDirectOrStdio(ctx context.Context, stdio *stream, listener net.Listen
 		}
 	}
 	// A guest that uses the socket writes nothing to stdout, so from here on stdioReady means that stdio has ended.
-	return &directConn{Conn: conn, stdio: stdio, stdioEnded: stdioReady}, nil
+	return &directConn{UnixConn: conn.(*net.UnixConn), stdio: stdio, stdioEnded: stdioReady}, nil
 }
 
 // directConn is a guest's connection to the direct socket, with the stdio on which the guest reports its errors.
 type directConn struct {
-	net.Conn
+	// This is not a plain net.Conn, because the tunnel passes output sockets through its WriteMsgUnix.
+	*net.UnixConn
 	stdio      *stream
 	stdioEnded <-chan struct{}
 }
 
 // Read replaces an error with the guest's stderr, if there is any.
 func (c *directConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
+	n, err := c.UnixConn.Read(p)
 	if err == nil {
 		return n, nil
 	}
@@ -87,5 +88,5 @@ func (c *directConn) Read(p []byte) (int, error) {
 // Close closes both the socket and stdio.
 func (c *directConn) Close() error {
 	_ = c.stdio.Close()
-	return c.Conn.Close()
+	return c.UnixConn.Close()
 }

@@ -16,7 +16,7 @@ import (
 // under the same limits. It also makes this process the parent of its orphaned descendants.
 func hardenProcess(spareThreads int) error {
 	// Signals are caught and dropped instead of ignored, because children would inherit signal.Ignore.
-	signal.Notify(make(chan os.Signal, 1))
+	signal.Notify(make(chan os.Signal, 1), disruptiveSignals()...)
 	reserveThreads(spareThreads)
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return fmt.Errorf("protect the helper process from tracing: %w", err)

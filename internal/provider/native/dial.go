@@ -27,14 +27,15 @@ func (p *Provider) Dial(ctx context.Context, id provider.ID) (io.ReadWriteCloser
 // firstConn is the connection of a sandbox's first tunnel. If bubblewrap fails to start the sandbox,
 // Read returns the cause instead of io.EOF.
 type firstConn struct {
-	net.Conn
+	// This is not a plain net.Conn, because the tunnel passes output sockets through its WriteMsgUnix.
+	*net.UnixConn
 	bwrap *process
 	// diagnose turns bubblewrap's stderr into an error with a hint.
 	diagnose func(stderr string) error
 }
 
 func (c *firstConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
+	n, err := c.UnixConn.Read(p)
 	if err == nil || errors.Is(err, net.ErrClosed) {
 		return n, err
 	}

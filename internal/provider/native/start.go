@@ -77,7 +77,7 @@ func (p *Provider) start(ctx context.Context, id provider.ID, bwrap *process) (n
 	}
 	// If bubblewrap has already failed, reading from the connection reports why.
 	_, _ = argsPipe.WriteString(strings.Join(startArgs(r, bwrap, cgroups), "\x00") + "\x00")
-	return &firstConn{Conn: conn, bwrap: bwrap, diagnose: p.diagnose}, nil
+	return &firstConn{UnixConn: conn.(*net.UnixConn), bwrap: bwrap, diagnose: p.diagnose}, nil
 }
 
 // command returns the command that runs the guest under bubblewrap, in the systemd scope unit if r needs a scope.
