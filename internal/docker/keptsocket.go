@@ -14,6 +14,7 @@ import (
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/tunnel"
 )
 
 // An engine needs tens of milliseconds to start a relay in a container. So a kept sandbox that shares the host's kernel
@@ -108,7 +109,7 @@ func handOverListener(direct net.Listener, dir string) error {
 	}
 	// The host keeps no copy, so that the socket refuses connections once the guest has ended.
 	defer listener.Close()
-	return sendListener(conn.(*net.UnixConn), listener)
+	return tunnel.SendFile(conn.(*net.UnixConn), listener)
 }
 
 // replaceSocket listens on a new socket in dir. After a failure, any earlier socket of that name is still there,

@@ -10,17 +10,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// sendListener sends a listener's descriptor over conn.
-func sendListener(conn *net.UnixConn, listener *net.UnixListener) error {
-	raw, err := listener.SyscallConn()
-	if err != nil {
-		return err
-	}
-	var sendErr error
-	err = raw.Control(func(fd uintptr) { _, _, sendErr = conn.WriteMsgUnix([]byte{0}, unix.UnixRights(int(fd)), nil) })
-	return cmp.Or(err, sendErr)
-}
-
 // awaitData waits until conn has something to read, and leaves that unread.
 func awaitData(conn *net.UnixConn, timeout time.Duration) error {
 	raw, err := conn.SyscallConn()

@@ -10,6 +10,4 @@ import (
 
 // Only on Linux can a container share the host's kernel.
 
-func sendListener(*net.UnixConn, *net.UnixListener) error { return errors.ErrUnsupported }
-
 func awaitData(*net.UnixConn, time.Duration) error { return errors.ErrUnsupported }

@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"parallel-cc/internal/tunnel"
 )
 
 // hostListenerWait bounds the wait for a host that has been suspended while it was starting the sandbox.
@@ -24,28 +24,15 @@ func receiveHostListener(socketPath string) (net.Listener, error) {
 	if err := conn.SetReadDeadline(time.Now().Add(hostListenerWait)); err != nil {
 		return nil, err
 	}
-	const descriptorSize = 4
-	control := make([]byte, unix.CmsgSpace(descriptorSize))
-	_, length, _, _, err := conn.ReadMsgUnix(make([]byte, 1), control)
+	file, err := tunnel.ReceiveFile(conn)
 	if err != nil {
 		return nil, err
 	}
-	messages, err := unix.ParseSocketControlMessage(control[:length])
-	if err != nil || len(messages) != 1 {
-		return nil, errors.Join(errNoListener, err)
-	}
-	fds, err := unix.ParseUnixRights(&messages[0])
-	if err != nil || len(fds) != 1 {
-		return nil, errors.Join(errNoListener, err)
-	}
-	return listenerFromFD(fds[0])
+	return listenerFromFile(file)
 }
 
-var errNoListener = errors.New("the host sent no listener")
-
-// listenerFromFD replaces a descriptor by a duplicate that commands do not inherit.
-func listenerFromFD(fd int) (net.Listener, error) {
-	file := os.NewFile(uintptr(fd), "listener")
+// listenerFromFile replaces a descriptor by a duplicate that commands do not inherit.
+func listenerFromFile(file *os.File) (net.Listener, error) {
 	listener, err := net.FileListener(file)
 	closeErr := file.Close()
 	return listener, errors.Join(err, closeErr)

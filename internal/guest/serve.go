@@ -21,7 +21,7 @@ const (
 func runServe(keep bool) error {
 	closeInheritedAbove(serveLockFD)
 	unix.CloseOnExec(serveLockFD)
-	listener, err := listenerFromFD(serveListenerFD)
+	listener, err := listenerFromFile(os.NewFile(serveListenerFD, "listener"))
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -118,7 +119,11 @@ func (w *warmPool) adopt(
 		return nil, connection{}, err
 	}
 	conn, err := newConnector(ctx, w.manager.Log, owned.Dir, w.spec, plan).connect(ctx, claim, claim.Instance)
-	if err != nil {
+	// An objection also ends the connection, so it is the better explanation of any other error.
+	if err := cmp.Or(claim.Verify(), err); err != nil {
+		if conn.guest != nil {
+			_ = conn.guest.Close()
+		}
 		claim.Close()
 		defer owned.Release()
 		_ = w.manager.newTeardown(owned, nil).runAndClose(ctx, discardChanges) // The next sweep tries again.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 	"parallel-cc/internal/tunnel"
 )
 
-// warmSandbox is one sandbox of a pool worker. It waits for a run, and then relays its tunnel for that run.
+// warmSandbox is one sandbox of a pool worker. It waits for a run, and then hands its stream to that run.
 type warmSandbox struct {
 	manager Manager
 	order   WarmOrder
@@ -122,15 +123,40 @@ func (s *warmSandbox) serve(ctx context.Context) error {
 	if agreed, err := s.handOver(ctx, run); !agreed {
 		return err
 	}
-
+	if s.socket() != nil {
+		run.AwaitEnd()
+		return nil
+	}
 	toRun.run.Store(&run)
 	go func() {
 		<-sandboxEnded
 		_ = run.Close()
 	}()
-	_, _ = run.Write(s.greeting) // If the run has gone, the copy ends at once.
-	_, _ = tunnel.Copy(s.stream, run.Conn)
+	_, _ = tunnel.Copy(s.stream, run.UnixConn)
 	return nil
+}
+
+// socketStream is a stream that is a socket to the guest itself.
+type socketStream interface {
+	io.Closer
+	File() (*os.File, error)
+}
+
+// socket returns nil unless the stream can be passed to another process.
+func (s *warmSandbox) socket() socketStream {
+	socket, _ := s.stream.(socketStream)
+	return socket
+}
+
+// passSocket gives a run the stream. This process's own copy is closed first, so that it cannot take the run's data.
+func passSocket(socket socketStream, run pool.Run) error {
+	file, err := socket.File()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_ = socket.Close() // The duplicate keeps the connection open.
+	return tunnel.SendFile(run.UnixConn, file)
 }
 
 func (s *warmSandbox) create(ctx context.Context) error {
@@ -164,11 +190,7 @@ func (s *warmSandbox) handOver(ctx context.Context, run pool.Run) (agreed bool, 
 	// The provider is asked while the run inspects the checkout and prepares its workspace.
 	isCurrent := make(chan bool, 1)
 	go func() { isCurrent <- s.manager.Provider.Features().Pool.IsCurrent(ctx, s.request, s.instance.Applied) }()
-	offer := pool.Offer{Instance: s.instance, Copy: s.order.Strategy.Copy, Remote: s.order.Strategy.Remote}
-	if leased, ok := s.stream.(provider.Leased); ok {
-		offer.Silence = leased.Silence()
-	}
-	wanted, err := run.Negotiate(offer)
+	wanted, err := run.Negotiate(s.offer())
 	if err != nil {
 		return false, err
 	}
@@ -184,11 +206,30 @@ func (s *warmSandbox) handOver(ctx context.Context, run pool.Run) (agreed bool, 
 	if err := run.Answer(""); err != nil {
 		return false, err
 	}
+	if socket := s.socket(); socket != nil {
+		if err := passSocket(socket, run); err != nil {
+			return false, err
+		}
+	}
 	if !<-isCurrent {
 		return false, s.object(run, "its image has changed")
 	}
 	err = run.Answer("")
 	return err == nil, err
+}
+
+func (s *warmSandbox) offer() pool.Offer {
+	offer := pool.Offer{
+		Instance:     s.instance,
+		Copy:         s.order.Strategy.Copy,
+		Remote:       s.order.Strategy.Remote,
+		Greeting:     s.greeting,
+		PassesSocket: s.socket() != nil,
+	}
+	if leased, ok := s.stream.(provider.Leased); ok {
+		offer.Silence = leased.Silence()
+	}
+	return offer
 }
 
 func (s *warmSandbox) object(run pool.Run, reason string) error {
@@ -200,7 +241,7 @@ func (s *warmSandbox) object(run pool.Run, reason string) error {
 func (s *warmSandbox) close(ctx context.Context) error {
 	s.mountSources.Close()
 	if s.stream != nil {
-		_ = s.stream.Close() // This ends the sandbox's processes.
+		_ = s.stream.Close() // This ends the sandbox's processes, unless a run has the stream and ends them itself.
 	}
 	if s.claimed && s.order.Strategy.Copy {
 		return nil

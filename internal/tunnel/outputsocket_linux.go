@@ -132,12 +132,8 @@ func (r socketReceiver) Read(p []byte) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	messages, _ := unix.ParseSocketControlMessage(r.control[:controlLen])
-	for _, message := range messages {
-		fds, _ := unix.ParseUnixRights(&message)
-		for _, fd := range fds {
-			r.addSocket(fd)
-		}
+	for _, fd := range parseDescriptors(r.control[:controlLen]) {
+		r.addSocket(fd)
 	}
 	return n, nil
 }

@@ -1,10 +1,12 @@
 package pool
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"net"
+	"sync"
 	"time"
 
 	"parallel-cc/internal/fsutil"
@@ -19,14 +21,17 @@ const claimTimeout = 3 * time.Second
 // Claim is a run's connection to a pool worker, whose offer no other run can get.
 type Claim struct {
 	Offer
-	conn net.Conn
+	conn *net.UnixConn
+	// checkImage reads the worker's second answer, once.
+	checkImage func() error
 }
 
 // Claim connects to the slot's worker, and reads its offer. It fails if the slot has no worker.
 func (s Slot) Claim(ctx context.Context, hello Hello) (*Claim, error) {
 	claim := &Claim{}
+	claim.checkImage = sync.OnceValue(claim.readAnswer)
 	err := fsutil.WithSocket(s.Dir, s.Key, func(address *net.UnixAddr) (err error) {
-		claim.conn, err = (&net.Dialer{}).DialContext(ctx, "unix", address.Name)
+		claim.conn, err = net.DialUnix("unix", nil, address)
 		return err
 	})
 	if err != nil {
@@ -66,20 +71,62 @@ func (c *Claim) readAnswer() error {
 	return c.conn.SetDeadline(time.Time{})
 }
 
-// Dial returns the sandbox's first stream, unless the worker finds that its image has changed. The engine is slow to
-// tell, so the run prepares its workspace meanwhile. Dial may be called once, after Confirm.
+// Dial returns the sandbox's first stream. It may be called once, after Confirm. The caller may prepare the sandbox,
+// but must call Verify before it runs a command.
 func (c *Claim) Dial(context.Context, provider.ID) (io.ReadWriteCloser, error) {
-	if err := c.readAnswer(); err != nil {
+	if c.PassesSocket {
+		return c.receiveSocket()
+	}
+	if err := c.checkImage(); err != nil { // The relay begins after that answer.
 		return nil, err
 	}
+	relayed := greetedConn{Conn: c.conn, reader: io.MultiReader(bytes.NewReader(c.Greeting), c.conn)}
 	if c.Silence > 0 {
-		return leasedConn{Conn: c.conn, silence: c.Silence}, nil
+		return leasedConn{Conn: relayed, silence: c.Silence}, nil
 	}
-	return c.conn, nil
+	return relayed, nil
 }
+
+func (c *Claim) receiveSocket() (io.ReadWriteCloser, error) {
+	_ = c.conn.SetDeadline(time.Now().Add(claimTimeout))
+	file, err := tunnel.ReceiveFile(c.conn)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	socket, err := net.FileConn(file)
+	if err != nil {
+		return nil, err
+	}
+	go func() { // This goroutine ends with the connection to the worker.
+		if c.checkImage() == nil {
+			_, _ = io.Copy(io.Discard, c.conn)
+		}
+		_ = socket.Close()
+	}()
+	greeted := greetedConn{Conn: socket, reader: io.MultiReader(bytes.NewReader(c.Greeting), socket)}
+	return passedSocket{greetedConn: greeted, MessageWriter: socket.(*net.UnixConn)}, nil
+}
+
+// Verify fails if the worker finds that the sandbox's image has changed. The engine is slow to tell, so call it last.
+func (c *Claim) Verify() error { return c.checkImage() }
 
 // Close ends the connection, which makes the worker remove the sandbox.
 func (c *Claim) Close() { _ = c.conn.Close() }
+
+// greetedConn is a stream that starts with the greeting which the worker has read from it.
+type greetedConn struct {
+	net.Conn
+	reader io.Reader
+}
+
+func (c greetedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
+
+// passedSocket is a stream that leads straight to the guest, and so can carry descriptors.
+type passedSocket struct {
+	greetedConn
+	tunnel.MessageWriter
+}
 
 // leasedConn implements provider.Leased on behalf of the stream that the worker relays.
 type leasedConn struct {

@@ -45,7 +45,7 @@ func (s Slot) Listen() (*Listener, error) {
 func (l *Listener) accept() {
 	defer l.Close()
 	for {
-		conn, err := l.socket.Accept()
+		conn, err := l.socket.AcceptUnix()
 		if err != nil {
 			return
 		}
@@ -53,14 +53,14 @@ func (l *Listener) accept() {
 	}
 }
 
-func (l *Listener) deliver(conn net.Conn) {
+func (l *Listener) deliver(conn *net.UnixConn) {
 	hello, err := readFromRun[Hello](conn)
 	if err != nil {
 		_ = conn.Close()
 		return
 	}
 	select {
-	case l.runs <- Run{Conn: conn, Hello: hello}:
+	case l.runs <- Run{UnixConn: conn, Hello: hello}:
 	case <-l.closed:
 		_ = conn.Close()
 	}

@@ -13,29 +13,32 @@ const runTimeout = time.Minute
 
 // Run is a pool worker's connection to a run.
 type Run struct {
-	net.Conn
+	*net.UnixConn
 	Hello
 }
 
 // Decline tells the run that there is no sandbox for it, and returns when the run has ended.
 func (r Run) Decline() {
-	if tunnel.WriteFrame(r.Conn, Offer{None: true}, tunnel.MaxFrame) == nil {
-		_, _ = io.Copy(io.Discard, r.Conn)
+	if tunnel.WriteFrame(r.UnixConn, Offer{None: true}, tunnel.MaxFrame) == nil {
+		r.AwaitEnd()
 	}
 }
 
+// AwaitEnd returns when the run has ended, or the connection has been closed.
+func (r Run) AwaitEnd() { _, _ = io.Copy(io.Discard, r.UnixConn) }
+
 // Negotiate sends the offer, and returns the fingerprint of the sandbox that the run needs. The worker must then call
-// Answer twice: first about the mounts, and if it has not objected, about the image.
+// Answer twice: about the mounts, and if it has not objected, about the image. A socket is passed in between.
 func (r Run) Negotiate(offer Offer) (fingerprint string, err error) {
-	if err := tunnel.WriteFrame(r.Conn, offer, tunnel.MaxFrame); err != nil {
+	if err := tunnel.WriteFrame(r.UnixConn, offer, tunnel.MaxFrame); err != nil {
 		return "", err
 	}
-	return readFromRun[string](r.Conn)
+	return readFromRun[string](r.UnixConn)
 }
 
 // Answer gives the reason why the run cannot use the sandbox, or "" if there is none.
 func (r Run) Answer(objection string) error {
-	return tunnel.WriteFrame(r.Conn, objection, tunnel.MaxFrame)
+	return tunnel.WriteFrame(r.UnixConn, objection, tunnel.MaxFrame)
 }
 
 func readFromRun[T Hello | string](conn net.Conn) (T, error) {

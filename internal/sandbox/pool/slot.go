@@ -2,8 +2,10 @@
 // claims it. A pool worker is a background process that looks after the warm sandboxes for one set of settings.
 //
 // The worker listens on a Unix socket, and offers each run that connects a sandbox of its own. The run says what it
-// needs, and the worker agrees or objects. The connection then carries the sandbox's first tunnel, so the sandbox ends
-// when either process does. A run that is offered nothing stays connected too, so that the worker can count it.
+// needs, and the worker agrees or objects. If the sandbox's first stream is a Unix socket, the worker passes it to the
+// run. Otherwise it relays that stream. Either way, the sandbox ends when either process does.
+//
+// A run that is offered nothing stays connected too, so that the worker can count it.
 package pool
 
 import (
@@ -48,6 +50,10 @@ type Offer struct {
 	Copy, Remote bool
 	// Silence is set if the stream to the sandbox is provider.Leased.
 	Silence time.Duration
+	// Greeting is what the worker has read from that stream.
+	Greeting []byte
+	// PassesSocket means that the worker will pass the stream itself, and not relay it.
+	PassesSocket bool
 }
 
 // FinishedSession returns the path in dir to which a run moves its session's files, for its worker to delete.
