@@ -51,7 +51,7 @@ func startAttached(ctx context.Context, e *engine, name string, listener net.Lis
 
 	waitCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	a := &attachment{conn: conn, waitDone: make(chan struct{}), cancelWait: cancel}
-	// This goroutine ends when the container has been removed, or in kill or closeAndWait.
+	// This goroutine ends when the container has been removed, or at cancelWait.
 	go func() {
 		defer close(a.waitDone)
 		err := e.containers.wait(waitCtx, name, container.WaitConditionRemoved)
@@ -73,16 +73,23 @@ func attachStdio(ctx context.Context, e *engine, name string) (*stream, error) {
 	return stdio, err
 }
 
-// kill ends the container without the guest's help, and does not wait for the container to remove itself. It returns
-// false, and changes nothing, unless the guest is a process of the host that this one may signal.
-func (a *attachment) kill() bool {
+// killer returns a function that ends the container without the guest's help, and does not wait for its removal.
+// It returns nil unless the guest is a process of the host that this one may signal.
+func (a *attachment) killer() func() {
 	direct, isDirect := a.conn.(*directConn)
-	if !isDirect || !killGuest(direct.UnixConn) {
-		return false
+	if !isDirect {
+		return nil
 	}
-	_ = a.conn.Close()
-	a.cancelWait()
-	return true
+	guest := findGuestProcess(direct.UnixConn)
+	if guest == nil {
+		return nil
+	}
+	return func() {
+		_ = guest.Kill() // The kernel ends a container together with its first process, which may have exited already.
+		_ = guest.Release()
+		_ = a.conn.Close()
+		a.cancelWait()
+	}
 }
 
 // closeAndWait closes the connection, and reports whether the container then removed itself in time.

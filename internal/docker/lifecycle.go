@@ -110,17 +110,20 @@ func (p *Provider) RemoveKeepVolumes(ctx context.Context, id provider.ID) error 
 }
 
 // Release implements provider.Releaser.
-func (p *Provider) Release(id provider.ID) bool {
+func (p *Provider) Release(id provider.ID) (kill func()) {
 	state := p.created.get(id)
 	if state == nil || !state.mayOutliveRun {
-		return false
+		return nil
 	}
 	attached := state.attachment.Load()
-	if attached == nil || !attached.kill() {
-		return false
+	if attached == nil {
+		return nil
 	}
-	p.created.remove(id)
-	return true
+	kill = attached.killer()
+	if kill != nil {
+		p.created.remove(id)
+	}
+	return kill
 }
 
 // disconnect closes this process's connections to a sandbox, and reports whether the sandbox then certainly has no

@@ -24,7 +24,7 @@ type FinishOptions struct {
 // Finish ends the owner's use of the sandbox. It syncs a sandbox that stays, and tears down any other. The result is
 // valid after an error. A sandbox that cannot be removed is not an error: it is left to a sweep, with a warning.
 func (o *Owned) Finish(ctx context.Context, options FinishOptions) (Changes, error) {
-	defer o.disconnectUnlessLeftToWorker()
+	defer o.disconnectUnlessReleased()
 	t := o.manager.newTeardown(o.session, o.work)
 	if !o.role.isShared() {
 		return o.tearDown(ctx, t, options)
@@ -82,7 +82,7 @@ func (o *Owned) tearDown(ctx context.Context, t *teardown, options FinishOptions
 	// A batch and an audit tell the user about pending changes themselves, after their reports.
 	t.quiet = o.spec.Group != nil || changes.Audit != nil
 	t.release = func(ctx context.Context) bool {
-		defer o.disconnectUnlessLeftToWorker()
+		defer o.disconnectUnlessReleased()
 		o.manager.Log.Debugf("the command has ended, and its changes are on the host")
 		return o.releaseSandbox(ctx)
 	}
@@ -134,12 +134,17 @@ func (o *Owned) releaseSandbox(ctx context.Context) bool {
 	if o.work == nil || o.work.Copy || o.guest == nil || o.role.isShared() {
 		return false
 	}
-	if _, wasWarm := o.source.(warmSource); wasWarm {
-		o.leftToWorker = o.killProcesses(ctx)
-		return o.leftToWorker
-	}
+	_, wasWarm := o.source.(warmSource)
 	releaser := o.manager.Provider.Features().Releaser
-	return releaser != nil && o.killProcesses(ctx) && releaser.Release(o.ID())
+	if (!wasWarm && releaser == nil) || !o.killProcesses(ctx) {
+		return false
+	}
+	if wasWarm {
+		o.endReleased = o.disconnect
+	} else {
+		o.endReleased = releaser.Release(o.ID())
+	}
+	return o.endReleased != nil
 }
 
 // killProcesses reports whether every process but the guest has ended.
@@ -151,10 +156,10 @@ func (o *Owned) killProcesses(ctx context.Context) bool {
 	return o.guest.Lease(ctx, tunnel.Lease{KillProcesses: true}) == nil
 }
 
-// disconnectUnlessLeftToWorker keeps the tunnel of a released warm sandbox open until Close. Its end tells the pool
-// worker to clean up, which must come after the session's end, and would slow the rest of the run.
-func (o *Owned) disconnectUnlessLeftToWorker() {
-	if !o.leftToWorker {
+// disconnectUnlessReleased keeps the tunnel of a released sandbox open until Close, because the sandbox's removal would
+// slow the rest of the run.
+func (o *Owned) disconnectUnlessReleased() {
+	if o.endReleased == nil {
 		o.disconnect()
 	}
 }
@@ -163,6 +168,9 @@ func (o *Owned) disconnectUnlessLeftToWorker() {
 func (o *Owned) Close() {
 	defer o.warm.close()
 	defer o.disconnect()
+	if o.endReleased != nil {
+		defer o.endReleased()
+	}
 	if o.keepSession {
 		_ = o.session.Save() // Without a recorded end, the run shows as failed.
 		o.session.Release()
@@ -173,8 +181,9 @@ func (o *Owned) Close() {
 	}
 }
 
+// removeSession leaves the deletion of the session's files to the pool worker, if one is waiting to clean up.
 func (o *Owned) removeSession() error {
-	if !o.leftToWorker {
+	if _, wasWarm := o.source.(warmSource); !wasWarm || o.endReleased == nil {
 		return o.session.Remove()
 	}
 	select {

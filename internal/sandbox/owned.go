@@ -26,8 +26,9 @@ type Owned struct {
 	audit *runningAudit
 	// keepSession is set by Finish if the session must stay, because the sandbox or some of its changes do.
 	keepSession bool
-	// leftToWorker is set by Finish if the sandbox has no process left, and a pool worker will remove it.
-	leftToWorker bool
+	// endReleased is set by Finish if the sandbox has no process left, and need not be waited for. It begins the
+	// sandbox's removal.
+	endReleased func()
 }
 
 // Begin records the session of a new sandbox, and makes this process its owner. precheck may be nil.

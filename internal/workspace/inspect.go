@@ -99,7 +99,11 @@ func (in *Inspection) openRepo(ctx context.Context, name string) error {
 	if name != "." {
 		location = " in " + name
 	}
-	repo, err := gitsync.Open(ctx, in.Checkout, name, in.storage.repoDir(len(in.Repos)))
+	open := gitsync.Open
+	if in.options.ReuseDir {
+		open = gitsync.OpenAndListRefs // A warm sandbox is running already, so the run waits for the refs.
+	}
+	repo, err := open(ctx, in.Checkout, name, in.storage.repoDir(len(in.Repos)))
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

@@ -47,11 +47,7 @@ func (r *Repo) readHostState(ctx context.Context) (*hostState, error) {
 }
 
 func (h *hostState) readRefs(ctx context.Context, repo *Repo) error {
-	args := []string{"for-each-ref", "--format=%(refname)%00%(objectname)%00%(symref)%00%(worktreepath)%00"}
-	if repo.usesReftable() {
-		args = append(args, "--include-root-refs")
-	}
-	listing, err := repo.git().Run(ctx, args...)
+	listing, err := repo.takeRefListing(ctx)
 	if err != nil {
 		return err
 	}

@@ -15,23 +15,38 @@ import (
 // It returns a Repo even with an error, holding whatever it has learned of the repository's location.
 func Open(ctx context.Context, checkout, path, dir string) (*Repo, error) {
 	r := &Repo{Checkout: checkout, Path: path, Dir: dir}
-	location := locator{repo: r}
-	if err := location.locate(); err != nil {
+	if err := (locator{repo: r}).locate(); err != nil {
 		return r, err
 	}
+	return r, r.open(ctx)
+}
+
+// OpenAndListRefs is Open for a caller that is about to write the private directory, and has nothing to overlap that
+// with. Git lists the refs while the rest is read.
+func OpenAndListRefs(ctx context.Context, checkout, path, dir string) (*Repo, error) {
+	r := &Repo{Checkout: checkout, Path: path, Dir: dir}
+	if err := (locator{repo: r}).locate(); err != nil {
+		return r, err
+	}
+	r.startListingRefs(ctx)
+	return r, r.open(ctx)
+}
+
+// open reads a repository that has been located.
+func (r *Repo) open(ctx context.Context) error {
 	if err := r.loadConfig(ctx); err != nil {
-		return r, err
+		return err
 	}
-	if err := location.checkOwnsWorkTree(); err != nil {
-		return r, err
+	if err := (locator{repo: r}).checkOwnsWorkTree(); err != nil {
+		return err
 	}
 	if err := r.Index().load(ctx); err != nil {
-		return r, err
+		return err
 	}
 	if operation := gitdir.UnfinishedOperation(r.GitDir); operation != "" && !startedByGit() {
 		r.ReadOnlyReason = operation + " is in progress"
 	}
-	return r, os.MkdirAll(r.PrivateDir(), 0o755)
+	return os.MkdirAll(r.PrivateDir(), 0o755)
 }
 
 // locator finds the git directories of a work tree, and verifies that they belong to it.

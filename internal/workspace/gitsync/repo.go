@@ -46,6 +46,8 @@ type Repo struct {
 	// config and index are the host's, as they were last loaded.
 	config gitconfig.Config
 	index  indexFile
+	// earlyRefs is nil unless startListingRefs has a result that has not been taken.
+	earlyRefs <-chan refListing
 	// initial holds the files with which the baseline and the private directory were created.
 	initial initialFiles
 	// objectsRetained means that every object file of the host has a hard link in Dir.
