@@ -46,6 +46,16 @@ func newProvidersDocument(
 // fallbackReason says why "auto" has passed over the provider that it prefers.
 const fallbackReason = "no container engine was found or configured, and no image is set"
 
+// imageFallbackReason takes the place of fallbackReason if the chosen provider runs the user's image by itself.
+const imageFallbackReason = "no container engine is installed"
+
+// isImageFallback reports whether "auto" has chosen a provider that runs the user's image without an engine.
+func isImageFallback(settings *config.Loaded, manager sandbox.Manager) bool {
+	chosen := manager.Provider
+	return isFallback(settings, manager) && chosen.Capabilities().HostTools &&
+		settings.For(chosen.Name()).Sandbox.Image != ""
+}
+
 // isFallback reports whether "auto" has chosen another provider than the one that it prefers.
 func isFallback(settings *config.Loaded, manager sandbox.Manager) bool {
 	return settings.Provider == provider.Auto && manager.Provider != manager.Providers[0]
@@ -53,6 +63,8 @@ func isFallback(settings *config.Loaded, manager sandbox.Manager) bool {
 
 func explainDefault(settings *config.Loaded, manager sandbox.Manager) string {
 	switch {
+	case isImageFallback(settings, manager):
+		return "defaultProvider is auto, and " + imageFallbackReason
 	case isFallback(settings, manager):
 		return "defaultProvider is auto, and " + fallbackReason
 	case settings.Provider == provider.Auto:

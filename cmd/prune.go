@@ -23,7 +23,8 @@ func newPruneCommand(p process) *cobra.Command {
 		Use:   "prune",
 		Short: "Recover changes from killed runs, and clean up",
 		Long: `Apply the changes of runs that were killed, and remove their sandboxes and
-temporary files. Also delete the caches of repositories that no longer exist.
+temporary files. Also delete the caches of repositories that no longer exist,
+and the images that the native provider has unpacked and no sandbox uses.
 
 Changes that cannot be applied stay pending, and are listed. Runs that are
 active or suspended, other users' runs, and kept sandboxes that still exist are
@@ -60,7 +61,7 @@ func runPrune(ctx context.Context, p process, o pruneOptions) error {
 	return printPruned(p.output(o.output), document)
 }
 
-// prune removes the caches even if the runs could not be pruned.
+// prune removes the caches and the images even if the runs could not be pruned.
 func prune(ctx context.Context, manager sandbox.Manager, o pruneOptions) (pruneDocument, error) {
 	leftovers, runsErr := manager.Prune(ctx)
 	expired := 0
@@ -68,5 +69,8 @@ func prune(ctx context.Context, manager sandbox.Manager, o pruneOptions) (pruneD
 		expired, runsErr = manager.State.History().Expire(0)
 	}
 	caches, cachesErr := manager.PruneCaches(ctx, o.allCaches)
-	return newPruneDocument(leftovers, caches, expired), errors.Join(runsErr, cachesErr)
+	images, imagesErr := manager.PruneImages(ctx)
+	document := newPruneDocument(leftovers, caches, expired)
+	document.Images = images
+	return document, errors.Join(runsErr, cachesErr, imagesErr)
 }

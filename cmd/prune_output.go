@@ -1,12 +1,17 @@
 package cmd
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
+	"github.com/docker/go-units"
+
+	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox"
 )
 
-// pruneDocument says what `sandbox prune` did. Its lists are never null.
+// pruneDocument says what `sandbox prune` did. Its lists are never null, but Images may be absent.
 type pruneDocument struct {
 	Success bool               `json:"success"`
 	Removed []sandbox.Leftover `json:"removed"`
@@ -14,6 +19,8 @@ type pruneDocument struct {
 	Pending []sandbox.Leftover `json:"waiting"`
 	// Caches holds the checkouts whose caches were removed.
 	Caches []string `json:"caches"`
+	// Images holds the unpacked images that were removed.
+	Images []provider.PrunedImage `json:"images,omitempty"`
 	// Expired counts the finished runs whose records and logs --history removed.
 	Expired int `json:"forgotten,omitempty"`
 }
@@ -51,6 +58,10 @@ func printPruned(out output, document pruneDocument) error {
 	}
 	for _, checkout := range document.Caches {
 		lines.add("removed the cache of " + checkout)
+	}
+	for _, image := range document.Images {
+		name := cmp.Or(strings.Join(image.Names, ", "), image.ID)
+		lines.add(fmt.Sprintf("removed the unpacked image %s (%s)", name, units.BytesSize(float64(image.Size))))
 	}
 	if document.Expired > 0 {
 		lines.add("removed the records and logs of " + countOf(document.Expired, "finished run"))

@@ -22,6 +22,7 @@ func Factory() factory.Factory {
 		},
 		New:            newFromSettings,
 		ControlSockets: controlSockets,
+		ImageSource:    newImageSource,
 	}
 }
 
@@ -37,8 +38,17 @@ func newFromSettings(host factory.Host, loaded *config.Loaded) provider.Provider
 		NetworkName:  own.networkName,
 		BuildContext: buildContext,
 		BaseImage:    own.baseImage,
-		HasImage:     loaded.Origin(imageKey).Layer != config.Default,
+		NeedsEngine:  func() bool { return imageNeedsEngine(host, loaded) },
 	})
+}
+
+// imageNeedsEngine reports whether the user has named an image that an engine should run. An engine that is installed
+// comes first even if it is stopped, so that the same command does not change its provider from one day to the next.
+func imageNeedsEngine(host factory.Host, loaded *config.Loaded) bool {
+	if loaded.Origin(imageKey).Layer == config.Default {
+		return false
+	}
+	return installedPackaging(machineOf(host)) != packagingUnknown || !host.RunsImagesWithoutEngine()
 }
 
 func controlSockets(host factory.Host) []string {
@@ -52,4 +62,15 @@ func machineOf(host factory.Host) Machine {
 	machine := ThisMachine()
 	machine.Getenv = host.Env.Get
 	return machine
+}
+
+// withoutEngineHint names the other way to run an image.
+func withoutEngineHint(m Machine) string {
+	switch {
+	case m.OS != "linux":
+		return "or use Linux or WSL 2 with bubblewrap, where --provider native runs an image without an engine"
+	case m.Installed("bwrap"):
+		return "or use --provider native, which runs an image without an engine"
+	}
+	return "or install bubblewrap, with which --provider native runs an image without an engine"
 }

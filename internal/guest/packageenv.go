@@ -22,12 +22,21 @@ type packageEnv struct {
 	changes atomic.Pointer[[]string]
 }
 
+// withImageEnvFile returns init's variables, after those of tunnel.ImageEnvFile if the sandbox has that file.
+func withImageEnvFile(initEnv []string) []string {
+	fromFile := readEnvFile(tunnel.ImageEnvFile)
+	if len(fromFile) == 0 {
+		return initEnv
+	}
+	return mergeEnv(fromFile, initEnv)
+}
+
 // setUp carries out a PackageSetup. Nothing in it can fail the run, because the command may need no package manager.
 func (p *packageEnv) setUp(request tunnel.PackageSetup) {
 	if string(request.Home) != os.Getenv("HOME") {
 		return // This is not the sandbox that the host has planned.
 	}
-	setup := newPackageSetup(request, os.Environ())
+	setup := newPackageSetup(request, withImageEnvFile(os.Environ()))
 	setup.run()
 	setup.createFile(packageEnvFile, strings.Join(setup.changes, "\x00"))
 	p.changes.Store(&setup.changes)
@@ -39,7 +48,7 @@ func (p *packageEnv) applyTo(imageEnv []string, spec tunnel.Exec) []string {
 		p.changes.CompareAndSwap(nil, new(readEnvFile(filepath.Join(os.Getenv("HOME"), packageEnvFile))))
 	}
 	userEnv := slices.Concat(readEnvFile(string(spec.EnvFile)), tunnel.Convert[string](spec.Env))
-	return applyEnvChanges(imageEnv, *p.changes.Load(), userEnv)
+	return applyEnvChanges(withImageEnvFile(imageEnv), *p.changes.Load(), userEnv)
 }
 
 // applyEnvChanges leaves out the variables that the user sets. Otherwise a tool could see one setting twice.

@@ -1,7 +1,9 @@
 package provider
 
 import (
+	"context"
 	"errors"
+	"io"
 	"strings"
 
 	"github.com/distribution/reference"
@@ -60,3 +62,25 @@ var (
 	ErrNotAllowed  = errors.New("the registry denied access")
 	ErrNoImage     = errors.New("not found in the registry")
 )
+
+// ImageSource lets a provider that needs no engine take images from one that happens to be running.
+type ImageSource interface {
+	// ImageID returns the engine's id for an image, and whether the engine has it. It fails if no engine answers.
+	ImageID(ctx context.Context, name string) (id string, found bool, err error)
+	// Save streams the archive that `docker save` writes.
+	Save(ctx context.Context, id string) (io.ReadCloser, error)
+	Close() error
+}
+
+// ImagePruner is the feature of a provider that keeps images in the state directory.
+type ImagePruner interface {
+	// PruneImages removes the images that no sandbox uses, and returns them.
+	PruneImages(ctx context.Context) ([]PrunedImage, error)
+}
+
+// PrunedImage is an image that has been removed.
+type PrunedImage struct {
+	ID    string   `json:"id"`
+	Names []string `json:"names"`
+	Size  int64    `json:"sizeBytes"`
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/provider"
 	"parallel-cc/internal/sandbox/pool"
 )
 
@@ -56,6 +57,20 @@ func (m Manager) PruneCaches(ctx context.Context, all bool) ([]string, error) {
 	}
 	prunedVolumes, err := volumes.PruneCaches(ctx, owner)
 	return append(pruned, prunedVolumes...), errors.Join(hostErr, err)
+}
+
+// PruneImages removes the images that any provider keeps in the state directory, except those that a sandbox uses.
+func (m Manager) PruneImages(ctx context.Context) ([]provider.PrunedImage, error) {
+	var all []provider.PrunedImage
+	var errs []error
+	for _, p := range m.Providers {
+		if pruner := p.Features().ImagePruner; pruner != nil {
+			pruned, err := pruner.PruneImages(ctx)
+			all = append(all, pruned...)
+			errs = append(errs, err)
+		}
+	}
+	return all, errors.Join(errs...)
 }
 
 func (m Manager) pruneHostCaches(all bool) ([]string, error) {

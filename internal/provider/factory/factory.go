@@ -4,6 +4,7 @@ package factory
 
 import (
 	"io/fs"
+	"slices"
 
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/guest/binary"
@@ -21,6 +22,8 @@ type Factory struct {
 	// ControlSockets, if set, returns the host's sockets that control this provider, such as an engine's.
 	// A sandbox that could reach such a socket could escape.
 	ControlSockets func(host Host) []string
+	// ImageSource, if set, gives other providers the images of this provider's engine. It must not open a connection.
+	ImageSource func(host Host) provider.ImageSource
 }
 
 // Host is what one provider is told about the host.
@@ -41,6 +44,12 @@ type Host struct {
 	Log    provider.Log
 	// ControlSockets returns the control sockets of every provider. List.Registry sets it.
 	ControlSockets func() []string
+	// EngineImages returns the ImageSource of the first provider that has one, or nil. The caller must close it.
+	// List.Registry sets it.
+	EngineImages func() provider.ImageSource
+	// RunsImagesWithoutEngine reports whether some provider can run an image on this host with no engine.
+	// List.Registry sets it, and it must not be called before that has returned.
+	RunsImagesWithoutEngine func() bool
 }
 
 // List holds the factories in the order that provider.Auto prefers their providers.
@@ -62,6 +71,8 @@ func (l List) Registry(settings *config.Loaded, hostFor func(name string) Host) 
 	for _, f := range l {
 		host := hostFor(f.Section.Name)
 		host.ControlSockets = func() []string { return l.controlSockets(hostFor) }
+		host.EngineImages = func() provider.ImageSource { return l.imageSource(hostFor) }
+		host.RunsImagesWithoutEngine = func() bool { return slices.ContainsFunc(registry, unpacksImagesHere) }
 		registry = append(registry, f.New(host, settings))
 	}
 	return registry
@@ -75,4 +86,19 @@ func (l List) controlSockets(hostFor func(name string) Host) []string {
 		}
 	}
 	return sockets
+}
+
+func (l List) imageSource(hostFor func(name string) Host) provider.ImageSource {
+	for _, f := range l {
+		if f.ImageSource != nil {
+			return f.ImageSource(hostFor(f.Section.Name))
+		}
+	}
+	return nil
+}
+
+// unpacksImagesHere reports whether a provider keeps images of its own, and suits this host.
+func unpacksImagesHere(p provider.Provider) bool {
+	features := p.Features()
+	return features.ImagePruner != nil && features.Detector != nil && features.Detector.Suits()
 }

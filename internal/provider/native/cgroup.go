@@ -92,8 +92,8 @@ type cgroupSetting struct {
 	optional bool
 }
 
-// create makes the cgroup with its limits, and moves a process into it.
-func (g cgroup) create(l limits, pid int) error {
+// create makes the cgroup with its limits.
+func (g cgroup) create(l limits) error {
 	if err := os.Mkdir(g.Dir, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
@@ -101,7 +101,6 @@ func (g cgroup) create(l limits, pid int) error {
 	if g.isUnified() {
 		settings = v2Settings(l)
 	}
-	settings = append(settings, cgroupSetting{file: "cgroup.procs", value: strconv.Itoa(pid)})
 	var errs []error
 	for _, setting := range settings {
 		file := path.Join(g.Dir, setting.file)

@@ -4,23 +4,25 @@ package native
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"runtime"
+	"slices"
 
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 )
 
-// Create implements provider.Provider. It only writes the sandbox's directory, and starts no process.
+// Create implements provider.Provider. It writes the sandbox's directory, and starts no process of the sandbox.
 func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Instance, error) {
 	dir, err := p.dirOf(spec.ID)
 	if err != nil {
 		return provider.Instance{}, err
 	}
-	if err := validateSpec(spec); err != nil {
+	if err := p.validateSpec(spec); err != nil {
 		return provider.Instance{}, err
 	}
 	// If a new, empty workspace took its place, the sandbox would seem to have deleted every file.
@@ -42,38 +44,74 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 	if err != nil {
 		return provider.Instance{}, err
 	}
-	layout, err := p.planLayout(spec, dir, guest)
+	image, err := p.openImageFor(ctx, spec, dir)
 	if err != nil {
 		return provider.Instance{}, err
 	}
-
-	r := newRecord(spec, layout, limits)
-	if err := dir.populate(r, layout); err != nil {
-		return provider.Instance{}, fmt.Errorf("create the sandbox's directory: %w", err)
+	bwrap := &process{program: bubblewrap, dir: dir, image: image}
+	applied, err := p.writeSandbox(ctx, spec, bwrap, guest, limits)
+	if err != nil {
+		image.close()
+		return provider.Instance{}, err
 	}
 	if spec.Network == provider.NetworkHost {
 		p.options.Log.Warnf(
 			"with --network host, the sandbox can reach every network service and abstract Unix socket on the host")
 	}
-	p.addProcess(spec.ID, &process{program: bubblewrap, dir: dir})
+	p.addProcess(spec.ID, bwrap)
+	return provider.Instance{ID: spec.ID, Handle: handleOf(spec.ID), State: provider.Created, Applied: applied}, nil
+}
+
+// writeSandbox plans what the sandbox sees, and fills its directory.
+func (p *Provider) writeSandbox(
+	ctx context.Context, spec provider.Spec, bwrap *process, guest string, limits limitPlan,
+) (provider.Applied, error) {
+	layout, err := p.chooseLayout(ctx, spec, bwrap, guest)
+	if err != nil {
+		return provider.Applied{}, err
+	}
+	r := newRecord(spec, layout, limits)
+	if err := bwrap.dir.populate(r, layout); err != nil {
+		return provider.Applied{}, fmt.Errorf("create the sandbox's directory: %w", err)
+	}
+	if r.hasLayer() {
+		if err := bwrap.dir.createLayer(imageTree(bwrap.image.Root), layout.layerEntries); err != nil {
+			return provider.Applied{}, fmt.Errorf("create the sandbox's writable layer: %w", err)
+		}
+	}
 	applied := provider.Applied{
 		User:        hostUser(),
 		Limits:      limits.applied,
 		Cache:       spec.Cache != "",
 		HostUser:    true,
 		Guest:       provider.GuestPath,
-		HiddenPaths: r.hiddenPaths(dir.path(blankFile)),
+		HiddenPaths: layout.hiddenPaths,
 		HostPaths:   layout.hostPaths.HostPathResult,
 	}
-	return provider.Instance{ID: spec.ID, Handle: handleOf(spec.ID), State: provider.Created, Applied: applied}, nil
+	if r.Image != nil {
+		applied.Image = r.Image.ID
+		applied.ReadOnly = !r.Image.HasLayer
+	}
+	return applied, nil
+}
+
+func (p *Provider) chooseLayout(ctx context.Context, spec provider.Spec, bwrap *process, guest string) (layout, error) {
+	if bwrap.image == nil {
+		return p.planLayout(spec, bwrap.dir, guest)
+	}
+	hasLayer, err := p.chooseLayer(ctx, spec, bwrap.program, bwrap.dir, bwrap.image.Image)
+	if err != nil {
+		return layout{}, err
+	}
+	return p.planImageLayout(spec, bwrap.dir, guest, bwrap.image.Image, hasLayer)
 }
 
 // validateSpec refuses the settings that this provider cannot honour.
-func validateSpec(spec provider.Spec) error {
+func (p *Provider) validateSpec(spec provider.Spec) error {
 	switch {
-	case spec.Image != "":
-		return hint.New("the native provider uses the host's own tools, and cannot run the image "+spec.Image,
-			"use --provider docker")
+	case p.options.HasPullFlag && spec.Image == "" && !spec.ReuseVolume:
+		return settingError("pull", "without an image, the native provider uses the host's tools and pulls nothing",
+			"name an image with --image, or run without --pull")
 	case spec.Runtime != "":
 		return settingError("runtime", "the native provider does not support container runtimes",
 			"run without --runtime, or use --provider docker")
@@ -92,8 +130,7 @@ func settingError(setting, message, remedy string) error {
 }
 
 func newRecord(spec provider.Spec, layout layout, limits limitPlan) record {
-	return record{
-		Version:         recordVersion,
+	r := record{
 		Owner:           spec.Owner,
 		Keep:            spec.Keep,
 		WorkspaceVolume: spec.WorkspaceVolume,
@@ -101,7 +138,10 @@ func newRecord(spec provider.Spec, layout layout, limits limitPlan) record {
 		Limits:          limitValues(limits.applied),
 		Cgroups:         limits.cgroups,
 		Scope:           limits.scope,
+		Image:           layout.image,
 	}
+	r.Version = r.version()
+	return r
 }
 
 // populate writes the record, and creates the files and directories that the sandbox mounts.
@@ -110,39 +150,39 @@ func (d sandboxDir) populate(r record, layout layout) error {
 	if err := d.saveRecord(r); err != nil {
 		return err
 	}
-	if err := d.makeWritableDirs(r.WorkspaceVolume); err != nil {
+	if err := d.createMounted(r, layout.files); err != nil {
 		return err
 	}
 	if err := layout.hostPaths.createLinks(); err != nil {
-		return err
-	}
-	if err := fsutil.WriteVolatile(d.path(passwdFile), []byte(passwdFor(layout.userName)), 0o644); err != nil {
-		return err
-	}
-	if err := os.WriteFile(d.path(blankFile), nil, 0o644); err != nil {
-		return err
-	}
-	if err := d.writeResolverFiles(); err != nil {
 		return err
 	}
 	// A reused directory has the info file of its last start, which would make the new sandbox look stopped.
 	return os.RemoveAll(d.path(infoFile))
 }
 
-func (d sandboxDir) makeWritableDirs(withWorkspace bool) error {
-	if err := os.MkdirAll(d.path(homeDir), 0o700); err != nil {
-		return err
-	}
-	for _, name := range []string{tmpDir, varTmpDir} {
-		if err := os.MkdirAll(d.path(name), 0o700); err != nil {
+// createMounted creates those of the sandbox's own directories and files that it mounts.
+func (d sandboxDir) createMounted(r record, files []ownFile) error {
+	mounts := parseMounts(r.Args)
+	for name, mode := range map[string]fs.FileMode{
+		homeDir:      0o700,
+		tmpDir:       fs.ModeSticky | 0o777,
+		varTmpDir:    fs.ModeSticky | 0o777,
+		zonesDir:     0o755,
+		workspaceDir: 0o755,
+	} {
+		dir := d.path(name)
+		if !slices.ContainsFunc(mounts, func(l layer) bool { return l.source == dir }) || fsutil.Exists(dir) {
+			continue
+		}
+		if err := errors.Join(os.Mkdir(dir, 0o700), os.Chmod(dir, mode)); err != nil {
 			return err
 		}
-		if err := os.Chmod(d.path(name), fs.ModeSticky|0o777); err != nil {
+	}
+	// Any start may need the blank file, to hide a socket.
+	for _, file := range append(files, ownFile{name: blankFile}) {
+		if err := os.WriteFile(d.path(file.name), []byte(file.content), 0o644); err != nil {
 			return err
 		}
 	}
-	if !withWorkspace {
-		return nil
-	}
-	return os.MkdirAll(d.path(workspaceDir), 0o755)
+	return nil
 }

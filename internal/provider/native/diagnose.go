@@ -15,6 +15,10 @@ const appArmorRemedy = "allow user namespaces for bubblewrap only, with " +
 
 // diagnose turns the stderr of a bubblewrap that has failed into an error that names the cause, with a hint.
 func (p *Provider) diagnose(stderr string) error {
+	if strings.Contains(stderr, "Unknown option --overlay") {
+		return hint.New("the sandbox has a writable layer, which the installed bubblewrap cannot mount",
+			"install bubblewrap 0.11 or later")
+	}
 	if strings.Contains(stderr, "Unknown option") {
 		return hint.New("the installed bubblewrap is too old ("+stderr+")", "install bubblewrap 0.5 or later")
 	}

@@ -36,6 +36,9 @@ const (
 	// blankFile is empty, and is mounted over the files that the sandbox must not see.
 	blankFile    = "blank"
 	passwdFile   = "passwd"
+	groupFile    = "group"
+	imageEnvFile = "image.env"
+	zonesDir     = "zoneinfo"
 	homeDir      = "home"
 	tmpDir       = "tmp"
 	varTmpDir    = "var-tmp"
@@ -46,6 +49,11 @@ const (
 const pollInterval = time.Millisecond
 
 func (d sandboxDir) path(name string) string { return filepath.Join(string(d), name) }
+
+// ownDirs returns the directories that the sandbox may have mounted, and can write.
+func (d sandboxDir) ownDirs() []string {
+	return []string{d.path(homeDir), d.path(tmpDir), d.path(varTmpDir), d.path(zonesDir), d.path(workspaceDir)}
+}
 
 // lock takes the lock that init inherits. It tries for a second, because isRunning holds the lock briefly.
 func (d sandboxDir) lock(ctx context.Context) (*os.File, error) {

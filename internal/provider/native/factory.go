@@ -1,6 +1,8 @@
 package native
 
 import (
+	"path/filepath"
+
 	"parallel-cc/internal/config"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/provider/factory"
@@ -10,9 +12,10 @@ import (
 func Factory() factory.Factory {
 	return factory.Factory{
 		Section: config.Section{
-			Name:      Name,
-			ListOrder: 3,
-			New:       func() config.ProviderSettings { return &settings{} },
+			Name:          Name,
+			ListOrder:     3,
+			BorrowedFlags: []string{"image", "pull"},
+			New:           func() config.ProviderSettings { return &settings{} },
 		},
 		New: newFromSettings,
 	}
@@ -20,14 +23,18 @@ func Factory() factory.Factory {
 
 func newFromSettings(host factory.Host, loaded *config.Loaded) provider.Provider {
 	return New(Options{
-		Dir:      host.SandboxDir,
-		StateDir: host.StateDir,
-		Checkout: loaded.Checkout(),
-		DenyRead: config.SettingsOf[*settings](loaded).deniedOutsideCheckout(loaded),
-		Sockets:  host.ControlSockets,
-		Getenv:   host.Env.Get,
-		Root:     "/",
-		Guests:   host.Guests,
-		Log:      host.Log,
+		Dir:          host.SandboxDir,
+		StateDir:     host.StateDir,
+		CacheDir:     host.CacheDir,
+		ImageDir:     filepath.Join(host.StateDir, "images"),
+		EngineImages: host.EngineImages,
+		HasPullFlag:  loaded.Origin(dockerPullKey).Layer == config.Flag,
+		Checkout:     loaded.Checkout(),
+		DenyRead:     config.SettingsOf[*settings](loaded).deniedOutsideCheckout(loaded),
+		Sockets:      host.ControlSockets,
+		Env:          host.Env,
+		Root:         "/",
+		Guests:       host.Guests,
+		Log:          host.Log,
 	})
 }

@@ -18,7 +18,7 @@ import (
 // userDirs returns the user's home directory, checkout and git directory, which must stay hidden
 // even if they lie in a system directory. One that is itself a system directory is left out.
 func (p *Provider) userDirs(spec provider.Spec) []string {
-	dirs := []string{p.options.Getenv("HOME"), p.options.Checkout}
+	dirs := []string{p.options.Env.Get("HOME"), p.options.Checkout}
 	for _, m := range spec.Mounts {
 		_, isPrivate := fsutil.Below(provider.PrivateDir, m.Target)
 		if isPrivate && filepath.Base(m.Source) == "objects" {
@@ -27,6 +27,8 @@ func (p *Provider) userDirs(spec provider.Spec) []string {
 	}
 	return slices.DeleteFunc(resolveExisting(dirs), func(dir string) bool { return slices.Contains(systemDirs(), dir) })
 }
+
+func findPrivateEtc() []string { return privateFiles("/etc", 3) }
 
 // privateFiles returns the files and directories, up to depth levels below dir, that the current user may read
 // and other users may not. For root they include the host's private keys.

@@ -22,35 +22,44 @@ type hostPathPlan struct {
 type hostLink struct{ file, target string }
 
 // addHostPaths makes the checkout's host paths lead to the workspace. The view must be complete otherwise, because a
-// mirror repeats the layers that hide files.
-func addHostPaths(v *view, spec provider.Spec, dir sandboxDir) (hostPathPlan, error) {
+// mirror repeats the layers that hide files. image is empty for a sandbox of the host's tools.
+func addHostPaths(v *view, spec provider.Spec, dir sandboxDir, image imageTree) (hostPathPlan, error) {
 	var plan hostPathPlan
 	for _, p := range spec.HostPaths {
-		if err := plan.add(v, spec, p, dir); err != nil {
+		if err := plan.add(v, spec, p, dir, image); err != nil {
 			return hostPathPlan{}, err
 		}
 	}
 	return plan, nil
 }
 
-func (h *hostPathPlan) add(v *view, spec provider.Spec, p provider.HostPath, dir sandboxDir) error {
+func (h *hostPathPlan) add(v *view, spec provider.Spec, p provider.HostPath, dir sandboxDir, image imageTree) error {
 	inMount, reason := spec.CheckHostPath(p)
 	if reason != "" {
 		return h.Skip(p, reason)
 	}
-	if coversSystemDir(p.Path) {
-		return h.Skip(p, "it would cover one of the host's system directories")
-	}
 	parent := v.layerAt(p.Path)
+	var existsInImage bool
+	switch {
+	case image == "" && coversSystemDir(p.Path):
+		reason = "it would cover one of the host's system directories"
+	case image != "" && parent == layer{}:
+		reason, existsInImage = image.inspectHostPath(p.Path)
+	}
+	if reason != "" {
+		return h.Skip(p, reason)
+	}
 	isOwnDir := slices.Contains([]string{dir.path(homeDir), dir.path(tmpDir), dir.path(varTmpDir)}, parent.source)
-	isFree := !p.Required && !inMount && !v.hasLayerIn(p.Path)
+	isFree := !p.Required && !inMount && !existsInImage && !v.hasLayerIn(p.Path)
 	switch {
 	case isFree && (parent == layer{} || parent.option == tmpfs):
 		v.add(layer{option: symlink, source: spec.AsLink(p).Target, target: p.Path})
 	case isFree && isOwnDir:
 		h.addLink(parent, spec.AsLink(p))
-	case p.Path != p.Source && !inMount:
+	case image == "" && p.Path != p.Source && !inMount:
 		// The path lies in a system directory, where the sandbox sees the host's own link.
+	case !p.CanMirror():
+		return h.Skip(p, "a link cannot be created there")
 	default:
 		v.mirror(p.Path)
 		h.Mirrors = append(h.Mirrors, p.Path)

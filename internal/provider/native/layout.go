@@ -15,11 +15,20 @@ import (
 type layout struct {
 	// args is the value of record.Args.
 	args      []string
-	userName  string
 	hostPaths hostPathPlan
+	// hiddenPaths is the value of provider.Applied.HiddenPaths.
+	hiddenPaths []string
+	// files are the files to write in the sandbox's directory.
+	files []ownFile
+	// image is the value of record.Image, and layerEntries is what the writable layer starts with.
+	image        *imageRecord
+	layerEntries []layerEntry
 }
 
-// systemDirs returns the host directories that every sandbox sees, where they exist.
+// ownFile is a file that the provider writes for a sandbox.
+type ownFile struct{ name, content string }
+
+// systemDirs returns the host directories that a sandbox without an image sees, where they exist.
 // /run and /var are left out, because they hold the sockets and most of the files that change.
 func systemDirs() []string {
 	return []string{
@@ -28,7 +37,8 @@ func systemDirs() []string {
 	}
 }
 
-// planLayout decides what a sandbox sees. It changes nothing on the host. guest is the host path of the guest.
+// planLayout decides what a sandbox of the host's tools sees. It changes nothing on the host.
+// guest is the host path of the guest.
 func (p *Provider) planLayout(spec provider.Spec, dir sandboxDir, guest string) (layout, error) {
 	sockets := p.options.Sockets()
 	if err := provider.RefuseSockets(spec.Mounts, sockets); err != nil {
@@ -48,7 +58,7 @@ func (p *Provider) planLayout(spec provider.Spec, dir sandboxDir, guest string) 
 		addResolverFiles(v, dir)
 	}
 	// Toolchains are added after the user's directories are hidden, because many lie in the home directory.
-	for _, private := range append(privateFiles("/etc", 3), p.userDirs(spec)...) {
+	for _, private := range slices.Concat(p.takePrivateEtc(), p.userDirs(spec)) {
 		v.hide(private, isAutomatic)
 	}
 	env := p.addToolchains(v, spec)
@@ -62,7 +72,7 @@ func (p *Provider) planLayout(spec provider.Spec, dir sandboxDir, guest string) 
 	for _, file := range slices.Concat(sockets, denied) {
 		v.hide(file, func(layer) bool { return true })
 	}
-	hostPaths, err := addHostPaths(v, spec, dir)
+	hostPaths, err := addHostPaths(v, spec, dir, "")
 	if err != nil {
 		return layout{}, err
 	}
@@ -70,9 +80,16 @@ func (p *Provider) planLayout(spec provider.Spec, dir sandboxDir, guest string) 
 	userName := p.userName()
 	env["HOME"] = provider.HomeDir
 	env["USER"] = userName
-	devices := append([]string{"--proc", "/proc", "--dev", "/dev"}, shmArgs(spec.ShmSize)...)
-	args := slices.Concat(isolationArgs(spec), envArgs(env), devices, v.args())
-	return layout{args: args, userName: userName, hostPaths: hostPaths}, nil
+	return layout{
+		args:        slices.Concat(isolationArgs(spec), envArgs(env), deviceArgs(spec), v.args()),
+		hostPaths:   hostPaths,
+		hiddenPaths: v.hiddenPaths(),
+		files:       append(resolverFiles(), ownFile{name: passwdFile, content: passwdFor(userName)}),
+	}, nil
+}
+
+func deviceArgs(spec provider.Spec) []string {
+	return append([]string{"--proc", "/proc", "--dev", "/dev"}, shmArgs(spec.ShmSize)...)
 }
 
 func isolationArgs(spec provider.Spec) []string {

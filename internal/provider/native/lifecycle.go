@@ -125,7 +125,12 @@ func (p *Provider) restart(ctx context.Context, id provider.ID, dir sandboxDir) 
 	if err != nil {
 		return err
 	}
-	conn, err := p.start(ctx, id, &process{program: bubblewrap, dir: dir})
+	image, err := p.reopenImage(ctx, r)
+	if err != nil {
+		return err
+	}
+	defer image.close()
+	conn, err := p.start(ctx, id, &process{program: bubblewrap, dir: dir, image: image})
 	if err != nil {
 		return err
 	}

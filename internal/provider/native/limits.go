@@ -3,14 +3,11 @@
 package native
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"math"
 	"path"
 	"slices"
 
-	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 )
 
@@ -128,18 +125,4 @@ func (p *Provider) planLimits(spec provider.Spec) (limitPlan, error) {
 		plan.cgroups = append(plan.cgroups, cgroup{Dir: dir, Controller: parent.Controller})
 	}
 	return plan, nil
-}
-
-// applyLimits puts bubblewrap under the record's limits, and returns the cgroups that enforce them.
-// Bubblewrap must not yet have started another process. unit is the name of the scope, if r has one.
-func applyLimits(ctx context.Context, r record, bwrap *process, unit string) ([]cgroup, error) {
-	if r.Scope {
-		return awaitScope(ctx, bwrap, unit)
-	}
-	for _, group := range r.Cgroups {
-		if err := group.create(r.Limits, bwrap.pid); err != nil {
-			return nil, hint.With(fmt.Errorf("set the sandbox's limits: %w", err), applyLimitsRemedy)
-		}
-	}
-	return r.Cgroups, nil
 }

@@ -1,5 +1,5 @@
-// Package native is the provider for a Linux host that has no container engine. It confines
-// the host's own tools with bubblewrap, and so needs no image.
+// Package native is the provider for a Linux host that has no container engine. It uses bubblewrap
+// to confine either the host's own tools, or an image that package rootfs has unpacked.
 //
 // Create plans the sandbox's file system and limits, and stores the plan in the sandbox's directory.
 // The first Dial, or a later Resume, starts bubblewrap from that plan.
@@ -7,6 +7,7 @@ package native
 
 import (
 	"parallel-cc/internal/guest/binary"
+	"parallel-cc/internal/hostenv"
 	"parallel-cc/internal/provider"
 )
 
@@ -19,6 +20,14 @@ type Options struct {
 	Dir string
 	// StateDir is the user's state directory. A sandbox never sees it at its host path.
 	StateDir string
+	// CacheDir is for files that can be made again.
+	CacheDir string
+	// ImageDir holds the unpacked images.
+	ImageDir string
+	// EngineImages, if set, returns the images of the host's container engine, or nil.
+	EngineImages func() provider.ImageSource
+	// HasPullFlag means that the command line has --pull, which is refused for a sandbox without an image.
+	HasPullFlag bool
 	// Checkout is the resolved path of the checkout. A sandbox sees its files only in the workspace.
 	// The provider runs no program from it, because a sandbox can write there.
 	Checkout string
@@ -26,7 +35,7 @@ type Options struct {
 	DenyRead []string
 	// Sockets returns the host's sockets that control an engine.
 	Sockets func() []string
-	Getenv  func(name string) string
+	Env     hostenv.Env
 	// Root is the directory that holds proc/sys. It is "/", except in tests that supply the kernel's settings.
 	Root   string
 	Guests binary.Store
@@ -38,8 +47,11 @@ func (*Provider) Name() string { return Name }
 
 // Capabilities implements provider.Provider.
 func (*Provider) Capabilities() provider.Capabilities {
-	return provider.Capabilities{BindMounts: true, ResourceLimits: true, NetworkIsolation: true}
+	return provider.Capabilities{
+		Images:           true,
+		HostTools:        true,
+		BindMounts:       true,
+		ResourceLimits:   true,
+		NetworkIsolation: true,
+	}
 }
-
-// Close implements provider.Provider.
-func (*Provider) Close() error { return nil }

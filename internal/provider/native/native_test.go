@@ -17,6 +17,7 @@ import (
 	"parallel-cc/internal/guest/binary"
 	"parallel-cc/internal/guest/client"
 	"parallel-cc/internal/hint"
+	"parallel-cc/internal/hostenv"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/provider/providertest"
 	. "parallel-cc/internal/test/testrig"
@@ -36,7 +37,7 @@ func newOptions(t *testing.T, pathDirs ...string) Options {
 		StateDir: TempDir(t),
 		Root:     "/",
 		Sockets:  func() []string { return nil },
-		Getenv:   FakeGetenv("HOME="+TempDir(t), "PATH="+searchPath),
+		Env:      hostenv.New([]string{"HOME=" + TempDir(t), "PATH=" + searchPath}),
 		Guests:   binary.Store{Source: os.DirFS(ModuleRoot(t)), Dir: TempDir(t)},
 		Log:      &Buffer{},
 	}
@@ -98,7 +99,7 @@ func TestAToolchainBelowALinkIsMountedWhereTheLinkLeads(t *testing.T) {
 	Must(t, os.Symlink(root+"/opt/linked", root+"/data/opt/tool/bin/linked"))
 
 	v := &view{layers: []layer{{option: symlink, source: "data/opt", target: root + "/opt"}}}
-	p := New(Options{Getenv: FakeGetenv("HOME="+TempDir(t), "PATH="+root+"/opt/tool/bin")})
+	p := New(Options{Env: hostenv.New([]string{"HOME=" + TempDir(t), "PATH=" + root + "/opt/tool/bin"})})
 	env := p.addToolchains(v, provider.Spec{})
 	Equal(t, "PATH", env["PATH"], root+"/opt/tool/bin")
 	Equal(t, "the arguments", strings.ReplaceAll(strings.Join(v.args(), " "), root, ""),
@@ -159,7 +160,7 @@ func TestAStoredSandboxOpens(t *testing.T) {
 	r, err := sandboxDir(ModuleRoot(t) + "/testdata/formats/native-v1").loadRecord()
 	Must(t, err)
 	Equal(t, "the record", fmt.Sprint(r), "{1 owner true true [--unshare-user --ro-bind /usr /usr] "+
-		"{4294967296 2 4096} [{/sys/fs/cgroup/pids/parallel-cc-7ab75130 pids}] false}")
+		"{4294967296 2 4096} [{/sys/fs/cgroup/pids/parallel-cc-7ab75130 pids}] false <nil>}")
 }
 
 func TestCgroupV2Settings(t *testing.T) {

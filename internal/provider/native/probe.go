@@ -6,11 +6,14 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 
+	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
+	"parallel-cc/internal/rootfs"
 )
 
 // Probe implements provider.Provider.
@@ -27,7 +30,7 @@ func (p *Provider) Probe(ctx context.Context, spec provider.Spec) provider.Repor
 		{Name: "bubblewrap", Status: provider.OK, Detail: "bubblewrap " + version + ", at " + bubblewrap},
 		p.checkNamespaces(ctx, bubblewrap),
 	}}
-	if err := validateSpec(spec); err != nil {
+	if err := p.validateSpec(spec); err != nil {
 		report.Checks = append(report.Checks, provider.Failed("settings", err))
 	}
 	limiter := p.findLimiter(nil)
@@ -36,6 +39,12 @@ func (p *Provider) Probe(ctx context.Context, spec provider.Spec) provider.Repor
 
 	_, failed := report.Problem()
 	report.Ready = !failed
+	// A provider that the user has not chosen would not get the image.
+	if spec.Image != "" && !spec.SkipAuth && !failed {
+		var check provider.Check
+		check, report.Ready = p.checkImage(ctx, spec)
+		report.Checks = append(report.Checks, check, p.checkLayer(ctx, bubblewrap))
+	}
 	report.Slow = !p.options.Guests.Ready(runtime.GOARCH)
 	return report
 }
@@ -59,6 +68,32 @@ func (p *Provider) checkNamespaces(ctx context.Context, bubblewrap string) provi
 		return provider.Failed("namespaces", p.diagnose(strings.TrimSpace(string(output))))
 	}
 	return provider.Check{Name: "namespaces", Status: provider.OK, Detail: "user namespaces are allowed"}
+}
+
+// checkImage also reports whether the image is unpacked.
+func (p *Provider) checkImage(ctx context.Context, spec provider.Spec) (provider.Check, bool) {
+	_, source, err := p.store().Find(ctx, spec.Image, spec.Pull)
+	if err != nil {
+		return provider.Failed("image", err), false
+	}
+	if source == rootfs.SourceStore {
+		return provider.Check{Name: "image", Status: provider.OK, Detail: spec.Image + " is unpacked"}, true
+	}
+	detail := fmt.Sprintf("the next run will take %s from the %s, and unpack it", spec.Image, source)
+	return provider.Check{Name: "image", Status: provider.Info, Detail: detail}, false
+}
+
+// checkLayer ignores the cached answer, because a user who runs the doctor may just have changed something.
+func (p *Provider) checkLayer(ctx context.Context, bubblewrap string) provider.Check {
+	dir := p.options.StateDir
+	for !fsutil.IsDir(dir) && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+	}
+	support, err := p.tryOverlay(ctx, bubblewrap, dir)
+	if err != nil {
+		return provider.Failed("writable layer", err)
+	}
+	return support.check()
 }
 
 func checkLimits(l limiter, wanted provider.Limits) provider.Check {

@@ -40,7 +40,7 @@ func (dirs untrustedDirs) contain(file string) bool {
 // It skips every place where a sandbox with these mounts could have put a program.
 func (p *Provider) findProgram(name string, mounts []provider.Mount) string {
 	untrusted := p.untrustedDirs(mounts)
-	for _, dir := range filepath.SplitList(p.options.Getenv("PATH")) {
+	for _, dir := range filepath.SplitList(p.options.Env.Get("PATH")) {
 		program, err := exec.LookPath(filepath.Join(dir, name))
 		if err == nil && filepath.IsAbs(program) && !untrusted.contain(program) {
 			return program

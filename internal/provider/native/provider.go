@@ -5,6 +5,7 @@ package native
 import (
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"parallel-cc/internal/provider"
 )
@@ -12,8 +13,12 @@ import (
 // Provider implements provider.Provider.
 type Provider struct {
 	options Options
+	// privateEtc, unless it is nil, waits for the result of findPrivateEtc that Prefetch has started.
+	privateEtc atomic.Pointer[func() []string]
 
 	mu sync.Mutex
+	// engine is nil until it is first needed.
+	engine *engineImages
 	// created holds the bubblewrap process of each sandbox that this process has created and not stopped.
 	created map[provider.ID]*process
 }
@@ -25,7 +30,30 @@ func New(options Options) *Provider {
 
 // Features implements provider.Provider.
 func (p *Provider) Features() provider.Features {
-	return provider.Features{Detector: p, Volumes: p, Hibernator: p}
+	return provider.Features{Detector: p, Prefetcher: p, Volumes: p, Hibernator: p, ImagePruner: p}
+}
+
+// Close implements provider.Provider. From then on, only their records keep the sandboxes' images from being pruned.
+func (p *Provider) Close() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, bwrap := range p.created {
+		bwrap.image.close()
+	}
+	if p.engine == nil {
+		return nil
+	}
+	return p.engine.Close()
+}
+
+// engineImages returns nil if the program knows no kind of engine.
+func (p *Provider) engineImages() *engineImages {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.engine == nil {
+		p.engine = newEngineImages(p.options.EngineImages)
+	}
+	return p.engine
 }
 
 // Suits implements provider.Detector.

@@ -14,8 +14,12 @@ import (
 	"parallel-cc/internal/provider"
 )
 
-// recordVersion is the version of the format of recordFile.
-const recordVersion = 1
+// The versions of the format of recordFile. A sandbox with an image has the second, because a release that knows only
+// the first would start it without its root.
+const (
+	hostToolsVersion = 1
+	imageVersion     = 2
+)
 
 // record holds everything needed to start a sandbox and to clean up after it. It holds no secret.
 type record struct {
@@ -30,7 +34,27 @@ type record struct {
 	Cgroups []cgroup `json:"cgroups,omitempty"`
 	// Scope means that systemd creates and removes the sandbox's only cgroup, so Cgroups is empty.
 	Scope bool `json:"scope,omitempty"`
+	// Image is nil for a sandbox of the host's tools.
+	Image *imageRecord `json:"image,omitempty"`
 }
+
+// imageRecord holds what is needed to make an image the root of a sandbox.
+type imageRecord struct {
+	ID string `json:"id"`
+	// HasLayer means that the sandbox has a writable layer. Otherwise the image is read-only.
+	HasLayer    bool         `json:"layer,omitempty"`
+	MountPoints []mountPoint `json:"mountPoints"`
+}
+
+// version returns the version that the record must have.
+func (r record) version() int {
+	if r.Image != nil {
+		return imageVersion
+	}
+	return hostToolsVersion
+}
+
+func (r record) hasLayer() bool { return r.Image != nil && r.Image.HasLayer }
 
 // mounts returns the sandbox's mounts, as Args gives them.
 func (r record) mounts() []provider.Mount {
@@ -41,17 +65,6 @@ func (r record) mounts() []provider.Mount {
 	return mounts
 }
 
-// hiddenPaths returns the paths in the sandbox that are hidden by emptyFile or by an empty directory.
-func (r record) hiddenPaths(emptyFile string) []string {
-	var targets []string
-	for _, l := range parseMounts(r.Args) {
-		if (l.option == tmpfs && l.target != shmDir) || l.source == emptyFile {
-			targets = append(targets, l.target)
-		}
-	}
-	return targets
-}
-
 // loadRecord returns provider.ErrNotFound if the directory has no record.
 func (d sandboxDir) loadRecord() (record, error) {
 	content, err := os.ReadFile(d.path(recordFile))
@@ -59,7 +72,7 @@ func (d sandboxDir) loadRecord() (record, error) {
 		return record{}, fmt.Errorf("%w: %s", provider.ErrNotFound, filepath.Base(string(d)))
 	}
 	var r record
-	if err != nil || json.Unmarshal(content, &r) != nil || r.Version != recordVersion {
+	if err != nil || json.Unmarshal(content, &r) != nil || r.Version != r.version() {
 		// The fields that could be read still let the caller list the sandbox and remove its cgroups.
 		return r, fmt.Errorf("%s is damaged, or is from a newer parallel-cc", d.path(recordFile))
 	}

@@ -57,8 +57,8 @@ func mountPointFor(v *view, name string) (target string, ok bool) {
 	return "", false
 }
 
-// writeResolverFiles writes the files that addResolverFiles mounts.
-func (d sandboxDir) writeResolverFiles() error {
+// resolverFiles returns the files that make a sandbox look up every name through the guest.
+func resolverFiles() []ownFile {
 	hostname, _ := os.Hostname() // The sandbox starts with the host's name.
 	hosts := "127.0.0.1\tlocalhost " + hostname + "\n::1\tlocalhost ip6-localhost ip6-loopback\n"
 	config := provider.ResolverConfig
@@ -67,10 +67,7 @@ func (d sandboxDir) writeResolverFiles() error {
 		// needed, because with it musl 1.2.3 fails on every name that has no dot.
 		config += "search .\n"
 	}
-	return errors.Join(
-		os.WriteFile(d.path(hostsFile), []byte(hosts), 0o644),
-		os.WriteFile(d.path(resolverFile), []byte(config), 0o644),
-	)
+	return []ownFile{{name: hostsFile, content: hosts}, {name: resolverFile, content: config}}
 }
 
 // lowPortsPipe returns a pipe that holds the value which lowPortsArgs gives the kernel.

@@ -1,6 +1,7 @@
 package native
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,8 +12,15 @@ import (
 	"parallel-cc/internal/provider"
 )
 
+// The keys of the settings that own the flags --image and --pull.
+const (
+	dockerImageKey = "providers.docker.image"
+	dockerPullKey  = "providers.docker.pull"
+)
+
 // settings holds the section providers.native.
 type settings struct {
+	image      string
 	allowHosts allow.List
 	// The paths are as the user wrote them: absolute, starting with ~, or relative to the checkout.
 	allowRead, allowWrite, denyRead []string
@@ -21,6 +29,12 @@ type settings struct {
 // Rows implements config.ProviderSettings.
 func (s *settings) Rows(*config.Config) []config.Setting {
 	return []config.Setting{{
+		Key:       "providers.native.image",
+		Variables: []string{"PARALLEL_CC_NATIVE_IMAGE"},
+		Binding:   config.Bind(&s.image, config.ParseImage),
+		Doc: "The container image that a native sandbox runs in. By default, it has none, and uses the host's own " +
+			"programs. `--image` overrides this.",
+	}, {
 		Key:        "providers.native.allowedDomains",
 		Kind:       config.KindList,
 		Variables:  []string{"PARALLEL_CC_NATIVE_ALLOWED_DOMAINS"},
@@ -87,11 +101,23 @@ func (s *settings) Adjust(loaded *config.Loaded) config.Config {
 	limits.CPUs.Required = false
 	limits.Pids.Required = false
 	c := loaded.WithProviderValues(config.ProviderValues{Limits: limits})
-	c.Sandbox.Image = "" // This provider has no image, even if a variable names one.
+	c.Sandbox.Image = s.chooseImage(loaded)
 	c.Sandbox.AllowHosts = slices.Concat(c.Sandbox.AllowHosts, s.allowHosts)
 	c.Sandbox.Mounts = s.mounts(loaded)
 	c.Sandbox.Hide = slices.Concat(c.Sandbox.Hide, s.hidePatterns(loaded))
 	return c
+}
+
+// chooseImage returns "" for a sandbox of the host's own tools. Docker's image, from a file or a variable, counts only
+// if this provider is standing in for Docker. A user who names this provider gets the host's tools despite it.
+func (s *settings) chooseImage(loaded *config.Loaded) string {
+	switch origin := loaded.Origin(dockerImageKey).Layer; {
+	case origin == config.Flag:
+		return loaded.Sandbox.Image
+	case origin != config.Default && loaded.Provider == provider.Auto:
+		return cmp.Or(s.image, loaded.Sandbox.Image)
+	}
+	return s.image
 }
 
 // mounts returns the user's mounts, followed by a mount for each allowed path outside the checkout.
@@ -104,8 +130,12 @@ func (s *settings) mounts(loaded *config.Loaded) []provider.Mount {
 		if path.inCheckout || isMounted {
 			continue
 		}
-		writable := i < len(s.allowWrite)
-		mounts = append(mounts, provider.Mount{Source: path.absolute, Target: path.absolute, Writable: writable})
+		mounts = append(mounts, provider.Mount{
+			Source:     path.absolute,
+			Target:     path.absolute,
+			Writable:   i < len(s.allowWrite),
+			AtHostPath: s.chooseImage(loaded) != "",
+		})
 	}
 	return mounts
 }

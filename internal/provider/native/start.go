@@ -22,6 +22,8 @@ type process struct {
 	// program is the path of bubblewrap.
 	program string
 	dir     sandboxDir
+	// image is nil for a sandbox of the host's tools.
+	image *openImage
 
 	// The remaining fields are set when the process starts.
 	pid         int
@@ -49,6 +51,13 @@ func (p *Provider) start(ctx context.Context, id provider.ID, bwrap *process) (n
 		return nil, fmt.Errorf("start the sandbox: %w", err)
 	}
 	defer argsPipe.Close()
+	rootArgs, err := p.rootArgs(r, bwrap)
+	if err != nil {
+		return nil, fmt.Errorf("prepare the sandbox's root: %w", err)
+	}
+	if err := bwrap.dir.clearMountPoints(r); err != nil {
+		return nil, fmt.Errorf("prepare the sandbox's mount points: %w", err)
+	}
 
 	// The connection is made before the guest starts, so the guest sees it end even if we are killed at once.
 	conn, err := bwrap.dir.dial()
@@ -57,8 +66,8 @@ func (p *Provider) start(ctx context.Context, id provider.ID, bwrap *process) (n
 	}
 	unit := newUnitName(id)
 	command := p.command(bwrap.program, r, unit, files)
-	if err := command.Start(); err != nil {
-		return nil, errors.Join(fmt.Errorf("start the sandbox: %w", err), conn.Close())
+	if err := startWithLimits(command, r); err != nil {
+		return nil, errors.Join(err, conn.Close())
 	}
 	bwrap.pid = command.Process.Pid
 	bwrap.firstTunnel = conn
@@ -70,14 +79,14 @@ func (p *Provider) start(ctx context.Context, id provider.ID, bwrap *process) (n
 	files.close()
 
 	// Bubblewrap waits for its arguments, so it cannot start a process before the limits apply.
-	cgroups, err := applyLimits(ctx, r, bwrap, unit)
+	cgroups, err := finishLimits(ctx, r, bwrap, unit)
 	if err != nil {
 		_ = command.Process.Kill() // It holds the lock, and may still be waiting for systemd.
 		return nil, errors.Join(err, conn.Close())
 	}
 	// If bubblewrap has already failed, reading from the connection reports why.
-	_, _ = argsPipe.WriteString(strings.Join(startArgs(r, bwrap, cgroups), "\x00") + "\x00")
-	return &firstConn{UnixConn: conn.(*net.UnixConn), bwrap: bwrap, diagnose: p.diagnose}, nil
+	_, _ = argsPipe.WriteString(strings.Join(startArgs(r, bwrap, rootArgs, cgroups), "\x00") + "\x00")
+	return &firstConn{Conn: conn, bwrap: bwrap, diagnose: p.diagnose}, nil
 }
 
 // command returns the command that runs the guest under bubblewrap, in the systemd scope unit if r needs a scope.
@@ -92,7 +101,7 @@ func (p *Provider) command(bubblewrap string, r record, unit string, files *inhe
 	}
 	command := exec.Command(words[0], words[1:]...) //nolint:noctx // The sandbox may outlive this process.
 	command.Dir = "/"
-	command.Env = []string{"XDG_RUNTIME_DIR=" + p.options.Getenv("XDG_RUNTIME_DIR")}
+	command.Env = []string{"XDG_RUNTIME_DIR=" + p.options.Env.Get("XDG_RUNTIME_DIR")}
 	command.ExtraFiles = files.extraFiles()
 	command.Stderr = files.stderr
 	// In a session of its own, the sandbox does not get the terminal's signals.
@@ -101,14 +110,21 @@ func (p *Provider) command(bubblewrap string, r record, unit string, files *inhe
 }
 
 // startArgs returns all of bubblewrap's options: those in the record, and those that depend on this start.
-func startArgs(r record, bwrap *process, cgroups []cgroup) []string {
-	return slices.Concat(
+func startArgs(r record, bwrap *process, rootArgs []string, cgroups []cgroup) []string {
+	args := slices.Concat(
 		[]string{"--clearenv", "--seccomp", strconv.Itoa(seccompFD), "--info-fd", strconv.Itoa(infoFD)},
+		rootArgs,
 		r.Args,
 		lowPortsArgs(r, bwrap.program),
 		protectKernelArgs(),
-		hideSocketsArgs(r.Args, readText("/proc/net/unix"), bwrap.dir.path(blankFile), systemDirs()),
 		cgroupMountArgs(cgroups),
-		[]string{remountReadOnly, "/"},
 	)
+	if r.Image == nil {
+		sockets := readText("/proc/net/unix")
+		args = append(args, hideSocketsArgs(r.Args, sockets, bwrap.dir.path(blankFile), systemDirs())...)
+	}
+	if r.hasLayer() {
+		return args
+	}
+	return append(args, remountReadOnly, "/")
 }

@@ -22,6 +22,9 @@ func (p *Provider) stop(ctx context.Context, id provider.ID, stopTimeout time.Du
 		return err
 	}
 	bwrap := p.takeProcess(id)
+	if bwrap != nil {
+		defer bwrap.image.close()
+	}
 	startedHere := bwrap != nil && bwrap.isStarted()
 	if startedHere {
 		_ = bwrap.firstTunnel.Close()

@@ -26,7 +26,7 @@ func (p *Provider) systemdLimiter(mounts []provider.Mount) (limiter, bool) {
 	socket := "/run/systemd/private"
 	delegated := cgroupRoot
 	if uid := os.Getuid(); uid != 0 {
-		socket = filepath.Join(p.options.Getenv("XDG_RUNTIME_DIR"), "systemd", "private")
+		socket = filepath.Join(p.options.Env.Get("XDG_RUNTIME_DIR"), "systemd", "private")
 		delegated = fmt.Sprintf("%s/user.slice/user-%d.slice/user@%d.service", cgroupRoot, uid, uid)
 	}
 	if !filepath.IsAbs(socket) || !isListening(socket) || p.findProgram("systemd-run", mounts) == "" {

@@ -33,18 +33,18 @@ type toolchains struct {
 func (p *Provider) addToolchains(v *view, spec provider.Spec) map[string]string {
 	t := &toolchains{
 		view:      v,
-		home:      filepath.Clean(p.options.Getenv("HOME")),
+		home:      filepath.Clean(p.options.Env.Get("HOME")),
 		untrusted: p.untrustedDirs(spec.Mounts),
 		seenBins:  map[string]bool{},
 		seenRoots: map[string]bool{},
 	}
-	searchPath := t.addSearchPath(p.options.Getenv, p.options.Checkout, provider.WorkspaceRoot(spec.HostPaths))
-	env := t.addManagedRoots(p.options.Getenv)
+	searchPath := t.addSearchPath(p.options.Env.Get, p.options.Checkout, provider.WorkspaceRoot(spec.HostPaths))
+	env := t.addManagedRoots(p.options.Env.Get)
 	env["PATH"] = searchPath
 
 	// A virtual environment in the checkout may link to one of uv's Pythons. Links in the checkout
 	// are never followed, so all of those Pythons are added.
-	pythons := cmp.Or(p.options.Getenv("UV_PYTHON_INSTALL_DIR"), filepath.Join(t.home, ".local/share/uv/python"))
+	pythons := cmp.Or(p.options.Env.Get("UV_PYTHON_INSTALL_DIR"), filepath.Join(t.home, ".local/share/uv/python"))
 	if filepath.IsAbs(pythons) {
 		t.expose(filepath.Clean(pythons))
 	}

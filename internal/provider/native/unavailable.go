@@ -49,3 +49,6 @@ func (*Provider) Destroy(context.Context, provider.ID) error { return nil }
 
 // Features implements provider.Provider.
 func (*Provider) Features() provider.Features { return provider.Features{} }
+
+// Close implements provider.Provider.
+func (*Provider) Close() error { return nil }

@@ -19,7 +19,7 @@ func (p *Provider) userName() string {
 	if os.Getuid() == 0 {
 		return "root"
 	}
-	name := p.options.Getenv("USER")
+	name := p.options.Env.Get("USER")
 	if name == "" || name == "root" || strings.Trim(name, allowed) != "" {
 		return "sandbox"
 	}

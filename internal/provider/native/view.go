@@ -65,6 +65,24 @@ func (v *view) hasLayerIn(dir string) bool {
 	})
 }
 
+// outerLayers returns the layers that lie in no other layer, and not in one of kernelDirs.
+func (v *view) outerLayers() []layer {
+	return slices.DeleteFunc(slices.Clone(v.layers), func(l layer) bool {
+		return v.layerAt(path.Dir(l.target)) != (layer{}) || fsutil.BelowAny(kernelDirs(), l.target)
+	})
+}
+
+// hiddenPaths returns the paths in the sandbox that are hidden by an empty file or directory.
+func (v *view) hiddenPaths() []string {
+	var targets []string
+	for _, l := range v.layers {
+		if l.option == tmpfs || l.source == v.emptyFile {
+			targets = append(targets, l.target)
+		}
+	}
+	return targets
+}
+
 // followLinks returns where a path of the sandbox leads, after following the links that are layers of the view.
 func (v *view) followLinks(name string) string {
 	for range v.layers { // This bound ends a cycle of links.
