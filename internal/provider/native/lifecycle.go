@@ -82,7 +82,10 @@ func (p *Provider) Destroy(ctx context.Context, id provider.ID) error {
 	if err != nil {
 		return err
 	}
-	if err := p.stop(ctx, id, 0); err != nil {
+	bwrap := p.takeProcess(id)
+	// The release comes last, so that the unmount it allows does not write files to disk that are about to be deleted.
+	defer bwrap.release()
+	if err := dir.stop(ctx, bwrap, 0); err != nil {
 		return err
 	}
 	return fsutil.RemoveAll(string(dir))

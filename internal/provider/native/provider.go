@@ -38,7 +38,7 @@ func (p *Provider) Close() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, bwrap := range p.created {
-		bwrap.image.close()
+		bwrap.release()
 	}
 	if p.engine == nil {
 		return nil

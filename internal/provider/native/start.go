@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"parallel-cc/internal/provider"
@@ -29,6 +30,21 @@ type process struct {
 	pid         int
 	firstTunnel io.Closer
 	exited      chan struct{}
+	// mountHolder, unless it is nil, returns the result of deferUnmount.
+	mountHolder atomic.Pointer[func() io.Closer]
+}
+
+// release lets go of the image and the mounts, once the sandbox has ended. It may be called on nil.
+func (b *process) release() {
+	if b == nil {
+		return
+	}
+	b.image.close()
+	if wait := b.mountHolder.Swap(nil); wait != nil {
+		if holder := (*wait)(); holder != nil {
+			_ = holder.Close()
+		}
+	}
 }
 
 func (b *process) isStarted() bool { return b.exited != nil }
@@ -86,6 +102,10 @@ func (p *Provider) start(ctx context.Context, id provider.ID, bwrap *process) (n
 	}
 	// If bubblewrap has already failed, reading from the connection reports why.
 	_, _ = argsPipe.WriteString(strings.Join(startArgs(r, bwrap, rootArgs, cgroups), "\x00") + "\x00")
+	// A kept sandbox's layer must be unmounted when the sandbox stops, so that it can be mounted again.
+	if r.hasLayer() && !r.Keep {
+		bwrap.mountHolder.Store(new(inBackground(bwrap.deferUnmount)))
+	}
 	return &firstConn{Conn: conn, bwrap: bwrap, diagnose: p.diagnose}, nil
 }
 

@@ -22,14 +22,17 @@ func (p *Provider) stop(ctx context.Context, id provider.ID, stopTimeout time.Du
 		return err
 	}
 	bwrap := p.takeProcess(id)
-	if bwrap != nil {
-		defer bwrap.image.close()
-	}
+	defer bwrap.release()
+	return dir.stop(ctx, bwrap, stopTimeout)
+}
+
+// stop is Provider.stop. bwrap is nil unless this process created the sandbox.
+func (d sandboxDir) stop(ctx context.Context, bwrap *process, stopTimeout time.Duration) error {
 	startedHere := bwrap != nil && bwrap.isStarted()
 	if startedHere {
 		_ = bwrap.firstTunnel.Close()
 	}
-	killedPID, err := dir.endInit(ctx, stopTimeout)
+	killedPID, err := d.endInit(ctx, stopTimeout)
 	if err != nil {
 		return fmt.Errorf("stop the sandbox: %w", err)
 	}
@@ -44,7 +47,7 @@ func (p *Provider) stop(ctx context.Context, id provider.ID, stopTimeout time.Du
 	for killedPID > 0 && isExiting(killedPID) && ctx.Err() == nil {
 		time.Sleep(pollInterval)
 	}
-	r, _ := dir.loadRecord() // A record that cannot be read names no cgroup to remove.
+	r, _ := d.loadRecord() // A record that cannot be read names no cgroup to remove.
 	return errors.Join(removeCgroups(ctx, r.Cgroups), context.Cause(ctx))
 }
 
