@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"parallel-cc/internal/accounts"
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
-	"parallel-cc/internal/provider/accounts"
 	"parallel-cc/internal/rootfs"
 	"parallel-cc/internal/tunnel"
 )
