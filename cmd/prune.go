@@ -55,10 +55,14 @@ func runPrune(ctx context.Context, p process, o pruneOptions) error {
 			return err
 		})
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		return printPruned(p.output(o.output), document)
 	}
-	return printPruned(p.output(o.output), document)
+	// The images are gone even if, for example, a stopped engine could not be asked about its containers.
+	for _, image := range document.Images {
+		p.log.Infof("%s", describePrunedImage(image))
+	}
+	return err
 }
 
 // prune removes the caches and the images even if the runs could not be pruned.

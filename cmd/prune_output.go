@@ -60,8 +60,7 @@ func printPruned(out output, document pruneDocument) error {
 		lines.add("removed the cache of " + checkout)
 	}
 	for _, image := range document.Images {
-		name := cmp.Or(strings.Join(image.Names, ", "), image.ID)
-		lines.add(fmt.Sprintf("removed the unpacked image %s (%s)", name, units.BytesSize(float64(image.Size))))
+		lines.add(describePrunedImage(image))
 	}
 	if document.Expired > 0 {
 		lines.add("removed the records and logs of " + countOf(document.Expired, "finished run"))
@@ -70,4 +69,9 @@ func printPruned(out output, document pruneDocument) error {
 		out.log.Infof("nothing to remove")
 	}
 	return lines.print(out.stdout)
+}
+
+func describePrunedImage(image provider.PrunedImage) string {
+	name := cmp.Or(strings.Join(image.Names, ", "), image.ID)
+	return fmt.Sprintf("removed the unpacked image %s (%s)", name, units.BytesSize(float64(image.Size)))
 }

@@ -138,6 +138,7 @@ func newRecord(spec provider.Spec, layout layout, limits limitPlan) record {
 		Limits:          limitValues(limits.applied),
 		Cgroups:         limits.cgroups,
 		Scope:           limits.scope,
+		Cache:           spec.Cache,
 		Image:           layout.image,
 	}
 	r.Version = r.version()

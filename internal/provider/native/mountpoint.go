@@ -148,12 +148,15 @@ func (w writableDir) keepOrMoveAside(name string, wanted entryKind) (fs.FileInfo
 }
 
 // clearMountPoints removes the links that a sandbox has left on the way to the mounts in its own directories.
+// It does the same in the cache, where an earlier sandbox may have left them.
 func (d sandboxDir) clearMountPoints(r record) error {
 	v := &view{layers: parseMounts(r.Args)}
 	for _, l := range v.layers {
 		parent := v.layerAt(filepath.Dir(l.target))
 		// The copy of a checkout is left alone, because a file that was moved there would count as the user's change.
-		if !slices.Contains(d.ownDirs(), parent.source) || parent.source == d.path(workspaceDir) {
+		isOwn := slices.Contains(d.ownDirs(), parent.source) && parent.source != d.path(workspaceDir)
+		isCache := r.Cache != "" && parent.source == r.Cache
+		if !isOwn && !isCache {
 			continue
 		}
 		point := mountPoint{Path: strings.TrimPrefix(l.target, parent.target), Kind: d.kindOf(l)}

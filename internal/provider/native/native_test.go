@@ -160,7 +160,7 @@ func TestAStoredSandboxOpens(t *testing.T) {
 	r, err := sandboxDir(ModuleRoot(t) + "/testdata/formats/native-v1").loadRecord()
 	Must(t, err)
 	Equal(t, "the record", fmt.Sprint(r), "{1 owner true true [--unshare-user --ro-bind /usr /usr] "+
-		"{4294967296 2 4096} [{/sys/fs/cgroup/pids/parallel-cc-7ab75130 pids}] false <nil>}")
+		"{4294967296 2 4096} [{/sys/fs/cgroup/pids/parallel-cc-7ab75130 pids}] false  <nil>}")
 }
 
 func TestCgroupV2Settings(t *testing.T) {

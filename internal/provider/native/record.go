@@ -34,6 +34,8 @@ type record struct {
 	Cgroups []cgroup `json:"cgroups,omitempty"`
 	// Scope means that systemd creates and removes the sandbox's only cgroup, so Cgroups is empty.
 	Scope bool `json:"scope,omitempty"`
+	// Cache is the value of provider.Spec.Cache.
+	Cache string `json:"cache,omitempty"`
 	// Image is nil for a sandbox of the host's tools.
 	Image *imageRecord `json:"image,omitempty"`
 }
