@@ -16,7 +16,8 @@ import (
 	"parallel-cc/internal/provider"
 )
 
-// Create implements provider.Provider. It writes the sandbox's directory, and starts no process of the sandbox.
+// Create implements provider.Provider. It writes the sandbox's directory. It starts the sandbox only after a Prefetch;
+// see createWithImage.
 func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Instance, error) {
 	dir, err := p.dirOf(spec.ID)
 	if err != nil {
@@ -44,45 +45,57 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 	if err != nil {
 		return provider.Instance{}, err
 	}
-	image, err := p.openImageFor(ctx, spec, dir)
+	c := creation{spec: spec, dir: dir, bubblewrap: bubblewrap, guest: guest, limits: limits}
+	applied, err := p.createWithImage(ctx, c)
 	if err != nil {
-		return provider.Instance{}, err
-	}
-	bwrap := &process{program: bubblewrap, dir: dir, image: image}
-	applied, err := p.writeSandbox(ctx, spec, bwrap, guest, limits)
-	if err != nil {
-		image.close()
 		return provider.Instance{}, err
 	}
 	if spec.Network == provider.NetworkHost {
 		p.options.Log.Warnf(
 			"with --network host, the sandbox can reach every network service and abstract Unix socket on the host")
 	}
-	p.addProcess(spec.ID, bwrap)
 	return provider.Instance{ID: spec.ID, Handle: handleOf(spec.ID), State: provider.Created, Applied: applied}, nil
 }
 
+// creation holds what Create has found out before it turns to the image.
+type creation struct {
+	spec provider.Spec
+	dir  sandboxDir
+	// bubblewrap and guest are the host paths of those programs.
+	bubblewrap, guest string
+	limits            limitPlan
+}
+
+// createStopped creates a sandbox that has yet to be started. It takes over the image, which may be nil.
+func (p *Provider) createStopped(ctx context.Context, c creation, image *openImage) (provider.Applied, error) {
+	applied, err := p.writeSandbox(ctx, c, image)
+	if err != nil {
+		image.close()
+		return provider.Applied{}, err
+	}
+	p.addProcess(c.spec.ID, &process{program: c.bubblewrap, dir: c.dir, image: image})
+	return applied, nil
+}
+
 // writeSandbox plans what the sandbox sees, and fills its directory.
-func (p *Provider) writeSandbox(
-	ctx context.Context, spec provider.Spec, bwrap *process, guest string, limits limitPlan,
-) (provider.Applied, error) {
-	layout, err := p.chooseLayout(ctx, spec, bwrap, guest)
+func (p *Provider) writeSandbox(ctx context.Context, c creation, image *openImage) (provider.Applied, error) {
+	layout, err := p.chooseLayout(ctx, c, image)
 	if err != nil {
 		return provider.Applied{}, err
 	}
-	r := newRecord(spec, layout, limits)
-	if err := bwrap.dir.populate(r, layout); err != nil {
+	r := newRecord(c.spec, layout, c.limits)
+	if err := c.dir.populate(r, layout); err != nil {
 		return provider.Applied{}, fmt.Errorf("create the sandbox's directory: %w", err)
 	}
 	if r.hasLayer() {
-		if err := bwrap.dir.createLayer(imageTree(bwrap.image.Root), layout.layerEntries); err != nil {
+		if err := c.dir.createLayer(imageTree(image.Root), layout.layerEntries); err != nil {
 			return provider.Applied{}, fmt.Errorf("create the sandbox's writable layer: %w", err)
 		}
 	}
 	applied := provider.Applied{
 		User:        hostUser(),
-		Limits:      limits.applied,
-		Cache:       spec.Cache != "",
+		Limits:      c.limits.applied,
+		Cache:       c.spec.Cache != "",
 		HostUser:    true,
 		Guest:       provider.GuestPath,
 		HiddenPaths: layout.hiddenPaths,
@@ -95,15 +108,15 @@ func (p *Provider) writeSandbox(
 	return applied, nil
 }
 
-func (p *Provider) chooseLayout(ctx context.Context, spec provider.Spec, bwrap *process, guest string) (layout, error) {
-	if bwrap.image == nil {
-		return p.planLayout(spec, bwrap.dir, guest)
+func (p *Provider) chooseLayout(ctx context.Context, c creation, image *openImage) (layout, error) {
+	if image == nil {
+		return p.planLayout(c.spec, c.dir, c.guest)
 	}
-	hasLayer, err := p.chooseLayer(ctx, spec, bwrap.program, bwrap.dir, bwrap.image.Image)
+	hasLayer, err := p.chooseLayer(ctx, c.spec, c.bubblewrap, c.dir, image.Image)
 	if err != nil {
 		return layout{}, err
 	}
-	return p.planImageLayout(spec, bwrap.dir, guest, bwrap.image.Image, hasLayer)
+	return p.planImageLayout(c.spec, c.dir, c.guest, image.Image, hasLayer)
 }
 
 // validateSpec refuses the settings that this provider cannot honour.

@@ -18,8 +18,15 @@ func (p *Provider) Dial(ctx context.Context, id provider.ID) (io.ReadWriteCloser
 	if err != nil {
 		return nil, err
 	}
-	if bwrap := p.processOf(id); bwrap != nil && !bwrap.isStarted() {
+	bwrap := p.processOf(id)
+	if bwrap == nil {
+		return dir.dial()
+	}
+	if !bwrap.isStarted() {
 		return p.start(ctx, id, bwrap)
+	}
+	if first := bwrap.unclaimed.Swap(nil); first != nil {
+		return *first, nil
 	}
 	return dir.dial()
 }

@@ -68,7 +68,8 @@ func linkTree(from, to string) error {
 		relative, _ := fsutil.Below(from, file)
 		copied := filepath.Join(to, relative)
 		if !entry.IsDir() {
-			return os.Link(file, copied) // On Linux, this links a symbolic link itself.
+			// On Linux, this links a symbolic link itself.
+			return os.Link(file, copied) //nolint:gosec // An unpacked image never changes.
 		}
 		info, err := entry.Info()
 		if err != nil {

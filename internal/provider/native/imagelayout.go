@@ -38,7 +38,14 @@ func (p *Provider) planImageLayout(
 		return layout{}, err
 	}
 	v := &view{emptyFile: dir.path(blankFile)}
-	planner := imagePlanner{spec: spec, dir: dir, image: image, tree: imageTree(image.Root), hasLayer: hasLayer, view: v}
+	planner := imagePlanner{
+		spec:     spec,
+		dir:      dir,
+		image:    image,
+		tree:     imageTree(image.Root),
+		hasLayer: hasLayer,
+		view:     v,
+	}
 	addSpecMounts(v, spec, dir)
 	planner.addOwnDirs(guest)
 	if err := planner.checkMountsAtHostPaths(); err != nil {
@@ -82,7 +89,8 @@ func (p imagePlanner) addOwnDirs(guest string) {
 	}
 	addOwnDir(homeDir, provider.HomeDir)
 	// As on Docker, the image's own /tmp stays if everyone can write it.
-	if tmp := p.tree.lstat(provider.TmpDir); !p.hasLayer || tmp == nil || !tmp.IsDir() || tmp.Mode().Perm() != fs.ModePerm {
+	hasTmp := p.tree.hasDir(provider.TmpDir) && p.tree.lstat(provider.TmpDir).Mode().Perm() == fs.ModePerm
+	if !p.hasLayer || !hasTmp {
 		addOwnDir(tmpDir, provider.TmpDir)
 	}
 	if !p.hasLayer && p.tree.hasEmptyDir("/var/tmp") {
@@ -119,7 +127,10 @@ func (p imagePlanner) addEtcFiles(result *layout, preferredName string) (string,
 	}
 	fromImage := accounts.Files{Passwd: accounts.File(passwd), Group: accounts.File(group)}
 	users, userName := fromImage.WithUser(os.Getuid(), os.Getgid(), preferredName)
-	files := []ownFile{{name: passwdFile, content: string(users.Passwd)}, {name: groupFile, content: string(users.Group)}}
+	files := []ownFile{
+		{name: passwdFile, content: string(users.Passwd)},
+		{name: groupFile, content: string(users.Group)},
+	}
 	if p.spec.Network == provider.NetworkHost {
 		p.addHostResolverFiles()
 	} else {
@@ -173,7 +184,8 @@ func (p imagePlanner) followImageLinks() error {
 	for _, l := range outer {
 		if place := moves[l.target]; place != l.target && countOverlaps(places, place) > 1 {
 			return hint.New(fmt.Sprintf("the image has a symbolic link that leads from %s to %s, "+
-				"where the sandbox has another mount", l.target, place), "remove the link from the image, or use another one")
+				"where the sandbox has another mount", l.target, place),
+				"remove the link from the image, or use another one")
 		}
 	}
 	for i, l := range p.view.layers {

@@ -2,7 +2,7 @@
 // to confine either the host's own tools, or an image that package rootfs has unpacked.
 //
 // Create plans the sandbox's file system and limits, and stores the plan in the sandbox's directory.
-// The first Dial, or a later Resume, starts bubblewrap from that plan.
+// The first Dial, or a later Resume, starts bubblewrap from that plan, unless Create has done so to save time.
 package native
 
 import (

@@ -112,7 +112,8 @@ func (p *Provider) tryOverlay(ctx context.Context, bubblewrap, parent string) (o
 		return overlaySupport{}, nil
 	case strings.Contains(stderr, "Unknown option"), strings.Contains(stderr, "setuid mode"):
 		const obstacle = "this bubblewrap cannot mount an overlay"
-		return overlaySupport{Obstacle: obstacle, Remedy: "install bubblewrap 0.11 or later, without the setuid bit"}, nil
+		const remedy = "install bubblewrap 0.11 or later, without the setuid bit"
+		return overlaySupport{Obstacle: obstacle, Remedy: remedy}, nil
 	case strings.Contains(stderr, "overlay mount"):
 		const obstacle = "the kernel refuses to mount an overlay in the state directory"
 		return overlaySupport{Obstacle: obstacle, Remedy: fileSystemRemedy}, nil

@@ -72,6 +72,12 @@ func (e *engineImages) prefetch(ctx context.Context, name string) {
 	})})
 }
 
+// isAsking reports whether the next ImageID for name will use a prefetched answer.
+func (e *engineImages) isAsking(name string) bool {
+	query := e.pending.Load()
+	return query != nil && query.name == name
+}
+
 // ImageID uses a prefetched answer only once, because a name can come to mean another image.
 func (e *engineImages) ImageID(ctx context.Context, name string) (id string, found bool, err error) {
 	query := e.pending.Swap(nil)

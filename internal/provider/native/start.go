@@ -30,6 +30,8 @@ type process struct {
 	pid         int
 	firstTunnel io.Closer
 	exited      chan struct{}
+	// unclaimed is the first connection of a sandbox that Create has started, until Dial takes it.
+	unclaimed atomic.Pointer[net.Conn]
 	// mountHolder, unless it is nil, returns the result of deferUnmount.
 	mountHolder atomic.Pointer[func() io.Closer]
 }

@@ -128,6 +128,15 @@ func TestNativeImageComesFromTheEngineOnlyOnRequest(t *testing.T) {
 	Equal(t, "with Docker's image set", f.runForOutput(script), "host")
 	Equal(t, "with --image", f.runForOutput(script, "--image", Image, "--pull", "never", "--quiet"), "image")
 
+	// A run starts with the image that the name last meant, but its command must get the one that the name means now.
+	name := "native-moving:" + strings.ToLower(filepath.Base(f.root))
+	t.Cleanup(func() { f.docker("rmi", name) })
+	for _, step := range []struct{ image, want string }{{Image, "no"}, {Image, "no"}, {AgentImage, "yes"}, {Image, "no"}} {
+		f.docker("tag", step.image, name)
+		Equal(t, "whether "+step.image+" has the agent", f.runForOutput("test -e /usr/bin/claude && echo yes || echo no",
+			"--image", name, "--pull", "never", "--quiet"), step.want)
+	}
+
 	f.setenv("PARALLEL_CC_NATIVE_IMAGE=" + AgentImage)
 	f.checkAgentBatch()
 	f.assertNoNativeLeftovers()
