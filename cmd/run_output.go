@@ -109,6 +109,10 @@ func (r runReport) printProblem(result run.Result) error {
 
 // announceFallback says so if "auto" has chosen another provider than the one that it prefers.
 func announceFallback(log *terminal.Printer, settings *config.Loaded, manager sandbox.Manager) {
+	if isImageFallback(settings, manager) {
+		log.Infof("using the %s provider to run the image, because %s", manager.Provider.Name(), imageFallbackReason)
+		return
+	}
 	if isFallback(settings, manager) {
 		log.Infof("using the %s provider, because %s; "+
 			"to make it the default and hide this message, run `parallel-cc config set defaultProvider %[1]s`",

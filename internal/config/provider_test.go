@@ -12,6 +12,7 @@ import (
 // summarize returns the settings that depend on the provider. A limit is shown as {VALUE REQUIRED}.
 func summarize(t *testing.T, g given, providerName string) string {
 	t.Helper()
+	g.env = append(slices.Clone(g.env), "PARALLEL_CC_SANDBOX_PROVIDER="+providerName)
 	s := g.load(t).For(providerName).Sandbox
 	return fmt.Sprintf("image=%s network=%s runtime=%s cpus=%v pids=%v",
 		s.Image, s.Network, s.Runtime, s.Limits.CPUs, s.Limits.Pids)
@@ -48,8 +49,8 @@ func TestAProviderRefusesAnotherProvidersFlag(t *testing.T) {
 	t.Parallel()
 	for arg, accepting := range map[string][]string{
 		"--memory=1g":  {"docker", "native", "e2b", "kubernetes"},
-		"--image=a":    {"docker", "kubernetes"},
-		"--pull=never": {"docker", "kubernetes"},
+		"--image=a":    {"docker", "kubernetes", "native"},
+		"--pull=never": {"docker", "kubernetes", "native"},
 		"--context=a":  {"kubernetes"},
 		"--template=a": {"e2b"},
 	} {

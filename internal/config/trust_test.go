@@ -85,7 +85,7 @@ func TestLooseningALimitNeedsTrust(t *testing.T) {
 func TestFewSettingsNeverNeedTrust(t *testing.T) {
 	t.Parallel()
 	testrig.Equal(t, "keys", strings.Join(config.KeysWithoutTrustRule(realSchema()), " "),
-		"providers.docker.image providers.kubernetes.image providers.native.filesystem.denyRead "+
+		"providers.docker.image providers.kubernetes.image providers.native.image providers.native.filesystem.denyRead "+
 			"sandbox.workdir sandbox.tty sandbox.shmSize sandbox.workspacePath agent.model")
 }
 

@@ -3,11 +3,12 @@ package docker
 import (
 	"testing"
 
+	"parallel-cc/internal/accounts"
 	"parallel-cc/internal/test/testrig"
 )
 
-func imageAccounts() accounts {
-	return accounts{
+func imageAccounts() accounts.Files {
+	return accounts.Files{
 		Passwd: "root:x:0:0::/root:/bin/sh\nnode:x:1000:50:Node:/home/node:/bin/bash",
 		Group:  "root:x:0:\nstaff:x:50:",
 	}
@@ -42,8 +43,8 @@ func TestNewAccountGetsAValidUnusedName(t *testing.T) {
 		"":            "sandbox",
 		"42":          "sandbox",
 	} {
-		got, _ := image.withUser(identity{uid: 501, gid: 20, isHost: true}, preferred)
-		testrig.Equal(t, "passwd", got.Passwd, image.Passwd+accountFile("\n"+want+":x:501:20::/home/sandbox:/bin/sh\n"))
-		testrig.Equal(t, "group", got.Group, image.Group+accountFile("\n"+want+":x:20:\n"))
+		got, _ := image.WithUser(501, 20, preferred)
+		testrig.Equal(t, "passwd", got.Passwd, image.Passwd+accounts.File("\n"+want+":x:501:20::/home/sandbox:/bin/sh\n"))
+		testrig.Equal(t, "group", got.Group, image.Group+accounts.File("\n"+want+":x:20:\n"))
 	}
 }

@@ -72,7 +72,7 @@ func diagnoseNotRunning(m Machine, at endpoint, refused bool) error {
 	case refused || installedPackaging(m) != packagingUnknown:
 		return hint.New(fmt.Sprintf("a container engine is installed, but is not running at %s", at), start)
 	}
-	return hint.New("no container engine was found", installHint(m))
+	return hint.New("no container engine was found", installHint(m)+"; "+withoutEngineHint(m))
 }
 
 func isConnectionError(err error) bool {

@@ -16,6 +16,7 @@ import (
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
 
+	"parallel-cc/internal/accounts"
 	"parallel-cc/internal/guest/binary"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
@@ -165,7 +166,7 @@ func (g guestInstaller) shellError(text string) error {
 func (g guestInstaller) installWithEngine(ctx context.Context) (string, error) {
 	// The file must belong to the user, or the guest could not delete it.
 	userPart, _, _ := strings.Cut(g.user, ":")
-	uid, _ := parseID(userPart)
+	uid, _ := accounts.ParseID(userPart)
 	header := tar.Header{Name: g.fileName, Mode: 0o755, Uid: uid}
 	archive, err := makeArchive(archiveEntry{header: header, content: g.program})
 	if err != nil {

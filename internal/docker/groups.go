@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+
+	"parallel-cc/internal/accounts"
 )
 
 // overflowID is what the kernel reports for a group that has no id in the current user namespace.
@@ -34,8 +36,8 @@ func unprivilegedGroups(m Machine, ids, engineGroups []int) []hostGroup {
 	var groups []hostGroup
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
 		group := hostGroup{id: id}
-		if _, row, _ := accountFile(content).find(strconv.Itoa(id)); row != nil {
-			group.name = row[nameField]
+		if _, row, _ := accounts.File(content).Find(strconv.Itoa(id)); row != nil {
+			group.name = row[accounts.NameField]
 		}
 		isUsable := id != m.GID && id != overflowID && id <= math.MaxInt32
 		if isUsable && !group.isPrivileged() && !slices.Contains(engineGroups, id) {
@@ -46,7 +48,7 @@ func unprivilegedGroups(m Machine, ids, engineGroups []int) []hostGroup {
 }
 
 // addHostGroups gives the host's user their supplementary groups, and returns users with a name for each.
-func (p planner) addHostGroups(plan *containerPlan, users accounts) accounts {
+func (p planner) addHostGroups(plan *containerPlan, users accounts.Files) accounts.Files {
 	api := p.engine.api
 	ids, _ := os.Getgroups()
 	// Root needs no groups, and on another machine the ids mean something else.
@@ -55,7 +57,7 @@ func (p planner) addHostGroups(plan *containerPlan, users accounts) accounts {
 	}
 	engineGroups := owningGroups(engineSockets(api.machine, api.endpoint))
 	for _, group := range unprivilegedGroups(api.machine, ids, engineGroups) {
-		users = users.withGroup(group, plan.userName)
+		users = users.WithGroup(group.id, group.name, plan.userName)
 		if id := strconv.Itoa(group.id); !slices.Contains(plan.groups, id) {
 			plan.groups = append(plan.groups, id)
 		}

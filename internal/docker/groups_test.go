@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"parallel-cc/internal/accounts"
 	"parallel-cc/internal/test/testrig"
 )
 
@@ -17,15 +18,15 @@ func TestGroupsThatAdministerTheHostStayOutside(t *testing.T) {
 
 func TestTheHostsUserNameComesBeforeTheImages(t *testing.T) {
 	t.Parallel()
-	image := accounts{Passwd: "node:x:1000:1000::/home/node:/bin/bash\n", Group: "node:x:1000:\n"}
+	image := accounts.Files{Passwd: "node:x:1000:1000::/home/node:/bin/bash\n", Group: "node:x:1000:\n"}
 	const rest = ":x:1000:1000::/home/sandbox:/bin/bash\n"
-	for preferred, want := range map[string]accountFile{
+	for preferred, want := range map[string]accounts.File{
 		"dev":      "dev" + rest + "node" + rest,
 		"node":     "node" + rest,
 		`CORP\dev`: "node" + rest,
 		"":         "node" + rest,
 	} {
-		got, _ := image.withUser(identity{uid: 1000, gid: 1000, isHost: true}, preferred)
+		got, _ := image.WithUser(1000, 1000, preferred)
 		testrig.Equal(t, "passwd for "+preferred, got.Passwd, want)
 	}
 }

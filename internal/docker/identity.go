@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"parallel-cc/internal/accounts"
 	"parallel-cc/internal/hint"
 )
 
@@ -37,12 +38,12 @@ func hostIdentity(info engineInfo, m Machine) identity {
 }
 
 // resolveUser looks up NAME|UID[:GROUP|GID] in an image's accounts. An empty user means the host's user.
-func resolveUser(user string, host identity, image accounts) (identity, error) {
+func resolveUser(user string, host identity, image accounts.Files) (identity, error) {
 	if user == "" {
 		return host, nil
 	}
 	name, group, hasGroup := strings.Cut(user, ":")
-	uid, row, ok := image.Passwd.find(name)
+	uid, row, ok := image.Passwd.Find(name)
 	if !ok {
 		return identity{}, hint.New(fmt.Sprintf("the image has no user %q", name),
 			"use a numeric UID[:GID], or a name from the image's /etc/passwd")
@@ -50,13 +51,13 @@ func resolveUser(user string, host identity, image accounts) (identity, error) {
 	id := identity{uid: uid, gid: uid, isHost: uid == host.uid, userns: host.userns}
 	switch {
 	case hasGroup:
-		id.gid, _, ok = image.Group.find(group)
+		id.gid, _, ok = image.Group.Find(group)
 		if !ok {
 			return identity{}, hint.New(fmt.Sprintf("the image has no group %q", group),
 				"use a numeric GID, or a name from the image's /etc/group")
 		}
-	case len(row) > gidField:
-		id.gid, _ = parseID(row[gidField])
+	case len(row) > accounts.GIDField:
+		id.gid, _ = accounts.ParseID(row[accounts.GIDField])
 	case id.isHost:
 		id.gid = host.gid
 	}

@@ -10,6 +10,7 @@ import (
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
 
+	"parallel-cc/internal/accounts"
 	"parallel-cc/internal/fsutil"
 )
 
@@ -19,7 +20,7 @@ const imageFilesVersion = 2
 // imageFiles is what the provider needs to know about the files in an image. It is cached as JSON.
 type imageFiles struct {
 	Version  int
-	Accounts accounts
+	Accounts accounts.Files
 	// LacksTmp means that the image has no /tmp that everyone can write.
 	LacksTmp bool
 	// LacksZones means that the image has no time zone data.
@@ -86,7 +87,7 @@ func readImageFiles(ctx context.Context, containers containerService, name strin
 	}
 	return imageFiles{
 		Version:    imageFilesVersion,
-		Accounts:   accounts{Passwd: accountFile(passwd), Group: accountFile(group)},
+		Accounts:   accounts.Files{Passwd: accounts.File(passwd), Group: accounts.File(group)},
 		LacksTmp:   tmp.Mode.Perm() != 0o777,
 		LacksZones: lacksZones,
 	}, nil

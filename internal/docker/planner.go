@@ -8,6 +8,7 @@ import (
 
 	"github.com/docker/docker/api/types/mount"
 
+	"parallel-cc/internal/accounts"
 	"parallel-cc/internal/guest/binary"
 	"parallel-cc/internal/provider"
 )
@@ -109,21 +110,21 @@ func (p planner) openDirectSocket(info engineInfo) string {
 }
 
 // resolveUser chooses the sandbox's user, and returns the image's accounts with that user added.
-func (p planner) resolveUser(plan *containerPlan, image accounts) (accounts, error) {
+func (p planner) resolveUser(plan *containerPlan, image accounts.Files) (accounts.Files, error) {
 	machine := p.engine.api.machine
 	user, err := resolveUser(p.spec.User, hostIdentity(plan.engine, machine), image)
 	if err != nil {
-		return accounts{}, &provider.SettingError{Setting: "user", Err: err}
+		return accounts.Files{}, &provider.SettingError{Setting: "user", Err: err}
 	}
 	preferredName := ""
 	if user.isHost {
 		preferredName = machine.username()
 	}
-	users, name := image.withUser(user, preferredName)
+	users, name := image.WithUser(user.uid, user.gid, preferredName)
 	plan.user = user
 	plan.userName = name
 	// Root keeps the image's own account files, which useradd and apt must be able to replace.
-	plan.replaceAccounts = user.uid != 0 || !image.hasRoot()
+	plan.replaceAccounts = user.uid != 0 || !image.HasRoot()
 	if user.isHost && !plan.engine.rootless && !plan.engine.sharesFilesAsRoot {
 		plan.groups = checkoutGroups(p.spec.Mounts)
 		users = p.addHostGroups(plan, users)

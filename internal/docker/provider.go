@@ -26,9 +26,9 @@ type Options struct {
 	BuildContext fs.FS
 	// BaseImage, if set, replaces the base image in that Dockerfile.
 	BaseImage string
-	// HasImage means that the user has configured an image, and so wants a container engine.
-	HasImage bool
-	Log      provider.Log
+	// NeedsEngine, if set, reports whether the user has configured an image that only a container engine should run.
+	NeedsEngine func() bool
+	Log         provider.Log
 	// RequestTimeout bounds a request that has no progress to show. Zero means one minute.
 	RequestTimeout time.Duration
 }
@@ -84,16 +84,14 @@ func (p *Provider) Features() provider.Features {
 // Suits implements provider.Detector. An engine that is stopped or misconfigured also counts,
 // so that the user is told about the problem instead of getting another provider.
 func (p *Provider) Suits() bool {
-	if p.options.HasImage {
-		return true
-	}
 	endpoints, err := findEndpoints(p.options.Machine, p.options.Log)
 	if err != nil || p.options.Machine.Getenv("DOCKER_CONTEXT") != "" {
 		return true
 	}
-	return slices.ContainsFunc(endpoints, func(at endpoint) bool {
+	hasEngine := slices.ContainsFunc(endpoints, func(at endpoint) bool {
 		return at.isConfigured() || fsutil.Exists(at.address)
 	})
+	return hasEngine || (p.options.NeedsEngine != nil && p.options.NeedsEngine())
 }
 
 // Location implements provider.Locator.

@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 
+	"parallel-cc/internal/accounts"
 	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/provider"
 )
@@ -38,7 +39,7 @@ const hostsContent = "127.0.0.1\tlocalhost " + hostname + "\n::1\tlocalhost ip6-
 
 // ensureSupportDir returns the resolved path of the support directory for a guest program and a set of accounts.
 // It writes the directory if it does not exist.
-func ensureSupportDir(cache cacheDir, guest string, users accounts) (string, error) {
+func ensureSupportDir(cache cacheDir, guest string, users accounts.Files) (string, error) {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q",
 		filepath.Base(guest), users.Passwd, users.Group, hostsContent, provider.ResolverConfig))
 	dir := cache.supportDir(hex.EncodeToString(sum[:12]))
@@ -51,7 +52,7 @@ func ensureSupportDir(cache cacheDir, guest string, users accounts) (string, err
 	return fsutil.Resolve(dir)
 }
 
-func writeSupportDir(dir, guest string, users accounts) error {
+func writeSupportDir(dir, guest string, users accounts.Files) error {
 	empty := filepath.Join(dir, emptyDir)
 	if err := os.MkdirAll(empty, 0o700); err != nil {
 		return err

@@ -23,6 +23,7 @@ type Features struct {
 	Hibernator      Hibernator
 	Images          ImageStore
 	ImageLister     ImageLister
+	ImagePruner     ImagePruner
 	Templates       TemplateResolver
 	Networks        NetworkInspector
 }

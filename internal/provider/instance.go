@@ -41,6 +41,8 @@ type Applied struct {
 	NetworkVerified bool
 	// Image is the id of the image.
 	Image string
+	// ReadOnly means that the image's files are read-only, even if the Spec did not ask for that.
+	ReadOnly bool
 	// Guest is the path of the guest inside the sandbox.
 	Guest string
 	// Volumes are the paths at which the image declares a volume.

@@ -46,6 +46,8 @@ type Capabilities struct {
 	// A remote sandbox that loses its owner ends its commands, but keeps its files for GracePeriod.
 	Remote bool `json:"remote"`
 
+	// HostTools means that a sandbox without a Spec.Image has the host's own programs.
+	HostTools bool `json:"-"`
 	// ExistingContainers means that the provider obeys Spec.Container. It never stops or removes such a container.
 	ExistingContainers bool `json:"-"`
 	// HourlyRate is what a running sandbox costs, in US dollars. Zero means that it is free.

@@ -53,7 +53,11 @@ func (r Runner) newExecution(command Command, box *sandbox.Sandbox, attendant at
 }
 
 func (e *execution) explainer() explainer {
-	return explainer{command: e.command, box: e.box, capabilities: e.box.Provider().Capabilities()}
+	capabilities := e.box.Provider().Capabilities()
+	if capabilities.HostTools && e.command.settings.Sandbox.Image == "" {
+		capabilities.Images = false // This sandbox has the host's programs.
+	}
+	return explainer{command: e.command, box: e.box, capabilities: capabilities}
 }
 
 // openSessionLog makes the session's log take the command's output and parallel-cc's own messages.

@@ -69,7 +69,7 @@ func newWorld(t *testing.T) *world {
 		StateDir: state.Path,
 		Root:     "/",
 		Sockets:  func() []string { return nil },
-		Getenv:   env.Get,
+		Env:      env,
 		Guests:   binary.Store{Source: os.DirFS(ModuleRoot(t)), Dir: os.Getenv(guestDirVariable)},
 		Log:      &Buffer{},
 	}))

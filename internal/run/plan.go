@@ -61,7 +61,7 @@ func (c Command) plan(providerName string, applied sandbox.Applied) Plan {
 		Pids:       applied.Limits.Pids.Value,
 		Timeout:    c.Timeout.Milliseconds(),
 		Runtime:    settings.Runtime,
-		ReadOnly:   settings.ReadOnly,
+		ReadOnly:   settings.ReadOnly || applied.ReadOnly,
 		TTY:        c.TTY,
 		Cache:      applied.Cache,
 		Mounts:     applied.Mounts,

@@ -108,7 +108,7 @@ func (p *Provider) start(ctx context.Context, id provider.ID, bwrap *process) (n
 	if r.hasLayer() && !r.Keep {
 		bwrap.mountHolder.Store(new(inBackground(bwrap.deferUnmount)))
 	}
-	return &firstConn{Conn: conn, bwrap: bwrap, diagnose: p.diagnose}, nil
+	return &firstConn{UnixConn: conn.(*net.UnixConn), bwrap: bwrap, diagnose: p.diagnose}, nil
 }
 
 // command returns the command that runs the guest under bubblewrap, in the systemd scope unit if r needs a scope.

@@ -88,7 +88,7 @@ func TestNativeSettings(t *testing.T) {
 	Equal(t, "on the host", f.sh("cat ../out/made; ls ../in"), "given\ng")
 
 	for flags, want := range map[string]string{
-		"--image alpine": "--image is not supported by the native provider", "--user root": "only as you", "--runtime runsc": "does not support container runtimes",
+		"--pull never": "name an image with --image", "--user root": "only as you", "--runtime runsc": "does not support container runtimes",
 		"--memory 1g": "cannot be enforced", "--cpus 1": "cannot be enforced", "--pids 100": "cannot be enforced",
 	} {
 		Contains(t, f.startRun("true", strings.Fields(flags)...).exits(125).stderr.String(), want)

@@ -41,6 +41,7 @@ func allBenchmarks() []benchmark {
 		{"batch", measureBatch},
 		{"many", measureLargeBatch},
 		{"native", measureNativeStart},
+		{"native-image", measureNativeImageStart},
 		{"pod", measurePodStart},
 	}
 }
