@@ -7,7 +7,6 @@ import (
 	"io"
 	"log"
 	"os"
-	"runtime"
 	"runtime/debug"
 
 	"parallel-cc/cmd"
@@ -31,7 +30,6 @@ const memoryLimit = 80 << 20
 func main() {
 	// A negative argument only reads the limit, so a lower GOMEMLIMIT still counts.
 	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), memoryLimit))
-	delayFirstCollection()
 	// net/http writes to the standard logger, and would print text that a sandbox has sent.
 	log.SetOutput(io.Discard)
 
@@ -44,13 +42,4 @@ func main() {
 		InBackground: inBackground,
 	}
 	os.Exit(cmd.Execute(context.Background(), invocation, cmd.Build{Version: version, Assets: assets}))
-}
-
-// delayFirstCollection lets the heap grow to 16 MiB instead of 4 before the first garbage collection, so that a short
-// run needs none.
-func delayFirstCollection() {
-	const percent = 400
-	usual := debug.SetGCPercent(percent)
-	// The first collection frees this pointer, and so restores the setting.
-	runtime.AddCleanup(new(*int), func(usual int) { debug.SetGCPercent(usual) }, usual)
 }

@@ -57,7 +57,7 @@ func (m Manager) Begin(ctx context.Context, spec Spec, precheck Precheck) (*Owne
 		m.recoverCheckout(ctx, spec)
 	}
 	if o.source == nil {
-		o.source = freshSource{manager: m, planner: planner, strategies: strategies}
+		o.source = freshSource{manager: m, planner: planner, strategies: strategies, onCreated: o.startSweep}
 	}
 	if o.session == nil {
 		o.session, err = m.locks().beginSession(ctx, spec.record(ctx, m.Provider))
@@ -91,14 +91,18 @@ func (o *Owned) Start(ctx context.Context) error {
 	}
 	o.guest = conn.guest
 	o.provisioner = conn.provisioner
-	// A batch sweeps once for all its tasks, and a pool worker for the runs that claim its sandboxes.
-	if _, isFresh := o.source.(freshSource); isFresh {
-		o.sweep = o.manager.startSweep(ctx)
-	}
 	if o.warm != nil {
 		o.warm.ensureWorker(conn.provisioner.Record())
 	}
 	return nil
+}
+
+// startSweep starts the run's one sweep, which then overlaps with the start of its sandbox. A pool worker sweeps for the
+// runs that are connected to it, as a batch does for its tasks.
+func (o *Owned) startSweep(ctx context.Context) {
+	if o.sweep == nil && (o.warm == nil || o.warm.worker == nil) {
+		o.sweep = o.manager.startSweep(ctx)
+	}
 }
 
 // PlannedWorkspace returns the workspace that Provision will give the sandbox, or nil if there will be none.

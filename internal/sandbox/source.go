@@ -35,6 +35,8 @@ type freshSource struct {
 	manager    Manager
 	planner    planner
 	strategies []mountStrategy
+	// onCreated, unless it is nil, is called each time that a sandbox has been created and is about to start.
+	onCreated func(context.Context)
 }
 
 func (s freshSource) start(ctx context.Context, id provider.ID) (connection, error) {
@@ -86,6 +88,9 @@ func (s freshSource) startWith(ctx context.Context, id provider.ID, strategy mou
 	}
 	log.Status("")
 	log.Debugf("created sandbox %s with user %s", id, instance.Applied.User)
+	if s.onCreated != nil {
+		s.onCreated(ctx)
+	}
 	return connector.connect(ctx, s.manager.Provider, instance)
 }
 

@@ -57,15 +57,26 @@ func (p Private) Write(ctx context.Context, setup PrivateDirOptions) error {
 }
 
 func (p Private) writeInitialFiles() error {
+	// Creating a file takes a tenth of a millisecond, so the two halves are written at the same time.
+	baselineErr := make(chan error, 1)
+	go func() { baselineErr <- p.writeInitialBaseline() }()
+	privateErr := p.writeInitialPrivateDir()
+	return errors.Join(<-baselineErr, privateErr)
+}
+
+// writeInitialBaseline writes the files that only the host reads.
+func (p Private) writeInitialBaseline() error {
 	p.repo.objectsRetained = retainObjects(p.repo.Objects().dir(), p.repo.Objects().retainedDir())
-	errs := []error{
+	return errors.Join(
 		p.repo.initial.baseline.Write(p.repo.Baseline().dir()),
 		p.repo.index.writeTo(p.repo.Baseline().dir()),
-		p.repo.initial.private.Write(p.repo.PrivateDir()),
-		p.repo.index.writeTo(p.repo.PrivateDir()),
 		gitdir.WriteFile(p.repo.Dir, syncedConfigFile, p.syncedConfig().String()),
 		gitdir.WriteFile(p.repo.Dir, syncedRulesFile, hashRules(p.repo.initial.private)),
-	}
+	)
+}
+
+func (p Private) writeInitialPrivateDir() error {
+	errs := []error{p.repo.initial.private.Write(p.repo.PrivateDir()), p.repo.index.writeTo(p.repo.PrivateDir())}
 	for _, dir := range []string{"refs/heads", "refs/tags", "objects/pack", "hooks", "info"} {
 		errs = append(errs, os.MkdirAll(filepath.Join(p.repo.PrivateDir(), dir), 0o755))
 	}
