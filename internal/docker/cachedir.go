@@ -19,10 +19,10 @@ func (d cacheDir) imageFiles(imageID string) string {
 	return filepath.Join(string(d), "images", digest+".json")
 }
 
-// imageName is the file that holds the rememberedImage for a name on the engine at an address.
-func (d cacheDir) imageName(address, name string) string {
+// assumptions is the file that holds the assumptions for an image's name on the engine at an address.
+func (d cacheDir) assumptions(address, name string) string {
 	sum := sha256.Sum256([]byte(address + "\x00" + name))
-	return filepath.Join(string(d), "names", hex.EncodeToString(sum[:12])+".json")
+	return filepath.Join(string(d), "assumptions", hex.EncodeToString(sum[:12])+".json")
 }
 
 // supportDir is the support directory whose content has the given digest.

@@ -39,12 +39,12 @@ func capacityChecks(api *apiClient, info engineInfo, memoryLimit int64) []provid
 		return unknownCapacity()
 	}
 	memory := memoryCheck(api.machine, memoryLimit)
-	disk, err := statNearestDisk(info.dataDir)
+	disk, err := statNearestDisk(info.DataDir)
 	if err != nil {
-		detail := fmt.Sprintf("unknown: cannot inspect %s: %v", info.dataDir, err)
+		detail := fmt.Sprintf("unknown: cannot inspect %s: %v", info.DataDir, err)
 		return []provider.Check{infoCheck(freeDiskCheck, detail), infoCheck(freeInodesCheck, detail), memory}
 	}
-	return []provider.Check{diskCheck(disk, info.dataDir), inodeCheck(disk), memory}
+	return []provider.Check{diskCheck(disk, info.DataDir), inodeCheck(disk), memory}
 }
 
 func unknownCapacity() []provider.Check {

@@ -1,10 +1,10 @@
 package docker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"parallel-cc/internal/provider"
 )
@@ -35,48 +35,75 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) (provider.Ins
 		guests:  p.options.Guests,
 		cache:   cacheDir(p.options.Dir),
 	}
-	// Settings are checked first, so that a mistake is reported before a slow pull or build.
-	settings, err := planner.planSettings(ctx)
-	if err != nil {
-		return provider.Instance{}, err
-	}
-	return creation{planner: planner, settings: settings}.run(ctx)
+	c := &creation{planner: planner, assumptionsFile: planner.cache.assumptions(e.api.endpoint.address, spec.Image)}
+	return c.run(ctx)
 }
 
-// creation is one call of Create, from the point at which it needs the image.
+// creation is one call of Create for a new container.
 type creation struct {
 	planner
-	// settings is the part of the plan that does not depend on the image.
-	settings containerPlan
+	assumptionsFile string
+	// settings is the last result of planSettings, or nil. It is reused so that its warnings are not repeated.
+	settings *containerPlan
 }
 
-func (c creation) run(ctx context.Context) (provider.Instance, error) {
-	images := c.engine.images
-	assumed, isKnown := images.recall(c.spec.Image)
+func (c *creation) run(ctx context.Context) (provider.Instance, error) {
+	assumed, isKnown := readAssumptions(c.assumptionsFile)
 	// A wrong assumption is undone by removing the sandbox's volumes, which must therefore be new.
-	if isKnown && c.spec.Pull != provider.PullAlways && !c.spec.ReuseVolume {
-		instance, err := c.createWith(ctx, assumed)
-		isRight, checkErr := c.wasRightToAssume(ctx, assumed, err)
-		if isRight || checkErr != nil {
-			return instance, cmp.Or(err, checkErr)
-		}
-		c.engine.api.log.Debugf("the image %s has changed since it was last used", c.spec.Image)
-		images.forget(c.spec.Image)
-		if err := c.undo(ctx); err != nil {
-			return provider.Instance{}, err
-		}
+	if !isKnown || c.spec.Pull == provider.PullAlways || c.spec.ReuseVolume {
+		return c.askAndCreate(ctx)
 	}
-	image, err := images.ensure(ctx, c.spec.Image, c.spec.Pull)
+	instance, createErr := c.create(ctx, assumed.Engine, assumed.image())
+	wasRight, err := c.check(ctx, assumed, createErr)
 	if err != nil {
 		return provider.Instance{}, err
 	}
-	images.remember(c.spec.Image, image)
-	return c.createWith(ctx, image)
+	if wasRight {
+		return instance, createErr
+	}
+	c.engine.api.log.Debugf("the container engine or the image has changed since the last run")
+	_ = os.Remove(c.assumptionsFile) // Another run may have removed it.
+	if err := c.undo(ctx); err != nil {
+		return provider.Instance{}, err
+	}
+	return c.askAndCreate(ctx)
 }
 
-func (c creation) createWith(ctx context.Context, image imageInfo) (provider.Instance, error) {
+func (c *creation) askAndCreate(ctx context.Context) (provider.Instance, error) {
+	info, err := c.engine.info(ctx)
+	if err != nil {
+		return provider.Instance{}, err
+	}
+	// Settings are checked first, so that a mistake is reported before a slow pull or build.
+	if err := c.ensureSettings(ctx, info); err != nil {
+		return provider.Instance{}, err
+	}
+	image, err := c.engine.images.ensure(ctx, c.spec.Image, c.spec.Pull)
+	if err != nil {
+		return provider.Instance{}, err
+	}
+	newAssumptions(info, image).write(c.assumptionsFile)
+	return c.create(ctx, info, image)
+}
+
+func (c *creation) ensureSettings(ctx context.Context, info engineInfo) error {
+	if c.settings != nil && c.settings.engine.equal(info) {
+		return nil
+	}
+	settings, err := c.planSettings(ctx, info)
+	if err != nil {
+		return err
+	}
+	c.settings = &settings
+	return nil
+}
+
+func (c *creation) create(ctx context.Context, info engineInfo, image imageInfo) (provider.Instance, error) {
+	if err := c.ensureSettings(ctx, info); err != nil {
+		return provider.Instance{}, err
+	}
 	c.creator.imageID = image.id
-	plan, err := c.plan(ctx, c.settings, image)
+	plan, err := c.plan(ctx, *c.settings, image)
 	if err != nil {
 		return provider.Instance{}, err
 	}
@@ -90,27 +117,31 @@ func (c creation) createWith(ctx context.Context, image imageInfo) (provider.Ins
 	return provider.Instance{ID: c.spec.ID, Handle: handle, State: provider.Created, Applied: plan.applied()}, nil
 }
 
-// wasRightToAssume reports whether the image's name refers to the assumed image. createErr is the result of createWith.
-func (c creation) wasRightToAssume(ctx context.Context, assumed imageInfo, createErr error) (bool, error) {
+// check reports whether the assumptions were right. createErr is the result of creating a container from them.
+func (c *creation) check(ctx context.Context, assumed assumptions, createErr error) (bool, error) {
 	if errors.Is(createErr, errTimeout) {
-		return false, createErr // The engine would not answer this question either.
+		return false, createErr // The engine would not answer these questions either.
 	}
-	if createErr == nil {
+	info, err := c.engine.info(ctx)
+	if err != nil || !info.equal(assumed.Engine) {
+		return false, err
+	}
+	if createErr == nil { // Describing a container takes almost no time.
 		created, err := c.engine.containers.inspect(ctx, c.spec.ID)
 		if err != nil {
 			return false, err
 		}
-		if created.Image == assumed.id {
+		if created.Image == assumed.ImageID {
 			return true, nil
 		}
 	}
-	// An engine may write an id in another way for a container, so only the image itself can prove the assumption wrong.
+	// An engine may write the id in another way for a container, so only the image can prove the assumption wrong.
 	current, present, err := c.engine.images.find(ctx, c.spec.Image)
-	return present && current.id == assumed.id, err
+	return present && current.id == assumed.ImageID, err
 }
 
-// undo removes whatever createWith has made.
-func (c creation) undo(ctx context.Context) error {
+// undo removes whatever create has made.
+func (c *creation) undo(ctx context.Context) error {
 	if c.state.listener != nil {
 		_ = c.state.listener.Close()
 		c.state.listener = nil

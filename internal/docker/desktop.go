@@ -15,7 +15,7 @@ const firstDesktopWithOwnIDs = "4.35"
 // isDesktopForLinux reports whether the engine runs in the virtual machine of Docker Desktop for Linux. A Linux host
 // that has the engine's own kernel is instead WSL, or a container on another edition of Docker Desktop.
 func (info engineInfo) isDesktopForLinux(m Machine, at endpoint) bool {
-	return info.desktop && m.OS == "linux" && !m.inWSL() && at.scheme == "unix" && info.kernel != m.Kernel
+	return info.Desktop && m.OS == "linux" && !m.inWSL() && at.scheme == "unix" && info.Kernel != m.Kernel
 }
 
 // desktopSharesFilesAsRoot reports whether Docker Desktop for Linux is a release that maps the user to root in the

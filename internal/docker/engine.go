@@ -18,6 +18,8 @@ type engine struct {
 	volumes    volumeService
 	networks   networkService
 	cachedInfo atomic.Pointer[engineInfo]
+	// pendingInfo waits for the request that prefetchInfo has made. It is nil once info has taken it.
+	pendingInfo atomic.Pointer[func() (engineInfo, error)]
 }
 
 func newEngine(api *apiClient, options Options) *engine {
@@ -44,12 +46,26 @@ func (e *engine) info(ctx context.Context) (engineInfo, error) {
 	if cached := e.cachedInfo.Load(); cached != nil {
 		return *cached, nil
 	}
-	info, err := fetchInfo(ctx, e.api)
+	info, err := e.takeOrFetchInfo(ctx)
 	if err != nil {
 		return engineInfo{}, err
 	}
 	e.cachedInfo.Store(&info)
 	return info, nil
+}
+
+// prefetchInfo begins the request of the next call of info. Its goroutine ends with that request.
+func (e *engine) prefetchInfo(ctx context.Context) {
+	pending := sync.OnceValues(func() (engineInfo, error) { return fetchInfo(ctx, e.api) })
+	e.pendingInfo.Store(&pending)
+	go pending() //nolint:errcheck // The caller of info gets the error.
+}
+
+func (e *engine) takeOrFetchInfo(ctx context.Context) (engineInfo, error) {
+	if pending := e.pendingInfo.Swap(nil); pending != nil {
+		return (*pending)()
+	}
+	return fetchInfo(ctx, e.api)
 }
 
 // connector connects to the engine on first use, and then shares that connection. It is safe for concurrent use.

@@ -94,7 +94,7 @@ func guestForImage(ctx context.Context, e *engine, guests binary.Store, imageID 
 	if err != nil {
 		return "", err
 	}
-	return guests.Path(ctx, info.arch)
+	return guests.Path(ctx, info.Arch)
 }
 
 const (

@@ -97,7 +97,7 @@ func checkpointContainer(ctx context.Context, e *engine, name string) error {
 	if err != nil {
 		return err
 	}
-	if !info.experimental {
+	if !info.Experimental {
 		return errors.New("checkpoints need CRIU and the container engine's experimental features, which are off")
 	}
 	deleteCheckpoint(ctx, e.api, name)

@@ -85,7 +85,7 @@ func rootFileSystem(found container.InspectResponse, info engineInfo) string {
 	if dir := cmp.Or(driver["MergedDir"], driver["Mountpoint"]); dir != "" {
 		return dir
 	}
-	if info.podman || info.dataDir == "" {
+	if info.Podman || info.DataDir == "" {
 		return ""
 	}
 	switch found.Driver {
@@ -93,7 +93,7 @@ func rootFileSystem(found container.InspectResponse, info engineInfo) string {
 		return "" // These storage drivers name the directory by an id that the engine does not report.
 	}
 	// With the containerd image store, the engine reports no directory, and uses this one.
-	return path.Join(info.dataDir, "rootfs", found.Driver, found.ID)
+	return path.Join(info.DataDir, "rootfs", found.Driver, found.ID)
 }
 
 // translateMounts returns the mounts with the engine's paths as their sources.

@@ -29,7 +29,7 @@ type hostPathPlan struct {
 func (p *containerPlan) hostPathTmpfs() map[string]string {
 	const common = "rw,nosuid,nodev,size=1m,mode=0755,"
 	options := common + fmt.Sprintf("uid=%d,gid=%d", p.user.uid, p.user.gid)
-	if p.engine.podman {
+	if p.engine.Podman {
 		options = common + "U,notmpcopyup"
 	}
 	tmpfs := map[string]string{}
@@ -145,7 +145,7 @@ func (p *hostPathPlanner) addHostPath(hostPath provider.HostPath) error {
 	if reason != "" {
 		return p.plan.Skip(hostPath, reason)
 	}
-	isPodman := p.container.engine.podman
+	isPodman := p.container.engine.Podman
 	if isPodman && strings.Contains(hostPath.Path, ",") {
 		return p.plan.Skip(hostPath, "Podman cannot mount anything at a path with a comma")
 	}
@@ -250,7 +250,7 @@ func (p *hostPathPlanner) permits(dir imageDir, permission fs.FileMode) bool {
 	switch {
 	case user.uid == 0:
 		return true
-	case p.container.engine.remapped: // The image's owners are shifted, and the sandbox's user is not.
+	case p.container.engine.Remapped: // The image's owners are shifted, and the sandbox's user is not.
 		return dir.Mode&permission != 0
 	case dir.UID == user.uid:
 		return dir.Mode&(permission<<ownerShift) != 0

@@ -24,13 +24,13 @@ func (i identity) String() string { return fmt.Sprintf("%d:%d", i.uid, i.gid) }
 func hostIdentity(info engineInfo, m Machine) identity {
 	id := identity{uid: m.UID, gid: m.GID, isHost: true}
 	switch {
-	case info.rootless && info.podman && m.UID != 0:
+	case info.Rootless && info.Podman && m.UID != 0:
 		id.userns = "keep-id"
-	case info.rootless, info.sharesFilesAsRoot:
+	case info.Rootless, info.SharesFilesAsRoot:
 		// These engines map root in the container to the user that runs the engine.
 		id.uid = 0
 		id.gid = 0
-	case info.remapped:
+	case info.Remapped:
 		// No id in the remapped range is the host's user, so the container opts out of the remapping.
 		id.userns = "host"
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -13,34 +14,34 @@ import (
 	"parallel-cc/internal/hint"
 )
 
-// engineInfo holds the facts about an engine that affect a sandbox.
+// engineInfo holds the facts about an engine that affect a sandbox. It is part of the stored assumptions.
 type engineInfo struct {
-	version string
-	kernel  string
-	// arch is a value of runtime.GOARCH.
-	arch    string
-	cpus    int
-	memory  int64
-	dataDir string
+	Version string
+	Kernel  string
+	// Arch is a value of runtime.GOARCH.
+	Arch    string
+	CPUs    int
+	Memory  int64
+	DataDir string
 
-	podman   bool
-	desktop  bool
-	rootless bool
-	// sharesFilesAsRoot means that an engine that is not rootless still shows the user's files as root's.
-	sharesFilesAsRoot bool
-	// remapped means that the engine runs with userns-remap.
-	remapped     bool
-	selinux      bool
-	cgroupV2     bool
-	experimental bool
-	enforces     enforcedLimits
+	Podman   bool
+	Desktop  bool
+	Rootless bool
+	// SharesFilesAsRoot means that an engine that is not rootless still shows the user's files as root's.
+	SharesFilesAsRoot bool
+	// Remapped means that the engine runs with userns-remap.
+	Remapped     bool
+	SELinux      bool
+	CgroupV2     bool
+	Experimental bool
+	Enforces     enforcedLimits
 
-	defaultRuntime string
-	runtimes       []string
+	DefaultRuntime string
+	Runtimes       []string
 }
 
 // enforcedLimits says which resource limits an engine can enforce.
-type enforcedLimits struct{ memory, swap, cpu, pids bool }
+type enforcedLimits struct{ Memory, Swap, CPU, Pids bool }
 
 func fetchInfo(ctx context.Context, api *apiClient) (engineInfo, error) {
 	if api.podman {
@@ -56,7 +57,7 @@ func fetchInfo(ctx context.Context, api *apiClient) (engineInfo, error) {
 	if !info.isDesktopForLinux(api.machine, api.endpoint) {
 		return info, nil
 	}
-	info.sharesFilesAsRoot, err = desktopSharesFilesAsRoot(ctx, api)
+	info.SharesFilesAsRoot, err = desktopSharesFilesAsRoot(ctx, api)
 	return info, err
 }
 
@@ -77,30 +78,30 @@ type podmanInfo struct {
 func infoFromPodman(podman podmanInfo) engineInfo {
 	host := podman.Host
 	info := engineInfo{
-		version:        podman.Version.Version,
-		kernel:         host.Kernel,
-		arch:           host.Arch,
-		cpus:           host.CPUs,
-		memory:         host.MemTotal,
-		dataDir:        podman.Store.GraphRoot,
-		podman:         true,
-		rootless:       host.Security.Rootless,
-		selinux:        host.Security.SELinuxEnabled,
-		cgroupV2:       host.CgroupVersion == "v2",
-		defaultRuntime: host.OCIRuntime.Name,
+		Version:        podman.Version.Version,
+		Kernel:         host.Kernel,
+		Arch:           host.Arch,
+		CPUs:           host.CPUs,
+		Memory:         host.MemTotal,
+		DataDir:        podman.Store.GraphRoot,
+		Podman:         true,
+		Rootless:       host.Security.Rootless,
+		SELinux:        host.Security.SELinuxEnabled,
+		CgroupV2:       host.CgroupVersion == "v2",
+		DefaultRuntime: host.OCIRuntime.Name,
 	}
 	hasController := func(name string) bool {
-		if info.cgroupV2 {
+		if info.CgroupV2 {
 			return slices.Contains(host.CgroupControllers, name)
 		}
 		// On cgroup v1 Podman lists no controllers. It has all of them as root, and none otherwise.
-		return !info.rootless
+		return !info.Rootless
 	}
-	info.enforces = enforcedLimits{
-		memory: hasController("memory"),
-		swap:   hasController("memory"),
-		cpu:    hasController("cpu"),
-		pids:   hasController("pids"),
+	info.Enforces = enforcedLimits{
+		Memory: hasController("memory"),
+		Swap:   hasController("memory"),
+		CPU:    hasController("cpu"),
+		Pids:   hasController("pids"),
 	}
 	return info
 }
@@ -112,36 +113,38 @@ func infoFromDocker(docker system.Info) engineInfo {
 		})
 	}
 	info := engineInfo{
-		version:        docker.ServerVersion,
-		kernel:         docker.KernelVersion,
-		arch:           goArch(docker.Architecture),
-		cpus:           docker.NCPU,
-		memory:         docker.MemTotal,
-		dataDir:        docker.DockerRootDir,
-		desktop:        strings.Contains(docker.OperatingSystem, "Docker Desktop"),
-		rootless:       hasSecurityOption("rootless"),
-		remapped:       hasSecurityOption("userns"),
-		selinux:        hasSecurityOption("selinux"),
-		cgroupV2:       docker.CgroupVersion == "2",
-		experimental:   docker.ExperimentalBuild,
-		defaultRuntime: docker.DefaultRuntime,
-		runtimes:       slices.Sorted(maps.Keys(docker.Runtimes)),
+		Version:        docker.ServerVersion,
+		Kernel:         docker.KernelVersion,
+		Arch:           goArch(docker.Architecture),
+		CPUs:           docker.NCPU,
+		Memory:         docker.MemTotal,
+		DataDir:        docker.DockerRootDir,
+		Desktop:        strings.Contains(docker.OperatingSystem, "Docker Desktop"),
+		Rootless:       hasSecurityOption("rootless"),
+		Remapped:       hasSecurityOption("userns"),
+		SELinux:        hasSecurityOption("selinux"),
+		CgroupV2:       docker.CgroupVersion == "2",
+		Experimental:   docker.ExperimentalBuild,
+		DefaultRuntime: docker.DefaultRuntime,
+		Runtimes:       slices.Sorted(maps.Keys(docker.Runtimes)),
 	}
 	// A rootless engine can use cgroups only on cgroup v2, whatever limits it reports.
-	if docker.CgroupDriver != "none" && (!info.rootless || info.cgroupV2) {
-		info.enforces = enforcedLimits{
-			memory: docker.MemoryLimit,
-			swap:   docker.SwapLimit,
-			cpu:    docker.CPUCfsQuota,
-			pids:   docker.PidsLimit,
+	if docker.CgroupDriver != "none" && (!info.Rootless || info.CgroupV2) {
+		info.Enforces = enforcedLimits{
+			Memory: docker.MemoryLimit,
+			Swap:   docker.SwapLimit,
+			CPU:    docker.CPUCfsQuota,
+			Pids:   docker.PidsLimit,
 		}
 	}
 	return info
 }
 
+func (info engineInfo) equal(other engineInfo) bool { return reflect.DeepEqual(info, other) }
+
 // hasCgroups reports whether each container gets cgroups of its own. Otherwise the engine can neither limit nor measure
 // a container.
-func (info engineInfo) hasCgroups() bool { return info.enforces != enforcedLimits{} }
+func (info engineInfo) hasCgroups() bool { return info.Enforces != enforcedLimits{} }
 
 // goArch translates the kernel's name for an architecture into Go's.
 func goArch(arch string) string {
@@ -159,23 +162,23 @@ func (info engineInfo) checkRuntime(name string) error {
 	switch {
 	case name == "":
 		return nil
-	case info.podman:
+	case info.Podman:
 		return hint.New("choosing a runtime for one container is not supported with Podman",
 			"leave out --runtime, and set the runtime in Podman's containers.conf")
-	case !slices.Contains(info.runtimes, name) && !strings.HasPrefix(name, "io.containerd."):
+	case !slices.Contains(info.Runtimes, name) && !strings.HasPrefix(name, "io.containerd."):
 		return hint.New(fmt.Sprintf("the container engine has no runtime %q", name),
-			"choose one of: "+strings.Join(info.runtimes, ", "))
+			"choose one of: "+strings.Join(info.Runtimes, ", "))
 	}
 	return nil
 }
 
 // runsOnHost reports whether the engine runs on the host itself, and not on another machine or in a virtual one.
 func (info engineInfo) runsOnHost(m Machine, at endpoint) bool {
-	return at.scheme == "unix" && !info.desktop && info.kernel != "" && info.kernel == m.Kernel
+	return at.scheme == "unix" && !info.Desktop && info.Kernel != "" && info.Kernel == m.Kernel
 }
 
 // usesEngineKernel reports whether containers with the given runtime are known to run directly on the engine's kernel.
 // Those of gVisor, for example, have a kernel of their own.
 func (info engineInfo) usesEngineKernel(runtime string) bool {
-	return slices.Contains([]string{"runc", "crun", "io.containerd.runc.v2"}, cmp.Or(runtime, info.defaultRuntime))
+	return slices.Contains([]string{"runc", "crun", "io.containerd.runc.v2"}, cmp.Or(runtime, info.DefaultRuntime))
 }

@@ -16,13 +16,13 @@ import (
 // cannot. A required limit is never dropped or lowered, and causes an error instead.
 func fitLimits(info engineInfo, limits provider.Limits) (fitted provider.Limits, warning string, err error) {
 	var unenforced unenforcedLimits
-	if !info.enforces.memory {
+	if !info.Enforces.Memory {
 		dropLimit(&limits.Memory, "memory", &unenforced)
 	}
-	if !info.enforces.cpu {
+	if !info.Enforces.CPU {
 		dropLimit(&limits.CPUs, "CPU", &unenforced)
 	}
-	if !info.enforces.pids {
+	if !info.Enforces.Pids {
 		dropLimit(&limits.Pids, "process", &unenforced)
 	}
 	if len(unenforced.required) > 0 {
@@ -31,11 +31,11 @@ func fitLimits(info engineInfo, limits provider.Limits) (fitted provider.Limits,
 			fmt.Sprintf("the container engine cannot enforce the %s limit that you set", names),
 			"remove the limit, or "+enableLimitsHint(info))
 	}
-	if available := float64(info.cpus); available > 0 && limits.CPUs.Value > available {
+	if available := float64(info.CPUs); available > 0 && limits.CPUs.Value > available {
 		if limits.CPUs.Required {
 			message := fmt.Sprintf("the CPU limit is %g, but the container engine has only %d CPUs",
-				limits.CPUs.Value, info.cpus)
-			return provider.Limits{}, "", hint.New(message, fmt.Sprintf("use --cpus %d or less", info.cpus))
+				limits.CPUs.Value, info.CPUs)
+			return provider.Limits{}, "", hint.New(message, fmt.Sprintf("use --cpus %d or less", info.CPUs))
 		}
 		limits.CPUs.Value = available
 	}
@@ -43,7 +43,7 @@ func fitLimits(info engineInfo, limits provider.Limits) (fitted provider.Limits,
 	case len(unenforced.defaults) > 0:
 		warning = fmt.Sprintf("the container engine cannot enforce the default limits (%s); see `parallel-cc doctor`",
 			strings.Join(unenforced.defaults, ", "))
-	case limits.Memory.Value > 0 && !info.enforces.swap:
+	case limits.Memory.Value > 0 && !info.Enforces.Swap:
 		warning = "the container engine cannot limit swap, so the sandbox may use swap beyond its memory limit"
 	}
 	return limits, warning, nil
@@ -68,10 +68,10 @@ func dropLimit[T int64 | float64](limit *provider.Limit[T], name string, unenfor
 // enableLimitsHint tells the user how to make the engine enforce resource limits.
 func enableLimitsHint(info engineInfo) string {
 	switch {
-	case info.rootless && !info.cgroupV2:
+	case info.Rootless && !info.CgroupV2:
 		return "switch to cgroup v2, which a rootless engine needs for limits: " +
 			"boot with the kernel option systemd.unified_cgroup_hierarchy=1"
-	case info.rootless:
+	case info.Rootless:
 		return "run `sudo systemctl edit user@.service`, add `Delegate=cpu memory pids` under [Service], " +
 			"and log in again"
 	}
@@ -84,14 +84,14 @@ func resourcesFor(info engineInfo, limits provider.Limits) container.Resources {
 		Memory:   limits.Memory.Value,
 		NanoCPUs: int64(math.Round(limits.CPUs.Value * 1e9)),
 	}
-	if info.enforces.swap {
+	if info.Enforces.Swap {
 		// MemorySwap limits memory plus swap, so a value equal to Memory forbids swap.
 		resources.MemorySwap = limits.Memory.Value
 	}
 	switch {
 	case limits.Pids.Value > 0:
 		resources.PidsLimit = new(limits.Pids.Value)
-	case info.enforces.pids:
+	case info.Enforces.Pids:
 		// The absence of a limit must be explicit, because Podman has a default limit of its own.
 		resources.PidsLimit = new(int64(-1))
 	}
@@ -101,7 +101,7 @@ func resourcesFor(info engineInfo, limits provider.Limits) container.Resources {
 // shmSizeFor returns the size of /dev/shm, whose files count toward the memory limit. Without a limit, it is what Linux
 // gives a machine: half of its memory.
 func shmSizeFor(info engineInfo, spec provider.Spec) int64 {
-	return cmp.Or(spec.ShmSize, spec.Limits.Memory.Value, info.memory/2)
+	return cmp.Or(spec.ShmSize, spec.Limits.Memory.Value, info.Memory/2)
 }
 
 // limitsOf returns a Usage in which only the container's limits are set.

@@ -17,7 +17,7 @@ func defaultLimits() provider.Limits {
 
 func TestOnlyADefaultLimitIsDroppedOrLowered(t *testing.T) {
 	t.Parallel()
-	weak := engineInfo{cpus: 1, enforces: enforcedLimits{cpu: true}}
+	weak := engineInfo{CPUs: 1, Enforces: enforcedLimits{CPU: true}}
 	fitted, warning, err := fitLimits(weak, defaultLimits())
 	testrig.Must(t, err)
 	testrig.Equal(t, "limits", fitted, provider.Limits{CPUs: provider.Limit[float64]{Value: 1}})

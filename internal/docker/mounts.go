@@ -104,7 +104,7 @@ func bindMounts(info engineInfo, hostOS string, mounts []provider.Mount) ([]moun
 			continue
 		}
 		// Podman joins a mount's fields with commas, and would read the rest of the path as an option.
-		if info.podman && strings.Contains(m.Source+m.Target, ",") {
+		if info.Podman && strings.Contains(m.Source+m.Target, ",") {
 			return nil, hint.New(
 				fmt.Sprintf("Podman cannot mount %s at %s, because a path contains a comma", m.Source, m.Target),
 				"use a path without a comma")
@@ -114,7 +114,7 @@ func bindMounts(info engineInfo, hostOS string, mounts []provider.Mount) ([]moun
 			return nil, err
 		}
 		bind := mount.Mount{Type: mount.TypeBind, Source: source, Target: m.Target, ReadOnly: !m.Writable}
-		if bind.ReadOnly && !info.podman {
+		if bind.ReadOnly && !info.Podman {
 			// The submounts of a read-only mount would stay writable, so they are left out.
 			bind.BindOptions = &mount.BindOptions{NonRecursive: true}
 		}
@@ -126,12 +126,12 @@ func bindMounts(info engineInfo, hostOS string, mounts []provider.Mount) ([]moun
 // enginePath returns the path by which the engine knows a host path. Docker Desktop and Podman accept Windows paths,
 // but an engine inside WSL needs them translated.
 func enginePath(info engineInfo, hostOS, source string) (string, error) {
-	if hostOS != "windows" || info.desktop {
+	if hostOS != "windows" || info.Desktop {
 		return source, nil
 	}
 	slashed := strings.TrimPrefix(strings.ReplaceAll(source, `\`, "/"), "//?/")
 	hasDrive := len(slashed) >= 2 && slashed[1] == ':'
-	if hasDrive && info.podman {
+	if hasDrive && info.Podman {
 		return source, nil
 	}
 	if hasDrive {
@@ -139,7 +139,7 @@ func enginePath(info engineInfo, hostOS, source string) (string, error) {
 	}
 	server, share, _ := strings.Cut(strings.TrimPrefix(slashed, "//"), "/")
 	server = strings.ToLower(server)
-	if info.podman || (server != "wsl$" && server != "wsl.localhost") {
+	if info.Podman || (server != "wsl$" && server != "wsl.localhost") {
 		return "", bindUnavailableError(source + " is on a network share")
 	}
 	// The first element of a WSL share is the name of the distribution.

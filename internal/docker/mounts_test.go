@@ -9,8 +9,8 @@ import (
 
 func TestWindowsPaths(t *testing.T) {
 	t.Parallel()
-	desktop := engineInfo{desktop: true}
-	podman := engineInfo{podman: true}
+	desktop := engineInfo{Desktop: true}
+	podman := engineInfo{Podman: true}
 	inWSL := engineInfo{}
 	for _, c := range []struct {
 		engine engineInfo
@@ -35,6 +35,6 @@ func TestWindowsPaths(t *testing.T) {
 
 func TestPodmanCannotMountAPathWithAComma(t *testing.T) {
 	t.Parallel()
-	_, err := bindMounts(engineInfo{podman: true}, "linux", []provider.Mount{{Source: "/a,ro=false", Target: "/x"}})
+	_, err := bindMounts(engineInfo{Podman: true}, "linux", []provider.Mount{{Source: "/a,ro=false", Target: "/x"}})
 	testrig.Contains(t, messageAndHint(err), "comma")
 }

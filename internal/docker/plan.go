@@ -106,11 +106,11 @@ func (p *containerPlan) hostConfig() *container.HostConfig {
 		// Package managers need these capabilities.
 		host.CapAdd = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETUID"}
 	}
-	if p.engine.selinux {
+	if p.engine.SELinux {
 		// The alternative is to relabel the user's files, which is permanent.
 		host.SecurityOpt = append(host.SecurityOpt, "label=disable")
 	}
-	if p.engine.cgroupV2 {
+	if p.engine.CgroupV2 {
 		// The guest expects its cgroup's counters at the root of the cgroup file system.
 		host.CgroupnsMode = container.CgroupnsModePrivate
 	}
@@ -160,7 +160,7 @@ func (p *containerPlan) env() []string {
 func (p *containerPlan) tmpfs() map[string]string {
 	const common = "rw,exec,nosuid,nodev,"
 	ownedByUser := common + fmt.Sprintf("mode=0700,uid=%d,gid=%d", p.user.uid, p.user.gid)
-	if p.engine.podman {
+	if p.engine.Podman {
 		// Podman's option U gives the mount to the container's user.
 		ownedByUser = common + "mode=0700,U"
 	}

@@ -21,7 +21,7 @@ func TestContainerConfigIsPinned(t *testing.T) {
 		"security": {"rootless": true, "selinuxEnabled": true}
 	}}`), &podman))
 	for name, info := range map[string]engineInfo{
-		"default": {cpus: 8, enforces: enforcedLimits{memory: true, swap: true, cpu: true, pids: true}},
+		"default": {CPUs: 8, Enforces: enforcedLimits{Memory: true, Swap: true, CPU: true, Pids: true}},
 		"rootless": infoFromDocker(system.Info{
 			SecurityOptions: []string{"name=seccomp", "name=rootless"}, CgroupVersion: "1", MemoryLimit: true,
 		}),

@@ -59,11 +59,7 @@ func (p planner) plan(ctx context.Context, settings containerPlan, image imageIn
 }
 
 // planSettings checks the runtime, the limits and the network against what the engine offers.
-func (p planner) planSettings(ctx context.Context) (containerPlan, error) {
-	info, err := p.engine.info(ctx)
-	if err != nil {
-		return containerPlan{}, err
-	}
+func (p planner) planSettings(ctx context.Context, info engineInfo) (containerPlan, error) {
 	if err := info.checkRuntime(p.spec.Runtime); err != nil {
 		return containerPlan{}, &provider.SettingError{Setting: "runtime", Err: err}
 	}
@@ -95,7 +91,7 @@ func (p planner) openDirectSocket(info engineInfo) string {
 	api := p.engine.api
 	sharesKernel := info.runsOnHost(api.machine, api.endpoint) && info.usesEngineKernel(p.spec.Runtime)
 	// A checkpoint cannot save a guest that holds a listener of the host.
-	mayBeCheckpointed := p.spec.Keep && info.experimental
+	mayBeCheckpointed := p.spec.Keep && info.Experimental
 	if !sharesKernel || p.spec.Scratch == "" || mayBeCheckpointed || p.spec.Remote {
 		return ""
 	}
@@ -125,7 +121,7 @@ func (p planner) resolveUser(plan *containerPlan, image accounts.Files) (account
 	plan.userName = name
 	// Root keeps the image's own account files, which useradd and apt must be able to replace.
 	plan.replaceAccounts = user.uid != 0 || !image.HasRoot()
-	if user.isHost && !plan.engine.rootless && !plan.engine.sharesFilesAsRoot {
+	if user.isHost && !plan.engine.Rootless && !plan.engine.SharesFilesAsRoot {
 		plan.groups = checkoutGroups(p.spec.Mounts)
 		users = p.addHostGroups(plan, users)
 	}

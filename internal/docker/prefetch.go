@@ -12,8 +12,8 @@ type prefetcher struct {
 	pending atomic.Pointer[chan error]
 }
 
-// Prefetch connects, and asks for the engine's info. Its goroutine ends when those requests do. It leaves the image
-// alone, because Create usually remembers it.
+// Prefetch connects, and begins to ask for the engine's info. Its goroutines end when those requests do. It leaves the
+// image alone, because Create usually has assumptions about it.
 func (p *prefetcher) Prefetch(ctx context.Context, _ string) {
 	result := make(chan error, 1)
 	p.pending.Store(&result)
@@ -25,11 +25,11 @@ func (p *prefetcher) fetch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = e.info(ctx)
-	return err
+	e.prefetchInfo(ctx)
+	return nil
 }
 
-// wait waits for the latest Prefetch, if there is one, and returns its error. Only the first caller gets that error.
+// wait waits until the latest Prefetch, if there is one, has connected. Only the first caller gets its error.
 func (p *prefetcher) wait() error {
 	result := p.pending.Swap(nil)
 	if result == nil {

@@ -32,7 +32,7 @@ func (p *Provider) Probe(ctx context.Context, spec provider.Spec) provider.Repor
 	checks = append(checks, settingFailures(ctx, e, info, spec)...)
 
 	image, present, err := e.images.find(ctx, spec.Image)
-	arch := info.arch
+	arch := info.Arch
 	if present {
 		arch = image.arch
 	}
@@ -41,11 +41,11 @@ func (p *Provider) Probe(ctx context.Context, spec provider.Spec) provider.Repor
 		imageCheck(spec, present, explainDeadline(p.options, err)))
 
 	report := provider.Report{
-		Version:        info.version,
+		Version:        info.Version,
 		Checks:         checks,
-		EnforcesLimits: info.enforces.memory && info.enforces.cpu && info.enforces.pids,
+		EnforcesLimits: info.Enforces.Memory && info.Enforces.CPU && info.Enforces.Pids,
 		// Rootless Podman may copy the whole image in order to give its files to the user.
-		Slow: !p.options.Guests.Ready(arch) || (info.podman && info.rootless),
+		Slow: !p.options.Guests.Ready(arch) || (info.Podman && info.Rootless),
 	}
 	_, failed := report.Problem()
 	report.Ready = present && !failed
@@ -72,7 +72,7 @@ func explainDeadline(options Options, err error) error {
 // engineChecks returns the checks that need no request beyond the engine's info.
 func engineChecks(api *apiClient, info engineInfo, limits provider.Limits) []provider.Check {
 	description := fmt.Sprintf("%s %s, API %s, at %s",
-		productName(info), info.version, api.sdk.ClientVersion(), api.endpoint)
+		productName(info), info.Version, api.sdk.ClientVersion(), api.endpoint)
 	checks := []provider.Check{okCheck("engine", description), rootlessCheck(info, api.machine)}
 	checks = append(checks, limitChecks(info, limits)...)
 	checks = append(checks, capacityChecks(api, info, limits.Memory.Value)...)
@@ -101,9 +101,9 @@ func settingFailures(ctx context.Context, e *engine, info engineInfo, spec provi
 
 func productName(info engineInfo) string {
 	switch {
-	case info.podman:
+	case info.Podman:
 		return "Podman"
-	case info.desktop:
+	case info.Desktop:
 		return "Docker Desktop, engine"
 	}
 	return "Docker Engine"
@@ -112,9 +112,9 @@ func productName(info engineInfo) string {
 func rootlessCheck(info engineInfo, m Machine) provider.Check {
 	answer := "no"
 	switch {
-	case info.rootless:
+	case info.Rootless:
 		answer = "yes"
-	case info.remapped:
+	case info.Remapped:
 		answer = "no; sandboxes do not use the engine's userns-remap"
 	}
 	return infoCheck("rootless", fmt.Sprintf("%s; the default user in a sandbox is %s", answer, hostIdentity(info, m)))
@@ -122,10 +122,10 @@ func rootlessCheck(info engineInfo, m Machine) provider.Check {
 
 func limitChecks(info engineInfo, limits provider.Limits) []provider.Check {
 	return []provider.Check{
-		limitCheck(info, "memory limit", info.enforces.memory, provider.Limits{Memory: limits.Memory}),
-		limitCheck(info, "swap limit", info.enforces.swap, provider.Limits{}),
-		limitCheck(info, "cpu limit", info.enforces.cpu, provider.Limits{CPUs: limits.CPUs}),
-		limitCheck(info, "process limit", info.enforces.pids, provider.Limits{Pids: limits.Pids}),
+		limitCheck(info, "memory limit", info.Enforces.Memory, provider.Limits{Memory: limits.Memory}),
+		limitCheck(info, "swap limit", info.Enforces.Swap, provider.Limits{}),
+		limitCheck(info, "cpu limit", info.Enforces.CPU, provider.Limits{CPUs: limits.CPUs}),
+		limitCheck(info, "process limit", info.Enforces.Pids, provider.Limits{Pids: limits.Pids}),
 	}
 }
 
@@ -141,14 +141,14 @@ func limitCheck(info engineInfo, name string, enforced bool, wanted provider.Lim
 }
 
 func selinuxCheck(info engineInfo) provider.Check {
-	if !info.selinux {
+	if !info.SELinux {
 		return infoCheck("selinux", "not used by the container engine")
 	}
 	return infoCheck("selinux", "on; sandboxes run with label=disable, so your files are not relabelled")
 }
 
 func wslCheck(info engineInfo) provider.Check {
-	if strings.Contains(strings.ToLower(info.kernel), "microsoft") {
+	if strings.Contains(strings.ToLower(info.Kernel), "microsoft") {
 		return okCheck("wsl2", "the engine runs in WSL 2")
 	}
 	return warnCheck("wsl2", "the engine does not run in WSL 2, so it may not see your drives",

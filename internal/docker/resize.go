@@ -70,7 +70,7 @@ func resourceChange(info engineInfo, limits provider.Limits) container.Resources
 		change.PidsLimit = nil
 	}
 	// Podman ignores NanoCPUs in an update. Docker refuses a quota for a container that has NanoCPUs.
-	if info.podman && change.NanoCPUs != 0 {
+	if info.Podman && change.NanoCPUs != 0 {
 		change.NanoCPUs = 0
 		change.CPUPeriod = cpuPeriod
 		change.CPUQuota = int64(math.Round(limits.CPUs.Value * cpuPeriod))

@@ -32,11 +32,11 @@ func (s networkService) isInternal(ctx context.Context, name string) (bool, erro
 // the support directory's resolv.conf.
 func (p *containerPlan) useResolver(host *container.HostConfig) {
 	switch {
-	case p.engine.podman && p.network == provider.NetworkNone:
+	case p.engine.Podman && p.network == provider.NetworkNone:
 		// Docker makes this setting by itself. On an internal network Podman gets no resolver, because
 		// its DNS server runs outside the container, and so could not pass queries on to the guest.
 		host.Sysctls = map[string]string{provider.LowPortsSysctl: "0"}
-	case !p.engine.podman && p.internalNetwork:
+	case !p.engine.Podman && p.internalNetwork:
 		// Docker's own DNS server answers for the network's containers. It passes every other query to this
 		// address inside the container, and no longer to the host's DNS servers.
 		host.DNS = []string{provider.ResolverAddress}

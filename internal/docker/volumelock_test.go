@@ -80,7 +80,7 @@ func TestRequestsWaitForAVolumeDeletion(t *testing.T) {
 			return err
 		},
 		"create a container": func(ctx context.Context, e *engine) error {
-			creator := containerCreator{engine: e, spec: plainSpec(t), state: &sandboxState{}}
+			creator := containerCreator{engine: e, spec: plainSpec(t), state: &sandboxState{}, imageID: testrig.Image}
 			_, err := creator.create(ctx, &container.Config{}, &container.HostConfig{})
 			return err
 		},

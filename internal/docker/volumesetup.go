@@ -93,7 +93,7 @@ func (s volumeSetup) reuseWorkspace(ctx context.Context) ([]mount.Mount, error) 
 // and the guest has no privilege to change that.
 func (s volumeSetup) chownToUser(ctx context.Context, volumes []mount.Mount) error {
 	user := s.plan.user
-	remapped := s.plan.engine.remapped
+	remapped := s.plan.engine.Remapped
 	// Podman gives a new volume to the container's user, and without remapping root already owns it.
 	if s.engine.api.podman || (user.uid == 0 && !remapped) {
 		return nil
@@ -164,7 +164,7 @@ func (s volumeSetup) extractInto(ctx context.Context, volumes []mount.Mount, ent
 		return err
 	}
 	host := container.HostConfig{Mounts: volumes}
-	if s.plan.engine.remapped {
+	if s.plan.engine.Remapped {
 		host.UsernsMode = "host"
 	}
 	return s.creator.withTemporary(ctx, host, func(name string) error {
