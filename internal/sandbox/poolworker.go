@@ -15,7 +15,7 @@ import (
 const poolCheckInterval = 50 * time.Millisecond
 
 // poolWorker keeps warm sandboxes ready, and gives each run that connects one of them. Its fields belong to the
-// goroutine of serve. Each sandbox, and each run that got none, has a goroutine that ends by sending a poolEvent.
+// goroutine of serve. Each sandbox, and each run that got none, has a goroutine that sends poolEvents.
 type poolWorker struct {
 	manager  Manager
 	order    WarmOrder
@@ -23,19 +23,22 @@ type poolWorker struct {
 	demand   pool.Demand
 	// unclaimed holds the sandboxes that wait for a run, oldest first.
 	unclaimed []*warmSandbox
-	ended     chan poolEvent
-	// goroutines counts those that have yet to send their event.
+	events    chan poolEvent
+	// goroutines counts those that have yet to send their last event.
 	goroutines int
 	// sweep is the latest sweep, or nil. isSwept means that no run has ended since it began.
 	sweep   *backgroundSweep
 	isSwept bool
 }
 
-// poolEvent is the end of one of a worker's goroutines.
+// poolEvent is news from one of a worker's goroutines.
 type poolEvent struct {
 	// sandbox is nil for a run that got none.
 	sandbox *warmSandbox
-	err     error
+	// served means that the goroutine has finished with its run, or will take none.
+	served bool
+	// last means that the goroutine has ended.
+	last bool
 }
 
 // RunPoolWorker returns once it has neither a warm sandbox nor a run to serve. It returns at once if the order's slot
@@ -48,7 +51,7 @@ func (m Manager) RunPoolWorker(ctx context.Context, order WarmOrder, source *sig
 	if err != nil {
 		return err
 	}
-	w := &poolWorker{manager: m, order: order, listener: listener, ended: make(chan poolEvent)}
+	w := &poolWorker{manager: m, order: order, listener: listener, events: make(chan poolEvent)}
 	return source.Interrupt(ctx, func(ctx context.Context) error {
 		w.serve(ctx)
 		w.close()
@@ -69,8 +72,8 @@ func (w *poolWorker) serve(ctx context.Context) {
 		select {
 		case run := <-w.listener.Runs():
 			w.admit(ctx, run)
-		case event := <-w.ended:
-			w.recordEnd(event)
+		case event := <-w.events:
+			w.record(event)
 		case <-ticker.C:
 			w.discardUnwanted()
 			w.sweepIfIdle(ctx)
@@ -89,7 +92,7 @@ func (w *poolWorker) close() {
 		sandbox.discard()
 	}
 	for w.goroutines > 0 {
-		w.recordEnd(<-w.ended)
+		w.record(<-w.events)
 	}
 }
 
@@ -114,9 +117,19 @@ func (w *poolWorker) refill(ctx context.Context) error {
 		w.unclaimed = append(w.unclaimed, sandbox)
 		w.demand.SandboxStarted()
 		w.goroutines++
-		go func() { w.ended <- poolEvent{sandbox: sandbox, err: sandbox.run(ctx)} }()
+		go w.runSandbox(ctx, sandbox)
 	}
 	return nil
+}
+
+// runSandbox is the goroutine of one sandbox.
+func (w *poolWorker) runSandbox(ctx context.Context, sandbox *warmSandbox) {
+	serveErr := sandbox.serveUntilDiscarded(ctx)
+	w.events <- poolEvent{sandbox: sandbox, served: true}
+	if err := errors.Join(serveErr, sandbox.close(context.WithoutCancel(ctx))); err != nil {
+		w.manager.Log.Debugf("a warm sandbox failed: %v", err)
+	}
+	w.events <- poolEvent{last: true}
 }
 
 // admit gives a run the oldest sandbox that is ready, or else the oldest that is starting.
@@ -127,7 +140,7 @@ func (w *poolWorker) admit(ctx context.Context, run pool.Run) {
 		w.goroutines++
 		go func() {
 			decline(ctx, run)
-			w.ended <- poolEvent{}
+			w.events <- poolEvent{served: true, last: true}
 		}()
 		return
 	}
@@ -143,10 +156,12 @@ func decline(ctx context.Context, run pool.Run) {
 	run.Decline()
 }
 
-func (w *poolWorker) recordEnd(event poolEvent) {
-	w.goroutines--
-	if event.err != nil {
-		w.manager.Log.Debugf("a warm sandbox failed: %v", event.err)
+func (w *poolWorker) record(event poolEvent) {
+	if event.last {
+		w.goroutines--
+	}
+	if !event.served {
+		return
 	}
 	switch sandbox := event.sandbox; {
 	case sandbox == nil:

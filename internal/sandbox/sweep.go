@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"slices"
 	"time"
 
+	"parallel-cc/internal/fsutil"
 	"parallel-cc/internal/hint"
 	"parallel-cc/internal/provider"
 	"parallel-cc/internal/session"
@@ -194,6 +196,9 @@ func (m Manager) startSweep(ctx context.Context) *backgroundSweep {
 	sweep := &backgroundSweep{done: make(chan struct{})}
 	go func() {
 		defer close(sweep.done)
+		if !m.isSweepDue() {
+			return
+		}
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removalTimeout)
 		defer cancel()
 		swept, err := sweeper{manager: m.withoutWaiting()}.sweep(ctx, leaveChanges)
@@ -202,6 +207,26 @@ func (m Manager) startSweep(ctx context.Context) *backgroundSweep {
 		}
 	}()
 	return sweep
+}
+
+// isSweepDue is false if every session has an owner or is kept, and another run has just swept. Listing the sandboxes
+// costs an engine several milliseconds for each, which a parallel make would pay for every recipe.
+func (m Manager) isSweepDue() bool {
+	const interval = 2 * time.Second
+	ids, err := m.State.Sessions().IDs()
+	isAbandoned := func(id provider.ID) bool {
+		dir := m.State.Session(id)
+		return !dir.StaysKept() && !dir.Alive()
+	}
+	if err != nil || slices.ContainsFunc(ids, isAbandoned) {
+		return true
+	}
+	marker := m.State.LockFile("swept")
+	if info, err := os.Stat(marker); err == nil && time.Since(info.ModTime()).Abs() < interval {
+		return false
+	}
+	_ = fsutil.WriteVolatile(marker, nil, 0o600) // Without the marker, every run sweeps.
+	return true
 }
 
 // isRunning reports whether the sweep has yet to finish. s may be nil.

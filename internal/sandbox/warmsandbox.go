@@ -29,7 +29,7 @@ type warmSandbox struct {
 	discarded   chan struct{}
 	ready       atomic.Bool
 
-	// The remaining fields belong to the goroutine of run.
+	// The remaining fields belong to the sandbox's own goroutine.
 	request      provider.Spec
 	instance     provider.Instance
 	mountSources pool.MountSources
@@ -40,7 +40,7 @@ type warmSandbox struct {
 	claimed bool
 }
 
-// beginWarmSandbox records the session of a warm sandbox. The caller must then call run.
+// beginWarmSandbox records the session of a warm sandbox. The caller must then call serveUntilDiscarded.
 func beginWarmSandbox(ctx context.Context, m Manager, order WarmOrder, onOutdated func()) (*warmSandbox, error) {
 	settings := order.Shape.Settings
 	owned, err := m.State.Sessions().Begin(ctx, session.Record{
@@ -82,19 +82,18 @@ func (s *warmSandbox) assign(run pool.Run) {
 // discard ends a sandbox that has no run.
 func (s *warmSandbox) discard() { close(s.discarded) }
 
-// run returns once the sandbox has been used or discarded, and removed.
-func (s *warmSandbox) run(ctx context.Context) error {
+// serveUntilDiscarded returns once the sandbox has been used or discarded, or has ended. Call close afterwards.
+func (s *warmSandbox) serveUntilDiscarded(ctx context.Context) error {
 	serveCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go func() { // This goroutine ends with run.
+	go func() { // This goroutine ends with this method.
 		select {
 		case <-s.discarded:
 			cancel()
 		case <-serveCtx.Done():
 		}
 	}()
-	err := s.serve(serveCtx)
-	return errors.Join(err, s.close(context.WithoutCancel(ctx)))
+	return s.serve(serveCtx)
 }
 
 func (s *warmSandbox) serve(ctx context.Context) error {

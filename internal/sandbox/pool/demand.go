@@ -4,7 +4,7 @@ import "time"
 
 const (
 	// MaxSize is the most warm sandboxes that one worker keeps.
-	MaxSize = 16
+	MaxSize = 32
 	// headStart is how long a lone run has the machine to itself, before its sandbox is replaced.
 	headStart = 100 * time.Millisecond
 	// idleDelay ends a series of runs, if none has begun or ended for that long.

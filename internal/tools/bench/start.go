@@ -43,7 +43,7 @@ func measureConcurrentStarts(r *rig) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []row{ratioRow("20 runs at once, against docker run", medians[0], medians[1], noTarget)}, nil
+	return []row{ratioRow("20 runs at once, against docker run", medians[0], medians[1], 0.7)}, nil
 }
 
 func runConcurrently(count int, newCommand func() *exec.Cmd) error {
