@@ -10,6 +10,9 @@ import (
 const (
 	// maxSplice is the most that one system call moves.
 	maxSplice = 1 << 20
+	// minSplice is the least that is spliced. Each splice takes one of a pipe's few slots, however short it is, so
+	// a few dozen lines would fill the pipe. Writes share a slot.
+	minSplice = 4 << 10
 	// busyPipeSize is modest, because once a user's pipes add up to 64 MiB the kernel shrinks all their new ones.
 	busyPipeSize = 256 << 10
 )
@@ -26,10 +29,11 @@ func (o *output) Splice(socket *os.File) int64 {
 		return 0
 	}
 	var total int64
+	buffer := make([]byte, minSplice)
 	_ = destination.Control(func(pipeFD uintptr) {
 		enlargePipe(pipeFD)
 		_ = source.Read(func(socketFD uintptr) bool {
-			n, err := spliceAvailable(int(pipeFD), int(socketFD))
+			n, err := o.moveAvailable(int(pipeFD), int(socketFD), buffer)
 			total += n
 			return !errors.Is(err, unix.EAGAIN)
 		})
@@ -45,21 +49,44 @@ func enlargePipe(fd uintptr) {
 	}
 }
 
-// spliceAvailable moves data from a non-blocking socket to a pipe, and waits
+// moveAvailable moves data from a non-blocking socket to the output's pipe, and waits
 // while the pipe is full. It returns EAGAIN once the socket is empty, and nil at its end.
-func spliceAvailable(pipe, socket int) (total int64, err error) {
+func (o *output) moveAvailable(pipe, socket int, buffer []byte) (total int64, err error) {
+	for !o.broken {
+		var n int
+		if available, _ := unix.IoctlGetInt(socket, unix.SIOCINQ); available < minSplice {
+			n, err = o.copyOnce(socket, buffer)
+		} else {
+			n, err = spliceOnce(pipe, socket)
+		}
+		if errors.Is(err, unix.EINTR) {
+			continue
+		}
+		if err != nil || n == 0 {
+			return total, err
+		}
+		total += int64(n)
+	}
+	return total, nil
+}
+
+func (o *output) copyOnce(socket int, buffer []byte) (int, error) {
+	n, err := unix.Read(socket, buffer)
+	if err != nil {
+		return 0, err
+	}
+	return o.Write(buffer[:n])
+}
+
+// spliceOnce waits while the pipe is full, and returns EAGAIN only if the socket is empty.
+func spliceOnce(pipe, socket int) (int, error) {
 	for {
 		n, err := unix.Splice(socket, nil, pipe, nil, maxSplice, 0)
-		switch {
-		case errors.Is(err, unix.EINTR):
-		case errors.Is(err, unix.EAGAIN) && isReadable(socket):
-			// Another process may have made the pipe non-blocking.
-			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(pipe), Events: unix.POLLOUT}}, -1)
-		case err != nil || n == 0:
-			return total, err
-		default:
-			total += int64(n) //nolint:unconvert // It is an int on 32-bit systems.
+		if !errors.Is(err, unix.EAGAIN) || !isReadable(socket) {
+			return int(n), err
 		}
+		// Another process may have made the pipe non-blocking.
+		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(pipe), Events: unix.POLLOUT}}, -1)
 	}
 }
 
