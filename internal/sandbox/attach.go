@@ -101,7 +101,7 @@ func (a *Attached) prepare(ctx context.Context) error {
 	if err := a.markBusy(ctx); err != nil {
 		return err
 	}
-	if a.options.Agent && !a.work.NoApply {
+	if a.options.Agent {
 		a.prepareReview(ctx)
 	}
 	return nil
@@ -110,10 +110,12 @@ func (a *Attached) prepare(ctx context.Context) error {
 // prepareReview records what the review after an agent compares with.
 func (a *Attached) prepareReview(ctx context.Context) {
 	for _, repo := range a.work.Repos {
-		// The review needs the index to tell tracked files from ignored ones. The sync has reported any error.
-		_ = repo.Load(ctx)
+		// The review needs the index to tell tracked files from ignored ones, and a sync may not have loaded it.
+		_ = repo.Load(ctx) // The review can do without a repository that is gone.
 	}
-	a.before = workspace.ScanFiles(ctx, a.work)
+	if !a.work.NoApply {
+		a.before = workspace.ScanFiles(ctx, a.work)
+	}
 }
 
 // recordEnvFiles stores the command's env files as secrets of the sandbox, before a sync could upload them.

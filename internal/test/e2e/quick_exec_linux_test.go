@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"fmt"
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -57,4 +59,21 @@ func TestExecNeedsNoEngineExecAndNoGitUntilSomethingChanges(t *testing.T) {
 	Contains(t, f.cli(0, "sandbox", "exec", "box", "-c", "mkdir hooks; echo true >hooks/pre-commit"), "from-sandbox")
 	Equal(t, "the engine's execs", engineExecs.Load(), 0)
 	f.killAndCheck()
+}
+
+func TestTheReviewOfAnExecKnowsTrackedFilesWithoutASync(t *testing.T) {
+	for _, flags := range [][]string{{"--workspace", "bind"}, {"--no-apply"}} {
+		t.Run(flags[0], func(t *testing.T) {
+			f := newFixture(t)
+			api := StartServer(f, http.NotFound)
+			f.setenv("ANTHROPIC_BASE_URL="+api.URL, "ANTHROPIC_API_KEY="+dummyKey)
+			f.sh("echo '*.log' >.gitignore; touch tracked.log; git add -f .gitignore tracked.log; git commit -qm log")
+			f.createKept(flags...)
+			for range 3 { // After these, a sync of the bind mount runs no git.
+				f.exec("sleep 0.1")
+			}
+			result := f.startExec("echo x | tee tracked.log >other.log", "--agent", "claude", "--json").exits(0).runResult()
+			Equal(t, "the changed files", fmt.Sprint(result.Agent.ChangedFiles), "[tracked.log]")
+		})
+	}
 }
