@@ -102,20 +102,36 @@ func (a *Attached) prepare(ctx context.Context) error {
 		return err
 	}
 	if a.options.Agent {
-		a.prepareReview(ctx)
+		return a.prepareReview(ctx)
 	}
 	return nil
 }
 
 // prepareReview records what the review after an agent compares with.
-func (a *Attached) prepareReview(ctx context.Context) {
-	for _, repo := range a.work.Repos {
-		// The review needs the index to tell tracked files from ignored ones, and a sync may not have loaded it.
-		_ = repo.Load(ctx) // The review can do without a repository that is gone.
+func (a *Attached) prepareReview(ctx context.Context) error {
+	if err := a.loadRepos(ctx); err != nil {
+		return err
 	}
 	if !a.work.NoApply {
 		a.before = workspace.ScanFiles(ctx, a.work)
 	}
+	return nil
+}
+
+// loadRepos reads each index, which a sync may not have done. A review needs it to tell which files are tracked.
+func (a *Attached) loadRepos(ctx context.Context) error {
+	if a.role.isShared() {
+		// Reading a split or sparse index uses files in the session, as another command's sync does.
+		unlock, err := a.manager.locks().lockKept(ctx, a.ID())
+		if err != nil {
+			return err
+		}
+		defer unlock()
+	}
+	for _, repo := range a.work.Repos {
+		_ = repo.Load(ctx) // The review can do without a repository that is gone.
+	}
+	return nil
 }
 
 // recordEnvFiles stores the command's env files as secrets of the sandbox, before a sync could upload them.

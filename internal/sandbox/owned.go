@@ -97,8 +97,8 @@ func (o *Owned) Start(ctx context.Context) error {
 	return nil
 }
 
-// startSweep starts the run's one sweep, which then overlaps with the start of its sandbox. A pool worker sweeps for the
-// runs that are connected to it, as a batch does for its tasks.
+// startSweep starts the run's one sweep, which then overlaps with the start of its sandbox. A pool worker sweeps for
+// the runs that are connected to it, as a batch does for its tasks.
 func (o *Owned) startSweep(ctx context.Context) {
 	if o.sweep == nil && (o.warm == nil || o.warm.worker == nil) {
 		o.sweep = o.manager.startSweep(ctx)

@@ -143,8 +143,7 @@ func (g Guard) needsBackup(f protect.File) bool {
 // refresh adds the files that have become protected since the sandbox was created, and saves the record.
 func (g Guard) refresh(ctx context.Context) error {
 	r := g.record
-	stamp := protect.ReadConfigStamp(r.Checkout, r.Repos)
-	if stamp == r.protection.stamp || g.userCreatedRepository() {
+	if r.protection.stamp.IsCurrent(r.Checkout, r.Repos) || g.userCreatedRepository() {
 		return nil
 	}
 	current, err := inspectAgain(ctx, r)
@@ -167,7 +166,7 @@ func (g Guard) refresh(ctx context.Context) error {
 		}
 		r.protection.files = append(r.protection.files, f)
 	}
-	r.protection.stamp = stamp
+	r.protection.stamp = current.protection.stamp.WithUsualSources(r.Checkout, r.Repos)
 	return r.Save()
 }
 

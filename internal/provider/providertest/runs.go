@@ -76,6 +76,9 @@ func (c checkout) run(script string, adjust func(*config.Sandbox)) (run.Result, 
 	if err != nil || result.ExitCode != 0 {
 		c.Fatalf("%s: exit code %d, error %v\n%s", script, result.ExitCode, err, printed)
 	}
+	if c.Provider.Features().Releaser != nil {
+		testrig.Eventually(c, "the sandbox to remove itself", func() bool { return c.isGone(result.Session) })
+	}
 	testrig.Equal(c, "the sandbox is gone", c.isGone(result.Session), true)
 	return result, printed
 }

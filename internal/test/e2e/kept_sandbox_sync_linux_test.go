@@ -108,6 +108,21 @@ func TestHooksInstalledAfterCreationAreProtected(t *testing.T) {
 	})
 }
 
+func TestHooksThatAnIncludedConfigFileAddsLaterAreProtected(t *testing.T) {
+	f := newFixture(t)
+	f.sh("git config --global include.path '~/.more'; git config --global includeIf.onbranch:topic.path '~/.topic'")
+	f.sh("git config -f ~/.topic core.hooksPath on-topic")
+	f.createKept()
+	for _, c := range []struct{ change, dir string }{
+		{"git config -f ~/.more core.hooksPath included", "included"},
+		{"git switch -qc topic", "on-topic"},
+	} {
+		f.sh("mkdir $1; echo true >$1/pre-commit; "+c.change, c.dir)
+		f.startExec("echo planted >" + c.dir + "/pre-commit").exits(0)
+		Equal(t, "the hook after "+c.change, f.sh("cat $1/pre-commit", c.dir), "true")
+	}
+}
+
 func TestTheLocksOfAKilledSyncAreCleared(t *testing.T) {
 	f := newFixture(t)
 	f.createKept()

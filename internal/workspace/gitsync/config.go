@@ -3,7 +3,9 @@ package gitsync
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"parallel-cc/internal/workspace/gitsync/gitconfig"
 	"parallel-cc/internal/workspace/gitsync/gitdir"
@@ -50,6 +52,17 @@ func (r *Repo) ensureConfig(ctx context.Context) error {
 		return nil
 	}
 	return r.loadConfig(ctx)
+}
+
+// ConfigSources returns the files whose change could alter the configuration that has been loaded, and reports whether
+// it knows them all.
+func (r *Repo) ConfigSources() ([]string, bool) {
+	files, isKnown := r.config.Sources(r.Top())
+	dependsOnBranch := func(s gitconfig.Setting) bool { return strings.HasPrefix(s.Key, "includeif.onbranch:") }
+	if slices.ContainsFunc(r.config, dependsOnBranch) {
+		files = append(files, filepath.Join(r.GitDir, "HEAD"), filepath.Join(r.GitDir, "reftable"))
+	}
+	return files, isKnown
 }
 
 // setUpstream sets a branch's upstream on the host. It ignores errors, because a branch without one has lost no work.
