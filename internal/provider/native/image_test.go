@@ -5,6 +5,7 @@ package native
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -235,6 +236,48 @@ func TestLinksThatASandboxLeavesAreNotFollowedWhenItResumes(t *testing.T) {
 	Equal(t, "the second output", runScript(t, p, instance.ID, "cat /mnt/a/b/file ~/a/b/file ~/.cache/a/b/file; readlink /mnt/a.moved-*"),
 		"mounted\nmounted\nmounted\n/oldroot"+host)
 	Equal(t, "the host's files", Output(t, exec.Command("ls", "-A", host)), "")
+}
+
+func TestALinkInACopiedCheckoutIsNotFollowedWhenItResumes(t *testing.T) {
+	t.Parallel()
+	p := New(newOptions(t))
+	t.Cleanup(func() { Must(t, p.Close()) })
+	host := TempDir(t)
+	instance, err := createSandbox(t, p, provider.Spec{
+		Keep:            true,
+		WorkspaceVolume: true,
+		Mounts:          []provider.Mount{{Source: TempDir(t), Target: provider.WorkspaceDir + "/a/b"}},
+	})
+	Must(t, err)
+	stopAndResume := func() error {
+		Must(t, p.Hibernate(t.Context(), instance.ID, provider.Stop, 0))
+		_, err := p.Resume(t.Context(), instance.ID, provider.Stop)
+		return err
+	}
+	Equal(t, "the first output", runScript(t, p, instance.ID, "cd /workspace; mv a old"), "")
+	Must(t, stopAndResume())
+	Equal(t, "the second output", runScript(t, p, instance.ID, "cd /workspace; mv a older; ln -s /oldroot"+host+" a"), "")
+	Contains(t, fmt.Sprint(stopAndResume()), "/workspace/a has been replaced by a symbolic link")
+	Equal(t, "the host's files", Output(t, exec.Command("ls", "-A", host)), "")
+}
+
+func TestSandboxesCanMakeAMountPointInTheCacheAtOnce(t *testing.T) {
+	t.Parallel()
+	cache := TempDir(t)
+	r := record{Cache: cache, Args: []string{
+		writable, cache, provider.CacheDir,
+		readOnly, TempDir(t), provider.CacheDir + strings.Repeat("/a", 100),
+	}}
+	errs := make(chan error)
+	const sandboxes = 8
+	for range sandboxes {
+		go func() { errs <- sandboxDir("/absent").clearMountPoints(r) }()
+	}
+	var all error
+	for range sandboxes {
+		all = errors.Join(all, <-errs)
+	}
+	Must(t, all)
 }
 
 func TestOverlaySupportIsTriedOnceForEachBubblewrap(t *testing.T) {

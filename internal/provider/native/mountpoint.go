@@ -4,6 +4,7 @@ package native
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +14,8 @@ import (
 	"time"
 
 	"parallel-cc/internal/fsutil"
+	"parallel-cc/internal/hint"
+	"parallel-cc/internal/provider"
 )
 
 // entryKind is the type of a directory entry.
@@ -121,7 +124,11 @@ func (w writableDir) makeDir(name string) error {
 	case existing != nil:
 		return w.root.Chmod("."+name, existing.Mode()|ownerAccess)
 	}
-	if err := w.root.Mkdir("."+name, ownerAccess); err != nil {
+	err = w.root.Mkdir("."+name, ownerAccess)
+	if errors.Is(err, fs.ErrExist) {
+		return w.makeDir(name) // Another sandbox that shares the cache is starting too.
+	}
+	if err != nil {
 		return err
 	}
 	// The sandbox sees the mode of the layer's directory, and not that of the image's.
@@ -153,8 +160,14 @@ func (d sandboxDir) clearMountPoints(r record) error {
 	v := &view{layers: parseMounts(r.Args)}
 	for _, l := range v.layers {
 		parent := v.layerAt(filepath.Dir(l.target))
-		// The copy of a checkout is left alone, because a file that was moved there would count as the user's change.
-		isOwn := slices.Contains(d.ownDirs(), parent.source) && parent.source != d.path(workspaceDir)
+		// In the copy of a checkout, a link cannot be moved aside, because that would count as the user's change.
+		if parent.source == d.path(workspaceDir) {
+			if err := d.refuseLinkOnTheWay(parent, l.target); err != nil {
+				return err
+			}
+			continue
+		}
+		isOwn := slices.Contains(d.ownDirs(), parent.source)
 		isCache := r.Cache != "" && parent.source == r.Cache
 		if !isOwn && !isCache {
 			continue
@@ -163,6 +176,27 @@ func (d sandboxDir) clearMountPoints(r record) error {
 		err := withWritableDir(parent.source, "", func(w writableDir) error { return w.makeMountPoint(point) })
 		if err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// refuseLinkOnTheWay fails if the bind mount parent has a symbolic link at or above a mount point.
+func (d sandboxDir) refuseLinkOnTheWay(parent layer, target string) error {
+	for _, name := range pathsDownTo(strings.TrimPrefix(target, parent.target)) {
+		info, err := os.Lstat(parent.source + name)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if info.Mode().Type() == fs.ModeSymlink {
+			id := provider.ID(filepath.Base(string(d)))
+			return hint.New(
+				fmt.Sprintf("cannot mount %s, because %s has been replaced by a symbolic link", target, parent.target+name),
+				"remove the sandbox with `parallel-cc sandbox kill "+id.Short()+"`, which keeps its changes, "+
+					"and create a new one")
 		}
 	}
 	return nil
