@@ -237,9 +237,9 @@ func (f *fixture) filesIn(dir string) string {
 	return strings.Join(paths, " ")
 }
 
-func (f *fixture) prune(dryRun bool, inUse ...string) Pruned {
+func (f *fixture) prune(inUse ...string) []Image {
 	f.Helper()
-	pruned, err := f.Prune(f.Context(), func() ([]string, error) { return inUse, nil }, dryRun)
+	pruned, err := f.Prune(f.Context(), func() ([]string, error) { return inUse, nil })
 	testrig.Must(f.T, err)
 	return pruned
 }

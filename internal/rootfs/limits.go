@@ -34,6 +34,8 @@ type limits struct {
 	// registryStall and engineStall are how long a source may send nothing. Some engines write a whole archive to
 	// their disk before they send its first byte.
 	registryStall, engineStall time.Duration
+	// engineNotice is how long the engine may take to look up an image before the user is told.
+	engineNotice time.Duration
 	// retryPause is the pause before the first retry. Later ones are longer.
 	retryPause time.Duration
 }
@@ -47,6 +49,7 @@ func (s Store) limits() limits {
 		entries:       4_000_000,
 		registryStall: time.Minute,
 		engineStall:   30 * time.Minute,
+		engineNotice:  3 * time.Second,
 		retryPause:    500 * time.Millisecond,
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/opencontainers/go-digest"
 
@@ -128,7 +129,12 @@ func (s Store) askEngine(ctx context.Context, r request) (digest.Digest, error) 
 	if s.Engine == nil {
 		return "", nil
 	}
+	// The wait is not cut short, because a busy engine may have a newer image than the store has.
+	notice := time.AfterFunc(s.limits().engineNotice, func() {
+		s.Log.Infof("waiting for the container engine to say whether it has %s", r.text)
+	})
 	text, found, err := s.Engine.ImageID(ctx, r.text)
+	notice.Stop()
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}

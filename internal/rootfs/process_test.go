@@ -61,14 +61,14 @@ func TestAKilledUnpackLeavesNoImage(t *testing.T) {
 			content, _ := os.ReadFile(partial)
 			return string(content) == "first"
 		})
-		testrig.Equal(t, "pruned of a live unpack", f.prune(false).LeftoverBytes, 0)
+		f.prune()
 		testrig.Equal(t, "the live unpack stays", fsutil.Exists(partial), true)
 	}
 
 	killHalfway()
 	f.assertSource(name, provider.PullMissing, SourceRegistry)
-	testrig.Equal(t, "a dry run finds the leftover", f.prune(true).LeftoverBytes > 0, true)
-	testrig.Equal(t, "Prune frees the leftover", f.prune(false).LeftoverBytes > 0, true)
+	testrig.Equal(t, "there is a leftover", f.filesIn("work") != "", true)
+	f.prune()
 	f.assertEmpty()
 
 	killHalfway()

@@ -16,13 +16,6 @@ import (
 	"parallel-cc/internal/fsutil"
 )
 
-// Pruned is what Prune removed, or in a dry run would remove.
-type Pruned struct {
-	Images []Image
-	// LeftoverBytes is the disk space that interrupted unpacks and removals took.
-	LeftoverBytes int64
-}
-
 // List returns the images in the order of their ids, without those that a newer release stored.
 // Of a damaged image it gives only the ID, the Size and the Names.
 func (s Store) List() ([]Image, error) {
@@ -53,34 +46,20 @@ func (s Store) List() ([]Image, error) {
 // Prune removes the images that no process has open and whose ID inUse does not return, and whatever killed processes
 // left. It calls inUse while none of those images can be opened, so a caller of Open that records its use of an image
 // before it releases the image cannot lose it. After an error, the result still says what was removed.
-func (s Store) Prune(ctx context.Context, inUse func() ([]string, error), dryRun bool) (Pruned, error) {
+func (s Store) Prune(ctx context.Context, inUse func() ([]string, error)) ([]Image, error) {
 	if !fsutil.Exists(s.Dir) {
-		return Pruned{}, nil
+		return nil, nil
 	}
-	if !dryRun {
-		if err := s.create(); err != nil {
-			return Pruned{}, err
-		}
+	if err := s.create(); err != nil {
+		return nil, err
 	}
 	unused, err := s.lockUnused(inUse)
 	if err != nil {
-		return Pruned{}, err
+		return nil, err
 	}
 	defer releaseAll(unused)
-
-	var pruned Pruned
-	if dryRun {
-		for _, image := range unused {
-			pruned.Images = append(pruned.Images, image.Image)
-		}
-		releaseAll(unused)
-		pruned.LeftoverBytes, err = s.removeLeftovers(ctx, true)
-		return pruned, err
-	}
-	var imagesErr error
-	pruned.Images, imagesErr = s.removeImages(ctx, unused)
-	pruned.LeftoverBytes, err = s.removeLeftovers(ctx, false)
-	return pruned, errors.Join(imagesErr, err, s.removeUnusedNames(ctx))
+	removed, err := s.removeImages(ctx, unused)
+	return removed, errors.Join(err, s.removeLeftovers(ctx), s.removeUnusedNames(ctx))
 }
 
 // lockUnused returns the images that may be removed, each with an exclusive lock.

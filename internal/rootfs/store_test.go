@@ -51,6 +51,27 @@ func TestANameFollowsTheEngineAndOutlivesIt(t *testing.T) {
 	}
 }
 
+// lateEngine looks up an image only after wait has returned.
+type lateEngine struct {
+	Engine
+	wait func()
+}
+
+func (e lateEngine) ImageID(ctx context.Context, name string) (string, bool, error) {
+	e.wait()
+	return e.Engine.ImageID(ctx, name)
+}
+
+func TestAWaitForTheEngineIsExplained(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.testLimits.engineNotice = 0
+	f.Engine = lateEngine{Engine: engineWith(imageSaying("one")), wait: func() {
+		testrig.Eventually(t, "the notice", func() bool { return strings.Contains(f.log.String(), "whether it has app") })
+	}}
+	testrig.Equal(t, "the image", f.says("app", provider.PullMissing), "one")
+}
+
 func TestLocalImagesAreNeverPulled(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
@@ -149,7 +170,7 @@ func TestTheStoreIsPrivate(t *testing.T) {
 func TestPruneRemovesOnlyUnusedImages(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	testrig.Equal(t, "an absent store", len(f.prune(false).Images), 0)
+	testrig.Equal(t, "an absent store", len(f.prune()), 0)
 	testrig.Equal(t, "Prune made the store", fsutil.Exists(f.Dir), false)
 	used := f.getImage(imageSaying("used"))
 	held := f.getImage(imageSaying("held"))
@@ -158,17 +179,16 @@ func TestPruneRemovesOnlyUnusedImages(t *testing.T) {
 	_, release, err := f.OpenID(t.Context(), held.ID)
 	testrig.Must(t, err)
 
-	_, err = f.Prune(t.Context(), func() ([]string, error) { return nil, os.ErrPermission }, false)
+	_, err = f.Prune(t.Context(), func() ([]string, error) { return nil, os.ErrPermission })
 	testrig.Equal(t, "the error of inUse", errors.Is(err, os.ErrPermission), true)
-	testrig.Equal(t, "a dry run", testrig.JSON(f.prune(true, used.ID).Images), testrig.JSON([]Image{unused}))
-	testrig.Equal(t, "pruned", testrig.JSON(f.prune(false, used.ID).Images), testrig.JSON([]Image{unused}))
+	testrig.Equal(t, "pruned", testrig.JSON(f.prune(used.ID)), testrig.JSON([]Image{unused}))
 	_, _, err = f.OpenID(t.Context(), unused.ID)
 	testrig.Equal(t, "is ErrNotStored", errors.Is(err, ErrNotStored), true)
 	testrig.Equal(t, "the others", describe(t, used.Root)+" "+describe(t, held.Root), "says=used says=held")
 
 	release()
 	release()
-	testrig.Equal(t, "pruned after the release", len(f.prune(false).Images), 2)
+	testrig.Equal(t, "pruned after the release", len(f.prune()), 2)
 	f.assertEmpty()
 	testrig.Equal(t, "names", len(f.readNames()), 0)
 }
@@ -186,15 +206,15 @@ func TestAnOpenImageIsWholeWhileOthersPrune(t *testing.T) {
 			for range 5 {
 				opened, release, err := store.Open(t.Context(), "app", provider.PullNever)
 				testrig.Must(t, err)
-				f.prune(false)
+				f.prune()
 				testrig.Equal(t, "the tree", describe(t, opened.Root), "a/ a/b=1 c=2")
 				release()
-				f.prune(false)
+				f.prune()
 			}
 		})
 	}
 	running.Wait()
-	f.prune(false)
+	f.prune()
 	f.assertEmpty()
 }
 
@@ -238,12 +258,12 @@ func TestNewerImagesStayAndDamagedOnesGo(t *testing.T) {
 	testrig.Write(t, record, `{"size":"large","version":2}`)
 	_, err := f.try("app", provider.PullNever)
 	f.assertFails(err, "newer release")
-	testrig.Equal(t, "pruned", len(f.prune(false).Images), 0)
+	testrig.Equal(t, "pruned", len(f.prune()), 0)
 
 	testrig.Write(t, record, "")
 	_, err = f.try("app", provider.PullNever)
 	f.assertFails(err, "is damaged", "sandbox prune")
-	testrig.Equal(t, "pruned", len(f.prune(false).Images), 1)
+	testrig.Equal(t, "pruned", len(f.prune()), 1)
 	testrig.Equal(t, "unpacked again", f.says("app", provider.PullNever), "x")
 }
 

@@ -115,7 +115,7 @@ tmp/link Lrwxrwxrwx 7`)
 	if _, err := unix.Getxattr(filepath.Join(image.Root, "marked"), "user.overlay.opaque", nil); err == nil {
 		t.Error("an extended attribute was kept")
 	}
-	f.prune(false)
+	f.prune()
 	f.assertEmpty()
 }
 

@@ -42,7 +42,7 @@ func (s Store) startUnpacking(ctx context.Context, r request, key digest.Digest)
 		lock.release()
 		return workArea{}, err
 	}
-	if _, err := s.removeLeftovers(ctx, false); err != nil && ctx.Err() == nil {
+	if err := s.removeLeftovers(ctx); err != nil && ctx.Err() == nil {
 		s.Log.Warnf("cannot remove a partly unpacked image: %v", err)
 	}
 	return workArea{dir: dir, lock: lock}, nil
@@ -64,11 +64,11 @@ func (w workArea) remove() error {
 	return os.Remove(w.dir + lockSuffix)
 }
 
-// removeLeftovers deletes the work areas of killed processes, and returns the disk space that they took.
-func (s Store) removeLeftovers(ctx context.Context, dryRun bool) (int64, error) {
+// removeLeftovers deletes the work areas of killed processes.
+func (s Store) removeLeftovers(ctx context.Context) error {
 	entries, err := os.ReadDir(s.workDir())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return 0, err
+		return err
 	}
 	var names []string
 	for _, entry := range entries {
@@ -76,34 +76,23 @@ func (s Store) removeLeftovers(ctx context.Context, dryRun bool) (int64, error) 
 	}
 	slices.Sort(names)
 
-	var total int64
 	var errs []error
 	for _, name := range slices.Compact(names) {
 		if ctx.Err() != nil {
-			return total, context.Cause(ctx)
+			return context.Cause(ctx)
 		}
-		size, err := s.removeLeftover(name, dryRun)
-		total += size
-		errs = append(errs, err)
+		errs = append(errs, s.removeLeftover(name))
 	}
-	return total, errors.Join(errs...)
+	return errors.Join(errs...)
 }
 
-func (s Store) removeLeftover(name string, dryRun bool) (int64, error) {
+func (s Store) removeLeftover(name string) error {
 	area, err := s.claimWorkArea(name)
 	if errors.Is(err, fsutil.ErrLocked) {
-		return 0, nil
+		return nil
 	}
 	if err != nil {
-		return 0, err
+		return err
 	}
-	defer area.lock.release()
-	size := diskUsage(area.dir)
-	if dryRun {
-		return size, nil
-	}
-	if err := area.remove(); err != nil {
-		return 0, err
-	}
-	return size, nil
+	return area.remove()
 }

@@ -116,9 +116,9 @@ func (p *Provider) rootArgs(r record, bwrap *process) ([]string, error) {
 
 // PruneImages implements provider.ImagePruner.
 func (p *Provider) PruneImages(ctx context.Context) ([]provider.PrunedImage, error) {
-	pruned, err := p.store().Prune(ctx, p.imagesInUse, false)
+	pruned, err := p.store().Prune(ctx, p.imagesInUse)
 	var images []provider.PrunedImage
-	for _, image := range pruned.Images {
+	for _, image := range pruned {
 		names := append([]string{}, image.Names...)
 		images = append(images, provider.PrunedImage{ID: image.ID, Names: names, Size: image.Size})
 	}
