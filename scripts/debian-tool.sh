@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# debian-tool.sh git|engine-28|engine-26|engine-20.10: prints a directory that
-# holds the programs of that tool. The first call downloads them from Debian.
+# debian-tool.sh git|bubblewrap|engine-28|engine-26|engine-20.10: prints a directory
+# that holds the programs of that tool. The first call downloads them from Debian.
 # For an engine, the directory holds the client, and the daemons are in ../libexec.
 #
 # The packages are unpacked, not installed. Each program is patched to load the
@@ -18,6 +18,10 @@ git)
 	suite=sid
 	packages=(git)
 	;;
+bubblewrap)
+	suite=trixie
+	packages=(bubblewrap)
+	;;
 engine-28)
 	suite=sid
 	packages=(docker.io docker-cli)
@@ -30,7 +34,7 @@ engine-20.10)
 	suite=bookworm
 	packages=(docker.io)
 	;;
-*) die "there is no tool '$tool'; choose git, engine-28, engine-26 or engine-20.10" ;;
+*) die "there is no tool '$tool'; choose git, bubblewrap, engine-28, engine-26 or engine-20.10" ;;
 esac
 
 # The cache is outside the checkout, because every user must be able to read it, and only root to write it.
@@ -102,6 +106,11 @@ assemble_git() {
 	local exec_path=$dir/lib/git-core
 	printf '#!/bin/sh\nexec %s/git --exec-path=%s "$@"\n' "$exec_path" "$exec_path" >"$work/tool/bin/git"
 	chmod 755 "$work/tool/bin/git"
+}
+
+assemble_bubblewrap() {
+	cp "$work/root/usr/bin/bwrap" "$work/tool/bin/"
+	relocate "$work/tool/bin/bwrap"
 }
 
 assemble_engine() {

@@ -26,6 +26,11 @@ if [ -z "${PARALLEL_CC_TEST_ENGINE:-}" ]; then
 	exec scripts/with-engine.sh scripts/test.sh "$@"
 fi
 
+# An image's writable layer needs bubblewrap 0.11. Ubuntu 24.04 has 0.9, and Debian 12 has 0.8 without its updates.
+if [[ $(bwrap --help 2>&1) != *--overlay* ]] && command -v apt-get >/dev/null; then
+	PATH=$(scripts/debian-tool.sh bubblewrap):$PATH
+fi
+
 PARALLEL_CC_TEST_CLAUDE=$(scripts/claude.sh)
 PARALLEL_CC_TEST_E2B_SDK=$(scripts/npm-tool.sh e2b@2.62.1)/node_modules
 PARALLEL_CC_TEST_PNPM_10=$(scripts/npm-tool.sh pnpm@10.34.10)/node_modules

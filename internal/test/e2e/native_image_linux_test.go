@@ -17,13 +17,18 @@ const nativeImageScript = "add_busybox; add /usr/bin/git; mkdir -p etc opt/app; 
 // newNativeImageFixture returns the fixture of a user who is not root and can reach no engine.
 func newNativeImageFixture(t *testing.T) (f *fixture, registry ImageRegistry, image string) {
 	f = newFixtureAs(t, AsOtherUser()).useNative()
-	f.setenv("DOCKER_HOST=unix://" + f.root + "/no-engine.sock")
+	// The test script may have put a newer bubblewrap on PATH, which useNative has left out.
+	bin := f.root + "/bubblewrap"
+	bubblewrap, err := exec.LookPath("bwrap")
+	Require(t, err == nil, "bubblewrap")
+	f.sh("mkdir " + bin + "; ln -s " + bubblewrap + " " + bin)
+	f.setenv("PATH="+bin+":"+f.sh("echo $PATH"), "DOCKER_HOST=unix://"+f.root+"/no-engine.sock")
 	registry = StartImageRegistry(t)
 	return f, registry, registry.Push(t, "app", "version=1;"+nativeImageScript, "PATH=/usr/bin:/bin", "FROM_IMAGE=yes")
 }
 
 func nativeImageRequireOverlay(t *testing.T) {
-	usage, _ := exec.Command("/usr/bin/bwrap", "--help").CombinedOutput()
+	usage, _ := exec.Command("bwrap", "--help").CombinedOutput()
 	Require(t, strings.Contains(string(usage), "--overlay"), "bubblewrap 0.11 or later")
 }
 
