@@ -92,13 +92,14 @@ func rerunAsOtherUser(t *testing.T) {
 
 	test := exec.CommandContext(t.Context(), program, "-test.v", "-test.run", "^"+t.Name()+"$")
 	test.Dir = module
-	test.Env = []string{"PATH=" + os.Getenv("PATH"), "CI=" + os.Getenv("CI"), guestsVariable + "=" + guests.Dir}
+	test.Env = []string{"PATH=" + os.Getenv("PATH"), "CI=" + os.Getenv("CI"), "FULL=" + os.Getenv("FULL"),
+		guestsVariable + "=" + guests.Dir}
 	test.SysProcAttr = &syscall.SysProcAttr{Credential: AsOtherUser()}
 	output, err := test.CombinedOutput()
 	if err != nil {
 		t.Fatalf("as another user: %v\n%s", err, output)
 	}
-	Contains(t, string(output), "--- PASS: "+t.Name()+"/read-only/git")
+	Contains(t, string(output), "--- PASS: "+t.Name()+"/layer/git")
 }
 
 func TestConformanceWithAnImage(t *testing.T) {
@@ -117,6 +118,10 @@ func TestConformanceWithAnImage(t *testing.T) {
 			Equal(t, "a write to the image", runScript(t, p, instance.ID, "touch /etc/new"), "")
 			holder := *p.processOf(instance.ID).mountHolder.Load()
 			Equal(t, "another process will unmount the layer", holder() != nil, true)
+		}
+		// Other tests run commands in a read-only image, so the second pass of the suite adds little.
+		if !withLayer && os.Getenv("FULL") == "" {
+			return
 		}
 		providertest.Run(t, providertest.Target{
 			Provider: p,

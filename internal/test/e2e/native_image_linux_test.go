@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -136,14 +137,22 @@ func TestNativeImageComesFromTheEngineOnlyOnRequest(t *testing.T) {
 	// A run starts with the image that the name last meant, but its command must get the one that the name means now.
 	name := "native-moving:" + strings.ToLower(filepath.Base(f.root))
 	t.Cleanup(func() { f.docker("rmi", name) })
-	for _, step := range []struct{ image, want string }{{Image, "no"}, {Image, "no"}, {AgentImage, "yes"}, {Image, "no"}} {
+	changed := name + "-changed"
+	container := f.docker("create", Image)
+	f.docker("commit", "--change", "ENV VERSION=2", container, changed)
+	f.docker("rm", container)
+	t.Cleanup(func() { f.docker("rmi", changed) })
+	for _, step := range []struct{ image, want string }{{Image, "1"}, {Image, "1"}, {changed, "2"}, {Image, "1"}} {
 		f.docker("tag", step.image, name)
-		Equal(t, "whether "+step.image+" has the agent", f.runForOutput("test -e /usr/bin/claude && echo yes || echo no",
-			"--image", name, "--pull", "never", "--quiet"), step.want)
+		Equal(t, "the version of "+step.image,
+			f.runForOutput("echo ${VERSION:-1}", "--image", name, "--pull", "never", "--quiet"), step.want)
 	}
 
-	f.setenv("PARALLEL_CC_NATIVE_IMAGE=" + AgentImage)
-	f.checkAgentBatch()
+	// The agent's image is large, and takes longer to unpack than the rest of this test takes to run.
+	if os.Getenv("FULL") != "" {
+		f.setenv("PARALLEL_CC_NATIVE_IMAGE=" + AgentImage)
+		f.checkAgentBatch()
+	}
 	f.assertNoNativeLeftovers()
 }
 
