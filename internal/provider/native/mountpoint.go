@@ -193,8 +193,9 @@ func (d sandboxDir) refuseLinkOnTheWay(parent layer, target string) error {
 		}
 		if info.Mode().Type() == fs.ModeSymlink {
 			id := provider.ID(filepath.Base(string(d)))
+			link := parent.target + name
 			return hint.New(
-				fmt.Sprintf("cannot mount %s, because %s has been replaced by a symbolic link", target, parent.target+name),
+				fmt.Sprintf("cannot mount %s, because %s has been replaced by a symbolic link", target, link),
 				"remove the sandbox with `parallel-cc sandbox kill "+id.Short()+"`, which keeps its changes, "+
 					"and create a new one")
 		}
