@@ -47,7 +47,7 @@ func newProvidersDocument(
 const fallbackReason = "no container engine was found or configured, and no image is set"
 
 // imageFallbackReason takes the place of fallbackReason if the chosen provider runs the user's image by itself.
-const imageFallbackReason = "no container engine is installed"
+const imageFallbackReason = "no container engine was found"
 
 // isImageFallback reports whether "auto" has chosen a provider that runs the user's image without an engine.
 func isImageFallback(settings *config.Loaded, manager sandbox.Manager) bool {

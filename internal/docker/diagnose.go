@@ -49,7 +49,8 @@ func diagnoseConnection(m Machine, at endpoint, err error) error {
 	case isTLSError(err):
 		return hint.With(fmt.Errorf("the TLS connection to the container engine at %s failed: %w", at, cause), tlsHint)
 	case errors.Is(err, fs.ErrPermission):
-		return hint.New(fmt.Sprintf("permission denied on the container engine's socket %s", at), permissionHint(m))
+		return hint.New(fmt.Sprintf("permission denied on the container engine's socket %s", at),
+			permissionHint(m)+orNativeHint(m))
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, errRefused):
 		return diagnoseNotRunning(m, at, errors.Is(err, errRefused))
 	}
@@ -70,9 +71,18 @@ func diagnoseNotRunning(m Machine, at endpoint, refused bool) error {
 		message := fmt.Sprintf("the container engine at %s is not running", at)
 		return hint.New(message, start+"; or "+at.reconfigureHint())
 	case refused || installedPackaging(m) != packagingUnknown:
-		return hint.New(fmt.Sprintf("a container engine is installed, but is not running at %s", at), start)
+		return hint.New(fmt.Sprintf("a container engine is installed, but is not running at %s", at),
+			start+orNativeHint(m))
 	}
 	return hint.New("no container engine was found", installHint(m)+"; "+withoutEngineHint(m))
+}
+
+// orNativeHint ends a hint with the way round an engine that cannot be used, if this host has one.
+func orNativeHint(m Machine) string {
+	if m.OS != "linux" || !m.Installed("bwrap") {
+		return ""
+	}
+	return "; " + withoutEngineHint(m)
 }
 
 func isConnectionError(err error) bool {

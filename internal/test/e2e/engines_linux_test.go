@@ -252,7 +252,7 @@ func TestDoctorDistinguishesFailures(t *testing.T) {
 	}
 
 	f.user.Groups = nil
-	Contains(t, f.cli(1, "doctor"), "permission denied", "usermod -aG docker")
+	Contains(t, f.cli(1, "doctor"), "permission denied", "usermod -aG docker", "or use --provider native")
 	Contains(t, f.cli(0, "providers"), "docker      no", "permission denied")
 
 	f.user = nil

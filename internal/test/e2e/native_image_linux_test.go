@@ -167,9 +167,9 @@ func TestAutoRunsAnImageNativelyOnlyIfNoEngineIsInstalled(t *testing.T) {
 		`for dir in /run /usr/sbin; do mount -t tmpfs tmpfs $dir; done; exec env PATH="$0" "$@"`, f.root + "/bin"}
 	j := f.startRun("cat /opt/app/version").exits(0)
 	Equal(t, "the output", j.stdout.String(), "1\n")
-	Contains(t, j.stderr.String(), "using the native provider to run the image, because no container engine is installed\n")
+	Contains(t, j.stderr.String(), "using the native provider to run the image, because no container engine was found\n")
 	Equal(t, "with --quiet", f.startRun("true", "--quiet").exits(0).stderr.String(), "")
-	Contains(t, f.cli(0, "providers"), "The default provider is native: defaultProvider is auto, and no container engine is installed")
+	Contains(t, f.cli(0, "providers"), "The default provider is native: defaultProvider is auto, and no container engine was found")
 
 	Must(t, exec.Command("ln", "-s", "/bin/true", f.root+"/bin/dockerd").Run())
 	Contains(t, f.startRun("true").exits(125).stderr.String(), "a container engine is installed, but is not running")
