@@ -134,6 +134,10 @@ func (o *Owned) releaseSandbox(ctx context.Context) bool {
 	if o.work == nil || o.work.Copy || o.guest == nil || o.role.isShared() {
 		return false
 	}
+	// Only the guest vouches that the processes have ended, which is too little for the review of an agent's changes.
+	if o.spec.Agent {
+		return false
+	}
 	_, wasWarm := o.source.(warmSource)
 	releaser := o.manager.Provider.Features().Releaser
 	if (!wasWarm && releaser == nil) || !o.killProcesses(ctx) {

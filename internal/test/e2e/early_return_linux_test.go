@@ -39,3 +39,10 @@ func TestANamedNetworkCanBeRemovedAsSoonAsItsRunReturns(t *testing.T) {
 	f.sh(`name=$(basename "$1"); docker network create --internal "$name"
 		parallel-cc sandbox-run --quiet --network "$name" true && docker network rm "$name"`, f.root)
 }
+
+func TestAnAgentsRunWaitsForItsContainerToGo(t *testing.T) {
+	f := newFixture(t)
+	f.useMockModel(ScriptedModel(ModelStep{Text: "finished"}))
+	f.startPrompt("work").exits(0)
+	Equal(t, "the containers", f.docker("ps", "--all", "--quiet", f.ownerFilter()), "")
+}
