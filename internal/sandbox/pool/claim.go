@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"parallel-cc/internal/fsutil"
@@ -98,14 +99,16 @@ func (c *Claim) receiveSocket() (io.ReadWriteCloser, error) {
 	if err != nil {
 		return nil, err
 	}
+	greeted := greetedConn{Conn: socket, reader: io.MultiReader(bytes.NewReader(c.Greeting), socket)}
+	passed := &passedSocket{greetedConn: greeted, MessageWriter: socket.(*net.UnixConn)}
 	go func() { // This goroutine ends with the connection to the worker.
 		if c.checkImage() == nil {
-			_, _ = io.Copy(io.Discard, c.conn)
+			_, err := io.Copy(io.Discard, c.conn)
+			passed.workerEnded.Store(err == nil)
 		}
 		_ = socket.Close()
 	}()
-	greeted := greetedConn{Conn: socket, reader: io.MultiReader(bytes.NewReader(c.Greeting), socket)}
-	return passedSocket{greetedConn: greeted, MessageWriter: socket.(*net.UnixConn)}, nil
+	return passed, nil
 }
 
 // Verify fails if the worker finds that the sandbox's image has changed. The engine is slow to tell, so call it last.
@@ -126,6 +129,16 @@ func (c greetedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 type passedSocket struct {
 	greetedConn
 	tunnel.MessageWriter
+	// workerEnded is set before the socket is closed for that reason.
+	workerEnded atomic.Bool
+}
+
+func (s *passedSocket) Read(p []byte) (int, error) {
+	n, err := s.greetedConn.Read(p)
+	if err != nil && s.workerEnded.Load() {
+		return n, errors.New("the background process that held this warm sandbox has ended")
+	}
+	return n, err
 }
 
 // leasedConn implements provider.Leased on behalf of the stream that the worker relays.

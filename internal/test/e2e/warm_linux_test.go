@@ -118,6 +118,29 @@ func TestAKilledWarmSandboxIsNotReplaced(t *testing.T) {
 	f.assertNoLeftovers()
 }
 
+func TestKillAllRemovesTheWarmSandboxesThatAppearMeanwhile(t *testing.T) {
+	f := newFixture(t)
+	slow := f.startUntilReady(`trap 'touch stopping' TERM; echo ready; until test -e finish; do sleep 0.05; done`)
+	kill := f.start(f.command("parallel-cc", "sandbox", "kill", "--all"))
+	Eventually(t, "the kill to begin", func() bool { return f.sh("find . -name stopping") != "" })
+	f.runInSandbox("true", "--warm", "1m")
+	Eventually(t, "a warm sandbox", func() bool { return len(f.warmSandboxes()) > 0 })
+	f.sh("touch finish")
+	kill.exits(0)
+	<-slow.done
+	f.assertNoLeftovers()
+}
+
+func TestARunSaysThatItsPoolWorkerHasEnded(t *testing.T) {
+	f := newFixture(t)
+	warmID := f.enableWarmPool()
+	worker := f.sh(`sed 's/.*"pid":\([0-9]*\).*/\1/' ~/.parallel-cc/sessions/$1/session.json`, warmID)
+	j := f.startUntilReady("git commit -q --allow-empty -m work; echo ready; sleep 600")
+	f.sh(`kill "$1"`, worker)
+	Contains(t, j.exits(125).stderr.String(), "the background process that held this warm sandbox has ended")
+	Equal(t, "the next run's history", f.runInSandbox("git log -1 --format=%s"), "work")
+}
+
 func TestAWarmRunEndsLikeAnyOther(t *testing.T) {
 	inBothModes(t, func(f *fixture) {
 		f.enableWarmPool()
