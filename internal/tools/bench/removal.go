@@ -47,34 +47,33 @@ func (w *removalWatcher) stop() {
 	_ = w.command.Wait() // Its error only reports the kill.
 }
 
-// removalSampler times work that uses one container.
+// sampler returns a removalSampler for work that uses the given number of containers.
+func (w *removalWatcher) sampler(containers int, work func() error) *removalSampler {
+	return &removalSampler{removals: w, containers: containers, work: work}
+}
+
+// removalSampler times work that uses containers.
 type removalSampler struct {
-	removals *removalWatcher
-	work     func() error
-	// untilGone holds, for each sample, the time from the start of the work to the container's removal.
+	removals   *removalWatcher
+	containers int
+	work       func() error
+	// untilGone holds, for each sample, the time from the start of the work to the last container's removal.
 	untilGone []time.Duration
 }
 
-// sample measures the work, and returns once the container is gone.
+// sample measures the work, and returns once its containers are gone, so that they do not slow the next sample.
 func (s *removalSampler) sample() (time.Duration, error) {
 	started := time.Now()
 	elapsed, err := timed(s.work)()
 	if err != nil {
 		return 0, err
 	}
-	removed, err := s.removals.next()
-	s.untilGone = append(s.untilGone, removed.Sub(started))
-	return elapsed, err
-}
-
-// timedOnEmptyEngine returns a sampler that measures work, and then waits until the work's containers are gone, so that
-// their removal does not slow the next sample.
-func timedOnEmptyEngine(r *rig, work func() error) sampler {
-	return func() (time.Duration, error) {
-		elapsed, err := timed(work)()
-		if err != nil {
+	var removed time.Time
+	for range s.containers {
+		if removed, err = s.removals.next(); err != nil {
 			return 0, err
 		}
-		return elapsed, waitForNoContainers(r, time.Now().Add(removalTimeout))
 	}
+	s.untilGone = append(s.untilGone, removed.Sub(started))
+	return elapsed, nil
 }

@@ -20,8 +20,8 @@ func measureColdStart(r *rig) ([]row, error) {
 		return nil, err
 	}
 	defer removals.stop()
-	ours := &removalSampler{removals: removals, work: func() error { return r.run(r.sandboxRun("--", "true")) }}
-	peer := &removalSampler{removals: removals, work: func() error { return r.run(r.dockerRun(image, "true")) }}
+	ours := removals.sampler(1, func() error { return r.run(r.sandboxRun("--", "true")) })
+	peer := removals.sampler(1, func() error { return r.run(r.dockerRun(image, "true")) })
 	medians, err := compareSamplers(41, ours.sample, peer.sample)
 	if err != nil {
 		return nil, err
@@ -35,15 +35,29 @@ func measureColdStart(r *rig) ([]row, error) {
 // measureConcurrentStarts compares 20 simultaneous runs of `true` with as many `docker run` commands.
 func measureConcurrentStarts(r *rig) ([]row, error) {
 	const count = 20
-	ours := func() *exec.Cmd { return r.sandboxRun("--", "true") }
-	peer := func() *exec.Cmd { return r.dockerRun(image, "true") }
-	medians, err := compareSamplers(7,
-		timedOnEmptyEngine(r, func() error { return runConcurrently(count, ours) }),
-		timedOnEmptyEngine(r, func() error { return runConcurrently(count, peer) }))
+	// The first run on an image also removes a temporary container.
+	if err := r.run(r.sandboxRun("--", "true")); err != nil {
+		return nil, err
+	}
+	removals, err := watchRemovals(r)
 	if err != nil {
 		return nil, err
 	}
-	return []row{ratioRow("20 runs at once, against docker run", medians[0], medians[1], 0.7)}, nil
+	defer removals.stop()
+	ours := removals.sampler(count, func() error {
+		return runConcurrently(count, func() *exec.Cmd { return r.sandboxRun("--", "true") })
+	})
+	peer := removals.sampler(count, func() error {
+		return runConcurrently(count, func() *exec.Cmd { return r.dockerRun(image, "true") })
+	})
+	medians, err := compareSamplers(7, ours.sample, peer.sample)
+	if err != nil {
+		return nil, err
+	}
+	return []row{
+		ratioRow("20 runs at once, against docker run", medians[0], medians[1], 0.7),
+		ratioRow("the same, until the containers are gone", medianAfterWarmUp(ours.untilGone), medians[1], noTarget),
+	}, nil
 }
 
 func runConcurrently(count int, newCommand func() *exec.Cmd) error {
