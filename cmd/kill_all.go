@@ -58,30 +58,37 @@ func runKillAll(ctx context.Context, p process, o sessionOptions, checkout strin
 	if err != nil {
 		return err
 	}
-	records, err := l.state.Sessions().Records()
-	if err != nil {
-		return err
-	}
 	onlyProvider := strings.ToLower(stringFlag(o.settings, "provider"))
-	records = slices.DeleteFunc(records, func(r session.Record) bool {
-		isElsewhere := checkout != "" && r.Checkout != checkout
-		return isElsewhere || (onlyProvider != provider.Auto && r.Provider != onlyProvider)
-	})
 	document := killAllDocument{Sessions: []killDocument{}}
 	var errs []error
-	for _, record := range batchesFirst(records) {
-		if !fsutil.Exists(l.state.Session(record.ID).Path()) { // It has ended meanwhile, and its log is to stay.
-			continue
-		}
-		killed, err := removal[killDocument]{remove: killUnlessEnded}.removeRun(ctx, l, record)
-		switch {
-		case signals.IsInterrupted(err):
+	seen := map[provider.ID]bool{}
+	// A pool adds warm sandboxes until one of them is killed, so the later passes look for those.
+	const passes = 3
+	for pass := range passes {
+		records, err := l.state.Sessions().Records()
+		if err != nil {
 			return err
-		case errors.Is(err, errOnlyPendingChanges):
-		case err != nil:
-			errs = append(errs, fmt.Errorf("%s: %w", displayName(record.ID, record.Name), err))
-		default:
-			document.Sessions = append(document.Sessions, killed)
+		}
+		records = slices.DeleteFunc(records, func(r session.Record) bool {
+			isElsewhere := checkout != "" && r.Checkout != checkout
+			isOtherProvider := onlyProvider != provider.Auto && r.Provider != onlyProvider
+			return isElsewhere || isOtherProvider || seen[r.ID] || (pass > 0 && !r.IsWarm())
+		})
+		for _, record := range batchesFirst(records) {
+			seen[record.ID] = true
+			if !fsutil.Exists(l.state.Session(record.ID).Path()) { // It has ended meanwhile, and its log is to stay.
+				continue
+			}
+			killed, err := removal[killDocument]{remove: killUnlessEnded}.removeRun(ctx, l, record)
+			switch {
+			case signals.IsInterrupted(err):
+				return err
+			case errors.Is(err, errOnlyPendingChanges):
+			case err != nil:
+				errs = append(errs, fmt.Errorf("%s: %w", displayName(record.ID, record.Name), err))
+			default:
+				document.Sessions = append(document.Sessions, killed)
+			}
 		}
 	}
 	return reportKillAll(p.output(o.output), document, errors.Join(errs...))
