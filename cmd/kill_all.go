@@ -58,40 +58,57 @@ func runKillAll(ctx context.Context, p process, o sessionOptions, checkout strin
 	if err != nil {
 		return err
 	}
-	onlyProvider := strings.ToLower(stringFlag(o.settings, "provider"))
-	document := killAllDocument{Sessions: []killDocument{}}
-	var errs []error
-	seen := map[provider.ID]bool{}
+	k := &massKill{loader: l, checkout: checkout, provider: strings.ToLower(stringFlag(o.settings, "provider"))}
 	// A pool adds warm sandboxes until one of them is killed, so the later passes look for those.
 	const passes = 3
 	for pass := range passes {
-		records, err := l.state.Sessions().Records()
-		if err != nil {
+		if err := k.killRemaining(ctx, pass > 0); err != nil {
 			return err
 		}
-		records = slices.DeleteFunc(records, func(r session.Record) bool {
-			isElsewhere := checkout != "" && r.Checkout != checkout
-			isOtherProvider := onlyProvider != provider.Auto && r.Provider != onlyProvider
-			return isElsewhere || isOtherProvider || seen[r.ID] || (pass > 0 && !r.IsWarm())
-		})
-		for _, record := range batchesFirst(records) {
-			seen[record.ID] = true
-			if !fsutil.Exists(l.state.Session(record.ID).Path()) { // It has ended meanwhile, and its log is to stay.
-				continue
-			}
-			killed, err := removal[killDocument]{remove: killUnlessEnded}.removeRun(ctx, l, record)
-			switch {
-			case signals.IsInterrupted(err):
-				return err
-			case errors.Is(err, errOnlyPendingChanges):
-			case err != nil:
-				errs = append(errs, fmt.Errorf("%s: %w", displayName(record.ID, record.Name), err))
-			default:
-				document.Sessions = append(document.Sessions, killed)
-			}
+	}
+	document := killAllDocument{Sessions: append([]killDocument{}, k.killed...)}
+	return reportKillAll(p.output(o.output), document, errors.Join(k.errs...))
+}
+
+// massKill is one `sandbox kill --all`.
+type massKill struct {
+	loader loader
+	// checkout, unless it is empty, and provider, unless it is auto, select the sessions.
+	checkout, provider string
+
+	seen   []provider.ID
+	killed []killDocument
+	errs   []error
+}
+
+// killRemaining kills the selected sessions that it has not seen before. It records a failure, and goes on.
+func (k *massKill) killRemaining(ctx context.Context, onlyWarm bool) error {
+	records, err := k.loader.state.Sessions().Records()
+	if err != nil {
+		return err
+	}
+	records = slices.DeleteFunc(records, func(r session.Record) bool {
+		isElsewhere := k.checkout != "" && r.Checkout != k.checkout
+		isOtherProvider := k.provider != provider.Auto && r.Provider != k.provider
+		return isElsewhere || isOtherProvider || slices.Contains(k.seen, r.ID) || (onlyWarm && !r.IsWarm())
+	})
+	for _, record := range batchesFirst(records) {
+		k.seen = append(k.seen, record.ID)
+		if !fsutil.Exists(k.loader.state.Session(record.ID).Path()) { // It has ended meanwhile, and its log is to stay.
+			continue
+		}
+		killed, err := removal[killDocument]{remove: killUnlessEnded}.removeRun(ctx, k.loader, record)
+		switch {
+		case signals.IsInterrupted(err):
+			return err
+		case errors.Is(err, errOnlyPendingChanges):
+		case err != nil:
+			k.errs = append(k.errs, fmt.Errorf("%s: %w", displayName(record.ID, record.Name), err))
+		default:
+			k.killed = append(k.killed, killed)
 		}
 	}
-	return reportKillAll(p.output(o.output), document, errors.Join(errs...))
+	return nil
 }
 
 // batchesFirst keeps a batch from starting further tasks while the running ones are killed.

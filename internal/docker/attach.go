@@ -73,23 +73,16 @@ func attachStdio(ctx context.Context, e *engine, name string) (*stream, error) {
 	return stdio, err
 }
 
-// killer returns a function that ends the container without the guest's help, and does not wait for its removal.
-// It returns nil unless the guest is a process of the host that this one may signal.
-func (a *attachment) killer() func() {
+// kill ends the container's processes without the guest's help, and does not wait for the container's removal.
+// It reports whether they have all ended, which it can tell only if the engine shares the host's kernel.
+func (a *attachment) kill() bool {
 	direct, isDirect := a.conn.(*directConn)
-	if !isDirect {
-		return nil
+	if !isDirect || !killGuest(direct.UnixConn) {
+		return false
 	}
-	guest := findGuestProcess(direct.UnixConn)
-	if guest == nil {
-		return nil
-	}
-	return func() {
-		_ = guest.Kill() // The kernel ends a container together with its first process, which may have exited already.
-		_ = guest.Release()
-		_ = a.conn.Close()
-		a.cancelWait()
-	}
+	_ = a.conn.Close()
+	a.cancelWait()
+	return true
 }
 
 // closeAndWait closes the connection, and reports whether the container then removed itself in time.

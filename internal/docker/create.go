@@ -103,6 +103,7 @@ func (c *creation) create(ctx context.Context, info engineInfo, image imageInfo)
 		return provider.Instance{}, err
 	}
 	c.creator.imageID = image.id
+	c.state.mayOutliveRun = mayOutliveRun(c.spec, image)
 	plan, err := c.plan(ctx, *c.settings, image)
 	if err != nil {
 		return provider.Instance{}, err

@@ -110,20 +110,17 @@ func (p *Provider) RemoveKeepVolumes(ctx context.Context, id provider.ID) error 
 }
 
 // Release implements provider.Releaser.
-func (p *Provider) Release(id provider.ID) (kill func()) {
+func (p *Provider) Release(id provider.ID) bool {
 	state := p.created.get(id)
 	if state == nil || !state.mayOutliveRun {
-		return nil
+		return false
 	}
 	attached := state.attachment.Load()
-	if attached == nil {
-		return nil
+	if attached == nil || !attached.kill() {
+		return false
 	}
-	kill = attached.killer()
-	if kill != nil {
-		p.created.remove(id)
-	}
-	return kill
+	p.created.remove(id)
+	return true
 }
 
 // disconnect closes this process's connections to a sandbox, and reports whether the sandbox then certainly has no

@@ -12,7 +12,7 @@ import (
 type sandboxState struct {
 	keep            bool
 	workspaceVolume bool
-	// mayOutliveRun means that nothing has to wait for the container's removal.
+	// mayOutliveRun means that nothing has to wait for the container's removal. It is set before Create returns.
 	mayOutliveRun bool
 	// existing is set if the sandbox is in a container of the user's, which is never removed.
 	existing *existingContainer
@@ -33,10 +33,11 @@ func (s *sandboxState) mayHaveVolumes() bool {
 	return (s.workspaceVolume || s.keep) && s.requested.Load()
 }
 
-// mayOutliveRun is false if the container uses something that can be removed only after it: a workspace volume, which
-// this process must remove, or a named network or a template's image, which the user's next command may.
-func mayOutliveRun(spec provider.Spec) bool {
-	return !spec.WorkspaceVolume && !isUsersNetwork(spec.Network) && !provider.IsTemplateImage(spec.Image)
+// mayOutliveRun is false if the container uses something that can be removed only after it: a volume, which may take
+// long to delete, or a named network or a template's image, which the user's next command may remove.
+func mayOutliveRun(spec provider.Spec, image imageInfo) bool {
+	hasVolumes := spec.WorkspaceVolume || len(image.volumes) > 0
+	return !hasVolumes && !isUsersNetwork(spec.Network) && !provider.IsTemplateImage(spec.Image)
 }
 
 // sandboxTable holds the state of the sandboxes that this process has created and not yet removed.
@@ -52,7 +53,7 @@ func (t *sandboxTable) add(spec provider.Spec) *sandboxState {
 	if t.states == nil {
 		t.states = map[provider.ID]*sandboxState{}
 	}
-	state := &sandboxState{keep: spec.Keep, workspaceVolume: spec.WorkspaceVolume, mayOutliveRun: mayOutliveRun(spec)}
+	state := &sandboxState{keep: spec.Keep, workspaceVolume: spec.WorkspaceVolume}
 	t.states[spec.ID] = state
 	return state
 }

@@ -51,9 +51,9 @@ type Pooler interface {
 
 // Releaser lets a run return before its sandbox has been removed.
 type Releaser interface {
-	// Release returns a function to call instead of Destroy, or nil if the sandbox needs Destroy. That function kills
-	// the sandbox, and returns at once. The sandbox is then gone within 2 seconds, whatever becomes of this process.
-	Release(id ID) (kill func())
+	// Release ends every process of a sandbox, which is then gone within 2 seconds, whatever becomes of this process.
+	// It does not wait for that. If it returns false, the sandbox needs Destroy.
+	Release(id ID) bool
 }
 
 // ImageBuilder builds DefaultImage.

@@ -24,7 +24,7 @@ type FinishOptions struct {
 // Finish ends the owner's use of the sandbox. It syncs a sandbox that stays, and tears down any other. The result is
 // valid after an error. A sandbox that cannot be removed is not an error: it is left to a sweep, with a warning.
 func (o *Owned) Finish(ctx context.Context, options FinishOptions) (Changes, error) {
-	defer o.disconnectUnlessReleased()
+	defer o.disconnectUnlessLeftToWorker()
 	t := o.manager.newTeardown(o.session, o.work)
 	if !o.role.isShared() {
 		return o.tearDown(ctx, t, options)
@@ -82,7 +82,7 @@ func (o *Owned) tearDown(ctx context.Context, t *teardown, options FinishOptions
 	// A batch and an audit tell the user about pending changes themselves, after their reports.
 	t.quiet = o.spec.Group != nil || changes.Audit != nil
 	t.release = func(ctx context.Context) bool {
-		defer o.disconnectUnlessReleased()
+		defer o.disconnectUnlessLeftToWorker()
 		o.manager.Log.Debugf("the command has ended, and its changes are on the host")
 		return o.releaseSandbox(ctx)
 	}
@@ -134,21 +134,13 @@ func (o *Owned) releaseSandbox(ctx context.Context) bool {
 	if o.work == nil || o.work.Copy || o.guest == nil || o.role.isShared() {
 		return false
 	}
-	// Only the guest vouches that the processes have ended, which is too little for the review of an agent's changes.
-	if o.spec.Agent {
-		return false
+	if _, wasWarm := o.source.(warmSource); wasWarm {
+		// Only the guest vouches for this, which is too little for the review of an agent's changes.
+		o.leftToWorker = !o.spec.Agent && o.killProcesses(ctx)
+		return o.leftToWorker
 	}
-	_, wasWarm := o.source.(warmSource)
 	releaser := o.manager.Provider.Features().Releaser
-	if (!wasWarm && releaser == nil) || !o.killProcesses(ctx) {
-		return false
-	}
-	if wasWarm {
-		o.endReleased = o.disconnect
-	} else {
-		o.endReleased = releaser.Release(o.ID())
-	}
-	return o.endReleased != nil
+	return releaser != nil && releaser.Release(o.ID())
 }
 
 // killProcesses reports whether every process but the guest has ended.
@@ -160,10 +152,10 @@ func (o *Owned) killProcesses(ctx context.Context) bool {
 	return o.guest.Lease(ctx, tunnel.Lease{KillProcesses: true}) == nil
 }
 
-// disconnectUnlessReleased keeps the tunnel of a released sandbox open until Close, because the sandbox's removal would
-// slow the rest of the run.
-func (o *Owned) disconnectUnlessReleased() {
-	if o.endReleased == nil {
+// disconnectUnlessLeftToWorker keeps the tunnel of a released warm sandbox open until Close. Its end begins the
+// sandbox's removal, which would slow the rest of the run.
+func (o *Owned) disconnectUnlessLeftToWorker() {
+	if !o.leftToWorker {
 		o.disconnect()
 	}
 }
@@ -172,9 +164,6 @@ func (o *Owned) disconnectUnlessReleased() {
 func (o *Owned) Close() {
 	defer o.warm.close()
 	defer o.disconnect()
-	if o.endReleased != nil {
-		defer o.endReleased()
-	}
 	if o.keepSession {
 		_ = o.session.Save() // Without a recorded end, the run shows as failed.
 		o.session.Release()
@@ -187,7 +176,7 @@ func (o *Owned) Close() {
 
 // removeSession leaves the deletion of the session's files to the pool worker, if one is waiting to clean up.
 func (o *Owned) removeSession() error {
-	if _, wasWarm := o.source.(warmSource); !wasWarm || o.endReleased == nil {
+	if !o.leftToWorker {
 		return o.session.Remove()
 	}
 	select {

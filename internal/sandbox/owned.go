@@ -26,9 +26,8 @@ type Owned struct {
 	audit *runningAudit
 	// keepSession is set by Finish if the session must stay, because the sandbox or some of its changes do.
 	keepSession bool
-	// endReleased is set by Finish if the sandbox has no process left, and need not be waited for. It begins the
-	// sandbox's removal.
-	endReleased func()
+	// leftToWorker is set by Finish if the sandbox has no process left, and a pool worker will remove it.
+	leftToWorker bool
 }
 
 // Begin records the session of a new sandbox, and makes this process its owner. precheck may be nil.
