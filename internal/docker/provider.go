@@ -59,6 +59,7 @@ func (*Provider) Capabilities() provider.Capabilities {
 		ResourceLimits:     true,
 		NetworkIsolation:   true,
 		ExistingContainers: true,
+		SlowStart:          true,
 	}
 }
 

@@ -50,6 +50,9 @@ type Capabilities struct {
 	HostTools bool `json:"-"`
 	// ExistingContainers means that the provider obeys Spec.Container. It never stops or removes such a container.
 	ExistingContainers bool `json:"-"`
+	// SlowStart means that the first Dial leaves time enough to prepare a workspace, which then need not compete with
+	// Create for the processors.
+	SlowStart bool `json:"-"`
 	// HourlyRate is what a running sandbox costs, in US dollars. Zero means that it is free.
 	HourlyRate float64 `json:"-"`
 	// BranchPrefix, if set, replaces the usual prefix of automatic branch names, because users' scripts expect it.

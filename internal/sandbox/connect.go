@@ -21,25 +21,35 @@ type connector struct {
 	dir  session.Dir
 	spec Spec
 	plan plan
-	// prepared receives the result of writing the private git directories.
+	// prepared receives the result of writing the private git directories. It is nil until that has begun.
 	prepared chan error
 }
 
-// newConnector starts to write the private git directories of a bind mount. Call it before the sandbox is created, so
-// that the two overlap. The caller must then call connect or abandon.
-func newConnector(ctx context.Context, log Log, dir session.Dir, spec Spec, plan plan) connector {
-	c := connector{log: log, dir: dir, spec: spec, plan: plan, prepared: make(chan error, 1)}
-	go func() { c.prepared <- plan.provisioner.PrepareBindMount(ctx) }()
-	return c
+// newConnector returns a connector, on which the caller must call connect or abandon.
+func newConnector(log Log, dir session.Dir, spec Spec, plan plan) *connector {
+	return &connector{log: log, dir: dir, spec: spec, plan: plan}
+}
+
+// beginPreparing starts to write the private git directories of a bind mount, unless that has been done. They are
+// written while the sandbox starts, or with an earlier call also while it is created.
+func (c *connector) beginPreparing(ctx context.Context) {
+	if c.prepared != nil {
+		return
+	}
+	c.prepared = make(chan error, 1)
+	go func() { c.prepared <- c.plan.provisioner.PrepareBindMount(ctx) }()
 }
 
 // abandon waits until nothing writes to the session's directory any more.
-func (c connector) abandon() {
-	<-c.prepared //nolint:errcheck // The caller already has the error that made it give up.
+func (c *connector) abandon() {
+	if c.prepared != nil {
+		<-c.prepared //nolint:errcheck // The caller already has the error that made it give up.
+	}
 }
 
 // connect reaches the guest of a sandbox that has been created. The provider's first Dial starts that sandbox.
-func (c connector) connect(ctx context.Context, dialer client.Dialer, instance provider.Instance) (connection, error) {
+func (c *connector) connect(ctx context.Context, dialer client.Dialer, instance provider.Instance) (connection, error) {
+	c.beginPreparing(ctx)
 	conn, err := c.dialAndVerify(ctx, dialer, instance)
 	err = cmp.Or(err, <-c.prepared)
 	if err != nil {
@@ -57,7 +67,7 @@ func (c connector) connect(ctx context.Context, dialer client.Dialer, instance p
 	return conn, nil
 }
 
-func (c connector) dialAndVerify(
+func (c *connector) dialAndVerify(
 	ctx context.Context, dialer client.Dialer, instance provider.Instance,
 ) (connection, error) {
 	copied := c.plan.request.WorkspaceVolume
@@ -89,7 +99,7 @@ func (c connector) dialAndVerify(
 
 // verifyCheckout checks that the bind mount shows the host's checkout, and not a directory of the same path in the
 // engine's virtual machine.
-func (c connector) verifyCheckout(ctx context.Context, conn connection) error {
+func (c *connector) verifyCheckout(ctx context.Context, conn connection) error {
 	checkout := c.spec.Checkout
 	var targets []string
 	for _, mount := range conn.applied.Mounts {
@@ -110,7 +120,7 @@ func (c connector) verifyCheckout(ctx context.Context, conn connection) error {
 }
 
 // verifyMounts checks that the protective mounts are in place, and has the guest watch them from now on.
-func (c connector) verifyMounts(ctx context.Context, conn connection) error {
+func (c *connector) verifyMounts(ctx context.Context, conn connection) error {
 	mounts := c.plan.provisioner.Record().Mounts.WithMirrors(conn.applied.HostPaths.Mirrors).Protective()
 	required := len(mounts)
 	for _, target := range conn.applied.HiddenPaths {

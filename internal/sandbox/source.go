@@ -80,7 +80,10 @@ func (s freshSource) startWith(ctx context.Context, id provider.ID, strategy mou
 		return connection{}, err
 	}
 	log := s.manager.Log
-	connector := newConnector(ctx, log, s.manager.State.Session(id), s.planner.spec, plan)
+	connector := newConnector(log, s.manager.State.Session(id), s.planner.spec, plan)
+	if !s.manager.Provider.Capabilities().SlowStart {
+		connector.beginPreparing(ctx)
+	}
 	instance, err := s.manager.Provider.Create(ctx, plan.request)
 	if err != nil {
 		connector.abandon()

@@ -118,7 +118,7 @@ func (w *warmPool) adopt(
 	if err != nil {
 		return nil, connection{}, err
 	}
-	conn, err := newConnector(ctx, w.manager.Log, owned.Dir, w.spec, plan).connect(ctx, claim, claim.Instance)
+	conn, err := newConnector(w.manager.Log, owned.Dir, w.spec, plan).connect(ctx, claim, claim.Instance)
 	// An objection also ends the connection, so it is the better explanation of any other error.
 	if err := cmp.Or(claim.Verify(), err); err != nil {
 		if conn.guest != nil {
