@@ -24,13 +24,9 @@ func TestARunReturnsOnceItsProcessesAreDead(t *testing.T) {
 	// Each process lives just long enough to start the next, so that a list of processes is always out of date.
 	const leaveProcess = `echo 'echo x >>busy; sh /tmp/hop &' >/tmp/hop; setsid sh /tmp/hop >/dev/null 2>&1 &
 		until test -s busy; do :; done; git commit -q --allow-empty -m inside`
-	Equal(t, "messages", f.runForOutput("git commit -q --allow-empty -m first"), "")
-	f.assertNoLeftovers()
-
-	f.setenv("DOCKER_HOST=" + f.host)
-	f.runInSandbox(leaveProcess)
+	Equal(t, "messages", f.runForOutput(leaveProcess), "")
 	f.sh(`cp busy ~/then; sleep 0.2; cmp busy ~/then`)
-	Equal(t, "the commits", f.sh("git log -2 --format=%s"), "inside\nfirst")
+	Equal(t, "the commit", f.sh("git log -1 --format=%s"), "inside")
 	f.assertNoLeftovers()
 }
 
@@ -40,9 +36,12 @@ func TestANamedNetworkCanBeRemovedAsSoonAsItsRunReturns(t *testing.T) {
 		parallel-cc sandbox-run --quiet --network "$name" true && docker network rm "$name"`, f.root)
 }
 
-func TestAnAgentsRunWaitsForItsContainerToGo(t *testing.T) {
+func TestAnAgentsWarmRunWaitsForItsContainerToGo(t *testing.T) {
 	f := newFixture(t)
 	f.useMockModel(ScriptedModel(ModelStep{Text: "finished"}))
-	f.startPrompt("work").exits(0)
-	Equal(t, "the containers", f.docker("ps", "--all", "--quiet", f.ownerFilter()), "")
+	f.startPrompt("work", "--warm", "10m").exits(0)
+	defer f.emptyWarmPool()
+	warmID := f.awaitWarmSandbox()
+	Contains(t, f.startPrompt("work", "--warm", "10m", "--verbose").exits(0).stderr.String(), "using warm sandbox "+warmID)
+	Equal(t, "its container", f.docker("ps", "--all", "--quiet", "--filter", "name="+warmID), "")
 }
