@@ -8,8 +8,8 @@ import (
 )
 
 // Describing itself and describing an image each take the engine half as long as creating a container, and the answers
-// rarely change. So Create assumes that they are the same as last time, and checks that before it returns. The container
-// has not been started by then, so one that rests on a wrong assumption is just removed.
+// rarely change. So Create assumes that they are the same as last time, and checks that before it returns. The
+// container has not been started by then, so one that rests on a wrong assumption is just removed.
 
 // assumptionsVersion is the version of the stored form of assumptions. A file with another version is ignored.
 const assumptionsVersion = 1
