@@ -3,8 +3,6 @@ package tunnel
 import (
 	"net"
 	"sync"
-
-	"github.com/hashicorp/yamux"
 )
 
 // Call is one request in progress. The side that opened it sends Control
@@ -14,8 +12,8 @@ type Call struct {
 	// Pipes carry raw bytes in both directions. Closing a pipe ends only its writing half.
 	Pipes []net.Conn
 	// streams holds the same streams as Pipes.
-	streams []*yamux.Stream
-	control *yamux.Stream
+	streams []*stream
+	control *stream
 	tunnel  *Tunnel
 
 	// closed is closed by Close.
@@ -23,14 +21,11 @@ type Call struct {
 	closeOnce sync.Once
 }
 
-// streamSource opens or accepts the next stream of a tunnel.
-type streamSource func() (*yamux.Stream, error)
-
-// newCall completes a call whose control stream is open, by getting its pipes from nextStream.
-func (t *Tunnel) newCall(request Request, control *yamux.Stream, nextStream streamSource) (*Call, error) {
+// newCall completes a call whose control stream is open, by getting its pipes from source.
+func (t *Tunnel) newCall(request Request, control *stream, source streamSource) (*Call, error) {
 	call := &Call{Request: request, control: control, tunnel: t, closed: make(chan struct{})}
 	for range request.pipeCount() {
-		pipe, err := nextStream()
+		pipe, err := t.nextStream(source)
 		if err != nil {
 			return nil, err
 		}

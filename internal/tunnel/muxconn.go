@@ -28,6 +28,8 @@ var errPing = errors.New("the peer sent a ping, which the protocol does not use"
 type muxConn struct {
 	io.ReadWriteCloser
 	closeOnce sync.Once
+	// onReadError is called before yamux learns that the connection has ended.
+	onReadError func()
 
 	// header holds the first headerLen bytes of the header that is being read.
 	header    [muxHeaderSize]byte
@@ -104,7 +106,10 @@ func (c *muxConn) writeBody(body []byte) error {
 func (c *muxConn) Read(p []byte) (int, error) {
 	n, err := c.ReadWriteCloser.Read(p)
 	if c.scanForPing(p[:n]) {
-		return 0, errPing
+		n, err = 0, errPing
+	}
+	if err != nil {
+		c.onReadError()
 	}
 	return n, err
 }

@@ -5,8 +5,6 @@ import (
 	"net"
 	"os"
 	"sync"
-
-	"github.com/hashicorp/yamux"
 )
 
 // An output socket takes over from a busy pipe, because yamux copies every byte twice more than a socket does.
@@ -44,7 +42,7 @@ func (c *Call) ReceiveOutput(index int, w io.Writer) (int64, error) {
 	return first + rest, err
 }
 
-func (c *Call) receiveBusyOutput(pipe *yamux.Stream, w io.Writer) (int64, error) {
+func (c *Call) receiveBusyOutput(pipe *stream, w io.Writer) (int64, error) {
 	offer, ok := c.tunnel.offerSocket(pipe.StreamID())
 	if !ok {
 		return Copy(w, pipe)
@@ -104,7 +102,7 @@ func (c *Call) Output(index int) io.Writer {
 }
 
 type outputWriter struct {
-	pipe    *yamux.Stream
+	pipe    *stream
 	sockets *socketTable
 }
 

@@ -35,6 +35,7 @@ type Tunnel struct {
 	offers chan<- *os.File
 	// sockets stays empty on the host.
 	sockets *socketTable
+	readers readerSet
 }
 
 // Host opens the host's end of a tunnel over conn. It takes ownership of conn,
@@ -59,7 +60,7 @@ func (t *Tunnel) open(conn io.ReadWriteCloser, newMux muxConstructor) (*Tunnel, 
 		_ = conn.Close()
 		return nil, err
 	}
-	wrapped := &muxConn{ReadWriteCloser: conn}
+	wrapped := &muxConn{ReadWriteCloser: conn, onReadError: t.readers.interrupt}
 	mux, err := newMux(wrapped, muxConfig())
 	if err != nil {
 		_ = conn.Close()
@@ -94,7 +95,7 @@ func (t *Tunnel) Open(request Request) (*Call, error) {
 	}
 	t.openMu.Lock()
 	defer t.openMu.Unlock()
-	control, err := t.mux.OpenStream()
+	control, err := t.nextStream(t.mux.OpenStream)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +108,7 @@ func (t *Tunnel) Open(request Request) (*Call, error) {
 // Accept waits for the peer's next call. It must not be called concurrently.
 // After an error, the tunnel cannot be used any more.
 func (t *Tunnel) Accept() (*Call, error) {
-	control, err := t.mux.AcceptStream()
+	control, err := t.nextStream(t.mux.AcceptStream)
 	if err != nil {
 		return nil, err
 	}
@@ -123,8 +124,7 @@ func (t *Tunnel) Ended() <-chan struct{} { return t.mux.CloseChan() }
 
 // Close ends the tunnel and every call on it.
 //
-// It closes the connection, and lets yamux notice that. While yamux's own Close waits for a read
-// from the connection to fail, every blocked reader of a stream spins.
+// It closes the connection, and lets yamux notice that, so that the readers of streams are interrupted first.
 func (t *Tunnel) Close() error {
 	t.conn.closeAndWait()
 	<-t.Ended()
